@@ -1,0 +1,43 @@
+"""Parse the command line and hand it to one subcommand."""
+
+import argparse
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+
+from reviewfit import __version__
+from reviewfit.errors import UserError
+
+# Each is a module of this package with `add_arguments(parser)` and `main(arguments)`.
+COMMANDS = {
+    "run": "run a study on a file of reviews, or from a config",
+    "init": "write a commented config.yaml for a file of reviews",
+    "inspect": "show what is detected in a file, and which rows are kept",
+    "predict": "score every row of a file with a saved model",
+    "explain": "show each term's share of a text's score",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    parser = argparse.ArgumentParser(prog="reviewfit", description="Learn from rated reviews.")
+    parser.add_argument("--version", action="version", version=f"reviewfit {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        if words[:1] == [name]:  # import only the command in use: some take a second to load
+            module = importlib.import_module(f"reviewfit.cli.{name}")
+            module.add_arguments(command)
+            command.set_defaults(main=module.main)
+    arguments = parser.parse_args(words)
+    try:
+        return int(arguments.main(arguments) or 0)
+    except BrokenPipeError:  # the reader of our output, `head` say, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except (UserError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130

@@ -1,0 +1,1 @@
+"""From files to labelled reviews, their copies and their split."""

@@ -1,0 +1,15 @@
+"""The one error type for what a user can mend."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class UserError(Exception):
+    """Bad input or settings. The message is a sentence that names the cause and the cure."""
+
+
+def suggestion(word: str, choices: Iterable[str]) -> str:
+    """A sentence that offers the choice nearest to `word`, with a space in front, or nothing."""
+    by_lower = {choice.lower(): choice for choice in choices}
+    nearest = difflib.get_close_matches(word.lower(), by_lower, n=1)
+    return f" Did you mean `{by_lower[nearest[0]]}`?" if nearest else ""

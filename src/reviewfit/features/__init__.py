@@ -1,0 +1,1 @@
+"""From counts to a design matrix: statistics, selection and weighting."""

@@ -1,0 +1,1 @@
+"""Tables, figures, term lists and the page."""

@@ -1,0 +1,1 @@
+"""From text to tokens, n-grams and counts."""
