@@ -1,0 +1,45 @@
+"""fastText lines: `__label__2 text`. The labels may also stand at the end."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow.compute as pc
+
+from reviewfit.corpus.document import Document
+from reviewfit.corpus.records import (
+    Choose,
+    Preview,
+    Records,
+    flags,
+    line_offsets,
+    opening_lines,
+    pieces,
+)
+
+_LEADING = r"^(?:__label__[^\s,]+[\s,]*)+"
+_TRAILING = r"(?:\s+__label__\S+)+$"
+
+
+def is_fasttext(document: Document) -> bool:
+    lines = opening_lines(document.head)
+    marked = [line for line in lines if re.search(rb"^__label__|\s__label__\S+$", line)]
+    return 2 * len(marked) >= max(1, len(lines))
+
+
+def read_fasttext(document: Document, choose: Choose) -> Iterator[Records]:
+    labels = re.findall(r"__label__([^\s,]+)", document.head.decode())
+    choose(Preview({"label": labels, "text": ["text"] * len(labels)}))
+    for block in document.blocks():
+        lines = pc.ascii_trim_whitespace(pieces(block.data, line_offsets(block.data)))
+        filled = flags(pc.not_equal(lines, ""))
+        lines = lines.filter(filled)
+        all_lead = pc.all(pc.starts_with(lines, "__label__")).as_py()
+        pattern = _LEADING if all_lead else f"{_LEADING}|{_TRAILING}"
+        found = pc.struct_field(pc.extract_regex(lines, f"(?P<labels>{pattern})"), 0)
+        columns = {
+            "label": pc.replace_substring_regex(found, r"[\s,]*__label__|[\s,]+$", "\n"),
+            "text": pc.replace_substring_regex(lines, pattern, "", max_replacements=1),
+        }
+        malformed = flags(found.is_null()) if document.source.labelled else None
+        yield Records(columns, block.line + np.flatnonzero(filled), malformed)

@@ -1,0 +1,159 @@
+"""A JSON document that holds its records at any depth, streamed."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import Any
+
+from reviewfit.corpus.document import Document
+from reviewfit.corpus.formats.nesting import Nesting
+from reviewfit.corpus.headings import roles
+from reviewfit.corpus.limits import MAX_RECORD, MB, too_long
+from reviewfit.corpus.records import Choose, Numbered, Records, flattened, previewed
+from reviewfit.errors import UserError
+
+_Event = tuple[str, Any]
+_Path = tuple[str | None, ...]  # the keys that lead to a value, with None for an item of a list
+_SURVEYED_EVENTS = 200_000
+
+
+def is_json(document: Document) -> bool:
+    return re.match(rb'\s*(\[\s*[\[\]{"]|\{\s*["}])', document.head) is not None
+
+
+def read_json(document: Document, choose: Choose) -> Iterator[Records]:
+    yield from previewed(_records(document, _locate(document)), choose)
+
+
+def _events(chunks: Iterable[bytes], name: str, complete: bool = True) -> Iterator[_Event]:
+    import ijson
+
+    nesting = Nesting(name)
+    events = ijson.sendable_list()
+    parser = ijson.basic_parse_coro(events, multiple_values=True)
+    pending, line = 0, 1
+    try:
+        for chunk in chunks:
+            for start in range(0, len(chunk), MB):
+                piece = chunk[start : start + MB]
+                nesting.feed(piece)
+                parser.send(piece)
+                pending = 0 if events else pending + len(piece)
+                if pending > MAX_RECORD:
+                    raise too_long(name, line)
+                line += piece.count(b"\n")
+                yield from events
+                events.clear()
+        if complete:
+            parser.close()
+        yield from events
+    except (ijson.JSONError, UnicodeError, ValueError, ArithmeticError) as error:
+        detail = error.args[0] if error.args else ""
+        words = detail.decode(errors="replace") if isinstance(detail, bytes) else str(detail)
+        cause = " ".join(words.replace("(right here) ------^", "").split())[:160]
+        raise UserError(f"{name} is not valid JSON, or is cut short: {cause}") from None
+    finally:
+        with suppress(ijson.JSONError):
+            parser.close()
+
+
+def _locate(document: Document) -> _Path:
+    """The path of the objects in the head that look most like reviews."""
+    keys: dict[_Path, set[str]] = defaultdict(set)
+    counts: Counter[_Path] = Counter()
+    path: list[str | None] = []
+    events = _events([document.head], document.name, document.complete)
+    for _, (event, value) in zip(range(_SURVEYED_EVENTS), events, strict=False):
+        if event == "map_key":
+            path[-1] = value
+            keys[tuple(path[:-1])].add(value)
+        elif event in ("start_map", "start_array"):
+            if path and (event == "start_array" or None not in path):  # this key is no field
+                keys[tuple(path[:-1])].discard(path[-1] or "")
+            counts[tuple(path)] += event == "start_map"
+            path.append(None)
+        elif event in ("end_map", "end_array"):
+            path.pop()
+    below: dict[_Path, set[str]] = defaultdict(set)  # with the fields of the objects inside
+    for place, names in keys.items():
+        below[place] |= names
+        if place and place[-1] is not None and None in place:
+            below[place[:-1]] |= names
+
+    def likeness(place: _Path) -> tuple[int, bool, int, int]:
+        return (
+            roles(below[place], document.source),
+            place[-1:] == (None,),
+            counts[place],
+            -len(place),
+        )
+
+    best = max((place for place in below if below[place]), key=likeness, default=None)
+    if best is None or (None not in best and likeness(best)[0] < 2):
+        raise UserError(
+            f"{document.name} is JSON, but holds no list of records such as "
+            '[{"rating": 5, "text": "..."}]. From pandas, save it with orient="records".'
+        )
+    return best
+
+
+def _records(document: Document, home: _Path) -> Iterator[Numbered]:
+    """The values at `home`, and those that look like reviews at other paths."""
+    path: list[str | None] = []
+    number = passed_over = 0
+    events = _events(document.chunks(), document.name)
+    for event, value in events:
+        if event == "map_key":
+            path[-1] = value
+        elif event in ("end_map", "end_array"):
+            path.pop()
+        elif event == "start_map" and len(path) == len(home) and _alike(path, home):
+            fields = flattened(_build(events, document.name, number + 1))
+            if tuple(path) == home or _likeness(fields, document) == 3:
+                number += 1
+                yield number, fields
+            else:
+                passed_over += 1
+        elif event in ("start_map", "start_array"):
+            passed_over += event == "start_map" and path[-1:] == [None] and len(path) >= len(home)
+            path.append(None)
+        elif tuple(path) == home:
+            number += 1
+            yield number, None
+    if passed_over:
+        where = ".".join(key for key in home if key is not None) or "the top"
+        document.notes.append(
+            f"The records of {document.name} are read from `{where}`. Objects in other places "
+            f"({passed_over:,}) are left out."
+        )
+
+
+def _alike(path: list[str | None], home: _Path) -> bool:
+    return all((one is None) == (other is None) for one, other in zip(path, home, strict=True))
+
+
+def _likeness(fields: Iterable[str], document: Document) -> int:
+    found = roles((name.rsplit(".", 1)[-1] for name in fields), document.source)
+    return found if document.source.labelled else found | 1
+
+
+def _build(events: Iterator[_Event], name: str, number: int) -> dict[str, Any]:
+    """The object whose start was the last event."""
+    from ijson import ObjectBuilder
+
+    builder = ObjectBuilder()
+    builder.event("start_map", None)
+    depth, size = 1, 0
+    for event, value in events:
+        if event == "number" and not isinstance(value, int):
+            value = float(value)
+        builder.event(event, value)
+        size += 32 + (len(value) if event == "string" else 0)
+        if size > MAX_RECORD:
+            raise too_long(name, number, "record")
+        depth += (event == "start_map") - (event == "end_map")
+        if not depth:
+            break
+    record: dict[str, Any] = builder.value
+    return record
