@@ -33,6 +33,8 @@ def locate(place: str) -> list[Path]:
     files = [file for match in matches for file in _files_under(Path(match))]
     if not files:
         raise UserError(f"The folder {name} holds no files.")
+    if odd := next((file for file in files if not file.is_file()), None):
+        raise UserError(f"{odd} is a pipe, a device or a broken link. `path` needs a saved file.")
     return list(dict.fromkeys(files))
 
 

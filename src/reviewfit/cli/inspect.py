@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import sys
 import tempfile
 import textwrap
 from collections.abc import Iterator
@@ -61,7 +62,7 @@ def main(arguments: argparse.Namespace) -> int:
             whole = first is not None and len(first) == len(rows)
             _print_rows([first] if whole else Reading(source), labels)
             if stop:
-                Progress("a run would stop", interval=0)(stop)
+                print(f"A run would stop: {stop}", file=sys.stderr)
         elif arguments.json:
             print(json.dumps({**labels.accounting, "stop": stop}, indent=2))
         else:
@@ -130,10 +131,9 @@ def _report(labels: Labels, first: pa.RecordBatch | None, stop: str | None) -> I
     for reason, count in account["dropped"].items():
         yield f"  {reason:<17}{count:>9,}  {_places(account, reason)}"
     yield from _histogram(account["labels"])
-    shown = [] if first is None else np.flatnonzero(labels.kept[: len(first)])[:_SHOWN_ROWS]
-    if first is not None and len(shown):
+    if first is not None and labels.kept[: len(first)].any():
         yield "\nfirst reviews"
-        for row in shown:
+        for row in np.flatnonzero(labels.kept[: len(first)])[:_SHOWN_ROWS]:
             yield f"  {labels.y[row]:>4g}  {_printable(first['text'][int(row)].as_py(), 88)}"
     for note in [*account["notes"], *([f"A run would stop: {stop}"] if stop else [])]:
         yield "\n" + textwrap.fill(note, 100, break_long_words=False, break_on_hyphens=False)

@@ -138,8 +138,10 @@ def _text_candidates(preview: Preview, taken: Sequence[str | None]) -> list[str]
     free = [name for name in preview.columns if name not in taken]
     worded = [name for name in free if _share(preview.columns[name], _has_letters) > 0.5]
     eligible = [name for name in free if not NOT_TEXT.search(plain(name))]
-    if named := _by_name(eligible, TEXTS, worded.__contains__):
-        return named
+    empty = [name for name in free if not any(preview.columns[name])]
+    named = _by_name(eligible, TEXTS, [*worded, *empty].__contains__)
+    if _by_name(named, TEXTS[:1], bool):
+        return [name for name in named if name not in empty] or named[:1]
     if len(preview.columns) == 1:
         return free
     eligible = [name for name in eligible if name in worded and not TITLE.search(plain(name))]
@@ -149,7 +151,9 @@ def _text_candidates(preview: Preview, taken: Sequence[str | None]) -> list[str]
         if "3" in eligible and (text >= title or "2" not in prose):  # class, title, text
             return ["3"]
     hinted = [name for name in prose if re.search("text|review|comment|body", plain(name))]
-    return hinted or prose or eligible
+    if named or prose or any(TITLE.search(plain(name)) for name in free):
+        return list(dict.fromkeys(named + hinted)) or prose
+    return [name for name in eligible if not re.search("(?i:id|asin|date|time)$", name)]
 
 
 def _by_name(
@@ -175,9 +179,9 @@ def _is_small(value: str) -> bool:
 
 
 def _has_letters(value: str) -> bool:
-    return re.search(r"[^\W\d_]", value) is not None and (
-        not is_rating(value) or parse_rating(value).worded
-    )
+    """`4 stars` is a rating, but `Five stars` and `good` are reviews too."""
+    rating = is_rating(value) and re.search(r"\d", value)
+    return not rating and re.search(r"[^\W\d_]", value) is not None
 
 
 def _is_prose(value: str) -> bool:

@@ -83,7 +83,7 @@ def _from_words(spelling: str, order: str | None, where: str) -> float:
         pass
     try:
         with warnings.catch_warnings(action="ignore"):  # about the name of a zone
-            one, other = (parser.parse(spelling, datetime(n, n, 1)) for n in (4, 8))
+            one, other = (parser.parse(spelling, default=datetime(n, n, 1)) for n in (4, 8))
         # What the spelling leaves out would be filled in, and the two would differ.
         return _seconds(one) if one == other else np.nan
     except (ValueError, OverflowError):

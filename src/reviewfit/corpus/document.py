@@ -4,7 +4,7 @@ import codecs
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,12 +13,13 @@ from typing import IO
 
 import numpy as np
 
+from reviewfit.arrays import Bools, Bytes, Ints
 from reviewfit.corpus.decoding import UTF8, Decoder, detect_encoding
 from reviewfit.corpus.limits import MAX_RECORD, MB, too_long
 from reviewfit.corpus.source import Source
 
 HEAD_BYTES = MB
-BLOCK_BYTES = 12 * MB
+BLOCK_BYTES = 4 * MB
 LINE_END = re.compile(rb"\n")
 
 
@@ -28,6 +29,21 @@ class Block:
 
     data: bytes
     line: int  # the number of its first line
+
+    @cached_property
+    def offsets(self) -> Ints:
+        """Where each line starts, and where the last one ends."""
+        ends = positions(self.data, lambda codes: codes == ord("\n"))
+        return np.concatenate(([0], ends + 1))
+
+
+def positions(data: bytes, test: Callable[[Bytes], Bools]) -> Ints:
+    """Where the bytes pass the test. In steps that stay in the cache, which is twice as fast."""
+    codes, step = np.frombuffer(data, np.uint8), 1 << 18
+    starts = range(0, len(codes) + 1, step)
+    return np.concatenate(
+        [start + test(codes[start : start + step]).nonzero()[0] for start in starts]
+    )
 
 
 class Document:
@@ -46,7 +62,7 @@ class Document:
         self.raw = stream.read(HEAD_BYTES)
         more = self.raw
         while more and len(self.raw) <= MAX_RECORD and not _has_lines(self.raw):
-            more = stream.read(min(len(self.raw), BLOCK_BYTES))
+            more = stream.read(min(len(self.raw), MAX_RECORD + 1 - len(self.raw)))
             self.raw += more
         self._next = stream.read(1)
         self.complete = not self._next  # the head is the whole file
@@ -96,18 +112,18 @@ class Document:
 
     def blocks(self, boundary: re.Pattern[bytes] = LINE_END) -> Iterator[Block]:
         """The text, cut where a match of `boundary` ends."""
-        rest = b""
+        rest = bytearray()
         for chunk in self.chunks(boundary):
             cut = _last_boundary(chunk, boundary)
             if len(rest) + (cut or len(chunk)) > MAX_RECORD + BLOCK_BYTES:
                 raise too_long(self.name, self.lines + 1)
             if cut:
                 yield self._block(b"".join((rest, memoryview(chunk)[:cut])))
-                rest = chunk[cut:]
+                rest = bytearray(chunk[cut:])
             else:
                 rest += chunk
-        if rest := rest.removesuffix(b"\x1a"):  # the end-of-file mark of DOS
-            yield self._block(rest if rest.endswith(b"\n") else rest + b"\n")
+        if last := bytes(rest).removesuffix(b"\x1a"):  # the end-of-file mark of DOS
+            yield self._block(last if last.endswith(b"\n") else last + b"\n")
 
     @contextmanager
     def seekable(self) -> Iterator[IO[bytes]]:
@@ -121,7 +137,7 @@ class Document:
 
     def _block(self, data: bytes) -> Block:
         block = Block(data, self.lines + 1)
-        self.lines += int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
+        self.lines += len(block.offsets) - 1
         return block
 
     def _raw_chunks(self, boundary: re.Pattern[bytes]) -> Iterator[bytes]:

@@ -70,7 +70,8 @@ def rows_of(
     _mark(fault, length == 0, Fault.NO_TEXT)
 
     label, worded = np.full(size, np.nan), np.zeros(size, np.bool_)
-    time, part = np.full(size, np.nan), np.full(size, layout.part, np.int8)
+    time = np.full(size, np.nan)
+    part: Ints = np.full(size, layout.part, np.int8)
     if "label" in values:
         label, worded = _labels(values["label"], source, fault, seen)
     if "time" in values:

@@ -7,12 +7,14 @@ MAX_REVIEW = 10 * MB
 MAX_RECORD = 64 * MB  # room for a review of MAX_REVIEW in which every byte is escaped
 MAX_DEPTH = 64
 MAX_WORKBOOK = 1024 * MB  # unpacked; a workbook is the one format that is held in memory
+MAX_CELLS = 100_000_000
+REVIEW_LIMIT = f"one review may have up to {MAX_REVIEW // MB} MB"
 
 
 def too_long(name: str, line: int, unit: str = "line") -> UserError:
     return UserError(
-        f"The record at {unit} {line} of {name} is too long: one review may have up to "
-        f"{MAX_REVIEW // MB} MB. If the file's layout was misread, set `format`."
+        f"The record at {unit} {line} of {name} is too long: {REVIEW_LIMIT}. If the file's "
+        "layout was misread, set `format`."
     )
 
 

@@ -140,12 +140,6 @@ def previewed(records: Iterator[Numbered], choose: Choose) -> Iterator[Records]:
     yield from batched(chain(first, records), choose(preview_of(first)))
 
 
-def line_offsets(data: bytes) -> Ints:
-    """Where each line of a block starts, and where the last one ends."""
-    ends = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n"))
-    return np.concatenate(([0], ends + 1)).astype(np.int64)
-
-
 def pieces(data: bytes, offsets: Ints) -> pa.Array:
     """The stretches of `data` between neighbouring offsets, without a copy."""
     buffers = [None, pa.py_buffer(np.ascontiguousarray(offsets, np.int64)), pa.py_buffer(data)]

@@ -1,6 +1,7 @@
 """aclImdb folders: a file for each review, named `NUMBER_RATING.txt`."""
 
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
 from reviewfit.corpus.decoding import Decoder, detect_encoding
 from reviewfit.corpus.inputs import Input
@@ -20,7 +21,7 @@ def read_review_files(
     facts |= {"encoding": "utf-8", "stray": 0, "multibyte": False}
     reviews = (_review(item, source, facts) for item in items if item.starts_here)
     if (first := next(reviews, None)) is not None:
-        yield from previewed((review for some in ([first], reviews) for review in some), choose)
+        yield from previewed(chain([first], reviews), choose)
 
 
 def _review(item: Input, source: Source, facts: Json) -> Numbered:
@@ -31,11 +32,16 @@ def _review(item: Input, source: Source, facts: Json) -> Numbered:
         raw += item.stream.read(2 * MAX_REVIEW)  # UTF-16 takes twice the room
         if item.stream.read(1):
             raise too_long(item.name, 1)
-    plain = raw.isascii() and b"\0" not in raw
-    decoder = Decoder("utf-8" if plain else detect_encoding(raw, source.encoding))
+    return int(named[1]), {"id": named[1], "rating": named[2], "text": _text(raw, source, facts)}
+
+
+def _text(raw: bytes, source: Source, facts: Json) -> str:
+    if raw.isascii() and b"\0" not in raw and b"\r" not in raw:
+        return raw.decode()
+    decoder = Decoder(detect_encoding(raw, source.encoding))
     text = b"".join(decoder.recode([raw])).decode("utf-8-sig")
     if decoder.codec != "utf-8":
         facts["encoding"] = decoder.codec
     facts["stray"] += decoder.stray
     facts["multibyte"] |= decoder.multibyte
-    return int(named[1]), {"id": named[1], "rating": named[2], "text": text}
+    return text

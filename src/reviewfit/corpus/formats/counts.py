@@ -12,7 +12,6 @@ from reviewfit.corpus.records import (
     Preview,
     Records,
     flags,
-    line_offsets,
     opening_lines,
     pieces,
 )
@@ -32,7 +31,7 @@ def read_counts(document: Document, choose: Choose) -> Iterator[Records]:
     labels = re.findall(rf"{_MARK}(\S*)", document.head.decode())
     choose(Preview({"text": ["term:count"] * len(labels), "label": labels}))
     for block in document.blocks():
-        lines = pc.ascii_trim_whitespace(pieces(block.data, line_offsets(block.data)))
+        lines = pc.ascii_trim_whitespace(pieces(block.data, block.offsets))
         filled = flags(pc.not_equal(lines, ""))
         lines = lines.filter(filled)
         sound = pc.match_substring_regex(lines, _LINE)

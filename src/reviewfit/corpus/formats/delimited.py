@@ -17,8 +17,9 @@ from reviewfit.corpus.formats.dialect import (
     split_rows,
 )
 from reviewfit.corpus.formats.grid import Row, filled
-from reviewfit.corpus.limits import MAX_RECORD, too_long
-from reviewfit.corpus.records import Choose, Numbered, Records, batched, flags, line_offsets
+from reviewfit.corpus.limits import MAX_RECORD, REVIEW_LIMIT
+from reviewfit.corpus.records import Choose, Numbered, Records, batched, flags
+from reviewfit.errors import UserError
 
 
 def read_delimited(document: Document, choose: Choose) -> Iterator[Records]:
@@ -40,7 +41,10 @@ def _records(document: Document, dialect: Dialect, names: Sequence[str]) -> Iter
         above = max(0, dialect.skipped_lines + 1 - block.line)
         data = block.data.split(b"\n", above)[-1] if above else block.data
         if len(rest.data) > MAX_RECORD:
-            raise too_long(document.name, rest.line)
+            raise UserError(
+                f"The quote that opens at line {rest.line} of {document.name} is never closed, or "
+                f"its review is too long: {REVIEW_LIMIT}."
+            )
         block = Block(rest.data + data, rest.line)
         found, rest = _at_once(block, dialect, names) or _row_by_row(block, dialect, names, False)
         yield from found
@@ -55,9 +59,11 @@ def _at_once(
     quotes = regular_quotes(block.data, dialect.delimiter) if dialect.quoted else np.empty(0, int)
     if quotes is None or b"\r" in block.data:  # Arrow ends a row at a lone carriage return
         return None
-    offsets = line_offsets(block.data)
+    offsets = block.offsets
     edges = np.flatnonzero(np.searchsorted(quotes, offsets) % 2 == 0)  # lines outside any quotes
     end = int(offsets[edges[-1]])
+    if not end:
+        return [], block
     try:
         table = csv.read_csv(
             pa.BufferReader(pa.py_buffer(block.data)[:end]),

@@ -9,7 +9,7 @@ from itertools import islice
 import numpy as np
 
 from reviewfit.arrays import Ints
-from reviewfit.corpus.document import Document
+from reviewfit.corpus.document import Document, positions
 from reviewfit.corpus.formats.grid import Header, Row, filled, find_header, usual_width
 from reviewfit.corpus.limits import MAX_RECORD
 from reviewfit.corpus.ratings import is_rating
@@ -100,7 +100,7 @@ def _is_quoted(lines: Sequence[str], delimiter: str, document: Document) -> bool
 def regular_quotes(data: bytes, delimiter: str) -> Ints | None:
     """Where the quotes are, if each opens a field, closes one, or is doubled inside one."""
     codes = np.frombuffer(data, np.uint8)
-    quotes = np.flatnonzero(codes == _QUOTE)
+    quotes = positions(data, lambda some: some == _QUOTE)
     beside = np.concatenate((codes[quotes[0::2] - 1], codes[quotes[1::2] + 1]))
     # The data ends with a line feed, which also stands in for the byte before its start.
     return quotes if np.isin(beside, [_QUOTE, ord("\n"), ord(delimiter)]).all() else None

@@ -12,18 +12,18 @@ from reviewfit.corpus.records import (
     Preview,
     Records,
     flags,
-    line_offsets,
     opening_lines,
     pieces,
 )
 
-_LEADING = r"^(?:__label__[^\s,]+[\s,]*)+"
+_MARKED = re.compile(rb"^__label__|\s__label__\S+$")
+_LEADING = r"^(?:__label__[^\s\pZ,]+,?[\s\pZ]*)+"
 _TRAILING = r"(?:\s+__label__\S+)+$"
 
 
 def is_fasttext(document: Document) -> bool:
     lines = opening_lines(document.head)
-    marked = [line for line in lines if re.search(rb"^__label__|\s__label__\S+$", line)]
+    marked = [line for line in lines if _MARKED.search(line[:100] + line[100:][-100:])]
     return 2 * len(marked) >= max(1, len(lines))
 
 
@@ -31,14 +31,14 @@ def read_fasttext(document: Document, choose: Choose) -> Iterator[Records]:
     labels = re.findall(r"__label__([^\s,]+)", document.head.decode())
     choose(Preview({"label": labels, "text": ["text"] * len(labels)}))
     for block in document.blocks():
-        lines = pc.ascii_trim_whitespace(pieces(block.data, line_offsets(block.data)))
+        lines = pc.ascii_trim_whitespace(pieces(block.data, block.offsets))
         filled = flags(pc.not_equal(lines, ""))
         lines = lines.filter(filled)
         all_lead = pc.all(pc.starts_with(lines, "__label__")).as_py()
         pattern = _LEADING if all_lead else f"{_LEADING}|{_TRAILING}"
         found = pc.struct_field(pc.extract_regex(lines, f"(?P<labels>{pattern})"), 0)
         columns = {
-            "label": pc.replace_substring_regex(found, r"[\s,]*__label__|[\s,]+$", "\n"),
+            "label": pc.replace_substring_regex(found, r"[\s\pZ,]*(__label__|$)", "\n"),
             "text": pc.replace_substring_regex(lines, pattern, "", max_replacements=1),
         }
         malformed = flags(found.is_null()) if document.source.labelled else None

@@ -9,21 +9,46 @@ from typing import Any
 from reviewfit.corpus.document import Document
 from reviewfit.corpus.formats.nesting import Nesting
 from reviewfit.corpus.headings import roles
-from reviewfit.corpus.limits import MAX_RECORD, MB, too_long
+from reviewfit.corpus.limits import MAX_RECORD, MB, REVIEW_LIMIT, too_long
 from reviewfit.corpus.records import Choose, Numbered, Records, flattened, previewed
 from reviewfit.errors import UserError
 
 _Event = tuple[str, Any]
 _Path = tuple[str | None, ...]  # the keys that lead to a value, with None for an item of a list
 _SURVEYED_EVENTS = 200_000
+_SURROGATE = re.compile(
+    rb"\\(?:\\|u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|(u[dD][89a-fA-F][0-9a-fA-F]{2}))"
+)
 
 
 def is_json(document: Document) -> bool:
-    return re.match(rb'\s*(\[\s*[\[\]{"]|\{\s*["}])', document.head) is not None
+    """Also under a comment or a code fence, so that the message is about invalid JSON."""
+    return re.match(rb'\s*((//|```).*\s+)?(\[\s*[\[\]{"]|\{\s*["}])', document.head) is not None
 
 
 def read_json(document: Document, choose: Choose) -> Iterator[Records]:
     yield from previewed(_records(document, _locate(document)), choose)
+
+
+def _pieces(chunks: Iterable[bytes], name: str) -> Iterator[bytes]:
+    """Pieces small enough that their events fit in memory, cut inside no word or escape."""
+    held = bytearray()
+    for chunk in chunks:
+        for start in range(0, len(chunk), MB):
+            piece = chunk[start : start + MB]
+            if cut := max(piece.rfind(b","), piece.rfind(b" ")) + 1:
+                yield bytes(held + piece[:cut])
+                held.clear()
+            held += piece[cut:]
+            if len(held) > MAX_RECORD:
+                raise UserError(f"A value in {name} is too long: {REVIEW_LIMIT}.")
+    if held:  # an empty piece would tell the parser that it is the end
+        yield bytes(held)
+
+
+def _without_half_pairs(piece: bytes) -> bytes:
+    """A cut-off emoji leaves half of a surrogate pair, which the parser does not take."""
+    return _SURROGATE.sub(lambda found: rb"\ufffd" if found[1] else found[0], piece)
 
 
 def _events(chunks: Iterable[bytes], name: str, complete: bool = True) -> Iterator[_Event]:
@@ -34,17 +59,16 @@ def _events(chunks: Iterable[bytes], name: str, complete: bool = True) -> Iterat
     parser = ijson.basic_parse_coro(events, multiple_values=True)
     pending, line = 0, 1
     try:
-        for chunk in chunks:
-            for start in range(0, len(chunk), MB):
-                piece = chunk[start : start + MB]
-                nesting.feed(piece)
-                parser.send(piece)
-                pending = 0 if events else pending + len(piece)
-                if pending > MAX_RECORD:
-                    raise too_long(name, line)
-                line += piece.count(b"\n")
-                yield from events
-                events.clear()
+        for piece in _pieces(chunks, name):
+            piece = nesting.without_nan(_without_half_pairs(piece))
+            nesting.feed(piece)
+            parser.send(piece)
+            pending = 0 if events else pending + len(piece)
+            if pending > MAX_RECORD:
+                raise too_long(name, line)
+            line += piece.count(b"\n")
+            yield from events
+            events.clear()
         if complete:
             parser.close()
         yield from events

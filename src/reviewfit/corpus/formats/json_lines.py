@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from reviewfit.corpus.document import Block, Document
+from reviewfit.corpus.document import Block, Document, positions
 from reviewfit.corpus.formats.nesting import check_line
 from reviewfit.corpus.headings import roles
 from reviewfit.corpus.limits import MAX_DEPTH
@@ -20,7 +20,6 @@ from reviewfit.corpus.records import (
     arrow_strings,
     batched,
     flattened,
-    line_offsets,
     opening_lines,
     preview_of,
 )
@@ -122,13 +121,13 @@ def _struct(fields: Sequence[_Field]) -> list[tuple[str, pa.DataType]]:
 
 def _at_once(block: Block, fields: dict[str, _Field], document: Document) -> Records | None:
     data = np.frombuffer(block.data, np.uint8)
-    offsets = line_offsets(block.data)
+    offsets = block.offsets
     filled = np.flatnonzero(np.diff(offsets) > 1)
     starts, ends = offsets[filled], offsets[filled + 1]
     if not len(filled) or (data[starts] != ord("{")).any() or (data[ends - 2] != ord("}")).any():
         return None
-    brackets = np.flatnonzero((data | 0x20) == ord("{"))  # `[` differs from `{` in that one bit
-    for row in np.flatnonzero(np.diff(np.searchsorted(brackets, offsets)) > MAX_DEPTH):
+    brackets = positions(block.data, lambda codes: codes | 0x20 == ord("{"))  # and `[`
+    for row in np.flatnonzero(np.diff(np.searchsorted(brackets, offsets)) > MAX_DEPTH).tolist():
         check_line(block.data[offsets[row] : offsets[row + 1]], document.name, block.line + row)
     table = _table(block.data, list(fields.values()))
     if table is None:  # a column of whole numbers may go on to hold a fraction

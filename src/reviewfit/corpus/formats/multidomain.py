@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from reviewfit.arrays import Bools, Ints
 from reviewfit.corpus.document import Block, Document
-from reviewfit.corpus.records import Choose, Records, flags, line_offsets, pieces, preview_of
+from reviewfit.corpus.records import Choose, Records, flags, pieces, preview_of
 
 _START = re.compile(rb"\s*(<\?xml[^>]*>\s*)?(<\w+>\s*)?(?<![^\n])<review>[ \t]*\n\s*<\w+>[ \t]*\n")
 _BEFORE_REVIEW = re.compile(rb"\n(?=<review>[ \t\r]{0,8}\n)")
@@ -33,7 +33,7 @@ def read_multidomain(document: Document, choose: Choose) -> Iterator[Records]:
 
 
 def _records(block: Block, names: Sequence[str]) -> Records:
-    offsets = line_offsets(block.data)
+    offsets = block.offsets
     tag_lines = np.flatnonzero(np.frombuffer(block.data, np.uint8)[offsets[:-1]] == ord("<"))
     tags = pc.ascii_rtrim_whitespace(pieces(block.data, offsets).take(tag_lines))
 

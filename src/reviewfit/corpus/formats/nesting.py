@@ -6,7 +6,9 @@ import numpy as np
 
 from reviewfit.corpus.limits import MAX_DEPTH, too_deep
 
+PYTHON_STRING = re.compile(rb"""'(?:[^'\\]++|\\.)*+'?|"(?:[^"\\]++|\\.)*+"?""")
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}\n'))
+_STRING_OR_NAN = re.compile(rb'("(?:[^"\\]++|\\.)*+"?)|NaN', re.DOTALL)
 _STEP = 1 << 20
 
 
@@ -22,6 +24,13 @@ class Nesting:
     def feed(self, data: bytes) -> None:
         for start in range(0, len(data), _STEP):
             self._scan(self._escape + data[start : start + _STEP])
+
+    def without_nan(self, data: bytes) -> bytes:
+        """The piece to be fed next, with null for the NaN that Python writes and JSON lacks."""
+        if b"NaN" not in data:
+            return data
+        opening = b'"' if self._in_string else b""
+        return _STRING_OR_NAN.sub(lambda found: found[1] or b"null", opening + data)[len(opening) :]
 
     def _scan(self, data: bytes) -> None:
         data = data.replace(b"\\\\", b"").replace(b'\\"', b"")
@@ -43,5 +52,5 @@ def check_line(line: bytes, name: str, number: int) -> None:
     """Refuses a line of JSON, or a Python literal, that is too deep."""
     if line.count(b"[") + line.count(b"{") > MAX_DEPTH:
         if re.match(rb"\s*\{\s*u?'", line):
-            line = re.sub(rb"""'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+\"""", b"", line)
+            line = PYTHON_STRING.sub(b"", line)
         Nesting(name, number).feed(line)

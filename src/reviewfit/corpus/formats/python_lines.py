@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Iterable, Iterator
 
 from reviewfit.corpus.document import Document
-from reviewfit.corpus.formats.nesting import check_line
+from reviewfit.corpus.formats.nesting import PYTHON_STRING, check_line
 from reviewfit.corpus.limits import too_long
 from reviewfit.corpus.records import (
     Choose,
@@ -18,7 +18,6 @@ from reviewfit.corpus.records import (
     preview_of,
 )
 
-_STRING = re.compile(rb"""'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+\"""")
 _MAX_STRUCTURE = 1 << 20  # bytes outside strings: a syntax tree takes hundreds of times as many
 
 
@@ -43,7 +42,7 @@ def _records(lines: Iterable[bytes], first_line: int, name: str) -> Iterator[Num
         if not (line := line.strip().removesuffix(b",")):
             continue
         check_line(line, name, number)
-        if len(line) > _MAX_STRUCTURE and len(_STRING.sub(b"", line)) > _MAX_STRUCTURE:
+        if len(line) > _MAX_STRUCTURE and len(PYTHON_STRING.sub(b"", line)) > _MAX_STRUCTURE:
             raise too_long(name, number)
         try:
             with warnings.catch_warnings(action="ignore"):  # about an unknown escape

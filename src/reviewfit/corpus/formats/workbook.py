@@ -1,5 +1,6 @@
 """Excel and OpenDocument workbooks. The sheet that looks most like reviews is read."""
 
+import re
 import zipfile
 from collections.abc import Iterator
 from itertools import islice
@@ -7,7 +8,7 @@ from typing import IO, Any
 
 from reviewfit.corpus.document import Document
 from reviewfit.corpus.formats.grid import filled, find_header
-from reviewfit.corpus.limits import MAX_WORKBOOK, MB
+from reviewfit.corpus.limits import MAX_CELLS, MAX_WORKBOOK, MB
 from reviewfit.corpus.records import PREVIEW_ROWS, Choose, Records, batched, spelled
 from reviewfit.corpus.streams import is_workbook, is_zip
 from reviewfit.errors import UserError
@@ -63,7 +64,22 @@ def _check_size(file: IO[bytes], name: str) -> None:
                 f"The workbook {name} unpacks to more than {MAX_WORKBOOK // MB} MB, which is the "
                 "limit. Save it as CSV."
             )
+        for member in archive.namelist():
+            if member.startswith("xl/worksheets/"):
+                with archive.open(member) as sheet:
+                    _check_extent(sheet.read(4096), name)
     file.seek(0)
+
+
+def _check_extent(start: bytes, name: str) -> None:
+    """Every cell up to the last one takes memory, even if all between are empty."""
+    if last := re.search(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"', start):
+        width = sum((letter - 64) * 26**place for place, letter in enumerate(last[1][::-1]))
+        if width * int(last[2]) > MAX_CELLS:
+            raise UserError(
+                f"A sheet of {name} reaches to cell {(last[1] + last[2]).decode()}, and the limit "
+                f"is {MAX_CELLS:,} cells. Delete the stray cells, or save it as CSV."
+            )
 
 
 def _rows(sheet: Any) -> Iterator[list[str]]:

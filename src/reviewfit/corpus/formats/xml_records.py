@@ -8,10 +8,11 @@ from xml.parsers import expat
 
 from reviewfit.corpus.document import Document
 from reviewfit.corpus.headings import roles
-from reviewfit.corpus.limits import MAX_DEPTH, MAX_RECORD, MB, too_deep, too_long
+from reviewfit.corpus.limits import MAX_DEPTH, MAX_RECORD, MAX_REVIEW, MB, too_deep, too_long
 from reviewfit.corpus.records import Choose, Numbered, Records, previewed
 from reviewfit.errors import UserError
 
+_MAX_TAG = 2 * MAX_REVIEW  # expat scans an unfinished tag again with each piece
 # The line, then an opening tag with its attributes, or text, or None for a closing tag.
 _Event = tuple[int, tuple[str, dict[str, str]] | str | None]
 
@@ -54,9 +55,10 @@ def _events(chunks: Iterable[bytes], name: str, complete: bool = True) -> Iterat
         for index, chunk in enumerate(chunks):
             chunk = chunk if index else re.sub(rb"\A\s+(?=<\?xml)", b"", chunk)
             for start in range(0, len(chunk), MB):
-                parser.Parse(chunk[start : start + MB])
-                pending = 0 if events else pending + MB
-                if pending > MAX_RECORD:
+                piece = chunk[start : start + MB]
+                parser.Parse(piece)
+                pending = 0 if events else pending + len(piece)
+                if pending > _MAX_TAG:
                     raise too_long(name, parser.CurrentLineNumber)
                 yield from events
                 events.clear()

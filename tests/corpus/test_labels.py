@@ -1,0 +1,146 @@
+import json
+from datetime import UTC, datetime
+
+import pytest
+from corpus.saved_reviews import read, table
+
+from reviewfit.errors import UserError
+
+
+@pytest.fixture
+def labelled(saved):
+    return lambda labels, name="rating": saved(
+        table([(name, "text"), *((label, "some text") for label in labels)])
+    )
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    ["4.0", "4,0", " 4 ", "4/5", "4 stars", "4.0 out of 5 stars", "★★★★☆", "⭐️" * 4, "Four Stars"],
+)
+def test_spellings_of_a_rating(labelled, spelling):
+    assert read(labelled([spelling, 1])).labels.y.tolist() == [4, 1]
+
+
+@pytest.mark.parametrize(
+    ("labels", "scale", "kind", "kept"),
+    [
+        ([0, 1], (0, 1), "polarity", [0, 1]),
+        ([-1, 1], (-1, 1), "polarity", [-1, 1]),
+        ([-1, 0, 1], (-1, 1), "polarity", [-1, 1]),
+        ([1, 2], (1, 2), "polarity", [1, 2]),
+        (["1 star", "2 stars"], (1, 5), "stars", [1, 2]),
+        ([1, 2, 3], (1, 5), "stars", [1, 2]),
+        ([4.5, 0, ""], (1, 5), "stars", [4.5]),
+        ([3, 7, 10], (1, 10), "stars", [3, 7, 10]),
+        (["3/10", "4/10"], (1, 10), "stars", [3, 4]),
+        ([1, 5] * 20 + [10], (1, 5), "stars", [1, 5] * 20),
+        (["Positive", "neg", "neutral"], (0, 1), "polarity", [1, 0]),
+    ],
+)
+def test_scales(labelled, labels, scale, kind, kept):
+    found = read(labelled(labels)).labels
+    assert (found.scale, found.kind, found.y[found.kept].tolist()) == (scale, kind, kept)
+
+
+@pytest.mark.parametrize("labels", [[0, 1, 2], [0, 4], [20, 85, 100]])
+def test_an_unusual_scale_has_to_be_given(labelled, labels):
+    path = labelled(labels, "label")
+    with pytest.raises(UserError, match="rating_scale"):
+        read(path)
+    assert read(path, rating_scale=[0, labels[-1]], neutral="keep")["kept"] == len(labels)
+
+
+def test_a_given_scale_overrules_polarity(labelled):
+    assert read(labelled([1, 2]), rating_scale=[1, 5]).labels.kind == "stars"
+
+
+def test_more_than_the_allowed_share_of_malformed_rows_stops_a_run(labelled):
+    harmless = [5] * 49 + [3] * 25 + [0] * 25
+    result = read(labelled([*harmless, "great"]), max_malformed=0.01)
+    assert result["dropped"] == {"unreadable_label": 1, "unrated": 25, "neutral": 25}
+    path = labelled([*harmless, "great", "great"])
+    with pytest.raises(UserError, match=r"2 of 101 rows.*`max_malformed`.*`great`.*line 101"):
+        read(path, max_malformed=0.01)
+    assert read(path, max_malformed=0.05)["labels"] == {"5": 49}
+
+
+def test_classes_by_value(labelled):
+    path = labelled(["5.0", "4", "1", "3", ""])
+    result = read(path, positive=["4", "5"], negative=["1"])
+    assert (result["labels"], result.labels.kind) == ({"0": 1, "1": 2}, "classes")
+    assert result["dropped"] == {"unrated": 1, "neither_class": 1}
+    assert read(path, positive=["5"])["labels"] == {"0": 3, "1": 1}
+
+
+@pytest.fixture
+def visits(saved):
+    rows = [("shop", "stars", "text"), *((shop, 5, f"about {shop}") for shop in "abcdez")]
+    return saved(table(rows))
+
+
+@pytest.mark.parametrize("spell", [list, ", ".join, "; ".join, "|".join, repr])
+def test_a_join_supplies_categories(saved, visits, spell):
+    shops = {"a": ["Pizza", "Food"], "b": ["Bars"], "c": ["Bars", "Food"], "d": ["Fast Food"]}
+    lines = [{"shop": shop, "categories": spell(kinds)} for shop, kinds in shops.items()]
+    lines.append({"shop": "e", "categories": None})
+    join = {"path": str(saved("\n".join(map(json.dumps, lines)), "shops")), "key": "shop"}
+    result = read(visits, join=join, positive=["food"], negative=["Bars"])
+    assert result.reviews == [(1, "about a"), (0, "about b")]
+    assert result["dropped"] == {
+        "both_classes": 1,
+        "neither_class": 1,
+        "unrated": 1,
+        "not_joined": 1,
+    }
+
+
+@pytest.mark.parametrize("label", [None, "stars"])
+def test_the_reviews_column_wins_and_a_join_adds_no_rows(saved, visits, label):
+    join = {"path": str(saved("shop,stars,city\na,1,X\na,2,Y\nb,1,Z\n", "shops")), "key": "shop"}
+    result = read(visits, join=join, label=label, group="city")
+    assert result["labels"] == {"5": 6}
+    assert result.rows["group"].to_pylist() == ["X", "Z", None, None, None, None]
+    assert "repeat a key" in result["notes"][0]
+
+
+@pytest.fixture
+def dated(saved):
+    return lambda *dates: saved(table([("rating", "text", "at"), *((5, "a", d) for d in dates)]))
+
+
+def seconds(*moment):
+    return datetime(*moment, tzinfo=UTC).timestamp()
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        *("2024-03-25", "2024-03-25 00:00:00", "2024-03-25T02:00:00+02:00", "2024/03/25"),
+        *("25.03.2024", "3/25/24", "03 25, 2024", "25/03/2024 12:00 AM", "March 25, 2024"),
+        *("25-Mar-2024", "Mon Mar 25 00:00:00 +0000 2024", "20240325", "45376"),
+        *("1711324800", "1711324800000", "Reviewed in Canada on March 25, 2024"),
+    ],
+)
+def test_spellings_of_a_date(dated, spelling):
+    assert read(dated(spelling), time="at").rows["time"].to_pylist() == [seconds(2024, 3, 25)]
+
+
+def test_day_and_month_are_never_guessed(dated):
+    with pytest.raises(UserError, match=r"01/02/2024.*split\.date_order"):
+        read(dated("01/02/2024"), time="at")
+    told = read(dated("01/02/2024"), time="at", date_order="month_first")
+    assert told.rows["time"][0].as_py() == seconds(2024, 1, 2)
+    shown = read(dated("01/02/2024", "13/02/2024"), time="at")
+    assert shown.rows["time"][0].as_py() == seconds(2024, 2, 1)
+
+
+def test_rows_without_a_usable_date_are_counted(dated):
+    result = read(dated("2024-01-01", "", "soon", "March", "31/31/2024"), time="at")
+    assert result["dropped"] == {"unreadable_date": 3, "no_date": 1}
+
+
+def test_a_column_supplies_the_split(dated):
+    result = read(dated("Train", "val", "test", "later"), column="at")
+    assert result.rows["part"].to_pylist() == [0, 1, 2, -1]
+    assert result["dropped"] == {"unknown_split": 1}
