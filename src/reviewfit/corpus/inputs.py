@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import IO
 
 from reviewfit.corpus.layouts import REVIEW_FILE, is_hidden, left_out, supplied_parts
+from reviewfit.corpus.limits import MAX_RECORD, too_long
 from reviewfit.corpus.rows import NO_PART, TRAIN
 from reviewfit.corpus.sample import sample_csv
 from reviewfit.corpus.source import Source
@@ -101,7 +102,7 @@ def _members(
 ) -> Iterator[Input]:
     # Listing a compressed tar takes a pass of its own, which one member named in full can spare.
     single = bool(pattern) and not glob.has_magic(pattern or "") and "." in Path(pattern or "").name
-    names = [] if single else [name for name, _ in members(path, kind) if _matches(name, pattern)]
+    names = [] if single else list(_listing(path, kind, pattern))
     unread = left_out(names)
     skipped.update({f"{path}::{name}": reason for name, reason in unread.items()})
     parts = supplied_parts([name for name in names if name not in unread])
@@ -120,6 +121,24 @@ def _members(
         raise UserError(
             f"The archive {path} has {wanted}.{held}{suggestion(pattern or '', others)}"
         )
+
+
+def _listing(path: Path, kind: str, pattern: str | None) -> Iterator[str]:
+    for name, open_member in members(path, kind):
+        if _matches(name, pattern):
+            if kind == "tar" and not REVIEW_FILE.search(name):
+                _refuse_endless_line(open_member(), f"{path}::{name}")
+            yield name
+
+
+def _refuse_endless_line(stream: IO[bytes], name: str) -> None:
+    """Listing a tar unpacks all of it, which would put this refusal off for a long time."""
+    for number in range(1, 5):
+        line = stream.readline(MAX_RECORD)
+        if line[:100].lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t").startswith((b"[", b"{", b"<")):
+            return  # a JSON or XML document may well be one line
+        if len(line) == MAX_RECORD and b"\r" not in line:
+            raise too_long(name, number)
 
 
 def _matches(name: str, pattern: str | None) -> bool:

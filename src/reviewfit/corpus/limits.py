@@ -6,6 +6,7 @@ MB = 1 << 20
 MAX_REVIEW = 10 * MB
 MAX_RECORD = 64 * MB  # room for a review of MAX_REVIEW in which every byte is escaped
 MAX_DEPTH = 64
+MAX_COLUMNS = 16384  # of delimited text; as many as a spreadsheet has
 MAX_WORKBOOK = 1024 * MB  # unpacked; a workbook is the one format that is held in memory
 MAX_CELLS = 100_000_000
 REVIEW_LIMIT = f"one review may have up to {MAX_REVIEW // MB} MB"

@@ -25,6 +25,7 @@ _COMPRESSIONS: dict[bytes, Callable[[Any], Any]] = {
     rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": lambda raw: pa.CompressedInputStream(raw, "zstd"),
 }
 _DAMAGE = (EOFError, OSError, zlib.error, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile)
+_BAD_ZIP_INDEX = (UnicodeDecodeError, NotImplementedError)  # a garbled name, or version
 _MAX_LAYERS = 3
 
 
@@ -67,7 +68,7 @@ def reporting_damage(name: str) -> Iterator[None]:
     """Turns what a decompressor raises into a sentence about the file."""
     try:
         yield
-    except _DAMAGE as error:
+    except (*_DAMAGE, *_BAD_ZIP_INDEX) as error:
         if isinstance(error, OSError) and error.errno:
             raise UserError(f"{name} cannot be read: {error.strerror}.") from None
         raise UserError(

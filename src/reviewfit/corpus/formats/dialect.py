@@ -11,7 +11,7 @@ import numpy as np
 from reviewfit.arrays import Ints
 from reviewfit.corpus.document import Document, positions
 from reviewfit.corpus.formats.grid import Header, Row, filled, find_header, usual_width
-from reviewfit.corpus.limits import MAX_RECORD
+from reviewfit.corpus.limits import MAX_COLUMNS, MAX_RECORD
 from reviewfit.corpus.ratings import is_rating
 from reviewfit.corpus.records import PREVIEW_ROWS
 
@@ -88,7 +88,7 @@ def _is_table(dialect: Dialect) -> bool:
 def _is_quoted(lines: Sequence[str], delimiter: str, document: Document) -> bool:
     """Tab-separated files and single columns often have no quoting: a quote is then text."""
     regular = regular_quotes("".join(lines).encode(), delimiter)
-    plain = [line.split(delimiter) for line in lines if line.strip()]
+    plain = [line.split(delimiter, MAX_COLUMNS) for line in lines if line.strip()]
     width = usual_width(plain)
     one_row_a_line = sum(len(row) == width for row in plain) >= 0.99 * len(plain)
     if regular is None or (len(regular) % 2 and document.complete):
@@ -117,19 +117,26 @@ def split_rows(
     while start < len(lines):
         line = lines[start]
         if not quoted or '"' not in line:
-            yield start, line[:-1].split(delimiter)
+            yield start, line[:-1].split(delimiter, MAX_COLUMNS)
             start += 1
             continue
         rest = (lines[n] for n in range(start, len(lines)))
         reader = csv.reader(rest, delimiter=delimiter, strict=True, skipinitialspace=True)
         try:
-            yield start, next(reader)
+            yield start, _narrowed(next(reader), delimiter)
             start += reader.line_num
         except csv.Error as error:
             if not final and "end of data" in str(error):
                 return
-            yield start, _loosely(line[:-1], delimiter)
+            yield start, _narrowed(_loosely(line[:-1], delimiter), delimiter)
             start += 1
+
+
+def _narrowed(row: Row, delimiter: str) -> Row:
+    """The cells past the last column that is allowed become one."""
+    return (
+        [*row[:MAX_COLUMNS], delimiter.join(row[MAX_COLUMNS:])] if len(row) > MAX_COLUMNS else row
+    )
 
 
 def _loosely(line: str, delimiter: str) -> Row:
