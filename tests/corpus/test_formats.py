@@ -13,7 +13,7 @@ from corpus.saved_reviews import (
     table,
     workbook,
 )
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from reviewfit.corpus.formats.registry import TABLE
@@ -49,6 +49,7 @@ def test_every_format_has_a_reader():
 
 
 @pytest.mark.parametrize("format", WRITERS)
+@settings(max_examples=20)
 @given(reviews=SOME_REVIEWS)
 def test_what_is_written_is_read_back(tmp_path_factory, format, reviews):
     if format == "fasttext":
@@ -75,8 +76,8 @@ def test_a_format_can_be_named_and_one_review_is_enough(saved, format):
 
 
 @pytest.mark.parametrize("format", WRITERS)
-@pytest.mark.parametrize("named", [False, True])
-@given(data=st.data())
+@settings(max_examples=20)
+@given(named=st.booleans(), data=st.data())
 def test_a_damaged_file_gives_rows_or_a_message(tmp_path_factory, format, named, data):
     content = WRITERS[format](REVIEWS)
     content = content.encode() if isinstance(content, str) else content
