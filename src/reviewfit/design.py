@@ -1,0 +1,257 @@
+"""The design matrix: stored counts, weighted as they are read and never copied."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from reviewfit.arrays import Bools, Floats, Ints
+from reviewfit.compiled import in_order, kernel
+from reviewfit.store import unragged
+
+# Blocks are dealt into a fixed number of lanes, whose sums are added in order. Results therefore
+# do not depend on the number of threads.
+_LANES = 8
+_BLOCKS_PER_LANE = 4
+
+
+class Block(NamedTuple):
+    """Row i has the entries starts[i] to stops[i], and is row `first` + i of the matrix."""
+
+    columns: Ints
+    counts: Ints
+    starts: Ints
+    stops: Ints
+    first: int
+
+    @property
+    def rows(self) -> slice:
+        return slice(self.first, self.first + self.starts.size)
+
+
+def slice_counts(
+    batches: Iterable[pa.RecordBatch], rows: Bools, width: int
+) -> tuple[list[Block], Ints]:
+    """The given rows and first `width` columns of stored counts, and those rows' lengths."""
+    blocks, lengths = [], [np.zeros(0, np.int64)]
+    passed = taken = 0
+    for batch in batches:
+        own = np.flatnonzero(rows[passed : passed + len(batch)])
+        passed += len(batch)
+        if own.size:
+            columns, offsets = unragged(batch["columns"])
+            starts = offsets[own].astype(np.uint64)
+            stops = _stops(columns, starts, offsets[own + 1].astype(np.uint64), width)
+            blocks.append(Block(columns, unragged(batch["counts"])[0], starts, stops, taken))
+            lengths.append(batch["length"].to_numpy()[own])
+            taken += own.size
+    return blocks, np.concatenate(lengths)
+
+
+@dataclass(frozen=True)
+class Design:
+    """X = diag(row_scale) · tf[counts] · diag(column_scale) − row_shift ⊗ column_shift.
+
+    The rank-one term is None unless a shift cannot be folded into the intercept.
+    """
+
+    blocks: Sequence[Block]
+    tf: Floats  # the value of each count
+    row_scale: Floats
+    column_scale: Floats
+    shift: tuple[Floats, Floats] | None = None  # row_shift, column_shift
+    threads: int = 1
+
+    @property
+    def height(self) -> int:
+        return self.row_scale.size
+
+    @property
+    def width(self) -> int:
+        return self.column_scale.size
+
+    @property
+    def row_sizes(self) -> Ints:
+        return np.concatenate([np.zeros(0, np.uint64), *(b.stops - b.starts for b in self.blocks)])
+
+    def dot(self, weights: Floats) -> Floats:
+        """X w."""
+        product, scaled = np.empty(self.height), weights * self.column_scale
+
+        def work(block: Block) -> None:
+            _dot(*block[:4], self.tf, scaled, product[block.rows])
+
+        list(in_order(work, self.blocks, min(self.threads, len(self.blocks))))
+        product *= self.row_scale
+        if self.shift:
+            product -= self.shift[0] * (self.shift[1] @ weights)
+        return product
+
+    def transpose_dot(self, values: Floats) -> Floats:
+        """Xᵀ r."""
+        scaled = values * self.row_scale
+        product = self._sum(lambda b, sums: _spread(*b[:4], self.tf, scaled[b.rows], sums))
+        product *= self.column_scale
+        if self.shift:
+            product -= self.shift[1] * (self.shift[0] @ values)
+        return product
+
+    def gram_dot(self, weights: Floats, row_weights: Floats) -> tuple[Floats, Floats]:
+        """X w and Xᵀ diag(h) X w, in one pass over the counts."""
+        if self.shift:
+            scores = self.dot(weights)
+            return scores, self.transpose_dot(row_weights * scores)
+        scores, scaled = np.empty(self.height), weights * self.column_scale
+
+        def work(block: Block, sums: Floats) -> None:
+            rows = self.row_scale[block.rows], row_weights[block.rows], scores[block.rows]
+            _dot_and_spread(*block[:4], self.tf, scaled, *rows, sums)
+
+        return scores, self._sum(work) * self.column_scale
+
+    def column_squares(self, row_weights: Floats) -> Floats:
+        """The diagonal of Xᵀ diag(h) X."""
+        squares = self._squared().transpose_dot(row_weights)
+        if self.shift:
+            rows, columns = self.shift
+            cross = replace(self, shift=None).transpose_dot(row_weights * rows)
+            squares += columns * (columns * (row_weights @ rows**2) - 2 * cross)
+        return squares
+
+    def row_squares(self, shift: Floats) -> Floats:
+        """The squared norm of each row of X − 1 ⊗ shift."""
+        squares = self._squared().dot(np.ones(self.width))
+        if shift.any():
+            squares += shift @ shift - 2 * self.dot(shift)
+        return squares
+
+    def presence(self) -> "Design":
+        """The matrix with a 1 for each stored count."""
+        ones = np.ones(self.tf.size), np.ones(self.height), np.ones(self.width)
+        return Design(self.blocks, *ones, threads=self.threads)
+
+    def gram(self, columns: Ints, row_weights: Floats) -> Floats:
+        """Xᵀ diag(h) X for some columns (ascending), dense. Rows with h = 0 cost nothing."""
+        places = np.full(self.width, -1, np.int32)
+        places[columns] = np.arange(columns.size)
+        lower = np.zeros((columns.size, columns.size))
+        scaled = row_weights * self.row_scale**2
+        for block in self.blocks:
+            _gram(*block[:4], self.tf, scaled[block.rows], places, lower)
+        scale = self.column_scale[columns]
+        gram = (lower + np.tril(lower, -1).T) * scale * scale[:, None]
+        if self.shift:
+            rows, shift = self.shift[0], self.shift[1][columns]
+            cross = replace(self, shift=None).transpose_dot(row_weights * rows)[columns]
+            half = np.outer(shift, shift * (row_weights @ rows**2) / 2 - cross)
+            gram += half + half.T
+        return np.asarray(gram)
+
+    def _squared(self) -> "Design":
+        squares = self.tf**2, self.row_scale**2, self.column_scale**2
+        return Design(self.blocks, *squares, threads=self.threads)
+
+    def _sum(self, add: Callable[[Block, Floats], None]) -> Floats:
+        lanes = min(_LANES, len(self.blocks) // _BLOCKS_PER_LANE + 1)
+
+        def work(lane: int) -> Floats:
+            sums = np.zeros(self.width)
+            for block in self.blocks[lane::lanes]:
+                add(block, sums)
+            return sums
+
+        parts = in_order(work, range(lanes), min(self.threads, lanes))
+        total = next(parts)
+        for part in parts:
+            total += part
+        return total
+
+
+@kernel
+def _stops(columns: Ints, starts: Ints, ends: Ints, width: int) -> Ints:
+    for row in range(starts.size):
+        while ends[row] > starts[row] and columns[ends[row] - np.uint64(1)] >= width:
+            ends[row] -= np.uint64(1)
+    return ends
+
+
+@kernel
+def _row_dot(
+    columns: Ints, counts: Ints, at: np.uint64, stop: np.uint64, tf: Floats, weights: Floats
+) -> float:
+    one, two = np.uint64(1), np.uint64(2)
+    even = odd = 0.0  # two sums, so that an addition need not wait for the one before it
+    while at + one < stop:
+        even += tf[counts[at]] * weights[columns[at]]
+        odd += tf[counts[at + one]] * weights[columns[at + one]]
+        at += two
+    if at < stop:
+        even += tf[counts[at]] * weights[columns[at]]
+    return even + odd
+
+
+@kernel
+def _dot(
+    columns: Ints, counts: Ints, starts: Ints, stops: Ints, tf: Floats, weights: Floats, out: Floats
+) -> None:
+    for row in range(starts.size):
+        out[row] = _row_dot(columns, counts, starts[row], stops[row], tf, weights)
+
+
+@kernel
+def _spread(
+    columns: Ints, counts: Ints, starts: Ints, stops: Ints, tf: Floats, values: Floats, sums: Floats
+) -> None:
+    for row in range(starts.size):
+        value = values[row]
+        if value:
+            for at in range(starts[row], stops[row]):
+                sums[columns[at]] += value * tf[counts[at]]
+
+
+@kernel
+def _dot_and_spread(
+    columns: Ints,
+    counts: Ints,
+    starts: Ints,
+    stops: Ints,
+    tf: Floats,
+    weights: Floats,
+    row_scale: Floats,
+    row_weights: Floats,
+    scores: Floats,
+    sums: Floats,
+) -> None:
+    for row in range(starts.size):
+        score = row_scale[row] * _row_dot(columns, counts, starts[row], stops[row], tf, weights)
+        scores[row] = score
+        value = score * row_scale[row] * row_weights[row]
+        for at in range(starts[row], stops[row]):
+            sums[columns[at]] += value * tf[counts[at]]
+
+
+@kernel
+def _gram(
+    columns: Ints,
+    counts: Ints,
+    starts: Ints,
+    stops: Ints,
+    tf: Floats,
+    row_weights: Floats,
+    places: Ints,
+    lower: Floats,
+) -> None:
+    own, values = np.empty(len(lower), np.uint32), np.empty(len(lower))
+    for row in range(starts.size):
+        if row_weights[row]:
+            size = 0
+            for at in range(starts[row], stops[row]):
+                if places[columns[at]] >= 0:
+                    own[size], values[size] = places[columns[at]], tf[counts[at]]
+                    size += 1
+            for i in range(size):
+                line, value = lower[own[i]], row_weights[row] * values[i]
+                for j in range(i + 1):
+                    line[own[j]] += value * values[j]

@@ -1,0 +1,40 @@
+"""What a vocabulary says about its corpus."""
+
+import numpy as np
+import pyarrow as pa
+
+from reviewfit.arrays import Ints
+from reviewfit.features.vocabulary import Vocabulary
+from reviewfit.files import Json
+from reviewfit.text.lexicon import spell
+from reviewfit.text.phrases import best_phrases
+
+SHOWN = 40
+
+
+def describe(vocabulary: Vocabulary, spellings: pa.LargeStringArray) -> Json:
+    """Distinct and most frequent n-grams for each n, the rare words' share, and collocations."""
+    df, lengths = vocabulary.document_frequency, vocabulary.lengths
+    by_length = [np.flatnonzero(lengths == n + 1) for n in range(vocabulary.terms.shape[1])]
+
+    def listed(places: Ints, values: list[float]) -> list[tuple[str, float]]:
+        terms = spell(spellings, vocabulary.terms[places]).to_pylist()
+        return list(zip(terms, values, strict=True))
+
+    def most_frequent(places: Ints) -> list[tuple[str, float]]:
+        if places.size > SHOWN:
+            places = places[df[places] >= np.partition(df[places], -SHOWN)[-SHOWN]]
+        best = places[np.argsort(-df[places].astype(np.int64), kind="stable")[:SHOWN]]
+        return listed(best, df[best].tolist())
+
+    description: Json = {
+        "distinct": [places.size for places in by_length],
+        "rare_share": float((df[by_length[0]] <= 2).sum() / max(by_length[0].size, 1)),
+        "words": most_frequent(by_length[0]),
+    }
+    if len(by_length) > 1:
+        pairs = by_length[1]
+        best, ratios = best_phrases(vocabulary.terms[pairs, :2], vocabulary.uses[pairs], SHOWN)
+        description["bigrams"] = most_frequent(pairs)
+        description["collocations"] = listed(pairs[best], ratios.tolist())
+    return description

@@ -1,0 +1,105 @@
+"""Which terms become features, and in what order."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+
+from reviewfit.arrays import Bools, Floats, Ints
+from reviewfit.errors import UserError
+from reviewfit.features.vocabulary import Vocabulary
+from reviewfit.text.lexicon import Wording
+from reviewfit.text.phrases import best_phrases
+
+_TERMS_AT_ONCE = 1 << 14
+
+# A score takes the 2x2 table (term present) x (label is c) as its margins: the reviews with both,
+# with the term, with the label, and all. They are floats, as their products overflow integers.
+Score = Callable[[Floats, Floats, float, float], Floats]
+
+
+def mutual_information(both: Floats, term: Floats, label: float, total: float) -> Floats:
+    """In nats. The cells are added in pairs, so that mirrored tables score exactly the same."""
+
+    def cell(seen: Floats, row: Floats, column: float) -> Floats:
+        ratio = np.divide(seen * total, row * column, out=np.ones_like(seen), where=seen > 0)
+        return np.asarray(seen * np.log(ratio))
+
+    rest = total - term
+    present = cell(both, term, label) + cell(term - both, term, total - label)
+    absent = cell(label - both, rest, label) + cell(rest - label + both, rest, total - label)
+    return np.asarray((present + absent) / total)
+
+
+def chi_squared(both: Floats, term: Floats, label: float, total: float) -> Floats:
+    """Pearson's statistic, without a continuity correction."""
+    margins = (term * (total - term)) * (label * (total - label))
+    excess = total * (both * total - term * label) ** 2
+    return np.asarray(np.divide(excess, margins, out=np.zeros_like(both), where=margins > 0))
+
+
+def frequency(both: Floats, term: Floats, label: float, total: float) -> Floats:
+    return term
+
+
+SCORES: dict[str, Score] = {"mi": mutual_information, "chi2": chi_squared, "frequency": frequency}
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """Places in the vocabulary."""
+
+    ranked: Ints  # best first
+    scores: Floats
+    common: Ints  # over `max_df`: no features, but not rare either
+
+
+def score_terms(by_class: Ints, class_sizes: Ints, score: Score) -> Floats:
+    """Each term's largest score over the label's classes."""
+    scores = np.zeros(len(by_class))
+    total = float(class_sizes.sum())
+    for first in range(0, scores.size, _TERMS_AT_ONCE):
+        block = by_class[first : first + _TERMS_AT_ONCE].T.astype(np.float64, order="C")
+        term, best = block.sum(axis=0), scores[first : first + _TERMS_AT_ONCE]
+        for both, size in zip(block, class_sizes, strict=True):
+            np.maximum(best, score(both, term, float(size), total), out=best)
+    return scores
+
+
+def rank_terms(
+    vocabulary: Vocabulary, wording: Wording, selection: str, min_df: int | str, max_df: int | str
+) -> Ranking:
+    """Filter by document frequency, then order by score. Equal scores stay in code-point order."""
+    reviews = int(vocabulary.class_sizes.sum())
+    df, candidates = vocabulary.document_frequency, _candidates(vocabulary, wording)
+    if not candidates.any():
+        cause = "`stopwords` removes every word" if wording.stopwords else "they hold no words"
+        raise UserError(f"The training reviews give no terms: {cause}.")
+    rare, common = df < _bound(min_df, reviews), df > _bound(max_df, reviews)
+    kept = np.flatnonzero(candidates & ~rare & ~common)
+    if not kept.size:
+        filters = [f"`min_df: {min_df}`"] * bool(rare.any())
+        filters += [f"`max_df: {max_df}`"] * bool(common.any())
+        raise UserError(
+            f"No term passes {' and '.join(filters)}: terms are in {df.min():,} to {df.max():,} "
+            f"of the {reviews:,} training reviews."
+        )
+    by_class = vocabulary.by_class.take(kept, axis=0)
+    scores = score_terms(by_class, vocabulary.class_sizes, SCORES[selection])
+    order = np.argsort(-scores, kind="stable")
+    return Ranking(kept[order], scores[order], np.flatnonzero(candidates & common))
+
+
+def _bound(limit: int | str, reviews: int) -> float:
+    return float(Fraction(limit[:-1]) * reviews / 100 if isinstance(limit, str) else limit)
+
+
+def _candidates(vocabulary: Vocabulary, wording: Wording) -> Bools:
+    lengths = vocabulary.lengths
+    candidates = lengths <= wording.ngrams
+    if wording.order > wording.ngrams:
+        pairs = np.flatnonzero(lengths == 2)
+        best, _ = best_phrases(vocabulary.terms[pairs, :2], vocabulary.uses[pairs], wording.phrases)
+        candidates[pairs[best]] = True
+    return candidates

@@ -1,0 +1,91 @@
+"""Every term of the training rows, and how many reviews of each label hold it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from reviewfit.arrays import Floats, Ints
+from reviewfit.compiled import kernel
+from reviewfit.store import unragged
+from reviewfit.text.lexicon import ABSENT
+from reviewfit.text.ngrams import Trie
+
+MOST_CLASSES = 10
+_LAST_ROW, _USES, _FIRST_CLASS = range(3)
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """Terms in code-point order."""
+
+    terms: Ints  # (terms, order): word numbers, padded with ABSENT
+    uses: Ints  # (terms,): occurrences
+    by_class: Ints  # (terms, classes): reviews that hold the term
+    class_sizes: Ints
+
+    @property
+    def document_frequency(self) -> Ints:
+        return np.asarray(np.einsum("ij->i", self.by_class))  # `sum` is slow on short rows
+
+    @property
+    def lengths(self) -> Ints:
+        return np.asarray(sum((words != ABSENT).astype(np.int8) for words in self.terms.T))
+
+
+def label_classes(y: Floats) -> Ints:
+    """Each label's class: its value's rank, or its decile where there are over ten values."""
+    if np.unique(y).size > MOST_CLASSES:
+        y = np.searchsorted(np.quantile(y, np.arange(1, MOST_CLASSES) / MOST_CLASSES), y) * 1.0
+    return np.searchsorted(np.unique(y), y)
+
+
+def build_vocabulary(
+    batches: Iterable[tuple[pa.RecordBatch, Ints]], classes: Ints, words: int, order: int
+) -> Vocabulary:
+    """Tally batches of tokens, each with its tokens' words. A row of class -1 is left out."""
+    class_sizes = np.bincount(classes[classes >= 0])
+    trie = Trie(words)
+    tally = np.zeros((words, _FIRST_CLASS + class_sizes.size), np.uint32)
+    first = 0
+    for batch, word_of in batches:
+        tokens, offsets = unragged(batch["tokens"])
+        own = classes[first : first + len(batch)]
+        levels = trie.levels(tokens, offsets, own >= 0, word_of, order, add=True)
+        if trie.size > len(tally):
+            tally.resize((trie.size * 5 // 4, tally.shape[1]), refcheck=False)
+        for level in levels:
+            _tally(level, offsets, own, first, tally)
+        first += len(batch)
+    terms = trie.terms(order)
+    del trie
+    seen = np.flatnonzero(tally[:, _LAST_ROW])
+    if order > 1:
+        seen = seen[_by_words(terms.take(seen, axis=0), words)]
+    tally = tally.take(seen, axis=0)
+    return Vocabulary(
+        terms.take(seen, axis=0), tally[:, _USES], tally[:, _FIRST_CLASS:], class_sizes
+    )
+
+
+def _by_words(terms: Ints, words: int) -> Ints:
+    key = (terms[:, 0].astype(np.int64) + 1) * (words + 1) + terms[:, 1]
+    if terms.shape[1] == 3:
+        if (words + 2) ** 3 >= 1 << 63:
+            return np.lexsort((terms[:, 2], key))
+        key = key * (words + 1) + terms[:, 2]
+    return np.argsort(key)
+
+
+@kernel
+def _tally(nodes: Ints, offsets: Ints, classes: Ints, first: int, tally: Ints) -> None:
+    for row in range(classes.size):
+        mark, own = np.uint32(first + row + 1), np.uint64(_FIRST_CLASS + classes[row])
+        if classes[row] >= 0:
+            for signed in nodes[offsets[row] : offsets[row + 1]]:
+                if signed >= 0:
+                    node = np.uint64(signed)
+                    tally[node, own] += tally[node, _LAST_ROW] != mark
+                    tally[node, _LAST_ROW] = mark
+                    tally[node, _USES] += 1

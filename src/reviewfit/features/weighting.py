@@ -1,0 +1,131 @@
+"""From counts to feature values: `tf`, then `scaling`, then `row_norm`."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from reviewfit.arrays import Bools, Floats, Ints
+from reviewfit.compiled import kernel
+from reviewfit.design import Block, Design
+
+TERM_FREQUENCIES: dict[str, Callable[[Floats], Floats]] = {
+    "length": lambda count: count,  # the division by length is a row scale
+    "count": lambda count: count,
+    "binary": np.ones_like,
+    "log": lambda count: 1 + np.log(count),
+}
+
+
+@dataclass(frozen=True)
+class Weighting:
+    """A value is tf x scale − shift. With `row_norm: l2`, each row then gets the norm 1."""
+
+    tf: str
+    row_norm: str
+    scale: Floats
+    shift: Floats
+
+    def design(self, blocks: Sequence[Block], lengths: Ints, threads: int = 1) -> Design:
+        """Without `row_norm` the shift is left out: it moves every score alike, as the intercept."""
+        largest = max((int(block.counts.max(initial=1)) for block in blocks), default=1)
+        tf = np.r_[0.0, TERM_FREQUENCIES[self.tf](np.arange(1.0, largest + 1))]
+        row_scale = _inverse(lengths * 1.0) if self.tf == "length" else np.ones(lengths.size)
+        design = Design(blocks, tf, row_scale, self.scale, threads=threads)
+        if self.row_norm == "none":
+            return design
+        squares = design.row_squares(self.shift)
+        squares[squares <= 1e-14 * (self.shift @ self.shift)] = 0  # rounding, in a row of zeros
+        inverse_norms = _inverse(np.sqrt(squares))
+        shift = (inverse_norms, self.shift) if self.shift.any() else None
+        return replace(design, row_scale=row_scale * inverse_norms, shift=shift)
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Statistics of the training rows' `tf` values, each computed when a scaling asks for it."""
+
+    values: Design
+    positive: Bools
+    negative: Bools
+
+    def holding(self, rows: Bools) -> Floats:
+        """How many of these reviews hold each term."""
+        return self.values.presence().transpose_dot(rows * 1.0)
+
+    @cached_property
+    def inverse_share(self) -> Floats:
+        return self.values.height * _inverse(self.holding(np.ones(self.values.height, bool)))
+
+    @cached_property
+    def squares(self) -> Floats:
+        return self.values.column_squares(np.ones(self.values.height))
+
+    @cached_property
+    def extremes(self) -> tuple[Floats, Floats]:
+        values = self.values
+        least, most = np.full(values.width, np.inf), np.zeros(values.width)
+        for block in values.blocks:
+            _extremes(*block[:4], values.tf, values.row_scale[block.rows], least, most)
+        everywhere = self.holding(np.ones(values.height, bool)) == values.height
+        return np.where(everywhere, least, 0.0), most
+
+
+def _inverse(values: Floats) -> Floats:
+    return np.asarray(np.divide(1.0, values, out=np.zeros(values.size), where=values > 0))
+
+
+def _minmax(columns: Columns) -> tuple[Floats, Floats]:
+    least, most = columns.extremes
+    return _inverse(np.where(most - least > 1e-12 * most, most - least, 0.0)), least
+
+
+def _standard(columns: Columns) -> tuple[Floats, Floats]:
+    height = columns.values.height
+    mean = columns.values.transpose_dot(np.ones(height)) / height
+    variance = columns.squares / height - mean**2
+    return _inverse(np.sqrt(np.where(variance > 1e-10 * mean**2, variance, 0.0))), mean
+
+
+def _naive_bayes(columns: Columns) -> tuple[Floats, float]:
+    p, q = 1 + columns.holding(columns.positive), 1 + columns.holding(columns.negative)
+    return np.log((p / p.sum()) / (q / q.sum())), 0.0
+
+
+# Each gives the factor and the origin of (x − origin) x factor, for every column.
+SCALINGS: dict[str, Callable[[Columns], tuple[Floats, Floats | float]]] = {
+    "none": lambda columns: (np.ones(columns.values.width), 0.0),
+    "idf": lambda columns: (np.log(np.maximum(columns.inverse_share, 1)), 0.0),
+    "idf_raw": lambda columns: (columns.inverse_share, 0.0),
+    "l2": lambda columns: (_inverse(np.sqrt(columns.squares)), 0.0),
+    "minmax": _minmax,
+    "standard": _standard,
+    "nb": _naive_bayes,
+}
+
+
+def unscaled(tf: str, width: int) -> Weighting:
+    return Weighting(tf, "none", np.ones(width), np.zeros(width))
+
+
+def learn_weighting(columns: Columns, tf: str, scaling: str, row_norm: str) -> Weighting:
+    factor, origin = SCALINGS[scaling](columns)
+    return Weighting(tf, row_norm, factor, origin * factor)
+
+
+@kernel
+def _extremes(
+    columns: Ints,
+    counts: Ints,
+    starts: Ints,
+    stops: Ints,
+    tf: Floats,
+    row_scale: Floats,
+    least: Floats,
+    most: Floats,
+) -> None:
+    for row in range(starts.size):
+        for at in range(starts[row], stops[row]):
+            value, column = tf[counts[at]] * row_scale[row], columns[at]
+            least[column], most[column] = min(least[column], value), max(most[column], value)

@@ -1,0 +1,148 @@
+"""A fitted model, and the scores that it gives to new text."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from reviewfit.arrays import Bools, Floats, Ints
+from reviewfit.design import Block, Design, slice_counts
+from reviewfit.errors import UserError
+from reviewfit.features.weighting import Weighting, unscaled
+from reviewfit.solvers.losses import sigmoid
+from reviewfit.store import unragged
+from reviewfit.text.counts import Counter, counts_schema
+from reviewfit.text.dictionary import Dictionary
+from reviewfit.text.lexicon import ABSENT, UNSEEN, Wording, parse, reduce_words
+from reviewfit.text.tokens import tokenize
+
+_TEXTS_AT_ONCE = 20_000
+
+
+class Contribution(NamedTuple):
+    term: str
+    spelling: str  # the most frequent one, where the term is made of stems
+    uses: int
+    contribution: float
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """score = intercept + shift + the sum of the terms' contributions."""
+
+    score: float
+    intercept: float
+    shift: float  # not 0 only where `row_norm` follows `standard` or `minmax`
+    terms: list[Contribution]  # the largest first
+
+
+@dataclass(frozen=True)
+class Model:
+    """`terms` begins with the features, one for each weight.
+
+    With `binned`, the first feature counts rare terms, and after the features come the terms that
+    are neither features nor rare.
+    """
+
+    terms: pa.LargeStringArray
+    spellings: pa.LargeStringArray
+    reviews: Ints  # the training reviews that hold each term
+    weights: Floats
+    intercept: float
+    wording: Wording
+    binned: bool
+    weighting: Weighting
+    loss: str
+    rating_scale: tuple[float, float]
+    label_kind: str
+    coverage: float  # of the test rows; see `coverage_of`
+
+    def predict(self, texts: Iterable[str | None]) -> Floats:
+        """The score of each text: stars for the squared loss, log odds for the logistic loss."""
+        if isinstance(texts, str):
+            raise UserError("`predict` takes a list of texts. Put a single text in a list.")
+        remaining, scores = iter(texts), [np.zeros(0)]
+        while batch := list(islice(remaining, _TEXTS_AT_ONCE)):
+            scores.append(self.score(*self.count(_as_strings(batch))))
+        return np.concatenate(scores)
+
+    def explain(self, text: str) -> Explanation:
+        """Each term's share of the text's score."""
+        blocks, lengths = self.count(_as_strings([text]))
+        design = self.weighting.design(blocks, lengths)
+        columns, uses, shares = self.contributions(design)
+        names = (names.take(columns).to_pylist() for names in (self.terms, self.spellings))
+        terms = map(Contribution, *names, uses.tolist(), shares.tolist())
+        shift = -design.shift[0][0] * (design.shift[1] @ self.weights) if design.shift else 0.0
+        largest = sorted(terms, key=lambda term: -abs(term.contribution))
+        return Explanation(
+            float(self.score(blocks, lengths)[0]), self.intercept, float(shift), largest
+        )
+
+    def prediction(self, scores: Floats) -> Floats:
+        """Scores for people: clipped to the rating scale, or as the probability of positive."""
+        return sigmoid(scores) if self.loss == "logistic" else np.clip(scores, *self.rating_scale)
+
+    def count(
+        self, texts: pa.LargeStringArray, counted: Bools | None = None
+    ) -> tuple[list[Block], Ints]:
+        """The texts' counts of the model's features, and their lengths."""
+        batch, word_of = self._tokens(texts, counted)
+        everyone = np.ones(len(texts), bool)
+        longest = int(np.diff(unragged(batch["tokens"])[1]).max(initial=0))
+        counts = self._counter[1].count(batch, word_of, everyone, counts_schema(longest))
+        return slice_counts([counts], everyone, self.weights.size)
+
+    def score(self, blocks: Sequence[Block], lengths: Ints) -> Floats:
+        return self.weighting.design(blocks, lengths).dot(self.weights) + self.intercept
+
+    def columns(self, texts: pa.LargeStringArray) -> tuple[list[Ints], Ints]:
+        """For each n, the column of the n-gram that ends at each token; and the texts' offsets."""
+        batch, word_of = self._tokens(texts, None)
+        levels = self._counter[1].columns(batch, word_of, np.ones(len(texts), bool))
+        return levels, unragged(batch["tokens"])[1]
+
+    def contributions(self, design: Design) -> tuple[Ints, Ints, Floats]:
+        """The columns of a one-row design, their counts, and what each adds to the score."""
+        block = design.blocks[0]
+        entries = slice(int(block.starts[0]), int(block.stops[0]))
+        columns, uses = block.columns[entries], block.counts[entries]
+        values = design.row_scale[0] * design.tf[uses] * design.column_scale[columns]
+        return columns, uses, values * self.weights[columns]
+
+    @cached_property
+    def _counter(self) -> tuple[pa.LargeStringArray, Counter]:
+        words, terms = parse(self.terms[int(self.binned) :], self.wording.order)
+        return words, Counter(terms, len(words), self.wording, self.binned)
+
+    def _tokens(
+        self, texts: pa.LargeStringArray, counted: Bools | None
+    ) -> tuple[pa.RecordBatch, Ints]:
+        dictionary = Dictionary()
+        batch = tokenize(texts, dictionary, counted)
+        words = reduce_words(dictionary.words, self.wording)
+        places = pc.index_in(words, self._counter[0]).fill_null(UNSEEN)
+        return batch, np.array(pc.if_else(words.is_valid(), places, ABSENT), np.int32)
+
+
+def coverage_of(
+    blocks: Sequence[Block], lengths: Ints, width: int, binned: bool
+) -> tuple[float, int]:
+    """How often features are used in these texts, not counting the bin, and their tokens."""
+    features = np.ones(width)
+    features[: int(binned)] = 0
+    uses = unscaled("count", width).design(blocks, lengths).dot(features)
+    return float(uses.sum()), int(lengths.sum())
+
+
+def _as_strings(texts: Sequence[str | None]) -> pa.LargeStringArray:
+    """None and NaN, which stand for an empty cell, are empty texts."""
+    try:
+        return pa.array(texts, pa.large_string(), from_pandas=True).fill_null("")
+    except (pa.ArrowException, UnicodeError):
+        raise UserError("Every text must be a string of valid Unicode, or None.") from None

@@ -1,0 +1,75 @@
+"""A model's terms where they stand in real text."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from reviewfit.model.linear import Model
+from reviewfit.text.markup import folded, plain
+from reviewfit.text.tokens import character_spans
+
+_CONTEXT = 70  # characters on each side of a term
+_PASSAGES = 2
+_LONGEST_SHOWN = 2500
+
+
+def passages(
+    model: Model, columns: Sequence[int], batches: Iterable[pa.LargeStringArray]
+) -> dict[int, list[tuple[str, str, str]]]:
+    """For each column, up to two passages that hold its term: before, the term, and after."""
+    found: dict[int, list[tuple[str, str, str]]] = {column: [] for column in columns}
+    for texts in batches:
+        wanted = [column for column, own in found.items() if len(own) < _PASSAGES]
+        if not wanted:
+            break
+        levels, offsets = model.columns(texts)
+        for extra, level in enumerate(levels):
+            last_row: dict[int, int] = {}
+            for token in np.flatnonzero(np.isin(level, wanted, kind="table")).tolist():
+                column = int(level[token])
+                if len(found[column]) >= _PASSAGES:
+                    continue
+                row = int(np.searchsorted(offsets, token, "right")) - 1
+                if last_row.get(column) != row:
+                    last_row[column], last = row, token - offsets[row]
+                    passage = _passage(texts[row].as_py(), last - extra, last)
+                    found[column] += [passage] * (passage not in found[column])
+    return found
+
+
+def coloured(model: Model, text: str) -> list[tuple[str, float]]:
+    """The text in pieces, each word with its contribution. An n-gram's is shared by its words."""
+    texts = pa.array([text], pa.large_string())
+    columns, uses, shares = model.contributions(model.weighting.design(*model.count(texts)))
+    per_use = dict(zip(columns.tolist(), (shares / uses).tolist(), strict=True))
+    shown, spans = _shown(text), character_spans(text)
+    by_token = np.zeros(len(spans))
+    for extra, level in enumerate(model.columns(texts)[0]):
+        for token, column in enumerate(level.tolist()):
+            by_token[max(token - extra, 0) : token + 1] += per_use.get(column, 0.0) / (extra + 1)
+    pieces, done = [], 0
+    for (start, stop), share in zip(spans, by_token.tolist(), strict=True):
+        if start > _LONGEST_SHOWN:
+            return [*pieces, (" …", 0.0)]
+        pieces += [(shown[done:start], 0.0), (shown[start:stop], share)]
+        done = stop
+    return [*pieces, (shown[done:][:_LONGEST_SHOWN], 0.0)]
+
+
+def _shown(text: str) -> str:
+    """Text that lines up with `folded(text)`: in its own case, but for letters such as ß."""
+    shown = plain(text)
+    if len(shown) == len(folded(text)):
+        return shown
+    return "".join(letter if len(letter.casefold()) == 1 else letter.casefold() for letter in shown)
+
+
+def _passage(text: str, first: int, last: int) -> tuple[str, str, str]:
+    shown, spans = _shown(text), character_spans(text)
+    start, stop = spans[first][0], spans[last][1]
+    left = min(begin for begin, _ in spans if begin >= start - _CONTEXT)
+    right = max(end for _, end in spans if end <= stop + _CONTEXT)
+    before = "… " + shown[left:start] if left > spans[0][0] else shown[left:start]
+    after = shown[stop:right] + " …" if right < spans[-1][1] else shown[stop : right + 3]
+    return before, shown[start:stop], after

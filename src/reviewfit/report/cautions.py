@@ -1,0 +1,103 @@
+"""Plain sentences for where a number should not be trusted."""
+
+from collections.abc import Iterator, Sequence
+
+from reviewfit.files import Json
+
+_FEWEST_FOR_LIFT = 1000  # 1% of these is ten reviews
+_GIVEAWAY_SHARE = 0.01
+
+NOTES = {
+    "max_iterations": "Not converged: the solver stopped before it reached `tolerance`.",
+    "stopped_early": "Stopped early, at the iteration with the best validation loss.",
+    "diverged": "Diverged: the weights grow without bound. It wins only if every point diverges.",
+    "separable": "The training rows are separable, so without a penalty there is no optimum.",
+    "unbounded_terms": (
+        "Some terms occur in one class only. Without a penalty, their weights depend on `tolerance`."
+    ),
+    "many_solutions": "The unpenalised problem has many solutions, and this is one of them.",
+    "interpolates": (
+        "Terms are about as many as training reviews, or more, so the unpenalised fit memorises them."
+    ),
+    "auto_collapsed": (
+        "`auto` comes from a fit that memorises its rows, so it collapses toward 0 and does little. "
+        "Use `tune` or a fixed lambda."
+    ),
+    "path_edge": "`tune` found its best lambda at the end of the widest range that it searches.",
+    "all_terms": "There are fewer terms than `features` asks for, so all are used.",
+    "all_zero": "Every weight is 0: the model is the constant.",
+    "no_better": "No better than the constant: AUC is within chance, or RMSE is not lower.",
+}
+HARMLESS = {"stopped_early", "all_terms"}
+
+
+def point_notes(settings: Json, run: Json) -> list[str]:
+    """The keys of the NOTES that apply to one fit."""
+    rmse, low = run.get("rmse"), run.get("auc_low")
+    applies = {
+        run["status"]: run["status"] in NOTES,
+        **dict.fromkeys(run["flags"], True),
+        "all_terms": settings["features"] != "all"
+        and settings["features"] > run["terms_available"],
+        "all_zero": run["weight_norm"] == 0,
+        "no_better": (low is not None and low <= 0.5) or (rmse and rmse >= run["baseline"]["rmse"]),
+    }
+    return [note for note, true in applies.items() if true]
+
+
+def copies_sentence(split: Json) -> str:
+    kind = "exact or near" if split["near_copies_sought"] else "exact"
+    found = f"{split['copies']:,} reviews are {kind} copies of another"
+    if split["rules"]["duplicates"] == "drop":
+        return f"{found}, and were dropped."
+    if split["kind"] == "random" and split["near_copies_sought"]:
+        return f"{found}; copies stay on one side of the split."
+    leaked, test = split["test_rows_with_copy_in_training"], split["sizes"]["test"]
+    return f"{found}; {leaked:,} of the {test:,} test rows have a copy in training."
+
+
+def dataset_cautions(split: Json, run: Json) -> Iterator[str]:
+    if not split["sizes"]["validation"]:
+        yield "There are no validation rows, so test AUC picked the best point, which flatters it."
+    if leaked := split["test_rows_with_copy_in_training"]:
+        yield (
+            f"{leaked:,} of the {split['sizes']['test']:,} test rows have a copy in training, which "
+            "flatters the scores. `duplicates: drop` removes them."
+        )
+    if split["giant_group"]:
+        yield (
+            f"One group of copies or related reviews holds {split['largest_group']:,} of the "
+            f"{split['accounting']['kept']:,} rows, so the split's shares are rough."
+        )
+    for lift, others in (("The 1% lift", "negative"), ("The negative class's 1% lift", "positive")):
+        if (count := run[f"test_{others}s"]) < _FEWEST_FOR_LIFT:
+            yield f"{lift} rests on under ten reviews: 1% of {count:,} {others} test rows."
+    if split["giveaway_share"] >= _GIVEAWAY_SHARE:
+        yield (
+            f'About {split["giveaway_share"]:.0%} of the texts spell out their rating ("five stars"),'
+            " which a model can read in place of the opinion."
+        )
+
+
+def edge_cautions(best: Json, points: Sequence[Json]) -> Iterator[str]:
+    """Whether a better point may lie just outside the grid."""
+    for key, value, name in (
+        ("lambda", "lambda_value", "lambda"),
+        ("features", "n_features", "feature count"),
+    ):
+        rivals = [p for p in points if {**p["settings"], key: 0} == {**best["settings"], key: 0}]
+        values, own = sorted({p["mean"][value] for p in rivals}), best["mean"][value]
+        if len(values) < 2 or best["settings"][key] == "tune":
+            continue
+        exhausted = key == "features" and own >= best["runs"][0]["terms_available"]
+        if own == values[-1] and not exhausted:
+            yield f"The best {name} is the largest in its grid. Try a larger one."
+        elif own == values[0] and own > 0:
+            yield f"The best {name} is the smallest in its grid. Try a smaller one."
+
+
+def warnings_for(comparison: Json, dataset: str) -> list[str]:
+    """All that should be said beside a dataset's best point."""
+    own = comparison["datasets"][dataset]
+    notes = comparison["points"][own["best"]]["notes"]
+    return [*(NOTES[note] for note in notes if note not in HARMLESS), *own["cautions"]]

@@ -1,0 +1,130 @@
+"""A table as CSV, Markdown, LaTeX or plain text. In each, what a user wrote stays text."""
+
+import csv
+import io
+import math
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from reviewfit.files import Json
+
+_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+_NUMBER = re.compile(r"[-+]?\d+(\.\d+)?([eE][-+]?\d+)?")
+_LATEX = {
+    **{character: "\\" + character for character in "&%$#_{}"},
+    **{character: "{" + character + "}" for character in "[]*"},  # after \\ they would be options
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "`": "",
+    "±": r"$\pm$",
+    "≥": r"$\geq$",
+    "≈": r"$\approx$",
+    "–": "--",
+    "‖w‖₂": r"$\|w\|_2$",
+}
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+    notes: list[str] = field(default_factory=list)
+    strong: frozenset[int] = frozenset()  # rows to stress
+
+    @property
+    def numeric(self) -> list[bool]:
+        """The columns to align on the right."""
+        return [
+            all(re.match(r"$|[-≥\d]|all\b", row[i]) for row in self.rows)
+            for i in range(len(self.header))
+        ]
+
+
+def csv_cell(value: Any) -> str:
+    """Full precision. Text that a spreadsheet would run as a formula gets an apostrophe in front."""
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return ""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, str) and _FORMULA.match(value) and not _NUMBER.fullmatch(value):
+        return "'" + value
+    return str(value)
+
+
+def csv_text(records: Sequence[Json], columns: Iterable[str] | None = None) -> str:
+    names, text = list(columns or records[0]), io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(names)
+    writer.writerows([csv_cell(record.get(name)) for name in names] for record in records)
+    return text.getvalue()
+
+
+def read_records(path: Path) -> list[Json]:
+    """The inverse of `csv_text`, with every cell as a string."""
+    with path.open(encoding="utf-8", newline="") as file:
+        return [
+            {
+                name: cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell
+                for name, cell in row
+            }
+            for row in map(dict.items, csv.DictReader(file))
+        ]
+
+
+def markdown_text(text: str) -> str:
+    return re.sub(r"([\\`*\[\]<>|&$~!]|(?<![^\W_])_|_(?![^\W_]))", r"\\\1", " ".join(text.split()))
+
+
+def markdown(table: Table, level: int = 1) -> str:
+    def line(cells: Iterable[str]) -> str:
+        return f"| {' | '.join(cells)} |"
+
+    lines = [
+        f"{'#' * level} {markdown_text(table.title)}",
+        "",
+        line(map(markdown_text, table.header)),
+    ]
+    lines.append(line("--:" if numeric else ":--" for numeric in table.numeric))
+    for number, row in enumerate(table.rows):
+        stress = "**" * (number in table.strong)
+        lines.append(line(cell and f"{stress}{markdown_text(cell)}{stress}" for cell in row))
+    notes = [f"- {markdown_text(note.replace('`', ''))}" for note in table.notes]
+    return "\n".join([*lines, *([""] if notes else []), *notes, ""])
+
+
+def latex_text(text: str) -> str:
+    return re.sub("|".join(map(re.escape, _LATEX)), lambda found: _LATEX[found[0]], text)
+
+
+def latex(table: Table) -> str:
+    """A tabular and its notes, to `\\input` into a `table`. It needs no package."""
+
+    def line(cells: Iterable[str], strong: bool = False) -> str:
+        texts = map(latex_text, cells)
+        return " & ".join(rf"\textbf{{{t}}}" if strong and t else t for t in texts) + r" \\"
+
+    alignment = "".join("r" if numeric else "l" for numeric in table.numeric)
+    lines = [r"\begingroup\footnotesize\setlength{\tabcolsep}{3pt}"]
+    lines += [rf"\begin{{tabular}}{{{alignment}}}", r"\hline", line(table.header), r"\hline"]
+    lines += [line(row, number in table.strong) for number, row in enumerate(table.rows)]
+    lines += [r"\hline", r"\end{tabular}", r"\par\smallskip\raggedright\scriptsize"]
+    lines += [rf"{latex_text(note)}\par" for note in table.notes]
+    return "\n".join([*lines, r"\endgroup", ""])
+
+
+def plain_text(table: Table) -> str:
+    rows = [table.header, *table.rows]
+    widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
+    aligned = (zip(row, widths, table.numeric, strict=True) for row in rows)
+    lines = [
+        "  ".join(c.rjust(w) if right else c.ljust(w) for c, w, right in row) for row in aligned
+    ]
+    return "\n".join(line.rstrip() for line in lines)

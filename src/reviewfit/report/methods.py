@@ -1,0 +1,114 @@
+"""A methods paragraph, made from the resolved config."""
+
+from collections.abc import Iterator
+
+from reviewfit import __version__
+from reviewfit.files import Json
+from reviewfit.report.cautions import copies_sentence
+from reviewfit.report.points import shown
+
+_WORDS = {
+    "selection": {
+        "mi": "mutual information with the label",
+        "chi2": "the chi-squared statistic",
+        "frequency": "document frequency",
+    },
+    "tf": {
+        "length": "its count over the review's length",
+        "count": "its count",
+        "binary": "its presence",
+        "log": "one plus the logarithm of its count",
+    },
+    "scaling": {
+        "none": "left unscaled",
+        "idf": "scaled by ln(N/df)",
+        "idf_raw": "scaled by N/df",
+        "l2": "scaled to unit column norm",
+        "minmax": "scaled to the range 0 to 1",
+        "standard": "standardised",
+        "nb": "scaled by its naive Bayes log-count ratio",
+    },
+    "loss": {"squared": "squared error", "logistic": "logistic loss"},
+    "penalty": {"l2norm": "L2 norm", "ridge": "squared L2 norm", "l1": "L1 norm"},
+    "solver": {
+        "exact": "Newton's method with conjugate gradients",
+        "gd": "accelerated gradient descent",
+        "sgd": "variance-reduced stochastic gradient descent",
+    },
+}
+
+
+def methods(config: Json, comparisons: list[Json], splits: dict[str, Json]) -> Iterator[str]:
+    for name, split in splits.items():
+        yield _dataset(name, config["datasets"][name], split, config["seed"])
+    for comparison in comparisons:
+        yield _experiment(comparison)
+    yield (
+        "Text was stripped of HTML, normalised (NFKC) and case-folded. Vocabularies, scalings and "
+        "weights were learned from the training rows alone. Intervals are 95% percentile intervals "
+        "from a bootstrap of the test rows, in which copies and groups were drawn together. The "
+        f"study was run with reviewfit {__version__}."
+    )
+
+
+def _dataset(name: str, dataset: Json, split: Json, seed: int) -> str:
+    account, sizes, (low, high) = split["accounting"], split["sizes"], split["scale"]
+    how = {
+        "random": f"at random (seed {seed})",
+        "supplied": "as the corpus prescribes",
+        "time": f"in the order of `{dataset['split']['time']}`",
+    }[split["kind"]]
+    group = dataset["split"]["group"]
+    grouped = f", with reviews of the same `{group}` together" * bool(
+        group and split["kind"] == "random"
+    )
+    labels = (
+        f"Labels run from {low:g} to {high:g}, and those above {(low + high) / 2:g} are positive."
+    )
+    if dataset["positive"] or dataset["negative"]:
+        sides = (" or ".join(dataset[side] or ["all others"]) for side in ("positive", "negative"))
+        labels = "The positive class is {}, and the negative class {}.".format(*sides)
+    return (
+        f"Of the {account['read']:,} {'synthetic ' * account['synthetic']}rows of {name}, "
+        f"{account['kept']:,} were kept. {labels} They were split {how} into {sizes['train']:,} "
+        f"training, {sizes['validation']:,} validation and {sizes['test']:,} test rows{grouped}. "
+        + copies_sentence(split)
+    )
+
+
+def _experiment(comparison: Json) -> str:
+    points = [point["settings"] for point in comparison["points"]]
+
+    def said(key: str, among: list[Json] = points) -> str:
+        words = [_WORDS.get(key, {}).get(p[key]) or shown(key, p[key]) for p in among]
+        *others, last = dict.fromkeys(words)
+        return f"{', '.join(others)} or {last}" if others else last
+
+    def unless(key: str, default: object, sentence: str) -> str:
+        return sentence.format(said(key)) if any(point[key] != default for point in points) else ""
+
+    penalised = [point for point in points if point["lambda"] != 0]
+    penalty = (
+        penalised
+        and f" plus lambda ({said('lambda')}) times the weights' {said('penalty', penalised)}"
+    )
+    sentences = [
+        f"In {comparison['experiment']}, terms were",
+        unless("ngrams", 1, "n-grams with n up to {}.") or "single words.",
+        unless("phrases", 0, "Collocations ({}) were added by Dunning's likelihood ratio."),
+        unless("stopwords", "none", "Stop words ({}) were removed."),
+        unless("stem", "none", "Words were stemmed ({})."),
+        unless("min_df", 1, "A term had to be in at least {} training reviews."),
+        unless("max_df", "100%", "A term could be in at most {} training reviews."),
+        unless("rare", "drop", "With `rare: bin`, rarer terms counted toward one extra feature."),
+        unless("features", "all", f"Terms were ranked by {said('selection')}, and {{}} were kept."),
+        f"A term's value was {said('tf')}, {said('scaling')}.",
+        unless("row_norm", "none", "Each review's vector was then normalised ({})."),
+        f"The mean {said('loss')}{penalty or ''} was minimised by {said('solver')}.",
+        "`tune` chose lambda by validation AUC." * any(p["lambda"] == "tune" for p in points),
+        unless(
+            "early_stopping", False, "Early stopping kept the iteration of least validation loss."
+        ),
+        f"All was repeated on {comparison['resamples']} splits." * (comparison["resamples"] > 1),
+    ]
+    return " ".join(filter(None, sentences))

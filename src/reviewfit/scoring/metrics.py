@@ -1,0 +1,100 @@
+"""Metrics of scores against labels.
+
+Each is computed for many weightings of the rows at once: one row of ones gives the metric itself,
+and rows of resampling counts give its bootstrap.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from reviewfit.arrays import Floats, Ints
+
+LIFT_AT = 0.01
+
+
+class Roc(NamedTuple):
+    """Weighted counts of rows above each threshold, from none to all: (weightings, thresholds)."""
+
+    true: Floats
+    false: Floats
+
+    def mirrored(self) -> "Roc":
+        """The curve for finding the negative class, from the lowest score up."""
+        true, false = self.true[:, ::-1], self.false[:, ::-1]
+        return Roc(false[:, :1] - false, true[:, :1] - true)
+
+    def auc(self) -> Floats:
+        """A tie counts as a half."""
+        area = np.einsum("ij,ij->i", np.diff(self.false), self.true[:, 1:] + self.true[:, :-1])
+        return np.asarray(area / (2 * self.true[:, -1] * self.false[:, -1]))
+
+    def lift(self, at: float = LIFT_AT) -> Floats:
+        """True-positive rate at the false-positive rate `at`, divided by `at`. Chance gives 1."""
+        rows, allowed = np.arange(len(self.true)), at * self.false[:, -1]
+        # The last threshold within the allowance: the highest, where the curve is vertical.
+        last = (self.false[:, :-1] <= allowed[:, None] * (1 + 1e-12)).sum(axis=1) - 1
+        true, false = self.true[rows, last], self.false[rows, last]
+        slope = (self.true[rows, last + 1] - true) / (self.false[rows, last + 1] - false)
+        return np.asarray((true + slope * (allowed - false)) / self.true[:, -1] / at)
+
+    def average_precision(self) -> Floats:
+        precision = self.true[:, 1:] / np.maximum(self.true[:, 1:] + self.false[:, 1:], 1)
+        return np.asarray(np.einsum("ij,ij->i", np.diff(self.true), precision) / self.true[:, -1])
+
+
+@dataclass(frozen=True)
+class Scored:
+    """Labels and scores. A label at the midpoint is neutral, and counts in the RMSE only."""
+
+    y: Floats
+    scores: Floats
+    midpoint: float
+    logistic: bool
+
+    @cached_property
+    def _descending(self) -> tuple[Ints, Floats, Floats, Ints]:
+        """The rows by score, which are positive and negative, and where each run of ties ends."""
+        order = np.argsort(-self.scores, kind="stable")
+        ends = np.flatnonzero(np.r_[True, np.diff(self.scores[order]) != 0, True])
+        y = self.y[order]
+        return order, (y > self.midpoint) * 1.0, (y < self.midpoint) * 1.0, ends
+
+    def roc(self, weights: Floats) -> Roc:
+        order, positive, negative, ends = self._descending
+        ordered = weights.take(order, axis=1)
+        counts = np.zeros((2, len(weights), order.size + 1))
+        for sums, members in zip(counts, (positive, negative), strict=True):
+            np.cumsum(ordered * members, axis=1, out=sums[:, 1:])
+        return Roc(*(counts.take(ends, axis=2) if ends.size <= order.size else counts))
+
+    def weighted(self, weights: Floats) -> dict[str, Floats]:
+        """Each metric for each row of weights. It is NaN where a class has no weight."""
+        called = self.scores > (0.0 if self.logistic else self.midpoint)
+        right = np.where(called, self.y > self.midpoint, self.y < self.midpoint) * 1.0
+        squares = (self.y - self.scores) ** 2 * (np.nan if self.logistic else 1)
+        roc = self.roc(weights)
+        mirrored = roc.mirrored()
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return {
+                "auc": roc.auc(),
+                "rmse": np.sqrt(weights @ squares / weights.sum(axis=1)),
+                "lift": roc.lift(),
+                "accuracy": weights @ right / (roc.true[:, -1] + roc.false[:, -1]),
+                "average_precision": roc.average_precision(),
+                "negative_lift": mirrored.lift(),
+                "negative_average_precision": mirrored.average_precision(),
+            }
+
+    def metrics(self) -> dict[str, float | None]:
+        values = self.weighted(np.ones((1, self.y.size)))
+        return {name: float(v[0]) if np.isfinite(v[0]) else None for name, v in values.items()}
+
+    def curve(self, points: int = 150) -> tuple[Floats, Floats]:
+        """False- and true-positive rates to draw: thinned, but less so near the 1% mark."""
+        true, false = (counts[0] / counts[0, -1] for counts in self.roc(np.ones((1, self.y.size))))
+        travelled = true + false + 10 * np.minimum(false, 5 * LIFT_AT)
+        kept = np.unique(np.searchsorted(travelled, np.linspace(0, travelled[-1], 3 * points)))
+        return false[kept], true[kept]

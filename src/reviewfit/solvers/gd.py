@@ -1,0 +1,55 @@
+"""`gd`: full-batch proximal gradient descent with Nesterov's momentum (FISTA).
+
+Each column's step is scaled by the inverse of its curvature, unless `precondition` is off. The
+step size is found by backtracking, and momentum is dropped whenever the objective would rise.
+"""
+
+import numpy as np
+
+from reviewfit.arrays import Floats
+from reviewfit.solvers.objective import Point
+from reviewfit.solvers.run import Run
+
+MAX_ITERATIONS = 1000
+
+
+def minimise(point: Point, run: Run) -> Point:
+    data = point.problem.data
+    metric = data.null_curvature.diagonal
+    if run.settings.precondition:
+        metric = np.where(data.varying, metric, np.inf)
+    else:
+        metric = np.where(data.varying, metric.max(initial=0), np.inf)
+    ahead, momentum, size = point, 1.0, 1.0
+    # The stopping test looks at `ahead`, whose gradient the next step needs anyway.
+    while not run.over:
+        if run.due:
+            run.record(point)
+        if ahead.optimality < run.settings.tolerance:
+            return ahead
+        trial, size = _descend(ahead, metric, 1.1 * size)
+        run.iterations += 1
+        if not np.isfinite(trial.objective):
+            return trial
+        if trial.objective > point.objective and ahead is not point:
+            ahead, momentum = point, 1.0
+            continue
+        previous, momentum = momentum, (1 + np.sqrt(1 + 4 * momentum**2)) / 2
+        ahead = point.toward(trial, 1 + (previous - 1) / momentum)
+        point = trial
+    return point
+
+
+def _descend(point: Point, metric: Floats, size: float) -> tuple[Point, float]:
+    """One proximal step, shortened until the loss stays under its quadratic bound."""
+    problem, finite = point.problem, np.where(np.isfinite(metric), metric, 0.0)
+    for _ in range(100):
+        steps = size / metric
+        moved = point.weights - steps * point.gradient
+        weights = problem.penalty.prox(moved, steps, problem.strength)
+        trial, change = problem.at(weights, guess=point.intercept), weights - point.weights
+        bound = point.loss + point.gradient @ change + change**2 @ finite / (2 * size)
+        if trial.loss <= bound + 1e-14 * point.loss:
+            break
+        size /= 2
+    return trial, size

@@ -1,0 +1,149 @@
+"""The objective that every solver minimises: mean loss + lambda x penalty."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from reviewfit.arrays import Bools, Floats
+from reviewfit.design import Design
+from reviewfit.solvers.losses import LOSSES, Loss
+from reviewfit.solvers.penalties import PENALTIES, Penalty, norm
+
+
+@dataclass(frozen=True)
+class Curvature:
+    """The loss's Hessian once the intercept is eliminated: Xᵀ diag(rows) X − total x means²."""
+
+    rows: Floats
+    total: float
+    means: Floats
+    diagonal: Floats  # exactly 0 for a constant column
+
+
+def curvature_of(design: Design, rows: Floats) -> Curvature:
+    total = float(rows.sum())
+    means, squares = design.transpose_dot(rows) / total, design.column_squares(rows)
+    diagonal = squares - total * means**2
+    return Curvature(rows, total, means, np.where(diagonal > 1e-10 * squares, diagonal, 0.0))
+
+
+@dataclass(frozen=True)
+class Data:
+    """Rows to fit or to validate on, and what fits at every lambda share."""
+
+    design: Design
+    y: Floats
+    loss_name: str
+
+    @property
+    def loss(self) -> Loss:
+        return LOSSES[self.loss_name]
+
+    @cached_property
+    def null_scores(self) -> Floats:
+        """The scores of the best constant."""
+        zeros = np.zeros(self.y.size)
+        return zeros + self.loss.best_intercept(self.y, zeros, 0.0)
+
+    @cached_property
+    def null_curvature(self) -> Curvature:
+        return curvature_of(self.design, self.loss.curvature(self.null_scores) / self.y.size)
+
+    @cached_property
+    def varying(self) -> Bools:
+        """The columns that are not constant. The others keep the weight 0."""
+        return self.null_curvature.diagonal > 0
+
+    @cached_property
+    def null_gradient(self) -> Floats:
+        return self.gradient(self.null_scores)
+
+    def gradient(self, scores: Floats) -> Floats:
+        slopes = self.loss.slope(self.y, scores)
+        return self.design.transpose_dot(slopes / self.y.size) * self.varying
+
+    def curvature(self, scores: Floats) -> Curvature:
+        if self.loss.quadratic or np.ptp(scores) == 0:
+            return self.null_curvature
+        return curvature_of(self.design, self.loss.curvature(scores) / self.y.size)
+
+
+@dataclass(frozen=True)
+class Problem:
+    data: Data
+    penalty_name: str = "ridge"
+    strength: float = 0.0
+
+    @property
+    def kind(self) -> str:
+        """The penalty's name. With lambda 0 all are one, and ridge is the simplest."""
+        return self.penalty_name if self.strength else "ridge"
+
+    @property
+    def penalty(self) -> Penalty:
+        return PENALTIES[self.kind]
+
+    def at(self, weights: Floats, products: Floats | None = None, guess: float = 0.0) -> "Point":
+        """The point with these weights and their best intercept. `products` is X w, if known."""
+        data = self.data
+        if products is None:
+            products = data.design.dot(weights) if weights.any() else np.zeros(data.y.size)
+        return Point(self, weights, products, data.loss.best_intercept(data.y, products, guess))
+
+    def leave_zero(self) -> "Point":
+        """A first step down the gradient, off the corner that `l2norm` has at w = 0."""
+        data = self.data
+        zero = self.at(np.zeros(data.design.width))
+        direction = -zero.subgradient
+        products = data.design.dot(direction)
+        bend = data.null_curvature.rows @ (products - products.mean()) ** 2
+        step = float(direction @ direction / bend)
+        return self.at(step * direction, step * products)
+
+
+@dataclass(frozen=True)
+class Point:
+    """Weights, and all that follows from them, computed when first asked for."""
+
+    problem: Problem
+    weights: Floats
+    products: Floats
+    intercept: float
+
+    @property
+    def scores(self) -> Floats:
+        return self.products + self.intercept
+
+    @cached_property
+    def loss(self) -> float:
+        return self.problem.data.loss.mean(self.problem.data.y, self.scores)
+
+    @cached_property
+    def objective(self) -> float:
+        return self.loss + self.problem.strength * self.problem.penalty.value(self.weights)
+
+    @cached_property
+    def gradient(self) -> Floats:
+        """Of the loss."""
+        data = self.problem.data
+        return data.gradient(self.scores) if self.weights.any() else data.null_gradient
+
+    @cached_property
+    def subgradient(self) -> Floats:
+        """The objective's subgradient of least norm: 0 at an optimum, and nowhere else."""
+        return self.problem.penalty.subgradient(self.weights, self.gradient, self.problem.strength)
+
+    @property
+    def optimality(self) -> float:
+        """‖subgradient‖ over the norm of the loss's gradient at w = 0; 0/0 counts as 0."""
+        data = self.problem.data
+        size = norm(data.null_gradient)
+        rounding = 1e-13 * np.sqrt(data.null_curvature.diagonal.sum() * np.mean(data.y**2))
+        return norm(self.subgradient) / size if size > rounding else 0.0
+
+    def toward(self, other: "Point", share: float) -> "Point":
+        """The point at this share of the way to `other`. It costs no pass over the matrix."""
+        weights = self.weights + share * (other.weights - self.weights)
+        products = self.products + share * (other.products - self.products)
+        return self.problem.at(weights, products, self.intercept)

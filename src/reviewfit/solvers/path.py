@@ -1,0 +1,95 @@
+"""`lambda: tune`: a warm-started path of lambdas, judged on validation rows."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from reviewfit.arrays import Floats
+from reviewfit.solvers.objective import Data, Point, Problem
+from reviewfit.solvers.penalties import norm
+from reviewfit.solvers.run import Settings
+from reviewfit.solvers.solve import solve
+
+_PER_DECADE = 4
+_STRIDE = 2  # the search moves by half decades, then tries the best one's two neighbours
+_LOOK_AHEAD = 3  # strides past the best that must bring no gain
+_WIDEST = 8 * _PER_DECADE
+_GAIN = 1e-5  # a smaller rise in the score does not widen the search
+_PATH_TOLERANCE = 1e-4
+
+
+@dataclass(frozen=True)
+class Path:
+    strengths: list[float]  # descending
+    scores: list[float]
+    best: float
+    weights: Floats  # at the best
+    at_edge: bool
+
+
+def tune(
+    problem: Problem,
+    solver: str,
+    settings: Settings,
+    judge: Callable[[Point], float],
+    progress: Callable[[str], None] | None = None,
+) -> Path:
+    """The lambda that `judge` scores highest. Of equal ones, the largest."""
+    top = _largest_useful(problem.data, problem.penalty_name)
+    tolerance = max(settings.tolerance, _PATH_TOLERANCE)
+    settings = replace(settings, tolerance=tolerance, early_stopping=False)
+    scores: dict[int, float] = {}
+    kept: dict[int, Floats] = {}  # the weights of the best and of the latest
+
+    def strength(step: int) -> float:
+        return float(10 ** ((top - step) / _PER_DECADE))
+
+    def best() -> int:
+        return max(sorted(scores), key=scores.__getitem__)
+
+    def visit(step: int) -> None:
+        start = kept[min(kept, key=lambda other: abs(other - step))] if kept else None
+        point = solve(
+            replace(problem, strength=strength(step)), solver, settings, start=start
+        ).point
+        scores[step] = judge(point) if np.isfinite(point.objective) else 0.0
+        kept[step] = point.weights
+        for other in kept.keys() - {step, best()}:
+            del kept[other]
+        if progress:
+            progress(f"lambda {strength(step):.3g}, validation AUC {scores[step]:.4f}")
+
+    def walk(stride: int) -> None:
+        step, idle = 0, 0
+        # Downward, the search spans three decades at least: a path often starts on a plateau.
+        while abs(step) < _WIDEST and (idle < _LOOK_AHEAD or 0 < step < 3 * _PER_DECADE):
+            step, record = step + stride, scores[best()]
+            visit(step)
+            idle = 0 if scores[step] > record + _GAIN else idle + 1
+
+    visit(0)
+    walk(_STRIDE)
+    if best() == 0:
+        walk(-_STRIDE)
+    for step in (best() - 1, best() + 1):
+        if min(scores) < step < max(scores):
+            visit(step)
+    steps = sorted(scores)
+    return Path(
+        [strength(step) for step in steps],
+        [scores[step] for step in steps],
+        strength(best()),
+        kept[best()],
+        best() in (steps[0], steps[-1]),
+    )
+
+
+def _largest_useful(data: Data, penalty: str) -> int:
+    """Where the path starts, in steps: near the lambda that leaves almost nothing of the weights."""
+    gradient, diagonal = data.null_gradient, data.null_curvature.diagonal
+    if penalty == "ridge":
+        size = float(diagonal.sum()) / np.sqrt(min(diagonal.size, data.y.size))
+    else:
+        size = 0.5 * (norm(gradient) if penalty == "l2norm" else float(np.abs(gradient).max()))
+    return int(np.floor(_PER_DECADE * np.log10(size))) if size > 0 else 0

@@ -1,0 +1,141 @@
+"""`sgd`: seeded stochastic gradient descent, a review at a time, with variance reduction (SVRG).
+
+An iteration is one epoch. A review's step uses the change in its own gradient since the epoch
+began, plus its share of the full gradient and of the penalty: a term's share is spread over the
+reviews that hold it, so steps stay sparse. Each term's step is scaled by the inverse of its
+curvature, and the review's own part is implicit, so that no long review can blow the fit up.
+"""
+
+import numpy as np
+
+from reviewfit.arrays import Floats, Ints
+from reviewfit.compiled import kernel
+from reviewfit.solvers.objective import Point
+from reviewfit.solvers.run import Run
+
+MAX_ITERATIONS = 100
+_ROWS_AT_ONCE = 512  # consecutive rows, shuffled among themselves, so that reads stay local
+# Step sizes, as shares of the one at which an average review's own step would overshoot.
+_FIRST_PACE, _FASTEST_PACE = 0.1, 0.3
+
+# All that a step needs to know of a term lies together, in one cache line.
+_WEIGHT, _STEP, _DRIFT, _SHRINK, _THRESHOLD, _SCALE, _SHIFT, _ZEROED = range(8)
+
+
+def minimise(point: Point, run: Run) -> Point:
+    problem, design = point.problem, point.problem.data.design
+    random = np.random.default_rng(run.settings.seed)
+    holders = design.presence().transpose_dot(np.ones(design.height))
+    pace, before = _FIRST_PACE, None
+    while run.wants(point):
+        if problem.kind == "l2norm" and not point.weights.any():
+            point = problem.leave_zero()
+        trial = problem.at(_epoch(point, holders, pace, random), guess=point.intercept)
+        run.iterations += 1
+        if trial.objective < point.objective * (1 + 1e-14):
+            # Carry on in the direction of the last two epochs, as far as that helps.
+            point, before = _extend(before or point, trial), point
+            pace = min(pace * 1.2, _FASTEST_PACE)
+        else:
+            pace, before = pace / 2, None
+    return point
+
+
+def _extend(origin: Point, point: Point) -> Point:
+    if point.problem.kind == "l1":  # it would bring back weights that were set to 0
+        return point
+    best = point
+    for share in (1.25, 1.5, 2.0, 3.0, 5.0):
+        trial = origin.toward(point, share)
+        if not trial.objective < best.objective:
+            break
+        best = trial
+    return best
+
+
+def _epoch(point: Point, holders: Floats, pace: float, random: np.random.Generator) -> Floats:
+    problem, data, design = point.problem, point.problem.data, point.problem.data.design
+    curvature = data.curvature(point.scores)
+    # `l2norm` is replaced by the ridge penalty that touches it at the epoch's first point.
+    stiffness = problem.penalty.stiffness(point.weights, problem.strength)
+    free = data.varying & (curvature.diagonal > 0) & (holders > 0)
+    inverse = np.divide(1, curvature.diagonal + stiffness, out=np.zeros(free.size), where=free)
+    rate = pace / max(float(curvature.diagonal @ inverse) + 1, design.height / 30)
+    steps = np.minimum(rate, pace * holders / design.height) * inverse
+    spread = steps * design.height / np.maximum(holders, 1)
+    row_shift, column_shift = design.shift or (np.zeros(design.height), np.zeros(design.width))
+
+    terms = np.zeros((design.width, 8))
+    terms[:, _WEIGHT], terms[:, _STEP] = point.weights, steps
+    terms[:, _DRIFT], terms[:, _SHRINK] = spread * point.gradient, 1 / (1 + spread * stiffness)
+    terms[:, _THRESHOLD] = spread * problem.strength if problem.kind == "l1" else 0.0
+    terms[:, _SCALE], terms[:, _SHIFT] = design.column_scale, column_shift
+    # The intercept, its step, shift · w, the steps' norm of the shift, and the pending dense step.
+    shared = np.array([point.intercept, rate / curvature.total, column_shift @ point.weights, 0, 0])
+    shared[3] = column_shift**2 @ steps
+    anchors, logistic = point.scores, not data.loss.quadratic
+    stretches = [(b, i) for b in design.blocks for i in range(0, b.starts.size, _ROWS_AT_ONCE)]
+    for choice in random.permutation(len(stretches)):
+        block, first = stretches[choice]
+        order = first + random.permutation(min(_ROWS_AT_ONCE, block.starts.size - first))
+        rows = design.row_scale[block.rows], row_shift[block.rows], anchors[block.rows]
+        _visit(*block[:4], design.tf, order, *rows, terms, shared, logistic)
+    weights = terms[:, _WEIGHT] + shared[4] * steps * column_shift
+    return np.where(terms[:, _ZEROED] > 0, 0.0, weights)
+
+
+@kernel
+def _visit(
+    columns: Ints,
+    counts: Ints,
+    starts: Ints,
+    stops: Ints,
+    tf: Floats,
+    order: Ints,
+    row_scale: Floats,
+    row_shift: Floats,
+    anchors: Floats,
+    terms: Floats,
+    shared: Floats,
+    logistic: bool,
+) -> None:
+    """Step through rows. A shift moves every weight, so that part of each step is kept pending."""
+    intercept, intercept_step, shift_dot, shift_norm, pending = shared
+    for row in order:
+        score = reach = cross = 0.0
+        for at in range(starts[row], stops[row]):
+            j = columns[at]
+            value = tf[counts[at]] * row_scale[row] * terms[j, _SCALE]
+            step, shift = terms[j, _STEP], terms[j, _SHIFT]
+            old = terms[j, _WEIGHT] + pending * step * shift
+            new = old - terms[j, _DRIFT]
+            new -= max(min(new, terms[j, _THRESHOLD]), -terms[j, _THRESHOLD])
+            new *= terms[j, _SHRINK]
+            terms[j, _WEIGHT] += new - old
+            terms[j, _ZEROED] = (new == 0) & (terms[j, _THRESHOLD] > 0)
+            shift_dot += shift * (new - old)
+            score += value * new
+            reach += value * value * step
+            cross += value * step * shift
+        own_shift = row_shift[row]
+        score += intercept - own_shift * shift_dot
+        reach += intercept_step + own_shift * (own_shift * shift_norm - 2 * cross)
+        change = score - anchors[row]
+        slope = _logistic_secant(score, anchors[row]) if logistic else 2.0
+        pull = slope * change / (1 + slope * reach)
+        for at in range(starts[row], stops[row]):
+            j = columns[at]
+            value = tf[counts[at]] * row_scale[row] * terms[j, _SCALE]
+            terms[j, _WEIGHT] -= pull * value * terms[j, _STEP]
+        intercept -= pull * intercept_step
+        pending += pull * own_shift
+        shift_dot += pull * (own_shift * shift_norm - cross)
+    shared[0], shared[2], shared[4] = intercept, shift_dot, pending
+
+
+@kernel
+def _logistic_secant(score: float, anchor: float) -> float:
+    """The mean curvature of the logistic loss between two scores."""
+    if abs(score - anchor) < 1e-6:
+        return float(0.25 / np.cosh(score / 2) ** 2)
+    return float((np.tanh(score / 2) - np.tanh(anchor / 2)) / (2 * (score - anchor)))

@@ -1,0 +1,78 @@
+"""What the centred design matrix is like: whether its columns are dependent, and its condition."""
+
+import numpy as np
+from scipy.linalg import eigvalsh_tridiagonal, lapack
+
+from reviewfit.arrays import Floats
+from reviewfit.solvers.objective import Data
+from reviewfit.solvers.penalties import norm
+
+_DENSE_WIDTH = 2048
+_LANCZOS_STEPS = 300
+_NULL = 1e-12  # an eigenvalue under this share of the largest is taken for 0
+
+
+def has_many_solutions(data: Data) -> bool:
+    """Whether the columns are dependent, so that an unpenalised fit is one of many.
+
+    Past 2,048 columns it finds only the usual causes: too few rows, or proportional columns.
+    """
+    varying, design = np.flatnonzero(data.varying), data.design
+    if varying.size >= design.height:
+        return True
+    if varying.size < 2:
+        return False
+    scale = np.sqrt(data.null_curvature.diagonal[varying])
+    if varying.size <= _DENSE_WIDTH:
+        correlations = _hessian(data) / scale / scale[:, None]
+        return bool(lapack.dpstrf(correlations, tol=1e-10)[2] < varying.size)
+    probes = np.random.default_rng(0).standard_normal((2, design.height))
+    first, second = (np.abs(design.transpose_dot(p - p.mean())[varying]) / scale for p in probes)
+    order = np.argsort(first)
+    alike = [np.abs(np.diff(v[order])) <= 1e-11 * v[order][1:] for v in (first, second)]
+    return bool((alike[0] & alike[1]).any())
+
+
+def condition_number(data: Data) -> tuple[float, bool]:
+    """The largest over the smallest non-zero singular value, and whether that is exact.
+
+    Past 2,048 columns it comes from Lanczos' method, and is a lower bound.
+    """
+    exact = int(data.varying.sum()) <= _DENSE_WIDTH
+    if not data.varying.any():
+        return 1.0, True
+    values = np.linalg.eigvalsh(_hessian(data)) if exact else _ritz_values(data)
+    values = values[values > _NULL * values.max()]
+    return float(np.sqrt(values.max() / values.min())), exact
+
+
+def _hessian(data: Data) -> Floats:
+    curvature, varying = data.null_curvature, np.flatnonzero(data.varying)
+    means = curvature.means[varying]
+    return data.design.gram(varying, curvature.rows) - curvature.total * np.outer(means, means)
+
+
+def _ritz_values(data: Data) -> Floats:
+    """Of XᵀX or X Xᵀ, whichever is smaller: the larger has a null space that rounding would find."""
+    design = data.design
+
+    def centred(values: Floats) -> Floats:
+        return np.asarray(values - values.mean())
+
+    def product(vector: Floats) -> Floats:
+        if design.width < design.height:
+            return design.transpose_dot(centred(design.dot(vector)))
+        return centred(design.dot(design.transpose_dot(centred(vector))))
+
+    vector = product(np.random.default_rng(0).standard_normal(min(design.width, design.height)))
+    vector /= norm(vector)
+    previous, diagonal, beside = np.zeros(vector.size), [], [0.0]
+    for _ in range(min(_LANCZOS_STEPS, vector.size - 1)):
+        following = product(vector) - beside[-1] * previous
+        diagonal.append(float(vector @ following))
+        following -= diagonal[-1] * vector
+        beside.append(norm(following))
+        if beside[-1] <= _NULL * diagonal[0]:
+            break
+        previous, vector = vector, following / beside[-1]
+    return np.asarray(eigvalsh_tridiagonal(diagonal, beside[1:-1]))

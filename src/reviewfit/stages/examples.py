@@ -1,0 +1,69 @@
+"""For a dataset's best model: passages that hold its strongest terms, and its worst errors."""
+
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from reviewfit.arrays import Floats, Ints
+from reviewfit.corpus.rows import TEST, TRAIN, VALIDATION
+from reviewfit.files import Json, write_json
+from reviewfit.model.file import load_model
+from reviewfit.model.linear import Model
+from reviewfit.model.passages import coloured, passages
+from reviewfit.model.terms import SIGNS, strongest_terms
+from reviewfit.report.points import overall_best
+from reviewfit.stages.job import Job
+from reviewfit.stages.stored import Parts, read_parts, read_shards, take_rows
+from reviewfit.store import column, read_table
+
+_SEARCHED, _ROWS_AT_ONCE = 100_000, 10_000  # training rows, for passages
+_ERRORS = 4  # of each class
+
+
+def run(job: Job) -> None:
+    dataset = job.settings["dataset"]
+    _, point = overall_best(job.documents("comparisons"), dataset)
+    path = Path(job.folder, point["runs"][0]["model"])
+    model, parts = load_model(path), read_parts(job.input("parts"))
+    rows = read_shards(job.each("rows"))
+    readable = ~column(rows, "counted")  # `term:count` rows have no text to show
+    texts = rows.select(["text"])
+
+    terms = {name: strongest_terms(path, sign) for name, sign in SIGNS.items()}
+    listed = [term for own in terms.values() for term in own]
+    training = np.flatnonzero((parts.part == TRAIN) & readable)
+    step = training.size // _ROWS_AT_ONCE + 1  # each batch is spread over the whole corpus
+    batches = (
+        take_rows(texts, training[first::step])["text"]
+        for first in range(min(step, _SEARCHED // _ROWS_AT_ONCE))
+    )
+    found = passages(model, [term["column"] for term in listed], batches)
+    for term in listed:
+        term["passages"] = found[term["column"]]
+
+    scores = np.zeros(readable.size)
+    stored = read_table(job.each("scores")[job.each("models").index(path)])[0]
+    scores[(parts.part == VALIDATION) | (parts.part == TEST)] = column(stored, "score")
+    test = np.flatnonzero((parts.part == TEST) & readable)
+    errors = [e for sign in (-1, 1) for e in _worst(model, parts, texts, scores, test, sign)]
+    write_json(job.output("examples"), {"dataset": dataset, "terms": terms, "errors": errors})
+
+
+def _worst(
+    model: Model, parts: Parts, texts: pa.Table, scores: Floats, rows: Ints, sign: int
+) -> list[Json]:
+    """The reviews of one class that the model calls wrong by the most, one of each group."""
+    margins = sign * (scores[rows] - (0.0 if model.loss == "logistic" else parts.midpoint))
+    wrong = (margins < 0) & (sign * (parts.y[rows] - parts.midpoint) > 0)
+    ordered = rows[wrong][np.argsort(margins[wrong], kind="stable")]
+    firsts = np.sort(np.unique(parts.group[ordered], return_index=True)[1])
+    return [
+        {
+            "label": float(parts.y[row]),
+            "positive": sign > 0,
+            "score": float(scores[row]),
+            "pieces": coloured(model, texts["text"][row].as_py()),
+        }
+        for row in ordered[firsts[:_ERRORS]].tolist()
+    ]

@@ -1,0 +1,67 @@
+"""Each dataset's best model, tested on the test rows of other datasets."""
+
+from pathlib import Path
+
+import numpy as np
+
+from reviewfit.corpus.rows import TEST, TRAIN
+from reviewfit.files import Json, read_json, write_text
+from reviewfit.model.file import load_model
+from reviewfit.model.linear import Model
+from reviewfit.report.formats import csv_text, latex, markdown
+from reviewfit.report.points import best_points
+from reviewfit.report.transfer import transfer_table
+from reviewfit.scoring.intervals import bootstrap, interval
+from reviewfit.scoring.metrics import Scored
+from reviewfit.stages.job import Job
+from reviewfit.stages.stored import Parts, read_parts, read_shards, take_rows
+
+_ROWS_AT_ONCE = 50_000
+
+
+def run(job: Job) -> None:
+    targets = job.settings["targets"]
+    parts = {name: read_parts(Path(target["parts"])) for name, target in targets.items()}
+    records = []
+    for train, point in best_points(read_json(job.input("comparison"))).items():
+        path = point["runs"][0]["model"]
+        model, seen = (
+            load_model(Path(job.folder, path)),
+            parts[train].key[parts[train].part == TRAIN],
+        )
+        for test, own in parts.items():
+            metrics = _metrics(model, own, [Path(rows) for rows in targets[test]["rows"]])
+            copies = int(np.isin(own.key[own.part == TEST], seen).sum())
+            records.append(
+                {
+                    "train": train,
+                    "test": test,
+                    **metrics,
+                    "copies_in_training": copies,
+                    "model": path,
+                }
+            )
+    table = transfer_table(job.name, records)
+    write_text(job.output("csv"), csv_text(records))
+    write_text(job.output("md"), markdown(table))
+    write_text(job.output("tex"), latex(table))
+
+
+def _metrics(model: Model, parts: Parts, shards: list[Path]) -> Json:
+    rows, texts = (
+        np.flatnonzero(parts.part == TEST),
+        read_shards(shards).select(["text", "counted"]),
+    )
+    pieces = []
+    for first in range(0, rows.size, _ROWS_AT_ONCE):
+        batch = take_rows(texts, rows[first : first + _ROWS_AT_ONCE])
+        counted = batch["counted"].to_numpy(zero_copy_only=False)
+        pieces.append(model.score(*model.count(batch["text"], counted)))
+    scores, logistic = np.concatenate(pieces), model.loss == "logistic"
+    same_scale = list(model.rating_scale) == parts.facts["scale"]
+    if not logistic and not same_scale:  # line the two midpoints up, for the accuracy
+        scores += parts.midpoint - sum(model.rating_scale) / 2
+    scored = Scored(parts.y[rows], scores, parts.midpoint, logistic)
+    metrics: Json = scored.metrics()
+    low, high = interval(bootstrap(scored, parts.group[rows])["auc"]) or (None, None)
+    return metrics | {"auc_low": low, "auc_high": high} | ({} if same_scale else {"rmse": None})

@@ -1,0 +1,100 @@
+"""Tokens in, a sparse matrix of counts out."""
+
+from itertools import pairwise
+
+import numpy as np
+import pyarrow as pa
+
+from reviewfit.arrays import Bools, Hashes, Ints
+from reviewfit.compiled import kernel
+from reviewfit.store import ragged, unragged
+from reviewfit.text.lexicon import ABSENT, Wording
+from reviewfit.text.ngrams import Trie
+
+_ROWS_PER_SORT = 128
+
+
+def counts_schema(longest: int) -> pa.Schema:
+    """Columns ascend within a row, so the first k columns of a row are a slice of it.
+
+    Counts take two bytes if the `longest` review, with three n-grams a token, cannot overflow them.
+    """
+    count = pa.uint16() if 3 * longest < 1 << 16 else pa.uint32()
+    lists = {"columns": pa.large_list(pa.uint32()), "counts": pa.large_list(count)}
+    return pa.schema({**lists, "length": pa.int64()})
+
+
+class Counter:
+    """Counts the given terms, in the given order. With `binned`, column 0 counts all others."""
+
+    def __init__(self, terms: Ints, words: int, wording: Wording, binned: bool) -> None:
+        self.wording = wording
+        self.binned = binned
+        self.trie = Trie(words)
+        nodes = self.trie.insert(terms)
+        # The last two entries answer to UNSEEN and ABSENT.
+        self.column_of = np.full(self.trie.size + 2, 0 if binned else ABSENT, np.int32)
+        self.column_of[nodes] = np.arange(len(terms)) + binned
+        self.column_of[ABSENT] = ABSENT
+
+    def columns(self, batch: pa.RecordBatch, word_of: Ints, rows: Bools) -> list[Ints]:
+        """For each n, the column of the n-gram that ends at each token, or ABSENT."""
+        tokens, offsets = unragged(batch["tokens"])
+        levels = self.trie.levels(tokens, offsets, rows, word_of, self.wording.order, add=False)
+        for level in levels:
+            _translate(level, self.column_of)
+        if self.binned:
+            for level in levels[self.wording.ngrams :]:  # a pair that is no phrase is no term
+                level[level == 0] = ABSENT
+        return levels
+
+    def count(
+        self, batch: pa.RecordBatch, word_of: Ints, rows: Bools, schema: pa.Schema
+    ) -> pa.RecordBatch:
+        """A row of counts for each row of tokens; those not in `rows` stay empty."""
+        levels = tuple(self.columns(batch, word_of, rows))
+        offsets = unragged(batch["tokens"])[1]
+        columns = np.empty(len(levels) * offsets[-1] + 1, np.uint32)
+        counts = np.empty(columns.size, str(schema.field("counts").type.value_type))
+        ends = np.zeros(offsets.size, np.int64)
+        for first, last in pairwise([*range(0, rows.size, _ROWS_PER_SORT), rows.size]):
+            cells = _cells(levels, offsets, first, last)
+            cells.sort()  # numpy's vectorised sort beats any that numba compiles
+            _runs(cells, first, last, columns, counts, ends)
+        lists = [ragged(values[: ends[-1]], ends) for values in (columns, counts)]
+        return pa.record_batch([*lists, batch["length"]], schema=schema)
+
+
+@kernel
+def _translate(nodes: Ints, column_of: Ints) -> None:
+    for i in range(nodes.size):
+        nodes[i] = column_of[nodes[i]]
+
+
+@kernel
+def _cells(levels: tuple[Ints, ...], offsets: Ints, first: int, last: int) -> Hashes:
+    """Row and column of each use of a term, packed into one number."""
+    cells = np.empty(len(levels) * (offsets[last] - offsets[first]), np.uint64)
+    size = np.uint64(0)
+    for level in levels:
+        for row in range(first, last):
+            for column in level[offsets[row] : offsets[row + 1]]:
+                cells[size] = (row << 32) + column
+                size += np.uint64(column >= 0)
+    return cells[:size]
+
+
+@kernel
+def _runs(cells: Hashes, first: int, last: int, columns: Ints, counts: Ints, ends: Ints) -> None:
+    """Append each run of equal cells as one entry. No branch depends on where a run ends."""
+    size, run = np.uint64(ends[first]), np.uint64(0)
+    previous = ~np.uint64(0)
+    for cell in cells:
+        fresh = np.uint64(cell != previous)
+        size += fresh
+        run = run * (np.uint64(1) - fresh) + np.uint64(1)
+        columns[size - np.uint64(1)], counts[size - np.uint64(1)] = np.uint32(cell), run
+        ends[(cell >> np.uint64(32)) + np.uint64(1)] = size
+        previous = cell
+    for row in range(first, last):  # an empty row ends where the one before it does
+        ends[row + 1] = max(ends[row + 1], ends[row])

@@ -1,0 +1,127 @@
+"""A compiled table from words to consecutive numbers."""
+
+import numpy as np
+import pyarrow as pa
+
+from reviewfit.arrays import Bytes, Hashes, Ints
+from reviewfit.compiled import kernel
+
+_SPREAD = np.uint64(0x9E3779B97F4A7C15)
+# No UTF-8 text holds the byte 0xFF, so a key that ends in it is never a short word's own bytes.
+_LONG = np.uint64(0xFF)
+
+
+class Dictionary:
+    """Numbers words in the order in which they are first seen.
+
+    A word of up to eight bytes is its own key. A longer one is keyed by a hash, and its bytes are
+    compared too, so two words never share a number.
+    """
+
+    def __init__(self) -> None:
+        self.size = 0
+        self._slots = np.zeros((1 << 12, 2), np.uint64)  # key, number + 1
+        self._keys = np.zeros(1 << 11, np.uint64)
+        self._offsets = np.zeros((1 << 11) + 1, np.int64)
+        self._letters = np.zeros(1 << 14, np.uint8)
+
+    def numbers(self, data: Bytes, starts: Ints, stops: Ints) -> Ints:
+        """The number of each word data[start:stop]. `data` needs eight spare bytes at its end."""
+        needed = self._offsets[self.size] + data.size
+        if needed > self._letters.size:
+            self._letters = np.resize(self._letters, 2 * needed)
+        numbers = np.empty(starts.size, np.uint32)
+        done = 0
+        while True:
+            table = self._slots, self._keys, self._offsets, self._letters
+            done, self.size = _intern(data, starts, stops, numbers, done, self.size, *table)
+            if done == numbers.size:
+                return numbers
+            self._slots = _rehash(self._keys, 2 * len(self._slots))
+            self._keys = np.resize(self._keys, 2 * self.size)
+            self._offsets = np.resize(self._offsets, 2 * self.size + 1)
+
+    @property
+    def keys(self) -> Hashes:
+        """A 64-bit key for each word, which depends on its spelling alone."""
+        return self._keys[: self.size]
+
+    @property
+    def words(self) -> pa.LargeStringArray:
+        offsets = self._offsets[: self.size + 1]
+        buffers = pa.py_buffer(offsets), pa.py_buffer(self._letters[: offsets[-1]])
+        return pa.LargeStringArray.from_buffers(self.size, *buffers)
+
+
+@kernel
+def _eight_bytes(data: Bytes, at: np.uint64, size: np.uint64) -> np.uint64:
+    """Up to `size` bytes as one number. The compiler turns the loop into a single load."""
+    value = np.uint64(0)
+    for i in range(8):
+        value |= np.uint64(data[at + np.uint64(i)]) << np.uint64(8 * i)
+    spare = np.uint64(64) - np.uint64(8) * min(size, np.uint64(8))
+    return (value << spare) >> spare
+
+
+@kernel
+def _home(key: np.uint64, mask: np.uint64) -> np.uint64:
+    return (((key ^ (key >> np.uint64(29))) * _SPREAD) >> np.uint64(32)) & mask
+
+
+@kernel
+def _intern(
+    data: Bytes,
+    starts: Ints,
+    stops: Ints,
+    numbers: Ints,
+    first: int,
+    size: int,
+    slots: Hashes,
+    keys: Hashes,
+    offsets: Ints,
+    letters: Bytes,
+) -> tuple[int, int]:
+    """Number words from `first` on until the table is full. Returns the next word and the size."""
+    mask, eight = np.uint64(len(slots) - 1), np.uint64(8)
+    for i in range(np.uint64(first), np.uint64(starts.size)):
+        at, length = np.uint64(starts[i]), np.uint64(stops[i] - starts[i])
+        key = _eight_bytes(data, at, length)
+        if length > eight:
+            for skip in range(eight, length, eight):
+                key = (key ^ (key >> np.uint64(31))) * _SPREAD
+                key += _eight_bytes(data, at + np.uint64(skip), length - np.uint64(skip))
+            key = (key * _SPREAD) | _LONG
+        slot = _home(key, mask)
+        while slots[slot, 1]:
+            if slots[slot, 0] == key:
+                if length <= eight:
+                    break
+                stored = np.uint64(offsets[slots[slot, 1] - np.uint64(1)])
+                same = np.uint64(offsets[slots[slot, 1]]) - stored == length
+                for j in range(length if same else np.uint64(0)):
+                    same &= letters[stored + j] == data[at + j]
+                if same:
+                    break
+            slot = (slot + np.uint64(1)) & mask
+        if not slots[slot, 1]:
+            if size == keys.size:
+                return np.int64(i), size  # type: ignore[return-value]
+            for j in range(length):
+                letters[np.uint64(offsets[size]) + j] = data[at + j]
+            keys[size] = key
+            size += 1
+            offsets[size] = offsets[size - 1] + np.int64(length)
+            slots[slot, 0], slots[slot, 1] = key, size
+        numbers[i] = slots[slot, 1] - np.uint64(1)
+    return starts.size, size
+
+
+@kernel
+def _rehash(keys: Hashes, capacity: int) -> Hashes:
+    slots, mask = np.zeros((capacity, 2), np.uint64), np.uint64(capacity - 1)
+    for number in range(keys.size):
+        slot = _home(keys[number], mask)
+        while slots[slot, 1]:
+            slot = (slot + np.uint64(1)) & mask
+        slots[slot, 0], slots[slot, 1] = keys[number], number + 1
+    return slots

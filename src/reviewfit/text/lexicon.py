@@ -1,0 +1,129 @@
+"""From a dictionary's tokens to the words that terms are made of: stop words out, stems in."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import Stemmer
+
+from reviewfit.arrays import Ints
+from reviewfit.errors import UserError
+from reviewfit.store import string_bytes
+from reviewfit.text.stopwords import STOP_LISTS
+from reviewfit.text.tokens import words_of
+
+ABSENT = -1  # no term here: a stop word, or an n-gram that would cross a break
+UNSEEN = -2  # a term that training did not see
+
+
+@dataclass(frozen=True)
+class Wording:
+    """What turns tokens into terms. A saved model carries it."""
+
+    ngrams: int = 1
+    phrases: int = 0
+    stopwords: Sequence[str] = ()
+    stem: str = "none"
+
+    @property
+    def order(self) -> int:
+        """The most words that a term can have."""
+        return max(self.ngrams, 2 if self.phrases else 1)
+
+
+def stop_list(name: str) -> list[str]:
+    """The tokens of a built-in list or of a file, in which `# ` starts a comment."""
+    if name == "none":
+        return []
+    if name in STOP_LISTS:
+        return sorted(STOP_LISTS[name])
+    raw = Path(name).read_bytes()
+    try:
+        text = raw.decode("utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+    except UnicodeError:
+        raise UserError(f"The stop list {name} is not UTF-8 text. Save it as UTF-8.") from None
+    lines = [line.partition("# ")[0] for line in text.splitlines()]
+    return sorted(set(words_of(["\n".join(lines)])[0]))
+
+
+def reduce_words(tokens: pa.LargeStringArray, wording: Wording) -> pa.LargeStringArray:
+    """Each distinct token's stem, or null for a stop word."""
+    words = tokens
+    if wording.stem != "none":
+        spelled = tokens.to_pylist()
+        stems = Stemmer.Stemmer(wording.stem, 0).stemWords(spelled)
+        words = pa.array([a or b for a, b in zip(stems, spelled, strict=True)], tokens.type)
+    if wording.stopwords:
+        stopped = pc.is_in(tokens, pa.array(wording.stopwords, tokens.type))
+        words = pc.if_else(stopped, None, words)
+    return words
+
+
+def distinct(strings: pa.LargeStringArray) -> tuple[pa.LargeStringArray, Ints]:
+    """The distinct strings, and each string's place among them (ABSENT for a null)."""
+    encoded = pc.dictionary_encode(strings)
+    return encoded.dictionary, encoded.indices.fill_null(ABSENT).to_numpy()
+
+
+def alphabetical(strings: pa.LargeStringArray) -> Ints:
+    """The order that sorts strings by code point.
+
+    Most are settled by their first eight bytes, which numpy sorts far faster as numbers.
+    """
+    data, offsets = string_bytes(strings)
+    windows = np.ndarray(data.size + 1, ">u8", np.pad(data, (0, 8)), strides=(1,))
+    spare = (64 - 8 * np.minimum(np.diff(offsets), 8)).astype(np.uint64)
+    prefixes = windows[offsets[:-1]] >> spare << spare
+    order = np.argsort(prefixes)
+    same = np.diff(prefixes[order]) == 0
+    tied = np.flatnonzero(np.r_[same, False] | np.r_[False, same])
+    order[tied] = order[tied][pc.sort_indices(strings.take(order[tied])).to_numpy()]
+    return order
+
+
+def merge_dictionaries(
+    dictionaries: Sequence[pa.LargeStringArray], wording: Wording
+) -> tuple[pa.LargeStringArray, list[Ints]]:
+    """All words in code-point order, and for each dictionary the word that each token stands for.
+
+    With words numbered in that order, sorting n-grams by their numbers sorts them by spelling.
+    """
+    words, places = distinct(pa.concat_arrays(dictionaries))
+    if wording.stem != "none" or wording.stopwords:
+        words, reduced = distinct(reduce_words(words, wording))
+        places = reduced[places]
+    order = alphabetical(words)
+    numbers = np.full(len(words) + 1, ABSENT, np.int32)  # the last entry answers to ABSENT
+    numbers[order] = np.arange(len(words))
+    return words.take(order), np.split(numbers[places], np.cumsum([*map(len, dictionaries)])[:-1])
+
+
+def usual_spellings(
+    words: pa.LargeStringArray, tokens: pa.LargeStringArray, word_of: Ints, uses: Ints
+) -> pa.LargeStringArray:
+    """For each word, the most used of the tokens that stand for it. A token may be listed twice."""
+    tokens, places = distinct(tokens)
+    totals = np.bincount(places, uses, len(tokens))
+    word = np.empty(len(tokens), np.int32)
+    word[places] = word_of
+    order = alphabetical(tokens)
+    order = order[np.lexsort((-totals[order], word[order]))]
+    return tokens.take(order[np.searchsorted(word[order], np.arange(len(words)))])
+
+
+def spell(words: pa.LargeStringArray, terms: Ints) -> pa.LargeStringArray:
+    """Terms (rows of word numbers, padded with ABSENT) as words with one space between them."""
+    parts = [words.take(pa.array(part, mask=part < 0)) for part in terms.T.copy()]
+    return pc.binary_join_element_wise(*parts, pa.scalar(" ", words.type), null_handling="skip")
+
+
+def parse(spelled: pa.LargeStringArray, order: int) -> tuple[pa.LargeStringArray, Ints]:
+    """The inverse of `spell`."""
+    parts = pc.split_pattern(spelled, " ")
+    words, numbers = distinct(parts.flatten())
+    terms = np.full((len(spelled), order), ABSENT, np.int32)
+    terms[np.arange(order) < pc.list_value_length(parts).to_numpy()[:, None]] = numbers
+    return words, terms

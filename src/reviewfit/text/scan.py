@@ -1,0 +1,189 @@
+"""Where tokens begin and end in UTF-8 text."""
+
+import functools
+from typing import NamedTuple
+
+import numpy as np
+
+from reviewfit.arrays import Bools, Bytes, Ints
+from reviewfit.compiled import kernel
+
+# Kinds of character. The first three make up words.
+LETTER, DIGIT, MARK, ALONE, EMOJI, TONE, FLAG, JOINER, STOP, NEWLINE, BLANK, OTHER = range(12)
+
+_UNSPACED = "Han Hiragana Katakana Thai Lao Khmer Myanmar Tibetan Yi Tai_Le New_Tai_Lue Tai_Tham"
+_KINDS = [  # a later line overrides an earlier one
+    (r"\p{L}", LETTER),
+    (r"\p{N}", DIGIT),
+    (
+        r"[[\p{L}\p{Nl}]&&[ー" + "".join(rf"\p{{{name}}}" for name in _UNSPACED.split()) + "]]",
+        ALONE,
+    ),
+    (r"\p{M}", MARK),
+    (r"[\p{Extended_Pictographic}★☆]", EMOJI),
+    (r"[\p{Emoji_Modifier}\U000e0020-\U000e007f]", TONE),
+    (r"\p{Regional_Indicator}", FLAG),
+    ("\u200d", JOINER),
+    ("[。।॥؟۔\u2029]", STOP),
+]
+_PADDING = 8
+_URL = np.frombuffer(b"<url>", np.uint8)
+
+
+class Spans(NamedTuple):
+    """Token i is data[starts[i]:stops[i]]. Text j has tokens offsets[j] to offsets[j + 1]."""
+
+    data: Bytes
+    starts: Ints
+    stops: Ints
+    opens: Bools  # the token is the first of a sentence, so no n-gram reaches back from it
+    offsets: Ints
+
+
+def find_tokens(data: Bytes, offsets: Ints) -> Spans:
+    """The tokens of texts that are either folded (see `markup`) or plain ASCII."""
+    lowered = lower_ascii(data)
+    kinds = _unicode_kinds() if data.size and data.max() >= 128 else _ascii_kinds()
+    return Spans(lowered, *_scan(lowered, offsets, kinds))
+
+
+@functools.cache
+def _ascii_kinds() -> Bytes:
+    kinds = np.full(128, OTHER, np.uint8)
+    kinds[ord("a") : ord("z") + 1] = LETTER
+    kinds[ord("0") : ord("9") + 1] = DIGIT
+    kinds[list(b".!?")] = STOP
+    kinds[list(b" \t\r")] = BLANK
+    kinds[ord("\n")] = NEWLINE
+    return kinds
+
+
+@functools.cache
+def _unicode_kinds() -> Bytes:
+    import regex
+
+    kinds = np.full(0x110000, OTHER, np.uint8)
+    for first, last in ((0, 0x40000), (0xE0000, 0xE1000)):  # the other planes are empty or private
+        characters = np.arange(first, last, dtype="<u4").tobytes().decode("utf-32", "surrogatepass")
+        for pattern, kind in _KINDS:
+            for run in regex.finditer(f"(?V1){pattern}+", characters):
+                kinds[first + run.start() : first + run.end()] = kind
+    kinds[:128] = _ascii_kinds()
+    return kinds
+
+
+@kernel
+def lower_ascii(data: Bytes) -> Bytes:
+    """A lower-case copy, padded so that a kernel may read eight bytes from any position."""
+    lowered = np.empty(data.size + _PADDING, np.uint8)
+    for i in range(data.size):
+        lowered[i] = data[i] + 32 * (np.uint8(data[i] - 65) < 26)
+    lowered[data.size :] = 0
+    return lowered
+
+
+@kernel
+def needs_folding(data: Bytes, offsets: Ints) -> Bools:
+    """Which texts are more than plain ASCII: other scripts, markup, or perhaps a web address."""
+    needs = np.zeros(offsets.size - 1, np.bool_)
+    for row in range(needs.size):
+        text = data[offsets[row] : offsets[row + 1]]
+        found = False
+        for i in range(text.size):
+            found |= (text[i] >= 128) | (text[i] == 38) | (text[i] == 60)  # & <
+        for i in range(text.size - 2):
+            found |= (text[i] == 58) & (text[i + 1] == 47)  # :/
+            found |= (text[i] | 32 == 119) & (text[i + 1] | 32 == 119) & (text[i + 2] == 46)  # ww.
+        needs[row] = found
+    return needs
+
+
+@kernel
+def _character(data: Bytes, at: int, end: int, kinds: Bytes) -> tuple[int, int]:
+    """The kind of the character at `at`, and the position after it."""
+    if at >= end:
+        return OTHER, at
+    lead = int(data[np.uint64(at)])
+    if lead < 128:
+        return int(kinds[lead]), at + 1
+    width = 2 if lead < 0xE0 else 3 if lead < 0xF0 else 4
+    point = lead & (0xFF >> (width + 1))
+    for i in range(at + 1, at + width):
+        point = (point << 6) | (int(data[i]) & 63)
+    return int(kinds[point]), at + width
+
+
+@kernel
+def _word_end(data: Bytes, at: int, end: int, kinds: Bytes) -> int:
+    while True:
+        kind, after = _character(data, at, end, kinds)
+        if kind > MARK and not (
+            data[at] == 39 and _character(data, after, end, kinds)[0] <= DIGIT  # inner apostrophe
+        ):
+            return at
+        at = after
+
+
+@kernel
+def _symbol_end(data: Bytes, at: int, end: int, kinds: Bytes, first: int) -> int:
+    """A lone character keeps its marks; an emoji its skin tone, and what is joined to it."""
+    while True:
+        kind, after = _character(data, at, end, kinds)
+        if first == FLAG:
+            return after if kind == FLAG else at
+        if kind == JOINER and first == EMOJI:
+            kind, after = _character(data, after, end, kinds)
+            if kind != EMOJI:
+                return at
+        elif kind != MARK and not (kind == TONE and first == EMOJI):
+            return at
+        at = after
+
+
+@kernel
+def _token_end(data: Bytes, at: int, end: int, kinds: Bytes, touching: bool) -> int:
+    """The end of the token that begins at `at`, or `at` if none does."""
+    kind, after = _character(data, at, end, kinds)
+    if kind <= MARK:
+        return _word_end(data, after, end, kinds)
+    if kind <= FLAG:
+        return _symbol_end(data, after, end, kinds, kind)
+    if data[at] == 35 and not touching and _character(data, after, end, kinds)[0] == LETTER:
+        return _word_end(data, after, end, kinds)  # a hashtag
+    if data[at] == 60 and at + 5 <= end and (data[at : at + 5] == _URL).all():
+        return at + 5
+    return at
+
+
+@kernel
+def _scan(data: Bytes, offsets: Ints, kinds: Bytes) -> tuple[Ints, Ints, Bools, Ints]:
+    starts, stops = np.empty(data.size, np.uint32), np.empty(data.size, np.uint32)
+    opens = np.empty(data.size, np.bool_)
+    firsts = np.zeros(offsets.size, np.int64)
+    count = 0
+    for row in range(offsets.size - 1):
+        at, end = offsets[row], offsets[row + 1]
+        opening, newlines, last_stop = True, 0, -1
+        while at < end:
+            stop = at
+            while stop < end and _is_ascii_word(data[np.uint64(stop)]):
+                stop += 1
+            if data[np.uint64(stop)] != 32 and not (stop > at and stop == end):
+                stop = _token_end(data, at, end, kinds, at == last_stop)  # the general case
+            if stop > at:
+                slot = np.uint64(count)
+                starts[slot], stops[slot], opens[slot] = at, stop, opening
+                count += 1
+                opening, newlines, last_stop = False, 0, stop
+                at = stop + (data[np.uint64(stop)] == 32)
+            else:
+                kind, at = _character(data, at, end, kinds)
+                newlines = newlines + 1 if kind == NEWLINE else newlines if kind == BLANK else 0
+                opening |= kind == STOP or newlines > 1
+        firsts[row + 1] = count
+    return starts[:count], stops[:count], opens[:count], firsts
+
+
+@kernel
+def _is_ascii_word(byte: np.uint8) -> bool:
+    return bool((np.uint8(byte - 97) < 26) | (np.uint8(byte - 48) < 10))

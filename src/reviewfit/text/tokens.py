@@ -1,0 +1,104 @@
+"""Texts in, numbered tokens out."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from reviewfit.arrays import Bools, Hashes, Ints
+from reviewfit.compiled import kernel
+from reviewfit.store import ragged, string_bytes, unragged
+from reviewfit.text.dictionary import Dictionary
+from reviewfit.text.markup import folded
+from reviewfit.text.scan import find_tokens, needs_folding
+
+OPENS = np.uint32(1 << 31)  # set on the first token of each sentence
+NUMBER = np.uint32(OPENS - 1)  # the other bits: the word's number in the dictionary
+
+TOKENS = pa.schema(
+    {
+        "tokens": pa.large_list(pa.uint32()),
+        "length": pa.int64(),  # the divisor of `tf: length`
+        "key": pa.uint64(),  # equal for texts with the same words in the same order
+    }
+)
+_SLICE_BYTES = 1 << 19  # text is scanned in slices that stay in the processor's cache
+
+
+class _Slice(NamedTuple):
+    tokens: Ints
+    sizes: Ints
+    lengths: Ints
+
+
+def tokenize(
+    texts: pa.LargeStringArray, dictionary: Dictionary, counted: Bools | None = None
+) -> pa.RecordBatch:
+    """A TOKENS row for each text. `counted` marks texts of the form `term:count term:count`."""
+    counted = np.zeros(len(texts), bool) if counted is None else counted
+    blocks = string_bytes(texts)[1][:-1] // _SLICE_BYTES
+    cuts = np.flatnonzero((np.diff(blocks) > 0) | (counted[1:] != counted[:-1])) + 1
+    slices = [
+        (_expand if counted[first:last].any() else _cut)(texts[first:last], dictionary)
+        for first, last in pairwise([0, *cuts, len(texts)])
+    ]
+    tokens, sizes, lengths = (np.concatenate(parts) for parts in zip(*slices, strict=True))
+    offsets = np.concatenate([[0], np.cumsum(sizes)])
+    keys = _text_keys(tokens, offsets, dictionary.keys)
+    return pa.record_batch([ragged(tokens, offsets), lengths, keys], schema=TOKENS)
+
+
+def words_of(texts: Sequence[str]) -> list[list[str]]:
+    """Each text's tokens, spelled out."""
+    dictionary = Dictionary()
+    tokens, offsets = unragged(tokenize(pa.array(texts, pa.large_string()), dictionary)["tokens"])
+    words = dictionary.words.take(tokens & NUMBER).to_pylist()
+    return [words[first:last] for first, last in pairwise(offsets)]
+
+
+def character_spans(text: str) -> list[tuple[int, int]]:
+    """Where each token of `text` stands in `folded(text)`."""
+    data, offsets = string_bytes(pa.array([folded(text)], pa.large_string()))
+    spans = find_tokens(data, offsets)
+    characters = np.concatenate([[0], np.cumsum((data & 0xC0) != 0x80)])
+    return list(zip(*characters[[spans.starts, spans.stops]].tolist(), strict=True))
+
+
+def _cut(texts: pa.LargeStringArray, dictionary: Dictionary) -> _Slice:
+    unusual = needs_folding(*string_bytes(texts))
+    if unusual.any():
+        replacements = [folded(text) for text in texts.filter(unusual).to_pylist()]
+        texts = pc.replace_with_mask(texts, unusual, pa.array(replacements, pa.large_string()))
+    spans = find_tokens(*string_bytes(texts))
+    tokens = dictionary.numbers(spans.data, spans.starts, spans.stops)
+    tokens |= spans.opens * OPENS
+    sizes = np.diff(spans.offsets)
+    return _Slice(tokens, sizes, sizes)
+
+
+def _expand(texts: pa.LargeStringArray, dictionary: Dictionary) -> _Slice:
+    """Each term as it is, `count` times. Terms with `_` are bigrams, and add nothing to length."""
+    rows = [[pair.rpartition(":") for pair in text.split()] for text in texts.to_pylist()]
+    terms = pa.array([term for row in rows for term, _, _ in row], pa.large_string())
+    counts = np.array([int(count) for row in rows for _, _, count in row], np.int64)
+    data, offsets = string_bytes(terms)
+    bounds = offsets.astype(np.uint32)
+    numbers = dictionary.numbers(np.pad(data, (0, 8)), bounds[:-1], bounds[1:])
+    sizes = [sum(int(count) for _, _, count in row) for row in rows]
+    lengths = [sum(int(count) for term, _, count in row if "_" not in term) for row in rows]
+    return _Slice(np.repeat(numbers | OPENS, counts), np.array(sizes), np.array(lengths))
+
+
+@kernel
+def _text_keys(tokens: Ints, offsets: Ints, word_keys: Hashes) -> Hashes:
+    keys = np.zeros(offsets.size - 1, np.uint64)
+    for row in range(keys.size):
+        key = np.uint64(offsets[row + 1] - offsets[row])
+        for token in tokens[offsets[row] : offsets[row + 1]]:
+            key = (key ^ word_keys[token & NUMBER]) * np.uint64(0xD6E8FEB86659FD93)
+            key ^= key >> np.uint64(32)
+        keys[row] = key
+    return keys
