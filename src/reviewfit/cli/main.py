@@ -29,8 +29,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         if words[:1] == [name]:  # import only the command in use: some take a second to load
             module = importlib.import_module(f"reviewfit.cli.{name}")
             module.add_arguments(command)
-            command.set_defaults(main=module.main)
-    arguments = parser.parse_args(words)
+            command.set_defaults(main=module.main, passes=hasattr(module, "PASSES_OPTIONS_ON"))
+    arguments, arguments.options = parser.parse_known_args(words)
+    if arguments.options and not arguments.passes:
+        parser.error(f"unrecognized arguments: {' '.join(arguments.options)}")
     try:
         return int(arguments.main(arguments) or 0)
     except BrokenPipeError:  # the reader of our output, `head` say, has seen enough

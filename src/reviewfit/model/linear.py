@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -20,6 +20,9 @@ from reviewfit.text.counts import Counter, counts_schema
 from reviewfit.text.dictionary import Dictionary
 from reviewfit.text.lexicon import ABSENT, UNSEEN, Wording, parse, reduce_words
 from reviewfit.text.tokens import tokenize
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _TEXTS_AT_ONCE = 20_000
 
@@ -60,7 +63,7 @@ class Model:
     loss: str
     rating_scale: tuple[float, float]
     label_kind: str
-    coverage: float  # of the test rows; see `coverage_of`
+    coverage: float  # `known_uses` for each token of the study's held-out rows
 
     def predict(self, texts: Iterable[str | None]) -> Floats:
         """The score of each text: stars for the squared loss, log odds for the logistic loss."""
@@ -83,6 +86,15 @@ class Model:
         return Explanation(
             float(self.score(blocks, lengths)[0]), self.intercept, float(shift), largest
         )
+
+    def table(self) -> "pd.DataFrame":
+        """Every feature: its term, spelling, weight (times its scaling factor) and reviews."""
+        import pandas as pd
+
+        size = self.weights.size
+        names = {"term": self.terms[:size].to_pylist(), "spelling": self.spellings[:size].to_pylist()}
+        numbers = {"weight": self.weights * self.weighting.scale, "reviews": self.reviews[:size]}
+        return pd.DataFrame({**names, **numbers})
 
     def prediction(self, scores: Floats) -> Floats:
         """Scores for people: clipped to the rating scale, or as the probability of positive."""
@@ -130,14 +142,11 @@ class Model:
         return batch, np.array(pc.if_else(words.is_valid(), places, ABSENT), np.int32)
 
 
-def coverage_of(
-    blocks: Sequence[Block], lengths: Ints, width: int, binned: bool
-) -> tuple[float, int]:
-    """How often features are used in these texts, not counting the bin, and their tokens."""
+def known_uses(blocks: Sequence[Block], lengths: Ints, width: int, binned: bool) -> Floats:
+    """How often each text uses a feature, not counting the bin of rare terms."""
     features = np.ones(width)
     features[: int(binned)] = 0
-    uses = unscaled("count", width).design(blocks, lengths).dot(features)
-    return float(uses.sum()), int(lengths.sum())
+    return unscaled("count", width).design(blocks, lengths).dot(features)
 
 
 def _as_strings(texts: Sequence[str | None]) -> pa.LargeStringArray:

@@ -1,6 +1,5 @@
 """What the Snakefile's rules ask of the plan: their files, parameters and resources."""
 
-import functools
 import json
 import os
 import shlex
@@ -150,7 +149,6 @@ class Rules:
             )
 
 
-@functools.cache
 def shipped(name: str) -> Path:
     """A file of the workflow: inside an installed package, or at the top of a checkout."""
     inside = PACKAGE / "shipped" / name

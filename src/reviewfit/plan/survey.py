@@ -39,19 +39,20 @@ def survey(study: Study) -> dict[str, Found]:
         used = [point.dataset for point in experiment.points] + (experiment.options.test_on or [])
         places |= {place: None for name in used for place in places_of(study.datasets[name])}
         places |= {place: None for p in experiment.points for place in stop_file(p.stopwords)}
-    return {place: _look(place, Path(study.output).resolve()) for place in places}
+    for place in places:
+        if Path(place).is_dir() and Path(study.output).resolve().is_relative_to(Path(place).resolve()):
+            raise UserError(
+                f"The folder {place} holds the study's own `output`, which would be read as "
+                "reviews. Name the files with a glob, or move one of the two."
+            )
+    return {place: look(place) for place in places}
 
 
-def _look(place: str, output: Path) -> Found:
+def look(place: str) -> Found:
     if place == SAMPLE:
         return Found()
     if is_url(place):
         return Found(megabytes=_DOWNLOAD_MEGABYTES)
-    if Path(place).is_dir() and output.is_relative_to(Path(place).resolve()):
-        raise UserError(
-            f"The folder {place} holds the study's own `output`, which would be read as reviews. "
-            "Name the files with a glob, or move one of the two."
-        )
     files = {file: file.stat() for file in locate(place)}
     stamp = digest([(str(file), stat.st_size, stat.st_mtime_ns) for file, stat in files.items()])
     packed = sum(stat.st_size for file, stat in files.items() if file.suffix.lower() in _PACKED)

@@ -16,7 +16,7 @@ _STRIDE = 2  # the search moves by half decades, then tries the best one's two n
 _LOOK_AHEAD = 3  # strides past the best that must bring no gain
 _WIDEST = 8 * _PER_DECADE
 _GAIN = 1e-5  # a smaller rise in the score does not widen the search
-_PATH_TOLERANCE = 1e-4
+_PROGRESS = 0.02  # a fit on the path ends when this share of its first subgradient is left
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,6 @@ class Path:
     strengths: list[float]  # descending
     scores: list[float]
     best: float
-    weights: Floats  # at the best
     at_edge: bool
 
 
@@ -37,8 +36,6 @@ def tune(
 ) -> Path:
     """The lambda that `judge` scores highest. Of equal ones, the largest."""
     top = _largest_useful(problem.data, problem.penalty_name)
-    tolerance = max(settings.tolerance, _PATH_TOLERANCE)
-    settings = replace(settings, tolerance=tolerance, early_stopping=False)
     scores: dict[int, float] = {}
     kept: dict[int, Floats] = {}  # the weights of the best and of the latest
 
@@ -49,10 +46,12 @@ def tune(
         return max(sorted(scores), key=scores.__getitem__)
 
     def visit(step: int) -> None:
+        own = replace(problem, strength=strength(step))
         start = kept[min(kept, key=lambda other: abs(other - step))] if kept else None
-        point = solve(
-            replace(problem, strength=strength(step)), solver, settings, start=start
-        ).point
+        distance = 0.1 if start is None else own.at(start).optimality
+        tolerance = max(settings.tolerance, _PROGRESS * min(distance, 0.1))
+        rough = replace(settings, tolerance=tolerance, early_stopping=False)
+        point = solve(own, solver, rough, start=start).point
         scores[step] = judge(point) if np.isfinite(point.objective) else 0.0
         kept[step] = point.weights
         for other in kept.keys() - {step, best()}:
@@ -80,7 +79,6 @@ def tune(
         [strength(step) for step in steps],
         [scores[step] for step in steps],
         strength(best()),
-        kept[best()],
         best() in (steps[0], steps[-1]),
     )
 

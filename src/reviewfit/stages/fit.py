@@ -7,7 +7,7 @@ from reviewfit.corpus.rows import TEST, TRAIN, VALIDATION
 from reviewfit.errors import UserError
 from reviewfit.files import Json, read_json, write_json
 from reviewfit.model.file import save_model
-from reviewfit.model.linear import Model, coverage_of
+from reviewfit.model.linear import Model, known_uses
 from reviewfit.scoring.metrics import Scored
 from reviewfit.solvers.objective import Data, Point, Problem
 from reviewfit.solvers.path import tune
@@ -28,8 +28,8 @@ def run(job: Job) -> None:
     solution, facts = _solve(job, matrices)
     point, part = solution.point, matrices.parts.part
     held_out = matrices.sliced((part == VALIDATION) | (part == TEST))
-    uses, tokens = coverage_of(*held_out, matrices.width, matrices.binned)
-    model = _model(job, matrices, point, uses / max(tokens, 1))
+    uses = known_uses(*held_out, matrices.width, matrices.binned).sum()
+    model = _model(job, matrices, point, float(uses / max(held_out[1].sum(), 1)))
     data = point.problem.data
     facts |= {
         "loss": data.loss_name,
@@ -58,7 +58,7 @@ def _solve(job: Job, matrices: Matrices) -> tuple[Solution, Json]:
     asked, settings = job.settings, Settings(**job.settings["solving"])
     data, validation = matrices.data(TRAIN), _validation(job, matrices)
     facts: Json = {"flags": []}
-    strength, start = asked["lambda"], None
+    strength = asked["lambda"]
     if strength == "tune" and validation:
         problem = Problem(data, asked["penalty"])
         midpoint = matrices.parts.midpoint if data.loss.quadratic else 0.5
@@ -68,7 +68,7 @@ def _solve(job: Job, matrices: Matrices) -> tuple[Solution, Json]:
             return float(scored.roc(np.ones((1, validation.y.size))).auc()[0])
 
         path = tune(problem, asked["solver"], settings, judge, job.progress)
-        strength, start = path.best, path.weights
+        strength = path.best  # fitted afresh below, as if the config had named it
         facts["path"] = {"lambda": path.strengths, "val_auc": path.scores}
         facts["flags"] += ["path_edge"] * path.at_edge
     elif isinstance(strength, str):
@@ -80,7 +80,7 @@ def _solve(job: Job, matrices: Matrices) -> tuple[Solution, Json]:
             {"interpolates", "separable"} & {*plain["flags"]}
         )
     problem = Problem(data, asked["penalty"], strength)
-    return solve(problem, asked["solver"], settings, validation, start, job.progress), facts
+    return solve(problem, asked["solver"], settings, validation, progress=job.progress), facts
 
 
 def _validation(job: Job, matrices: Matrices) -> Data | None:

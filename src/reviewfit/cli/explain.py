@@ -1,0 +1,32 @@
+"""`reviewfit explain`: each term's share of a text's score."""
+
+import argparse
+import json
+import sys
+from dataclasses import asdict
+
+from reviewfit.model.file import load_model
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help="a file from a study's models/ folder")
+    parser.add_argument("text", metavar="TEXT", help="a review, or - for standard input")
+    parser.add_argument("--json", action="store_true", help="print JSON, at full precision")
+
+
+def main(arguments: argparse.Namespace) -> None:
+    model = load_model(arguments.model)
+    explanation = model.explain(sys.stdin.read() if arguments.text == "-" else arguments.text)
+    if arguments.json:
+        terms = [term._asdict() for term in explanation.terms]
+        print(json.dumps({**asdict(explanation), "terms": terms}, indent=2, ensure_ascii=False))
+        return
+    for term in explanation.terms:
+        spelling = f" ({term.spelling})" * (term.spelling != term.term)
+        print(f"{term.contribution:+11.6f}  {term.term}{spelling}{f' x{term.uses}' * (term.uses > 1)}")
+    if explanation.shift:
+        print(f"{explanation.shift:+11.6f}  (shift)")
+    print(f"{explanation.intercept:+11.6f}  (intercept)")
+    print(f"{explanation.score:11.6f}  = score{', in log odds' * (model.loss == 'logistic')}")
+    if not explanation.terms:
+        print("Warning: the model knows no term of this text.", file=sys.stderr)

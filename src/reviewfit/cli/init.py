@@ -1,0 +1,33 @@
+"""`reviewfit init`: write a commented config.yaml."""
+
+import argparse
+from pathlib import Path
+
+from reviewfit.errors import UserError
+from reviewfit.places import SAMPLE
+from reviewfit.plan.starter import starter_config
+
+CONFIG = "config.yaml"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "data", nargs="?", default=SAMPLE, metavar="DATA", help="default: the synthetic sample"
+    )
+    add_column_arguments(parser)
+
+
+def add_column_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--text", action="append", default=[], metavar="COLUMN", help="if not the detected one")
+    add("--label", metavar="COLUMN", help="if not the detected one")
+
+
+def main(arguments: argparse.Namespace) -> None:
+    config = starter_config(arguments.data, CONFIG, "results", arguments.text, arguments.label)
+    try:
+        with Path(CONFIG).open("x", encoding="utf-8") as file:
+            file.write(config)
+    except FileExistsError:
+        raise UserError(f"{CONFIG} exists already, and is left as it is.") from None
+    print(f"Wrote {CONFIG}. Edit it if you like, then: reviewfit run --configfile {CONFIG}")

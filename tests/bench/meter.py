@@ -1,0 +1,51 @@
+"""Time a command and watch the memory of all its processes. Linux only.
+
+    python tests/bench/meter.py COMMAND...
+"""
+
+import re
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import psutil
+
+
+class Cost(NamedTuple):
+    seconds: float
+    resident_gb: float  # the sum over all processes; a file that two of them map counts twice
+    private_gb: float  # the most that any one process held, without mapped files
+
+
+def measure(command, **options):
+    started, resident, private = time.perf_counter(), 0, 0
+    with subprocess.Popen(command, **options) as process:
+        while process.poll() is None:
+            sizes = [_sizes(member.pid) for member in _family(process.pid)]
+            resident = max(resident, sum(size.get("VmRSS", 0) for size in sizes))
+            private = max([private, *(size.get("RssAnon", 0) for size in sizes)])
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(0.2)
+    if process.returncode:
+        sys.exit(f"This command failed: {command}")
+    return Cost(time.perf_counter() - started, resident * 1024 / 1e9, private * 1024 / 1e9)
+
+
+def _family(pid):
+    with suppress(psutil.Error):
+        return [psutil.Process(pid), *psutil.Process(pid).children(recursive=True)]
+    return []
+
+
+def _sizes(pid):
+    with suppress(OSError):
+        status = Path(f"/proc/{pid}/status").read_text()
+        return {name: int(size) for name, size in re.findall(r"(\w+):\s+(\d+) kB", status)}
+    return {}
+
+
+if __name__ == "__main__":
+    print(measure(sys.argv[1:]))
