@@ -8,13 +8,14 @@ import numpy as np
 import pyarrow as pa
 
 from reviewfit.arrays import Bools, Floats, Ints
-from reviewfit.compiled import in_order, kernel
+from reviewfit.compiled import in_order, inlined, kernel, prefetch
 from reviewfit.store import unragged
 
 # Blocks are dealt into a fixed number of lanes, whose sums are added in order. Results therefore
 # do not depend on the number of threads.
 _LANES = 8
 _BLOCKS_PER_LANE = 4
+_1, _2, _3, _4, _AHEAD = map(np.uint64, (1, 2, 3, 4, 512))  # unsigned, to be added to indices
 
 
 class Block(NamedTuple):
@@ -92,8 +93,14 @@ class Design:
     def transpose_dot(self, values: Floats) -> Floats:
         """Xᵀ r."""
         scaled = values * self.row_scale
-        product = self._sum(lambda b, sums: _spread(*b[:4], self.tf, scaled[b.rows], sums))
-        product *= self.column_scale
+
+        def work(blocks: Sequence[Block]) -> Floats:
+            sums = np.zeros(self.width)
+            for block in blocks:
+                _spread(*block[:4], self.tf, scaled[block.rows], sums)
+            return sums
+
+        product = self._sum(work) * self.column_scale
         if self.shift:
             product -= self.shift[1] * (self.shift[0] @ values)
         return product
@@ -105,9 +112,13 @@ class Design:
             return scores, self.transpose_dot(row_weights * scores)
         scores, scaled = np.empty(self.height), weights * self.column_scale
 
-        def work(block: Block, sums: Floats) -> None:
-            rows = self.row_scale[block.rows], row_weights[block.rows], scores[block.rows]
-            _dot_and_spread(*block[:4], self.tf, scaled, *rows, sums)
+        def work(blocks: Sequence[Block]) -> Floats:
+            pairs = np.zeros((self.width, 2))  # a weight beside its sum: one cache miss for both
+            pairs[:, 0] = scaled
+            for block in blocks:
+                rows = self.row_scale[block.rows], row_weights[block.rows], scores[block.rows]
+                _dot_and_spread(*block[:4], self.tf, *rows, pairs.ravel())
+            return pairs[:, 1]
 
         return scores, self._sum(work) * self.column_scale
 
@@ -153,16 +164,10 @@ class Design:
         squares = self.tf**2, self.row_scale**2, self.column_scale**2
         return Design(self.blocks, *squares, threads=self.threads)
 
-    def _sum(self, add: Callable[[Block, Floats], None]) -> Floats:
-        lanes = min(_LANES, len(self.blocks) // _BLOCKS_PER_LANE + 1)
-
-        def work(lane: int) -> Floats:
-            sums = np.zeros(self.width)
-            for block in self.blocks[lane::lanes]:
-                add(block, sums)
-            return sums
-
-        parts = in_order(work, range(lanes), min(self.threads, lanes))
+    def _sum(self, work: Callable[[Sequence[Block]], Floats]) -> Floats:
+        count = min(_LANES, len(self.blocks) // _BLOCKS_PER_LANE + 1)
+        lanes = [self.blocks[first::count] for first in range(count)]
+        parts = in_order(work, lanes, min(self.threads, count))
         total = next(parts)
         for part in parts:
             total += part
@@ -177,19 +182,52 @@ def _stops(columns: Ints, starts: Ints, ends: Ints, width: int) -> Ints:
     return ends
 
 
-@kernel
+@inlined
 def _row_dot(
-    columns: Ints, counts: Ints, at: np.uint64, stop: np.uint64, tf: Floats, weights: Floats
+    columns: Ints,
+    counts: Ints,
+    at: np.uint64,
+    stop: np.uint64,
+    tf: Floats,
+    weights: Floats,
+    stride: np.uint64,
 ) -> float:
-    one, two = np.uint64(1), np.uint64(2)
-    even = odd = 0.0  # two sums, so that an addition need not wait for the one before it
-    while at + one < stop:
-        even += tf[counts[at]] * weights[columns[at]]
-        odd += tf[counts[at + one]] * weights[columns[at + one]]
-        at += two
-    if at < stop:
-        even += tf[counts[at]] * weights[columns[at]]
-    return even + odd
+    """Four sums, so that an addition need not wait for the one before it."""
+    a = b = c = d = 0.0
+    while at + _3 < stop:
+        prefetch(columns, at + _AHEAD)
+        prefetch(counts, at + _AHEAD)
+        a += tf[counts[at]] * weights[stride * columns[at]]
+        b += tf[counts[at + _1]] * weights[stride * columns[at + _1]]
+        c += tf[counts[at + _2]] * weights[stride * columns[at + _2]]
+        d += tf[counts[at + _3]] * weights[stride * columns[at + _3]]
+        at += _4
+    for rest in range(at, stop):
+        a += tf[counts[rest]] * weights[stride * columns[rest]]
+    return (a + b) + (c + d)
+
+
+@inlined
+def _row_spread(
+    columns: Ints,
+    counts: Ints,
+    at: np.uint64,
+    stop: np.uint64,
+    tf: Floats,
+    value: float,
+    sums: Floats,
+    stride: np.uint64,
+) -> None:
+    """A row's columns differ, so four sums can be read before any is written."""
+    while at + _3 < stop:
+        i, j = stride * columns[at], stride * columns[at + _1]
+        k, m = stride * columns[at + _2], stride * columns[at + _3]
+        a, b = sums[i] + value * tf[counts[at]], sums[j] + value * tf[counts[at + _1]]
+        c, d = sums[k] + value * tf[counts[at + _2]], sums[m] + value * tf[counts[at + _3]]
+        sums[i], sums[j], sums[k], sums[m] = a, b, c, d
+        at += _4
+    for rest in range(at, stop):
+        sums[stride * columns[rest]] += value * tf[counts[rest]]
 
 
 @kernel
@@ -197,7 +235,7 @@ def _dot(
     columns: Ints, counts: Ints, starts: Ints, stops: Ints, tf: Floats, weights: Floats, out: Floats
 ) -> None:
     for row in range(starts.size):
-        out[row] = _row_dot(columns, counts, starts[row], stops[row], tf, weights)
+        out[row] = _row_dot(columns, counts, starts[row], stops[row], tf, weights, _1)
 
 
 @kernel
@@ -205,10 +243,8 @@ def _spread(
     columns: Ints, counts: Ints, starts: Ints, stops: Ints, tf: Floats, values: Floats, sums: Floats
 ) -> None:
     for row in range(starts.size):
-        value = values[row]
-        if value:
-            for at in range(starts[row], stops[row]):
-                sums[columns[at]] += value * tf[counts[at]]
+        if values[row]:
+            _row_spread(columns, counts, starts[row], stops[row], tf, values[row], sums, _1)
 
 
 @kernel
@@ -218,18 +254,17 @@ def _dot_and_spread(
     starts: Ints,
     stops: Ints,
     tf: Floats,
-    weights: Floats,
     row_scale: Floats,
     row_weights: Floats,
     scores: Floats,
-    sums: Floats,
+    pairs: Floats,
 ) -> None:
+    sums = pairs[1:]
     for row in range(starts.size):
-        score = row_scale[row] * _row_dot(columns, counts, starts[row], stops[row], tf, weights)
-        scores[row] = score
-        value = score * row_scale[row] * row_weights[row]
-        for at in range(starts[row], stops[row]):
-            sums[columns[at]] += value * tf[counts[at]]
+        start, stop = starts[row], stops[row]
+        scores[row] = row_scale[row] * _row_dot(columns, counts, start, stop, tf, pairs, _2)
+        value = scores[row] * row_scale[row] * row_weights[row]
+        _row_spread(columns, counts, start, stop, tf, value, sums, _2)
 
 
 @kernel

@@ -23,7 +23,9 @@ def main(arguments: argparse.Namespace) -> None:
         return
     for term in explanation.terms:
         spelling = f" ({term.spelling})" * (term.spelling != term.term)
-        print(f"{term.contribution:+11.6f}  {term.term}{spelling}{f' x{term.uses}' * (term.uses > 1)}")
+        print(
+            f"{term.contribution:+11.6f}  {term.term}{spelling}{f' x{term.uses}' * (term.uses > 1)}"
+        )
     if explanation.shift:
         print(f"{explanation.shift:+11.6f}  (shift)")
     print(f"{explanation.intercept:+11.6f}  (intercept)")

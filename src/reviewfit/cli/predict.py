@@ -44,7 +44,9 @@ def main(arguments: argparse.Namespace) -> None:
     inputs = [Path(arguments.model), *(locate(arguments.file) if arguments.file != SAMPLE else [])]
     target = Path(arguments.output) if arguments.output not in (None, "-") else None
     if target and target.exists() and any(map(target.samefile, inputs)):
-        raise UserError(f"{target} is an input, and would be lost. Write the scores to another file.")
+        raise UserError(
+            f"{target} is an input, and would be lost. Write the scores to another file."
+        )
     options = {key: getattr(arguments, key) for key in ("id", "text", "format", "encoding")}
     reading = Reading(Source([arguments.file], labelled=False, **options))
     with _opened(target) as output:
@@ -67,7 +69,13 @@ def _opened(target: Path | None) -> Iterator[TextIO]:
 
 def _write_scores(model: Model, reading: Reading, output: TextIO) -> list[str]:
     """Write the CSV, and return what the user should know about it."""
-    plain = "probability" if model.loss == "logistic" else "stars" if model.label_kind == "stars" else "clipped"
+    plain = (
+        "probability"
+        if model.loss == "logistic"
+        else "stars"
+        if model.label_kind == "stars"
+        else "clipped"
+    )
     names, key = ["row", "score", plain, "note"], reading.source.id
     writer = csv.writer(output, lineterminator="\n")
     writer.writerow([csv_cell(f"input_{key}" if key in names else key)] * bool(key) + names)
@@ -88,7 +96,10 @@ def _write_scores(model: Model, reading: Reading, output: TextIO) -> list[str]:
         rows, uses, tokens = rows + len(batch), uses + known.sum(), tokens + counts[1].sum()
         progress(f"{rows:,} rows")
     text = ", ".join(reading.facts["text"] or [])
-    remarks = [f"Scored {rows:,} rows{f', with the text in `{text}`' * bool(text)}.", *reading.facts["notes"]]
+    remarks = [
+        f"Scored {rows:,} rows{f', with the text in `{text}`' * bool(text)}.",
+        *reading.facts["notes"],
+    ]
     remarks += [f"Rows noted as {note}: {count:,}." for note, count in tally.items()]
     if tokens and uses / tokens < _UNFAMILIAR * model.coverage:
         remarks.append(

@@ -47,7 +47,9 @@ def main(arguments: argparse.Namespace) -> int:
     if place and place.lower().endswith((".yaml", ".yml")):
         raise UserError(f"{place} looks like a config. Run it with `--configfile {place}`.")
     if not place and (arguments.text or arguments.label):
-        raise UserError("`--text` and `--label` go with a file of reviews. A config has its own keys.")
+        raise UserError(
+            "`--text` and `--label` go with a file of reviews. A config has its own keys."
+        )
     config = _write_config(place, arguments) if place else Path(arguments.configfile or CONFIG)
     if not config.is_file():
         raise UserError(
@@ -80,7 +82,9 @@ def _snakemake(config: Path, options: list[str]) -> int:
     # The Snakefile's own lock keeps other runs out, and does not outlive a killed one.
     command += ["--nolock", "--rerun-incomplete", *options]
     environment = {**os.environ, REPAIR: "1"}
-    with subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True, errors="replace") as run:
+    with subprocess.Popen(
+        command, env=environment, stderr=subprocess.PIPE, text=True, errors="replace"
+    ) as run:
         assert run.stderr is not None
         explained, log = _follow(run.stderr)
     if not explained and (run.returncode or not any(map(_COUNTED.match, log))):

@@ -1,13 +1,13 @@
 """Every term of the training rows, and how many reviews of each label hold it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 
 from reviewfit.arrays import Floats, Ints
-from reviewfit.compiled import kernel
+from reviewfit.compiled import in_order, kernel, prefetch
 from reviewfit.store import unragged
 from reviewfit.text.lexicon import ABSENT
 from reviewfit.text.ngrams import Trie
@@ -42,22 +42,34 @@ def label_classes(y: Floats) -> Ints:
 
 
 def build_vocabulary(
-    batches: Iterable[tuple[pa.RecordBatch, Ints]], classes: Ints, words: int, order: int
+    batches: Iterable[tuple[pa.RecordBatch, Ints]],
+    classes: Ints,
+    words: int,
+    order: int,
+    threads: int = 1,
 ) -> Vocabulary:
     """Tally batches of tokens, each with its tokens' words. A row of class -1 is left out."""
     class_sizes = np.bincount(classes[classes >= 0])
     trie = Trie(words)
     tally = np.zeros((words, _FIRST_CLASS + class_sizes.size), np.uint32)
-    first = 0
-    for batch, word_of in batches:
-        tokens, offsets = unragged(batch["tokens"])
-        own = classes[first : first + len(batch)]
-        levels = trie.levels(tokens, offsets, own >= 0, word_of, order, add=True)
+
+    def placed() -> Iterator[tuple[pa.RecordBatch, Ints, int]]:
+        first = 0
+        for batch, word_of in batches:
+            yield batch, word_of, first
+            first += len(batch)
+
+    def walk(item: tuple[pa.RecordBatch, Ints, int]) -> tuple[list[Ints], Ints, Ints, int]:
+        batch, word_of, first = item
+        (tokens, offsets), own = unragged(batch["tokens"]), classes[first : first + len(batch)]
+        return trie.levels(tokens, offsets, own >= 0, word_of, order, add=True), offsets, own, first
+
+    # Only words can be looked up side by side: longer n-grams add to the trie.
+    for levels, offsets, own, first in in_order(walk, placed(), threads if order == 1 else 1):
         if trie.size > len(tally):
             tally.resize((trie.size * 5 // 4, tally.shape[1]), refcheck=False)
         for level in levels:
             _tally(level, offsets, own, first, tally)
-        first += len(batch)
     terms = trie.terms(order)
     del trie
     seen = np.flatnonzero(tally[:, _LAST_ROW])
@@ -83,9 +95,10 @@ def _tally(nodes: Ints, offsets: Ints, classes: Ints, first: int, tally: Ints) -
     for row in range(classes.size):
         mark, own = np.uint32(first + row + 1), np.uint64(_FIRST_CLASS + classes[row])
         if classes[row] >= 0:
-            for signed in nodes[offsets[row] : offsets[row + 1]]:
-                if signed >= 0:
-                    node = np.uint64(signed)
+            for i in range(offsets[row], offsets[row + 1]):
+                prefetch(tally, nodes[min(i + 24, nodes.size - 1)] * tally.shape[1])
+                if nodes[i] >= 0:
+                    node = np.uint64(nodes[i])
                     tally[node, own] += tally[node, _LAST_ROW] != mark
                     tally[node, _LAST_ROW] = mark
                     tally[node, _USES] += 1

@@ -18,7 +18,7 @@ from reviewfit.solvers.losses import sigmoid
 from reviewfit.store import unragged
 from reviewfit.text.counts import Counter, counts_schema
 from reviewfit.text.dictionary import Dictionary
-from reviewfit.text.lexicon import ABSENT, UNSEEN, Wording, parse, reduce_words
+from reviewfit.text.lexicon import ABSENT, UNSEEN, Wording, distinct, parse, reduce_words
 from reviewfit.text.tokens import tokenize
 
 if TYPE_CHECKING:
@@ -92,7 +92,10 @@ class Model:
         import pandas as pd
 
         size = self.weights.size
-        names = {"term": self.terms[:size].to_pylist(), "spelling": self.spellings[:size].to_pylist()}
+        names = {
+            "term": self.terms[:size].to_pylist(),
+            "spelling": self.spellings[:size].to_pylist(),
+        }
         numbers = {"weight": self.weights * self.weighting.scale, "reviews": self.reviews[:size]}
         return pd.DataFrame({**names, **numbers})
 
@@ -137,9 +140,13 @@ class Model:
     ) -> tuple[pa.RecordBatch, Ints]:
         dictionary = Dictionary()
         batch = tokenize(texts, dictionary, counted)
-        words = reduce_words(dictionary.words, self.wording)
-        places = pc.index_in(words, self._counter[0]).fill_null(UNSEEN)
-        return batch, np.array(pc.if_else(words.is_valid(), places, ABSENT), np.int32)
+        words, places = distinct(reduce_words(dictionary.words, self.wording))
+        # Hash the texts' words, not the model's: for one short text they are far fewer.
+        matches = pc.index_in(self._counter[0], words).fill_null(ABSENT).to_numpy()
+        numbers = np.full(len(words) + 1, UNSEEN, np.int32)
+        numbers[matches] = np.arange(matches.size)
+        numbers[ABSENT] = ABSENT
+        return batch, numbers[places]
 
 
 def known_uses(blocks: Sequence[Block], lengths: Ints, width: int, binned: bool) -> Floats:

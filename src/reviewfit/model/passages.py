@@ -5,36 +5,50 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import pyarrow as pa
 
+from reviewfit.arrays import Bools, Ints
 from reviewfit.model.linear import Model
+from reviewfit.store import unragged
 from reviewfit.text.markup import folded, plain
 from reviewfit.text.tokens import character_spans
 
 _CONTEXT = 70  # characters on each side of a term
-_PASSAGES = 2
+_PASSAGES, _CANDIDATES = 2, 3  # a candidate may be a copy of another
 _LONGEST_SHOWN = 2500
 
 
+def rows_holding(columns: Sequence[int], counts: Iterable[pa.RecordBatch], among: Bools) -> Ints:
+    """A few rows for each column, found in the stored counts. The search ends when all have some."""
+    found: dict[int, list[int]] = {column: [] for column in columns}
+    first = 0
+    for batch in counts:
+        wanted = [column for column, rows in found.items() if len(rows) < _CANDIDATES]
+        if not wanted:
+            break
+        entries, offsets = unragged(batch["columns"])
+        is_wanted = np.zeros(max(wanted) + 2, bool)
+        is_wanted[wanted] = True
+        hits = np.flatnonzero(is_wanted.take(entries, mode="clip"))
+        rows = first + np.searchsorted(offsets, hits, "right") - 1
+        for column in wanted:
+            found[column] += rows[(entries[hits] == column) & among[rows]][:_CANDIDATES].tolist()
+        first += len(batch)
+    return np.unique(np.array([row for rows in found.values() for row in rows], np.int64))
+
+
 def passages(
-    model: Model, columns: Sequence[int], batches: Iterable[pa.LargeStringArray]
+    model: Model, columns: Sequence[int], texts: pa.LargeStringArray
 ) -> dict[int, list[tuple[str, str, str]]]:
     """For each column, up to two passages that hold its term: before, the term, and after."""
     found: dict[int, list[tuple[str, str, str]]] = {column: [] for column in columns}
-    for texts in batches:
-        wanted = [column for column, own in found.items() if len(own) < _PASSAGES]
-        if not wanted:
-            break
-        levels, offsets = model.columns(texts)
-        for extra, level in enumerate(levels):
-            last_row: dict[int, int] = {}
-            for token in np.flatnonzero(np.isin(level, wanted, kind="table")).tolist():
-                column = int(level[token])
-                if len(found[column]) >= _PASSAGES:
-                    continue
-                row = int(np.searchsorted(offsets, token, "right")) - 1
-                if last_row.get(column) != row:
-                    last_row[column], last = row, token - offsets[row]
-                    passage = _passage(texts[row].as_py(), last - extra, last)
-                    found[column] += [passage] * (passage not in found[column])
+    levels, offsets = model.columns(texts)
+    for extra, level in enumerate(levels):
+        last_row: dict[int, int] = {}
+        for token in np.flatnonzero(np.isin(level, columns)).tolist():
+            column, row = int(level[token]), int(np.searchsorted(offsets, token, "right")) - 1
+            if len(found[column]) < _PASSAGES and last_row.get(column) != row:
+                last_row[column], last = row, token - offsets[row]
+                passage = _passage(texts[row].as_py(), last - extra, last)
+                found[column] += [passage] * (passage not in found[column])
     return found
 
 

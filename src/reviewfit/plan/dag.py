@@ -147,4 +147,7 @@ def _examples(plan: Fitting, dataset: str, comparisons: Mapping[str, Node]) -> N
         **_texts(plan, dataset),
     }
     size = plan.corpus(dataset).megabytes
-    return plan.add("examples", dataset, {"dataset": dataset}, inputs, megabytes=size)
+    counts = [fit.inputs["counts"] for fits in own.values() for fit in fits]
+    inputs["counts"] = list(dict.fromkeys(path for paths in counts for path in paths))
+    settings = {"dataset": dataset, "counts": counts}
+    return plan.add("examples", dataset, settings, inputs, megabytes=size)

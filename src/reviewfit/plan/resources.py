@@ -26,7 +26,7 @@ _RATES = {
 }
 _NGRAM_TABLES = 2.0  # further megabytes of memory, where terms are not just words
 _BASE_MEGABYTES, _BASE_MINUTES = 600, 10
-_THREADED = {"fit", "condition"}
+_THREADED = {"vocab", "fit", "condition"}
 _THREADS_FROM_MEGABYTES, _MOST_THREADS = 20, 8
 
 

@@ -40,7 +40,9 @@ def survey(study: Study) -> dict[str, Found]:
         places |= {place: None for name in used for place in places_of(study.datasets[name])}
         places |= {place: None for p in experiment.points for place in stop_file(p.stopwords)}
     for place in places:
-        if Path(place).is_dir() and Path(study.output).resolve().is_relative_to(Path(place).resolve()):
+        if Path(place).is_dir() and Path(study.output).resolve().is_relative_to(
+            Path(place).resolve()
+        ):
             raise UserError(
                 f"The folder {place} holds the study's own `output`, which would be read as "
                 "reviews. Name the files with a glob, or move one of the two."

@@ -50,7 +50,9 @@ def description(point: Json) -> str:
     weights = [
         f"{key} {settings[key]}" for key in ("tf", "scaling", "row_norm") if settings[key] != "none"
     ]
-    penalty = f"{settings['penalty']} penalty, lambda {run['lambda_value']:.3g}".replace("e-0", "e-")
+    penalty = f"{settings['penalty']} penalty, lambda {run['lambda_value']:.3g}".replace(
+        "e-0", "e-"
+    )
     return (
         f"{model} on {run['n_features']:,} {terms} ({', '.join(weights)}), "
         f"{penalty if run['lambda_value'] else 'no penalty'}, solver {settings['solver']}"

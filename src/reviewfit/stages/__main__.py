@@ -1,10 +1,12 @@
 """Run one job: `python -m reviewfit.stages THREADS LOG`, with the job's JSON on standard input."""
 
+import ctypes
 import errno
 import gc
 import importlib
 import json
 import os
+import platform
 import resource
 import sys
 import time
@@ -19,6 +21,7 @@ from reviewfit.stages.job import Job
 
 # pyarrow and numba import these whenever they can, which would double a small job's time.
 _NEEDED_ONLY_BY = {"pandas": (), "scipy.linalg": ("fit", "condition")}
+_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # from malloc.h
 
 
 @dataclass
@@ -64,6 +67,10 @@ def _prepare(rule: str) -> None:
     sys.meta_path.insert(
         0, _Hidden({m for m, rules in _NEEDED_ONLY_BY.items() if rule not in rules})
     )
+    if platform.libc_ver()[0] == "glibc":  # keep freed memory: faulting it in again is slow
+        for option, size in ((_TRIM_THRESHOLD, 1 << 28), (_MMAP_THRESHOLD, 1 << 25)):
+            ctypes.CDLL(None).mallopt(option, size)
+    os.environ["ARROW_DEFAULT_MEMORY_POOL"] = "system"
     gc.set_threshold(200_000)  # imports make many objects and little garbage
 
 

@@ -10,14 +10,13 @@ from reviewfit.corpus.rows import TEST, TRAIN, VALIDATION
 from reviewfit.files import Json, write_json
 from reviewfit.model.file import load_model
 from reviewfit.model.linear import Model
-from reviewfit.model.passages import coloured, passages
+from reviewfit.model.passages import coloured, passages, rows_holding
 from reviewfit.model.terms import SIGNS, strongest_terms
 from reviewfit.report.points import overall_best
 from reviewfit.stages.job import Job
 from reviewfit.stages.stored import Parts, read_parts, read_shards, take_rows
-from reviewfit.store import column, read_table
+from reviewfit.store import column, read_table, stream_batches
 
-_SEARCHED, _ROWS_AT_ONCE = 100_000, 10_000  # training rows, for passages
 _ERRORS = 4  # of each class
 
 
@@ -32,18 +31,17 @@ def run(job: Job) -> None:
 
     terms = {name: strongest_terms(path, sign) for name, sign in SIGNS.items()}
     listed = [term for own in terms.values() for term in own]
-    training = np.flatnonzero((parts.part == TRAIN) & readable)
-    step = training.size // _ROWS_AT_ONCE + 1  # each batch is spread over the whole corpus
-    batches = (
-        take_rows(texts, training[first::step])["text"]
-        for first in range(min(step, _SEARCHED // _ROWS_AT_ONCE))
+    columns, place = [term["column"] for term in listed], job.each("models").index(path)
+    counts = (
+        batch for shard in job.settings["counts"][place] for batch in stream_batches(Path(shard))
     )
-    found = passages(model, [term["column"] for term in listed], batches)
+    holding = rows_holding(columns, counts, (parts.part == TRAIN) & readable)
+    found = passages(model, columns, take_rows(texts, holding)["text"])
     for term in listed:
         term["passages"] = found[term["column"]]
 
     scores = np.zeros(readable.size)
-    stored = read_table(job.each("scores")[job.each("models").index(path)])[0]
+    stored = read_table(job.each("scores")[place])[0]
     scores[(parts.part == VALIDATION) | (parts.part == TEST)] = column(stored, "score")
     test = np.flatnonzero((parts.part == TEST) & readable)
     errors = [e for sign in (-1, 1) for e in _worst(model, parts, texts, scores, test, sign)]

@@ -16,7 +16,7 @@ from reviewfit.stages.stored import take_rows
 from reviewfit.store import column, read_table, write_table
 from reviewfit.text.tokens import NUMBER
 
-_SEARCHED_FOR_RATINGS = 5000
+_SEARCHED_FOR_RATINGS = 2000
 _MOST_BARS = 20
 
 

@@ -34,7 +34,7 @@ def run(job: Job) -> None:
                 job.progress(f"shard {shard + 1} of {len(maps)}")
                 yield batch, maps[shard]
 
-    vocabulary = build_vocabulary(batches(), classes, len(words), settings["order"])
+    vocabulary = build_vocabulary(batches(), classes, len(words), settings["order"], job.threads)
     word_of, spellings = np.concatenate(maps), words
     if wording.stem != "none":
         uses = _token_uses(job, training, [*map(len, maps)])

@@ -5,13 +5,13 @@ from itertools import pairwise
 import numpy as np
 import pyarrow as pa
 
-from reviewfit.arrays import Bools, Hashes, Ints
-from reviewfit.compiled import kernel
+from reviewfit.arrays import Bools, Ints
+from reviewfit.compiled import kernel, prefetch
 from reviewfit.store import ragged, unragged
 from reviewfit.text.lexicon import ABSENT, Wording
 from reviewfit.text.ngrams import Trie
 
-_ROWS_PER_SORT = 128
+_ROW_BITS = 6  # up to this many rows' uses are sorted at once
 
 
 def counts_schema(longest: int) -> pa.Schema:
@@ -30,6 +30,7 @@ class Counter:
     def __init__(self, terms: Ints, words: int, wording: Wording, binned: bool) -> None:
         self.wording = wording
         self.binned = binned
+        self.width = len(terms) + binned
         self.trie = Trie(words)
         nodes = self.trie.insert(terms)
         # The last two entries answer to UNSEEN and ABSENT.
@@ -57,10 +58,11 @@ class Counter:
         columns = np.empty(len(levels) * offsets[-1] + 1, np.uint32)
         counts = np.empty(columns.size, str(schema.field("counts").type.value_type))
         ends = np.zeros(offsets.size, np.int64)
-        for first, last in pairwise([*range(0, rows.size, _ROWS_PER_SORT), rows.size]):
-            cells = _cells(levels, offsets, first, last)
+        shift = max((self.width - 1).bit_length(), 32 - _ROW_BITS)
+        for first, last in pairwise([*range(0, rows.size, 1 << 32 - shift), rows.size]):
+            cells = _cells(levels, offsets[first : last + 1], shift)
             cells.sort()  # numpy's vectorised sort beats any that numba compiles
-            _runs(cells, first, last, columns, counts, ends)
+            _runs(cells, shift, columns, counts, ends[first : last + 1])
         lists = [ragged(values[: ends[-1]], ends) for values in (columns, counts)]
         return pa.record_batch([*lists, batch["length"]], schema=schema)
 
@@ -68,33 +70,35 @@ class Counter:
 @kernel
 def _translate(nodes: Ints, column_of: Ints) -> None:
     for i in range(nodes.size):
+        prefetch(column_of, nodes[min(i + 32, nodes.size - 1)])
         nodes[i] = column_of[nodes[i]]
 
 
 @kernel
-def _cells(levels: tuple[Ints, ...], offsets: Ints, first: int, last: int) -> Hashes:
+def _cells(levels: tuple[Ints, ...], offsets: Ints, shift: int) -> Ints:
     """Row and column of each use of a term, packed into one number."""
-    cells = np.empty(len(levels) * (offsets[last] - offsets[first]), np.uint64)
+    cells = np.empty(len(levels) * (offsets[-1] - offsets[0]), np.uint32)
     size = np.uint64(0)
     for level in levels:
-        for row in range(first, last):
+        for row in range(offsets.size - 1):
             for column in level[offsets[row] : offsets[row + 1]]:
-                cells[size] = (row << 32) + column
+                cells[size] = (row << shift) + column
                 size += np.uint64(column >= 0)
     return cells[:size]
 
 
 @kernel
-def _runs(cells: Hashes, first: int, last: int, columns: Ints, counts: Ints, ends: Ints) -> None:
+def _runs(cells: Ints, shift: int, columns: Ints, counts: Ints, ends: Ints) -> None:
     """Append each run of equal cells as one entry. No branch depends on where a run ends."""
-    size, run = np.uint64(ends[first]), np.uint64(0)
-    previous = ~np.uint64(0)
-    for cell in cells:
+    one, bits = np.uint64(1), np.uint64(shift)
+    size, run, previous = np.uint64(ends[0]), np.uint64(0), ~np.uint64(0)
+    for i in range(cells.size):
+        cell = np.uint64(cells[i])
         fresh = np.uint64(cell != previous)
         size += fresh
-        run = run * (np.uint64(1) - fresh) + np.uint64(1)
-        columns[size - np.uint64(1)], counts[size - np.uint64(1)] = np.uint32(cell), run
-        ends[(cell >> np.uint64(32)) + np.uint64(1)] = size
+        run = (run & (fresh - one)) + one
+        columns[size - one], counts[size - one] = cell & ((one << bits) - one), run
+        ends[(cell >> bits) + one] = size
         previous = cell
-    for row in range(first, last):  # an empty row ends where the one before it does
-        ends[row + 1] = max(ends[row + 1], ends[row])
+    for row in range(1, ends.size):  # an empty row ends where the one before it does
+        ends[row] = max(ends[row], ends[row - 1])

@@ -4,11 +4,12 @@ import numpy as np
 import pyarrow as pa
 
 from reviewfit.arrays import Bytes, Hashes, Ints
-from reviewfit.compiled import kernel
+from reviewfit.compiled import inlined, kernel, prefetch
 
 _SPREAD = np.uint64(0x9E3779B97F4A7C15)
 # No UTF-8 text holds the byte 0xFF, so a key that ends in it is never a short word's own bytes.
 _LONG = np.uint64(0xFF)
+_AHEAD = np.uint64(24)  # words between asking for a slot and reading it
 
 
 class Dictionary:
@@ -25,18 +26,18 @@ class Dictionary:
         self._offsets = np.zeros((1 << 11) + 1, np.int64)
         self._letters = np.zeros(1 << 14, np.uint8)
 
-    def numbers(self, data: Bytes, starts: Ints, stops: Ints) -> Ints:
-        """The number of each word data[start:stop]. `data` needs eight spare bytes at its end."""
+    def numbers(self, data: Bytes, starts: Ints, stops: Ints) -> tuple[Ints, Hashes]:
+        """The number and key of each word data[start:stop]. `data` ends in eight spare bytes."""
         needed = self._offsets[self.size] + data.size
         if needed > self._letters.size:
             self._letters = np.resize(self._letters, 2 * needed)
         numbers = np.empty(starts.size, np.uint32)
-        done = 0
+        done, keys = 0, _keys(data, starts, stops)
         while True:
             table = self._slots, self._keys, self._offsets, self._letters
-            done, self.size = _intern(data, starts, stops, numbers, done, self.size, *table)
+            done, self.size = _intern(data, starts, stops, keys, numbers, done, self.size, *table)
             if done == numbers.size:
-                return numbers
+                return numbers, keys
             self._slots = _rehash(self._keys, 2 * len(self._slots))
             self._keys = np.resize(self._keys, 2 * self.size)
             self._offsets = np.resize(self._offsets, 2 * self.size + 1)
@@ -53,7 +54,7 @@ class Dictionary:
         return pa.LargeStringArray.from_buffers(self.size, *buffers)
 
 
-@kernel
+@inlined
 def _eight_bytes(data: Bytes, at: np.uint64, size: np.uint64) -> np.uint64:
     """Up to `size` bytes as one number. The compiler turns the loop into a single load."""
     value = np.uint64(0)
@@ -69,10 +70,26 @@ def _home(key: np.uint64, mask: np.uint64) -> np.uint64:
 
 
 @kernel
+def _keys(data: Bytes, starts: Ints, stops: Ints) -> Hashes:
+    keys, eight = np.empty(starts.size, np.uint64), np.uint64(8)
+    for i in range(starts.size):
+        at, length = np.uint64(starts[i]), np.uint64(stops[i] - starts[i])
+        key = _eight_bytes(data, at, length)
+        if length > eight:
+            for skip in range(eight, length, eight):
+                key = (key ^ (key >> np.uint64(31))) * _SPREAD
+                key += _eight_bytes(data, at + np.uint64(skip), length - np.uint64(skip))
+            key = (key * _SPREAD) | _LONG
+        keys[i] = key
+    return keys
+
+
+@kernel
 def _intern(
     data: Bytes,
     starts: Ints,
     stops: Ints,
+    wanted: Hashes,
     numbers: Ints,
     first: int,
     size: int,
@@ -83,14 +100,10 @@ def _intern(
 ) -> tuple[int, int]:
     """Number words from `first` on until the table is full. Returns the next word and the size."""
     mask, eight = np.uint64(len(slots) - 1), np.uint64(8)
+    last = np.uint64(starts.size - 1)
     for i in range(np.uint64(first), np.uint64(starts.size)):
-        at, length = np.uint64(starts[i]), np.uint64(stops[i] - starts[i])
-        key = _eight_bytes(data, at, length)
-        if length > eight:
-            for skip in range(eight, length, eight):
-                key = (key ^ (key >> np.uint64(31))) * _SPREAD
-                key += _eight_bytes(data, at + np.uint64(skip), length - np.uint64(skip))
-            key = (key * _SPREAD) | _LONG
+        prefetch(slots, np.uint64(2) * _home(wanted[min(i + _AHEAD, last)], mask))
+        key, at, length = wanted[i], np.uint64(starts[i]), np.uint64(stops[i] - starts[i])
         slot = _home(key, mask)
         while slots[slot, 1]:
             if slots[slot, 0] == key:
@@ -120,6 +133,7 @@ def _intern(
 def _rehash(keys: Hashes, capacity: int) -> Hashes:
     slots, mask = np.zeros((capacity, 2), np.uint64), np.uint64(capacity - 1)
     for number in range(keys.size):
+        prefetch(slots, np.uint64(2) * _home(keys[min(number + 16, keys.size - 1)], mask))
         slot = _home(keys[number], mask)
         while slots[slot, 1]:
             slot = (slot + np.uint64(1)) & mask

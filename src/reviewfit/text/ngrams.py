@@ -3,7 +3,7 @@
 import numpy as np
 
 from reviewfit.arrays import Bools, Ints
-from reviewfit.compiled import kernel
+from reviewfit.compiled import inlined, kernel, prefetch
 from reviewfit.text.lexicon import ABSENT, UNSEEN
 from reviewfit.text.tokens import NUMBER, OPENS
 
@@ -63,20 +63,27 @@ def _words(tokens: Ints, offsets: Ints, rows: Bools, word_of: Ints) -> Ints:
 
 
 @kernel
-def _slot(slots: Ints, parent: int, word: int) -> int:
-    """The slot that holds this pair, or the empty one where it belongs."""
+def _home(parent: int, word: int, capacity: int) -> int:
     key = (np.uint64(parent) << np.uint64(32) | np.uint64(word)) * np.uint64(0x9E3779B97F4A7C15)
     key = (key ^ (key >> np.uint64(32))) * np.uint64(0xD6E8FEB86659FD93)
-    slot = np.int64(((key >> np.uint64(32)) * np.uint64(len(slots))) >> np.uint64(32))
+    return int(np.int64(((key >> np.uint64(32)) * np.uint64(capacity)) >> np.uint64(32)))
+
+
+@inlined
+def _slot(slots: Ints, parent: int, word: int) -> int:
+    """The slot that holds this pair, or the empty one where it belongs."""
+    slot = _home(parent, word, len(slots))
     while slots[slot, 2] and (slots[slot, 0] != parent or slots[slot, 1] != word):
-        slot = slot + 1 if slot + 1 < len(slots) else np.int64(0)
-    return int(slot)
+        slot = slot + 1 if slot + 1 < len(slots) else 0
+    return slot
 
 
 @kernel
 def _children(parents: Ints, words: Ints, slots: Ints, size: int, add: bool) -> tuple[Ints, int]:
     nodes = np.empty(parents.size, np.int32)
     for i in range(parents.size):
+        ahead = min(i + 16, parents.size - 1)
+        prefetch(slots, 3 * _home(parents[ahead], words[ahead], len(slots)))
         parent, word = parents[i], words[i]
         if parent == ABSENT or word == ABSENT:
             nodes[i] = ABSENT

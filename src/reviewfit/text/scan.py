@@ -4,9 +4,10 @@ import functools
 from typing import NamedTuple
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from reviewfit.arrays import Bools, Bytes, Ints
-from reviewfit.compiled import kernel
+from reviewfit.compiled import inlined, kernel
 
 # Kinds of character. The first three make up words.
 LETTER, DIGIT, MARK, ALONE, EMOJI, TONE, FLAG, JOINER, STOP, NEWLINE, BLANK, OTHER = range(12)
@@ -26,7 +27,7 @@ _KINDS = [  # a later line overrides an earlier one
     ("\u200d", JOINER),
     ("[。।॥؟۔\u2029]", STOP),
 ]
-_PADDING = 8
+_PADDING = 16
 _URL = np.frombuffer(b"<url>", np.uint8)
 
 
@@ -88,17 +89,18 @@ def needs_folding(data: Bytes, offsets: Ints) -> Bools:
     needs = np.zeros(offsets.size - 1, np.bool_)
     for row in range(needs.size):
         text = data[offsets[row] : offsets[row + 1]]
-        found = False
-        for i in range(text.size):
-            found |= (text[i] >= 128) | (text[i] == 38) | (text[i] == 60)  # & <
-        for i in range(text.size - 2):
-            found |= (text[i] == 58) & (text[i + 1] == 47)  # :/
-            found |= (text[i] | 32 == 119) & (text[i + 1] | 32 == 119) & (text[i + 2] == 46)  # ww.
+        second, third, found = text[1:], text[2:], np.uint8(0)
+        for i in range(text.size):  # no branches, so that both loops are vectorised
+            found = np.uint8(found | (text[i] >= 128) | (text[i] == 38) | (text[i] == 60))  # & <
+        for i in range(third.size):
+            scheme = (text[i] == 58) & (second[i] == 47)  # :/
+            www = (np.uint8(text[i] | 32) == 119) & (np.uint8(second[i] | 32) == 119)
+            found = np.uint8(found | scheme | (www & (third[i] == 46)))
         needs[row] = found
     return needs
 
 
-@kernel
+@inlined
 def _character(data: Bytes, at: int, end: int, kinds: Bytes) -> tuple[int, int]:
     """The kind of the character at `at`, and the position after it."""
     if at >= end:
@@ -165,17 +167,16 @@ def _scan(data: Bytes, offsets: Ints, kinds: Bytes) -> tuple[Ints, Ints, Bools, 
         at, end = offsets[row], offsets[row + 1]
         opening, newlines, last_stop = True, 0, -1
         while at < end:
-            stop = at
-            while stop < end and _is_ascii_word(data[np.uint64(stop)]):
-                stop += 1
-            if data[np.uint64(stop)] != 32 and not (stop > at and stop == end):
-                stop = _token_end(data, at, end, kinds, at == last_stop)  # the general case
+            stop = at + _ascii_run(data, np.uint64(at))
+            spaced = data[np.uint64(stop)] == 32
+            if not spaced or stop > end:  # anything but a short plain word and a space
+                stop, spaced = _token_end(data, at, end, kinds, at == last_stop), False
             if stop > at:
                 slot = np.uint64(count)
                 starts[slot], stops[slot], opens[slot] = at, stop, opening
                 count += 1
                 opening, newlines, last_stop = False, 0, stop
-                at = stop + (data[np.uint64(stop)] == 32)
+                at = stop + spaced
             else:
                 kind, at = _character(data, at, end, kinds)
                 newlines = newlines + 1 if kind == NEWLINE else newlines if kind == BLANK else 0
@@ -184,6 +185,15 @@ def _scan(data: Bytes, offsets: Ints, kinds: Bytes) -> tuple[Ints, Ints, Bools, 
     return starts[:count], stops[:count], opens[:count], firsts
 
 
-@kernel
-def _is_ascii_word(byte: np.uint8) -> bool:
-    return bool((np.uint8(byte - 97) < 26) | (np.uint8(byte - 48) < 10))
+@inlined
+def _ascii_run(data: Bytes, at: np.uint64) -> int:
+    """How many of the next eight bytes are a-z or 0-9 before one is not, without a branch."""
+    eight, each = np.uint64(0), np.uint64(0x0101010101010101)
+    for i in range(8):
+        eight |= np.uint64(data[at + np.uint64(i)]) << np.uint64(8 * i)
+    low = eight & each * np.uint64(127)
+    # Adding 128 − c sets a byte's top bit exactly if the byte is c or more.
+    letters = (low + each * np.uint64(128 - 97)) & ~(low + each * np.uint64(128 - 123))
+    digits = (low + each * np.uint64(128 - 48)) & ~(low + each * np.uint64(128 - 58))
+    others = (~(letters | digits) | eight) & each * np.uint64(128)
+    return int(np.int64(trailing_zeros(others)) >> 3)

@@ -32,6 +32,7 @@ class _Slice(NamedTuple):
     tokens: Ints
     sizes: Ints
     lengths: Ints
+    keys: Hashes
 
 
 def tokenize(
@@ -45,9 +46,8 @@ def tokenize(
         (_expand if counted[first:last].any() else _cut)(texts[first:last], dictionary)
         for first, last in pairwise([0, *cuts, len(texts)])
     ]
-    tokens, sizes, lengths = (np.concatenate(parts) for parts in zip(*slices, strict=True))
+    tokens, sizes, lengths, keys = (np.concatenate(parts) for parts in zip(*slices, strict=True))
     offsets = np.concatenate([[0], np.cumsum(sizes)])
-    keys = _text_keys(tokens, offsets, dictionary.keys)
     return pa.record_batch([ragged(tokens, offsets), lengths, keys], schema=TOKENS)
 
 
@@ -73,10 +73,10 @@ def _cut(texts: pa.LargeStringArray, dictionary: Dictionary) -> _Slice:
         replacements = [folded(text) for text in texts.filter(unusual).to_pylist()]
         texts = pc.replace_with_mask(texts, unusual, pa.array(replacements, pa.large_string()))
     spans = find_tokens(*string_bytes(texts))
-    tokens = dictionary.numbers(spans.data, spans.starts, spans.stops)
+    tokens, keys = dictionary.numbers(spans.data, spans.starts, spans.stops)
     tokens |= spans.opens * OPENS
     sizes = np.diff(spans.offsets)
-    return _Slice(tokens, sizes, sizes)
+    return _Slice(tokens, sizes, sizes, _text_keys(keys, spans.offsets))
 
 
 def _expand(texts: pa.LargeStringArray, dictionary: Dictionary) -> _Slice:
@@ -86,19 +86,20 @@ def _expand(texts: pa.LargeStringArray, dictionary: Dictionary) -> _Slice:
     counts = np.array([int(count) for row in rows for _, _, count in row], np.int64)
     data, offsets = string_bytes(terms)
     bounds = offsets.astype(np.uint32)
-    numbers = dictionary.numbers(np.pad(data, (0, 8)), bounds[:-1], bounds[1:])
+    numbers, keys = dictionary.numbers(np.pad(data, (0, 8)), bounds[:-1], bounds[1:])
     sizes = [sum(int(count) for _, _, count in row) for row in rows]
     lengths = [sum(int(count) for term, _, count in row if "_" not in term) for row in rows]
-    return _Slice(np.repeat(numbers | OPENS, counts), np.array(sizes), np.array(lengths))
+    keys = _text_keys(np.repeat(keys, counts), np.cumsum([0, *sizes]))
+    return _Slice(np.repeat(numbers | OPENS, counts), np.array(sizes), np.array(lengths), keys)
 
 
 @kernel
-def _text_keys(tokens: Ints, offsets: Ints, word_keys: Hashes) -> Hashes:
+def _text_keys(word_keys: Hashes, offsets: Ints) -> Hashes:
     keys = np.zeros(offsets.size - 1, np.uint64)
     for row in range(keys.size):
         key = np.uint64(offsets[row + 1] - offsets[row])
-        for token in tokens[offsets[row] : offsets[row + 1]]:
-            key = (key ^ word_keys[token & NUMBER]) * np.uint64(0xD6E8FEB86659FD93)
+        for word_key in word_keys[offsets[row] : offsets[row + 1]]:
+            key = (key ^ word_key) * np.uint64(0xD6E8FEB86659FD93)
             key ^= key >> np.uint64(32)
         keys[row] = key
     return keys
