@@ -1,4 +1,4 @@
-"""reviewfit: fit a grid of sparse linear models to rated reviews. See README.md."""
+# reviewfit: fit a grid of sparse linear models to rated reviews. See README.md.
 
 import sys
 from pathlib import Path
@@ -27,9 +27,9 @@ wildcard_constraints:
 
 
 rule all:
+    default_target: True
     input:
         study.targets,
-    default_target: True
 
 
 include: "workflow/rules/corpus.smk"

@@ -20,6 +20,7 @@ experiments:
 
   # The penalty lambda x ‖w‖₂. `auto` makes it as large as the unpenalised fit's loss.
   regularized:
-    features: 800
+    features: 150
+    min_df: 10 # rarer words would get large weights by chance
     penalty: l2norm
     lambda: [1e-4, 1e-3, 1e-2, 0.5*auto, auto]

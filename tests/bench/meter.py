@@ -1,6 +1,6 @@
 """Time a command and watch the memory of all its processes. Linux only.
 
-    python tests/bench/meter.py COMMAND...
+python tests/bench/meter.py COMMAND...
 """
 
 import re

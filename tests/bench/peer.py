@@ -28,14 +28,20 @@ def mutual_information(counts, y):
         (label - both, n - term, label),
         (n - term - label + both, n - term, n - label),
     ]
-    return sum(xlogy(c, c * n / np.maximum(row * column, 1)) for c, row, column in cells).max(axis=1)
+    return sum(xlogy(c, c * n / np.maximum(row * column, 1)) for c, row, column in cells).max(
+        axis=1
+    )
 
 
 def main(source, target):
     with Path(source).open("rb") as lines:
-        texts, y = zip(*((row["text"], row["rating"]) for row in map(json.loads, lines)), strict=True)
+        texts, y = zip(
+            *((row["text"], row["rating"]) for row in map(json.loads, lines)), strict=True
+        )
     started = time.perf_counter()
-    counts = CountVectorizer(token_pattern=r"[a-z0-9]+(?:'[a-z0-9]+)*", dtype=np.float32).fit_transform(texts)
+    counts = CountVectorizer(
+        token_pattern=r"[a-z0-9]+(?:'[a-z0-9]+)*", dtype=np.float32
+    ).fit_transform(texts)
     counting = time.perf_counter() - started
     del texts
     y = np.array(y, float)

@@ -3,7 +3,9 @@ rule tables:
     input:
         study.inputs("tables"),
     output:
-        csv=report(study.outputs("tables")["csv"], caption="../report/tables.rst", category="Tables"),
+        csv=report(
+            study.outputs("tables")["csv"], caption="../report/tables.rst", category="Tables"
+        ),
         md=study.outputs("tables")["md"],
         tex=study.outputs("tables")["tex"],
     log:
@@ -27,7 +29,9 @@ rule figures:
     input:
         study.inputs("figures"),
     output:
-        png=report(study.outputs("figures")["png"], caption="../report/figures.rst", category="Figures"),
+        png=report(
+            study.outputs("figures")["png"], caption="../report/figures.rst", category="Figures"
+        ),
         svg=study.outputs("figures")["svg"],
     log:
         study.log("figures"),
@@ -49,8 +53,12 @@ rule terms:
     input:
         study.inputs("terms"),
     output:
-        positive_csv=report(study.outputs("terms")["positive_csv"], caption="../report/terms.rst", category="Terms"),
-        negative_csv=report(study.outputs("terms")["negative_csv"], caption="../report/terms.rst", category="Terms"),
+        positive_csv=report(
+            study.outputs("terms")["positive_csv"], caption="../report/terms.rst", category="Terms"
+        ),
+        negative_csv=report(
+            study.outputs("terms")["negative_csv"], caption="../report/terms.rst", category="Terms"
+        ),
         positive_md=study.outputs("terms")["positive_md"],
         negative_md=study.outputs("terms")["negative_md"],
     log:
@@ -95,7 +103,9 @@ rule profile:
     input:
         study.inputs("profile"),
     output:
-        png=report(study.outputs("profile")["png"], caption="../report/profile.rst", category="Corpora"),
+        png=report(
+            study.outputs("profile")["png"], caption="../report/profile.rst", category="Corpora"
+        ),
         json=study.outputs("profile")["json"],
         md=study.outputs("profile")["md"],
         svg=study.outputs("profile")["svg"],

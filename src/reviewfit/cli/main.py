@@ -30,7 +30,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             module = importlib.import_module(f"reviewfit.cli.{name}")
             module.add_arguments(command)
             command.set_defaults(main=module.main, passes=hasattr(module, "PASSES_OPTIONS_ON"))
-    arguments, arguments.options = parser.parse_known_args(words)
+    arguments, unknown = parser.parse_known_args(words)
+    arguments.options = unknown
     if arguments.options and not arguments.passes:
         parser.error(f"unrecognized arguments: {' '.join(arguments.options)}")
     try:

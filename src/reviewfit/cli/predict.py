@@ -103,8 +103,8 @@ def _write_scores(model: Model, reading: Reading, output: TextIO) -> list[str]:
     remarks += [f"Rows noted as {note}: {count:,}." for note, count in tally.items()]
     if tokens and uses / tokens < _UNFAMILIAR * model.coverage:
         remarks.append(
-            f"Warning: much of this text is unknown to the model. It finds {100 * uses / tokens:.0f} "
-            f"of its terms in 100 words, against {100 * model.coverage:.0f} in its own study. Is the "
-            "language, the subject or the column another one?"
+            "Warning: much of this text is unknown to the model. In 100 words it finds "
+            f"{100 * uses / tokens:.0f} of its terms, against {100 * model.coverage:.0f} in its "
+            "own study. Is the language, the subject or the column another one?"
         )
     return remarks

@@ -29,8 +29,8 @@ _PROGRESS = re.compile(r"  \S.*: .* \(\d+ s\)$")
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "reviewfit run (FILE | --configfile F) [options] [Snakemake's options]"
     parser.epilog = (
-        "FILE is a file, folder, glob, archive or URL of reviews, and comes first. Any other option, "
-        "such as -n or --config data=PATH, goes to Snakemake."
+        "FILE is a file, folder, glob, archive or URL of reviews, and comes first. Any other "
+        "option, such as -n or --config data=PATH, goes to Snakemake."
     )
     parser.add_argument("--configfile", metavar="F", help=f"a study; default: ./{CONFIG}")
     add_column_arguments(parser)
@@ -41,8 +41,8 @@ def main(arguments: argparse.Namespace) -> int:
     place = options.pop(0) if options and not options[0].startswith("-") else None
     if place and arguments.configfile:
         raise UserError(
-            "Give a file of reviews or `--configfile`, not both. To run a config on other data, add "
-            "`--config data=PATH`."
+            "Give a file of reviews or `--configfile`, not both. To run a config on other data, "
+            "add `--config data=PATH`."
         )
     if place and place.lower().endswith((".yaml", ".yml")):
         raise UserError(f"{place} looks like a config. Run it with `--configfile {place}`.")

@@ -32,8 +32,8 @@ def find_copies(
 ) -> Ints:
     """For each of `rows`, the number of its family of copies, whatever the order of the rows.
 
-    Equal keys are exact copies. Unless `similarity` is None, two reviews whose sets of words have at
-    least that Jaccard similarity are copies too, and so are copies of copies.
+    Equal keys are exact copies. Unless `similarity` is None, two reviews whose sets of words have
+    at least that Jaccard similarity are copies too, and so are copies of copies.
     """
     _, firsts, text_of = np.unique(keys[rows], return_index=True, return_inverse=True)
     if similarity is None:

@@ -116,7 +116,7 @@ def _least(values: Hashes, groups: Ints) -> Hashes:
     groups = groups - groups.min()
     least = np.full(groups.max() + 1, np.iinfo(np.uint64).max, np.uint64)
     np.minimum.at(least, groups, values)
-    return least[groups]
+    return np.asarray(least[groups])
 
 
 def _choose(

@@ -71,7 +71,6 @@ def build_vocabulary(
         for level in levels:
             _tally(level, offsets, own, first, tally)
     terms = trie.terms(order)
-    del trie
     seen = np.flatnonzero(tally[:, _LAST_ROW])
     if order > 1:
         seen = seen[_by_words(terms.take(seen, axis=0), words)]
@@ -86,7 +85,8 @@ def _by_words(terms: Ints, words: int) -> Ints:
     if terms.shape[1] == 3:
         if (words + 2) ** 3 >= 1 << 63:
             return np.lexsort((terms[:, 2], key))
-        key = key * (words + 1) + terms[:, 2]
+        key *= words + 1
+        key += terms[:, 2]
     return np.argsort(key)
 
 

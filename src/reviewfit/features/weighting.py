@@ -28,7 +28,7 @@ class Weighting:
     shift: Floats
 
     def design(self, blocks: Sequence[Block], lengths: Ints, threads: int = 1) -> Design:
-        """Without `row_norm` the shift is left out: it moves every score alike, as the intercept."""
+        """Without `row_norm` the shift is left out: the intercept can stand in for it."""
         largest = max((int(block.counts.max(initial=1)) for block in blocks), default=1)
         tf = np.r_[0.0, TERM_FREQUENCIES[self.tf](np.arange(1.0, largest + 1))]
         row_scale = _inverse(lengths * 1.0) if self.tf == "length" else np.ones(lengths.size)

@@ -17,7 +17,7 @@ _LONGEST_SHOWN = 2500
 
 
 def rows_holding(columns: Sequence[int], counts: Iterable[pa.RecordBatch], among: Bools) -> Ints:
-    """A few rows for each column, found in the stored counts. The search ends when all have some."""
+    """A few rows for each column, found in the stored counts. It stops when all have some."""
     found: dict[int, list[int]] = {column: [] for column in columns}
     first = 0
     for batch in counts:
@@ -62,7 +62,8 @@ def coloured(model: Model, text: str) -> list[tuple[str, float]]:
     for extra, level in enumerate(model.columns(texts)[0]):
         for token, column in enumerate(level.tolist()):
             by_token[max(token - extra, 0) : token + 1] += per_use.get(column, 0.0) / (extra + 1)
-    pieces, done = [], 0
+    pieces: list[tuple[str, float]] = []
+    done = 0
     for (start, stop), share in zip(spans, by_token.tolist(), strict=True):
         if start > _LONGEST_SHOWN:
             return [*pieces, (" …", 0.0)]

@@ -12,7 +12,7 @@ SIGNS = {"positive": 1, "negative": -1}
 
 
 def strongest_terms(model: Path, sign: int) -> list[Json]:
-    """The terms of one sign, by fitted weight x scaling factor. The bin of rare terms is no term."""
+    """The terms of one sign, by fitted weight x scaling factor. The rare bin is no term."""
     table, header = read_table(model)
     weights = column(table, "weight") * column(table, "scale")
     own = np.flatnonzero(sign * weights > 0)

@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 PACKAGE = Path(__file__).resolve().parents[1]
-_MODULE = re.compile(r"\breviewfit((?:\.\w+)+)(?: import \(?([\w\s,]+))?")
+_IMPORT = re.compile(r"from reviewfit((?:\.\w+)+) import (\([^)]*|.*)")
 _DATA_SUFFIXES = {".html", ".css", ".js"}
 
 
@@ -32,14 +32,9 @@ def files_used(rule: str) -> set[Path]:
 @functools.cache
 def _named_in(file: Path) -> list[Path]:
     source, named = file.read_text(encoding="utf-8"), []
-    for dotted, names in _MODULE.findall(source):
-        path = PACKAGE.joinpath(*dotted[1:].split("."))
-        if not path.is_dir():
-            named.append(path.with_suffix(".py"))
-        elif names:
-            named += [path / f"{name}.py" for name in re.findall(r"\w+", names)]
-        else:  # a package whose modules are imported by name, on demand
-            named += path.glob("*.py")
+    for dotted, names in _IMPORT.findall(source):
+        path = PACKAGE.joinpath(*dotted.split("."))
+        named += [path.with_suffix(".py"), *(path / f"{n}.py" for n in re.findall(r"\w+", names))]
     if "PackageLoader" in source:
         named += [path for path in file.parent.rglob("*") if path.suffix in _DATA_SUFFIXES]
     return [path for path in named if path.is_file()]

@@ -66,7 +66,8 @@ def _term_lists(node: Node) -> list[str]:
 def _compare(plan: Fitting, name: str) -> Node:
     experiment = plan.study.experiments[name]
     scratch = Fitting(plan.study, plan.found)  # names nodes without adding them to the study
-    rows, needs = [], []
+    rows = []
+    needs: list[str] = []
     for point, resample in _runs(experiment):
         plain = scratch.fit(unpenalised(point), resample)
         files = {
@@ -91,11 +92,11 @@ def _present(plan: Fitting, name: str, comparison: Node) -> list[Node]:
     points, options = experiment.points, experiment.options
     inputs = {"comparison": comparison["comparison"]}
     models = {**inputs, "models": [plan.fit(point, 0)["model"] for point in points]}
-    numbers = [{p.features for p in points}, {p.strength for p in points} - {0.0, "tune"}]
+    strengths = {point.strength for point in points} - {0.0, "tune"}
     kinds = {
         "curves": True,
         "roc": True,
-        "grid": any(len(values) > 1 for values in numbers),
+        "grid": len({point.features for point in points}) > 1 or len(strengths) > 1,
         "path": any(point.strength == "tune" for point in points),
         "resamples": options.resamples > 1,
     }

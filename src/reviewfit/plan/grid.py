@@ -134,7 +134,7 @@ def _grids(raw: Any, datasets: list[str], place: str) -> tuple[Options, list[dic
         except ValueError as error:
             raise UserError(f"In the config, at `{where}`: {error}") from None
         for key, values in section.items():
-            if values == []:
+            if isinstance(values, list) and not values:
                 raise UserError(f"In the config, `{where}.{key}` is an empty list.")
 
     check(raw, [*Point.keys(), *Options.keys(), "points"], place)

@@ -36,9 +36,19 @@ def _plain_errors() -> Iterator[None]:
 
 
 class Rules:
+    # Paths come from the environment: in the command, moving a checkout would rerun every job.
+    command = (
+        'printf %s {params.job:q} | PYTHONPATH="$REVIEWFIT_PYTHONPATH" "$REVIEWFIT_PYTHON" -P '
+        "-m reviewfit.stages {threads} {log:q}"
+    )
+
     def __init__(self, config: Mapping[str, Any], workflow: Any) -> None:
         self._workflow = workflow
         self._started = time.time()
+        checkout = [str(PACKAGE.parent)] * (PACKAGE.parent.name == "src")
+        search = filter(None, [*checkout, os.environ.get("PYTHONPATH")])
+        os.environ["REVIEWFIT_PYTHONPATH"] = os.pathsep.join(search)
+        os.environ["REVIEWFIT_PYTHON"] = sys.executable  # `python` may be another one
         with _plain_errors():
             for file in workflow.configfiles:
                 read_config(Path(file))
@@ -51,15 +61,6 @@ class Rules:
         self._ngrams = any(point.ngrams > 1 or point.phrases for point in points)
         self._alike = Counter(rule for rule, _ in self.nodes)
         self._memory = self._limit_memory()
-
-    @property
-    def command(self) -> str:
-        """Runs the job on standard input, with this interpreter and this copy of the package."""
-        python = f"{shlex.quote(sys.executable)} -P -m reviewfit.stages"
-        if PACKAGE.parent.name == "src":
-            python = f"env PYTHONPATH={shlex.quote(str(PACKAGE.parent))} {python}"
-        python = python.replace("{", "{{").replace("}", "}}")
-        return f"printf %s {{params.job:q}} | {python} {{threads}} {{log:q}}"
 
     @property
     def targets(self) -> list[str]:

@@ -13,15 +13,15 @@ NOTES = {
     "diverged": "Diverged: the weights grow without bound. It wins only if every point diverges.",
     "separable": "The training rows are separable, so without a penalty there is no optimum.",
     "unbounded_terms": (
-        "Some terms occur in one class only. Without a penalty, their weights depend on `tolerance`."
+        "Some terms occur in one class only. Unpenalised, their weights depend on `tolerance`."
     ),
     "many_solutions": "The unpenalised problem has many solutions, and this is one of them.",
     "interpolates": (
-        "Terms are about as many as training reviews, or more, so the unpenalised fit memorises them."
+        "With about as many terms as reviews, or more, the unpenalised fit memorises them."
     ),
     "auto_collapsed": (
-        "`auto` comes from a fit that memorises its rows, so it collapses toward 0 and does little. "
-        "Use `tune` or a fixed lambda."
+        "`auto` comes from a fit that memorises its rows, so it collapses toward 0 and does "
+        "little. Use `tune` or a fixed lambda."
     ),
     "path_edge": "`tune` found its best lambda at the end of the widest range that it searches.",
     "all_terms": "There are fewer terms than `features` asks for, so all are used.",
@@ -61,8 +61,8 @@ def dataset_cautions(split: Json, run: Json) -> Iterator[str]:
         yield "There are no validation rows, so test AUC picked the best point, which flatters it."
     if leaked := split["test_rows_with_copy_in_training"]:
         yield (
-            f"{leaked:,} of the {split['sizes']['test']:,} test rows have a copy in training, which "
-            "flatters the scores. `duplicates: drop` removes them."
+            f"{leaked:,} of the {split['sizes']['test']:,} test rows have a copy in training, "
+            "which flatters the scores. `duplicates: drop` removes them."
         )
     if split["giant_group"]:
         yield (
@@ -74,8 +74,8 @@ def dataset_cautions(split: Json, run: Json) -> Iterator[str]:
             yield f"{lift} rests on under ten reviews: 1% of {count:,} {others} test rows."
     if split["giveaway_share"] >= _GIVEAWAY_SHARE:
         yield (
-            f'About {split["giveaway_share"]:.0%} of the texts spell out their rating ("five stars"),'
-            " which a model can read in place of the opinion."
+            f"About {split['giveaway_share']:.0%} of the texts spell out their rating "
+            '("five stars"), which a model can read in place of the opinion.'
         )
 
 

@@ -45,8 +45,8 @@ def account_table(profile: Json) -> Table:
     rows += [[f"kept: {part}", f"{count:,}", ""] for part, count in split["sizes"].items()]
     encoding = f" ({account['encoding']})" if account["encoding"] else ""
     source = (
-        f"Read as {account['format']}{encoding}, with the text in `{account['text']}` and the label "
-        f"in `{account['label']}`. The median review has {split['median_length']:g} tokens."
+        f"Read as {account['format']}{encoding}, with the text in `{account['text']}` and the "
+        f"label in `{account['label']}`. The median review has {split['median_length']:g} tokens."
     )
     notes = [source, copies_sentence(split), *account["notes"]]
     return Table("Rows", ["rows", "count", "first seen at"], rows, notes)
@@ -63,9 +63,10 @@ def vocabulary_tables(profile: Json) -> list[Table]:
             for rank, row in enumerate(rows):
                 row += cells[rank] if rank < len(cells) else ["", ""]
         kinds = zip(vocabulary["distinct"], ("words", "bigrams", "trigrams"), strict=False)
+        distinct = ", ".join(f"{count:,} distinct {kind}" for count, kind in kinds)
         note = (
-            f"The training rows hold {', '.join(f'{count:,} distinct {kind}' for count, kind in kinds)}."
-            f" {vocabulary['rare_share']:.0%} of the words are in only one or two reviews."
+            f"The training rows hold {distinct}. {vocabulary['rare_share']:.0%} of the words are "
+            "in only one or two reviews."
         )
         tables.append(
             Table(f"Most frequent terms ({wording_label(vocabulary)})", header, rows, [note])

@@ -71,7 +71,7 @@ def _curves(band: SubFigure, points: Named) -> None:
             kept = [steps.index(run["iterations"])]  # the dot marks the model that was saved
             axes.plot(steps, values, label=name, marker="o", markevery=kept, **canvas.style(number))
             starts.append(values[0])
-            least = min(least, float(np.nanmin(values)))
+            least = float(np.fmin.reduce(values, initial=least))
         if axes.get_ylim()[1] > 2 * max(starts):  # one blow-up must not flatten the rest
             axes.set_ylim(0.9 * least, 2 * max(starts))
         if longest > 30:

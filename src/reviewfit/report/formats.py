@@ -49,7 +49,7 @@ class Table:
 
 
 def csv_cell(value: Any) -> str:
-    """Full precision. Text that a spreadsheet would run as a formula gets an apostrophe in front."""
+    """Full precision. Text that a spreadsheet would run as a formula gets a `'` in front."""
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return ""
     if isinstance(value, bool):

@@ -60,7 +60,7 @@ def description(point: Json) -> str:
 
 
 def merit(point: Json) -> tuple[bool, float]:
-    """Validation AUC, or test AUC where there is none. A point that diverged is behind all others."""
+    """Validation AUC, or test AUC where there is none. A point that diverged comes last."""
     mean = point["mean"]
     auc = mean["auc"] if mean["val_auc"] is None else mean["val_auc"]
     return all(run["status"] != "diverged" for run in point["runs"]), -1 if auc is None else auc

@@ -60,7 +60,8 @@ def _answer(comparison: Json, point: Json, folder: str) -> str:
     sentences = [
         f"Best model for {dataset}, from {comparison['experiment']}: {description(point)}.",
         f"Test {', '.join(scores) or 'scores are missing'}.",
-        f"Kept {account['kept']:,} of {account['read']:,} rows{f' (dropped: {dropped})' * bool(dropped)}. "
+        f"Kept {account['kept']:,} of {account['read']:,} rows"
+        + (f" (dropped: {dropped}). " if dropped else ". ")
         + copies_sentence(split),
         *[SYNTHETIC] * account["synthetic"],
         *(f"Warning: {warning}" for warning in warnings_for(comparison, dataset)),

@@ -115,9 +115,9 @@ def _legend(comparison: Json) -> Iterator[str]:
     over = f", as mean ± standard deviation over {resamples} splits" * (resamples > 1)
     validated = all(dataset["split"]["sizes"]["validation"] for dataset in datasets.values())
     yield (
-        f"Scores are on the test rows{over}. Best: the highest "
-        f"{'validation AUC' if validated else 'validation AUC, or test AUC without validation rows'}."
-        " ≈ best: a paired bootstrap cannot tell its test AUC from the best's."
+        f"Scores are on the test rows{over}. Best: the highest validation AUC"
+        f"{'' if validated else ', or test AUC without validation rows'}. "
+        "≈ best: a paired bootstrap cannot tell its test AUC from the best's."
     )
     if any(point["mean"]["unpenalised_weight_norm"] is not None for point in comparison["points"]):
         yield "No penalty: ‖w‖₂ of the same point with lambda 0."

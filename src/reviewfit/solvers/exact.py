@@ -15,7 +15,7 @@ from reviewfit.solvers.preconditioner import dense_block, preconditioner
 from reviewfit.solvers.run import Run
 
 MAX_ITERATIONS = 5000
-_STEPS_BETWEEN_CHECKS = 200  # of a Newton step that is only a model of the objective
+_STEPS_BETWEEN_CHECKS = 50  # of a Newton step that is only a model of the objective
 
 
 def minimise(point: Point, run: Run) -> Point:

@@ -84,7 +84,7 @@ def tune(
 
 
 def _largest_useful(data: Data, penalty: str) -> int:
-    """Where the path starts, in steps: near the lambda that leaves almost nothing of the weights."""
+    """Where the path starts, in steps: near the lambda that leaves little of the weights."""
     gradient, diagonal = data.null_gradient, data.null_curvature.diagonal
     if penalty == "ridge":
         size = float(diagonal.sum()) / np.sqrt(min(diagonal.size, data.y.size))

@@ -89,7 +89,7 @@ class Run:
 
 
 def separates(point: Point) -> bool:
-    """An unpenalised logistic fit that gets every row right has no optimum: doubling it is better."""
+    """An unpenalised logistic fit that gets every row right is no optimum: twice it is better."""
     data = point.problem.data
     if point.problem.strength or data.loss.quadratic:
         return False

@@ -78,8 +78,8 @@ def _epoch(point: Point, holders: Floats, pace: float, random: np.random.Generat
     for choice in random.permutation(len(stretches)):
         block, first = stretches[choice]
         order = first + random.permutation(min(_ROWS_AT_ONCE, block.starts.size - first))
-        rows = design.row_scale[block.rows], row_shift[block.rows], anchors[block.rows]
-        _visit(*block[:4], design.tf, order, *rows, terms, shared, logistic)
+        scale, shift, anchor = (v[block.rows] for v in (design.row_scale, row_shift, anchors))
+        _visit(*block[:4], design.tf, order, scale, shift, anchor, terms, shared, logistic)
     weights = terms[:, _WEIGHT] + shared[4] * steps * column_shift
     return np.where(terms[:, _ZEROED] > 0, 0.0, weights)
 

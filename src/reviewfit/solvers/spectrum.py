@@ -53,7 +53,7 @@ def _hessian(data: Data) -> Floats:
 
 
 def _ritz_values(data: Data) -> Floats:
-    """Of XᵀX or X Xᵀ, whichever is smaller: the larger has a null space that rounding would find."""
+    """Of XᵀX or X Xᵀ, whichever is smaller: rounding would find the larger one's null space."""
     design = data.design
 
     def centred(values: Floats) -> Floats:

@@ -15,7 +15,7 @@ class Trie:
 
     def __init__(self, words: int) -> None:
         self.words = self.size = words
-        self._slots = np.zeros((16, 3), np.int32)  # parent, word, node + 1
+        self._slots: Ints = np.zeros((16, 3), np.int32)  # parent, word, node + 1
 
     def children(self, parents: Ints, words: Ints, *, add: bool) -> Ints:
         """The node of each parent followed by its word: ABSENT if either is, UNSEEN if unknown."""

@@ -1,0 +1,47 @@
+PYTHON ?= python3
+CORES ?= all
+VENV ?= .venv
+BIN = $(VENV)/bin
+READY = $(VENV)/.ready
+
+.PHONY: study setup test lint wheel-check bench test-slurm pins
+
+study: $(READY)
+	$(BIN)/snakemake -j $(CORES)
+
+setup: $(READY)
+
+$(READY): requirements.txt pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "reviewfit needs Python 3.11 or later: make PYTHON=python3.12")'
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet -r requirements.txt
+	$(BIN)/python -m pip install --quiet --no-deps -e .
+	$(BIN)/python -m compileall -q src
+	touch $@
+
+test: $(READY)
+	$(BIN)/pytest -n 2 --dist loadfile
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/snakefmt --check Snakefile workflow
+	$(BIN)/snakemake --lint
+
+wheel-check: $(READY)
+	bash tests/wheel.sh $(BIN)/python
+
+# make bench DATA=reviews.jsonl
+bench: $(READY)
+	$(BIN)/python -m pip install --quiet -c requirements.txt -e '.[bench]'
+	$(BIN)/python tests/bench/bench.py $(if $(DATA),"$(DATA)")
+
+test-slurm: $(READY)
+	$(BIN)/python -m pip install --quiet -c requirements.txt -e '.[slurm]'
+	$(BIN)/python tests/slurm/check.py
+
+# Needs uv.
+pins:
+	uv pip compile --quiet --universal --python-version 3.11 --extra dev --no-header --no-annotate pyproject.toml -o requirements.txt

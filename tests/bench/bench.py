@@ -1,0 +1,133 @@
+"""`make bench`: the whole job, from a file to report.html, beside its peers in one run.
+
+python tests/bench/bench.py [CORPUS] [--only scikit-learn | vw]
+
+CORPUS is any file that reviewfit reads. The default is ../shared/data/books-full, as JSON lines.
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import pandas as pd
+import yaml
+from meter import measure
+from peer import FEATURES, LAMBDAS
+
+ROOT = Path(__file__).resolve().parents[2]
+PYTHON = sys.executable
+QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+
+
+def study(folder, corpus, grid):
+    """Run a study in a folder. Returns its cost, its summary and its timings."""
+    dataset = {"path": str(corpus), "duplicates": "ignore", "split": {"test": 0.1, "validation": 0}}
+    folder.mkdir(exist_ok=True)
+    config = {
+        "datasets": {"corpus": dataset},
+        "experiments": {"ridge": {"penalty": "ridge", **grid}},
+    }
+    (folder / "config.yaml").write_text(yaml.safe_dump(config))
+    cost = measure(
+        [PYTHON, "-m", "snakemake", "-s", ROOT / "Snakefile", "-j", "2"], cwd=folder, **QUIET
+    )
+    return cost, *(pd.read_csv(folder / f"results/{name}.csv") for name in ("summary", "timings"))
+
+
+def against_scikit_learn(scratch, corpus, rows):
+    grid = {"features": FEATURES, "lambda": LAMBDAS}
+    ours, summary, timings = study(scratch / "ours", corpus, grid)
+    more = study(
+        scratch / "ours", corpus, {"points": [grid, {"features": FEATURES[-1], "lambda": 3e-7}]}
+    )[0]
+    theirs = measure([PYTHON, Path(__file__).with_name("peer.py"), rows, scratch / "peer.json"])
+    peer = json.loads((scratch / "peer.json").read_text())
+    for name, cost, auc in (
+        ("reviewfit", ours, summary.auc.max()),
+        ("scikit-learn", theirs, peer["auc"]),
+    ):
+        print(f"{name:14}{cost.seconds:7.1f} s {cost.resident_gb:5.2f} GB   best AUC {auc:.4f}")
+    speed, memory = theirs.seconds / ours.seconds, ours.resident_gb / theirs.resident_gb
+    print(f"whole job: {speed:.1f}x faster, in {memory:.2f} of the memory")
+    # Shards run two at a time. Each job's seconds include its imports and its file writes.
+    stages = timings.groupby("rule", sort=False).seconds.agg(["sum", "size"])
+    wall = stages["sum"] / stages["size"].clip(upper=2)
+    counting = wall[["tokenize", "vocab", "count"]].sum()
+    print(
+        f"text to counts: {counting:.1f} s against {peer['counting']:.1f} s, "
+        f"{peer['counting'] / counting:.1f}x"
+    )
+    print(f"one more lambda: {more.seconds:.1f} s")
+    print("job seconds by rule:", stages["sum"].round(1).to_dict(), flush=True)
+
+
+def against_vowpal_wabbit(scratch, corpus, rows):
+    """Each is timed from its own text file to its test scores."""
+    with (
+        rows.open() as lines,
+        (scratch / "train.vw").open("w") as train,
+        (scratch / "test.vw").open("w") as test,
+    ):
+        labels = []
+        for number, row in enumerate(map(json.loads, lines)):
+            text = " ".join(row["text"].lower().replace("|", " ").replace(":", " ").split())
+            (train if number % 10 else test).write(f"{row['rating']} | {text}\n")
+            labels += [row["rating"]] * (number % 10 == 0)
+    vw = [PYTHON, "-m", "vowpalwabbit", "--quiet"]
+    for passes in (1, 3):
+        learning = f"-d train.vw -b 22 -f model --passes {passes}" + " -c -k --holdout_off" * (
+            passes > 1
+        )
+        commands = (learning, "-t -d test.vw -i model -p scores")
+        seconds = sum(measure([*vw, *command.split()], cwd=scratch).seconds for command in commands)
+        errors = pd.read_csv(scratch / "scores", header=None)[0] - labels
+        print(
+            f"Vowpal Wabbit, {passes} passes: {seconds:5.1f} s, "
+            f"test RMSE {(errors**2).mean() ** 0.5:.3f}"
+        )
+        grid = {"features": FEATURES[-1], "lambda": 3e-8, "solver": "sgd", "max_iterations": passes}
+        cost, summary, timings = study(scratch / f"sgd{passes}", corpus, grid)
+        fit = timings.query("rule == 'fit'").seconds.sum()
+        print(
+            f"reviewfit sgd, {passes} epochs: {cost.seconds:5.1f} s to the report (fit {fit:.1f} s), "
+            f"test RMSE {summary.rmse[0]:.3f}"
+        )
+
+
+def plain_rows(corpus, target):
+    """The kept reviews as JSON lines with `rating` and `text`, which the peers read."""
+    command = [PYTHON, "-m", "reviewfit", "inspect", corpus, "--rows"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as rows, target.open("wb") as file:
+        file.writelines(line.replace(b'{"label"', b'{"rating"', 1) for line in rows.stdout)
+    if rows.returncode:
+        sys.exit(rows.returncode)
+
+
+def main():
+    peers = {"scikit-learn": against_scikit_learn, "vw": against_vowpal_wabbit}
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("corpus", nargs="?", type=Path)
+    parser.add_argument("--only", choices=peers)
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        corpus = rows = scratch / "reviews.jsonl"
+        expand = ROOT.parent / "shared/data/books-full/expand.py"
+        if arguments.corpus:
+            corpus = arguments.corpus.resolve()
+            plain_rows(corpus, rows)
+        elif expand.exists():
+            subprocess.run([PYTHON, expand, corpus], check=True)
+        else:
+            sys.exit("Name a corpus: make bench DATA=PATH")
+        warm_up = {"features": [50, 3000], "lambda": 1e-6, "solver": ["exact", "sgd"]}
+        study(scratch / "warm", "builtin:sample", warm_up)  # numba compiles once for each install
+        for peer in [arguments.only] if arguments.only else peers:
+            peers[peer](scratch, corpus, rows)
+
+
+if __name__ == "__main__":
+    main()

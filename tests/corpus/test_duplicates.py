@@ -1,0 +1,60 @@
+import numpy as np
+import pyarrow as pa
+import pytest
+from scipy.sparse.csgraph import connected_components
+
+from reviewfit.corpus.duplicates import WordLists, find_copies, merge_groupings
+from reviewfit.text.dictionary import Dictionary
+from reviewfit.text.tokens import NUMBER, tokenize
+
+
+def families(texts, similarity=0.7):
+    """The sets of texts that are copies. Each half has a dictionary of its own, as shards do."""
+    runs, keys = [], []
+    for half in (texts[: len(texts) // 2], texts[len(texts) // 2 :]):
+        dictionary = Dictionary()
+        batch = tokenize(pa.array(half, pa.large_string()), dictionary)
+        runs.append(WordLists(batch["tokens"], dictionary.keys, NUMBER))
+        keys.append(batch["key"].to_numpy())
+    return as_sets(
+        texts, find_copies(np.concatenate(keys), np.arange(len(texts)), runs, similarity)
+    )
+
+
+def as_sets(items, numbers):
+    return {frozenset(np.array(items)[numbers == number]) for number in set(numbers)}
+
+
+def edited(random, count):
+    """Pairs of texts, the second with from none to half of its words replaced."""
+    texts = []
+    for _ in range(count):
+        words = random.choice(9000, random.integers(12, 90), replace=False)
+        changed = np.where(random.random(words.size) < random.random() / 2, words + 9000, words)
+        texts += [" ".join(f"w{word}" for word in own) for own in (words, changed[::-1])]
+    return [texts[place] for place in random.permutation(len(texts))]
+
+
+@pytest.mark.parametrize("similarity", [0.5, 0.7, 0.9])
+def test_families_are_those_of_exact_jaccard_similarity(similarity):
+    texts = edited(np.random.default_rng(0), 200)
+    sets = [set(text.split()) for text in texts]
+    alike = np.array([[len(a & b) / len(a | b) >= similarity for b in sets] for a in sets])
+    true, found = as_sets(texts, connected_components(alike)[1]), families(texts, similarity)
+    pairs = {family for family in true if len(family) > 1}
+    assert len(pairs) > 20
+    assert {family for family in found if len(family) > 1} <= pairs  # nothing false
+    assert len(pairs & found) >= 0.98 * len(pairs)
+    assert families(texts[::-1], similarity) == found
+
+
+def test_short_reviews_match_only_exactly():
+    nine, ten = "a b c d e f g h i", "k l m n o p q r s t"
+    texts = [nine, nine + " a", nine.upper() + "!", ten, ten + " k"]
+    assert families(texts) == {frozenset(own) for own in (texts[0:3:2], texts[1:2], texts[3:])}
+    assert len(families(texts, None)) == 4
+
+
+def test_groupings_merge_through_chains():
+    merged = merge_groupings(np.array([0, 0, 1, 1, 2]), np.array([5, 6, 6, 7, 8]))
+    assert as_sets(range(5), merged) == {frozenset({0, 1, 2, 3}), frozenset({4})}

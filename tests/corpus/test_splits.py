@@ -1,0 +1,134 @@
+from dataclasses import fields, replace
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from reviewfit.corpus.giveaways import giveaway_share
+from reviewfit.corpus.rows import NO_PART, TEST, TRAIN, VALIDATION
+from reviewfit.corpus.splits import Reviews, Rules, split_reviews
+from reviewfit.errors import UserError
+
+
+def reviews_of(size=1000, texts=None, **given):
+    random = np.random.default_rng(0)
+    key = np.arange(size) % (texts or size)
+    y = given.pop("y", np.where(key % 5, 5.0, 1.0))
+    none, length = np.full(size, -1), random.integers(1, 20, size)
+    made = Reviews(
+        y, np.sign(y - 3), key.astype("u8"), length, none, none * np.nan, none.astype("i1")
+    )
+    return replace(made, **given)
+
+
+def split(reviews, **rules):
+    def copies_of(rows):
+        return np.unique(reviews.key[rows], return_inverse=True)[1]
+
+    return split_reviews(reviews, np.ones(reviews.y.size, bool), Rules(**rules), copies_of)
+
+
+def stay_together(names, part):
+    return len(set(zip(names, part, strict=True))) == len(set(names))
+
+
+def test_each_class_gets_the_shares():
+    reviews = reviews_of()
+    part = split(reviews, test=0.2).part
+    assert np.bincount(part[reviews.y == 1]).tolist() == [140, 20, 40]
+    assert np.bincount(part[reviews.y == 5]).tolist() == [560, 80, 160]
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [
+        {},
+        {"duplicates": "ignore"},
+        {"duplicates": "drop"},
+        {"by_group": True},
+        {"balance": True, "sample": 300},
+    ],
+)
+def test_a_split_follows_the_seed_and_not_the_order_of_rows(rules):
+    reviews = reviews_of(
+        texts=800, group=np.arange(1000) // 2 if "by_group" in rules else np.full(1000, -1)
+    )
+    order = np.random.default_rng(1).permutation(1000)
+    shuffled = Reviews(*(getattr(reviews, field.name)[order] for field in fields(Reviews)))
+
+    def assigned(own, **more):
+        return sorted(zip(own.key.tolist(), split(own, **rules, **more).part.tolist(), strict=True))
+
+    assert assigned(shuffled) == assigned(reviews)
+    assert assigned(reviews, seed=1) != assigned(reviews) != assigned(reviews, resample=1)
+
+
+def test_copies_and_groups_stay_on_one_side():
+    reviews = reviews_of(texts=700, group=np.arange(1000) // 2)
+    made = split(reviews, by_group=True)
+    assert stay_together(reviews.key, made.part)
+    assert stay_together(reviews.group, made.part)
+    assert (made.facts["copies"], made.facts["test_rows_with_copy_in_training"]) == (300, 0)
+
+
+def test_a_blind_split_reports_the_overlap_and_still_resamples_copies_together():
+    reviews = reviews_of(texts=500)
+    made = split(reviews, duplicates="ignore")
+    leaked = np.isin(reviews.key[made.part == TEST], reviews.key[made.part == TRAIN]).sum()
+    assert made.facts["test_rows_with_copy_in_training"] == leaked > 50
+    assert np.unique(made.group).size == 500
+
+
+def test_a_supplied_split_wins_over_copies_and_lends_validation_rows():
+    reviews = reviews_of(texts=950, supplied=np.repeat([TRAIN, TEST], 500).astype("i1"))
+    made = split(reviews)
+    assert (made.part[500:] == TEST).all()
+    assert np.bincount(made.part[:500]).tolist() == [450, 50]
+    assert made.facts["test_rows_with_copy_in_training"] == (made.part[:50] == TRAIN).sum()
+    with pytest.raises(UserError, match="`resamples` cannot redraw"):
+        split(reviews, resample=1)
+
+
+def test_a_time_split_tests_on_the_latest():
+    reviews = reviews_of(time=np.random.default_rng(0).integers(0, 300, 1000) * 1.0)
+    part = split(reviews, by_time=True).part
+    train, validation, test = (reviews.time[part == own] for own in (TRAIN, VALIDATION, TEST))
+    assert train.max() < validation.min() <= validation.max() < test.min()
+    assert test.size == pytest.approx(100, abs=5)
+
+
+def test_every_row_left_out_is_counted():
+    reviews = reviews_of(texts=900)
+    made = split(reviews, duplicates="drop", balance=True, sample=300, min_tokens=5)
+    short = made.dropped.pop("too_short")
+    assert made.dropped == {"copy": 100, "balance": 540, "sample": 60}
+    assert (made.part == NO_PART).sum() == 700 + short
+    assert reviews.length[made.part == TRAIN].min() == 5 > reviews.length[made.part == TEST].min()
+    assert reviews.side[made.part == TEST].sum() == 0
+
+
+def test_a_giant_group_trains_and_is_reported():
+    made = split(reviews_of(group=np.maximum(np.arange(1000), 400)), by_group=True)
+    assert made.facts["giant_group"]
+    assert (made.part[:400] == TRAIN).all()
+
+
+def test_a_few_large_groups_still_fill_every_part():
+    assert set(split(reviews_of(group=np.arange(1000) // 250), by_group=True).part) == {0, 1, 2}
+
+
+@pytest.mark.parametrize(
+    ("y", "message"),
+    [
+        ([5] * 10, "keeps 10 positive and 0 negative"),
+        ([1] + [5] * 9, r"test rows need both.*`split.test`"),
+    ],
+)
+def test_one_class_gets_a_message_that_says_what_to_change(y, message):
+    with pytest.raises(UserError, match=message):
+        split(reviews_of(10, y=np.array(y, float)))
+
+
+def test_only_a_text_that_states_its_own_rating_gives_it_away():
+    texts = ["Five Stars!", "a solid 4/5", "not five stars", "3.5 stars", "it stars Bob"]
+    assert giveaway_share(pa.array(texts, pa.large_string()), np.array([5, 4, 1, 5, 5.0])) == 0.4

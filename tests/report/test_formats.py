@@ -1,0 +1,48 @@
+import shutil
+import subprocess
+
+import pytest
+
+from reviewfit.report.formats import Table, csv_text, latex, markdown, read_records
+
+NASTY = ["a|b *c* _d_ <i>x</i> [l](u)", "$x^2$ & 100% #1 {~} \\input{x}", "[1] café"]
+TABLE = Table(
+    "t_1",
+    ["name", "‖w‖₂"],
+    [[text, "1.0 ± 0.1"] for text in NASTY],
+    ["≈ `best` 5%"],
+    frozenset({1}),
+)
+
+
+def test_csv_cells_are_never_formulas_and_read_back_whole(tmp_path):
+    terms = ["=1+1", "@a", "-x", "+y", "'=z", "-1.5", "plain"]
+    (tmp_path / "t.csv").write_text(
+        csv_text([{"term": term, "weight": -0.1 - 0.2} for term in terms])
+    )
+    cells = [line.split(",")[0] for line in (tmp_path / "t.csv").read_text().splitlines()[1:]]
+    assert cells == ["'=1+1", "'@a", "'-x", "'+y", "''=z", "-1.5", "plain"]
+    assert read_records(tmp_path / "t.csv") == [
+        {"term": t, "weight": "-0.30000000000000004"} for t in terms
+    ]
+
+
+def test_markdown_shows_text_as_it_is():
+    from markdown_it import MarkdownIt
+
+    tokens = MarkdownIt().enable("table").parse(markdown(TABLE))
+    cells = [
+        "".join(c.content for c in t.children if c.type == "text") for t in tokens if t.children
+    ]
+    assert set(NASTY) < set(cells)
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_a_latex_table_compiles_without_packages(tmp_path):
+    (tmp_path / "table.tex").write_text(latex(TABLE))
+    body = r"\begin{document}\begin{table}\centering\input{table}\end{table}\end{document}"
+    (tmp_path / "paper.tex").write_text(r"\documentclass{article}" + body)
+    ran = subprocess.run(
+        ["pdflatex", "-halt-on-error", "paper"], cwd=tmp_path, capture_output=True, input=b""
+    )
+    assert ran.returncode == 0, ran.stdout

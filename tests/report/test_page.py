@@ -1,0 +1,74 @@
+import shutil
+
+import numpy as np
+import pytest
+from playwright.sync_api import sync_playwright
+from studies import compute, write_reviews
+
+BROWSER = next(
+    filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
+)
+ATTACK = (
+    "</script><script>document.title='taken'</script><svg onload=alert(1)> {{ 7*7 }} " + "x" * 200
+)
+NAME = "a$_b$ & 5%"
+
+pytestmark = pytest.mark.skipif(not BROWSER, reason="needs Chromium")
+
+
+@pytest.fixture(scope="module")
+def page(tmp_path_factory):
+    folder, random = tmp_path_factory.mktemp("page"), np.random.default_rng(0)
+    rows = [
+        (
+            5 if (n % 2) ^ (n % 7 == 0) else 1,
+            f"{'好 good' if n % 2 else 'bad'} {ATTACK} w{random.integers(30)}",
+        )
+        for n in range(400)
+    ]
+    datasets = {NAME: {"path": write_reviews(folder / "<b>.csv", rows), "duplicates": "ignore"}}
+    compute(folder / "out", {NAME: {"features": [4, 30, 10]}}, datasets, rules=["report"])
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(
+            executable_path=BROWSER, args=["--disable-background-networking"]
+        )
+        page = browser.new_context(offline=True).new_page()
+        page.complaints = []
+        page.on("console", lambda message: page.complaints.append(message.text))
+        page.on("pageerror", page.complaints.append)
+        page.on(
+            "request",
+            lambda request: (
+                request.url.startswith(("file:", "data:")) or page.complaints.append(request.url)
+            ),
+        )
+        page.goto((folder / "out/report.html").as_uri())
+        yield page
+        browser.close()
+
+
+def test_it_opens_offline_with_the_answer(page):
+    assert "Baseline 0.500" in page.locator("section").first.inner_text()
+    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 4
+    assert page.complaints == []
+
+
+def test_reviews_and_names_stay_text(page):
+    assert page.title() == f"Learning from reviews: {NAME}"
+    assert (page.locator("script").count(), page.locator("svg").count()) == (1, 0)
+    assert ATTACK in page.locator(".error .text").first.inner_text()
+    assert page.locator("#terms .negative blockquote mark").first.text_content() == "bad"
+    assert page.locator(".error mark.positive").count() > 0
+
+
+def test_a_column_sorts_as_numbers(page):
+    table = page.locator("#experiments table").first
+    for order in (["30", "10", "4"], ["4", "10", "30"]):
+        table.get_by_role("button", name="features").click()
+        assert table.locator("tbody td:first-child").all_inner_texts() == [*order, "constant"]
+
+
+@pytest.mark.parametrize("width", [360, 1280])
+def test_the_page_does_not_scroll_sideways(page, width):
+    page.set_viewport_size({"width": width, "height": 800})
+    assert page.evaluate("document.documentElement.scrollWidth") <= width

@@ -1,0 +1,24 @@
+import numpy as np
+import pytest
+from matrices import design_of, random_counts
+
+from reviewfit.solvers.objective import Data, Problem
+from reviewfit.solvers.path import tune
+from reviewfit.solvers.run import Settings
+
+
+def tuned(judge):
+    counts, y = random_counts()
+    return tune(Problem(Data(design_of(counts, y), y, "squared")), "exact", Settings(), judge)
+
+
+@pytest.mark.parametrize("peak", [10**-5.75, 1e-2, 10**3.25])
+def test_the_search_widens_in_either_direction_until_it_passes_the_best(peak):
+    path = tuned(lambda point: -abs(np.log(point.problem.strength / peak)))
+    assert path.best == pytest.approx(peak)
+    assert not path.at_edge
+    assert path.strengths == sorted(path.strengths, reverse=True)
+
+
+def test_a_best_at_the_last_edge_is_marked():
+    assert tuned(lambda point: -np.log(point.problem.strength)).at_edge

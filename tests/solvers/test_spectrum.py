@@ -1,0 +1,32 @@
+import numpy as np
+import pytest
+from matrices import design_of, random_counts
+
+from reviewfit.solvers import spectrum
+from reviewfit.solvers.objective import Data
+
+
+@pytest.fixture(params=["dense", "matrix-free"])
+def either_way(request, monkeypatch):
+    if request.param == "matrix-free":
+        monkeypatch.setattr(spectrum, "_DENSE_WIDTH", 1)
+
+
+def data_of(counts, y):
+    return Data(design_of(counts, y), y, "squared")
+
+
+@pytest.mark.parametrize("shape", [(300, 40), (30, 200)])
+def test_the_condition_number_is_that_of_the_svd(either_way, shape):
+    counts, y = random_counts(*shape)
+    values = np.linalg.svd(counts - counts.mean(axis=0), compute_uv=False)
+    expected = values[0] / values[values > 1e-9][-1]
+    assert spectrum.condition_number(data_of(counts, y))[0] == pytest.approx(expected, rel=0.05)
+
+
+def test_dependent_columns_are_noticed(either_way):
+    counts, y = random_counts()
+    assert not spectrum.has_many_solutions(data_of(counts, y))
+    assert spectrum.has_many_solutions(data_of(counts[:20], y[:20]))
+    counts[:, 9] = 2 * counts[:, 30]
+    assert spectrum.has_many_solutions(data_of(counts, y))

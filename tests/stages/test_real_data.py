@@ -1,0 +1,77 @@
+import pandas as pd
+import pytest
+import yaml
+from studies import compute, stored
+
+TOLERANCES = {
+    "objective": 1e-5,
+    "weight_norm": 2e-3,
+    "lambda_value": 2e-3,
+    "auc": 1e-3,
+    "rmse": 1e-3,
+}
+
+
+def reference_study(shared, name):
+    config = yaml.safe_load((shared / f"reference/{name}.yaml").read_text())
+    config["datasets"]["books"]["path"] = str(shared / "reference/books.csv")
+    return config["experiments"], config["datasets"]
+
+
+@pytest.mark.parametrize("name", ["regression", "engineering"])
+def test_the_reference_values(shared, tmp_path, name):
+    summary = compute(tmp_path, *reference_study(shared, name), rules=["terms"])
+    expected = pd.read_csv(shared / f"reference/{name}.csv")
+    assert summary.experiment.tolist() == expected.experiment.tolist()
+    assert set(summary.status) == {"converged"}
+    for column, tolerance in TOLERANCES.items():
+        assert summary[column].tolist() == pytest.approx(
+            expected[column].tolist(), rel=tolerance, nan_ok=True
+        )
+    assert summary.lift.tolist() == pytest.approx(
+        expected.lift.tolist(), abs=100 / 201
+    )  # one review
+    assert summary.accuracy.tolist() == pytest.approx(expected.accuracy.tolist(), abs=1 / 390)
+    for row in expected.fillna({"top_positive": "", "top_negative": ""}).to_dict("records"):
+        for sign in ("positive", "negative"):
+            terms = pd.read_csv(tmp_path / f"terms/{row['experiment']}-{sign}.csv").term
+            assert "|".join(terms[:5]) == row[f"top_{sign}"]
+
+
+@pytest.mark.parametrize("name", ["regression", "engineering"])
+def test_gd_and_sgd_end_within_a_percent_at_the_reference_lambdas(shared, tmp_path, name):
+    experiments, datasets = reference_study(shared, name)
+    expected = pd.read_csv(shared / f"reference/{name}.csv").set_index("experiment")
+    for key, grid in experiments.items():
+        grid |= {"solver": ["gd", "sgd"], "lambda": float(expected.lambda_value[key])}
+    summary = compute(tmp_path, experiments, datasets)
+    assert summary.objective.tolist() == pytest.approx(
+        expected.objective.repeat(2).tolist(), rel=0.01
+    )
+
+
+@pytest.mark.parametrize(
+    ("path", "wording", "blame"),
+    [
+        ("webis-cls-10/de/books", {"stem": "german", "stopwords": "german"}, "langweilig"),
+        ("other/waimai_10k.csv", {"ngrams": 2}, "难 吃"),
+        ("multi-domain/processed_acl/books", {}, "boring"),
+    ],
+)
+def test_other_languages_and_ready_counts(shared, tmp_path, path, wording, blame):
+    grid = {
+        "tf": "log",
+        "scaling": "idf",
+        "row_norm": "l2",
+        "min_df": 5,
+        "penalty": "ridge",
+        "lambda": 1e-3,
+    }
+    datasets = {"d": {"path": str(shared / "data" / path)}}
+    assert (
+        compute(tmp_path, {"e": grid | wording}, datasets, rules=["terms", "examples"]).auc[0]
+        > 0.88
+    )
+    assert f"| {blame} |" in (tmp_path / "terms/e-negative.md").read_text()
+    passages = [term["passages"] for term in stored(tmp_path, "examples")["terms"]["negative"]]
+    assert all(passages) or "processed" in path

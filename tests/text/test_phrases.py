@@ -1,0 +1,21 @@
+import numpy as np
+import pytest
+from scipy.stats import chi2_contingency
+
+from reviewfit.text.phrases import best_phrases, likelihood_ratio
+
+
+def test_the_ratio_is_the_g_statistic_of_pairs_seen_more_often_than_chance():
+    table = np.random.default_rng(0).poisson(np.random.default_rng(1).gamma(1, 6, (7, 7)))
+    pairs, expected = np.argwhere(table), []
+    for a, b in pairs:
+        both, first, second = table[a, b], table[a].sum(), table[:, b].sum()
+        cells = [[both, first - both], [second - both, table.sum() - first - second + both]]
+        test = chi2_contingency(cells, correction=False, lambda_="log-likelihood")
+        expected.append(test.statistic * (both > test.expected_freq[0, 0]))
+    assert likelihood_ratio(pairs, table[table > 0]) == pytest.approx(expected)
+    assert (
+        best_phrases(pairs, table[table > 0], 5)[0].tolist()
+        == np.argsort(expected)[:-6:-1].tolist()
+    )
+    assert best_phrases(pairs, table[table > 0], 99)[0].size == np.count_nonzero(expected)

@@ -1,0 +1,110 @@
+"""The README's quick start, and Snakemake's own tools."""
+
+import json
+import re
+import subprocess
+import sys
+import zipfile
+
+import pandas as pd
+import pytest
+from PIL import Image
+from studies import ROOT, jobs_in, snakemake, summary_of
+
+from reviewfit.corpus.sample import BLAME, PRAISE
+
+
+@pytest.fixture(scope="module")
+def default(tmp_path_factory):
+    """What `make` runs, here from another folder."""
+    folder = tmp_path_factory.mktemp("default study")
+    return folder, snakemake(folder.parent, "-d", str(folder))
+
+
+def test_it_ends_with_its_tables_and_where_the_files_are(default):
+    assert re.search(
+        r"== regularized ==.*synthetic.*Report: results/report.html", default[1], re.DOTALL
+    )
+
+
+def test_its_numbers(default):
+    summary = summary_of(default[0] / "results")
+    assert summary.experiment.tolist() == ["exact"] * 4 + ["descent"] * 4 + ["regularized"] * 5
+    assert summary.auc.between(0.8, 0.95).all()
+    exact = summary[:4].set_index("features").objective
+    assert summary.objective[4:8].tolist() == pytest.approx(
+        exact[summary.features[4:8]].tolist(), rel=0.01
+    )
+    assert summary.weight_norm[8:11].is_monotonic_decreasing
+    assert all((default[0] / "results" / path).is_file() for path in summary.model)
+
+
+@pytest.mark.parametrize(("sign", "planted"), [("positive", PRAISE), ("negative", BLAME)])
+def test_the_term_lists_find_the_planted_words(default, sign, planted):
+    terms = pd.read_csv(default[0] / f"results/terms/regularized-{sign}.csv")
+    assert list(terms) == ["dataset", "rank", "term", "weight", "reviews"]
+    assert terms["rank"].tolist() == list(range(1, 31))
+    assert ((terms.weight > 0) == (sign == "positive")).all()
+    assert len(set(terms.term) & set(planted)) >= 15
+
+
+def test_figures_provenance_and_timings(default):
+    results = default[0] / "results"
+    for name in ("exact-curves", "descent-roc", "regularized-grid"):
+        assert Image.open(results / f"figures/{name}.png").width > 1000
+    provenance = json.loads((results / "provenance.json").read_text())
+    assert provenance["config"]["experiments"]["exact"]["tf"] == "length"
+    account = provenance["datasets"]["sample"]["accounting"]
+    assert account["read"] == account["kept"] + sum(account["dropped"].values()) == 4000
+    timings = pd.read_csv(results / "timings.csv")
+    assert (timings.query("rule == 'fit'")[["seconds", "peak_memory_mb"]] > 0).all(axis=None)
+
+
+def test_a_second_run_does_nothing(default):
+    assert "Nothing to be done" in snakemake(default[0])
+
+
+def test_snakemakes_own_report(default):
+    snakemake(default[0], "--report", "own.zip")
+    assert any(
+        name.endswith("exact-roc.png")
+        for name in zipfile.ZipFile(default[0] / "own.zip").namelist()
+    )
+
+
+def test_the_readmes_commands_work_on_its_results(default):
+    readme = (ROOT / "README.md").read_text()
+    commands = re.findall(
+        r"^reviewfit ((?:inspect|predict|explain|init) .*?)(?:\s+#.*)?$", readme, re.MULTILINE
+    )
+    assert len(commands) >= 3
+    folder, model = (
+        default[0] / "elsewhere",
+        default[0] / "results" / summary_of(default[0] / "results").model[0],
+    )
+    folder.mkdir()
+    for name in ("reviews.csv", "new.csv"):
+        (folder / name).write_text("rating,text\n5,A wonderful story\n1,A dull plot\n")
+    for command in commands:
+        words = command.replace("MODEL", f"'{model}'")
+        subprocess.run(
+            f"'{sys.executable}' -m reviewfit {words}", shell=True, cwd=folder, check=True
+        )
+    assert pd.read_csv(folder / "scores.csv").score.is_monotonic_decreasing
+
+
+def test_a_given_config_stands_alone(tmp_path):
+    (tmp_path / "mine.yaml").write_text(
+        "datasets: {d: {path: builtin:sample}}\nexperiments: {e: {}}"
+    )
+    assert jobs_in(snakemake(tmp_path, "-n", "--configfile", "mine.yaml"))["fit"] == 1
+    assert not (tmp_path / "results").exists()
+
+
+def test_it_runs_as_a_module_of_another_workflow(tmp_path):
+    example = re.search(
+        r"```python\n(# Snakefile\n.*?)```", (ROOT / "docs/architecture.md").read_text(), re.DOTALL
+    )
+    (tmp_path / "Snakefile").write_text(example[1].replace("path/to/reviewfit", str(ROOT)))
+    snakemake(tmp_path, root=tmp_path)
+    assert summary_of(tmp_path / "study").auc[0] > 0.8
