@@ -28,6 +28,10 @@ class Block(NamedTuple):
     first: int
 
     @property
+    def entries(self) -> tuple[Ints, Ints, Ints, Ints]:
+        return self.columns, self.counts, self.starts, self.stops
+
+    @property
     def rows(self) -> slice:
         return slice(self.first, self.first + self.starts.size)
 
@@ -82,7 +86,7 @@ class Design:
         product, scaled = np.empty(self.height), weights * self.column_scale
 
         def work(block: Block) -> None:
-            _dot(*block[:4], self.tf, scaled, product[block.rows])
+            _dot(*block.entries, self.tf, scaled, product[block.rows])
 
         list(in_order(work, self.blocks, min(self.threads, len(self.blocks))))
         product *= self.row_scale
@@ -97,7 +101,7 @@ class Design:
         def work(blocks: Sequence[Block]) -> Floats:
             sums = np.zeros(self.width)
             for block in blocks:
-                _spread(*block[:4], self.tf, scaled[block.rows], sums)
+                _spread(*block.entries, self.tf, scaled[block.rows], sums)
             return sums
 
         product = self._sum(work) * self.column_scale
@@ -117,7 +121,7 @@ class Design:
             pairs[:, 0] = scaled
             for block in blocks:
                 rows = self.row_scale[block.rows], row_weights[block.rows], scores[block.rows]
-                _dot_and_spread(*block[:4], self.tf, *rows, pairs.ravel())
+                _dot_and_spread(*block.entries, self.tf, *rows, pairs.ravel())
             return pairs[:, 1]
 
         return scores, self._sum(work) * self.column_scale
@@ -150,7 +154,7 @@ class Design:
         lower = np.zeros((columns.size, columns.size))
         scaled = row_weights * self.row_scale**2
         for block in self.blocks:
-            _gram(*block[:4], self.tf, scaled[block.rows], places, lower)
+            _gram(*block.entries, self.tf, scaled[block.rows], places, lower)
         scale = self.column_scale[columns]
         gram = (lower + np.tril(lower, -1).T) * scale * scale[:, None]
         if self.shift:

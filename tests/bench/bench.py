@@ -92,8 +92,8 @@ def against_vowpal_wabbit(scratch, corpus, rows):
         cost, summary, timings = study(scratch / f"sgd{passes}", corpus, grid)
         fit = timings.query("rule == 'fit'").seconds.sum()
         print(
-            f"reviewfit sgd, {passes} epochs: {cost.seconds:5.1f} s to the report (fit {fit:.1f} s), "
-            f"test RMSE {summary.rmse[0]:.3f}"
+            f"reviewfit sgd, {passes} epochs: {cost.seconds:5.1f} s to the report "
+            f"(fit {fit:.1f} s), test RMSE {summary.rmse[0]:.3f}"
         )
 
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from reviewfit.features.vocabulary import build_vocabulary
 from reviewfit.text.counts import Counter, counts_schema
 from reviewfit.text.dictionary import Dictionary
-from reviewfit.text.lexicon import Wording, alphabetical, merge_dictionaries, spell, stop_list
+from reviewfit.text.lexicon import Wording, merge_dictionaries, sorted_distinct, spell, stop_list
 from reviewfit.text.stopwords import STOP_LISTS
 from reviewfit.text.tokens import tokenize, words_of
 
@@ -105,7 +105,12 @@ def test_a_stop_file_is_read_as_text_is(tmp_path):
     assert stop_list(str(tmp_path / "stop")) == ["can't", "grösse", "the"]
 
 
-@given(st.sets(st.text("abé👍", min_size=1, max_size=11), min_size=1))
-def test_alphabetical_order_is_by_code_point(words):
-    strings = pa.array(list(words), pa.large_string())
-    assert strings.take(alphabetical(strings)).to_pylist() == sorted(words)
+@given(
+    st.lists(
+        st.tuples(st.sampled_from(["a", "eightbyt"]), st.text("aé👍", max_size=3)).map("".join)
+    )
+)
+def test_words_are_sorted_by_code_point(words):
+    ordered, places = sorted_distinct(pa.array(words, pa.large_string()))
+    assert ordered.to_pylist() == sorted(set(words))
+    assert ordered.take(places).to_pylist() == words

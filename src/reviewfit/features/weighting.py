@@ -67,7 +67,7 @@ class Columns:
         values = self.values
         least, most = np.full(values.width, np.inf), np.zeros(values.width)
         for block in values.blocks:
-            _extremes(*block[:4], values.tf, values.row_scale[block.rows], least, most)
+            _extremes(*block.entries, values.tf, values.row_scale[block.rows], least, most)
         everywhere = self.holding(np.ones(values.height, bool)) == values.height
         return np.where(everywhere, least, 0.0), most
 

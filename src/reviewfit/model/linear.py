@@ -69,7 +69,8 @@ class Model:
         """The score of each text: stars for the squared loss, log odds for the logistic loss."""
         if isinstance(texts, str):
             raise UserError("`predict` takes a list of texts. Put a single text in a list.")
-        remaining, scores = iter(texts), [np.zeros(0)]
+        remaining = iter(texts)
+        scores: list[Floats] = [np.zeros(0)]
         while batch := list(islice(remaining, _TEXTS_AT_ONCE)):
             scores.append(self.score(*self.count(_as_strings(batch))))
         return np.concatenate(scores)

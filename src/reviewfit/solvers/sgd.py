@@ -79,7 +79,7 @@ def _epoch(point: Point, holders: Floats, pace: float, random: np.random.Generat
         block, first = stretches[choice]
         order = first + random.permutation(min(_ROWS_AT_ONCE, block.starts.size - first))
         scale, shift, anchor = (v[block.rows] for v in (design.row_scale, row_shift, anchors))
-        _visit(*block[:4], design.tf, order, scale, shift, anchor, terms, shared, logistic)
+        _visit(*block.entries, design.tf, order, scale, shift, anchor, terms, shared, logistic)
     weights = terms[:, _WEIGHT] + shared[4] * steps * column_shift
     return np.where(terms[:, _ZEROED] > 0, 0.0, weights)
 

@@ -66,7 +66,7 @@ def _ritz_values(data: Data) -> Floats:
 
     vector = product(np.random.default_rng(0).standard_normal(min(design.width, design.height)))
     vector /= norm(vector)
-    previous, diagonal, beside = np.zeros(vector.size), [], [0.0]
+    previous, diagonal, beside = 0 * vector, [], [0.0]
     for _ in range(min(_LANCZOS_STEPS, vector.size - 1)):
         following = product(vector) - beside[-1] * previous
         diagonal.append(float(vector @ following))

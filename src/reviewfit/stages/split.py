@@ -67,7 +67,9 @@ def _facts(labels: Labels, reviews: Reviews, split: Split, rows: pa.Table) -> Js
     dropped = labels.accounting["dropped"] | split.dropped
     accounting = labels.accounting | {"kept": used.size, "dropped": dropped}
     accounting["labels"] = _label_counts(reviews.y[used])
-    searched = used[:: used.size // _SEARCHED_FOR_RATINGS + 1]
+    # Runs of neighbours, spread over the corpus: single rows would each cost a read from disk.
+    runs = np.arange(used.size) // 50
+    searched = used[runs % (used.size // _SEARCHED_FOR_RATINGS + 1) == 0]
     texts = take_rows(rows.select(["text"]), searched)["text"]
     lengths = reviews.length[used]
     parts = {"train": TRAIN, "validation": VALIDATION, "test": TEST}

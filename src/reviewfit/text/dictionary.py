@@ -38,7 +38,10 @@ class Dictionary:
             done, self.size = _intern(data, starts, stops, keys, numbers, done, self.size, *table)
             if done == numbers.size:
                 return numbers, keys
-            self._slots = _rehash(self._keys, 2 * len(self._slots))
+            self._slots = np.zeros(
+                (2 * len(self._slots), 2), np.uint64
+            )  # numpy asks for huge pages
+            _rehash(self._keys, self._slots)
             self._keys = np.resize(self._keys, 2 * self.size)
             self._offsets = np.resize(self._offsets, 2 * self.size + 1)
 
@@ -130,12 +133,11 @@ def _intern(
 
 
 @kernel
-def _rehash(keys: Hashes, capacity: int) -> Hashes:
-    slots, mask = np.zeros((capacity, 2), np.uint64), np.uint64(capacity - 1)
+def _rehash(keys: Hashes, slots: Hashes) -> None:
+    mask = np.uint64(len(slots) - 1)
     for number in range(keys.size):
         prefetch(slots, np.uint64(2) * _home(keys[min(number + 16, keys.size - 1)], mask))
         slot = _home(keys[number], mask)
         while slots[slot, 1]:
             slot = (slot + np.uint64(1)) & mask
         slots[slot, 0], slots[slot, 1] = keys[number], number + 1
-    return slots

@@ -68,20 +68,27 @@ def distinct(strings: pa.LargeStringArray) -> tuple[pa.LargeStringArray, Ints]:
     return encoded.dictionary, encoded.indices.fill_null(ABSENT).to_numpy()
 
 
-def alphabetical(strings: pa.LargeStringArray) -> Ints:
-    """The order that sorts strings by code point.
+def sorted_distinct(strings: pa.LargeStringArray) -> tuple[pa.LargeStringArray, Ints]:
+    """The distinct strings in code-point order, and each string's place among them.
 
     Most are settled by their first eight bytes, which numpy sorts far faster as numbers.
     """
     data, offsets = string_bytes(strings)
+    sizes = np.diff(offsets)
     windows = np.ndarray(data.size + 1, ">u8", np.pad(data, (0, 8)), strides=(1,))
-    spare = (64 - 8 * np.minimum(np.diff(offsets), 8)).astype(np.uint64)
+    spare = (64 - 8 * np.minimum(sizes, 8)).astype(np.uint64)
     prefixes = windows[offsets[:-1]] >> spare << spare
     order = np.argsort(prefixes)
-    same = np.diff(prefixes[order]) == 0
-    tied = np.flatnonzero(np.r_[same, False] | np.r_[False, same])
-    order[tied] = order[tied][pc.sort_indices(strings.take(order[tied])).to_numpy()]
-    return order
+    fresh = np.ones(order.size, bool)
+    fresh[1:] = np.diff(prefixes[order]) != 0
+    run = np.cumsum(fresh)
+    unsettled = np.flatnonzero(np.bincount(run, sizes[order] > 8)[run])
+    order[unsettled] = order[unsettled][pc.sort_indices(strings.take(order[unsettled])).to_numpy()]
+    longer = strings.take(order[unsettled])
+    fresh[unsettled[1:]] = pc.not_equal(longer[1:], longer[:-1]).to_numpy(zero_copy_only=False)
+    places = np.empty(order.size, np.int32)
+    places[order] = np.cumsum(fresh) - 1
+    return strings.take(order[fresh]), places
 
 
 def merge_dictionaries(
@@ -91,26 +98,24 @@ def merge_dictionaries(
 
     With words numbered in that order, sorting n-grams by their numbers sorts them by spelling.
     """
-    words, places = distinct(pa.concat_arrays(dictionaries))
+    words, places = sorted_distinct(pa.concat_arrays(dictionaries))
     if wording.stem != "none" or wording.stopwords:
-        words, reduced = distinct(reduce_words(words, wording))
-        places = reduced[places]
-    order = alphabetical(words)
-    numbers = np.full(len(words) + 1, ABSENT, np.int32)  # the last entry answers to ABSENT
-    numbers[order] = np.arange(len(words))
-    return words.take(order), np.split(numbers[places], np.cumsum([*map(len, dictionaries)])[:-1])
+        reduced = reduce_words(words, wording)
+        numbers = np.full(len(words), ABSENT, np.int32)
+        words, numbers[np.asarray(reduced.is_valid())] = sorted_distinct(reduced.drop_null())
+        places = numbers[places]
+    return words, np.split(places, np.cumsum([*map(len, dictionaries)])[:-1])
 
 
 def usual_spellings(
     words: pa.LargeStringArray, tokens: pa.LargeStringArray, word_of: Ints, uses: Ints
 ) -> pa.LargeStringArray:
     """For each word, the most used of the tokens that stand for it. A token may be listed twice."""
-    tokens, places = distinct(tokens)
+    tokens, places = sorted_distinct(tokens)
     totals = np.bincount(places, uses, len(tokens))
     word = np.empty(len(tokens), np.int32)
     word[places] = word_of
-    order = alphabetical(tokens)
-    order = order[np.lexsort((-totals[order], word[order]))]
+    order = np.lexsort((-totals, word))
     return tokens.take(order[np.searchsorted(word[order], np.arange(len(words)))])
 
 

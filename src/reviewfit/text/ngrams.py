@@ -22,7 +22,8 @@ class Trie:
         if add:
             needed = (self.size - self.words + parents.size) / _LOAD
             if needed > len(self._slots):
-                self._slots = _rehash(self._slots, int(1.5 * needed))
+                old, self._slots = self._slots, np.zeros((int(1.5 * needed), 3), np.int32)
+                _rehash(old, self._slots)
         nodes, self.size = _children(parents, words, self._slots, self.size, add)
         return nodes
 
@@ -99,13 +100,11 @@ def _children(parents: Ints, words: Ints, slots: Ints, size: int, add: bool) -> 
 
 
 @kernel
-def _rehash(old: Ints, capacity: int) -> Ints:
-    slots = np.zeros((capacity, 3), np.int32)
+def _rehash(old: Ints, slots: Ints) -> None:
     for i in range(len(old)):
         if old[i, 2]:
             slot = _slot(slots, old[i, 0], old[i, 1])
             slots[slot, 0], slots[slot, 1], slots[slot, 2] = old[i, 0], old[i, 1], old[i, 2]
-    return slots
 
 
 @kernel

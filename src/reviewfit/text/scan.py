@@ -83,21 +83,22 @@ def lower_ascii(data: Bytes) -> Bytes:
     return lowered
 
 
-@kernel
 def needs_folding(data: Bytes, offsets: Ints) -> Bools:
-    """Which texts are more than plain ASCII: other scripts, markup, or perhaps a web address."""
-    needs = np.zeros(offsets.size - 1, np.bool_)
-    for row in range(needs.size):
-        text = data[offsets[row] : offsets[row + 1]]
-        second, third, found = text[1:], text[2:], np.uint8(0)
-        for i in range(text.size):  # no branches, so that both loops are vectorised
-            found = np.uint8(found | (text[i] >= 128) | (text[i] == 38) | (text[i] == 60))  # & <
-        for i in range(third.size):
-            scheme = (text[i] == 58) & (second[i] == 47)  # :/
-            www = (np.uint8(text[i] | 32) == 119) & (np.uint8(second[i] | 32) == 119)
-            found = np.uint8(found | scheme | (www & (third[i] == 46)))
-        needs[row] = found
-    return needs
+    """Which texts may be more than plain ASCII: other scripts, markup, or a web address."""
+    return np.asarray(np.logical_or.reduceat(_unusual(data), offsets[:-1]))
+
+
+@kernel
+def _unusual(data: Bytes) -> Bools:
+    """Without branches, so that both loops are vectorised."""
+    marks, second, third = np.zeros(data.size + 1, np.bool_), data[1:], data[2:]
+    for i in range(data.size):
+        marks[i] = (data[i] >= 128) | (data[i] == 38) | (data[i] == 60)  # & <
+    for i in range(third.size):
+        scheme = (data[i] == 58) & (second[i] == 47)  # :/
+        www = (np.uint8(data[i] | 32) == 119) & (np.uint8(second[i] | 32) == 119)
+        marks[i] |= scheme | (www & (third[i] == 46))
+    return marks
 
 
 @inlined
