@@ -35,5 +35,6 @@ experiments:
   lambdas:
     features: 170000
     penalty: l2norm
-    lambda: [0.5*auto, auto, 10*auto, 30*auto, 1e-4, 1e-3]
-    tolerance: 1e-4
+    points:
+      - {lambda: [0.5*auto, auto, 10*auto, 30*auto], tolerance: 1e-4} # also for the fit that sets `auto`
+      - {lambda: [1e-4, 1e-3]}

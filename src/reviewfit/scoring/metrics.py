@@ -92,7 +92,7 @@ class Scored:
         values = self.weighted(np.ones((1, self.y.size)))
         return {name: float(v[0]) if np.isfinite(v[0]) else None for name, v in values.items()}
 
-    def curve(self, points: int = 150) -> tuple[Floats, Floats]:
+    def curve(self, points: int = 300) -> tuple[Floats, Floats]:
         """False- and true-positive rates to draw: thinned, but less so near the 1% mark."""
         true, false = (counts[0] / counts[0, -1] for counts in self.roc(np.ones((1, self.y.size))))
         travelled = true + false + 10 * np.minimum(false, 5 * LIFT_AT)

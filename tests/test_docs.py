@@ -1,0 +1,68 @@
+"""The manual says what the code does."""
+
+import re
+
+import pytest
+import yaml
+from studies import ROOT, compute
+
+from reviewfit.plan.config import Dataset, Options, Point, Settings, Split
+from reviewfit.plan.grid import read_study
+from reviewfit.plan.nodes import OUTPUTS
+from reviewfit.plan.yaml_file import read_config
+from reviewfit.scoring.names import METRICS
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+SECTIONS = {
+    "Top-level keys": Settings,
+    "Dataset keys": Dataset,
+    "Split keys": Split,
+    "Experiment keys": Point,
+    "Experiment options": Options,
+}
+
+
+@pytest.mark.parametrize(("title", "model"), SECTIONS.items())
+def test_the_config_page_has_every_key_with_its_default(title, model):
+    section = (ROOT / "docs/config.md").read_text().split(f"## {title}\n")[1].split("\n## ")[0]
+    listed = dict(re.findall(r"^\| `(\w+)` \| (?:`(.*?)` )?\|", section, re.MULTILINE))
+    assert [key for key in listed if key != "points"] == model.keys()
+    for key, field in zip(model.keys(), model.model_fields.values(), strict=True):
+        plain = isinstance(field.default, str | int | float)
+        assert bool(listed[key]) == plain, key
+        if plain:
+            shown = (
+                float(listed[key])
+                if isinstance(field.default, float)
+                else yaml.safe_load(listed[key])
+            )
+            assert shown == field.default, key
+
+
+def test_every_config_in_the_manual_and_the_studies_is_valid():
+    blocks = [
+        b for page in PAGES for b in re.findall(r"```yaml\n(.*?)```", page.read_text(), re.DOTALL)
+    ]
+    files = [ROOT / "config.yaml", *(ROOT / "workflow/studies").glob("*.yaml")]
+    configs = [*map(yaml.safe_load, blocks), *map(read_config, files)]
+    assert len(configs) >= 7
+    for config in configs:
+        assert read_study({"experiments": {"any": {}}} | config).experiments
+
+
+def test_the_outputs_page_names_every_column_of_the_summary(tmp_path):
+    page = (ROOT / "docs/outputs.md").read_text()
+    derived = {name for m in METRICS for name in (f"val_{m}", f"{m}_low", f"{m}_high")}
+    columns = set(compute(tmp_path, {"e": {"features": 5}})) - derived - set(Point.keys())
+    assert {column for column in columns if f"`{column}`" not in page} == set()
+
+
+def test_the_rule_graph_has_every_rule():
+    graph = (ROOT / "docs/architecture.md").read_text().split("```")[1]
+    assert set(OUTPUTS) <= set(re.findall(r"\w+", graph))
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    links = re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
+    assert [link for link in links if not (page.parent / link).exists()] == []
