@@ -45,6 +45,14 @@ def read_json(path: Path) -> Json:
     return parse_versioned(path.read_bytes(), path)
 
 
+def read_log(path: str) -> Json:
+    """What a node's last job logged: its costs and sizes, or its error. Logs may be deleted."""
+    try:
+        return dict(json.loads(Path(path).read_bytes()))
+    except (OSError, ValueError):
+        return {}
+
+
 def parse_versioned(raw: bytes, path: Path) -> Json:
     """The document that `versioned` wrote, unless it is damaged or from a later release."""
     try:

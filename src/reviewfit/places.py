@@ -22,6 +22,11 @@ def split_members(place: str) -> tuple[str, str | None]:
     return head, pattern
 
 
+def short_name(place: str) -> str:
+    """The name of the file, folder or archive, without its suffixes."""
+    return Path(split_members(place)[0].removeprefix("builtin:")).name.partition(".")[0][:32]
+
+
 def locate(place: str) -> list[Path]:
     """The files that a local file, folder or glob names, in a fixed order, without hidden ones."""
     name = os.path.expanduser(split_members(place)[0])

@@ -1,6 +1,6 @@
 """`make bench`: the whole job, from a file to report.html, beside its peers in one run.
 
-python tests/bench/bench.py [CORPUS] [--only scikit-learn | vw]
+python tests/bench/bench.py [CORPUS] [--only scikit-learn | counting | vw]
 
 CORPUS is any file that reviewfit reads. The default is ../shared/data/books-full, as JSON lines.
 """
@@ -49,19 +49,20 @@ def against_scikit_learn(scratch, corpus, rows):
         ("reviewfit", ours, summary.auc.max()),
         ("scikit-learn", theirs, peer["auc"]),
     ):
-        print(f"{name:14}{cost.seconds:7.1f} s {cost.resident_gb:5.2f} GB   best AUC {auc:.4f}")
-    speed, memory = theirs.seconds / ours.seconds, ours.resident_gb / theirs.resident_gb
-    print(f"whole job: {speed:.1f}x faster, in {memory:.2f} of the memory")
-    # Shards run two at a time. Each job's seconds include its imports and its file writes.
-    stages = timings.groupby("rule", sort=False).seconds.agg(["sum", "size"])
-    wall = stages["sum"] / stages["size"].clip(upper=2)
-    counting = wall[["tokenize", "vocab", "count"]].sum()
-    print(
-        f"text to counts: {counting:.1f} s against {peer['counting']:.1f} s, "
-        f"{peer['counting'] / counting:.1f}x"
-    )
+        print(f"{name:14}{cost.seconds:7.1f} s   best AUC {auc:.4f}")
+    print(f"whole job: {theirs.seconds / ours.seconds:.1f}x faster")
+    for name in ("resident_gb", "shared_once_gb"):
+        print(f"memory, {name}: {getattr(ours, name):.2f} against {getattr(theirs, name):.2f}")
     print(f"one more lambda: {more.seconds:.1f} s")
-    print("job seconds by rule:", stages["sum"].round(1).to_dict(), flush=True)
+    print(
+        "job seconds by rule:",
+        timings.groupby("rule", sort=False).seconds.sum().round(1).to_dict(),
+        flush=True,
+    )
+
+
+def against_count_vectorizer(scratch, corpus, rows):
+    subprocess.run([PYTHON, Path(__file__).with_name("counting.py"), rows], check=True)
 
 
 def against_vowpal_wabbit(scratch, corpus, rows):
@@ -107,7 +108,11 @@ def plain_rows(corpus, target):
 
 
 def main():
-    peers = {"scikit-learn": against_scikit_learn, "vw": against_vowpal_wabbit}
+    peers = {
+        "scikit-learn": against_scikit_learn,
+        "counting": against_count_vectorizer,
+        "vw": against_vowpal_wabbit,
+    }
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("corpus", nargs="?", type=Path)
     parser.add_argument("--only", choices=peers)

@@ -17,21 +17,27 @@ import psutil
 class Cost(NamedTuple):
     seconds: float
     resident_gb: float  # the sum over all processes; a file that two of them map counts twice
+    shared_once_gb: float  # the same with each page counted once (PSS), sampled less often
     private_gb: float  # the most that any one process held, without mapped files
 
 
 def measure(command, **options):
-    started, resident, private = time.perf_counter(), 0, 0
+    started, resident, once, private, ticks = time.perf_counter(), 0, 0, 0, 0
     with subprocess.Popen(command, **options) as process:
         while process.poll() is None:
-            sizes = [_sizes(member.pid) for member in _family(process.pid)]
+            family, ticks = _family(process.pid), ticks + 1
+            sizes = [_sizes(member.pid, "status") for member in family]
+            if ticks % 10 == 0:  # the kernel walks every page for this
+                once = max(once, sum(_sizes(m.pid, "smaps_rollup").get("Pss", 0) for m in family))
             resident = max(resident, sum(size.get("VmRSS", 0) for size in sizes))
             private = max([private, *(size.get("RssAnon", 0) for size in sizes)])
             with suppress(subprocess.TimeoutExpired):
                 process.wait(0.2)
     if process.returncode:
         sys.exit(f"This command failed: {command}")
-    return Cost(time.perf_counter() - started, resident * 1024 / 1e9, private * 1024 / 1e9)
+    return Cost(
+        time.perf_counter() - started, *(kb * 1024 / 1e9 for kb in (resident, once, private))
+    )
 
 
 def _family(pid):
@@ -40,9 +46,9 @@ def _family(pid):
     return []
 
 
-def _sizes(pid):
+def _sizes(pid, file):
     with suppress(OSError):
-        status = Path(f"/proc/{pid}/status").read_text()
+        status = Path(f"/proc/{pid}/{file}").read_text()
         return {name: int(size) for name, size in re.findall(r"(\w+):\s+(\d+) kB", status)}
     return {}
 

@@ -2,7 +2,6 @@
 
 import json
 import sys
-import time
 from pathlib import Path
 
 import numpy as np
@@ -33,16 +32,17 @@ def mutual_information(counts, y):
     )
 
 
+def count(texts):
+    pattern = r"[a-z0-9]+(?:'[a-z0-9]+)*"
+    return CountVectorizer(token_pattern=pattern, dtype=np.float32).fit_transform(texts)
+
+
 def main(source, target):
     with Path(source).open("rb") as lines:
         texts, y = zip(
             *((row["text"], row["rating"]) for row in map(json.loads, lines)), strict=True
         )
-    started = time.perf_counter()
-    counts = CountVectorizer(
-        token_pattern=r"[a-z0-9]+(?:'[a-z0-9]+)*", dtype=np.float32
-    ).fit_transform(texts)
-    counting = time.perf_counter() - started
+    counts = count(texts)
     del texts
     y = np.array(y, float)
     midpoint = (y.min() + y.max()) / 2
@@ -61,7 +61,7 @@ def main(source, target):
         train, held_out = (counts[rows][:, ranked[:width]].astype(float) for rows in (~test, test))
         jobs = (delayed(fit)(train, held_out, strength) for strength in LAMBDAS)
         aucs += Parallel(n_jobs=2, prefer="threads")(jobs)
-    Path(target).write_text(json.dumps({"counting": counting, "auc": max(aucs)}))
+    Path(target).write_text(json.dumps({"auc": max(aucs)}))
 
 
 if __name__ == "__main__":

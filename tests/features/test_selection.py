@@ -67,4 +67,5 @@ def test_an_empty_vocabulary_names_the_filter():
 
 def test_a_label_of_many_values_is_cut_into_deciles():
     assert np.bincount(label_classes(np.arange(200.0))).tolist() == [20] * 10
+    assert np.bincount(label_classes(np.minimum(np.arange(200.0), 15))).tolist() == [15, 185]
     assert label_classes(np.array([5.0, 1, 4, 5])).tolist() == [2, 0, 1, 2]

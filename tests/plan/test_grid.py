@@ -89,6 +89,7 @@ def test_spellings_of_one_value_are_one_point():
         ({"dataset": {"rating_scale": [5, 1]}}, "lowest and the highest"),
         ({"dataset": {"join": {"path": "x"}}}, "needs the key `datasets.sample.join.key`"),
         ({"dataset": {"encoding": "utf-9"}}, "must name an encoding"),
+        ({"dataset": {"sha256": "0" * 64}}, "holds no URL"),
         ({"outptu": "x"}, "Did you mean `output`"),
         ({"experiments": {"../up": {}}}, "cannot name a file"),
     ],

@@ -2,6 +2,8 @@ import pandas as pd
 import pytest
 from studies import compute, write_reviews
 
+from reviewfit.report.points import overall_best
+
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
@@ -54,3 +56,12 @@ def test_the_constant_is_the_training_mean(tmp_path):
         pytest.approx(2.5**0.5),
     ]
     assert "67% of the texts spell out their rating" in (tmp_path / "out/tables/e.md").read_text()
+
+
+def test_experiments_are_compared_on_the_first_splits_validation_rows():
+    def experiment(*runs):
+        own = [{"status": "converged", "val_auc": val, "auc": test} for val, test in runs]
+        return {"points": [{"settings": {"dataset": "d"}, "runs": own}]}
+
+    winner = experiment((0.9, 0.6), (0.5, 0.6))
+    assert overall_best([experiment((0.8, 0.99), (0.99, 0.99)), winner], "d")[0] is winner

@@ -9,7 +9,8 @@ BROWSER = next(
     filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
 )
 ATTACK = (
-    "</script><script>document.title='taken'</script><svg onload=alert(1)> {{ 7*7 }} " + "x" * 200
+    "</script x><script x>document.title='taken'</script x><svg onload=alert(1)> {{ 7*7 }} "
+    + "x" * 200
 )
 NAME = "a$_b$ & 5%"
 

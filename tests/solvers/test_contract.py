@@ -205,4 +205,5 @@ def test_only_without_its_preconditioner_does_gd_feel_a_scaling():
         return solve(problem, "gd", Settings(1e-9, 8, precondition=precondition)).point.objective
 
     assert reached("none", True) == pytest.approx(reached("standard", True), rel=1e-9)
-    assert reached("none", False) > 1.05 * reached("standard", False)
+    best = independent_optimum(Problem(data_of(weighting=("count", "none", "none"))))
+    assert reached("none", False) - best > 10 * (reached("standard", False) - best) > 0

@@ -9,7 +9,12 @@ from reviewfit.solvers.run import Settings
 
 def tuned(judge):
     counts, y = random_counts()
-    return tune(Problem(Data(design_of(counts, y), y, "squared")), "exact", Settings(), judge)
+    return tune(
+        Problem(Data(design_of(counts, y), y, "squared")),
+        "exact",
+        Settings(),
+        lambda point: (judge(point), 0),
+    )
 
 
 @pytest.mark.parametrize("peak", [10**-5.75, 1e-2, 10**3.25])

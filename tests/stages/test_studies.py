@@ -1,11 +1,12 @@
 """Whole studies, for what only the stages together can get wrong."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from studies import compute, stored, write_reviews
+from studies import compute, nodes_of, stored, write_reviews
 
 import reviewfit
 from reviewfit.errors import UserError
@@ -208,3 +209,73 @@ def test_tune_is_refused_where_a_supplied_split_leaves_no_validation_rows(tmp_pa
             {"e": {"lambda": "tune"}},
             {"d": {"path": path, "split": {"column": "part", "validation": 0}}},
         )
+
+
+@pytest.mark.parametrize("loss", ["squared", "logistic"])
+def test_tune_settles_equal_aucs_by_the_loss(tmp_path, loss):
+    rows = [(5, f"good w{n % 7} x{n}") if n % 3 else (1, f"bad w{n % 7} x{n}") for n in range(300)]
+    grid = {"loss": loss, "tf": "binary", "min_df": 2, "penalty": "ridge", "lambda": [100, "tune"]}
+    summary = compute(tmp_path / "out", {"e": grid}, dataset(tmp_path, rows))
+    assert summary.val_auc.tolist() == [1, 1]
+    assert summary.accuracy[summary.best].tolist() == [1]
+
+
+def test_intervals_count_a_group_once(tmp_path):
+    """Copies add no evidence, so they must not narrow an interval. One group gives none."""
+
+    def interval_width(name, copies, groups):
+        rows = [(*row, n % groups) for n, row in enumerate(noise(400, 60))] * copies
+        path = write_reviews(tmp_path / "r.csv", rows, ("rating", "text", "shop"))
+        datasets = {"d": {"path": path, "similarity": 1, "split": {"group": "shop"}}}
+        row = compute(tmp_path / name, {"e": {"features": 5}}, datasets).iloc[0]
+        return row.auc_high - row.auc_low
+
+    assert interval_width("copied", 9, 400) == pytest.approx(
+        interval_width("once", 1, 400), rel=0.3
+    )
+    assert np.isnan(interval_width("few", 1, 8))
+    assert "there are no intervals" in " ".join((tmp_path / "few/summary.txt").read_text().split())
+
+
+def test_neutral_rows_count_in_a_scaling_but_not_in_the_logistic_loss(tmp_path):
+    rows = [
+        (stars, f"{word} x{n}")
+        for n in range(60)
+        for stars, word in ((1, "bad"), (3, "meh"), (5, "good"))
+    ]
+    grid = {
+        "min_df": 2,
+        "tf": "count",
+        "scaling": "idf",
+        "loss": "logistic",
+        "penalty": "ridge",
+        "lambda": 0.1,
+        "features": 3,
+    }
+    summary = compute(
+        tmp_path / "out", {"e": grid}, dataset(tmp_path, rows, neutral="keep"), rules=["terms"]
+    )
+    model = reviewfit.load(tmp_path / "out" / summary.model[0])
+    assert model.weighting.scale == pytest.approx([np.log(3)] * 3)
+    assert model.predict(["meh"]) == pytest.approx([0], abs=1e-6)
+    listed = pd.read_csv(tmp_path / "out/terms/e-positive.csv").iloc[0]
+    assert (listed.term, listed.weight) == ("good", pytest.approx(model.predict(["good"])[0]))
+
+
+def test_phrases_are_chosen_among_the_pairs_that_pass_the_filters(tmp_path):
+    summary = compute(tmp_path, {"e": {"min_df": 300, "phrases": [0, 12]}})
+    assert summary.n_features[1] - summary.n_features[0] == 12
+
+
+def test_a_study_that_comes_back_is_described_anew(tmp_path):
+    """Its fixed-name outputs must depend on a file that the other config's run deleted."""
+    for test in (0.1, 0.3):
+        datasets = {"d": {"path": "builtin:sample", "split": {"test": test}}}
+        compute(tmp_path, {"e": {"features": 5}}, datasets, rules=["provenance"] * (test == 0.1))
+    datasets["d"]["split"]["test"] = 0.1
+    nodes = nodes_of(
+        {"output": str(tmp_path), "datasets": datasets, "experiments": {"e": {"features": 5}}}
+    )
+    for node in nodes.values():
+        if "/nodes/" not in node.outputs[max(node.outputs)]:
+            assert not all(Path(path).exists() for path in node.needs()), node.rule

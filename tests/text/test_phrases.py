@@ -13,9 +13,7 @@ def test_the_ratio_is_the_g_statistic_of_pairs_seen_more_often_than_chance():
         cells = [[both, first - both], [second - both, table.sum() - first - second + both]]
         test = chi2_contingency(cells, correction=False, lambda_="log-likelihood")
         expected.append(test.statistic * (both > test.expected_freq[0, 0]))
-    assert likelihood_ratio(pairs, table[table > 0]) == pytest.approx(expected)
-    assert (
-        best_phrases(pairs, table[table > 0], 5)[0].tolist()
-        == np.argsort(expected)[:-6:-1].tolist()
-    )
-    assert best_phrases(pairs, table[table > 0], 99)[0].size == np.count_nonzero(expected)
+    ratios = likelihood_ratio(pairs, table[table > 0])
+    assert ratios == pytest.approx(expected)
+    assert best_phrases(ratios, 5).tolist() == np.argsort(expected)[:-6:-1].tolist()
+    assert best_phrases(ratios, 99).size == np.count_nonzero(expected)

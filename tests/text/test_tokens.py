@@ -20,6 +20,8 @@ from reviewfit.text.tokens import NUMBER, character_spans, tokenize, words_of
         ("I can't recommend it", "i can't recommend it"),
         ("I can’t recommend it", "i can't recommend it"),
         ("'quoted' rock'n'roll dogs' a''b", "quoted rock'n'roll dogs a b"),
+        ("I can´t", "i can't"),
+        ("<a href=x download>link</a><o:p></o:p><!-- note -->", "link"),
         ("👍 A+ 5", "👍 a 5"),
         ("good👍👍🏽👨‍👩‍👧🇩🇪🇫🇷❤️❤", "good 👍 👍🏽 👨‍👩‍👧 🇩🇪 🇫🇷 ❤ ❤"),
         ("बहुत अच्छी किताब", "बहुत अच्छी किताब"),
@@ -74,8 +76,11 @@ def test_keys_are_equal_only_for_the_same_words_in_the_same_order():
 
 
 def test_counted_terms_are_not_tokenised_again():
-    texts, dictionary = pa.array(["a_b:2 money.i:1 <num>:2 1:2:1"], pa.large_string()), Dictionary()
+    texts, dictionary = (
+        pa.array(["a_b:2 money\xa0i:1 <num>:2 1:2:1"], pa.large_string()),
+        Dictionary(),
+    )
     batch = tokenize(texts, dictionary, np.array([True]))
     terms = dictionary.words.take(unragged(batch["tokens"])[0] & NUMBER).to_pylist()
-    assert terms == ["a_b", "a_b", "money.i", "<num>", "<num>", "1:2"]
+    assert terms == ["a_b", "a_b", "money\xa0i", "<num>", "<num>", "1:2"]
     assert batch["length"].to_pylist() == [4]

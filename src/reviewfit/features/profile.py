@@ -7,7 +7,7 @@ from reviewfit.arrays import Ints
 from reviewfit.features.vocabulary import Vocabulary
 from reviewfit.files import Json
 from reviewfit.text.lexicon import spell
-from reviewfit.text.phrases import best_phrases
+from reviewfit.text.phrases import best_phrases, likelihood_ratio
 
 SHOWN = 40
 
@@ -34,7 +34,8 @@ def describe(vocabulary: Vocabulary, spellings: pa.LargeStringArray) -> Json:
     }
     if len(by_length) > 1:
         pairs = by_length[1]
-        best, ratios = best_phrases(vocabulary.terms[pairs, :2], vocabulary.uses[pairs], SHOWN)
+        ratios = likelihood_ratio(vocabulary.terms[pairs, :2], vocabulary.uses[pairs])
+        best = best_phrases(ratios, SHOWN)
         description["bigrams"] = most_frequent(pairs)
-        description["collocations"] = listed(pairs[best], ratios.tolist())
+        description["collocations"] = listed(pairs[best], ratios[best].tolist())
     return description

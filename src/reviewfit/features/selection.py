@@ -10,7 +10,7 @@ from reviewfit.arrays import Bools, Floats, Ints
 from reviewfit.errors import UserError
 from reviewfit.features.vocabulary import Vocabulary
 from reviewfit.text.lexicon import Wording
-from reviewfit.text.phrases import best_phrases
+from reviewfit.text.phrases import best_phrases, information, likelihood_ratio
 
 _TERMS_AT_ONCE = 1 << 14
 
@@ -20,16 +20,8 @@ Score = Callable[[Floats, Floats, float, float], Floats]
 
 
 def mutual_information(both: Floats, term: Floats, label: float, total: float) -> Floats:
-    """In nats. The cells are added in pairs, so that mirrored tables score exactly the same."""
-
-    def cell(seen: Floats, row: Floats, column: float) -> Floats:
-        ratio = np.divide(seen * total, row * column, out=np.ones_like(seen), where=seen > 0)
-        return np.asarray(seen * np.log(ratio))
-
-    rest = total - term
-    present = cell(both, term, label) + cell(term - both, term, total - label)
-    absent = cell(label - both, rest, label) + cell(rest - label + both, rest, total - label)
-    return np.asarray((present + absent) / total)
+    """In nats."""
+    return information(both, term, label, total) / total
 
 
 def chi_squared(both: Floats, term: Floats, label: float, total: float) -> Floats:
@@ -51,7 +43,6 @@ class Ranking:
     """Places in the vocabulary."""
 
     ranked: Ints  # best first
-    scores: Floats
     common: Ints  # over `max_df`: no features, but not rare either
 
 
@@ -72,11 +63,12 @@ def rank_terms(
 ) -> Ranking:
     """Filter by document frequency, then order by score. Equal scores stay in code-point order."""
     reviews = int(vocabulary.class_sizes.sum())
-    df, candidates = vocabulary.document_frequency, _candidates(vocabulary, wording)
+    df = vocabulary.document_frequency
+    rare, common = df < _bound(min_df, reviews), df > _bound(max_df, reviews)
+    candidates = _candidates(vocabulary, wording, ~rare & ~common)
     if not candidates.any():
         cause = "`stopwords` removes every word" if wording.stopwords else "they hold no words"
         raise UserError(f"The training reviews give no terms: {cause}.")
-    rare, common = df < _bound(min_df, reviews), df > _bound(max_df, reviews)
     kept = np.flatnonzero(candidates & ~rare & ~common)
     if not kept.size:
         filters = [f"`min_df: {min_df}`"] * bool(rare.any())
@@ -88,18 +80,18 @@ def rank_terms(
     by_class = vocabulary.by_class.take(kept, axis=0)
     scores = score_terms(by_class, vocabulary.class_sizes, SCORES[selection])
     order = np.argsort(-scores, kind="stable")
-    return Ranking(kept[order], scores[order], np.flatnonzero(candidates & common))
+    return Ranking(kept[order], np.flatnonzero(candidates & common))
 
 
 def _bound(limit: int | str, reviews: int) -> float:
     return float(Fraction(limit[:-1]) * reviews / 100 if isinstance(limit, str) else limit)
 
 
-def _candidates(vocabulary: Vocabulary, wording: Wording) -> Bools:
+def _candidates(vocabulary: Vocabulary, wording: Wording, passing: Bools) -> Bools:
     lengths = vocabulary.lengths
     candidates = lengths <= wording.ngrams
     if wording.order > wording.ngrams:
         pairs = np.flatnonzero(lengths == 2)
-        best, _ = best_phrases(vocabulary.terms[pairs, :2], vocabulary.uses[pairs], wording.phrases)
-        candidates[pairs[best]] = True
+        ratios = likelihood_ratio(vocabulary.terms[pairs, :2], vocabulary.uses[pairs])
+        candidates[pairs[best_phrases(ratios * passing[pairs], wording.phrases)]] = True
     return candidates

@@ -37,7 +37,9 @@ class Vocabulary:
 def label_classes(y: Floats) -> Ints:
     """Each label's class: its value's rank, or its decile where there are over ten values."""
     if np.unique(y).size > MOST_CLASSES:
-        y = np.searchsorted(np.quantile(y, np.arange(1, MOST_CLASSES) / MOST_CLASSES), y) * 1.0
+        edges = np.quantile(y, np.arange(1, MOST_CLASSES) / MOST_CLASSES)
+        # Where nine in ten labels are the highest, all would otherwise fall below the first edge.
+        y = np.searchsorted(edges, y, "right" if edges[0] == y.max() else "left") * 1.0
     return np.searchsorted(np.unique(y), y)
 
 

@@ -55,8 +55,12 @@ class Columns:
         return self.values.presence().transpose_dot(rows * 1.0)
 
     @cached_property
+    def document_frequency(self) -> Floats:
+        return self.holding(np.ones(self.values.height, bool))
+
+    @property
     def inverse_share(self) -> Floats:
-        return self.values.height * _inverse(self.holding(np.ones(self.values.height, bool)))
+        return self.values.height * _inverse(self.document_frequency)
 
     @cached_property
     def squares(self) -> Floats:
@@ -68,8 +72,7 @@ class Columns:
         least, most = np.full(values.width, np.inf), np.zeros(values.width)
         for block in values.blocks:
             _extremes(*block.entries, values.tf, values.row_scale[block.rows], least, most)
-        everywhere = self.holding(np.ones(values.height, bool)) == values.height
-        return np.where(everywhere, least, 0.0), most
+        return np.where(self.document_frequency == values.height, least, 0.0), most
 
 
 def _inverse(values: Floats) -> Floats:

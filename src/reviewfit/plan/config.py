@@ -111,7 +111,9 @@ class Dataset(Section):
     @model_validator(mode="after")
     def _a_checksum_for_each_url(self) -> Self:
         urls = sum(map(is_url, self.path))
-        if self.sha256 and len(self.sha256) != urls and urls:
+        if self.sha256 and not urls:
+            raise ValueError("`sha256` checks a download, and `path` holds no URL. Remove it.")
+        if self.sha256 and len(self.sha256) != urls:
             raise ValueError(f"`sha256` needs one checksum for each of the {urls} URLs in `path`.")
         for digest in self.sha256 or []:
             if len(digest) != 64 or digest.lower().strip("0123456789abcdef"):

@@ -25,10 +25,10 @@ def build_dag(study: Study, found: Mapping[str, Found]) -> Nodes:
     by_dataset = {name: [p for p in points if p.dataset == name] for name in study.datasets}
     tested = {name for e in study.experiments.values() for name in e.options.test_on or []}
     used = [name for name, own in by_dataset.items() if own or name in tested]
-    profiles = [_profile(plan, name, by_dataset[name]) for name in used]
+    config = plan.add("study", digest([study.resolved(), list(comparisons)]), study.resolved(), {})
+    profiles = [_profile(plan, name, by_dataset[name], config) for name in used]
     examples = [_examples(plan, name, comparisons) for name in used if by_dataset[name]]
 
-    config = plan.add("study", digest([study.resolved(), list(comparisons)]), study.resolved(), {})
     inputs = {"config": config["config"], "comparisons": _all(comparisons, "comparison")}
     summary = plan.add("summary", "", {}, inputs)
     page: Json = {
@@ -83,7 +83,8 @@ def _compare(plan: Fitting, name: str) -> Node:
         needs += files.values()
     settings = {"experiment": name, "rows": rows}
     inputs = {"results": list(dict.fromkeys(needs))}
-    return plan.add("compare", f"{name}-{digest(settings)}", settings, inputs)
+    tested = [plan.split(other, 0).name for other in experiment.options.test_on or []]
+    return plan.add("compare", f"{name}-{digest([settings, tested])}", settings, inputs)
 
 
 def _present(plan: Fitting, name: str, comparison: Node) -> list[Node]:
@@ -121,7 +122,7 @@ def _paths(texts: Json) -> list[str]:
     return [texts["parts"], *texts["rows"]]
 
 
-def _profile(plan: Fitting, dataset: str, points: list[Point]) -> Node:
+def _profile(plan: Fitting, dataset: str, points: list[Point], config: Node) -> Node:
     # For each way of wording, the vocabulary with the longest n-grams says the most.
     vocabs = sorted((plan.matrix(p, 0).vocab for p in points), key=lambda v: v.settings["order"])
     widest = {(vocab.settings["stopwords"], vocab.settings["stem"]): vocab for vocab in vocabs}
@@ -131,6 +132,7 @@ def _profile(plan: Fitting, dataset: str, points: list[Point]) -> Node:
         "split": plan.split(dataset, 0)["facts"],
         "vocabularies": [vocab["profile"] for vocab in widest.values()],
         "fits": [plan.fit(point, 0)["facts"] for point in coverage],
+        "config": config["config"],  # a file with a fixed name must follow a config that comes back
     }
     settings = {"dataset": dataset, "points": [dump(point) for point in coverage]}
     return plan.add("profile", dataset, settings, inputs)

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from reviewfit.files import Json
-from reviewfit.places import SAMPLE, is_url, split_members
+from reviewfit.places import SAMPLE, is_url, short_name, split_members
 from reviewfit.plan.config import Point
 from reviewfit.plan.grid import Study, dump
 from reviewfit.plan.nodes import Node, node_name
@@ -21,7 +21,7 @@ _SHARD_PAIR_MEGABYTES = 1200  # shards come in pairs, so that two cores share ev
 class Corpus:
     """A dataset's nodes, one of each kind for each shard."""
 
-    label: str
+    label: str  # of the file, not of the dataset: renaming that reruns nothing
     megabytes: float
     reads: list[Node]
     tokens: list[Node]
@@ -83,7 +83,7 @@ class Fitting:
         for place in places:
             asked = {"url": split_members(place)[0], "sha256": digests.get(place)}
             size = self.found[place].megabytes
-            nodes[place] = self.keyed("download", _label(place), asked, {}, megabytes=size)
+            nodes[place] = self.keyed("download", short_name(place), asked, {}, megabytes=size)
         return nodes
 
     def checksums(self, dataset: str) -> list[Node]:
@@ -93,7 +93,7 @@ class Fitting:
             facts = {**self.reading([place]), "megabytes": self.found[place].megabytes}
             if place != SAMPLE:
                 nodes.append(
-                    self.keyed("checksum", _label(place), {"place": place}, inputs, **facts)
+                    self.keyed("checksum", short_name(place), {"place": place}, inputs, **facts)
                 )
         return nodes
 
@@ -110,7 +110,7 @@ class Fitting:
         megabytes, plain = sum(f.megabytes for f in found), sum(f.plain_megabytes for f in found)
         pairs = math.ceil(plain / _SHARD_PAIR_MEGABYTES)
         shards = settings.shards or (2 * pairs if plain > _ONE_SHARD_MEGABYTES else 1)
-        label, size = _label(settings.path[0]), megabytes / shards
+        label, size = short_name(settings.path[0]), megabytes / shards
         inputs = {"downloads": [node["file"] for node in downloads.values()]}
         facts = self.reading(places_of(settings))
         reads, tokens = [], []
@@ -197,9 +197,3 @@ def unpenalised(point: Point) -> Point:
 
 def _pick(settings: Json, keys: str) -> Json:
     return {key: settings[key] for key in keys.split()}
-
-
-def _label(place: str) -> str:
-    """A file's name without its suffixes. Not the dataset's name: renaming that reruns nothing."""
-    name = PurePosixPath(split_members(place)[0].removeprefix("builtin:")).name
-    return name.partition(".")[0][:24]

@@ -1,13 +1,12 @@
 """Keeping an output folder sound: one run at a time, no scraps, no truncated files."""
 
 import fcntl
-import json
 from collections.abc import Iterable
 from pathlib import Path
 from typing import IO
 
 from reviewfit.errors import UserError
-from reviewfit.files import PARTIAL_SUFFIX, Json
+from reviewfit.files import PARTIAL_SUFFIX, read_log
 from reviewfit.plan.nodes import Node
 
 _OWN_FOLDERS = ("nodes", "models", "logs", "tables", "figures", "terms", "transfer", "profiles")
@@ -39,19 +38,11 @@ def remove_scraps(output: Path) -> None:
         scrap.unlink(missing_ok=True)
 
 
-def receipt(node: Node) -> Json:
-    """What the node's last job logged: its outputs' sizes, or its error."""
-    try:
-        return dict(json.loads(Path(node.log).read_bytes()))
-    except (OSError, ValueError):
-        return {}
-
-
 def truncated(nodes: Iterable[Node]) -> list[Path]:
     """Outputs that are shorter than when they were written."""
     files = []
     for node in nodes:
-        for output, size in receipt(node).get("sizes", {}).items():
+        for output, size in read_log(node.log).get("sizes", {}).items():
             path = Path(node.outputs.get(output, ""))
             if path.is_file() and path.stat().st_size < size:
                 files.append(path)

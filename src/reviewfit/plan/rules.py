@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from reviewfit.errors import UserError
+from reviewfit.files import read_log
 from reviewfit.plan import recovery, resources
 from reviewfit.plan.code import PACKAGE, code_digest
 from reviewfit.plan.dag import build_dag
@@ -113,9 +114,9 @@ class Rules:
 
     def print_errors(self) -> None:
         """Repeat the failed jobs' sentences, which Snakemake's own account has pushed away."""
-        logs = {node.log: node for node in self.nodes.values() if Path(node.log).is_file()}
-        recent = [node for log, node in logs.items() if Path(log).stat().st_mtime >= self._started]
-        for error in {recovery.receipt(node).get("error"): None for node in recent}:
+        logs = [node.log for node in self.nodes.values() if Path(node.log).is_file()]
+        recent = [log for log in logs if Path(log).stat().st_mtime >= self._started]
+        for error in dict.fromkeys(read_log(log).get("error") for log in recent):
             if error:
                 print(f"\nError: {error}", file=sys.stderr, flush=True)
 

@@ -2,10 +2,9 @@
 
 import json
 import re
-from pathlib import PurePosixPath
 
 from reviewfit.files import Json
-from reviewfit.places import split_members
+from reviewfit.places import short_name
 from reviewfit.plan.survey import look
 
 _SMALL_MEGABYTES, _LARGE_MEGABYTES = 0.5, 200
@@ -66,11 +65,10 @@ def starter_config(place: str, name: str, output: str, text: list[str], label: s
         f"    {key}: {_quoted(value)}" if value else f"    # {key}: COLUMN".ljust(26) + "# detected"
         for key, value in columns.items()
     ]
-    stem = PurePosixPath(split_members(place)[0].removeprefix("builtin:")).name.partition(".")[0]
     return _TEMPLATE.format(
         name=name,
         output=_quoted(output),
-        dataset=_quoted(re.sub(r"\W+", "-", stem)[:40].strip("-") or "reviews"),
+        dataset=_quoted(re.sub(r"\W+", "-", short_name(place)).strip("-") or "reviews"),
         path=_quoted(place),
         columns="\n".join(lines),
         share=0.2 if megabytes < _SMALL_MEGABYTES else 0.1 if megabytes > 20 else 0.15,

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from reviewfit.files import Json
 
 _FEWEST_FOR_LIFT = 1000  # 1% of these is ten reviews
+_FEWEST_GROUPS = 20
 _GIVEAWAY_SHARE = 0.01
 
 NOTES = {
@@ -69,6 +70,9 @@ def dataset_cautions(split: Json, run: Json) -> Iterator[str]:
             f"One group of copies or related reviews holds {split['largest_group']:,} of the "
             f"{split['accounting']['kept']:,} rows, so the split's shares are rough."
         )
+    if (groups := run["test_groups"]) < _FEWEST_GROUPS:
+        trust = "so there are no intervals" if groups == 1 else "so the intervals are too narrow"
+        yield f"The test rows hold only {groups} independent review(s) or group(s), {trust}."
     for lift, others in (("The 1% lift", "negative"), ("The negative class's 1% lift", "positive")):
         if (count := run[f"test_{others}s"]) < _FEWEST_FOR_LIFT:
             yield f"{lift} rests on under ten reviews: 1% of {count:,} {others} test rows."
@@ -96,8 +100,7 @@ def edge_cautions(best: Json, points: Sequence[Json]) -> Iterator[str]:
             yield f"The best {name} is the smallest in its grid. Try a smaller one."
 
 
-def warnings_for(comparison: Json, dataset: str) -> list[str]:
-    """All that should be said beside a dataset's best point."""
-    own = comparison["datasets"][dataset]
-    notes = comparison["points"][own["best"]]["notes"]
-    return [*(NOTES[note] for note in notes if note not in HARMLESS), *own["cautions"]]
+def warnings_for(comparison: Json, point: Json) -> list[str]:
+    """All that should be said beside a winning point."""
+    notes = [NOTES[note] for note in point["notes"] if note not in HARMLESS]
+    return [*notes, *comparison["datasets"][point["settings"]["dataset"]]["cautions"]]

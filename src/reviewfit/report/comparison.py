@@ -25,7 +25,7 @@ def compare(experiment: str, runs: Sequence[Json], splits: dict[str, Json]) -> J
     datasets = {}
     for name, split in splits.items():
         own = [point for point in points if point["settings"]["dataset"] == name]
-        best = max(own, key=merit)
+        best = max(own, key=lambda point: merit(point["runs"]))
         for point in own:
             _pair(point, best)
         baselines = [run["baseline"] for point in own for run in point["runs"]]

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure, SubFigure
 
 from reviewfit.files import Json
 from reviewfit.report import canvas
-from reviewfit.report.points import label, merit, varying
+from reviewfit.report.points import label, merit, points_of, varying
 
 MOST_CURVES = 12
 Named = list[tuple[str, Json]]  # points, each after its label
@@ -27,10 +27,11 @@ def _figure(
         keys = [key for key in comparison["varying"] if key != "dataset"] or ["features"]
         titles, groups = [], []
         for name, dataset in comparison["datasets"].items():
-            own = [
-                p for p in comparison["points"] if p["settings"]["dataset"] == name and wanted(p)
-            ]
-            kept = {id(point) for point in sorted(own, key=merit, reverse=True)[:most]}
+            own = list(filter(wanted, points_of(comparison, name)))
+            kept = {
+                id(point)
+                for point in sorted(own, key=lambda p: merit(p["runs"]), reverse=True)[:most]
+            }
             groups.append(
                 [(label(p["settings"], keys) or "no penalty", p) for p in own if id(p) in kept]
             )

@@ -95,7 +95,8 @@ def _experiment(comparison: Json) -> str:
     sentences = [
         f"In {comparison['experiment']}, terms were",
         unless("ngrams", 1, "n-grams with n up to {}.") or "single words.",
-        unless("phrases", 0, "Collocations ({}) were added by Dunning's likelihood ratio."),
+        unless("phrases", 0, "Collocations ({}) were added by Dunning's likelihood ratio.")
+        * any(p["phrases"] and p["ngrams"] == 1 for p in points),
         unless("stopwords", "none", "Stop words ({}) were removed."),
         unless("stem", "none", "Words were stemmed ({})."),
         unless("min_df", 1, "A term had to be in at least {} training reviews."),

@@ -12,7 +12,7 @@ from reviewfit.report.cautions import copies_sentence, warnings_for
 from reviewfit.report.corpus_profile import account_table, vocabulary_tables
 from reviewfit.report.formats import Table
 from reviewfit.report.methods import methods
-from reviewfit.report.points import best_points, description, overall_best
+from reviewfit.report.points import description, overall_best
 from reviewfit.report.tables import experiment_table, number, span
 from reviewfit.report.transfer import transfer_table
 from reviewfit.scoring.names import METRICS
@@ -80,6 +80,11 @@ def _prose(sentence: str) -> Markup:
     return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(sentence))))
 
 
+def _with_spelling(row: Json) -> str:
+    spelling = row.get("spelling", row["term"])
+    return str(spelling if spelling == row["term"] else f"{spelling} ({row['term']})")
+
+
 def _embedded(svg: bytes) -> str:
     return "data:image/svg+xml;base64," + base64.b64encode(svg).decode()
 
@@ -111,7 +116,7 @@ def _answer(comparisons: list[Json], examples: Json) -> Json:
         "split": split,
         "copies": copies_sentence(split),
         "scores": scores,
-        "warnings": warnings_for(comparison, dataset),
+        "warnings": warnings_for(comparison, point),
         "largest_weight": max(weights, default=1.0),
         "rivals": _rivals(comparisons, dataset, point),
     }
@@ -120,7 +125,9 @@ def _answer(comparisons: list[Json], examples: Json) -> Json:
 def _rivals(comparisons: list[Json], dataset: str, winner: Json) -> Table:
     """Each experiment's best point, on the one split that all share."""
     bests = {
-        c["experiment"]: best_points(c)[dataset] for c in comparisons if dataset in c["datasets"]
+        c["experiment"]: overall_best([c], dataset)[1]
+        for c in comparisons
+        if dataset in c["datasets"]
     }
     rows = []
     for name, point in bests.items():
@@ -150,7 +157,7 @@ def _experiment(
 ) -> Json:
     name = comparison["experiment"]
     lists = [
-        (f"{dataset}, {sign}", [row.get("spelling") or row["term"] for row in own])
+        (f"{dataset}, {sign}", [_with_spelling(row) for row in own])
         for dataset in comparison["datasets"]
         for sign in ("positive", "negative")
         if (own := [row for row in terms[f"{name}-{sign}"] if row["dataset"] == dataset])

@@ -5,6 +5,7 @@ A point is a dict with its `settings`, its `runs` (one for each resample), and t
 
 from collections.abc import Iterable, Sequence
 from pathlib import PurePath
+from statistics import fmean
 from typing import Any
 
 from reviewfit.files import Json
@@ -15,6 +16,10 @@ def varying(settings: Sequence[Json]) -> list[str]:
     return [key for key in settings[0] if any(one[key] != settings[0][key] for one in settings)]
 
 
+def compact(number: float, digits: int = 3) -> str:
+    return f"{number:.{digits}g}".replace("e-0", "e-")
+
+
 def shown(key: str, value: Any) -> str:
     """A setting as people read it."""
     if value is None:
@@ -22,7 +27,7 @@ def shown(key: str, value: Any) -> str:
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, float):
-        return f"{value:.6g}".replace("e-0", "e-")
+        return compact(value, 6)
     if isinstance(value, int):
         return f"{value:,}"
     return PurePath(value).name if key == "stopwords" else str(value)
@@ -50,20 +55,27 @@ def description(point: Json) -> str:
     weights = [
         f"{key} {settings[key]}" for key in ("tf", "scaling", "row_norm") if settings[key] != "none"
     ]
-    penalty = f"{settings['penalty']} penalty, lambda {run['lambda_value']:.3g}".replace(
-        "e-0", "e-"
-    )
+    penalty = f"{settings['penalty']} penalty, lambda {compact(run['lambda_value'])}"
     return (
         f"{model} on {run['n_features']:,} {terms} ({', '.join(weights)}), "
         f"{penalty if run['lambda_value'] else 'no penalty'}, solver {settings['solver']}"
     )
 
 
-def merit(point: Json) -> tuple[bool, float]:
-    """Validation AUC, or test AUC where there is none. A point that diverged comes last."""
-    mean = point["mean"]
-    auc = mean["auc"] if mean["val_auc"] is None else mean["val_auc"]
-    return all(run["status"] != "diverged" for run in point["runs"]), -1 if auc is None else auc
+def merit(runs: Sequence[Json]) -> tuple[bool, float, float]:
+    """Mean validation AUC, or test AUC where there is none; accuracy settles a tie.
+
+    A point that diverged comes last.
+    """
+    part = "val_" if "val_auc" in runs[0] else ""
+    auc, accuracy = (
+        fmean(run.get(part + name, -1) for run in runs) for name in ("auc", "accuracy")
+    )
+    return all(run["status"] != "diverged" for run in runs), auc, accuracy
+
+
+def points_of(comparison: Json, dataset: str) -> list[Json]:
+    return [point for point in comparison["points"] if point["settings"]["dataset"] == dataset]
 
 
 def best_points(comparison: Json) -> dict[str, Json]:
@@ -72,11 +84,10 @@ def best_points(comparison: Json) -> dict[str, Json]:
 
 
 def overall_best(comparisons: Sequence[Json], dataset: str) -> tuple[Json, Json]:
-    """The best point of a dataset over several experiments, after the comparison that holds it."""
-    bests = [(c, best_points(c)[dataset]) for c in comparisons if dataset in c["datasets"]]
+    """A dataset's best point over several experiments, after the comparison that holds it.
 
-    def on_first_split(best: tuple[Json, Json]) -> tuple[bool, float]:
-        run = best[1]["runs"][0]  # the one split that all experiments share
-        return merit({"runs": [run], "mean": {key: run.get(key) for key in ("auc", "val_auc")}})
-
-    return max(bests, key=on_first_split)
+    It is judged on the first split alone: all experiments share that one, and its test rows may
+    validate in the others.
+    """
+    pairs = [(own, point) for own in comparisons for point in points_of(own, dataset)]
+    return max(pairs, key=lambda pair: merit(pair[1]["runs"][:1]))

@@ -25,6 +25,7 @@ _MOST_PRINTED = 40  # rows of one table
 def summary_records(comparisons: Sequence[Json]) -> list[Json]:
     return [
         {"experiment": comparison["experiment"], "resample": run["resample"], **point["settings"]}
+        | {"resamples": comparison["resamples"]}
         | {name: run.get(name) for name in _RESULTS}
         for comparison in comparisons
         for point in comparison["points"]
@@ -52,7 +53,7 @@ def _answer(comparison: Json, point: Json, folder: str) -> str:
     split = comparison["datasets"][dataset]["split"]
     account = split["accounting"]
     scores = [
-        f"{METRICS[metric]} {number(metric, run[metric])} ({span(metric, run)})"
+        f"{METRICS[metric]} {number(metric, run[metric])} ({span(metric, run) or 'no interval'})"
         for metric in ("auc", "rmse", "accuracy")
         if run.get(metric) is not None
     ]
@@ -64,7 +65,7 @@ def _answer(comparison: Json, point: Json, folder: str) -> str:
         + (f" (dropped: {dropped}). " if dropped else ". ")
         + copies_sentence(split),
         *[SYNTHETIC] * account["synthetic"],
-        *(f"Warning: {warning}" for warning in warnings_for(comparison, dataset)),
+        *(f"Warning: {warning}" for warning in warnings_for(comparison, point)),
     ]
     return "\n".join([*map(_wrapped, sentences), f"Model: {PurePath(folder, run['model'])}"])
 

@@ -6,7 +6,7 @@ from string import ascii_lowercase
 from reviewfit.files import Json
 from reviewfit.report.cautions import NOTES, copies_sentence
 from reviewfit.report.formats import Table
-from reviewfit.report.points import shown
+from reviewfit.report.points import compact, points_of, shown
 from reviewfit.scoring.names import METRICS
 
 _MAIN = ("auc", "rmse", "lift", "accuracy")
@@ -32,7 +32,7 @@ def experiment_records(comparison: Json) -> list[Json]:
     records = []
     for name, dataset in comparison["datasets"].items():
         records.append({"predictor": "constant", "dataset": name, **dataset["baseline"]})
-        for point in _points_of(comparison, name):
+        for point in points_of(comparison, name):
             run, statuses = point["runs"][0], {run["status"]: None for run in point["runs"]}
             spread = {f"{metric}_sd": point["sd"][metric] for metric in METRICS}
             records.append(
@@ -62,7 +62,7 @@ def experiment_table(comparison: Json) -> Table:
         cells.append(
             {**({"dataset": name} if "dataset" in keys else {}), first: "constant", **constant}
         )
-        for point in _points_of(comparison, name):
+        for point in points_of(comparison, name):
             strong |= {len(cells)} if point["best"] else set()
             cells.append(_cells(point, keys, letters))
     columns = dict.fromkeys(column for row in cells[1:] for column in row)
@@ -73,10 +73,6 @@ def experiment_table(comparison: Json) -> Table:
     ]
     rows = [[row.get(column, "") for column in header] for row in cells]
     return Table(comparison["experiment"], header, rows, notes, frozenset(strong))
-
-
-def _points_of(comparison: Json, dataset: str) -> list[Json]:
-    return [point for point in comparison["points"] if point["settings"]["dataset"] == dataset]
 
 
 def _cells(point: Json, keys: list[str], letters: dict[str, str]) -> dict[str, str]:
@@ -107,7 +103,7 @@ def _cells(point: Json, keys: list[str], letters: dict[str, str]) -> dict[str, s
 def _size(value: float | None) -> str:
     if value is None:
         return ""
-    return f"{value:,.0f}" if 100 <= value < 1e7 else f"{value:.3g}".replace("e-0", "e-")
+    return f"{value:,.0f}" if 100 <= value < 1e7 else compact(value)
 
 
 def _legend(comparison: Json) -> Iterator[str]:

@@ -31,12 +31,12 @@ def tune(
     problem: Problem,
     solver: str,
     settings: Settings,
-    judge: Callable[[Point], float],
+    judge: Callable[[Point], tuple[float, float]],
     progress: Callable[[str], None] | None = None,
 ) -> Path:
-    """The lambda that `judge` scores highest. Of equal ones, the largest."""
+    """The lambda that `judge` scores highest. Its second number settles ties in the first."""
     top = _largest_useful(problem.data, problem.penalty_name)
-    scores: dict[int, float] = {}
+    scores: dict[int, tuple[float, float]] = {}
     kept: dict[int, Floats] = {}  # the weights of the best and of the latest
 
     def strength(step: int) -> float:
@@ -52,12 +52,12 @@ def tune(
         tolerance = max(settings.tolerance, _PROGRESS * min(distance, 0.1))
         rough = replace(settings, tolerance=tolerance, early_stopping=False)
         point = solve(own, solver, rough, start=start).point
-        scores[step] = judge(point) if np.isfinite(point.objective) else 0.0
+        scores[step] = judge(point) if np.isfinite(point.objective) else (0.0, -np.inf)
         kept[step] = point.weights
         for other in kept.keys() - {step, best()}:
             del kept[other]
         if progress:
-            progress(f"lambda {strength(step):.3g}, validation AUC {scores[step]:.4f}")
+            progress(f"lambda {strength(step):.3g}, validation AUC {scores[step][0]:.4f}")
 
     def walk(stride: int) -> None:
         step, idle = 0, 0
@@ -65,7 +65,8 @@ def tune(
         while abs(step) < _WIDEST and (idle < _LOOK_AHEAD or 0 < step < 3 * _PER_DECADE):
             step, record = step + stride, scores[best()]
             visit(step)
-            idle = 0 if scores[step] > record + _GAIN else idle + 1
+            gain = scores[step][0] - record[0] or scores[step][1] - record[1]
+            idle = 0 if gain > _GAIN else idle + 1
 
     visit(0)
     walk(_STRIDE)
@@ -77,7 +78,7 @@ def tune(
     steps = sorted(scores)
     return Path(
         [strength(step) for step in steps],
-        [scores[step] for step in steps],
+        [scores[step][0] for step in steps],
         strength(best()),
         best() in (steps[0], steps[-1]),
     )

@@ -9,7 +9,7 @@ curvature, and the review's own part is implicit, so that no long review can blo
 import numpy as np
 
 from reviewfit.arrays import Floats, Ints
-from reviewfit.compiled import kernel
+from reviewfit.compiled import inlined, kernel, prefetch
 from reviewfit.solvers.objective import Point
 from reviewfit.solvers.run import Run
 
@@ -18,8 +18,10 @@ _ROWS_AT_ONCE = 512  # consecutive rows, shuffled among themselves, so that read
 # Step sizes, as shares of the one at which an average review's own step would overshoot.
 _FIRST_PACE, _FASTEST_PACE = 0.1, 0.3
 
-# All that a step needs to know of a term lies together, in one cache line.
-_WEIGHT, _STEP, _DRIFT, _SHRINK, _THRESHOLD, _SCALE, _SHIFT, _ZEROED = range(8)
+# What a step needs to know of a term lies together: first what every problem needs, then what only
+# `l1` and shifted columns do. Weights are held multiplied by their columns' scales.
+_WEIGHT, _STEP, _DRIFT, _SHRINK = range(4)
+_THRESHOLD, _SHIFT, _ZEROED = range(3)
 
 
 def minimise(point: Point, run: Run) -> Point:
@@ -65,11 +67,13 @@ def _epoch(point: Point, holders: Floats, pace: float, random: np.random.Generat
     spread = steps * design.height / np.maximum(holders, 1)
     row_shift, column_shift = design.shift or (np.zeros(design.height), np.zeros(design.width))
 
-    terms = np.zeros((design.width, 8))
-    terms[:, _WEIGHT], terms[:, _STEP] = point.weights, steps
-    terms[:, _DRIFT], terms[:, _SHRINK] = spread * point.gradient, 1 / (1 + spread * stiffness)
-    terms[:, _THRESHOLD] = spread * problem.strength if problem.kind == "l1" else 0.0
-    terms[:, _SCALE], terms[:, _SHIFT] = design.column_scale, column_shift
+    scale = np.where(free, design.column_scale, 1.0)
+    terms = [point.weights * scale, steps * scale**2, spread * point.gradient * scale]
+    table = np.stack([*terms, 1 / (1 + spread * stiffness)], axis=1)
+    extras = np.zeros((design.width if design.shift or problem.kind == "l1" else 0, 3))
+    if extras.size:
+        extras[:, _THRESHOLD] = spread * np.abs(scale) * problem.strength * (problem.kind == "l1")
+        extras[:, _SHIFT] = column_shift / scale
     # The intercept, its step, shift · w, the steps' norm of the shift, and the pending dense step.
     shared = np.array([point.intercept, rate / curvature.total, column_shift @ point.weights, 0, 0])
     shared[3] = column_shift**2 @ steps
@@ -78,10 +82,12 @@ def _epoch(point: Point, holders: Floats, pace: float, random: np.random.Generat
     for choice in random.permutation(len(stretches)).tolist():
         block, first = stretches[choice]
         order = first + random.permutation(min(_ROWS_AT_ONCE, block.starts.size - first))
-        scale, shift, anchor = (v[block.rows] for v in (design.row_scale, row_shift, anchors))
-        _visit(*block.entries, design.tf, order, scale, shift, anchor, terms, shared, logistic)
-    weights = terms[:, _WEIGHT] + shared[4] * steps * column_shift
-    return np.where(terms[:, _ZEROED] > 0, 0.0, weights)
+        factor, shift, anchor = (v[block.rows] for v in (design.row_scale, row_shift, anchors))
+        _visit(
+            *block.entries, design.tf, order, factor, shift, anchor, table, extras, shared, logistic
+        )
+    weights = table[:, _WEIGHT] / scale + shared[4] * steps * column_shift
+    return np.where(extras[:, _ZEROED] > 0, 0.0, weights) if extras.size else weights
 
 
 @kernel
@@ -95,42 +101,58 @@ def _visit(
     row_scale: Floats,
     row_shift: Floats,
     anchors: Floats,
-    terms: Floats,
+    table: Floats,
+    extras: Floats,
     shared: Floats,
     logistic: bool,
 ) -> None:
     """Step through rows. A shift moves every weight, so that part of each step is kept pending."""
     intercept, intercept_step, shift_dot, shift_norm, pending = shared
-    for row in order:
+    for turn, row in enumerate(order):
+        following = order[min(turn + 1, order.size - 1)]
+        for at in range(starts[following], stops[following], np.uint64(16)):
+            prefetch(columns, at)
+            prefetch(counts, at)
         score = reach = cross = 0.0
         for at in range(starts[row], stops[row]):
-            j = columns[at]
-            value = tf[counts[at]] * row_scale[row] * terms[j, _SCALE]
-            step, shift = terms[j, _STEP], terms[j, _SHIFT]
-            old = terms[j, _WEIGHT] + pending * step * shift
-            new = old - terms[j, _DRIFT]
-            new -= max(min(new, terms[j, _THRESHOLD]), -terms[j, _THRESHOLD])
-            new *= terms[j, _SHRINK]
-            terms[j, _WEIGHT] += new - old
-            terms[j, _ZEROED] = (new == 0) & (terms[j, _THRESHOLD] > 0)
-            shift_dot += shift * (new - old)
-            score += value * new
-            reach += value * value * step
-            cross += value * step * shift
-        own_shift = row_shift[row]
-        score += intercept - own_shift * shift_dot
-        reach += intercept_step + own_shift * (own_shift * shift_norm - 2 * cross)
-        change = score - anchors[row]
+            j, value = columns[at], tf[counts[at]]
+            if extras.size:
+                weight, moved = _drift_with_extras(table, extras, j, pending)
+                shift_dot += extras[j, _SHIFT] * moved
+                cross += value * table[j, _STEP] * extras[j, _SHIFT]
+            else:
+                weight = (table[j, _WEIGHT] - table[j, _DRIFT]) * table[j, _SHRINK]
+                table[j, _WEIGHT] = weight
+            score += value * weight
+            reach += value * value * table[j, _STEP]
+        factor, own_shift = row_scale[row], row_shift[row]
+        score = factor * score + intercept - own_shift * shift_dot
+        reach = factor**2 * reach + intercept_step
+        reach += own_shift * (own_shift * shift_norm - 2 * factor * cross)
         slope = _logistic_secant(score, anchors[row]) if logistic else 2.0
-        pull = slope * change / (1 + slope * reach)
+        pull = slope * (score - anchors[row]) / (1 + slope * reach)
         for at in range(starts[row], stops[row]):
-            j = columns[at]
-            value = tf[counts[at]] * row_scale[row] * terms[j, _SCALE]
-            terms[j, _WEIGHT] -= pull * value * terms[j, _STEP]
+            table[columns[at], _WEIGHT] -= (
+                pull * factor * tf[counts[at]] * table[columns[at], _STEP]
+            )
         intercept -= pull * intercept_step
         pending += pull * own_shift
-        shift_dot += pull * (own_shift * shift_norm - cross)
+        shift_dot += pull * (own_shift * shift_norm - factor * cross)
     shared[0], shared[2], shared[4] = intercept, shift_dot, pending
+
+
+@inlined
+def _drift_with_extras(
+    table: Floats, extras: Floats, j: int, pending: float
+) -> tuple[float, float]:
+    """Apply a term's share of the full gradient and penalty. Returns its weight, and the change."""
+    old = table[j, _WEIGHT] + pending * table[j, _STEP] * extras[j, _SHIFT]
+    new = old - table[j, _DRIFT]
+    new -= max(min(new, extras[j, _THRESHOLD]), -extras[j, _THRESHOLD])
+    new *= table[j, _SHRINK]
+    table[j, _WEIGHT] += new - old
+    extras[j, _ZEROED] = (new == 0) & (extras[j, _THRESHOLD] > 0)
+    return new, new - old
 
 
 @kernel

@@ -24,18 +24,21 @@ def run(job: Job) -> None:
         return Scored(parts.y[rows], scores[rows], parts.midpoint, facts["loss"] == "logistic")
 
     test, validation = scored(TEST), scored(VALIDATION)
+    groups = parts.group[parts.part == TEST]
     result: Json = {
+        "test_groups": np.unique(groups).size,
         "baseline": replace(test, scores=np.full(test.y.size, facts["constant_score"])).metrics(),
         "test_positives": int((test.y > parts.midpoint).sum()),
         "test_negatives": int((test.y < parts.midpoint).sum()),
     }
     if np.isfinite(scores[held_out]).all():  # a fit that blew up keeps its row, without numbers
-        replicates = bootstrap(test, parts.group[parts.part == TEST])
         result |= test.metrics()
-        for name, values in replicates.items():
-            result[f"{name}_low"], result[f"{name}_high"] = interval(values) or (None, None)
         if validation.y.size:
             result |= {f"val_{name}": value for name, value in validation.metrics().items()}
-        result["auc_replicates"] = replicates["auc"].tolist()
+        if result["test_groups"] > 1:
+            replicates = bootstrap(test, groups)
+            for name, values in replicates.items():
+                result[f"{name}_low"], result[f"{name}_high"] = interval(values) or (None, None)
+            result["auc_replicates"] = replicates["auc"].tolist()
         result["roc"] = [rates.round(5).tolist() for rates in test.curve()]
     write_json(job.output("result"), facts | result)

@@ -35,7 +35,6 @@ def run(job: Job) -> None:
         "loss": data.loss_name,
         "n_features": matrices.width,
         "terms_available": matrices.header["ranked"],
-        "training_rows": data.y.size,
         "lambda_value": point.problem.strength,
         "status": solution.status,
         "iterations": solution.iterations,
@@ -63,9 +62,10 @@ def _solve(job: Job, matrices: Matrices) -> tuple[Solution, Json]:
         problem = Problem(data, asked["penalty"])
         midpoint = matrices.parts.midpoint if data.loss.quadratic else 0.5
 
-        def judge(point: Point) -> float:
-            scored = Scored(validation.y, validation.design.dot(point.weights), midpoint, False)
-            return float(scored.roc(np.ones((1, validation.y.size))).auc()[0])
+        def judge(point: Point) -> tuple[float, float]:
+            scores = validation.design.dot(point.weights) + point.intercept
+            roc = Scored(validation.y, scores, midpoint, False).roc(np.ones((1, scores.size)))
+            return float(roc.auc()[0]), -validation.loss.mean(validation.y, scores)
 
         path = tune(problem, asked["solver"], settings, judge, job.progress)
         strength = path.best  # fitted afresh below, as if the config had named it
@@ -119,8 +119,7 @@ def _model(job: Job, matrices: Matrices, point: Point, coverage: float) -> Model
     if matrices.binned:
         rare = pa.array([RARE], terms.type)
         terms, spellings = pa.concat_arrays([rare, terms]), pa.concat_arrays([rare, spellings])
-        everyone = np.ones(matrices.columns.values.height, bool)
-        reviews = np.r_[int(matrices.columns.holding(everyone)[0]), reviews]
+        reviews = np.r_[int(matrices.columns.document_frequency[0]), reviews]
     facts = matrices.parts.facts
     return Model(
         terms=terms,

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
 import pyarrow as pa
 
 from reviewfit.arrays import Bools, Ints
@@ -45,12 +46,12 @@ class Matrices:
 
     @cached_property
     def _training(self) -> tuple[list[Block], Ints]:
-        return self.sliced(self.fitted_rows(TRAIN))
+        return self.sliced(self.parts.part == TRAIN)
 
     @cached_property
     def columns(self) -> Columns:
         values = unscaled(self.job.settings["tf"], self.width)
-        y, midpoint = self.parts.y[self.fitted_rows(TRAIN)], self.parts.midpoint
+        y, midpoint = self.parts.y[self.parts.part == TRAIN], self.parts.midpoint
         return Columns(values.design(*self._training, self.job.threads), y > midpoint, y < midpoint)
 
     @cached_property
@@ -60,7 +61,9 @@ class Matrices:
 
     def data(self, part: int) -> Data:
         rows, loss = self.fitted_rows(part), self.job.settings["loss"]
-        counts = self._training if part == TRAIN else self.sliced(rows)
+        counts = (
+            self._training if np.array_equal(rows, self.parts.part == TRAIN) else self.sliced(rows)
+        )
         y = self.parts.y[rows]
         targets = (y > self.parts.midpoint) * 1.0 if loss == "logistic" else y
         return Data(self.weighting.design(*counts, self.job.threads), targets, loss)

@@ -1,12 +1,10 @@
 """What the study ran on and with, and what each node cost."""
 
-import json
 import platform
 from importlib.metadata import version
-from pathlib import Path
 
 from reviewfit import __version__
-from reviewfit.files import Json, read_json, write_json, write_text
+from reviewfit.files import read_json, read_log, write_json, write_text
 from reviewfit.report.formats import csv_text
 from reviewfit.stages.job import Job
 
@@ -25,13 +23,6 @@ def run(job: Job) -> None:
     }
     write_json(job.output("provenance"), provenance, indent=2)
     timings = [
-        {"rule": rule, "node": name, **_costs(log)} for rule, name, log in job.settings["logs"]
+        {"rule": rule, "node": name, **read_log(log)} for rule, name, log in job.settings["logs"]
     ]
     write_text(job.output("timings"), csv_text(timings, ["rule", "node", *_COSTS]))
-
-
-def _costs(log: str) -> Json:
-    try:
-        return dict(json.loads(Path(log).read_bytes()))
-    except (OSError, ValueError):  # logs may be deleted without harm
-        return {}

@@ -22,7 +22,6 @@ def run(job: Job) -> None:
     columns = {
         "term": terms.take(listed, axis=0),
         "reviews": vocabulary.document_frequency[listed],
-        "score": np.pad(ranking.scores, (0, ranking.common.size)),
     }
     facts = {"ranked": ranking.ranked.size, "words": header["words"], "wording": wording}
     write_table(job.output("ranking"), columns, facts)

@@ -41,7 +41,7 @@ def run(job: Job) -> None:
         spellings = usual_spellings(words, pa.concat_arrays(dictionaries), word_of, uses)
 
     header = {"stopwords": wording.stopwords, "stem": wording.stem, "words": len(words)}
-    header |= {"order": settings["order"], "class_sizes": vocabulary.class_sizes.tolist()}
+    header |= {"class_sizes": vocabulary.class_sizes.tolist()}
     terms = {"term": vocabulary.terms, "uses": vocabulary.uses, "by_class": vocabulary.by_class}
     write_table(job.output("terms"), terms, header)
     write_table(job.output("words"), {"word": words, "spelling": spellings})

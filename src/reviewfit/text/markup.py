@@ -8,11 +8,12 @@ URL = "<url>"
 
 _BLOCKS = "p|div|li|ul|ol|h[1-6]|hr|tr|table|tbody|thead|blockquote|pre|body|html|center|dl|dd|dt"
 _INLINE = "a|b|i|u|s|em|strong|span|font|sub|sup|small|big|code|strike|del|ins|mark|cite|abbr|tt|q"
-_SPACING = "br|td|th|img|input|iframe|video|source|meta|link"
-# Only real tags with name=value attributes, so that `I <3 it` and `<a great read>` stay text.
+_SPACING = "br|td|th|img|input|iframe|video|source|meta|link|script|style|o:p"
+_ATTRIBUTE = r"""\s+[\w:-]+\s*=\s*(?:"[^"<>]*"|'[^'<>]*'|[^\s"'<>]+)"""
+# Only real tags, whose first attribute has a value, so that `<a great read>` stays text.
 _TAG = re.compile(
     rf"""</?(?:(?P<block>{_BLOCKS})|(?P<spacing>{_SPACING})|{_INLINE})
-    (?:\s+[\w:-]+\s*=\s*(?:"[^"<>]*"|'[^'<>]*'|[^\s"'<>]+))*+\s*/?>""",
+    (?:{_ATTRIBUTE}(?:{_ATTRIBUTE}|\s+[\w-]+)*+)?\s*/?>|<!--[^<>]*-->""",
     re.IGNORECASE | re.VERBOSE,
 )
 # `html.unescape` alone would also read the `&not` of `this&nothing`.
@@ -31,7 +32,9 @@ def plain(text: str) -> str:
     if "&" in text:
         text = _ENTITY.sub(_in_place_of_entity, text)
     if not text.isascii():
-        text = unicodedata.normalize("NFKC", _INVISIBLE.sub("", text)).replace("’", "'")
+        text = text.replace("´", "'")  # often typed for an apostrophe; NFKC would make it a space
+        text = unicodedata.normalize("NFKC", _INVISIBLE.sub("", text))
+        text = text.replace("’", "'")
     if "://" in text or "ww." in text.lower():
         text = _ADDRESS.sub(URL, text)
     return text

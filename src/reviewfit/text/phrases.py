@@ -4,31 +4,42 @@ import numpy as np
 
 from reviewfit.arrays import Floats, Ints
 
+_PAIRS_AT_ONCE = 1 << 14
+
+
+def information(both: Floats, first: Floats, second: Floats | float, total: float) -> Floats:
+    """Σ O ln(O/E) of 2x2 tables, given by one cell, its two margins and the total.
+
+    The cells are added in pairs, so that mirrored tables score exactly the same.
+    """
+
+    def cell(seen: Floats, row: Floats, column: Floats | float) -> Floats:
+        ratio = np.divide(seen * total, row * column, out=np.ones_like(seen), where=seen > 0)
+        return np.asarray(seen * np.log(ratio))
+
+    rest = total - first
+    present = cell(both, first, second) + cell(first - both, first, total - second)
+    absent = cell(second - both, rest, second) + cell(rest - second + both, rest, total - second)
+    return np.asarray(present + absent)
+
 
 def likelihood_ratio(pairs: Ints, uses: Ints) -> Floats:
     """G² of each bigram's table (first word is a) x (second word is b), over all uses of bigrams.
 
     It is 0 for a pair that is seen no more often than chance.
     """
-    both = uses.astype(np.float64)
-    total = both.sum()
-    first, second = (np.bincount(words, both)[words] for words in pairs.T)
-
-    def cell(seen: Floats, row: Floats, column: Floats) -> Floats:
-        ratio = np.divide(seen * total, row * column, out=np.ones_like(seen), where=seen > 0)
-        return np.asarray(seen * np.log(ratio))
-
-    same = cell(both, first, second) + cell(
-        total - first - second + both, total - first, total - second
-    )
-    mixed = cell(first - both, first, total - second) + cell(second - both, total - first, second)
-    return np.where(both * total > first * second, 2 * (same + mixed), 0.0)
+    both, total = uses.astype(np.float64), float(uses.sum())
+    margins = [np.bincount(words, both) for words in pairs.T]
+    for start in range(0, both.size, _PAIRS_AT_ONCE):  # in place: there may be tens of millions
+        some = slice(start, start + _PAIRS_AT_ONCE)
+        first, second = margins[0][pairs[some, 0]], margins[1][pairs[some, 1]]
+        likely = both[some] * total > first * second
+        both[some] = 2 * information(both[some], first, second, total) * likely
+    return both
 
 
-def best_phrases(pairs: Ints, uses: Ints, count: int) -> tuple[Ints, Floats]:
-    """The places and ratios of the `count` best pairs. Equal ratios keep the pairs' order."""
-    ratios = likelihood_ratio(pairs, uses)
+def best_phrases(ratios: Floats, count: int) -> Ints:
+    """The places of the `count` highest ratios above 0. Equal ones keep their order."""
     floor = np.partition(ratios, -count)[-count] if ratios.size > count else 0.0
     contenders = np.flatnonzero((ratios >= floor) & (ratios > 0))
-    best = contenders[np.argsort(-ratios[contenders], kind="stable")[:count]]
-    return best, ratios[best]
+    return contenders[np.argsort(-ratios[contenders], kind="stable")[:count]]

@@ -1,5 +1,6 @@
 """Texts in, numbered tokens out."""
 
+import re
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -81,7 +82,9 @@ def _cut(texts: pa.LargeStringArray, dictionary: Dictionary) -> _Slice:
 
 def _expand(texts: pa.LargeStringArray, dictionary: Dictionary) -> _Slice:
     """Each term as it is, `count` times. Terms with `_` are bigrams, and add nothing to length."""
-    rows = [[pair.rpartition(":") for pair in text.split()] for text in texts.to_pylist()]
+    rows = [
+        [pair.rpartition(":") for pair in re.findall("[^ \t]+", text)] for text in texts.to_pylist()
+    ]
     terms = pa.array([term for row in rows for term, _, _ in row], pa.large_string())
     counts = np.array([int(count) for row in rows for _, _, count in row], np.int64)
     data, offsets = string_bytes(terms)

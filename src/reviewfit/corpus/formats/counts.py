@@ -17,7 +17,7 @@ from reviewfit.corpus.records import (
 )
 
 _MARK = "#label#:"
-_LINE = rf"^([^ \t]+:[0-9]+[ \t]+)*{_MARK}[^ \t]*$"
+_LINE = rf"^([^ \t]+:[0-9]{{1,6}}[ \t]+)*{_MARK}[^ \t]*$"  # a larger count is damage
 
 
 def is_counts(document: Document) -> bool:

@@ -1,0 +1,54 @@
+"""Texts in memory to counts in memory, beside CountVectorizer: python counting.py REVIEWS.jsonl."""
+
+import sys
+import time
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.json
+from peer import count
+
+from reviewfit.compiled import in_order
+from reviewfit.features.vocabulary import build_vocabulary
+from reviewfit.text.counts import Counter, counts_schema
+from reviewfit.text.dictionary import Dictionary
+from reviewfit.text.lexicon import Wording, merge_dictionaries
+from reviewfit.text.tokens import tokenize
+
+
+def our_count(chunks):
+    """What the `tokenize`, `vocab` and `count` stages compute, as two shards on two threads."""
+
+    def shard(own):
+        dictionary = Dictionary()
+        return [tokenize(chunk, dictionary) for chunk in own], dictionary.words
+
+    tokens, dictionaries = zip(*in_order(shard, (chunks[::2], chunks[1::2]), 2), strict=True)
+    words, maps = merge_dictionaries(dictionaries, Wording())
+    batches = [(batch, own) for some, own in zip(tokens, maps, strict=True) for batch in some]
+    everyone = np.zeros(sum(map(len, chunks)), np.int8)
+    terms = build_vocabulary(batches, everyone, len(words), 1, threads=2).terms
+    counter = Counter(terms, len(words), Wording(), binned=False)
+    schema = counts_schema(max(np.max(batch["length"]) for batch, _ in batches))
+    return list(in_order(lambda b: counter.count(*b, np.ones(len(b[0]), bool), schema), batches, 2))
+
+
+def timed(function, argument):
+    started = time.perf_counter()
+    result = function(argument)
+    return time.perf_counter() - started, result
+
+
+def main(source):
+    options = pyarrow.json.ReadOptions(block_size=1 << 23)
+    texts = pyarrow.json.read_json(source, options)["text"].cast(pa.large_string())
+    our_count([texts.chunk(0)] * 2)  # load the kernels
+    ours, counts = timed(our_count, texts.chunks)
+    entries = sum(len(batch["columns"].values) for batch in counts)
+    theirs, matrix = timed(count, texts.to_pylist())
+    print(f"text to counts: {ours:.1f} s against {theirs:.1f} s, {theirs / ours:.1f}x")
+    print(f"entries: {entries:,} against {matrix.nnz:,}")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
