@@ -17,7 +17,7 @@ every_release = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: 
 @every_release
 def test_its_model_gives_the_same_scores(release):
     expected = json.loads((release / "scores.json").read_text(encoding="utf-8"))
-    scores = reviewfit.load(release / "model.arrow").predict(expected)
+    scores = reviewfit.load(release / "model.arrow").predict(list(expected))
     assert scores.tolist() == pytest.approx(list(expected.values()), rel=1e-12)
 
 

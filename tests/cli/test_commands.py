@@ -70,7 +70,8 @@ def test_predict_refuses_what_is_no_model_and_never_overwrites_its_input(models,
     path = write_reviews(tmp_path / "new.csv", [["fine"]], ["text"])
     assert main(["predict", models[0], path, "-o", path]) == main(["predict", path, path]) == 1
     assert (tmp_path / "new.csv").read_text().split() == ["text", "fine"]
-    assert "is an input" in capsys.readouterr().err
+    errors = capsys.readouterr().err
+    assert "is an input" in errors and "is not a model" in errors and "delete" not in errors
 
 
 def test_explain_prints_lines_that_add_up(models, capsys):
@@ -126,3 +127,11 @@ def test_run_reports_bad_input_in_one_sentence(tmp_path):
     errors = [line for line in ran.stderr.splitlines() if not line.startswith(("[", "The study's"))]
     assert (ran.returncode, len(errors)) == (1, 1)
     assert "`stars`" in errors[0]
+
+
+def test_a_dry_run_writes_no_config_and_a_misplaced_file_is_named(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    assert main(["run", "builtin:sample", "-o", "other", "-n", "--quiet", "all"]) == 0
+    assert not (tmp_path / "other").exists()
+    assert main(["run", "-n", "builtin:sample"]) == 1
+    assert "Put FILE before" in capsys.readouterr().err

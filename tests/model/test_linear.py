@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 from studies import compute, stored
@@ -89,6 +90,6 @@ def test_predict_takes_any_iterable_with_gaps_but_not_one_string(study):
     model = study[1][0]
     assert model.predict(iter(["", None, np.nan])).tolist() == [model.intercept] * 3
     assert model.predict([]).size == 0
-    for bad in ("one text", [3]):
+    for bad in ("one text", [3], pd.DataFrame({"text": ["good"]})):
         with pytest.raises(reviewfit.UserError):
             model.predict(bad)

@@ -1,5 +1,7 @@
+import re
+
 import pytest
-from studies import SAMPLE
+from studies import ROOT, SAMPLE
 
 from reviewfit.errors import UserError
 from reviewfit.features.selection import SCORES
@@ -125,6 +127,8 @@ def test_the_config_offers_exactly_what_is_built(key, table):
     with pytest.raises(UserError) as refusal:
         study_of({key: "?"})
     assert set(str(refusal.value).partition("one of ")[2].rstrip(".").split(", ")) == set(table)
+    (row,) = re.findall(rf"^\| `{key}` \|.*", (ROOT / "docs/config.md").read_text(), re.MULTILINE)
+    assert set(re.findall(r"`(\w+)`", row)) == {key, *table}
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 import shutil
 import subprocess
+from dataclasses import replace
 
 import pytest
 
@@ -38,11 +39,13 @@ def test_markdown_shows_text_as_it_is():
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
-def test_a_latex_table_compiles_without_packages(tmp_path):
-    (tmp_path / "table.tex").write_text(latex(TABLE))
+@pytest.mark.parametrize("packages", ["", r"\usepackage{graphicx}"])
+def test_a_latex_table_compiles_and_with_graphicx_fits(tmp_path, packages):
+    (tmp_path / "table.tex").write_text(latex(replace(TABLE, header=["wide " * 40, "‖w‖₂"])))
     body = r"\begin{document}\begin{table}\centering\input{table}\end{table}\end{document}"
-    (tmp_path / "paper.tex").write_text(r"\documentclass{article}" + body)
+    (tmp_path / "paper.tex").write_text(r"\documentclass{article}" + packages + body)
     ran = subprocess.run(
         ["pdflatex", "-halt-on-error", "paper"], cwd=tmp_path, capture_output=True, input=b""
     )
     assert ran.returncode == 0, ran.stdout
+    assert (b"Overfull" in ran.stdout) == (not packages)

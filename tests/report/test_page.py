@@ -58,7 +58,7 @@ def test_reviews_and_names_stay_text(page):
     assert page.title() == f"Learning from reviews: {NAME}"
     assert (page.locator("script").count(), page.locator("svg").count()) == (1, 0)
     assert ATTACK in page.locator(".error .text").first.inner_text()
-    assert page.locator("#terms .negative blockquote mark").first.text_content() == "bad"
+    assert "bad" in page.locator("#terms .negative blockquote mark").all_text_contents()
     assert page.locator(".error mark.positive").count() > 0
 
 

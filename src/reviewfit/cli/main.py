@@ -43,4 +43,5 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"Error: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
+        print("\nInterrupted. Finished work is kept.", file=sys.stderr)
         return 130

@@ -97,7 +97,7 @@ def _write_scores(model: Model, reading: Reading, output: TextIO) -> list[str]:
         progress(f"{rows:,} rows")
     text = ", ".join(reading.facts["text"] or [])
     remarks = [
-        f"Scored {rows:,} rows{f', with the text in `{text}`' * bool(text)}.",
+        f"Scored {rows:,} rows{f', with the text in column `{text}`' * bool(text)}.",
         *reading.facts["notes"],
     ]
     remarks += [f"Rows noted as {note}: {count:,}." for note, count in tally.items()]

@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import sys
+import tempfile
 from collections import deque
 from collections.abc import Iterable
 from pathlib import Path
@@ -33,6 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "option, such as -n or --config data=PATH, goes to Snakemake."
     )
     parser.add_argument("--configfile", metavar="F", help=f"a study; default: ./{CONFIG}")
+    parser.add_argument("-o", "--output", metavar="FOLDER", help=f"for FILE; default: {_OUTPUT}")
     add_column_arguments(parser)
 
 
@@ -46,23 +48,35 @@ def main(arguments: argparse.Namespace) -> int:
         )
     if place and place.lower().endswith((".yaml", ".yml")):
         raise UserError(f"{place} looks like a config. Run it with `--configfile {place}`.")
-    if not place and (arguments.text or arguments.label):
+    if place and {"-n", "--dry-run", "--dryrun"} & {*options}:
+        with tempfile.TemporaryDirectory() as scratch:  # a dry run leaves a saved config alone
+            Path(scratch, CONFIG).write_text(_starter(place, arguments)[1], encoding="utf-8")
+            return _snakemake(Path(scratch, CONFIG), options)
+    if place:
+        return _snakemake(_write_config(*_starter(place, arguments)), options)
+    if arguments.text or arguments.label or arguments.output:
         raise UserError(
-            "`--text` and `--label` go with a file of reviews. A config has its own keys."
+            "`--text`, `--label` and `--output` go with FILE. A config has its own keys."
         )
-    config = _write_config(place, arguments) if place else Path(arguments.configfile or CONFIG)
+    if options and not arguments.configfile:
+        raise UserError("Put FILE before Snakemake's options, or name a study with `--configfile`.")
+    config, saved = Path(arguments.configfile or CONFIG), Path(_OUTPUT, CONFIG)
     if not config.is_file():
-        raise UserError(
-            f"There is no config at {config}. Name a file of reviews, or write a config with "
-            "`reviewfit init`."
+        cure = (
+            f"use `--configfile {saved}`" if saved.is_file() else "write one with `reviewfit init`"
         )
+        raise UserError(f"There is no config at {config}. Name a file of reviews, or {cure}.")
     return _snakemake(config, options)
 
 
-def _write_config(place: str, arguments: argparse.Namespace) -> Path:
+def _starter(place: str, arguments: argparse.Namespace) -> tuple[Path, str]:
+    """Where the config for a file of reviews belongs, and its text."""
+    path = Path(arguments.output or _OUTPUT, CONFIG)
+    return path, starter_config(place, str(path), str(path.parent), arguments.text, arguments.label)
+
+
+def _write_config(path: Path, config: str) -> Path:
     """Save the config beside the results. One that differs is kept, as it may hold edits."""
-    path = Path(_OUTPUT, CONFIG)
-    config = starter_config(place, str(path), _OUTPUT, arguments.text, arguments.label)
     with claim(path.parent):
         if path.exists() and path.read_text(encoding="utf-8") != config:
             names = (path.with_suffix(f".{number}.yaml") for number in range(1, sys.maxsize))
@@ -110,6 +124,8 @@ def _follow(lines: Iterable[str]) -> tuple[bool, deque[str]]:
             sys.stderr.write(line)
         elif line.startswith("Error: "):
             errors[line] = None
+        elif "__main__.py: error: " in line:  # without the pages of usage before it
+            errors[f"Error: Snakemake says: {line.partition(': error: ')[2]}"] = None
         idle |= line.startswith("Nothing to be done")
     if idle:
         print("Everything is up to date.")

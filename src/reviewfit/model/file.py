@@ -42,12 +42,25 @@ def save_model(model: Model, path: Path) -> None:
 
 def load_model(path: str | PathLike[str]) -> Model:
     path = Path(path)
-    hint = "A study's summary.csv gives each model's path, under the study's output folder."
     if not path.is_file():
+        nearby = [
+            found
+            for depth in ("*", "*/*")
+            for f in Path().glob(depth)
+            if (found := f / path).is_file()
+        ]
+        hint = (
+            f"Did you mean {nearby[0]}?"
+            if nearby
+            else "Paths in summary.csv start at the study's output folder."
+        )
         raise UserError(f"There is no model file at {path}. {hint}")
-    table, header = read_table(path)
-    if header.get("kind") != "model":
-        raise UserError(f"{path} is not a model. {hint}")
+    with path.open("rb") as file:
+        table, header = read_table(path) if file.read(6) == b"ARROW1" else (None, {})
+    if table is None or header.get("kind") != "model":
+        raise UserError(
+            f"{path} is not a model. A study saves its models in models/, and MODEL comes first."
+        )
     weights, scale, shift = (
         column(table, name)[: header["features"]].copy() for name in ("weight", "scale", "shift")
     )

@@ -1,6 +1,6 @@
 """A fitted model, and the scores that it gives to new text."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -67,8 +67,8 @@ class Model:
 
     def predict(self, texts: Iterable[str | None]) -> Floats:
         """The score of each text: stars for the squared loss, log odds for the logistic loss."""
-        if isinstance(texts, str):
-            raise UserError("`predict` takes a list of texts. Put a single text in a list.")
+        if isinstance(texts, str | Mapping) or getattr(texts, "ndim", 1) != 1:
+            raise UserError("`predict` takes a list or column of texts, not one text or a table.")
         remaining = iter(texts)
         scores: list[Floats] = [np.zeros(0)]
         while batch := list(islice(remaining, _TEXTS_AT_ONCE)):

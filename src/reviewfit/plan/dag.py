@@ -30,13 +30,14 @@ def build_dag(study: Study, found: Mapping[str, Found]) -> Nodes:
     examples = [_examples(plan, name, comparisons) for name in used if by_dataset[name]]
 
     inputs = {"config": config["config"], "comparisons": _all(comparisons, "comparison")}
-    summary = plan.add("summary", "", {}, inputs)
+    transfers = [node["csv"] for node in drawn if node.rule == "transfer"]
+    summary = plan.add("summary", "", {}, {**inputs, "transfers": transfers})
     page: Json = {
         "profiles": [node["json"] for node in profiles],
         "profile_figures": [node["svg"] for node in profiles],
         "examples": [node["examples"] for node in examples],
         "figures": [node["svg"] for node in drawn if node.rule == "figures"],
-        "transfers": [node["csv"] for node in drawn if node.rule == "transfer"],
+        "transfers": transfers,
         "terms": [path for node in drawn if node.rule == "terms" for path in _term_lists(node)],
     }
     report = plan.add("report", "", {}, {**inputs, **page})

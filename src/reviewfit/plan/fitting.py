@@ -171,8 +171,12 @@ class Fitting:
         inputs = {**matrix.inputs, "words": matrix.vocab["words"]}
         if str(point.strength).endswith("auto"):
             inputs["unpenalised"] = self.fit(unpenalised(point), resample)["facts"]
+        unusual = [word for word in (point.scaling, point.loss) if word not in ("none", "squared")]
+        kind = "".join(f"{word}-" for word in unusual)
         penalty = f"{point.penalty}-{point.strength}" if point.strength else "plain"
-        label = f"{self.corpus(point.dataset).label}-{point.features}-{penalty}-{point.solver}"
+        label = (
+            f"{self.corpus(point.dataset).label}-{point.features}-{kind}{penalty}-{point.solver}"
+        )
         return self.keyed("fit", label, asked, inputs, megabytes=matrix.vocab.megabytes)
 
     def evaluate(self, point: Point, resample: int) -> Node:

@@ -71,6 +71,7 @@ def _strength(value: Any) -> float | str:
     number = _as_number(multiple[1] if multiple else value)
     if number is None or number < 0:
         hint = suggestion(str(value), ["auto", "tune"]) if str(value).isalpha() else ""
+        hint += " Put a list in brackets." * ("," in str(value))
         raise ValueError(f"it must be a number of 0 or more, `auto`, `K*auto` or `tune`.{hint}")
     if not multiple or number == 0:
         return abs(number)

@@ -27,7 +27,8 @@ NOTES = {
     "path_edge": "`tune` found its best lambda at the end of the widest range that it searches.",
     "all_terms": "There are fewer terms than `features` asks for, so all are used.",
     "all_zero": "Every weight is 0: the model is the constant.",
-    "no_better": "No better than the constant: AUC is within chance, or RMSE is not lower.",
+    "chance": "No better than the constant: the AUC's interval reaches 0.5.",
+    "high_rmse": "No better than the constant in RMSE.",
 }
 HARMLESS = {"stopped_early", "all_terms"}
 
@@ -41,13 +42,16 @@ def point_notes(settings: Json, run: Json) -> list[str]:
         "all_terms": settings["features"] != "all"
         and settings["features"] > run["terms_available"],
         "all_zero": run["weight_norm"] == 0,
-        "no_better": (low is not None and low <= 0.5) or (rmse and rmse >= run["baseline"]["rmse"]),
+        "chance": low is not None and low <= 0.5,
+        "high_rmse": rmse and rmse >= run["baseline"]["rmse"],
     }
     return [note for note, true in applies.items() if true]
 
 
 def copies_sentence(split: Json) -> str:
     kind = "exact or near" if split["near_copies_sought"] else "exact"
+    if not split["copies"]:
+        return f"No {kind} copies were found."
     found = f"{split['copies']:,} reviews are {kind} copies of another"
     if split["rules"]["duplicates"] == "drop":
         return f"{found}, and were dropped."
@@ -73,13 +77,13 @@ def dataset_cautions(split: Json, run: Json) -> Iterator[str]:
     if (groups := run["test_groups"]) < _FEWEST_GROUPS:
         trust = "so there are no intervals" if groups == 1 else "so the intervals are too narrow"
         yield f"The test rows hold only {groups} independent review(s) or group(s), {trust}."
-    for lift, others in (("The 1% lift", "negative"), ("The negative class's 1% lift", "positive")):
-        if (count := run[f"test_{others}s"]) < _FEWEST_FOR_LIFT:
-            yield f"{lift} rests on under ten reviews: 1% of {count:,} {others} test rows."
+    few = {name: run[f"test_{name}s"] for name in ("negative", "positive")}
+    if counts := [f"{count:,} {name}" for name, count in few.items() if count < _FEWEST_FOR_LIFT]:
+        yield f"A 1% lift rests on under ten reviews: there are {' and '.join(counts)} test rows."
     if split["giveaway_share"] >= _GIVEAWAY_SHARE:
         yield (
             f"About {split['giveaway_share']:.0%} of the texts spell out their rating "
-            '("five stars"), which a model can read in place of the opinion.'
+            "(“five stars”), which a model can read in place of the opinion."
         )
 
 

@@ -23,12 +23,17 @@ _LATEX = {
     ">": r"\textgreater{}",
     "|": r"\textbar{}",
     "`": "",
+    "“": "``",
+    "”": "''",
     "±": r"$\pm$",
     "≥": r"$\geq$",
     "≈": r"$\approx$",
     "–": "--",
     "‖w‖₂": r"$\|w\|_2$",
 }
+_SHRINK_TO_FIT = (
+    r"\ifdim\wd0>\linewidth\ifdefined\resizebox\sbox0{\resizebox{\linewidth}{!}{\usebox0}}\fi\fi"
+)
 
 
 @dataclass(frozen=True)
@@ -105,17 +110,25 @@ def latex_text(text: str) -> str:
 
 
 def latex(table: Table) -> str:
-    """A tabular and its notes, to `\\input` into a `table`. It needs no package."""
+    """A tabular and its notes, to `\\input` into a `table`. With graphicx, it shrinks to fit."""
 
     def line(cells: Iterable[str], strong: bool = False) -> str:
         texts = map(latex_text, cells)
         return " & ".join(rf"\textbf{{{t}}}" if strong and t else t for t in texts) + r" \\"
 
     alignment = "".join("r" if numeric else "l" for numeric in table.numeric)
-    lines = [r"\begingroup\footnotesize\setlength{\tabcolsep}{3pt}"]
-    lines += [rf"\begin{{tabular}}{{{alignment}}}", r"\hline", line(table.header), r"\hline"]
+    lines = [
+        r"\begingroup\footnotesize\setlength{\tabcolsep}{3pt}\renewcommand{\arraystretch}{1.2}"
+    ]
+    lines += [
+        rf"\sbox0{{\begin{{tabular}}{{{alignment}}}",
+        r"\hline",
+        line(table.header),
+        r"\hline",
+    ]
     lines += [line(row, number in table.strong) for number, row in enumerate(table.rows)]
-    lines += [r"\hline", r"\end{tabular}", r"\par\smallskip\raggedright\scriptsize"]
+    lines += [r"\hline", r"\end{tabular}}%", _SHRINK_TO_FIT, r"\noindent\usebox0"]
+    lines += [r"\par\smallskip\raggedright\scriptsize"]
     lines += [rf"{latex_text(note)}\par" for note in table.notes]
     return "\n".join([*lines, r"\endgroup", ""])
 

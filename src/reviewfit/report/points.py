@@ -49,9 +49,7 @@ def description(point: Json) -> str:
     """A point in a phrase that stands on its own."""
     settings, run = point["settings"], point["runs"][0]
     model = "Logistic regression" if settings["loss"] == "logistic" else "Linear regression"
-    terms = ["words", "words and word pairs", "n-grams of up to three words"][
-        settings["ngrams"] - 1
-    ]
+    terms = ["unigrams", "unigrams and bigrams", "n-grams up to trigrams"][settings["ngrams"] - 1]
     weights = [
         f"{key} {settings[key]}" for key in ("tf", "scaling", "row_norm") if settings[key] != "none"
     ]

@@ -9,6 +9,7 @@ from reviewfit.report.cautions import copies_sentence, warnings_for
 from reviewfit.report.formats import plain_text
 from reviewfit.report.points import description, overall_best
 from reviewfit.report.tables import SYNTHETIC, experiment_table, number, span
+from reviewfit.report.transfer import transfer_table
 from reviewfit.scoring.names import METRICS
 
 _RESULTS = (
@@ -33,7 +34,7 @@ def summary_records(comparisons: Sequence[Json]) -> list[Json]:
     ]
 
 
-def closing_text(comparisons: Sequence[Json], folder: str) -> str:
+def closing_text(comparisons: Sequence[Json], transfers: dict[str, list[Json]], folder: str) -> str:
     blocks = []
     for comparison in comparisons:
         table = experiment_table(comparison)
@@ -41,6 +42,9 @@ def closing_text(comparisons: Sequence[Json], folder: str) -> str:
         rest = [f"... and {len(lines) - _MOST_PRINTED:,} more rows"] * (len(lines) > _MOST_PRINTED)
         notes = [_wrapped(note) for note in table.notes if note.startswith("(")]
         blocks.append("\n".join([f"== {table.title} ==", *lines[:_MOST_PRINTED], *rest, *notes]))
+    for name, records in transfers.items():
+        table = transfer_table(name, records)
+        blocks.append(f"== {table.title} (test AUC) ==\n{plain_text(table)}")
     blocks.append(f"Tables, figures and terms are in {folder}/; every number is in summary.csv.")
     for dataset in dict.fromkeys(name for c in comparisons for name in c["datasets"]):
         blocks.append(_answer(*overall_best(comparisons, dataset), folder))

@@ -91,7 +91,7 @@ def _cells(point: Json, keys: list[str], letters: dict[str, str]) -> dict[str, s
         if metric == "auc":
             cells["95% interval"] = span(metric, run) if len(point["runs"]) == 1 else ""
     cells["‖w‖₂"] = _size(mean["weight_norm"])
-    cells["no penalty"] = _size(mean["unpenalised_weight_norm"])
+    cells["‖w‖₂ at 0"] = _size(mean["unpenalised_weight_norm"])
     cells["condition"] = "≥" * (run.get("condition_is_exact") is False) + _size(
         mean["condition_number"]
     )
@@ -112,11 +112,12 @@ def _legend(comparison: Json) -> Iterator[str]:
     validated = all(dataset["split"]["sizes"]["validation"] for dataset in datasets.values())
     yield (
         f"Scores are on the test rows{over}. Best: the highest validation AUC"
-        f"{'' if validated else ', or test AUC without validation rows'}. "
-        "≈ best: a paired bootstrap cannot tell its test AUC from the best's."
+        f"{'' if validated else ', or test AUC without validation rows'}."
     )
+    if any(point["tied_with_best"] and not point["best"] for point in comparison["points"]):
+        yield "≈ best: a paired bootstrap cannot tell its test AUC from the best's."
     if any(point["mean"]["unpenalised_weight_norm"] is not None for point in comparison["points"]):
-        yield "No penalty: ‖w‖₂ of the same point with lambda 0."
+        yield "‖w‖₂ at 0: that of the same point with lambda 0."
     for name, dataset in datasets.items():
         split = dataset["split"]
         sentences = [SYNTHETIC] * split["accounting"]["synthetic"] + [copies_sentence(split)]

@@ -79,8 +79,8 @@ def _epoch(point: Point, holders: Floats, pace: float, random: np.random.Generat
     shared[3] = column_shift**2 @ steps
     anchors, logistic = point.scores, not data.loss.quadratic
     stretches = [(b, i) for b in design.blocks for i in range(0, b.starts.size, _ROWS_AT_ONCE)]
-    for choice in random.permutation(len(stretches)).tolist():
-        block, first = stretches[choice]
+    for choice in random.permutation(len(stretches)):
+        block, first = stretches[int(choice)]
         order = first + random.permutation(min(_ROWS_AT_ONCE, block.starts.size - first))
         factor, shift, anchor = (v[block.rows] for v in (design.row_scale, row_shift, anchors))
         _visit(

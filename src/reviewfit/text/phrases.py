@@ -29,7 +29,7 @@ def likelihood_ratio(pairs: Ints, uses: Ints) -> Floats:
     It is 0 for a pair that is seen no more often than chance.
     """
     both, total = uses.astype(np.float64), float(uses.sum())
-    margins = [np.bincount(words, both) for words in pairs.T]
+    margins = [np.bincount(words, both).astype(np.float64) for words in pairs.T]
     for start in range(0, both.size, _PAIRS_AT_ONCE):  # in place: there may be tens of millions
         some = slice(start, start + _PAIRS_AT_ONCE)
         first, second = margins[0][pairs[some, 0]], margins[1][pairs[some, 1]]
