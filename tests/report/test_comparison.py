@@ -12,6 +12,7 @@ def folder(tmp_path_factory):
         "few": {"features": [2, 5]},
         "heavy": {"features": 60, "penalty": "ridge", "lambda": [1e-4, 1e-2]},
         "wide": {"features": [2, 40, 45, 50, 55, 60, 1500]},
+        "mixed": {"features": 60, "points": [{"lambda": 5, "tolerance": 1e-4}, {"lambda": 1e-3}]},
         "short": {"features": 60, "solver": "gd", "max_iterations": 1},
     }
     compute(folder, experiments, rules=["tables"])
@@ -23,6 +24,7 @@ def folder(tmp_path_factory):
     [
         ("few", "The best feature count is the largest in its grid"),
         ("heavy", "The best lambda is the smallest in its grid"),
+        ("mixed", "The best lambda is the smallest in its grid"),
         ("short", "Not converged"),
         ("wide", "lift rests on under ten reviews"),
         ("wide", "The reviews are synthetic"),

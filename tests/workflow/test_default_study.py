@@ -7,6 +7,7 @@ import sys
 import zipfile
 
 import pandas as pd
+import psutil
 import pytest
 from PIL import Image
 from studies import ROOT, jobs_in, snakemake, summary_of
@@ -108,3 +109,8 @@ def test_it_runs_as_a_module_of_another_workflow(tmp_path):
     (tmp_path / "Snakefile").write_text(example[1].replace("path/to/reviewfit", str(ROOT)))
     snakemake(tmp_path, root=tmp_path)
     assert summary_of(tmp_path / "study").auc[0] > 0.8
+
+
+def test_a_local_run_is_held_to_the_machines_memory(default):
+    limit = re.search(r"Provided resources: mem_mb=\D*(\d+)", default[1])
+    assert 0 < int(limit[1]) < psutil.virtual_memory().total / 1e6

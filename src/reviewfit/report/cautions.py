@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from reviewfit.files import Json
+from reviewfit.report.points import beside
 
 _FEWEST_FOR_LIFT = 1000  # 1% of these is ten reviews
 _FEWEST_GROUPS = 20
@@ -93,7 +94,7 @@ def edge_cautions(best: Json, points: Sequence[Json]) -> Iterator[str]:
         ("lambda", "lambda_value", "lambda"),
         ("features", "n_features", "feature count"),
     ):
-        rivals = [p for p in points if {**p["settings"], key: 0} == {**best["settings"], key: 0}]
+        rivals = [p for p in points if beside(key, p["settings"]) == beside(key, best["settings"])]
         values, own = sorted({p["mean"][value] for p in rivals}), best["mean"][value]
         if len(values) < 2 or best["settings"][key] == "tune":
             continue

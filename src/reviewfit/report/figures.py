@@ -11,7 +11,7 @@ from matplotlib.figure import Figure, SubFigure
 
 from reviewfit.files import Json
 from reviewfit.report import canvas
-from reviewfit.report.points import label, merit, points_of, varying
+from reviewfit.report.points import beside, label, merit, points_of, varying
 
 MOST_CURVES = 12
 Named = list[tuple[str, Json]]  # points, each after its label
@@ -109,7 +109,7 @@ def _lines(points: Named, key: str, value: str) -> Iterator[tuple[str, list[Json
     """Sets of points that differ in `key` alone, each along that axis."""
     sets: dict[str, list[Json]] = {}
     drawn = [p for _, p in points if p["mean"][value] and p["mean"]["auc"] is not None]
-    others = [k for k in (varying([p["settings"] for p in drawn]) if drawn else []) if k != key]
+    others = varying([beside(key, point["settings"]) for point in drawn]) if drawn else []
     for point in drawn:
         sets.setdefault(label(point["settings"], others), []).append(point)
     for name, own in sets.items():

@@ -16,6 +16,11 @@ def varying(settings: Sequence[Json]) -> list[str]:
     return [key for key in settings[0] if any(one[key] != settings[0][key] for one in settings)]
 
 
+def beside(key: str, settings: Json) -> Json:
+    """The settings that must agree for points to lie on one line along `key`."""
+    return {k: v for k, v in settings.items() if k not in (key, "tolerance")}
+
+
 def compact(number: float, digits: int = 3) -> str:
     return f"{number:.{digits}g}".replace("e-0", "e-")
 
