@@ -1,30 +1,123 @@
-"""What a release wrote or accepted keeps working. Add a folder for each release; edit none."""
+"""What a release wrote or accepted keeps working. Later code may add, and takes nothing away.
+
+tests/pin_release.py makes a release's `study` folder. Edit nothing under tests/released/.
+"""
 
 import json
+import shutil
 from pathlib import Path
 
 import pandas as pd
 import pytest
-from studies import compute
+from studies import compute, snakemake, summary_of
 
 import reviewfit
+from reviewfit.cli.main import main
+from reviewfit.features.weighting import SCALINGS
 from reviewfit.plan.yaml_file import read_config
 
-RELEASES = sorted(Path(__file__).with_name("released").iterdir())
-every_release = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
+FIRST = Path(__file__).with_name("released") / "1.0.0"
+STUDIES = sorted(FIRST.parent.glob("*/study"))
+FREE_TO_CHANGE = ["model", "iterations", "optimality"]
 
 
-@every_release
-def test_its_model_gives_the_same_scores(release):
-    expected = json.loads((release / "scores.json").read_text(encoding="utf-8"))
-    scores = reviewfit.load(release / "model.arrow").predict(list(expected))
+@pytest.fixture(scope="module", params=STUDIES, ids=lambda study: study.parent.name)
+def study(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def rerun(study, tmp_path_factory):
+    """The results of the release's config today, with the upgrade step of docs/upgrading.md."""
+    config, folder = read_config(study / "config.yaml"), tmp_path_factory.mktemp("rerun")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(study)
+        compute(folder, config["experiments"], config["datasets"], ["provenance"])
+    return folder
+
+
+def document(path):
+    return json.loads(path.read_text(encoding="utf-8"))
+
+
+def leaves(value, path=()):
+    """Each plain value of a JSON document, by the keys and positions that lead to it."""
+    if not isinstance(value, dict | list):
+        return {path: value}
+    items = value.items() if isinstance(value, dict) else enumerate(value)
+    return {k: v for key, item in items for k, v in leaves(item, (*path, key)).items()}
+
+
+def assert_same_summary(summary, expected):
+    kept = expected.drop(columns=FREE_TO_CHANGE)
+    pd.testing.assert_frame_equal(summary[list(kept)], kept, rtol=1e-4, atol=1e-7)
+
+
+def test_the_first_model_gives_the_same_scores():
+    expected = document(FIRST / "scores.json")
+    scores = reviewfit.load(FIRST / "model.arrow").predict(list(expected))
     assert scores.tolist() == pytest.approx(list(expected.values()), rel=1e-12)
 
 
-@every_release
-def test_its_config_gives_the_same_summary(release, tmp_path):
-    config, expected = read_config(release / "config.yaml"), pd.read_csv(release / "summary.csv")
+def test_the_first_config_gives_the_same_summary(tmp_path):
+    config, expected = read_config(FIRST / "config.yaml"), pd.read_csv(FIRST / "summary.csv")
     summary = compute(tmp_path, config["experiments"], config["datasets"])
     assert set(expected) <= set(summary)
-    kept = expected.drop(columns=["model", "iterations", "optimality"])  # these may change freely
-    pd.testing.assert_frame_equal(summary[list(kept)], kept, rtol=1e-4, atol=1e-7)
+    assert_same_summary(summary, expected)
+
+
+def test_models_of_every_kind_give_the_same_scores(study):
+    pinned, summary = document(study / "scores.json"), summary_of(study / "results")
+    assert summary.groupby(["scaling", "loss"]).ngroups >= 14
+    assert set(summary.scaling) <= set(SCALINGS)
+    for path in summary.model:
+        model, expected = (
+            reviewfit.load(study / "results" / path),
+            pinned["models"][Path(path).name],
+        )
+        assert model.predict(pinned["texts"]).tolist() == pytest.approx(expected, rel=1e-12), path
+        assert [model.explain(text).score for text in pinned["texts"]] == pytest.approx(expected)
+
+
+def test_the_study_gives_the_same_numbers_and_with_metric_auc_the_same_lambdas(study, rerun):
+    assert_same_summary(summary_of(rerun), summary_of(study / "results"))
+
+
+def test_every_file_is_still_written(study, rerun):
+    names = document(study / "files.json")
+    assert "report.html" in names
+    assert [name for name in names if not (rerun / name).is_file()] == []
+
+
+def test_every_csv_keeps_its_columns_in_their_places(study, rerun):
+    names = [name for name in document(study / "files.json") if name.endswith(".csv")]
+    assert {Path(name).parent.name for name in names} == {"", "tables", "terms", "transfer"}
+    for name in names:
+        before, now = (list(pd.read_csv(folder / name)) for folder in (study / "results", rerun))
+        assert now[: len(before)] == before, name
+
+
+@pytest.mark.parametrize("name", ["provenance.json", "profiles/stars.json"])
+def test_json_outputs_keep_their_keys(study, rerun, name):
+    before, now = (leaves(document(folder / name)) for folder in (study / "results", rerun))
+    assert before.keys() - now.keys() == set()
+
+
+def test_inspect_gives_the_same_account(study, monkeypatch, capsys):
+    monkeypatch.chdir(study)
+    for place, expected in document(study / "inspect.json").items():
+        assert main(["inspect", place, "--json"]) == 0
+        assert leaves(expected).items() <= leaves(json.loads(capsys.readouterr().out)).items()
+
+
+def test_predict_keeps_its_columns(study, monkeypatch, capsys):
+    monkeypatch.chdir(study)
+    for name, columns in document(study / "predict.json").items():
+        assert main(["predict", f"results/models/{name}", "reviews.csv", "--id", "liked"]) == 0
+        assert set(columns) <= set(capsys.readouterr().out.splitlines()[0].split(","))
+
+
+def test_the_rules_keep_their_names_and_the_results_folder_is_taken_up_again(study, tmp_path):
+    folder = shutil.copytree(study, tmp_path / "study")
+    listed = {line.split()[0] for line in snakemake(folder, "--list").splitlines() if line.strip()}
+    assert set(document(study / "rules.json")) <= listed
