@@ -32,7 +32,7 @@ def rerun(study, tmp_path_factory):
     config, folder = read_config(study / "config.yaml"), tmp_path_factory.mktemp("rerun")
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(study)
-        compute(folder, config["experiments"], config["datasets"], ["provenance"])
+        compute(folder, config["experiments"], config["datasets"], ["provenance"], metric="auc")
     return folder
 
 

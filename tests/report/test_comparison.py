@@ -63,7 +63,7 @@ def test_the_constant_is_the_training_mean(tmp_path):
 def test_experiments_are_compared_on_the_first_splits_validation_rows():
     def experiment(*runs):
         own = [{"status": "converged", "val_auc": val, "auc": test} for val, test in runs]
-        return {"points": [{"settings": {"dataset": "d"}, "runs": own}]}
+        return {"metric": "auc", "points": [{"settings": {"dataset": "d"}, "runs": own}]}
 
     winner = experiment((0.9, 0.6), (0.5, 0.6))
     assert overall_best([experiment((0.8, 0.99), (0.99, 0.99)), winner], "d")[0] is winner

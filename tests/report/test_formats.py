@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from reviewfit.report.formats import Table, csv_text, latex, markdown, read_records
+from reviewfit.report.formats import Table, csv_text, latex, markdown
 
 NASTY = ["a|b *c* _d_ <i>x</i> [l](u)", "$x^2$ & 100% #1 {~} \\input{x}", "[1] café"]
 TABLE = Table(
@@ -16,16 +16,14 @@ TABLE = Table(
 )
 
 
-def test_csv_cells_are_never_formulas_and_read_back_whole(tmp_path):
+def test_csv_cells_are_never_formulas_and_numbers_stay_whole(tmp_path):
     terms = ["=1+1", "@a", "-x", "+y", "'=z", "-1.5", "plain"]
     (tmp_path / "t.csv").write_text(
         csv_text([{"term": term, "weight": -0.1 - 0.2} for term in terms])
     )
     cells = [line.split(",")[0] for line in (tmp_path / "t.csv").read_text().splitlines()[1:]]
     assert cells == ["'=1+1", "'@a", "'-x", "'+y", "''=z", "-1.5", "plain"]
-    assert read_records(tmp_path / "t.csv") == [
-        {"term": t, "weight": "-0.30000000000000004"} for t in terms
-    ]
+    assert (tmp_path / "t.csv").read_text().count(",-0.30000000000000004\n") == len(terms)
 
 
 def test_markdown_shows_text_as_it_is():

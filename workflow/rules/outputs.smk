@@ -61,6 +61,7 @@ rule terms:
         ),
         positive_md=study.outputs("terms")["positive_md"],
         negative_md=study.outputs("terms")["negative_md"],
+        records=study.outputs("terms")["records"],
     log:
         study.log("terms"),
     localrule: True

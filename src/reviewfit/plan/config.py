@@ -20,6 +20,7 @@ from reviewfit.plan.values import (
     share,
     whole,
 )
+from reviewfit.scoring.names import DECIDING
 
 _LASSO = (
     "that name is used for two penalties. Write `l2norm` for the norm ‖w‖₂, "
@@ -162,6 +163,7 @@ class Settings(Section):
 
     output: Name = "results"
     seed: Annotated[int, whole(0, 2**32 - 1)] = 0
+    metric: Annotated[str, one_of(*DECIDING)] | None = None
     datasets: dict[Name, Dataset]
     experiments: dict[Name, Any]
     data: Name | None = None

@@ -30,7 +30,7 @@ def build_dag(study: Study, found: Mapping[str, Found]) -> Nodes:
     examples = [_examples(plan, name, comparisons) for name in used if by_dataset[name]]
 
     inputs = {"config": config["config"], "comparisons": _all(comparisons, "comparison")}
-    transfers = [node["csv"] for node in drawn if node.rule == "transfer"]
+    transfers = [node["records"] for node in drawn if node.rule == "transfer"]
     summary = plan.add("summary", "", {}, {**inputs, "transfers": transfers})
     page: Json = {
         "profiles": [node["json"] for node in profiles],
@@ -38,7 +38,7 @@ def build_dag(study: Study, found: Mapping[str, Found]) -> Nodes:
         "examples": [node["examples"] for node in examples],
         "figures": [node["svg"] for node in drawn if node.rule == "figures"],
         "transfers": transfers,
-        "terms": [path for node in drawn if node.rule == "terms" for path in _term_lists(node)],
+        "terms": [node["records"] for node in drawn if node.rule == "terms"],
     }
     report = plan.add("report", "", {}, {**inputs, **page})
     checksums = [node["digests"] for name in used for node in plan.checksums(name)]
@@ -60,10 +60,6 @@ def _all(nodes: Mapping[str, Node], output: str) -> list[str]:
     return [node[output] for node in nodes.values()]
 
 
-def _term_lists(node: Node) -> list[str]:
-    return [node["positive_csv"], node["negative_csv"]]
-
-
 def _compare(plan: Fitting, name: str) -> Node:
     experiment = plan.study.experiments[name]
     scratch = Fitting(plan.study, plan.found)  # names nodes without adding them to the study
@@ -82,7 +78,7 @@ def _compare(plan: Fitting, name: str) -> Node:
         model = PurePosixPath(plan.fit(point, resample)["model"]).relative_to(plan.study.output)
         rows.append({"point": dump(point), "resample": resample, "model": str(model), **files})
         needs += files.values()
-    settings = {"experiment": name, "rows": rows}
+    settings = {"experiment": name, "metric": plan.study.metric or "auc", "rows": rows}
     inputs = {"results": list(dict.fromkeys(needs))}
     tested = [plan.split(other, 0).name for other in experiment.options.test_on or []]
     return plan.add("compare", f"{name}-{digest([settings, tested])}", settings, inputs)

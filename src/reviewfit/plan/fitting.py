@@ -168,6 +168,9 @@ class Fitting:
         asked["solving"]["seed"] = self.study.seed
         if point.strength == 0:
             asked["penalty"] = "ridge"  # with lambda 0, every penalty is the same point
+        if point.strength == "tune":  # the least RMSE is the least squared loss
+            metric = self.study.metric
+            asked["tune_on"] = "loss" if metric is None or metric == "rmse" else metric
         inputs = {**matrix.inputs, "words": matrix.vocab["words"]}
         if str(point.strength).endswith("auto"):
             inputs["unpenalised"] = self.fit(unpenalised(point), resample)["facts"]

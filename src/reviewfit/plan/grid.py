@@ -28,6 +28,7 @@ class Experiment:
 class Study:
     output: str
     seed: int
+    metric: str | None
     datasets: dict[str, Dataset]
     experiments: dict[str, Experiment]
 
@@ -40,7 +41,7 @@ class Study:
             own = [{k: v for k, v in point.items() if k not in shared} for point in points]
             experiments[name] = {**shared, **dump(experiment.options), "points": own}
         datasets = {name: dump(dataset) for name, dataset in self.datasets.items()}
-        top = {"output": self.output, "seed": self.seed}
+        top = {"output": self.output, "seed": self.seed, "metric": self.metric}
         return {**top, "datasets": datasets, "experiments": experiments}
 
 
@@ -76,7 +77,7 @@ def read_study(config: Mapping[str, Any]) -> Study:
         ]
         experiments[name] = Experiment(list(dict.fromkeys(points)), options)
         _check_against_datasets(experiments[name], settings.datasets, f"experiments.{name}")
-    return Study(settings.output, settings.seed, settings.datasets, experiments)
+    return Study(settings.output, settings.seed, settings.metric, settings.datasets, experiments)
 
 
 def _with_data(config: Json) -> Json:

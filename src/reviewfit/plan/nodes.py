@@ -19,7 +19,7 @@ def _formats(stem: str, *suffixes: str) -> dict[str, str]:
     return {suffix: f"{stem}.{suffix}" for suffix in suffixes}
 
 
-# Each rule's outputs, under the study's `output`.
+# Each rule's outputs, under the study's `output`. No job reads a table: people edit those.
 OUTPUTS = {
     "download": _stored("download", file=".data"),
     "checksum": _stored("checksum", digests=".json"),
@@ -40,8 +40,10 @@ OUTPUTS = {
         f"{sign}_{suffix}": f"terms/{{node}}-{sign}.{suffix}"
         for sign in ("positive", "negative")
         for suffix in ("csv", "md")
-    },
-    "transfer": _formats("transfer/{node}", "csv", "md", "tex"),
+    }
+    | _stored("terms", records=".json"),
+    "transfer": _formats("transfer/{node}", "csv", "md", "tex")
+    | _stored("transfer", records=".json"),
     "profile": _formats("profiles/{node}", "json", "md", "png", "svg"),
     "study": _stored("study", config=".json"),
     "summary": {"csv": "summary.csv", "text": "summary.txt"},

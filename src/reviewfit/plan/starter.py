@@ -14,6 +14,7 @@ _TEMPLATE = """\
 # Lists multiply into a grid. Only what changed is computed again.
 output: {output}
 seed: 0
+# metric: rmse  # or auc, accuracy: tunes and picks by it. Unset, the loss tunes and AUC picks
 
 datasets:
   {dataset}:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from reviewfit.files import Json
 from reviewfit.report.points import beside
+from reviewfit.scoring.names import METRICS
 
 _FEWEST_FOR_LIFT = 1000  # 1% of these is ten reviews
 _FEWEST_GROUPS = 20
@@ -29,14 +30,21 @@ NOTES = {
     "all_terms": "There are fewer terms than `features` asks for, so all are used.",
     "all_zero": "Every weight is 0: the model is the constant.",
     "chance": "No better than the constant: the AUC's interval reaches 0.5.",
-    "high_rmse": "No better than the constant in RMSE.",
+    "constant_rmse": (
+        "No better than the constant in RMSE: the test rows do not show that its scores are nearer "
+        "to the labels than the mean label is."
+    ),
+    "constant_accuracy": (
+        "No better than the constant in accuracy: the test rows do not show that it beats putting "
+        "every review in one class."
+    ),
 }
 HARMLESS = {"stopped_early", "all_terms"}
 
 
 def point_notes(settings: Json, run: Json) -> list[str]:
     """The keys of the NOTES that apply to one fit."""
-    rmse, low = run.get("rmse"), run.get("auc_low")
+    low = run.get("auc_low")
     applies = {
         run["status"]: run["status"] in NOTES,
         **dict.fromkeys(run["flags"], True),
@@ -44,7 +52,7 @@ def point_notes(settings: Json, run: Json) -> list[str]:
         and settings["features"] > run["terms_available"],
         "all_zero": run["weight_norm"] == 0,
         "chance": low is not None and low <= 0.5,
-        "high_rmse": rmse and rmse >= run["baseline"]["rmse"],
+        **{f"constant_{name}": not won for name, won in run.get("beats_constant", {}).items()},
     }
     return [note for note, true in applies.items() if true]
 
@@ -62,9 +70,16 @@ def copies_sentence(split: Json) -> str:
     return f"{found}; {leaked:,} of the {test:,} test rows have a copy in training."
 
 
-def dataset_cautions(split: Json, run: Json) -> Iterator[str]:
+def dataset_cautions(split: Json, run: Json, metric: str) -> Iterator[str]:
+    """`run` is the best point's first."""
+    if metric == "rmse" and run["loss"] == "logistic":
+        metric = "auc"
+        yield "`metric` is rmse, which the logistic loss lacks, so AUC picked the best point."
     if not split["sizes"]["validation"]:
-        yield "There are no validation rows, so test AUC picked the best point, which flatters it."
+        yield (
+            f"There are no validation rows, so test {METRICS[metric]} picked the best point, which "
+            "flatters it."
+        )
     if leaked := split["test_rows_with_copy_in_training"]:
         yield (
             f"{leaked:,} of the {split['sizes']['test']:,} test rows have a copy in training, "

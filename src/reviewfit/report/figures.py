@@ -9,29 +9,29 @@ from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 
+from reviewfit.arrays import Floats
 from reviewfit.files import Json
 from reviewfit.report import canvas
 from reviewfit.report.points import beside, label, merit, points_of, varying
+from reviewfit.scoring.names import METRICS
 
 MOST_CURVES = 12
 Named = list[tuple[str, Json]]  # points, each after its label
 
 
 def _figure(
-    draw: Callable[[SubFigure, Named], None],
+    draw: Callable[[SubFigure, Named, str], None],
     height: float,
     wanted: Callable[[Json], bool] = lambda point: True,
     most: int = MOST_CURVES,
 ) -> Callable[[Json], Figure]:
     def make(comparison: Json) -> Figure:
         keys = [key for key in comparison["varying"] if key != "dataset"] or ["features"]
-        titles, groups = [], []
+        metric, titles, groups = comparison["judged_by"], [], []
         for name, dataset in comparison["datasets"].items():
             own = list(filter(wanted, points_of(comparison, name)))
-            kept = {
-                id(point)
-                for point in sorted(own, key=lambda p: merit(p["runs"]), reverse=True)[:most]
-            }
+            ranked = sorted(own, key=lambda point: merit(point["runs"], metric), reverse=True)
+            kept = {id(point) for point in ranked[:most]}
             groups.append(
                 [(label(p["settings"], keys) or "no penalty", p) for p in own if id(p) in kept]
             )
@@ -45,16 +45,25 @@ def _figure(
         figure, bands = canvas.bands(titles, height + 0.19 * rows)
         for band, group in zip(bands, groups, strict=True):
             if group:
-                draw(band, group)
+                draw(band, group, metric)
         return figure
 
     return make
 
 
-def _curves(band: SubFigure, points: Named) -> None:
+def _loss_title(run: Json) -> str:
+    return "RMSE" if run["loss"] == "squared" else "log loss"
+
+
+def _losses(run: Json, values: list[float]) -> Floats:
+    """Mean losses in the unit of `_loss_title`."""
+    losses = np.array(values, float)
+    return np.sqrt(losses) if run["loss"] == "squared" else losses
+
+
+def _curves(band: SubFigure, points: Named, metric: str) -> None:
     runs = [point["runs"][0] for _, point in points]
-    losses = {"RMSE" if run["loss"] == "squared" else "log loss": None for run in runs}
-    measure = " or ".join(losses)
+    measure = " or ".join(dict.fromkeys(map(_loss_title, runs)))
     titles = {"training": f"training {measure}"}
     if "validation" in runs[0]["curve"]:
         titles["validation"] = f"validation {measure}"
@@ -64,10 +73,8 @@ def _curves(band: SubFigure, points: Named) -> None:
     for axes, (series, title) in zip(canvas.panels(band, len(titles)), titles.items(), strict=True):
         starts, least = [], math.inf
         for number, ((name, _), run) in enumerate(zip(points, runs, strict=True)):
-            values = np.array(run["curve"][series], float)
-            values = (
-                np.sqrt(values) if series != "objective" and run["loss"] == "squared" else values
-            )
+            stored = run["curve"][series]
+            values = np.array(stored, float) if series == "objective" else _losses(run, stored)
             steps = run["curve"]["iteration"]
             kept = [steps.index(run["iterations"])]  # the dot marks the model that was saved
             axes.plot(steps, values, label=name, marker="o", markevery=kept, **canvas.style(number))
@@ -85,7 +92,7 @@ def _curves(band: SubFigure, points: Named) -> None:
     canvas.legend_below(band, axes)
 
 
-def _roc(band: SubFigure, points: Named) -> None:
+def _roc(band: SubFigure, points: Named, metric: str) -> None:
     whole, close = canvas.panels(band, 2)
     highest = 0.05
     for number, (name, point) in enumerate(points):
@@ -105,10 +112,10 @@ def _roc(band: SubFigure, points: Named) -> None:
     canvas.legend_below(band, whole)
 
 
-def _lines(points: Named, key: str, value: str) -> Iterator[tuple[str, list[Json]]]:
+def _lines(points: Named, key: str, value: str, metric: str) -> Iterator[tuple[str, list[Json]]]:
     """Sets of points that differ in `key` alone, each along that axis."""
     sets: dict[str, list[Json]] = {}
-    drawn = [p for _, p in points if p["mean"][value] and p["mean"]["auc"] is not None]
+    drawn = [p for _, p in points if p["mean"][value] and p["mean"][metric] is not None]
     others = varying([beside(key, point["settings"]) for point in drawn]) if drawn else []
     for point in drawn:
         sets.setdefault(label(point["settings"], others), []).append(point)
@@ -116,16 +123,16 @@ def _lines(points: Named, key: str, value: str) -> Iterator[tuple[str, list[Json
         yield name, sorted(own, key=lambda point: point["mean"][value])
 
 
-def _grid(band: SubFigure, points: Named) -> None:
+def _grid(band: SubFigure, points: Named, metric: str) -> None:
     axes_of = {"features": "n_features", "lambda": "lambda_value"}
-    lines = {key: list(_lines(points, key, value)) for key, value in axes_of.items()}
+    lines = {key: list(_lines(points, key, value, metric)) for key, value in axes_of.items()}
     varied = [key for key, own in lines.items() if any(len(line) > 1 for _, line in own)]
     for axes, key in zip(
         canvas.panels(band, len(varied) or 1), varied or ["features"], strict=True
     ):
         for number, (name, line) in enumerate(lines[key][:MOST_CURVES]):
-            _along(axes, line, axes_of[key], name or None, number)
-        axes.set(xscale="log", xlabel=key, ylabel="AUC")
+            _along(axes, line, axes_of[key], metric, name or None, number)
+        axes.set(xscale="log", xlabel=key, ylabel=METRICS[metric])
         axes.set_title("test, with 95% interval; hollow: validation", color="#555555")
         canvas.plain_log_ticks(axes.xaxis)
         if labels := axes.get_legend_handles_labels()[1]:
@@ -133,55 +140,57 @@ def _grid(band: SubFigure, points: Named) -> None:
             axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.2), ncols=columns)
 
 
-def _along(axes: Axes, line: list[Json], value: str, name: str | None, number: int) -> None:
+def _along(
+    axes: Axes, line: list[Json], value: str, metric: str, name: str | None, number: int
+) -> None:
     style, x = canvas.style(number), [point["mean"][value] for point in line]
-    axes.plot(x, [point["mean"]["auc"] for point in line], marker="o", label=name, **style)
-    low, high = (
-        [np.mean([run.get(end) or np.nan for run in point["runs"]]) for point in line]
-        for end in ("auc_low", "auc_high")
+    axes.plot(x, [point["mean"][metric] for point in line], marker="o", label=name, **style)
+    low, high = (  # as a float, a missing number is NaN, which is not drawn
+        np.array([[run.get(end) for run in point["runs"]] for point in line], float).mean(axis=1)
+        for end in (f"{metric}_low", f"{metric}_high")
     )
     axes.vlines(x, low, high, color=style["color"], alpha=0.35, linewidth=1)
-    validation = [point["mean"]["val_auc"] or np.nan for point in line]
+    validation = np.array([point["mean"][f"val_{metric}"] for point in line], float)
     axes.plot(x, validation, "o", color=style["color"], markerfacecolor="none")
 
 
-def _path(band: SubFigure, points: Named) -> None:
+def _path(band: SubFigure, points: Named, metric: str) -> None:
     (axes,) = canvas.panels(band, 1)
+    titles = []
     for number, (name, point) in enumerate(points):
         run = point["runs"][0]
-        strengths, chosen = (
-            run["path"]["lambda"],
-            [run["path"]["lambda"].index(run["lambda_value"])],
-        )
+        path = run["path"]
+        on_loss = path["criterion"] == "loss"
+        titles.append(_loss_title(run) if on_loss else METRICS[path["criterion"]])
         axes.plot(
-            strengths,
-            run["path"]["val_auc"],
+            path["lambda"],
+            _losses(run, path["values"]) if on_loss else path["values"],
             label=name,
             marker="o",
-            markevery=chosen,
+            markevery=[path["lambda"].index(run["lambda_value"])],
             **canvas.style(number),
         )
     axes.set(
         xscale="log",
         xlabel="lambda",
-        ylabel="validation AUC",
+        ylabel=f"validation {' or '.join(dict.fromkeys(titles))}",
         title="A dot marks the chosen lambda",
     )
     canvas.plain_log_ticks(axes.xaxis)
     canvas.legend_below(band, axes)
 
 
-def _resamples(band: SubFigure, points: Named) -> None:
+def _resamples(band: SubFigure, points: Named, metric: str) -> None:
     both = band.subplots(1, 2, sharey=True)
-    for axes, metric, title in zip(both, ("accuracy", "auc"), ("accuracy", "AUC"), strict=True):
-        values = [[r[metric] for r in p["runs"] if r.get(metric) is not None] for _, p in points]
+    for axes, key in zip(both, ("accuracy" if metric == "auc" else metric, "auc"), strict=True):
+        values = [[r[key] for r in p["runs"] if r.get(key) is not None] for _, p in points]
         median = {"color": canvas.COLOURS[1], "linewidth": 1.6}
         axes.boxplot(
             values, orientation="horizontal", widths=0.55, showfliers=False, medianprops=median
         )
         for place, own in enumerate(values, 1):
             axes.plot(own, [place] * len(own), ".", color=canvas.COLOURS[0], alpha=0.6)
-        axes.set_xlabel(f"test {title} over {len(points[0][1]['runs'])} splits")
+        axes.set_xlabel(f"test {METRICS[key]} over {len(points[0][1]['runs'])} splits")
     both[0].set_yticks(range(1, len(points) + 1), [textwrap.fill(name, 44) for name, _ in points])
     both[0].invert_yaxis()
 

@@ -6,7 +6,6 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 from reviewfit.files import Json
@@ -70,18 +69,6 @@ def csv_text(records: Sequence[Json], columns: Iterable[str] | None = None) -> s
     writer.writerow(names)
     writer.writerows([csv_cell(record.get(name)) for name in names] for record in records)
     return text.getvalue()
-
-
-def read_records(path: Path) -> list[Json]:
-    """The inverse of `csv_text`, with every cell as a string."""
-    with path.open(encoding="utf-8", newline="") as file:
-        return [
-            {
-                name: cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell
-                for name, cell in row
-            }
-            for row in map(dict.items, csv.DictReader(file))
-        ]
 
 
 def markdown_text(text: str) -> str:

@@ -6,6 +6,7 @@ from reviewfit import __version__
 from reviewfit.files import Json
 from reviewfit.report.cautions import copies_sentence
 from reviewfit.report.points import shown
+from reviewfit.scoring.names import METRICS
 
 _WORDS = {
     "selection": {
@@ -87,6 +88,8 @@ def _experiment(comparison: Json) -> str:
     def unless(key: str, default: object, sentence: str) -> str:
         return sentence.format(said(key)) if any(point[key] != default for point in points) else ""
 
+    paths = [p["runs"][0]["path"] for p in comparison["points"] if "path" in p["runs"][0]]
+    tuned_on = " or ".join({METRICS.get(path["criterion"], "loss"): None for path in paths})
     penalised = [point for point in points if point["lambda"] != 0]
     penalty = (
         penalised
@@ -106,7 +109,7 @@ def _experiment(comparison: Json) -> str:
         f"A term's value was {said('tf')}, {said('scaling')}.",
         unless("row_norm", "none", "Each review's vector was then normalised ({})."),
         f"The mean {said('loss')}{penalty or ''} was minimised by {said('solver')}.",
-        "`tune` chose lambda by validation AUC." * any(p["lambda"] == "tune" for p in points),
+        f"`tune` chose lambda by validation {tuned_on}." if tuned_on else "",
         unless(
             "early_stopping", False, "Early stopping kept the iteration of least validation loss."
         ),

@@ -43,8 +43,8 @@ def render_page(
     examples: list[Json],
     figures: dict[str, bytes],
     profile_figures: dict[str, bytes],
-    transfers: dict[str, list[Json]],
-    terms: dict[str, list[Json]],
+    transfers: dict[str, Json],
+    terms: dict[str, Json],
 ) -> str:
     """The dicts are keyed by their files' names, without suffixes."""
     environment = Environment(
@@ -129,22 +129,20 @@ def _rivals(comparisons: list[Json], dataset: str, winner: Json) -> Table:
         for c in comparisons
         if dataset in c["datasets"]
     }
+    metric = comparisons[0]["metric"]
+    if winner["runs"][0].get(metric) is None:
+        metric = "auc"
+    others = [other for other in ("auc", "rmse", "accuracy") if other != metric]
     rows = []
     for name, point in bests.items():
         run = point["runs"][0]
-        validation, auc, rmse, accuracy = (
-            number(metric, run.get(metric)) for metric in ("val_auc", "auc", "rmse", "accuracy")
+        validation, test, *rest = (
+            number(key, run.get(key)) for key in (f"val_{metric}", metric, *others)
         )
-        rows.append([name, description(point), validation, auc, span("auc", run), rmse, accuracy])
-    header = [
-        "experiment",
-        "its best point",
-        "validation AUC",
-        "test AUC",
-        "95% interval",
-        "RMSE",
-        "accuracy",
-    ]
+        rows.append([name, description(point), validation, test, span(metric, run), *rest])
+    header = ["experiment", "its best point"]
+    header += [f"validation {METRICS[metric]}", f"test {METRICS[metric]}", "95% interval"]
+    header += [METRICS[other] for other in others]
     strong = frozenset(place for place, point in enumerate(bests.values()) if point is winner)
     return Table("The best of each experiment", header, rows, strong=strong)
 
@@ -152,20 +150,20 @@ def _rivals(comparisons: list[Json], dataset: str, winner: Json) -> Table:
 def _experiment(
     comparison: Json,
     figures: dict[str, bytes],
-    transfers: dict[str, list[Json]],
-    terms: dict[str, list[Json]],
+    transfers: dict[str, Json],
+    terms: dict[str, Json],
 ) -> Json:
     name = comparison["experiment"]
     lists = [
         (f"{dataset}, {sign}", [_with_spelling(row) for row in own])
         for dataset in comparison["datasets"]
         for sign in ("positive", "negative")
-        if (own := [row for row in terms[f"{name}-{sign}"] if row["dataset"] == dataset])
+        if (own := [row for row in terms[name][sign] if row["dataset"] == dataset])
     ]
     return {
         "name": name,
         "table": experiment_table(comparison),
-        "transfer": transfer_table(name, transfers[name]) if name in transfers else None,
+        "transfer": transfer_table(transfers[name]) if name in transfers else None,
         "figures": [
             (title, _embedded(figures[f"{name}-{kind}"]))
             for kind, title in _FIGURES.items()

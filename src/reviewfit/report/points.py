@@ -4,11 +4,13 @@ A point is a dict with its `settings`, its `runs` (one for each resample), and t
 """
 
 from collections.abc import Iterable, Sequence
+from math import inf
 from pathlib import PurePath
 from statistics import fmean
 from typing import Any
 
 from reviewfit.files import Json
+from reviewfit.scoring.names import DECIDING
 
 
 def varying(settings: Sequence[Json]) -> list[str]:
@@ -65,16 +67,20 @@ def description(point: Json) -> str:
     )
 
 
-def merit(runs: Sequence[Json]) -> tuple[bool, float, float]:
-    """Mean validation AUC, or test AUC where there is none; accuracy settles a tie.
+def merit(runs: Sequence[Json], metric: str) -> tuple[float, ...]:
+    """The mean of `metric` on validation rows, or on test rows where there are none.
 
-    A point that diverged comes last.
+    AUC settles a tie, then accuracy. A point that lacks the metric comes after those that have it,
+    and one that diverged comes last.
     """
     part = "val_" if "val_auc" in runs[0] else ""
-    auc, accuracy = (
-        fmean(run.get(part + name, -1) for run in runs) for name in ("auc", "accuracy")
-    )
-    return all(run["status"] != "diverged" for run in runs), auc, accuracy
+
+    def mean(name: str) -> float:
+        values = [run.get(part + name) for run in runs]
+        return fmean(-inf if value is None else DECIDING[name] * value for value in values)
+
+    sound = all(run["status"] != "diverged" for run in runs)
+    return sound, mean(metric), mean("auc"), mean("accuracy")
 
 
 def points_of(comparison: Json, dataset: str) -> list[Json]:
@@ -93,4 +99,4 @@ def overall_best(comparisons: Sequence[Json], dataset: str) -> tuple[Json, Json]
     validate in the others.
     """
     pairs = [(own, point) for own in comparisons for point in points_of(own, dataset)]
-    return max(pairs, key=lambda pair: merit(pair[1]["runs"][:1]))
+    return max(pairs, key=lambda pair: merit(pair[1]["runs"][:1], pair[0]["metric"]))

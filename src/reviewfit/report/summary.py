@@ -20,6 +20,7 @@ _RESULTS = (
     *("best", "tied_with_best", "auc_gap", "auc_gap_low", "auc_gap_high"),
     *("optimality", "empty_share", "condition_number", "model"),
 )
+_METRIC_GAPS = ("metric_gap", "metric_gap_low", "metric_gap_high")
 _MOST_PRINTED = 40  # rows of one table
 
 
@@ -28,13 +29,15 @@ def summary_records(comparisons: Sequence[Json]) -> list[Json]:
         {"experiment": comparison["experiment"], "resample": run["resample"], **point["settings"]}
         | {"resamples": comparison["resamples"]}
         | {name: run.get(name) for name in _RESULTS}
+        | {"metric": comparison["judged_by"]}
+        | {name: run.get(name) for name in _METRIC_GAPS}
         for comparison in comparisons
         for point in comparison["points"]
         for run in point["runs"]
     ]
 
 
-def closing_text(comparisons: Sequence[Json], transfers: dict[str, list[Json]], folder: str) -> str:
+def closing_text(comparisons: Sequence[Json], transfers: Sequence[Json], folder: str) -> str:
     blocks = []
     for comparison in comparisons:
         table = experiment_table(comparison)
@@ -42,9 +45,9 @@ def closing_text(comparisons: Sequence[Json], transfers: dict[str, list[Json]], 
         rest = [f"... and {len(lines) - _MOST_PRINTED:,} more rows"] * (len(lines) > _MOST_PRINTED)
         notes = [_wrapped(note) for note in table.notes if note.startswith("(")]
         blocks.append("\n".join([f"== {table.title} ==", *lines[:_MOST_PRINTED], *rest, *notes]))
-    for name, records in transfers.items():
-        table = transfer_table(name, records)
-        blocks.append(f"== {table.title} (test AUC) ==\n{plain_text(table)}")
+    for transfer in transfers:
+        table, title = transfer_table(transfer), METRICS[transfer["metric"]]
+        blocks.append(f"== {table.title} (test {title}) ==\n{plain_text(table)}")
     blocks.append(f"Tables, figures and terms are in {folder}/; every number is in summary.csv.")
     for dataset in dict.fromkeys(name for c in comparisons for name in c["datasets"]):
         blocks.append(_answer(*overall_best(comparisons, dataset), folder))

@@ -7,7 +7,7 @@ from reviewfit.files import Json
 from reviewfit.report.cautions import NOTES, copies_sentence
 from reviewfit.report.formats import Table
 from reviewfit.report.points import compact, points_of, shown
-from reviewfit.scoring.names import METRICS
+from reviewfit.scoring.names import DECIDING, METRICS
 
 _MAIN = ("auc", "rmse", "lift", "accuracy")
 SYNTHETIC = "The reviews are synthetic: a small program wrote them."
@@ -45,7 +45,7 @@ def experiment_records(comparison: Json) -> list[Json]:
     columns = ["predictor", *keys, "n_features", "lambda_value"]
     columns += [metric + end for metric in METRICS for end in ends]
     columns += ["val_auc", "weight_norm", "unpenalised_weight_norm", "condition_number"]
-    columns += ["status", "best", "tied_with_best", "notes"]
+    columns += ["status", "best", "tied_with_best", "notes", "val_accuracy", "val_rmse"]
     return [{name: record.get(name) for name in columns} for record in records]
 
 
@@ -64,7 +64,7 @@ def experiment_table(comparison: Json) -> Table:
         )
         for point in points_of(comparison, name):
             strong |= {len(cells)} if point["best"] else set()
-            cells.append(_cells(point, keys, letters))
+            cells.append(_cells(point, keys, letters, comparison["judged_by"]))
     columns = dict.fromkeys(column for row in cells[1:] for column in row)
     header = [column for column in columns if any(row.get(column) for row in cells)]
     notes = [
@@ -75,7 +75,7 @@ def experiment_table(comparison: Json) -> Table:
     return Table(comparison["experiment"], header, rows, notes, frozenset(strong))
 
 
-def _cells(point: Json, keys: list[str], letters: dict[str, str]) -> dict[str, str]:
+def _cells(point: Json, keys: list[str], letters: dict[str, str], judged_by: str) -> dict[str, str]:
     settings, mean, run = point["settings"], point["mean"], point["runs"][0]
     cells = {key: shown(key, settings[key]) for key in keys}
     everything = settings["features"] == "all" or "all_terms" in point["notes"]
@@ -88,7 +88,7 @@ def _cells(point: Json, keys: list[str], letters: dict[str, str]) -> dict[str, s
             f" ± {number(metric, point['sd'][metric])}" if point["sd"][metric] is not None else ""
         )
         cells[METRICS[metric]] = number(metric, mean[metric]) + spread
-        if metric == "auc":
+        if metric == judged_by:
             cells["95% interval"] = span(metric, run) if len(point["runs"]) == 1 else ""
     cells["‖w‖₂"] = _size(mean["weight_norm"])
     cells["‖w‖₂ at 0"] = _size(mean["unpenalised_weight_norm"])
@@ -110,12 +110,14 @@ def _legend(comparison: Json) -> Iterator[str]:
     datasets, resamples = comparison["datasets"], comparison["resamples"]
     over = f", as mean ± standard deviation over {resamples} splits" * (resamples > 1)
     validated = all(dataset["split"]["sizes"]["validation"] for dataset in datasets.values())
+    title = METRICS[comparison["judged_by"]]
+    extreme = "highest" if DECIDING[comparison["judged_by"]] > 0 else "lowest"
     yield (
-        f"Scores are on the test rows{over}. Best: the highest validation AUC"
-        f"{'' if validated else ', or test AUC without validation rows'}."
+        f"Scores are on the test rows{over}. Best: the {extreme} validation {title}"
+        f"{'' if validated else f', or test {title} without validation rows'}."
     )
     if any(point["tied_with_best"] and not point["best"] for point in comparison["points"]):
-        yield "≈ best: a paired bootstrap cannot tell its test AUC from the best's."
+        yield f"≈ best: a paired bootstrap cannot tell its test {title} from the best's."
     if any(point["mean"]["unpenalised_weight_norm"] is not None for point in comparison["points"]):
         yield "‖w‖₂ at 0: that of the same point with lambda 0."
     for name, dataset in datasets.items():

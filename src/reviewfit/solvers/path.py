@@ -32,7 +32,6 @@ def tune(
     solver: str,
     settings: Settings,
     judge: Callable[[Point], tuple[float, float]],
-    progress: Callable[[str], None] | None = None,
 ) -> Path:
     """The lambda that `judge` scores highest. Its second number settles ties in the first."""
     top = _largest_useful(problem.data, problem.penalty_name)
@@ -52,12 +51,10 @@ def tune(
         tolerance = max(settings.tolerance, _PROGRESS * min(distance, 0.1))
         rough = replace(settings, tolerance=tolerance, early_stopping=False)
         point = solve(own, solver, rough, start=start).point
-        scores[step] = judge(point) if np.isfinite(point.objective) else (0.0, -np.inf)
+        scores[step] = judge(point) if np.isfinite(point.objective) else (-np.inf, -np.inf)
         kept[step] = point.weights
         for other in kept.keys() - {step, best()}:
             del kept[other]
-        if progress:
-            progress(f"lambda {strength(step):.3g}, validation AUC {scores[step][0]:.4f}")
 
     def walk(stride: int) -> None:
         step, idle = 0, 0
@@ -80,7 +77,7 @@ def tune(
         [strength(step) for step in steps],
         [scores[step][0] for step in steps],
         strength(best()),
-        best() in (steps[0], steps[-1]),
+        abs(best()) == _WIDEST,
     )
 
 

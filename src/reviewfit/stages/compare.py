@@ -18,5 +18,6 @@ def run(job: Job) -> None:
             own["unpenalised_weight_norm"] = load(row["unpenalised"])["weight_norm"]
         runs.append(own | (load(row["condition"]) if "condition" in row else {}))
         splits.setdefault(row["point"]["dataset"], load(row["split"]))
-    write_json(job.output("comparison"), compare(job.settings["experiment"], runs, splits))
+    comparison = compare(job.settings["experiment"], runs, splits, job.settings["metric"])
+    write_json(job.output("comparison"), comparison)
     job.forget_other_versions("comparison")

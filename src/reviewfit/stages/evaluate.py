@@ -6,8 +6,9 @@ import numpy as np
 
 from reviewfit.corpus.rows import TEST, VALIDATION
 from reviewfit.files import Json, read_json, write_json
-from reviewfit.scoring.intervals import bootstrap, interval
+from reviewfit.scoring.intervals import beats_constant, bootstrap, interval
 from reviewfit.scoring.metrics import Scored
+from reviewfit.scoring.names import DECIDING
 from reviewfit.stages.job import Job
 from reviewfit.stages.stored import read_parts
 from reviewfit.store import column, read_table
@@ -25,20 +26,22 @@ def run(job: Job) -> None:
 
     test, validation = scored(TEST), scored(VALIDATION)
     groups = parts.group[parts.part == TEST]
+    constant = replace(test, scores=np.full(test.y.size, facts["constant_score"]))
     result: Json = {
         "test_groups": np.unique(groups).size,
-        "baseline": replace(test, scores=np.full(test.y.size, facts["constant_score"])).metrics(),
+        "baseline": constant.metrics(),
         "test_positives": int((test.y > parts.midpoint).sum()),
         "test_negatives": int((test.y < parts.midpoint).sum()),
     }
     if np.isfinite(scores[held_out]).all():  # a fit that blew up keeps its row, without numbers
-        result |= test.metrics()
+        result |= test.metrics() | {"beats_constant": beats_constant(test, constant, groups)}
         if validation.y.size:
             result |= {f"val_{name}": value for name, value in validation.metrics().items()}
         if result["test_groups"] > 1:
             replicates = bootstrap(test, groups)
             for name, values in replicates.items():
                 result[f"{name}_low"], result[f"{name}_high"] = interval(values) or (None, None)
-            result["auc_replicates"] = replicates["auc"].tolist()
+            defined = [name for name in DECIDING if result[name] is not None]
+            result["replicates"] = {name: replicates[name].tolist() for name in defined}
         result["roc"] = [rates.round(5).tolist() for rates in test.curve()]
     write_json(job.output("result"), facts | result)

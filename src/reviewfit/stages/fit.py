@@ -8,9 +8,8 @@ from reviewfit.errors import UserError
 from reviewfit.files import Json, read_json, write_json
 from reviewfit.model.file import save_model
 from reviewfit.model.linear import Model, known_uses
-from reviewfit.scoring.metrics import Scored
+from reviewfit.model.tuning import choose_lambda
 from reviewfit.solvers.objective import Data, Point, Problem
-from reviewfit.solvers.path import tune
 from reviewfit.solvers.penalties import PENALTIES, norm
 from reviewfit.solvers.run import Settings, Solution, separates
 from reviewfit.solvers.solve import solve
@@ -59,17 +58,13 @@ def _solve(job: Job, matrices: Matrices) -> tuple[Solution, Json]:
     facts: Json = {"flags": []}
     strength = asked["lambda"]
     if strength == "tune" and validation:
-        problem = Problem(data, asked["penalty"])
-        midpoint = matrices.parts.midpoint if data.loss.quadratic else 0.5
-
-        def judge(point: Point) -> tuple[float, float]:
-            scores = validation.design.dot(point.weights) + point.intercept
-            roc = Scored(validation.y, scores, midpoint, False).roc(np.ones((1, scores.size)))
-            return float(roc.auc()[0]), -validation.loss.mean(validation.y, scores)
-
-        path = tune(problem, asked["solver"], settings, judge, job.progress)
+        problem, criterion = Problem(data, asked["penalty"]), asked["tune_on"]
+        midpoint = matrices.parts.midpoint
+        path = choose_lambda(
+            problem, asked["solver"], settings, validation, midpoint, criterion, job.progress
+        )
         strength = path.best  # fitted afresh below, as if the config had named it
-        facts["path"] = {"lambda": path.strengths, "val_auc": path.scores}
+        facts["path"] = {"lambda": path.strengths, "criterion": criterion, "values": path.scores}
         facts["flags"] += ["path_edge"] * path.at_edge
     elif isinstance(strength, str):
         plain = read_json(job.input("unpenalised"))

@@ -1,7 +1,6 @@
 """report.html."""
 
 from reviewfit.files import read_json, write_text
-from reviewfit.report.formats import read_records
 from reviewfit.report.page import render_page
 from reviewfit.stages.job import Job
 
@@ -14,7 +13,7 @@ def run(job: Job) -> None:
         examples=job.documents("examples"),
         figures={path.stem: path.read_bytes() for path in job.each("figures")},
         profile_figures={path.stem: path.read_bytes() for path in job.each("profile_figures")},
-        transfers={path.stem: read_records(path) for path in job.each("transfers")},
-        terms={path.stem: read_records(path) for path in job.each("terms")},
+        transfers={path.stem: read_json(path) for path in job.each("transfers")},
+        terms={path.stem: read_json(path) for path in job.each("terms")},
     )
     write_text(job.output("page"), page)

@@ -1,13 +1,12 @@
 """summary.csv, and the text that a run ends with."""
 
 from reviewfit.files import write_text
-from reviewfit.report.formats import csv_text, read_records
+from reviewfit.report.formats import csv_text
 from reviewfit.report.summary import closing_text, summary_records
 from reviewfit.stages.job import Job
 
 
 def run(job: Job) -> None:
-    comparisons = job.documents("comparisons")
-    transfers = {path.stem: read_records(path) for path in job.each("transfers")}
+    comparisons, transfers = job.documents("comparisons"), job.documents("transfers")
     write_text(job.output("csv"), csv_text(summary_records(comparisons)))
     write_text(job.output("text"), closing_text(comparisons, transfers, job.folder))

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from reviewfit.corpus.rows import TEST, TRAIN
-from reviewfit.files import Json, read_json, write_text
+from reviewfit.files import Json, read_json, write_json, write_text
 from reviewfit.model.file import load_model
 from reviewfit.model.linear import Model
 from reviewfit.report.formats import csv_text, latex, markdown
@@ -13,17 +13,22 @@ from reviewfit.report.points import best_points
 from reviewfit.report.transfer import transfer_table
 from reviewfit.scoring.intervals import bootstrap, interval
 from reviewfit.scoring.metrics import Scored
+from reviewfit.scoring.names import DECIDING, METRICS
 from reviewfit.stages.job import Job
 from reviewfit.stages.stored import Parts, read_parts, read_shards, take_rows
 
 _ROWS_AT_ONCE = 50_000
+_COLUMNS = (
+    *("train", "test", *METRICS, "auc_low", "auc_high", "copies_in_training", "model"),
+    *("accuracy_low", "accuracy_high", "rmse_low", "rmse_high"),
+)
 
 
 def run(job: Job) -> None:
     targets = job.settings["targets"]
     parts = {name: read_parts(Path(target["parts"])) for name, target in targets.items()}
-    records = []
-    for train, point in best_points(read_json(job.input("comparison"))).items():
+    comparison, records = read_json(job.input("comparison")), []
+    for train, point in best_points(comparison).items():
         path = point["runs"][0]["model"]
         model, seen = (
             load_model(Path(job.folder, path)),
@@ -41,8 +46,10 @@ def run(job: Job) -> None:
                     "model": path,
                 }
             )
-    table = transfer_table(job.name, records)
-    write_text(job.output("csv"), csv_text(records))
+    transfer = {"experiment": job.name, "metric": comparison["judged_by"], "records": records}
+    table = transfer_table(transfer)
+    write_json(job.output("records"), transfer)
+    write_text(job.output("csv"), csv_text(records, _COLUMNS))
     write_text(job.output("md"), markdown(table))
     write_text(job.output("tex"), latex(table))
 
@@ -62,6 +69,10 @@ def _metrics(model: Model, parts: Parts, shards: list[Path]) -> Json:
     if not logistic and not same_scale:  # line the two midpoints up, for the accuracy
         scores += parts.midpoint - sum(model.rating_scale) / 2
     scored = Scored(parts.y[rows], scores, parts.midpoint, logistic)
-    metrics: Json = scored.metrics()
-    low, high = interval(bootstrap(scored, parts.group[rows])["auc"]) or (None, None)
-    return metrics | {"auc_low": low, "auc_high": high} | ({} if same_scale else {"rmse": None})
+    metrics: Json = scored.metrics() | ({} if same_scale else {"rmse": None})
+    if np.unique(parts.group[rows]).size > 1:
+        replicates = bootstrap(scored, parts.group[rows])
+        for name in DECIDING:
+            if metrics[name] is not None and (span := interval(replicates[name])):
+                metrics[f"{name}_low"], metrics[f"{name}_high"] = span
+    return metrics

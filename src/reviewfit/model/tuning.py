@@ -1,0 +1,47 @@
+"""What `lambda: tune` looks at: the validation loss, or a validation metric."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from reviewfit.scoring.metrics import Scored
+from reviewfit.scoring.names import METRICS
+from reviewfit.solvers.objective import Data, Point, Problem
+from reviewfit.solvers.path import Path, tune
+from reviewfit.solvers.run import Settings
+
+
+def choose_lambda(
+    problem: Problem,
+    solver: str,
+    settings: Settings,
+    validation: Data,
+    midpoint: float,
+    criterion: str,
+    progress: Callable[[str], None],
+) -> Path:
+    """The path, with the criterion's values as its scores: `loss`, `auc` or `accuracy`.
+
+    The loss settles a metric's ties. `midpoint` is that of the label's scale.
+    """
+    y, logistic = validation.y, not validation.loss.quadratic
+    # As a share of the constant's loss, so that the search ends alike in any unit of the label.
+    constant_loss = validation.loss.mean(y, np.full(y.size, problem.data.null_scores[0]))
+
+    def judge(point: Point) -> tuple[float, float]:
+        scores = validation.design.dot(point.weights) + point.intercept
+        loss = validation.loss.mean(y, scores)
+        state = f"lambda {point.problem.strength:.3g}, validation"
+        if criterion == "loss":
+            progress(f"{state} loss {loss:.5g}")
+            return -loss / constant_loss, 0.0
+        scored = Scored(y, scores, 0.5 if logistic else midpoint, logistic)
+        value = float(scored.weighted(np.ones((1, y.size)))[criterion][0])
+        progress(f"{state} {METRICS[criterion]} {value:.4f}")
+        return value, -loss
+
+    path = tune(problem, solver, settings, judge)
+    if criterion == "loss":
+        return replace(path, scores=[-score * constant_loss for score in path.scores])
+    return path
