@@ -9,7 +9,20 @@ def saved(tmp_path):
 
 
 @pytest.fixture
-def small_blocks(monkeypatch):
-    """Makes a small file cross many blocks, as a large one does."""
-    monkeypatch.setattr("reviewfit.corpus.document.HEAD_BYTES", 600)
-    monkeypatch.setattr("reviewfit.corpus.document.BLOCK_BYTES", 97)
+def set_sizes(monkeypatch):
+    """Sets the bytes of a head, a block and a batch, in every module that has its own copy."""
+
+    def set_all(head, block, batch):
+        for module in ("document", "records"):
+            monkeypatch.setattr(f"reviewfit.corpus.{module}.HEAD_BYTES", head)
+        for module in ("document", "records", "formats.parquet"):
+            monkeypatch.setattr(f"reviewfit.corpus.{module}.BLOCK_BYTES", block)
+        monkeypatch.setattr("reviewfit.corpus.reading._SMALL_BATCH", batch)
+
+    return set_all
+
+
+@pytest.fixture
+def small_blocks(set_sizes):
+    """Makes a small file cross many blocks and batches, as a large one does."""
+    set_sizes(head=600, block=97, batch=250)

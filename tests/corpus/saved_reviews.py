@@ -80,9 +80,9 @@ def records(reviews):
     return [{"rating": stars, "text": text} for stars, text in reviews]
 
 
-def as_parquet(rows):
+def as_parquet(rows, **options):
     file = io.BytesIO()
-    parquet.write_table(pa.Table.from_pylist(rows), file)
+    parquet.write_table(pa.Table.from_pylist(rows), file, **options)
     return file.getvalue()
 
 

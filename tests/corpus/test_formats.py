@@ -4,7 +4,6 @@ from datetime import datetime
 import pytest
 from corpus.saved_reviews import (
     REVIEWS,
-    TEXT_WRITERS,
     WRITERS,
     as_parquet,
     read,
@@ -60,13 +59,17 @@ def test_what_is_written_is_read_back(tmp_path_factory, format, reviews):
     assert result.reviews == [(stars, text.strip()) for stars, text in reviews]
 
 
-@pytest.mark.parametrize("format", TEXT_WRITERS)
+@pytest.mark.parametrize("format", WRITERS)
 def test_blocks_may_end_anywhere(saved, small_blocks, format):
     gap = " " if format == "fasttext" else "\n"
     reviews = [
         (stars, f"{text}{gap}NaN é {n}" * (n % 5 + 1)) for n in range(30) for stars, text in REVIEWS
     ]
-    assert read(saved(WRITERS[format](reviews).replace("\n", "\r\n"))).reviews == reviews
+    content = WRITERS[format](reviews)
+    result = read(saved(content.replace("\n", "\r\n") if isinstance(content, str) else content))
+    assert result.reviews == reviews
+    lines = result.rows["line"].to_pylist()
+    assert lines == sorted(set(lines))
 
 
 @pytest.mark.parametrize("format", WRITERS)

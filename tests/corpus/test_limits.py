@@ -1,9 +1,11 @@
+import gc
 import gzip
 import tarfile
 import tracemalloc
 
+import pyarrow as pa
 import pytest
-from corpus.saved_reviews import REVIEWS, TEXT_WRITERS, WRITERS, read, workbook
+from corpus.saved_reviews import REVIEWS, TEXT_WRITERS, WRITERS, as_parquet, read, records, workbook
 
 from reviewfit.corpus.limits import MAX_DEPTH, MAX_RECORD, MAX_REVIEW, MB
 from reviewfit.corpus.reading import Reading
@@ -85,19 +87,59 @@ def test_a_sheet_with_a_far_stray_cell_is_refused(saved):
         read(saved(workbook(Sheet=rows)))
 
 
-@pytest.mark.parametrize("format", TEXT_WRITERS)
-def test_memory_does_not_grow_with_the_file(saved, monkeypatch, format):
-    for module in ("document", "records"):
-        monkeypatch.setattr(f"reviewfit.corpus.{module}.HEAD_BYTES", 50_000)
-        monkeypatch.setattr(f"reviewfit.corpus.{module}.BLOCK_BYTES", 50_000)
+STREAMED = {
+    **TEXT_WRITERS,
+    # A page is read whole, so pages have to shrink with the blocks.
+    "parquet": lambda reviews: as_parquet(records(reviews), row_group_size=5),
+}
+MAX_GROWTH = 1.5
 
-    def peak(rows):
-        path = saved(WRITERS[format]([(5, "some words " * 900)] * rows))
-        tracemalloc.start()
-        assert sum(map(len, Reading(Source([str(path)])))) == rows
-        size = tracemalloc.get_traced_memory()[1]
+
+def peak_memory(batches):
+    """Python's peak, plus the most that Arrow holds at any batch: tracemalloc does not see that."""
+    gc.freeze()  # or the release of earlier garbage would be taken off Arrow's figure
+    before, arrow = pa.total_allocated_bytes(), 0
+    tracemalloc.start()
+    try:
+        for _ in batches:
+            arrow = max(arrow, pa.total_allocated_bytes() - before)
+        return tracemalloc.get_traced_memory()[1] + arrow
+    finally:
         tracemalloc.stop()
-        return size
+        gc.unfreeze()
 
-    read(saved(WRITERS[format](REVIEWS)))  # so that imports are not measured
-    assert peak(300) < 1.5 * peak(30)
+
+@pytest.fixture
+def growth(saved, set_sizes):
+    """How many times the memory a file of ten times the rows takes. `keep` sees each batch."""
+    set_sizes(head=50_000, block=50_000, batch=50_000)
+
+    def batches(path, rows, keep):
+        for batch in Reading(Source([str(path)])):
+            keep(batch)
+            rows -= len(batch)
+            yield batch
+        assert rows == 0
+
+    def peak(write, rows, keep):
+        path = saved(write([(5, "some words " * 900 + str(n)) for n in range(rows)]))
+        return peak_memory(batches(path, rows, keep))
+
+    def ratio(write, keep=lambda batch: None):
+        read(saved(write(REVIEWS)))  # so that imports are not measured
+        return peak(write, 300, keep) / peak(write, 30, keep)
+
+    return ratio
+
+
+@pytest.mark.parametrize("format", STREAMED)
+def test_memory_does_not_grow_with_the_file(growth, format):
+    assert growth(STREAMED[format]) < MAX_GROWTH
+
+
+@pytest.mark.parametrize(
+    "held", [lambda batch: batch, pa.RecordBatch.to_pylist], ids=["arrow", "python"]
+)
+def test_the_measure_of_memory_sees_batches_that_are_kept(growth, held):
+    kept = []
+    assert growth(STREAMED["csv"], lambda batch: kept.append(held(batch))) > 2 * MAX_GROWTH

@@ -173,6 +173,7 @@ def test_shards_give_the_rows_and_the_accounting_of_the_whole(saved, small_block
     content = content.replace("\n", newline) if isinstance(content, str) else content
     paths = [saved(content, "a"), saved(gzip.compress(as_bytes(content)), "b"), saved(content, "c")]
     whole = read(*paths)
+    assert whole.reviews == [(s, text.strip()) for s, text in reviews if text and s != 3] * 3
     for shards in (2, 11):
         cut = read(*paths, shards=shards)
         assert cut.rows.select(["text", "fault"]).equals(whole.rows.select(["text", "fault"]))
