@@ -41,6 +41,11 @@ def test_legacy_encodings_of_other_scripts(saved, codec, text):
     assert read(path).reviews == read(path, encoding=codec).reviews == [(5, text)] * 9
 
 
+def test_a_named_encoding_overrules_detection(saved):
+    path = saved("rating,text\n5,świetna książka\n".encode("cp1250"))
+    assert read(path, encoding="cp1250").reviews == [(5, "świetna książka")] != read(path).reviews
+
+
 def test_an_unknown_encoding_is_refused(saved):
     with pytest.raises(UserError, match="not a known `encoding`"):
         read(saved(CLEAN), encoding="utf-9")

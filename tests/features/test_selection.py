@@ -46,8 +46,10 @@ def test_information_is_zero_for_a_word_in_every_review_and_never_above_the_entr
 
 @pytest.mark.parametrize("name", SCORES)
 def test_equal_scores_stay_in_the_order_of_their_terms(name):
-    mirrored = vocabulary([[7, 2], [2, 7]] * 40, [53, 53])
-    assert rank_terms(mirrored, Wording(), name, 1, "100%").ranked.tolist() == list(range(80))
+    """Of two levels, since even an unstable sort leaves scores alone that are all equal."""
+    mirrored = vocabulary([[7, 2], [9, 1], [2, 7], [1, 9]] * 20, [53, 53])
+    ranked = rank_terms(mirrored, Wording(), name, 1, "100%").ranked
+    assert ranked.tolist() == [*range(1, 80, 2), *range(0, 80, 2)]
 
 
 @pytest.mark.parametrize(

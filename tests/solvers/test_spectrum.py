@@ -10,6 +10,7 @@ from reviewfit.solvers.objective import Data
 def either_way(request, monkeypatch):
     if request.param == "matrix-free":
         monkeypatch.setattr(spectrum, "_DENSE_WIDTH", 1)
+    return request.param
 
 
 def data_of(counts, y):
@@ -21,7 +22,9 @@ def test_the_condition_number_is_that_of_the_svd(either_way, shape):
     counts, y = random_counts(*shape)
     values = np.linalg.svd(counts - counts.mean(axis=0), compute_uv=False)
     expected = values[0] / values[values > 1e-9][-1]
-    assert spectrum.condition_number(data_of(counts, y))[0] == pytest.approx(expected, rel=0.05)
+    found, exact = spectrum.condition_number(data_of(counts, y))
+    assert found == pytest.approx(expected, rel=1e-9 if exact else 1e-4)
+    assert exact == (either_way == "dense")
 
 
 def test_dependent_columns_are_noticed(either_way):

@@ -51,14 +51,14 @@ def test_gd_and_sgd_end_within_a_percent_at_the_reference_lambdas(shared, tmp_pa
 
 
 @pytest.mark.parametrize(
-    ("path", "wording", "blame"),
+    ("path", "wording", "blame", "quoted"),
     [
-        ("webis-cls-10/de/books", {"stem": "german", "stopwords": "german"}, "langweilig"),
-        ("other/waimai_10k.csv", {"ngrams": 2}, "难 吃"),
-        ("multi-domain/processed_acl/books", {}, "boring"),
+        ("webis-cls-10/de/books", {"stem": "german", "stopwords": "german"}, "langweilig", True),
+        ("other/waimai_10k.csv", {"ngrams": 2}, "难 吃", True),
+        ("multi-domain/processed_acl/books", {}, "boring", False),  # counts have no text to quote
     ],
 )
-def test_other_languages_and_ready_counts(shared, tmp_path, path, wording, blame):
+def test_other_languages_and_ready_counts(shared, tmp_path, path, wording, blame, quoted):
     grid = {
         "tf": "log",
         "scaling": "idf",
@@ -74,4 +74,4 @@ def test_other_languages_and_ready_counts(shared, tmp_path, path, wording, blame
     )
     assert f"| {blame} |" in (tmp_path / "terms/e-negative.md").read_text()
     passages = [term["passages"] for term in stored(tmp_path, "examples")["terms"]["negative"]]
-    assert all(passages) or "processed" in path
+    assert list(map(bool, passages)) == [quoted] * 30

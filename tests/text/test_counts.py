@@ -95,7 +95,9 @@ def test_the_stop_list_keeps_the_sentiment():
         "niet geen",
         "不 没",
     ]
-    for words, own in zip(STOP_LISTS.values(), negations, strict=True):
+    fillers = ["the", "der", "le", "el", "il", "os", "het", "的"]
+    for words, own, filler in zip(STOP_LISTS.values(), negations, fillers, strict=True):
+        assert filler in words
         assert not set(own.split()) & set(words)
         assert words_of(words) == [[word] for word in words]
 

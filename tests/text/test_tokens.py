@@ -68,6 +68,14 @@ def test_words_never_share_a_number():
     assert words_of(texts) == [text.split() for text in texts]
 
 
+def test_long_words_with_one_hash_keep_their_own_numbers(monkeypatch):
+    monkeypatch.setattr(
+        "reviewfit.text.dictionary._keys", lambda _, starts, stops: np.full(starts.size, 0xFF, "u8")
+    )
+    words = ["sameprefix12", "sameprefix1", "sameprefix2", "sameprefix123", "namesprefix"] * 2
+    assert words_of([" ".join(words)]) == [words]
+
+
 def test_keys_are_equal_only_for_the_same_words_in_the_same_order():
     texts = pa.array(["Good book!", "good   BOOK", "book good", "good"], pa.large_string())
     keys = tokenize(texts, Dictionary())["key"].to_pylist()
