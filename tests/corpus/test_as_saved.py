@@ -5,6 +5,7 @@ import csv
 import pytest
 from corpus.saved_reviews import REVIEWS, TEXT_WRITERS, read, shard, table
 
+from reviewfit.corpus.reading import Reading
 from reviewfit.corpus.source import Source
 from reviewfit.errors import UserError
 
@@ -180,5 +181,5 @@ def test_rows_to_score_need_no_label_and_none_is_lost(saved, content, texts):
 
 
 def test_an_id_is_carried_through_as_it_is(saved):
-    rows, _ = shard(Source([str(saved("ID,text\n007,a\n1.50,b\n"))], labelled=False, id="id"))
-    assert rows["id"].to_pylist() == ["007", "1.50"]
+    (rows,) = Reading(Source([str(saved("ID,text\n007,a\n1.50,b\n"))], labelled=False, ids=["id"]))
+    assert rows["id0"].to_pylist() == ["007", "1.50"]

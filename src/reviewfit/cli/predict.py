@@ -1,37 +1,28 @@
 """`reviewfit predict`: a score for every row of a file."""
 
 import argparse
-import csv
 import sys
-from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import nullcontext
 from pathlib import Path
-from typing import TextIO
-
-import numpy as np
 
 from reviewfit.corpus.names import FORMATS
 from reviewfit.corpus.reading import Reading
-from reviewfit.corpus.rows import Fault
 from reviewfit.corpus.source import Source
 from reviewfit.errors import UserError
 from reviewfit.files import atomic
 from reviewfit.model.file import load_model
-from reviewfit.model.linear import Model, known_uses
+from reviewfit.model.scored_rows import ScoredRows
 from reviewfit.places import SAMPLE, is_url, locate
-from reviewfit.progress import Progress
-from reviewfit.report.formats import csv_cell
-
-_UNFAMILIAR = 0.6  # warn if the model finds its terms under this share as often as in its study
+from reviewfit.report.exports import BINARY_WRITERS, write_csv
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("model", metavar="MODEL", help="a file from a study's models/ folder")
     add("file", metavar="FILE", help="reviews, in any format; they need no label")
-    add("-o", "--output", metavar="OUT", help="a CSV file to write; default: standard output")
-    add("--id", metavar="COLUMN", help="a column to copy to the output")
+    add("-o", "--output", metavar="OUT", help="a .csv, .xlsx or .parquet file; default: print CSV")
+    add("--id", action="append", default=[], metavar="COLUMN", help="a column to copy; repeatable")
+    add("--raw", action="store_true", help="in CSV, no apostrophe before text such as =x or -x")
     add("--text", action="append", metavar="COLUMN", help="if not the detected one")
     add("--format", choices=FORMATS, metavar="FORMAT", help=", ".join(FORMATS))
     add("--encoding", help="if not the detected one")
@@ -47,64 +38,30 @@ def main(arguments: argparse.Namespace) -> None:
         raise UserError(
             f"{target} is an input, and would be lost. Write the scores to another file."
         )
-    options = {key: getattr(arguments, key) for key in ("id", "text", "format", "encoding")}
-    reading = Reading(Source([arguments.file], labelled=False, **options))
-    with _opened(target) as output:
-        remarks = _write_scores(model, reading, output)
-    for remark in remarks:
-        print(remark, file=sys.stderr)
-
-
-@contextmanager
-def _opened(target: Path | None) -> Iterator[TextIO]:
-    if target is None:
-        yield sys.stdout
-    elif target.exists() and not target.is_file():  # a pipe or a device is not to be replaced
-        with target.open("w", encoding="utf-8", newline="") as file:
-            yield file
-    else:
-        with atomic(target) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
-            yield file
-
-
-def _write_scores(model: Model, reading: Reading, output: TextIO) -> list[str]:
-    """Write the CSV, and return what the user should know about it."""
-    plain = (
-        "probability"
-        if model.loss == "logistic"
-        else "stars"
-        if model.label_kind == "stars"
-        else "clipped"
-    )
-    names, key = ["row", "score", plain, "note"], reading.source.id
-    writer = csv.writer(output, lineterminator="\n")
-    writer.writerow([csv_cell(f"input_{key}" if key in names else key)] * bool(key) + names)
-    progress, tally = Progress("predict"), Counter[str]()
-    rows, uses, tokens = 0, 0.0, 0
-    for batch in reading:
-        counts = model.count(batch["text"], batch["counted"].to_numpy(zero_copy_only=False))
-        scores, faults = model.score(*counts), batch["fault"].to_numpy()
-        known = known_uses(*counts, model.weights.size, model.binned)
-        notes = np.where(known > 0, "", "no_known_terms").astype(object)
-        for fault in np.unique(faults[faults != Fault.NONE]):
-            notes[faults == fault] = Fault(fault).reason
-        numbers = range(rows + 1, rows + len(batch) + 1)
-        columns = [numbers, scores.tolist(), model.prediction(scores).tolist(), notes]
-        ids = [map(csv_cell, batch["id"].to_pylist())] if key else []
-        writer.writerows(zip(*ids, *columns, strict=True))
-        tally.update(notes[notes != ""])
-        rows, uses, tokens = rows + len(batch), uses + known.sum(), tokens + counts[1].sum()
-        progress(f"{rows:,} rows")
-    text = ", ".join(reading.facts["text"] or [])
-    remarks = [
-        f"Scored {rows:,} rows{f', with the text in column `{text}`' * bool(text)}.",
-        *reading.facts["notes"],
-    ]
-    remarks += [f"Rows noted as {note}: {count:,}." for note, count in tally.items()]
-    if tokens and uses / tokens < _UNFAMILIAR * model.coverage:
+    options = {key: getattr(arguments, key) for key in ("text", "format", "encoding")}
+    ids = list(dict.fromkeys(arguments.id))
+    rows = ScoredRows(model, Reading(Source([arguments.file], ids=ids, labelled=False, **options)))
+    guarded = _write(rows, target, arguments.raw)
+    remarks = list(rows.remarks())
+    if guarded:
         remarks.append(
-            "Warning: much of this text is unknown to the model. In 100 words it finds "
-            f"{100 * uses / tokens:.0f} of its terms, against {100 * model.coverage:.0f} in its "
-            "own study. Is the language, the subject or the column another one?"
+            f"Cells that gained an apostrophe, so that no spreadsheet runs them as formulas: "
+            f"{guarded:,}. To join on them, leave it out with `--raw`, or write .xlsx or .parquet."
         )
-    return remarks
+    if target and target.suffix.lower() not in ("", ".csv", ".txt", *BINARY_WRITERS):
+        remarks.append(f"{target} holds plain CSV. The other formats are .xlsx and .parquet.")
+    print(*remarks, sep="\n", file=sys.stderr)
+
+
+def _write(rows: ScoredRows, target: Path | None, raw: bool) -> int:
+    """Write in the format of the target's suffix. Returns how many cells gained an apostrophe."""
+    if target is None:
+        return write_csv(rows.schema, rows, sys.stdout, raw)
+    special = target.exists() and not target.is_file()  # a pipe or a device is not to be replaced
+    with nullcontext(target) if special else atomic(target) as path:
+        if write := BINARY_WRITERS.get(target.suffix.lower()):
+            with path.open("wb") as binary:
+                write(rows.schema, rows, binary)
+            return 0
+        with path.open("w", encoding="utf-8", newline="") as file:
+            return write_csv(rows.schema, rows, file, raw)

@@ -17,13 +17,14 @@ class Columns:
     """The file's own spelling of each column in use."""
 
     text: Sequence[str]
-    others: Mapping[str, str]  # by role: label, group, time, column, id, key
+    others: Mapping[str, str]  # by role: label, group, time, column, key
     joined: Mapping[str, str]  # the roles that the joined table fills instead
+    ids: Sequence[str]
     notes: Sequence[str]
 
     @property
     def names(self) -> list[str]:
-        return list(dict.fromkeys([*self.text, *self.others.values()]))
+        return list(dict.fromkeys([*self.text, *self.others.values(), *self.ids]))
 
     @property
     def label(self) -> str | None:
@@ -36,7 +37,6 @@ def named_roles(source: Source) -> dict[str, str]:
         "group": source.group,
         "time": source.time,
         "column": source.column,
-        "id": source.id,
     }
     return {role: name for role, name in named.items() if name is not None}
 
@@ -64,10 +64,13 @@ def choose_columns(
             joined["label"] = joinable["label"]
         else:
             others["label"] = only(candidates, "label", preview, file)
+    ids = [require(name, "id", preview, file) for name in source.ids]
     if source.text:
         text = [require(name, "text", preview, file) for name in source.text]
     else:
-        text = _text_candidates(preview, [others.get(role) for role in ("label", "id", "time")])
+        text = _text_candidates(preview, [others.get(role) for role in ("label", "time")])
+        # An id may be the text too. It only settles a tie, and never against a text's usual name.
+        text = [name for name in text if name not in ids or is_known(name, TEXTS)] or text
         titles = [name for name in preview.columns if TITLE.search(plain(name))]
         if text or not titles or not source.labelled:
             text = [only(text, "text", preview, file)]
@@ -76,7 +79,7 @@ def choose_columns(
                 f"{file} has no column of review text. A title such as `{titles[0]}` is read "
                 "only if `text` names it."
             )
-    return Columns(text, others, joined, notes)
+    return Columns(text, others, joined, ids, notes)
 
 
 def require(name: str, key: str, preview: Preview, file: str) -> str:

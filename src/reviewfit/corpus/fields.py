@@ -13,7 +13,7 @@ from reviewfit.corpus.joining import Joined
 from reviewfit.corpus.limits import MAX_REVIEW, too_long
 from reviewfit.corpus.ratings import MISSING, classify, parse_rating
 from reviewfit.corpus.records import Records, flags
-from reviewfit.corpus.rows import NO_PART, PARTS, SCHEMA, Fault
+from reviewfit.corpus.rows import NO_PART, PARTS, SCHEMA, Fault, id_field
 from reviewfit.corpus.source import Source
 
 _EXAMPLES = 5
@@ -88,12 +88,14 @@ def rows_of(
         "group": pc.if_else(pc.equal(group, ""), nothing, group),
         "time": time,
         "part": part,
-        "id": values.get("id", nothing),
         "fault": fault,
         "file": np.full(size, layout.index, np.int32),
         "line": records.line,
     }
-    return pa.record_batch([arrays[name] for name in SCHEMA.names], schema=SCHEMA)
+    rows = pa.record_batch([arrays[name] for name in SCHEMA.names], schema=SCHEMA)
+    for place, name in enumerate(layout.columns.ids):
+        rows = rows.append_column(id_field(place), records.columns[name])
+    return rows
 
 
 def _mark(fault: Bytes, where: Bools, reason: Fault) -> None:

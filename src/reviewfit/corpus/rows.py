@@ -25,12 +25,16 @@ SCHEMA = pa.schema(
         ("group", pa.large_string()),
         ("time", pa.float64()),  # seconds since 1970
         ("part", pa.int8()),
-        ("id", pa.large_string()),
         ("fault", pa.uint8()),
         ("file", pa.int32()),  # an index into the `files` of this shard's facts
         ("line", pa.int64()),  # from 1, at the start of this shard's piece of that file
     ]
 )
+
+
+def id_field(place: int) -> str:
+    """The name of the field, after those of `SCHEMA`, that holds one of a source's `ids`."""
+    return f"id{place}"
 
 
 class Fault(IntEnum):

@@ -20,7 +20,7 @@ class Source:
     time: str | None = None
     column: str | None = None
     date_order: str | None = None
-    id: str | None = None  # a column that is carried through as it is
+    ids: Sequence[str] = ()  # columns that are carried through as they are
     labelled: bool = True  # False when the rows are to be scored, not learned from
 
     @property

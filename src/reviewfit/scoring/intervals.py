@@ -1,13 +1,11 @@
 """Bootstrap intervals. Whole groups are resampled, because copies are not separate evidence."""
 
 import math
-from collections.abc import Callable
 
 import numpy as np
 
 from reviewfit.arrays import Floats, Hashes
 from reviewfit.scoring.metrics import Scored
-from reviewfit.scoring.names import DECIDING
 
 LEVEL = 0.95
 _MOST_REPLICATES, _FEWEST_REPLICATES = 1000, 200
@@ -16,31 +14,10 @@ _DRAWS_AT_ONCE = 1 << 16
 
 
 def bootstrap(scored: Scored, groups: Hashes) -> dict[str, Floats]:
-    """Each metric's replicates.
+    """Each metric's replicates. Each group is drawn a Poisson(1) number of times.
 
     The draws depend on the groups alone, so two models' replicates on the same rows are paired.
     """
-    return _replicates(scored.weighted, groups)
-
-
-def beats_constant(scored: Scored, constant: Scored, groups: Hashes) -> dict[str, bool]:
-    """For accuracy and RMSE, whether the paired interval of the model's gain lies above 0.
-
-    With one group there is no interval, and the gain itself decides.
-    """
-
-    def gains(weights: Floats) -> dict[str, Floats]:
-        own, rival = scored.rowwise(weights), constant.rowwise(weights)
-        return {name: DECIDING[name] * (own[name] - rival[name]) for name in own}
-
-    spans = {name: interval(values) for name, values in _replicates(gains, groups).items()}
-    return {name: span[0] > 0 for name, span in spans.items() if span}
-
-
-def _replicates(
-    statistics: Callable[[Floats], dict[str, Floats]], groups: Hashes
-) -> dict[str, Floats]:
-    """Statistics of weighted rows, with each group drawn a Poisson(1) number of times."""
     names, member_of = np.unique(groups, return_inverse=True)
     count = min(max(_DRAWS // groups.size, _FEWEST_REPLICATES), _MOST_REPLICATES)
     cumulative = np.cumsum([math.exp(-1) / math.factorial(k) for k in range(12)])
@@ -51,7 +28,7 @@ def _replicates(
         draws = random.integers(
             1 << 16, size=(min(step, count - first), names.size), dtype=np.uint16
         )
-        parts.append(statistics(poisson.take(draws.take(member_of, axis=1))))
+        parts.append(scored.weighted(poisson.take(draws.take(member_of, axis=1))))
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 

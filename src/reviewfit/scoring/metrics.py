@@ -70,27 +70,19 @@ class Scored:
             np.cumsum(ordered * members, axis=1, out=sums[:, 1:])
         return Roc(*(counts.take(ends, axis=2) if ends.size <= order.size else counts))
 
-    def rowwise(self, weights: Floats) -> dict[str, Floats]:
-        """The metrics that are means over rows, and so need no ranking."""
+    def weighted(self, weights: Floats) -> dict[str, Floats]:
+        """Each metric for each row of weights. It is NaN where a class has no weight."""
         called = self.scores > (0.0 if self.logistic else self.midpoint)
         right = np.where(called, self.y > self.midpoint, self.y < self.midpoint) * 1.0
         squares = (self.y - self.scores) ** 2 * (np.nan if self.logistic else 1)
-        with np.errstate(divide="ignore", invalid="ignore"):
-            return {
-                "rmse": np.sqrt(weights @ squares / weights.sum(axis=1)),
-                "accuracy": weights @ right / (weights @ (self.y != self.midpoint)),
-            }
-
-    def weighted(self, weights: Floats) -> dict[str, Floats]:
-        """Each metric for each row of weights. It is NaN where a class has no weight."""
-        roc, rowwise = self.roc(weights), self.rowwise(weights)
+        roc = self.roc(weights)
         mirrored = roc.mirrored()
         with np.errstate(divide="ignore", invalid="ignore"):
             return {
                 "auc": roc.auc(),
-                "rmse": rowwise["rmse"],
+                "rmse": np.sqrt(weights @ squares / weights.sum(axis=1)),
                 "lift": roc.lift(),
-                "accuracy": rowwise["accuracy"],
+                "accuracy": weights @ right / (roc.true[:, -1] + roc.false[:, -1]),
                 "average_precision": roc.average_precision(),
                 "negative_lift": mirrored.lift(),
                 "negative_average_precision": mirrored.average_precision(),

@@ -1,0 +1,84 @@
+"""A stream of rows as CSV, Parquet or a workbook. In each, what a user wrote stays text."""
+
+import csv
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import BinaryIO, TextIO
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import xlsxwriter
+
+from reviewfit.errors import UserError
+from reviewfit.report.formats import csv_cell
+
+_SHEET_ROWS, _CELL_CHARACTERS = 1_048_576, 32_767  # Excel's limits
+
+
+@dataclass(frozen=True)
+class _NewlineEnded:
+    """Ends rows with LF. Told to do that itself, `csv` would leave a cell with a CR unquoted."""
+
+    file: TextIO
+
+    def write(self, row: str) -> None:
+        self.file.write(row.removesuffix("\r\n") + "\n")
+
+
+def write_csv(schema: pa.Schema, batches: Iterable[pa.RecordBatch], file: TextIO, raw: bool) -> int:
+    """Returns how many cells gained an apostrophe, so that no spreadsheet runs them."""
+    writer, guarded = csv.writer(_NewlineEnded(file)), 0
+
+    def cells(texts: list[str | None]) -> list[str | None] | list[str]:
+        nonlocal guarded
+        if raw:
+            return texts
+        safe = list(map(csv_cell, texts))
+        guarded += sum(cell != (text or "") for cell, text in zip(safe, texts, strict=True))
+        return safe
+
+    writer.writerow(cells(schema.names))
+    for batch in batches:
+        columns = [
+            cells(column.to_pylist()) if column.type == pa.string() else column.to_pylist()
+            for column in batch.columns
+        ]
+        writer.writerows(zip(*columns, strict=True))
+    return guarded
+
+
+def write_parquet(schema: pa.Schema, batches: Iterable[pa.RecordBatch], file: BinaryIO) -> None:
+    with pq.ParquetWriter(file, schema) as writer:
+        for batch in batches:
+            writer.write_batch(batch)
+
+
+def write_workbook(schema: pa.Schema, batches: Iterable[pa.RecordBatch], file: BinaryIO) -> None:
+    options = {"constant_memory": True, "nan_inf_to_errors": True, "use_zip64": True}
+    with xlsxwriter.Workbook(file, options) as book:
+        sheet, row = book.add_worksheet("scores"), 0
+        sheet.freeze_panes(1, 0)
+        for place, name in enumerate(schema.names):
+            sheet.write_string(0, place, name)
+        for batch in batches:
+            if row + len(batch) >= _SHEET_ROWS:
+                raise UserError(
+                    f"A workbook holds {_SHEET_ROWS - 1:,} rows under its header, and there are "
+                    "more. Write a .csv or .parquet file."
+                )
+            for values in zip(*(column.to_pylist() for column in batch.columns), strict=True):
+                row += 1
+                for place, value in enumerate(values):
+                    if isinstance(value, int | float):
+                        sheet.write_number(row, place, value)
+                    elif value and len(value) > _CELL_CHARACTERS:
+                        raise UserError(
+                            f"In row {row:,}, `{schema.names[place]}` is longer than the "
+                            f"{_CELL_CHARACTERS:,} characters that a workbook's cell holds. Write "
+                            "a .csv or .parquet file."
+                        )
+                    elif value:
+                        sheet.write_string(row, place, value)
+
+
+BINARY_WRITERS = {".parquet": write_parquet, ".xlsx": write_workbook}

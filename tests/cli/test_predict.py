@@ -1,0 +1,153 @@
+import csv
+
+import openpyxl
+import pandas as pd
+import pyarrow.parquet as pq
+import pytest
+from python_calamine import CalamineWorkbook
+from studies import write_reviews
+
+import reviewfit
+from reviewfit.cli.main import main
+
+TEXTS = ["The plot was wonderful and superb", "A dull, boring and awful story"]
+AWKWARD = [
+    *("=1+1", "-k3Y", "007", "1e5", "2024-01-02", "#N/A", "TRUE", "{=A1}", "https://example.org"),
+    *(" é 好 👍 ", "two\nlines", "a\rb", "bell\x07", "_x0041_", "<r>a & b</r>", "'=x"),
+]
+
+
+def predicted(tmp_path, *arguments):
+    assert main(["predict", *map(str, arguments), "-o", str(tmp_path / "out.csv")]) == 0
+    return pd.read_csv(
+        tmp_path / "out.csv",
+        keep_default_na=False,
+        dtype={"key": str},
+    )
+
+
+def test_predict_gives_a_row_for_every_row_in_order(models, tmp_path):
+    texts = ["wonderful " * 30, "", "zzz", "The plot was dull and boring."]
+    path = write_reviews(
+        tmp_path / "new.csv", zip(["007", "=x", "c", "d"], texts, strict=True), ("key", "text")
+    )
+    table = predicted(tmp_path, models[0], path, "--id", "key")
+    assert table.key.tolist() == ["007", "'=x", "c", "d"]
+    assert table.score.tolist() == reviewfit.load(models[0]).predict(texts).tolist()
+    assert table.score[0] > table.stars[0] == 5
+    assert table.note.tolist() == ["", "no_text", "no_known_terms", ""]
+
+
+def test_predict_reads_bare_lines_and_gives_probabilities(models, tmp_path, capsys):
+    (tmp_path / "new.txt").write_text(
+        "The plot was wonderful and the hero is superb\n\nA dull, boring and awful story\n"
+    )
+    table = predicted(tmp_path, models[1], tmp_path / "new.txt")
+    assert table.probability.tolist() == pytest.approx(
+        (1 / (1 + 2.718281828**-table.score)).tolist()
+    )
+    assert table.score[0] > table.score[1] > table.score[2]
+    assert "Warning" not in capsys.readouterr().err
+
+
+def test_predict_warns_of_text_that_the_model_does_not_know(models, tmp_path, capsys):
+    predicted(
+        tmp_path,
+        models[0],
+        write_reviews(tmp_path / "de.csv", [["Ein langweiliges Buch ohne Ende"]], ["text"]),
+    )
+    assert "much of this text is unknown" in capsys.readouterr().err
+
+
+def test_predict_refuses_what_is_no_model_and_never_overwrites_its_input(models, tmp_path, capsys):
+    path = write_reviews(tmp_path / "new.csv", [["fine"]], ["text"])
+    assert main(["predict", models[0], path, "-o", path]) == main(["predict", path, path]) == 1
+    assert (tmp_path / "new.csv").read_text().split() == ["text", "fine"]
+    errors = capsys.readouterr().err
+    assert "is an input" in errors and "is not a model" in errors and "delete" not in errors
+
+
+@pytest.mark.parametrize("name", ["text", "review", "opinion"])
+def test_the_text_may_be_the_id_and_is_still_what_is_scored(models, tmp_path, name):
+    rows = zip(["France", "Peru"], TEXTS, strict=True)
+    path = write_reviews(tmp_path / "new.csv", rows, ("country", name))
+    table = predicted(tmp_path, models[0], path, "--id", name)
+    assert table[name].tolist() == TEXTS
+    assert table.score.tolist() == pytest.approx(reviewfit.load(models[0]).predict(TEXTS))
+
+
+def test_an_id_settles_which_prose_is_the_text_unless_it_is_named_as_one(models, tmp_path, capsys):
+    rows = list(zip(TEXTS[::-1], TEXTS, strict=True))
+    path = write_reviews(tmp_path / "new.csv", rows, ("book", "opinion"))
+    table = predicted(tmp_path, models[0], path, "--id", "book")
+    assert table.score.tolist() == pytest.approx(reviewfit.load(models[0]).predict(TEXTS))
+    path = write_reviews(tmp_path / "new.csv", rows, ("review_text", "text"))
+    assert main(["predict", models[0], path, "--id", "text"]) == 1
+    assert "could be column" in capsys.readouterr().err
+
+
+def test_every_id_is_kept_under_a_name_of_its_own(models, tmp_path):
+    header = ("a", "b", "score", "input_score", "text")
+    path = write_reviews(tmp_path / "new.csv", [("p", "q", "r", "s", TEXTS[0])], header)
+    ids = [word for name in ("b", "a", "b", "score", "input_score") for word in ("--id", name)]
+    first = list(predicted(tmp_path, models[0], path, *ids).iloc[0].items())[:5]
+    kept = {"b": "q", "a": "p", "input_input_score": "r", "input_score": "s", "row": 1}
+    assert first == list(kept.items())
+
+
+@pytest.fixture
+def written(models, tmp_path):
+    """Scores reviews with the ids given, and returns the output's path."""
+
+    def write(name, *options, ids=AWKWARD, status=0):
+        pd.DataFrame({"key": ids, "text": TEXTS[0]}).to_parquet(tmp_path / "new.parquet")
+        words = [models[0], tmp_path / "new.parquet", "--id", "key", "-o", tmp_path / name]
+        assert main(["predict", *map(str, words), *options]) == status
+        return tmp_path / name
+
+    return write
+
+
+def keys_in(path):
+    with path.open(encoding="utf-8", newline="") as file:
+        return [row["key"] for row in csv.DictReader(file)]
+
+
+def test_apostrophes_are_counted_and_raw_leaves_them_out(written, capsys):
+    guarded = keys_in(written("s.csv"))
+    assert [key for key in guarded if key not in AWKWARD] == ["'=1+1", "'-k3Y", "''=x"]
+    assert "formulas: 3. To join on them, leave it out with `--raw`" in capsys.readouterr().err
+    assert keys_in(written("s.csv", "--raw")) == AWKWARD
+    assert "apostrophe" not in capsys.readouterr().err
+
+
+def test_parquet_has_the_csvs_values_with_their_types(written):
+    table, expected = pq.read_table(written("s.parquet")), pd.read_csv(written("s.csv"))
+    assert list(map(str, table.schema.types)) == ["string", "int64", "double", "double", "string"]
+    assert table["key"].to_pylist() == AWKWARD
+    assert table["score"].to_pylist() == pytest.approx(expected.score.tolist(), rel=1e-12)
+
+
+def test_a_workbook_is_one_and_its_text_is_text(written):
+    path, expected = written("S.XLSX"), pd.read_csv(written("s.csv"))
+    header, *rows = openpyxl.load_workbook(path).active.iter_rows()
+    assert [cell.value for cell in header] == list(expected)
+    assert {tuple(cell.data_type for cell in row[:4]) for row in rows} == {("s", "n", "n", "n")}
+    assert [row[2].value for row in rows] == pytest.approx(expected.score.tolist(), rel=1e-12)
+    # Unlike openpyxl, calamine undoes the format's escapes for control characters.
+    cells = CalamineWorkbook.from_path(path).get_sheet_by_index(0).to_python()
+    assert [row[0] for row in cells[1:]] == AWKWARD
+
+
+def test_what_a_workbook_cannot_hold_is_refused_and_not_cut_off(written, monkeypatch, capsys):
+    assert not written("s.xlsx", ids=["a", "b" * 32_768], status=1).exists()
+    assert "In row 2, `key` is longer" in capsys.readouterr().err
+    monkeypatch.setattr("reviewfit.report.exports._SHEET_ROWS", 3)
+    assert not written("s.xlsx", ids=[*"abc"], status=1).exists()
+    assert "holds 2 rows" in capsys.readouterr().err
+    assert written("s.xlsx", ids=[*"ab"]).exists()
+
+
+def test_a_suffix_of_another_format_gets_a_note(written, capsys):
+    written("s.json")
+    assert "s.json holds plain CSV" in capsys.readouterr().err
