@@ -1,13 +1,13 @@
 PYTHON ?= python3
-CORES ?= all
 VENV ?= .venv
 BIN = $(VENV)/bin
 READY = $(VENV)/.ready
 
-.PHONY: study setup test lint wheel-check bench test-slurm pins
+.PHONY: study setup test lint install-check bench test-slurm pins
 
+# On all cores, or: make CORES=2
 study: $(READY)
-	$(BIN)/snakemake -j $(CORES)
+	$(BIN)/reviewfit run $(if $(CORES),--cores $(CORES))
 
 setup: $(READY)
 
@@ -30,8 +30,8 @@ lint: $(READY)
 	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/snakefmt --check Snakefile workflow
 	$(BIN)/snakemake --lint
 
-wheel-check: $(READY)
-	bash tests/wheel.sh $(BIN)/python
+install-check: $(READY)
+	bash tests/install.sh $(BIN)/python
 
 # make bench DATA=reviews.jsonl
 bench: $(READY)

@@ -1,22 +1,36 @@
 #!/usr/bin/env bash
-# Install the wheel, without the development tools, and use it in an empty folder.
-# usage: bash tests/wheel.sh PYTHON
+# Install the wheel, then the last commit from its git URL, each without the development tools, and
+# use each in an empty folder.
+# usage: bash tests/install.sh PYTHON
 set -euo pipefail
+checkout=$PWD
+python=$("$1" -c 'import sys; print(sys.executable)')
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
-
-"$1" -m build --outdir "$scratch/dist" . > "$scratch/build.log" 2>&1 || { cat "$scratch/build.log"; exit 1; }
-"$1" -m venv "$scratch/venv"
-"$scratch/venv/bin/pip" install --quiet -c requirements.txt "$scratch"/dist/*.whl
-mkdir "$scratch/empty"
-cd "$scratch/empty"
 unset PYTHONPATH
-reviewfit=$scratch/venv/bin/reviewfit
 
-"$reviewfit" init
-"$reviewfit" run --configfile config.yaml -n | grep '^total'
-"$reviewfit" run builtin:sample > run.log 2>&1 || { cat run.log; exit 1; }
-grep -q 'The best model for sample' results/report.html
-"$reviewfit" predict "$(sed -n 's/^Model: //p' run.log)" builtin:sample -o scores.csv
-test "$(wc -l < scores.csv)" -eq 4001
-echo "The wheel works."
+quietly() { "$@" > "$scratch/last.log" 2>&1 || { cat "$scratch/last.log"; exit 1; }; }
+
+install_and_use() {
+    local folder=$scratch/$1 requirement=$2
+    local reviewfit=$folder/venv/bin/reviewfit
+    "$python" -m venv "$folder/venv"
+    quietly "$folder/venv/bin/pip" install -c "$checkout/requirements.txt" "$requirement"
+    mkdir "$folder/empty"
+    cd "$folder/empty"
+
+    "$reviewfit" init
+    "$reviewfit" run -n | grep '^total'
+    quietly "$reviewfit" run builtin:sample
+    grep -q 'The best model for sample' results/report.html
+    model=$(sed -n 's/^Model: //p' results/summary.txt)
+    "$reviewfit" predict "$model" builtin:sample -o scores.xlsx
+    "$reviewfit" predict "$model" builtin:sample -o scores.csv
+    test "$(wc -l < scores.csv)" -eq 4001
+    test "$(head -c 2 scores.xlsx)" = PK
+    echo "The installation from the $1 works."
+}
+
+quietly "$python" -m build --outdir "$scratch/dist" .
+install_and_use wheel "$scratch"/dist/*.whl
+install_and_use repository "git+file://$checkout"
