@@ -64,6 +64,15 @@ def write_reviews(path, rows, header=("rating", "text")):
     return str(path)
 
 
+def opinionated(path, size=200):
+    """A small file of reviews in which `good` and `bad` mostly tell the rating."""
+    rows = [
+        (1 + 4 * (n % 2), f"{'good' if n % 2 or n % 5 == 0 else 'bad'} w{n % 11} x{n}")
+        for n in range(size)
+    ]
+    return write_reviews(path, rows)
+
+
 def write_config(folder, config):
     (folder / "config.yaml").write_text(yaml.safe_dump(config, sort_keys=False))
 
@@ -74,10 +83,19 @@ def snakemake_command(*arguments, root=ROOT):
 
 def snakemake(folder, *arguments, root=ROOT, fails=False, **options):
     """Run the workflow in a folder, and return all that it printed."""
-    command = snakemake_command(*arguments, root=root)
-    ran = subprocess.run(command, cwd=folder, capture_output=True, text=True, **options)
-    assert bool(ran.returncode) == fails, ran.stdout + ran.stderr
-    return ran.stdout + ran.stderr
+    return _printed(snakemake_command(*arguments, root=root), folder, fails, **options)
+
+
+def reviewfit_run(folder, *arguments, fails=False):
+    return _printed([sys.executable, "-m", "reviewfit", "run", *arguments], folder, fails)
+
+
+def _printed(command, folder, fails, **options):
+    ran = subprocess.run(
+        command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **options
+    )
+    assert bool(ran.returncode) == fails, ran.stdout
+    return ran.stdout
 
 
 def jobs_in(printed):

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from reviewfit.model.linear import Model
 
 __all__ = ["UserError", "load"]
-__version__ = "1.0.0"
+__version__ = "1.1.0.dev0"
 
 
 def load(path: str | PathLike[str]) -> Model:

@@ -45,11 +45,11 @@ def read_json(path: Path) -> Json:
     return parse_versioned(path.read_bytes(), path)
 
 
-def read_log(path: str) -> Json:
+def read_log(path: str | Path) -> Json:
     """What a node's last job logged: its costs and sizes, or its error. Logs may be deleted."""
     try:
         return dict(json.loads(Path(path).read_bytes()))
-    except (OSError, ValueError):
+    except (OSError, ValueError, TypeError):
         return {}
 
 

@@ -2,6 +2,10 @@
 
 import glob
 import os
+import re
+from collections.abc import Callable
+from fnmatch import fnmatchcase
+from itertools import takewhile
 from pathlib import Path
 
 from reviewfit.errors import UserError, suggestion
@@ -17,7 +21,8 @@ def split_members(place: str) -> tuple[str, str | None]:
     """`archive::glob` as the archive and the pattern for its members; None means every member."""
     head, separator, pattern = place.rpartition("::")
     in_ipv6_host = is_url(place) and head.count("[") > head.count("]")
-    if not separator or in_ipv6_host or os.path.exists(place):
+    in_password = is_url(place) and head.count("/") == 2 and re.match("[^/]*@", pattern)
+    if not separator or in_ipv6_host or in_password or os.path.exists(place):
         return place, None
     return head, pattern
 
@@ -48,3 +53,25 @@ def _files_under(path: Path) -> list[Path]:
         return [path]
     entries = sorted(entry for entry in path.iterdir() if not entry.name.startswith("."))
     return [file for entry in entries for file in _files_under(entry)]
+
+
+def would_read(place: str) -> Callable[[Path], bool]:
+    """A test of whether `locate` would find a file at a resolved path, if one were there."""
+    name = os.path.expanduser(split_members(place)[0])
+    parts = Path(name).parts
+    literal = os.path.exists(name)
+    fixed = list(takewhile(lambda part: literal or not glob.has_magic(part), parts))
+    base, pattern = Path(*fixed).resolve().parts, parts[len(fixed) :]
+    return lambda file: file.parts[: len(base)] == base and _fits(file.parts[len(base) :], pattern)
+
+
+def _fits(parts: tuple[str, ...], pattern: tuple[str, ...]) -> bool:
+    """Whether a glob matches a path or a folder above it. No wildcard matches a hidden name."""
+    if not pattern:
+        return not any(part.startswith(".") for part in parts)
+    if pattern[0] == "**" and _fits(parts, pattern[1:]):
+        return True
+    if not parts or (parts[0].startswith(".") and not pattern[0].startswith(".")):
+        return False
+    rest = pattern if pattern[0] == "**" else pattern[1:]
+    return fnmatchcase(parts[0], pattern[0]) and _fits(parts[1:], rest)

@@ -129,6 +129,11 @@ def test_one_class_gets_a_message_that_says_what_to_change(y, message):
         split(reviews_of(10, y=np.array(y, float)))
 
 
+def test_one_group_for_all_is_named_as_the_cause():
+    with pytest.raises(UserError, match=r"only 1 group.*`split.group` with more values"):
+        split(reviews_of(group=np.zeros(1000, int)), by_group=True, duplicates="ignore")
+
+
 def test_only_a_text_that_states_its_own_rating_gives_it_away():
     texts = ["Five Stars!", "a solid 4/5", "not five stars", "3.5 stars", "it stars Bob"]
     assert giveaway_share(pa.array(texts, pa.large_string()), np.array([5, 4, 1, 5, 5.0])) == 0.4

@@ -109,7 +109,7 @@ def test_data_replaces_the_only_path():
 
 def test_the_resolved_config_is_a_config_of_the_same_study():
     study = study_of({"features": [5, 9], "lambda": ["auto", 0], "resamples": 2}, {"balance": True})
-    assert read_study(study.resolved()).resolved() == study.resolved()
+    assert read_study(study.resolved()) == study
 
 
 @pytest.mark.parametrize(

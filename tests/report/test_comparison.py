@@ -34,6 +34,10 @@ def test_warnings(folder, experiment, warning):
     assert warning in (folder / f"tables/{experiment}.md").read_text()
 
 
+def test_a_fit_that_converged_has_no_such_warning(folder):
+    assert "Not converged" not in (folder / "tables/wide.md").read_text()
+
+
 def test_the_best_is_chosen_on_validation_rows_and_compared_on_test_rows(folder):
     wide = pd.read_csv(folder / "summary.csv").query("experiment == 'wide'")
     assert wide.val_auc.idxmax() == wide.best.idxmax() != wide.auc.idxmax()

@@ -28,13 +28,13 @@ def page(tmp_path_factory):
         for n in range(400)
     ]
     datasets = {NAME: {"path": write_reviews(folder / "<b>.csv", rows), "duplicates": "ignore"}}
-    compute(folder / "out", {NAME: {"features": [4, 30, 10]}}, datasets, rules=["report"])
+    summary = compute(folder / "out", {NAME: {"features": [4, 30, 10]}}, datasets, rules=["report"])
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(
             executable_path=BROWSER, args=["--disable-background-networking"]
         )
         page = browser.new_context(offline=True).new_page()
-        page.complaints = []
+        page.complaints, page.auc = [], summary.auc[summary.best].item()
         page.on("console", lambda message: page.complaints.append(message.text))
         page.on("pageerror", page.complaints.append)
         page.on(
@@ -50,6 +50,7 @@ def page(tmp_path_factory):
 
 def test_it_opens_offline_with_the_answer(page):
     assert "Baseline 0.500" in page.locator("section").first.inner_text()
+    assert page.locator(".score b").first.inner_text() == f"{page.auc:.3f}"
     assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 4
     assert page.complaints == []
 

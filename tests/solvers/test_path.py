@@ -27,3 +27,9 @@ def test_the_search_widens_in_either_direction_until_it_passes_the_best(peak):
 
 def test_a_best_at_the_last_edge_is_marked():
     assert tuned(lambda point: -np.log(point.problem.strength)).at_edge
+
+
+def test_a_score_that_levels_off_is_no_edge():
+    path = tuned(lambda point: -point.problem.strength)
+    assert path.best == path.strengths[-1]
+    assert not path.at_edge

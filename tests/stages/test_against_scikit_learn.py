@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.sparse import diags
+from scipy.special import expit
 from sklearn import metrics
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import Lasso, LogisticRegression, Ridge
@@ -107,3 +108,20 @@ def test_scores_and_metrics(tmp_path, reviews, keys):
         }
         found = {name: row[prefix + name] for name in reference}
         assert found == pytest.approx(reference, abs=1e-5, nan_ok=True)
+
+
+@pytest.mark.parametrize("keys", [TFIDF, NAIVE_BAYES], ids=["squared", "logistic"])
+def test_tune_finds_the_least_validation_loss(tmp_path, reviews, keys):
+    chosen = studied(tmp_path, reviews, keys | {"penalty": "ridge", "lambda": "tune"}).lambda_value
+    x, held_out = feature_matrix(reviews, keys), (reviews.part == "validation").to_numpy()
+
+    def loss(strength):
+        stars, scores = (
+            reviews.rating[held_out],
+            fitted_scores(reviews, x, keys, strength)[held_out],
+        )
+        if keys.get("loss") == "logistic":
+            return metrics.log_loss(stars > 3, expit(scores))
+        return metrics.mean_squared_error(stars, scores)
+
+    assert loss(chosen) <= 1.002 * min(map(loss, np.logspace(-6, -1, 11)))

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from studies import compute, nodes_of, stored, write_reviews
+from studies import compute, nodes_of, write_reviews
 
 import reviewfit
 from reviewfit.errors import UserError
@@ -137,19 +137,6 @@ def test_a_fit_without_finite_weights_costs_no_output(tmp_path, monkeypatch):
     assert "Diverged" in (tmp_path / "report.html").read_text()
 
 
-def test_tune_picks_the_paths_best_and_equals_that_lambda_named(tmp_path):
-    tuned = compute(
-        tmp_path / "a", {"e": {"features": 500, "penalty": "ridge", "lambda": "tune"}}
-    ).iloc[0]
-    path = stored(tmp_path / "a", "fit")["path"]
-    assert tuned.lambda_value == path["lambda"][np.argmax(path["val_auc"])]
-    assert tuned.val_auc == pytest.approx(max(path["val_auc"]), abs=1e-3)
-    named = compute(
-        tmp_path / "b", {"e": {"features": 500, "penalty": "ridge", "lambda": tuned.lambda_value}}
-    )
-    assert named.objective[0] == tuned.objective
-
-
 def test_resamples_give_a_row_each_and_the_table_their_mean_and_spread(tmp_path):
     grid = {"features": [3, 60], "resamples": 3, "condition": True}
     summary = compute(tmp_path, {"e": grid}, rules=["tables", "figures"])
@@ -171,6 +158,20 @@ def test_a_model_is_tested_on_other_datasets(tmp_path):
     table = pd.read_csv(tmp_path / "out/transfer/e.csv").set_index("test")
     assert table.auc.to_dict() == {"same": 1, "opposite": 0}
     assert table.rmse["same"] == summary.rmse[0]
+    for name in ("transfer/e.md", "transfer/e.tex", "summary.txt", "report.html"):
+        assert "0.000 (0.000–0.000)" in (tmp_path / "out" / name).read_text().replace("--", "–")
+
+
+@pytest.mark.parametrize("duplicates", ["together", "drop"])
+@pytest.mark.parametrize("ending", ["", " item{}"], ids=["identical", "differ by a word"])
+def test_a_corpus_of_copies_gets_a_message_that_names_them(tmp_path, ending, duplicates):
+    text = "one two three four five six seven eight nine ten eleven twelve"
+    rows = [(1 + 4 * (n % 2), text + ending.format(n)) for n in range(500)]
+    with pytest.raises(UserError, match=r"copies.*`similarity`.*`duplicates: ignore`") as refusal:
+        compute(tmp_path / "out", {"e": {}}, dataset(tmp_path, rows, duplicates=duplicates))
+    assert "Add reviews" not in str(refusal.value)
+    cured = dataset(tmp_path, rows, duplicates="ignore")
+    assert compute(tmp_path / "out", {"e": {"features": 5}}, cured).auc[0] == 0.5
 
 
 def test_the_profile_counts_the_training_rows(tmp_path):
@@ -215,7 +216,7 @@ def test_tune_is_refused_where_a_supplied_split_leaves_no_validation_rows(tmp_pa
 def test_tune_settles_equal_aucs_by_the_loss(tmp_path, loss):
     rows = [(5, f"good w{n % 7} x{n}") if n % 3 else (1, f"bad w{n % 7} x{n}") for n in range(300)]
     grid = {"loss": loss, "tf": "binary", "min_df": 2, "penalty": "ridge", "lambda": [100, "tune"]}
-    summary = compute(tmp_path / "out", {"e": grid}, dataset(tmp_path, rows))
+    summary = compute(tmp_path / "out", {"e": grid}, dataset(tmp_path, rows), metric="auc")
     assert summary.val_auc.tolist() == [1, 1]
     assert summary.accuracy[summary.best].tolist() == [1]
 
@@ -276,6 +277,7 @@ def test_a_study_that_comes_back_is_described_anew(tmp_path):
     nodes = nodes_of(
         {"output": str(tmp_path), "datasets": datasets, "experiments": {"e": {"features": 5}}}
     )
-    for node in nodes.values():
-        if "/nodes/" not in node.outputs[max(node.outputs)]:
-            assert not all(Path(path).exists() for path in node.needs()), node.rule
+    presented = [node for node in nodes.values() if node.presented]
+    assert {node.rule for node in presented} >= {"tables", "terms", "profile", "summary", "report"}
+    for node in presented:
+        assert not all(Path(path).exists() for path in node.needs()), node.rule

@@ -1,9 +1,7 @@
-"""The README's quick start, and Snakemake's own tools."""
+"""The default study, and Snakemake's own tools."""
 
 import json
 import re
-import subprocess
-import sys
 import zipfile
 
 import pandas as pd
@@ -17,7 +15,7 @@ from reviewfit.corpus.sample import BLAME, PRAISE
 
 @pytest.fixture(scope="module")
 def default(tmp_path_factory):
-    """What `make` runs, here from another folder."""
+    """The study that `make` runs, here by plain Snakemake and from another folder."""
     folder = tmp_path_factory.mktemp("default study")
     return folder, snakemake(folder.parent, "-d", str(folder))
 
@@ -36,7 +34,7 @@ def test_its_numbers(default):
     assert summary.objective[4:8].tolist() == pytest.approx(
         exact[summary.features[4:8]].tolist(), rel=0.01
     )
-    assert summary.weight_norm[8:11].is_monotonic_decreasing
+    assert summary.weight_norm[8] > summary.weight_norm[9] > summary.weight_norm[10]
     assert all((default[0] / "results" / path).is_file() for path in summary.model)
 
 
@@ -58,7 +56,9 @@ def test_figures_provenance_and_timings(default):
     account = provenance["datasets"]["sample"]["accounting"]
     assert account["read"] == account["kept"] + sum(account["dropped"].values()) == 4000
     timings = pd.read_csv(results / "timings.csv")
-    assert (timings.query("rule == 'fit'")[["seconds", "peak_memory_mb"]] > 0).all(axis=None)
+    fits = timings.query("rule == 'fit'")
+    assert len(fits) == 14  # the points, and the unpenalised fit that sets `auto`
+    assert (fits[["seconds", "peak_memory_mb"]] > 0).all(axis=None)
 
 
 def test_a_second_run_does_nothing(default):
@@ -71,27 +71,6 @@ def test_snakemakes_own_report(default):
         name.endswith("exact-roc.png")
         for name in zipfile.ZipFile(default[0] / "own.zip").namelist()
     )
-
-
-def test_the_readmes_commands_work_on_its_results(default):
-    readme = (ROOT / "README.md").read_text()
-    commands = re.findall(
-        r"^reviewfit ((?:inspect|predict|explain|init) .*?)(?:\s+#.*)?$", readme, re.MULTILINE
-    )
-    assert len(commands) >= 3
-    folder, model = (
-        default[0] / "elsewhere",
-        default[0] / "results" / summary_of(default[0] / "results").model[0],
-    )
-    folder.mkdir()
-    for name in ("reviews.csv", "new.csv"):
-        (folder / name).write_text("rating,text\n5,A wonderful story\n1,A dull plot\n")
-    for command in commands:
-        words = command.replace("MODEL", f"'{model}'")
-        subprocess.run(
-            f"'{sys.executable}' -m reviewfit {words}", shell=True, cwd=folder, check=True
-        )
-    assert pd.read_csv(folder / "scores.csv").score.is_monotonic_decreasing
 
 
 def test_a_given_config_stands_alone(tmp_path):

@@ -11,11 +11,11 @@ import pytest
 from studies import (
     ROOT,
     jobs_in,
+    opinionated,
     snakemake,
     snakemake_command,
     summary_of,
     write_config,
-    write_reviews,
 )
 
 from reviewfit.plan.recovery import claim
@@ -31,18 +31,10 @@ def config(features=(5,), **dataset):
     }
 
 
-def reviews(folder, size=200):
-    rows = [
-        (1 + 4 * (n % 2), f"{'good' if n % 2 or n % 5 == 0 else 'bad'} w{n % 11} x{n}")
-        for n in range(size)
-    ]
-    write_reviews(folder / "r.csv", rows)
-
-
 @pytest.fixture(scope="module")
 def finished(tmp_path_factory):
     folder = tmp_path_factory.mktemp("finished")
-    reviews(folder)
+    opinionated(folder / "r.csv")
     write_config(folder, config())
     snakemake(folder)
     return folder
@@ -69,7 +61,7 @@ def test_an_added_point_runs_only_its_own_nodes_and_a_removed_one_loses_its_row(
 
 
 def test_data_replaced_by_an_older_file_is_read_again(folder):
-    reviews(folder, 210)
+    opinionated(folder / "r.csv", 210)
     os.utime(folder / "r.csv", (0, 0))
     assert computed(snakemake(folder, "-n")).keys() == COMPUTING
 

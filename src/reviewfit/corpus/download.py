@@ -3,10 +3,10 @@
 import hashlib
 import time
 from pathlib import Path
-from urllib.parse import urlsplit
 
 import requests
 
+from reviewfit.credentials import conceal
 from reviewfit.errors import UserError
 from reviewfit.files import atomic
 from reviewfit.progress import Progress
@@ -22,7 +22,7 @@ class _Interrupted(Exception):
 
 def download(url: str, target: Path, sha256: str | None) -> None:
     """`target` appears only once the whole body has arrived, and matches `sha256` if given."""
-    shown = _without_secrets(url)
+    shown = conceal(url)
     with atomic(target) as scratch:
         for pause in (*PAUSES, None):
             try:
@@ -41,15 +41,6 @@ def download(url: str, target: Path, sha256: str | None) -> None:
                 f"The download of {shown} has the checksum {digest}, but `sha256` says {sha256}. "
                 "It was not kept."
             )
-
-
-def _without_secrets(url: str) -> str:
-    """For messages and logs: a password or a signed query stays out of them."""
-    try:
-        parts = urlsplit(url)
-    except ValueError:
-        raise UserError(f"{url} is not a valid address. Check `path`.") from None
-    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
 
 
 def _fetch(url: str, shown: str, scratch: Path) -> str:

@@ -15,6 +15,14 @@ from reviewfit.errors import UserError
 from reviewfit.files import Json
 
 _GIANT_SHARE, _GIANT_SIZE = 0.05, 20
+_CHECK_LABELS = (
+    "Check `label`, `rating_scale` and `sample`; `reviewfit inspect` shows the labels that were "
+    "read."
+)
+_SPARE_COPIES = (
+    "Check that `text` is the right column. If they are separate reviews, raise `similarity` (up "
+    "to 1), or set `duplicates: ignore`."
+)
 
 
 @dataclass(frozen=True)
@@ -79,7 +87,8 @@ def split_reviews(
     short = (parts == TRAIN) & (reviews.length[rows] < rules.min_tokens)
     dropped["too_short"] = int(short.sum())
     parts[short] = NO_PART
-    _check_classes(parts, reviews.side[rows], kind)
+    random = kind == "random" and not short.any()
+    _check_classes(parts, reviews.side[rows], kind, units if random else None, rules)
 
     part, group = np.full(kept.size, NO_PART, np.int8), np.zeros(kept.size, np.uint64)
     part[rows], group[rows] = parts, _least(identity[rows], related)
@@ -144,6 +153,10 @@ def _choose(
         copies = copies_of(rows)
         order = np.lexsort((luck[rows], reviews.supplied[rows], reviews.time[rows], copies))
         rows = keep("copy", rows[order[np.r_[True, np.diff(copies[order]) != 0]]])
+        _require_both_classes(
+            reviews.side[rows],
+            f"`duplicates: drop` left out {dropped['copy']:,} reviews as copies. {_SPARE_COPIES}",
+        )
     if rules.balance:
         rows = keep("balance", per_class(min((reviews.side[rows] == s).sum() for s in (1, -1))))
     if isinstance(rules.sample, int):
@@ -202,17 +215,19 @@ def _deal(luck: Hashes, side: Ints, test: float, validation: float) -> Ints:
     return parts[member_of]
 
 
-def _require_both_classes(side: Ints) -> None:
+def _require_both_classes(side: Ints, cure: str = _CHECK_LABELS) -> None:
     positive, negative = int((side > 0).sum()), int((side < 0).sum())
     if not positive or not negative:
         raise UserError(
             f"A study needs reviews of both classes, and this dataset keeps {positive:,} positive "
-            f"and {negative:,} negative. Check `label`, `rating_scale` and `sample`; `reviewfit "
-            "inspect` shows the labels that were read."
+            f"and {negative:,} negative. {cure}"
         )
 
 
-def _check_classes(parts: Ints, side: Ints, kind: str) -> None:
+def _check_classes(parts: Ints, side: Ints, kind: str, units: Hashes | None, rules: Rules) -> None:
+    """`units` are the groups that were dealt into the parts, if they alone decided."""
+    shares = {TEST: rules.test, VALIDATION: rules.validation}
+    shares[TRAIN] = 1 - sum(shares.values())
     for part, name in ((TRAIN, "training"), (TEST, "test"), (VALIDATION, "validation")):
         positive, negative = (int((side[parts == part] == s).sum()) for s in (1, -1))
         if (positive and negative) or (part == VALIDATION and not (parts == part).any()):
@@ -224,7 +239,26 @@ def _check_classes(parts: Ints, side: Ints, kind: str) -> None:
         }[part]
         if kind == "supplied" and part != VALIDATION:
             cure = "Change the supplied split, so that each part has both classes."
+        if units is not None:
+            lacking = units[side == (-1 if positive else 1)]
+            groups = np.unique(lacking).size
+            if lacking.size * shares[part] >= 1 and groups < lacking.size:  # enough, but for groups
+                cure = _too_few_groups(lacking.size, groups, rules)
         raise UserError(
             f"The {name} rows need both classes, but hold {positive:,} positive and {negative:,} "
             f"negative reviews (of {(side > 0).sum():,} and {(side < 0).sum():,} in all). {cure}"
         )
+
+
+def _too_few_groups(reviews: int, groups: int, rules: Rules) -> str:
+    kinds, cures = [], []
+    if rules.by_group:
+        kinds.append("reviews of one `split.group`")
+        cures.append("Choose a `split.group` with more values.")
+    if rules.duplicates == "together":
+        kinds.append("exact or near copies")
+        cures.append(_SPARE_COPIES)
+    return (
+        f"The {reviews:,} reviews of the missing class form only {groups:,} group(s) of "
+        f"{' or '.join(kinds)}, and a group stays on one side of the split. {' '.join(cures)}"
+    )

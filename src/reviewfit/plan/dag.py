@@ -7,7 +7,7 @@ from reviewfit.files import Json
 from reviewfit.plan.config import Point
 from reviewfit.plan.fitting import Fitting, unpenalised
 from reviewfit.plan.grid import Experiment, Study, dump
-from reviewfit.plan.nodes import Node, digest
+from reviewfit.plan.nodes import FIGURE_KINDS, Node, digest
 from reviewfit.plan.survey import Found
 
 Nodes = dict[tuple[str, str], Node]  # by rule and name
@@ -99,7 +99,7 @@ def _present(plan: Fitting, name: str, comparison: Node) -> list[Node]:
         "resamples": options.resamples > 1,
     }
     nodes = [plan.add("tables", name, {}, inputs), plan.add("terms", name, {}, models)]
-    for kind in filter(kinds.__getitem__, kinds):
+    for kind in filter(kinds.__getitem__, FIGURE_KINDS):
         nodes.append(plan.add("figures", f"{name}-{kind}", {"kind": kind}, inputs))
     if options.test_on:
         names = dict.fromkeys([*(point.dataset for point in points), *options.test_on])

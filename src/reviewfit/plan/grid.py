@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
+from reviewfit.credentials import entrust
 from reviewfit.errors import UserError, suggestion
 from reviewfit.files import Json
 from reviewfit.plan.config import Dataset, Options, Point, Section, Settings
@@ -77,7 +78,13 @@ def read_study(config: Mapping[str, Any]) -> Study:
         ]
         experiments[name] = Experiment(list(dict.fromkeys(points)), options)
         _check_against_datasets(experiments[name], settings.datasets, f"experiments.{name}")
-    return Study(settings.output, settings.seed, settings.metric, settings.datasets, experiments)
+    datasets = {name: _without_secrets(own) for name, own in settings.datasets.items()}
+    return Study(settings.output, settings.seed, settings.metric, datasets, experiments)
+
+
+def _without_secrets(dataset: Dataset) -> Dataset:
+    join = dataset.join and dataset.join.model_copy(update={"path": entrust(dataset.join.path)})
+    return dataset.model_copy(update={"path": list(map(entrust, dataset.path)), "join": join})
 
 
 def _with_data(config: Json) -> Json:

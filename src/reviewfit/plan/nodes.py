@@ -50,6 +50,12 @@ OUTPUTS = {
     "provenance": {"provenance": "provenance.json", "timings": "timings.csv"},
     "report": {"page": "report.html"},
 }
+FIGURE_KINDS = ("curves", "roc", "grid", "path", "resamples")
+
+
+def is_stored(pattern: str) -> bool:
+    """Whether an entry of `OUTPUTS` is for programs alone, so that nobody edits it."""
+    return pattern.startswith(("nodes/", "models/"))
 
 
 @dataclass(frozen=True)
@@ -69,6 +75,11 @@ class Node:
     @property
     def outputs(self) -> dict[str, str]:
         return {output: self[output] for output in OUTPUTS[self.rule]}
+
+    @property
+    def presented(self) -> list[str]:
+        """The outputs for people."""
+        return [self[name] for name, own in OUTPUTS[self.rule].items() if not is_stored(own)]
 
     @property
     def log(self) -> str:

@@ -1,13 +1,14 @@
 """Keeping an output folder sound: one run at a time, no scraps, no truncated files."""
 
 import fcntl
+import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import IO
 
 from reviewfit.errors import UserError
 from reviewfit.files import PARTIAL_SUFFIX, read_log
-from reviewfit.plan.nodes import Node
+from reviewfit.plan.nodes import OUTPUTS, Node
 
 _OWN_FOLDERS = ("nodes", "models", "logs", "tables", "figures", "terms", "transfer", "profiles")
 
@@ -15,7 +16,7 @@ _OWN_FOLDERS = ("nodes", "models", "logs", "tables", "figures", "terms", "transf
 def claim(output: Path) -> IO[str]:
     """Lock the folder for as long as the returned file is open. A killed run leaves no lock."""
     output.mkdir(parents=True, exist_ok=True)
-    lock = (output / ".lock").open("w")
+    lock = (output / ".lock").open("a")
     try:
         fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
@@ -30,20 +31,20 @@ def claim(output: Path) -> IO[str]:
 
 def remove_scraps(output: Path) -> None:
     """Delete the unfinished files of jobs that were killed."""
-    scraps = f".*{PARTIAL_SUFFIX}"
-    for scrap in (
-        *output.glob(scraps),
-        *(s for f in _OWN_FOLDERS for s in (output / f).rglob(scraps)),
-    ):
+    ending = f".[0-9]*{PARTIAL_SUFFIX}"  # as `atomic` names them
+    at_top = [name for own in OUTPUTS.values() for name in own.values() if "/" not in name]
+    patterns = [f".{name}{ending}" for name in at_top]
+    patterns += [f"{folder}/**/.*{ending}" for folder in _OWN_FOLDERS]
+    for scrap in [scrap for pattern in patterns for scrap in output.glob(pattern)]:
         scrap.unlink(missing_ok=True)
 
 
 def truncated(nodes: Iterable[Node]) -> list[Path]:
-    """Outputs that are shorter than when they were written."""
+    """Nodes' files and models that are shorter than when they were written."""
     files = []
     for node in nodes:
         for output, size in read_log(node.log).get("sizes", {}).items():
-            path = Path(node.outputs.get(output, ""))
-            if path.is_file() and path.stat().st_size < size:
-                files.append(path)
+            path = node.outputs.get(output, "")
+            if path not in node.presented and os.path.isfile(path) and os.path.getsize(path) < size:
+                files.append(Path(path))
     return files

@@ -18,6 +18,7 @@ from reviewfit.plan.code import PACKAGE, code_digest
 from reviewfit.plan.dag import build_dag
 from reviewfit.plan.grid import read_study
 from reviewfit.plan.nodes import OUTPUTS, Node, log_pattern, pattern
+from reviewfit.plan.ownership import left_over, refuse_harm
 from reviewfit.plan.survey import survey
 from reviewfit.plan.yaml_file import read_config
 
@@ -57,7 +58,8 @@ class Rules:
             self.nodes = build_dag(study, survey(study))
             self._folder = self.nodes["report", ""].folder
             if workflow.is_main_process:
-                self._check_outputs()
+                refuse_harm(study, self.nodes.values())
+                self._check_truncated()
         points = [point for experiment in study.experiments.values() for point in experiment.points]
         self._ngrams = any(point.ngrams > 1 or point.phrases for point in points)
         self._alike = Counter(rule for rule, _ in self.nodes)
@@ -111,6 +113,10 @@ class Rules:
         summary = Path(self.nodes["summary", ""]["text"])
         if summary.is_file() and summary.stat().st_mtime >= self._started:
             print("\n" + summary.read_text(encoding="utf-8"), flush=True)
+        if stale := left_over(self._folder, self.nodes):
+            lines = [f"  {shlex.join(files)}" for files in stale.values()]
+            heading = "These are left over from an earlier config. Delete them if you like:"
+            print(heading, *lines, sep="\n", flush=True)
 
     def print_errors(self) -> None:
         """Repeat the failed jobs' sentences, which Snakemake's own account has pushed away."""
@@ -139,16 +145,19 @@ class Rules:
             workflow.register_resource("mem_mb", resources.usable_megabytes())
         return int(workflow.global_resources["mem_mb"].value)
 
-    def _check_outputs(self) -> None:
+    def _check_truncated(self) -> None:
         files = recovery.truncated(self.nodes.values())
-        if files and os.environ.get(REPAIR):
+        if not files:
+            return
+        finding = "These files are shorter than when they were written."
+        names = shlex.join(map(str, files))
+        if not os.environ.get(REPAIR):
+            raise UserError(f"{finding} Delete them and run again: {names}")
+        if self._workflow.output_settings.dryrun:
+            print(f"{finding} A run makes them again, and what follows them: {names}", flush=True)
+        else:
             for file in files:
                 file.unlink()
-        elif files:
-            raise UserError(
-                "These files are shorter than when they were written. Delete them and run again: "
-                + shlex.join(map(str, files))
-            )
 
 
 def shipped(name: str) -> Path:

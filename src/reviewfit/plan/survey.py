@@ -1,9 +1,7 @@
 """What the plan must know of the user's files: that they exist, and their sizes and times."""
 
 from dataclasses import dataclass, field
-from pathlib import Path
 
-from reviewfit.errors import UserError
 from reviewfit.places import SAMPLE, is_url, locate
 from reviewfit.plan.config import Dataset
 from reviewfit.plan.grid import Study
@@ -32,22 +30,18 @@ def stop_file(stopwords: str) -> list[str]:
     return [] if stopwords in ("none", *STOP_LISTS) else [stopwords]
 
 
-def survey(study: Study) -> dict[str, Found]:
-    """Look once at every place that the study's experiments read."""
+def places_read(study: Study) -> list[str]:
     places: dict[str, None] = {}
     for experiment in study.experiments.values():
         used = [point.dataset for point in experiment.points] + (experiment.options.test_on or [])
         places |= {place: None for name in used for place in places_of(study.datasets[name])}
         places |= {place: None for p in experiment.points for place in stop_file(p.stopwords)}
-    for place in places:
-        if Path(place).is_dir() and Path(study.output).resolve().is_relative_to(
-            Path(place).resolve()
-        ):
-            raise UserError(
-                f"The folder {place} holds the study's own `output`, which would be read as "
-                "reviews. Name the files with a glob, or move one of the two."
-            )
-    return {place: look(place) for place in places}
+    return list(places)
+
+
+def survey(study: Study) -> dict[str, Found]:
+    """Look once at every place that the study's experiments read."""
+    return {place: look(place) for place in places_read(study)}
 
 
 def look(place: str) -> Found:

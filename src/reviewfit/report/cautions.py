@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from reviewfit.files import Json
 from reviewfit.report.points import beside
-from reviewfit.scoring.names import METRICS
+from reviewfit.scoring.names import DECIDING, METRICS
 
 _FEWEST_FOR_LIFT = 1000  # 1% of these is ten reviews
 _FEWEST_GROUPS = 20
@@ -30,13 +30,9 @@ NOTES = {
     "all_terms": "There are fewer terms than `features` asks for, so all are used.",
     "all_zero": "Every weight is 0: the model is the constant.",
     "chance": "No better than the constant: the AUC's interval reaches 0.5.",
-    "constant_rmse": (
-        "No better than the constant in RMSE: the test rows do not show that its scores are nearer "
-        "to the labels than the mean label is."
-    ),
+    "constant_rmse": "No better than the constant in RMSE, as far as the test rows can tell.",
     "constant_accuracy": (
-        "No better than the constant in accuracy: the test rows do not show that it beats putting "
-        "every review in one class."
+        "No better than the constant in accuracy, as far as the test rows can tell."
     ),
 }
 HARMLESS = {"stopped_early", "all_terms"}
@@ -52,9 +48,19 @@ def point_notes(settings: Json, run: Json) -> list[str]:
         and settings["features"] > run["terms_available"],
         "all_zero": run["weight_norm"] == 0,
         "chance": low is not None and low <= 0.5,
-        **{f"constant_{name}": not won for name, won in run.get("beats_constant", {}).items()},
+        "constant_rmse": _reaches_constant(run, "rmse", worse_end="high"),
+        "constant_accuracy": _reaches_constant(run, "accuracy", worse_end="low"),
     }
     return [note for note, true in applies.items() if true]
+
+
+def _reaches_constant(run: Json, metric: str, worse_end: str) -> bool:
+    """Whether the metric's interval reaches the constant's value, or lies on its worse side.
+
+    A paired test would not do: it finds the tiny but steady gain of a flat model significant.
+    """
+    value = run.get(f"{metric}_{worse_end}", run.get(metric))  # one group gives no interval
+    return value is not None and DECIDING[metric] * (value - run["baseline"][metric]) <= 0
 
 
 def copies_sentence(split: Json) -> str:

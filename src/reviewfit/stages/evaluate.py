@@ -6,7 +6,7 @@ import numpy as np
 
 from reviewfit.corpus.rows import TEST, VALIDATION
 from reviewfit.files import Json, read_json, write_json
-from reviewfit.scoring.intervals import beats_constant, bootstrap, interval
+from reviewfit.scoring.intervals import bootstrap, interval
 from reviewfit.scoring.metrics import Scored
 from reviewfit.scoring.names import DECIDING
 from reviewfit.stages.job import Job
@@ -26,15 +26,14 @@ def run(job: Job) -> None:
 
     test, validation = scored(TEST), scored(VALIDATION)
     groups = parts.group[parts.part == TEST]
-    constant = replace(test, scores=np.full(test.y.size, facts["constant_score"]))
     result: Json = {
         "test_groups": np.unique(groups).size,
-        "baseline": constant.metrics(),
+        "baseline": replace(test, scores=np.full(test.y.size, facts["constant_score"])).metrics(),
         "test_positives": int((test.y > parts.midpoint).sum()),
         "test_negatives": int((test.y < parts.midpoint).sum()),
     }
     if np.isfinite(scores[held_out]).all():  # a fit that blew up keeps its row, without numbers
-        result |= test.metrics() | {"beats_constant": beats_constant(test, constant, groups)}
+        result |= test.metrics()
         if validation.y.size:
             result |= {f"val_{name}": value for name, value in validation.metrics().items()}
         if result["test_groups"] > 1:

@@ -1,0 +1,52 @@
+import pytest
+
+from reviewfit.credentials import conceal, entrust, reveal
+from reviewfit.errors import UserError
+from reviewfit.places import short_name, split_members
+
+
+@pytest.mark.parametrize(
+    "place",
+    [
+        "https://ann:sEcReT@example.org/r.csv",
+        "https://ann:sEcReT@example.org",
+        "https://sEcReT@example.org/r.csv",
+        "https://sEcReT:x-oauth-basic@example.org/r.csv",
+        "HTTP://ann:sEcReT@sEcReT::sEcReT@[::1]:80/r.zip",
+        "https://ann:sEcReT@example.org/r.zip::books/*.csv",
+        "https://example.org/get?id=1&X-Amz-Signature=sEcReT/sEcReT::a.csv",
+        "https://example.org/r.csv?sEcReT",
+    ],
+)
+def test_a_secret_is_concealed_and_only_the_download_gets_it_back(place, monkeypatch):
+    monkeypatch.setattr("os.environ", {})
+    url, members = split_members(conceal(place))
+    assert "sEcReT" not in conceal(place) + short_name(conceal(place))
+    assert conceal(conceal(place)) == conceal(place)
+    with pytest.raises(UserError, match="left out"):
+        reveal(url)
+    assert entrust(place) == conceal(place)
+    assert "::".join(filter(None, [reveal(url), members])) == place
+
+
+@pytest.mark.parametrize(
+    "place",
+    ["me:you@x.csv", "https://example.org/a@b/r.zip::x@y", "https://example.org/uc?id=1&dl=1"],
+)
+def test_a_place_without_secrets_stays_as_it_is(place):
+    assert conceal(place) == place
+
+
+def test_another_user_or_token_is_another_file_and_another_password_is_not():
+    def url(user="ann", password="1", token="a"):
+        return conceal(f"https://{user}:{password}@example.org/?key={token}&password={password}")
+
+    assert len({url(), url(user="bob"), url(token="b")}) == 3
+    assert url(password="2") == url()
+
+
+@pytest.mark.parametrize("password", ["sEc/ReT", "sEc#ReT", "sEc?ReT", "sEc[ReT"])
+def test_a_password_that_breaks_its_url_is_refused_without_being_shown(password):
+    with pytest.raises(UserError, match="%2F") as refusal:
+        conceal(f"https://ann:{password}@example.org/r.csv")
+    assert "sEc" not in str(refusal.value)
