@@ -27,6 +27,19 @@ def test_the_condition_number_is_that_of_the_svd(either_way, shape):
     assert exact == (either_way == "dense")
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_rounding_does_not_lift_the_lower_bound_above_the_condition_number(monkeypatch, seed):
+    monkeypatch.setattr(spectrum, "_DENSE_WIDTH", 1)
+    random = np.random.default_rng(seed)
+    rates = np.outer(random.lognormal(0, 0.7, 150), 8 / np.arange(5, 905))
+    counts, y = random.poisson(rates), random.random(150)
+    counts[1] = counts[0]  # a copy widens the null space
+    values = np.linalg.svd(counts - counts.mean(axis=0), compute_uv=False)
+    expected = values[0] / values[values > 1e-9][-1]
+    found, _ = spectrum.condition_number(data_of(counts, y))
+    assert 0.95 * expected < found < 1.000001 * expected
+
+
 def test_dependent_columns_are_noticed(either_way):
     counts, y = random_counts()
     assert not spectrum.has_many_solutions(data_of(counts, y))

@@ -10,6 +10,7 @@ from reviewfit.solvers.penalties import norm
 _DENSE_WIDTH = 2048
 _LANCZOS_STEPS = 300
 _NULL = 1e-12  # an eigenvalue under this share of the largest is taken for 0
+_MOST_GROWTH = 1e11  # of rounding errors in the null space, before they pass for a small eigenvalue
 
 
 def has_many_solutions(data: Data) -> bool:
@@ -67,12 +68,16 @@ def _ritz_values(data: Data) -> Floats:
     vector = product(np.random.default_rng(0).standard_normal(min(design.width, design.height)))
     vector /= norm(vector)
     previous, diagonal, beside = 0 * vector, [], [0.0]
+    growth = [0.0, 1.0]  # what the same recurrence makes of a part whose eigenvalue is 0
     for _ in range(min(_LANCZOS_STEPS, vector.size - 1)):
         following = product(vector) - beside[-1] * previous
         diagonal.append(float(vector @ following))
         following -= diagonal[-1] * vector
         beside.append(norm(following))
         if beside[-1] <= _NULL * diagonal[0]:
+            break
+        growth.append(-(diagonal[-1] * growth[-1] + beside[-2] * growth[-2]) / beside[-1])
+        if abs(growth[-1]) > _MOST_GROWTH:
             break
         previous, vector = vector, following / beside[-1]
     return np.asarray(eigvalsh_tridiagonal(diagonal, beside[1:-1]))
