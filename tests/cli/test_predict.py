@@ -1,4 +1,5 @@
 import csv
+import json
 
 import openpyxl
 import pandas as pd
@@ -65,6 +66,15 @@ def test_predict_refuses_what_is_no_model_and_never_overwrites_its_input(models,
     assert (tmp_path / "new.csv").read_text().split() == ["text", "fine"]
     errors = capsys.readouterr().err
     assert "is an input" in errors and "is not a model" in errors and "delete" not in errors
+
+
+@pytest.mark.parametrize("ids", [[2**64 - 2, 2**64 - 1], [2**53 + 1, 1.5], [-(2**53) - 1, 1.5]])
+@pytest.mark.parametrize("layout", ["{}\n{}\n", "[{},\n{}]"])
+def test_an_id_that_is_a_long_json_number_keeps_its_digits(models, tmp_path, ids, layout):
+    records = [json.dumps({"key": key, "text": text}) for key, text in zip(ids, TEXTS, strict=True)]
+    (tmp_path / "new.json").write_text(layout.format(*records))
+    table = predicted(tmp_path, models[0], tmp_path / "new.json", "--id", "key")
+    assert table.key.tolist() == list(map(str, ids))
 
 
 @pytest.mark.parametrize("name", ["text", "review", "opinion"])

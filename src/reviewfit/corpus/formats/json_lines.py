@@ -27,6 +27,7 @@ from reviewfit.corpus.source import Source
 
 _DECODER = json.JSONDecoder(strict=False)
 _TYPES = {str: pa.large_string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
+_EXACT_FLOATS = 2.0**53  # from here on, a float loses digits of a whole number, such as an id
 
 # Where a column is in a record, and the type that Arrow is told to expect there.
 _Field = tuple[tuple[str, ...], pa.DataType]
@@ -138,7 +139,10 @@ def _at_once(block: Block, fields: dict[str, _Field], document: Document) -> Rec
     columns = {}
     for name, (path, _) in fields.items():
         column = table[path[0]].chunk(0)
-        columns[name] = arrow_strings(pc.struct_field(column, path[1:]) if path[1:] else column)
+        values = pc.struct_field(column, path[1:]) if path[1:] else column
+        if values.type == pa.float64() and (pc.max(pc.abs(values)).as_py() or 0) >= _EXACT_FLOATS:
+            return None
+        columns[name] = arrow_strings(values)
     return Records(columns, block.line + filled)
 
 
