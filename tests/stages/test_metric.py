@@ -33,6 +33,13 @@ def test_no_model_of_a_small_lopsided_file_is_flat(shared, tmp_path):
     assert len(gaps) == 2 and min(gaps) >= 0.5
 
 
+def test_the_path_figure_gives_each_loss_an_axis_of_its_own(tmp_path):
+    compute(tmp_path, {"e": {**RIDGE, "lambda": "tune", "loss": ["squared", "logistic"]}})
+    panels = FIGURES["path"](stored(tmp_path, "compare")).axes
+    drawn = {axes.get_ylabel(): [line.get_label() for line in axes.lines] for axes in panels}
+    assert drawn == {"validation RMSE": ["squared"], "validation log loss": ["logistic"]}
+
+
 def test_the_unit_of_the_label_does_not_move_the_tuned_lambda(tmp_path):
     chosen = []
     for unit in (1, 1e-3):

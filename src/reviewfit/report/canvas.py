@@ -62,9 +62,9 @@ def legend_columns(labels: list[str]) -> int:
     return max(1, min(len(labels), 4, 125 // (max(map(len, labels), default=0) + 10)))
 
 
-def legend_below(band: SubFigure, axes: Axes) -> None:
-    handles, labels = axes.get_legend_handles_labels()
-    if labels:
+def legend_below(band: SubFigure, *panels: Axes) -> None:
+    handles = [handle for axes in panels for handle in axes.get_legend_handles_labels()[0]]
+    if labels := [str(handle.get_label()) for handle in handles]:
         band.legend(handles, labels, loc="outside lower center", ncols=legend_columns(labels))
 
 

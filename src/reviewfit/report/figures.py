@@ -155,29 +155,24 @@ def _along(
 
 
 def _path(band: SubFigure, points: Named, metric: str) -> None:
-    (axes,) = canvas.panels(band, 1)
-    titles = []
-    for number, (name, point) in enumerate(points):
-        run = point["runs"][0]
+    runs = [point["runs"][0] for _, point in points]
+    titles = [METRICS.get(run["path"]["criterion"]) or _loss_title(run) for run in runs]
+    panels = dict(zip(dict.fromkeys(titles), canvas.panels(band, len(set(titles))), strict=True))
+    for number, ((name, _), run, title) in enumerate(zip(points, runs, titles, strict=True)):
         path = run["path"]
-        on_loss = path["criterion"] == "loss"
-        titles.append(_loss_title(run) if on_loss else METRICS[path["criterion"]])
-        axes.plot(
+        panels[title].plot(
             path["lambda"],
-            _losses(run, path["values"]) if on_loss else path["values"],
+            _losses(run, path["values"]) if path["criterion"] == "loss" else path["values"],
             label=name,
             marker="o",
             markevery=[path["lambda"].index(run["lambda_value"])],
             **canvas.style(number),
         )
-    axes.set(
-        xscale="log",
-        xlabel="lambda",
-        ylabel=f"validation {' or '.join(dict.fromkeys(titles))}",
-        title="A dot marks the chosen lambda",
-    )
-    canvas.plain_log_ticks(axes.xaxis)
-    canvas.legend_below(band, axes)
+    for title, axes in panels.items():
+        axes.set(xscale="log", xlabel="lambda", ylabel=f"validation {title}")
+        axes.set_title("A dot marks the chosen lambda")
+        canvas.plain_log_ticks(axes.xaxis)
+    canvas.legend_below(band, *panels.values())
 
 
 def _resamples(band: SubFigure, points: Named, metric: str) -> None:

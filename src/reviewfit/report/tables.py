@@ -96,7 +96,7 @@ def _cells(point: Json, keys: list[str], letters: dict[str, str], judged_by: str
         mean["condition_number"]
     )
     verdict = ["best"] if point["best"] else ["≈ best"] * point["tied_with_best"]
-    cells["notes"] = " ".join([*verdict, *(f"({letters[note]})" for note in point["notes"])])
+    cells["notes"] = " ".join([*verdict, *sorted(f"({letters[note]})" for note in point["notes"])])
     return cells
 
 
