@@ -1,8 +1,11 @@
 import pytest
+import yaml
 
 from reviewfit.credentials import conceal, entrust, reveal
 from reviewfit.errors import UserError
 from reviewfit.places import short_name, split_members
+from reviewfit.plan.grid import read_study
+from reviewfit.plan.starter import starter_config
 
 
 @pytest.mark.parametrize(
@@ -35,6 +38,22 @@ def test_a_secret_is_concealed_and_only_the_download_gets_it_back(place, monkeyp
 )
 def test_a_place_without_secrets_stays_as_it_is(place):
     assert conceal(place) == place
+
+
+@pytest.mark.parametrize(
+    "url", ["http://h/get?token=sEcReT", "http://h/r.csv?sig=a/sEcReT", "http://ann:sEcReT@h"]
+)
+def test_the_dataset_of_a_starter_config_is_not_named_after_a_secret(url, monkeypatch):
+    monkeypatch.setattr("os.environ", {})
+    config = yaml.safe_load(starter_config(url, "config.yaml", "results", [], None))
+    assert "sEcReT" not in str(read_study(config))
+
+
+def test_a_complaint_about_the_config_repeats_no_url():
+    datasets = {"d": {"path": "r.csv", "label": ["http://ann:sEcReT@h/r.csv"]}}
+    with pytest.raises(UserError, match=r"datasets\.d\.label") as refusal:
+        read_study({"datasets": datasets, "experiments": {"e": {}}})
+    assert "sEcReT" not in str(refusal.value)
 
 
 def test_another_user_or_token_is_another_file_and_another_password_is_not():

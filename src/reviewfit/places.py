@@ -3,7 +3,7 @@
 import glob
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
 from itertools import takewhile
 from pathlib import Path
@@ -11,6 +11,8 @@ from pathlib import Path
 from reviewfit.errors import UserError, suggestion
 
 SAMPLE = "builtin:sample"
+
+_Parts = tuple[str, ...]
 
 
 def is_url(place: str) -> bool:
@@ -61,11 +63,24 @@ def would_read(place: str) -> Callable[[Path], bool]:
     parts = Path(name).parts
     literal = os.path.exists(name)
     fixed = list(takewhile(lambda part: literal or not glob.has_magic(part), parts))
-    base, pattern = Path(*fixed).resolve().parts, parts[len(fixed) :]
-    return lambda file: file.parts[: len(base)] == base and _fits(file.parts[len(base) :], pattern)
+    base, pattern = Path(*fixed), parts[len(fixed) :]
+    starts = {(base.resolve().parts, pattern), *_links_on_the_way(base, (*pattern, "**"))}
+    return lambda file: any(
+        file.parts[: len(start)] == start and _fits(file.parts[len(start) :], rest)
+        for start, rest in starts
+    )
 
 
-def _fits(parts: tuple[str, ...], pattern: tuple[str, ...]) -> bool:
+def _links_on_the_way(base: Path, pattern: _Parts) -> Iterator[tuple[_Parts, _Parts]]:
+    """Each linked folder that a glob enters: where it leads, and what is left of the glob there."""
+    for depth, part in enumerate(pattern):
+        folders = os.path.join(glob.escape(str(base)), *pattern[: depth + 1], "")
+        for folder in map(Path, glob.glob(folders, recursive=True)):
+            if folder.is_symlink():
+                yield folder.resolve().parts, pattern[depth if part == "**" else depth + 1 :]
+
+
+def _fits(parts: _Parts, pattern: _Parts) -> bool:
     """Whether a glob matches a path or a folder above it. No wildcard matches a hidden name."""
     if not pattern:
         return not any(part.startswith(".") for part in parts)

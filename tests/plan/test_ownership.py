@@ -1,4 +1,5 @@
 import shutil
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -28,6 +29,24 @@ def check(path="r.csv", output=".", experiment=None, **dataset):
     config = {"output": output, "datasets": {"d": {"path": path, **dataset}}}
     config["experiments"] = {"e": experiment or {}}
     refuse_harm(read_study(config), nodes_of(config).values())
+
+
+@pytest.mark.parametrize(
+    ("path", "harms"),
+    [
+        ("data", True),
+        ("d*", True),
+        ("data/*/*/*.csv", True),
+        ("data/**/*.csv", True),
+        ("data/*.csv", False),
+        ("data/**/a.csv", False),
+    ],
+)
+def test_a_link_from_the_data_to_the_output_is_followed(path, harms):
+    make("out/notes.md", "data/more/deep/b.csv")
+    Path("data/more/link").symlink_to("../../out")
+    with pytest.raises(UserError, match="would be read") if harms else nullcontext():
+        check(path, "out")
 
 
 def test_no_kind_of_input_is_replaced_even_in_a_folder_of_ours():

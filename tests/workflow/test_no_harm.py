@@ -86,14 +86,21 @@ def test_a_dry_run_changes_nothing(folder):
     before = contents(folder)
     (remark,) = [line for line in reviewfit_run(folder, "-n").splitlines() if "shorter" in line]
     assert remark.endswith(f"what follows them: results/models/{model.name}")
+    assert "Delete them and run again" in reviewfit_run(folder, "--summary", fails=True)
     assert contents(folder) == before
 
 
-@pytest.mark.parametrize("spelling", [["-npq"], ["--executor", "dryrun", "-q"]])
+@pytest.mark.parametrize("spelling", [["-npq"], ["--executor", "dryrun", "-q"], ["--list-rules"]])
 def test_a_dry_run_of_a_file_saves_no_config_however_it_is_spelled(tmp_path, monkeypatch, spelling):
     monkeypatch.chdir(tmp_path)
     assert main(["run", "builtin:sample", *spelling]) == 0
     assert contents(tmp_path) == {}
+
+
+def test_the_graph_is_all_that_is_printed_for_dot_to_draw(folder, monkeypatch, capfd):
+    monkeypatch.chdir(folder)
+    assert main(["run", "--dag"]) == 0
+    assert capfd.readouterr().out.startswith("digraph")
 
 
 def test_edited_tables_stop_nothing_and_stay_as_they_are(folder):

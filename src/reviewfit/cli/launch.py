@@ -20,12 +20,18 @@ _STARTED = re.compile(r"Job (\d+): (.*?)(?:-[0-9a-f]{12})?$")
 _FINISHED = re.compile(r"Finished jobid: (\d+)")
 _COUNTED = re.compile(r"(\d+) of (\d+) steps")
 _PROGRESS = re.compile(r"  \S.*: .* \(\d+ s\)$")
+# Snakemake's options under which it runs no job, by the beginnings of their names.
+_JOBLESS = (
+    *("list_", "lint", "print_compilation", "summary", "detailed_summary", "archive"),
+    *("dag", "d3dag", "rulegraph", "filegraph", "containerize", "generate_unit_tests", "unlock"),
+)
 
 
 @dataclass(frozen=True)
 class SnakemakeOptions:
     words: list[str]
     dry_run: bool = False
+    jobless: bool = False
     has_targets: bool = False
     sets_cores: bool = False
 
@@ -42,12 +48,15 @@ def snakemake_options(words: list[str]) -> SnakemakeOptions:
     parser = get_argument_parser()
     parser.error = refuse
     given = parser.parse_args(words)
+    jobless = any(value for name, value in vars(given).items() if name.startswith(_JOBLESS))
+    reports = given.report and not given.report_after_run
     dry_run = given.dryrun or given.executor == "dryrun"
     # Snakemake logs its command line, so a URL's password must not be on it.
     words = [re.sub("(?<=data=).+", lambda url: entrust(url[0]), word) for word in words]
     return SnakemakeOptions(
         [*words, "--dry-run"] if dry_run else words,
         dry_run,
+        jobless=bool(jobless or reports),
         has_targets=bool(given.targets),
         sets_cores=any((given.cores, given.jobs, given.profile, given.workflow_profile)),
     )
@@ -61,7 +70,7 @@ def run_snakemake(config: Path, options: SnakemakeOptions) -> int:
         command += ["--cores", str(cores())]
     # The Snakefile's own lock keeps other runs out, and does not outlive a killed one.
     command += ["--nolock", "--rerun-incomplete", *options.words]
-    environment = {**os.environ, REPAIR: "1"}
+    environment = {**os.environ, REPAIR: "" if options.jobless else "1"}
     with subprocess.Popen(
         command, env=environment, stderr=subprocess.PIPE, text=True, errors="replace"
     ) as run:

@@ -71,8 +71,8 @@ def _run_file(place: str, arguments: argparse.Namespace, options: SnakemakeOptio
     refuse_harm(study, build_dag(study, survey(study)).values())  # before the config is saved
     if path.exists() and not _is_study(path) and not is_ours(path.parent):
         raise strangers([path])
-    if options.dry_run:
-        with tempfile.TemporaryDirectory() as scratch:  # a dry run leaves a saved config alone
+    if options.dry_run or options.jobless:
+        with tempfile.TemporaryDirectory() as scratch:  # these leave a saved config alone
             Path(scratch, CONFIG).write_text(config, encoding="utf-8")
             return run_snakemake(Path(scratch, CONFIG), options)
     return run_snakemake(_write_config(path, config), options)

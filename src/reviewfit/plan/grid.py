@@ -116,7 +116,7 @@ def _validated(kind: type[Kind], raw: Any, place: str) -> Kind:
         "bool_type": "it must be true or false.",
         "dict_type": "it must be a mapping from names to their settings.",
     }.get(fault["type"], fault["msg"].removeprefix("Value error, "))
-    if isinstance(fault["input"], dict):
+    if isinstance(fault["input"], dict) or "://" in str(fault["input"]):  # a URL may be secret
         raise UserError(f"In the config{f', at `{place}`' if place else ''}: {cause}")
     shown = "empty" if fault["input"] is None else f"`{fault['input']}`"
     raise UserError(f"In the config, `{place}` is {shown}, but {cause}")

@@ -3,6 +3,7 @@
 import json
 import re
 
+from reviewfit.credentials import conceal
 from reviewfit.files import Json
 from reviewfit.places import short_name
 from reviewfit.plan.survey import look
@@ -69,7 +70,7 @@ def starter_config(place: str, name: str, output: str, text: list[str], label: s
     return _TEMPLATE.format(
         name=name,
         output=_quoted(output),
-        dataset=_quoted(re.sub(r"\W+", "-", short_name(place)).strip("-") or "reviews"),
+        dataset=_quoted(re.sub(r"\W+", "-", short_name(conceal(place))).strip("-") or "reviews"),
         path=_quoted(place),
         columns="\n".join(lines),
         share=0.2 if megabytes < _SMALL_MEGABYTES else 0.1 if megabytes > 20 else 0.15,
