@@ -94,7 +94,7 @@ def _printed(command, folder, fails, **options):
     ran = subprocess.run(
         command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **options
     )
-    assert bool(ran.returncode) == fails, ran.stdout
+    assert ran.returncode == (1 if fails else 0), ran.stdout
     return ran.stdout
 
 

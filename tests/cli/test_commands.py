@@ -29,15 +29,17 @@ def test_init_writes_a_valid_config_and_never_overwrites(tmp_path, monkeypatch):
     assert [node.settings["source"]["path"] for node in reads] == [[name]]
 
 
-def test_run_needs_only_a_file_and_mends_a_truncated_one(tmp_path):
+def test_run_needs_only_a_file_and_mends_a_truncated_one(tmp_path, monkeypatch, capfd):
+    monkeypatch.chdir(tmp_path)
     name = "my $(reviews) & {more} 'x'.csv"
     write_reviews(
         tmp_path / name,
         [(1 + 4 * (n % 2), f"{'good' if n % 2 else 'bad'} w{n} w{n + 1}") for n in range(80)],
     )
-    printed = reviewfit_run(tmp_path, name, "--until", "summary")
-    assert printed.rstrip().endswith("Report: results/report.html")
-    assert "Reason:" not in printed
+    assert main(["run", name, "--until", "summary"]) == 0
+    printed = capfd.readouterr()
+    assert printed.out.rstrip().endswith("Report: results/report.html")
+    assert "Reason:" not in printed.out + printed.err
     before = summary_of(tmp_path / "results")
     assert before.experiment.tolist() == ["regression", "tfidf", "nb-logistic"]
     model = tmp_path / "results" / before.model[0]
@@ -47,9 +49,11 @@ def test_run_needs_only_a_file_and_mends_a_truncated_one(tmp_path):
     assert model.read_bytes() == whole
 
 
-def test_run_reports_bad_input_in_one_sentence(tmp_path):
+def test_run_reports_bad_input_in_one_sentence(tmp_path, monkeypatch, capfd):
+    monkeypatch.chdir(tmp_path)
     write_reviews(tmp_path / "r.csv", [(5, "good")] * 3)
-    printed = reviewfit_run(tmp_path, "r.csv", "--label", "stars", fails=True)
+    assert main(["run", "r.csv", "--label", "stars"]) == 1
+    printed = capfd.readouterr().err
     (error,) = [line for line in printed.splitlines() if not line.startswith(("[", "The study's"))]
     assert "`stars`" in error
 

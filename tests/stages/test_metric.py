@@ -67,6 +67,8 @@ def test_tune_picks_the_paths_best_and_equals_that_lambda_named(tmp_path, metric
     assert path["values"][path["lambda"].index(tuned.lambda_value)] == best
     final = tuned.val_rmse**2 if criterion == "loss" else tuned[f"val_{criterion}"]
     assert final == pytest.approx(best, rel=5e-3)
+    if criterion == "auc":
+        assert final == pytest.approx(best, abs=1e-3)
     named = compute(tmp_path / "b", {"e": {**RIDGE, "lambda": tuned.lambda_value}})
     assert named.objective[0] == tuned.objective
     (axes,) = FIGURES["path"](stored(tmp_path / "a", "compare")).axes
