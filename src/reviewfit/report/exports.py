@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from typing import BinaryIO, TextIO
 
 import pyarrow as pa
-import pyarrow.parquet as pq
-import xlsxwriter
 
 from reviewfit.errors import UserError
 from reviewfit.report.formats import csv_cell
@@ -48,12 +46,16 @@ def write_csv(schema: pa.Schema, batches: Iterable[pa.RecordBatch], file: TextIO
 
 
 def write_parquet(schema: pa.Schema, batches: Iterable[pa.RecordBatch], file: BinaryIO) -> None:
+    import pyarrow.parquet as pq  # late, as is xlsxwriter: CSV needs neither
+
     with pq.ParquetWriter(file, schema) as writer:
         for batch in batches:
             writer.write_batch(batch)
 
 
 def write_workbook(schema: pa.Schema, batches: Iterable[pa.RecordBatch], file: BinaryIO) -> None:
+    import xlsxwriter
+
     options = {"constant_memory": True, "nan_inf_to_errors": True, "use_zip64": True}
     with xlsxwriter.Workbook(file, options) as book:
         sheet, row = book.add_worksheet("scores"), 0
