@@ -68,8 +68,8 @@ def _hidden(secret: str) -> str:
 def entrust(place: str) -> str:
     """Conceal a place, and let `reveal` find its URL in the processes that this one starts."""
     url = split_members(place)[0]
-    if is_url(url) and conceal(url) != url:
-        os.environ[_variable(conceal(url))] = url
+    if (concealed := conceal(url)) != url:
+        os.environ[_variable(concealed)] = url
     return conceal(place)
 
 

@@ -48,17 +48,18 @@ def point_notes(settings: Json, run: Json) -> list[str]:
         and settings["features"] > run["terms_available"],
         "all_zero": run["weight_norm"] == 0,
         "chance": low is not None and low <= 0.5,
-        "constant_rmse": _reaches_constant(run, "rmse", worse_end="high"),
-        "constant_accuracy": _reaches_constant(run, "accuracy", worse_end="low"),
+        "constant_rmse": _reaches_constant(run, "rmse"),
+        "constant_accuracy": _reaches_constant(run, "accuracy"),
     }
     return [note for note, true in applies.items() if true]
 
 
-def _reaches_constant(run: Json, metric: str, worse_end: str) -> bool:
+def _reaches_constant(run: Json, metric: str) -> bool:
     """Whether the metric's interval reaches the constant's value, or lies on its worse side.
 
     A paired test would not do: it finds the tiny but steady gain of a flat model significant.
     """
+    worse_end = "low" if DECIDING[metric] > 0 else "high"
     value = run.get(f"{metric}_{worse_end}", run.get(metric))  # one group gives no interval
     return value is not None and DECIDING[metric] * (value - run["baseline"][metric]) <= 0
 

@@ -89,7 +89,7 @@ def _experiment(comparison: Json) -> str:
         return sentence.format(said(key)) if any(point[key] != default for point in points) else ""
 
     paths = [p["runs"][0]["path"] for p in comparison["points"] if "path" in p["runs"][0]]
-    tuned_on = " or ".join({METRICS.get(path["criterion"], "loss"): None for path in paths})
+    tuned_on = paths and METRICS.get(paths[0]["criterion"], "loss")  # one for the whole study
     penalised = [point for point in points if point["lambda"] != 0]
     penalty = (
         penalised
