@@ -7,7 +7,7 @@ HERE = Path(workflow.snakefile).resolve().parent
 if (HERE / "src" / "reviewfit").is_dir():  # a checkout runs its own code
     sys.path.insert(0, str(HERE / "src"))
 
-from reviewfit.plan.rules import Rules
+from reviewfit.workflow.rules import Rules
 
 # A config from --configfile or from a parent workflow stands alone.
 if not workflow.config_settings.configfiles and "datasets" not in config:

@@ -4,18 +4,18 @@ import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
 
-from reviewfit.design import slice_counts
-from reviewfit.features.weighting import Columns, learn_weighting, unscaled
+from reviewfit.features.design import slice_counts
+from reviewfit.features.weighting import ColumnStatistics, learn_weighting, unscaled
 from reviewfit.store import ragged
 from reviewfit.text.counts import counts_schema
 
 
-def random_counts(height=300, width=40, seed=0):
+def random_counts(n_samples=300, n_features=40, seed=0):
     """Counts with a long tail of rare columns, and stars that depend on them."""
     random = np.random.default_rng(seed)
-    counts = random.poisson(3 / np.arange(1, width + 1) ** 0.9, (height, width))
-    signal = counts @ random.normal(size=width)
-    noisy = signal + signal.std() * random.normal(size=height)
+    counts = random.poisson(3 / np.arange(1, n_features + 1) ** 0.9, (n_samples, n_features))
+    signal = counts @ random.normal(size=n_features)
+    noisy = signal + signal.std() * random.normal(size=n_samples)
     return counts, np.array([1.0, 2, 4, 5])[
         np.searchsorted(np.quantile(noisy, [0.2, 0.4, 0.7]), noisy)
     ]
@@ -36,9 +36,9 @@ def design_of(counts, y, tf="count", scaling="none", row_norm="none", block=64, 
         lengths = lengths_of(counts[first : first + block])
         batches.append(pa.record_batch([*lists, lengths], schema=counts_schema(1)))
     sliced = slice_counts(batches, np.ones(len(counts), bool), counts.shape[1])
-    columns = Columns(unscaled(tf, counts.shape[1]).design(*sliced), y > 3, y < 3)
+    columns = ColumnStatistics(unscaled(tf, counts.shape[1]).design(*sliced), y > 3, y < 3)
     return learn_weighting(columns, tf, scaling, row_norm).design(*sliced, threads)
 
 
 def dense(design):
-    return np.stack([design.dot(unit) for unit in np.eye(design.width)], axis=1)
+    return np.stack([design.matvec(unit) for unit in np.eye(design.n_features)], axis=1)

@@ -12,10 +12,10 @@ from pathlib import Path
 import pandas as pd
 import yaml
 
-from reviewfit.plan.dag import build_dag
-from reviewfit.plan.grid import read_study
-from reviewfit.plan.survey import survey
-from reviewfit.stages.job import Job
+from reviewfit.config.grid import read_study
+from reviewfit.workflow.dag import build_dag
+from reviewfit.workflow.stages.job import Job
+from reviewfit.workflow.survey import survey
 
 ROOT = Path(__file__).resolve().parents[1]
 SAMPLE = {"sample": {"path": "builtin:sample"}}
@@ -40,7 +40,7 @@ def compute(folder, experiments, datasets=SAMPLE, rules=("summary",), threads=1,
                 make(makers[path])
             given = json.loads(json.dumps([node.settings, node.inputs, node.outputs]))
             job = Job(node.rule, node.name, node.folder, *given, "", threads)
-            importlib.import_module(f"reviewfit.stages.{node.rule}").run(job)
+            importlib.import_module(f"reviewfit.workflow.stages.{node.rule}").run(job)
 
     for node in nodes:
         if node.rule in ("summary", *rules):

@@ -1,15 +1,15 @@
 import pytest
 import yaml
 
+from reviewfit.config.grid import read_study
 from reviewfit.credentials import conceal, entrust, reveal
 from reviewfit.errors import UserError
-from reviewfit.places import short_name, split_members
-from reviewfit.plan.grid import read_study
-from reviewfit.plan.starter import starter_config
+from reviewfit.paths import short_name, split_members
+from reviewfit.workflow.starter import starter_config
 
 
 @pytest.mark.parametrize(
-    "place",
+    "location",
     [
         "https://ann:sEcReT@example.org/r.csv",
         "https://ann:sEcReT@example.org",
@@ -21,23 +21,23 @@ from reviewfit.plan.starter import starter_config
         "https://example.org/r.csv?sEcReT",
     ],
 )
-def test_a_secret_is_concealed_and_only_the_download_gets_it_back(place, monkeypatch):
+def test_a_secret_is_concealed_and_only_the_download_gets_it_back(location, monkeypatch):
     monkeypatch.setattr("os.environ", {})
-    url, members = split_members(conceal(place))
-    assert "sEcReT" not in conceal(place) + short_name(conceal(place))
-    assert conceal(conceal(place)) == conceal(place)
+    url, members = split_members(conceal(location))
+    assert "sEcReT" not in conceal(location) + short_name(conceal(location))
+    assert conceal(conceal(location)) == conceal(location)
     with pytest.raises(UserError, match="left out"):
         reveal(url)
-    assert entrust(place) == conceal(place)
-    assert "::".join(filter(None, [reveal(url), members])) == place
+    assert entrust(location) == conceal(location)
+    assert "::".join(filter(None, [reveal(url), members])) == location
 
 
 @pytest.mark.parametrize(
-    "place",
+    "location",
     ["me:you@x.csv", "https://example.org/a@b/r.zip::x@y", "https://example.org/uc?id=1&dl=1"],
 )
-def test_a_place_without_secrets_stays_as_it_is(place):
-    assert conceal(place) == place
+def test_a_place_without_secrets_stays_as_it_is(location):
+    assert conceal(location) == location
 
 
 @pytest.mark.parametrize(

@@ -6,18 +6,18 @@ import pytest
 import yaml
 from studies import ROOT, compute
 
-from reviewfit.plan.config import Dataset, Options, Point, Settings, Split
-from reviewfit.plan.grid import read_study
-from reviewfit.plan.nodes import OUTPUTS
-from reviewfit.plan.yaml_file import read_config
+from reviewfit.config.grid import read_study
+from reviewfit.config.keys import Dataset, GridPoint, Options, SplitKeys, TopLevel
+from reviewfit.config.yaml_file import read_config
 from reviewfit.scoring.names import METRICS
+from reviewfit.workflow.nodes import OUTPUTS
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 SECTIONS = {
-    "Top-level keys": Settings,
+    "Top-level keys": TopLevel,
     "Dataset keys": Dataset,
-    "Split keys": Split,
-    "Experiment keys": Point,
+    "Split keys": SplitKeys,
+    "Experiment keys": GridPoint,
     "Experiment options": Options,
 }
 
@@ -53,7 +53,7 @@ def test_every_config_in_the_manual_and_the_studies_is_valid():
 def test_the_outputs_page_names_every_column_of_the_summary(tmp_path):
     page = (ROOT / "docs/outputs.md").read_text()
     derived = {name for m in METRICS for name in (f"val_{m}", f"{m}_low", f"{m}_high")}
-    columns = set(compute(tmp_path, {"e": {"features": 5}})) - derived - set(Point.keys())
+    columns = set(compute(tmp_path, {"e": {"features": 5}})) - derived - set(GridPoint.keys())
     assert {column for column in columns if f"`{column}`" not in page} == set()
 
 

@@ -12,8 +12,8 @@ from studies import compute, snakemake, summary_of
 
 import reviewfit
 from reviewfit.cli.main import main
+from reviewfit.config.yaml_file import read_config
 from reviewfit.features.weighting import SCALINGS
-from reviewfit.plan.yaml_file import read_config
 
 FIRST = Path(__file__).with_name("released") / "1.0.0"
 STUDIES = sorted(FIRST.parent.glob("*/study"))

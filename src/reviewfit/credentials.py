@@ -10,7 +10,7 @@ import re
 from urllib.parse import urlsplit
 
 from reviewfit.errors import UserError
-from reviewfit.places import is_url, split_members
+from reviewfit.paths import is_url, split_members
 
 _HIDDEN = re.compile(r"hidden-[0-9a-f]{8}")
 # Query parameters that only say which file is meant. Any other may be a token or a signature.
@@ -29,15 +29,15 @@ _HARMLESS = {
 }
 
 
-def conceal(place: str) -> str:
-    """The place, with `hidden-` and a digest for each part of a URL that may be secret.
+def conceal(location: str) -> str:
+    """The location, with `hidden-` and a digest for each part of a URL that may be secret.
 
     Another user or token may be sent another file, so the digests keep such URLs apart. A password
     enters no digest, which would let it be guessed. Concealing twice changes nothing more.
     """
-    if not is_url(place):
-        return place
-    url = split_members(place)[0]
+    if not is_url(location):
+        return location
+    url = split_members(location)[0]
     try:
         parts = urlsplit(url)
         _ = parts.port
@@ -49,7 +49,7 @@ def conceal(place: str) -> str:
     user = "" if parts.username is None else f"{_hidden(parts.username)}@"
     host = parts.netloc.rpartition("@")[2]
     query = "?" + "&".join(map(_concealed_parameter, parts.query.split("&"))) if parts.query else ""
-    return f"{parts.scheme}://{user}{host}{parts.path}{query}{place.removeprefix(url)}"
+    return f"{parts.scheme}://{user}{host}{parts.path}{query}{location.removeprefix(url)}"
 
 
 def _concealed_parameter(parameter: str) -> str:
@@ -65,12 +65,12 @@ def _hidden(secret: str) -> str:
     return secret if _HIDDEN.fullmatch(secret) else f"hidden-{_digest(secret)[:8]}"
 
 
-def entrust(place: str) -> str:
-    """Conceal a place, and let `reveal` find its URL in the processes that this one starts."""
-    url = split_members(place)[0]
+def entrust(location: str) -> str:
+    """Conceal a location, and let `reveal` find its URL in the processes that this one starts."""
+    url = split_members(location)[0]
     if (concealed := conceal(url)) != url:
         os.environ[_variable(concealed)] = url
-    return conceal(place)
+    return conceal(location)
 
 
 def reveal(concealed: str) -> str:

@@ -10,7 +10,7 @@ from peer import count
 
 from reviewfit.compiled import in_order
 from reviewfit.features.vocabulary import build_vocabulary
-from reviewfit.text.counts import Counter, counts_schema
+from reviewfit.text.counts import TermCounter, counts_schema
 from reviewfit.text.dictionary import Dictionary
 from reviewfit.text.lexicon import Wording, merge_dictionaries
 from reviewfit.text.tokens import tokenize
@@ -28,7 +28,7 @@ def our_count(chunks):
     batches = [(batch, own) for some, own in zip(tokens, maps, strict=True) for batch in some]
     everyone = np.zeros(sum(map(len, chunks)), np.int8)
     terms = build_vocabulary(batches, everyone, len(words), 1, threads=2).terms
-    counter = Counter(terms, len(words), Wording(), binned=False)
+    counter = TermCounter(terms, len(words), Wording(), binned=False)
     schema = counts_schema(max(np.max(batch["length"]) for batch, _ in batches))
     return list(in_order(lambda b: counter.count(*b, np.ones(len(b[0]), bool), schema), batches, 2))
 

@@ -5,7 +5,7 @@ import pytest
 from studies import nodes_of, reviewfit_run, summary_of, write_reviews
 
 from reviewfit.cli.main import main
-from reviewfit.plan.yaml_file import read_config
+from reviewfit.config.yaml_file import read_config
 
 
 def test_explain_prints_lines_that_add_up(models, capsys):

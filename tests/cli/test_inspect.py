@@ -42,8 +42,8 @@ def test_json(inspect):
 
 @pytest.mark.parametrize("batch_bytes", [1, 1 << 20])
 def test_rows(inspect, monkeypatch, batch_bytes):
-    monkeypatch.setattr("reviewfit.corpus.reading._SMALL_BATCH", batch_bytes)
-    monkeypatch.setattr("reviewfit.corpus.document.HEAD_BYTES", 50)
+    monkeypatch.setattr("reviewfit.io.reading._SMALL_BATCH", batch_bytes)
+    monkeypatch.setattr("reviewfit.io.input_file.HEAD_BYTES", 50)
     lines = inspect(WRITERS["csv"]([(3, "So so"), *REVIEWS * 5]), "--rows").out.splitlines()
     assert [json.loads(line) for line in lines] == [{"label": s, "text": t} for s, t in REVIEWS * 5]
 

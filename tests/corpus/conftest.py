@@ -13,11 +13,11 @@ def set_sizes(monkeypatch):
     """Sets the bytes of a head, a block and a batch, in every module that has its own copy."""
 
     def set_all(head, block, batch):
-        for module in ("document", "records"):
-            monkeypatch.setattr(f"reviewfit.corpus.{module}.HEAD_BYTES", head)
-        for module in ("document", "records", "formats.parquet"):
-            monkeypatch.setattr(f"reviewfit.corpus.{module}.BLOCK_BYTES", block)
-        monkeypatch.setattr("reviewfit.corpus.reading._SMALL_BATCH", batch)
+        for module in ("input_file", "records"):
+            monkeypatch.setattr(f"reviewfit.io.{module}.HEAD_BYTES", head)
+        for module in ("input_file", "records", "formats.parquet"):
+            monkeypatch.setattr(f"reviewfit.io.{module}.BLOCK_BYTES", block)
+        monkeypatch.setattr("reviewfit.io.reading._SMALL_BATCH", batch)
 
     return set_all
 

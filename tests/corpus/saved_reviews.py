@@ -11,9 +11,9 @@ import openpyxl
 import pyarrow as pa
 from pyarrow import parquet
 
-from reviewfit.corpus.labels import Labels, settle
-from reviewfit.corpus.reading import SCHEMA, Reading
-from reviewfit.corpus.source import Source
+from reviewfit.corpus.labels import Labels, resolve_labels
+from reviewfit.io.reading import SCHEMA, Reading
+from reviewfit.io.source import Source
 
 REVIEWS = [
     (5, "A wonderful book, café and all; I loved it."),
@@ -45,7 +45,9 @@ def shard(source, index=0, shards=1):
 def read(*paths, shards=1, rating_scale=None, neutral="drop", max_malformed=1, **settings):
     source = Source([str(path) for path in paths], **settings)
     parts = [shard(source, index, shards) for index in range(shards)]
-    labels = settle(parts, rating_scale=rating_scale, neutral=neutral, max_malformed=max_malformed)
+    labels = resolve_labels(
+        parts, rating_scale=rating_scale, neutral=neutral, max_malformed=max_malformed
+    )
     result = Result(pa.concat_tables(rows for rows, _ in parts), labels)
     assert result["read"] == len(result.rows) == result["kept"] + sum(result["dropped"].values())
     return result

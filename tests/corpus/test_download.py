@@ -10,8 +10,8 @@ import pytest
 from corpus.saved_reviews import REVIEWS, WRITERS, read
 
 from reviewfit.cli.main import main
-from reviewfit.corpus.download import download
 from reviewfit.errors import UserError
+from reviewfit.io.download import download
 
 BODY = WRITERS["csv"](REVIEWS).encode()
 WHOLE, CUT, BUSY = (200, BODY, 0), (200, BODY, 20), (503, b"", 0)
@@ -20,7 +20,7 @@ WHOLE, CUT, BUSY = (200, BODY, 0), (200, BODY, 20), (503, b"", 0)
 @pytest.fixture
 def serve(monkeypatch):
     """Starts a loopback server with answers to give in turn: status, body, bytes to hold back."""
-    monkeypatch.setattr("reviewfit.corpus.download.PAUSES", (0, 0))
+    monkeypatch.setattr("reviewfit.io.download.PAUSES", (0, 0))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     answers = []
 

@@ -15,9 +15,9 @@ from corpus.saved_reviews import (
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from reviewfit.corpus.formats.registry import TABLE
-from reviewfit.corpus.names import FORMATS
 from reviewfit.errors import UserError
+from reviewfit.io.formats.registry import TABLE
+from reviewfit.io.names import FORMATS
 
 AWKWARD = [
     '"',

@@ -8,7 +8,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import Ridge
 from sklearn.metrics import roc_auc_score
 
-from reviewfit.corpus.sample import BLAME, PRAISE, sample_csv, sample_rows
+from reviewfit.io.sample import BLAME, PRAISE, sample_csv, sample_rows
 
 
 def test_the_sample_never_changes():

@@ -5,9 +5,9 @@ import pyarrow as pa
 import pytest
 
 from reviewfit.corpus.giveaways import giveaway_share
-from reviewfit.corpus.rows import NO_PART, TEST, TRAIN, VALIDATION
 from reviewfit.corpus.splits import Reviews, Rules, split_reviews
 from reviewfit.errors import UserError
+from reviewfit.io.rows import NO_PART, TEST, TRAIN, VALIDATION
 
 
 def reviews_of(size=1000, texts=None, **given):

@@ -5,11 +5,11 @@ from sklearn.metrics import roc_auc_score
 from studies import compute, stored
 
 import reviewfit
-from reviewfit.corpus.rows import TEST
+from reviewfit.io.rows import TEST
 from reviewfit.model.passages import coloured
 from reviewfit.scoring.metrics import Scored
-from reviewfit.stages.stored import read_parts
 from reviewfit.store import read_table
+from reviewfit.workflow.stages.stored import read_parts
 
 KINDS = [
     {},

@@ -9,8 +9,8 @@ from scipy.optimize import minimize
 from sklearn.linear_model import Lasso, LinearRegression, LogisticRegression, Ridge
 
 from reviewfit.solvers import preconditioner
+from reviewfit.solvers.monitor import SolverSpec
 from reviewfit.solvers.objective import Data, Problem
-from reviewfit.solvers.run import Settings
 from reviewfit.solvers.solve import SOLVERS, solve
 
 PENALTIES = [("ridge", 0), ("ridge", 0.01), ("l2norm", 0.02), ("l1", 0.005)]
@@ -31,11 +31,11 @@ def objective(problem, weights, intercept):
         "l2norm": np.linalg.norm(weights),
         "l1": abs(weights).sum(),
     }
-    return losses.mean() + problem.strength * sizes[problem.penalty_name]
+    return losses.mean() + problem.lambda_ * sizes[problem.penalty_name]
 
 
 def independent_optimum(problem):
-    x, y, strength = dense(problem.data.design), problem.data.y, problem.strength
+    x, y, lambda_ = dense(problem.data.design), problem.data.y, problem.lambda_
     if problem.penalty_name == "l2norm":
         start = np.full(x.shape[1] + 1, 0.01)
         return minimize(
@@ -43,7 +43,7 @@ def independent_optimum(problem):
         ).fun
     if problem.data.loss_name == "logistic" and problem.penalty_name == "l1":
         model = LogisticRegression(
-            C=1 / (y.size * strength),
+            C=1 / (y.size * lambda_),
             l1_ratio=1,
             solver="saga",
             tol=1e-8,
@@ -52,12 +52,12 @@ def independent_optimum(problem):
         )
     elif problem.data.loss_name == "logistic":
         model = LogisticRegression(
-            C=1 / (2 * y.size * (strength or 1e-14)), solver="newton-cg", tol=1e-10
+            C=1 / (2 * y.size * (lambda_ or 1e-14)), solver="newton-cg", tol=1e-10
         )
     elif problem.penalty_name == "l1":
-        model = Lasso(strength / 2, tol=1e-12, max_iter=99_999)
+        model = Lasso(lambda_ / 2, tol=1e-12, max_iter=99_999)
     else:
-        model = Ridge(strength * y.size) if strength else LinearRegression()
+        model = Ridge(lambda_ * y.size) if lambda_ else LinearRegression()
     model.fit(x, y)
     return objective(problem, model.coef_.ravel(), np.ravel(model.intercept_)[0])
 
@@ -66,12 +66,12 @@ def independent_optimum(problem):
     "weighting", [("log", "idf", "none"), ("count", "standard", "l2")], ids=["plain", "shifted"]
 )
 @pytest.mark.parametrize("loss", ["squared", "logistic"])
-@pytest.mark.parametrize(("penalty", "strength"), PENALTIES)
-def test_each_solver_reaches_the_optimum(penalty, strength, loss, weighting):
-    problem = Problem(data_of(loss, weighting, width=20), penalty, strength)
+@pytest.mark.parametrize(("penalty", "lambda_"), PENALTIES)
+def test_each_solver_reaches_the_optimum(penalty, lambda_, loss, weighting):
+    problem = Problem(data_of(loss, weighting, n_features=20), penalty, lambda_)
     best = independent_optimum(problem)
     for solver in SOLVERS:
-        solution = solve(problem, solver, Settings())
+        solution = solve(problem, solver, SolverSpec())
         point = solution.point
         assert point.objective == pytest.approx(objective(problem, point.weights, point.intercept))
         assert point.objective == pytest.approx(best, rel=1e-7 if solver == "exact" else 1e-3), (
@@ -82,15 +82,15 @@ def test_each_solver_reaches_the_optimum(penalty, strength, loss, weighting):
         assert solution.curve["objective"][-1] == pytest.approx(point.objective)
 
 
-@pytest.mark.parametrize(("penalty", "strength"), [*PENALTIES, ("l1", 1e-4), ("l2norm", 1e-4)])
-@pytest.mark.parametrize("height", [80, 1500])
-def test_exact_needs_no_full_dense_block(monkeypatch, penalty, strength, height):
+@pytest.mark.parametrize(("penalty", "lambda_"), [*PENALTIES, ("l1", 1e-4), ("l2norm", 1e-4)])
+@pytest.mark.parametrize("n_samples", [80, 1500])
+def test_exact_needs_no_full_dense_block(monkeypatch, penalty, lambda_, n_samples):
     """As in a large problem, where the block is partial and comes from a sample of the rows."""
-    problem = Problem(data_of(height=height, width=150), penalty, strength)
-    whole = solve(problem, "exact", Settings())
+    problem = Problem(data_of(n_samples=n_samples, n_features=150), penalty, lambda_)
+    whole = solve(problem, "exact", SolverSpec())
     monkeypatch.setattr(preconditioner, "LARGEST_BLOCK", 20)
     monkeypatch.setattr(preconditioner, "_AFFORDABLE", 0)
-    partial = solve(problem, "exact", Settings(max_iterations=30_000))
+    partial = solve(problem, "exact", SolverSpec(max_iterations=30_000))
     assert whole.status == partial.status == "converged"
     assert partial.point.objective == pytest.approx(whole.point.objective, rel=1e-5, abs=1e-8)
 
@@ -108,17 +108,19 @@ def test_optimality_is_the_relative_norm_of_the_gradient():
 def test_a_constant_target_is_predicted_at_once(solver):
     y = np.full(20, 5.0)
     solution = solve(
-        Problem(Data(design_of(np.eye(20, dtype=int), y), y, "squared")), solver, Settings()
+        Problem(Data(design_of(np.eye(20, dtype=int), y), y, "squared")), solver, SolverSpec()
     )
     assert (solution.status, solution.point.scores.tolist()) == ("converged", [5.0] * 20)
 
 
 @every_solver
-@pytest.mark.parametrize(("penalty", "strength"), PENALTIES)
-def test_adding_to_every_target_moves_only_the_intercept(solver, penalty, strength):
+@pytest.mark.parametrize(("penalty", "lambda_"), PENALTIES)
+def test_adding_to_every_target_moves_only_the_intercept(solver, penalty, lambda_):
     data = data_of()
     low, high = (
-        solve(Problem(replace(data, y=data.y + added), penalty, strength), solver, Settings()).point
+        solve(
+            Problem(replace(data, y=data.y + added), penalty, lambda_), solver, SolverSpec()
+        ).point
         for added in (0, 100)
     )
     assert high.weights == pytest.approx(low.weights, abs=1e-4)
@@ -133,14 +135,14 @@ def test_huge_counts_give_a_sound_fit(solver, loss):
     problem = Problem(
         Data(design_of(counts, y), y if loss == "squared" else (y > 3) * 1.0, loss), "ridge", 1e-3
     )
-    found = solve(problem, solver, Settings()).point.objective
+    found = solve(problem, solver, SolverSpec()).point.objective
     assert found == pytest.approx(independent_optimum(problem), rel=0.01)
 
 
 @every_solver
 @pytest.mark.parametrize("penalty", ["l2norm", "l1"])
 def test_a_large_lambda_zeroes_every_weight(solver, penalty):
-    solution = solve(Problem(data_of(), penalty, 100.0), solver, Settings())
+    solution = solve(Problem(data_of(), penalty, 100.0), solver, SolverSpec())
     assert solution.status == "converged"
     assert not solution.point.weights.any()
 
@@ -150,16 +152,16 @@ def test_l1_gives_exact_zeros_and_a_constant_column_gets_none(solver):
     counts, y = random_counts()
     counts[:, 0] = 3
     data = Data(design_of(counts, y), y, "squared")
-    weights = solve(Problem(data, "l1", 0.05), solver, Settings()).point.weights
+    weights = solve(Problem(data, "l1", 0.05), solver, SolverSpec()).point.weights
     assert np.array_equal(weights != 0, Lasso(0.025, tol=1e-10).fit(counts, y).coef_ != 0)
-    assert solve(Problem(data), solver, Settings()).point.weights[0] == 0
+    assert solve(Problem(data), solver, SolverSpec()).point.weights[0] == 0
 
 
 @every_solver
 def test_separable_rows_without_a_penalty_are_never_called_converged(solver):
     counts, y = random_counts(40, 200)
     problem = Problem(Data(design_of(counts, y), (y > 3) * 1.0, "logistic"))
-    solution = solve(problem, solver, Settings())
+    solution = solve(problem, solver, SolverSpec())
     assert solution.status in ("diverged", "max_iterations")
     assert np.isfinite(solution.point.weights).all()
 
@@ -167,7 +169,7 @@ def test_separable_rows_without_a_penalty_are_never_called_converged(solver):
 @every_solver
 def test_a_run_cut_short_says_so(solver):
     solution = solve(
-        Problem(data_of("logistic"), "ridge", 1e-4), solver, Settings(max_iterations=2)
+        Problem(data_of("logistic"), "ridge", 1e-4), solver, SolverSpec(max_iterations=2)
     )
     assert (solution.status, solution.iterations) == ("max_iterations", 2)
 
@@ -176,7 +178,7 @@ def test_a_blow_up_is_marked(monkeypatch):
     monkeypatch.setitem(
         SOLVERS, "wild", (lambda point, run: point.problem.at(point.weights + 1e200), 1)
     )
-    assert solve(Problem(data_of()), "wild", Settings()).status == "diverged"
+    assert solve(Problem(data_of()), "wild", SolverSpec()).status == "diverged"
 
 
 @pytest.mark.parametrize("solver", ["gd", "sgd"])
@@ -185,7 +187,7 @@ def test_early_stopping_keeps_the_best_validation_loss(solver):
     training, validation = (
         Data(design_of(counts[s], y[s]), y[s], "squared") for s in np.split(np.arange(200), 2)
     )
-    solution = solve(Problem(training), solver, Settings(early_stopping=True), validation)
+    solution = solve(Problem(training), solver, SolverSpec(early_stopping=True), validation)
     losses, point = solution.curve["validation"], solution.point
     assert solution.status == "stopped_early"
     assert solution.iterations == solution.curve["iteration"][np.argmin(losses)]
@@ -195,14 +197,16 @@ def test_early_stopping_keeps_the_best_validation_loss(solver):
 
 
 def test_sgd_follows_its_seed():
-    runs = [solve(Problem(data_of()), "sgd", Settings(max_iterations=2, seed=s)) for s in (1, 1, 2)]
+    runs = [
+        solve(Problem(data_of()), "sgd", SolverSpec(max_iterations=2, seed=s)) for s in (1, 1, 2)
+    ]
     assert runs[0].point.objective == runs[1].point.objective != runs[2].point.objective
 
 
 def test_only_without_its_preconditioner_does_gd_feel_a_scaling():
     def reached(scaling, precondition):
         problem = Problem(data_of(weighting=("count", scaling, "none")))
-        return solve(problem, "gd", Settings(1e-9, 8, precondition=precondition)).point.objective
+        return solve(problem, "gd", SolverSpec(1e-9, 8, precondition=precondition)).point.objective
 
     assert reached("none", True) == pytest.approx(reached("standard", True), rel=1e-9)
     best = independent_optimum(Problem(data_of(weighting=("count", "none", "none"))))

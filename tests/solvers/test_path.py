@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from matrices import design_of, random_counts
 
+from reviewfit.solvers.monitor import SolverSpec
 from reviewfit.solvers.objective import Data, Problem
 from reviewfit.solvers.path import tune
-from reviewfit.solvers.run import Settings
 
 
 def tuned(judge):
@@ -12,24 +12,24 @@ def tuned(judge):
     return tune(
         Problem(Data(design_of(counts, y), y, "squared")),
         "exact",
-        Settings(),
+        SolverSpec(),
         lambda point: (judge(point), 0),
     )
 
 
 @pytest.mark.parametrize("peak", [10**-5.75, 1e-2, 10**3.25])
 def test_the_search_widens_in_either_direction_until_it_passes_the_best(peak):
-    path = tuned(lambda point: -abs(np.log(point.problem.strength / peak)))
+    path = tuned(lambda point: -abs(np.log(point.problem.lambda_ / peak)))
     assert path.best == pytest.approx(peak)
     assert not path.at_edge
-    assert path.strengths == sorted(path.strengths, reverse=True)
+    assert path.lambdas == sorted(path.lambdas, reverse=True)
 
 
 def test_a_best_at_the_last_edge_is_marked():
-    assert tuned(lambda point: -np.log(point.problem.strength)).at_edge
+    assert tuned(lambda point: -np.log(point.problem.lambda_)).at_edge
 
 
 def test_a_score_that_levels_off_is_no_edge():
-    path = tuned(lambda point: -point.problem.strength)
-    assert path.best == path.strengths[-1]
+    path = tuned(lambda point: -point.problem.lambda_)
+    assert path.best == path.lambdas[-1]
     assert not path.at_edge

@@ -9,7 +9,7 @@ from reviewfit.solvers.objective import Data
 @pytest.fixture(params=["dense", "matrix-free"])
 def either_way(request, monkeypatch):
     if request.param == "matrix-free":
-        monkeypatch.setattr(spectrum, "_DENSE_WIDTH", 1)
+        monkeypatch.setattr(spectrum, "_DENSE_FEATURES", 1)
     return request.param
 
 
@@ -29,7 +29,7 @@ def test_the_condition_number_is_that_of_the_svd(either_way, shape):
 
 @pytest.mark.parametrize("seed", range(4))
 def test_rounding_does_not_lift_the_lower_bound_above_the_condition_number(monkeypatch, seed):
-    monkeypatch.setattr(spectrum, "_DENSE_WIDTH", 1)
+    monkeypatch.setattr(spectrum, "_DENSE_FEATURES", 1)
     random = np.random.default_rng(seed)
     rates = np.outer(random.lognormal(0, 0.7, 150), 8 / np.arange(5, 905))
     counts, y = random.poisson(rates), random.random(150)

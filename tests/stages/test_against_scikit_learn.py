@@ -14,7 +14,7 @@ from sklearn.preprocessing import normalize
 from studies import compute, write_reviews
 
 import reviewfit
-from reviewfit.corpus.sample import sample_rows
+from reviewfit.io.sample import sample_rows
 
 PARTS = ("train", "train", "train", "validation", "test")
 TFIDF = {"ngrams": 2, "min_df": 40, "tf": "log", "scaling": "idf", "row_norm": "l2"}

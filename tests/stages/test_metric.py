@@ -9,10 +9,10 @@ import yaml
 from studies import SAMPLE, compute, nodes_of, stored, write_reviews
 
 import reviewfit
-from reviewfit.corpus.sample import sample_rows
 from reviewfit.errors import UserError
-from reviewfit.plan.starter import starter_config
+from reviewfit.io.sample import sample_rows
 from reviewfit.report.figures import FIGURES
+from reviewfit.workflow.starter import starter_config
 
 RIDGE = {"features": 300, "tf": "log", "row_norm": "l2", "penalty": "ridge"}
 

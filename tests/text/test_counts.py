@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from reviewfit.features.vocabulary import build_vocabulary
-from reviewfit.text.counts import Counter, counts_schema
+from reviewfit.text.counts import TermCounter, counts_schema
 from reviewfit.text.dictionary import Dictionary
 from reviewfit.text.lexicon import Wording, merge_dictionaries, sorted_distinct, spell, stop_list
 from reviewfit.text.stopwords import STOP_LISTS
@@ -27,7 +27,7 @@ def counted(texts, wording, training=None, binned=False):
     vocabulary = build_vocabulary([(batch, word_of)], classes, len(words), wording.order)
     terms = spell(words, vocabulary.terms).to_pylist()
     schema = counts_schema(max(batch["length"].to_pylist()))
-    counter = Counter(vocabulary.terms, len(words), wording, binned)
+    counter = TermCounter(vocabulary.terms, len(words), wording, binned)
     rows = counter.count(batch, word_of, np.ones(len(texts), bool), schema).to_pylist()
     assert terms == sorted(terms)
     assert all(row["columns"] == sorted(set(row["columns"])) for row in rows)

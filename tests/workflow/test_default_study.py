@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 from studies import ROOT, jobs_in, snakemake, summary_of
 
-from reviewfit.corpus.sample import BLAME, PRAISE
+from reviewfit.io.sample import BLAME, PRAISE
 
 
 @pytest.fixture(scope="module")

@@ -10,7 +10,7 @@ import pytest
 from studies import opinionated, reviewfit_run, snakemake, summary_of, write_config
 
 from reviewfit.cli.main import main
-from reviewfit.plan.recovery import claim, remove_scraps
+from reviewfit.workflow.recovery import claim, remove_scraps
 
 TUNED = {"features": 5, "penalty": "ridge", "lambda": "tune", "test_on": "d"}
 

@@ -18,7 +18,7 @@ from studies import (
     write_config,
 )
 
-from reviewfit.plan.recovery import claim
+from reviewfit.workflow.recovery import claim
 
 COMPUTING = {"read", "tokenize", "split", "vocab", "selection", "count", "fit", "evaluate"}
 NUMBERS = "results/summary.csv"

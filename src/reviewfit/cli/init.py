@@ -4,8 +4,8 @@ import argparse
 from pathlib import Path
 
 from reviewfit.errors import UserError
-from reviewfit.places import SAMPLE
-from reviewfit.plan.starter import starter_config
+from reviewfit.paths import SAMPLE
+from reviewfit.workflow.starter import starter_config
 
 CONFIG = "config.yaml"
 

@@ -12,14 +12,14 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from reviewfit.corpus.accounting import objection
-from reviewfit.corpus.labels import Labels, settle
-from reviewfit.corpus.names import FORMATS
-from reviewfit.corpus.reading import SCHEMA, Reading
-from reviewfit.corpus.source import Source
+from reviewfit.corpus.accounting import malformed_error
+from reviewfit.corpus.labels import Labels, resolve_labels
 from reviewfit.errors import UserError
 from reviewfit.files import Json
-from reviewfit.places import is_url, split_members
+from reviewfit.io.names import FORMATS
+from reviewfit.io.reading import SCHEMA, Reading
+from reviewfit.io.source import Source
+from reviewfit.paths import is_url, split_members
 from reviewfit.progress import Progress
 
 _MAX_MALFORMED = 0.01  # a run's default
@@ -53,10 +53,10 @@ def main(arguments: argparse.Namespace) -> int:
         source = _source(arguments, Path(folder))
         reading = Reading(source)
         rows, first = _without_text(reading)
-        labels = settle(
+        labels = resolve_labels(
             [(rows, reading.facts)], rating_scale=scale, neutral=arguments.neutral, max_malformed=1
         )
-        stop = objection(labels.accounting, _MAX_MALFORMED)
+        stop = malformed_error(labels.accounting, _MAX_MALFORMED)
         if arguments.rows:
             # The scale is known only after the last row, so a long file is read a second time.
             whole = first is not None and len(first) == len(rows)
@@ -72,20 +72,20 @@ def main(arguments: argparse.Namespace) -> int:
 
 def _source(arguments: argparse.Namespace, downloads: Path) -> Source:
     keys = ("format", "encoding", "text", "label", "positive", "negative", "time", "date_order")
-    paths = [_local(place, downloads / str(n)) for n, place in enumerate(arguments.path)]
+    paths = [_local(location, downloads / str(n)) for n, location in enumerate(arguments.path)]
     source = Source(paths, **{key: getattr(arguments, key) for key in keys})
     if arguments.join:
-        place, key = arguments.join
-        source = replace(source, join={"path": _local(place, downloads / "join"), "key": key})
+        location, key = arguments.join
+        source = replace(source, join={"path": _local(location, downloads / "join"), "key": key})
     return source
 
 
-def _local(place: str, target: Path) -> str:
-    if not is_url(place):
-        return place
-    from reviewfit.corpus.download import download
+def _local(location: str, target: Path) -> str:
+    if not is_url(location):
+        return location
+    from reviewfit.io.download import download
 
-    url, pattern = split_members(place)
+    url, pattern = split_members(location)
     download(url, target, None)
     return str(target) if pattern is None else f"{target}::{pattern}"
 
@@ -142,7 +142,7 @@ def _report(labels: Labels, first: pa.RecordBatch | None, stop: str | None) -> I
 def _places(account: Json, reason: str) -> str:
     places = account["lines"][reason]
     if len(account["files"]) == 1:
-        places = [place.split(" of ")[0] for place in places]
+        places = [location.split(" of ")[0] for location in places]
     more = ", ..." if account["dropped"][reason] > len(places) else ""
     values = ", ".join(f"`{_printable(v, 40)}`" for v in account["examples"].get(reason, ()))
     return ", ".join(places) + more + (f" ({values})" if values else "")

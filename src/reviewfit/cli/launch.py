@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NoReturn
 
+from reviewfit.config.yaml_file import read_config
 from reviewfit.credentials import entrust
 from reviewfit.errors import UserError
-from reviewfit.plan.resources import cores
-from reviewfit.plan.rules import REPAIR, shipped
-from reviewfit.plan.yaml_file import read_config
+from reviewfit.workflow.resources import cores
+from reviewfit.workflow.rules import REPAIR, shipped
 
 _STARTED = re.compile(r"Job (\d+): (.*?)(?:-[0-9a-f]{12})?$")
 _FINISHED = re.compile(r"Finished jobid: (\d+)")

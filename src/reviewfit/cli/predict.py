@@ -5,14 +5,14 @@ import sys
 from contextlib import nullcontext
 from pathlib import Path
 
-from reviewfit.corpus.names import FORMATS
-from reviewfit.corpus.reading import Reading
-from reviewfit.corpus.source import Source
 from reviewfit.errors import UserError
 from reviewfit.files import atomic
+from reviewfit.io.names import FORMATS
+from reviewfit.io.reading import Reading
+from reviewfit.io.source import Source
 from reviewfit.model.file import load_model
 from reviewfit.model.scored_rows import ScoredRows
-from reviewfit.places import SAMPLE, is_url, locate
+from reviewfit.paths import SAMPLE, is_url, locate
 from reviewfit.report.exports import BINARY_WRITERS, write_csv
 
 

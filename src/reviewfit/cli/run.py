@@ -9,16 +9,16 @@ import yaml
 
 from reviewfit.cli.init import CONFIG, add_column_arguments
 from reviewfit.cli.launch import SnakemakeOptions, run_snakemake, snakemake_options
+from reviewfit.config.grid import read_study
+from reviewfit.config.yaml_file import read_config
 from reviewfit.credentials import entrust
 from reviewfit.errors import UserError
 from reviewfit.files import write_text
-from reviewfit.plan.dag import build_dag
-from reviewfit.plan.grid import read_study
-from reviewfit.plan.ownership import is_ours, refuse_harm, strangers
-from reviewfit.plan.recovery import claim
-from reviewfit.plan.starter import starter_config
-from reviewfit.plan.survey import survey
-from reviewfit.plan.yaml_file import read_config
+from reviewfit.workflow.dag import build_dag
+from reviewfit.workflow.ownership import is_ours, refuse_harm, strangers
+from reviewfit.workflow.recovery import claim
+from reviewfit.workflow.starter import starter_config
+from reviewfit.workflow.survey import survey
 
 PASSES_OPTIONS_ON = True
 _OUTPUT = "results"
@@ -37,15 +37,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(arguments: argparse.Namespace) -> int:
     words = list(arguments.options)
-    place = words.pop(0) if words and not words[0].startswith("-") else None
-    if place and arguments.configfile:
+    location = words.pop(0) if words and not words[0].startswith("-") else None
+    if location and arguments.configfile:
         raise UserError(
             "Give a file of reviews or `--configfile`, not both. To run a config on other data, "
             "add `--config data=PATH`."
         )
     options = snakemake_options(words)
-    if place:
-        return _run_file(place, arguments, options)
+    if location:
+        return _run_file(location, arguments, options)
     if options.has_targets and not arguments.configfile:
         raise UserError("Put FILE before Snakemake's options, or name a study with `--configfile`.")
     if arguments.text or arguments.label or arguments.output:
@@ -61,12 +61,12 @@ def main(arguments: argparse.Namespace) -> int:
     return run_snakemake(config, options)
 
 
-def _run_file(place: str, arguments: argparse.Namespace, options: SnakemakeOptions) -> int:
-    if place.lower().endswith((".yaml", ".yml")):
-        raise UserError(f"{place} looks like a config. Run it with `--configfile {place}`.")
+def _run_file(location: str, arguments: argparse.Namespace, options: SnakemakeOptions) -> int:
+    if location.lower().endswith((".yaml", ".yml")):
+        raise UserError(f"{location} looks like a config. Run it with `--configfile {location}`.")
     path = Path(arguments.output or _OUTPUT, CONFIG)
     columns = arguments.text, arguments.label
-    config = starter_config(entrust(place), str(path), str(path.parent), *columns)
+    config = starter_config(entrust(location), str(path), str(path.parent), *columns)
     study = read_study(yaml.safe_load(config))
     refuse_harm(study, build_dag(study, survey(study)).values())  # before the config is saved
     if path.exists() and not _is_study(path) and not is_ours(path.parent):

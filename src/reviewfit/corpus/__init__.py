@@ -1,1 +1,1 @@
-"""From files to labelled reviews, their copies and their split."""
+"""From rows to a dataset: labels, the account of rows, copies and splits."""

@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 
 from reviewfit.arrays import Bytes
-from reviewfit.corpus.rows import MALFORMED, NO_PART, Fault
 from reviewfit.corpus.scales import Scale
 from reviewfit.files import Json
+from reviewfit.io.rows import MALFORMED, NO_PART, Fault
 
 _PLACES = 5
 _CURES = {
@@ -62,7 +62,7 @@ def account(shards: Sequence[tuple[pa.Table, Json]], fault: Bytes, scale: Scale)
     }
 
 
-def objection(accounting: Json, max_malformed: float) -> str | None:
+def malformed_error(accounting: Json, max_malformed: float) -> str | None:
     """Why a run stops, if more than that share of the rows is malformed."""
     counts = {fault: accounting["dropped"].get(fault.reason, 0) for fault in MALFORMED}
     total, read = sum(counts.values()), accounting["read"]

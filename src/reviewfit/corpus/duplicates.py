@@ -78,32 +78,32 @@ def _band_width(similarity: float) -> int:
 
 
 def _by_run(rows: Ints, words: Sequence[WordLists]) -> list[tuple[WordLists, Ints, Ints]]:
-    """Each run that holds some of the rows, with their places in `rows` and in the run."""
+    """Each run that holds some of the rows, with their indices in `rows` and in the run."""
     order = np.argsort(rows)
     firsts = np.cumsum([0, *(len(run.tokens) for run in words)])
-    places = np.split(order, np.searchsorted(rows[order], firsts[1:-1]))
-    runs = zip(words, places, firsts, strict=False)
+    indices = np.split(order, np.searchsorted(rows[order], firsts[1:-1]))
+    runs = zip(words, indices, firsts, strict=False)
     return [(run, own, rows[own] - first) for run, own, first in runs if own.size]
 
 
 def _signatures(rows: Ints, words: Sequence[WordLists]) -> tuple[Bytes, Bools]:
     signatures, long_enough = np.zeros((rows.size, _HASHES), np.uint8), np.zeros(rows.size, bool)
     factors = np.random.default_rng(0).integers(1 << 32, size=_HASHES, dtype=np.uint32) | 1
-    for run, places, own in _by_run(rows, words):
+    for run, indices, own in _by_run(rows, words):
         lists = *unragged(run.tokens), run.keys, run.mask
-        _minhash(*lists, own, places, factors, signatures, long_enough)
+        _minhash(*lists, own, indices, factors, signatures, long_enough)
     return signatures, long_enough
 
 
 def _jaccard(pairs: Ints, words: Sequence[WordLists]) -> Floats:
-    rows, places = np.unique(pairs, return_inverse=True)
+    rows, indices = np.unique(pairs, return_inverse=True)
     keys, sizes = [np.zeros(0, np.uint64)], [np.zeros(1, np.int64)]
     for run, _, own in _by_run(rows, words):
         tokens, offsets = unragged(run.tokens.take(own))
         keys.append(run.keys[tokens & run.mask])
         sizes.append(np.diff(offsets))
     offsets = np.cumsum(np.concatenate(sizes))
-    return _overlaps(np.concatenate(keys), offsets, places.reshape(pairs.shape))
+    return _overlaps(np.concatenate(keys), offsets, indices.reshape(pairs.shape))
 
 
 @kernel
@@ -120,7 +120,7 @@ def _minhash(
     keys: Hashes,
     mask: np.uint32,
     rows: Ints,
-    places: Ints,
+    indices: Ints,
     factors: Ints,
     signatures: Bytes,
     long_enough: Bools,
@@ -139,8 +139,8 @@ def _minhash(
             for k in range(_HASHES):
                 least[k] = min(least[k], np.uint32(hashed * factors[k]))
         for k in range(_HASHES):
-            signatures[places[i], k] = np.uint8(least[k] >> 1)
-        long_enough[places[i]] = distinct == FEWEST_WORDS
+            signatures[indices[i], k] = np.uint8(least[k] >> 1)
+        long_enough[indices[i]] = distinct == FEWEST_WORDS
 
 
 @kernel

@@ -9,12 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from reviewfit.arrays import Bools, Bytes, Floats, Ints
-from reviewfit.corpus.accounting import account, objection
-from reviewfit.corpus.headings import LABELS, is_known
-from reviewfit.corpus.rows import Fault
+from reviewfit.corpus.accounting import account, malformed_error
 from reviewfit.corpus.scales import Scale, detect_scale
 from reviewfit.errors import UserError
 from reviewfit.files import Json
+from reviewfit.io.headings import LABELS, is_known
+from reviewfit.io.rows import Fault
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Labels:
     accounting: Json
 
 
-def settle(
+def resolve_labels(
     shards: Sequence[tuple[pa.Table, Json]],
     *,
     rating_scale: Sequence[float] | None = None,
@@ -51,7 +51,7 @@ def settle(
     }
     if stray := np.unique(y[fault == Fault.OUT_OF_SCALE])[:5].tolist():
         accounting["examples"][Fault.OUT_OF_SCALE.reason] = [f"{value:g}" for value in stray]
-    if message := objection(accounting, max_malformed):
+    if message := malformed_error(accounting, max_malformed):
         raise UserError(message)
     return Labels(y, kept, (scale.low, scale.high), scale.kind, accounting)
 

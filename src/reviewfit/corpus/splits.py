@@ -10,9 +10,9 @@ import numpy as np
 
 from reviewfit.arrays import Bools, Floats, Hashes, Ints
 from reviewfit.corpus.duplicates import merge_groupings
-from reviewfit.corpus.rows import NO_PART, TEST, TRAIN, VALIDATION
 from reviewfit.errors import UserError
 from reviewfit.files import Json
+from reviewfit.io.rows import NO_PART, TEST, TRAIN, VALIDATION
 
 _GIANT_SHARE, _GIANT_SIZE = 0.05, 20
 _CHECK_LABELS = (
@@ -133,10 +133,10 @@ def _choose(
 ) -> tuple[Ints, dict[str, int]]:
     """The rows that `duplicates: drop`, `balance` and `sample` leave, and how many each took."""
     dropped: dict[str, int] = {}
-    luck = mix(identity, rules.seed)
+    random_key = mix(identity, rules.seed)
 
-    def luckiest(some: Ints, count: int) -> Ints:
-        return some[np.argsort(luck[some])[:count]] if count < some.size else some
+    def draw(some: Ints, count: int) -> Ints:
+        return some[np.argsort(random_key[some])[:count]] if count < some.size else some
 
     def keep(reason: str, some: Ints) -> Ints:
         dropped[reason] = dropped.get(reason, 0) + rows.size - some.size
@@ -144,14 +144,14 @@ def _choose(
 
     def per_class(count: int) -> Ints:
         sides = [rows[reviews.side[rows] == side] for side in (1, -1, 0)]
-        return np.concatenate([luckiest(some, count) for some in sides])
+        return np.concatenate([draw(some, count) for some in sides])
 
     _require_both_classes(reviews.side[rows])
     if not rules.by_time and (reviews.supplied[rows] != NO_PART).any():
         rows = keep("in_no_part", rows[reviews.supplied[rows] != NO_PART])
     if rules.duplicates == "drop":  # keep the earliest, so that no test row has been trained on
         copies = copies_of(rows)
-        order = np.lexsort((luck[rows], reviews.supplied[rows], reviews.time[rows], copies))
+        order = np.lexsort((random_key[rows], reviews.supplied[rows], reviews.time[rows], copies))
         rows = keep("copy", rows[order[np.r_[True, np.diff(copies[order]) != 0]]])
         _require_both_classes(
             reviews.side[rows],
@@ -162,7 +162,7 @@ def _choose(
     if isinstance(rules.sample, int):
         if rules.balance:
             rows = keep("sample", per_class(rules.sample // 2))
-        rows = keep("sample", luckiest(rows, rules.sample))
+        rows = keep("sample", draw(rows, rules.sample))
     _require_both_classes(reviews.side[rows])
     return rows, dropped
 
@@ -170,12 +170,12 @@ def _choose(
 def _assign(reviews: Reviews, rows: Ints, units: Hashes, rules: Rules) -> tuple[str, Ints]:
     """How the split was made, and each row's part."""
     supplied, side = reviews.supplied[rows].copy(), reviews.side[rows]
-    luck = mix(units, rules.seed, rules.resample + 1)
+    random_key = mix(units, rules.seed, rules.resample + 1)
     if rules.by_time:
         _, moment, sizes = np.unique(reviews.time[rows], return_inverse=True, return_counts=True)
         return "time", _cut(1 - _midpoints(sizes), rules.test, rules.validation)[moment]
     if (supplied == NO_PART).all():
-        return "random", _deal(luck, side, rules.test, rules.validation)
+        return "random", stratified_group_split(random_key, side, rules.test, rules.validation)
     if rules.resample:
         raise UserError(
             "This corpus comes with its own split, which `resamples` cannot redraw. Remove "
@@ -183,7 +183,9 @@ def _assign(reviews: Reviews, rows: Ints, units: Hashes, rules: Rules) -> tuple[
         )
     training = supplied == TRAIN
     if training.any() and not (supplied == VALIDATION).any():
-        supplied[training] = _deal(luck[training], side[training], 0, rules.validation)
+        supplied[training] = stratified_group_split(
+            random_key[training], side[training], 0, rules.validation
+        )
     return "supplied", supplied
 
 
@@ -197,12 +199,12 @@ def _cut(positions: Floats, test: float, validation: float) -> Ints:
     return np.select(limits, [TEST, VALIDATION], TRAIN).astype(np.int8)
 
 
-def _deal(luck: Hashes, side: Ints, test: float, validation: float) -> Ints:
-    """Deal groups (rows of equal luck) into parts, so that each class gets the same shares."""
-    _, member_of, sizes = np.unique(luck, return_inverse=True, return_counts=True)
+def stratified_group_split(random_key: Hashes, side: Ints, test: float, validation: float) -> Ints:
+    """Give each group (the rows of one key) a part, so that each class gets the same shares."""
+    _, member_of, sizes = np.unique(random_key, return_inverse=True, return_counts=True)
     leaning = np.sign(np.bincount(member_of, side))
     # A group that would swamp a part goes to the far end, where the training rows are.
-    swamps = sizes > max(max(test, validation) * luck.size / 2, 1)
+    swamps = sizes > max(max(test, validation) * random_key.size / 2, 1)
     parts = np.empty(sizes.size, np.int8)
     for stratum in np.unique(leaning):
         groups = np.flatnonzero(leaning == stratum)

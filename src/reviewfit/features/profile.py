@@ -17,18 +17,18 @@ def describe(vocabulary: Vocabulary, spellings: pa.LargeStringArray) -> Json:
     df, lengths = vocabulary.document_frequency, vocabulary.lengths
     by_length = [np.flatnonzero(lengths == n + 1) for n in range(vocabulary.terms.shape[1])]
 
-    def listed(places: Ints, values: list[float]) -> list[tuple[str, float]]:
-        terms = spell(spellings, vocabulary.terms[places]).to_pylist()
+    def listed(indices: Ints, values: list[float]) -> list[tuple[str, float]]:
+        terms = spell(spellings, vocabulary.terms[indices]).to_pylist()
         return list(zip(terms, values, strict=True))
 
-    def most_frequent(places: Ints) -> list[tuple[str, float]]:
-        if places.size > SHOWN:
-            places = places[df[places] >= np.partition(df[places], -SHOWN)[-SHOWN]]
-        best = places[np.argsort(-df[places].astype(np.int64), kind="stable")[:SHOWN]]
+    def most_frequent(indices: Ints) -> list[tuple[str, float]]:
+        if indices.size > SHOWN:
+            indices = indices[df[indices] >= np.partition(df[indices], -SHOWN)[-SHOWN]]
+        best = indices[np.argsort(-df[indices].astype(np.int64), kind="stable")[:SHOWN]]
         return listed(best, df[best].tolist())
 
     description: Json = {
-        "distinct": [places.size for places in by_length],
+        "distinct": [indices.size for indices in by_length],
         "rare_share": float((df[by_length[0]] <= 2).sum() / max(by_length[0].size, 1)),
         "words": most_frequent(by_length[0]),
     }

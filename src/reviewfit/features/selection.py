@@ -40,7 +40,7 @@ SCORES: dict[str, Score] = {"mi": mutual_information, "chi2": chi_squared, "freq
 
 @dataclass(frozen=True)
 class Ranking:
-    """Places in the vocabulary."""
+    """Indices in the vocabulary."""
 
     ranked: Ints  # best first
     common: Ints  # over `max_df`: no features, but not rare either

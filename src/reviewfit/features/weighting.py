@@ -8,7 +8,7 @@ import numpy as np
 
 from reviewfit.arrays import Bools, Floats, Ints
 from reviewfit.compiled import kernel
-from reviewfit.design import Block, Design
+from reviewfit.features.design import Design, RowBlock
 
 TERM_FREQUENCIES: dict[str, Callable[[Floats], Floats]] = {
     "length": lambda count: count,  # the division by length is a row scale
@@ -27,7 +27,7 @@ class Weighting:
     scale: Floats
     shift: Floats
 
-    def design(self, blocks: Sequence[Block], lengths: Ints, threads: int = 1) -> Design:
+    def design(self, blocks: Sequence[RowBlock], lengths: Ints, threads: int = 1) -> Design:
         """Without `row_norm` the shift is left out: the intercept can stand in for it."""
         largest = max((int(block.counts.max(initial=1)) for block in blocks), default=1)
         tf = np.r_[0.0, TERM_FREQUENCIES[self.tf](np.arange(1.0, largest + 1))]
@@ -43,7 +43,7 @@ class Weighting:
 
 
 @dataclass(frozen=True)
-class Columns:
+class ColumnStatistics:
     """Statistics of the training rows' `tf` values, each computed when a scaling asks for it."""
 
     values: Design
@@ -52,53 +52,53 @@ class Columns:
 
     def holding(self, rows: Bools) -> Floats:
         """How many of these reviews hold each term."""
-        return self.values.presence().transpose_dot(rows * 1.0)
+        return self.values.presence().rmatvec(rows * 1.0)
 
     @cached_property
     def document_frequency(self) -> Floats:
-        return self.holding(np.ones(self.values.height, bool))
+        return self.holding(np.ones(self.values.n_samples, bool))
 
     @property
     def inverse_share(self) -> Floats:
-        return self.values.height * _inverse(self.document_frequency)
+        return self.values.n_samples * _inverse(self.document_frequency)
 
     @cached_property
     def squares(self) -> Floats:
-        return self.values.column_squares(np.ones(self.values.height))
+        return self.values.column_squares(np.ones(self.values.n_samples))
 
     @cached_property
     def extremes(self) -> tuple[Floats, Floats]:
         values = self.values
-        least, most = np.full(values.width, np.inf), np.zeros(values.width)
+        least, most = np.full(values.n_features, np.inf), np.zeros(values.n_features)
         for block in values.blocks:
             _extremes(*block.entries, values.tf, values.row_scale[block.rows], least, most)
-        return np.where(self.document_frequency == values.height, least, 0.0), most
+        return np.where(self.document_frequency == values.n_samples, least, 0.0), most
 
 
 def _inverse(values: Floats) -> Floats:
     return np.asarray(np.divide(1.0, values, out=np.zeros(values.size), where=values > 0))
 
 
-def _minmax(columns: Columns) -> tuple[Floats, Floats]:
+def _minmax(columns: ColumnStatistics) -> tuple[Floats, Floats]:
     least, most = columns.extremes
     return _inverse(np.where(most - least > 1e-12 * most, most - least, 0.0)), least
 
 
-def _standard(columns: Columns) -> tuple[Floats, Floats]:
-    height = columns.values.height
-    mean = columns.values.transpose_dot(np.ones(height)) / height
-    variance = columns.squares / height - mean**2
+def _standard(columns: ColumnStatistics) -> tuple[Floats, Floats]:
+    n_samples = columns.values.n_samples
+    mean = columns.values.rmatvec(np.ones(n_samples)) / n_samples
+    variance = columns.squares / n_samples - mean**2
     return _inverse(np.sqrt(np.where(variance > 1e-10 * mean**2, variance, 0.0))), mean
 
 
-def _naive_bayes(columns: Columns) -> tuple[Floats, float]:
+def _naive_bayes(columns: ColumnStatistics) -> tuple[Floats, float]:
     p, q = 1 + columns.holding(columns.positive), 1 + columns.holding(columns.negative)
     return np.log((p / p.sum()) / (q / q.sum())), 0.0
 
 
 # Each gives the factor and the origin of (x − origin) x factor, for every column.
-SCALINGS: dict[str, Callable[[Columns], tuple[Floats, Floats | float]]] = {
-    "none": lambda columns: (np.ones(columns.values.width), 0.0),
+SCALINGS: dict[str, Callable[[ColumnStatistics], tuple[Floats, Floats | float]]] = {
+    "none": lambda columns: (np.ones(columns.values.n_features), 0.0),
     "idf": lambda columns: (np.log(np.maximum(columns.inverse_share, 1)), 0.0),
     "idf_raw": lambda columns: (columns.inverse_share, 0.0),
     "l2": lambda columns: (_inverse(np.sqrt(columns.squares)), 0.0),
@@ -108,11 +108,11 @@ SCALINGS: dict[str, Callable[[Columns], tuple[Floats, Floats | float]]] = {
 }
 
 
-def unscaled(tf: str, width: int) -> Weighting:
-    return Weighting(tf, "none", np.ones(width), np.zeros(width))
+def unscaled(tf: str, n_features: int) -> Weighting:
+    return Weighting(tf, "none", np.ones(n_features), np.zeros(n_features))
 
 
-def learn_weighting(columns: Columns, tf: str, scaling: str, row_norm: str) -> Weighting:
+def learn_weighting(columns: ColumnStatistics, tf: str, scaling: str, row_norm: str) -> Weighting:
     factor, origin = SCALINGS[scaling](columns)
     return Weighting(tf, row_norm, factor, origin * factor)
 

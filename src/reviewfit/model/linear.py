@@ -11,12 +11,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from reviewfit.arrays import Bools, Floats, Ints
-from reviewfit.design import Block, Design, slice_counts
 from reviewfit.errors import UserError
+from reviewfit.features.design import Design, RowBlock, slice_counts
 from reviewfit.features.weighting import Weighting, unscaled
 from reviewfit.solvers.losses import sigmoid
 from reviewfit.store import unragged
-from reviewfit.text.counts import Counter, counts_schema
+from reviewfit.text.counts import TermCounter, counts_schema
 from reviewfit.text.dictionary import Dictionary
 from reviewfit.text.lexicon import ABSENT, UNSEEN, Wording, distinct, parse, reduce_words
 from reviewfit.text.tokens import tokenize
@@ -106,7 +106,7 @@ class Model:
 
     def count(
         self, texts: pa.LargeStringArray, counted: Bools | None = None
-    ) -> tuple[list[Block], Ints]:
+    ) -> tuple[list[RowBlock], Ints]:
         """The texts' counts of the model's features, and their lengths."""
         batch, word_of = self._tokens(texts, counted)
         everyone = np.ones(len(texts), bool)
@@ -114,8 +114,8 @@ class Model:
         counts = self._counter[1].count(batch, word_of, everyone, counts_schema(longest))
         return slice_counts([counts], everyone, self.weights.size)
 
-    def score(self, blocks: Sequence[Block], lengths: Ints) -> Floats:
-        return self.weighting.design(blocks, lengths).dot(self.weights) + self.intercept
+    def score(self, blocks: Sequence[RowBlock], lengths: Ints) -> Floats:
+        return self.weighting.design(blocks, lengths).matvec(self.weights) + self.intercept
 
     def columns(self, texts: pa.LargeStringArray) -> tuple[list[Ints], Ints]:
         """For each n, the column of the n-gram that ends at each token; and the texts' offsets."""
@@ -132,29 +132,29 @@ class Model:
         return columns, uses, values * self.weights[columns]
 
     @cached_property
-    def _counter(self) -> tuple[pa.LargeStringArray, Counter]:
+    def _counter(self) -> tuple[pa.LargeStringArray, TermCounter]:
         words, terms = parse(self.terms[int(self.binned) :], self.wording.order)
-        return words, Counter(terms, len(words), self.wording, self.binned)
+        return words, TermCounter(terms, len(words), self.wording, self.binned)
 
     def _tokens(
         self, texts: pa.LargeStringArray, counted: Bools | None
     ) -> tuple[pa.RecordBatch, Ints]:
         dictionary = Dictionary()
         batch = tokenize(texts, dictionary, counted)
-        words, places = distinct(reduce_words(dictionary.words, self.wording))
+        words, indices = distinct(reduce_words(dictionary.words, self.wording))
         # Hash the texts' words, not the model's: for one short text they are far fewer.
         matches = pc.index_in(self._counter[0], words).fill_null(ABSENT).to_numpy()
         numbers = np.full(len(words) + 1, UNSEEN, np.int32)
         numbers[matches] = np.arange(matches.size)
         numbers[ABSENT] = ABSENT
-        return batch, numbers[places]
+        return batch, numbers[indices]
 
 
-def known_uses(blocks: Sequence[Block], lengths: Ints, width: int, binned: bool) -> Floats:
+def known_uses(blocks: Sequence[RowBlock], lengths: Ints, n_features: int, binned: bool) -> Floats:
     """How often each text uses a feature, not counting the bin of rare terms."""
-    features = np.ones(width)
+    features = np.ones(n_features)
     features[: int(binned)] = 0
-    return unscaled("count", width).design(blocks, lengths).dot(features)
+    return unscaled("count", n_features).design(blocks, lengths).matvec(features)
 
 
 def _as_strings(texts: Sequence[str | None]) -> pa.LargeStringArray:

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pyarrow as pa
 
-from reviewfit.corpus.reading import Reading
-from reviewfit.corpus.rows import Fault, id_field
+from reviewfit.io.reading import Reading
+from reviewfit.io.rows import Fault, id_field
 from reviewfit.model.linear import Model, known_uses
 from reviewfit.progress import Progress
 
@@ -40,7 +40,7 @@ class ScoredRows:
             notes = np.where(known > 0, "", "no_known_terms").astype(object)
             for fault in np.unique(faults[faults != Fault.NONE]):
                 notes[faults == fault] = Fault(fault).reason
-            ids = [batch[id_field(place)] for place in range(len(self._reading.source.ids))]
+            ids = [batch[id_field(index)] for index in range(len(self._reading.source.ids))]
             numbers = self._rows + 1 + np.arange(len(batch))
             columns = [*ids, numbers, scores, model.prediction(scores), notes]
             yield pa.record_batch(columns, schema=self.schema)

@@ -7,20 +7,20 @@ import numpy as np
 
 from reviewfit.scoring.metrics import Scored
 from reviewfit.scoring.names import METRICS
-from reviewfit.solvers.objective import Data, Point, Problem
-from reviewfit.solvers.path import Path, tune
-from reviewfit.solvers.run import Settings
+from reviewfit.solvers.monitor import SolverSpec
+from reviewfit.solvers.objective import Data, Iterate, Problem
+from reviewfit.solvers.path import RegularizationPath, tune
 
 
 def choose_lambda(
     problem: Problem,
     solver: str,
-    settings: Settings,
+    settings: SolverSpec,
     validation: Data,
     midpoint: float,
     criterion: str,
     progress: Callable[[str], None],
-) -> Path:
+) -> RegularizationPath:
     """The path, with the criterion's values as its scores: `loss`, `auc` or `accuracy`.
 
     The loss settles a metric's ties. `midpoint` is that of the label's scale.
@@ -29,10 +29,10 @@ def choose_lambda(
     # As a share of the constant's loss, so that the search ends alike in any unit of the label.
     constant_loss = validation.loss.mean(y, np.full(y.size, problem.data.null_scores[0]))
 
-    def judge(point: Point) -> tuple[float, float]:
-        scores = validation.design.dot(point.weights) + point.intercept
+    def judge(point: Iterate) -> tuple[float, float]:
+        scores = validation.design.matvec(point.weights) + point.intercept
         loss = validation.loss.mean(y, scores)
-        state = f"lambda {point.problem.strength:.3g}, validation"
+        state = f"lambda {point.problem.lambda_:.3g}, validation"
         if criterion == "loss":
             progress(f"{state} loss {loss:.5g}")
             return -loss / constant_loss, 0.0

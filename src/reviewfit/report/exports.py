@@ -60,8 +60,8 @@ def write_workbook(schema: pa.Schema, batches: Iterable[pa.RecordBatch], file: B
     with xlsxwriter.Workbook(file, options) as book:
         sheet, row = book.add_worksheet("scores"), 0
         sheet.freeze_panes(1, 0)
-        for place, name in enumerate(schema.names):
-            sheet.write_string(0, place, name)
+        for index, name in enumerate(schema.names):
+            sheet.write_string(0, index, name)
         for batch in batches:
             if row + len(batch) >= _SHEET_ROWS:
                 raise UserError(
@@ -70,17 +70,17 @@ def write_workbook(schema: pa.Schema, batches: Iterable[pa.RecordBatch], file: B
                 )
             for values in zip(*(column.to_pylist() for column in batch.columns), strict=True):
                 row += 1
-                for place, value in enumerate(values):
+                for index, value in enumerate(values):
                     if isinstance(value, int | float):
-                        sheet.write_number(row, place, value)
+                        sheet.write_number(row, index, value)
                     elif value and len(value) > _CELL_CHARACTERS:
                         raise UserError(
-                            f"In row {row:,}, `{schema.names[place]}` is longer than the "
+                            f"In row {row:,}, `{schema.names[index]}` is longer than the "
                             f"{_CELL_CHARACTERS:,} characters that a workbook's cell holds. Write "
                             "a .csv or .parquet file."
                         )
                     elif value:
-                        sheet.write_string(row, place, value)
+                        sheet.write_string(row, index, value)
 
 
 BINARY_WRITERS = {".parquet": write_parquet, ".xlsx": write_workbook}

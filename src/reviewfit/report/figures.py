@@ -183,8 +183,8 @@ def _resamples(band: SubFigure, points: Named, metric: str) -> None:
         axes.boxplot(
             values, orientation="horizontal", widths=0.55, showfliers=False, medianprops=median
         )
-        for place, own in enumerate(values, 1):
-            axes.plot(own, [place] * len(own), ".", color=canvas.COLOURS[0], alpha=0.6)
+        for index, own in enumerate(values, 1):
+            axes.plot(own, [index] * len(own), ".", color=canvas.COLOURS[0], alpha=0.6)
         axes.set_xlabel(f"test {METRICS[key]} over {len(points[0][1]['runs'])} splits")
     both[0].set_yticks(range(1, len(points) + 1), [textwrap.fill(name, 44) for name, _ in points])
     both[0].invert_yaxis()

@@ -143,7 +143,7 @@ def _rivals(comparisons: list[Json], dataset: str, winner: Json) -> Table:
     header = ["experiment", "its best point"]
     header += [f"validation {METRICS[metric]}", f"test {METRICS[metric]}", "95% interval"]
     header += [METRICS[other] for other in others]
-    strong = frozenset(place for place, point in enumerate(bests.values()) if point is winner)
+    strong = frozenset(index for index, point in enumerate(bests.values()) if point is winner)
     return Table("The best of each experiment", header, rows, strong=strong)
 
 

@@ -9,32 +9,34 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from reviewfit.arrays import Bools, Floats
-from reviewfit.solvers.objective import Curvature, Point
+from reviewfit.solvers.monitor import Monitor
+from reviewfit.solvers.objective import Curvature, Iterate
 from reviewfit.solvers.penalties import norm
 from reviewfit.solvers.preconditioner import dense_block, preconditioner
-from reviewfit.solvers.run import Run
 
 MAX_ITERATIONS = 5000
 _STEPS_BETWEEN_CHECKS = 50  # of a Newton step that is only a model of the objective
 
 
-def minimise(point: Point, run: Run) -> Point:
+def minimise(point: Iterate, monitor: Monitor) -> Iterate:
     problem, data = point.problem, point.problem.data
     curvature = block = None
     damping = 1e-2 if problem.kind == "l1" else 0.0
-    while run.wants(point):
+    while monitor.should_continue(point):
         if problem.kind == "l2norm" and not point.weights.any():
             point = problem.leave_zero()
-            run.iterations += 1
+            monitor.iterations += 1
             continue
         if curvature is None or block is None or not data.loss.quadratic:
             curvature = data.curvature(point.scores)
             block = dense_block(data.design, curvature)
         free = _free_columns(point) & (curvature.diagonal > 0)
-        extra = problem.penalty.stiffness(point.weights, problem.strength)
+        extra = problem.penalty.stiffness(point.weights, problem.lambda_)
         extras = extra + damping * curvature.diagonal
         inverse = preconditioner(block, curvature.diagonal, extras, free)
-        target = _newton_step(point, _conjugate_steps(point, curvature, extras, free, inverse), run)
+        target = _newton_step(
+            point, _conjugate_steps(point, curvature, extras, free, inverse), monitor
+        )
         point, share = _line_search(point, target)
         if problem.kind == "l1":  # Levenberg-Marquardt: trust the model as far as it proves good
             damping = max(damping / 4, 1e-12) if share == 1 else min(damping * 4 / share, 1e3)
@@ -43,7 +45,7 @@ def minimise(point: Point, run: Run) -> Point:
     return point
 
 
-def _free_columns(point: Point) -> Bools:
+def _free_columns(point: Iterate) -> Bools:
     """The weights that may move. For `l1`, the support at most doubles, by the steepest columns."""
     if point.problem.kind != "l1":
         return point.problem.data.varying
@@ -55,7 +57,7 @@ def _free_columns(point: Point) -> Bools:
 
 
 def _conjugate_steps(
-    point: Point,
+    point: Iterate,
     curvature: Curvature,
     extra: Floats,
     free: Bools,
@@ -68,7 +70,7 @@ def _conjugate_steps(
     direction = inverse(residual)
     fit = residual @ direction
     while fit > 0:
-        moved, bent = design.gram_dot(direction, curvature.rows)
+        moved, bent = design.gram_matvec(direction, curvature.rows)
         bent -= curvature.total * (curvature.means @ direction) * curvature.means
         bent += extra * direction
         if point.problem.kind == "l2norm":  # ‖w‖ does not bend along w
@@ -87,27 +89,29 @@ def _conjugate_steps(
         direction = solved + fit / previous * direction
 
 
-def _newton_step(point: Point, steps: Iterator[tuple[Floats, Floats, float]], run: Run) -> Point:
+def _newton_step(
+    point: Iterate, steps: Iterator[tuple[Floats, Floats, float]], monitor: Monitor
+) -> Iterate:
     """Follow the steps as far as the quadratic model deserves: to the end, if it is exact."""
     problem = point.problem
     exact_model = problem.data.loss.quadratic and problem.kind == "ridge"
-    needed = 0.9 * run.settings.tolerance / point.optimality
+    needed = 0.9 * monitor.settings.tolerance / point.optimality
     share = needed if exact_model else max(needed / 2, min(0.1, np.sqrt(point.optimality)))
-    goal, started = share * norm(point.subgradient), run.iterations
+    goal, started = share * norm(point.subgradient), monitor.iterations
     weights, products = point.weights, point.products
     for weights, products, residual in steps:
-        run.iterations += 1
-        if residual <= goal or run.over:
+        monitor.iterations += 1
+        if residual <= goal or monitor.exhausted:
             break
-        if not exact_model and run.iterations - started >= _STEPS_BETWEEN_CHECKS:
+        if not exact_model and monitor.iterations - started >= _STEPS_BETWEEN_CHECKS:
             break
-        if exact_model and run.due:
-            run.record(problem.at(weights, products))
-    run.iterations = max(run.iterations, started + 1)
+        if exact_model and monitor.should_record:
+            monitor.record(problem.at(weights, products))
+    monitor.iterations = max(monitor.iterations, started + 1)
     return problem.at(weights, products, point.intercept)
 
 
-def _line_search(point: Point, target: Point) -> tuple[Point, float]:
+def _line_search(point: Iterate, target: Iterate) -> tuple[Iterate, float]:
     """Halve the step until the objective falls as Armijo's rule asks. Returns the share taken."""
     problem = point.problem
     orthant = np.sign(np.where(point.weights != 0, point.weights, -point.subgradient))

@@ -7,28 +7,28 @@ step size is found by backtracking, and momentum is dropped whenever the objecti
 import numpy as np
 
 from reviewfit.arrays import Floats
-from reviewfit.solvers.objective import Point
-from reviewfit.solvers.run import Run
+from reviewfit.solvers.monitor import Monitor
+from reviewfit.solvers.objective import Iterate
 
 MAX_ITERATIONS = 1000
 
 
-def minimise(point: Point, run: Run) -> Point:
+def minimise(point: Iterate, monitor: Monitor) -> Iterate:
     data = point.problem.data
     metric = data.null_curvature.diagonal
-    if run.settings.precondition:
+    if monitor.settings.precondition:
         metric = np.where(data.varying, metric, np.inf)
     else:
         metric = np.where(data.varying, metric.max(initial=0), np.inf)
     ahead, momentum, size = point, 1.0, 1.0
     # The stopping test looks at `ahead`, whose gradient the next step needs anyway.
-    while not run.over:
-        if run.due:
-            run.record(point)
-        if ahead.optimality < run.settings.tolerance:
+    while not monitor.exhausted:
+        if monitor.should_record:
+            monitor.record(point)
+        if ahead.optimality < monitor.settings.tolerance:
             return ahead
         trial, size = _descend(ahead, metric, 1.1 * size)
-        run.iterations += 1
+        monitor.iterations += 1
         if not np.isfinite(trial.objective):
             return trial
         if trial.objective > point.objective and ahead is not point:
@@ -40,13 +40,13 @@ def minimise(point: Point, run: Run) -> Point:
     return point
 
 
-def _descend(point: Point, metric: Floats, size: float) -> tuple[Point, float]:
+def _descend(point: Iterate, metric: Floats, size: float) -> tuple[Iterate, float]:
     """One proximal step, shortened until the loss stays under its quadratic bound."""
     problem, finite = point.problem, np.where(np.isfinite(metric), metric, 0.0)
     for _ in range(100):
         steps = size / metric
         moved = point.weights - steps * point.gradient
-        weights = problem.penalty.prox(moved, steps, problem.strength)
+        weights = problem.penalty.prox(moved, steps, problem.lambda_)
         trial, change = problem.at(weights, guess=point.intercept), weights - point.weights
         bound = point.loss + point.gradient @ change + change**2 @ finite / (2 * size)
         if trial.loss <= bound + 1e-14 * point.loss:

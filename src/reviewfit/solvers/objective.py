@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from reviewfit.arrays import Bools, Floats
-from reviewfit.design import Design
+from reviewfit.features.design import Design
 from reviewfit.solvers.losses import LOSSES, Loss
 from reviewfit.solvers.penalties import PENALTIES, Penalty, norm
 
@@ -23,7 +23,7 @@ class Curvature:
 
 def curvature_of(design: Design, rows: Floats) -> Curvature:
     total = float(rows.sum())
-    means, squares = design.transpose_dot(rows) / total, design.column_squares(rows)
+    means, squares = design.rmatvec(rows) / total, design.column_squares(rows)
     diagonal = squares - total * means**2
     return Curvature(rows, total, means, np.where(diagonal > 1e-10 * squares, diagonal, 0.0))
 
@@ -61,7 +61,7 @@ class Data:
 
     def gradient(self, scores: Floats) -> Floats:
         slopes = self.loss.slope(self.y, scores)
-        return self.design.transpose_dot(slopes / self.y.size) * self.varying
+        return self.design.rmatvec(slopes / self.y.size) * self.varying
 
     def curvature(self, scores: Floats) -> Curvature:
         if self.loss.quadratic or np.ptp(scores) == 0:
@@ -73,37 +73,37 @@ class Data:
 class Problem:
     data: Data
     penalty_name: str = "ridge"
-    strength: float = 0.0
+    lambda_: float = 0.0
 
     @property
     def kind(self) -> str:
         """The penalty's name. With lambda 0 all are one, and ridge is the simplest."""
-        return self.penalty_name if self.strength else "ridge"
+        return self.penalty_name if self.lambda_ else "ridge"
 
     @property
     def penalty(self) -> Penalty:
         return PENALTIES[self.kind]
 
-    def at(self, weights: Floats, products: Floats | None = None, guess: float = 0.0) -> "Point":
+    def at(self, weights: Floats, products: Floats | None = None, guess: float = 0.0) -> "Iterate":
         """The point with these weights and their best intercept. `products` is X w, if known."""
         data = self.data
         if products is None:
-            products = data.design.dot(weights) if weights.any() else np.zeros(data.y.size)
-        return Point(self, weights, products, data.loss.best_intercept(data.y, products, guess))
+            products = data.design.matvec(weights) if weights.any() else np.zeros(data.y.size)
+        return Iterate(self, weights, products, data.loss.best_intercept(data.y, products, guess))
 
-    def leave_zero(self) -> "Point":
+    def leave_zero(self) -> "Iterate":
         """A first step down the gradient, off the corner that `l2norm` has at w = 0."""
         data = self.data
-        zero = self.at(np.zeros(data.design.width))
+        zero = self.at(np.zeros(data.design.n_features))
         direction = -zero.subgradient
-        products = data.design.dot(direction)
+        products = data.design.matvec(direction)
         bend = data.null_curvature.rows @ (products - products.mean()) ** 2
         step = float(direction @ direction / bend)
         return self.at(step * direction, step * products)
 
 
 @dataclass(frozen=True)
-class Point:
+class Iterate:
     """Weights, and all that follows from them, computed when first asked for."""
 
     problem: Problem
@@ -121,7 +121,7 @@ class Point:
 
     @cached_property
     def objective(self) -> float:
-        return self.loss + self.problem.strength * self.problem.penalty.value(self.weights)
+        return self.loss + self.problem.lambda_ * self.problem.penalty.value(self.weights)
 
     @cached_property
     def gradient(self) -> Floats:
@@ -132,7 +132,7 @@ class Point:
     @cached_property
     def subgradient(self) -> Floats:
         """The objective's subgradient of least norm: 0 at an optimum, and nowhere else."""
-        return self.problem.penalty.subgradient(self.weights, self.gradient, self.problem.strength)
+        return self.problem.penalty.subgradient(self.weights, self.gradient, self.problem.lambda_)
 
     @property
     def optimality(self) -> float:
@@ -142,7 +142,7 @@ class Point:
         rounding = 1e-13 * np.sqrt(data.null_curvature.diagonal.sum() * np.mean(data.y**2))
         return norm(self.subgradient) / size if size > rounding else 0.0
 
-    def toward(self, other: "Point", share: float) -> "Point":
+    def toward(self, other: "Iterate", share: float) -> "Iterate":
         """The point at this share of the way to `other`. It costs no pass over the matrix."""
         weights = self.weights + share * (other.weights - self.weights)
         products = self.products + share * (other.products - self.products)

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from reviewfit.arrays import Floats
-from reviewfit.solvers.objective import Data, Point, Problem
+from reviewfit.solvers.monitor import SolverSpec
+from reviewfit.solvers.objective import Data, Iterate, Problem
 from reviewfit.solvers.penalties import norm
-from reviewfit.solvers.run import Settings
 from reviewfit.solvers.solve import solve
 
 _PER_DECADE = 4
@@ -20,8 +20,8 @@ _PROGRESS = 0.02  # a fit on the path ends when this share of its first subgradi
 
 
 @dataclass(frozen=True)
-class Path:
-    strengths: list[float]  # descending
+class RegularizationPath:
+    lambdas: list[float]  # descending
     scores: list[float]
     best: float
     at_edge: bool
@@ -30,22 +30,22 @@ class Path:
 def tune(
     problem: Problem,
     solver: str,
-    settings: Settings,
-    judge: Callable[[Point], tuple[float, float]],
-) -> Path:
+    settings: SolverSpec,
+    judge: Callable[[Iterate], tuple[float, float]],
+) -> RegularizationPath:
     """The lambda that `judge` scores highest. Its second number settles ties in the first."""
     top = _largest_useful(problem.data, problem.penalty_name)
     scores: dict[int, tuple[float, float]] = {}
     kept: dict[int, Floats] = {}  # the weights of the best and of the latest
 
-    def strength(step: int) -> float:
+    def lambda_(step: int) -> float:
         return float(10 ** ((top - step) / _PER_DECADE))
 
     def best() -> int:
         return max(sorted(scores), key=scores.__getitem__)
 
     def visit(step: int) -> None:
-        own = replace(problem, strength=strength(step))
+        own = replace(problem, lambda_=lambda_(step))
         start = kept[min(kept, key=lambda other: abs(other - step))] if kept else None
         distance = 0.1 if start is None else own.at(start).optimality
         tolerance = max(settings.tolerance, _PROGRESS * min(distance, 0.1))
@@ -73,10 +73,10 @@ def tune(
         if min(scores) < step < max(scores):
             visit(step)
     steps = sorted(scores)
-    return Path(
-        [strength(step) for step in steps],
+    return RegularizationPath(
+        [lambda_(step) for step in steps],
         [scores[step][0] for step in steps],
-        strength(best()),
+        lambda_(best()),
         abs(best()) == _WIDEST,
     )
 

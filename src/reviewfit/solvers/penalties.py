@@ -1,4 +1,4 @@
-"""Penalties. `strength` is lambda."""
+"""Penalties. `lambda_` is lambda."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,11 +11,11 @@ from reviewfit.arrays import Floats
 @dataclass(frozen=True)
 class Penalty:
     value: Callable[[Floats], float]
-    # (w, loss gradient, strength): the objective's subgradient of least norm
+    # (w, loss gradient, lambda_): the objective's subgradient of least norm
     subgradient: Callable[[Floats, Floats, float], Floats]
-    # (v, steps, strength): the w that minimises Σ (w − v)² / (2 steps) + strength x value(w)
+    # (v, steps, lambda_): the w that minimises Σ (w − v)² / (2 steps) + lambda_ x value(w)
     prox: Callable[[Floats, Floats, float], Floats]
-    # (w, strength): the c for which c ‖w‖² / 2 has the slope of the penalty's smooth part at w
+    # (w, lambda_): the c for which c ‖w‖² / 2 has the slope of the penalty's smooth part at w
     stiffness: Callable[[Floats, float], float]
 
 
@@ -27,15 +27,15 @@ def _soft_threshold(values: Floats, limit: Floats | float) -> Floats:
     return np.asarray(values - np.clip(values, -limit, limit))
 
 
-def _norm_subgradient(weights: Floats, gradient: Floats, strength: float) -> Floats:
+def _norm_subgradient(weights: Floats, gradient: Floats, lambda_: float) -> Floats:
     if weights.any():
-        return gradient + strength / norm(weights) * weights
-    return gradient * (1 - strength / norm(gradient) if norm(gradient) > strength else 0.0)
+        return gradient + lambda_ / norm(weights) * weights
+    return gradient * (1 - lambda_ / norm(gradient) if norm(gradient) > lambda_ else 0.0)
 
 
-def _norm_prox(values: Floats, steps: Floats, strength: float) -> Floats:
-    """w = v r / (r + strength x steps), where r = ‖w‖ solves ‖v / (r + strength x steps)‖ = 1."""
-    offsets = strength * np.where(steps > 0, steps, 1.0)
+def _norm_prox(values: Floats, steps: Floats, lambda_: float) -> Floats:
+    """w = v r / (r + lambda_ x steps), where r = ‖w‖ solves ‖v / (r + lambda_ x steps)‖ = 1."""
+    offsets = lambda_ * np.where(steps > 0, steps, 1.0)
     if norm(values / offsets) <= 1:
         return np.zeros_like(values)
     radius = max(norm(values) - float(offsets.max()), 0.0)
@@ -52,24 +52,24 @@ def _norm_prox(values: Floats, steps: Floats, strength: float) -> Floats:
 PENALTIES = {
     "ridge": Penalty(
         value=lambda weights: float(weights @ weights),
-        subgradient=lambda weights, gradient, strength: gradient + 2 * strength * weights,
-        prox=lambda values, steps, strength: values / (1 + 2 * strength * steps),
-        stiffness=lambda weights, strength: 2 * strength,
+        subgradient=lambda weights, gradient, lambda_: gradient + 2 * lambda_ * weights,
+        prox=lambda values, steps, lambda_: values / (1 + 2 * lambda_ * steps),
+        stiffness=lambda weights, lambda_: 2 * lambda_,
     ),
     "l2norm": Penalty(
         value=norm,
         subgradient=_norm_subgradient,
         prox=_norm_prox,
-        stiffness=lambda weights, strength: strength / norm(weights) if weights.any() else 0.0,
+        stiffness=lambda weights, lambda_: lambda_ / norm(weights) if weights.any() else 0.0,
     ),
     "l1": Penalty(
         value=lambda weights: float(np.abs(weights).sum()),
-        subgradient=lambda weights, gradient, strength: np.where(
+        subgradient=lambda weights, gradient, lambda_: np.where(
             weights != 0,
-            gradient + strength * np.sign(weights),
-            _soft_threshold(gradient, strength),
+            gradient + lambda_ * np.sign(weights),
+            _soft_threshold(gradient, lambda_),
         ),
-        prox=lambda values, steps, strength: _soft_threshold(values, strength * steps),
-        stiffness=lambda weights, strength: 0.0,
+        prox=lambda values, steps, lambda_: _soft_threshold(values, lambda_ * steps),
+        stiffness=lambda weights, lambda_: 0.0,
     ),
 }

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from reviewfit.arrays import Bools, Floats, Ints
-from reviewfit.design import Design
+from reviewfit.features.design import Design
 from reviewfit.solvers.objective import Curvature
 
 LARGEST_BLOCK = 2048
@@ -29,7 +29,7 @@ def dense_block(design: Design, curvature: Curvature) -> DenseBlock:
         size = min(LARGEST_BLOCK // 2, int(np.sqrt(sizes.sum()) / 4) + 1)
         columns = np.sort(np.argsort(-curvature.diagonal, kind="stable")[:size])
     rows, means = curvature.rows, curvature.means[columns]
-    sampled = sizes @ sizes > _AFFORDABLE and design.height > _ROWS_PER_COLUMN * columns.size
+    sampled = sizes @ sizes > _AFFORDABLE and design.n_samples > _ROWS_PER_COLUMN * columns.size
     if not sampled:
         hessian = design.gram(columns, rows) - curvature.total * np.outer(means, means)
         return DenseBlock(columns, hessian)
@@ -38,7 +38,7 @@ def dense_block(design: Design, curvature: Curvature) -> DenseBlock:
     chance = np.minimum(weight * (_ROWS_PER_COLUMN * columns.size / weight.sum()), 1)
     drawn = np.random.default_rng(0).random(rows.size) < chance
     rows = np.divide(rows, chance, out=np.zeros(rows.size), where=drawn)
-    means = design.transpose_dot(rows)[columns] / rows.sum()
+    means = design.rmatvec(rows)[columns] / rows.sum()
     hessian = design.gram(columns, rows) - rows.sum() * np.outer(means, means)
     # Keep the sample's correlations, and the true diagonal.
     diagonal = curvature.diagonal[columns]

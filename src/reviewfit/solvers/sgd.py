@@ -10,8 +10,8 @@ import numpy as np
 
 from reviewfit.arrays import Floats, Ints
 from reviewfit.compiled import inlined, kernel, prefetch
-from reviewfit.solvers.objective import Point
-from reviewfit.solvers.run import Run
+from reviewfit.solvers.monitor import Monitor
+from reviewfit.solvers.objective import Iterate
 
 MAX_ITERATIONS = 100
 _ROWS_AT_ONCE = 512  # consecutive rows, shuffled among themselves, so that reads stay local
@@ -24,16 +24,16 @@ _WEIGHT, _STEP, _DRIFT, _SHRINK = range(4)
 _THRESHOLD, _SHIFT, _ZEROED = range(3)
 
 
-def minimise(point: Point, run: Run) -> Point:
+def minimise(point: Iterate, monitor: Monitor) -> Iterate:
     problem, design = point.problem, point.problem.data.design
-    random = np.random.default_rng(run.settings.seed)
-    holders = design.presence().transpose_dot(np.ones(design.height))
+    random = np.random.default_rng(monitor.settings.seed)
+    holders = design.presence().rmatvec(np.ones(design.n_samples))
     pace, before = _FIRST_PACE, None
-    while run.wants(point):
+    while monitor.should_continue(point):
         if problem.kind == "l2norm" and not point.weights.any():
             point = problem.leave_zero()
         trial = problem.at(_epoch(point, holders, pace, random), guess=point.intercept)
-        run.iterations += 1
+        monitor.iterations += 1
         if trial.objective < point.objective * (1 + 1e-14):
             # Carry on in the direction of the last two epochs, as far as that helps.
             point, before = _extend(before or point, trial), point
@@ -43,7 +43,7 @@ def minimise(point: Point, run: Run) -> Point:
     return point
 
 
-def _extend(origin: Point, point: Point) -> Point:
+def _extend(origin: Iterate, point: Iterate) -> Iterate:
     if point.problem.kind == "l1":  # it would bring back weights that were set to 0
         return point
     best = point
@@ -55,24 +55,27 @@ def _extend(origin: Point, point: Point) -> Point:
     return best
 
 
-def _epoch(point: Point, holders: Floats, pace: float, random: np.random.Generator) -> Floats:
+def _epoch(point: Iterate, holders: Floats, pace: float, random: np.random.Generator) -> Floats:
     problem, data, design = point.problem, point.problem.data, point.problem.data.design
     curvature = data.curvature(point.scores)
     # `l2norm` is replaced by the ridge penalty that touches it at the epoch's first point.
-    stiffness = problem.penalty.stiffness(point.weights, problem.strength)
+    stiffness = problem.penalty.stiffness(point.weights, problem.lambda_)
     free = data.varying & (curvature.diagonal > 0) & (holders > 0)
     inverse = np.divide(1, curvature.diagonal + stiffness, out=np.zeros(free.size), where=free)
-    rate = pace / max(float(curvature.diagonal @ inverse) + 1, design.height / 30)
-    steps = np.minimum(rate, pace * holders / design.height) * inverse
-    spread = steps * design.height / np.maximum(holders, 1)
-    row_shift, column_shift = design.shift or (np.zeros(design.height), np.zeros(design.width))
+    rate = pace / max(float(curvature.diagonal @ inverse) + 1, design.n_samples / 30)
+    steps = np.minimum(rate, pace * holders / design.n_samples) * inverse
+    spread = steps * design.n_samples / np.maximum(holders, 1)
+    row_shift, column_shift = design.shift or (
+        np.zeros(design.n_samples),
+        np.zeros(design.n_features),
+    )
 
     scale = np.where(free, design.column_scale, 1.0)
     terms = [point.weights * scale, steps * scale**2, spread * point.gradient * scale]
     table = np.stack([*terms, 1 / (1 + spread * stiffness)], axis=1)
-    extras = np.zeros((design.width if design.shift or problem.kind == "l1" else 0, 3))
+    extras = np.zeros((design.n_features if design.shift or problem.kind == "l1" else 0, 3))
     if extras.size:
-        extras[:, _THRESHOLD] = spread * np.abs(scale) * problem.strength * (problem.kind == "l1")
+        extras[:, _THRESHOLD] = spread * np.abs(scale) * problem.lambda_ * (problem.kind == "l1")
         extras[:, _SHIFT] = column_shift / scale
     # The intercept, its step, shift · w, the steps' norm of the shift, and the pending dense step.
     shared = np.array([point.intercept, rate / curvature.total, column_shift @ point.weights, 0, 0])

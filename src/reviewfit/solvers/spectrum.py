@@ -7,7 +7,7 @@ from reviewfit.arrays import Floats
 from reviewfit.solvers.objective import Data
 from reviewfit.solvers.penalties import norm
 
-_DENSE_WIDTH = 2048
+_DENSE_FEATURES = 2048
 _LANCZOS_STEPS = 300
 _NULL = 1e-12  # an eigenvalue under this share of the largest is taken for 0
 _MOST_GROWTH = 1e11  # of rounding errors in the null space, before they pass for a small eigenvalue
@@ -19,16 +19,16 @@ def has_many_solutions(data: Data) -> bool:
     Past 2,048 columns it finds only the usual causes: too few rows, or proportional columns.
     """
     varying, design = np.flatnonzero(data.varying), data.design
-    if varying.size >= design.height:
+    if varying.size >= design.n_samples:
         return True
     if varying.size < 2:
         return False
     scale = np.sqrt(data.null_curvature.diagonal[varying])
-    if varying.size <= _DENSE_WIDTH:
+    if varying.size <= _DENSE_FEATURES:
         correlations = _hessian(data) / scale / scale[:, None]
         return bool(lapack.dpstrf(correlations, tol=1e-10)[2] < varying.size)
-    probes = np.random.default_rng(0).standard_normal((2, design.height))
-    first, second = (np.abs(design.transpose_dot(p - p.mean())[varying]) / scale for p in probes)
+    probes = np.random.default_rng(0).standard_normal((2, design.n_samples))
+    first, second = (np.abs(design.rmatvec(p - p.mean())[varying]) / scale for p in probes)
     order = np.argsort(first)
     alike = [np.abs(np.diff(v[order])) <= 1e-11 * v[order][1:] for v in (first, second)]
     return bool((alike[0] & alike[1]).any())
@@ -39,7 +39,7 @@ def condition_number(data: Data) -> tuple[float, bool]:
 
     Past 2,048 columns it comes from Lanczos' method, and is a lower bound.
     """
-    exact = int(data.varying.sum()) <= _DENSE_WIDTH
+    exact = int(data.varying.sum()) <= _DENSE_FEATURES
     if not data.varying.any():
         return 1.0, True
     values = np.linalg.eigvalsh(_hessian(data)) if exact else _ritz_values(data)
@@ -61,11 +61,13 @@ def _ritz_values(data: Data) -> Floats:
         return np.asarray(values - values.mean())
 
     def product(vector: Floats) -> Floats:
-        if design.width < design.height:
-            return design.transpose_dot(centred(design.dot(vector)))
-        return centred(design.dot(design.transpose_dot(centred(vector))))
+        if design.n_features < design.n_samples:
+            return design.rmatvec(centred(design.matvec(vector)))
+        return centred(design.matvec(design.rmatvec(centred(vector))))
 
-    vector = product(np.random.default_rng(0).standard_normal(min(design.width, design.height)))
+    vector = product(
+        np.random.default_rng(0).standard_normal(min(design.n_features, design.n_samples))
+    )
     vector /= norm(vector)
     previous, diagonal, beside = 0 * vector, [], [0.0]
     growth = [0.0, 1.0]  # what the same recurrence makes of a part whose eigenvalue is 0

@@ -24,13 +24,13 @@ def counts_schema(longest: int) -> pa.Schema:
     return pa.schema({**lists, "length": pa.int64()})
 
 
-class Counter:
+class TermCounter:
     """Counts the given terms, in the given order. With `binned`, column 0 counts all others."""
 
     def __init__(self, terms: Ints, words: int, wording: Wording, binned: bool) -> None:
         self.wording = wording
         self.binned = binned
-        self.width = len(terms) + binned
+        self.n_features = len(terms) + binned
         self.trie = Trie(words)
         nodes = self.trie.insert(terms)
         # The last two entries answer to UNSEEN and ABSENT.
@@ -58,7 +58,7 @@ class Counter:
         columns = np.empty(len(levels) * offsets[-1] + 1, np.uint32)
         counts = np.empty(columns.size, str(schema.field("counts").type.value_type))
         ends = np.zeros(offsets.size, np.int64)
-        shift = max((self.width - 1).bit_length(), 32 - _ROW_BITS)
+        shift = max((self.n_features - 1).bit_length(), 32 - _ROW_BITS)
         for first, last in pairwise([*range(0, rows.size, 1 << 32 - shift), rows.size]):
             cells = _cells(levels, offsets[first : last + 1], shift)
             cells.sort()  # numpy's vectorised sort beats any that numba compiles

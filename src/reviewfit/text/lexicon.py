@@ -63,13 +63,13 @@ def reduce_words(tokens: pa.LargeStringArray, wording: Wording) -> pa.LargeStrin
 
 
 def distinct(strings: pa.LargeStringArray) -> tuple[pa.LargeStringArray, Ints]:
-    """The distinct strings, and each string's place among them (ABSENT for a null)."""
+    """The distinct strings, and each string's index among them (ABSENT for a null)."""
     encoded = pc.dictionary_encode(strings)
     return encoded.dictionary, encoded.indices.fill_null(ABSENT).to_numpy()
 
 
 def sorted_distinct(strings: pa.LargeStringArray) -> tuple[pa.LargeStringArray, Ints]:
-    """The distinct strings in code-point order, and each string's place among them.
+    """The distinct strings in code-point order, and each string's index among them.
 
     Most are settled by their first eight bytes, which numpy sorts far faster as numbers.
     """
@@ -86,9 +86,9 @@ def sorted_distinct(strings: pa.LargeStringArray) -> tuple[pa.LargeStringArray, 
     order[unsettled] = order[unsettled][pc.sort_indices(strings.take(order[unsettled])).to_numpy()]
     longer = strings.take(order[unsettled])
     fresh[unsettled[1:]] = pc.not_equal(longer[1:], longer[:-1]).to_numpy(zero_copy_only=False)
-    places = np.empty(order.size, np.int32)
-    places[order] = np.cumsum(fresh) - 1
-    return strings.take(order[fresh]), places
+    indices = np.empty(order.size, np.int32)
+    indices[order] = np.cumsum(fresh) - 1
+    return strings.take(order[fresh]), indices
 
 
 def merge_dictionaries(
@@ -98,23 +98,23 @@ def merge_dictionaries(
 
     With words numbered in that order, sorting n-grams by their numbers sorts them by spelling.
     """
-    words, places = sorted_distinct(pa.concat_arrays(dictionaries))
+    words, indices = sorted_distinct(pa.concat_arrays(dictionaries))
     if wording.stem != "none" or wording.stopwords:
         reduced = reduce_words(words, wording)
         numbers = np.full(len(words), ABSENT, np.int32)
         words, numbers[np.asarray(reduced.is_valid())] = sorted_distinct(reduced.drop_null())
-        places = numbers[places]
-    return words, np.split(places, np.cumsum([*map(len, dictionaries)])[:-1])
+        indices = numbers[indices]
+    return words, np.split(indices, np.cumsum([*map(len, dictionaries)])[:-1])
 
 
 def usual_spellings(
     words: pa.LargeStringArray, tokens: pa.LargeStringArray, word_of: Ints, uses: Ints
 ) -> pa.LargeStringArray:
     """For each word, the most used of the tokens that stand for it. A token may be listed twice."""
-    tokens, places = sorted_distinct(tokens)
-    totals = np.bincount(places, uses, len(tokens))
+    tokens, indices = sorted_distinct(tokens)
+    totals = np.bincount(indices, uses, len(tokens))
     word = np.empty(len(tokens), np.int32)
-    word[places] = word_of
+    word[indices] = word_of
     order = np.lexsort((-totals, word))
     return tokens.take(order[np.searchsorted(word[order], np.arange(len(words)))])
 

@@ -39,7 +39,7 @@ def likelihood_ratio(pairs: Ints, uses: Ints) -> Floats:
 
 
 def best_phrases(ratios: Floats, count: int) -> Ints:
-    """The places of the `count` highest ratios above 0. Equal ones keep their order."""
+    """The indices of the `count` highest ratios above 0. Equal ones keep their order."""
     floor = np.partition(ratios, -count)[-count] if ratios.size > count else 0.0
     contenders = np.flatnonzero((ratios >= floor) & (ratios > 0))
     return contenders[np.argsort(-ratios[contenders], kind="stable")[:count]]

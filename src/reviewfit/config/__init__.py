@@ -1,0 +1,1 @@
+"""The keys, the presets, the grid, and a spec for each stage. No numpy."""

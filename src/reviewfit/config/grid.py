@@ -1,0 +1,184 @@
+"""From a config as written to a checked study, with each experiment's grid expanded."""
+
+import itertools
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+
+from reviewfit.config.keys import Dataset, GridPoint, Options, Section, TopLevel
+from reviewfit.config.values import as_list
+from reviewfit.credentials import entrust
+from reviewfit.errors import UserError, suggestion
+from reviewfit.files import Json
+
+MOST_POINTS = 10_000
+Kind = TypeVar("Kind", bound=Section)
+
+
+@dataclass(frozen=True)
+class Experiment:
+    points: list[GridPoint]
+    options: Options
+
+
+@dataclass(frozen=True)
+class StudyConfig:
+    output: str
+    seed: int
+    metric: str | None
+    datasets: dict[str, Dataset]
+    experiments: dict[str, Experiment]
+
+    def resolved(self) -> Json:
+        """A config for the same study, with every default written out."""
+        experiments = {}
+        for name, experiment in self.experiments.items():
+            points = [dump(point) for point in experiment.points]
+            shared = {k: v for k, v in points[0].items() if all(p[k] == v for p in points)}
+            own = [{k: v for k, v in point.items() if k not in shared} for point in points]
+            experiments[name] = {**shared, **dump(experiment.options), "points": own}
+        datasets = {name: dump(dataset) for name, dataset in self.datasets.items()}
+        top = {"output": self.output, "seed": self.seed, "metric": self.metric}
+        return {**top, "datasets": datasets, "experiments": experiments}
+
+
+def dump(section: Section) -> Json:
+    return section.model_dump(warnings=False)
+
+
+def read_study(config: Mapping[str, Any]) -> StudyConfig:
+    """Check a config and expand its grids. A fault is a UserError that names the key's place."""
+    settings = _validated(TopLevel, _with_data(dict(config)), "")
+    for section, names in (("datasets", settings.datasets), ("experiments", settings.experiments)):
+        _check_names(section, list(names))
+    grids = {
+        name: _grids(raw or {}, list(settings.datasets), f"experiments.{name}")
+        for name, raw in settings.experiments.items()
+    }
+    size = sum(
+        options.resamples * math.prod(map(len, axes.values()))
+        for options, parts in grids.values()
+        for axes in parts
+    )
+    if size > MOST_POINTS:
+        raise UserError(
+            f"The config has {size:,} grid points, and the limit is {MOST_POINTS:,}. Shorten its "
+            "lists, or name single combinations under `points`."
+        )
+    experiments = {}
+    for name, (options, parts) in grids.items():
+        points = [
+            _validated(GridPoint, dict(zip(axes, values, strict=True)), f"experiments.{name}")
+            for axes in parts
+            for values in itertools.product(*axes.values())
+        ]
+        experiments[name] = Experiment(list(dict.fromkeys(points)), options)
+        _check_against_datasets(experiments[name], settings.datasets, f"experiments.{name}")
+    datasets = {name: _without_secrets(own) for name, own in settings.datasets.items()}
+    return StudyConfig(settings.output, settings.seed, settings.metric, datasets, experiments)
+
+
+def _without_secrets(dataset: Dataset) -> Dataset:
+    join = dataset.join and dataset.join.model_copy(update={"path": entrust(dataset.join.path)})
+    return dataset.model_copy(update={"path": list(map(entrust, dataset.path)), "join": join})
+
+
+def _with_data(config: Json) -> Json:
+    """Apply `--config data=PATH`."""
+    datasets = config.get("datasets")
+    if config.get("data") is None or not isinstance(datasets, dict):
+        return config
+    if len(datasets) != 1:
+        raise UserError(
+            f"`data` replaces the path of a study's only dataset, and this study has "
+            f"{len(datasets)}. Set each `path` in the config."
+        )
+    ((name, dataset),) = datasets.items()
+    if isinstance(dataset, dict | None):  # the checksum was that of the file it replaces
+        dataset = {**(dataset or {}), "path": config["data"], "sha256": None}
+    return {**config, "datasets": {name: dataset}}
+
+
+def _validated(kind: type[Kind], raw: Any, place: str) -> Kind:
+    try:
+        return kind.model_validate(raw)
+    except ValidationError as error:
+        fault = error.errors()[0]
+    place = ".".join(filter(None, [place, *(key for key in fault["loc"] if isinstance(key, str))]))
+    if fault["type"] == "missing":
+        raise UserError(f"The config needs the key `{place}`.")
+    cause = {
+        "bool_parsing": "it must be true or false.",
+        "bool_type": "it must be true or false.",
+        "dict_type": "it must be a mapping from names to their settings.",
+    }.get(fault["type"], fault["msg"].removeprefix("Value error, "))
+    if isinstance(fault["input"], dict) or "://" in str(fault["input"]):  # a URL may be secret
+        raise UserError(f"In the config{f', at `{place}`' if place else ''}: {cause}")
+    shown = "empty" if fault["input"] is None else f"`{fault['input']}`"
+    raise UserError(f"In the config, `{place}` is {shown}, but {cause}")
+
+
+def _check_names(section: str, names: list[str]) -> None:
+    for name in names:
+        if not re.fullmatch(r"\w([\w .+&=$%#@()-]{0,78}[\w+$%#)])?", name):
+            raise UserError(
+                f"In the config, the name `{name}` under `{section}` cannot name a file. Use up to "
+                "80 letters, digits, `_`, `-` and `.`, and begin and end with a letter or a digit."
+            )
+    if len({name.casefold() for name in names}) < len(names):
+        raise UserError(f"In the config, two names under `{section}` differ only in letter case.")
+
+
+def _grids(raw: Any, datasets: list[str], place: str) -> tuple[Options, list[dict[str, list[Any]]]]:
+    """An experiment's options, and for each of its `points` the values along every axis."""
+
+    def check(section: Any, known: list[str], where: str) -> None:
+        try:
+            Section.check_keys(section, known)
+        except ValueError as error:
+            raise UserError(f"In the config, at `{where}`: {error}") from None
+        for key, values in section.items():
+            if isinstance(values, list) and not values:
+                raise UserError(f"In the config, `{where}.{key}` is an empty list.")
+
+    check(raw, [*GridPoint.keys(), *Options.keys(), "points"], place)
+    for_options = set(Options.keys())
+    options = _validated(Options, {k: v for k, v in raw.items() if k in for_options}, place)
+    base = {key: value for key, value in raw.items() if key not in {*for_options, "points"}}
+    parts = []
+    for item in as_list(raw.get("points", {})):
+        check(item, GridPoint.keys(), f"{place}.points")
+        parts.append({k: as_list(v) for k, v in {"dataset": datasets, **base, **item}.items()})
+    return options, parts
+
+
+def _check_against_datasets(
+    experiment: Experiment, datasets: dict[str, Dataset], place: str
+) -> None:
+    for name in [
+        *(point.dataset for point in experiment.points),
+        *(experiment.options.test_on or []),
+    ]:
+        if name not in datasets:
+            raise UserError(
+                f"In the config, `{place}` names the dataset `{name}`, but the datasets are "
+                f"{', '.join(datasets)}.{suggestion(name, datasets)}"
+            )
+    for point in experiment.points:
+        split = datasets[point.dataset].split
+        if experiment.options.resamples > 1 and (split.column or split.time):
+            raise UserError(
+                f"In the config, `{place}.resamples` needs random splits, but the split of "
+                f"`{point.dataset}` is fixed by `{'column' if split.column else 'time'}`."
+            )
+        needs = "lambda: tune" if point.lambda_ == "tune" else "early_stopping"
+        wanted = point.lambda_ == "tune" or point.early_stopping
+        if wanted and not split.validation and not split.column:
+            raise UserError(
+                f"In the config, `{needs}` in `{place}` needs validation rows, but "
+                f"`datasets.{point.dataset}.split.validation` is 0."
+            )

@@ -1,0 +1,70 @@
+"""The rows that reading produces, and the reasons for which one is dropped."""
+
+from enum import IntEnum
+
+import pyarrow as pa
+
+NO_PART, TRAIN, VALIDATION, TEST = -1, 0, 1, 2
+PARTS = {
+    "train": TRAIN,
+    "training": TRAIN,
+    "validation": VALIDATION,
+    "valid": VALIDATION,
+    "val": VALIDATION,
+    "dev": VALIDATION,
+    "test": TEST,
+    "testing": TEST,
+}
+
+SCHEMA = pa.schema(
+    [
+        ("text", pa.large_string()),
+        ("counted", pa.bool_()),  # the text is `term:count term:count ...`
+        ("label", pa.float64()),  # as written, before any scale is applied; NaN if there is none
+        ("worded", pa.bool_()),  # the label was a word such as `positive`, and is now 0, 0.5 or 1
+        ("group", pa.large_string()),
+        ("time", pa.float64()),  # seconds since 1970
+        ("part", pa.int8()),
+        ("fault", pa.uint8()),
+        ("file", pa.int32()),  # an index into the `files` of this shard's facts
+        ("line", pa.int64()),  # from 1, at the start of this shard's piece of that file
+    ]
+)
+
+
+def id_field(index: int) -> str:
+    """The name of the field, after those of `SCHEMA`, that holds one of a source's `ids`."""
+    return f"id{index}"
+
+
+class Fault(IntEnum):
+    """Why a row is dropped. The accounting shows the name in lower case."""
+
+    NONE = 0
+    MALFORMED = 1
+    UNREADABLE_LABEL = 2
+    OUT_OF_SCALE = 3
+    UNREADABLE_DATE = 4
+    UNKNOWN_SPLIT = 5
+    REPEATED_HEADER = 6
+    NO_TEXT = 7
+    UNRATED = 8
+    NEUTRAL = 9
+    NOT_JOINED = 10
+    BOTH_CLASSES = 11
+    NEITHER_CLASS = 12
+    NO_DATE = 13
+
+    @property
+    def reason(self) -> str:
+        return self.name.lower()
+
+
+# The faults that count toward `max_malformed`: they suggest that the file was misunderstood.
+MALFORMED = (
+    Fault.MALFORMED,
+    Fault.UNREADABLE_LABEL,
+    Fault.OUT_OF_SCALE,
+    Fault.UNREADABLE_DATE,
+    Fault.UNKNOWN_SPLIT,
+)

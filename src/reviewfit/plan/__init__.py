@@ -1,1 +1,0 @@
-"""From a config to the nodes of a study. Imports no numpy, because the Snakefile loads it."""

@@ -1,0 +1,62 @@
+"""What a node asks of the machine, from the megabytes of text that it works through."""
+
+import math
+import os
+from pathlib import Path
+
+import psutil
+
+from reviewfit.workflow.nodes import Node
+
+# Megabytes of memory and of disk, and seconds, for each megabyte of text. The text of a node that
+# counts n-grams is counted n times.
+_RATES = {
+    "download": (0.0, 1.0, 2.0),
+    "read": (0.2, 1.2, 0.3),
+    "tokenize": (0.5, 1.0, 0.3),
+    "split": (0.5, 0.1, 0.2),
+    "vocab": (0.4, 0.5, 0.2),
+    "selection": (0.3, 0.3, 0.1),
+    "count": (0.2, 1.0, 0.2),
+    "fit": (0.4, 0.2, 10.0),
+    "condition": (0.3, 0.0, 1.0),
+    "evaluate": (0.1, 0.0, 0.1),
+    "examples": (0.3, 0.0, 0.1),
+    "transfer": (0.3, 0.0, 0.2),
+}
+_NGRAM_TABLES = 2.0  # further megabytes of memory, where terms are not just words
+_BASE_MEGABYTES, _BASE_MINUTES = 600, 10
+_THREADED = {"vocab", "fit", "condition"}
+_THREADS_FROM_MEGABYTES, _MOST_THREADS = 20, 8
+
+
+def demands(node: Node, ngrams: bool) -> dict[str, int]:
+    memory, disk, seconds = _RATES.get(node.rule, (0.0, 0.0, 0.05))
+    if ngrams and node.rule in ("vocab", "selection", "count", "fit"):
+        memory += _NGRAM_TABLES
+    return {
+        "mem_mb": math.ceil(_BASE_MEGABYTES + memory * node.megabytes),
+        "disk_mb": math.ceil(100 + disk * node.megabytes),
+        "runtime": math.ceil(_BASE_MINUTES + seconds * node.megabytes / 60),
+    }
+
+
+def threads(node: Node, alike: int) -> int:
+    """Jobs side by side use cores best, so a job gets threads only if it has few jobs `alike`."""
+    if node.rule not in _THREADED or node.megabytes < _THREADS_FROM_MEGABYTES:
+        return 1
+    return max(1, min(_MOST_THREADS, cores() // alike))
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def usable_megabytes() -> int:
+    """Most of the machine's memory, or of the container's if that is less."""
+    limits = [int(psutil.virtual_memory().total)]
+    for name in ("memory.max", "memory/memory.limit_in_bytes"):
+        file = Path("/sys/fs/cgroup", name)
+        if file.is_file() and (limit := file.read_text().strip()).isdigit():
+            limits.append(int(limit))
+    return int(0.85 * min(limits) / 1e6)

@@ -1,0 +1,145 @@
+import re
+
+import pytest
+from studies import ROOT, SAMPLE
+
+from reviewfit.config.grid import read_study
+from reviewfit.config.yaml_file import read_config
+from reviewfit.errors import UserError
+from reviewfit.features.selection import SCORES
+from reviewfit.features.weighting import SCALINGS, TERM_FREQUENCIES
+from reviewfit.solvers.losses import LOSSES
+from reviewfit.solvers.penalties import PENALTIES
+from reviewfit.solvers.solve import SOLVERS
+
+
+def study_of(experiment=None, dataset=None, **top):
+    datasets = {"sample": {**SAMPLE["sample"], **(dataset or {})}}
+    return read_study({"datasets": datasets, "experiments": {"e": experiment}, **top})
+
+
+def test_lists_multiply_in_the_order_written_and_points_override():
+    grid = {
+        "solver": ["gd", "sgd"],
+        "features": 5,
+        "points": [{"lambda": [1, 2]}, {"features": 9, "solver": "exact"}],
+    }
+    points = [(p.solver, p.features, p.lambda_) for p in study_of(grid).experiments["e"].points]
+    assert points == [("gd", 5, 1), ("gd", 5, 2), ("sgd", 5, 1), ("sgd", 5, 2), ("exact", 9, 0)]
+
+
+def test_spellings_of_one_value_are_one_point():
+    grid = {
+        "lambda": [5e-7, "5e-7", "0.0000005", "auto", "1.0 * auto", ".5*auto", "0.5*auto"],
+        "features": [2000, "2e3"],
+    }
+    assert [p.lambda_ for p in study_of(grid).experiments["e"].points] == [
+        5e-7,
+        "auto",
+        "0.5*auto",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        (
+            {"experiment": {"lamda": 1}},
+            "at `experiments.e`: `lamda` is not a key here. Did you mean `lambda`",
+        ),
+        (
+            {"experiment": {"points": [{"resamples": 2}]}},
+            "at `experiments.e.points`: `resamples` is not",
+        ),
+        (
+            {"experiment": {"lambda": -1}},
+            "`experiments.e.lambda` is `-1`, but it must be a number of 0 or more",
+        ),
+        ({"experiment": {"lambda": float("nan")}}, "must be a number"),
+        ({"experiment": {"features": [100, 0]}}, "YAML reads .100,000. as 100 and 0"),
+        ({"experiment": {"features": True}}, "must be a whole number"),
+        ({"experiment": {"features": []}}, "`experiments.e.features` is an empty list"),
+        ({"experiment": {"penalty": "lasso"}}, "`l2norm`.*`l1`"),
+        ({"experiment": {"solver": "sdg"}}, "one of exact, gd, sgd. Did you mean `sgd`"),
+        ({"experiment": {"stopwords": False}}, "a file of words, or one of none, english"),
+        ({"experiment": {"max_df": 1.0}}, "a share such as `50%`"),
+        ({"experiment": {"ngrams": 4}}, "from 1 to 3"),
+        ({"experiment": {"resamples": [2, 3]}}, "`experiments.e.resamples` is"),
+        ({"experiment": {"dataset": "sampel"}}, "Did you mean `sample`"),
+        ({"experiment": {"test_on": "dvd"}}, "names the dataset `dvd`"),
+        (
+            {"experiment": {"lambda": "tune"}, "dataset": {"split": {"validation": 0}}},
+            "needs validation rows",
+        ),
+        (
+            {"experiment": {"early_stopping": True}, "dataset": {"split": {"validation": 0}}},
+            "needs validation rows",
+        ),
+        (
+            {"experiment": {"resamples": 2}, "dataset": {"split": {"time": "date"}}},
+            "needs random splits",
+        ),
+        (
+            {"experiment": {"features": list(range(1, 102)), "lambda": list(range(100))}},
+            "10,100 grid points",
+        ),
+        (
+            {"dataset": {"split": {"tset": 0.1}}},
+            "at `datasets.sample.split`: `tset`.*Did you mean `test`",
+        ),
+        ({"dataset": {"split": {"test": 0.6, "validation": 0.4}}}, "leave no training rows"),
+        ({"dataset": {"rating_scale": [5, 1]}}, "lowest and the highest"),
+        ({"dataset": {"join": {"path": "x"}}}, "needs the key `datasets.sample.join.key`"),
+        ({"dataset": {"encoding": "utf-9"}}, "must name an encoding"),
+        ({"dataset": {"sha256": "0" * 64}}, "holds no URL"),
+        ({"outptu": "x"}, "Did you mean `output`"),
+        ({"experiments": {"../up": {}}}, "cannot name a file"),
+    ],
+)
+def test_a_fault_is_named_with_its_place(given, message):
+    with pytest.raises(UserError, match=message):
+        study_of(**given)
+
+
+def test_data_replaces_the_only_path():
+    assert study_of(data="mine.csv").datasets["sample"].path == ["mine.csv"]
+    with pytest.raises(UserError, match="this study has 2"):
+        study_of(data="x", datasets={"a": {"path": "a"}, "b": {"path": "b"}})
+
+
+def test_the_resolved_config_is_a_config_of_the_same_study():
+    study = study_of({"features": [5, 9], "lambda": ["auto", 0], "resamples": 2}, {"balance": True})
+    assert read_study(study.resolved()) == study
+
+
+@pytest.mark.parametrize(
+    ("key", "table"),
+    {
+        "selection": SCORES,
+        "tf": TERM_FREQUENCIES,
+        "scaling": SCALINGS,
+        "loss": LOSSES,
+        "penalty": PENALTIES,
+        "solver": SOLVERS,
+    }.items(),
+)
+def test_the_config_offers_exactly_what_is_built(key, table):
+    with pytest.raises(UserError) as refusal:
+        study_of({key: "?"})
+    assert set(str(refusal.value).partition("one of ")[2].rstrip(".").split(", ")) == set(table)
+    (row,) = re.findall(rf"^\| `{key}` \|.*", (ROOT / "docs/config.md").read_text(), re.MULTILINE)
+    assert set(re.findall(r"`(\w+)`", row)) == {key, *table}
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("a:\n  b: 1\n  b: 2\n", "`b` a second time on line 3"),
+        ("a: [1\nb: 2", "line 2"),
+        ("", "a mapping"),
+    ],
+)
+def test_faults_that_yaml_hides_or_garbles(tmp_path, text, message):
+    (tmp_path / "c.yaml").write_text(text)
+    with pytest.raises(UserError, match=message):
+        read_config(tmp_path / "c.yaml")
