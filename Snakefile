@@ -7,7 +7,7 @@ HERE = Path(workflow.snakefile).resolve().parent
 if (HERE / "src" / "reviewfit").is_dir():  # a checkout runs its own code
     sys.path.insert(0, str(HERE / "src"))
 
-from reviewfit.workflow.rules import Rules
+from reviewfit.workflow.rules import StudyRules
 
 # A config from --configfile or from a parent workflow stands alone.
 if not workflow.config_settings.configfiles and "datasets" not in config:
@@ -15,8 +15,13 @@ if not workflow.config_settings.configfiles and "datasets" not in config:
     configfile: "config.yaml" if Path("config.yaml").exists() else str(HERE / "config.yaml")
 
 
-study = Rules(config, workflow)
-ENVIRONMENT = str(HERE / "environment.yml")
+# The study expands the config into nodes. The wildcard `node` names one, and these give a rule what
+# differs from node to node: see docs/architecture.md.
+study = StudyRules(config, workflow)
+OUT = study.folder
+parent, parents, data_of = study.parent, study.parents, study.data_of
+spec_of, code_of = study.spec_of, study.code_of
+threads_of, resources_of = study.threads_of, study.resources_of
 
 
 report: "workflow/report/workflow.rst"
@@ -39,13 +44,16 @@ include: "workflow/rules/outputs.smk"
 include: "workflow/rules/study.smk"
 
 
+study.bind(rules)
+
+
 onstart:
-    study.start()
+    study.hooks.start()
 
 
 onsuccess:
-    study.print_summary()
+    study.hooks.succeed()
 
 
 onerror:
-    study.print_errors()
+    study.hooks.fail()

@@ -1,11 +1,12 @@
-"""Running studies from tests: through Snakemake, or stage by stage in this process."""
+"""Running studies from tests: by Snakemake in this process, or by a command in another."""
 
+import contextlib
 import csv
-import importlib
-import json
+import io
 import re
 import subprocess
 import sys
+import tempfile
 from collections import Counter
 from pathlib import Path
 
@@ -14,37 +15,31 @@ import yaml
 
 from reviewfit.config.grid import read_study
 from reviewfit.workflow.dag import build_dag
-from reviewfit.workflow.stages.job import Job
+from reviewfit.workflow.digests import DigestCache
+from reviewfit.workflow.launch import run_study
+from reviewfit.workflow.options import snakemake_options
 from reviewfit.workflow.survey import survey
 
 ROOT = Path(__file__).resolve().parents[1]
 SAMPLE = {"sample": {"path": "builtin:sample"}}
+COMPUTING = ("read", "tokenize", "split", "vocab", "selection", "count", "fit", "evaluate")
 
 
 def nodes_of(config):
     study = read_study(config)
-    return build_dag(study, survey(study))
+    return build_dag(study, survey(study, DigestCache()))
 
 
-def compute(folder, experiments, datasets=SAMPLE, rules=("summary",), threads=1, **top):
-    """Run the given rules' nodes and all that they need, without Snakemake. Returns the summary."""
+def compute(folder, experiments, datasets=SAMPLE, rules=(), threads=1, cwd=None, **top):
+    """Run the workflow up to summary.csv and the given rules. Returns the summary."""
     config = {"output": str(folder), "datasets": datasets, "experiments": experiments, **top}
-    nodes = nodes_of(config).values()
-    makers = {path: node for node in nodes for path in node.outputs.values()}
-    done = set()
-
-    def make(node):
-        if node.log not in done:
-            done.add(node.log)
-            for path in filter(makers.__contains__, node.needs()):
-                make(makers[path])
-            given = json.loads(json.dumps([node.settings, node.inputs, node.outputs]))
-            job = Job(node.rule, node.name, node.folder, *given, "", threads)
-            importlib.import_module(f"reviewfit.workflow.stages.{node.rule}").run(job)
-
-    for node in nodes:
-        if node.rule in ("summary", *rules):
-            make(node)
+    words = f"--cores {threads} --set-threads vocab={threads} fit={threads} --until summary"
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        contextlib.chdir(cwd or scratch),
+        contextlib.redirect_stdout(io.StringIO()),
+    ):
+        run_study(read_study(config), snakemake_options([*words.split(), *rules]))
     return summary_of(folder)
 
 
@@ -55,7 +50,7 @@ def summary_of(folder):
 def stored(folder, rule, suffix="json"):
     """The file of a rule's only node."""
     (path,) = Path(folder, "nodes", rule).glob(f"*.{suffix}")
-    return json.loads(path.read_text()) if suffix == "json" else path
+    return path
 
 
 def write_reviews(path, rows, header=("rating", "text")):
@@ -101,3 +96,22 @@ def _printed(command, folder, fails, **options):
 def jobs_in(printed):
     """How many jobs of each rule a run, or a dry run, started."""
     return Counter(re.findall(r"^Job \d+: (\w+)", printed, re.MULTILINE))
+
+
+def computed(printed):
+    """The same for the rules from `read` to `evaluate`."""
+    return {rule: count for rule, count in jobs_in(printed).items() if rule in COMPUTING}
+
+
+def contents(folder):
+    """The bytes and the time of each file, but for Snakemake's own."""
+    files = (path for path in folder.rglob("*") if ".snakemake" not in path.parts)
+    return {path: (path.read_bytes(), path.stat().st_mtime_ns) for path in files if path.is_file()}
+
+
+def small_study(features=(5,), **dataset):
+    """A config for the file r.csv."""
+    return {
+        "datasets": {"d": {"path": "r.csv", **dataset}},
+        "experiments": {"e": {"features": list(features)}},
+    }

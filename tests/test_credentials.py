@@ -1,8 +1,10 @@
+import os
+
 import pytest
 import yaml
 
 from reviewfit.config.grid import read_study
-from reviewfit.credentials import conceal, entrust, reveal
+from reviewfit.credentials import conceal, hidden_urls, reveal
 from reviewfit.errors import UserError
 from reviewfit.paths import short_name, split_members
 from reviewfit.workflow.starter import starter_config
@@ -21,15 +23,13 @@ from reviewfit.workflow.starter import starter_config
         "https://example.org/r.csv?sEcReT",
     ],
 )
-def test_a_secret_is_concealed_and_only_the_download_gets_it_back(location, monkeypatch):
-    monkeypatch.setattr("os.environ", {})
+def test_a_secret_is_concealed_and_only_the_download_gets_it_back(location):
     url, members = split_members(conceal(location))
     assert "sEcReT" not in conceal(location) + short_name(conceal(location))
     assert conceal(conceal(location)) == conceal(location)
     with pytest.raises(UserError, match="left out"):
-        reveal(url)
-    assert entrust(location) == conceal(location)
-    assert "::".join(filter(None, [reveal(url), members])) == location
+        reveal(url, {})
+    assert "::".join(filter(None, [reveal(url, hidden_urls([location])), members])) == location
 
 
 @pytest.mark.parametrize(
@@ -43,10 +43,11 @@ def test_a_place_without_secrets_stays_as_it_is(location):
 @pytest.mark.parametrize(
     "url", ["http://h/get?token=sEcReT", "http://h/r.csv?sig=a/sEcReT", "http://ann:sEcReT@h"]
 )
-def test_the_dataset_of_a_starter_config_is_not_named_after_a_secret(url, monkeypatch):
-    monkeypatch.setattr("os.environ", {})
+def test_the_dataset_of_a_starter_config_is_not_named_after_a_secret(url):
+    before = dict(os.environ)
     config = yaml.safe_load(starter_config(url, "config.yaml", "results", [], None))
     assert "sEcReT" not in str(read_study(config))
+    assert os.environ == before
 
 
 def test_a_complaint_about_the_config_repeats_no_url():

@@ -10,7 +10,7 @@ from reviewfit.config.grid import read_study
 from reviewfit.config.keys import Dataset, GridPoint, Options, SplitKeys, TopLevel
 from reviewfit.config.yaml_file import read_config
 from reviewfit.scoring.names import METRICS
-from reviewfit.workflow.nodes import OUTPUTS
+from reviewfit.workflow.code import RULES
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 SECTIONS = {
@@ -59,7 +59,7 @@ def test_the_outputs_page_names_every_column_of_the_summary(tmp_path):
 
 def test_the_rule_graph_has_every_rule():
     graph = (ROOT / "docs/architecture.md").read_text().split("```")[1]
-    assert set(OUTPUTS) <= set(re.findall(r"\w+", graph))
+    assert set(RULES) <= set(re.findall(r"\w+", graph))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

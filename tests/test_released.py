@@ -4,6 +4,7 @@ tests/pin_release.py makes a release's `study` folder. Edit nothing under tests/
 """
 
 import json
+import shutil
 from pathlib import Path
 
 import pandas as pd
@@ -29,10 +30,13 @@ def study(request):
 def rerun(study, tmp_path_factory):
     """The results of the release's config today, with the upgrade step of docs/upgrading.md."""
     config, folder = read_config(study / "config.yaml"), tmp_path_factory.mktemp("rerun")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.chdir(study)
-        compute(folder, config["experiments"], config["datasets"], ["provenance"], metric="auc")
-    return folder
+    shutil.copy(study / "reviews.csv", folder)
+    results = shutil.copytree(study / "results", folder / "results")  # as after an upgrade
+    for path in [*results.glob("*.csv"), *results.glob("*/*.csv"), *results.glob("profiles/*")]:
+        path.write_text("to be replaced")
+    experiments, datasets = config["experiments"], config["datasets"]
+    compute(results, experiments, datasets, ["provenance"], cwd=folder, metric="auc")
+    return results
 
 
 def document(path):
@@ -119,3 +123,17 @@ def test_predict_keeps_its_columns(study, monkeypatch, capsys):
 def test_the_rules_keep_their_names(study, tmp_path):
     listed = {line.partition(" ")[0] for line in snakemake(tmp_path, "--list").splitlines()}
     assert set(document(study / "rules.json")) <= listed
+
+
+def test_a_new_run_keeps_the_releases_models(study, rerun):
+    for path in (study / "results/models").iterdir():
+        assert (rerun / "models" / path.name).read_bytes() == path.read_bytes()
+
+
+def test_the_results_open_in_python(study):
+    opened, summary = reviewfit.results(study / "results"), summary_of(study / "results")
+    first = summary.query("dataset == 'stars' and resample == 0")
+    recommended = reviewfit.load(study / "results" / summary.model[first.val_auc.idxmax()])
+    assert opened.best.table().equals(recommended.table())
+    assert opened.summary.shape == summary.shape
+    assert len(opened.terms) == sum(len(pd.read_csv(f)) for f in study.glob("results/terms/*.csv"))

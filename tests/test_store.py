@@ -1,8 +1,11 @@
+from dataclasses import dataclass
+
 import numpy as np
 import pytest
 
 from reviewfit import files, store
 from reviewfit.errors import UserError
+from reviewfit.record import Record
 
 
 def test_an_interrupted_write_leaves_the_old_file_and_no_scrap(tmp_path):
@@ -13,11 +16,19 @@ def test_an_interrupted_write_leaves_the_old_file_and_no_scrap(tmp_path):
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"a": "old"}
 
 
+@dataclass(frozen=True)
+class Numbers(Record):
+    x: list[float]
+
+
+READERS = (("table", store.read_table), ("document", Numbers.load))
+
+
 @pytest.mark.parametrize("kept", [0, 0.5, 0.99])
 def test_a_truncated_file_is_refused_with_the_cure(tmp_path, kept):
     store.write_table(tmp_path / "table", {"x": np.arange(1000)})
-    files.write_json(tmp_path / "document", {"x": list(range(1000))})
-    for name, read in (("table", store.read_table), ("document", files.read_json)):
+    Numbers([0.5] * 1000).save(tmp_path / "document")
+    for name, read in READERS:
         whole = (tmp_path / name).read_bytes()
         (tmp_path / name).write_bytes(whole[: int(kept * len(whole))])
         with pytest.raises(UserError, match=f"{name} is damaged.*delete it"):
@@ -26,9 +37,19 @@ def test_a_truncated_file_is_refused_with_the_cure(tmp_path, kept):
 
 def test_a_newer_format_is_refused(tmp_path, monkeypatch):
     with monkeypatch.context() as later:
-        later.setattr(files, "FORMAT_VERSION", files.FORMAT_VERSION + 1)
+        later.setattr(Record, "FORMAT_VERSION", 2)
         store.write_table(tmp_path / "table", {"x": np.arange(3)})
-        files.write_json(tmp_path / "document", {})
-    for name, read in (("table", store.read_table), ("document", files.read_json)):
+        Numbers([]).save(tmp_path / "document")
+    for name, read in READERS:
         with pytest.raises(UserError, match=r"format version 2.*Upgrade"):
             read(tmp_path / name)
+
+
+def test_a_record_keeps_every_float_and_is_checked_against_its_types(tmp_path):
+    Numbers([0.1 + 0.2, np.inf, np.nan]).save(tmp_path / "document")
+    np.testing.assert_array_equal(
+        Numbers.load(tmp_path / "document").x, [0.1 + 0.2, np.inf, np.nan]
+    )
+    (tmp_path / "document").write_text('{"format_version": 1, "x": ["many"]}')
+    with pytest.raises(UserError, match="damaged"):
+        Numbers.load(tmp_path / "document")

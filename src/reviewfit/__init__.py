@@ -1,25 +1,41 @@
 """Learn sparse linear models from rated reviews.
 
-`reviewfit.load(path)` opens a model that a study saved.
+`fit(texts, labels)` gives a Model, and `load(path)` opens a saved one. `run(...)` runs a study and
+gives its results, and `results(folder)` opens those of an earlier run.
 """
 
-from __future__ import annotations
-
+import importlib
 from typing import TYPE_CHECKING
 
 from reviewfit.errors import UserError
 
 if TYPE_CHECKING:
-    from os import PathLike
+    from reviewfit.api.fitting import fit
+    from reviewfit.api.running import run
+    from reviewfit.api.sample_frame import sample
+    from reviewfit.api.study import Study, results
+    from reviewfit.model.linear import Model, load
 
-    from reviewfit.model.linear import Model
-
-__all__ = ["UserError", "load"]
+__all__ = ["Model", "Study", "UserError", "fit", "load", "results", "run", "sample"]
 __version__ = "1.1.0.dev0"
 
+# Each is imported at its first use, as the Snakefile and the commands must start without numpy.
+_MODULES = {
+    "fit": "api.fitting",
+    "run": "api.running",
+    "results": "api.study",
+    "Study": "api.study",
+    "sample": "api.sample_frame",
+    "load": "model.linear",
+    "Model": "model.linear",
+}
 
-def load(path: str | PathLike[str]) -> Model:
-    """Open a saved model, whose `predict(texts)` gives scores and `explain(text)` their parts."""
-    from reviewfit.model.file import load_model  # late: the Snakefile must not import numpy
 
-    return load_model(path)
+def __getattr__(name: str) -> object:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'reviewfit' has no attribute '{name}'")
+    return getattr(importlib.import_module(f"reviewfit.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,17 +1,44 @@
 """Compiled kernels, and the threads that run them."""
 
+import fcntl
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 from llvmlite import ir
+from numba.core.caching import FunctionCache
 from numba.extending import intrinsic
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+Function = TypeVar("Function", bound=Callable[..., object])
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+
+class _LockedCache(FunctionCache):  # type: ignore[misc]
+    """Numba's cache on disk, made safe for processes that compile at the same time.
+
+    Numba numbers a function's files by their order in an index. Two processes that each add a
+    signature would take the same number, and later calls would run code for the wrong types.
+    """
+
+    def load_overload(self, signature: object, context: object) -> object:
+        with self._locked(fcntl.LOCK_SH):
+            return super().load_overload(signature, context)
+
+    def save_overload(self, signature: object, compiled: object) -> None:
+        with suppress(OSError), self._locked(fcntl.LOCK_EX):  # a full disk costs only the cache
+            super().save_overload(signature, compiled)
+
+    @contextmanager
+    def _locked(self, mode: int) -> Iterator[None]:
+        with ExitStack() as stack:
+            with suppress(OSError):  # a file system without locks
+                fcntl.flock(stack.enter_context(Path(self.cache_path, "lock").open("a+")), mode)
+            yield
 
 
 def kernel(function: Function) -> Function:
@@ -20,7 +47,10 @@ def kernel(function: Function) -> Function:
     Numba's cache does not see edits to another file: after one to `prefetch`, delete __pycache__.
     Hot loops index with unsigned integers, which spares a check for negative indices.
     """
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    with suppress(RuntimeError):  # numba found no folder to write to, so each process compiles
+        compiled._cache = _LockedCache(function)
+    return cast(Function, compiled)
 
 
 def inlined(function: Function) -> Function:
@@ -42,7 +72,7 @@ def _prefetch(_: Any, array: Any, index: Any) -> Any:
 
 # In a kernel, prefetch(array, i) starts loading the array's i-th item, counted as if it were flat.
 # It never faults, so i may be past the end.
-prefetch: Callable[[Any, Any], None] = intrinsic(_prefetch)
+prefetch: Callable[[object, object], None] = intrinsic(_prefetch)
 
 
 def in_order(

@@ -1,12 +1,12 @@
 """Keeping a URL's password and tokens out of everything that a run writes.
 
-The plan knows a URL only in its concealed form. The whole URL reaches the download in an
-environment variable, which Snakemake does not record.
+The plan knows a URL only in its concealed form. The whole URL is handed to the download
+in memory, outside the parameters that Snakemake records.
 """
 
 import hashlib
-import os
 import re
+from collections.abc import Iterable, Mapping
 from urllib.parse import urlsplit
 
 from reviewfit.errors import UserError
@@ -65,27 +65,21 @@ def _hidden(secret: str) -> str:
     return secret if _HIDDEN.fullmatch(secret) else f"hidden-{_digest(secret)[:8]}"
 
 
-def entrust(location: str) -> str:
-    """Conceal a location, and let `reveal` find its URL in the processes that this one starts."""
-    url = split_members(location)[0]
-    if (concealed := conceal(url)) != url:
-        os.environ[_variable(concealed)] = url
-    return conceal(location)
+def hidden_urls(locations: Iterable[str]) -> dict[str, str]:
+    """The URLs among these that hold a secret, by their concealed forms."""
+    urls = (split_members(location)[0] for location in locations)
+    return {conceal(url): url for url in urls if conceal(url) != url}
 
 
-def reveal(concealed: str) -> str:
-    """The URL to request."""
-    url = os.environ.get(_variable(concealed), concealed)
+def reveal(concealed: str, secrets: Mapping[str, str]) -> str:
+    """The URL to request. `secrets` are what `hidden_urls` gave."""
+    url = secrets.get(concealed, concealed)
     if _HIDDEN.search(url):
         raise UserError(
             f"{concealed} must be downloaded, but its password or token was left out of the saved "
             "config. Give the whole URL, as `path` or with `--config data=URL`."
         )
     return url
-
-
-def _variable(concealed: str) -> str:
-    return f"REVIEWFIT_URL_{_digest(concealed)[:16]}"
 
 
 def _digest(text: str) -> str:

@@ -19,6 +19,11 @@ def is_url(location: str) -> bool:
     return location.lower().startswith(("http://", "https://"))
 
 
+def is_literal(path: str) -> bool:
+    """Whether Snakemake takes the path as it is. It fills in {wildcards} and <pathvars>."""
+    return not re.search(r"[{}]|<[a-z][a-z0-9_]*>", path)
+
+
 def split_members(location: str) -> tuple[str, str | None]:
     """`archive::glob` as the archive and the pattern for its members; None means every member."""
     head, separator, pattern = location.rpartition("::")

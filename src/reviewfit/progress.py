@@ -1,19 +1,29 @@
-"""Progress lines for long stages. Whole lines, because several jobs share one terminal."""
+"""How a long computation says where it is."""
 
 import sys
 import time
+from collections.abc import Callable
+
+# It is called with a few words, such as `20,000 rows`, as often as the caller likes.
+Progress = Callable[[str], None]
 
 
-class Progress:
-    """Call it as often as you like: it prints at most one line every `interval` seconds."""
+def silent(state: str) -> None:
+    """The progress of a caller that wants none."""
 
-    def __init__(self, title: str, interval: float = 10.0) -> None:
-        self.title = title
-        self.interval = interval
-        self.started = self.shown = time.monotonic()
 
-    def __call__(self, state: str) -> None:
-        now = time.monotonic()
-        if now - self.shown >= self.interval:
-            self.shown = now
-            print(f"  {self.title}: {state} ({now - self.started:.0f} s)", file=sys.stderr)
+def throttled(show: Progress, interval: float = 10.0) -> Progress:
+    """Passes on at most one state every `interval` seconds, with the time since the start."""
+    started = shown = time.monotonic()
+
+    def progress(state: str) -> None:
+        nonlocal shown
+        if (now := time.monotonic()) - shown >= interval:
+            shown = now
+            show(f"{state} ({now - started:.0f} s)")
+
+    return progress
+
+
+def printed(title: str) -> Progress:
+    return throttled(lambda state: print(f"  {title}: {state}", file=sys.stderr))

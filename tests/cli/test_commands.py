@@ -26,7 +26,7 @@ def test_init_writes_a_valid_config_and_never_overwrites(tmp_path, monkeypatch):
         for node in nodes_of(read_config(tmp_path / "config.yaml")).values()
         if node.rule == "read"
     ]
-    assert [node.settings["source"]["path"] for node in reads] == [[name]]
+    assert [node.spec.source.path for node in reads] == [[name]]
 
 
 def test_run_needs_only_a_file_and_mends_a_truncated_one(tmp_path, monkeypatch, capfd):

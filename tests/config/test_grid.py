@@ -1,16 +1,21 @@
 import re
+from typing import get_args
 
 import pytest
+import yaml
 from studies import ROOT, SAMPLE
 
+from reviewfit.config import choices
 from reviewfit.config.grid import read_study
-from reviewfit.config.yaml_file import read_config
+from reviewfit.config.yaml_file import as_written, read_config
 from reviewfit.errors import UserError
 from reviewfit.features.selection import SCORES
 from reviewfit.features.weighting import SCALINGS, TERM_FREQUENCIES
+from reviewfit.scoring.names import DECIDING
 from reviewfit.solvers.losses import LOSSES
 from reviewfit.solvers.penalties import PENALTIES
 from reviewfit.solvers.solve import SOLVERS
+from reviewfit.text.stopwords import STOP_LISTS
 
 
 def study_of(experiment=None, dataset=None, **top):
@@ -92,6 +97,8 @@ def test_spellings_of_one_value_are_one_point():
         ({"dataset": {"join": {"path": "x"}}}, "needs the key `datasets.sample.join.key`"),
         ({"dataset": {"encoding": "utf-9"}}, "must name an encoding"),
         ({"dataset": {"sha256": "0" * 64}}, "holds no URL"),
+        ({"dataset": {"generated": True}}, "a rule makes `path`"),
+        ({"output": "my <new> results"}, "Snakemake would fill in"),
         ({"outptu": "x"}, "Did you mean `output`"),
         ({"experiments": {"../up": {}}}, "cannot name a file"),
     ],
@@ -143,3 +150,35 @@ def test_faults_that_yaml_hides_or_garbles(tmp_path, text, message):
     (tmp_path / "c.yaml").write_text(text)
     with pytest.raises(UserError, match=message):
         read_config(tmp_path / "c.yaml")
+
+
+def test_the_stop_lists_and_metrics_on_offer_are_those_that_are_built():
+    assert get_args(choices.StopListName) == ("none", *STOP_LISTS)
+    assert get_args(choices.MetricName) == tuple(DECIDING)
+
+
+@pytest.mark.parametrize("name", ["2024_01", "yes", "off", "1.10", "007", "12:30", "2024-01-02"])
+def test_a_name_keeps_its_spelling_also_through_snakemakes_yaml(tmp_path, name):
+    text = f"""
+        mine:
+          output: {name}
+          datasets:
+            d: {{path: {name}, label: {name}, positive: [{name}], balance: yes, sample: 1_000}}
+          experiments: {{e: {{early_stopping: on}}}}
+    """
+    (tmp_path / "c.yaml").write_text(text)
+    loaded = yaml.safe_load(text)["mine"]
+    assert loaded["output"] != name
+    for config in (
+        read_config(tmp_path / "c.yaml")["mine"],
+        as_written(loaded, [tmp_path / "c.yaml"]),
+    ):
+        study = read_study(config)
+        dataset = study.datasets["d"]
+        assert [study.output, *dataset.path, dataset.label, *dataset.positive] == [name] * 4
+        assert (dataset.balance, dataset.sample, study.points[0].early_stopping) == (
+            True,
+            1000,
+            True,
+        )
+    assert as_written(loaded | {"output": "changed"}, [tmp_path / "c.yaml"])["output"] == "changed"

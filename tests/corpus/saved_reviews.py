@@ -11,9 +11,12 @@ import openpyxl
 import pyarrow as pa
 from pyarrow import parquet
 
+from reviewfit.config.keys import Join
+from reviewfit.config.specs import LabelSpec, Source
 from reviewfit.corpus.labels import Labels, resolve_labels
-from reviewfit.io.reading import SCHEMA, Reading
-from reviewfit.io.source import Source
+from reviewfit.io.read_report import ReadReport, RowShard
+from reviewfit.io.reading import Reading
+from reviewfit.io.rows import SCHEMA
 
 REVIEWS = [
     (5, "A wonderful book, café and all; I loved it."),
@@ -34,20 +37,21 @@ class Result:
         return list(zip(self.labels.y[self.labels.kept].tolist(), texts, strict=True))
 
     def __getitem__(self, key):
-        return self.labels.accounting[key]
+        return json.loads(self.labels.account.to_json())[key]
 
 
 def shard(source, index=0, shards=1):
     reading = Reading(source, index, shards)
-    return pa.Table.from_batches(list(reading), SCHEMA), json.loads(json.dumps(reading.facts))
+    rows = pa.Table.from_batches(list(reading), SCHEMA)
+    return RowShard(rows, ReadReport.from_json(reading.report.to_json(), None))
 
 
 def read(*paths, shards=1, rating_scale=None, neutral="drop", max_malformed=1, **settings):
+    if "join" in settings:
+        settings["join"] = Join(**settings["join"])
     source = Source([str(path) for path in paths], **settings)
     parts = [shard(source, index, shards) for index in range(shards)]
-    labels = resolve_labels(
-        parts, rating_scale=rating_scale, neutral=neutral, max_malformed=max_malformed
-    )
+    labels = resolve_labels(parts, LabelSpec(rating_scale, neutral, max_malformed))
     result = Result(pa.concat_tables(rows for rows, _ in parts), labels)
     assert result["read"] == len(result.rows) == result["kept"] + sum(result["dropped"].values())
     return result

@@ -5,9 +5,9 @@ import csv
 import pytest
 from corpus.saved_reviews import REVIEWS, TEXT_WRITERS, read, shard, table
 
+from reviewfit.config.specs import Source
 from reviewfit.errors import UserError
 from reviewfit.io.reading import Reading
-from reviewfit.io.source import Source
 
 HEADED = [("rating", "text"), *REVIEWS]
 CLEAN = table(HEADED)

@@ -15,9 +15,9 @@ from corpus.saved_reviews import (
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from reviewfit.config.choices import FORMATS
 from reviewfit.errors import UserError
 from reviewfit.io.formats.registry import TABLE
-from reviewfit.io.names import FORMATS
 
 AWKWARD = [
     '"',

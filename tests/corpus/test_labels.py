@@ -144,3 +144,9 @@ def test_a_column_supplies_the_split(dated):
     result = read(dated("Train", "val", "test", "later"), column="at")
     assert result.rows["part"].to_pylist() == [0, 1, 2, -1]
     assert result["dropped"] == {"unknown_split": 1}
+
+
+@pytest.mark.parametrize("named", ["yes", "true"])
+@pytest.mark.parametrize("labels", [["Yes", "no"], ["TRUE", "false"]])
+def test_yes_and_true_name_one_class(labelled, named, labels):
+    assert read(labelled(labels), positive=[named]).labels.y.tolist() == [1, 0]

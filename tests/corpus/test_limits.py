@@ -7,10 +7,10 @@ import pyarrow as pa
 import pytest
 from corpus.saved_reviews import REVIEWS, TEXT_WRITERS, WRITERS, as_parquet, read, records, workbook
 
+from reviewfit.config.specs import Source
 from reviewfit.errors import UserError
 from reviewfit.io.limits import MAX_DEPTH, MAX_RECORD, MAX_REVIEW, MB
 from reviewfit.io.reading import Reading
-from reviewfit.io.source import Source
 
 
 @pytest.mark.parametrize("format", ["csv", "jsonl", "json", "multidomain"])

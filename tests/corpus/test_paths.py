@@ -12,8 +12,8 @@ import pyarrow as pa
 import pytest
 from corpus.saved_reviews import REVIEWS, WRITERS, read, save, shard
 
+from reviewfit.config.specs import Source
 from reviewfit.errors import UserError
-from reviewfit.io.source import Source
 
 CSV = WRITERS["csv"](REVIEWS).encode()
 COMPRESSIONS = {

@@ -4,8 +4,9 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+from reviewfit.config.specs import SplitSpec
 from reviewfit.corpus.giveaways import giveaway_share
-from reviewfit.corpus.splits import Reviews, Rules, split_reviews
+from reviewfit.corpus.splits import Reviews, split_reviews
 from reviewfit.errors import UserError
 from reviewfit.io.rows import NO_PART, TEST, TRAIN, VALIDATION
 
@@ -25,7 +26,7 @@ def split(reviews, **rules):
     def copies_of(rows):
         return np.unique(reviews.key[rows], return_inverse=True)[1]
 
-    return split_reviews(reviews, np.ones(reviews.y.size, bool), Rules(**rules), copies_of)
+    return split_reviews(reviews, np.ones(reviews.y.size, bool), SplitSpec(**rules), copies_of)
 
 
 def stay_together(names, part):
@@ -68,14 +69,14 @@ def test_copies_and_groups_stay_on_one_side():
     made = split(reviews, by_group=True)
     assert stay_together(reviews.key, made.part)
     assert stay_together(reviews.group, made.part)
-    assert (made.facts["copies"], made.facts["test_rows_with_copy_in_training"]) == (300, 0)
+    assert (made.findings.copies, made.findings.test_rows_with_copy_in_training) == (300, 0)
 
 
 def test_a_blind_split_reports_the_overlap_and_still_resamples_copies_together():
     reviews = reviews_of(texts=500)
     made = split(reviews, duplicates="ignore")
     leaked = np.isin(reviews.key[made.part == TEST], reviews.key[made.part == TRAIN]).sum()
-    assert made.facts["test_rows_with_copy_in_training"] == leaked > 50
+    assert made.findings.test_rows_with_copy_in_training == leaked > 50
     assert np.unique(made.group).size == 500
 
 
@@ -84,7 +85,7 @@ def test_a_supplied_split_wins_over_copies_and_lends_validation_rows():
     made = split(reviews)
     assert (made.part[500:] == TEST).all()
     assert np.bincount(made.part[:500]).tolist() == [450, 50]
-    assert made.facts["test_rows_with_copy_in_training"] == (made.part[:50] == TRAIN).sum()
+    assert made.findings.test_rows_with_copy_in_training == (made.part[:50] == TRAIN).sum()
     with pytest.raises(UserError, match="`resamples` cannot redraw"):
         split(reviews, resample=1)
 
@@ -109,7 +110,7 @@ def test_every_row_left_out_is_counted():
 
 def test_a_giant_group_trains_and_is_reported():
     made = split(reviews_of(group=np.maximum(np.arange(1000), 400)), by_group=True)
-    assert made.facts["giant_group"]
+    assert made.findings.giant_group
     assert (made.part[:400] == TRAIN).all()
 
 

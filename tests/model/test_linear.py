@@ -5,11 +5,12 @@ from sklearn.metrics import roc_auc_score
 from studies import compute, stored
 
 import reviewfit
+from reviewfit.corpus.partition import Partition
 from reviewfit.io.rows import TEST
 from reviewfit.model.passages import coloured
 from reviewfit.scoring.metrics import Scored
+from reviewfit.scoring.names import METRICS
 from reviewfit.store import read_table
-from reviewfit.workflow.stages.stored import read_parts
 
 KINDS = [
     {},
@@ -37,11 +38,9 @@ def study(tmp_path_factory):
     folder = tmp_path_factory.mktemp("models")
     grid = {"features": 300, "penalty": "ridge", "lambda": 1e-5, "points": KINDS}
     summary = compute(folder, {"e": grid}, {"s": {"path": "builtin:sample", "neutral": "keep"}})
-    parts = read_parts(stored(folder, "split", "arrow"))
+    parts = Partition.load(stored(folder, "split", "arrow"))
     texts = (
-        read_table(stored(folder, "read", "arrow"))[0]["text"]
-        .filter(parts.part == TEST)
-        .to_pylist()
+        read_table(stored(folder, "read", "arrow"))["text"].filter(parts.part == TEST).to_pylist()
     )
     models = [reviewfit.load(folder / path) for path in summary.model]
     return summary, models, texts, parts.y[parts.part == TEST]
@@ -52,9 +51,7 @@ def test_predict_gives_exactly_the_tables_metrics(study, kind):
     summary, models, texts, y = study
     scores, row = models[kind].predict(texts), summary.iloc[kind]
     found = Scored(y, scores, 3.0, row.loss == "logistic").metrics()
-    assert {name: value for name, value in found.items() if value} == row[
-        list(found)
-    ].dropna().to_dict()
+    assert found == row[list(METRICS)].dropna().to_dict()
     assert row.auc == pytest.approx(roc_auc_score(y[y != 3] > 3, scores[y != 3]), abs=1e-12)
     assert row.auc > 0.75
 

@@ -1,8 +1,12 @@
+from types import SimpleNamespace
+
 import pandas as pd
 import pytest
 from studies import compute, write_reviews
 
-from reviewfit.report.points import overall_best
+from reviewfit.config.keys import GridPoint
+from reviewfit.model.comparison import Comparison, PointResult, overall_best
+from reviewfit.scoring.choice import Candidate
 
 
 @pytest.fixture(scope="module")
@@ -65,9 +69,12 @@ def test_the_constant_is_the_training_mean(tmp_path):
 
 
 def test_experiments_are_compared_on_the_first_splits_validation_rows():
-    def experiment(*runs):
-        own = [{"status": "converged", "val_auc": val, "auc": test} for val, test in runs]
-        return {"metric": "auc", "points": [{"settings": {"dataset": "d"}, "runs": own}]}
+    def experiment(*aucs):
+        runs = [
+            SimpleNamespace(candidate=Candidate(False, {"auc": validation}, {"auc": test}))
+            for validation, test in aucs
+        ]
+        return Comparison("e", "auc", "auc", [PointResult(GridPoint(dataset="d"), runs)], {})
 
     winner = experiment((0.9, 0.6), (0.5, 0.6))
     assert overall_best([experiment((0.8, 0.99), (0.99, 0.99)), winner], "d")[0] is winner

@@ -8,10 +8,12 @@ from matrices import dense, design_of, random_counts
 from scipy.optimize import minimize
 from sklearn.linear_model import Lasso, LinearRegression, LogisticRegression, Ridge
 
-from reviewfit.solvers import preconditioner
-from reviewfit.solvers.monitor import SolverSpec
+from reviewfit.config.specs import SolverSpec
+from reviewfit.errors import UserError
+from reviewfit.solvers import penalties, preconditioner
+from reviewfit.solvers.losses import LOSSES
 from reviewfit.solvers.objective import Data, Problem
-from reviewfit.solvers.solve import SOLVERS, solve
+from reviewfit.solvers.solve import SOLVERS, Solver, solve
 
 PENALTIES = [("ridge", 0), ("ridge", 0.01), ("l2norm", 0.02), ("l1", 0.005)]
 every_solver = pytest.mark.parametrize("solver", SOLVERS)
@@ -79,7 +81,7 @@ def test_each_solver_reaches_the_optimum(penalty, lambda_, loss, weighting):
         )
         assert (solution.status == "converged") == (point.optimality < 1e-6)
         assert solution.status == "converged" or solver == "sgd"
-        assert solution.curve["objective"][-1] == pytest.approx(point.objective)
+        assert solution.curve.objective[-1] == pytest.approx(point.objective)
 
 
 @pytest.mark.parametrize(("penalty", "lambda_"), [*PENALTIES, ("l1", 1e-4), ("l2norm", 1e-4)])
@@ -176,7 +178,7 @@ def test_a_run_cut_short_says_so(solver):
 
 def test_a_blow_up_is_marked(monkeypatch):
     monkeypatch.setitem(
-        SOLVERS, "wild", (lambda point, run: point.problem.at(point.weights + 1e200), 1)
+        SOLVERS, "wild", Solver(lambda point, run: point.problem.at(point.weights + 1e200), 1)
     )
     assert solve(Problem(data_of()), "wild", SolverSpec()).status == "diverged"
 
@@ -188,9 +190,9 @@ def test_early_stopping_keeps_the_best_validation_loss(solver):
         Data(design_of(counts[s], y[s]), y[s], "squared") for s in np.split(np.arange(200), 2)
     )
     solution = solve(Problem(training), solver, SolverSpec(early_stopping=True), validation)
-    losses, point = solution.curve["validation"], solution.point
+    losses, point = solution.curve.validation, solution.point
     assert solution.status == "stopped_early"
-    assert solution.iterations == solution.curve["iteration"][np.argmin(losses)]
+    assert solution.iterations == solution.curve.iteration[np.argmin(losses)]
     assert np.mean(
         (counts[100:] @ point.weights + point.intercept - y[100:]) ** 2
     ) == pytest.approx(min(losses))
@@ -211,3 +213,13 @@ def test_only_without_its_preconditioner_does_gd_feel_a_scaling():
     assert reached("none", True) == pytest.approx(reached("standard", True), rel=1e-9)
     best = independent_optimum(Problem(data_of(weighting=("count", "none", "none"))))
     assert reached("none", False) - best > 10 * (reached("standard", False) - best) > 0
+
+
+@every_solver
+def test_a_new_loss_or_penalty_is_refused_until_the_solver_lists_it(solver, monkeypatch):
+    monkeypatch.setitem(LOSSES, "hinge", LOSSES["logistic"])
+    monkeypatch.setitem(penalties.PENALTIES, "elastic", penalties.PENALTIES["l1"])
+    with pytest.raises(UserError, match=f"`solver: {solver}` cannot fit `loss: hinge`"):
+        solve(Problem(data_of("hinge"), "ridge", 0.1), solver, SolverSpec())
+    with pytest.raises(UserError, match="with `penalty: elastic`"):
+        solve(Problem(data_of(), "elastic", 0.1), solver, SolverSpec())

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from matrices import design_of, random_counts
 
-from reviewfit.solvers.monitor import SolverSpec
+from reviewfit.config.specs import SolverSpec
 from reviewfit.solvers.objective import Data, Problem
 from reviewfit.solvers.path import tune
 

@@ -1,3 +1,5 @@
+from dataclasses import astuple
+
 import numpy as np
 import pytest
 from matrices import design_of, random_counts
@@ -22,7 +24,7 @@ def test_the_condition_number_is_that_of_the_svd(either_way, shape):
     counts, y = random_counts(*shape)
     values = np.linalg.svd(counts - counts.mean(axis=0), compute_uv=False)
     expected = values[0] / values[values > 1e-9][-1]
-    found, exact = spectrum.condition_number(data_of(counts, y))
+    found, exact = astuple(spectrum.condition_number(data_of(counts, y)))
     assert found == pytest.approx(expected, rel=1e-9 if exact else 1e-4)
     assert exact == (either_way == "dense")
 
@@ -36,7 +38,7 @@ def test_rounding_does_not_lift_the_lower_bound_above_the_condition_number(monke
     counts[1] = counts[0]  # a copy widens the null space
     values = np.linalg.svd(counts - counts.mean(axis=0), compute_uv=False)
     expected = values[0] / values[values > 1e-9][-1]
-    found, _ = spectrum.condition_number(data_of(counts, y))
+    found = spectrum.condition_number(data_of(counts, y)).number
     assert 0.95 * expected < found < 1.000001 * expected
 
 

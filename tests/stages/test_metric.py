@@ -11,6 +11,8 @@ from studies import SAMPLE, compute, nodes_of, stored, write_reviews
 import reviewfit
 from reviewfit.errors import UserError
 from reviewfit.io.sample import sample_rows
+from reviewfit.model.comparison import Comparison
+from reviewfit.model.fit_report import FitResult
 from reviewfit.report.figures import FIGURES
 from reviewfit.workflow.starter import starter_config
 
@@ -35,7 +37,7 @@ def test_no_model_of_a_small_lopsided_file_is_flat(shared, tmp_path):
 
 def test_the_path_figure_gives_each_loss_an_axis_of_its_own(tmp_path):
     compute(tmp_path, {"e": {**RIDGE, "lambda": "tune", "loss": ["squared", "logistic"]}})
-    panels = FIGURES["path"](stored(tmp_path, "compare")).axes
+    panels = FIGURES["path"](Comparison.load(stored(tmp_path, "compare"))).axes
     drawn = {axes.get_ylabel(): [line.get_label() for line in axes.lines] for axes in panels}
     assert drawn == {"validation RMSE": ["squared"], "validation log loss": ["logistic"]}
 
@@ -52,7 +54,9 @@ def test_the_unit_of_the_label_does_not_move_the_tuned_lambda(tmp_path):
         keys = {"path": path, "rating_scale": [unit, 5 * unit], "split": {"column": "part"}}
         grid = {**RIDGE, "features": "all", "lambda": "tune"}
         compute(tmp_path / str(unit), {"e": grid}, {"d": keys})
-        chosen.append(stored(tmp_path / str(unit), "fit")["path"]["lambda"])
+        chosen.append(
+            FitResult.load(stored(tmp_path / str(unit), "fit", "arrow")).report.path.lambdas
+        )
     assert chosen[0] == chosen[1]
 
 
@@ -62,16 +66,16 @@ def test_the_unit_of_the_label_does_not_move_the_tuned_lambda(tmp_path):
 )
 def test_tune_picks_the_paths_best_and_equals_that_lambda_named(tmp_path, metric, criterion, title):
     tuned = compute(tmp_path / "a", {"e": {**RIDGE, "lambda": "tune"}}, metric=metric).iloc[0]
-    path = stored(tmp_path / "a", "fit")["path"]
-    best = min(path["values"]) if criterion == "loss" else max(path["values"])
-    assert path["values"][path["lambda"].index(tuned.lambda_value)] == best
+    path = FitResult.load(stored(tmp_path / "a", "fit", "arrow")).report.path
+    best = min(path.values) if criterion == "loss" else max(path.values)
+    assert path.values[path.lambdas.index(tuned.lambda_value)] == best
     final = tuned.val_rmse**2 if criterion == "loss" else tuned[f"val_{criterion}"]
     assert final == pytest.approx(best, rel=5e-3)
     if criterion == "auc":
         assert final == pytest.approx(best, abs=1e-3)
     named = compute(tmp_path / "b", {"e": {**RIDGE, "lambda": tuned.lambda_value}})
     assert named.objective[0] == tuned.objective
-    (axes,) = FIGURES["path"](stored(tmp_path / "a", "compare")).axes
+    (axes,) = FIGURES["path"](Comparison.load(stored(tmp_path / "a", "compare"))).axes
     assert axes.get_ylabel() == f"validation {title}"
 
 
@@ -124,7 +128,7 @@ def test_paired_comparisons_transfer_tables_and_figures_follow_the_metric(by_rms
     cell = f"{best.rmse:.3f} ({best.rmse_low:.3f}–{best.rmse_high:.3f})"
     assert cell in (folder / "transfer/mixed.md").read_text()
     (comparison,) = folder.glob("nodes/compare/mixed-*.json")
-    axes = FIGURES["grid"](json.loads(comparison.read_text())).axes[0]
+    axes = FIGURES["grid"](Comparison.load(comparison)).axes[0]
     assert axes.get_ylabel() == "RMSE"
     drawn = np.concatenate([line.get_ydata() for line in axes.lines])
     assert set(drawn) == {flat.rmse, flat.val_rmse, best.rmse, best.val_rmse}

@@ -3,6 +3,8 @@ import pytest
 import yaml
 from studies import compute, stored
 
+from reviewfit.model.examples import Examples
+
 TOLERANCES = {
     "objective": 1e-5,
     "weight_norm": 2e-3,
@@ -73,5 +75,6 @@ def test_other_languages_and_ready_counts(shared, tmp_path, path, wording, blame
         > 0.88
     )
     assert f"| {blame} |" in (tmp_path / "terms/e-negative.md").read_text()
-    passages = [term["passages"] for term in stored(tmp_path, "examples")["terms"]["negative"]]
+    examples = Examples.load(stored(tmp_path, "examples"))
+    passages = [examples.passages[term.column] for term in examples.terms["negative"]]
     assert list(map(bool, passages)) == [quoted] * 30

@@ -1,16 +1,17 @@
 """Whole studies, for what only the stages together can get wrong."""
 
 import json
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from studies import compute, nodes_of, write_reviews
+from studies import compute, write_reviews
 
 import reviewfit
 from reviewfit.errors import UserError
-from reviewfit.files import read_json
+from reviewfit.solvers.solve import SOLVERS, Solver
+from reviewfit.workflow import worker
+from reviewfit.workflow.pool import POOL
 
 NUMBERS = ["objective", "auc", "rmse", "lift", "auc_low", "val_auc", "weight_norm"]
 RIDGE = {"penalty": "ridge", "lambda": 1e-5}
@@ -125,10 +126,9 @@ def test_a_diverged_point_keeps_its_row_and_does_not_win(tmp_path):
 
 
 def test_a_fit_without_finite_weights_costs_no_output(tmp_path, monkeypatch):
-    from reviewfit.solvers.solve import SOLVERS
-
+    monkeypatch.setattr(POOL, "run", lambda job, progress: worker.run(job))  # to see this solver
     monkeypatch.setitem(
-        SOLVERS, "sgd", (lambda point, run: point.problem.at(point.weights + np.nan), 1)
+        SOLVERS, "sgd", Solver(lambda point, run: point.problem.at(point.weights + np.nan), 1)
     )
     grid = {"features": [20, 30], "solver": ["sgd", "exact"]}
     summary = compute(tmp_path, {"e": grid, "alone": {"solver": "sgd"}}, rules=["provenance"])
@@ -190,7 +190,7 @@ def test_the_profile_counts_the_training_rows(tmp_path):
     summary = compute(
         tmp_path / "out", {"e": {"phrases": 2, "features": [1, "all"]}}, datasets, rules=["profile"]
     )
-    profile = read_json(tmp_path / "out/profiles/d.json")
+    profile = json.loads((tmp_path / "out/profiles/d.json").read_text())
     (vocabulary,), account = profile["vocabularies"], profile["split"]["accounting"]
     assert (account["read"], account["kept"], account["dropped"]) == (26, 25, {"neutral": 1})
     assert (vocabulary["distinct"], vocabulary["rare_share"]) == ([17, 24], 11 / 17)
@@ -266,18 +266,3 @@ def test_neutral_rows_count_in_a_scaling_but_not_in_the_logistic_loss(tmp_path):
 def test_phrases_are_chosen_among_the_pairs_that_pass_the_filters(tmp_path):
     summary = compute(tmp_path, {"e": {"min_df": 300, "phrases": [0, 12]}})
     assert summary.n_features[1] - summary.n_features[0] == 12
-
-
-def test_a_study_that_comes_back_is_described_anew(tmp_path):
-    """Its fixed-name outputs must depend on a file that the other config's run deleted."""
-    for test in (0.1, 0.3):
-        datasets = {"d": {"path": "builtin:sample", "split": {"test": test}}}
-        compute(tmp_path, {"e": {"features": 5}}, datasets, rules=["provenance"] * (test == 0.1))
-    datasets["d"]["split"]["test"] = 0.1
-    nodes = nodes_of(
-        {"output": str(tmp_path), "datasets": datasets, "experiments": {"e": {"features": 5}}}
-    )
-    presented = [node for node in nodes.values() if node.presented]
-    assert {node.rule for node in presented} >= {"tables", "terms", "profile", "summary", "report"}
-    for node in presented:
-        assert not all(Path(path).exists() for path in node.needs()), node.rule

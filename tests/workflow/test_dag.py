@@ -1,13 +1,13 @@
 from collections import Counter
 
 import pytest
-from studies import SAMPLE, nodes_of
+from studies import COMPUTING, SAMPLE, nodes_of
 
+from reviewfit.config.grid import read_study
+from reviewfit.config.keys import Dataset, GridPoint, SplitKeys
 from reviewfit.workflow import resources
-from reviewfit.workflow.code import PACKAGE, files_used
-from reviewfit.workflow.nodes import OUTPUTS
-
-COMPUTING = ("read", "tokenize", "split", "vocab", "selection", "count", "fit", "evaluate")
+from reviewfit.workflow.dag import build_dag
+from reviewfit.workflow.survey import look
 
 
 def computing(experiments, **dataset):
@@ -59,9 +59,8 @@ def test_a_large_file_is_cut_into_shards_and_asks_for_more(tmp_path):
     def planned(size):
         with (tmp_path / "r.jsonl").open("wb") as file:
             file.truncate(size)
-        return nodes_of(
-            {"datasets": {"d": {"path": str(tmp_path / "r.jsonl")}}, "experiments": {"e": {}}}
-        )
+        study = read_study({"datasets": {"d": {"path": file.name}}, "experiments": {"e": {}}})
+        return build_dag(study, {file.name: look(file.name)})
 
     small, large = planned(10**6), planned(10**10)
     assert [sum(rule == "tokenize" for rule, _ in nodes) for nodes in (small, large)] == [1, 18]
@@ -72,16 +71,87 @@ def test_a_large_file_is_cut_into_shards_and_asks_for_more(tmp_path):
     assert all(less[name] < more[name] for name in ("mem_mb", "disk_mb", "runtime"))
 
 
-@pytest.mark.parametrize(
-    ("file", "rules"),
-    [
-        ("report/figures.py", {"figures"}),
-        ("report/templates/page.css", {"report"}),
-        ("solvers/sgd.py", {"fit"}),
-        ("features/selection.py", {"selection"}),
-        ("io/formats/snap.py", {"read"}),
-        ("scoring/intervals.py", {"evaluate", "compare", "transfer"}),
-    ],
-)
-def test_a_file_is_in_the_code_digest_of_just_the_stages_that_use_it(file, rules):
-    assert {rule for rule in OUTPUTS if PACKAGE / file in files_used(rule)} == rules
+# For each key, a value other than the default.
+POINT = {
+    "ngrams": 2,
+    "phrases": 5,
+    "stopwords": "english",
+    "stem": "porter",
+    "min_df": 2,
+    "max_df": "50%",
+    "rare": "bin",
+    "selection": "chi2",
+    "features": 9,
+    "tf": "log",
+    "scaling": "idf",
+    "row_norm": "l2",
+    "loss": "logistic",
+    "penalty": "l1",
+    "lambda": 2,
+    "solver": "sgd",
+    "tolerance": 0.1,
+    "max_iterations": 3,
+    "early_stopping": True,
+    "precondition": False,
+}
+DATASET = {
+    "path": "http://127.0.0.1/b.csv",
+    "sha256": "0" * 64,
+    "format": "csv",
+    "encoding": "utf-16",
+    "text": "a",
+    "label": "b",
+    "rating_scale": [1, 10],
+    "neutral": "keep",
+    "positive": "c",
+    "negative": "d",
+    "join": {"path": "http://127.0.0.1/j.csv", "key": "k"},
+    "balance": True,
+    "max_malformed": 0.5,
+    "sample": 9,
+    "min_tokens": 2,
+    "duplicates": "drop",
+    "shards": 2,
+    "similarity": 0.9,
+}
+SPLIT = {"test": 0.2, "validation": 0.2, "group": "g", "time": "t", "column": "c"}
+
+
+def test_the_specs_hold_every_key_so_that_no_two_points_share_a_fit(tmp_path):
+    def fit(point=(), dataset=(), **top):
+        datasets = {"d": {"path": "http://127.0.0.1/a.csv", **dict(dataset)}}
+        experiments = {"e": {"lambda": "tune", "solver": "gd", **dict(point)}}
+        nodes = nodes_of({"datasets": datasets, "experiments": experiments, **top}).values()
+        return next(node.digest for node in nodes if node.rule == "fit")
+
+    (tmp_path / "r.csv").write_text("x")
+    assert {*POINT, "dataset"} == set(GridPoint.keys())
+    assert {*DATASET, "split", "generated"} == set(Dataset.keys())
+    assert {*SPLIT, "date_order"} == set(SplitKeys.keys())
+    digests = [fit(), fit(seed=1), fit(metric="auc")]
+    digests += [fit(point=[item]) for item in POINT.items()]
+    digests += [fit(dataset=[item]) for item in DATASET.items()]
+    digests += [fit(dataset={"split": {key: value}}) for key, value in SPLIT.items()]
+    digests.append(fit(dataset={"split": {"time": "t", "date_order": "day_first"}}))
+    local = {"path": str(tmp_path / "r.csv")}
+    digests += [fit(dataset=local | {"generated": generated}) for generated in (False, True)]
+    assert len(set(digests)) == len(digests)
+
+
+def test_names_follow_the_content_and_the_names_within_a_folder(tmp_path):
+    def fits(folder, files, stop_words="a"):
+        (tmp_path / folder).mkdir()
+        for name, text in files.items():
+            (tmp_path / folder / name).write_text(text)
+        (tmp_path / "stop.txt").write_text(stop_words)
+        experiments = {"e": {"stopwords": str(tmp_path / "stop.txt")}}
+        datasets = {folder: {"path": str(tmp_path / folder)}}
+        nodes = nodes_of({"datasets": datasets, "experiments": experiments})
+        return next(name for rule, name in nodes if rule == "fit")
+
+    files = {"train.csv": "1", "test.csv": "2"}
+    first = fits("first", files)
+    assert fits("copy", files) == first
+    assert fits("swapped", {"train.csv": "2", "test.csv": "1"}) != first
+    assert fits("renamed", {"b.csv": "1", "a.csv": "2"}) != first
+    assert fits("stopped", files, stop_words="b") != first

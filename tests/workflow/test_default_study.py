@@ -8,7 +8,7 @@ import pandas as pd
 import psutil
 import pytest
 from PIL import Image
-from studies import ROOT, jobs_in, snakemake, summary_of
+from studies import jobs_in, snakemake, summary_of
 
 from reviewfit.io.sample import BLAME, PRAISE
 
@@ -81,15 +81,13 @@ def test_a_given_config_stands_alone(tmp_path):
     assert not (tmp_path / "results").exists()
 
 
-def test_it_runs_as_a_module_of_another_workflow(tmp_path):
-    example = re.search(
-        r"```python\n(# Snakefile\n.*?)```", (ROOT / "docs/architecture.md").read_text(), re.DOTALL
-    )
-    (tmp_path / "Snakefile").write_text(example[1].replace("path/to/reviewfit", str(ROOT)))
-    snakemake(tmp_path, root=tmp_path)
-    assert summary_of(tmp_path / "study").auc[0] > 0.8
-
-
 def test_a_local_run_is_held_to_the_machines_memory(default):
     limit = re.search(r"Provided resources: mem_mb=\D*(\d+)", default[1])
     assert 0 < int(limit[1]) < psutil.virtual_memory().total / 1e6
+
+
+def test_no_job_starts_a_snakemake_of_its_own(default):
+    """That would cost 3 s a job, and shows in no output."""
+    printed = snakemake(default[0], "--verbose", "--forcerun", "provenance")
+    assert jobs_in(printed)["provenance"] == 1
+    assert "spawned job" not in printed

@@ -7,6 +7,8 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import yaml
 from studies import ROOT, jobs_in, snakemake, stored, write_config
 
+from reviewfit.corpus.partition import SplitReport
+
 
 def records(count):
     record = (
@@ -35,6 +37,6 @@ def test_the_books_study_downloads_once_and_reads_only_its_member(tmp_path):
             assert jobs_in(snakemake(tmp_path, "--until", "split"))["download"] == 1
         finally:
             server.shutdown()
-    assert stored(tmp_path / "results/books", "split")["accounting"]["read"] == 60
+    assert SplitReport.load(stored(tmp_path / "results/books", "split")).accounting.read == 60
     remaining = jobs_in(snakemake(tmp_path, "-n"))
     assert (remaining["download"], remaining["evaluate"]) == (0, 4 + 8 + 7 + 6)

@@ -7,9 +7,19 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import pytest
-from studies import opinionated, reviewfit_run, snakemake, summary_of, write_config
+from studies import (
+    contents,
+    jobs_in,
+    opinionated,
+    reviewfit_run,
+    snakemake,
+    summary_of,
+    write_config,
+)
 
 from reviewfit.cli.main import main
+from reviewfit.config.grid import read_study
+from reviewfit.workflow.launch import load_plan
 from reviewfit.workflow.recovery import claim, remove_scraps
 
 TUNED = {"features": 5, "penalty": "ridge", "lambda": "tune", "test_on": "d"}
@@ -17,11 +27,6 @@ TUNED = {"features": 5, "penalty": "ridge", "lambda": "tune", "test_on": "d"}
 
 def config(experiments, path="r.csv", **top):
     return {"datasets": {"d": {"path": path}}, "experiments": experiments, **top}
-
-
-def contents(folder):
-    files = (path for path in folder.rglob("*") if ".snakemake" not in path.parts)
-    return {path: (path.read_bytes(), path.stat().st_mtime_ns) for path in files if path.is_file()}
 
 
 @pytest.fixture(scope="module")
@@ -68,13 +73,14 @@ def test_plain_snakemake_refuses_too(tmp_path):
     assert contents(tmp_path) == before
 
 
-def test_housekeeping_spares_a_strangers_lock_and_unfinished_files(tmp_path):
+def test_housekeeping_spares_a_strangers_lock_and_unfinished_files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     (tmp_path / "figures").mkdir()
     theirs = [".lock", ".film.mkv.partial", ".scores.csv.12.partial", "figures/.logo.partial"]
     for name in (*theirs, ".summary.csv.12.partial", "figures/.e-roc.png.12.partial"):
         (tmp_path / name).write_text("mine")
     with claim(tmp_path):
-        remove_scraps(tmp_path)
+        remove_scraps(load_plan(read_study(config({"e": {}}, "builtin:sample", output="."))).paths)
     left = {str(path.relative_to(tmp_path)): own[0] for path, own in contents(tmp_path).items()}
     assert left == dict.fromkeys(theirs, b"mine")
 
@@ -84,9 +90,8 @@ def test_a_dry_run_changes_nothing(folder):
     for path in (folder / "results/tables/e.tex", model):
         path.write_bytes(path.read_bytes()[:50])
     before = contents(folder)
-    (remark,) = [line for line in reviewfit_run(folder, "-n").splitlines() if "shorter" in line]
-    assert remark.endswith(f"what follows them: results/models/{model.name}")
-    assert "Delete them and run again" in reviewfit_run(folder, "--summary", fails=True)
+    assert jobs_in(reviewfit_run(folder, "-n"))["fit"] == 1
+    assert model.name in reviewfit_run(folder, "--summary")
     assert contents(folder) == before
 
 

@@ -3,12 +3,13 @@ from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
-from studies import ROOT, nodes_of
+from studies import ROOT
 
 from reviewfit.config.grid import read_study
 from reviewfit.errors import UserError
 from reviewfit.paths import locate, would_read
-from reviewfit.workflow.ownership import left_over, refuse_harm
+from reviewfit.workflow.launch import load_plan
+from reviewfit.workflow.ownership import left_over
 
 RELEASED = ROOT / "tests/released/1.0.0/study/results"
 
@@ -28,7 +29,7 @@ def make(*names, text="x"):
 def check(path="r.csv", output=".", experiment=None, **dataset):
     config = {"output": output, "datasets": {"d": {"path": path, **dataset}}}
     config["experiments"] = {"e": experiment or {}}
-    refuse_harm(read_study(config), nodes_of(config).values())
+    return load_plan(read_study(config))
 
 
 @pytest.mark.parametrize(
@@ -130,7 +131,4 @@ def test_left_over_files_are_ours_and_not_the_users():
     make(*stale, "figures/e-roc.png", "figures/e-roc.svg")
     make("figures/logo.png", "figures/logo.svg", "tables/notes.md", "models/old.arrow")
     make("logs/tables/old.log", text=(RELEASED / "logs/summary.log").read_text())
-    nodes = nodes_of(
-        {"output": ".", "datasets": {"d": {"path": "r.csv"}}, "experiments": {"e": {}}}
-    )
-    assert left_over(".", nodes) == {"figures": stale[:2], "tables": stale[2:]}
+    assert left_over(check()) == {"figures": stale[:2], "tables": stale[2:]}

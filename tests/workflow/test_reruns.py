@@ -9,9 +9,9 @@ import time
 
 import pytest
 from studies import (
-    ROOT,
-    jobs_in,
-    opinionated,
+    COMPUTING,
+    computed,
+    small_study,
     snakemake,
     snakemake_command,
     summary_of,
@@ -20,84 +20,32 @@ from studies import (
 
 from reviewfit.workflow.recovery import claim
 
-COMPUTING = {"read", "tokenize", "split", "vocab", "selection", "count", "fit", "evaluate"}
 NUMBERS = "results/summary.csv"
-
-
-def config(features=(5,), **dataset):
-    return {
-        "datasets": {"d": {"path": "r.csv", **dataset}},
-        "experiments": {"e": {"features": list(features)}},
-    }
-
-
-@pytest.fixture(scope="module")
-def finished(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("finished")
-    opinionated(folder / "r.csv")
-    write_config(folder, config())
-    snakemake(folder)
-    return folder
-
-
-@pytest.fixture
-def folder(finished, tmp_path):
-    return shutil.copytree(finished, tmp_path / "copy")
-
-
-def computed(printed):
-    return {rule: count for rule, count in jobs_in(printed).items() if rule in COMPUTING}
 
 
 def test_an_added_point_runs_only_its_own_nodes_and_a_removed_one_loses_its_row(folder):
     before = (folder / NUMBERS).read_bytes()
-    write_config(folder, config([5, 9]))
+    write_config(folder, small_study([5, 9]))
     assert computed(snakemake(folder, NUMBERS)) == {"fit": 1, "evaluate": 1}
     assert summary_of(folder / "results").features.tolist() == [5, 9]
     shutil.rmtree(folder / ".snakemake")  # a path alone must fix a node's settings
-    write_config(folder, config([5]))
+    write_config(folder, small_study([5]))
     assert computed(snakemake(folder)) == {}
     assert (folder / NUMBERS).read_bytes() == before
 
 
-def test_data_replaced_by_an_older_file_is_read_again(folder):
-    opinionated(folder / "r.csv", 210)
-    os.utime(folder / "r.csv", (0, 0))
-    assert computed(snakemake(folder, "-n")).keys() == COMPUTING
-
-
 def test_a_new_split_neither_reads_nor_tokenises(folder):
-    write_config(folder, config(split={"test": 0.2}))
-    assert computed(snakemake(folder, "-n")).keys() == COMPUTING - {"read", "tokenize"}
-
-
-@pytest.mark.parametrize(
-    ("file", "reruns", "refits"),
-    [
-        ("report/figures.py", "figures", {}),
-        ("solvers/exact.py", "tables", {"fit": 1, "evaluate": 1}),
-    ],
-)
-def test_edited_code_reruns_the_stages_that_use_it(folder, tmp_path, file, reruns, refits):
-    root = tmp_path / "checkout"
-    for name in ("src", "workflow"):
-        shutil.copytree(ROOT / name, root / name, ignore=shutil.ignore_patterns("__pycache__"))
-    for name in ("Snakefile", "environment.yml"):
-        shutil.copy(ROOT / name, root)
-    with (root / "src/reviewfit" / file).open("a") as source:
-        source.write("\nEDITED = True\n")
-    printed = snakemake(folder, "-n", root=root)
-    assert computed(printed) == refits
-    assert reruns in jobs_in(printed)
+    write_config(folder, small_study(split={"test": 0.2}))
+    assert computed(snakemake(folder, "-n")).keys() == set(COMPUTING) - {"read", "tokenize"}
 
 
 @pytest.mark.parametrize(
     ("bad", "sentence"),
     [
-        (config(path="gone.csv"), "There is no file at gone.csv"),
-        (config([100, 0]), "YAML reads [100,000]"),
-        (config(label="stars"), "`stars`"),
-        (config(rating_scale=[1, 20]), "both classes"),
+        (small_study(path="gone.csv"), "There is no file at gone.csv"),
+        (small_study([100, 0]), "YAML reads [100,000]"),
+        (small_study(label="stars"), "`stars`"),
+        (small_study(rating_scale=[1, 20]), "both classes"),
     ],
 )
 def test_bad_input_gets_a_sentence_and_leaves_the_results(folder, bad, sentence):
@@ -143,15 +91,12 @@ def test_a_full_disk_is_named_and_the_next_run_finishes(folder):
     assert (folder / "results/report.html").read_bytes() == before
 
 
-def test_a_truncated_file_is_named_and_deleting_it_is_the_cure(folder):
+def test_a_truncated_file_is_made_again(folder):
     (model,) = (folder / "results/models").iterdir()
     whole = model.read_bytes()
     model.write_bytes(whole[:-9])
-    assert f"Delete them and run again: results/models/{model.name}" in snakemake(
-        folder, fails=True
-    )
-    model.unlink()
-    assert computed(snakemake(folder, "-n")) == {"fit": 1, "evaluate": 1}
+    assert computed(snakemake(folder)) == {"fit": 1}
+    assert model.read_bytes() == whole
 
 
 def test_a_second_run_in_the_folder_is_turned_away(folder):

@@ -1,104 +1,104 @@
 rule download:
     """Fetch a URL, once."""
-    input:
-        study.inputs("download"),
     output:
-        **study.outputs("download"),
+        file=OUT / "nodes/download/{node}.data",
     log:
-        study.log("download"),
+        local(OUT / "logs/download/{node}.log"),
     localrule: True
-    conda:
-        ENVIRONMENT
-    threads: study.threads("download")
+    threads: threads_of("download")
     resources:
-        **study.resources("download"),
+        **resources_of("download"),
     params:
-        job=study.job("download"),
+        spec=spec_of("download"),
     message:
         "download {wildcards.node}"
-    shell:
-        study.command
+    run:
+        study.run("download", wildcards, input, output, params, threads, log)
 
 
 rule checksum:
-    """Hash an input, for the provenance."""
+    """Record the SHA-256 of an input, for the provenance."""
     input:
-        study.inputs("checksum"),
+        data=data_of("checksum"),
+        download=parents(rules.download.output.file),
     output:
-        **study.outputs("checksum"),
+        digests=OUT / "nodes/checksum/{node}.json",
     log:
-        study.log("checksum"),
-    conda:
-        ENVIRONMENT
-    threads: study.threads("checksum")
+        local(OUT / "logs/checksum/{node}.log"),
+    threads: threads_of("checksum")
     resources:
-        **study.resources("checksum"),
+        **resources_of("checksum"),
     params:
-        job=study.job("checksum"),
+        spec=spec_of("checksum"),
+        code=code_of("checksum"),
     message:
         "checksum {wildcards.node}"
-    shell:
-        study.command
+    run:
+        study.run("checksum", wildcards, input, output, params, threads, log)
 
 
 rule read:
     """Read one shard of a dataset's files."""
     input:
-        study.inputs("read"),
+        data=data_of("read"),
+        downloads=parents(rules.download.output.file),
     output:
-        **study.outputs("read"),
+        rows=OUT / "nodes/read/{node}.arrow",
+        report=OUT / "nodes/read/{node}.json",
     log:
-        study.log("read"),
-    conda:
-        ENVIRONMENT
-    threads: study.threads("read")
+        local(OUT / "logs/read/{node}.log"),
+    threads: threads_of("read")
     resources:
-        **study.resources("read"),
+        **resources_of("read"),
     params:
-        job=study.job("read"),
+        spec=spec_of("read"),
+        code=code_of("read"),
     message:
         "read {wildcards.node}"
-    shell:
-        study.command
+    run:
+        study.run("read", wildcards, input, output, params, threads, log)
 
 
 rule tokenize:
     """Cut one shard's texts into tokens."""
     input:
-        study.inputs("tokenize"),
+        rows=parent(rules.read.output.rows),
     output:
-        **study.outputs("tokenize"),
+        tokens=OUT / "nodes/tokenize/{node}.arrow",
+        dictionary=OUT / "nodes/tokenize/{node}.dictionary",
     log:
-        study.log("tokenize"),
-    conda:
-        ENVIRONMENT
-    threads: study.threads("tokenize")
+        local(OUT / "logs/tokenize/{node}.log"),
+    threads: threads_of("tokenize")
     resources:
-        **study.resources("tokenize"),
+        **resources_of("tokenize"),
     params:
-        job=study.job("tokenize"),
+        spec=spec_of("tokenize"),
+        code=code_of("tokenize"),
     message:
         "tokenize {wildcards.node}"
-    shell:
-        study.command
+    run:
+        study.run("tokenize", wildcards, input, output, params, threads, log)
 
 
 rule split:
-    """Settle labels, find copies, and give each row its part."""
+    """Resolve the labels, find copies, and give each row its part."""
     input:
-        study.inputs("split"),
+        rows=parents(rules.read.output.rows),
+        reports=parents(rules.read.output.report),
+        tokens=parents(rules.tokenize.output.tokens),
+        dictionaries=parents(rules.tokenize.output.dictionary),
     output:
-        **study.outputs("split"),
+        parts=OUT / "nodes/split/{node}.arrow",
+        report=OUT / "nodes/split/{node}.json",
     log:
-        study.log("split"),
-    conda:
-        ENVIRONMENT
-    threads: study.threads("split")
+        local(OUT / "logs/split/{node}.log"),
+    threads: threads_of("split")
     resources:
-        **study.resources("split"),
+        **resources_of("split"),
     params:
-        job=study.job("split"),
+        spec=spec_of("split"),
+        code=code_of("split"),
     message:
         "split {wildcards.node}"
-    shell:
-        study.command
+    run:
+        study.run("split", wildcards, input, output, params, threads, log)

@@ -1,61 +1,66 @@
 rule vocab:
     """Count the reviews that hold each of the training rows' terms."""
     input:
-        study.inputs("vocab"),
+        parts=parent(rules.split.output.parts),
+        tokens=parents(rules.tokenize.output.tokens),
+        dictionaries=parents(rules.tokenize.output.dictionary),
+        stopwords=data_of("vocab"),
     output:
-        **study.outputs("vocab"),
+        terms=OUT / "nodes/vocab/{node}.arrow",
+        words=OUT / "nodes/vocab/{node}.words",
+        profile=OUT / "nodes/vocab/{node}.json",
     log:
-        study.log("vocab"),
-    conda:
-        ENVIRONMENT
-    threads: study.threads("vocab")
+        local(OUT / "logs/vocab/{node}.log"),
+    threads: threads_of("vocab")
     resources:
-        **study.resources("vocab"),
+        **resources_of("vocab"),
     params:
-        job=study.job("vocab"),
+        spec=spec_of("vocab"),
+        code=code_of("vocab"),
     message:
         "vocab {wildcards.node}"
-    shell:
-        study.command
+    run:
+        study.run("vocab", wildcards, input, output, params, threads, log)
 
 
 rule selection:
     """Filter and rank the terms."""
     input:
-        study.inputs("selection"),
+        terms=parent(rules.vocab.output.terms),
     output:
-        **study.outputs("selection"),
+        ranking=OUT / "nodes/selection/{node}.arrow",
     log:
-        study.log("selection"),
-    conda:
-        ENVIRONMENT
-    threads: study.threads("selection")
+        local(OUT / "logs/selection/{node}.log"),
+    threads: threads_of("selection")
     resources:
-        **study.resources("selection"),
+        **resources_of("selection"),
     params:
-        job=study.job("selection"),
+        spec=spec_of("selection"),
+        code=code_of("selection"),
     message:
         "selection {wildcards.node}"
-    shell:
-        study.command
+    run:
+        study.run("selection", wildcards, input, output, params, threads, log)
 
 
 rule count:
     """Store one shard's counts of the ranked terms."""
     input:
-        study.inputs("count"),
+        parts=parent(rules.split.output.parts),
+        tokens=parent(rules.tokenize.output.tokens),
+        words=parent(rules.vocab.output.words),
+        ranking=parent(rules.selection.output.ranking),
     output:
-        **study.outputs("count"),
+        counts=OUT / "nodes/count/{node}.arrow",
     log:
-        study.log("count"),
-    conda:
-        ENVIRONMENT
-    threads: study.threads("count")
+        local(OUT / "logs/count/{node}.log"),
+    threads: threads_of("count")
     resources:
-        **study.resources("count"),
+        **resources_of("count"),
     params:
-        job=study.job("count"),
+        spec=spec_of("count"),
+        code=code_of("count"),
     message:
         "count {wildcards.node}"
-    shell:
-        study.command
+    run:
+        study.run("count", wildcards, input, output, params, threads, log)

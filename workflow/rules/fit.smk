@@ -1,83 +1,90 @@
 rule fit:
     """Fit one grid point and save its model."""
     input:
-        study.inputs("fit"),
+        parts=parent(rules.split.output.parts),
+        words=parent(rules.vocab.output.words),
+        ranking=parent(rules.selection.output.ranking),
+        counts=parents(rules.count.output.counts),
+        unpenalised=parents(lambda: rules.fit.output.scores),
     output:
-        **study.outputs("fit"),
+        model=OUT / "models/{node}.arrow",
+        scores=OUT / "nodes/fit/{node}.arrow",
     log:
-        study.log("fit"),
-    conda:
-        ENVIRONMENT
-    threads: study.threads("fit")
+        local(OUT / "logs/fit/{node}.log"),
+    threads: threads_of("fit")
     resources:
-        **study.resources("fit"),
+        **resources_of("fit"),
     params:
-        job=study.job("fit"),
+        spec=spec_of("fit"),
+        code=code_of("fit"),
     message:
         "fit {wildcards.node}"
-    shell:
-        study.command
+    run:
+        study.run("fit", wildcards, input, output, params, threads, log)
 
 
 rule evaluate:
     """Score a fit on the validation and test rows."""
     input:
-        study.inputs("evaluate"),
+        parts=parent(rules.split.output.parts),
+        scores=parent(rules.fit.output.scores),
     output:
-        **study.outputs("evaluate"),
+        result=OUT / "nodes/evaluate/{node}.json",
     log:
-        study.log("evaluate"),
-    conda:
-        ENVIRONMENT
-    threads: study.threads("evaluate")
+        local(OUT / "logs/evaluate/{node}.log"),
+    threads: threads_of("evaluate")
     resources:
-        **study.resources("evaluate"),
+        **resources_of("evaluate"),
     params:
-        job=study.job("evaluate"),
+        spec=spec_of("evaluate"),
+        code=code_of("evaluate"),
     message:
         "evaluate {wildcards.node}"
-    shell:
-        study.command
+    run:
+        study.run("evaluate", wildcards, input, output, params, threads, log)
 
 
 rule condition:
     """Estimate a design matrix's condition number."""
     input:
-        study.inputs("condition"),
+        parts=parent(rules.split.output.parts),
+        ranking=parent(rules.selection.output.ranking),
+        counts=parents(rules.count.output.counts),
     output:
-        **study.outputs("condition"),
+        estimate=OUT / "nodes/condition/{node}.json",
     log:
-        study.log("condition"),
-    conda:
-        ENVIRONMENT
-    threads: study.threads("condition")
+        local(OUT / "logs/condition/{node}.log"),
+    threads: threads_of("condition")
     resources:
-        **study.resources("condition"),
+        **resources_of("condition"),
     params:
-        job=study.job("condition"),
+        spec=spec_of("condition"),
+        code=code_of("condition"),
     message:
         "condition {wildcards.node}"
-    shell:
-        study.command
+    run:
+        study.run("condition", wildcards, input, output, params, threads, log)
 
 
 rule compare:
     """Find an experiment's best points, and compare the others with them."""
     input:
-        study.inputs("compare"),
+        splits=parents(rules.split.output.report),
+        scores=parents(rules.fit.output.scores),
+        results=parents(rules.evaluate.output.result),
+        conditions=parents(rules.condition.output.estimate),
     output:
-        **study.outputs("compare"),
+        comparison=OUT / "nodes/compare/{node}.json",
     log:
-        study.log("compare"),
+        local(OUT / "logs/compare/{node}.log"),
     localrule: True
-    conda:
-        ENVIRONMENT
-    threads: study.threads("compare")
+    threads: threads_of("compare")
     resources:
-        **study.resources("compare"),
+        **resources_of("compare"),
     params:
-        job=study.job("compare"),
+        spec=spec_of("compare"),
+        code=code_of("compare"),
     message:
         "compare {wildcards.node}"
-    shell:
-        study.command
+    run:
+        study.run("compare", wildcards, input, output, params, threads, log)

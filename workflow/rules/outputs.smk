@@ -1,146 +1,144 @@
 rule tables:
     """Write an experiment's table."""
     input:
-        study.inputs("tables"),
+        comparison=parent(rules.compare.output.comparison),
     output:
-        csv=report(
-            study.outputs("tables")["csv"], caption="../report/tables.rst", category="Tables"
-        ),
-        md=study.outputs("tables")["md"],
-        tex=study.outputs("tables")["tex"],
+        csv=report(OUT / "tables/{node}.csv", caption="../report/tables.rst", category="Tables"),
+        md=OUT / "tables/{node}.md",
+        tex=OUT / "tables/{node}.tex",
     log:
-        study.log("tables"),
+        local(OUT / "logs/tables/{node}.log"),
     localrule: True
-    conda:
-        ENVIRONMENT
-    threads: study.threads("tables")
+    threads: threads_of("tables")
     resources:
-        **study.resources("tables"),
+        **resources_of("tables"),
     params:
-        job=study.job("tables"),
+        spec=spec_of("tables"),
+        code=code_of("tables"),
     message:
         "tables {wildcards.node}"
-    shell:
-        study.command
+    run:
+        study.run("tables", wildcards, input, output, params, threads, log)
 
 
 rule figures:
     """Draw one figure of an experiment."""
     input:
-        study.inputs("figures"),
+        comparison=parent(rules.compare.output.comparison),
     output:
-        png=report(
-            study.outputs("figures")["png"], caption="../report/figures.rst", category="Figures"
-        ),
-        svg=study.outputs("figures")["svg"],
+        png=report(OUT / "figures/{node}.png", caption="../report/figures.rst", category="Figures"),
+        svg=OUT / "figures/{node}.svg",
     log:
-        study.log("figures"),
-    conda:
-        ENVIRONMENT
-    threads: study.threads("figures")
+        local(OUT / "logs/figures/{node}.log"),
+    threads: threads_of("figures")
     resources:
-        **study.resources("figures"),
+        **resources_of("figures"),
     params:
-        job=study.job("figures"),
+        spec=spec_of("figures"),
+        code=code_of("figures"),
     message:
         "figures {wildcards.node}"
-    shell:
-        study.command
+    run:
+        study.run("figures", wildcards, input, output, params, threads, log)
 
 
 rule terms:
     """List the best point's strongest terms."""
     input:
-        study.inputs("terms"),
+        comparison=parent(rules.compare.output.comparison),
+        models=parents(rules.fit.output.model),
     output:
-        positive_csv=report(
-            study.outputs("terms")["positive_csv"], caption="../report/terms.rst", category="Terms"
-        ),
-        negative_csv=report(
-            study.outputs("terms")["negative_csv"], caption="../report/terms.rst", category="Terms"
-        ),
-        positive_md=study.outputs("terms")["positive_md"],
-        negative_md=study.outputs("terms")["negative_md"],
-        records=study.outputs("terms")["records"],
+        positive_csv=report(OUT / "terms/{node}-positive.csv", caption="../report/terms.rst", category="Terms"),
+        negative_csv=report(OUT / "terms/{node}-negative.csv", caption="../report/terms.rst", category="Terms"),
+        positive_md=OUT / "terms/{node}-positive.md",
+        negative_md=OUT / "terms/{node}-negative.md",
+        records=OUT / "nodes/terms/{node}.json",
     log:
-        study.log("terms"),
+        local(OUT / "logs/terms/{node}.log"),
     localrule: True
-    conda:
-        ENVIRONMENT
-    threads: study.threads("terms")
+    threads: threads_of("terms")
     resources:
-        **study.resources("terms"),
+        **resources_of("terms"),
     params:
-        job=study.job("terms"),
+        spec=spec_of("terms"),
+        code=code_of("terms"),
     message:
         "terms {wildcards.node}"
-    shell:
-        study.command
+    run:
+        study.run("terms", wildcards, input, output, params, threads, log)
 
 
 rule transfer:
     """Test each dataset's best model on other datasets."""
     input:
-        study.inputs("transfer"),
+        comparison=parent(rules.compare.output.comparison),
+        models=parents(rules.fit.output.model),
+        parts=parents(rules.split.output.parts),
+        rows=parents(rules.read.output.rows),
     output:
-        **study.outputs("transfer"),
+        csv=OUT / "transfer/{node}.csv",
+        md=OUT / "transfer/{node}.md",
+        tex=OUT / "transfer/{node}.tex",
+        records=OUT / "nodes/transfer/{node}.json",
     log:
-        study.log("transfer"),
-    conda:
-        ENVIRONMENT
-    threads: study.threads("transfer")
+        local(OUT / "logs/transfer/{node}.log"),
+    threads: threads_of("transfer")
     resources:
-        **study.resources("transfer"),
+        **resources_of("transfer"),
     params:
-        job=study.job("transfer"),
+        spec=spec_of("transfer"),
+        code=code_of("transfer"),
     message:
         "transfer {wildcards.node}"
-    shell:
-        study.command
+    run:
+        study.run("transfer", wildcards, input, output, params, threads, log)
 
 
 rule profile:
     """Describe a dataset."""
     input:
-        study.inputs("profile"),
+        split=parent(rules.split.output.report),
+        vocabularies=parents(rules.vocab.output.profile),
+        scores=parents(rules.fit.output.scores),
     output:
-        png=report(
-            study.outputs("profile")["png"], caption="../report/profile.rst", category="Corpora"
-        ),
-        json=study.outputs("profile")["json"],
-        md=study.outputs("profile")["md"],
-        svg=study.outputs("profile")["svg"],
+        png=report(OUT / "profiles/{node}.png", caption="../report/profile.rst", category="Corpora"),
+        json=OUT / "profiles/{node}.json",
+        md=OUT / "profiles/{node}.md",
+        svg=OUT / "profiles/{node}.svg",
     log:
-        study.log("profile"),
-    conda:
-        ENVIRONMENT
-    threads: study.threads("profile")
+        local(OUT / "logs/profile/{node}.log"),
+    threads: threads_of("profile")
     resources:
-        **study.resources("profile"),
+        **resources_of("profile"),
     params:
-        job=study.job("profile"),
+        spec=spec_of("profile"),
+        code=code_of("profile"),
     message:
         "profile {wildcards.node}"
-    shell:
-        study.command
+    run:
+        study.run("profile", wildcards, input, output, params, threads, log)
 
 
 rule examples:
     """Find passages and errors of a dataset's best model."""
     input:
-        study.inputs("examples"),
+        comparisons=parents(rules.compare.output.comparison),
+        models=parents(rules.fit.output.model),
+        scores=parents(rules.fit.output.scores),
+        parts=parent(rules.split.output.parts),
+        rows=parents(rules.read.output.rows),
+        counts=parents(rules.count.output.counts),
     output:
-        **study.outputs("examples"),
+        examples=OUT / "nodes/examples/{node}.json",
     log:
-        study.log("examples"),
-    conda:
-        ENVIRONMENT
-    threads: study.threads("examples")
+        local(OUT / "logs/examples/{node}.log"),
+    threads: threads_of("examples")
     resources:
-        **study.resources("examples"),
+        **resources_of("examples"),
     params:
-        job=study.job("examples"),
+        spec=spec_of("examples"),
+        code=code_of("examples"),
     message:
         "examples {wildcards.node}"
-    shell:
-        study.command
+    run:
+        study.run("examples", wildcards, input, output, params, threads, log)

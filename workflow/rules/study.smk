@@ -1,86 +1,95 @@
 rule study:
     """Store the resolved config."""
-    input:
-        study.inputs("study"),
     output:
-        **study.outputs("study"),
+        config=OUT / "nodes/study/{node}.json",
     log:
-        study.log("study"),
+        local(OUT / "logs/study/{node}.log"),
     localrule: True
-    conda:
-        ENVIRONMENT
-    threads: study.threads("study")
+    threads: threads_of("study")
     resources:
-        **study.resources("study"),
+        **resources_of("study"),
     params:
-        job=study.job("study"),
+        spec=spec_of("study"),
+        code=code_of("study"),
     message:
         "study {wildcards.node}"
-    shell:
-        study.command
+    run:
+        study.run("study", wildcards, input, output, params, threads, log)
 
 
 rule summary:
-    """Write summary.csv."""
+    """Write summary.csv, and the text that a run ends with."""
     input:
-        study.inputs("summary"),
+        comparisons=parents(rules.compare.output.comparison),
+        transfers=parents(rules.transfer.output.records),
     output:
-        **study.outputs("summary"),
+        csv=OUT / "summary.csv",
+        text=OUT / "summary.txt",
     log:
-        study.log("summary"),
+        local(OUT / "logs/summary.log"),
     localrule: True
-    conda:
-        ENVIRONMENT
-    threads: study.threads("summary")
+    threads: threads_of("summary")
     resources:
-        **study.resources("summary"),
+        **resources_of("summary"),
     params:
-        job=study.job("summary"),
+        spec=spec_of("summary"),
+        code=code_of("summary"),
     message:
         "summary"
-    shell:
-        study.command
+    run:
+        study.run("summary", wildcards, input, output, params, threads, log)
 
 
 rule report:
     """Write report.html."""
     input:
-        study.inputs("report"),
+        config=parent(rules.study.output.config),
+        comparisons=parents(rules.compare.output.comparison),
+        profiles=parents(rules.profile.output.json),
+        profile_figures=parents(rules.profile.output.svg),
+        examples=parents(rules.examples.output.examples),
+        figures=parents(rules.figures.output.svg),
+        transfers=parents(rules.transfer.output.records),
+        terms=parents(rules.terms.output.records),
     output:
-        **study.outputs("report"),
+        page=OUT / "report.html",
     log:
-        study.log("report"),
+        local(OUT / "logs/report.log"),
     localrule: True
-    conda:
-        ENVIRONMENT
-    threads: study.threads("report")
+    threads: threads_of("report")
     resources:
-        **study.resources("report"),
+        **resources_of("report"),
     params:
-        job=study.job("report"),
+        spec=spec_of("report"),
+        code=code_of("report"),
     message:
         "report"
-    shell:
-        study.command
+    run:
+        study.run("report", wildcards, input, output, params, threads, log)
 
 
 rule provenance:
-    """Record inputs, versions and timings."""
+    """Record inputs, versions and timings. It waits for every job, to read their logs."""
     input:
-        study.inputs("provenance"),
+        config=parent(rules.study.output.config),
+        checksums=parents(rules.checksum.output.digests),
+        profiles=parents(rules.profile.output.json),
+        tables=parents(rules.tables.output.csv),
+        summary=parent(rules.summary.output.csv),
+        page=parent(rules.report.output.page),
     output:
-        **study.outputs("provenance"),
+        provenance=OUT / "provenance.json",
+        timings=OUT / "timings.csv",
     log:
-        study.log("provenance"),
+        local(OUT / "logs/provenance.log"),
     localrule: True
-    conda:
-        ENVIRONMENT
-    threads: study.threads("provenance")
+    threads: threads_of("provenance")
     resources:
-        **study.resources("provenance"),
+        **resources_of("provenance"),
     params:
-        job=study.job("provenance"),
+        spec=spec_of("provenance"),
+        code=code_of("provenance"),
     message:
         "provenance"
-    shell:
-        study.command
+    run:
+        study.run("provenance", wildcards, input, output, params, threads, log)

@@ -5,7 +5,7 @@ import json
 import sys
 from dataclasses import asdict
 
-from reviewfit.model.file import load_model
+from reviewfit.model.linear import Model
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -15,20 +15,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> None:
-    model = load_model(arguments.model)
+    model = Model.load(arguments.model)
     explanation = model.explain(sys.stdin.read() if arguments.text == "-" else arguments.text)
     if arguments.json:
         terms = [term._asdict() for term in explanation.terms]
         print(json.dumps({**asdict(explanation), "terms": terms}, indent=2, ensure_ascii=False))
         return
     for term in explanation.terms:
-        spelling = f" ({term.spelling})" * (term.spelling != term.term)
-        print(
-            f"{term.contribution:+11.6f}  {term.term}{spelling}{f' x{term.uses}' * (term.uses > 1)}"
-        )
+        spelling = f" ({term.spelling})" if term.spelling != term.term else ""
+        uses = f" x{term.uses}" if term.uses > 1 else ""
+        print(f"{term.contribution:+11.6f}  {term.term}{spelling}{uses}")
     if explanation.shift:
         print(f"{explanation.shift:+11.6f}  (shift)")
     print(f"{explanation.intercept:+11.6f}  (intercept)")
-    print(f"{explanation.score:11.6f}  = score{', in log odds' * (model.loss == 'logistic')}")
+    print(f"{explanation.score:11.6f}  = score{', in log odds' if model.log_odds else ''}")
     if not explanation.terms:
         print("Warning: the model knows no term of this text.", file=sys.stderr)

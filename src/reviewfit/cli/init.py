@@ -5,9 +5,7 @@ from pathlib import Path
 
 from reviewfit.errors import UserError
 from reviewfit.paths import SAMPLE
-from reviewfit.workflow.starter import starter_config
-
-CONFIG = "config.yaml"
+from reviewfit.workflow.starter import CONFIG, starter_config
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -12,17 +12,18 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from reviewfit.corpus.accounting import malformed_error
+from reviewfit.config.choices import FORMATS
+from reviewfit.config.keys import Join
+from reviewfit.config.specs import LabelSpec, Source
+from reviewfit.corpus.accounting import Account, label_bars, malformed_error
 from reviewfit.corpus.labels import Labels, resolve_labels
 from reviewfit.errors import UserError
-from reviewfit.files import Json
-from reviewfit.io.names import FORMATS
-from reviewfit.io.reading import SCHEMA, Reading
-from reviewfit.io.source import Source
+from reviewfit.io.read_report import RowShard
+from reviewfit.io.reading import Reading
+from reviewfit.io.rows import SCHEMA
 from reviewfit.paths import is_url, split_members
-from reviewfit.progress import Progress
+from reviewfit.progress import printed
 
-_MAX_MALFORMED = 0.01  # a run's default
 _SHOWN_ROWS = 5
 
 
@@ -53,10 +54,9 @@ def main(arguments: argparse.Namespace) -> int:
         source = _source(arguments, Path(folder))
         reading = Reading(source)
         rows, first = _without_text(reading)
-        labels = resolve_labels(
-            [(rows, reading.facts)], rating_scale=scale, neutral=arguments.neutral, max_malformed=1
-        )
-        stop = malformed_error(labels.accounting, _MAX_MALFORMED)
+        spec = LabelSpec(scale, arguments.neutral, max_malformed=1)
+        labels = resolve_labels([RowShard(rows, reading.report)], spec)
+        stop = malformed_error(labels.account, LabelSpec().max_malformed)
         if arguments.rows:
             # The scale is known only after the last row, so a long file is read a second time.
             whole = first is not None and len(first) == len(rows)
@@ -64,7 +64,7 @@ def main(arguments: argparse.Namespace) -> int:
             if stop:
                 print(f"A run would stop: {stop}", file=sys.stderr)
         elif arguments.json:
-            print(json.dumps({**labels.accounting, "stop": stop}, indent=2))
+            print(json.dumps({**labels.account.to_dict(), "stop": stop}, indent=2))
         else:
             print("\n".join(_report(labels, first, stop)))
     return 0
@@ -76,7 +76,7 @@ def _source(arguments: argparse.Namespace, downloads: Path) -> Source:
     source = Source(paths, **{key: getattr(arguments, key) for key in keys})
     if arguments.join:
         location, key = arguments.join
-        source = replace(source, join={"path": _local(location, downloads / "join"), "key": key})
+        source = replace(source, join=Join(path=_local(location, downloads / "join"), key=key))
     return source
 
 
@@ -86,13 +86,13 @@ def _local(location: str, target: Path) -> str:
     from reviewfit.io.download import download
 
     url, pattern = split_members(location)
-    download(url, target, None)
+    download(url, target, None, printed("download"))
     return str(target) if pattern is None else f"{target}::{pattern}"
 
 
 def _without_text(reading: Reading) -> tuple[pa.Table, pa.RecordBatch | None]:
     """Every row without its text, and the first batch with it."""
-    progress = Progress("inspect")
+    progress = printed("inspect")
     batches, first, count = [], None, 0
     for batch in reading:
         first = batch if first is None else first
@@ -113,46 +113,42 @@ def _print_rows(batches: list[pa.RecordBatch] | Reading, labels: Labels) -> None
 
 
 def _report(labels: Labels, first: pa.RecordBatch | None, stop: str | None) -> Iterator[str]:
-    account = labels.accounting
-    files = account["files"]
-    yield f"files     {', '.join(files[:3])}{f' and {len(files) - 3} more' * (len(files) > 3)}"
-    yield f"format    {account['format']}"
-    if account["encoding"]:
-        yield f"encoding  {account['encoding']}"
-    yield f"columns   {_printable(', '.join(account['columns']), 400)}"
-    yield f"text      {account['text'] or '(none)'}"
+    account = labels.account
+    files = account.files
+    yield f"files     {', '.join(files[:3])}{f' and {len(files) - 3} more' if files[3:] else ''}"
+    yield f"format    {account.format}"
+    if account.encoding:
+        yield f"encoding  {account.encoding}"
+    yield f"columns   {_printable(', '.join(account.columns), 400)}"
+    yield f"text      {account.text or '(none)'}"
     low, high = labels.scale
     yield (
-        f"label     {account['label']} ({labels.kind}, {low:g} to {high:g}; "
+        f"label     {account.label} ({labels.kind}, {low:g} to {high:g}; "
         f"above {(low + high) / 2:g} is positive)"
     )
-    read, kept = account["read"], account["kept"]
+    read, kept = account.read, account.kept
     yield f"\nread {read:,} = kept {kept:,} + dropped {read - kept:,}"
-    for reason, count in account["dropped"].items():
-        yield f"  {reason:<17}{count:>9,}  {_places(account, reason)}"
-    yield from _histogram(account["labels"])
+    for reason, count in account.dropped.items():
+        yield f"  {reason:<17}{count:>9,}  {_first_seen(account, reason)}"
+    yield from _histogram(account.labels)
     if first is not None and labels.kept[: len(first)].any():
         yield "\nfirst reviews"
         for row in np.flatnonzero(labels.kept[: len(first)])[:_SHOWN_ROWS]:
             yield f"  {labels.y[row]:>4g}  {_printable(first['text'][int(row)].as_py(), 88)}"
-    for note in [*account["notes"], *([f"A run would stop: {stop}"] if stop else [])]:
+    for note in [*account.notes, *([f"A run would stop: {stop}"] if stop else [])]:
         yield "\n" + textwrap.fill(note, 100, break_long_words=False, break_on_hyphens=False)
 
 
-def _places(account: Json, reason: str) -> str:
-    places = account["lines"][reason]
-    if len(account["files"]) == 1:
-        places = [location.split(" of ")[0] for location in places]
-    more = ", ..." if account["dropped"][reason] > len(places) else ""
-    values = ", ".join(f"`{_printable(v, 40)}`" for v in account["examples"].get(reason, ()))
-    return ", ".join(places) + more + (f" ({values})" if values else "")
+def _first_seen(account: Account, reason: str) -> str:
+    positions = account.first_seen(reason)
+    more = ", ..." if account.dropped[reason] > len(positions) else ""
+    values = ", ".join(f"`{_printable(v, 40)}`" for v in account.examples.get(reason, ()))
+    return ", ".join(positions) + more + (f" ({values})" if values else "")
 
 
 def _histogram(counts: dict[str, int]) -> Iterator[str]:
     if len(counts) > 20:
-        values = np.array(list(counts), np.float64)
-        totals, edges = np.histogram(values, 10, weights=list(counts.values()))
-        counts = {f"{edge:.3g}+": int(total) for edge, total in zip(edges, totals, strict=False)}
+        counts = label_bars(np.array(list(counts), np.float64), np.array(list(counts.values())))
     if counts:
         yield "\nlabels kept"
     for label, count in counts.items():

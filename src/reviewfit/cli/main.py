@@ -4,6 +4,7 @@ import argparse
 import importlib
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 
 from reviewfit import __version__
@@ -16,6 +17,7 @@ COMMANDS = {
     "inspect": "show what is detected in a file, and which rows are kept",
     "predict": "score every row of a file with a saved model",
     "explain": "show each term's share of a text's score",
+    "clean": "delete from an output folder what its config no longer makes",
 }
 
 
@@ -35,7 +37,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     if arguments.options and not arguments.passes:
         parser.error(f"unrecognized arguments: {' '.join(arguments.options)}")
     try:
-        return int(arguments.main(arguments) or 0)
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            return int(arguments.main(arguments) or 0)
     except BrokenPipeError:  # the reader of our output, `head` say, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
@@ -45,3 +49,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("\nInterrupted. Finished work is kept.", file=sys.stderr)
         return 130
+
+
+def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
+    print(f"Warning: {message}", file=sys.stderr)

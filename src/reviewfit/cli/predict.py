@@ -5,14 +5,15 @@ import sys
 from contextlib import nullcontext
 from pathlib import Path
 
+from reviewfit.config.choices import FORMATS
+from reviewfit.config.specs import Source
 from reviewfit.errors import UserError
 from reviewfit.files import atomic
-from reviewfit.io.names import FORMATS
 from reviewfit.io.reading import Reading
-from reviewfit.io.source import Source
-from reviewfit.model.file import load_model
+from reviewfit.model.linear import Model
 from reviewfit.model.scored_rows import ScoredRows
 from reviewfit.paths import SAMPLE, is_url, locate
+from reviewfit.progress import printed
 from reviewfit.report.exports import BINARY_WRITERS, write_csv
 
 
@@ -29,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> None:
-    model = load_model(arguments.model)
+    model = Model.load(arguments.model)
     if is_url(arguments.file):
         raise UserError("`predict` reads local files. Download the file first.")
     inputs = [Path(arguments.model), *(locate(arguments.file) if arguments.file != SAMPLE else [])]
@@ -40,7 +41,8 @@ def main(arguments: argparse.Namespace) -> None:
         )
     options = {key: getattr(arguments, key) for key in ("text", "format", "encoding")}
     ids = list(dict.fromkeys(arguments.id))
-    rows = ScoredRows(model, Reading(Source([arguments.file], ids=ids, labelled=False, **options)))
+    source = Source([arguments.file], ids=ids, labelled=False, **options)
+    rows = ScoredRows(model, Reading(source), printed("predict"))
     guarded = _write(rows, target, arguments.raw)
     remarks = list(rows.remarks())
     if guarded:

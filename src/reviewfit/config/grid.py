@@ -4,16 +4,17 @@ import itertools
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any, TypeVar
+from dataclasses import dataclass, field
+from typing import TypeVar
 
-from pydantic import ValidationError
+from pydantic import JsonValue, ValidationError
 
+from reviewfit.config.choices import MetricName
 from reviewfit.config.keys import Dataset, GridPoint, Options, Section, TopLevel
 from reviewfit.config.values import as_list
-from reviewfit.credentials import entrust
+from reviewfit.credentials import conceal, hidden_urls
 from reviewfit.errors import UserError, suggestion
-from reviewfit.files import Json
+from reviewfit.record import Record
 
 MOST_POINTS = 10_000
 Kind = TypeVar("Kind", bound=Section)
@@ -29,30 +30,52 @@ class Experiment:
 class StudyConfig:
     output: str
     seed: int
-    metric: str | None
+    metric: MetricName | None
     datasets: dict[str, Dataset]
     experiments: dict[str, Experiment]
+    # The whole form of each URL that `datasets` holds concealed.
+    secrets: dict[str, str] = field(default_factory=dict, repr=False, compare=False)
 
-    def resolved(self) -> Json:
+    @property
+    def points(self) -> list[GridPoint]:
+        return [point for experiment in self.experiments.values() for point in experiment.points]
+
+    @property
+    def used_datasets(self) -> list[str]:
+        """The datasets that an experiment trains or tests on."""
+        tested = [name for own in self.experiments.values() for name in own.options.test_on or []]
+        used = {*(point.dataset for point in self.points), *tested}
+        return [name for name in self.datasets if name in used]
+
+    def resolved(self) -> dict[str, JsonValue]:
         """A config for the same study, with every default written out."""
-        experiments = {}
+        experiments: dict[str, JsonValue] = {}
         for name, experiment in self.experiments.items():
-            points = [dump(point) for point in experiment.points]
+            points = [point.dump() for point in experiment.points]
             shared = {k: v for k, v in points[0].items() if all(p[k] == v for p in points)}
-            own = [{k: v for k, v in point.items() if k not in shared} for point in points]
-            experiments[name] = {**shared, **dump(experiment.options), "points": own}
-        datasets = {name: dump(dataset) for name, dataset in self.datasets.items()}
-        top = {"output": self.output, "seed": self.seed, "metric": self.metric}
+            own: list[JsonValue] = [
+                {k: v for k, v in point.items() if k not in shared} for point in points
+            ]
+            experiments[name] = {**shared, **experiment.options.dump(), "points": own}
+        datasets: JsonValue = {name: dataset.dump() for name, dataset in self.datasets.items()}
+        top: dict[str, JsonValue] = {
+            "output": self.output,
+            "seed": self.seed,
+            "metric": self.metric,
+        }
         return {**top, "datasets": datasets, "experiments": experiments}
 
 
-def dump(section: Section) -> Json:
-    return section.model_dump(warnings=False)
+@dataclass(frozen=True)
+class ResolvedConfig(Record):
+    """A study's config as it is stored, also under `config` in provenance.json."""
+
+    config: dict[str, JsonValue]
 
 
-def read_study(config: Mapping[str, Any]) -> StudyConfig:
-    """Check a config and expand its grids. A fault is a UserError that names the key's place."""
-    settings = _validated(TopLevel, _with_data(dict(config)), "")
+def read_study(config: Mapping[str, object]) -> StudyConfig:
+    """Check a config and expand its grids. A fault is a UserError that says where the key is."""
+    settings = validated(TopLevel, _with_data(dict(config)), "")
     for section, names in (("datasets", settings.datasets), ("experiments", settings.experiments)):
         _check_names(section, list(names))
     grids = {
@@ -72,22 +95,25 @@ def read_study(config: Mapping[str, Any]) -> StudyConfig:
     experiments = {}
     for name, (options, parts) in grids.items():
         points = [
-            _validated(GridPoint, dict(zip(axes, values, strict=True)), f"experiments.{name}")
+            validated(GridPoint, dict(zip(axes, values, strict=True)), f"experiments.{name}")
             for axes in parts
             for values in itertools.product(*axes.values())
         ]
         experiments[name] = Experiment(list(dict.fromkeys(points)), options)
         _check_against_datasets(experiments[name], settings.datasets, f"experiments.{name}")
     datasets = {name: _without_secrets(own) for name, own in settings.datasets.items()}
-    return StudyConfig(settings.output, settings.seed, settings.metric, datasets, experiments)
+    secrets = hidden_urls(url for own in settings.datasets.values() for url in own.locations)
+    return StudyConfig(
+        settings.output, settings.seed, settings.metric, datasets, experiments, secrets
+    )
 
 
 def _without_secrets(dataset: Dataset) -> Dataset:
-    join = dataset.join and dataset.join.model_copy(update={"path": entrust(dataset.join.path)})
-    return dataset.model_copy(update={"path": list(map(entrust, dataset.path)), "join": join})
+    join = dataset.join and dataset.join.model_copy(update={"path": conceal(dataset.join.path)})
+    return dataset.model_copy(update={"path": list(map(conceal, dataset.path)), "join": join})
 
 
-def _with_data(config: Json) -> Json:
+def _with_data(config: dict[str, object]) -> dict[str, object]:
     """Apply `--config data=PATH`."""
     datasets = config.get("datasets")
     if config.get("data") is None or not isinstance(datasets, dict):
@@ -103,23 +129,24 @@ def _with_data(config: Json) -> Json:
     return {**config, "datasets": {name: dataset}}
 
 
-def _validated(kind: type[Kind], raw: Any, place: str) -> Kind:
+def validated(kind: type[Kind], raw: object, where: str, source: str = "the config") -> Kind:
+    """A section of `source`, at the dotted key `where`. Its first fault is raised as a sentence."""
     try:
         return kind.model_validate(raw)
     except ValidationError as error:
         fault = error.errors()[0]
-    place = ".".join(filter(None, [place, *(key for key in fault["loc"] if isinstance(key, str))]))
+    where = ".".join(filter(None, [where, *(key for key in fault["loc"] if isinstance(key, str))]))
     if fault["type"] == "missing":
-        raise UserError(f"The config needs the key `{place}`.")
+        raise UserError(f"The config needs the key `{where}`.")
     cause = {
         "bool_parsing": "it must be true or false.",
         "bool_type": "it must be true or false.",
         "dict_type": "it must be a mapping from names to their settings.",
     }.get(fault["type"], fault["msg"].removeprefix("Value error, "))
     if isinstance(fault["input"], dict) or "://" in str(fault["input"]):  # a URL may be secret
-        raise UserError(f"In the config{f', at `{place}`' if place else ''}: {cause}")
+        raise UserError(f"In {source}{f', at `{where}`' if where else ''}: {cause}")
     shown = "empty" if fault["input"] is None else f"`{fault['input']}`"
-    raise UserError(f"In the config, `{place}` is {shown}, but {cause}")
+    raise UserError(f"In {source}, `{where}` is {shown}, but {cause}")
 
 
 def _check_names(section: str, names: list[str]) -> None:
@@ -133,31 +160,35 @@ def _check_names(section: str, names: list[str]) -> None:
         raise UserError(f"In the config, two names under `{section}` differ only in letter case.")
 
 
-def _grids(raw: Any, datasets: list[str], place: str) -> tuple[Options, list[dict[str, list[Any]]]]:
+def _grids(
+    raw: object, datasets: list[str], where: str
+) -> tuple[Options, list[dict[str, list[object]]]]:
     """An experiment's options, and for each of its `points` the values along every axis."""
 
-    def check(section: Any, known: list[str], where: str) -> None:
-        try:
-            Section.check_keys(section, known)
-        except ValueError as error:
-            raise UserError(f"In the config, at `{where}`: {error}") from None
-        for key, values in section.items():
-            if isinstance(values, list) and not values:
-                raise UserError(f"In the config, `{where}.{key}` is an empty list.")
-
-    check(raw, [*GridPoint.keys(), *Options.keys(), "points"], place)
+    given = _checked_axes(raw, [*GridPoint.keys(), *Options.keys(), "points"], where)
     for_options = set(Options.keys())
-    options = _validated(Options, {k: v for k, v in raw.items() if k in for_options}, place)
-    base = {key: value for key, value in raw.items() if key not in {*for_options, "points"}}
+    options = validated(Options, {k: v for k, v in given.items() if k in for_options}, where)
+    base = {key: value for key, value in given.items() if key not in {*for_options, "points"}}
     parts = []
-    for item in as_list(raw.get("points", {})):
-        check(item, GridPoint.keys(), f"{place}.points")
-        parts.append({k: as_list(v) for k, v in {"dataset": datasets, **base, **item}.items()})
+    for item in as_list(given.get("points", {})):
+        own = _checked_axes(item, GridPoint.keys(), f"{where}.points")
+        parts.append({k: as_list(v) for k, v in {"dataset": datasets, **base, **own}.items()})
     return options, parts
 
 
+def _checked_axes(raw: object, known: list[str], where: str) -> dict[str, object]:
+    try:
+        axes = Section.check_keys(raw, known)
+    except ValueError as error:
+        raise UserError(f"In the config, at `{where}`: {error}") from None
+    for key, values in axes.items():
+        if isinstance(values, list) and not values:
+            raise UserError(f"In the config, `{where}.{key}` is an empty list.")
+    return axes
+
+
 def _check_against_datasets(
-    experiment: Experiment, datasets: dict[str, Dataset], place: str
+    experiment: Experiment, datasets: dict[str, Dataset], where: str
 ) -> None:
     for name in [
         *(point.dataset for point in experiment.points),
@@ -165,20 +196,19 @@ def _check_against_datasets(
     ]:
         if name not in datasets:
             raise UserError(
-                f"In the config, `{place}` names the dataset `{name}`, but the datasets are "
+                f"In the config, `{where}` names the dataset `{name}`, but the datasets are "
                 f"{', '.join(datasets)}.{suggestion(name, datasets)}"
             )
     for point in experiment.points:
         split = datasets[point.dataset].split
         if experiment.options.resamples > 1 and (split.column or split.time):
             raise UserError(
-                f"In the config, `{place}.resamples` needs random splits, but the split of "
+                f"In the config, `{where}.resamples` needs random splits, but the split of "
                 f"`{point.dataset}` is fixed by `{'column' if split.column else 'time'}`."
             )
         needs = "lambda: tune" if point.lambda_ == "tune" else "early_stopping"
-        wanted = point.lambda_ == "tune" or point.early_stopping
-        if wanted and not split.validation and not split.column:
+        if point.needs_validation and not split.validation and not split.column:
             raise UserError(
-                f"In the config, `{needs}` in `{place}` needs validation rows, but "
+                f"In the config, `{needs}` in `{where}` needs validation rows, but "
                 f"`datasets.{point.dataset}.split.validation` is 0."
             )

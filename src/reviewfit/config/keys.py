@@ -1,26 +1,38 @@
 """The config model: every key, its default and its allowed values."""
 
 import codecs
-from typing import Annotated, Any, Self
+from typing import Annotated, Literal, Self, TypeVar, get_args, get_origin
 
-import Stemmer
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    JsonValue,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
+from reviewfit.config import choices
 from reviewfit.config.values import (
     DocumentFrequency,
     Lambda,
     Name,
     Names,
     RatingScale,
+    StemmerName,
     StopList,
     one_of,
     share,
     whole,
 )
 from reviewfit.errors import suggestion
-from reviewfit.io.names import FORMATS
-from reviewfit.paths import is_url
-from reviewfit.scoring.names import DECIDING
+from reviewfit.paths import SAMPLE, is_literal, is_url
+
+Entry = TypeVar("Entry")
+Value = str | int | float | bool | None  # of one key of a grid point
+Seed = Annotated[int, whole(0, 2**32 - 1)]
+ValidationShare = Annotated[float, share(lambda x: 0 <= x < 1, "a share from 0 to below 1")]
 
 _LASSO = (
     "that name is used for two penalties. Write `l2norm` for the norm ‖w‖₂, "
@@ -31,14 +43,14 @@ _LASSO = (
 class Section(BaseModel):
     """A mapping in the config, which refuses keys that it does not know."""
 
-    model_config = ConfigDict(frozen=True, serialize_by_alias=True)
+    model_config = ConfigDict(frozen=True, serialize_by_alias=True, defer_build=True)
 
     @classmethod
     def keys(cls) -> list[str]:
         return [field.alias or name for name, field in cls.model_fields.items()]
 
     @classmethod
-    def check_keys(cls, raw: Any, known: list[str]) -> None:
+    def check_keys(cls, raw: object, known: list[str]) -> dict[str, object]:
         if not isinstance(raw, dict):
             raise ValueError(f"it must be a mapping, with keys from {', '.join(known)}.")
         for key in raw:
@@ -47,20 +59,37 @@ class Section(BaseModel):
                     f"`{key}` is not a key here.{suggestion(str(key), known)} "
                     f"The keys are {', '.join(known)}."
                 )
+        return raw
 
     @model_validator(mode="before")
     @classmethod
-    def _known_keys(cls, raw: Any) -> Any:
-        cls.check_keys(raw, cls.keys())
-        return raw
+    def _known_keys(cls, raw: object) -> object:
+        return cls.check_keys(raw, cls.keys())
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _known_choice(cls, value: object, info: ValidationInfo) -> object:
+        """Checks a `Literal` key before pydantic does, to offer the nearest choice."""
+        kind = cls.model_fields[str(info.field_name)].annotation
+        if info.field_name == "penalty" and str(value).lower() == "lasso":
+            raise ValueError(_LASSO)
+        if value is None and type(None) in get_args(kind):
+            return None
+        for member in (kind, *get_args(kind)):
+            if get_origin(member) is Literal:
+                return one_of(value, get_args(member))
+        return value
+
+    def dump(self) -> dict[str, JsonValue]:
+        return self.model_dump(warnings=False)
 
 
 class SplitKeys(Section):
     test: Annotated[float, share(lambda x: 0 < x < 1, "a share above 0 and below 1")] = 0.1
-    validation: Annotated[float, share(lambda x: 0 <= x < 1, "a share from 0 to below 1")] = 0.1
+    validation: ValidationShare = 0.1
     group: Name | None = None
     time: Name | None = None
-    date_order: Annotated[str, one_of("day_first", "month_first")] | None = None
+    date_order: choices.DateOrder | None = None
     column: Name | None = None
 
     @model_validator(mode="after")
@@ -81,13 +110,14 @@ class Join(Section):
 
 class Dataset(Section):
     path: Names
+    generated: bool = False
     sha256: Names | None = None
-    format: Annotated[str, one_of(*FORMATS)] | None = None
+    format: choices.FormatName | None = None
     encoding: Name | None = None
     text: Names | None = None
     label: Name | None = None
     rating_scale: RatingScale | None = None
-    neutral: Annotated[str, one_of("drop", "keep")] = "drop"
+    neutral: choices.Neutral = "drop"
     positive: Names | None = None
     negative: Names | None = None
     join: Join | None = None
@@ -95,7 +125,7 @@ class Dataset(Section):
     balance: bool = False
     sample: Annotated[int | str, whole(1, word="all")] = "all"
     min_tokens: Annotated[int, whole(0)] = 0
-    duplicates: Annotated[str, one_of("together", "drop", "ignore")] = "together"
+    duplicates: choices.Duplicates = "together"
     similarity: Annotated[float, share(lambda x: 0.5 <= x <= 1, "a number from 0.5 to 1")] = 0.7
     split: SplitKeys = SplitKeys.model_construct()
     shards: Annotated[int, whole(1, 1000)] | None = None
@@ -109,9 +139,16 @@ class Dataset(Section):
             raise ValueError("it must name an encoding, such as utf-8, utf-16 or cp1252.") from None
         return name
 
+    @property
+    def locations(self) -> list[str]:
+        """All that it reads: the reviews, then the table to join."""
+        return [*self.path, *([self.join.path] if self.join else [])]
+
     @model_validator(mode="after")
     def _a_checksum_for_each_url(self) -> Self:
         urls = sum(map(is_url, self.path))
+        if self.generated and (urls or SAMPLE in self.path):
+            raise ValueError("`generated` says that a rule makes `path`, so it must name files.")
         if self.sha256 and not urls:
             raise ValueError("`sha256` checks a download, and `path` holds no URL. Remove it.")
         if self.sha256 and len(self.sha256) != urls:
@@ -129,25 +166,34 @@ class GridPoint(Section):
     ngrams: Annotated[int, whole(1, 3)] = 1
     phrases: Annotated[int, whole(0)] = 0
     stopwords: StopList = "none"
-    stem: Annotated[str, one_of("none", *Stemmer.algorithms())] = "none"
+    stem: StemmerName = "none"
     min_df: DocumentFrequency = 1
     max_df: DocumentFrequency = "100%"
-    rare: Annotated[str, one_of("drop", "bin")] = "drop"
-    selection: Annotated[str, one_of("mi", "chi2", "frequency")] = "mi"
+    rare: choices.Rare = "drop"
+    selection: choices.SelectionName = "mi"
     features: Annotated[int | str, whole(1, word="all")] = "all"
-    tf: Annotated[str, one_of("length", "count", "binary", "log")] = "length"
-    scaling: Annotated[str, one_of("none", "idf", "idf_raw", "l2", "minmax", "standard", "nb")] = (
-        "none"
-    )
-    row_norm: Annotated[str, one_of("none", "l2")] = "none"
-    loss: Annotated[str, one_of("squared", "logistic")] = "squared"
-    penalty: Annotated[str, one_of("l2norm", "ridge", "l1", instead={"lasso": _LASSO})] = "l2norm"
+    tf: choices.TermFrequency = "length"
+    scaling: choices.ScalingName = "none"
+    row_norm: choices.RowNorm = "none"
+    loss: choices.LossName = "squared"
+    penalty: choices.PenaltyName = "l2norm"
     lambda_: Lambda = Field(0.0, alias="lambda")
-    solver: Annotated[str, one_of("exact", "gd", "sgd")] = "exact"
+    solver: choices.SolverName = "exact"
     tolerance: Annotated[float, share(lambda x: 0 < x < 1, "a number above 0 and below 1")] = 1e-6
     max_iterations: Annotated[int, whole(1)] | None = None
     early_stopping: bool = False
     precondition: bool = True
+
+    def values(self) -> dict[str, Value]:
+        """Each key's value, by the key's name in a config."""
+        return self.model_dump(warnings=False)
+
+    def unpenalised(self) -> Self:
+        return self.model_copy(update={"lambda_": 0.0})
+
+    @property
+    def needs_validation(self) -> bool:
+        return self.lambda_ == "tune" or self.early_stopping
 
 
 class Options(Section):
@@ -162,22 +208,23 @@ class TopLevel(Section):
     """The top level. Experiments stay as written until `grid` expands them."""
 
     output: Name = "results"
-    seed: Annotated[int, whole(0, 2**32 - 1)] = 0
-    metric: Annotated[str, one_of(*DECIDING)] | None = None
+    seed: Seed = 0
+    metric: choices.MetricName | None = None
     datasets: dict[Name, Dataset]
-    experiments: dict[Name, Any]
+    experiments: dict[Name, object]
     data: Name | None = None
+    extra: object = None  # the user's own, for their rules
 
     @field_validator("output")
     @classmethod
     def _no_wildcards(cls, output: str) -> str:
-        if "{" in output or "}" in output:
-            raise ValueError("it must not hold braces, which Snakemake reads as wildcards.")
+        if not is_literal(output):
+            raise ValueError("it must hold no braces and no <name>, which Snakemake would fill in.")
         return output
 
     @field_validator("datasets", "experiments")
     @classmethod
-    def _some(cls, entries: dict[str, Any]) -> dict[str, Any]:
+    def _some(cls, entries: dict[str, Entry]) -> dict[str, Entry]:
         if not entries:
             raise ValueError("it needs at least one entry.")
         return entries

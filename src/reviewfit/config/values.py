@@ -2,48 +2,46 @@
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, get_args
 
+import Stemmer
 from pydantic import AfterValidator, BeforeValidator, PlainValidator
 
+from reviewfit.config.choices import StopListName
 from reviewfit.errors import suggestion
-from reviewfit.text.stopwords import STOP_LISTS
 
 
-def _as_number(value: Any) -> float | None:
-    """YAML reads `1e-7` as a string, and `--config` gives nothing but strings."""
-    if isinstance(value, bool):
-        return None
+def _as_number(value: object) -> float | None:
+    """A number comes as a string from a file, and as any kind of number from Python."""
     try:
-        number = float(value)
-    except (TypeError, ValueError, OverflowError):
+        number = float(str(value))
+    except ValueError:
         return None
     return number if math.isfinite(number) else None
 
 
 def whole(least: int, most: float = math.inf, word: str | None = None) -> PlainValidator:
-    def parse(value: Any) -> int | str:
+    def parse(value: object) -> int | str:
         number = _as_number(value)
         if word and value == word:
             return word
         if number is not None and number.is_integer() and least <= number <= most:
             return int(number)
         allowed = f"of {least} or more" if most == math.inf else f"from {least} to {most}"
-        commas = (number == 0 and most == math.inf) or re.fullmatch(r"\d+(,\d{3})+", str(value))
-        raise ValueError(
-            f"it must be a whole number {allowed}{f', or `{word}`' if word else ''}."
-            + " Write numbers without commas: YAML reads [100,000] as 100 and 0." * bool(commas)
-        )
+        message = f"it must be a whole number {allowed}{f', or `{word}`' if word else ''}."
+        if (number == 0 and most == math.inf) or re.fullmatch(r"\d+(,\d{3})+", str(value)):
+            message += " Write numbers without commas: YAML reads [100,000] as 100 and 0."
+        raise ValueError(message)
 
     return PlainValidator(parse)
 
 
 def share(allowed: Callable[[float], bool], description: str) -> PlainValidator:
-    def parse(value: Any) -> float:
+    def parse(value: object) -> float:
         percent = isinstance(value, str) and value.endswith("%")
-        number = _as_number(value[:-1] if percent else value)
+        number = _as_number(str(value).removesuffix("%"))
         if number is None or not allowed(number := number / 100 if percent else number):
             raise ValueError(f"it must be {description}.")
         return number
@@ -51,36 +49,34 @@ def share(allowed: Callable[[float], bool], description: str) -> PlainValidator:
     return PlainValidator(parse)
 
 
-def one_of(*choices: str, instead: dict[str, str] | None = None) -> PlainValidator:
-    def parse(value: Any) -> str:
-        if value in choices:
-            return str(value)
-        if isinstance(value, str) and instead and value.lower() in instead:
-            raise ValueError(instead[value.lower()])
-        raise ValueError(
-            f"it must be one of {', '.join(choices)}.{suggestion(str(value), choices)}"
-        )
-
-    return PlainValidator(parse)
+def one_of(value: object, choices: Sequence[str]) -> str:
+    if value in choices:
+        return str(value)
+    raise ValueError(f"it must be one of {', '.join(choices)}.{suggestion(str(value), choices)}")
 
 
-def _lambda(value: Any) -> float | str:
+def _stemmer(value: object) -> str:
+    return one_of(value, ["none", *Stemmer.algorithms()])
+
+
+def _lambda(value: object) -> float | str:
     if value in ("auto", "tune"):
         return str(value)
     multiple = re.fullmatch(r"(.+?)\s*\*\s*auto", value) if isinstance(value, str) else None
     number = _as_number(multiple[1] if multiple else value)
     if number is None or number < 0:
         hint = suggestion(str(value), ["auto", "tune"]) if str(value).isalpha() else ""
-        hint += " Put a list in brackets." * ("," in str(value))
+        if "," in str(value):
+            hint += " Put a list in brackets."
         raise ValueError(f"it must be a number of 0 or more, `auto`, `K*auto` or `tune`.{hint}")
     if not multiple or number == 0:
         return abs(number)
     return "auto" if number == 1 else f"{number:.15g}*auto"
 
 
-def _document_frequency(value: Any) -> int | str:
-    if re.fullmatch("[0-9]+", str(value)) and int(value) >= 1:
-        return int(value)
+def _document_frequency(value: object) -> int | str:
+    if re.fullmatch("[0-9]+", str(value)) and int(str(value)) >= 1:
+        return int(str(value))
     percent = _as_number(value[:-1]) if isinstance(value, str) and value.endswith("%") else None
     if percent is None or not 0 <= percent <= 100:
         raise ValueError(
@@ -89,31 +85,31 @@ def _document_frequency(value: Any) -> int | str:
     return f"{percent:.15g}%"
 
 
-def _name(value: Any) -> str:
+def _name(value: object) -> str:
     if value is None or isinstance(value, list | dict) or value == "":
         raise ValueError("it must be a single name or value.")
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
-def _stop_list(value: Any) -> str:
-    names = ["none", *STOP_LISTS]
+def _stop_list(value: object) -> str:
+    names = get_args(StopListName)
     if value in names:
         return str(value)
-    if isinstance(value, str) and Path(value).expanduser().is_file():
+    if isinstance(value, str | Path) and Path(value).expanduser().is_file():
         return str(Path(value).expanduser())
     raise ValueError(
         f"it must be a file of words, or one of {', '.join(names)}.{suggestion(str(value), names)}"
     )
 
 
-def _rating_scale(value: Any) -> list[float]:
-    ends = [_as_number(end) for end in value] if isinstance(value, list) else []
+def _rating_scale(value: object) -> list[float]:
+    ends = [_as_number(end) for end in as_list(value)]
     if len(ends) != 2 or ends[0] is None or ends[1] is None or ends[0] >= ends[1]:
         raise ValueError("it must be the lowest and the highest rating, such as [1, 5].")
     return [ends[0], ends[1]]
 
 
-def as_list(value: Any) -> list[Any]:
+def as_list(value: object) -> list[object]:
     return list(value) if isinstance(value, list | tuple) else [value]
 
 
@@ -127,5 +123,6 @@ Name = Annotated[str, PlainValidator(_name)]
 Names = Annotated[list[Name], BeforeValidator(as_list), AfterValidator(_not_empty)]
 Lambda = Annotated[float | str, PlainValidator(_lambda)]
 DocumentFrequency = Annotated[int | str, PlainValidator(_document_frequency)]
+StemmerName = Annotated[str, PlainValidator(_stemmer)]
 StopList = Annotated[str, PlainValidator(_stop_list)]
 RatingScale = Annotated[list[float], PlainValidator(_rating_scale)]

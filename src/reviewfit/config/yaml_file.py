@@ -1,18 +1,30 @@
-"""Reading a config file, more strictly than YAML does."""
+"""Reading a config as it is written, which YAML alone does not do.
 
+YAML 1.1 takes `yes` for true, `2024_01` for 202401 and `1.10` for 1.1. Here every value but null
+stays a string, and its key decides what it means.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import yaml
 
 from reviewfit.errors import UserError
-from reviewfit.files import Json
 
 
-def read_config(path: Path) -> Json:
+class _AsWritten(yaml.SafeLoader):
+    pass
+
+
+for _kind in ("bool", "int", "float", "timestamp"):
+    _AsWritten.add_constructor(f"tag:yaml.org,2002:{_kind}", lambda _, node: node.value)
+
+
+def read_config(path: Path) -> dict[str, object]:
     """The file's mapping. A key that is given twice is refused: YAML would drop the first."""
     try:
         raw = path.read_bytes()
-        config = yaml.safe_load(raw)
+        config = yaml.load(raw, _AsWritten)
     except FileNotFoundError:
         raise UserError(f"There is no config file at {path}.") from None
     except yaml.MarkedYAMLError as error:
@@ -38,3 +50,27 @@ def _refuse_repeats(node: yaml.Node | None, path: Path) -> None:
                 raise UserError(f"{path} gives the key `{key.value}` a second time on line {line}.")
             seen.add(str(key.value))
             _refuse_repeats(value, path)
+
+
+def as_written(config: Mapping[str, object], files: Sequence[Path]) -> dict[str, object]:
+    """A config that Snakemake loaded, with each value that came from `files` in its own spelling.
+
+    A module's config may come from any mapping within them. A value that a Snakefile has changed
+    matches nothing, and stays.
+    """
+    restored = dict(config)
+    for file in files:
+        written = read_config(file)
+        for key, loaded, spelled in _entries(yaml.safe_load(file.read_bytes()), written):
+            if isinstance(key, str) and key in config and config[key] == loaded:
+                restored[key] = spelled
+    return restored
+
+
+def _entries(loaded: object, written: object) -> Iterator[tuple[object, object, object]]:
+    """Each key at any depth, with its value in both readings. Outer keys come after inner ones."""
+    if isinstance(loaded, dict) and isinstance(written, dict):
+        shared = [key for key in loaded if key in written]
+        for key in shared:
+            yield from _entries(loaded[key], written[key])
+        yield from ((key, loaded[key], written[key]) for key in shared)

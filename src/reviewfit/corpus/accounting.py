@@ -1,77 +1,130 @@
-"""The account of a dataset: read = kept + dropped, by reason, with places and notes."""
+"""The account of a dataset: read = kept + dropped, by reason, with positions and notes."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from posixpath import basename
 
 import numpy as np
-import pyarrow as pa
 
-from reviewfit.arrays import Bytes
+from reviewfit.arrays import Bytes, Floats, Ints
 from reviewfit.corpus.scales import Scale
-from reviewfit.files import Json
+from reviewfit.io.read_report import FileReport, ReadReport, RowShard
 from reviewfit.io.rows import MALFORMED, NO_PART, Fault
+from reviewfit.record import Record
 
-_PLACES = 5
+_EXAMPLES = 5
+_MOST_BARS = 20
 _CURES = {
-    Fault.MALFORMED: "do not fit the file's layout{examples}, first at {place}. Check `format`",
+    Fault.MALFORMED: "do not fit the file's layout{examples}, first at {position}. Check `format`",
     Fault.UNREADABLE_LABEL: (
-        "have a label that is no rating{examples}, first at {place}. Check `label`, or name the "
+        "have a label that is no rating{examples}, first at {position}. Check `label`, or name the "
         "classes with `positive` and `negative`"
     ),
     Fault.OUT_OF_SCALE: (
-        "have a label outside the scale{examples}, first at {place}. Check `rating_scale`"
+        "have a label outside the scale{examples}, first at {position}. Check `rating_scale`"
     ),
     Fault.UNREADABLE_DATE: (
-        "have a date that cannot be read{examples}, first at {place}. Check `split.time` and "
+        "have a date that cannot be read{examples}, first at {position}. Check `split.time` and "
         "`split.date_order`"
     ),
     Fault.UNKNOWN_SPLIT: (
-        "are not train, validation or test{examples}, first at {place}. Check `split.column`"
+        "are not train, validation or test{examples}, first at {position}. Check `split.column`"
     ),
 }
 
 
-def account(shards: Sequence[tuple[pa.Table, Json]], fault: Bytes, scale: Scale) -> Json:
-    facts = [shard_facts for _, shard_facts in shards]
-    files = [file for shard in facts for file in shard["files"]]
+@dataclass(frozen=True)
+class Position:
+    unit: str  # such as `line` or `row`
+    number: int
+    file: str
+
+    def __str__(self) -> str:
+        return f"{self.unit} {self.number} of {self.file}"
+
+
+@dataclass(frozen=True)
+class Account(Record):
+    """`inspect --json` and profiles/*.json hold it, so its keys stay."""
+
+    format: str | None
+    encoding: str | None
+    text: str | None
+    label: str | None
+    columns: list[str]
+    files: list[str]
+    scale: tuple[float, float]
+    kind: str
+    read: int
+    kept: int
+    dropped: dict[str, int]  # this and the next two are by reason
+    lines: dict[str, list[str]]  # `positions`, in words
+    examples: dict[str, list[str]]  # of bad values
+    notes: list[str]
+    synthetic: bool
+    labels: dict[str, int]  # how many kept rows have each
+    positions: dict[str, list[Position]]  # of the first rows dropped for each reason
+
+    def first_seen(self, reason: str) -> list[str]:
+        """The positions in words, without the file's name if there is only one file."""
+        positions = self.positions.get(reason, [])
+        return [f"{at.unit} {at.number}" if len(self.files) == 1 else str(at) for at in positions]
+
+
+def account_for(
+    shards: Sequence[RowShard], fault: Bytes, scale: Scale, labels: dict[str, int]
+) -> Account:
+    reports = [shard.report for shard in shards]
+    files = [file for report in reports for file in report.files]
     counts = np.bincount(fault, minlength=len(Fault))
     faults = [reason for reason in Fault if reason != Fault.NONE and counts[reason]]
+    positions = {reason.reason: _positions(shards, fault, reason) for reason in faults}
     examples: dict[str, list[str]] = {}
-    for shard in facts:
-        for reason, values in shard["examples"].items():
-            examples[reason] = list(dict.fromkeys([*examples.get(reason, ()), *values]))[:_PLACES]
+    for report in reports:
+        for name, values in report.examples.items():
+            examples[name] = list(dict.fromkeys([*examples.get(name, ()), *values]))[:_EXAMPLES]
     encodings, stray_notes = _encodings(files)
-    notes = [*(note for shard in facts for note in shard["notes"]), *stray_notes]
-    return {
-        "format": _listed(file["format"] for file in files),
-        "encoding": _listed(encodings),
-        "text": _listed(name for file in files for name in file["text"]),
-        "label": _listed(file["label"] for file in files),
-        "columns": list(dict.fromkeys(name for file in files for name in file["columns"])),
-        "files": list(dict.fromkeys(file["name"] for file in files)),
-        "scale": [scale.low, scale.high],
-        "kind": scale.kind,
-        "read": len(fault),
-        "kept": int(counts[Fault.NONE]),
-        "dropped": {reason.reason: int(counts[reason]) for reason in faults},
-        "lines": {reason.reason: _places(shards, fault, reason) for reason in faults},
-        "examples": examples,
-        "notes": list(dict.fromkeys([*notes, *_notes(facts, files, scale)])),
-        "synthetic": any(shard["synthetic"] for shard in facts),
-    }
+    notes = [*(note for report in reports for note in report.notes), *stray_notes]
+    return Account(
+        format=_listed(file.format for file in files),
+        encoding=_listed(encodings),
+        text=_listed(name for file in files for name in file.text),
+        label=_listed(file.label for file in files),
+        columns=list(dict.fromkeys(name for file in files for name in file.columns)),
+        files=list(dict.fromkeys(file.name for file in files)),
+        scale=(scale.low, scale.high),
+        kind=scale.kind,
+        read=len(fault),
+        kept=int(counts[Fault.NONE]),
+        dropped={reason.reason: int(counts[reason]) for reason in faults},
+        lines={name: list(map(str, first)) for name, first in positions.items()},
+        examples=examples,
+        notes=list(dict.fromkeys([*notes, *_notes(reports, files, scale)])),
+        synthetic=any(report.synthetic for report in reports),
+        labels=labels,
+        positions=positions,
+    )
 
 
-def malformed_error(accounting: Json, max_malformed: float) -> str | None:
+def label_bars(values: Floats, counts: Ints) -> dict[str, int]:
+    """The count of each distinct label to draw, or of ten ranges if there are many."""
+    if values.size <= _MOST_BARS:
+        return {f"{value:g}": int(count) for value, count in zip(values, counts, strict=True)}
+    totals, edges = np.histogram(values, _MOST_BARS // 2, weights=counts)
+    return {f"{edge:.3g}+": int(total) for edge, total in zip(edges, totals, strict=False)}
+
+
+def malformed_error(account: Account, max_malformed: float) -> str | None:
     """Why a run stops, if more than that share of the rows is malformed."""
-    counts = {fault: accounting["dropped"].get(fault.reason, 0) for fault in MALFORMED}
-    total, read = sum(counts.values()), accounting["read"]
+    counts = {fault: account.dropped.get(fault.reason, 0) for fault in MALFORMED}
+    total, read = sum(counts.values()), account.read
     if not total or total / read <= max_malformed:
         return None
     worst = max(counts, key=lambda fault: counts[fault])
-    values = ", ".join(f"`{value}`" for value in accounting["examples"].get(worst.reason, ()))
+    values = ", ".join(f"`{value}`" for value in account.examples.get(worst.reason, ()))
     cure = _CURES[worst].format(
-        examples=f" ({values})" if values else "", place=accounting["lines"][worst.reason][0]
+        examples=f" ({values})" if values else "", position=account.positions[worst.reason][0]
     )
     return (
         f"{total:,} of {read:,} rows ({total / read:.1%}) are malformed, and `max_malformed` "
@@ -84,35 +137,35 @@ def _listed(names: Iterable[str | None]) -> str | None:
     return ", ".join(dict.fromkeys(name for name in names if name)) or None
 
 
-def _places(shards: Sequence[tuple[pa.Table, Json]], fault: Bytes, reason: Fault) -> list[str]:
+def _positions(shards: Sequence[RowShard], fault: Bytes, reason: Fault) -> list[Position]:
     """Where the first rows with this fault are. A shard counts lines from its own start."""
-    wanted = np.flatnonzero(fault == reason)[:_PLACES].tolist()
-    places = []
+    wanted = np.flatnonzero(fault == reason)[:_EXAMPLES].tolist()
+    positions = []
     first_row = lines_before = 0
-    for rows, facts in shards:
+    for rows, report in shards:
         offsets = []
-        for file in facts["files"]:
-            offsets.append(lines_before if file.get("continued") else 0)
-            lines_before = offsets[-1] + file.get("lines", 0)
+        for file in report.files:
+            offsets.append(lines_before if file.continued else 0)
+            lines_before = offsets[-1] + file.lines
         for row in (row - first_row for row in wanted if 0 <= row - first_row < len(rows)):
             index, line = rows["file"][row].as_py(), rows["line"][row].as_py()
-            file = facts["files"][index]
-            places.append(f"{file['unit']} {line + offsets[index]} of {file['name']}")
+            file = report.files[index]
+            positions.append(Position(file.unit, line + offsets[index], file.name))
         first_row += len(rows)
-    return places
+    return positions
 
 
-def _encodings(files: Sequence[Json]) -> tuple[list[str], list[str]]:
+def _encodings(files: Sequence[FileReport]) -> tuple[list[str], list[str]]:
     """Each file's encoding, and notes. With stray bytes and no other UTF-8 it is Windows-1252."""
     pieces = defaultdict(list)
     for file in files:
-        if file["encoding"]:
-            pieces[file["name"], file["encoding"]].append(file)
+        if file.encoding:
+            pieces[file.name, file.encoding].append(file)
     encodings, notes = [], []
     for (name, codec), parts in pieces.items():
-        stray = sum(part["stray"] for part in parts)
+        stray = sum(part.stray for part in parts)
         if stray and codec == "utf-8":
-            codec = codec if any(part["multibyte"] for part in parts) else "windows-1252"
+            codec = codec if any(part.multibyte for part in parts) else "windows-1252"
             notes.append(
                 f"In {name}, {_count(stray, 'byte')} that UTF-8 does not allow "
                 f"{'was' if stray == 1 else 'were'} read as Windows-1252. If letters look wrong, "
@@ -127,24 +180,26 @@ def _encodings(files: Sequence[Json]) -> tuple[list[str], list[str]]:
     return encodings, notes
 
 
-def _notes(facts: Sequence[Json], files: Sequence[Json], scale: Scale) -> Iterator[str]:
+def _notes(
+    reports: Sequence[ReadReport], files: Sequence[FileReport], scale: Scale
+) -> Iterator[str]:
     if scale.note:
         yield scale.note
     skipped = defaultdict(list)
-    for name, reason in {k: v for shard in facts for k, v in shard["skipped"].items()}.items():
+    for name, reason in {k: v for shard in reports for k, v in shard.skipped.items()}.items():
         skipped[reason].append(basename(name.split("::")[-1]))
     for reason, names in skipped.items():
         shown = list(dict.fromkeys(names))
-        some = ", ".join(shown[:_PLACES]) + (" and others" if len(shown) > _PLACES else "")
+        some = ", ".join(shown[:_EXAMPLES]) + (" and others" if len(shown) > _EXAMPLES else "")
         yield f"Left out {_count(len(names), 'file')} ({reason}): {some}."
-    if empty := sum(shard["empty_rows"] for shard in facts):
+    if empty := sum(shard.empty_rows for shard in reports):
         yield f"Passed over {_count(empty, 'empty row')}."
-    if any(file["part"] != NO_PART for file in files):
+    if any(file.part != NO_PART for file in files):
         yield (
             "The names of the files split the reviews into train and test. A file that names no "
             "part is train."
         )
-    if any(shard["synthetic"] for shard in facts):
+    if any(shard.synthetic for shard in reports):
         yield "The built-in sample is synthetic: a small program wrote its reviews."
 
 

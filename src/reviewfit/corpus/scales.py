@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
 from reviewfit.arrays import Floats, Ints
 from reviewfit.errors import UserError
+
+LabelKind = Literal["stars", "polarity", "classes"]
 
 _POLARITIES = ({0, 1}, {-1, 1}, {1, 2}, {-1, 0, 1})
 _STRAY_SHARE = 0.1  # fewer labels than this beyond a scale are mistakes, not a wider scale
@@ -16,7 +19,7 @@ _STRAY_SHARE = 0.1  # fewer labels than this beyond a scale are mistakes, not a 
 class Scale:
     low: float
     high: float
-    kind: str
+    kind: LabelKind
     note: str | None = None
 
     @property

@@ -11,7 +11,7 @@ from reviewfit.arrays import Bools, Floats, Ints
 from reviewfit.compiled import in_order, inlined, kernel, prefetch
 from reviewfit.store import unragged
 
-# Blocks are dealt into a fixed number of lanes, whose sums are added in order. Results therefore
+# Blocks are divided among a fixed number of lanes, whose sums are added in order. Results therefore
 # do not depend on the number of threads.
 _LANES = 8
 _BLOCKS_PER_LANE = 4
@@ -101,7 +101,7 @@ class Design:
         def work(blocks: Sequence[RowBlock]) -> Floats:
             sums = np.zeros(self.n_features)
             for block in blocks:
-                _spread(*block.entries, self.tf, scaled[block.rows], sums)
+                _scatter(*block.entries, self.tf, scaled[block.rows], sums)
             return sums
 
         product = self._sum(work) * self.column_scale
@@ -117,13 +117,11 @@ class Design:
         scores, scaled = np.empty(self.n_samples), weights * self.column_scale
 
         def work(blocks: Sequence[RowBlock]) -> Floats:
-            pairs = np.zeros(
-                (self.n_features, 2)
-            )  # a weight beside its sum: one cache miss for both
+            pairs = np.zeros((self.n_features, 2))  # each weight and its sum share a cache line
             pairs[:, 0] = scaled
             for block in blocks:
                 rows = self.row_scale[block.rows], row_weights[block.rows], scores[block.rows]
-                _dot_and_spread(*block.entries, self.tf, *rows, pairs.ravel())
+                _dot_and_scatter(*block.entries, self.tf, *rows, pairs.ravel())
             return pairs[:, 1]
 
         return scores, self._sum(work) * self.column_scale
@@ -214,7 +212,7 @@ def _row_dot(
 
 
 @inlined
-def _row_spread(
+def _row_scatter(
     columns: Ints,
     counts: Ints,
     at: np.uint64,
@@ -245,16 +243,16 @@ def _dot(
 
 
 @kernel
-def _spread(
+def _scatter(
     columns: Ints, counts: Ints, starts: Ints, stops: Ints, tf: Floats, values: Floats, sums: Floats
 ) -> None:
     for row in range(starts.size):
         if values[row]:
-            _row_spread(columns, counts, starts[row], stops[row], tf, values[row], sums, _1)
+            _row_scatter(columns, counts, starts[row], stops[row], tf, values[row], sums, _1)
 
 
 @kernel
-def _dot_and_spread(
+def _dot_and_scatter(
     columns: Ints,
     counts: Ints,
     starts: Ints,
@@ -270,7 +268,7 @@ def _dot_and_spread(
         start, stop = starts[row], stops[row]
         scores[row] = row_scale[row] * _row_dot(columns, counts, start, stop, tf, pairs, _2)
         value = scores[row] * row_scale[row] * row_weights[row]
-        _row_spread(columns, counts, start, stop, tf, value, sums, _2)
+        _row_scatter(columns, counts, start, stop, tf, value, sums, _2)
 
 
 @kernel

@@ -1,14 +1,20 @@
 """Which terms become features, and in what order."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
+from pathlib import Path
+from typing import Self
 
 import numpy as np
 
 from reviewfit.arrays import Bools, Floats, Ints
+from reviewfit.config.specs import SelectionSpec
 from reviewfit.errors import UserError
+from reviewfit.features.training_terms import TrainingTerms
 from reviewfit.features.vocabulary import Vocabulary
+from reviewfit.record import Record
+from reviewfit.store import column, read_with_header, write_table
 from reviewfit.text.lexicon import Wording
 from reviewfit.text.phrases import best_phrases, information, likelihood_ratio
 
@@ -46,6 +52,42 @@ class Ranking:
     common: Ints  # over `max_df`: no features, but not rare either
 
 
+@dataclass(frozen=True)
+class RankingHeader(Record):
+    n_ranked: int
+    n_words: int
+    wording: Wording
+
+
+@dataclass(frozen=True)
+class RankedTerms:
+    """The ranked terms, then those over `max_df`. Every feature count is a prefix of them."""
+
+    terms: Ints  # (terms, order): word numbers
+    reviews: Ints  # the training reviews that hold each
+    header: RankingHeader
+
+    def save(self, path: Path) -> None:
+        write_table(path, {"term": self.terms, "reviews": self.reviews}, self.header)
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        table, header = read_with_header(path, RankingHeader)
+        return cls(column(table, "term"), column(table, "reviews"), header)
+
+
+def select_terms(terms: TrainingTerms, spec: SelectionSpec) -> RankedTerms:
+    vocabulary = terms.vocabulary
+    wording = replace(terms.wording, ngrams=spec.ngrams, phrases=spec.phrases)
+    ranking = rank_terms(vocabulary, wording, spec.selection, spec.min_df, spec.max_df)
+    listed = np.concatenate([ranking.ranked, ranking.common])
+    return RankedTerms(
+        vocabulary.terms.take(listed, axis=0),
+        vocabulary.document_frequency[listed],
+        RankingHeader(ranking.ranked.size, terms.n_words, wording),
+    )
+
+
 def score_terms(by_class: Ints, class_sizes: Ints, score: Score) -> Floats:
     """Each term's largest score over the label's classes."""
     scores = np.zeros(len(by_class))
@@ -71,8 +113,8 @@ def rank_terms(
         raise UserError(f"The training reviews give no terms: {cause}.")
     kept = np.flatnonzero(candidates & ~rare & ~common)
     if not kept.size:
-        filters = [f"`min_df: {min_df}`"] * bool(rare.any())
-        filters += [f"`max_df: {max_df}`"] * bool(common.any())
+        removed = {f"`min_df: {min_df}`": rare, f"`max_df: {max_df}`": common}
+        filters = [name for name, terms in removed.items() if terms.any()]
         raise UserError(
             f"No term passes {' and '.join(filters)}: terms are in {df.min():,} to {df.max():,} "
             f"of the {reviews:,} training reviews."

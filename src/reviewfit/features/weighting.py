@@ -8,6 +8,7 @@ import numpy as np
 
 from reviewfit.arrays import Bools, Floats, Ints
 from reviewfit.compiled import kernel
+from reviewfit.config.choices import RowNorm, TermFrequency
 from reviewfit.features.design import Design, RowBlock
 
 TERM_FREQUENCIES: dict[str, Callable[[Floats], Floats]] = {
@@ -22,8 +23,8 @@ TERM_FREQUENCIES: dict[str, Callable[[Floats], Floats]] = {
 class Weighting:
     """A value is tf x scale − shift. With `row_norm: l2`, each row then gets the norm 1."""
 
-    tf: str
-    row_norm: str
+    tf: TermFrequency
+    row_norm: RowNorm
     scale: Floats
     shift: Floats
 
@@ -108,11 +109,13 @@ SCALINGS: dict[str, Callable[[ColumnStatistics], tuple[Floats, Floats | float]]]
 }
 
 
-def unscaled(tf: str, n_features: int) -> Weighting:
+def unscaled(tf: TermFrequency, n_features: int) -> Weighting:
     return Weighting(tf, "none", np.ones(n_features), np.zeros(n_features))
 
 
-def learn_weighting(columns: ColumnStatistics, tf: str, scaling: str, row_norm: str) -> Weighting:
+def learn_weighting(
+    columns: ColumnStatistics, tf: TermFrequency, scaling: str, row_norm: RowNorm
+) -> Weighting:
     factor, origin = SCALINGS[scaling](columns)
     return Weighting(tf, row_norm, factor, origin * factor)
 

@@ -5,11 +5,11 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
+from reviewfit.config.specs import Source
 from reviewfit.errors import UserError, suggestion
 from reviewfit.io.headings import LABELS, NOT_TEXT, TEXTS, TITLE, find, is_known, plain
 from reviewfit.io.ratings import MISSING, classify, is_rating, parse_rating
 from reviewfit.io.records import Preview
-from reviewfit.io.source import Source
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ def choose_columns(
         else:
             others[role] = require(name, role, preview, file)
     if source.join:
-        others["key"] = require(source.join["key"], "join.key", preview, file)
+        others["key"] = require(source.join.key, "join.key", preview, file)
     if source.labelled and source.label is None:
         candidates = label_candidates(preview, source, guess="label" not in joinable)
         if not candidates and "label" in joinable:

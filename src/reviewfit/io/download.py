@@ -9,7 +9,7 @@ import requests
 from reviewfit.credentials import conceal
 from reviewfit.errors import UserError
 from reviewfit.files import atomic
-from reviewfit.progress import Progress
+from reviewfit.progress import Progress, silent
 
 PAUSES = (1.0, 3.0, 9.0)  # seconds before each further attempt
 _TIMEOUT = (15, 60)  # seconds to connect, and between bytes
@@ -20,13 +20,13 @@ class _Interrupted(Exception):
     """A failure that another attempt may not meet."""
 
 
-def download(url: str, target: Path, sha256: str | None) -> None:
+def download(url: str, target: Path, sha256: str | None, progress: Progress = silent) -> None:
     """`target` appears only once the whole body has arrived, and matches `sha256` if given."""
     shown = conceal(url)
     with atomic(target) as scratch:
         for pause in (*PAUSES, None):
             try:
-                digest = _fetch(url, shown, scratch)
+                digest = _fetch(url, shown, scratch, progress)
                 break
             except _Interrupted as error:
                 if pause is None:
@@ -34,7 +34,7 @@ def download(url: str, target: Path, sha256: str | None) -> None:
                         f"{shown} could not be downloaded in {len(PAUSES) + 1} attempts: {error}. "
                         "Try again, or download it yourself and give the file as `path`."
                     ) from None
-                Progress(f"download {shown}", interval=0)(f"{error}; trying again")
+                progress(f"{error}; trying again")
                 time.sleep(pause)
         if sha256 and digest != sha256.strip().lower():
             raise UserError(
@@ -43,8 +43,7 @@ def download(url: str, target: Path, sha256: str | None) -> None:
             )
 
 
-def _fetch(url: str, shown: str, scratch: Path) -> str:
-    progress = Progress(f"download {shown}")
+def _fetch(url: str, shown: str, scratch: Path, progress: Progress) -> str:
     digest = hashlib.sha256()
     headers = {"Accept-Encoding": "identity"}
     try:

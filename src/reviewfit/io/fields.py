@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from reviewfit.arrays import Bools, Bytes, Floats, Ints
+from reviewfit.config.specs import Source
 from reviewfit.io.columns import ChosenColumns
 from reviewfit.io.dates import parse_dates
 from reviewfit.io.joining import Joined
@@ -14,7 +15,6 @@ from reviewfit.io.limits import MAX_REVIEW, too_long
 from reviewfit.io.ratings import MISSING, classify, parse_rating
 from reviewfit.io.records import Records, flags
 from reviewfit.io.rows import NO_PART, PARTS, SCHEMA, Fault, id_field
-from reviewfit.io.source import Source
 
 _EXAMPLES = 5
 

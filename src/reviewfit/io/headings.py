@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from reviewfit.io.source import Source
+from reviewfit.config.specs import Source
 
 # Within a tier no name is preferred: a file with two of them is ambiguous.
 TEXT_TIERS = (
@@ -45,7 +45,7 @@ def find(name: str, columns: Iterable[str]) -> str | None:
 def roles(names: Iterable[str], source: Source) -> int:
     """How much these look like the fields of a review: 2 for a text, and 1 more for a label."""
     names = [name for name in names if len(name) < 200]
-    keys = [*(source.text or ()), *([source.join["key"]] if source.join else ())]
+    keys = [*(source.text or ()), *([source.join.key] if source.join else ())]
     text = any(is_known(name, TEXTS) for name in names) or any(find(key, names) for key in keys)
     label = any(is_known(name, LABELS) for name in names) or find(source.label or "", names)
     return 2 * text + bool(label)

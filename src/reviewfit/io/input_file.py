@@ -14,9 +14,9 @@ from typing import IO
 import numpy as np
 
 from reviewfit.arrays import Bools, Bytes, Ints
+from reviewfit.config.specs import Source
 from reviewfit.io.decoding import UTF8, Decoder, detect_encoding
 from reviewfit.io.limits import MAX_RECORD, MB, too_long
-from reviewfit.io.source import Source
 
 HEAD_BYTES = MB
 BLOCK_BYTES = 4 * MB

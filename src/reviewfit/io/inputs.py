@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
+from reviewfit.config.specs import Source
 from reviewfit.errors import UserError, suggestion
 from reviewfit.io.layouts import REVIEW_FILE, is_hidden, left_out, supplied_parts
 from reviewfit.io.limits import MAX_RECORD, too_long
 from reviewfit.io.rows import NO_PART, TRAIN
 from reviewfit.io.sample import sample_csv
-from reviewfit.io.source import Source
 from reviewfit.io.streams import archive_kind, decompressed, members, opened, reporting_damage
 from reviewfit.paths import SAMPLE, locate, split_members
 
@@ -72,7 +72,7 @@ def inputs(source: Source, shard: int, shards: int, skipped: dict[str, str]) -> 
 
 
 def _files(source: Source, skipped: dict[str, str]) -> list[_File]:
-    joined = {path.resolve() for path in locate(source.join["path"])} if source.join else set()
+    joined = {path.resolve() for path in locate(source.join.path)} if source.join else set()
     files: dict[tuple[Path | None, str | None], _File] = {}  # a file named twice is read once
     for location in source.path:
         if location == SAMPLE:

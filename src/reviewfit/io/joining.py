@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from reviewfit.config.specs import Source
 from reviewfit.errors import UserError
 from reviewfit.io.columns import label_candidates, named_roles, only, require
 from reviewfit.io.formats.registry import format_of
@@ -13,7 +14,6 @@ from reviewfit.io.headings import find
 from reviewfit.io.input_file import InputFile
 from reviewfit.io.inputs import inputs
 from reviewfit.io.records import Preview, Records, flags
-from reviewfit.io.source import Source
 from reviewfit.io.streams import reporting_damage
 
 
@@ -33,9 +33,9 @@ class Joined:
 
 def load_joined(source: Source) -> Joined:
     assert source.join is not None
-    location = source.join["path"]
+    location = source.join.path
     table = replace(source, path=[location], join=None, format=None, encoding=None, labelled=True)
-    table = replace(table, text=[source.join["key"]])  # by which a header is recognised
+    table = replace(table, text=[source.join.key])  # by which a header is recognised
     parts: list[pa.Table] = []
     names: dict[str, str] = {}
     malformed = 0
@@ -71,7 +71,7 @@ def _offered(
     assert source.join is not None
     if earlier:
         return {role: require(name, "join", preview, file) for role, name in earlier.items()}
-    names = {"key": require(source.join["key"], "join.key", preview, file)}
+    names = {"key": require(source.join.key, "join.key", preview, file)}
     for role, name in named_roles(source).items():
         if found := find(name, preview.columns):
             names[role] = found

@@ -17,6 +17,8 @@ _WORDS = {
     "recommended": 1.0,
     "not recommended": 0.0,
 }
+# YAML gives a bare `yes` as true, so a class named either way matches both.
+_BOOLEANS = {"yes": "true", "no": "false"}
 _SPELLED = {"one": "1", "two": "2", "three": "3", "four": "4", "five": "5"}
 _NUMBER = r"\d{1,9}(?:[.,]\d*)?(?:e[-+]?\d{1,2})?"
 _RATING = re.compile(
@@ -96,4 +98,5 @@ def _categories(spelling: str) -> str:
     ):
         return f",{rating.value:.15g},"
     items = re.split(r"[,;|\n]", spelling.casefold().strip("[]{} "))
-    return f",{','.join(item.strip().strip(chr(34) + chr(39)) for item in items)},"
+    names = (item.strip().strip("\"'") for item in items)
+    return f",{','.join(_BOOLEANS.get(name, name) for name in names)},"

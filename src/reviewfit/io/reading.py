@@ -1,16 +1,18 @@
 """Reading one shard of a dataset into batches of rows."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby
 from posixpath import dirname
 
 import numpy as np
 import pyarrow as pa
 
+from reviewfit.config.specs import Source
 from reviewfit.errors import UserError
-from reviewfit.files import Json
 from reviewfit.io.columns import choose_columns
 from reviewfit.io.dates import evident_order
+from reviewfit.io.decoding import UTF8, Decoder
 from reviewfit.io.fields import Layout, Spellings, rows_of
 from reviewfit.io.formats.aclimdb import read_review_files
 from reviewfit.io.formats.registry import format_of
@@ -19,48 +21,55 @@ from reviewfit.io.inputs import Input, inputs
 from reviewfit.io.joining import Joined, load_joined
 from reviewfit.io.layouts import REVIEW_FILE
 from reviewfit.io.limits import MB
+from reviewfit.io.read_report import FileReport, ReadReport
 from reviewfit.io.records import Preview, Records
-from reviewfit.io.rows import SCHEMA
-from reviewfit.io.source import Source
 from reviewfit.io.streams import reporting_damage
 from reviewfit.paths import SAMPLE
-
-__all__ = ["SCHEMA", "Reading"]
 
 _SMALL_BATCH = 8 * MB
 
 
 class Reading:
-    """Iterate for batches of `SCHEMA`, with a row for every input row; then see `facts`.
+    """Iterate for batches of `SCHEMA`, with a row for every input row; then see `report`.
 
     The shards of a dataset, one after the other, give the rows of the whole in the same order.
-    Only `file` and `line` are relative to the shard: `resolve_labels` resolves them with the facts.
+    Only `file` and `line` are relative to the shard: the account resolves them with the report.
     """
 
     def __init__(self, source: Source, shard: int = 0, shards: int = 1) -> None:
         self.source = source
         self.shard, self.shards = shard, shards
-        self.facts: Json = {}
         self._joined: Joined | None = None
         self._seen = Spellings()
         self._layout: Layout | None = None  # of the file being read
+        self._files: list[FileReport] = []
+        self._skipped: dict[str, str] = {}
+        self._notes: list[str] = []
+        self._empty_rows = 0
+
+    @property
+    def report(self) -> ReadReport:
+        return ReadReport(
+            files=self._files,
+            categorical=self.source.categorical,
+            stars=self._seen.stars,
+            tops=sorted(self._seen.tops),
+            examples=self._seen.examples,
+            skipped=self._skipped,
+            notes=self._notes,
+            empty_rows=self._empty_rows,
+            synthetic=SAMPLE in self.source.path,
+        )
 
     def __iter__(self) -> Iterator[pa.RecordBatch]:
         return _coalesced(self._batches())
 
     def _batches(self) -> Iterator[pa.RecordBatch]:
         source = self.source
-        self._joined = load_joined(source) if source.join else None
-        self._seen = Spellings()
-        self.facts = {
-            "files": [],
-            "skipped": {},
-            "notes": list(self._joined.notes) if self._joined else [],
-            "empty_rows": 0,
-            "categorical": source.categorical,
-            "synthetic": SAMPLE in source.path,
-        }
-        found = inputs(source, self.shard, self.shards, self.facts["skipped"])
+        if source.join:
+            self._joined = load_joined(source)
+            self._notes += self._joined.notes
+        found = inputs(source, self.shard, self.shards, self._skipped)
         for folder, items in groupby(found, _review_folder):
             if folder:
                 yield from self._read_folder(*folder, items)
@@ -68,65 +77,71 @@ class Reading:
                 for item in items:
                     with reporting_damage(item.name):
                         yield from self._read_file(item)
-        files = self.facts["files"]
-        if not files and self.shards == 1 and source.labelled:
+        if not self._files and self.shards == 1 and source.labelled:
             raise UserError(f"{', '.join(source.path)} is empty.")
-        for key in ("format", "encoding", "columns", "text", "label"):
-            self.facts[key] = files[0][key] if files else None
-        self.facts["stars"] = self._seen.stars
-        self.facts["tops"] = sorted(self._seen.tops)
-        self.facts["examples"] = self._seen.examples
 
     def _read_file(self, item: Input) -> Iterator[pa.RecordBatch]:
         input_file = InputFile(item.name, item.stream, self.source, item.path)
         if input_file.complete and not input_file.raw.strip(b"\xef\xbb\xbf\xff\xfe\x00 \t\r\n"):
-            self.facts["skipped"][item.name] = "empty"
+            self._skipped[item.name] = "empty"
             return
         format = format_of(input_file)
         if item.span and format.cuttable and input_file.can_be_cut:
             input_file.span = item.span
         elif not item.starts_here:
             return
-        entry: Json = {"name": item.name, "format": format.name, "unit": format.unit}
-        entry |= {"stars": format.stars, "continued": not item.starts_here}
-        records = format.read(
-            input_file, lambda preview: self._choose(preview, entry, item.part, format.counted)
+        file = FileReport(
+            item.name, format.name, format.unit, format.stars, item.part, not item.starts_here
         )
+        self._layout = None
+        records = format.read(input_file, lambda head: self._choose(head, file, format.counted))
         with reporting_damage(item.name):
             yield from self._rows(records)
-        entry["lines"] = input_file.lines
-        if not format.binary:
-            decoder = input_file.decoder
-            entry |= {"encoding": decoder.codec, "stray": decoder.stray}
-            entry["multibyte"] = decoder.multibyte
-        self.facts["notes"] += input_file.notes
+        self._complete(input_file.lines, None if format.binary else input_file.decoder)
+        self._notes += input_file.notes
 
     def _read_folder(
         self, name: str, part: int, items: Iterable[Input]
     ) -> Iterator[pa.RecordBatch]:
-        entry: Json = {"name": name, "format": "aclimdb", "unit": "review", "stars": True}
+        file, decoder = FileReport(name, "aclimdb", "review", True, part), Decoder(UTF8)
         self._seen.tops.add(10.0)
+        self._layout = None
         records = read_review_files(
-            items, self.source, entry, lambda preview: self._choose(preview, entry, part, False)
+            items, self.source, decoder, lambda head: self._choose(head, file, False)
         )
         with reporting_damage(name):
             yield from self._rows(records)
+        self._complete(0, decoder)
 
-    def _choose(self, preview: Preview, entry: Json, part: int, counted: bool) -> Sequence[str]:
-        """Settles how the file that `entry` describes is read, and enters it in the facts."""
+    def _choose(self, preview: Preview, file: FileReport, counted: bool) -> Sequence[str]:
+        """Decide how a file is read, and begin its report."""
         joinable = self._joined.names if self._joined else {}
-        columns = choose_columns(preview, self.source, entry["name"], joinable)
+        columns = choose_columns(preview, self.source, file.name, joinable)
         dates = preview.columns.get(columns.others.get("time", ""), ())
         order = self.source.date_order or evident_order(dates)
-        files = self.facts["files"]
-        self._layout = Layout(entry["name"], len(files), columns, part, counted, order)
-        entry["format"] = preview.format or entry["format"]
-        entry |= {"columns": list(preview.columns), "text": list(columns.text)}
-        entry |= {"label": columns.label, "part": part}
-        entry.setdefault("encoding", None)
-        files.append(entry)
-        self.facts["notes"] += columns.notes
+        self._layout = Layout(file.name, len(self._files), columns, file.part, counted, order)
+        self._files.append(
+            replace(
+                file,
+                format=preview.format or file.format,
+                columns=list(preview.columns),
+                text=list(columns.text),
+                label=columns.label,
+            )
+        )
+        self._notes += columns.notes
         return columns.names
+
+    def _complete(self, lines: int, decoder: Decoder | None) -> None:
+        """Add what is known only at a file's end, if it had any records."""
+        if self._layout is None:
+            return
+        file = replace(self._files.pop(), lines=lines)
+        if decoder:
+            file = replace(
+                file, encoding=decoder.codec, stray=decoder.stray, multibyte=decoder.multibyte
+            )
+        self._files.append(file)
 
     def _rows(self, all_records: Iterable[Records]) -> Iterator[pa.RecordBatch]:
         """An empty row of a table is no review, but it is a row to score if any row follows it."""
@@ -136,7 +151,7 @@ class Reading:
             rows = rows_of(records, self._layout, self.source, self._joined, self._seen)
             blank = np.zeros(len(rows), np.bool_) if records.blank is None else records.blank
             if self.source.labelled:
-                self.facts["empty_rows"] += int(blank.sum())
+                self._empty_rows += int(blank.sum())
                 yield rows.filter(~blank) if blank.any() else rows
             elif blank.all():
                 waiting.append(rows)

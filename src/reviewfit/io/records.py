@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -53,7 +52,7 @@ def _without_surrogates(value: str) -> str:
     return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
-def spelled(value: Any) -> str:
+def spelled(value: object) -> str:
     """A value as a string, whichever format it came in. The items of a list get a line each."""
     if isinstance(value, str):
         return value
@@ -82,7 +81,7 @@ def arrow_strings(array: pa.Array) -> pa.Array:
         return strings([spelled(value) for value in array.to_pylist()])
 
 
-def flattened(record: Mapping[Any, Any], prefix: str = "") -> dict[str, str]:
+def flattened(record: Mapping[str, object], prefix: str = "") -> dict[str, str]:
     """The fields of a nested record, named like `review.text`."""
     fields = {}
     for key, value in record.items():

@@ -26,7 +26,7 @@ SCHEMA = pa.schema(
         ("time", pa.float64()),  # seconds since 1970
         ("part", pa.int8()),
         ("fault", pa.uint8()),
-        ("file", pa.int32()),  # an index into the `files` of this shard's facts
+        ("file", pa.int32()),  # an index into the `files` of this shard's report
         ("line", pa.int64()),  # from 1, at the start of this shard's piece of that file
     ]
 )

@@ -18,7 +18,7 @@ import pyarrow as pa
 from reviewfit.errors import UserError
 from reviewfit.io.limits import MB
 
-_COMPRESSIONS: dict[bytes, Callable[[Any], Any]] = {
+_COMPRESSIONS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     rb"\x1f\x8b": gzip.open,
     rb"BZh[1-9](1AY&SY|\x17rE8P)": bz2.open,
     rb"\xfd7zXZ\x00": lzma.open,
@@ -50,7 +50,7 @@ def _peek(stream: IO[bytes]) -> tuple[bytes, IO[bytes]]:
     return start, io.BufferedReader(_Rewound(start, stream))
 
 
-def _opener(start: bytes) -> Callable[[Any], Any] | None:
+def _opener(start: bytes) -> Callable[[IO[bytes]], Any] | None:
     return next((opener for magic, opener in _COMPRESSIONS.items() if re.match(magic, start)), None)
 
 

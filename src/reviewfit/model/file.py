@@ -1,80 +1,157 @@
-"""A model on disk: one Arrow file, with a row for each term and the settings in its header."""
+"""A model on disk: one Arrow file, with a row for each term and the settings in its header.
 
-from dataclasses import asdict
-from os import PathLike
+From format version 2, the header holds the SHA-256 of the whole file as it is with zeros in the
+checksum's place. It is checked on the raw bytes, so Arrow never parses a damaged file.
+"""
+
+import hashlib
+import re
+import warnings
+from dataclasses import dataclass
+from importlib.metadata import version
 from pathlib import Path
+from typing import ClassVar, Literal
 
-import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+import Stemmer
 
+from reviewfit.config.choices import LossName, RowNorm, TermFrequency
+from reviewfit.corpus.scales import LabelKind
 from reviewfit.errors import UserError
-from reviewfit.features.weighting import Weighting
-from reviewfit.model.linear import Model
-from reviewfit.store import column, read_table, write_table
+from reviewfit.files import write_durably
+from reviewfit.record import Record
+from reviewfit.store import HEADER_KEY
 from reviewfit.text.lexicon import Wording
 
-
-def save_model(model: Model, path: Path) -> None:
-    spare = len(model.terms) - model.weights.size
-    weighting = model.weighting
-    numbers = {"weight": model.weights, "scale": weighting.scale, "shift": weighting.shift}
-    columns = {
-        "term": model.terms,
-        "spelling": model.spellings,
-        "reviews": pa.array(model.reviews, pa.uint32()),
-        **{name: np.pad(values, (0, spare)) for name, values in numbers.items()},
+SCHEMA = pa.schema(
+    {
+        "term": pa.large_string(),
+        "spelling": pa.large_string(),
+        "reviews": pa.uint32(),
+        "weight": pa.float64(),
+        "scale": pa.float64(),
+        "shift": pa.float64(),
     }
-    header = {
-        "kind": "model",
-        "features": model.weights.size,
-        "intercept": model.intercept,
-        "wording": asdict(model.wording),
-        "binned": model.binned,
-        "tf": weighting.tf,
-        "row_norm": weighting.row_norm,
-        "loss": model.loss,
-        "rating_scale": model.rating_scale,
-        "label_kind": model.label_kind,
-        "coverage": model.coverage,
-    }
-    write_table(path, columns, header)
+)
+BLANK_CHECKSUM = "0" * 64
+_CHECKSUM = re.compile(rb'"checksum": "([0-9a-f]{64})"')
+_VERSION = re.compile(rb'\{"format_version": (\d+), "kind": "model"')
 
 
-def load_model(path: str | PathLike[str]) -> Model:
-    path = Path(path)
-    if not path.is_file():
-        nearby = [
-            found
-            for depth in ("*", "*/*")
-            for f in Path().glob(depth)
-            if (found := f / path).is_file()
-        ]
-        hint = (
-            f"Did you mean {nearby[0]}?"
-            if nearby
-            else "Paths in summary.csv start at the study's output folder."
+@dataclass(frozen=True)
+class Training:
+    """How a model was fitted."""
+
+    reviews: int
+    lambda_value: float
+    status: str
+
+
+@dataclass(frozen=True)
+class ModelHeader(Record):
+    FORMAT_VERSION: ClassVar[int] = 2
+
+    kind: Literal["model"]
+    features: int
+    intercept: float
+    wording: Wording
+    binned: bool
+    tf: TermFrequency
+    row_norm: RowNorm
+    loss: LossName
+    rating_scale: tuple[float, float]
+    label_kind: LabelKind
+    coverage: float
+    # Version 1 has none of these.
+    stemmer: str | None = None
+    training: Training | None = None
+    checksum: str | None = None
+
+
+def stemmer_version(wording: Wording) -> str | None:
+    return None if wording.stem == "none" else version("pystemmer")
+
+
+def write_model(path: Path, table: pa.Table, header: ModelHeader) -> None:
+    """`header.checksum` is BLANK_CHECKSUM, and is filled in here."""
+    sink, schema = pa.BufferOutputStream(), SCHEMA.with_metadata({HEADER_KEY: header.to_json()})
+    with pa.ipc.new_file(sink, schema) as writer:
+        writer.write_table(table)
+    blank = sink.getvalue().to_pybytes()
+    checksum = hashlib.sha256(blank).hexdigest()
+    write_durably(path, blank.replace(_entry(BLANK_CHECKSUM), _entry(checksum)))
+
+
+def _entry(checksum: str) -> bytes:
+    return f'"checksum": "{checksum}"'.encode()
+
+
+def read_model(path: Path) -> tuple[pa.Table, ModelHeader]:
+    """The file's content, checked so far that no compiled code can be led astray by it."""
+    raw = _model_bytes(path)
+    if found := _CHECKSUM.search(raw):
+        blank = raw.replace(found[0], _entry(BLANK_CHECKSUM))
+        if hashlib.sha256(blank).hexdigest() != found[1].decode():
+            raise _damaged(path)
+    try:
+        table = pa.ipc.open_file(pa.BufferReader(raw)).read_all()
+        table.validate(full=True)
+        header = ModelHeader.from_json(table.schema.metadata[HEADER_KEY], path)
+    except (pa.ArrowException, OSError, ValueError, KeyError, TypeError, UserError):
+        raise _damaged(path) from None
+    if not _is_consistent(table, header):
+        raise _damaged(path)
+    if header.stemmer and header.stemmer != (installed := stemmer_version(header.wording)):
+        warnings.warn(
+            f"{path} was fitted with PyStemmer {header.stemmer}, and {installed} is installed. "
+            "Words that the two stem differently are scored as unknown or as other words. Install "
+            f"`pystemmer=={header.stemmer}`, or fit the model again.",
+            stacklevel=4,
         )
+    return table, header
+
+
+def _model_bytes(path: Path) -> bytes:
+    if not path.is_file():
+        nearby = [f / path for depth in ("*", "*/*") for f in Path().glob(depth)]
+        hint = "Paths in summary.csv start at the study's output folder."
+        if found := next(filter(Path.is_file, nearby), None):
+            hint = f"Did you mean {found}?"
         raise UserError(f"There is no model file at {path}. {hint}")
     with path.open("rb") as file:
-        table, header = read_table(path) if file.read(6) == b"ARROW1" else (None, {})
-    if table is None or header.get("kind") != "model":
+        raw = file.read(6)
+        if raw == b"ARROW1":
+            raw += file.read()
+    if not (stated := _VERSION.search(raw)):
+        if raw.startswith(b"ARROW1") and not raw.endswith(b"ARROW1"):
+            raise _damaged(path)
         raise UserError(
             f"{path} is not a model. A study saves its models in models/, and MODEL comes first."
         )
-    weights, scale, shift = (
-        column(table, name)[: header["features"]].copy() for name in ("weight", "scale", "shift")
+    ModelHeader.check_version(int(stated[1]), path)
+    if int(stated[1]) > 1 and not _CHECKSUM.search(raw):
+        raise _damaged(path)
+    return raw
+
+
+def _is_consistent(table: pa.Table, header: ModelHeader) -> bool:
+    wording, (low, high) = header.wording, header.rating_scale
+    if not table.schema.equals(SCHEMA) or any(values.null_count for values in table.columns):
+        return False
+    sizes = range(1 + header.binned, len(table) + 1) if header.binned else [len(table)]
+    return (
+        header.features in sizes
+        and low < high
+        and wording.ngrams in (1, 2, 3)
+        and wording.stem in ("none", *Stemmer.algorithms())
+        and (pc.max(pc.count_substring(table["term"], " ")).as_py() or 0) < wording.order
+        and pc.count_distinct(table["term"][int(header.binned) :]).as_py()
+        == len(table) - header.binned
     )
-    return Model(
-        terms=table["term"].combine_chunks(),
-        spellings=table["spelling"].combine_chunks(),
-        reviews=column(table, "reviews"),
-        weights=weights,
-        intercept=header["intercept"],
-        wording=Wording(**header["wording"]),
-        binned=header["binned"],
-        weighting=Weighting(header["tf"], header["row_norm"], scale, shift),
-        loss=header["loss"],
-        rating_scale=tuple(header["rating_scale"]),
-        label_kind=header["label_kind"],
-        coverage=header["coverage"],
+
+
+def _damaged(path: Path) -> UserError:
+    return UserError(
+        f"The model {path} is damaged. Copy it again, or delete it and run its study again."
     )

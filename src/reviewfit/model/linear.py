@@ -1,21 +1,26 @@
 """A fitted model, and the scores that it gives to new text."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
-from typing import TYPE_CHECKING, NamedTuple
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from reviewfit.arrays import Bools, Floats, Ints
-from reviewfit.errors import UserError
+from reviewfit.config.choices import LossName
+from reviewfit.corpus.scales import LabelKind
 from reviewfit.features.design import Design, RowBlock, slice_counts
 from reviewfit.features.weighting import Weighting, unscaled
-from reviewfit.solvers.losses import sigmoid
-from reviewfit.store import unragged
+from reviewfit.io.in_memory import check_column, text_column
+from reviewfit.model import file
+from reviewfit.solvers.losses import LOSSES, sigmoid
+from reviewfit.store import column, unragged
 from reviewfit.text.counts import TermCounter, counts_schema
 from reviewfit.text.dictionary import Dictionary
 from reviewfit.text.lexicon import ABSENT, UNSEEN, Wording, distinct, parse, reduce_words
@@ -44,9 +49,11 @@ class Explanation:
     terms: list[Contribution]  # the largest first
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Model:
-    """`terms` begins with the features, one for each weight.
+    """A linear model of terms: `predict`, `explain`, `table` and `save`.
+
+    `terms` begins with the features, one for each weight.
 
     With `binned`, the first feature counts rare terms, and after the features come the terms that
     are neither features nor rare.
@@ -60,24 +67,84 @@ class Model:
     wording: Wording
     binned: bool
     weighting: Weighting
-    loss: str
+    loss: LossName
     rating_scale: tuple[float, float]
-    label_kind: str
+    label_kind: LabelKind
     coverage: float  # `known_uses` for each token of the study's held-out rows
+    stemmer: str | None = None  # the version of PyStemmer that made its stems
+    training: file.Training | None = None  # a model of format version 1 has none
+
+    def __repr__(self) -> str:
+        kind = "logistic regression" if self.log_odds else "linear regression"
+        text = f"{kind} on {self.weights.size:,} terms"
+        if self.training:
+            text += f", lambda {self.training.lambda_value:.3g}, {self.training.reviews:,} reviews"
+        return f"<Model: {text}, labels {self.rating_scale[0]:g} to {self.rating_scale[1]:g}>"
+
+    @property
+    def log_odds(self) -> bool:
+        """Whether a score is the log odds of a positive review, and not a label."""
+        return LOSSES[self.loss].binary
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write one file, which `reviewfit.load` and `reviewfit predict` open."""
+        spare = len(self.terms) - self.weights.size
+        numbers = (self.weights, self.weighting.scale, self.weighting.shift)
+        columns = [self.terms, self.spellings, self.reviews]
+        columns += [np.pad(values, (0, spare)) for values in numbers]
+        header = file.ModelHeader(
+            kind="model",
+            features=self.weights.size,
+            intercept=self.intercept,
+            wording=self.wording,
+            binned=self.binned,
+            tf=self.weighting.tf,
+            row_norm=self.weighting.row_norm,
+            loss=self.loss,
+            rating_scale=self.rating_scale,
+            label_kind=self.label_kind,
+            coverage=self.coverage,
+            stemmer=self.stemmer,
+            training=self.training,
+            checksum=file.BLANK_CHECKSUM,
+        )
+        file.write_model(Path(path), pa.table(columns, schema=file.SCHEMA), header)
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> Self:
+        table, header = file.read_model(Path(path))
+        weights, scale, shift = (
+            column(table, name)[: header.features].copy() for name in ("weight", "scale", "shift")
+        )
+        return cls(
+            terms=table["term"].combine_chunks(),
+            spellings=table["spelling"].combine_chunks(),
+            reviews=column(table, "reviews"),
+            weights=weights,
+            intercept=header.intercept,
+            wording=header.wording,
+            binned=header.binned,
+            weighting=Weighting(header.tf, header.row_norm, scale, shift),
+            loss=header.loss,
+            rating_scale=header.rating_scale,
+            label_kind=header.label_kind,
+            coverage=header.coverage,
+            stemmer=header.stemmer,
+            training=header.training,
+        )
 
     def predict(self, texts: Iterable[str | None]) -> Floats:
         """The score of each text: stars for the squared loss, log odds for the logistic loss."""
-        if isinstance(texts, str | Mapping) or getattr(texts, "ndim", 1) != 1:
-            raise UserError("`predict` takes a list or column of texts, not one text or a table.")
+        check_column(texts, "texts")
         remaining = iter(texts)
         scores: list[Floats] = [np.zeros(0)]
         while batch := list(islice(remaining, _TEXTS_AT_ONCE)):
-            scores.append(self.score(*self.count(_as_strings(batch))))
+            scores.append(self.score(*self.count(text_column(batch))))
         return np.concatenate(scores)
 
     def explain(self, text: str) -> Explanation:
         """Each term's share of the text's score."""
-        blocks, lengths = self.count(_as_strings([text]))
+        blocks, lengths = self.count(text_column([text]))
         design = self.weighting.design(blocks, lengths)
         columns, uses, shares = self.contributions(design)
         names = (names.take(columns).to_pylist() for names in (self.terms, self.spellings))
@@ -102,7 +169,7 @@ class Model:
 
     def prediction(self, scores: Floats) -> Floats:
         """Scores for people: clipped to the rating scale, or as the probability of positive."""
-        return sigmoid(scores) if self.loss == "logistic" else np.clip(scores, *self.rating_scale)
+        return sigmoid(scores) if self.log_odds else np.clip(scores, *self.rating_scale)
 
     def count(
         self, texts: pa.LargeStringArray, counted: Bools | None = None
@@ -150,16 +217,13 @@ class Model:
         return batch, numbers[indices]
 
 
+def load(path: str | PathLike[str]) -> Model:
+    """Open a saved model, whose `predict(texts)` gives scores and `explain(text)` their parts."""
+    return Model.load(path)
+
+
 def known_uses(blocks: Sequence[RowBlock], lengths: Ints, n_features: int, binned: bool) -> Floats:
     """How often each text uses a feature, not counting the bin of rare terms."""
     features = np.ones(n_features)
     features[: int(binned)] = 0
     return unscaled("count", n_features).design(blocks, lengths).matvec(features)
-
-
-def _as_strings(texts: Sequence[str | None]) -> pa.LargeStringArray:
-    """None and NaN, which stand for an empty cell, are empty texts."""
-    try:
-        return pa.array(texts, pa.large_string(), from_pandas=True).fill_null("")
-    except (pa.ArrowException, UnicodeError):
-        raise UserError("Every text must be a string of valid Unicode, or None.") from None

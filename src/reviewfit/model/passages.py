@@ -48,7 +48,8 @@ def passages(
             if len(found[column]) < _PASSAGES and last_row.get(column) != row:
                 last_row[column], last = row, token - offsets[row]
                 passage = _passage(texts[row].as_py(), last - extra, last)
-                found[column] += [passage] * (passage not in found[column])
+                if passage not in found[column]:
+                    found[column].append(passage)
     return found
 
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 from reviewfit.io.reading import Reading
 from reviewfit.io.rows import Fault, id_field
 from reviewfit.model.linear import Model, known_uses
-from reviewfit.progress import Progress
+from reviewfit.progress import Progress, silent
 
 _UNFAMILIAR = 0.6  # warn if the model finds its terms under this share as often as in its study
 
@@ -17,22 +17,22 @@ _UNFAMILIAR = 0.6  # warn if the model finds its terms under this share as often
 class ScoredRows:
     """Iterate once for batches of `schema`; then see `remarks`."""
 
-    def __init__(self, model: Model, reading: Reading) -> None:
-        self._model, self._reading = model, reading
+    def __init__(self, model: Model, reading: Reading, progress: Progress = silent) -> None:
+        self._model, self._reading, self._progress = model, reading, progress
         self._notes = Counter[str]()
         self._rows, self._uses, self._tokens = 0, 0.0, 0
         clipped = "stars" if model.label_kind == "stars" else "clipped"
         own = {
             "row": pa.int64(),
             "score": pa.float64(),
-            "probability" if model.loss == "logistic" else clipped: pa.float64(),
+            "probability" if model.log_odds else clipped: pa.float64(),
             "note": pa.string(),
         }
         ids = _headings(reading.source.ids, list(own))
         self.schema = pa.schema(dict.fromkeys(ids, pa.string()) | own)
 
     def __iter__(self) -> Iterator[pa.RecordBatch]:
-        model, progress = self._model, Progress("predict")
+        model = self._model
         for batch in self._reading:
             counts = model.count(batch["text"], batch["counted"].to_numpy(zero_copy_only=False))
             scores, faults = model.score(*counts), batch["fault"].to_numpy()
@@ -48,13 +48,14 @@ class ScoredRows:
             self._rows += len(batch)
             self._uses += known.sum()
             self._tokens += counts[1].sum()
-            progress(f"{self._rows:,} rows")
+            self._progress(f"{self._rows:,} rows")
 
     def remarks(self) -> Iterator[str]:
-        facts, coverage = self._reading.facts, self._model.coverage
-        column = f", with the text in column `{', '.join(facts['text'])}`" if facts["text"] else ""
+        report, coverage = self._reading.report, self._model.coverage
+        text = report.files[0].text if report.files else []
+        column = f", with the text in column `{', '.join(text)}`" if text else ""
         yield f"Scored {self._rows:,} rows{column}."
-        yield from facts["notes"]
+        yield from report.notes
         for note, count in self._notes.items():
             yield f"Rows noted as {note}: {count:,}."
         if self._tokens and (found := self._uses / self._tokens) < _UNFAMILIAR * coverage:

@@ -1,25 +1,38 @@
-"""A saved model's strongest terms."""
+"""A model's strongest terms."""
 
-from pathlib import Path
+from dataclasses import dataclass
 
 import numpy as np
 
-from reviewfit.files import Json
-from reviewfit.store import column, read_table
+from reviewfit.model.linear import Model
+from reviewfit.record import Record
 
 SHOWN = 30
 SIGNS = {"positive": 1, "negative": -1}
 
 
-def strongest_terms(model: Path, sign: int) -> list[Json]:
-    """The terms of one sign, by fitted weight x scaling factor. The rare bin is no term."""
-    table, header = read_table(model)
-    weights = column(table, "weight") * column(table, "scale")
-    own = np.flatnonzero(sign * weights > 0)
-    own = own[own >= header["binned"]]
-    best = own[np.argsort(-sign * weights[own], kind="stable")[:SHOWN]]
-    rows = table.take(best).select(["term", "spelling", "reviews"]).to_pylist()
-    return [
-        {**row, "column": int(place), "weight": float(weights[place])}
-        for row, place in zip(rows, best, strict=True)
-    ]
+@dataclass(frozen=True)
+class Term:
+    term: str
+    spelling: str
+    weight: float  # fitted weight x scaling factor
+    reviews: int
+    column: int
+
+
+@dataclass(frozen=True)
+class TermLists(Record):
+    """Of an experiment's best points."""
+
+    lists: dict[str, dict[str, list[Term]]]  # by sign, then by dataset
+
+
+def strongest_terms(model: Model, sign: int) -> list[Term]:
+    """The terms of one sign, the strongest first. The bin of rare terms is no term."""
+    weights = model.weights * model.weighting.scale
+    signed = np.flatnonzero(sign * weights > 0)
+    signed = signed[signed >= model.binned]
+    best = signed[np.argsort(-sign * weights[signed], kind="stable")[:SHOWN]]
+    terms, spellings = (names.take(best).to_pylist() for names in (model.terms, model.spellings))
+    numbers = (values.tolist() for values in (weights[best], model.reviews[best], best))
+    return list(map(Term, terms, spellings, *numbers))

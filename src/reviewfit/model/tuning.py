@@ -1,31 +1,26 @@
 """What `lambda: tune` looks at: the validation loss, or a validation metric."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
+from reviewfit.config.specs import FitSpec
+from reviewfit.progress import Progress
 from reviewfit.scoring.metrics import Scored
 from reviewfit.scoring.names import METRICS
-from reviewfit.solvers.monitor import SolverSpec
 from reviewfit.solvers.objective import Data, Iterate, Problem
 from reviewfit.solvers.path import RegularizationPath, tune
 
 
 def choose_lambda(
-    problem: Problem,
-    solver: str,
-    settings: SolverSpec,
-    validation: Data,
-    midpoint: float,
-    criterion: str,
-    progress: Callable[[str], None],
+    problem: Problem, spec: FitSpec, validation: Data, midpoint: float, progress: Progress
 ) -> RegularizationPath:
     """The path, with the criterion's values as its scores: `loss`, `auc` or `accuracy`.
 
     The loss settles a metric's ties. `midpoint` is that of the label's scale.
     """
-    y, logistic = validation.y, not validation.loss.quadratic
+    criterion = spec.tune_on
+    y, logistic = validation.y, validation.loss.binary
     # As a share of the constant's loss, so that the search ends alike in any unit of the label.
     constant_loss = validation.loss.mean(y, np.full(y.size, problem.data.null_scores[0]))
 
@@ -41,7 +36,7 @@ def choose_lambda(
         progress(f"{state} {METRICS[criterion]} {value:.4f}")
         return value, -loss
 
-    path = tune(problem, solver, settings, judge)
+    path = tune(problem, spec.solver, spec.solving, judge)
     if criterion == "loss":
         return replace(path, scores=[-score * constant_loss for score in path.scores])
     return path

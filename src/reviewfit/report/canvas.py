@@ -1,8 +1,10 @@
 """The look that all figures share, and saving them."""
 
 import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TypedDict
 
 import matplotlib as mpl
 from matplotlib import font_manager, ticker
@@ -19,29 +21,40 @@ GREY = "#888888"
 WIDTH = 9.0  # inches
 _FONTS = ("DejaVu Sans", "Noto Sans CJK JP", "PingFang SC", "Arial Unicode MS")
 
-mpl.rcParams.update(
-    {
-        "font.family": [name for name in _FONTS if name in font_manager.get_font_names()],
-        "font.size": 9,
-        "text.parse_math": False,  # a `$` in a name is a dollar sign
-        "axes.spines.top": False,
-        "axes.spines.right": False,
-        "axes.grid": True,
-        "axes.axisbelow": True,
-        "axes.titlesize": 9.5,
-        "axes.formatter.useoffset": False,
-        "grid.color": "#e8e8e8",
-        "legend.frameon": False,
-        "legend.fontsize": 8.5,
-        "legend.handlelength": 3,
-        "lines.linewidth": 1.4,
-        "lines.markersize": 4,
-        "svg.hashsalt": "reviewfit",  # the same figure gives the same bytes
-    }
-)
+_STYLE = {
+    "font.family": [name for name in _FONTS if name in font_manager.get_font_names()],
+    "font.size": 9,
+    "text.parse_math": False,  # a `$` in a name is a dollar sign
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "axes.titlesize": 9.5,
+    "axes.formatter.useoffset": False,
+    "grid.color": "#e8e8e8",
+    "legend.frameon": False,
+    "legend.fontsize": 8.5,
+    "legend.handlelength": 3,
+    "lines.linewidth": 1.4,
+    "lines.markersize": 4,
+    "svg.hashsalt": "reviewfit",  # the same figure gives the same bytes
+}
 
 
-def style(number: int) -> dict[str, Any]:
+class LineStyle(TypedDict):
+    color: str
+    linestyle: str | tuple[int, tuple[int, ...]]
+
+
+@contextmanager
+def styled() -> Iterator[None]:
+    """Draw and save within this. Matplotlib's settings are global, and are put back after it."""
+    with mpl.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        yield
+
+
+def style(number: int) -> LineStyle:
     return {"color": COLOURS[number % len(COLOURS)], "linestyle": _DASHES[number % len(_DASHES)]}
 
 
@@ -92,9 +105,9 @@ def short(value: float) -> str:
     )
 
 
-def save_figure(figure: Figure, png: Path, svg: Path) -> None:
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
+def save_figure(draw: Callable[[], Figure], png: Path, svg: Path) -> None:
+    with styled():
+        figure = draw()
         figure.get_layout_engine().execute(figure)  # type: ignore[union-attr]
         figure.set_layout_engine(None)  # laying out again for each file would double the time
         with atomic(png) as scratch:

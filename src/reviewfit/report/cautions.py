@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from reviewfit.files import Json
-from reviewfit.report.points import beside
+from reviewfit.corpus.partition import SplitReport
+from reviewfit.model.comparison import Comparison, PointResult, Run
+from reviewfit.report.columns import mean
+from reviewfit.report.points import other_settings
 from reviewfit.scoring.names import DECIDING, METRICS
 
 _FEWEST_FOR_LIFT = 1000  # 1% of these is ten reviews
@@ -38,96 +40,109 @@ NOTES = {
 HARMLESS = {"stopped_early", "all_terms"}
 
 
-def point_notes(settings: Json, run: Json) -> list[str]:
-    """The keys of the NOTES that apply to one fit."""
-    low = run.get("auc_low")
+def point_notes(point: PointResult) -> list[str]:
+    """The keys of the NOTES that apply to any of a point's fits."""
+    features = point.settings.features
+    return list(dict.fromkeys(note for run in point.runs for note in _run_notes(run, features)))
+
+
+def _run_notes(run: Run, features: int | str) -> list[str]:
+    auc = run.evaluation.test.intervals.get("auc")
     applies = {
-        run["status"]: run["status"] in NOTES,
-        **dict.fromkeys(run["flags"], True),
-        "all_terms": settings["features"] != "all"
-        and settings["features"] > run["terms_available"],
-        "all_zero": run["weight_norm"] == 0,
-        "chance": low is not None and low <= 0.5,
+        run.fit.status: run.fit.status in NOTES,
+        **dict.fromkeys(run.fit.flags, True),
+        "all_terms": isinstance(features, int) and features > run.fit.terms_available,
+        "all_zero": run.fit.weight_norm == 0,
+        "chance": auc is not None and auc[0] <= 0.5,
         "constant_rmse": _reaches_constant(run, "rmse"),
         "constant_accuracy": _reaches_constant(run, "accuracy"),
     }
     return [note for note, true in applies.items() if true]
 
 
-def _reaches_constant(run: Json, metric: str) -> bool:
+def _reaches_constant(run: Run, metric: str) -> bool:
     """Whether the metric's interval reaches the constant's value, or lies on its worse side.
 
     A paired test would not do: it finds the tiny but steady gain of a flat model significant.
     """
-    worse_end = "low" if DECIDING[metric] > 0 else "high"
-    value = run.get(f"{metric}_{worse_end}", run.get(metric))  # one group gives no interval
-    return value is not None and DECIDING[metric] * (value - run["baseline"][metric]) <= 0
+    if metric not in run.test:
+        return False
+    ends = run.evaluation.test.intervals.get(metric, [run.test[metric]])  # one group has none
+    return any(DECIDING[metric] * (end - run.evaluation.constant[metric]) <= 0 for end in ends)
 
 
-def copies_sentence(split: Json) -> str:
-    kind = "exact or near" if split["near_copies_sought"] else "exact"
-    if not split["copies"]:
+def copies_sentence(split: SplitReport) -> str:
+    kind = "exact or near" if split.near_copies_sought else "exact"
+    if not split.copies:
         return f"No {kind} copies were found."
-    found = f"{split['copies']:,} reviews are {kind} copies of another"
-    if split["rules"]["duplicates"] == "drop":
+    found = f"{split.copies:,} reviews are {kind} copies of another"
+    if split.rules.duplicates == "drop":
         return f"{found}, and were dropped."
-    if split["kind"] == "random" and split["near_copies_sought"]:
+    if split.kind == "random" and split.near_copies_sought:
         return f"{found}; copies stay on one side of the split."
-    leaked, test = split["test_rows_with_copy_in_training"], split["sizes"]["test"]
+    leaked, test = split.test_rows_with_copy_in_training, split.sizes.test
     return f"{found}; {leaked:,} of the {test:,} test rows have a copy in training."
 
 
-def dataset_cautions(split: Json, run: Json, metric: str) -> Iterator[str]:
-    """`run` is the best point's first."""
-    if metric == "rmse" and run["loss"] == "logistic":
+def dataset_cautions(comparison: Comparison, dataset: str) -> list[str]:
+    best = comparison.best_points[dataset]
+    return [
+        *_split_cautions(comparison.splits[dataset], best.first, comparison.metric),
+        *_edge_cautions(best, comparison.points_of(dataset)),
+    ]
+
+
+def _split_cautions(split: SplitReport, best: Run, metric: str) -> Iterator[str]:
+    if metric == "rmse" and best.fit.log_odds:
         metric = "auc"
         yield "`metric` is rmse, which the logistic loss lacks, so AUC picked the best point."
-    if not split["sizes"]["validation"]:
+    if not split.sizes.validation:
         yield (
             f"There are no validation rows, so test {METRICS[metric]} picked the best point, which "
             "flatters it."
         )
-    if leaked := split["test_rows_with_copy_in_training"]:
+    if leaked := split.test_rows_with_copy_in_training:
         yield (
-            f"{leaked:,} of the {split['sizes']['test']:,} test rows have a copy in training, "
+            f"{leaked:,} of the {split.sizes.test:,} test rows have a copy in training, "
             "which flatters the scores. `duplicates: drop` removes them."
         )
-    if split["giant_group"]:
+    if split.giant_group:
         yield (
-            f"One group of copies or related reviews holds {split['largest_group']:,} of the "
-            f"{split['accounting']['kept']:,} rows, so the split's shares are rough."
+            f"One group of copies or related reviews holds {split.largest_group:,} of the "
+            f"{split.accounting.kept:,} rows, so the split's shares are rough."
         )
-    if (groups := run["test_groups"]) < _FEWEST_GROUPS:
+    if (groups := best.evaluation.n_groups) < _FEWEST_GROUPS:
         trust = "so there are no intervals" if groups == 1 else "so the intervals are too narrow"
         yield f"The test rows hold only {groups} independent review(s) or group(s), {trust}."
-    few = {name: run[f"test_{name}s"] for name in ("negative", "positive")}
+    few = {"negative": best.evaluation.n_negative, "positive": best.evaluation.n_positive}
     if counts := [f"{count:,} {name}" for name, count in few.items() if count < _FEWEST_FOR_LIFT]:
         yield f"A 1% lift rests on under ten reviews: there are {' and '.join(counts)} test rows."
-    if split["giveaway_share"] >= _GIVEAWAY_SHARE:
+    if split.giveaway_share >= _GIVEAWAY_SHARE:
         yield (
-            f"About {split['giveaway_share']:.0%} of the texts spell out their rating "
+            f"About {split.giveaway_share:.0%} of the texts spell out their rating "
             "(“five stars”), which a model can read in place of the opinion."
         )
 
 
-def edge_cautions(best: Json, points: Sequence[Json]) -> Iterator[str]:
+def _edge_cautions(best: PointResult, points: Sequence[PointResult]) -> Iterator[str]:
     """Whether a better point may lie just outside the grid."""
-    for key, value, name in (
+    for key, column, name in (
         ("lambda", "lambda_value", "lambda"),
         ("features", "n_features", "feature count"),
     ):
-        rivals = [p for p in points if beside(key, p["settings"]) == beside(key, best["settings"])]
-        values, own = sorted({p["mean"][value] for p in rivals}), best["mean"][value]
-        if len(values) < 2 or best["settings"][key] == "tune":
+        line = other_settings(key, best.settings)
+        rivals = [point for point in points if other_settings(key, point.settings) == line]
+        values, own = sorted({mean(p, column) or 0.0 for p in rivals}), mean(best, column) or 0.0
+        if len(values) < 2 or best.settings.values()[key] == "tune":
             continue
-        exhausted = key == "features" and own >= best["runs"][0]["terms_available"]
+        exhausted = key == "features" and own >= best.first.fit.terms_available
         if own == values[-1] and not exhausted:
             yield f"The best {name} is the largest in its grid. Try a larger one."
         elif own == values[0] and own > 0:
             yield f"The best {name} is the smallest in its grid. Try a smaller one."
 
 
-def warnings_for(comparison: Json, point: Json) -> list[str]:
+def warnings_for(comparison: Comparison, point: PointResult) -> list[str]:
     """All that should be said beside a winning point."""
-    notes = [NOTES[note] for note in point["notes"] if note not in HARMLESS]
-    return [*notes, *comparison["datasets"][point["settings"]["dataset"]]["cautions"]]
+    notes = [NOTES[note] for note in point_notes(point) if note not in HARMLESS]
+    return [*notes, *dataset_cautions(comparison, point.settings.dataset)]

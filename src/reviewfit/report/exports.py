@@ -2,30 +2,19 @@
 
 import csv
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import BinaryIO, TextIO
 
 import pyarrow as pa
 
 from reviewfit.errors import UserError
-from reviewfit.report.formats import csv_cell
+from reviewfit.report.formats import NewlineEnded, csv_cell
 
 _SHEET_ROWS, _CELL_CHARACTERS = 1_048_576, 32_767  # Excel's limits
 
 
-@dataclass(frozen=True)
-class _NewlineEnded:
-    """Ends rows with LF. Told to do that itself, `csv` would leave a cell with a CR unquoted."""
-
-    file: TextIO
-
-    def write(self, row: str) -> None:
-        self.file.write(row.removesuffix("\r\n") + "\n")
-
-
 def write_csv(schema: pa.Schema, batches: Iterable[pa.RecordBatch], file: TextIO, raw: bool) -> int:
     """Returns how many cells gained an apostrophe, so that no spreadsheet runs them."""
-    writer, guarded = csv.writer(_NewlineEnded(file)), 0
+    writer, guarded = csv.writer(NewlineEnded(file)), 0
 
     def cells(texts: list[str | None]) -> list[str | None] | list[str]:
         nonlocal guarded

@@ -10,36 +10,38 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 
 from reviewfit.arrays import Floats
-from reviewfit.files import Json
+from reviewfit.model.comparison import Comparison, PointResult
+from reviewfit.model.fit_report import FitReport
 from reviewfit.report import canvas
-from reviewfit.report.points import beside, label, merit, points_of, varying
+from reviewfit.report.columns import mean
+from reviewfit.report.points import label, other_settings, varying, varying_in
+from reviewfit.report.tables import dataset_title
+from reviewfit.scoring.choice import ranking_key
 from reviewfit.scoring.names import METRICS
 
 MOST_CURVES = 12
-Named = list[tuple[str, Json]]  # points, each after its label
+Named = list[tuple[str, PointResult]]  # points, each after its label
 
 
 def _figure(
     draw: Callable[[SubFigure, Named, str], None],
     height: float,
-    wanted: Callable[[Json], bool] = lambda point: True,
+    wanted: Callable[[PointResult], bool] = lambda point: True,
     most: int = MOST_CURVES,
-) -> Callable[[Json], Figure]:
-    def make(comparison: Json) -> Figure:
-        keys = [key for key in comparison["varying"] if key != "dataset"] or ["features"]
-        metric, titles, groups = comparison["judged_by"], [], []
-        for name, dataset in comparison["datasets"].items():
-            own = list(filter(wanted, points_of(comparison, name)))
-            ranked = sorted(own, key=lambda point: merit(point["runs"], metric), reverse=True)
+) -> Callable[[Comparison], Figure]:
+    def make(comparison: Comparison) -> Figure:
+        keys = [key for key in varying_in(comparison) if key != "dataset"] or ["features"]
+        metric, titles, groups = comparison.judged_by, [], []
+        for dataset, split in comparison.splits.items():
+            own = list(filter(wanted, comparison.points_of(dataset)))
+            ranked = sorted(own, key=lambda p: ranking_key(p.candidates, metric), reverse=True)
             kept = {id(point) for point in ranked[:most]}
-            groups.append(
-                [(label(p["settings"], keys) or "no penalty", p) for p in own if id(p) in kept]
-            )
-            titles.append(
-                f"{comparison['experiment']}: {name}"
-                + " (synthetic reviews)" * dataset["split"]["accounting"]["synthetic"]
-                + f", the best {most} of {len(own):,} points" * (len(own) > most)
-            )
+            named = [(label(p.settings.values(), keys) or "no penalty", p) for p in own]
+            groups.append([(name, point) for name, point in named if id(point) in kept])
+            title = f"{comparison.experiment}: {dataset_title(dataset, split)}"
+            if len(own) > most:
+                title += f", the best {most} of {len(own):,} points"
+            titles.append(title)
         labels = max(([name for name, _ in group][:MOST_CURVES] for group in groups), key=len)
         rows = math.ceil(len(labels) / canvas.legend_columns(labels))
         figure, bands = canvas.bands(titles, height + 0.19 * rows)
@@ -51,32 +53,29 @@ def _figure(
     return make
 
 
-def _loss_title(run: Json) -> str:
-    return "RMSE" if run["loss"] == "squared" else "log loss"
+def _loss_title(fit: FitReport) -> str:
+    return "log loss" if fit.log_odds else "RMSE"
 
 
-def _losses(run: Json, values: list[float]) -> Floats:
+def _losses(fit: FitReport, values: list[float]) -> Floats:
     """Mean losses in the unit of `_loss_title`."""
-    losses = np.array(values, float)
-    return np.sqrt(losses) if run["loss"] == "squared" else losses
+    return np.array(values) if fit.log_odds else np.sqrt(values)
 
 
 def _curves(band: SubFigure, points: Named, metric: str) -> None:
-    runs = [point["runs"][0] for _, point in points]
-    measure = " or ".join(dict.fromkeys(map(_loss_title, runs)))
-    titles = {"training": f"training {measure}"}
-    if "validation" in runs[0]["curve"]:
-        titles["validation"] = f"validation {measure}"
-    if any(run["lambda_value"] for run in runs):
-        titles["objective"] = "objective"
-    longest = max(run["curve"]["iteration"][-1] for run in runs)
-    for axes, (series, title) in zip(canvas.panels(band, len(titles)), titles.items(), strict=True):
+    fits = [point.first.fit for _, point in points]
+    measure = " or ".join(dict.fromkeys(map(_loss_title, fits)))
+    series = {f"training {measure}": [_losses(fit, fit.curve.training) for fit in fits]}
+    if fits[0].curve.validation:
+        series[f"validation {measure}"] = [_losses(fit, fit.curve.validation) for fit in fits]
+    if any(fit.lambda_value for fit in fits):
+        series["objective"] = [np.array(fit.curve.objective) for fit in fits]
+    longest = max(fit.curve.last_iteration for fit in fits)
+    for axes, (title, curves) in zip(canvas.panels(band, len(series)), series.items(), strict=True):
         starts, least = [], math.inf
-        for number, ((name, _), run) in enumerate(zip(points, runs, strict=True)):
-            stored = run["curve"][series]
-            values = np.array(stored, float) if series == "objective" else _losses(run, stored)
-            steps = run["curve"]["iteration"]
-            kept = [steps.index(run["iterations"])]  # the dot marks the model that was saved
+        for number, ((name, _), fit, values) in enumerate(zip(points, fits, curves, strict=True)):
+            steps = fit.curve.iteration
+            kept = [steps.index(fit.iterations)]  # the dot marks the model that was saved
             axes.plot(steps, values, label=name, marker="o", markevery=kept, **canvas.style(number))
             starts.append(values[0])
             least = float(np.fmin.reduce(values, initial=least))
@@ -96,11 +95,12 @@ def _roc(band: SubFigure, points: Named, metric: str) -> None:
     whole, close = canvas.panels(band, 2)
     highest = 0.05
     for number, (name, point) in enumerate(points):
-        if "roc" in (run := point["runs"][0]):
-            whole.plot(*run["roc"], label=f"{name} (AUC {run['auc']:.3f})", **canvas.style(number))
-            close.plot(*run["roc"], **canvas.style(number))
-            close.plot(0.01, run["lift"] / 100, "o", color=canvas.style(number)["color"])
-            highest = max(highest, float(np.interp(0.05, *run["roc"])))
+        if roc := point.first.evaluation.roc:
+            test, style = point.first.test, canvas.style(number)
+            whole.plot(*roc, label=f"{name} (AUC {test['auc']:.3f})", **style)
+            close.plot(*roc, **style)
+            close.plot(0.01, test["lift"] / 100, "o", color=style["color"])
+            highest = max(highest, float(np.interp(0.05, *roc)))
     for axes in (whole, close):
         axes.plot([0, 1], [0, 1], color=canvas.GREY, linewidth=0.7)
         axes.set(xlabel="false-positive rate", ylabel="true-positive rate")
@@ -112,15 +112,17 @@ def _roc(band: SubFigure, points: Named, metric: str) -> None:
     canvas.legend_below(band, whole)
 
 
-def _lines(points: Named, key: str, value: str, metric: str) -> Iterator[tuple[str, list[Json]]]:
+def _lines(
+    points: Named, key: str, column: str, metric: str
+) -> Iterator[tuple[str, list[PointResult]]]:
     """Sets of points that differ in `key` alone, each along that axis."""
-    sets: dict[str, list[Json]] = {}
-    drawn = [p for _, p in points if p["mean"][value] and p["mean"][metric] is not None]
-    others = varying([beside(key, point["settings"]) for point in drawn]) if drawn else []
+    sets: dict[str, list[PointResult]] = {}
+    drawn = [p for _, p in points if mean(p, column) and mean(p, metric) is not None]
+    others = varying([other_settings(key, point.settings) for point in drawn])
     for point in drawn:
-        sets.setdefault(label(point["settings"], others), []).append(point)
+        sets.setdefault(label(point.settings.values(), others), []).append(point)
     for name, own in sets.items():
-        yield name, sorted(own, key=lambda point: point["mean"][value])
+        yield name, sorted(own, key=lambda point: mean(point, column) or 0.0)
 
 
 def _grid(band: SubFigure, points: Named, metric: str) -> None:
@@ -141,31 +143,35 @@ def _grid(band: SubFigure, points: Named, metric: str) -> None:
 
 
 def _along(
-    axes: Axes, line: list[Json], value: str, metric: str, name: str | None, number: int
+    axes: Axes, line: list[PointResult], column: str, metric: str, name: str | None, number: int
 ) -> None:
-    style, x = canvas.style(number), [point["mean"][value] for point in line]
-    axes.plot(x, [point["mean"][metric] for point in line], marker="o", label=name, **style)
-    low, high = (  # as a float, a missing number is NaN, which is not drawn
-        np.array([[run.get(end) for run in point["runs"]] for point in line], float).mean(axis=1)
-        for end in (f"{metric}_low", f"{metric}_high")
+    # As a float, a missing number is NaN, which is not drawn.
+    x, test, validation = (
+        np.array([mean(point, own) for point in line], float)
+        for own in (column, metric, f"val_{metric}")
     )
+    intervals = [
+        [run.evaluation.test.intervals.get(metric, (np.nan, np.nan)) for run in point.runs]
+        for point in line
+    ]
+    low, high = np.mean(intervals, axis=1).T
+    style = canvas.style(number)
+    axes.plot(x, test, marker="o", label=name, **style)
     axes.vlines(x, low, high, color=style["color"], alpha=0.35, linewidth=1)
-    validation = np.array([point["mean"][f"val_{metric}"] for point in line], float)
     axes.plot(x, validation, "o", color=style["color"], markerfacecolor="none")
 
 
 def _path(band: SubFigure, points: Named, metric: str) -> None:
-    runs = [point["runs"][0] for _, point in points]
-    titles = [METRICS.get(run["path"]["criterion"]) or _loss_title(run) for run in runs]
+    tuned = [(name, p.first.fit, p.first.fit.path) for name, p in points if p.first.fit.path]
+    titles = [METRICS.get(path.criterion) or _loss_title(fit) for _, fit, path in tuned]
     panels = dict(zip(dict.fromkeys(titles), canvas.panels(band, len(set(titles))), strict=True))
-    for number, ((name, _), run, title) in enumerate(zip(points, runs, titles, strict=True)):
-        path = run["path"]
+    for number, ((name, fit, path), title) in enumerate(zip(tuned, titles, strict=True)):
         panels[title].plot(
-            path["lambda"],
-            _losses(run, path["values"]) if path["criterion"] == "loss" else path["values"],
+            path.lambdas,
+            _losses(fit, path.values) if path.criterion == "loss" else path.values,
             label=name,
             marker="o",
-            markevery=[path["lambda"].index(run["lambda_value"])],
+            markevery=[path.lambdas.index(fit.lambda_value)],
             **canvas.style(number),
         )
     for title, axes in panels.items():
@@ -178,14 +184,14 @@ def _path(band: SubFigure, points: Named, metric: str) -> None:
 def _resamples(band: SubFigure, points: Named, metric: str) -> None:
     both = band.subplots(1, 2, sharey=True)
     for axes, key in zip(both, ("accuracy" if metric == "auc" else metric, "auc"), strict=True):
-        values = [[r[key] for r in p["runs"] if r.get(key) is not None] for _, p in points]
+        values = [[run.test[key] for run in p.runs if key in run.test] for _, p in points]
         median = {"color": canvas.COLOURS[1], "linewidth": 1.6}
         axes.boxplot(
             values, orientation="horizontal", widths=0.55, showfliers=False, medianprops=median
         )
         for index, own in enumerate(values, 1):
             axes.plot(own, [index] * len(own), ".", color=canvas.COLOURS[0], alpha=0.6)
-        axes.set_xlabel(f"test {METRICS[key]} over {len(points[0][1]['runs'])} splits")
+        axes.set_xlabel(f"test {METRICS[key]} over {len(points[0][1].runs)} splits")
     both[0].set_yticks(range(1, len(points) + 1), [textwrap.fill(name, 44) for name, _ in points])
     both[0].invert_yaxis()
 
@@ -194,6 +200,6 @@ FIGURES = {
     "curves": _figure(_curves, 3.3),
     "roc": _figure(_roc, 3.9),
     "grid": _figure(_grid, 3.3, most=10_000),
-    "path": _figure(_path, 3.3, wanted=lambda point: "path" in point["runs"][0]),
+    "path": _figure(_path, 3.3, wanted=lambda point: point.first.fit.path is not None),
     "resamples": _figure(_resamples, 3.2),
 }

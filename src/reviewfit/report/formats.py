@@ -6,9 +6,11 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TextIO
 
-from reviewfit.files import Json
+from reviewfit.config.keys import Value
+
+Row = dict[str, Value]  # of a CSV file, by column
 
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 _NUMBER = re.compile(r"[-+]?\d+(\.\d+)?([eE][-+]?\d+)?")
@@ -52,7 +54,7 @@ class Table:
         ]
 
 
-def csv_cell(value: Any) -> str:
+def csv_cell(value: Value) -> str:
     """Full precision. Text that a spreadsheet would run as a formula gets a `'` in front."""
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return ""
@@ -63,9 +65,24 @@ def csv_cell(value: Any) -> str:
     return str(value)
 
 
-def csv_text(records: Sequence[Json], columns: Iterable[str] | None = None) -> str:
+def csv_cell_text(cell: str) -> str:
+    """The text that `csv_cell` was given."""
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
+@dataclass(frozen=True)
+class NewlineEnded:
+    """Ends rows with LF. Told to do that itself, `csv` would leave a cell with a CR unquoted."""
+
+    file: TextIO
+
+    def write(self, row: str) -> None:
+        self.file.write(row.removesuffix("\r\n") + "\n")
+
+
+def csv_text(records: Sequence[Row], columns: Iterable[str] | None = None) -> str:
     names, text = list(columns or records[0]), io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
+    writer = csv.writer(NewlineEnded(text))
     writer.writerow(names)
     writer.writerows([csv_cell(record.get(name)) for name in names] for record in records)
     return text.getvalue()
@@ -86,7 +103,7 @@ def markdown(table: Table, level: int = 1) -> str:
     ]
     lines.append(line("--:" if numeric else ":--" for numeric in table.numeric))
     for number, row in enumerate(table.rows):
-        stress = "**" * (number in table.strong)
+        stress = "**" if number in table.strong else ""
         lines.append(line(cell and f"{stress}{markdown_text(cell)}{stress}" for cell in row))
     notes = [f"- {markdown_text(note.replace('`', ''))}" for note in table.notes]
     return "\n".join([*lines, *([""] if notes else []), *notes, ""])

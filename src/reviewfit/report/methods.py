@@ -3,9 +3,12 @@
 from collections.abc import Iterator
 
 from reviewfit import __version__
-from reviewfit.files import Json
+from reviewfit.config.grid import StudyConfig
+from reviewfit.config.keys import Dataset
+from reviewfit.corpus.partition import SplitReport
+from reviewfit.model.comparison import Comparison
 from reviewfit.report.cautions import copies_sentence
-from reviewfit.report.points import shown
+from reviewfit.report.points import KeyValues, shown
 from reviewfit.scoring.names import METRICS
 
 _WORDS = {
@@ -39,9 +42,11 @@ _WORDS = {
 }
 
 
-def methods(config: Json, comparisons: list[Json], splits: dict[str, Json]) -> Iterator[str]:
+def methods(
+    config: StudyConfig, comparisons: list[Comparison], splits: dict[str, SplitReport]
+) -> Iterator[str]:
     for name, split in splits.items():
-        yield _dataset(name, config["datasets"][name], split, config["seed"])
+        yield _dataset(name, config.datasets[name], split, config.seed)
     for comparison in comparisons:
         yield _experiment(comparison)
     yield (
@@ -52,54 +57,58 @@ def methods(config: Json, comparisons: list[Json], splits: dict[str, Json]) -> I
     )
 
 
-def _dataset(name: str, dataset: Json, split: Json, seed: int) -> str:
-    account, sizes, (low, high) = split["accounting"], split["sizes"], split["scale"]
+def _dataset(name: str, dataset: Dataset, split: SplitReport, seed: int) -> str:
+    account, sizes, (low, high) = split.accounting, split.sizes, split.scale
     how = {
         "random": f"at random (seed {seed})",
         "supplied": "as the corpus prescribes",
-        "time": f"in the order of `{dataset['split']['time']}`",
-    }[split["kind"]]
-    group = dataset["split"]["group"]
-    grouped = f", with reviews of the same `{group}` together" * bool(
-        group and split["kind"] == "random"
-    )
+        "time": f"in the order of `{dataset.split.time}`",
+    }[split.kind]
+    group = dataset.split.group
+    grouped = ""
+    if group and split.kind == "random":
+        grouped = f", with reviews of the same `{group}` together"
     labels = (
         f"Labels run from {low:g} to {high:g}, and those above {(low + high) / 2:g} are positive."
     )
-    if dataset["positive"] or dataset["negative"]:
-        sides = (" or ".join(dataset[side] or ["all others"]) for side in ("positive", "negative"))
+    if dataset.positive or dataset.negative:
+        sides = (
+            " or ".join(side or ["all others"]) for side in (dataset.positive, dataset.negative)
+        )
         labels = "The positive class is {}, and the negative class {}.".format(*sides)
     return (
-        f"Of the {account['read']:,} {'synthetic ' * account['synthetic']}rows of {name}, "
-        f"{account['kept']:,} were kept. {labels} They were split {how} into {sizes['train']:,} "
-        f"training, {sizes['validation']:,} validation and {sizes['test']:,} test rows{grouped}. "
+        f"Of the {account.read:,} {'synthetic ' if account.synthetic else ''}rows of {name}, "
+        f"{account.kept:,} were kept. {labels} They were split {how} into {sizes.train:,} "
+        f"training, {sizes.validation:,} validation and {sizes.test:,} test rows{grouped}. "
         + copies_sentence(split)
     )
 
 
-def _experiment(comparison: Json) -> str:
-    points = [point["settings"] for point in comparison["points"]]
+def _experiment(comparison: Comparison) -> str:
+    points: list[KeyValues] = [point.settings.values() for point in comparison.points]
 
-    def said(key: str, among: list[Json] = points) -> str:
-        words = [_WORDS.get(key, {}).get(p[key]) or shown(key, p[key]) for p in among]
+    def said(key: str, among: list[KeyValues] = points) -> str:
+        words = [_WORDS.get(key, {}).get(str(p[key])) or shown(key, p[key]) for p in among]
         *others, last = dict.fromkeys(words)
         return f"{', '.join(others)} or {last}" if others else last
 
     def unless(key: str, default: object, sentence: str) -> str:
         return sentence.format(said(key)) if any(point[key] != default for point in points) else ""
 
-    paths = [p["runs"][0]["path"] for p in comparison["points"] if "path" in p["runs"][0]]
-    tuned_on = paths and METRICS.get(paths[0]["criterion"], "loss")  # one for the whole study
+    paths = [point.first.fit.path for point in comparison.points if point.first.fit.path]
+    tuned_on = paths and METRICS.get(paths[0].criterion, "loss")  # one for the whole study
+    phrases = any(p.settings.phrases and p.settings.ngrams == 1 for p in comparison.points)
     penalised = [point for point in points if point["lambda"] != 0]
     penalty = (
         penalised
         and f" plus lambda ({said('lambda')}) times the weights' {said('penalty', penalised)}"
     )
     sentences = [
-        f"In {comparison['experiment']}, terms were",
+        f"In {comparison.experiment}, terms were",
         unless("ngrams", 1, "n-grams with n up to {}.") or "single words.",
         unless("phrases", 0, "Collocations ({}) were added by Dunning's likelihood ratio.")
-        * any(p["phrases"] and p["ngrams"] == 1 for p in points),
+        if phrases
+        else "",
         unless("stopwords", "none", "Stop words ({}) were removed."),
         unless("stem", "none", "Words were stemmed ({})."),
         unless("min_df", 1, "A term had to be in at least {} training reviews."),
@@ -113,6 +122,6 @@ def _experiment(comparison: Json) -> str:
         unless(
             "early_stopping", False, "Early stopping kept the iteration of least validation loss."
         ),
-        f"All was repeated on {comparison['resamples']} splits." * (comparison["resamples"] > 1),
+        f"All was repeated on {comparison.resamples} splits." if comparison.resamples > 1 else "",
     ]
     return " ".join(filter(None, sentences))

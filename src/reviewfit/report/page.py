@@ -3,18 +3,25 @@
 import base64
 import hashlib
 import re
+from dataclasses import dataclass
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from reviewfit.files import Json
+from reviewfit.config.grid import StudyConfig
+from reviewfit.corpus.partition import SplitReport
+from reviewfit.model.comparison import Comparison, PointResult, overall_best
+from reviewfit.model.examples import Examples
+from reviewfit.model.terms import Term, TermLists
+from reviewfit.model.transfer import Transfer
 from reviewfit.report.cautions import copies_sentence, warnings_for
-from reviewfit.report.corpus_profile import account_table, vocabulary_tables
+from reviewfit.report.corpus_profile import Profile, account_table, vocabulary_tables
 from reviewfit.report.formats import Table
 from reviewfit.report.methods import methods
-from reviewfit.report.points import description, overall_best
+from reviewfit.report.points import description
 from reviewfit.report.tables import experiment_table, number, span
 from reviewfit.report.transfer import transfer_table
+from reviewfit.scoring.choice import deciding_metric
 from reviewfit.scoring.names import METRICS
 
 _FIGURES = {
@@ -35,18 +42,62 @@ _MEANINGS = {
 }
 
 
+@dataclass(frozen=True)
+class _Score:
+    name: str
+    meaning: str
+    value: str
+    interval: str
+    baseline: str
+
+
+@dataclass(frozen=True)
+class _Answer:
+    """The page's opening for one dataset."""
+
+    dataset: str
+    examples: Examples
+    experiment: str
+    description: str
+    logistic: bool
+    model: str
+    split: SplitReport
+    copies: str
+    scores: list[_Score]
+    warnings: list[str]
+    largest_weight: float
+    rivals: Table
+
+
+@dataclass(frozen=True)
+class _ExperimentSection:
+    name: str
+    table: Table
+    transfer: Table | None
+    figures: list[tuple[str, str]]  # each title, and the image as a URL
+    terms: list[tuple[str, list[str]]]
+
+
+@dataclass(frozen=True)
+class _CorpusSection:
+    name: str
+    figure: str
+    account: Table
+    tables: list[Table]
+
+
 def render_page(
     *,
-    config: Json,
-    comparisons: list[Json],
-    profiles: list[Json],
-    examples: list[Json],
+    config: StudyConfig,
+    comparisons: list[Comparison],
+    profiles: list[Profile],
+    examples: list[Examples],
     figures: dict[str, bytes],
     profile_figures: dict[str, bytes],
-    transfers: dict[str, Json],
-    terms: dict[str, Json],
+    transfers: dict[str, Transfer],
+    terms: dict[str, TermLists],
 ) -> str:
-    """The dicts are keyed by their files' names, without suffixes."""
+    """The dicts are keyed by `EXPERIMENT-KIND`, by dataset, and the last two by experiment."""
     environment = Environment(
         loader=PackageLoader("reviewfit.report", "templates"),
         autoescape=True,
@@ -56,17 +107,20 @@ def render_page(
     )
     environment.filters["prose"] = _prose
     script = environment.get_template("sort.js").render()
-    splits = {profile["dataset"]: profile["split"] for profile in profiles}
+    splits = {profile.dataset: profile.split for profile in profiles}
     return environment.get_template("page.html").render(
         answers=[_answer(comparisons, own) for own in examples],
-        experiments=[_experiment(own, figures, transfers, terms) for own in comparisons],
+        experiments=[
+            _experiment(own, figures, transfers.get(own.experiment), terms[own.experiment])
+            for own in comparisons
+        ],
         corpora=[
-            {
-                "name": profile["dataset"],
-                "figure": _embedded(profile_figures[profile["dataset"]]),
-                "account": account_table(profile),
-                "tables": vocabulary_tables(profile),
-            }
+            _CorpusSection(
+                name=profile.dataset,
+                figure=_embedded(profile_figures[profile.dataset]),
+                account=account_table(profile),
+                tables=vocabulary_tables(profile),
+            )
             for profile in profiles
         ],
         methods=list(methods(config, comparisons, splits)),
@@ -80,66 +134,61 @@ def _prose(sentence: str) -> Markup:
     return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(sentence))))
 
 
-def _with_spelling(row: Json) -> str:
-    spelling = row.get("spelling", row["term"])
-    return str(spelling if spelling == row["term"] else f"{spelling} ({row['term']})")
+def _with_spelling(term: Term) -> str:
+    return term.term if term.spelling == term.term else f"{term.spelling} ({term.term})"
 
 
 def _embedded(svg: bytes) -> str:
     return "data:image/svg+xml;base64," + base64.b64encode(svg).decode()
 
 
-def _answer(comparisons: list[Json], examples: Json) -> Json:
-    dataset = examples["dataset"]
-    comparison, point = overall_best(comparisons, dataset)
-    run, split = point["runs"][0], comparison["datasets"][dataset]["split"]
+def _answer(comparisons: list[Comparison], examples: Examples) -> _Answer:
+    comparison, point = overall_best(comparisons, examples.dataset)
+    run, split = point.first, comparison.splits[examples.dataset]
     scores = [
-        {
-            "name": title,
-            "meaning": _MEANINGS[metric],
-            "value": number(metric, run[metric]),
-            "interval": span(metric, run),
-            "baseline": number(metric, run["baseline"][metric]),
-        }
+        _Score(
+            name=title,
+            meaning=_MEANINGS[metric],
+            value=number(metric, run.test[metric]),
+            interval=span(metric, run.evaluation.test),
+            baseline=number(metric, run.evaluation.constant.get(metric)),
+        )
         for metric, title in METRICS.items()
-        if run.get(metric) is not None
+        if metric in run.test
     ]
-    weights = [abs(term["weight"]) for own in examples["terms"].values() for term in own]
-    for error in examples["errors"]:
-        error["strongest"] = max(abs(share) for _, share in error["pieces"]) or 1.0
-    return {
-        **examples,
-        "experiment": comparison["experiment"],
-        "description": description(point),
-        "logistic": run["loss"] == "logistic",
-        "model": run["model"],
-        "split": split,
-        "copies": copies_sentence(split),
-        "scores": scores,
-        "warnings": warnings_for(comparison, point),
-        "largest_weight": max(weights, default=1.0),
-        "rivals": _rivals(comparisons, dataset, point),
-    }
+    weights = [abs(term.weight) for terms in examples.terms.values() for term in terms]
+    return _Answer(
+        dataset=examples.dataset,
+        examples=examples,
+        experiment=comparison.experiment,
+        description=description(point),
+        logistic=run.fit.log_odds,
+        model=run.model,
+        split=split,
+        copies=copies_sentence(split),
+        scores=scores,
+        warnings=warnings_for(comparison, point),
+        largest_weight=max(weights, default=1.0),
+        rivals=_rivals(comparisons, examples.dataset, point),
+    )
 
 
-def _rivals(comparisons: list[Json], dataset: str, winner: Json) -> Table:
+def _rivals(comparisons: list[Comparison], dataset: str, winner: PointResult) -> Table:
     """Each experiment's best point, on the one split that all share."""
     bests = {
-        c["experiment"]: overall_best([c], dataset)[1]
-        for c in comparisons
-        if dataset in c["datasets"]
+        own.experiment: overall_best([own], dataset)[1]
+        for own in comparisons
+        if dataset in own.splits
     }
-    metric = comparisons[0]["metric"]
-    if winner["runs"][0].get(metric) is None:
-        metric = "auc"
+    metric = deciding_metric(comparisons[0].metric, [winner.first.test])
     others = [other for other in ("auc", "rmse", "accuracy") if other != metric]
     rows = []
     for name, point in bests.items():
-        run = point["runs"][0]
-        validation, test, *rest = (
-            number(key, run.get(key)) for key in (f"val_{metric}", metric, *others)
-        )
-        rows.append([name, description(point), validation, test, span(metric, run), *rest])
+        evaluation = point.first.evaluation
+        validation = number(metric, evaluation.validation.get(metric))
+        test, *rest = (number(key, evaluation.test.values.get(key)) for key in (metric, *others))
+        interval = span(metric, evaluation.test)
+        rows.append([name, description(point), validation, test, interval, *rest])
     header = ["experiment", "its best point"]
     header += [f"validation {METRICS[metric]}", f"test {METRICS[metric]}", "95% interval"]
     header += [METRICS[other] for other in others]
@@ -148,26 +197,22 @@ def _rivals(comparisons: list[Json], dataset: str, winner: Json) -> Table:
 
 
 def _experiment(
-    comparison: Json,
-    figures: dict[str, bytes],
-    transfers: dict[str, Json],
-    terms: dict[str, Json],
-) -> Json:
-    name = comparison["experiment"]
-    lists = [
-        (f"{dataset}, {sign}", [_with_spelling(row) for row in own])
-        for dataset in comparison["datasets"]
-        for sign in ("positive", "negative")
-        if (own := [row for row in terms[name][sign] if row["dataset"] == dataset])
-    ]
-    return {
-        "name": name,
-        "table": experiment_table(comparison),
-        "transfer": transfer_table(transfers[name]) if name in transfers else None,
-        "figures": [
+    comparison: Comparison, figures: dict[str, bytes], transfer: Transfer | None, terms: TermLists
+) -> _ExperimentSection:
+    name = comparison.experiment
+    return _ExperimentSection(
+        name=name,
+        table=experiment_table(comparison),
+        transfer=transfer_table(transfer) if transfer else None,
+        figures=[
             (title, _embedded(figures[f"{name}-{kind}"]))
             for kind, title in _FIGURES.items()
             if f"{name}-{kind}" in figures
         ],
-        "terms": lists,
-    }
+        terms=[
+            (f"{dataset}, {sign}", list(map(_with_spelling, by_dataset[dataset])))
+            for dataset in comparison.splits
+            for sign, by_dataset in terms.lists.items()
+            if by_dataset[dataset]
+        ],
+    )

@@ -1,33 +1,34 @@
-"""Naming grid points, and picking the best.
+"""Grid points in words."""
 
-A point is a dict with its `settings`, its `runs` (one for each resample), and their `mean`.
-"""
-
-from collections.abc import Iterable, Sequence
-from math import inf
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import PurePath
-from statistics import fmean
-from typing import Any
 
-from reviewfit.files import Json
-from reviewfit.scoring.names import DECIDING
+from reviewfit.config.keys import GridPoint, Value
+from reviewfit.model.comparison import Comparison, PointResult
+
+KeyValues = Mapping[str, Value]
 
 
-def varying(settings: Sequence[Json]) -> list[str]:
+def varying(settings: Sequence[KeyValues]) -> list[str]:
     """The keys whose values differ."""
-    return [key for key in settings[0] if any(one[key] != settings[0][key] for one in settings)]
+    first = settings[0] if settings else {}
+    return [key for key in first if any(one[key] != first[key] for one in settings)]
 
 
-def beside(key: str, settings: Json) -> Json:
+def varying_in(comparison: Comparison) -> list[str]:
+    return varying([point.settings.values() for point in comparison.points])
+
+
+def other_settings(key: str, point: GridPoint) -> KeyValues:
     """The settings that must agree for points to lie on one line along `key`."""
-    return {k: v for k, v in settings.items() if k not in (key, "tolerance")}
+    return {k: v for k, v in point.values().items() if k not in (key, "tolerance")}
 
 
 def compact(number: float, digits: int = 3) -> str:
     return f"{number:.{digits}g}".replace("e-0", "e-")
 
 
-def shown(key: str, value: Any) -> str:
+def shown(key: str, value: Value) -> str:
     """A setting as people read it."""
     if value is None:
         return "default"
@@ -37,10 +38,10 @@ def shown(key: str, value: Any) -> str:
         return compact(value, 6)
     if isinstance(value, int):
         return f"{value:,}"
-    return PurePath(value).name if key == "stopwords" else str(value)
+    return PurePath(value).name if key == "stopwords" else value
 
 
-def label(settings: Json, keys: Iterable[str]) -> str:
+def label(settings: KeyValues, keys: Iterable[str]) -> str:
     """The given settings, in few words."""
 
     def one(key: str) -> str:
@@ -52,51 +53,15 @@ def label(settings: Json, keys: Iterable[str]) -> str:
     return ", ".join(one(key) for key in keys if key != "penalty" or settings["lambda"] != 0)
 
 
-def description(point: Json) -> str:
+def description(point: PointResult) -> str:
     """A point in a phrase that stands on its own."""
-    settings, run = point["settings"], point["runs"][0]
-    model = "Logistic regression" if settings["loss"] == "logistic" else "Linear regression"
-    terms = ["unigrams", "unigrams and bigrams", "n-grams up to trigrams"][settings["ngrams"] - 1]
-    weights = [
-        f"{key} {settings[key]}" for key in ("tf", "scaling", "row_norm") if settings[key] != "none"
-    ]
-    penalty = f"{settings['penalty']} penalty, lambda {compact(run['lambda_value'])}"
+    settings, fit = point.settings, point.first.fit
+    model = "Logistic regression" if fit.log_odds else "Linear regression"
+    terms = ["unigrams", "unigrams and bigrams", "n-grams up to trigrams"][settings.ngrams - 1]
+    weighting = {"tf": settings.tf, "scaling": settings.scaling, "row_norm": settings.row_norm}
+    weights = [f"{key} {value}" for key, value in weighting.items() if value != "none"]
+    penalty = f"{settings.penalty} penalty, lambda {compact(fit.lambda_value)}"
     return (
-        f"{model} on {run['n_features']:,} {terms} ({', '.join(weights)}), "
-        f"{penalty if run['lambda_value'] else 'no penalty'}, solver {settings['solver']}"
+        f"{model} on {fit.n_features:,} {terms} ({', '.join(weights)}), "
+        f"{penalty if fit.lambda_value else 'no penalty'}, solver {settings.solver}"
     )
-
-
-def merit(runs: Sequence[Json], metric: str) -> tuple[float, ...]:
-    """The mean of `metric` on validation rows, or on test rows where there are none.
-
-    AUC settles a tie, then accuracy. A point that lacks the metric comes after those that have it,
-    and one that diverged comes last.
-    """
-    part = "val_" if "val_auc" in runs[0] else ""
-
-    def mean(name: str) -> float:
-        values = [run.get(part + name) for run in runs]
-        return fmean(-inf if value is None else DECIDING[name] * value for value in values)
-
-    sound = all(run["status"] != "diverged" for run in runs)
-    return sound, mean(metric), mean("auc"), mean("accuracy")
-
-
-def points_of(comparison: Json, dataset: str) -> list[Json]:
-    return [point for point in comparison["points"] if point["settings"]["dataset"] == dataset]
-
-
-def best_points(comparison: Json) -> dict[str, Json]:
-    points = comparison["points"]
-    return {name: points[dataset["best"]] for name, dataset in comparison["datasets"].items()}
-
-
-def overall_best(comparisons: Sequence[Json], dataset: str) -> tuple[Json, Json]:
-    """A dataset's best point over several experiments, after the comparison that holds it.
-
-    It is judged on the first split alone: all experiments share that one, and its test rows may
-    validate in the others.
-    """
-    pairs = [(own, point) for own in comparisons for point in points_of(own, dataset)]
-    return max(pairs, key=lambda pair: merit(pair[1]["runs"][:1], pair[0]["metric"]))

@@ -1,16 +1,29 @@
-"""An experiment's table: exact records for CSV, and rounded cells for people."""
+"""An experiment's table: exact rows for CSV, and rounded cells for people."""
 
 from collections.abc import Iterator
 from string import ascii_lowercase
 
-from reviewfit.files import Json
-from reviewfit.report.cautions import NOTES, copies_sentence
-from reviewfit.report.formats import Table
-from reviewfit.report.points import compact, points_of, shown
+from reviewfit.corpus.partition import SplitReport
+from reviewfit.model.comparison import Comparison, PointResult, mean_over
+from reviewfit.report.cautions import NOTES, copies_sentence, dataset_cautions, point_notes
+from reviewfit.report.columns import QUANTITIES, interval_columns, mean, sd
+from reviewfit.report.formats import Row, Table
+from reviewfit.report.points import compact, shown, varying_in
+from reviewfit.scoring.evaluation import Estimates
 from reviewfit.scoring.names import DECIDING, METRICS
 
 _MAIN = ("auc", "rmse", "lift", "accuracy")
-SYNTHETIC = "The reviews are synthetic: a small program wrote them."
+
+
+def synthetic_note(split: SplitReport) -> list[str]:
+    """A sentence for synthetic reviews, and none for real ones."""
+    if not split.accounting.synthetic:
+        return []
+    return ["The reviews are synthetic: a small program wrote them."]
+
+
+def dataset_title(dataset: str, split: SplitReport) -> str:
+    return f"{dataset} (synthetic reviews)" if split.accounting.synthetic else dataset
 
 
 def number(metric: str, value: float | None) -> str:
@@ -21,82 +34,93 @@ def number(metric: str, value: float | None) -> str:
     return f"{value:.1f}" if metric.endswith("lift") else f"{value:.3f}"
 
 
-def span(metric: str, run: Json) -> str:
+def span(metric: str, estimates: Estimates) -> str:
     """A metric's 95% interval."""
-    low, high = (number(metric, run.get(f"{metric}_{end}")) for end in ("low", "high"))
-    return f"{low}–{high}" if low else ""
+    return "–".join(number(metric, end) for end in estimates.intervals.get(metric, ()))
 
 
-def experiment_records(comparison: Json) -> list[Json]:
-    keys, resampled = comparison["varying"], comparison["resamples"] > 1
-    records = []
-    for name, dataset in comparison["datasets"].items():
-        records.append({"predictor": "constant", "dataset": name, **dataset["baseline"]})
-        for point in points_of(comparison, name):
-            run, statuses = point["runs"][0], {run["status"]: None for run in point["runs"]}
-            spread = {f"{metric}_sd": point["sd"][metric] for metric in METRICS}
-            records.append(
-                {"predictor": "model", **point["settings"], **({} if resampled else run)}
-                | {**point["mean"], **spread, "status": "; ".join(statuses)}
-                | {key: point[key] for key in ("best", "tied_with_best")}
-                | {"notes": " ".join(NOTES[note].replace("`", "") for note in point["notes"])}
-            )
-    ends = ("", "_sd") if resampled else ("", "_low", "_high")
-    columns = ["predictor", *keys, "n_features", "lambda_value"]
+def _constant(comparison: Comparison, dataset: str, metric: str) -> float | None:
+    runs = [run for point in comparison.points_of(dataset) for run in point.runs]
+    return mean_over(runs, lambda run: run.evaluation.constant.get(metric))
+
+
+def experiment_rows(comparison: Comparison) -> list[Row]:
+    rows: list[Row] = []
+    for dataset in comparison.splits:
+        constant = {metric: _constant(comparison, dataset, metric) for metric in METRICS}
+        rows.append({"predictor": "constant", "dataset": dataset, **constant})
+        rows += map(_point_row, comparison.points_of(dataset))
+    ends = ("", "_sd") if comparison.resamples > 1 else ("", "_low", "_high")
+    columns = ["predictor", *varying_in(comparison), "n_features", "lambda_value"]
     columns += [metric + end for metric in METRICS for end in ends]
     columns += ["val_auc", "weight_norm", "unpenalised_weight_norm", "condition_number"]
     columns += ["status", "best", "tied_with_best", "notes", "val_accuracy", "val_rmse"]
-    return [{name: record.get(name) for name in columns} for record in records]
+    return [{name: row.get(name) for name in columns} for row in rows]
 
 
-def experiment_table(comparison: Json) -> Table:
-    points = comparison["points"]
-    used = dict.fromkeys(note for point in points for note in point["notes"])
-    letters = dict(zip(used, ascii_lowercase, strict=False))
-    keys = comparison["varying"] or ["features"]
+def _point_row(point: PointResult) -> Row:
+    return {
+        "predictor": "model",
+        **point.settings.values(),
+        **interval_columns(point.first.evaluation.test),
+        **{column: mean(point, column) for column in QUANTITIES},
+        **{f"{metric}_sd": sd(point, metric) for metric in METRICS},
+        "status": "; ".join(dict.fromkeys(run.fit.status for run in point.runs)),
+        "best": point.best,
+        "tied_with_best": point.tied_with_best,
+        "notes": " ".join(NOTES[note].replace("`", "") for note in point_notes(point)),
+    }
+
+
+def experiment_table(comparison: Comparison) -> Table:
+    letters, keys = _note_letters(comparison), varying_in(comparison) or ["features"]
     cells: list[dict[str, str]] = []
     strong = set()
-    for name, dataset in comparison["datasets"].items():
-        constant = {METRICS[m]: number(m, dataset["baseline"][m]) for m in _MAIN}
+    for dataset in comparison.splits:
+        constant = {METRICS[m]: number(m, _constant(comparison, dataset, m)) for m in _MAIN}
         first = next((key for key in keys if key != "dataset"), "notes")
-        cells.append(
-            {**({"dataset": name} if "dataset" in keys else {}), first: "constant", **constant}
-        )
-        for point in points_of(comparison, name):
-            strong |= {len(cells)} if point["best"] else set()
-            cells.append(_cells(point, keys, letters, comparison["judged_by"]))
-    columns = dict.fromkeys(column for row in cells[1:] for column in row)
-    header = [column for column in columns if any(row.get(column) for row in cells)]
-    notes = [
-        *_legend(comparison),
-        *(f"({letter}) {NOTES[note]}" for note, letter in letters.items()),
-    ]
-    rows = [[row.get(column, "") for column in header] for row in cells]
-    return Table(comparison["experiment"], header, rows, notes, frozenset(strong))
+        cells.append({"dataset": dataset, first: "constant", **constant})
+        for point in comparison.points_of(dataset):
+            if point.best:
+                strong.add(len(cells))
+            cells.append(_cells(point, keys, letters, comparison.judged_by))
+    columns = [column for column in cells[1] if any(row.get(column) for row in cells)]
+    rows = [[row.get(column, "") for column in columns] for row in cells]
+    notes = [*_legend(comparison), *footnotes(comparison)]
+    return Table(comparison.experiment, columns, rows, notes, frozenset(strong))
 
 
-def _cells(point: Json, keys: list[str], letters: dict[str, str], judged_by: str) -> dict[str, str]:
-    settings, mean, run = point["settings"], point["mean"], point["runs"][0]
+def _note_letters(comparison: Comparison) -> dict[str, str]:
+    used = dict.fromkeys(note for point in comparison.points for note in point_notes(point))
+    return dict(zip(used, ascii_lowercase, strict=False))
+
+
+def footnotes(comparison: Comparison) -> list[str]:
+    """What the letters in the table's last column stand for."""
+    return [f"({letter}) {NOTES[note]}" for note, letter in _note_letters(comparison).items()]
+
+
+def _cells(
+    point: PointResult, keys: list[str], letters: dict[str, str], judged_by: str
+) -> dict[str, str]:
+    settings, run, notes = point.settings.values(), point.first, point_notes(point)
     cells = {key: shown(key, settings[key]) for key in keys}
-    everything = settings["features"] == "all" or "all_terms" in point["notes"]
-    cells["terms"] = f"{round(mean['n_features']):,}" if everything else ""
-    cells["lambda used"] = (
-        _size(mean["lambda_value"]) if isinstance(settings["lambda"], str) else ""
-    )
+    everything = point.settings.features == "all" or "all_terms" in notes
+    cells["terms"] = f"{round(mean(point, 'n_features') or 0):,}" if everything else ""
+    chosen = isinstance(point.settings.lambda_, str)
+    cells["lambda used"] = _size(mean(point, "lambda_value")) if chosen else ""
     for metric in _MAIN:
-        spread = (
-            f" ± {number(metric, point['sd'][metric])}" if point["sd"][metric] is not None else ""
-        )
-        cells[METRICS[metric]] = number(metric, mean[metric]) + spread
+        cells[METRICS[metric]] = number(metric, mean(point, metric))
+        if (spread := sd(point, metric)) is not None:
+            cells[METRICS[metric]] += f" ± {number(metric, spread)}"
         if metric == judged_by:
-            cells["95% interval"] = span(metric, run) if len(point["runs"]) == 1 else ""
-    cells["‖w‖₂"] = _size(mean["weight_norm"])
-    cells["‖w‖₂ at 0"] = _size(mean["unpenalised_weight_norm"])
-    cells["condition"] = "≥" * (run.get("condition_is_exact") is False) + _size(
-        mean["condition_number"]
-    )
-    verdict = ["best"] if point["best"] else ["≈ best"] * point["tied_with_best"]
-    cells["notes"] = " ".join([*verdict, *sorted(f"({letters[note]})" for note in point["notes"])])
+            cells["95% interval"] = "" if point.runs[1:] else span(metric, run.evaluation.test)
+    cells["‖w‖₂"] = _size(mean(point, "weight_norm"))
+    cells["‖w‖₂ at 0"] = _size(mean(point, "unpenalised_weight_norm"))
+    bound = "≥" if run.condition and not run.condition.exact else ""
+    cells["condition"] = bound + _size(mean(point, "condition_number"))
+    verdict = "best" if point.best else "≈ best" if point.tied_with_best else ""
+    cells["notes"] = " ".join([verdict, *sorted(f"({letters[note]})" for note in notes)]).strip()
     return cells
 
 
@@ -106,21 +130,19 @@ def _size(value: float | None) -> str:
     return f"{value:,.0f}" if 100 <= value < 1e7 else compact(value)
 
 
-def _legend(comparison: Json) -> Iterator[str]:
-    datasets, resamples = comparison["datasets"], comparison["resamples"]
-    over = f", as mean ± standard deviation over {resamples} splits" * (resamples > 1)
-    validated = all(dataset["split"]["sizes"]["validation"] for dataset in datasets.values())
-    title = METRICS[comparison["judged_by"]]
-    extreme = "highest" if DECIDING[comparison["judged_by"]] > 0 else "lowest"
+def _legend(comparison: Comparison) -> Iterator[str]:
+    resamples, title = comparison.resamples, METRICS[comparison.judged_by]
+    over = f", as mean ± standard deviation over {resamples} splits" if resamples > 1 else ""
+    validated = all(split.sizes.validation for split in comparison.splits.values())
+    extreme = "highest" if DECIDING[comparison.judged_by] > 0 else "lowest"
     yield (
         f"Scores are on the test rows{over}. Best: the {extreme} validation {title}"
         f"{'' if validated else f', or test {title} without validation rows'}."
     )
-    if any(point["tied_with_best"] and not point["best"] for point in comparison["points"]):
+    if any(point.tied_with_best and not point.best for point in comparison.points):
         yield f"≈ best: a paired bootstrap cannot tell its test {title} from the best's."
-    if any(point["mean"]["unpenalised_weight_norm"] is not None for point in comparison["points"]):
+    if any(mean(point, "unpenalised_weight_norm") is not None for point in comparison.points):
         yield "‖w‖₂ at 0: that of the same point with lambda 0."
-    for name, dataset in datasets.items():
-        split = dataset["split"]
-        sentences = [SYNTHETIC] * split["accounting"]["synthetic"] + [copies_sentence(split)]
-        yield f"{name}: {' '.join([*sentences, *dataset['cautions']])}"
+    for dataset, split in comparison.splits.items():
+        sentences = [*synthetic_note(split), copies_sentence(split)]
+        yield f"{dataset}: {' '.join([*sentences, *dataset_cautions(comparison, dataset)])}"

@@ -1,32 +1,36 @@
 """The lists of strongest terms."""
 
-from reviewfit.files import Json
-from reviewfit.report.formats import Table
-from reviewfit.report.points import best_points, description
-from reviewfit.report.tables import SYNTHETIC
+from dataclasses import asdict
+
+from reviewfit.model.comparison import Comparison
+from reviewfit.model.terms import Term
+from reviewfit.report.formats import Row, Table
+from reviewfit.report.points import description
+from reviewfit.report.tables import synthetic_note
 
 
-def term_columns(comparison: Json) -> list[str]:
-    stemmed = any(point["settings"]["stem"] != "none" for point in comparison["points"])
-    return ["dataset", "rank", "term", "weight", "reviews", *["spelling"] * stemmed]
+def term_columns(comparison: Comparison) -> list[str]:
+    columns = ["dataset", "rank", "term", "weight", "reviews"]
+    stemmed = any(point.settings.stem != "none" for point in comparison.points)
+    return [*columns, "spelling"] if stemmed else columns
 
 
-def term_records(terms: dict[str, list[Json]]) -> list[Json]:
+def term_rows(by_dataset: dict[str, list[Term]]) -> list[Row]:
     return [
-        {"dataset": dataset, "rank": rank, **term}
-        for dataset, own in terms.items()
-        for rank, term in enumerate(own, 1)
+        {"dataset": dataset, "rank": rank, **asdict(term)}
+        for dataset, terms in by_dataset.items()
+        for rank, term in enumerate(terms, 1)
     ]
 
 
-def term_table(comparison: Json, sign: str, records: list[Json]) -> Table:
+def term_table(comparison: Comparison, sign: str, rows: list[Row]) -> Table:
     columns = term_columns(comparison)
     if "spelling" in columns:
         columns.insert(columns.index("term") + 1, columns.pop())
     styles = {"weight": ".4g", "reviews": ","}
-    rows = [[format(record[name], styles.get(name, "")) for name in columns] for record in records]
-    notes = []
-    for name, point in best_points(comparison).items():
-        synthetic = comparison["datasets"][name]["split"]["accounting"]["synthetic"]
-        notes.append(f"{name}: {description(point)}." + f" {SYNTHETIC}" * synthetic)
-    return Table(f"{comparison['experiment']}: the strongest {sign} terms", columns, rows, notes)
+    cells = [[format(row[name], styles.get(name, "")) for name in columns] for row in rows]
+    notes = [
+        " ".join([f"{name}: {description(point)}.", *synthetic_note(comparison.splits[name])])
+        for name, point in comparison.best_points.items()
+    ]
+    return Table(f"{comparison.experiment}: the strongest {sign} terms", columns, cells, notes)

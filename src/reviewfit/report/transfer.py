@@ -1,20 +1,44 @@
 """The train-by-test table."""
 
-from reviewfit.files import Json
-from reviewfit.report.formats import Table
+from reviewfit.model.transfer import Transfer, TransferResult
+from reviewfit.report.columns import interval_columns
+from reviewfit.report.formats import Row, Table
 from reviewfit.report.tables import number, span
 from reviewfit.scoring.names import METRICS
 
+_COLUMNS = (
+    *("train", "test", *METRICS, "auc_low", "auc_high", "copies_in_training", "model"),
+    *("accuracy_low", "accuracy_high", "rmse_low", "rmse_high"),
+)
 
-def transfer_table(transfer: Json) -> Table:
+
+def transfer_rows(transfer: Transfer) -> list[Row]:
+    def row(result: TransferResult) -> Row:
+        values: Row = {
+            "train": result.train,
+            "test": result.test,
+            "copies_in_training": result.copies_in_training,
+            "model": result.model,
+            **result.estimates.values,
+            **interval_columns(result.estimates),
+        }
+        return {column: values.get(column) for column in _COLUMNS}
+
+    return list(map(row, transfer.results))
+
+
+def transfer_table(transfer: Transfer) -> Table:
     """A row for each training set, in the experiment's metric."""
-    metric, records = transfer["metric"], transfer["records"]
+    metric, results = transfer.metric, transfer.results
 
-    def cell(record: Json) -> str:
-        value, interval = number(metric, record[metric]), span(metric, record)
+    def cell(result: TransferResult) -> str:
+        value, interval = (
+            number(metric, result.estimates.values.get(metric)),
+            span(metric, result.estimates),
+        )
         return f"{value} ({interval})" if interval else value
 
-    cells = {(record["train"], record["test"]): cell(record) for record in records}
+    cells = {(result.train, result.test): cell(result) for result in results}
     trains, tests = (list(dict.fromkeys(names)) for names in zip(*cells, strict=True))
     rows = [[train, *(cells[train, test] for test in tests)] for train in trains]
     notes = [
@@ -25,10 +49,10 @@ def transfer_table(transfer: Json) -> Table:
             "There is no RMSE for a logistic model, or between labels on different scales."
         )
     notes += [
-        f"{copies:,} test rows of {record['test']} have an exact copy among the training rows "
-        f"of {record['train']}."
-        for record in records
-        if (copies := record["copies_in_training"])
+        f"{copies:,} test rows of {result.test} have an exact copy among the training rows "
+        f"of {result.train}."
+        for result in results
+        if (copies := result.copies_in_training)
     ]
     header = ["trained on", *(f"on {test}" for test in tests)]
-    return Table(f"{transfer['experiment']}: across datasets", header, rows, notes)
+    return Table(f"{transfer.experiment}: across datasets", header, rows, notes)

@@ -88,9 +88,10 @@ class Scored:
                 "negative_average_precision": mirrored.average_precision(),
             }
 
-    def metrics(self) -> dict[str, float | None]:
+    def metrics(self) -> dict[str, float]:
+        """Those that are defined."""
         values = self.weighted(np.ones((1, self.y.size)))
-        return {name: float(v[0]) if np.isfinite(v[0]) else None for name, v in values.items()}
+        return {name: float(v[0]) for name, v in values.items() if np.isfinite(v[0])}
 
     def curve(self, points: int = 300) -> tuple[Floats, Floats]:
         """False- and true-positive rates to draw: thinned, but less so near the 1% mark."""

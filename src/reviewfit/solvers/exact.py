@@ -15,15 +15,15 @@ from reviewfit.solvers.penalties import norm
 from reviewfit.solvers.preconditioner import dense_block, preconditioner
 
 MAX_ITERATIONS = 5000
-_STEPS_BETWEEN_CHECKS = 50  # of a Newton step that is only a model of the objective
+_STEPS_BETWEEN_CHECKS = 50  # the most in one Newton step, unless the objective is quadratic
 
 
 def minimise(point: Iterate, monitor: Monitor) -> Iterate:
     problem, data = point.problem, point.problem.data
     curvature = block = None
-    damping = 1e-2 if problem.kind == "l1" else 0.0
+    damping = 1e-2 if problem.penalty.sparse else 0.0
     while monitor.should_continue(point):
-        if problem.kind == "l2norm" and not point.weights.any():
+        if problem.penalty.corner_at_origin and not point.weights.any():
             point = problem.leave_zero()
             monitor.iterations += 1
             continue
@@ -38,7 +38,7 @@ def minimise(point: Iterate, monitor: Monitor) -> Iterate:
             point, _conjugate_steps(point, curvature, extras, free, inverse), monitor
         )
         point, share = _line_search(point, target)
-        if problem.kind == "l1":  # Levenberg-Marquardt: trust the model as far as it proves good
+        if problem.penalty.sparse:  # Levenberg-Marquardt: damp less after a full step, else more
             damping = max(damping / 4, 1e-12) if share == 1 else min(damping * 4 / share, 1e3)
         elif share == 0:
             break
@@ -47,7 +47,7 @@ def minimise(point: Iterate, monitor: Monitor) -> Iterate:
 
 def _free_columns(point: Iterate) -> Bools:
     """The weights that may move. For `l1`, the support at most doubles, by the steepest columns."""
-    if point.problem.kind != "l1":
+    if not point.problem.penalty.sparse:
         return point.problem.data.varying
     support = point.weights != 0
     pull = np.where(support, 0.0, np.abs(point.subgradient))
@@ -63,38 +63,41 @@ def _conjugate_steps(
     free: Bools,
     inverse: Callable[[Floats], Floats],
 ) -> Iterator[tuple[Floats, Floats, float]]:
-    """Ever better solutions of the Newton system: weights, their products, the residual's norm."""
+    """Ever better solutions of the Newton system: weights, their products, the residual's norm.
+
+    The letters are the textbook's: residual r, z = M⁻¹ r, direction p, q = H p and rho = r · z.
+    """
     design = point.problem.data.design
     weights, products = point.weights.copy(), point.products.copy()
-    residual = -point.subgradient * free
-    direction = inverse(residual)
-    fit = residual @ direction
-    while fit > 0:
-        moved, bent = design.gram_matvec(direction, curvature.rows)
-        bent -= curvature.total * (curvature.means @ direction) * curvature.means
-        bent += extra * direction
-        if point.problem.kind == "l2norm":  # ‖w‖ does not bend along w
-            along = point.weights @ direction / (point.weights @ point.weights)
-            bent -= along * extra * point.weights
-        bent *= free
-        bend = direction @ bent
-        if bend <= 0:
+    r = -point.subgradient * free
+    p = inverse(r)
+    rho = r @ p
+    while rho > 0:
+        xp, q = design.gram_matvec(p, curvature.rows)
+        q -= curvature.total * (curvature.means @ p) * curvature.means
+        q += extra * p
+        if point.problem.penalty.corner_at_origin:  # a norm has no curvature along w
+            along = point.weights @ p / (point.weights @ point.weights)
+            q -= along * extra * point.weights
+        q *= free
+        if (pq := p @ q) <= 0:
             return
-        weights = weights + fit / bend * direction
-        products = products + fit / bend * moved
-        residual -= fit / bend * bent
-        yield weights, products, norm(residual)
-        solved = inverse(residual)
-        fit, previous = residual @ solved, fit
-        direction = solved + fit / previous * direction
+        alpha = rho / pq
+        weights = weights + alpha * p
+        products = products + alpha * xp
+        r -= alpha * q
+        yield weights, products, norm(r)
+        z = inverse(r)
+        rho, previous_rho = r @ z, rho
+        p = z + rho / previous_rho * p
 
 
 def _newton_step(
     point: Iterate, steps: Iterator[tuple[Floats, Floats, float]], monitor: Monitor
 ) -> Iterate:
-    """Follow the steps as far as the quadratic model deserves: to the end, if it is exact."""
+    """Solve the Newton system: fully for a quadratic objective, else roughly (truncated Newton)."""
     problem = point.problem
-    exact_model = problem.data.loss.quadratic and problem.kind == "ridge"
+    exact_model = problem.data.loss.quadratic and problem.penalty.quadratic
     needed = 0.9 * monitor.settings.tolerance / point.optimality
     share = needed if exact_model else max(needed / 2, min(0.1, np.sqrt(point.optimality)))
     goal, started = share * norm(point.subgradient), monitor.iterations
@@ -118,9 +121,9 @@ def _line_search(point: Iterate, target: Iterate) -> tuple[Iterate, float]:
     for halvings in range(40):
         share = 0.5**halvings
         trial = point.toward(target, share) if halvings else target
-        if problem.kind == "l1" and (crossed := trial.weights * orthant < 0).any():
+        if problem.penalty.sparse and (crossed := trial.weights * orthant < 0).any():
             trial = problem.at(np.where(crossed, 0.0, trial.weights), guess=point.intercept)
         promised = min(float(point.subgradient @ (trial.weights - point.weights)), 0.0)
         if trial.objective <= point.objective * (1 + 1e-14) + 1e-4 * promised:
             return trial, share
-    return point, 0.5**40 if problem.kind == "l1" else 0.0
+    return point, 0.5**40 if problem.penalty.sparse else 0.0

@@ -1,4 +1,4 @@
-"""Losses, as functions of targets and scores. The logistic loss takes targets of 0 and 1."""
+"""Losses, as functions of targets and scores."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,7 +14,8 @@ class Loss:
     slope: Callable[[Floats, Floats], Floats]  # each row's first derivative by its score
     curvature: Callable[[Floats], Floats]  # and the second
     best_intercept: Callable[[Floats, Floats, float], float]  # of targets, X w and a first guess
-    quadratic: bool
+    quadratic: bool  # its curvature is the same everywhere
+    binary: bool  # it fits two classes, as 0 and 1, and its scores are log odds
 
 
 def sigmoid(scores: Floats) -> Floats:
@@ -44,6 +45,7 @@ LOSSES = {
         curvature=lambda scores: np.full(scores.size, 2.0),
         best_intercept=lambda y, products, guess: float(np.mean(y - products)),
         quadratic=True,
+        binary=False,
     ),
     "logistic": Loss(
         mean=lambda y, scores: float(np.mean(np.logaddexp(0, (1 - 2 * y) * scores))),
@@ -51,5 +53,6 @@ LOSSES = {
         curvature=lambda scores: np.maximum(sigmoid(scores) * sigmoid(-scores), 1e-30),
         best_intercept=_logistic_intercept,
         quadratic=False,
+        binary=True,
     ),
 }

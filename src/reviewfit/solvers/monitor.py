@@ -1,30 +1,40 @@
 """One run of a solver: its settings, its curve, when it must stop, and how it ended."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Literal
 
+from reviewfit.config.specs import SolverSpec
+from reviewfit.progress import Progress, silent
 from reviewfit.solvers.objective import Data, Iterate
 
 _EVERY_ITERATION_UNTIL = 10  # later the curve is thinned, as validation costs a pass of its own
 _PATIENCE = 10
 
 
+Status = Literal["converged", "stopped_early", "max_iterations", "diverged"]
+
+
 @dataclass(frozen=True)
-class SolverSpec:
-    tolerance: float = 1e-6
-    max_iterations: int | None = None  # None leaves it to the solver
-    early_stopping: bool = False
-    precondition: bool = True
-    seed: int = 0
+class Curve:
+    """The mean losses and the objective at some iterations."""
+
+    iteration: list[int] = field(default_factory=list)
+    training: list[float] = field(default_factory=list)
+    objective: list[float] = field(default_factory=list)
+    validation: list[float] = field(default_factory=list)  # empty without validation rows
+
+    @property
+    def last_iteration(self) -> int:
+        return self.iteration[-1] if self.iteration else -1
 
 
 @dataclass(frozen=True)
 class Solution:
     point: Iterate
-    status: str
+    status: Status
     iterations: int
-    curve: dict[str, list[float]]  # iteration, training, objective, and perhaps validation
+    curve: Curve
 
 
 @dataclass
@@ -34,15 +44,15 @@ class Monitor:
     settings: SolverSpec
     limit: int
     validation: Data | None = None
-    progress: Callable[[str], None] | None = None
+    progress: Progress = silent
     iterations: int = 0
-    curve: dict[str, list[float]] = field(default_factory=dict)
+    curve: Curve = field(default_factory=Curve)
     _best: tuple[float, int, Iterate] | None = None
 
     @property
     def should_record(self) -> bool:
         """Whether this iteration belongs on the curve."""
-        last = self.curve.get("iteration", [-1])[-1]
+        last = self.curve.last_iteration
         dense = self.settings.early_stopping or self.iterations <= _EVERY_ITERATION_UNTIL
         return self.iterations > (last if dense else 1.15 * last)
 
@@ -61,24 +71,25 @@ class Monitor:
         return point.optimality >= self.settings.tolerance
 
     def record(self, point: Iterate) -> None:
-        entry = {"iteration": self.iterations, "training": point.loss, "objective": point.objective}
+        self.curve.iteration.append(self.iterations)
+        self.curve.training.append(point.loss)
+        self.curve.objective.append(point.objective)
         if self.validation:
             scores = self.validation.design.matvec(point.weights) + point.intercept
-            loss = entry["validation"] = self.validation.loss.mean(self.validation.y, scores)
+            loss = self.validation.loss.mean(self.validation.y, scores)
+            self.curve.validation.append(loss)
             if self.settings.early_stopping and (self._best is None or loss < self._best[0]):
                 self._best = loss, self.iterations, point
-        for name, value in entry.items():
-            self.curve.setdefault(name, []).append(value)
-        if self.progress:
-            self.progress(f"iteration {self.iterations}, objective {point.objective:.6g}")
+        self.progress(f"iteration {self.iterations}, objective {point.objective:.6g}")
 
     def finish(self, point: Iterate) -> Solution:
-        """Judge the solver's last point afresh: no status rests on a solver's own bookkeeping."""
+        """The status of the solver's last point, computed again from its weights alone."""
         point = point.problem.at(point.weights, guess=point.intercept)
-        if self.curve.get("iteration", [-1])[-1] < self.iterations:
+        if self.curve.last_iteration < self.iterations:
             self.record(point)
         if self._best and self._best[1] < self.iterations:
             return Solution(self._best[2], "stopped_early", self._best[1], self.curve)
+        status: Status
         if not math.isfinite(point.objective):
             status = "diverged"
         elif point.optimality >= self.settings.tolerance:
@@ -89,8 +100,8 @@ class Monitor:
 
 
 def separates(point: Iterate) -> bool:
-    """An unpenalised logistic fit that gets every row right is no optimum: twice it is better."""
+    """An unpenalised logistic fit that gets every row right has no optimum: its weights diverge."""
     data = point.problem.data
-    if point.problem.lambda_ or data.loss.quadratic:
+    if point.problem.lambda_ or not data.loss.binary:
         return False
     return bool(((2 * data.y - 1) * point.scores > 0).all())

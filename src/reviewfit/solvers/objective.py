@@ -76,13 +76,9 @@ class Problem:
     lambda_: float = 0.0
 
     @property
-    def kind(self) -> str:
-        """The penalty's name. With lambda 0 all are one, and ridge is the simplest."""
-        return self.penalty_name if self.lambda_ else "ridge"
-
-    @property
     def penalty(self) -> Penalty:
-        return PENALTIES[self.kind]
+        """With lambda 0 all penalties are one, and ridge is the simplest."""
+        return PENALTIES[self.penalty_name if self.lambda_ else "ridge"]
 
     def at(self, weights: Floats, products: Floats | None = None, guess: float = 0.0) -> "Iterate":
         """The point with these weights and their best intercept. `products` is X w, if known."""
@@ -97,8 +93,8 @@ class Problem:
         zero = self.at(np.zeros(data.design.n_features))
         direction = -zero.subgradient
         products = data.design.matvec(direction)
-        bend = data.null_curvature.rows @ (products - products.mean()) ** 2
-        step = float(direction @ direction / bend)
+        curvature = data.null_curvature.rows @ (products - products.mean()) ** 2
+        step = float(direction @ direction / curvature)
         return self.at(step * direction, step * products)
 
 

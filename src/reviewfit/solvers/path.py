@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from reviewfit.arrays import Floats
-from reviewfit.solvers.monitor import SolverSpec
+from reviewfit.config.specs import SolverSpec
 from reviewfit.solvers.objective import Data, Iterate, Problem
-from reviewfit.solvers.penalties import norm
+from reviewfit.solvers.penalties import PENALTIES, Penalty
 from reviewfit.solvers.solve import solve
 
 _PER_DECADE = 4
@@ -34,7 +34,7 @@ def tune(
     judge: Callable[[Iterate], tuple[float, float]],
 ) -> RegularizationPath:
     """The lambda that `judge` scores highest. Its second number settles ties in the first."""
-    top = _largest_useful(problem.data, problem.penalty_name)
+    top = _largest_useful(problem.data, PENALTIES[problem.penalty_name])
     scores: dict[int, tuple[float, float]] = {}
     kept: dict[int, Floats] = {}  # the weights of the best and of the latest
 
@@ -81,11 +81,11 @@ def tune(
     )
 
 
-def _largest_useful(data: Data, penalty: str) -> int:
-    """Where the path starts, in steps: near the lambda that leaves little of the weights."""
+def _largest_useful(data: Data, penalty: Penalty) -> int:
+    """Where the path starts, in steps: near the lambda that shrinks the weights to 0."""
     gradient, diagonal = data.null_gradient, data.null_curvature.diagonal
-    if penalty == "ridge":
+    if penalty.dual_norm is None:
         size = float(diagonal.sum()) / np.sqrt(min(diagonal.size, data.y.size))
     else:
-        size = 0.5 * (norm(gradient) if penalty == "l2norm" else float(np.abs(gradient).max()))
+        size = 0.5 * penalty.dual_norm(gradient)
     return int(np.floor(_PER_DECADE * np.log10(size))) if size > 0 else 0

@@ -1,4 +1,4 @@
-"""Penalties. `lambda_` is lambda."""
+"""Penalties, and what a solver must know of each."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -17,6 +17,11 @@ class Penalty:
     prox: Callable[[Floats, Floats, float], Floats]
     # (w, lambda_): the c for which c ‖w‖² / 2 has the slope of the penalty's smooth part at w
     stiffness: Callable[[Floats, float], float]
+    # Of the loss's gradient at w = 0: the least lambda that keeps every weight at 0, if any does
+    dual_norm: Callable[[Floats], float] | None = None
+    quadratic: bool = False
+    corner_at_origin: bool = False  # it is smooth everywhere but at w = 0
+    sparse: bool = False  # it has a corner wherever one weight is 0, and so sets weights to 0
 
 
 def norm(vector: Floats) -> float:
@@ -55,12 +60,15 @@ PENALTIES = {
         subgradient=lambda weights, gradient, lambda_: gradient + 2 * lambda_ * weights,
         prox=lambda values, steps, lambda_: values / (1 + 2 * lambda_ * steps),
         stiffness=lambda weights, lambda_: 2 * lambda_,
+        quadratic=True,
     ),
     "l2norm": Penalty(
         value=norm,
         subgradient=_norm_subgradient,
         prox=_norm_prox,
         stiffness=lambda weights, lambda_: lambda_ / norm(weights) if weights.any() else 0.0,
+        dual_norm=norm,
+        corner_at_origin=True,
     ),
     "l1": Penalty(
         value=lambda weights: float(np.abs(weights).sum()),
@@ -71,5 +79,7 @@ PENALTIES = {
         ),
         prox=lambda values, steps, lambda_: _soft_threshold(values, lambda_ * steps),
         stiffness=lambda weights, lambda_: 0.0,
+        dual_norm=lambda gradient: float(np.abs(gradient).max()),
+        sparse=True,
     ),
 }

@@ -16,10 +16,10 @@ from reviewfit.solvers.objective import Iterate
 MAX_ITERATIONS = 100
 _ROWS_AT_ONCE = 512  # consecutive rows, shuffled among themselves, so that reads stay local
 # Step sizes, as shares of the one at which an average review's own step would overshoot.
-_FIRST_PACE, _FASTEST_PACE = 0.1, 0.3
+_FIRST_STEP_SIZE, _LARGEST_STEP_SIZE = 0.1, 0.3
 
-# What a step needs to know of a term lies together: first what every problem needs, then what only
-# `l1` and shifted columns do. Weights are held multiplied by their columns' scales.
+# The columns of two tables with a row for each term, so that a step reads one cache line a term.
+# Only `l1` and shifted columns need the second. Weights are stored times their columns' scales.
 _WEIGHT, _STEP, _DRIFT, _SHRINK = range(4)
 _THRESHOLD, _SHIFT, _ZEROED = range(3)
 
@@ -27,24 +27,26 @@ _THRESHOLD, _SHIFT, _ZEROED = range(3)
 def minimise(point: Iterate, monitor: Monitor) -> Iterate:
     problem, design = point.problem, point.problem.data.design
     random = np.random.default_rng(monitor.settings.seed)
-    holders = design.presence().rmatvec(np.ones(design.n_samples))
-    pace, before = _FIRST_PACE, None
+    document_frequency = design.presence().rmatvec(np.ones(design.n_samples))
+    step_size, before = _FIRST_STEP_SIZE, None
     while monitor.should_continue(point):
-        if problem.kind == "l2norm" and not point.weights.any():
+        if problem.penalty.corner_at_origin and not point.weights.any():
             point = problem.leave_zero()
-        trial = problem.at(_epoch(point, holders, pace, random), guess=point.intercept)
+        trial = problem.at(
+            _epoch(point, document_frequency, step_size, random), guess=point.intercept
+        )
         monitor.iterations += 1
         if trial.objective < point.objective * (1 + 1e-14):
             # Carry on in the direction of the last two epochs, as far as that helps.
             point, before = _extend(before or point, trial), point
-            pace = min(pace * 1.2, _FASTEST_PACE)
+            step_size = min(step_size * 1.2, _LARGEST_STEP_SIZE)
         else:
-            pace, before = pace / 2, None
+            step_size, before = step_size / 2, None
     return point
 
 
 def _extend(origin: Iterate, point: Iterate) -> Iterate:
-    if point.problem.kind == "l1":  # it would bring back weights that were set to 0
+    if point.problem.penalty.sparse:  # it would bring back weights that were set to 0
         return point
     best = point
     for share in (1.25, 1.5, 2.0, 3.0, 5.0):
@@ -55,16 +57,18 @@ def _extend(origin: Iterate, point: Iterate) -> Iterate:
     return best
 
 
-def _epoch(point: Iterate, holders: Floats, pace: float, random: np.random.Generator) -> Floats:
+def _epoch(
+    point: Iterate, document_frequency: Floats, step_size: float, random: np.random.Generator
+) -> Floats:
     problem, data, design = point.problem, point.problem.data, point.problem.data.design
     curvature = data.curvature(point.scores)
     # `l2norm` is replaced by the ridge penalty that touches it at the epoch's first point.
     stiffness = problem.penalty.stiffness(point.weights, problem.lambda_)
-    free = data.varying & (curvature.diagonal > 0) & (holders > 0)
+    free = data.varying & (curvature.diagonal > 0) & (document_frequency > 0)
     inverse = np.divide(1, curvature.diagonal + stiffness, out=np.zeros(free.size), where=free)
-    rate = pace / max(float(curvature.diagonal @ inverse) + 1, design.n_samples / 30)
-    steps = np.minimum(rate, pace * holders / design.n_samples) * inverse
-    spread = steps * design.n_samples / np.maximum(holders, 1)
+    rate = step_size / max(float(curvature.diagonal @ inverse) + 1, design.n_samples / 30)
+    steps = np.minimum(rate, step_size * document_frequency / design.n_samples) * inverse
+    spread = steps * design.n_samples / np.maximum(document_frequency, 1)
     row_shift, column_shift = design.shift or (
         np.zeros(design.n_samples),
         np.zeros(design.n_features),
@@ -73,14 +77,15 @@ def _epoch(point: Iterate, holders: Floats, pace: float, random: np.random.Gener
     scale = np.where(free, design.column_scale, 1.0)
     terms = [point.weights * scale, steps * scale**2, spread * point.gradient * scale]
     table = np.stack([*terms, 1 / (1 + spread * stiffness)], axis=1)
-    extras = np.zeros((design.n_features if design.shift or problem.kind == "l1" else 0, 3))
+    extras = np.zeros((design.n_features if design.shift or problem.penalty.sparse else 0, 3))
     if extras.size:
-        extras[:, _THRESHOLD] = spread * np.abs(scale) * problem.lambda_ * (problem.kind == "l1")
         extras[:, _SHIFT] = column_shift / scale
+    if problem.penalty.sparse:
+        extras[:, _THRESHOLD] = spread * np.abs(scale) * problem.lambda_
     # The intercept, its step, shift · w, the steps' norm of the shift, and the pending dense step.
     shared = np.array([point.intercept, rate / curvature.total, column_shift @ point.weights, 0, 0])
     shared[3] = column_shift**2 @ steps
-    anchors, logistic = point.scores, not data.loss.quadratic
+    anchors, logistic = point.scores, data.loss_name == "logistic"
     stretches = [(b, i) for b in design.blocks for i in range(0, b.starts.size, _ROWS_AT_ONCE)]
     for choice in random.permutation(len(stretches)):
         block, first = stretches[int(choice)]

@@ -1,9 +1,12 @@
 """What the centred design matrix is like: whether its columns are dependent, and its condition."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy.linalg import eigvalsh_tridiagonal, lapack
 
 from reviewfit.arrays import Floats
+from reviewfit.record import Record
 from reviewfit.solvers.objective import Data
 from reviewfit.solvers.penalties import norm
 
@@ -11,6 +14,12 @@ _DENSE_FEATURES = 2048
 _LANCZOS_STEPS = 300
 _NULL = 1e-12  # an eigenvalue under this share of the largest is taken for 0
 _MOST_GROWTH = 1e11  # of rounding errors in the null space, before they pass for a small eigenvalue
+
+
+@dataclass(frozen=True)
+class Condition(Record):
+    number: float
+    exact: bool  # else it is a lower bound
 
 
 def has_many_solutions(data: Data) -> bool:
@@ -34,17 +43,17 @@ def has_many_solutions(data: Data) -> bool:
     return bool((alike[0] & alike[1]).any())
 
 
-def condition_number(data: Data) -> tuple[float, bool]:
-    """The largest over the smallest non-zero singular value, and whether that is exact.
+def condition_number(data: Data) -> Condition:
+    """The largest over the smallest non-zero singular value.
 
     Past 2,048 columns it comes from Lanczos' method, and is a lower bound.
     """
     exact = int(data.varying.sum()) <= _DENSE_FEATURES
     if not data.varying.any():
-        return 1.0, True
+        return Condition(1.0, True)
     values = np.linalg.eigvalsh(_hessian(data)) if exact else _ritz_values(data)
     values = values[values > _NULL * values.max()]
-    return float(np.sqrt(values.max() / values.min())), exact
+    return Condition(float(np.sqrt(values.max() / values.min())), exact)
 
 
 def _hessian(data: Data) -> Floats:
@@ -69,17 +78,17 @@ def _ritz_values(data: Data) -> Floats:
         np.random.default_rng(0).standard_normal(min(design.n_features, design.n_samples))
     )
     vector /= norm(vector)
-    previous, diagonal, beside = 0 * vector, [], [0.0]
-    growth = [0.0, 1.0]  # what the same recurrence makes of a part whose eigenvalue is 0
+    previous, alpha, beta = 0 * vector, [], [0.0]
+    growth = [0.0, 1.0]  # how much the recurrence amplifies rounding errors in the null space
     for _ in range(min(_LANCZOS_STEPS, vector.size - 1)):
-        following = product(vector) - beside[-1] * previous
-        diagonal.append(float(vector @ following))
-        following -= diagonal[-1] * vector
-        beside.append(norm(following))
-        if beside[-1] <= _NULL * diagonal[0]:
+        following = product(vector) - beta[-1] * previous
+        alpha.append(float(vector @ following))
+        following -= alpha[-1] * vector
+        beta.append(norm(following))
+        if beta[-1] <= _NULL * alpha[0]:
             break
-        growth.append(-(diagonal[-1] * growth[-1] + beside[-2] * growth[-2]) / beside[-1])
+        growth.append(-(alpha[-1] * growth[-1] + beta[-2] * growth[-2]) / beta[-1])
         if abs(growth[-1]) > _MOST_GROWTH:
             break
-        previous, vector = vector, following / beside[-1]
-    return np.asarray(eigvalsh_tridiagonal(diagonal, beside[1:-1]))
+        previous, vector = vector, following / beta[-1]
+    return np.asarray(eigvalsh_tridiagonal(alpha, beta[1:-1]))

@@ -33,7 +33,7 @@ class TermCounter:
         self.n_features = len(terms) + binned
         self.trie = Trie(words)
         nodes = self.trie.insert(terms)
-        # The last two entries answer to UNSEEN and ABSENT.
+        # UNSEEN and ABSENT are -2 and -1, so as indices they reach the two extra entries.
         self.column_of = np.full(self.trie.size + 2, 0 if binned else ABSENT, np.int32)
         self.column_of[nodes] = np.arange(len(terms)) + binned
         self.column_of[ABSENT] = ABSENT
@@ -45,7 +45,7 @@ class TermCounter:
         for level in levels:
             _translate(level, self.column_of)
         if self.binned:
-            for level in levels[self.wording.ngrams :]:  # a pair that is no phrase is no term
+            for level in levels[self.wording.ngrams :]:  # a bigram that is not a phrase is not rare
                 level[level == 0] = ABSENT
         return levels
 

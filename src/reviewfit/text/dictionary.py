@@ -1,10 +1,13 @@
 """A compiled table from words to consecutive numbers."""
 
+from pathlib import Path
+
 import numpy as np
 import pyarrow as pa
 
 from reviewfit.arrays import Bytes, Hashes, Ints
 from reviewfit.compiled import inlined, kernel, prefetch
+from reviewfit.store import write_table
 
 _SPREAD = np.uint64(0x9E3779B97F4A7C15)
 # No UTF-8 text holds the byte 0xFF, so a key that ends in it is never a short word's own bytes.
@@ -38,9 +41,8 @@ class Dictionary:
             done, self.size = _intern(data, starts, stops, keys, numbers, done, self.size, *table)
             if done == numbers.size:
                 return numbers, keys
-            self._slots = np.zeros(
-                (2 * len(self._slots), 2), np.uint64
-            )  # numpy asks for huge pages
+            # Allocated here and not in the kernel, because numpy asks for huge pages.
+            self._slots = np.zeros((2 * len(self._slots), 2), np.uint64)
             _rehash(self._keys, self._slots)
             self._keys = np.resize(self._keys, 2 * self.size)
             self._offsets = np.resize(self._offsets, 2 * self.size + 1)
@@ -55,6 +57,9 @@ class Dictionary:
         offsets = self._offsets[: self.size + 1]
         buffers = pa.py_buffer(offsets), pa.py_buffer(self._letters[: offsets[-1]])
         return pa.LargeStringArray.from_buffers(self.size, *buffers)
+
+    def save(self, path: Path) -> None:
+        write_table(path, {"word": self.words, "key": self.keys})
 
 
 @inlined

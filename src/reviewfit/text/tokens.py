@@ -1,9 +1,11 @@
 """Texts in, numbered tokens out."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import pairwise
-from typing import NamedTuple
+from pathlib import Path
+from typing import NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +13,8 @@ import pyarrow.compute as pc
 
 from reviewfit.arrays import Bools, Hashes, Ints
 from reviewfit.compiled import kernel
-from reviewfit.store import ragged, string_bytes, unragged
+from reviewfit.progress import Progress, silent
+from reviewfit.store import Batches, column, ragged, read_table, string_bytes, unragged
 from reviewfit.text.dictionary import Dictionary
 from reviewfit.text.markup import folded
 from reviewfit.text.scan import find_tokens, needs_folding
@@ -27,6 +30,20 @@ TOKENS = pa.schema(
     }
 )
 _SLICE_BYTES = 1 << 19  # text is scanned in slices that stay in the processor's cache
+
+
+@dataclass(frozen=True)
+class TokenShard:
+    """A shard's TOKENS rows, and the dictionary that numbers their words."""
+
+    tokens: Batches
+    words: pa.LargeStringArray
+    keys: Hashes
+
+    @classmethod
+    def load(cls, tokens: Path, dictionary: Path) -> Self:
+        entries = read_table(dictionary)
+        return cls(Batches.load(tokens), entries["word"].combine_chunks(), column(entries, "key"))
 
 
 class _Slice(NamedTuple):
@@ -50,6 +67,17 @@ def tokenize(
     tokens, sizes, lengths, keys = (np.concatenate(parts) for parts in zip(*slices, strict=True))
     offsets = np.concatenate([[0], np.cumsum(sizes)])
     return pa.record_batch([ragged(tokens, offsets), lengths, keys], schema=TOKENS)
+
+
+def tokenize_rows(
+    batches: Iterable[pa.RecordBatch], dictionary: Dictionary, progress: Progress = silent
+) -> Iterator[pa.RecordBatch]:
+    """TOKENS for batches with the columns `text` and `counted`. It adds to `dictionary`."""
+    done = 0
+    for rows in batches:
+        yield tokenize(rows["text"], dictionary, rows["counted"].to_numpy(zero_copy_only=False))
+        done += len(rows)
+        progress(f"{done:,} rows, {dictionary.size:,} distinct words")
 
 
 def words_of(texts: Sequence[str]) -> list[list[str]]:

@@ -1,40 +1,81 @@
-"""A digest of the code that a stage runs, so that an edit reruns the stages it can affect."""
+"""The version of the code behind each rule. When it changes, the rule's jobs run again.
 
+It is a digest of whole packages, as syntax trees without comments or docstrings, and of the
+libraries' versions. Each level includes those before it. A test checks that no stage imports
+anything above its level.
+"""
+
+import ast
 import functools
 import hashlib
-import re
+import sys
+from dataclasses import dataclass
+from importlib.metadata import version
 from pathlib import Path
 
+from reviewfit.workflow.digests import DigestCache, sha256_of
+from reviewfit.workflow.nodes import digest
+
 PACKAGE = Path(__file__).resolve().parents[1]
-_IMPORT = re.compile(r"from reviewfit((?:\.\w+)+) import (\([^)]*|.*)")
-_DATA_SUFFIXES = {".html", ".css", ".js"}
+_SUFFIXES = {".py", ".html", ".css", ".js"}
+
+
+@dataclass(frozen=True)
+class Level:
+    rules: str
+    sources: str  # globs within the package, beside the rules' own stages
+    libraries: str
+
+
+LEVELS = (
+    Level(
+        rules="read tokenize split vocab selection count",
+        sources="*.py config/* io/**/* text/* corpus/* features/* "
+        "workflow/job.py workflow/specs.py",
+        libraries="numpy numba pyarrow pystemmer regex charset-normalizer ijson python-calamine "
+        "python-dateutil",
+    ),
+    Level(rules="fit evaluate condition", sources="solvers/* scoring/* model/*", libraries="scipy"),
+    Level(
+        rules="compare tables figures terms transfer profile examples study summary report "
+        "checksum provenance",
+        sources="report/**/* workflow/digests.py workflow/receipts.py",
+        libraries="matplotlib jinja2",
+    ),
+)
+# A download is the same whatever code fetched it, so it has no version.
+RULES = ("download", *(rule for level in LEVELS for rule in level.rules.split()))
+
+
+def source_files(level: Level) -> list[Path]:
+    patterns = [*level.sources.split(), *(f"workflow/stages/{r}.py" for r in level.rules.split())]
+    files = (file for pattern in patterns for file in PACKAGE.glob(pattern))
+    return sorted(file for file in files if file.suffix in _SUFFIXES)
+
+
+def code_versions(cache: DigestCache) -> dict[str, str]:
+    """By rule."""
+    versions, current = {"download": ""}, str(sys.version_info[:2])
+    for level in LEVELS:
+        sources = [
+            cache.of(file, syntax_digest if file.suffix == ".py" else sha256_of)
+            for file in source_files(level)
+        ]
+        current = digest([current, sources, [version(name) for name in level.libraries.split()]])
+        versions |= dict.fromkeys(level.rules.split(), current)
+    return versions
+
+
+def syntax_digest(file: Path) -> str:
+    return _syntax_digest(file.read_bytes())
 
 
 @functools.cache
-def code_digest(rule: str) -> str:
-    digest = hashlib.sha256()
-    for file in sorted(files_used(rule)):
-        digest.update(file.read_bytes())
-    return digest.hexdigest()[:12]
-
-
-def files_used(rule: str) -> set[Path]:
-    """The stage's module, the modules that it names, theirs, and their templates."""
-    used, waiting = set(), [PACKAGE / "workflow/stages" / f"{rule}.py"]
-    while waiting:
-        file = waiting.pop()
-        if file not in used:
-            used.add(file)
-            waiting += _named_in(file) if file.suffix == ".py" else []
-    return used
-
-
-@functools.cache
-def _named_in(file: Path) -> list[Path]:
-    source, named = file.read_text(encoding="utf-8"), []
-    for dotted, names in _IMPORT.findall(source):
-        path = PACKAGE.joinpath(*dotted.split("."))
-        named += [path.with_suffix(".py"), *(path / f"{n}.py" for n in re.findall(r"\w+", names))]
-    if "PackageLoader" in source:
-        named += [path for path in file.parent.rglob("*") if path.suffix in _DATA_SUFFIXES]
-    return [path for path in named if path.is_file()]
+def _syntax_digest(source: bytes) -> str:
+    tree = ast.parse(source)
+    scopes: list[ast.Module | ast.ClassDef | ast.FunctionDef] = [tree]
+    for scope in scopes:
+        if ast.get_docstring(scope, clean=False) is not None:
+            del scope.body[0]
+        scopes += [node for node in scope.body if isinstance(node, ast.ClassDef | ast.FunctionDef)]
+    return hashlib.sha256(ast.dump(tree).encode()).hexdigest()

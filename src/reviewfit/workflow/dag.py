@@ -1,153 +1,120 @@
 """The whole DAG of a study, from one pure function."""
 
-from collections.abc import Iterator, Mapping
-from pathlib import PurePosixPath
-
-from reviewfit.config.grid import Experiment, StudyConfig, dump
+from reviewfit.config.grid import StudyConfig
 from reviewfit.config.keys import GridPoint
-from reviewfit.files import Json
-from reviewfit.workflow.fitting import Fitting, unpenalised
-from reviewfit.workflow.nodes import FIGURE_KINDS, Node, digest
+from reviewfit.config.specs import VocabSpec
+from reviewfit.workflow.fitting import Planner
+from reviewfit.workflow.nodes import FIGURE_KINDS, Node, Nodes
+from reviewfit.workflow.specs import CompareSpec, DatasetNodes, ExamplesSpec, ProfileSpec, RunSpec
 from reviewfit.workflow.survey import Found
 
-Nodes = dict[tuple[str, str], Node]  # by rule and name
 
-
-def build_dag(study: StudyConfig, found: Mapping[str, Found]) -> Nodes:
+def build_dag(study: StudyConfig, found: dict[str, Found]) -> Nodes:
     """Every node of the study. It looks at no file: `found` says all that it needs of them."""
-    plan = Fitting(study, found)
+    plan = Planner(study, found)
     for experiment in study.experiments.values():
-        for point, resample in _runs(experiment):
-            plan.evaluate(point, resample)
-    comparisons = {name: _compare(plan, name) for name in study.experiments}
-    drawn = [node for name, node in comparisons.items() for node in _present(plan, name, node)]
-    points = [point for experiment in study.experiments.values() for point in experiment.points]
-    by_dataset = {name: [p for p in points if p.dataset == name] for name in study.datasets}
-    tested = {name for e in study.experiments.values() for name in e.options.test_on or []}
-    used = [name for name, own in by_dataset.items() if own or name in tested]
-    config = plan.add("study", digest([study.resolved(), list(comparisons)]), study.resolved(), {})
-    profiles = [_profile(plan, name, by_dataset[name], config) for name in used]
-    examples = [_examples(plan, name, comparisons) for name in used if by_dataset[name]]
+        for point in experiment.points:
+            for resample in range(experiment.options.resamples):
+                plan.evaluate(point, resample)
+    by_experiment = {name: _compare(plan, name) for name in study.experiments}
+    comparisons = list(by_experiment.values())
+    shown = [node for name, own in by_experiment.items() for node in _present(plan, name, own)]
+    resolved = study.resolved()
+    config = plan.add("study", resolved, [], identity=[resolved, list(study.experiments)])
+    trained = [name for name in study.datasets if any(p.dataset == name for p in study.points)]
+    profiles = [_profile(plan, name) for name in study.used_datasets]
+    examples = [_examples(plan, name, by_experiment) for name in trained]
 
-    inputs = {"config": config["config"], "comparisons": _all(comparisons, "comparison")}
-    transfers = [node["records"] for node in drawn if node.rule == "transfer"]
-    summary = plan.add("summary", "", {}, {**inputs, "transfers": transfers})
-    page: Json = {
-        "profiles": [node["json"] for node in profiles],
-        "profile_figures": [node["svg"] for node in profiles],
-        "examples": [node["examples"] for node in examples],
-        "figures": [node["svg"] for node in drawn if node.rule == "figures"],
-        "transfers": transfers,
-        "terms": [node["records"] for node in drawn if node.rule == "terms"],
-    }
-    report = plan.add("report", "", {}, {**inputs, **page})
-    checksums = [node["digests"] for name in used for node in plan.checksums(name)]
-    last = [next(iter(node.outputs.values())) for node in (*drawn, summary, report)]
-    logs = [[node.rule, node.name, node.log] for node in plan.nodes.values()]
-    inputs = {"config": config["config"], "checksums": checksums, "after": last}
-    inputs["profiles"] = page["profiles"]
-    plan.add("provenance", "", {"logs": logs}, inputs)
+    transfers = [node for node in shown if node.rule == "transfer"]
+    summary = plan.add("summary", study.output, [*comparisons, *transfers], name="")
+    on_page = [node for node in shown if node.rule != "tables"]
+    parents = [config, *comparisons, *profiles, *examples, *on_page]
+    report = plan.add("report", None, parents, name="")
+    checksums = [node for name in study.used_datasets for node in plan.checksums(name)]
+    tables = [node for node in shown if node.rule == "tables"]
+    parents = [config, *checksums, *profiles, *tables, summary, report]
+    plan.add("provenance", list(plan.nodes), parents, name="")
     return plan.nodes
 
 
-def _runs(experiment: Experiment) -> Iterator[tuple[GridPoint, int]]:
-    for point in experiment.points:
-        for resample in range(experiment.options.resamples):
-            yield point, resample
-
-
-def _all(nodes: Mapping[str, Node], output: str) -> list[str]:
-    return [node[output] for node in nodes.values()]
-
-
-def _compare(plan: Fitting, name: str) -> Node:
+def _compare(plan: Planner, name: str) -> Node:
     experiment = plan.study.experiments[name]
-    scratch = Fitting(plan.study, plan.found)  # names nodes without adding them to the study
-    rows = []
-    needs: list[str] = []
-    for point, resample in _runs(experiment):
-        plain = scratch.fit(unpenalised(point), resample)
-        files = {
-            "result": plan.evaluate(point, resample)["result"],
-            "split": plan.split(point.dataset, resample)["facts"],
-        }
-        if point.lambda_ and ("fit", plain.name) in plan.nodes:
-            files["unpenalised"] = plain["facts"]
+    scratch = Planner(plan.study, plan.found)  # names nodes without adding them to the study
+    parents: list[Node] = []
+
+    def run(point: GridPoint, resample: int) -> RunSpec:
+        fit, unpenalised, condition = plan.fit(point, resample), None, None
+        if point.lambda_:
+            unpenalised = plan.nodes.get(("fit", scratch.fit(point.unpenalised(), resample).name))
         if experiment.options.condition:
-            files["condition"] = plan.condition(point, resample)["estimate"]
-        model = PurePosixPath(plan.fit(point, resample)["model"]).relative_to(plan.study.output)
-        rows.append({"point": dump(point), "resample": resample, "model": str(model), **files})
-        needs += files.values()
-    settings = {"experiment": name, "metric": plan.study.metric or "auc", "rows": rows}
-    inputs = {"results": list(dict.fromkeys(needs))}
-    tested = [plan.split(other, 0).name for other in experiment.options.test_on or []]
-    return plan.add("compare", f"{name}-{digest([settings, tested])}", settings, inputs)
+            condition = plan.condition(point, resample)
+        parents.extend(filter(None, [fit, plan.evaluate(point, resample), unpenalised, condition]))
+        return RunSpec(
+            fit.name,
+            unpenalised.name if unpenalised else None,
+            condition.name if condition else None,
+        )
+
+    resamples = range(experiment.options.resamples)
+    points = [(point, [run(point, n) for n in resamples]) for point in experiment.points]
+    splits = {point.dataset: plan.matrix(point, 0).split for point in experiment.points}
+    names = {dataset: node.name for dataset, node in splits.items()}
+    spec = CompareSpec(name, plan.study.metric or "auc", points, names)
+    return plan.add("compare", spec, [*parents, *splits.values()], label=name)
 
 
-def _present(plan: Fitting, name: str, comparison: Node) -> list[Node]:
+def _present(plan: Planner, name: str, comparison: Node) -> list[Node]:
     """An experiment's tables, figures and term lists."""
     experiment = plan.study.experiments[name]
     points, options = experiment.points, experiment.options
-    inputs = {"comparison": comparison["comparison"]}
-    models = {**inputs, "models": [plan.fit(point, 0)["model"] for point in points]}
-    strengths = {point.lambda_ for point in points} - {0.0, "tune"}
+    with_models = [comparison, *(plan.fit(point, 0) for point in points)]
+    lambdas = {point.lambda_ for point in points} - {0.0, "tune"}
     kinds = {
         "curves": True,
         "roc": True,
-        "grid": len({point.features for point in points}) > 1 or len(strengths) > 1,
+        "grid": len({point.features for point in points}) > 1 or len(lambdas) > 1,
         "path": any(point.lambda_ == "tune" for point in points),
         "resamples": options.resamples > 1,
     }
-    nodes = [plan.add("tables", name, {}, inputs), plan.add("terms", name, {}, models)]
+    nodes = [
+        plan.add("tables", None, [comparison], name=name),
+        plan.add("terms", None, with_models, name=name),
+    ]
     for kind in filter(kinds.__getitem__, FIGURE_KINDS):
-        nodes.append(plan.add("figures", f"{name}-{kind}", {"kind": kind}, inputs))
+        nodes.append(plan.add("figures", kind, [comparison], name=f"{name}-{kind}"))
     if options.test_on:
-        names = dict.fromkeys([*(point.dataset for point in points), *options.test_on])
-        targets = {target: _texts(plan, target) for target in names}
-        models["texts"] = [path for texts in targets.values() for path in _paths(texts)]
-        size = max(plan.corpus(target).megabytes for target in names)
-        nodes.append(plan.add("transfer", name, {"targets": targets}, models, megabytes=size))
+        spec, parents = {}, list(with_models)
+        for dataset in dict.fromkeys([*(point.dataset for point in points), *options.test_on]):
+            split, reads = plan.split(dataset, 0), plan.corpus(dataset).reads
+            spec[dataset] = DatasetNodes(split.name, [node.name for node in reads])
+            parents += [split, *reads]
+        size = max(plan.corpus(dataset).megabytes for dataset in spec)
+        nodes.append(plan.add("transfer", spec, parents, name=name, megabytes=size))
     return nodes
 
 
-def _texts(plan: Fitting, dataset: str) -> Json:
-    rows = [node["rows"] for node in plan.corpus(dataset).reads]
-    return {"parts": plan.split(dataset, 0)["parts"], "rows": rows}
-
-
-def _paths(texts: Json) -> list[str]:
-    return [texts["parts"], *texts["rows"]]
-
-
-def _profile(plan: Fitting, dataset: str, points: list[GridPoint], config: Node) -> Node:
+def _profile(plan: Planner, dataset: str) -> Node:
+    points = [point for point in plan.study.points if point.dataset == dataset]
     # For each way of wording, the vocabulary with the longest n-grams says the most.
-    vocabs = sorted((plan.matrix(p, 0).vocab for p in points), key=lambda v: v.settings["order"])
-    widest = {(vocab.settings["stopwords"], vocab.settings["stem"]): vocab for vocab in vocabs}
-    kinds = {(plan.matrix(p, 0).counts[0].name, p.features): p for p in reversed(points)}
-    coverage = list(reversed(kinds.values()))
-    inputs = {
-        "split": plan.split(dataset, 0)["facts"],
-        "vocabularies": [vocab["profile"] for vocab in widest.values()],
-        "fits": [plan.fit(point, 0)["facts"] for point in coverage],
-        "config": config["config"],  # a file with a fixed name must follow a config that comes back
-    }
-    settings = {"dataset": dataset, "points": [dump(point) for point in coverage]}
-    return plan.add("profile", dataset, settings, inputs)
+    by_order = sorted(points, key=lambda point: VocabSpec.of(point).order)
+    vocabs = {(point.stopwords, point.stem): plan.matrix(point, 0).vocab for point in by_order}
+    firsts: dict[tuple[str, int | str], GridPoint] = {}
+    for point in points:
+        firsts.setdefault((plan.matrix(point, 0).counts[0].name, point.features), point)
+    fits = {point: plan.fit(point, 0) for point in firsts.values()}
+    spec = ProfileSpec(dataset, [(point, fit.name) for point, fit in fits.items()])
+    parents = [plan.split(dataset, 0), *vocabs.values(), *fits.values()]
+    return plan.add("profile", spec, parents, name=dataset)
 
 
-def _examples(plan: Fitting, dataset: str, comparisons: Mapping[str, Node]) -> Node:
-    own = {
-        name: [plan.fit(point, 0) for point in experiment.points if point.dataset == dataset]
-        for name, experiment in plan.study.experiments.items()
-    }
-    inputs = {
-        "comparisons": [comparisons[name]["comparison"] for name, fits in own.items() if fits],
-        "models": [fit["model"] for fits in own.values() for fit in fits],
-        "scores": [fit["scores"] for fits in own.values() for fit in fits],
-        **_texts(plan, dataset),
-    }
-    size = plan.corpus(dataset).megabytes
-    counts = [fit.inputs["counts"] for fits in own.values() for fit in fits]
-    inputs["counts"] = list(dict.fromkeys(path for paths in counts for path in paths))
-    settings = {"dataset": dataset, "counts": counts}
-    return plan.add("examples", dataset, settings, inputs, megabytes=size)
+def _examples(plan: Planner, dataset: str, comparisons: dict[str, Node]) -> Node:
+    corpus, counts = plan.corpus(dataset), {}
+    parents = [plan.split(dataset, 0), *corpus.reads]
+    for name, experiment in plan.study.experiments.items():
+        for point in experiment.points:
+            if point.dataset == dataset:
+                fit = plan.fit(point, 0)
+                counts[fit.name] = fit.parents["count"]
+                parents += [comparisons[name], fit, *plan.matrix(point, 0).counts]
+    spec = ExamplesSpec(dataset, counts)
+    return plan.add("examples", spec, parents, name=dataset, megabytes=corpus.megabytes)

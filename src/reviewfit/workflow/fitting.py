@@ -1,206 +1,240 @@
 """The nodes from a dataset's files to a grid point's scores."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from pathlib import PurePosixPath
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
-from reviewfit.config.grid import StudyConfig, dump
+from reviewfit.config.grid import StudyConfig
 from reviewfit.config.keys import GridPoint
-from reviewfit.files import Json
+from reviewfit.config.specs import (
+    DesignSpec,
+    FitSpec,
+    LabelSpec,
+    SelectionSpec,
+    Source,
+    SplitSpec,
+    VocabSpec,
+)
 from reviewfit.paths import SAMPLE, is_url, short_name, split_members
-from reviewfit.workflow.nodes import Node, node_name
-from reviewfit.workflow.survey import Found, places_of, stop_file
+from reviewfit.workflow.nodes import Node, Nodes, digest, names_by_rule, node_name
+from reviewfit.workflow.specs import ChecksumSpec, CountSpec, DownloadSpec, PartitionSpec, ReadSpec
+from reviewfit.workflow.survey import Found, content_digest, stop_file
 
 _ONE_SHARD_MEGABYTES = 100
 _SHARD_PAIR_MEGABYTES = 1200  # shards come in pairs, so that two cores share even a small corpus
 
 
 @dataclass(frozen=True)
-class Corpus:
-    """A dataset's nodes, one of each kind for each shard."""
+class CorpusNodes:
+    """One of each kind for each shard."""
 
-    label: str  # of the file, not of the dataset: renaming that reruns nothing
-    megabytes: float
     reads: list[Node]
     tokens: list[Node]
 
     @property
-    def token_inputs(self) -> Json:
-        return {
-            "tokens": [node["tokens"] for node in self.tokens],
-            "dictionaries": [node["dictionary"] for node in self.tokens],
-        }
+    def megabytes(self) -> float:
+        return sum(node.megabytes for node in self.reads)
 
 
 @dataclass(frozen=True)
-class Matrix:
+class MatrixNodes:
     split: Node
     vocab: Node
     selection: Node
     counts: list[Node]
 
-    @property
-    def inputs(self) -> Json:
-        return {
-            "parts": self.split["parts"],
-            "ranking": self.selection["ranking"],
-            "counts": [node["counts"] for node in self.counts],
-        }
-
 
 @dataclass
-class Fitting:
+class Planner:
     """Each method returns a node, and adds it and its ancestors to `nodes` if they are new."""
 
     study: StudyConfig
-    found: Mapping[str, Found]
-    nodes: dict[tuple[str, str], Node] = field(default_factory=dict)
-    _corpora: dict[str, Corpus] = field(default_factory=dict)
-    _matrices: dict[tuple[Any, ...], Matrix] = field(default_factory=dict)
+    found: dict[str, Found]
+    nodes: Nodes = field(default_factory=dict)
+    _corpora: dict[str, CorpusNodes] = field(default_factory=dict)
+    _matrices: dict[tuple[object, ...], MatrixNodes] = field(default_factory=dict)
+    _fits: dict[tuple[GridPoint, int], Node] = field(default_factory=dict)
 
-    def add(self, rule: str, name: str, settings: Json, inputs: Json, **facts: Any) -> Node:
-        folder = str(PurePosixPath(self.study.output))
-        node = Node(rule, name, folder, settings, inputs, **facts)
-        return self.nodes.setdefault((rule, name), node)
+    def add(
+        self,
+        rule: str,
+        spec: object,
+        parents: Sequence[Node],
+        *,
+        name: str | None = None,
+        label: str = "",
+        dataset: str = "",
+        identity: object = None,
+        locations: Sequence[str] = (),
+        megabytes: float = 0.0,
+    ) -> Node:
+        """A node without a `name` is named by its `label` and its digest.
 
-    def keyed(self, rule: str, label: str, settings: Json, inputs: Json, **facts: Any) -> Node:
-        return self.add(rule, node_name(label, settings, inputs), settings, inputs, **facts)
-
-    def reading(self, places: list[str]) -> Json:
-        """What ties a node to the user's files."""
-        found = [self.found[place] for place in places]
-        watched = [file for one in found for file in one.watched]
-        return {"stamp": "".join(one.stamp for one in found), "watched": watched}
+        The digest is of `identity`, if that is given in place of the spec. `locations` are the
+        user's files that the job reads.
+        """
+        own = digest([rule, identity or spec, [parent.digest for parent in parents]])
+        found = [self.found[location] for location in locations]
+        node = Node(
+            rule=rule,
+            name=node_name(label, own) if name is None else name,
+            digest=own,
+            title=" ".join(filter(None, [rule, dataset, label or name])),
+            spec=spec,
+            parents=names_by_rule(parents),
+            data=[one.input for one in found if one.input],
+            megabytes=megabytes,
+            open_ended=any(one.open_ended for one in found) or any(p.open_ended for p in parents),
+        )
+        return self.nodes.setdefault((rule, node.name), node)
 
     def downloads(self, dataset: str) -> dict[str, Node]:
-        """The download of each of the dataset's places that is a URL."""
-        settings = self.study.datasets[dataset]
-        places = [place for place in places_of(settings) if is_url(place)]
-        digests = dict(zip(places, settings.sha256 or [], strict=False))
-        nodes = {}
-        for place in places:
-            asked = {"url": split_members(place)[0], "sha256": digests.get(place)}
-            size = self.found[place].megabytes
-            nodes[place] = self.keyed("download", short_name(place), asked, {}, megabytes=size)
-        return nodes
+        """The download of each of the dataset's locations that is a URL."""
+        keys = self.study.datasets[dataset]
+        urls = [location for location in keys.locations if is_url(location)]
+        checksums = dict(zip(urls, keys.sha256 or [], strict=False))
+        return {
+            url: self.add(
+                "download",
+                DownloadSpec(split_members(url)[0], checksums.get(url)),
+                [],
+                label=short_name(url),
+                megabytes=self.found[url].megabytes,
+            )
+            for url in urls
+        }
 
     def checksums(self, dataset: str) -> list[Node]:
-        downloads, nodes = self.downloads(dataset), []
-        for place in places_of(self.study.datasets[dataset]):
-            inputs = {"download": downloads[place]["file"]} if place in downloads else {}
-            facts = {**self.reading([place]), "megabytes": self.found[place].megabytes}
-            if place != SAMPLE:
-                nodes.append(
-                    self.keyed("checksum", short_name(place), {"place": place}, inputs, **facts)
-                )
-        return nodes
+        downloads = self.downloads(dataset)
+        return [
+            self.add(
+                "checksum",
+                ChecksumSpec(location, self.found[location].sha256),
+                [downloads[location]] if location in downloads else [],
+                dataset=dataset,
+                locations=[location],
+                megabytes=self.found[location].megabytes,
+            )
+            for location in self.study.datasets[dataset].locations
+            if location != SAMPLE
+        ]
 
-    def corpus(self, dataset: str) -> Corpus:
+    def corpus(self, dataset: str) -> CorpusNodes:
         if dataset not in self._corpora:
             self._corpora[dataset] = self._corpus(dataset)
         return self._corpora[dataset]
 
-    def _corpus(self, dataset: str) -> Corpus:
-        settings, downloads = self.study.datasets[dataset], self.downloads(dataset)
-        source = _pick(dump(settings), "path format encoding text label positive negative join")
-        source |= _pick(dump(settings.split), "group time date_order column")
-        found = [self.found[place] for place in settings.path]
-        megabytes, plain = sum(f.megabytes for f in found), sum(f.plain_megabytes for f in found)
+    def _corpus(self, dataset: str) -> CorpusNodes:
+        keys, downloads = self.study.datasets[dataset], self.downloads(dataset)
+        found = [self.found[location] for location in keys.path]
+        plain = sum(one.plain_megabytes for one in found)
         pairs = math.ceil(plain / _SHARD_PAIR_MEGABYTES)
-        shards = settings.shards or (2 * pairs if plain > _ONE_SHARD_MEGABYTES else 1)
-        label, size = short_name(settings.path[0]), megabytes / shards
-        inputs = {"downloads": [node["file"] for node in downloads.values()]}
-        facts = self.reading(places_of(settings))
+        shards = keys.shards or (2 * pairs if plain > _ONE_SHARD_MEGABYTES else 1)
+        size = sum(one.megabytes for one in found) / shards
+        source, urls = Source.of(keys), {url: node.name for url, node in downloads.items()}
+        declared = [location for location in keys.locations if self.found[location].input]
+        # The content stands in for the paths, so that moving the data changes no name.
+        content = replace(source, path=[content_digest(keys.path, self.found)], join=None)
+        joined = keys.join and [keys.join.key, content_digest([keys.join.path], self.found)]
         reads, tokens = [], []
         for shard in range(shards):
-            own = f"{label}-{shard + 1}of{shards}" if shards > 1 else label
-            asked = {"source": source, "urls": list(downloads), "shard": shard, "shards": shards}
-            reads.append(self.keyed("read", own, asked, inputs, megabytes=size, **facts))
-            tokens.append(
-                self.keyed("tokenize", own, {}, {"rows": reads[-1]["rows"]}, megabytes=size)
+            label = f"{shard + 1}of{shards}" if shards > 1 else ""
+            read = self.add(
+                "read",
+                ReadSpec(source, urls, declared, shard, shards),
+                list(downloads.values()),
+                label=label,
+                dataset=dataset,
+                identity=[content, joined, shard, shards],
+                locations=keys.locations,
+                megabytes=size,
             )
-        return Corpus(label, megabytes, reads, tokens)
+            reads.append(read)
+            tokens.append(
+                self.add("tokenize", None, [read], label=label, dataset=dataset, megabytes=size)
+            )
+        return CorpusNodes(reads, tokens)
 
     def split(self, dataset: str, resample: int) -> Node:
-        settings, corpus = dump(self.study.datasets[dataset]), self.corpus(dataset)
-        rules = _pick(settings, "balance sample min_tokens duplicates similarity")
-        rules |= _pick(settings["split"], "test validation")
-        rules |= {"seed": self.study.seed, "resample": resample}
-        rules |= {f"by_{key}": bool(settings["split"][key]) for key in ("group", "time")}
-        asked = {"labels": _pick(settings, "rating_scale neutral max_malformed"), "rules": rules}
-        inputs = {name: [node[name] for node in corpus.reads] for name in ("rows", "facts")}
-        inputs |= corpus.token_inputs
-        return self.keyed("split", corpus.label, asked, inputs, megabytes=corpus.megabytes)
+        keys, corpus = self.study.datasets[dataset], self.corpus(dataset)
+        spec = PartitionSpec(LabelSpec.of(keys), SplitSpec.of(keys, self.study.seed, resample))
+        parents = [*corpus.reads, *corpus.tokens]
+        return self.add("split", spec, parents, dataset=dataset, megabytes=corpus.megabytes)
 
-    def matrix(self, point: GridPoint, resample: int) -> Matrix:
-        phrases = point.phrases if point.ngrams == 1 else 0  # else every bigram is a term already
-        wording = {
-            **_pick(dump(point), "stopwords stem"),
-            "order": max(point.ngrams, 1 + bool(phrases)),
-        }
-        ranking = {**_pick(dump(point), "ngrams min_df max_df selection"), "phrases": phrases}
-        key = (point.dataset, resample, point.rare, *wording.values(), *ranking.values())
-        if key in self._matrices:
-            return self._matrices[key]
-        corpus, split = self.corpus(point.dataset), self.split(point.dataset, resample)
-        label, size = corpus.label, corpus.megabytes * wording["order"]
-        inputs = {"parts": split["parts"], **corpus.token_inputs}
-        facts = self.reading(stop_file(point.stopwords))
-        vocab = self.keyed("vocab", label, wording, inputs, megabytes=size, **facts)
-        inputs = {"terms": vocab["terms"]}
-        selection = self.keyed("selection", label, ranking, inputs, megabytes=size)
-        counts = []
-        for shard, tokens in enumerate(corpus.tokens):
-            inputs = {"parts": split["parts"], "maps": vocab["maps"], "tokens": tokens["tokens"]}
-            inputs["ranking"] = selection["ranking"]
-            asked = {"shard": shard, "rare": point.rare}
-            counts.append(self.keyed("count", label, asked, inputs, megabytes=size))
-        self._matrices[key] = Matrix(split, vocab, selection, counts)
+    def matrix(self, point: GridPoint, resample: int) -> MatrixNodes:
+        key = (point.dataset, resample, VocabSpec.of(point), SelectionSpec.of(point), point.rare)
+        if key not in self._matrices:
+            self._matrices[key] = self._matrix(point, resample)
         return self._matrices[key]
 
-    def fit(self, point: GridPoint, resample: int) -> Node:
-        matrix = self.matrix(point, resample)
-        asked = _pick(dump(point), f"{_DESIGN_KEYS} penalty lambda solver")
-        asked["solving"] = _pick(dump(point), "tolerance max_iterations early_stopping")
-        asked["solving"]["precondition"] = point.precondition or point.solver != "gd"
-        asked["solving"]["seed"] = self.study.seed
-        if point.lambda_ == 0:
-            asked["penalty"] = "ridge"  # with lambda 0, every penalty is the same point
-        if point.lambda_ == "tune":  # the least RMSE is the least squared loss
-            metric = self.study.metric
-            asked["tune_on"] = "loss" if metric is None or metric == "rmse" else metric
-        inputs = {**matrix.inputs, "words": matrix.vocab["words"]}
-        if str(point.lambda_).endswith("auto"):
-            inputs["unpenalised"] = self.fit(unpenalised(point), resample)["facts"]
-        unusual = [word for word in (point.scaling, point.loss) if word not in ("none", "squared")]
-        kind = "".join(f"{word}-" for word in unusual)
-        penalty = f"{point.penalty}-{point.lambda_}" if point.lambda_ else "plain"
-        label = (
-            f"{self.corpus(point.dataset).label}-{point.features}-{kind}{penalty}-{point.solver}"
+    def _matrix(self, point: GridPoint, resample: int) -> MatrixNodes:
+        dataset, spec, stop_lists = point.dataset, VocabSpec.of(point), stop_file(point.stopwords)
+        corpus, split = self.corpus(dataset), self.split(dataset, resample)
+        size = corpus.megabytes * spec.order
+        vocab = self.add(
+            "vocab",
+            spec,
+            [split, *corpus.tokens],
+            dataset=dataset,
+            identity=[spec, content_digest(stop_lists, self.found)],
+            locations=stop_lists,
+            megabytes=size,
         )
-        return self.keyed("fit", label, asked, inputs, megabytes=matrix.vocab.megabytes)
+        ranking = SelectionSpec.of(point)
+        selection = self.add("selection", ranking, [vocab], dataset=dataset, megabytes=size)
+        counts = [
+            self.add(
+                "count",
+                CountSpec(shard, point.rare),
+                [split, vocab, selection, tokens],
+                dataset=dataset,
+                megabytes=size,
+            )
+            for shard, tokens in enumerate(corpus.tokens)
+        ]
+        return MatrixNodes(split, vocab, selection, counts)
+
+    def fit(self, point: GridPoint, resample: int) -> Node:
+        if (point, resample) not in self._fits:
+            matrix = self.matrix(point, resample)
+            spec = FitSpec.of(point, self.study.seed, self.study.metric)
+            parents = [matrix.split, matrix.vocab, matrix.selection, *matrix.counts]
+            if spec.auto_factor:
+                parents.append(self.fit(point.unpenalised(), resample))
+            self._fits[point, resample] = self.add(
+                "fit",
+                spec,
+                parents,
+                label=_fit_label(point),
+                dataset=point.dataset,
+                megabytes=matrix.vocab.megabytes,
+            )
+        return self._fits[point, resample]
 
     def evaluate(self, point: GridPoint, resample: int) -> Node:
         fit = self.fit(point, resample)
-        inputs = {"scores": fit["scores"], "facts": fit["facts"], "parts": fit.inputs["parts"]}
-        return self.add("evaluate", fit.name, {}, inputs, megabytes=fit.megabytes)
+        return self.add(
+            "evaluate",
+            None,
+            [fit, self.matrix(point, resample).split],
+            name=fit.name,
+            label=_fit_label(point),
+            dataset=point.dataset,
+            megabytes=fit.megabytes,
+        )
 
     def condition(self, point: GridPoint, resample: int) -> Node:
-        matrix, label = self.matrix(point, resample), self.corpus(point.dataset).label
-        asked = {**_pick(dump(point), _DESIGN_KEYS), "loss": "squared"}
-        return self.keyed(
-            "condition", label, asked, matrix.inputs, megabytes=matrix.vocab.megabytes
+        matrix = self.matrix(point, resample)
+        return self.add(
+            "condition",
+            replace(DesignSpec.of(point), loss="squared"),
+            [matrix.split, matrix.selection, *matrix.counts],
+            dataset=point.dataset,
+            megabytes=matrix.vocab.megabytes,
         )
 
 
-_DESIGN_KEYS = "rare features tf scaling row_norm loss"
-
-
-def unpenalised(point: GridPoint) -> GridPoint:
-    return point.model_copy(update={"lambda_": 0.0})
-
-
-def _pick(settings: Json, keys: str) -> Json:
-    return {key: settings[key] for key in keys.split()}
+def _fit_label(point: GridPoint) -> str:
+    unusual = [word for word in (point.scaling, point.loss) if word not in ("none", "squared")]
+    penalty = [point.penalty, str(point.lambda_)] if point.lambda_ else ["plain"]
+    return "-".join([str(point.features), *unusual, *penalty, point.solver])

@@ -1,16 +1,16 @@
-"""Keeping an output folder sound: one run at a time, no scraps, no truncated files."""
+"""Keeping an output folder sound: one run at a time, no scraps, and nothing out of date."""
 
 import fcntl
+import glob
 import os
-from collections.abc import Iterable
 from pathlib import Path
 from typing import IO
 
 from reviewfit.errors import UserError
-from reviewfit.files import PARTIAL_SUFFIX, read_log
-from reviewfit.workflow.nodes import OUTPUTS, Node
-
-_OWN_FOLDERS = ("nodes", "models", "logs", "tables", "figures", "terms", "transfer", "profiles")
+from reviewfit.files import PARTIAL_SUFFIX
+from reviewfit.workflow.nodes import Node
+from reviewfit.workflow.outputs import NODE, OutputPaths
+from reviewfit.workflow.receipts import read_receipt
 
 
 def claim(output: Path) -> IO[str]:
@@ -29,22 +29,24 @@ def claim(output: Path) -> IO[str]:
     return lock
 
 
-def remove_scraps(output: Path) -> None:
-    """Delete the unfinished files of jobs that were killed."""
-    ending = f".[0-9]*{PARTIAL_SUFFIX}"  # as `atomic` names them
-    at_top = [name for own in OUTPUTS.values() for name in own.values() if "/" not in name]
-    patterns = [f".{name}{ending}" for name in at_top]
-    patterns += [f"{folder}/**/.*{ending}" for folder in _OWN_FOLDERS]
-    for scrap in [scrap for pattern in patterns for scrap in output.glob(pattern)]:
-        scrap.unlink(missing_ok=True)
+def remove_scraps(paths: OutputPaths) -> None:
+    """Delete the unfinished files of jobs that were killed, which `atomic` named."""
+    outputs = [pattern for own in paths.outputs.values() for pattern in own.values()]
+    for pattern in map(Path, [*outputs, *paths.logs.values()]):
+        name = glob.escape(pattern.name).replace(NODE, "*")
+        for scrap in pattern.parent.glob(f".{name}.[0-9]*{PARTIAL_SUFFIX}"):
+            scrap.unlink(missing_ok=True)
 
 
-def truncated(nodes: Iterable[Node]) -> list[Path]:
-    """Nodes' files and models that are shorter than when they were written."""
-    files = []
-    for node in nodes:
-        for output, size in read_log(node.log).get("sizes", {}).items():
-            path = node.outputs.get(output, "")
-            if path not in node.presented and os.path.isfile(path) and os.path.getsize(path) < size:
-                files.append(Path(path))
-    return files
+def is_out_of_date(node: Node, fingerprint: str, paths: OutputPaths) -> bool:
+    """Whether a node must run again although Snakemake may find its files in order.
+
+    Snakemake's own records belong to a working folder, and may be deleted. The job's log stays with
+    its outputs, and says what they were made from.
+    """
+    outputs = paths.of(node.rule, node.name)
+    receipt = read_receipt(paths.log(node.rule, node.name))
+    if receipt is None or not receipt.sizes:  # a digest in the name still vouches for the settings
+        return node.has_fixed_name and any(map(os.path.exists, outputs.values()))
+    stored = [(name, path) for name, path in outputs.items() if paths.is_stored(path)]
+    return receipt.fingerprint != fingerprint or any(receipt.finds_truncated(*f) for f in stored)

@@ -1,166 +1,211 @@
-"""What the Snakefile's rules ask of the plan: their files, parameters and resources."""
+"""What the Snakefile's rules ask of the plan: a node's parents, spec and resources, and its job."""
 
-import json
-import os
-import shlex
-import sys
-import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+
+from snakemake.common import Rules
+from snakemake.io import _IOFile as IOFile
+from snakemake.io import ancient, local
+from snakemake.iocontainers import Namedlist, Wildcards
+from snakemake.logging import logger
+from snakemake.workflow import Workflow
 
 from reviewfit.config.grid import read_study
-from reviewfit.config.yaml_file import read_config
-from reviewfit.errors import UserError
-from reviewfit.files import read_log
+from reviewfit.config.values import as_list
+from reviewfit.errors import UserError, suggestion
 from reviewfit.workflow import recovery, resources
-from reviewfit.workflow.code import PACKAGE, code_digest
+from reviewfit.workflow.code import code_versions
 from reviewfit.workflow.dag import build_dag
-from reviewfit.workflow.nodes import OUTPUTS, Node, log_pattern, pattern
-from reviewfit.workflow.ownership import left_over, refuse_harm
+from reviewfit.workflow.declared import DeclaredRules
+from reviewfit.workflow.digests import DigestCache
+from reviewfit.workflow.failures import job_error
+from reviewfit.workflow.given_config import spelled_as_given
+from reviewfit.workflow.hooks import Hooks, as_workflow_error
+from reviewfit.workflow.job import Job
+from reviewfit.workflow.nodes import Node, digest
+from reviewfit.workflow.outputs import Plan
+from reviewfit.workflow.ownership import refuse_harm
+from reviewfit.workflow.pool import POOL
+from reviewfit.workflow.receipts import Receipt
+from reviewfit.workflow.session import current_session
 from reviewfit.workflow.survey import survey
 
-REPAIR = "REVIEWFIT_REPAIR"  # set by `reviewfit run`: delete truncated outputs instead of stopping
-Wildcards = Mapping[str, str]
+# These do not run again because an input is newer: a node's name already fixes its content.
+_COSTLY = {"tokenize", "vocab", "selection", "count", "fit", "evaluate", "condition"}
+_DATA_CHANGED = (
+    "The data changed while the study was reading it. Run again. If a rule makes the file, give "
+    "its dataset `generated: true`."
+)
 
 
-@contextmanager
-def _plain_errors() -> Iterator[None]:
-    """Leave with one sentence. Snakemake would wrap any exception, even SystemExit, in a trace."""
-    try:
-        yield
-    except (UserError, OSError) as error:
-        sys.stdout.flush()
-        print(f"Error: {error}", file=sys.stderr, flush=True)
-        os._exit(1)
+@dataclass
+class _Parents:
+    """An input function: one output of each of a node's parents from some rule."""
+
+    study: "StudyRules"
+    output: IOFile | Callable[[], IOFile]
+    single: bool
+    consumer: str = ""  # the rule that it is an input of; `bind` sets it
+
+    def __call__(self, wildcards: Wildcards) -> list[IOFile] | IOFile:
+        output = self.output if isinstance(self.output, str) else self.output()
+        files = self.study.parent_files(self.study.node(self.consumer, wildcards), output)
+        return files[0] if self.single else files
 
 
-class Rules:
-    # Paths come from the environment: in the command, moving a checkout would rerun every job.
-    command = (
-        'printf %s {params.job:q} | PYTHONPATH="$REVIEWFIT_PYTHONPATH" "$REVIEWFIT_PYTHON" -P '
-        "-m reviewfit.workflow.stages {threads} {log:q}"
-    )
-
-    def __init__(self, config: Mapping[str, Any], workflow: Any) -> None:
-        self._workflow = workflow
-        self._started = time.time()
-        checkout = [str(PACKAGE.parent)] * (PACKAGE.parent.name == "src")
-        search = filter(None, [*checkout, os.environ.get("PYTHONPATH")])
-        os.environ["REVIEWFIT_PYTHONPATH"] = os.pathsep.join(search)
-        os.environ["REVIEWFIT_PYTHON"] = sys.executable  # `python` may be another one
-        with _plain_errors():
-            for file in workflow.configfiles:
-                read_config(Path(file))
-            study = read_study(config)
-            self.nodes = build_dag(study, survey(study))
-            self._folder = self.nodes["report", ""].folder
-            if workflow.is_main_process:
-                refuse_harm(study, self.nodes.values())
-                self._check_truncated()
-        points = [point for experiment in study.experiments.values() for point in experiment.points]
-        self._ngrams = any(point.ngrams > 1 or point.phrases for point in points)
+class StudyRules:
+    def __init__(self, config: Mapping[str, object], workflow: Workflow) -> None:
+        self._workflow, self._session = workflow, current_session()
+        self._looked_at: set[tuple[str, str]] = set()
+        with as_workflow_error():
+            self.config = read_study(spelled_as_given(config, workflow))
+            self._cache = DigestCache()
+            self._found = survey(self.config, self._cache)
+            self._versions = code_versions(self._cache)
+            self._cache.save()
+        self.nodes = build_dag(self.config, self._found)
+        self.folder = Path(self.config.output)
+        self._ngrams = any(point.ngrams > 1 or point.phrases for point in self.config.points)
         self._alike = Counter(rule for rule, _ in self.nodes)
-        self._memory = self._limit_memory()
+        # On one machine, let Snakemake start only as many jobs as fit in memory.
+        alone = workflow.is_main_process and workflow.modifier.is_main_snakefile()
+        if alone and "mem_mb" not in workflow.global_resources:
+            workflow.register_resource("mem_mb", resources.usable_megabytes())
 
-    @property
-    def targets(self) -> list[str]:
+    def bind(self, rules: Rules) -> None:
+        """Call it after the last rule. It refuses a study that would harm a file."""
+        self._rules = DeclaredRules(rules, self._workflow, str(self.folder))
+        for rule, function in self._rules.input_functions():
+            if isinstance(function, _Parents) and function.study is self:
+                function.consumer = rule
+        self.hooks = Hooks(self._workflow, lambda: Plan(self.config, self.nodes, self._rules.paths))
+        if self._workflow.is_main_process:
+            self._session.plan = Plan(self.config, self.nodes, self._rules.default_paths)
+            with as_workflow_error():
+                refuse_harm(self._session.plan)
+                self._session.on_planned(self._session.plan)
+
+    def node(self, rule: str, wildcards: Wildcards) -> Node:
+        name = wildcards.get("node", "")
+        if (rule, name) not in self.nodes:
+            names = [own for of_rule, own in self.nodes if of_rule == rule]
+            raise UserError(f"This study has no `{rule}` node `{name}`.{suggestion(name, names)}")
+        return self.nodes[rule, name]
+
+    # Inputs
+
+    def parent(self, output: IOFile) -> _Parents:
+        """The file `rules.RULE.output.NAME` of the node's one parent from that rule."""
+        return _Parents(self, output, single=True)
+
+    def parents(self, output: IOFile | Callable[[], IOFile]) -> _Parents:
+        """The same for any number of parents. A rule's own output is given by a lambda."""
+        return _Parents(self, output, single=False)
+
+    def parent_files(self, node: Node, output: IOFile) -> list[IOFile]:
+        self._force_if_out_of_date(node)
+        rule, name = self._rules.identify(output)
+        files = [self._rules.file(rule, name, parent) for parent in node.parents.get(rule, [])]
+        return ancient(files) if node.rule in _COSTLY and not node.open_ended else files
+
+    def data_of(self, rule: str) -> Callable[[Wildcards], list[str]]:
+        """The user's files. Their content is in the node's name, so their times do not count."""
+        generated = {found.input for found in self._found.values() if found.open_ended}
+
+        def data(wildcards: Wildcards) -> list[str]:
+            node = self.node(rule, wildcards)
+            self._force_if_out_of_date(node)
+            return [path if path in generated else ancient(local(path)) for path in node.data]
+
+        return data
+
+    def targets(self, wildcards: Wildcards) -> list[IOFile]:
         """Every node's outputs, so that a deleted one is made again."""
-        return [path for node in self.nodes.values() for path in node.outputs.values()]
+        for node in self.nodes.values():
+            self._force_if_out_of_date(node)
+        outputs = self._rules.paths.outputs
+        return [self._rules.file(rule, name, n) for rule, n in self.nodes for name in outputs[rule]]
 
-    def inputs(self, rule: str) -> Callable[[Wildcards], list[str]]:
-        return lambda wildcards: list(dict.fromkeys(self._node(rule, wildcards).needs()))
+    def models(self, wildcards: Wildcards) -> list[IOFile]:
+        """The model of every row of summary.csv, as an input function for a rule of the user's."""
+        names = [name for rule, name in self.nodes if rule == "evaluate"]
+        return [self._rules.file("fit", "model", name) for name in names]
 
-    def outputs(self, rule: str) -> dict[str, str]:
-        return {name: pattern(self._folder, rule, name) for name in OUTPUTS[rule]}
+    def _force_if_out_of_date(self, node: Node) -> None:
+        """Input functions call it, as nothing else of ours runs while the DAG is being built."""
+        key = node.rule, node.name
+        if self._workflow.is_main_process and key not in self._looked_at:
+            self._looked_at.add(key)
+            if recovery.is_out_of_date(node, self._fingerprint(node), self._rules.paths):
+                self._workflow.dag.forcefiles.update(self._rules.products(*key))
 
-    def log(self, rule: str) -> str:
-        return log_pattern(self._folder, rule)
+    def _fingerprint(self, node: Node) -> str:
+        return digest([node.digest, node.spec, self._versions[node.rule]])
 
-    def job(self, rule: str) -> Callable[[Wildcards], str]:
-        """All that a job needs. Snakemake reruns the job when this changes."""
+    # Parameters and resources
 
-        def describe(wildcards: Wildcards) -> str:
-            node = self._node(rule, wildcards)
-            job = {
-                "rule": rule,
-                "name": node.name,
-                "folder": node.folder,
-                "settings": node.settings,
-            }
-            files = {"inputs": node.inputs, "outputs": node.outputs}
-            return json.dumps({**job, **files, "stamp": node.stamp + code_digest(rule)})
+    def spec_of(self, rule: str) -> Callable[[Wildcards], object]:
+        return lambda wildcards: self.node(rule, wildcards).spec
 
-        return describe
+    def code_of(self, rule: str) -> str:
+        return self._versions[rule]
 
-    def threads(self, rule: str) -> Callable[[Wildcards], int]:
-        return lambda wildcards: resources.threads(self._node(rule, wildcards), self._alike[rule])
+    def threads_of(self, rule: str) -> Callable[[Wildcards], int]:
+        return lambda wildcards: resources.threads(self.node(rule, wildcards), self._alike[rule])
 
-    def resources(self, rule: str) -> dict[str, Callable[[Wildcards], int]]:
+    def resources_of(self, rule: str) -> dict[str, Callable[[Wildcards], int]]:
         def demand(name: str) -> Callable[[Wildcards], int]:
-            return lambda wildcards: self._demands(self._node(rule, wildcards))[name]
+            return lambda wildcards: self._demands(self.node(rule, wildcards))[name]
 
         return {name: demand(name) for name in ("mem_mb", "disk_mb", "runtime")}
 
-    def start(self) -> None:
-        with _plain_errors():
-            self._lock = recovery.claim(Path(self._folder))
-            recovery.remove_scraps(Path(self._folder))
-
-    def print_summary(self) -> None:
-        summary = Path(self.nodes["summary", ""]["text"])
-        if summary.is_file() and summary.stat().st_mtime >= self._started:
-            print("\n" + summary.read_text(encoding="utf-8"), flush=True)
-        if stale := left_over(self._folder, self.nodes):
-            lines = [f"  {shlex.join(files)}" for files in stale.values()]
-            heading = "These are left over from an earlier config. Delete them if you like:"
-            print(heading, *lines, sep="\n", flush=True)
-
-    def print_errors(self) -> None:
-        """Repeat the failed jobs' sentences, which Snakemake's own account has pushed away."""
-        logs = [node.log for node in self.nodes.values() if Path(node.log).is_file()]
-        recent = [log for log in logs if Path(log).stat().st_mtime >= self._started]
-        for error in dict.fromkeys(read_log(log).get("error") for log in recent):
-            if error:
-                print(f"\nError: {error}", file=sys.stderr, flush=True)
-
-    def _node(self, rule: str, wildcards: Wildcards) -> Node:
-        name = wildcards.get("node", "")
-        if (rule, name) not in self.nodes:
-            raise UserError(f"This study has no `{rule}` node named `{name}`.")
-        return self.nodes[rule, name]
-
     def _demands(self, node: Node) -> dict[str, int]:
-        demands = resources.demands(node, self._ngrams)
-        return {**demands, "mem_mb": min(demands["mem_mb"], self._memory or demands["mem_mb"])}
+        """An estimate above the limit on memory would keep the job from ever starting."""
+        demands, limits = resources.demands(node, self._ngrams), self._workflow.global_resources
+        if "mem_mb" in limits:
+            demands["mem_mb"] = min(demands["mem_mb"], int(limits["mem_mb"].value))
+        return demands
 
-    def _limit_memory(self) -> int | None:
-        """On one machine, let Snakemake start only as many jobs as fit in memory."""
-        workflow = self._workflow
-        if not workflow.is_main_process or workflow.non_local_exec:
-            return None
-        if "mem_mb" not in workflow.global_resources:
-            workflow.register_resource("mem_mb", resources.usable_megabytes())
-        return int(workflow.global_resources["mem_mb"].value)
+    # Jobs
 
-    def _check_truncated(self) -> None:
-        files = recovery.truncated(self.nodes.values())
-        if not files:
-            return
-        finding = "These files are shorter than when they were written."
-        names = shlex.join(map(str, files))
-        if not os.environ.get(REPAIR):
-            raise UserError(f"{finding} Delete them and run again: {names}")
-        if self._workflow.output_settings.dryrun:
-            print(f"{finding} A run makes them again, and what follows them: {names}", flush=True)
-        else:
-            for file in files:
-                file.unlink()
+    def run(
+        self,
+        rule: str,
+        wildcards: Wildcards,
+        input: Namedlist,
+        output: Namedlist,
+        params: Namedlist,
+        threads: int,
+        log: Namedlist,
+    ) -> None:
+        """Run the rule's stage on exactly these files, in a worker, and log its receipt."""
+        node = self.node(rule, wildcards)
+        job = Job(
+            rule=rule,
+            title=node.title,
+            spec=params.spec,
+            inputs={name: [Path(str(f)) for f in as_list(files)] for name, files in input.items()},
+            outputs={name: Path(path) for name, path in output.items()},
+            parents=node.parents,
+            paths=self._rules.paths,
+            threads=threads,
+            secrets=self.config.secrets | self._session.secrets,
+        )
 
+        def progress(state: str) -> None:
+            logger.info(f"  {node.title}: {state}", extra={"job_progress": True})
 
-def shipped(name: str) -> Path:
-    """A file of the workflow: inside an installed package, or at the top of a checkout."""
-    inside = PACKAGE / "shipped" / name
-    return inside if inside.exists() else PACKAGE.parents[1] / name
+        receipt = POOL.run(job, progress)
+        if rule == "read" and survey(self.config, self._cache) != self._found:
+            receipt = Receipt(error=_DATA_CHANGED)
+        if not receipt.error:
+            receipt = replace(receipt, fingerprint=self._fingerprint(node))
+        try:
+            receipt.save(Path(log[0]))
+        except OSError as error:
+            receipt = Receipt(error=receipt.error or job_error(error, job))
+        if receipt.error:
+            self.hooks.errors.append(receipt.error)
+            raise UserError(receipt.error)

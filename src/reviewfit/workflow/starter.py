@@ -2,13 +2,16 @@
 
 import json
 import re
+from collections.abc import Sequence
 
+from reviewfit.config.presets import presets
 from reviewfit.credentials import conceal
-from reviewfit.files import Json
 from reviewfit.paths import short_name
 from reviewfit.workflow.survey import look
 
-_SMALL_MEGABYTES, _LARGE_MEGABYTES = 0.5, 200
+CONFIG = "config.yaml"
+_SMALL_MEGABYTES, _LARGE_MEGABYTES = 0.5, 20
+_REMARKS = {"lambda": "  # or numbers, such as [1e-6, 1e-5]"}
 
 _TEMPLATE = """\
 # Edit this, then: reviewfit run --configfile {name}
@@ -27,56 +30,40 @@ datasets:
     split: {{test: {share}, validation: {share}}}  # add group: COLUMN, or time: COLUMN
 
 experiments:
-  # The label, regressed on each word's share of the review.
-  regression:
-    features: {features}
-    min_df: 2
-    penalty: ridge
-    lambda: tune  # or numbers, such as [1e-6, 1e-5]
-
-  # The same on tf-idf.
-  tfidf:
-    ngrams: {ngrams}
-    features: {features}
-    min_df: 2
-    tf: log
-    scaling: idf
-    row_norm: l2
-    penalty: ridge
-    lambda: tune
-
-  # Positive against negative, with each term scaled by its naive Bayes log-count ratio.
-  nb-logistic:
-    ngrams: {ngrams}
-    features: {features}
-    min_df: 2
-    tf: binary
-    scaling: nb
-    row_norm: l2
-    loss: logistic
-    penalty: ridge
-    lambda: tune
-"""
+{experiments}"""
 
 
-def starter_config(place: str, name: str, output: str, text: list[str], label: str | None) -> str:
+def starter_config(
+    location: str, name: str, output: str, text: Sequence[str], label: str | None
+) -> str:
     """`name` is the config's own file name; `text` and `label` are columns that the user named."""
-    megabytes = look(place).megabytes
-    columns: Json = {"text": text, "label": label}
+    megabytes = look(location).megabytes
     lines = [
         f"    {key}: {_quoted(value)}" if value else f"    # {key}: COLUMN".ljust(26) + "# detected"
-        for key, value in columns.items()
+        for key, value in {"text": list(text), "label": label}.items()
     ]
+    dataset = re.sub(r"\W+", "-", short_name(conceal(location))).strip("-")
     return _TEMPLATE.format(
         name=name,
         output=_quoted(output),
-        dataset=_quoted(re.sub(r"\W+", "-", short_name(conceal(place))).strip("-") or "reviews"),
-        path=_quoted(place),
+        dataset=_quoted(dataset or "reviews"),
+        path=_quoted(location),
         columns="\n".join(lines),
-        share=0.2 if megabytes < _SMALL_MEGABYTES else 0.1 if megabytes > 20 else 0.15,
-        features=200_000 if megabytes > _LARGE_MEGABYTES else "all",
-        ngrams=1 if megabytes > _LARGE_MEGABYTES else 2,
+        share=0.2
+        if megabytes < _SMALL_MEGABYTES
+        else 0.1
+        if megabytes > _LARGE_MEGABYTES
+        else 0.15,
+        experiments=_experiments(megabytes),
     )
+
+
+def _experiments(megabytes: float) -> str:
+    remarks, blocks = dict(_REMARKS), []  # each remark stands at its key's first use
+    for name, preset in presets(megabytes).items():
+        keys = [f"    {key}: {value}{remarks.pop(key, '')}\n" for key, value in preset.keys.items()]
+        blocks.append("".join([f"  # {preset.description}\n  {name}:\n", *keys]))
+    return "\n".join(blocks)
 
 
 def _quoted(value: object) -> str:

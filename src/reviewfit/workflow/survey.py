@@ -1,58 +1,95 @@
-"""What the plan must know of the user's files: that they exist, and their sizes and times."""
+"""What the plan must know of the user's files: that they exist, their sizes, and their content."""
 
+import os
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from pathlib import Path
+from typing import get_args
 
+from reviewfit.config.choices import StopListName
 from reviewfit.config.grid import StudyConfig
-from reviewfit.config.keys import Dataset
-from reviewfit.paths import SAMPLE, is_url, locate
-from reviewfit.text.stopwords import STOP_LISTS
+from reviewfit.paths import SAMPLE, is_literal, is_url, locate, split_members
+from reviewfit.workflow.digests import DigestCache
 from reviewfit.workflow.nodes import digest
 
 _PACKED = {".gz", ".tgz", ".bz2", ".xz", ".zst", ".zip", ".xlsx", ".parquet"}
 _PACKING = 4  # the usual ratio of text to its compressed form
-_DOWNLOAD_MEGABYTES = 2000  # assumed: a download's size is not known when the DAG is built
-_MOST_WATCHED = 100
+_UNSEEN_MEGABYTES = 2000  # assumed for a URL or a generated file
 
 
 @dataclass(frozen=True)
 class Found:
-    stamp: str = ""
-    watched: list[str] = field(default_factory=list)  # to be Snakemake's inputs
+    """Of one location: an entry of `path`, a table to join, or a stop list."""
+
     megabytes: float = 1.0  # of text, roughly
     plain_megabytes: float = 0.0  # in files that can be cut into shards
-
-
-def places_of(dataset: Dataset) -> list[str]:
-    return [*dataset.path, *([dataset.join.path] if dataset.join else [])]
+    sha256: dict[str, str] = field(default_factory=dict)  # of each local file
+    # The file or folder as a rule's input. A glob is none, nor a name that Snakemake would fill in.
+    input: str | None = None
+    open_ended: bool = False  # its content is not known yet
 
 
 def stop_file(stopwords: str) -> list[str]:
-    return [] if stopwords in ("none", *STOP_LISTS) else [stopwords]
+    return [] if stopwords in get_args(StopListName) else [stopwords]
 
 
-def places_read(study: StudyConfig) -> list[str]:
-    places: dict[str, None] = {}
-    for experiment in study.experiments.values():
-        used = [point.dataset for point in experiment.points] + (experiment.options.test_on or [])
-        places |= {place: None for name in used for place in places_of(study.datasets[name])}
-        places |= {place: None for p in experiment.points for place in stop_file(p.stopwords)}
-    return list(places)
+def locations_read(study: StudyConfig) -> list[str]:
+    datasets = [path for name in study.used_datasets for path in study.datasets[name].locations]
+    stop_lists = [path for point in study.points for path in stop_file(point.stopwords)]
+    return list(dict.fromkeys([*datasets, *stop_lists]))
 
 
-def survey(study: StudyConfig) -> dict[str, Found]:
-    """Look once at every place that the study's experiments read."""
-    return {place: look(place) for place in places_read(study)}
+def generated_paths(study: StudyConfig) -> set[str]:
+    return {path for own in study.datasets.values() if own.generated for path in own.path}
 
 
-def look(place: str) -> Found:
-    if place == SAMPLE:
+def survey(study: StudyConfig, cache: DigestCache) -> dict[str, Found]:
+    """Look once at every location that the study's experiments read."""
+    generated = generated_paths(study)
+    return {
+        location: (
+            Found(_UNSEEN_MEGABYTES, input=_head(location), open_ended=True)
+            if location in generated
+            else look(location, cache)
+        )
+        for location in locations_read(study)
+    }
+
+
+def look(location: str, cache: DigestCache | None = None) -> Found:
+    """Without a cache, the files are measured but not hashed."""
+    if location == SAMPLE:
         return Found()
-    if is_url(place):
-        return Found(megabytes=_DOWNLOAD_MEGABYTES)
-    files = {file: file.stat() for file in locate(place)}
-    stamp = digest([(str(file), stat.st_size, stat.st_mtime_ns) for file, stat in files.items()])
-    packed = sum(stat.st_size for file, stat in files.items() if file.suffix.lower() in _PACKED)
-    plain = sum(stat.st_size for stat in files.values()) - packed
-    # Snakemake would read braces as wildcards. The stamp covers every file all the same.
-    watched = [str(file) for file in files if not {"{", "}"} & set(str(file))]
-    return Found(stamp, watched[:_MOST_WATCHED], (plain + _PACKING * packed) / 1e6, plain / 1e6)
+    if is_url(location):
+        return Found(_UNSEEN_MEGABYTES, open_ended=True)
+    sizes = {file: file.stat().st_size for file in locate(location)}
+    packed = sum(size for file, size in sizes.items() if file.suffix.lower() in _PACKED)
+    plain, head = sum(sizes.values()) - packed, _head(location)
+    return Found(
+        megabytes=(plain + _PACKING * packed) / 1e6,
+        plain_megabytes=plain / 1e6,
+        sha256={str(file): cache.of(file) for file in sizes} if cache else {},
+        input=head if os.path.exists(head) and is_literal(head) and head == head.strip() else None,
+    )
+
+
+def _head(location: str) -> str:
+    return str(Path(split_members(location)[0]).expanduser())
+
+
+def content_digest(locations: Iterable[str], found: dict[str, Found]) -> str:
+    """Of what is read from these locations, wherever the local files among them are kept.
+
+    Names such as train.csv matter beside other files, so those below the common folder count.
+    """
+    own = {location: found[location].sha256 for location in locations}
+    files = {file: os.path.abspath(file) for digests in own.values() for file in digests}
+    common = os.path.commonpath(list(files.values())) if files else ""
+    return digest(
+        [
+            [split_members(location)[1], [(files[f][len(common) :], d) for f, d in digests.items()]]
+            if digests
+            else location
+            for location, digests in own.items()
+        ]
+    )

@@ -20,8 +20,6 @@ _DELIMITERS = "\t;|,"  # of two that fit equally, the one that is rarer in prose
 _SURVEYED_ROWS = 200
 _QUOTE = ord('"')
 
-csv.field_size_limit(4 * MAX_RECORD)
-
 
 @dataclass(frozen=True)
 class Dialect:
@@ -123,13 +121,22 @@ def split_rows(
         rest = (lines[n] for n in range(start, len(lines)))
         reader = csv.reader(rest, delimiter=delimiter, strict=True, skipinitialspace=True)
         try:
-            yield start, _narrowed(next(reader), delimiter)
+            yield start, _narrowed(_next_row(reader), delimiter)
             start += reader.line_num
         except csv.Error as error:
             if not final and "end of data" in str(error):
                 return
             yield start, _narrowed(_loosely(line[:-1], delimiter), delimiter)
             start += 1
+
+
+def _next_row(reader: Iterator[Row]) -> Row:
+    """The limit on a cell's size is global to `csv`, so it is raised for this call alone."""
+    limit = csv.field_size_limit(4 * MAX_RECORD)
+    try:
+        return next(reader)
+    finally:
+        csv.field_size_limit(limit)
 
 
 def _narrowed(row: Row, delimiter: str) -> Row:

@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from reviewfit.config.specs import Source
 from reviewfit.io.headings import roles
 from reviewfit.io.ratings import is_rating, parse_rating
 from reviewfit.io.records import Preview
-from reviewfit.io.source import Source
 
 Row = Sequence[str]
 _TITLE_ROWS = 30  # how far down a header is looked for

@@ -13,7 +13,7 @@ from reviewfit.io.input_file import InputFile
 from reviewfit.io.limits import MAX_RECORD, MB, REVIEW_LIMIT, too_long
 from reviewfit.io.records import Choose, Numbered, Records, flattened, previewed
 
-_Event = tuple[str, Any]
+_Event = tuple[str, Any]  # ijson's, whose value has the type that its name says
 _Path = tuple[str | None, ...]  # the keys that lead to a value, with None for an item of a list
 _SURVEYED_EVENTS = 200_000
 _SURROGATE = re.compile(
@@ -162,7 +162,7 @@ def _likeness(fields: Iterable[str], input_file: InputFile) -> int:
     return found if input_file.source.labelled else found | 1
 
 
-def _build(events: Iterator[_Event], name: str, number: int) -> dict[str, Any]:
+def _build(events: Iterator[_Event], name: str, number: int) -> dict[str, object]:
     """The object whose start was the last event."""
     from ijson import ObjectBuilder
 
@@ -179,5 +179,5 @@ def _build(events: Iterator[_Event], name: str, number: int) -> dict[str, Any]:
         depth += (event == "start_map") - (event == "end_map")
         if not depth:
             break
-    record: dict[str, Any] = builder.value
+    record: dict[str, object] = builder.value
     return record

@@ -2,12 +2,12 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from reviewfit.config.specs import Source
 from reviewfit.io.formats.nesting import check_line
 from reviewfit.io.headings import roles
 from reviewfit.io.input_file import InputFile, LineBlock, positions
@@ -23,7 +23,6 @@ from reviewfit.io.records import (
     opening_lines,
     preview_of,
 )
-from reviewfit.io.source import Source
 
 _DECODER = json.JSONDecoder(strict=False)
 _TYPES = {str: pa.large_string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
@@ -50,15 +49,15 @@ def is_json_lines(input_file: InputFile) -> bool:
     )
 
 
-def _scalars(record: Mapping[str, Any]) -> list[str]:
+def _scalars(record: Mapping[str, object]) -> list[str]:
     return [key for key, value in record.items() if not isinstance(value, dict | list)]
 
 
-def _holds_reviews(value: Any, source: Source) -> bool:
+def _holds_reviews(value: object, source: Source) -> bool:
     if isinstance(value, dict):
         return any(_holds_reviews(inner, source) for inner in value.values())
-    listed = isinstance(value, list) and bool(value) and isinstance(value[0], dict)
-    return listed and (roles(value[0], source) == 3 or _holds_reviews(value[0], source))
+    first = value[0] if isinstance(value, list) and value else None
+    return isinstance(first, dict) and (roles(first, source) == 3 or _holds_reviews(first, source))
 
 
 def read_json_lines(input_file: InputFile, choose: Choose) -> Iterator[Records]:
@@ -71,13 +70,13 @@ def read_json_lines(input_file: InputFile, choose: Choose) -> Iterator[Records]:
         yield from [records] if records else batched(_one_by_one(block, input_file), names)
 
 
-def _parse(line: bytes, input_file: InputFile, number: int) -> dict[str, Any] | None:
+def _parse(line: bytes, input_file: InputFile, number: int) -> dict[str, object] | None:
     line = line.strip().removeprefix(b"\xef\xbb\xbf").removesuffix(b",")
     if not line.startswith(b"{"):
         return None
     check_line(line, input_file.name, number)
     try:
-        record: dict[str, Any] = _DECODER.decode(line.decode())
+        record: dict[str, object] = _DECODER.decode(line.decode())
     except (ValueError, RecursionError):
         return None
     return record
@@ -90,7 +89,9 @@ def _one_by_one(block: LineBlock, input_file: InputFile) -> Iterator[Numbered]:
             yield number, None if record is None else flattened(record)
 
 
-def _leaves(record: Mapping[str, Any], path: tuple[str, ...]) -> Iterator[tuple[Any, type]]:
+def _leaves(
+    record: Mapping[str, object], path: tuple[str, ...]
+) -> Iterator[tuple[tuple[str, ...], type]]:
     for key, value in record.items():
         if isinstance(value, dict):
             yield from _leaves(value, (*path, key))
@@ -98,7 +99,9 @@ def _leaves(record: Mapping[str, Any], path: tuple[str, ...]) -> Iterator[tuple[
             yield (*path, key), type(value)
 
 
-def _fields(first: Iterable[Mapping[str, Any]], names: Sequence[str]) -> dict[str, _Field] | None:
+def _fields(
+    first: Iterable[Mapping[str, object]], names: Sequence[str]
+) -> dict[str, _Field] | None:
     """None if a column holds lists or values of mixed types, which Arrow does not take."""
     leaves = {leaf for record in first for leaf in _leaves(record, ())}
     fields = {}

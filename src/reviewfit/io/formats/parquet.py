@@ -25,9 +25,11 @@ def read_parquet(input_file: InputFile, choose: Choose) -> Iterator[Records]:
     try:
         with input_file.seekable() as file:
             table = parquet.ParquetFile(file, buffer_size=MB, pre_buffer=False)
-            facts = table.metadata
-            size = sum(facts.row_group(n).total_byte_size for n in range(facts.num_row_groups))
-            rows = int(np.clip(BLOCK_BYTES * facts.num_rows // max(size, 1), 1, 16384))
+            metadata = table.metadata
+            size = sum(
+                metadata.row_group(n).total_byte_size for n in range(metadata.num_row_groups)
+            )
+            rows = int(np.clip(BLOCK_BYTES * metadata.num_rows // max(size, 1), 1, 16384))
             empty = pa.RecordBatch.from_pylist([], table.schema_arrow)
             first = _columns(next(table.iter_batches(min(rows, _PREVIEW_ROWS)), empty))
             head = {name: arrow_strings(c).fill_null("").to_pylist() for name, c in first.items()}

@@ -4,7 +4,7 @@ import re
 import zipfile
 from collections.abc import Iterator
 from itertools import islice
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING
 
 from reviewfit.errors import UserError
 from reviewfit.io.formats.grid import filled, find_header
@@ -12,6 +12,9 @@ from reviewfit.io.input_file import InputFile
 from reviewfit.io.limits import MAX_CELLS, MAX_WORKBOOK, MB
 from reviewfit.io.records import PREVIEW_ROWS, Choose, Records, batched, spelled
 from reviewfit.io.streams import is_workbook, is_zip
+
+if TYPE_CHECKING:
+    from python_calamine import CalamineSheet
 
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 
@@ -39,7 +42,7 @@ def read_workbook(input_file: InputFile, choose: Choose) -> Iterator[Records]:
     yield from batched(records, names, table=True)
 
 
-def _sheets(input_file: InputFile) -> list[Any]:
+def _sheets(input_file: InputFile) -> list["CalamineSheet"]:
     from python_calamine import CalamineError, CalamineWorkbook
 
     with input_file.seekable() as file:
@@ -82,6 +85,6 @@ def _check_extent(start: bytes, name: str) -> None:
             )
 
 
-def _rows(sheet: Any) -> Iterator[list[str]]:
+def _rows(sheet: "CalamineSheet") -> Iterator[list[str]]:
     for row in sheet.iter_rows():
         yield [spelled(cell).replace("_x000D_", "").replace("\r\n", "\n") for cell in row]

@@ -1,26 +1,16 @@
 """The SHA-256 of each input file, for the provenance."""
 
-import hashlib
-from pathlib import Path
-
-from reviewfit.files import write_json
 from reviewfit.paths import locate, split_members
-from reviewfit.workflow.stages.job import Job
-
-_MOST_LISTED = 100
-
-
-def run(job: Job) -> None:
-    place = job.settings["place"]
-    if "download" in job.inputs:
-        digests = {split_members(place)[0]: _sha256(job.input("download"))}
-    else:
-        digests = {str(file): _sha256(file) for file in locate(place)}
-    if len(digests) > _MOST_LISTED:  # one digest, of the files' digests in the order of their names
-        digests = {place: hashlib.sha256("".join(digests.values()).encode()).hexdigest()}
-    write_json(job.output("digests"), {"sha256": digests})
+from reviewfit.report.provenance import Checksums
+from reviewfit.workflow.digests import sha256_of
+from reviewfit.workflow.job import Job
+from reviewfit.workflow.specs import ChecksumSpec
 
 
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+def run(job: Job[ChecksumSpec]) -> None:
+    location, digests = job.spec.location, job.spec.known
+    if job.each("download"):
+        digests = {split_members(location)[0]: sha256_of(job.input("download"))}
+    elif not digests:
+        digests = {str(file): sha256_of(file) for file in locate(str(job.input("data")))}
+    Checksums.of(location, digests).save(job.output("digests"))

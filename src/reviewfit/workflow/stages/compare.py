@@ -1,23 +1,38 @@
 """Gather an experiment's results, find its best points, and compare the others with them."""
 
-from functools import cache
-from pathlib import Path
+import os
 
-from reviewfit.files import Json, read_json, write_json
-from reviewfit.report.comparison import compare
-from reviewfit.workflow.stages.job import Job
+from reviewfit.corpus.partition import SplitReport
+from reviewfit.model.comparison import PointResult, Run, compare
+from reviewfit.model.fit_report import FitResult
+from reviewfit.scoring.evaluation import Evaluation
+from reviewfit.solvers.spectrum import Condition
+from reviewfit.workflow.job import Job
+from reviewfit.workflow.specs import CompareSpec, RunSpec
 
 
-def run(job: Job) -> None:
-    load = cache(lambda path: read_json(Path(path)))
-    runs: list[Json] = []
-    splits: dict[str, Json] = {}
-    for row in job.settings["rows"]:
-        own = {key: row[key] for key in ("point", "resample", "model")} | load(row["result"])
-        if "unpenalised" in row:
-            own["unpenalised_weight_norm"] = load(row["unpenalised"])["weight_norm"]
-        runs.append(own | (load(row["condition"]) if "condition" in row else {}))
-        splits.setdefault(row["point"]["dataset"], load(row["split"]))
-    comparison = compare(job.settings["experiment"], runs, splits, job.settings["metric"])
-    write_json(job.output("comparison"), comparison)
-    job.forget_other_versions("comparison")
+def run(job: Job[CompareSpec]) -> None:
+    fits = {
+        node: FitResult.load(path).report for node, path in job.by_node("scores", "fit").items()
+    }
+    results, conditions = job.by_node("results", "evaluate"), job.by_node("conditions", "condition")
+
+    def load(resample: int, nodes: RunSpec) -> Run:
+        return Run(
+            resample=resample,
+            node=nodes.fit,
+            model=os.path.relpath(job.paths.of("fit", nodes.fit)["model"], job.paths.folder),
+            fit=fits[nodes.fit],
+            evaluation=Evaluation.load(results[nodes.fit]),
+            unpenalised_weight_norm=fits[nodes.unpenalised].weight_norm
+            if nodes.unpenalised
+            else None,
+            condition=Condition.load(conditions[nodes.condition]) if nodes.condition else None,
+        )
+
+    spec, reports = job.spec, job.by_node("splits", "split")
+    points = [
+        PointResult(keys, [load(*run) for run in enumerate(runs)]) for keys, runs in spec.points
+    ]
+    splits = {dataset: SplitReport.load(reports[node]) for dataset, node in spec.splits.items()}
+    compare(spec.experiment, points, splits, spec.metric).save(job.output("comparison"))

@@ -1,12 +1,13 @@
 """The condition number of a grid point's design matrix."""
 
-from reviewfit.files import write_json
+from reviewfit.config.specs import DesignSpec
 from reviewfit.io.rows import TRAIN
+from reviewfit.model.matrices import Matrices
 from reviewfit.solvers.spectrum import condition_number
-from reviewfit.workflow.stages.job import Job
-from reviewfit.workflow.stages.matrices import open_matrices
+from reviewfit.workflow.job import Job
 
 
-def run(job: Job) -> None:
-    number, exact = condition_number(open_matrices(job).data(TRAIN))
-    write_json(job.output("estimate"), {"condition_number": number, "condition_is_exact": exact})
+def run(job: Job[DesignSpec]) -> None:
+    files = job.input("parts"), job.input("ranking"), job.each("counts")
+    matrices = Matrices.load(*files, job.spec, job.threads)
+    condition_number(matrices.data(TRAIN)).save(job.output("estimate"))

@@ -1,16 +1,25 @@
 """What a dataset is like: its rows' account, its labels and lengths, and its vocabulary."""
 
-from reviewfit.files import read_json, write_json, write_text
+from reviewfit.corpus.partition import SplitReport
+from reviewfit.features.profile import VocabularyProfile
+from reviewfit.files import write_text
+from reviewfit.model.fit_report import FitResult
 from reviewfit.report.canvas import save_figure
 from reviewfit.report.corpus_figure import profile_figure
-from reviewfit.report.corpus_profile import make_profile, profile_markdown
-from reviewfit.workflow.stages.job import Job
+from reviewfit.report.corpus_profile import Profile, empty_shares, profile_markdown
+from reviewfit.workflow.job import Job
+from reviewfit.workflow.specs import ProfileSpec
 
 
-def run(job: Job) -> None:
-    fits = list(zip(job.settings["points"], job.documents("fits"), strict=True))
-    split, vocabularies = read_json(job.input("split")), job.documents("vocabularies")
-    profile = make_profile(job.settings["dataset"], split, vocabularies, fits)
-    write_json(job.output("json"), profile, indent=1)
+def run(job: Job[ProfileSpec]) -> None:
+    scores = job.by_node("scores", "fit")
+    fits = [(point, FitResult.load(scores[node]).report) for point, node in job.spec.fits]
+    profile = Profile(
+        dataset=job.spec.dataset,
+        split=SplitReport.load(job.input("split")),
+        vocabularies=list(map(VocabularyProfile.load, job.each("vocabularies"))),
+        empty=empty_shares(fits),
+    )
+    profile.save(job.output("json"), indent=1)
     write_text(job.output("md"), profile_markdown(profile))
-    save_figure(profile_figure(profile), job.output("png"), job.output("svg"))
+    save_figure(lambda: profile_figure(profile), job.output("png"), job.output("svg"))

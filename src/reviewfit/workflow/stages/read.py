@@ -1,21 +1,22 @@
 """One shard of a dataset's files, as rows of text and label."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import pyarrow as pa
 
-from reviewfit.files import write_json
+from reviewfit.config.specs import Source
 from reviewfit.io.reading import Reading
 from reviewfit.io.rows import SCHEMA
-from reviewfit.io.source import Source
 from reviewfit.paths import split_members
 from reviewfit.store import write_batches
-from reviewfit.workflow.stages.job import Job
+from reviewfit.workflow.job import Job
+from reviewfit.workflow.specs import ReadSpec
 
 
-def run(job: Job) -> None:
+def run(job: Job[ReadSpec]) -> None:
     pa.set_cpu_count(job.threads)
-    reading = Reading(_source(job), job.settings["shard"], job.settings["shards"])
+    reading = Reading(_source(job), job.spec.shard, job.spec.shards)
 
     def batches() -> Iterator[pa.RecordBatch]:
         rows = 0
@@ -25,18 +26,19 @@ def run(job: Job) -> None:
             yield batch
 
     write_batches(job.output("rows"), SCHEMA, batches())
-    write_json(job.output("facts"), reading.facts)
+    reading.report.save(job.output("report"))
 
 
-def _source(job: Job) -> Source:
-    """The dataset's source, with each URL replaced by its download."""
-    downloads = dict(zip(job.settings["urls"], job.inputs["downloads"], strict=True))
+def _source(job: Job[ReadSpec]) -> Source:
+    """The dataset's source, with the rule's inputs in place of what they stand for."""
+    spec, source = job.spec, job.spec.source
+    files = dict(zip(spec.declared, job.each("data"), strict=True))
+    files |= {url: job.by_node("downloads", "download")[n] for url, n in spec.downloads.items()}
 
-    def local(place: str) -> str:
-        if place not in downloads:
-            return place
-        return "::".join(filter(None, [downloads[place], split_members(place)[1]]))
+    def local(location: str) -> str:
+        if location not in files:
+            return location
+        return "::".join(filter(None, [str(files[location]), split_members(location)[1]]))
 
-    source = job.settings["source"]
-    join = source["join"] and {**source["join"], "path": local(source["join"]["path"])}
-    return Source(**{**source, "path": [local(place) for place in source["path"]], "join": join})
+    join = source.join and source.join.model_copy(update={"path": local(source.join.path)})
+    return replace(source, path=list(map(local, source.path)), join=join)

@@ -1,19 +1,34 @@
 """report.html."""
 
-from reviewfit.files import read_json, write_text
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+from reviewfit.config.grid import ResolvedConfig, read_study
+from reviewfit.files import write_text
+from reviewfit.model.comparison import Comparison
+from reviewfit.model.examples import Examples
+from reviewfit.model.terms import TermLists
+from reviewfit.model.transfer import Transfer
+from reviewfit.report.corpus_profile import Profile
 from reviewfit.report.page import render_page
-from reviewfit.workflow.stages.job import Job
+from reviewfit.workflow.job import Job
+
+Loaded = TypeVar("Loaded")
 
 
-def run(job: Job) -> None:
+def run(job: Job[None]) -> None:
+    def by_node(name: str, rule: str, load: Callable[[Path], Loaded]) -> dict[str, Loaded]:
+        return {node: load(path) for node, path in job.by_node(name, rule).items()}
+
     page = render_page(
-        config=read_json(job.input("config")),
-        comparisons=job.documents("comparisons"),
-        profiles=job.documents("profiles"),
-        examples=job.documents("examples"),
-        figures={path.stem: path.read_bytes() for path in job.each("figures")},
-        profile_figures={path.stem: path.read_bytes() for path in job.each("profile_figures")},
-        transfers={path.stem: read_json(path) for path in job.each("transfers")},
-        terms={path.stem: read_json(path) for path in job.each("terms")},
+        config=read_study(ResolvedConfig.load(job.input("config")).config),
+        comparisons=list(map(Comparison.load, job.each("comparisons"))),
+        profiles=list(map(Profile.load, job.each("profiles"))),
+        examples=list(map(Examples.load, job.each("examples"))),
+        figures=by_node("figures", "figures", Path.read_bytes),
+        profile_figures=by_node("profile_figures", "profile", Path.read_bytes),
+        transfers=by_node("transfers", "transfer", Transfer.load),
+        terms=by_node("terms", "terms", TermLists.load),
     )
     write_text(job.output("page"), page)

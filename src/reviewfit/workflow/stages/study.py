@@ -1,9 +1,10 @@
 """The resolved config, as a file that the study's summaries depend on."""
 
-from reviewfit.files import write_json
-from reviewfit.workflow.stages.job import Job
+from pydantic import JsonValue
+
+from reviewfit.config.grid import ResolvedConfig
+from reviewfit.workflow.job import Job
 
 
-def run(job: Job) -> None:
-    write_json(job.output("config"), job.settings)
-    job.forget_other_versions("config")
+def run(job: Job[dict[str, JsonValue]]) -> None:
+    ResolvedConfig(job.spec).save(job.output("config"))

@@ -1,12 +1,17 @@
 """summary.csv, and the text that a run ends with."""
 
 from reviewfit.files import write_text
+from reviewfit.model.comparison import Comparison
+from reviewfit.model.transfer import Transfer
 from reviewfit.report.formats import csv_text
-from reviewfit.report.summary import closing_text, summary_records
-from reviewfit.workflow.stages.job import Job
+from reviewfit.report.summary import closing_text, summary_rows
+from reviewfit.workflow.job import Job
 
 
-def run(job: Job) -> None:
-    comparisons, transfers = job.documents("comparisons"), job.documents("transfers")
-    write_text(job.output("csv"), csv_text(summary_records(comparisons)))
-    write_text(job.output("text"), closing_text(comparisons, transfers, job.folder))
+def run(job: Job[str]) -> None:
+    """The spec is the output folder, which the text names."""
+    comparisons = list(map(Comparison.load, job.each("comparisons")))
+    transfers = list(map(Transfer.load, job.each("transfers")))
+    page = job.paths.of("report", "")["page"]
+    write_text(job.output("csv"), csv_text(summary_rows(comparisons)))
+    write_text(job.output("text"), closing_text(comparisons, transfers, job.spec, page))

@@ -1,14 +1,15 @@
 """An experiment's table, as CSV, Markdown and LaTeX."""
 
-from reviewfit.files import read_json, write_text
+from reviewfit.files import write_text
+from reviewfit.model.comparison import Comparison
 from reviewfit.report.formats import csv_text, latex, markdown
-from reviewfit.report.tables import experiment_records, experiment_table
-from reviewfit.workflow.stages.job import Job
+from reviewfit.report.tables import experiment_rows, experiment_table
+from reviewfit.workflow.job import Job
 
 
-def run(job: Job) -> None:
-    comparison = read_json(job.input("comparison"))
+def run(job: Job[None]) -> None:
+    comparison = Comparison.load(job.input("comparison"))
     table = experiment_table(comparison)
-    write_text(job.output("csv"), csv_text(experiment_records(comparison)))
+    write_text(job.output("csv"), csv_text(experiment_rows(comparison)))
     write_text(job.output("md"), markdown(table))
     write_text(job.output("tex"), latex(table))

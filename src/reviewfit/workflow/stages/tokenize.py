@@ -1,24 +1,13 @@
 """One shard's texts as numbered tokens, and its dictionary."""
 
-from collections.abc import Iterator
-
-import pyarrow as pa
-
-from reviewfit.store import stream_batches, write_batches, write_table
+from reviewfit.store import Batches, write_batches
 from reviewfit.text.dictionary import Dictionary
-from reviewfit.text.tokens import TOKENS, tokenize
-from reviewfit.workflow.stages.job import Job
+from reviewfit.text.tokens import TOKENS, tokenize_rows
+from reviewfit.workflow.job import Job
 
 
-def run(job: Job) -> None:
+def run(job: Job[None]) -> None:
     dictionary = Dictionary()
-
-    def batches() -> Iterator[pa.RecordBatch]:
-        done = 0
-        for rows in stream_batches(job.input("rows")):
-            yield tokenize(rows["text"], dictionary, rows["counted"].to_numpy(zero_copy_only=False))
-            done += len(rows)
-            job.progress(f"{done:,} rows, {dictionary.size:,} distinct words")
-
-    write_batches(job.output("tokens"), TOKENS, batches())
-    write_table(job.output("dictionary"), {"word": dictionary.words, "key": dictionary.keys})
+    tokens = tokenize_rows(Batches.load(job.input("rows")), dictionary, job.progress)
+    write_batches(job.output("tokens"), TOKENS, tokens)
+    dictionary.save(job.output("dictionary"))

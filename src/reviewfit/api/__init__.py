@@ -1,0 +1,1 @@
+"""The Python interface: `fit` in this process, `run` through Snakemake, and `results`."""

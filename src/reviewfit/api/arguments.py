@@ -1,0 +1,72 @@
+"""The keyword arguments of `reviewfit.fit`, checked as a config's keys are."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from reviewfit.config.choices import MetricName
+from reviewfit.config.grid import validated
+from reviewfit.config.keys import Dataset, GridPoint, Section, Seed, ValidationShare
+from reviewfit.config.presets import presets
+from reviewfit.config.specs import SplitSpec
+from reviewfit.errors import UserError, suggestion
+
+LABEL_KEYS = ("rating_scale", "neutral", "positive", "negative", "max_malformed", "balance")
+_CALL = "the arguments of `fit`"
+
+
+class _Others(Section):
+    seed: Seed
+    validation: ValidationShare | None
+    metric: MetricName | None
+
+
+@dataclass(frozen=True)
+class FitArguments:
+    point: GridPoint
+    dataset: Dataset  # only its keys that concern labels count
+    split: SplitSpec
+    metric: MetricName | None
+
+
+def read_arguments(
+    preset: str | None,
+    keys: Mapping[str, object],
+    seed: object,
+    validation: object,
+    grouped: bool,
+    megabytes: float,
+) -> FitArguments:
+    offered = presets(megabytes)
+    if preset is not None and preset not in list(offered):
+        raise UserError(
+            f"`preset` must be one of {', '.join(offered)}, or None."
+            + suggestion(str(preset), offered)
+        )
+    point_keys = [key for key in GridPoint.model_fields if key != "dataset"]
+    known = [*point_keys, *LABEL_KEYS, "metric"]
+    given = {"lambda_" if key == "lambda" else key: value for key, value in keys.items()}
+    for key, value in given.items():
+        if key not in known:
+            raise UserError(f"`fit` has no argument `{key}`.{suggestion(key, known)}")
+        if key in point_keys and isinstance(value, list | tuple):
+            raise UserError(f"`fit` takes one value for `{key}`. For a grid, use `reviewfit.run`.")
+
+    axes = {key.removesuffix("_"): value for key, value in given.items() if key in point_keys}
+    base = offered[preset].keys if preset else {}
+    point = validated(GridPoint, {"dataset": "texts", **base, **axes}, "", _CALL)
+    labelling = {key: value for key, value in given.items() if key in LABEL_KEYS}
+    dataset = validated(Dataset, {"path": "texts", **labelling}, "", _CALL)
+    rest = {"seed": seed, "validation": validation, "metric": given.get("metric")}
+    others = validated(_Others, rest, "", _CALL)
+
+    share = others.validation
+    if share is None:
+        share = 0.1 if point.needs_validation else 0.0
+    split = replace(
+        SplitSpec.of(dataset, others.seed, resample=0),
+        test=0.0,
+        validation=share,
+        by_group=grouped,
+        duplicates="together" if share else "ignore",  # with one part, copies need no search
+    )
+    return FitArguments(point, dataset, split, others.metric)

@@ -1,0 +1,47 @@
+"""The process in which `reviewfit.run` runs Snakemake.
+
+It reads a pickled Request from standard input, and writes any error's sentence to the file that its
+argument names.
+"""
+
+import pickle
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from reviewfit.config.grid import StudyConfig
+from reviewfit.errors import UserError
+
+
+@dataclass(frozen=True)
+class FileRequest:
+    location: str
+    output: str
+    text: list[str]
+    label: str | None
+
+
+@dataclass(frozen=True)
+class Request:
+    work: StudyConfig | FileRequest
+    cores: int | None
+    progress: bool
+
+    def carry_out(self) -> None:
+        from reviewfit.workflow.launch import run_study  # late: the caller must not load Snakemake
+        from reviewfit.workflow.one_file import run_file
+        from reviewfit.workflow.options import snakemake_options
+
+        options = snakemake_options([] if self.cores is None else ["--cores", str(self.cores)])
+        if isinstance(work := self.work, FileRequest):
+            run_file(work.location, work.output, work.text, work.label, options)
+        else:
+            run_study(work, options)
+
+
+if __name__ == "__main__":
+    try:
+        pickle.load(sys.stdin.buffer).carry_out()
+    except (UserError, OSError, KeyboardInterrupt) as error:
+        Path(sys.argv[1]).write_text(str(error) or "The run was stopped.", encoding="utf-8")
+        sys.exit(1)

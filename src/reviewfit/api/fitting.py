@@ -1,0 +1,101 @@
+"""`reviewfit.fit`: one model, from texts in memory, by the same steps as a study's."""
+
+import warnings
+from collections.abc import Iterable
+from dataclasses import replace
+
+import pyarrow as pa
+from threadpoolctl import threadpool_limits
+
+from reviewfit.api.arguments import FitArguments, read_arguments
+from reviewfit.config.specs import FitSpec, LabelSpec, SelectionSpec, Source, VocabSpec
+from reviewfit.corpus.accounting import Account
+from reviewfit.corpus.partition import Partition, partition_rows
+from reviewfit.features.counting import count_terms
+from reviewfit.features.selection import select_terms
+from reviewfit.features.training_terms import collect_terms
+from reviewfit.io.in_memory import check_column, read_columns, text_column, value_column
+from reviewfit.model.fit_report import FitReport
+from reviewfit.model.linear import Model
+from reviewfit.model.matrices import Matrices
+from reviewfit.model.training import train
+from reviewfit.report.cautions import HARMLESS, NOTES
+from reviewfit.store import Batches
+from reviewfit.text.dictionary import Dictionary
+from reviewfit.text.lexicon import Wording, stop_list
+from reviewfit.text.tokens import TokenShard, tokenize_rows
+
+_ROWS_AT_ONCE = 8192
+_ASKED_FOR = ("neutral", "balance")  # reasons to drop a row that need no warning
+
+
+def fit(
+    texts: Iterable[str | None],
+    labels: Iterable[object],
+    *,
+    preset: str | None = "tfidf",
+    groups: Iterable[object] | None = None,
+    seed: int = 0,
+    validation: float | None = None,
+    **keys: object,
+) -> Model:
+    """Fit a model to texts and their ratings or classes. It writes no file.
+
+    preset: "tfidf", "regression" or "nb-logistic", the experiments of `reviewfit run FILE`. With
+        None, every key has the default that it has in a config.
+    groups: a value for each text. Those with the same one all train, or all validate.
+    validation: the share held out. By default 0.1 if `tune` or `early_stopping` needs it, else 0.
+    keys: any experiment key (`lambda_` for `lambda`), `metric`, and the dataset keys
+        `rating_scale`, `neutral`, `positive`, `negative`, `max_malformed` and `balance`.
+    """
+    check_column(texts, "texts")
+    check_column(labels, "labels")
+    if groups is not None:
+        check_column(groups, "groups")
+    column, grouped = text_column(texts), groups is not None
+    asked = read_arguments(preset, keys, seed, validation, grouped, column.nbytes / 1e6)
+    group_column = None if groups is None else value_column(groups)
+    shard = read_columns(column, value_column(labels), group_column, Source.of(asked.dataset))
+
+    dictionary = Dictionary()
+    batches = tokenize_rows(shard.rows.to_batches(_ROWS_AT_ONCE), dictionary)
+    tokens = TokenShard(Batches(pa.Table.from_batches(batches)), dictionary.words, dictionary.keys)
+    partition = partition_rows([shard], [tokens], LabelSpec.of(asked.dataset), asked.split)
+    with threadpool_limits(1, "blas"):  # as in a study, so that the cores do not change a sum
+        model, report = _train(tokens, partition, asked)
+    for warning in _warnings(partition.report.accounting, report):
+        warnings.warn(warning, stacklevel=2)
+    return model
+
+
+def _train(
+    tokens: TokenShard, partition: Partition, asked: FitArguments
+) -> tuple[Model, FitReport]:
+    point = asked.point
+    wording = Wording(stopwords=stop_list(point.stopwords), stem=point.stem)
+    terms, lexicon = collect_terms([tokens], partition, wording, VocabSpec.of(point).order)
+    ranking = select_terms(terms, SelectionSpec.of(point))
+    used = partition.used_rows(0)
+    _, counts = count_terms(tokens.tokens, lexicon.word_of[0], used, ranking, point.rare)
+    spec = FitSpec.of(point, asked.split.seed, asked.metric)
+    matrices, unpenalised = Matrices(partition, ranking, list(counts), spec.design), None
+    if spec.auto_factor:
+        unpenalised = train(matrices, lexicon, replace(spec, lambda_=0.0))[1].report
+    model, result = train(matrices, lexicon, spec, unpenalised)
+    return model, result.report
+
+
+def _warnings(account: Account, report: FitReport) -> list[str]:
+    """What a study's tables would say: there is none here to say it."""
+    notes = [note for note in (report.status, *report.flags) if note in NOTES.keys() - HARMLESS]
+    dropped = [
+        f"{count:,} {reason.replace('_', ' ')} (first at {account.first_seen(reason)[0]})"
+        for reason, count in account.dropped.items()
+        if reason not in _ASKED_FOR
+    ]
+    sentences = [NOTES[note] for note in notes]
+    if dropped:
+        sentences.append(
+            f"Of the {account.read:,} rows, these were left out: {', '.join(dropped)}."
+        )
+    return sentences

@@ -1,0 +1,116 @@
+"""`reviewfit.run`: a whole study, through Snakemake."""
+
+import hashlib
+import pickle
+import subprocess
+import sys
+import tempfile
+from collections.abc import Mapping, Sequence
+from os import PathLike, fspath
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+from pyarrow import parquet
+
+from reviewfit.api.child import FileRequest, Request
+from reviewfit.api.study import Study, results
+from reviewfit.config.grid import StudyConfig, read_study
+from reviewfit.config.yaml_file import read_config
+from reviewfit.errors import UserError
+from reviewfit.files import write_durably
+from reviewfit.io.in_memory import value_column
+from reviewfit.workflow.cleaning import FRAMES
+from reviewfit.workflow.pool import python_command, python_environment
+
+
+def run(
+    source: pd.DataFrame | Mapping[str, object] | str | PathLike[str],
+    *,
+    text: str | Sequence[str] | None = None,
+    label: str | None = None,
+    output: str | PathLike[str] | None = None,
+    cores: int | None = None,
+    progress: bool = True,
+) -> Study:
+    """Run a study, or what is new in it, and return its results.
+
+    source: a config, as a dict or a YAML file; or reviews, as a DataFrame or anything that
+        `reviewfit run FILE` takes, for that command's study.
+    text, label: the reviews' columns, if they are not to be detected.
+    output: the folder. By default the config's, or "results".
+    cores: by default all.
+    """
+    folder = None if output is None else fspath(output)
+    work: StudyConfig | FileRequest
+    if isinstance(source, str | PathLike) and fspath(source).lower().endswith((".yaml", ".yml")):
+        source = read_config(Path(source))
+    if isinstance(source, Mapping):
+        if text is not None or label is not None:
+            raise UserError("`text` and `label` go with reviews. A config has its own keys.")
+        work = read_study({**source, "output": folder} if folder else source)
+    elif isinstance(source, pd.DataFrame | str | PathLike):
+        names = [] if text is None else text if isinstance(text, list | tuple) else [text]
+        texts, named = list(map(str, names)), None if label is None else str(label)
+        folder = folder or "results"
+        if isinstance(source, pd.DataFrame):
+            location = _save_frame(source, [*texts, named] if texts and named else [], folder)
+        else:
+            location = fspath(source)
+        work = FileRequest(location, folder, texts, named)
+    else:
+        raise UserError(
+            "`run` takes a config, a DataFrame or a path. For lists of texts and labels, use `fit`."
+        )
+    _in_child_process(Request(work, cores, progress))
+    return results(work.output)
+
+
+def _save_frame(frame: pd.DataFrame, wanted: list[str], folder: str) -> str:
+    """Jobs read files. It keeps only the `wanted` columns, if the frame has them all."""
+    names = list(map(str, frame.columns))
+    if len(set(names)) < len(names):
+        raise UserError("Two columns of the DataFrame have the same name. Rename or drop one.")
+    kept = wanted if wanted and set(wanted) <= set(names) else names
+    table = pa.table({name: value_column(frame.iloc[:, names.index(name)]) for name in kept})
+    sink = pa.BufferOutputStream()
+    parquet.write_table(table, sink, compression="zstd")
+    content = sink.getvalue().to_pybytes()
+    path = Path(
+        folder, "nodes", FRAMES, hashlib.sha256(content).hexdigest()[:12], "reviews.parquet"
+    )
+    if not path.is_file() or path.stat().st_size != len(content):
+        try:
+            write_durably(path, content)
+        except OSError as error:
+            raise UserError(f"The reviews cannot be saved in {folder}: {error.strerror}.") from None
+    return str(path)
+
+
+def _in_child_process(request: Request) -> None:
+    """Snakemake takes over a process's signals, logging and event loop, as a notebook does too."""
+    with (
+        tempfile.NamedTemporaryFile() as verdict,
+        subprocess.Popen(
+            [*python_command("reviewfit.api.child"), verdict.name],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=None if request.progress and sys.stderr.isatty() else subprocess.PIPE,
+            env=python_environment(),
+        ) as child,
+    ):
+        assert child.stdin is not None
+        last = ""
+        try:
+            child.stdin.write(pickle.dumps(request))
+            child.stdin.close()
+            for line in child.stderr or []:
+                last = line.decode(errors="replace")
+                if request.progress:
+                    sys.stderr.write(last)
+            child.wait()
+        finally:
+            child.terminate()  # after an interrupt; the child then ends its jobs
+        if child.returncode:
+            sentence = Path(verdict.name).read_text(encoding="utf-8")
+            raise UserError(sentence or f"The run ended with status {child.returncode}. {last}")

@@ -1,0 +1,101 @@
+"""`reviewfit.results`: a finished study, from the files that every release writes."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+
+import pandas as pd
+
+from reviewfit.errors import UserError, suggestion
+from reviewfit.model.linear import Model
+from reviewfit.model.terms import SIGNS
+from reviewfit.report.formats import csv_cell_text
+from reviewfit.scoring.choice import Candidate, best_index
+from reviewfit.scoring.names import DECIDING
+
+_TEXT_COLUMNS = ("experiment", "dataset", "term", "spelling")
+
+
+@dataclass(frozen=True, repr=False)
+class Study:
+    """A study's results: `summary` and `terms` as DataFrames, and `best` as a Model."""
+
+    folder: Path
+    summary: pd.DataFrame  # summary.csv
+    terms: pd.DataFrame  # every list under terms/, with the columns `experiment` and `sign`
+    metric: str  # that picks the best
+
+    def __repr__(self) -> str:
+        best = self._best_row(None)
+        points = int((self.summary["resample"] == 0).sum())
+        scores = [f"{name} {best[name]:.3f}" for name in DECIDING if pd.notna(best[name])]
+        return (
+            f"<Study in {self.folder}: {points:,} point{'' if points == 1 else 's'}; best for "
+            f"{best['dataset']} is from {best['experiment']}, test {', '.join(scores) or 'failed'}>"
+        )
+
+    @cached_property
+    def best(self) -> Model:
+        """The model that the report recommends: for the first dataset, if there are several."""
+        return self.best_for(None)
+
+    def best_for(self, dataset: str | None) -> Model:
+        return Model.load(self.folder / self._best_row(dataset)["model"])
+
+    def _best_row(self, dataset: str | None) -> pd.Series:
+        names = list(self.summary["dataset"].unique())
+        if dataset is not None and dataset not in names:
+            raise UserError(f"The study trained on no `{dataset}`.{suggestion(dataset, names)}")
+        first_split = self.summary[self.summary["resample"] == 0]
+        rows = first_split[first_split["dataset"] == (dataset or names[0])]
+
+        def metrics(row: pd.Series, prefix: str) -> dict[str, float]:
+            return {name: row[prefix + name] for name in DECIDING if pd.notna(row[prefix + name])}
+
+        candidates = [
+            [Candidate(row["status"] == "diverged", metrics(row, "val_"), metrics(row, ""))]
+            for _, row in rows.iterrows()
+        ]
+        return rows.iloc[best_index(candidates, self.metric)]
+
+
+def results(folder: str | PathLike[str] = "results") -> Study:
+    """Open the results in an output folder. It runs nothing."""
+    folder = Path(folder)
+    if not (folder / "summary.csv").is_file():
+        raise UserError(f"{folder} has no summary.csv. Name the `output` of a study that has run.")
+    summary = _read_csv(folder / "summary.csv")
+    if not {"experiment", "dataset", "resample", "status", "model"} <= set(summary):
+        raise UserError(f"{folder / 'summary.csv'} is not the summary of a study.")
+    lists = {
+        (experiment, sign): _read_csv(path)
+        for experiment in summary["experiment"].unique()
+        for sign in SIGNS
+        if (path := folder / "terms" / f"{experiment}-{sign}.csv").is_file()
+    }
+    terms = pd.DataFrame(
+        columns=["experiment", "sign", "dataset", "rank", "term", "weight", "reviews"]
+    )
+    if listed := {key: rows for key, rows in lists.items() if len(rows)}:
+        terms = pd.concat(listed, names=["experiment", "sign"]).reset_index(level=[0, 1])
+    return Study(folder, summary, terms.reset_index(drop=True), _metric(summary))
+
+
+def _metric(summary: pd.DataFrame) -> str:
+    """An experiment that lacks the study's metric is judged by AUC. 1.0.0 knew no other."""
+    return next((str(name) for name in summary.get("metric", []) if name != "auc"), "auc")
+
+
+def _read_csv(path: Path) -> pd.DataFrame:
+    """With numbers to their last bit, and with text as text: a term may be `null` or `007`."""
+    try:
+        return pd.read_csv(
+            path,
+            converters=dict.fromkeys(_TEXT_COLUMNS, csv_cell_text),
+            keep_default_na=False,
+            na_values=[""],
+            float_precision="round_trip",
+        )
+    except ValueError as error:
+        raise UserError(f"{path} cannot be read as a table: {error}") from None

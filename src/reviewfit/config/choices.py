@@ -1,0 +1,36 @@
+"""The values of the keys that take one of a few names. Each has a table in the library."""
+
+from typing import Literal, get_args
+
+FormatName = Literal[
+    "csv",
+    "tsv",
+    "xlsx",
+    "parquet",
+    "jsonl",
+    "python",
+    "json",
+    "multidomain",
+    "counts",
+    "xml",
+    "snap",
+    "fasttext",
+    "aclimdb",
+    "lines",
+]
+FORMATS = get_args(FormatName)
+DateOrder = Literal["day_first", "month_first"]
+Neutral = Literal["drop", "keep"]
+Duplicates = Literal["together", "drop", "ignore"]
+StopListName = Literal[
+    "none", "english", "german", "french", "spanish", "italian", "portuguese", "dutch", "chinese"
+]
+Rare = Literal["drop", "bin"]
+SelectionName = Literal["mi", "chi2", "frequency"]
+TermFrequency = Literal["length", "count", "binary", "log"]
+ScalingName = Literal["none", "idf", "idf_raw", "l2", "minmax", "standard", "nb"]
+RowNorm = Literal["none", "l2"]
+LossName = Literal["squared", "logistic"]
+PenaltyName = Literal["l2norm", "ridge", "l1"]
+SolverName = Literal["exact", "gd", "sgd"]
+MetricName = Literal["auc", "accuracy", "rmse"]

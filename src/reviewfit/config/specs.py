@@ -1,0 +1,184 @@
+"""What each step of a fit is asked to do: just the keys that it depends on.
+
+The library takes these, and a node's name is a digest of them. Keys that have no effect are brought
+to one form here, so that equal points share their nodes.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+from reviewfit.config import choices
+from reviewfit.config.keys import Dataset, GridPoint, Join
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where the reviews are, and whatever about them is not left to detection."""
+
+    path: Sequence[str]
+    format: str | None = None
+    encoding: str | None = None
+    text: Sequence[str] | None = None
+    label: str | None = None
+    positive: Sequence[str] | None = None
+    negative: Sequence[str] | None = None
+    join: Join | None = None
+    group: str | None = None
+    time: str | None = None
+    column: str | None = None
+    date_order: str | None = None
+    ids: Sequence[str] = ()  # columns that are carried through as they are
+    labelled: bool = True  # False when the rows are to be scored, not learned from
+
+    @classmethod
+    def of(cls, dataset: Dataset) -> Self:
+        return cls(
+            path=dataset.path,
+            format=dataset.format,
+            encoding=dataset.encoding,
+            text=dataset.text,
+            label=dataset.label,
+            positive=dataset.positive,
+            negative=dataset.negative,
+            join=dataset.join,
+            group=dataset.split.group,
+            time=dataset.split.time,
+            column=dataset.split.column,
+            date_order=dataset.split.date_order,
+        )
+
+    @property
+    def categorical(self) -> bool:
+        return bool(self.positive or self.negative)
+
+
+@dataclass(frozen=True)
+class LabelSpec:
+    rating_scale: Sequence[float] | None = None
+    neutral: choices.Neutral = "drop"
+    max_malformed: float = 0.01
+
+    @classmethod
+    def of(cls, dataset: Dataset) -> Self:
+        return cls(dataset.rating_scale, dataset.neutral, dataset.max_malformed)
+
+
+@dataclass(frozen=True)
+class SplitSpec:
+    balance: bool = False
+    sample: int | str = "all"
+    min_tokens: int = 0
+    duplicates: choices.Duplicates = "together"
+    similarity: float = 0.7
+    test: float = 0.1  # 0 only in `reviewfit.fit`, which has no test rows
+    validation: float = 0.1
+    seed: int = 0
+    resample: int = 0
+    by_group: bool = False
+    by_time: bool = False
+
+    @classmethod
+    def of(cls, dataset: Dataset, seed: int, resample: int) -> Self:
+        return cls(
+            balance=dataset.balance,
+            sample=dataset.sample,
+            min_tokens=dataset.min_tokens,
+            duplicates=dataset.duplicates,
+            similarity=dataset.similarity,
+            test=dataset.split.test,
+            validation=dataset.split.validation,
+            seed=seed,
+            resample=resample,
+            by_group=bool(dataset.split.group),
+            by_time=bool(dataset.split.time),
+        )
+
+    @property
+    def validation_key(self) -> str:
+        """What the user sets to get more validation rows."""
+        return "split.validation" if self.test else "validation"
+
+
+@dataclass(frozen=True)
+class VocabSpec:
+    stopwords: str
+    stem: str
+    order: int  # the most words in a term
+
+    @classmethod
+    def of(cls, point: GridPoint) -> Self:
+        return cls(point.stopwords, point.stem, max(point.ngrams, 2 if point.phrases else 1))
+
+
+@dataclass(frozen=True)
+class SelectionSpec:
+    ngrams: int
+    phrases: int
+    min_df: int | str
+    max_df: int | str
+    selection: choices.SelectionName
+
+    @classmethod
+    def of(cls, point: GridPoint) -> Self:
+        phrases = point.phrases if point.ngrams == 1 else 0  # else every bigram is a term already
+        return cls(point.ngrams, phrases, point.min_df, point.max_df, point.selection)
+
+
+@dataclass(frozen=True)
+class DesignSpec:
+    rare: choices.Rare
+    features: int | str
+    tf: choices.TermFrequency
+    scaling: choices.ScalingName
+    row_norm: choices.RowNorm
+    loss: choices.LossName  # a loss of two classes leaves the neutral rows out
+
+    @classmethod
+    def of(cls, point: GridPoint) -> Self:
+        return cls(point.rare, point.features, point.tf, point.scaling, point.row_norm, point.loss)
+
+
+@dataclass(frozen=True)
+class SolverSpec:
+    tolerance: float = 1e-6
+    max_iterations: int | None = None  # None leaves it to the solver
+    early_stopping: bool = False
+    precondition: bool = True
+    seed: int = 0
+
+
+@dataclass(frozen=True)
+class FitSpec:
+    design: DesignSpec
+    penalty: choices.PenaltyName
+    lambda_: float | str
+    solver: choices.SolverName
+    solving: SolverSpec
+    tune_on: str  # `loss`, or a metric
+
+    @classmethod
+    def of(cls, point: GridPoint, seed: int, metric: choices.MetricName | None) -> Self:
+        # The least RMSE is the least squared loss.
+        by_metric = point.lambda_ == "tune" and metric != "rmse"
+        return cls(
+            design=DesignSpec.of(point),
+            penalty=point.penalty if point.lambda_ else "ridge",  # with lambda 0 all are one
+            lambda_=point.lambda_,
+            solver=point.solver,
+            solving=SolverSpec(
+                tolerance=point.tolerance,
+                max_iterations=point.max_iterations,
+                early_stopping=point.early_stopping,
+                precondition=point.precondition or point.solver != "gd",
+                seed=seed,
+            ),
+            tune_on=metric if metric and by_metric else "loss",
+        )
+
+    @property
+    def auto_factor(self) -> float | None:
+        """The K of `lambda: K*auto`."""
+        if not isinstance(self.lambda_, str) or self.lambda_ == "tune":
+            return None
+        return float(self.lambda_.removesuffix("auto").removesuffix("*") or 1)

@@ -1,0 +1,139 @@
+"""Estimators for scikit-learn, whose X is the texts. They need the extra `sklearn`."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, fields
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from reviewfit.api.fitting import fit
+from reviewfit.arrays import Floats
+
+try:
+    from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+    from sklearn.utils import Tags
+    from sklearn.utils.metaestimators import available_if
+    from sklearn.utils.validation import check_is_fitted, column_or_1d
+except ImportError as error:
+    raise ImportError("reviewfit.sklearn needs scikit-learn 1.6 or later. Install it.") from error
+
+Texts = Iterable[str | None]
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class _ReviewEstimator(BaseEstimator):  # type: ignore[misc]
+    """The parameters are the arguments of `reviewfit.fit`. None leaves one to the preset."""
+
+    preset: str | None = "tfidf"
+    ngrams: int | None = None
+    phrases: int | None = None
+    stopwords: str | None = None
+    stem: str | None = None
+    min_df: int | str | None = None
+    max_df: int | str | None = None
+    rare: str | None = None
+    selection: str | None = None
+    features: int | str | None = None
+    tf: str | None = None
+    scaling: str | None = None
+    row_norm: str | None = None
+    penalty: str | None = None
+    lambda_: float | str | None = None
+    solver: str | None = None
+    tolerance: float | None = None
+    max_iterations: int | None = None
+    early_stopping: bool | None = None
+    precondition: bool | None = None
+    metric: str | None = None
+    validation: float | None = None
+    seed: int = 0
+
+    def _fit(self, x: Texts, y: Floats, groups: Iterable[object] | None, **fixed: object) -> None:
+        given = {field.name: getattr(self, field.name) for field in fields(self)}
+        keys = {name: value for name, value in given.items() if value is not None}
+        self.model_ = fit(_texts(x), y, groups=groups, **{**fixed, **keys, "preset": self.preset})
+
+    def _scores(self, x: Texts) -> Floats:
+        check_is_fitted(self)
+        return self.model_.predict(_texts(x))
+
+    def __sklearn_is_fitted__(self) -> bool:
+        """scikit-learn would take the parameter `lambda_` for something learned."""
+        return hasattr(self, "model_")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string = tags.input_tags.one_d_array = True
+        tags.input_tags.two_d_array = False
+        return tags
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class ReviewRegressor(RegressorMixin, _ReviewEstimator):  # type: ignore[misc]
+    """Predicts a rating from a text. Every row counts, also one at the scale's midpoint.
+
+    `rating_scale` is by default the range of y. After `fit`, `model_` is the reviewfit Model.
+    """
+
+    rating_scale: Sequence[float] | None = None
+
+    def fit(self, X: Texts, y: ArrayLike, groups: Iterable[object] | None = None) -> Self:
+        ratings = column_or_1d(y, dtype=float, warn=True)
+        if not np.isfinite(ratings).all() or np.unique(ratings).size < 2:
+            raise ValueError("y must hold at least two different ratings, and none missing.")
+        scale = [ratings.min(), ratings.max()]
+        self._fit(X, ratings, groups, rating_scale=scale, neutral="keep", loss="squared")
+        return self
+
+    def predict(self, X: Texts) -> Floats:
+        """The model's scores, which are not clipped to the scale."""
+        return self._scores(X)
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class ReviewClassifier(ClassifierMixin, _ReviewEstimator):  # type: ignore[misc]
+    """Tells two classes of any names apart. After `fit`, `model_` is the reviewfit Model.
+
+    To the model, `classes_[1]` is positive.
+    """
+
+    preset: str | None = "nb-logistic"
+    loss: str = "logistic"
+
+    def fit(self, X: Texts, y: ArrayLike, groups: Iterable[object] | None = None) -> Self:
+        classes, positive = np.unique(column_or_1d(y, warn=True), return_inverse=True)
+        if classes.size != 2:
+            raise ValueError(
+                f"Only binary classification is supported, and y has {classes.size} classes. For "
+                "stars, fit `y > 3` without the neutral reviews, or use ReviewRegressor."
+            )
+        self._fit(X, positive.astype(float), groups)
+        self.classes_ = classes
+        return self
+
+    def decision_function(self, X: Texts) -> Floats:
+        """Above 0 for `classes_[1]`. With the logistic loss, its log odds."""
+        scores = self._scores(X)
+        return scores if self.model_.log_odds else scores - 0.5
+
+    def predict(self, X: Texts) -> NDArray[np.generic]:
+        positive = self.decision_function(X) > 0
+        return np.asarray(self.classes_[positive.astype(int)])
+
+    @available_if(lambda self: self.loss == "logistic")  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: Texts) -> Floats:
+        scores = self._scores(X)
+        return np.column_stack([self.model_.prediction(-scores), self.model_.prediction(scores)])
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
+
+
+def _texts(x: Texts) -> Texts:
+    """A table of one column, as a ColumnTransformer gives, is that column."""
+    if getattr(x, "shape", ())[1:] == (1,):
+        return list(np.asarray(x, object)[:, 0])
+    return x

@@ -1,0 +1,71 @@
+"""What happens before a run's first job, and after its last."""
+
+import os
+import shlex
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from snakemake.exceptions import WorkflowError
+from snakemake.logging import logger
+from snakemake.workflow import Workflow
+
+from reviewfit.errors import UserError
+from reviewfit.workflow import recovery
+from reviewfit.workflow.failures import system_error
+from reviewfit.workflow.outputs import Plan
+from reviewfit.workflow.ownership import left_over
+from reviewfit.workflow.receipts import read_receipt
+from reviewfit.workflow.session import current_session
+
+
+@contextmanager
+def as_workflow_error() -> Iterator[None]:
+    """Snakemake shows a WorkflowError with its line in the Snakefile, and without a traceback."""
+    try:
+        yield
+    except (UserError, OSError) as error:
+        sentence = system_error(error) if isinstance(error, OSError) else None
+        raise WorkflowError(f"Error: {sentence or error}") from error
+
+
+class Hooks:
+    def __init__(self, workflow: Workflow, plan: Callable[[], Plan]) -> None:
+        self.errors: list[str] = []  # of the jobs that failed in this process
+        self._workflow, self._plan = workflow, plan
+        self._started = time.time()
+        self._lock = ExitStack()
+
+    def start(self) -> None:
+        paths = self._plan().paths
+        with as_workflow_error():
+            self._lock.enter_context(recovery.claim(Path(paths.folder)))
+            recovery.remove_scraps(paths)
+        # As --force-use-threads does. Without it, each `run:` starts a Snakemake of its own, which
+        # takes 3 s. Our `run:` only waits for a worker.
+        for job in self._workflow.dag.needrun_jobs():
+            self._workflow.scheduler.get_executor(job).use_threads = True
+        current_session().on_start()
+
+    def succeed(self) -> None:
+        self._lock.close()
+        plan = self._plan()
+        if self._is_new(summary := plan.paths.of("summary", "")["text"]):
+            print("\n" + Path(summary).read_text(encoding="utf-8"), flush=True)
+        if stale := left_over(plan):
+            lines = [f"  {shlex.join(files)}" for files in stale.values()]
+            heading = "These are left over from an earlier config. `reviewfit clean` deletes them:"
+            print(heading, *lines, sep="\n", flush=True)
+
+    def fail(self) -> None:
+        """Repeat the failed jobs' sentences, which Snakemake's own account has pushed away."""
+        self._lock.close()
+        plan = self._plan()
+        logs = filter(self._is_new, (plan.paths.log(*key) for key in plan.nodes))
+        elsewhere = [receipt.error for receipt in map(read_receipt, logs) if receipt]
+        for error in dict.fromkeys(filter(None, [*self.errors, *elsewhere])):
+            logger.error(f"\nError: {error}", extra={"sentence": error})
+
+    def _is_new(self, path: str) -> bool:
+        return os.path.isfile(path) and os.path.getmtime(path) >= self._started

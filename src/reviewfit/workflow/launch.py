@@ -1,0 +1,131 @@
+"""Running the workflow in this process: with progress, with plain errors, and stoppable."""
+
+import json
+import logging
+import signal
+import sys
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from snakemake import cli
+from snakemake.api import SnakemakeApi
+from snakemake.logging import logger
+from snakemake.settings.enums import Quietness
+from snakemake.settings.types import ConfigSettings, OutputSettings, ResourceSettings
+from snakemake_interface_logger_plugins.registry import LoggerPluginRegistry
+
+from reviewfit.config.grid import StudyConfig
+from reviewfit.config.yaml_file import read_config
+from reviewfit.errors import UserError
+from reviewfit.workflow import logger_plugin
+from reviewfit.workflow.code import PACKAGE
+from reviewfit.workflow.diagnosis import ErrorLog
+from reviewfit.workflow.failures import system_error
+from reviewfit.workflow.options import SnakemakeOptions
+from reviewfit.workflow.outputs import Plan
+from reviewfit.workflow.pool import POOL
+from reviewfit.workflow.resources import cores
+from reviewfit.workflow.session import Session, in_session
+
+
+def shipped(name: str) -> Path:
+    """A file of the workflow: inside an installed package, or at the top of a checkout."""
+    inside = PACKAGE / "shipped" / name
+    return inside if inside.exists() else PACKAGE.parents[1] / name
+
+
+def run_configfile(
+    config: Path,
+    options: SnakemakeOptions,
+    secrets: Mapping[str, str] | None = None,
+    on_planned: Callable[[Plan], None] = lambda plan: None,
+) -> None:
+    """A failure is a UserError. SIGINT and SIGTERM end every job, and raise KeyboardInterrupt."""
+    read_config(config)  # Snakemake's own complaint about bad YAML names no line
+    words = ["--snakefile", str(shipped("Snakefile")), "--configfile", str(config)]
+    if not options.sets_cores:
+        words += ["--cores", str(cores())]
+    # The Snakefile's own lock keeps other runs out, and does not outlive a killed one.
+    words += ["--logger", "reviewfit", "--scheduler", "greedy", "--nolock", "--rerun-incomplete"]
+    words += options.words
+    LoggerPluginRegistry().register_plugin("snakemake_logger_plugin_reviewfit", logger_plugin)
+    errors, started, succeeded = ErrorLog(), False, False
+
+    def on_start() -> None:
+        nonlocal started
+        started = True
+        signal.signal(signal.SIGTERM, _interrupt)  # Snakemake's own waits for the running jobs
+
+    full_log = options.verbose or not options.runs_jobs
+    session = Session({**options.secrets, **(secrets or {})}, on_planned, on_start, full_log)
+    with in_session(session), _as_snakemake(words, errors):
+        try:
+            parser, arguments = cli.parse_args(words)
+            succeeded = cli.args_to_api(arguments, parser)
+        except Exception as error:
+            errors.add(str(error), error)
+        if POOL.stopped:
+            raise KeyboardInterrupt
+    if not succeeded:
+        raise UserError(errors.explain(session.plan, [*options.targets, *options.named]))
+    if not started and not full_log:
+        print("Everything is up to date.")
+
+
+def run_study(
+    study: StudyConfig,
+    options: SnakemakeOptions,
+    on_planned: Callable[[Plan], None] = lambda _: None,
+) -> None:
+    """Run a study that is in no file. Jobs on a cluster need one, where they can read it."""
+    with ExitStack() as stack:
+        try:
+            Path(".snakemake").mkdir(exist_ok=True)
+            folder = stack.enter_context(tempfile.TemporaryDirectory(dir=".snakemake"))
+            config = Path(folder, "config.json").resolve()
+            config.write_text(json.dumps(study.resolved(), ensure_ascii=False), encoding="utf-8")
+        except OSError as error:
+            raise UserError(system_error(error) or str(error)) from None
+        run_configfile(config, options, study.secrets, on_planned)
+
+
+def load_plan(study: StudyConfig) -> Plan:
+    """The study's nodes and paths, from reading the Snakefile. It runs nothing."""
+    session = Session()
+    quiet = OutputSettings(quiet={Quietness.ALL}, enable_file_logging=False)
+    with in_session(session), SnakemakeApi(quiet) as api:
+        try:
+            api.workflow(
+                ResourceSettings(cores=1),
+                config_settings=ConfigSettings(config=study.resolved(), config_args=[]),
+                snakefile=shipped("Snakefile"),
+            ).dag()
+        except Exception as error:
+            errors = ErrorLog()
+            errors.add(str(error), error)
+            raise UserError(errors.explain(None, [])) from None
+    assert session.plan is not None
+    return session.plan
+
+
+def _interrupt(*_: object) -> None:
+    POOL.stop()
+    raise KeyboardInterrupt
+
+
+@contextmanager
+def _as_snakemake(words: list[str], errors: ErrorLog) -> Iterator[None]:
+    """Set up this process for Snakemake, and put everything back afterwards."""
+    handlers = {kind: signal.signal(kind, _interrupt) for kind in (signal.SIGINT, signal.SIGTERM)}
+    argv, sys.argv = sys.argv, ["snakemake", *words]  # it logs them, and ours may hold a password
+    complains, logging.raiseExceptions = logging.raiseExceptions, False  # of its log on a full disk
+    logger.addFilter(errors)
+    try:
+        yield
+    finally:
+        logger.removeFilter(errors)
+        sys.argv, logging.raiseExceptions, POOL.stopped = argv, complains, False
+        for kind, handler in handlers.items():
+            signal.signal(kind, handler)

@@ -1,0 +1,55 @@
+"""The words of a command line that go to Snakemake, and what they ask of it."""
+
+import json
+from dataclasses import dataclass, field
+from typing import NoReturn
+
+from snakemake.cli import get_argument_parser
+
+from reviewfit.credentials import conceal, hidden_urls
+from reviewfit.errors import UserError
+
+# Snakemake's options under which it runs no job, by the beginnings of their names.
+_JOBLESS = (
+    *("list_", "lint", "print_compilation", "summary", "detailed_summary", "archive"),
+    *("dag", "d3dag", "rulegraph", "filegraph", "containerize", "generate_unit_tests", "unlock"),
+)
+
+
+@dataclass(frozen=True)
+class SnakemakeOptions:
+    words: list[str] = field(default_factory=list)
+    runs_jobs: bool = True
+    verbose: bool = False
+    targets: list[str] = field(default_factory=list)
+    named: list[str] = field(default_factory=list)  # rules and files after options such as --until
+    sets_cores: bool = False
+    secrets: dict[str, str] = field(default_factory=dict, repr=False)
+
+
+def snakemake_options(words: list[str]) -> SnakemakeOptions:
+    """Snakemake's own parser knows every spelling, such as `-np` and `--dry`."""
+
+    def refuse(message: str) -> NoReturn:  # without the pages of usage
+        raise UserError(f"Snakemake says: {message}")
+
+    parser = get_argument_parser()
+    parser.error = refuse
+    given = parser.parse_args(words)
+    jobless = any(value for name, value in vars(given).items() if name.startswith(_JOBLESS))
+    reports = given.report and not given.report_after_run
+    dry_run = given.dryrun or given.executor == "dryrun"
+    # Snakemake logs its command line, so a password must not be on it. Quotes keep it a string.
+    data = [entry.removeprefix("data=") for entry in given.config or [] if entry[:5] == "data="]
+    for path in (path for path in data if not path.startswith(('"', "'"))):
+        quoted = json.dumps(conceal(path), ensure_ascii=False)
+        words = [word.replace(f"data={path}", f"data={quoted}") for word in words]
+    return SnakemakeOptions(
+        words=[*words, "--dry-run"] if dry_run else words,
+        runs_jobs=not (dry_run or jobless or reports),
+        verbose=given.verbose,
+        targets=list(given.targets),
+        named=[*(given.until or []), *(given.forcerun or []), *(given.omit_from or [])],
+        sets_cores=any((given.cores, given.jobs, given.profile, given.workflow_profile)),
+        secrets=hidden_urls(data),
+    )

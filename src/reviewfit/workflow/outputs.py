@@ -1,0 +1,45 @@
+"""Where a study's files are, as its rules declare them."""
+
+from dataclasses import dataclass
+from pathlib import PurePath
+
+from reviewfit.config.grid import StudyConfig
+from reviewfit.workflow.nodes import Nodes
+
+NODE = "{node}"
+
+
+@dataclass(frozen=True)
+class OutputPaths:
+    folder: str
+    outputs: dict[str, dict[str, str]]  # patterns, by rule and then by the output's name
+    logs: dict[str, str]
+
+    def of(self, rule: str, node: str) -> dict[str, str]:
+        return {name: own.replace(NODE, node) for name, own in self.outputs[rule].items()}
+
+    def log(self, rule: str, node: str) -> str:
+        return self.logs[rule].replace(NODE, node)
+
+    def is_stored(self, path: str) -> bool:
+        """Whether a file is for programs alone, so that nobody edits it."""
+        return path.startswith(tuple(f"{PurePath(self.folder, s)}/" for s in ("nodes", "models")))
+
+    def presented(self, rule: str, node: str) -> list[str]:
+        """A node's outputs for people."""
+        return [path for path in self.of(rule, node).values() if not self.is_stored(path)]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A study as the Snakefile has read it."""
+
+    study: StudyConfig
+    nodes: Nodes
+    paths: OutputPaths
+
+    @property
+    def files(self) -> list[str]:
+        """Every output and log."""
+        paths = self.paths
+        return [file for key in self.nodes for file in (*paths.of(*key).values(), paths.log(*key))]

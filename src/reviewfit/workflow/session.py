@@ -1,0 +1,32 @@
+"""What `reviewfit run` and the Snakefile tell each other, as both are in one process."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from reviewfit.workflow.outputs import Plan
+
+
+@dataclass
+class Session:
+    secrets: dict[str, str] = field(default_factory=dict)  # of URLs that the config has concealed
+    on_planned: Callable[[Plan], None] = lambda plan: None  # the plan would harm no file
+    on_start: Callable[[], None] = lambda: None  # the first job is about to start
+    full_log: bool = False  # show Snakemake's own account, in place of the progress
+    plan: Plan | None = None
+
+
+_sessions = [Session()]  # under plain Snakemake, this one stays
+
+
+def current_session() -> Session:
+    return _sessions[-1]
+
+
+@contextmanager
+def in_session(session: Session) -> Iterator[None]:
+    _sessions.append(session)
+    try:
+        yield
+    finally:
+        _sessions.pop()

@@ -1,0 +1,75 @@
+"""The specs of the stages that only a study has. Those of a fit are in config/specs.py."""
+
+from dataclasses import dataclass
+
+from reviewfit.config.choices import Rare
+from reviewfit.config.keys import GridPoint
+from reviewfit.config.specs import LabelSpec, Source, SplitSpec
+
+
+@dataclass(frozen=True)
+class DownloadSpec:
+    url: str  # concealed
+    sha256: str | None
+
+
+@dataclass(frozen=True)
+class ChecksumSpec:
+    location: str
+    known: dict[str, str]  # by file. Empty for a URL or a generated file, which the job hashes
+
+
+@dataclass(frozen=True)
+class ReadSpec:
+    source: Source
+    downloads: dict[str, str]  # the node of each location that is a URL
+    declared: list[str]  # the locations that the rule's input `data` stands for, in order
+    shard: int
+    shards: int
+
+
+@dataclass(frozen=True)
+class PartitionSpec:
+    labels: LabelSpec
+    split: SplitSpec
+
+
+@dataclass(frozen=True)
+class CountSpec:
+    shard: int
+    rare: Rare
+
+
+@dataclass(frozen=True)
+class RunSpec:
+    """The names of the nodes of one point on one split."""
+
+    fit: str  # and of its evaluation
+    unpenalised: str | None
+    condition: str | None
+
+
+@dataclass(frozen=True)
+class CompareSpec:
+    experiment: str
+    metric: str
+    points: list[tuple[GridPoint, list[RunSpec]]]
+    splits: dict[str, str]  # the node of each dataset's first split
+
+
+@dataclass(frozen=True)
+class DatasetNodes:
+    split: str
+    reads: list[str]
+
+
+@dataclass(frozen=True)
+class ProfileSpec:
+    dataset: str
+    fits: list[tuple[GridPoint, str]]  # one for each set of features
+
+
+@dataclass(frozen=True)
+class ExamplesSpec:
+    dataset: str
+    counts: dict[str, list[str]]  # of each fit

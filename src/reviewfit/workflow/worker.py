@@ -1,0 +1,59 @@
+"""A process that runs one job after another: `python -m reviewfit.workflow.worker DESCRIPTOR`.
+
+It receives a working folder and a Job, and sends back lines of progress and then a Receipt.
+"""
+
+import importlib
+import os
+import re
+import resource
+import signal
+import sys
+import time
+import traceback
+from contextlib import suppress
+from dataclasses import replace
+from multiprocessing.connection import Connection
+from pathlib import Path
+
+from reviewfit.errors import UserError
+from reviewfit.progress import throttled
+from reviewfit.workflow.failures import job_error
+from reviewfit.workflow.job import Job
+from reviewfit.workflow.receipts import Receipt
+
+
+def serve(connection: Connection) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends it without a traceback
+    with suppress(EOFError, ConnectionError):  # the run is over, or was killed
+        while True:
+            folder, job = connection.recv()
+            os.chdir(folder)
+            connection.send(run(replace(job, progress=throttled(connection.send))))
+
+
+def run(job: Job[object]) -> Receipt:
+    started = time.perf_counter()
+    with suppress(OSError):  # on Linux, this resets the peak to the present size
+        Path("/proc/self/clear_refs").write_text("5")
+    try:
+        importlib.import_module(f"reviewfit.workflow.stages.{job.rule}").run(job)
+        sizes = {name: path.stat().st_size for name, path in job.outputs.items()}
+    except (UserError, OSError, MemoryError) as error:
+        return Receipt(error=job_error(error, job))
+    except Exception as error:
+        return Receipt(error=job_error(error, job), traceback=traceback.format_exc())
+    return Receipt(round(time.perf_counter() - started, 3), _peak_megabytes(), job.threads, sizes)
+
+
+def _peak_megabytes() -> int:
+    """On Linux that of this job. On macOS that of the worker so far, which is given in bytes."""
+    status = Path("/proc/self/status")
+    if status.exists() and (peak := re.search(r"VmHWM:\s*(\d+) kB", status.read_text())):
+        return round(int(peak[1]) * 1024 / 1e6)
+    unit = 1 if sys.platform == "darwin" else 1024
+    return round(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6)
+
+
+if __name__ == "__main__":
+    serve(Connection(int(sys.argv[1])))

@@ -1,0 +1,91 @@
+import re
+import sys
+from pathlib import Path
+
+import nbformat
+import pandas as pd
+import pytest
+from nbclient import NotebookClient
+from studies import ROOT, compute, contents, opinionated, small_study, write_config, write_reviews
+
+import reviewfit
+
+
+@pytest.fixture(autouse=True)
+def in_a_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def test_a_frame_gives_a_study_and_the_same_frame_again_runs_nothing(reviews, capfd):
+    frame = reviews.assign(mixed=[1, "a", None] * 300).rename(columns={"body": 7})
+    study = reviewfit.run(frame, text=7, label="stars", output=Path("out"))
+    assert study.summary.experiment.tolist() == ["regression", "tfidf", "nb-logistic"]
+    assert "] fit reviews " in capfd.readouterr().err
+    recommended = re.search("^Model: (.*)", Path("out/summary.txt").read_text(), re.MULTILINE)[1]
+    assert study.best.table().equals(reviewfit.load(recommended).table())
+    assert study.terms.groupby(["experiment", "sign"]).size().tolist() == [30] * 6
+    assert re.fullmatch(r"<Study in out: 3 points; best for reviews is from .{20,70}>", repr(study))
+
+    before = contents(Path("out/models"))
+    again = reviewfit.run(frame, text=7, label="stars", output="out", progress=False)
+    assert again.summary.equals(reviewfit.results("out").summary)
+    assert contents(Path("out/models")) == before
+    assert capfd.readouterr() == ("", "")
+
+
+def test_a_dict_and_a_yaml_file_are_one_study():
+    opinionated(Path("r.csv"))
+    config = small_study([2, 5])
+    write_config(Path(), config)
+    first = reviewfit.run(small_study([2, 5], path=Path("r.csv")), cores=1)
+    before = contents(Path("results"))
+    assert reviewfit.run("config.yaml").summary.equals(first.summary)
+    assert contents(Path("results")) == before
+    assert first.summary.features.tolist() == [2, 5]
+
+
+@pytest.mark.parametrize(
+    ("source", "keys", "message"),
+    [
+        (small_study([0]), {}, "`experiments.e.features` is `0`"),
+        (small_study(), {"text": "a"}, "A config has its own keys"),
+        ("gone.csv", {}, "^There is no file at gone.csv"),
+        ("r.csv", {"label": "stars"}, "^r.csv has no column `stars`"),
+        (["a text"], {}, "use `fit`"),
+        (pd.DataFrame([[1, 2]], columns=["a", "a"]), {}, "same name"),
+    ],
+)
+def test_a_failure_is_a_user_error_with_its_sentence(source, keys, message):
+    opinionated(Path("r.csv"))
+    with pytest.raises(reviewfit.UserError, match=message):
+        reviewfit.run(source, **keys)
+
+
+def test_results_keeps_text_as_text_and_follows_the_metric(tmp_path):
+    words = {1: "null 007", 5: "nan 1e5"}
+    rows = [(stars, f"{words[stars]} x{n}") for n in range(60) for stars in words]
+    datasets = {"007": {"path": write_reviews(tmp_path / "r.csv", rows)}}
+    ridge = {"features": 4, "tf": "binary", "penalty": "ridge"}
+    experiments = {"NA": {**ridge, "loss": "logistic", "lambda": 1e-3}, "2": {**ridge, "lambda": 1}}
+    compute(tmp_path / "out", experiments, datasets, ["terms"], metric="rmse")
+    study = reviewfit.results(tmp_path / "out")
+    assert study.summary.experiment.tolist() == ["NA", "2"]
+    assert set(study.terms.term) == {"null", "007", "nan", "1e5"}
+    assert study.best_for("007").loss == "squared"
+    with pytest.raises(reviewfit.UserError, match=r"has no summary\.csv"):
+        reviewfit.results(tmp_path)
+
+
+def test_the_example_notebook_runs(tmp_path, monkeypatch):
+    monkeypatch.setenv("JUPYTER_PATH", str(Path(sys.prefix, "share/jupyter")))
+    notebook = nbformat.read(ROOT / "docs/example.ipynb", as_version=4)
+    assert not any(cell.get("outputs") for cell in notebook.cells)
+    NotebookClient(notebook, timeout=240, resources={"metadata": {"path": tmp_path}}).execute()
+    shown = [
+        output["data"]["text/plain"]
+        for cell in notebook.cells
+        for output in cell.get("outputs", [])
+        if "data" in output
+    ]
+    assert any(text.startswith("<Model: linear regression") for text in shown)
+    assert any(text.startswith("<Study in results: 3 points") for text in shown)

@@ -1,0 +1,80 @@
+import pickle
+
+import numpy as np
+import pytest
+from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.compose import ColumnTransformer
+from sklearn.exceptions import NotFittedError
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.pipeline import make_pipeline
+
+import reviewfit
+from reviewfit.config.keys import GridPoint
+from reviewfit.sklearn import ReviewClassifier, ReviewRegressor
+
+QUICK = {"ngrams": 1, "features": 200, "lambda_": 1e-3}
+both = pytest.mark.parametrize("kind", [ReviewClassifier, ReviewRegressor])
+
+
+def targets(kind, reviews):
+    return reviews.stars if kind is ReviewRegressor else np.where(reviews.stars > 3, "up", "down")
+
+
+@both
+def test_in_a_pipeline_a_search_and_a_pickle(kind, reviews):
+    columns = ColumnTransformer([("text", "passthrough", ["body"])])
+    name, y = f"{kind.__name__.lower()}__lambda_", targets(kind, reviews)
+    search = GridSearchCV(make_pipeline(columns, kind(**QUICK)), {name: [1e3, 1e-3]}, cv=3)
+    search.fit(reviews, y)
+    assert search.best_params_ == {name: 1e-3}
+    copy = pickle.loads(pickle.dumps(search.best_estimator_))
+    assert copy.predict(reviews).tolist() == search.predict(reviews).tolist()
+
+
+def test_cross_validation_with_the_defaults(reviews):
+    liked = reviews.stars > 3
+    assert (
+        cross_val_score(ReviewClassifier(), reviews.body, liked, cv=2, scoring="roc_auc").min()
+        > 0.7
+    )
+    assert cross_val_score(ReviewRegressor(), list(reviews.body), reviews.stars, cv=2).min() > 0.15
+
+
+def test_the_regressor_is_fit_with_every_row_on_any_scale(reviews):
+    model = reviewfit.fit(reviews.body, reviews.stars, neutral="keep", **QUICK)
+    expected = model.predict(reviews.body)
+    for shift in (0, -1, 95.5):  # a rating of 0 is a rating
+        regressor = ReviewRegressor(**QUICK).fit(reviews.body, reviews.stars + shift)
+        assert regressor.predict(reviews.body) == pytest.approx(expected + shift)
+
+
+@pytest.mark.parametrize("classes", [[0, 1], [-1, 1], ["bad", "good"], [False, True], [7, 30]])
+def test_the_classifier_keeps_the_names_of_the_classes(reviews, classes):
+    y = np.array(classes)[(reviews.stars > 3).astype(int)]
+    classifier = ReviewClassifier(**QUICK).fit(reviews.body, y)
+    chances = classifier.predict_proba(reviews.body)
+    assert classifier.classes_.tolist() == classes
+    assert chances.sum(axis=1) == pytest.approx(1)
+    assert classifier.predict(reviews.body).tolist() == [classes[n] for n in chances.argmax(axis=1)]
+    assert roc_auc_score(y, chances[:, 1]) > 0.85
+
+
+def test_a_squared_loss_classifies_without_chances(reviews):
+    classifier = ReviewClassifier(preset="tfidf", loss="squared", **QUICK)
+    assert (
+        classifier.fit(reviews.body, reviews.stars > 3).score(reviews.body, reviews.stars > 3) > 0.8
+    )
+    assert not hasattr(classifier, "predict_proba")
+
+
+@both
+def test_the_estimator_conventions(kind, reviews):
+    estimator = kind(lambda_=0.5)
+    assert repr(clone(estimator)) == f"{kind.__name__}(lambda_=0.5)"
+    assert (is_classifier(estimator), is_regressor(estimator)).count(True) == 1
+    assert GridPoint.model_fields.keys() - estimator.get_params().keys() <= {"dataset", "loss"}
+    with pytest.raises(NotFittedError):
+        estimator.predict(["text"])
+    with pytest.raises(ValueError, match=r"two different ratings|has 1 classes"):
+        estimator.fit(reviews.body, np.ones(len(reviews)))

@@ -1,0 +1,43 @@
+import os
+import subprocess
+import sys
+
+KERNEL = """
+import sys, time
+import numpy as np
+from numba.core.caching import IndexDataCacheFile
+from reviewfit.compiled import kernel
+
+@kernel
+def total(values):
+    return values.sum()
+
+def slowly(self, overloads, save=IndexDataCacheFile._save_index):
+    time.sleep(1.5)  # between reading the index and writing it, so that the other process does too
+    save(self, overloads)
+
+IndexDataCacheFile._save_index = slowly
+print([float(total(np.ones(3, kind))) for kind in sys.argv[1:]], len(total.stats.cache_hits))
+"""
+
+
+def started(script, *kinds, **environment):
+    command = [sys.executable, script, *kinds]
+    return subprocess.Popen(
+        command, stdout=subprocess.PIPE, text=True, env=os.environ | environment
+    )
+
+
+def test_processes_that_compile_at_once_both_leave_their_code_in_the_cache(tmp_path):
+    (script := tmp_path / "kernels.py").write_text(KERNEL)
+    both = [started(script, kind) for kind in ("int8", "float64")]
+    assert [process.communicate()[0] for process in both] == ["[3.0] 0\n"] * 2
+    assert started(script, "int8", "float64").communicate()[0] == "[3.0, 3.0] 2\n"
+
+
+def test_a_kernel_runs_where_nothing_can_be_written(tmp_path):
+    """Root can write to a read-only folder, so a file takes the place of each."""
+    (script := tmp_path / "kernels.py").write_text(KERNEL)
+    (blocked := tmp_path / "__pycache__").write_text("")
+    folders = dict.fromkeys(("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"), str(blocked))
+    assert started(script, "int8", **folders).communicate()[0] == "[3.0] 0\n"

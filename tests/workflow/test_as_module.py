@@ -1,0 +1,100 @@
+"""The rules as another workflow uses them. The Snakefiles are those of docs/extending.md."""
+
+import re
+import subprocess
+import sys
+import tarfile
+
+import pandas as pd
+import pytest
+from studies import ROOT, computed, jobs_in, opinionated, snakemake, summary_of
+
+import reviewfit
+
+PAGE = (ROOT / "docs/extending.md").read_text().replace("path/to/reviewfit", str(ROOT))
+MODULE, MAKES_DATA, OVERRIDE, READS_MODELS = re.findall(r"```snakemake\n(.*?)```", PAGE, re.DOTALL)
+(CONFIG,) = re.findall(r"```yaml\n(.*?)```", PAGE, re.DOTALL)
+
+
+def workflow_in(folder, *parts, config=CONFIG):
+    opinionated(folder / "export.csv")
+    (folder / "config.yaml").write_text(config)
+    (folder / "Snakefile").write_text("\n\n".join(parts))
+
+
+@pytest.fixture(scope="module")
+def parent(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("parent")
+    workflow_in(folder, MODULE, MAKES_DATA, OVERRIDE, READS_MODELS)
+    return folder, snakemake(folder, "all", "sizes", root=folder)
+
+
+def test_one_run_makes_the_data_and_the_study_and_a_second_does_nothing(parent):
+    folder, printed = parent
+    assert jobs_in(printed)["fit"] == 2
+    assert summary_of(folder / "study").auc.min() > 0.8
+    assert (folder / "study/report.html").is_file()
+    assert "Nothing to be done" in snakemake(folder, "all", "sizes", root=folder)
+
+
+def test_an_overridden_output_is_written_there_and_read_from_there(parent):
+    folder, _ = parent
+    assert not (folder / "study/models").exists()
+    models = {(folder / "study" / path).resolve() for path in summary_of(folder / "study").model}
+    assert models == {path.resolve() for path in (folder / "shelf").iterdir()}
+    assert reviewfit.results(folder / "study").best.predict(["good", "bad"]).argmax() == 0
+
+
+def test_a_rule_of_the_users_reads_every_model_and_a_key_of_their_own(parent):
+    folder, _ = parent
+    sizes = pd.read_csv(folder / "sizes.csv", sep=";")
+    assert sizes.terms.tolist() == summary_of(folder / "study").n_features.tolist()
+
+
+def test_the_parents_memory_is_not_capped(parent):
+    assert "Provided resources" not in parent[1]
+
+
+def test_snakemake_decides_when_generated_data_is_read_again(parent):
+    folder, _ = parent
+    printed = snakemake(folder, "-n", "--forcerun", "unpack_reviews", root=folder)
+    assert computed(printed)["fit"] == 2
+
+
+def test_without_the_hooks_each_job_still_runs(tmp_path):
+    workflow_in(tmp_path, MODULE.partition("onstart:")[0], MAKES_DATA)
+    snakemake(tmp_path, "--until", "reviewfit_read", root=tmp_path)
+    assert len(list(tmp_path.glob("study/nodes/read/*"))) == 2
+
+
+def test_an_override_that_lacks_an_output_is_told_which(tmp_path):
+    override = (
+        "use rule tables from reviewfit as reviewfit_tables with:\n    output: csv='{node}.csv'"
+    )
+    workflow_in(tmp_path, MODULE, MAKES_DATA, override, config=CONFIG.replace(", 50]", "]"))
+    assert "no output named `md`" in snakemake(tmp_path, root=tmp_path, fails=True)
+
+
+def test_a_bad_config_is_an_exception_that_the_parent_can_catch(tmp_path):
+    workflow_in(tmp_path, MODULE, config=CONFIG.replace("features", "featurs"))
+    program = """if True:
+        from snakemake.api import SnakemakeApi
+        from snakemake.settings.types import ResourceSettings
+        try:
+            with SnakemakeApi() as api:
+                api.workflow(ResourceSettings()).dag()
+        except Exception as error:
+            print("Caught:", error)
+    """
+    ran = subprocess.run(
+        [sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert re.match("Caught: .*Did you mean `features`", ran.stdout), ran.stderr
+
+
+def test_a_study_can_be_archived_and_needs_no_conda(folder):
+    subprocess.run(["git", "init", "--quiet"], cwd=folder, check=True)
+    snakemake(folder, "--archive", "study.tar")
+    with tarfile.open(folder / "study.tar") as archive:
+        assert "r.csv" in archive.getnames()
+    assert "conda" not in snakemake(folder, "--list-conda-envs").partition("location")[2].lower()
