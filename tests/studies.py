@@ -33,13 +33,14 @@ def nodes_of(config):
 def compute(folder, experiments, datasets=SAMPLE, rules=(), threads=1, cwd=None, **top):
     """Run the workflow up to summary.csv and the given rules. Returns the summary."""
     config = {"output": str(folder), "datasets": datasets, "experiments": experiments, **top}
-    words = f"--cores {threads} --set-threads vocab={threads} fit={threads} --until summary"
+    words = f"--cores {threads} --set-threads vocab={threads} fit={threads} --until".split()
+    words += rules if "provenance" in rules else ["summary", *rules]  # none may need another
     with (
         tempfile.TemporaryDirectory() as scratch,
         contextlib.chdir(cwd or scratch),
         contextlib.redirect_stdout(io.StringIO()),
     ):
-        run_study(read_study(config), snakemake_options([*words.split(), *rules]))
+        run_study(read_study(config), snakemake_options(words))
     return summary_of(folder)
 
 

@@ -177,7 +177,7 @@ def test_shards_give_the_rows_and_the_accounting_of_the_whole(saved, small_block
     for shards in (2, 11):
         cut = read(*paths, shards=shards)
         assert cut.rows.select(["text", "fault"]).equals(whole.rows.select(["text", "fault"]))
-        assert cut.labels.accounting == whole.labels.accounting
+        assert cut.labels.account == whole.labels.account
 
 
 @pytest.mark.parametrize("format", ["jsonl", "python", "multidomain", "snap", "fasttext"])

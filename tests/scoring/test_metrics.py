@@ -56,4 +56,5 @@ def test_lift_takes_the_top_of_a_vertical_stretch():
 
 def test_the_logistic_loss_has_no_rmse_and_its_threshold_is_zero():
     found = measured([5, 5, 1], [0.5, 0, -1], logistic=True)
-    assert (found["rmse"], found["accuracy"]) == (None, pytest.approx(2 / 3))
+    assert "rmse" not in found
+    assert found["accuracy"] == pytest.approx(2 / 3)

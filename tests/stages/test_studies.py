@@ -154,7 +154,7 @@ def test_a_model_is_tested_on_other_datasets(tmp_path):
     kinds = {"same": opinions(300), "opposite": opinions(400, "bad", "good")}
     datasets = {name: dataset(tmp_path, rows, f"{name}.csv")["d"] for name, rows in kinds.items()}
     grid = {"dataset": "same", "features": 2, "test_on": "opposite"}
-    summary = compute(tmp_path / "out", {"e": grid}, datasets, rules=["transfer", "report"])
+    summary = compute(tmp_path / "out", {"e": grid}, datasets, rules=["report"])
     table = pd.read_csv(tmp_path / "out/transfer/e.csv").set_index("test")
     assert table.auc.to_dict() == {"same": 1, "opposite": 0}
     assert table.rmse["same"] == summary.rmse[0]

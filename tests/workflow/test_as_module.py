@@ -69,7 +69,7 @@ def test_without_the_hooks_each_job_still_runs(tmp_path):
 
 def test_an_override_that_lacks_an_output_is_told_which(tmp_path):
     override = (
-        "use rule tables from reviewfit as reviewfit_tables with:\n    output: csv='{node}.csv'"
+        "use rule tables from reviewfit as reviewfit_tables with:\n    output: csv='t/{node}.csv'"
     )
     workflow_in(tmp_path, MODULE, MAKES_DATA, override, config=CONFIG.replace(", 50]", "]"))
     assert "no output named `md`" in snakemake(tmp_path, root=tmp_path, fails=True)

@@ -117,6 +117,16 @@ def test_edited_code_reruns_its_level_even_without_snakemakes_records(folder, ch
     assert computed(after_adding("solvers/exact.py", "EDITED = True")) == {"fit": 1, "evaluate": 1}
 
 
+def test_a_job_that_is_due_runs_although_one_far_above_it_runs_too(folder):
+    next(folder.glob("results/nodes/count/*")).unlink()
+    (folder / "results/logs/tables/e.log").unlink()
+    assert jobs_in(snakemake(folder, "-n", "results/tables/e.md"))["tables"] == 1
+
+
+def test_forcing_a_rule_runs_all_that_follows_it(folder):
+    assert computed(snakemake(folder, "-n", "--forcerun", "read")).keys() == set(COMPUTING)
+
+
 def test_a_librarys_version_changes_the_codes_but_not_that_of_download(monkeypatch):
     before, version = code.code_versions(DigestCache()), code.version
     monkeypatch.setattr(code, "version", lambda name: "0" if name == "pystemmer" else version(name))

@@ -7,12 +7,21 @@ import shlex
 import signal
 import subprocess
 import sys
+import termios
 import time
 from contextlib import suppress
 
 import psutil
 import pytest
-from studies import opinionated, reviewfit_run, small_study, snakemake, summary_of, write_config
+from studies import (
+    computed,
+    opinionated,
+    reviewfit_run,
+    small_study,
+    snakemake,
+    summary_of,
+    write_config,
+)
 
 from reviewfit.cli.main import main
 from reviewfit.workflow.pool import POOL
@@ -125,8 +134,8 @@ def mounted(folder, setup, command):
 )
 def test_no_place_for_snakemakes_records(folder, setup, sentence):
     printed = mounted(folder, setup, [*RUN, "--forceall"])
-    (line,) = [line for line in printed.splitlines() if not line.startswith("[")]
-    assert re.match(f"Error: {sentence}", line)
+    assert re.match(f"Error: {sentence}", printed.splitlines()[-1])
+    assert printed.count("Error") == 1 and "Traceback" not in printed
 
 
 @pytest.mark.parametrize("name", ["2024_01", "reviews <new>.csv", "[a]: b.csv"])
@@ -135,14 +144,14 @@ def test_a_files_name_is_taken_as_it_is_given(folder, name):
     (folder / "r.csv").rename(folder / name)
     reviewfit_run(folder, "--until", "summary", "--config", f"data={name}")
     assert summary_of(folder / "results").equals(before)
-    assert "Nothing to be done" in snakemake(folder, "--until", "fit", "--config", f"data={name}")
+    assert computed(snakemake(folder, "-n", "--config", f"data={name}")) == {}
 
 
 def test_a_terminal_gets_one_bar(folder):
     ours, theirs = pty.openpty()
-    environment = {**os.environ, "COLUMNS": "100", "LINES": "30"}
+    termios.tcsetwinsize(theirs, (30, 100))
     command, shown = [*RUN, "--forcerun", "compare"], b""
-    with subprocess.Popen(command, cwd=folder, stdout=theirs, stderr=theirs, env=environment):
+    with subprocess.Popen(command, cwd=folder, stdout=theirs, stderr=theirs):
         os.close(theirs)
         with suppress(OSError):
             while more := os.read(ours, 4096):

@@ -88,14 +88,13 @@ def _metric(summary: pd.DataFrame) -> str:
 
 
 def _read_csv(path: Path) -> pd.DataFrame:
-    """With numbers to their last bit, and with text as text: a term may be `null` or `007`."""
+    """With text as text: a term may be `null` or `007`."""
     try:
         return pd.read_csv(
             path,
             converters=dict.fromkeys(_TEXT_COLUMNS, csv_cell_text),
             keep_default_na=False,
             na_values=[""],
-            float_precision="round_trip",
         )
     except ValueError as error:
         raise UserError(f"{path} cannot be read as a table: {error}") from None

@@ -4,7 +4,9 @@ import argparse
 from pathlib import Path
 
 from reviewfit.cli.init import add_column_arguments
+from reviewfit.config.yaml_file import read_config
 from reviewfit.errors import UserError
+from reviewfit.workflow.code import RULES
 from reviewfit.workflow.launch import run_configfile
 from reviewfit.workflow.one_file import run_file
 from reviewfit.workflow.options import snakemake_options
@@ -28,6 +30,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(arguments: argparse.Namespace) -> None:
     words = list(arguments.options)
     location = words.pop(0) if words and not words[0].startswith("-") else None
+    if location and arguments.configfile and _is_target(location, Path(arguments.configfile)):
+        words, location = [location, *words], None
     if location and arguments.configfile:
         raise UserError(
             "Give a file of reviews or `--configfile`, not both. To run a config on other data, "
@@ -52,3 +56,9 @@ def main(arguments: argparse.Namespace) -> None:
         )
         raise UserError(f"There is no config at {config}. Name a file of reviews, or {cure}.")
     run_configfile(config, options)
+
+
+def _is_target(word: str, config: Path) -> bool:
+    """Whether it names a rule, or a file in the study's output folder."""
+    output = str(read_config(config).get("output") or OUTPUT)
+    return word in ("all", *RULES) or Path(word).is_relative_to(output)

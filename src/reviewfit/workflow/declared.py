@@ -49,9 +49,12 @@ class DeclaredRules:
             raise missing_name(rule, "output", name)
         return pattern.apply_wildcards({"node": node})
 
+    def rule(self, name: str) -> Rule:
+        return self._final[name].rule
+
     def products(self, rule: str, node: str) -> list[IOFile]:
         """A node's outputs as its job has them, which for remote storage are local copies."""
-        return [file.apply_wildcards({"node": node}) for file in self._final[rule].rule.output]
+        return [file.apply_wildcards({"node": node}) for file in self.rule(rule).output]
 
     @cached_property
     def _names(self) -> dict[str, tuple[str, str]]:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from snakemake.common import parse_key_value_arg
 from snakemake.workflow import Workflow
 
 from reviewfit.config.yaml_file import as_written
@@ -15,8 +16,7 @@ def spelled_as_given(config: Mapping[str, object], workflow: Workflow) -> dict[s
     spelled = as_written(config, list(map(Path, workflow.configfiles)))
     settings = workflow.config_settings
     for entry in settings.config_args or []:
-        key, _, value = entry.partition("=")
-        quoted = value.startswith(('"', "'")) and value.endswith(value[0])
-        if key in PATH_KEYS and value and not quoted and config.get(key) == settings.config[key]:
+        key, value = parse_key_value_arg(entry, errmsg="")
+        if key in PATH_KEYS and value and config.get(key) == settings.config[key]:
             spelled[key] = value
     return spelled

@@ -1,10 +1,10 @@
 """The words of a command line that go to Snakemake, and what they ask of it."""
 
-import json
 from dataclasses import dataclass, field
 from typing import NoReturn
 
 from snakemake.cli import get_argument_parser
+from snakemake.common import parse_key_value_arg
 
 from reviewfit.credentials import conceal, hidden_urls
 from reviewfit.errors import UserError
@@ -39,11 +39,11 @@ def snakemake_options(words: list[str]) -> SnakemakeOptions:
     jobless = any(value for name, value in vars(given).items() if name.startswith(_JOBLESS))
     reports = given.report and not given.report_after_run
     dry_run = given.dryrun or given.executor == "dryrun"
-    # Snakemake logs its command line, so a password must not be on it. Quotes keep it a string.
-    data = [entry.removeprefix("data=") for entry in given.config or [] if entry[:5] == "data="]
-    for path in (path for path in data if not path.startswith(('"', "'"))):
-        quoted = json.dumps(conceal(path), ensure_ascii=False)
-        words = [word.replace(f"data={path}", f"data={quoted}") for word in words]
+    # Snakemake logs its command line, so a password must not be on it.
+    entries = (entry for entry in given.config or [] if entry.startswith("data="))
+    data = [parse_key_value_arg(entry, errmsg="")[1] for entry in entries]
+    for path in data:
+        words = [word.replace(path, conceal(path)) for word in words]
     return SnakemakeOptions(
         words=[*words, "--dry-run"] if dry_run else words,
         runs_jobs=not (dry_run or jobless or reports),

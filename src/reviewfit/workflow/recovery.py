@@ -1,16 +1,13 @@
-"""Keeping an output folder sound: one run at a time, no scraps, and nothing out of date."""
+"""Keeping an output folder sound: one run at a time, and no scraps."""
 
 import fcntl
 import glob
-import os
 from pathlib import Path
 from typing import IO
 
 from reviewfit.errors import UserError
 from reviewfit.files import PARTIAL_SUFFIX
-from reviewfit.workflow.nodes import Node
 from reviewfit.workflow.outputs import NODE, OutputPaths
-from reviewfit.workflow.receipts import read_receipt
 
 
 def claim(output: Path) -> IO[str]:
@@ -36,17 +33,3 @@ def remove_scraps(paths: OutputPaths) -> None:
         name = glob.escape(pattern.name).replace(NODE, "*")
         for scrap in pattern.parent.glob(f".{name}.[0-9]*{PARTIAL_SUFFIX}"):
             scrap.unlink(missing_ok=True)
-
-
-def is_out_of_date(node: Node, fingerprint: str, paths: OutputPaths) -> bool:
-    """Whether a node must run again although Snakemake may find its files in order.
-
-    Snakemake's own records belong to a working folder, and may be deleted. The job's log stays with
-    its outputs, and says what they were made from.
-    """
-    outputs = paths.of(node.rule, node.name)
-    receipt = read_receipt(paths.log(node.rule, node.name))
-    if receipt is None or not receipt.sizes:  # a digest in the name still vouches for the settings
-        return node.has_fixed_name and any(map(os.path.exists, outputs.values()))
-    stored = [(name, path) for name, path in outputs.items() if paths.is_stored(path)]
-    return receipt.fingerprint != fingerprint or any(receipt.finds_truncated(*f) for f in stored)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from snakemake.common import Rules
@@ -15,7 +16,7 @@ from snakemake.workflow import Workflow
 from reviewfit.config.grid import read_study
 from reviewfit.config.values import as_list
 from reviewfit.errors import UserError, suggestion
-from reviewfit.workflow import recovery, resources
+from reviewfit.workflow import resources
 from reviewfit.workflow.code import code_versions
 from reviewfit.workflow.dag import build_dag
 from reviewfit.workflow.declared import DeclaredRules
@@ -29,11 +30,10 @@ from reviewfit.workflow.outputs import Plan
 from reviewfit.workflow.ownership import refuse_harm
 from reviewfit.workflow.pool import POOL
 from reviewfit.workflow.receipts import Receipt
+from reviewfit.workflow.reruns import Reruns
 from reviewfit.workflow.session import current_session
 from reviewfit.workflow.survey import survey
 
-# These do not run again because an input is newer: a node's name already fixes its content.
-_COSTLY = {"tokenize", "vocab", "selection", "count", "fit", "evaluate", "condition"}
 _DATA_CHANGED = (
     "The data changed while the study was reading it. Run again. If a rule makes the file, give "
     "its dataset `generated: true`."
@@ -58,7 +58,6 @@ class _Parents:
 class StudyRules:
     def __init__(self, config: Mapping[str, object], workflow: Workflow) -> None:
         self._workflow, self._session = workflow, current_session()
-        self._looked_at: set[tuple[str, str]] = set()
         with as_workflow_error():
             self.config = read_study(spelled_as_given(config, workflow))
             self._cache = DigestCache()
@@ -105,10 +104,9 @@ class StudyRules:
         return _Parents(self, output, single=False)
 
     def parent_files(self, node: Node, output: IOFile) -> list[IOFile]:
-        self._force_if_out_of_date(node)
         rule, name = self._rules.identify(output)
         files = [self._rules.file(rule, name, parent) for parent in node.parents.get(rule, [])]
-        return ancient(files) if node.rule in _COSTLY and not node.open_ended else files
+        return ancient(files) if self._reruns.stands(node) else files
 
     def data_of(self, rule: str) -> Callable[[Wildcards], list[str]]:
         """The user's files. Their content is in the node's name, so their times do not count."""
@@ -116,7 +114,7 @@ class StudyRules:
 
         def data(wildcards: Wildcards) -> list[str]:
             node = self.node(rule, wildcards)
-            self._force_if_out_of_date(node)
+            self._reruns.force_if_out_of_date(node)
             return [path if path in generated else ancient(local(path)) for path in node.data]
 
         return data
@@ -124,7 +122,7 @@ class StudyRules:
     def targets(self, wildcards: Wildcards) -> list[IOFile]:
         """Every node's outputs, so that a deleted one is made again."""
         for node in self.nodes.values():
-            self._force_if_out_of_date(node)
+            self._reruns.force_if_out_of_date(node)
         outputs = self._rules.paths.outputs
         return [self._rules.file(rule, name, n) for rule, n in self.nodes for name in outputs[rule]]
 
@@ -133,13 +131,10 @@ class StudyRules:
         names = [name for rule, name in self.nodes if rule == "evaluate"]
         return [self._rules.file("fit", "model", name) for name in names]
 
-    def _force_if_out_of_date(self, node: Node) -> None:
-        """Input functions call it, as nothing else of ours runs while the DAG is being built."""
-        key = node.rule, node.name
-        if self._workflow.is_main_process and key not in self._looked_at:
-            self._looked_at.add(key)
-            if recovery.is_out_of_date(node, self._fingerprint(node), self._rules.paths):
-                self._workflow.dag.forcefiles.update(self._rules.products(*key))
+    @cached_property
+    def _reruns(self) -> Reruns:
+        """Input functions use it, as nothing else of ours runs while the DAG is being built."""
+        return Reruns(self.nodes, self._rules, self._workflow, self._fingerprint)
 
     def _fingerprint(self, node: Node) -> str:
         return digest([node.digest, node.spec, self._versions[node.rule]])
