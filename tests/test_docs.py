@@ -50,6 +50,16 @@ def test_every_config_in_the_manual_and_the_studies_is_valid():
         assert read_study({"experiments": {"any": {}}} | config).experiments
 
 
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+def test_the_python_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    blocks, names = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL), {}
+    # The notebook runs the study.
+    exec("\n".join(block for block in blocks if "reviewfit.run(" not in block), names)
+    praise, blame = names["model"].predict(["A wonderful story.", "Dull and far too long."])
+    assert praise > blame
+
+
 def test_the_outputs_page_names_every_column_of_the_summary(tmp_path):
     page = (ROOT / "docs/outputs.md").read_text()
     derived = {name for m in METRICS for name in (f"val_{m}", f"{m}_low", f"{m}_high")}

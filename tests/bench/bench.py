@@ -76,12 +76,13 @@ def against_vowpal_wabbit(scratch, corpus, rows):
         for number, row in enumerate(map(json.loads, lines)):
             text = " ".join(row["text"].lower().replace("|", " ").replace(":", " ").split())
             (train if number % 10 else test).write(f"{row['rating']} | {text}\n")
-            labels += [row["rating"]] * (number % 10 == 0)
+            if number % 10 == 0:
+                labels.append(row["rating"])
     vw = [PYTHON, "-m", "vowpalwabbit", "--quiet"]
     for passes in (1, 3):
-        learning = f"-d train.vw -b 22 -f model --passes {passes}" + " -c -k --holdout_off" * (
-            passes > 1
-        )
+        learning = f"-d train.vw -b 22 -f model --passes {passes}"
+        if passes > 1:
+            learning += " -c -k --holdout_off"
         commands = (learning, "-t -d test.vw -i model -p scores")
         seconds = sum(measure([*vw, *command.split()], cwd=scratch).seconds for command in commands)
         errors = pd.read_csv(scratch / "scores", header=None)[0] - labels

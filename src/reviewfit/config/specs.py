@@ -163,7 +163,8 @@ class FitSpec:
         by_metric = point.lambda_ == "tune" and metric != "rmse"
         return cls(
             design=DesignSpec.of(point),
-            penalty=point.penalty if point.lambda_ else "ridge",  # with lambda 0 all are one
+            # With lambda 0, every penalty gives the same fit.
+            penalty=point.penalty if point.lambda_ else "ridge",
             lambda_=point.lambda_,
             solver=point.solver,
             solving=SolverSpec(

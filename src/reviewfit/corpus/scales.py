@@ -42,7 +42,7 @@ def detect_scale(
         return Scale(1.0 if tops[0] > 1 else 0.0, tops[0], "stars")
     present = set(values.tolist())
     if not stars:
-        # A file of one class shows half of its polarity.
+        # A file of one class holds only one of a polarity's values.
         half = len(present) == 1 and (not rated or present == {-1})
         for polarity in _POLARITIES:
             if present == polarity or (half and present < polarity):

@@ -212,7 +212,8 @@ def stratified_group_split(random_key: Hashes, side: Ints, test: float, validati
         parts[groups] = _cut(_midpoints(sizes[groups]), test, validation)
     for part, wanted in ((TEST, test), (VALIDATION, validation)):
         training = np.flatnonzero(parts == TRAIN)
-        if wanted and not (parts == part).any() and training.size > 1:  # a few large groups
+        # If every group was too large for this part, it takes the smallest one from training.
+        if wanted and not (parts == part).any() and training.size > 1:
             parts[training[np.argmin(sizes[training])]] = part
     return parts[member_of]
 

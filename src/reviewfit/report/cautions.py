@@ -67,7 +67,8 @@ def _reaches_constant(run: Run, metric: str) -> bool:
     """
     if metric not in run.test:
         return False
-    ends = run.evaluation.test.intervals.get(metric, [run.test[metric]])  # one group has none
+    # There is no interval if the test rows are all in one group.
+    ends = run.evaluation.test.intervals.get(metric, [run.test[metric]])
     return any(DECIDING[metric] * (end - run.evaluation.constant[metric]) <= 0 for end in ends)
 
 

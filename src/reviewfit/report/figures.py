@@ -20,7 +20,7 @@ from reviewfit.scoring.choice import ranking_key
 from reviewfit.scoring.names import METRICS
 
 MOST_CURVES = 12
-Named = list[tuple[str, PointResult]]  # points, each after its label
+Named = list[tuple[str, PointResult]]  # each point with its legend's label
 
 
 def _figure(

@@ -43,7 +43,7 @@ class Table:
     header: list[str]
     rows: list[list[str]]
     notes: list[str] = field(default_factory=list)
-    strong: frozenset[int] = frozenset()  # rows to stress
+    strong: frozenset[int] = frozenset()  # the rows that are set in bold
 
     @property
     def numeric(self) -> list[bool]:

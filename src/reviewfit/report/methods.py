@@ -96,7 +96,7 @@ def _experiment(comparison: Comparison) -> str:
         return sentence.format(said(key)) if any(point[key] != default for point in points) else ""
 
     paths = [point.first.fit.path for point in comparison.points if point.first.fit.path]
-    tuned_on = paths and METRICS.get(paths[0].criterion, "loss")  # one for the whole study
+    tuned_on = paths and METRICS.get(paths[0].criterion, "loss")  # all paths share it
     phrases = any(p.settings.phrases and p.settings.ngrams == 1 for p in comparison.points)
     penalised = [point for point in points if point["lambda"] != 0]
     penalty = (

@@ -56,7 +56,8 @@ def run_configfile(
     def on_start() -> None:
         nonlocal started
         started = True
-        signal.signal(signal.SIGTERM, _interrupt)  # Snakemake's own waits for the running jobs
+        # Snakemake has just set a handler of its own, which would wait for the running jobs.
+        signal.signal(signal.SIGTERM, _interrupt)
 
     full_log = options.verbose or not options.runs_jobs
     session = Session({**options.secrets, **(secrets or {})}, on_planned, on_start, full_log)
@@ -120,7 +121,8 @@ def _as_snakemake(words: list[str], errors: ErrorLog) -> Iterator[None]:
     """Set up this process for Snakemake, and put everything back afterwards."""
     handlers = {kind: signal.signal(kind, _interrupt) for kind in (signal.SIGINT, signal.SIGTERM)}
     argv, sys.argv = sys.argv, ["snakemake", *words]  # it logs them, and ours may hold a password
-    complains, logging.raiseExceptions = logging.raiseExceptions, False  # of its log on a full disk
+    # On a full disk, logging would print a traceback for each line that it cannot write.
+    complains, logging.raiseExceptions = logging.raiseExceptions, False
     logger.addFilter(errors)
     try:
         yield
