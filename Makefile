@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 READY = $(VENV)/.ready
 
-.PHONY: study setup test lint install-check bench test-slurm pins
+.PHONY: study setup test lint install-check notebook-check bench test-slurm pins
 
 # On all cores, or: make CORES=2
 study: $(READY)
@@ -32,6 +32,9 @@ lint: $(READY)
 
 install-check: $(READY)
 	bash tests/install.sh $(BIN)/python
+
+notebook-check: $(READY)
+	$(BIN)/python tests/notebook.py
 
 # make bench DATA=reviews.jsonl
 bench: $(READY)

@@ -11,8 +11,11 @@ from collections import Counter
 from pathlib import Path
 
 import pandas as pd
+import pytest
 import yaml
+from snakemake import cli
 
+from reviewfit.cli.main import main
 from reviewfit.config.grid import read_study
 from reviewfit.workflow.dag import build_dag
 from reviewfit.workflow.digests import DigestCache
@@ -84,6 +87,28 @@ def snakemake(folder, *arguments, root=ROOT, fails=False, **options):
 
 def reviewfit_run(folder, *arguments, fails=False):
     return _printed([sys.executable, "-m", "reviewfit", "run", *arguments], folder, fails)
+
+
+def snakemake_here(folder, *arguments, root=ROOT, fails=False):
+    """The same in this process, whose worker is warm. It takes a third of the time."""
+    words = ["-s", str(root / "Snakefile"), "-j", "1", "--scheduler", "greedy", *arguments]
+    return _printed_here(lambda: cli.main(words), folder, fails)
+
+
+def reviewfit_here(folder, *arguments, fails=False):
+    return _printed_here(lambda: sys.exit(main(["run", "-j1", *arguments])), folder, fails)
+
+
+def _printed_here(command, folder, fails):
+    with (
+        contextlib.chdir(folder),
+        contextlib.redirect_stdout(io.StringIO()) as printed,
+        contextlib.redirect_stderr(printed),
+        pytest.raises(SystemExit) as end,
+    ):
+        command()
+    assert end.value.code == (1 if fails else 0), printed.getvalue()
+    return printed.getvalue()
 
 
 def _printed(command, folder, fails, **options):

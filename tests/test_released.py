@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from studies import compute, snakemake, summary_of
+from studies import compute, snakemake_here, summary_of
 
 import reviewfit
 from reviewfit.cli.main import main
@@ -121,7 +121,7 @@ def test_predict_keeps_its_columns(study, monkeypatch, capsys):
 
 
 def test_the_rules_keep_their_names(study, tmp_path):
-    listed = {line.partition(" ")[0] for line in snakemake(tmp_path, "--list").splitlines()}
+    listed = {line.partition(" ")[0] for line in snakemake_here(tmp_path, "--list").splitlines()}
     assert set(document(study / "rules.json")) <= listed
 
 

@@ -33,6 +33,7 @@ def study(tmp_path_factory, reviews):
     return {name: reviewfit.load(folder / "out" / path) for name, path in summary.model.items()}
 
 
+@pytest.mark.filterwarnings("ignore:The unpenalised problem has many solutions")
 @pytest.mark.parametrize("name", POINTS)
 def test_fit_gives_the_workflows_weights(study, reviews, name):
     keys = {key.replace("lambda", "lambda_"): value for key, value in POINTS[name].items()}

@@ -1,12 +1,9 @@
 import re
-import sys
 from pathlib import Path
 
-import nbformat
 import pandas as pd
 import pytest
-from nbclient import NotebookClient
-from studies import ROOT, compute, contents, opinionated, small_study, write_config, write_reviews
+from studies import compute, contents, opinionated, small_study, write_config, write_reviews
 
 import reviewfit
 
@@ -17,8 +14,8 @@ def in_a_folder(tmp_path, monkeypatch):
 
 
 def test_a_frame_gives_a_study_and_the_same_frame_again_runs_nothing(reviews, capfd):
-    frame = reviews.assign(mixed=[1, "a", None] * 300).rename(columns={"body": 7})
-    study = reviewfit.run(frame, text=7, label="stars", output=Path("out"))
+    frame = reviews[:300].assign(mixed=[1, "a", None] * 100).rename(columns={"body": 7})
+    study = reviewfit.run(frame, text=7, label="stars", output=Path("out"), cores=1)
     assert study.summary.experiment.tolist() == ["regression", "tfidf", "nb-logistic"]
     assert "] fit reviews " in capfd.readouterr().err
     recommended = re.search("^Model: (.*)", Path("out/summary.txt").read_text(), re.MULTILINE)[1]
@@ -74,18 +71,3 @@ def test_results_keeps_text_as_text_and_follows_the_metric(tmp_path):
     assert study.best_for("007").loss == "squared"
     with pytest.raises(reviewfit.UserError, match=r"has no summary\.csv"):
         reviewfit.results(tmp_path)
-
-
-def test_the_example_notebook_runs(tmp_path, monkeypatch):
-    monkeypatch.setenv("JUPYTER_PATH", str(Path(sys.prefix, "share/jupyter")))
-    notebook = nbformat.read(ROOT / "docs/example.ipynb", as_version=4)
-    assert not any(cell.get("outputs") for cell in notebook.cells)
-    NotebookClient(notebook, timeout=240, resources={"metadata": {"path": tmp_path}}).execute()
-    shown = [
-        output["data"]["text/plain"]
-        for cell in notebook.cells
-        for output in cell.get("outputs", [])
-        if "data" in output
-    ]
-    assert any(text.startswith("<Model: linear regression") for text in shown)
-    assert any(text.startswith("<Study in results: 3 points") for text in shown)

@@ -32,13 +32,13 @@ def test_in_a_pipeline_a_search_and_a_pickle(kind, reviews):
     assert copy.predict(reviews).tolist() == search.predict(reviews).tolist()
 
 
-def test_cross_validation_with_the_defaults(reviews):
-    liked = reviews.stars > 3
-    assert (
-        cross_val_score(ReviewClassifier(), reviews.body, liked, cv=2, scoring="roc_auc").min()
-        > 0.7
+def test_cross_validation_with_the_defaults():
+    reviews = reviewfit.sample()
+    aucs = cross_val_score(
+        ReviewClassifier(), reviews.text, reviews.rating > 3, cv=2, scoring="roc_auc"
     )
-    assert cross_val_score(ReviewRegressor(), list(reviews.body), reviews.stars, cv=2).min() > 0.15
+    assert aucs.min() > 0.7
+    assert cross_val_score(ReviewRegressor(), list(reviews.text), reviews.rating, cv=2).min() > 0.15
 
 
 def test_the_regressor_is_fit_with_every_row_on_any_scale(reviews):

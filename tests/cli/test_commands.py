@@ -2,7 +2,7 @@ import json
 import re
 
 import pytest
-from studies import nodes_of, reviewfit_run, summary_of, write_reviews
+from studies import nodes_of, reviewfit_here, summary_of, write_reviews
 
 from reviewfit.cli.main import main
 from reviewfit.config.yaml_file import read_config
@@ -45,7 +45,7 @@ def test_run_needs_only_a_file_and_mends_a_truncated_one(tmp_path, monkeypatch, 
     model = tmp_path / "results" / before.model[0]
     whole = model.read_bytes()
     model.write_bytes(whole[:100])
-    reviewfit_run(tmp_path, "--configfile", "results/config.yaml", "--until", "summary")
+    reviewfit_here(tmp_path, "--configfile", "results/config.yaml", "--until", "summary")
     assert model.read_bytes() == whole
 
 

@@ -1,7 +1,7 @@
 import shutil
 
 import pytest
-from studies import opinionated, small_study, snakemake, write_config
+from studies import opinionated, small_study, snakemake_here, write_config
 
 
 @pytest.fixture(scope="session")
@@ -9,7 +9,7 @@ def finished(tmp_path_factory):
     folder = tmp_path_factory.mktemp("finished")
     opinionated(folder / "r.csv")
     write_config(folder, small_study())
-    snakemake(folder)
+    snakemake_here(folder)
     return folder
 
 

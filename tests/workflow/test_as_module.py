@@ -7,7 +7,7 @@ import tarfile
 
 import pandas as pd
 import pytest
-from studies import ROOT, computed, jobs_in, opinionated, snakemake, summary_of
+from studies import ROOT, computed, jobs_in, opinionated, snakemake, snakemake_here, summary_of
 
 import reviewfit
 
@@ -34,7 +34,7 @@ def test_one_run_makes_the_data_and_the_study_and_a_second_does_nothing(parent):
     assert jobs_in(printed)["fit"] == 2
     assert summary_of(folder / "study").auc.min() > 0.8
     assert (folder / "study/report.html").is_file()
-    assert "Nothing to be done" in snakemake(folder, "all", "sizes", root=folder)
+    assert "Nothing to be done" in snakemake_here(folder, "all", "sizes", root=folder)
 
 
 def test_an_overridden_output_is_written_there_and_read_from_there(parent):
@@ -57,7 +57,7 @@ def test_the_parents_memory_is_not_capped(parent):
 
 def test_snakemake_decides_when_generated_data_is_read_again(parent):
     folder, _ = parent
-    printed = snakemake(folder, "-n", "--forcerun", "unpack_reviews", root=folder)
+    printed = snakemake_here(folder, "-n", "--forcerun", "unpack_reviews", root=folder)
     assert computed(printed)["fit"] == 2
 
 
@@ -72,7 +72,7 @@ def test_an_override_that_lacks_an_output_is_told_which(tmp_path):
         "use rule tables from reviewfit as reviewfit_tables with:\n    output: csv='t/{node}.csv'"
     )
     workflow_in(tmp_path, MODULE, MAKES_DATA, override, config=CONFIG.replace(", 50]", "]"))
-    assert "no output named `md`" in snakemake(tmp_path, root=tmp_path, fails=True)
+    assert "no output named `md`" in snakemake_here(tmp_path, root=tmp_path, fails=True)
 
 
 def test_a_bad_config_is_an_exception_that_the_parent_can_catch(tmp_path):
@@ -94,7 +94,9 @@ def test_a_bad_config_is_an_exception_that_the_parent_can_catch(tmp_path):
 
 def test_a_study_can_be_archived_and_needs_no_conda(folder):
     subprocess.run(["git", "init", "--quiet"], cwd=folder, check=True)
-    snakemake(folder, "--archive", "study.tar")
+    snakemake_here(folder, "--archive", "study.tar")
     with tarfile.open(folder / "study.tar") as archive:
         assert "r.csv" in archive.getnames()
-    assert "conda" not in snakemake(folder, "--list-conda-envs").partition("location")[2].lower()
+    assert (
+        "conda" not in snakemake_here(folder, "--list-conda-envs").partition("location")[2].lower()
+    )

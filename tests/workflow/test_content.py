@@ -13,9 +13,10 @@ from studies import (
     contents,
     jobs_in,
     opinionated,
-    reviewfit_run,
+    reviewfit_here,
     small_study,
     snakemake,
+    snakemake_here,
     summary_of,
     write_config,
 )
@@ -32,13 +33,13 @@ def test_older_data_is_read_without_snakemakes_records_and_overwrites_no_model(f
     opinionated(folder / "r.csv", 210)
     os.utime(folder / "r.csv", (0, 0))
     shutil.rmtree(folder / ".snakemake")
-    assert computed(snakemake(folder, NUMBERS)).keys() == set(COMPUTING)
+    assert computed(snakemake_here(folder, NUMBERS)).keys() == set(COMPUTING)
     assert (folder / NUMBERS).read_bytes() != numbers
     assert models.items() < contents(folder / "results/models").items()
 
     (folder / "r.csv").write_bytes(first)  # its nodes are all there, and older than the summary
     shutil.rmtree(folder / ".snakemake")
-    assert computed(snakemake(folder, NUMBERS)) == {}
+    assert computed(snakemake_here(folder, NUMBERS)) == {}
     assert (folder / NUMBERS).read_bytes() == numbers
 
 
@@ -49,7 +50,7 @@ def test_a_file_added_to_a_folder_is_read_from_any_working_folder(tmp_path):
     for size, name in ((200, "one"), (90, "other")):
         os.utime(opinionated(tmp_path / f"data/{name}.csv", size), (0, 0))
         write_config(tmp_path / name, config)
-        reviewfit_run(tmp_path / name, "--until", "summary")
+        reviewfit_here(tmp_path / name, "--until", "summary")
     assert "Kept 290 of 290 rows" in (tmp_path / "out/summary.txt").read_text()
 
 
@@ -59,13 +60,13 @@ def test_touching_or_copying_refits_nothing(folder):
     for path in files:  # as `cp -r` may leave them
         os.utime(path, (later, later))
     shutil.rmtree(folder / ".snakemake")
-    assert computed(snakemake(folder, "-n")).keys() <= {"split"}
+    assert computed(snakemake_here(folder, "-n")).keys() <= {"split"}
 
 
 def test_moved_data_is_read_under_its_new_name_and_refits_nothing(folder):
     (folder / "r.csv").rename(folder / "moved.csv")
     write_config(folder, small_study(path="moved.csv"))
-    assert computed(snakemake(folder)) == {"read": 1, "split": 1}
+    assert computed(snakemake_here(folder)) == {"read": 1, "split": 1}
     assert "r.csv" not in (folder / "results/provenance.json").read_text()
     assert summary_of(folder / "results").model.size == len(os.listdir(folder / "results/models"))
 
@@ -120,11 +121,11 @@ def test_edited_code_reruns_its_level_even_without_snakemakes_records(folder, ch
 def test_a_job_that_is_due_runs_although_one_far_above_it_runs_too(folder):
     next(folder.glob("results/nodes/count/*")).unlink()
     (folder / "results/logs/tables/e.log").unlink()
-    assert jobs_in(snakemake(folder, "-n", "results/tables/e.md"))["tables"] == 1
+    assert jobs_in(snakemake_here(folder, "-n", "results/tables/e.md"))["tables"] == 1
 
 
 def test_forcing_a_rule_runs_all_that_follows_it(folder):
-    assert computed(snakemake(folder, "-n", "--forcerun", "read")).keys() == set(COMPUTING)
+    assert computed(snakemake_here(folder, "-n", "--forcerun", "read")).keys() == set(COMPUTING)
 
 
 def test_a_librarys_version_changes_the_codes_but_not_that_of_download(monkeypatch):

@@ -8,7 +8,7 @@ import pandas as pd
 import psutil
 import pytest
 from PIL import Image
-from studies import jobs_in, snakemake, summary_of
+from studies import jobs_in, snakemake, snakemake_here, summary_of
 
 from reviewfit.io.sample import BLAME, PRAISE
 
@@ -62,7 +62,7 @@ def test_figures_provenance_and_timings(default):
 
 
 def test_a_second_run_does_nothing(default):
-    assert "Nothing to be done" in snakemake(default[0])
+    assert "Nothing to be done" in snakemake_here(default[0])
 
 
 def test_snakemakes_own_report(default):
@@ -77,7 +77,7 @@ def test_a_given_config_stands_alone(tmp_path):
     (tmp_path / "mine.yaml").write_text(
         "datasets: {d: {path: builtin:sample}}\nexperiments: {e: {}}"
     )
-    assert jobs_in(snakemake(tmp_path, "-n", "--configfile", "mine.yaml"))["fit"] == 1
+    assert jobs_in(snakemake_here(tmp_path, "-n", "--configfile", "mine.yaml"))["fit"] == 1
     assert not (tmp_path / "results").exists()
 
 

@@ -5,7 +5,7 @@ import threading
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import yaml
-from studies import ROOT, jobs_in, snakemake, stored, write_config
+from studies import ROOT, jobs_in, snakemake_here, stored, write_config
 
 from reviewfit.corpus.partition import SplitReport
 
@@ -34,9 +34,9 @@ def test_the_books_study_downloads_once_and_reads_only_its_member(tmp_path):
         write_config(tmp_path, config)
         threading.Thread(target=server.serve_forever).start()
         try:
-            assert jobs_in(snakemake(tmp_path, "--until", "split"))["download"] == 1
+            assert jobs_in(snakemake_here(tmp_path, "--until", "split"))["download"] == 1
         finally:
             server.shutdown()
     assert SplitReport.load(stored(tmp_path / "results/books", "split")).accounting.read == 60
-    remaining = jobs_in(snakemake(tmp_path, "-n"))
+    remaining = jobs_in(snakemake_here(tmp_path, "-n"))
     assert (remaining["download"], remaining["evaluate"]) == (0, 4 + 8 + 7 + 6)

@@ -16,9 +16,9 @@ import pytest
 from studies import (
     computed,
     opinionated,
-    reviewfit_run,
+    reviewfit_here,
     small_study,
-    snakemake,
+    snakemake_here,
     summary_of,
     write_config,
 )
@@ -142,9 +142,9 @@ def test_no_place_for_snakemakes_records(folder, setup, sentence):
 def test_a_files_name_is_taken_as_it_is_given(folder, name):
     before = summary_of(folder / "results")
     (folder / "r.csv").rename(folder / name)
-    reviewfit_run(folder, "--until", "summary", "--config", f"data={name}")
+    reviewfit_here(folder, "--until", "summary", "--config", f"data={name}")
     assert summary_of(folder / "results").equals(before)
-    assert computed(snakemake(folder, "-n", "--config", f"data={name}")) == {}
+    assert computed(snakemake_here(folder, "-n", "--config", f"data={name}")) == {}
 
 
 def test_a_terminal_gets_one_bar(folder):

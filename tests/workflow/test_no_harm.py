@@ -11,8 +11,9 @@ from studies import (
     contents,
     jobs_in,
     opinionated,
+    reviewfit_here,
     reviewfit_run,
-    snakemake,
+    snakemake_here,
     summary_of,
     write_config,
 )
@@ -34,7 +35,7 @@ def finished(tmp_path_factory):
     folder = tmp_path_factory.mktemp("finished")
     opinionated(folder / "r.csv")
     write_config(folder, config({"e": TUNED}))
-    printed = reviewfit_run(folder, "-j2")  # options alone run ./config.yaml
+    printed = reviewfit_here(folder)  # options alone run ./config.yaml
     assert printed.rstrip().endswith("Report: results/report.html")
     return folder
 
@@ -69,7 +70,7 @@ def test_plain_snakemake_refuses_too(tmp_path):
     opinionated(tmp_path / "summary.csv")
     write_config(tmp_path, config({"e": {}}, "summary.csv", output="."))
     before = contents(tmp_path)
-    assert "Error: summary.csv is an input" in snakemake(tmp_path, fails=True)
+    assert "Error: summary.csv is an input" in snakemake_here(tmp_path, fails=True)
     assert contents(tmp_path) == before
 
 
@@ -90,8 +91,8 @@ def test_a_dry_run_changes_nothing(folder):
     for path in (folder / "results/tables/e.tex", model):
         path.write_bytes(path.read_bytes()[:50])
     before = contents(folder)
-    assert jobs_in(reviewfit_run(folder, "-n"))["fit"] == 1
-    assert model.name in reviewfit_run(folder, "--summary")
+    assert jobs_in(reviewfit_here(folder, "-n"))["fit"] == 1
+    assert model.name in reviewfit_here(folder, "--summary")
     assert contents(folder) == before
 
 
@@ -116,7 +117,7 @@ def test_edited_tables_stop_nothing_and_stay_as_they_are(folder):
     for path in edited:
         path.write_text("shorter\n1\n")
     page = (folder / "results/report.html").read_bytes()
-    snakemake(folder, "--forcerun", "report", "summary")
+    snakemake_here(folder, "--forcerun", "report", "summary")
     assert [path.read_text() for path in edited] == ["shorter\n1\n"] * 4
     assert (folder / "results/report.html").read_bytes() == page
 
@@ -124,7 +125,7 @@ def test_edited_tables_stop_nothing_and_stay_as_they_are(folder):
 def test_left_over_files_are_named_at_the_end_and_kept(folder):
     before = [*folder.glob("results/tables/*"), *folder.glob("results/transfer/*")]
     write_config(folder, config({"renamed": {"features": 5}}))
-    named = reviewfit_run(folder).partition("left over")[2].split()
+    named = reviewfit_here(folder).partition("left over")[2].split()
     assert {str(path.relative_to(folder)) for path in before} < set(named)
     assert "results/figures/e-path.svg" in named
     assert not any("renamed" in word for word in named)
@@ -162,7 +163,7 @@ def holding_the_secret(folder):
 
 def test_no_output_log_or_node_holds_a_urls_password(tmp_path, guarded):
     write_config(tmp_path, config({"e": {"features": 5}}, guarded))
-    assert "sEcReT" not in snakemake(tmp_path, "--printshellcmds")
+    assert "sEcReT" not in snakemake_here(tmp_path, "--printshellcmds")
     assert summary_of(tmp_path / "results").auc[0] > 0.8
     assert "/r.csv?id=7&token=hidden-" in (tmp_path / "results/provenance.json").read_text()
     assert holding_the_secret(tmp_path) == ["config.yaml"]  # the user's own
@@ -172,10 +173,10 @@ def test_nor_does_the_saved_config_which_runs_on_while_the_download_is_kept(tmp_
     saved = ("--configfile", "results/config.yaml", "--until", "download")
     printed = reviewfit_run(tmp_path, guarded, "--until", "download")
     before = contents(tmp_path / "results/nodes")
-    reviewfit_run(tmp_path, *saved)
+    reviewfit_here(tmp_path, *saved)
     assert contents(tmp_path / "results/nodes") == before
     shutil.rmtree(tmp_path / "results/nodes")
-    assert "--config data=URL" in reviewfit_run(tmp_path, *saved, fails=True)
+    assert "--config data=URL" in reviewfit_here(tmp_path, *saved, fails=True)
     printed += reviewfit_run(tmp_path, *saved, "--config", f"data={guarded}")
     assert len(list(tmp_path.glob("results/nodes/download/*.data"))) == 1
     assert "sEcReT" not in printed

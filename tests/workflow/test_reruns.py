@@ -14,6 +14,7 @@ from studies import (
     small_study,
     snakemake,
     snakemake_command,
+    snakemake_here,
     summary_of,
     write_config,
 )
@@ -26,17 +27,17 @@ NUMBERS = "results/summary.csv"
 def test_an_added_point_runs_only_its_own_nodes_and_a_removed_one_loses_its_row(folder):
     before = (folder / NUMBERS).read_bytes()
     write_config(folder, small_study([5, 9]))
-    assert computed(snakemake(folder, NUMBERS)) == {"fit": 1, "evaluate": 1}
+    assert computed(snakemake_here(folder, NUMBERS)) == {"fit": 1, "evaluate": 1}
     assert summary_of(folder / "results").features.tolist() == [5, 9]
     shutil.rmtree(folder / ".snakemake")  # a path alone must fix a node's settings
     write_config(folder, small_study([5]))
-    assert computed(snakemake(folder)) == {}
+    assert computed(snakemake_here(folder)) == {}
     assert (folder / NUMBERS).read_bytes() == before
 
 
 def test_a_new_split_neither_reads_nor_tokenises(folder):
     write_config(folder, small_study(split={"test": 0.2}))
-    assert computed(snakemake(folder, "-n")).keys() == set(COMPUTING) - {"read", "tokenize"}
+    assert computed(snakemake_here(folder, "-n")).keys() == set(COMPUTING) - {"read", "tokenize"}
 
 
 @pytest.mark.parametrize(
@@ -72,7 +73,7 @@ def test_after_kill_9_the_study_ends_with_the_same_bits(folder):
                 time.sleep(0.002)
             os.killpg(run.pid, signal.SIGKILL)
         assert run.returncode == -signal.SIGKILL
-    snakemake(folder, "--nolock", "--rerun-incomplete", NUMBERS)
+    snakemake_here(folder, "--nolock", "--rerun-incomplete", NUMBERS)
     assert (folder / NUMBERS).read_bytes() == before
     assert not list(folder.rglob("*.partial"))
 
@@ -87,7 +88,7 @@ def test_a_full_disk_is_named_and_the_next_run_finishes(folder):
     (folder / "results/report.html").unlink()
     assert "The disk has no room" in snakemake(folder, fails=True, preexec_fn=small_disk)
     assert not (folder / "results/report.html").exists()
-    snakemake(folder)
+    snakemake_here(folder)
     assert (folder / "results/report.html").read_bytes() == before
 
 
@@ -95,11 +96,13 @@ def test_a_truncated_file_is_made_again(folder):
     (model,) = (folder / "results/models").iterdir()
     whole = model.read_bytes()
     model.write_bytes(whole[:-9])
-    assert computed(snakemake(folder)) == {"fit": 1}
+    assert computed(snakemake_here(folder)) == {"fit": 1, "evaluate": 1}
     assert model.read_bytes() == whole
 
 
 def test_a_second_run_in_the_folder_is_turned_away(folder):
     with claim(folder / "results"):
-        assert "Another run is writing" in snakemake(folder, "--nolock", "--forceall", fails=True)
+        assert "Another run is writing" in snakemake_here(
+            folder, "--nolock", "--forceall", fails=True
+        )
     assert (folder / NUMBERS).exists()

@@ -48,8 +48,12 @@ rule terms:
         comparison=parent(rules.compare.output.comparison),
         models=parents(rules.fit.output.model),
     output:
-        positive_csv=report(OUT / "terms/{node}-positive.csv", caption="../report/terms.rst", category="Terms"),
-        negative_csv=report(OUT / "terms/{node}-negative.csv", caption="../report/terms.rst", category="Terms"),
+        positive_csv=report(
+            OUT / "terms/{node}-positive.csv", caption="../report/terms.rst", category="Terms"
+        ),
+        negative_csv=report(
+            OUT / "terms/{node}-negative.csv", caption="../report/terms.rst", category="Terms"
+        ),
         positive_md=OUT / "terms/{node}-positive.md",
         negative_md=OUT / "terms/{node}-negative.md",
         records=OUT / "nodes/terms/{node}.json",
