@@ -11,8 +11,13 @@ from reviewfit.workflow.rules import StudyRules
 
 # A config from --configfile or from a parent workflow stands alone.
 if not workflow.config_settings.configfiles and "datasets" not in config:
+    if Path("config.yaml").exists():
 
-    configfile: "config.yaml" if Path("config.yaml").exists() else str(HERE / "config.yaml")
+        configfile: "config.yaml"
+
+    elif workflow.modifier.is_main_snakefile():
+
+        configfile: str(HERE / "config.yaml")
 
 
 # The study expands the config into nodes. The wildcard `node` names one, and these give a rule what

@@ -1,13 +1,24 @@
 """The rules as another workflow uses them. The Snakefiles are those of docs/extending.md."""
 
 import re
+import shutil
 import subprocess
 import sys
 import tarfile
 
 import pandas as pd
 import pytest
-from studies import ROOT, computed, jobs_in, opinionated, snakemake, snakemake_here, summary_of
+from studies import (
+    ROOT,
+    computed,
+    jobs_in,
+    opinionated,
+    small_study,
+    snakemake,
+    snakemake_here,
+    summary_of,
+    write_config,
+)
 
 import reviewfit
 
@@ -90,6 +101,23 @@ def test_a_bad_config_is_an_exception_that_the_parent_can_catch(tmp_path):
         [sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True
     )
     assert re.match("Caught: .*Did you mean `features`", ran.stdout), ran.stderr
+
+
+def test_a_module_without_a_config_does_not_run_the_checkouts_study(tmp_path):
+    module = MODULE.replace('configfile: "config.yaml"', "")
+    (tmp_path / "Snakefile").write_text(module)
+    assert re.search("Error: .*`datasets`", snakemake_here(tmp_path, root=tmp_path, fails=True))
+
+
+@pytest.mark.skipif(not shutil.which("rsync"), reason="the storage plugin needs rsync")
+def test_results_in_remote_storage_open_there(tmp_path):
+    opinionated(tmp_path / "r.csv")
+    write_config(tmp_path, small_study())
+    storage = ["--default-storage-provider", "fs", "--default-storage-prefix", f"{tmp_path}/far"]
+    snakemake_here(tmp_path, "--until", "summary", *storage)
+    assert not (tmp_path / "results/models").exists()
+    assert reviewfit.results(tmp_path / "far/results").best.predict(["good", "bad"]).argmax() == 0
+    assert jobs_in(snakemake_here(tmp_path, "--until", "summary", *storage)) == {}
 
 
 def test_a_study_can_be_archived_and_needs_no_conda(folder):

@@ -100,6 +100,10 @@ def test_a_truncated_file_is_made_again(folder):
     assert model.read_bytes() == whole
 
 
+def test_touching_does_not_show_old_results_as_new(folder):
+    assert "Best model" not in snakemake_here(folder, "--touch", "--forceall")
+
+
 def test_a_second_run_in_the_folder_is_turned_away(folder):
     with claim(folder / "results"):
         assert "Another run is writing" in snakemake_here(

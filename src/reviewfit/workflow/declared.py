@@ -1,5 +1,6 @@
 """The study's rules as the workflow finally has them, after any `use rule ... with:`."""
 
+import os
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -79,6 +80,8 @@ class DeclaredRules:
             for rule, proxy in rules.items()
         }
         logs = {
-            rule: strip_wildcard_constraints(proxy.rule.log[0]) for rule, proxy in rules.items()
+            rule: str(strip_wildcard_constraints(proxy.rule.log[0]))
+            for rule, proxy in rules.items()
         }
-        return OutputPaths(self._folder, outputs, {rule: str(log) for rule, log in logs.items()})
+        staged = os.path.dirname(self._ours["summary"].output.csv) or "."
+        return OutputPaths(self._folder, staged, outputs, logs)

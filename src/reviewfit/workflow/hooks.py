@@ -51,7 +51,8 @@ class Hooks:
     def succeed(self) -> None:
         self._lock.close()
         plan = self._plan()
-        if self._is_new(summary := plan.paths.of("summary", "")["text"]):
+        summary = plan.paths.of("summary", "")["text"]
+        if self._is_new(summary) and not self._workflow.touch:
             print("\n" + Path(summary).read_text(encoding="utf-8"), flush=True)
         if stale := left_over(plan):
             lines = [f"  {shlex.join(files)}" for files in stale.values()]

@@ -12,6 +12,7 @@ NODE = "{node}"
 @dataclass(frozen=True)
 class OutputPaths:
     folder: str
+    staged_folder: str  # where jobs find it: the same, or its local copy under a storage plugin
     outputs: dict[str, dict[str, str]]  # patterns, by rule and then by the output's name
     logs: dict[str, str]
 
@@ -23,7 +24,8 @@ class OutputPaths:
 
     def is_stored(self, path: str) -> bool:
         """Whether a file is for programs alone, so that nobody edits it."""
-        return path.startswith(tuple(f"{PurePath(self.folder, s)}/" for s in ("nodes", "models")))
+        folders = (PurePath(self.staged_folder, name) for name in ("nodes", "models"))
+        return path.startswith(tuple(f"{folder}/" for folder in folders))
 
     def presented(self, rule: str, node: str) -> list[str]:
         """A node's outputs for people."""

@@ -18,15 +18,15 @@ def run(job: Job[CompareSpec]) -> None:
     results, conditions = job.by_node("results", "evaluate"), job.by_node("conditions", "condition")
 
     def load(resample: int, nodes: RunSpec) -> Run:
+        model = job.paths.of("fit", nodes.fit)["model"]
+        unpenalised = fits[nodes.unpenalised].weight_norm if nodes.unpenalised else None
         return Run(
             resample=resample,
             node=nodes.fit,
-            model=os.path.relpath(job.paths.of("fit", nodes.fit)["model"], job.paths.folder),
+            model=os.path.relpath(model, job.paths.staged_folder),
             fit=fits[nodes.fit],
             evaluation=Evaluation.load(results[nodes.fit]),
-            unpenalised_weight_norm=fits[nodes.unpenalised].weight_norm
-            if nodes.unpenalised
-            else None,
+            unpenalised_weight_norm=unpenalised,
             condition=Condition.load(conditions[nodes.condition]) if nodes.condition else None,
         )
 
