@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields
 from typing import Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from reviewfit.api.fitting import fit
@@ -102,7 +103,10 @@ class ReviewClassifier(ClassifierMixin, _ReviewEstimator):  # type: ignore[misc]
     loss: str = "logistic"
 
     def fit(self, X: Texts, y: ArrayLike, groups: Iterable[object] | None = None) -> Self:
-        classes, positive = np.unique(column_or_1d(y, warn=True), return_inverse=True)
+        labels = column_or_1d(y, warn=True)
+        if missing := int(pd.isna(labels).sum()):
+            raise ValueError(f"y is missing in {missing:,} rows. Drop those rows first.")
+        classes, positive = np.unique(labels, return_inverse=True)
         if classes.size != 2:
             raise ValueError(
                 f"Only binary classification is supported, and y has {classes.size} classes. For "

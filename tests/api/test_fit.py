@@ -53,6 +53,11 @@ def test_it_writes_nothing_and_its_model_saves_and_pickles(reviews, tmp_path, mo
     model.save("deep/model.arrow")
     for copy in (reviewfit.load("deep/model.arrow"), pickle.loads(pickle.dumps(model))):
         assert copy.predict(reviews.body).tolist() == scores
+    monkeypatch.setenv("HOME", str(tmp_path / "deep"))
+    model.save("~/home.arrow")
+    assert reviewfit.load("~/home.arrow").intercept == reviewfit.load("deep/home.arrow").intercept
+    with pytest.raises(reviewfit.UserError, match="deep is a folder"):
+        model.save("deep")
     kept = (reviews.stars != 3).sum()  # no row validates, as nothing needs it
     assert repr(model) == (
         f"<Model: linear regression on 80 terms, lambda 0.001, {kept} reviews, labels 1 to 5>"
@@ -72,6 +77,7 @@ def test_columns_of_any_kind_and_order_give_the_same_model(reviews):
             {},
         ),
         (reviews.body, reviews.stars, {"positive": [4, 5]}),
+        (reviews.body, reviews.stars, {"positive": np.array([4, 5]), "negative": range(1, 3)}),
     ]:
         assert reviewfit.fit(texts, labels, **QUICK, **keys).weights == pytest.approx(expected)
 
@@ -104,6 +110,8 @@ def test_rows_that_are_left_out_and_a_fit_that_stops_short_are_warned_of(reviews
         ({"labels": ["cat", "dog"] * 20}, "`cat`.*`positive` and `negative`"),
         ({"lamda": 1}, "Did you mean `lambda_`"),
         ({"features": [1, 2]}, "one value for `features`"),
+        ({"lambda_": np.logspace(-5, -3, 3)}, "one value for `lambda_`"),
+        ({"stopwords": ["the", "a"]}, "a file of words"),
         ({"features": 0}, "arguments of `fit`, `features` is `0`"),
         ({"preset": "tf-idf"}, "Did you mean `tfidf`"),
         ({"validation": 1}, "`validation` is `1`"),

@@ -1,6 +1,7 @@
 import re
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from studies import compute, contents, opinionated, small_study, write_config, write_reviews
@@ -34,7 +35,10 @@ def test_a_dict_and_a_yaml_file_are_one_study():
     opinionated(Path("r.csv"))
     config = small_study([2, 5])
     write_config(Path(), config)
-    first = reviewfit.run(small_study([2, 5], path=Path("r.csv")), cores=1)
+    first = reviewfit.run(
+        small_study(path=Path("r.csv")) | {"experiments": {"e": {"features": np.array([2, 5])}}},
+        cores=1,
+    )
     before = contents(Path("results"))
     assert reviewfit.run("config.yaml").summary.equals(first.summary)
     assert contents(Path("results")) == before
@@ -47,7 +51,8 @@ def test_a_dict_and_a_yaml_file_are_one_study():
         (small_study([0]), {}, "`experiments.e.features` is `0`"),
         (small_study(), {"text": "a"}, "A config has its own keys"),
         ("gone.csv", {}, "^There is no file at gone.csv"),
-        ("r.csv", {"label": "stars"}, "^r.csv has no column `stars`"),
+        (pd.DataFrame({"text": ["Fine."]}), {"label": "x"}, "^The DataFrame has no column `x`"),
+        (small_study(), {"cores": 0}, "`cores` is 0"),
         (["a text"], {}, "use `fit`"),
         (pd.DataFrame([[1, 2]], columns=["a", "a"]), {}, "same name"),
     ],

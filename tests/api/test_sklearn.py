@@ -1,6 +1,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.compose import ColumnTransformer
@@ -58,6 +59,12 @@ def test_the_classifier_keeps_the_names_of_the_classes(reviews, classes):
     assert chances.sum(axis=1) == pytest.approx(1)
     assert classifier.predict(reviews.body).tolist() == [classes[n] for n in chances.argmax(axis=1)]
     assert roc_auc_score(y, chances[:, 1]) > 0.85
+
+
+@pytest.mark.parametrize("classes", [[1.0, np.nan], ["a", "b", None], [True, False, pd.NA]])
+def test_a_missing_label_is_no_class(reviews, classes):
+    with pytest.raises(ValueError, match="y is missing in"):
+        ReviewClassifier().fit(reviews.body, pd.Series(classes * (900 // len(classes))))
 
 
 def test_a_squared_loss_classifies_without_chances(reviews):

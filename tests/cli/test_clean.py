@@ -1,3 +1,4 @@
+import os
 import shutil
 from pathlib import Path
 
@@ -7,6 +8,8 @@ from studies import contents, opinionated, small_study, write_config
 from reviewfit.cli.main import main
 
 MINE = ["models/mine.arrow", "figures/logo.png", "tables/notes.md", "logs/fit/notes.log"]
+MINE += ["models/keep-5-plain-exact-0123456789ab.arrow", "models/prod-202612260800.arrow"]
+MINE += ["nodes/fit/notes.txt"]
 
 
 @pytest.fixture(scope="module")
@@ -63,6 +66,21 @@ def test_another_studys_config_deletes_nothing(results, capsys):
     assert contents(results) == before
     assert main(["clean", "--config", "data=r.csv"]) == 0
     assert (results / "tables/e.csv").exists() and not (results / "tables/old.csv").exists()
+
+
+def test_a_config_from_before_the_last_run_does_not_count(results):
+    write_config(Path(), small_study() | {"experiments": {"old": {"features": 5}}})
+    os.utime("config.yaml", (0, 0))
+    assert main(["clean"]) == 0
+    assert [path.name for path in results.glob("tables/*.csv")] == ["e.csv"]
+
+
+def test_another_file_under_the_datas_name_deletes_nothing(results, capsys):
+    before = contents(results)
+    opinionated(Path("r.csv"), 200)
+    assert main(["clean", "--models"]) == 1
+    assert "r.csv is not the file that the last run in results read" in capsys.readouterr().err
+    assert contents(results) == before
 
 
 def test_a_folder_that_is_not_ours_is_refused(results, capsys):

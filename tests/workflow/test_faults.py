@@ -86,6 +86,7 @@ def test_a_signal_to_reviewfit_alone_ends_its_jobs_and_frees_the_folder(fitting,
     ("words", "sentence"),
     [
         (["results/sumary.csv"], "Did you mean `results/summary.csv`"),
+        (["tabels"], "Did you mean `tables`"),
         (["--until", "fitt"], "Did you mean `fit`"),
         (["results/tables/f.csv"], "no `tables` node `f`"),
         (["-n", "--config", "seed=-1"], "`seed` is `-1`"),

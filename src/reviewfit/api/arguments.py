@@ -28,6 +28,15 @@ class FitArguments:
     metric: MetricName | None
 
 
+def plain(value: object) -> object:
+    """A value as a config file would give it: arrays, ranges and the like become lists."""
+    if isinstance(value, Mapping):
+        return {key: plain(own) for key, own in value.items()}
+    if isinstance(value, list | tuple | range):
+        return list(map(plain, value))
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
 def read_arguments(
     preset: str | None,
     keys: Mapping[str, object],
@@ -44,11 +53,13 @@ def read_arguments(
         )
     point_keys = [key for key in GridPoint.model_fields if key != "dataset"]
     known = [*point_keys, *LABEL_KEYS, "metric"]
-    given = {"lambda_" if key == "lambda" else key: value for key, value in keys.items()}
+    given = {"lambda_" if key == "lambda" else key: plain(value) for key, value in keys.items()}
     for key, value in given.items():
         if key not in known:
             raise UserError(f"`fit` has no argument `{key}`.{suggestion(key, known)}")
-        if key in point_keys and isinstance(value, list | tuple):
+        if key == "stopwords" and isinstance(value, list):
+            raise UserError("`stopwords` takes a language, or the path of a file of words.")
+        if key in point_keys and isinstance(value, list):
             raise UserError(f"`fit` takes one value for `{key}`. For a grid, use `reviewfit.run`.")
 
     axes = {key.removesuffix("_"): value for key, value in given.items() if key in point_keys}

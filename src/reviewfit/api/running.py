@@ -7,12 +7,14 @@ import sys
 import tempfile
 from collections.abc import Mapping, Sequence
 from os import PathLike, fspath
+from os.path import expanduser
 from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
 from pyarrow import parquet
 
+from reviewfit.api.arguments import plain
 from reviewfit.api.child import FileRequest, Request
 from reviewfit.api.study import Study, results
 from reviewfit.config.grid import StudyConfig, read_study
@@ -41,14 +43,15 @@ def run(
     output: the folder. By default the config's, or "results".
     cores: by default all.
     """
-    folder = None if output is None else fspath(output)
+    folder = None if output is None else expanduser(output)
     work: StudyConfig | FileRequest
     if isinstance(source, str | PathLike) and fspath(source).lower().endswith((".yaml", ".yml")):
-        source = read_config(Path(source))
+        source = read_config(Path(source).expanduser())
     if isinstance(source, Mapping):
         if text is not None or label is not None:
             raise UserError("`text` and `label` go with reviews. A config has its own keys.")
-        work = read_study({**source, "output": folder} if folder else source)
+        config = {key: plain(value) for key, value in source.items()}
+        work = read_study({**config, "output": folder} if folder else config)
     elif isinstance(source, pd.DataFrame | str | PathLike):
         names = [] if text is None else text if isinstance(text, list | tuple) else [text]
         texts, named = list(map(str, names)), None if label is None else str(label)
@@ -62,7 +65,13 @@ def run(
         raise UserError(
             "`run` takes a config, a DataFrame or a path. For lists of texts and labels, use `fit`."
         )
-    _in_child_process(Request(work, cores, progress))
+    try:
+        _in_child_process(Request(work, cores, progress))
+    except UserError as error:
+        if isinstance(source, pd.DataFrame):
+            sentence = str(error).replace(location, "the DataFrame")
+            raise UserError(sentence[0].upper() + sentence[1:]) from None
+        raise
     return results(work.output)
 
 

@@ -62,7 +62,7 @@ class Study:
 
 def results(folder: str | PathLike[str] = "results") -> Study:
     """Open the results in an output folder. It runs nothing."""
-    folder = Path(folder)
+    folder = Path(folder).expanduser()
     if not (folder / "summary.csv").is_file():
         raise UserError(f"{folder} has no summary.csv. Name the `output` of a study that has run.")
     summary = _read_csv(folder / "summary.csv")

@@ -5,8 +5,9 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from reviewfit.errors import UserError
-from reviewfit.workflow.cleaning import present_study, unneeded_files
+from reviewfit.workflow.cleaning import unneeded_files, unneeded_models
 from reviewfit.workflow.launch import load_plan
+from reviewfit.workflow.present_study import present_study, refuse_changed_data
 from reviewfit.workflow.recovery import claim
 
 
@@ -14,7 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("folder", nargs="?", metavar="FOLDER", help="default: the config's `output`, or results")
     add("-o", "--output", metavar="FOLDER", help="the same")
-    add("--configfile", metavar="F", help="default: ./config.yaml, or the folder's own")
+    add("--configfile", metavar="F", help="default: that of the last run, or one edited since")
     add("--config", nargs="+", default=[], metavar="KEY=VALUE", help="as given to the run")
     add("--models", action="store_true", help="delete models too")
     add("-n", "--dry-run", action="store_true", help="list the files, and delete nothing")
@@ -24,13 +25,16 @@ def main(arguments: argparse.Namespace) -> None:
     if not all("=" in entry for entry in arguments.config):
         raise UserError("`--config` takes entries such as `data=PATH`.")
     overrides = dict(entry.split("=", 1) for entry in arguments.config)
-    study = present_study(arguments.folder or arguments.output, arguments.configfile, overrides)
+    folder = arguments.folder or arguments.output
+    study, source = present_study(folder, arguments.configfile, overrides)
     with ExitStack() as stack:
         if not arguments.dry_run:
             stack.enter_context(claim(Path(study.output)))
         plan = load_plan(study)
-        files = unneeded_files(plan, arguments.models)
-        spared = len(unneeded_files(plan, models=True)) - len(files)
+        refuse_changed_data(plan)
+        files, models = unneeded_files(plan), unneeded_models(plan)
+        if arguments.models:
+            files += models
         megabytes = sum(file.stat().st_size for file in files) / 1e6
         for file in files:
             if arguments.dry_run:
@@ -38,6 +42,7 @@ def main(arguments: argparse.Namespace) -> None:
             else:
                 file.unlink()
     did = "Would delete" if arguments.dry_run else "Deleted"
-    print(f"{did} {len(files):,} files ({megabytes:,.1f} MB) in {study.output}.")
-    if spared:
-        print(f"Models that the config does not make: {spared:,}. `--models` deletes those too.")
+    amount = f"{len(files):,} files ({megabytes:,.1f} MB)"
+    print(f"{did} {amount} that the config in {source} does not make.")
+    if models and not arguments.models:
+        print(f"Such models: {len(models):,}. `--models` deletes those too.")

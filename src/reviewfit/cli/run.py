@@ -6,7 +6,6 @@ from pathlib import Path
 from reviewfit.cli.init import add_column_arguments
 from reviewfit.config.yaml_file import read_config
 from reviewfit.errors import UserError
-from reviewfit.workflow.code import RULES
 from reviewfit.workflow.launch import run_configfile
 from reviewfit.workflow.one_file import run_file
 from reviewfit.workflow.options import snakemake_options
@@ -59,6 +58,6 @@ def main(arguments: argparse.Namespace) -> None:
 
 
 def _is_target(word: str, config: Path) -> bool:
-    """Whether it names a rule, or a file in the study's output folder."""
+    """Whether it is a file in the study's output folder, or a bare word that names no data."""
     output = str(read_config(config).get("output") or OUTPUT)
-    return word in ("all", *RULES) or Path(word).is_relative_to(output)
+    return Path(word).is_relative_to(output) or (word.isidentifier() and not Path(word).exists())

@@ -46,8 +46,10 @@ def text_column(texts: Iterable[object]) -> pa.LargeStringArray:
     """None and NaN, which stand for an empty cell, are empty texts."""
     try:
         return pa.array(list(texts), pa.large_string(), from_pandas=True).fill_null("")
-    except (pa.ArrowException, UnicodeError):
-        raise UserError("Every text must be a string of valid Unicode, or None.") from None
+    except (pa.ArrowException, UnicodeError) as error:
+        raise UserError(
+            f"Every text must be a string of valid Unicode, or None: {error}."
+        ) from None
 
 
 def value_column(values: Iterable[object]) -> pa.Array:

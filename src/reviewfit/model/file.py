@@ -75,6 +75,8 @@ def stemmer_version(wording: Wording) -> str | None:
 
 def write_model(path: Path, table: pa.Table, header: ModelHeader) -> None:
     """`header.checksum` is BLANK_CHECKSUM, and is filled in here."""
+    if path.is_dir():
+        raise UserError(f"{path} is a folder. Name the model's file, such as {path}/model.arrow.")
     sink, schema = pa.BufferOutputStream(), SCHEMA.with_metadata({HEADER_KEY: header.to_json()})
     with pa.ipc.new_file(sink, schema) as writer:
         writer.write_table(table)

@@ -108,11 +108,11 @@ class Model:
             training=self.training,
             checksum=file.BLANK_CHECKSUM,
         )
-        file.write_model(Path(path), pa.table(columns, schema=file.SCHEMA), header)
+        file.write_model(Path(path).expanduser(), pa.table(columns, schema=file.SCHEMA), header)
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:
-        table, header = file.read_model(Path(path))
+        table, header = file.read_model(Path(path).expanduser())
         weights, scale, shift = (
             column(table, name)[: header.features].copy() for name in ("weight", "scale", "shift")
         )

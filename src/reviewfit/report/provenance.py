@@ -30,8 +30,14 @@ class Checksums(Record):
 
 
 @dataclass(frozen=True)
-class Provenance(ResolvedConfig):
+class LastRun(ResolvedConfig):
+    """The part of provenance.json that every release writes alike."""
+
     sha256: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Provenance(LastRun):
     datasets: dict[str, SplitReport]
     versions: dict[str, str]
     platform: str

@@ -26,7 +26,7 @@ class Node:
     @property
     def has_fixed_name(self) -> bool:
         """Its name stays when the config changes, as that of a table does."""
-        return not re.search(f"(^|-)[0-9a-f]{{{DIGEST_LENGTH}}}$", self.name)
+        return not ends_in_digest(self.name)
 
 
 Nodes = dict[tuple[str, str], Node]  # by rule and name
@@ -39,8 +39,16 @@ def digest(value: object) -> str:
 
 
 def node_name(label: str, own_digest: str) -> str:
-    readable = re.sub(r"[^A-Za-z0-9.]+", "-", label).strip("-.")[:80]
-    return f"{readable}-{own_digest}" if readable else own_digest
+    return "-".join(filter(None, [readable(label), own_digest]))
+
+
+def readable(label: str) -> str:
+    """As part of a file's name."""
+    return re.sub(r"[^A-Za-z0-9.]+", "-", label).strip("-.")[:80]
+
+
+def ends_in_digest(name: str) -> bool:
+    return bool(re.search(f"(^|-)[0-9a-f]{{{DIGEST_LENGTH}}}$", name))
 
 
 def names_by_rule(nodes: Iterable[Node]) -> dict[str, list[str]]:

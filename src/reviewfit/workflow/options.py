@@ -36,6 +36,8 @@ def snakemake_options(words: list[str]) -> SnakemakeOptions:
     parser = get_argument_parser()
     parser.error = refuse
     given = parser.parse_args(words)
+    if given.cores is not None and given.cores < 1:  # Snakemake would wait for ever
+        raise UserError(f"`cores` is {given.cores}, but it must be 1 or more.")
     jobless = any(value for name, value in vars(given).items() if name.startswith(_JOBLESS))
     reports = given.report and not given.report_after_run
     dry_run = given.dryrun or given.executor == "dryrun"
