@@ -13,6 +13,7 @@ from studies import (
     opinionated,
     reviewfit_here,
     reviewfit_run,
+    snakemake,
     snakemake_here,
     summary_of,
     write_config,
@@ -163,7 +164,7 @@ def holding_the_secret(folder):
 
 def test_no_output_log_or_node_holds_a_urls_password(tmp_path, guarded):
     write_config(tmp_path, config({"e": {"features": 5}}, guarded))
-    assert "sEcReT" not in snakemake_here(tmp_path, "--printshellcmds")
+    assert "sEcReT" not in snakemake(tmp_path, "--printshellcmds")
     assert summary_of(tmp_path / "results").auc[0] > 0.8
     assert "/r.csv?id=7&token=hidden-" in (tmp_path / "results/provenance.json").read_text()
     assert holding_the_secret(tmp_path) == ["config.yaml"]  # the user's own
