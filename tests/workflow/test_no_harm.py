@@ -41,11 +41,6 @@ def finished(tmp_path_factory):
     return folder
 
 
-@pytest.fixture
-def folder(finished, tmp_path):
-    return shutil.copytree(finished, tmp_path / "copy")
-
-
 @pytest.mark.parametrize(
     ("data", "others", "sentence"),
     [

@@ -18,6 +18,7 @@ from reviewfit.api.arguments import plain
 from reviewfit.api.child import FileRequest, Request
 from reviewfit.api.study import Study, results
 from reviewfit.config.grid import StudyConfig, read_study
+from reviewfit.config.keys import DEFAULT_OUTPUT
 from reviewfit.config.yaml_file import read_config
 from reviewfit.errors import UserError
 from reviewfit.files import write_durably
@@ -55,7 +56,7 @@ def run(
     elif isinstance(source, pd.DataFrame | str | PathLike):
         names = [] if text is None else text if isinstance(text, list | tuple) else [text]
         texts, named = list(map(str, names)), None if label is None else str(label)
-        folder = folder or "results"
+        folder = folder or DEFAULT_OUTPUT
         if isinstance(source, pd.DataFrame):
             location = _save_frame(source, [*texts, named] if texts and named else [], folder)
         else:

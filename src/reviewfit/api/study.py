@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from reviewfit.config.keys import DEFAULT_OUTPUT
 from reviewfit.errors import UserError, suggestion
 from reviewfit.model.linear import Model
 from reviewfit.model.terms import SIGNS
@@ -60,7 +61,7 @@ class Study:
         return rows.iloc[best_index(candidates, self.metric)]
 
 
-def results(folder: str | PathLike[str] = "results") -> Study:
+def results(folder: str | PathLike[str] = DEFAULT_OUTPUT) -> Study:
     """Open the results in an output folder. It runs nothing."""
     folder = Path(folder).expanduser()
     if not (folder / "summary.csv").is_file():

@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from reviewfit.config.keys import DEFAULT_OUTPUT
 from reviewfit.errors import UserError
 from reviewfit.paths import SAMPLE
 from reviewfit.workflow.starter import CONFIG, starter_config
@@ -22,7 +23,7 @@ def add_column_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> None:
-    config = starter_config(arguments.data, CONFIG, "results", arguments.text, arguments.label)
+    config = starter_config(arguments.data, CONFIG, DEFAULT_OUTPUT, arguments.text, arguments.label)
     try:
         with Path(CONFIG).open("x", encoding="utf-8") as file:
             file.write(config)

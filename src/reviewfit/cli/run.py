@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from reviewfit.cli.init import add_column_arguments
+from reviewfit.config.keys import DEFAULT_OUTPUT
 from reviewfit.config.yaml_file import read_config
 from reviewfit.errors import UserError
 from reviewfit.workflow.launch import run_configfile
@@ -12,7 +13,6 @@ from reviewfit.workflow.options import snakemake_options
 from reviewfit.workflow.starter import CONFIG
 
 PASSES_OPTIONS_ON = True
-OUTPUT = "results"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,7 +22,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "option, such as -n or --config data=PATH, goes to Snakemake."
     )
     parser.add_argument("--configfile", metavar="F", help=f"a study; default: ./{CONFIG}")
-    parser.add_argument("-o", "--output", metavar="FOLDER", help=f"for FILE; default: {OUTPUT}")
+    parser.add_argument(
+        "-o", "--output", metavar="FOLDER", help=f"for FILE; default: {DEFAULT_OUTPUT}"
+    )
     add_column_arguments(parser)
 
 
@@ -40,7 +42,9 @@ def main(arguments: argparse.Namespace) -> None:
         raise UserError(f"{location} looks like a config. Run it with `--configfile {location}`.")
     options = snakemake_options(words)
     if location:
-        run_file(location, arguments.output or OUTPUT, arguments.text, arguments.label, options)
+        run_file(
+            location, arguments.output or DEFAULT_OUTPUT, arguments.text, arguments.label, options
+        )
         return
     if options.targets and not arguments.configfile:
         raise UserError("Put FILE before Snakemake's options, or name a study with `--configfile`.")
@@ -48,7 +52,7 @@ def main(arguments: argparse.Namespace) -> None:
         raise UserError(
             "`--text`, `--label` and `--output` go with FILE. A config has its own keys."
         )
-    config, saved = Path(arguments.configfile or CONFIG), Path(OUTPUT, CONFIG)
+    config, saved = Path(arguments.configfile or CONFIG), Path(DEFAULT_OUTPUT, CONFIG)
     if not config.is_file():
         cure = (
             f"use `--configfile {saved}`" if saved.is_file() else "write one with `reviewfit init`"
@@ -59,5 +63,5 @@ def main(arguments: argparse.Namespace) -> None:
 
 def _is_target(word: str, config: Path) -> bool:
     """Whether it is a file in the study's output folder, or a bare word that names no data."""
-    output = str(read_config(config).get("output") or OUTPUT)
+    output = str(read_config(config).get("output") or DEFAULT_OUTPUT)
     return Path(word).is_relative_to(output) or (word.isidentifier() and not Path(word).exists())

@@ -38,6 +38,7 @@ _LASSO = (
     "that name is used for two penalties. Write `l2norm` for the norm ‖w‖₂, "
     "or `l1` for ‖w‖₁, which sets weights to zero."
 )
+DEFAULT_OUTPUT = "results"
 
 
 class Section(BaseModel):
@@ -207,7 +208,7 @@ class Options(Section):
 class TopLevel(Section):
     """The top level. Experiments stay as written until `grid` expands them."""
 
-    output: Name = "results"
+    output: Name = DEFAULT_OUTPUT
     seed: Seed = 0
     metric: choices.MetricName | None = None
     datasets: dict[Name, Dataset]

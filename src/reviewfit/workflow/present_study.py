@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from reviewfit.config.grid import StudyConfig, read_study
+from reviewfit.config.keys import DEFAULT_OUTPUT
 from reviewfit.config.yaml_file import read_config
 from reviewfit.errors import UserError
 from reviewfit.report.provenance import Checksums, LastRun
@@ -30,7 +31,7 @@ def present_study(
         output = Path(folder or named.output)
     else:
         here = read(Path(CONFIG)) if os.path.isfile(CONFIG) else None
-        output, studies = Path(folder or (here.output if here else "results")), {}
+        output, studies = Path(folder or (here.output if here else DEFAULT_OUTPUT)), {}
         if here and Path(here.output).resolve() == output.resolve():
             studies[Path(CONFIG)] = here
         if (saved := output / CONFIG).is_file() and saved.resolve() != Path(CONFIG).resolve():
