@@ -49,6 +49,7 @@ class _ReviewEstimator(BaseEstimator):  # type: ignore[misc]
     metric: str | None = None
     validation: float | None = None
     seed: int = 0
+    tokenizer: int | None = None
 
     def _fit(self, x: Texts, y: Floats, groups: Iterable[object] | None, **fixed: object) -> None:
         given = {field.name: getattr(self, field.name) for field in fields(self)}

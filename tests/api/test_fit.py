@@ -28,7 +28,7 @@ def study(tmp_path_factory, reviews):
     rows = [(stars, text, "train") for stars, text in zip(reviews.stars, reviews.body, strict=True)]
     rows += [(1, "dull", "test"), (5, "superb", "test")]
     path = write_reviews(folder / "r.csv", rows, ("rating", "text", "part"))
-    datasets = {"d": {"path": path, "split": {"column": "part", "validation": 0.1}}}
+    datasets = {"d": {"path": path, "split": {"column": "part", "validation": 0.1}, "tokenizer": 2}}
     summary = compute(folder / "out", POINTS, datasets, seed=3).set_index("experiment")
     return {name: reviewfit.load(folder / "out" / path) for name, path in summary.model.items()}
 
@@ -38,7 +38,9 @@ def study(tmp_path_factory, reviews):
 def test_fit_gives_the_workflows_weights(study, reviews, name):
     keys = {key.replace("lambda", "lambda_"): value for key, value in POINTS[name].items()}
     arguments = (
-        {"preset": name} if name in presets(1) else {"preset": None, "validation": 0.1, **keys}
+        {"preset": name}
+        if name in presets(1)
+        else {"preset": None, "validation": 0.1, "tokenizer": 2, **keys}
     )
     model = reviewfit.fit(reviews.body, reviews.stars, seed=3, **arguments)
     pd.testing.assert_frame_equal(model.table(), study[name].table(), check_exact=True)

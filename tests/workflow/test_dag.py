@@ -40,6 +40,7 @@ def test_every_penalty_with_lambda_zero_is_one_node_and_auto_depends_on_it():
     ("experiment", "dataset", "first"),
     [
         ({}, {"text": "other"}, "read"),
+        ({}, {"tokenizer": 2}, "tokenize"),
         ({}, {"neutral": "keep"}, "split"),
         ({}, {"min_tokens": 3}, "split"),
         ({"stem": "porter"}, {}, "vocab"),
@@ -113,6 +114,7 @@ DATASET = {
     "duplicates": "drop",
     "shards": 2,
     "similarity": 0.9,
+    "tokenizer": 2,
 }
 SPLIT = {"test": 0.2, "validation": 0.2, "group": "g", "time": "t", "column": "c"}
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from reviewfit.config.choices import MetricName
+from reviewfit.config.choices import NEWEST_TOKENIZER, MetricName
 from reviewfit.config.grid import validated
 from reviewfit.config.keys import Dataset, GridPoint, Section, Seed, ValidationShare
 from reviewfit.config.presets import presets
@@ -11,6 +11,7 @@ from reviewfit.config.specs import SplitSpec
 from reviewfit.errors import UserError, suggestion
 
 LABEL_KEYS = ("rating_scale", "neutral", "positive", "negative", "max_malformed", "balance")
+DATASET_KEYS = (*LABEL_KEYS, "tokenizer")
 _CALL = "the arguments of `fit`"
 
 
@@ -23,7 +24,7 @@ class _Others(Section):
 @dataclass(frozen=True)
 class FitArguments:
     point: GridPoint
-    dataset: Dataset  # only its keys that concern labels count
+    dataset: Dataset  # only its DATASET_KEYS count
     split: SplitSpec
     metric: MetricName | None
 
@@ -52,7 +53,7 @@ def read_arguments(
             + suggestion(str(preset), offered)
         )
     point_keys = [key for key in GridPoint.model_fields if key != "dataset"]
-    known = [*point_keys, *LABEL_KEYS, "metric"]
+    known = [*point_keys, *DATASET_KEYS, "metric"]
     given = {"lambda_" if key == "lambda" else key: plain(value) for key, value in keys.items()}
     for key, value in given.items():
         if key not in known:
@@ -65,8 +66,9 @@ def read_arguments(
     axes = {key.removesuffix("_"): value for key, value in given.items() if key in point_keys}
     base = offered[preset].keys if preset else {}
     point = validated(GridPoint, {"dataset": "texts", **base, **axes}, "", _CALL)
-    labelling = {key: value for key, value in given.items() if key in LABEL_KEYS}
-    dataset = validated(Dataset, {"path": "texts", **labelling}, "", _CALL)
+    own = {key: value for key, value in given.items() if key in DATASET_KEYS}
+    newest = {"tokenizer": NEWEST_TOKENIZER} if preset else {}
+    dataset = validated(Dataset, {"path": "texts", **newest, **own}, "", _CALL)
     rest = {"seed": seed, "validation": validation, "metric": given.get("metric")}
     others = validated(_Others, rest, "", _CALL)
 

@@ -46,7 +46,8 @@ def fit(
     groups: a value for each text. Those with the same one all train, or all validate.
     validation: the share held out. By default 0.1 if `tune` or `early_stopping` needs it, else 0.
     keys: any experiment key (`lambda_` for `lambda`), `metric`, and the dataset keys
-        `rating_scale`, `neutral`, `positive`, `negative`, `max_malformed` and `balance`.
+        `rating_scale`, `neutral`, `positive`, `negative`, `max_malformed`, `balance` and
+        `tokenizer`, which with a preset is the newest.
     """
     check_column(texts, "texts")
     check_column(labels, "labels")
@@ -58,7 +59,9 @@ def fit(
     shard = read_columns(column, value_column(labels), group_column, Source.of(asked.dataset))
 
     dictionary = Dictionary()
-    batches = tokenize_rows(shard.rows.to_batches(_ROWS_AT_ONCE), dictionary)
+    batches = tokenize_rows(
+        shard.rows.to_batches(_ROWS_AT_ONCE), dictionary, asked.dataset.tokenizer
+    )
     tokens = TokenShard(Batches(pa.Table.from_batches(batches)), dictionary.words, dictionary.keys)
     partition = partition_rows([shard], [tokens], LabelSpec.of(asked.dataset), asked.split)
     with threadpool_limits(1, "blas"):  # as in a study, so that the cores do not change a sum
@@ -71,8 +74,9 @@ def fit(
 def _train(
     tokens: TokenShard, partition: Partition, asked: FitArguments
 ) -> tuple[Model, FitReport]:
-    point = asked.point
-    wording = Wording(stopwords=stop_list(point.stopwords), stem=point.stem)
+    point, tokenizer = asked.point, asked.dataset.tokenizer
+    stopwords = stop_list(point.stopwords, tokenizer)
+    wording = Wording(stopwords=stopwords, stem=point.stem, tokenizer=tokenizer)
     terms, lexicon = collect_terms([tokens], partition, wording, VocabSpec.of(point).order)
     ranking = select_terms(terms, SelectionSpec.of(point))
     used = partition.used_rows(0)

@@ -19,7 +19,7 @@ FormatName = Literal[
     "lines",
 ]
 FORMATS = get_args(FormatName)
-DateOrder = Literal["day_first", "month_first"]
+DateOrder = Literal["day_first", "month_first", "year_first"]
 Neutral = Literal["drop", "keep"]
 Duplicates = Literal["together", "drop", "ignore"]
 StopListName = Literal[
@@ -34,3 +34,4 @@ LossName = Literal["squared", "logistic"]
 PenaltyName = Literal["l2norm", "ridge", "l1"]
 SolverName = Literal["exact", "gd", "sgd"]
 MetricName = Literal["auc", "accuracy", "rmse"]
+NEWEST_TOKENIZER = 2  # the versions of the token rules count from 1

@@ -130,6 +130,7 @@ class Dataset(Section):
     similarity: Annotated[float, share(lambda x: 0.5 <= x <= 1, "a number from 0.5 to 1")] = 0.7
     split: SplitKeys = SplitKeys.model_construct()
     shards: Annotated[int, whole(1, 1000)] | None = None
+    tokenizer: Annotated[int, whole(1, choices.NEWEST_TOKENIZER)] = 1
 
     @field_validator("encoding")
     @classmethod

@@ -16,7 +16,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import Stemmer
 
-from reviewfit.config.choices import LossName, RowNorm, TermFrequency
+from reviewfit.config.choices import NEWEST_TOKENIZER, LossName, RowNorm, TermFrequency
 from reviewfit.corpus.scales import LabelKind
 from reviewfit.errors import UserError
 from reviewfit.files import write_durably
@@ -102,6 +102,11 @@ def read_model(path: Path) -> tuple[pa.Table, ModelHeader]:
         header = ModelHeader.from_json(table.schema.metadata[HEADER_KEY], path)
     except (pa.ArrowException, OSError, ValueError, KeyError, TypeError, UserError):
         raise _damaged(path) from None
+    if not 1 <= header.wording.tokenizer <= NEWEST_TOKENIZER:
+        raise UserError(
+            f"{path} was fitted with tokenizer {header.wording.tokenizer}, and this reviewfit has "
+            f"the versions 1 to {NEWEST_TOKENIZER}. Upgrade reviewfit to open it."
+        )
     if not _is_consistent(table, header):
         raise _damaged(path)
     if header.stemmer and header.stemmer != (installed := stemmer_version(header.wording)):

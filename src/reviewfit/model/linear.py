@@ -207,7 +207,7 @@ class Model:
         self, texts: pa.LargeStringArray, counted: Bools | None
     ) -> tuple[pa.RecordBatch, Ints]:
         dictionary = Dictionary()
-        batch = tokenize(texts, dictionary, counted)
+        batch = tokenize(texts, dictionary, counted, self.wording.tokenizer)
         words, indices = distinct(reduce_words(dictionary.words, self.wording))
         # Hash the texts' words, not the model's: for one short text they are far fewer.
         matches = pc.index_in(self._counter[0], words).fill_null(ABSENT).to_numpy()

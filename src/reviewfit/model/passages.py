@@ -8,7 +8,7 @@ import pyarrow as pa
 from reviewfit.arrays import Bools, Ints
 from reviewfit.model.linear import Model
 from reviewfit.store import unragged
-from reviewfit.text.markup import folded, plain
+from reviewfit.text.markup import fold_case, plain
 from reviewfit.text.tokens import character_spans
 
 _CONTEXT = 70  # characters on each side of a term
@@ -47,7 +47,7 @@ def passages(
             column, row = int(level[token]), int(np.searchsorted(offsets, token, "right")) - 1
             if len(found[column]) < _PASSAGES and last_row.get(column) != row:
                 last_row[column], last = row, token - offsets[row]
-                passage = _passage(texts[row].as_py(), last - extra, last)
+                passage = _passage(texts[row].as_py(), model.wording.tokenizer, last - extra, last)
                 if passage not in found[column]:
                     found[column].append(passage)
     return found
@@ -58,7 +58,7 @@ def coloured(model: Model, text: str) -> list[tuple[str, float]]:
     texts = pa.array([text], pa.large_string())
     columns, uses, shares = model.contributions(model.weighting.design(*model.count(texts)))
     per_use = dict(zip(columns.tolist(), (shares / uses).tolist(), strict=True))
-    shown, spans = _shown(text), character_spans(text)
+    shown, spans = _shown(text, model.wording.tokenizer)
     by_token = np.zeros(len(spans))
     for extra, level in enumerate(model.columns(texts)[0]):
         for token, column in enumerate(level.tolist()):
@@ -73,16 +73,17 @@ def coloured(model: Model, text: str) -> list[tuple[str, float]]:
     return [*pieces, (shown[done:][:_LONGEST_SHOWN], 0.0)]
 
 
-def _shown(text: str) -> str:
-    """Text that lines up with `folded(text)`: in its own case, but for letters such as ß."""
-    shown = plain(text)
-    if len(shown) == len(folded(text)):
-        return shown
-    return "".join(letter if len(letter.casefold()) == 1 else letter.casefold() for letter in shown)
+def _shown(text: str, tokenizer: int) -> tuple[str, list[tuple[int, int]]]:
+    """The text in its own case, but for letters such as ß, and where its tokens stand in it."""
+    shown = plain(text, tokenizer)
+    if len(shown) != len(fold_case(shown, tokenizer)):
+        letters = ((letter, fold_case(letter, tokenizer)) for letter in shown)
+        shown = "".join(own if len(folded) == 1 else folded for own, folded in letters)
+    return shown, character_spans(text, tokenizer)
 
 
-def _passage(text: str, first: int, last: int) -> tuple[str, str, str]:
-    shown, spans = _shown(text), character_spans(text)
+def _passage(text: str, tokenizer: int, first: int, last: int) -> tuple[str, str, str]:
+    shown, spans = _shown(text, tokenizer)
     start, stop = spans[first][0], spans[last][1]
     left = min(begin for begin, _ in spans if begin >= start - _CONTEXT)
     right = max(end for _, end in spans if end <= stop + _CONTEXT)

@@ -1,10 +1,12 @@
 """A model on the test rows of a dataset that it may not have been trained on."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 
+from reviewfit.arrays import Bools
 from reviewfit.corpus.partition import Partition
 from reviewfit.io.rows import TEST, TRAIN
 from reviewfit.model.linear import Model
@@ -12,6 +14,8 @@ from reviewfit.record import Record
 from reviewfit.scoring.evaluation import Estimates, estimate
 from reviewfit.scoring.metrics import Scored
 from reviewfit.store import take_rows
+from reviewfit.text.dictionary import Dictionary
+from reviewfit.text.tokens import tokenize
 
 _ROWS_AT_ONCE = 50_000
 
@@ -36,12 +40,8 @@ class Transfer(Record):
 
 def estimate_on(model: Model, partition: Partition, rows: pa.Table) -> Estimates:
     """The test metrics. Between labels on different scales there is no RMSE."""
-    test, texts = np.flatnonzero(partition.part == TEST), rows.select(["text", "counted"])
-    pieces = []
-    for first in range(0, test.size, _ROWS_AT_ONCE):
-        batch = take_rows(texts, test[first : first + _ROWS_AT_ONCE])
-        counted = batch["counted"].to_numpy(zero_copy_only=False)
-        pieces.append(model.score(*model.count(batch["text"], counted)))
+    test = np.flatnonzero(partition.part == TEST)
+    pieces = [model.score(*model.count(*batch)) for batch in _test_texts(partition, rows)]
     scores, same_scale = np.concatenate(pieces), model.rating_scale == partition.report.scale
     if not model.log_odds and not same_scale:  # line the two midpoints up, for the accuracy
         scores += partition.midpoint - sum(model.rating_scale) / 2
@@ -50,6 +50,25 @@ def estimate_on(model: Model, partition: Partition, rows: pa.Table) -> Estimates
     return estimates if same_scale else estimates.without("rmse")
 
 
-def copies_in_training(trained: Partition, tested: Partition) -> int:
-    """How many test rows of one dataset are exact copies of training rows of another."""
-    return int(np.isin(tested.key[tested.part == TEST], trained.key[trained.part == TRAIN]).sum())
+def copies_in_training(
+    trained: Partition, tokenizer: int, tested: Partition, rows: pa.Table
+) -> int:
+    """How many test rows of one dataset are exact copies of training rows of another.
+
+    The test rows are read by the `tokenizer` of the training rows, as their own may be another.
+    """
+    keys = [
+        tokenize(texts, Dictionary(), counted, tokenizer)["key"].to_numpy()
+        for texts, counted in _test_texts(tested, rows)
+    ]
+    return int(np.isin(np.concatenate(keys), trained.key[trained.part == TRAIN]).sum())
+
+
+def _test_texts(
+    partition: Partition, rows: pa.Table
+) -> Iterator[tuple[pa.LargeStringArray, Bools]]:
+    """In batches, each with which of its texts are `term:count` pairs."""
+    test, texts = np.flatnonzero(partition.part == TEST), rows.select(["text", "counted"])
+    for first in range(0, test.size, _ROWS_AT_ONCE):
+        batch = take_rows(texts, test[first : first + _ROWS_AT_ONCE])
+        yield batch["text"], batch["counted"].to_numpy(zero_copy_only=False)

@@ -80,6 +80,7 @@ def _dataset(name: str, dataset: Dataset, split: SplitReport, seed: int) -> str:
         f"Of the {account.read:,} {'synthetic ' if account.synthetic else ''}rows of {name}, "
         f"{account.kept:,} were kept. {labels} They were split {how} into {sizes.train:,} "
         f"training, {sizes.validation:,} validation and {sizes.test:,} test rows{grouped}. "
+        f"Their text was cut into tokens by version {dataset.tokenizer} of reviewfit's tokenizer. "
         + copies_sentence(split)
     )
 

@@ -12,7 +12,8 @@ import Stemmer
 from reviewfit.arrays import Ints
 from reviewfit.errors import UserError
 from reviewfit.store import string_bytes
-from reviewfit.text.stopwords import STOP_LISTS
+from reviewfit.text.elision import ELIDED
+from reviewfit.text.stopwords import ELIDED_STOP_WORDS, STOP_LISTS
 from reviewfit.text.tokens import words_of
 
 ABSENT = -1  # no term here: a stop word, or an n-gram that would cross a break
@@ -21,12 +22,13 @@ UNSEEN = -2  # a term that training did not see
 
 @dataclass(frozen=True)
 class Wording:
-    """What turns tokens into terms. A saved model carries it."""
+    """What turns text into terms. A saved model carries it."""
 
     ngrams: int = 1
     phrases: int = 0
     stopwords: Sequence[str] = ()
     stem: str = "none"
+    tokenizer: int = 1
 
     @property
     def order(self) -> int:
@@ -34,19 +36,26 @@ class Wording:
         return max(self.ngrams, 2 if self.phrases else 1)
 
 
-def stop_list(name: str) -> list[str]:
-    """The tokens of a built-in list or of a file, in which `# ` starts a comment."""
+def stop_list(name: str, tokenizer: int = 1) -> list[str]:
+    """The tokens of a built-in list or of a file."""
     if name == "none":
         return []
-    if name in STOP_LISTS:
-        return sorted(STOP_LISTS[name])
+    text = " ".join(STOP_LISTS[name]) if name in STOP_LISTS else _stop_file(name)
+    if tokenizer == 1:
+        return sorted(set(words_of([text])[0]))
+    words = set(words_of([f"{text}\n{ELIDED_STOP_WORDS.get(name, '')}"], tokenizer)[0])
+    # With no word after it, `l'` is read as `l`, which is also how many lists spell it.
+    return sorted(words | {f"{word}'" for word in words & ELIDED})
+
+
+def _stop_file(name: str) -> str:
+    """Its text without comments, which `# ` starts."""
     raw = Path(name).read_bytes()
     try:
         text = raw.decode("utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
     except UnicodeError:
         raise UserError(f"The stop list {name} is not UTF-8 text. Save it as UTF-8.") from None
-    lines = [line.partition("# ")[0] for line in text.splitlines()]
-    return sorted(set(words_of(["\n".join(lines)])[0]))
+    return "\n".join(line.partition("# ")[0] for line in text.splitlines())
 
 
 def reduce_words(tokens: pa.LargeStringArray, wording: Wording) -> pa.LargeStringArray:

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from reviewfit.arrays import Bools, Bytes, Ints
+from reviewfit.arrays import Bools, Bytes, Hashes, Ints
 from reviewfit.compiled import inlined, kernel
+from reviewfit.text.elision import ELIDED
 
 # Kinds of character. The first three make up words.
 LETTER, DIGIT, MARK, ALONE, EMOJI, TONE, FLAG, JOINER, STOP, NEWLINE, BLANK, OTHER = range(12)
@@ -29,6 +30,9 @@ _KINDS = [  # a later line overrides an earlier one
 ]
 _PADDING = 16
 _URL = np.frombuffer(b"<url>", np.uint8)
+_ELIDED = np.array([int.from_bytes(word.encode()) for word in ELIDED], np.uint64)
+# What follows an elision: a vowel, h, a digit, or the first byte of a letter such as é or œ.
+_AFTER_ELISION = np.isin(np.arange(256), list(b"aeiouyh0123456789\xc3\xc5"))
 
 
 class Spans(NamedTuple):
@@ -41,11 +45,11 @@ class Spans(NamedTuple):
     offsets: Ints
 
 
-def find_tokens(data: Bytes, offsets: Ints) -> Spans:
+def find_tokens(data: Bytes, offsets: Ints, tokenizer: int) -> Spans:
     """The tokens of texts that are either folded (see `markup`) or plain ASCII."""
     lowered = lower_ascii(data)
     kinds = _unicode_kinds() if data.size and data.max() >= 128 else _ascii_kinds()
-    return Spans(lowered, *_scan(lowered, offsets, kinds))
+    return Spans(lowered, *_scan(lowered, offsets, kinds, _ELIDED, tokenizer))
 
 
 @functools.cache
@@ -83,9 +87,12 @@ def lower_ascii(data: Bytes) -> Bytes:
     return lowered
 
 
-def needs_folding(data: Bytes, offsets: Ints) -> Bools:
+def needs_folding(data: Bytes, offsets: Ints, tokenizer: int) -> Bools:
     """Which texts may be more than plain ASCII: other scripts, markup, or a web address."""
-    return np.asarray(np.logical_or.reduceat(_unusual(data), offsets[:-1]))
+    marks = _unusual(data)
+    if tokenizer > 1:
+        _mark_bbcode_and_emoticons(data, marks)
+    return np.asarray(np.logical_or.reduceat(marks, offsets[:-1]))
 
 
 @kernel
@@ -99,6 +106,19 @@ def _unusual(data: Bytes) -> Bools:
         www = (np.uint8(data[i] | 32) == 119) & (np.uint8(second[i] | 32) == 119)
         marks[i] |= scheme | (www & (third[i] == 46))
     return marks
+
+
+@kernel
+def _mark_bbcode_and_emoticons(data: Bytes, marks: Bools) -> None:
+    """Every pair of bytes that one may begin with, again without branches."""
+    second = data[1:]
+    for i in range(second.size):
+        a, b, lower = data[i], second[i], np.uint8(second[i] | 32)
+        eyes = (a == 58) | (a == 59) | (a == 61)  # : ; =
+        sign = (np.uint8(b - 39) < 3) | (b == 45) | (b == 47)  # ' ( ) - /
+        bar = (np.uint8(b - 91) < 4) | (b == 124)  # [ \ ] ^ |
+        letter = (lower == 100) | (lower == 111) | (lower == 112)  # d o p
+        marks[i] |= (eyes & (sign | bar | letter)) | (a == 91) | (a == 94)  # [ ^
 
 
 @inlined
@@ -159,7 +179,30 @@ def _token_end(data: Bytes, at: int, end: int, kinds: Bytes, touching: bool) -> 
 
 
 @kernel
-def _scan(data: Bytes, offsets: Ints, kinds: Bytes) -> tuple[Ints, Ints, Bools, Ints]:
+def _elision_end(data: Bytes, at: int, apostrophe: int, end: int, elided: Hashes) -> int:
+    """The end of a token such as `l'` that begins at `at`, or `at` if none does."""
+    if apostrophe + 1 >= end or not _AFTER_ELISION[data[apostrophe + 1]]:
+        return at
+    word = np.uint64(0)
+    for i in range(at, apostrophe):
+        word = word << np.uint64(8) | np.uint64(data[i])
+    return apostrophe + 1 if (elided == word).any() else at
+
+
+@kernel
+def _added_token_end(data: Bytes, at: int, run_end: int, end: int, elided: Hashes) -> int:
+    """As `_token_end`, for the tokens that version 2 adds. ASCII letters run up to `run_end`."""
+    if data[at] == 58 and at + 1 < end:
+        mouth = data[at + 1]
+        return at + 2 if mouth == 40 or mouth == 41 or mouth == 47 else at  # :( :) :/
+    after = at + 2 if data[at] == 0xC3 else run_end  # the two bytes of ç
+    return _elision_end(data, at, after, end, elided) if data[after] == 39 else at
+
+
+@kernel
+def _scan(
+    data: Bytes, offsets: Ints, kinds: Bytes, elided: Hashes, tokenizer: int
+) -> tuple[Ints, Ints, Bools, Ints]:
     starts, stops = np.empty(data.size, np.uint32), np.empty(data.size, np.uint32)
     opens = np.empty(data.size, np.bool_)
     firsts = np.zeros(offsets.size, np.int64)
@@ -171,7 +214,11 @@ def _scan(data: Bytes, offsets: Ints, kinds: Bytes) -> tuple[Ints, Ints, Bools, 
             stop = at + _ascii_run(data, np.uint64(at))
             spaced = data[np.uint64(stop)] == 32
             if not spaced or stop > end:  # anything but a short plain word and a space
-                stop, spaced = _token_end(data, at, end, kinds, at == last_stop), False
+                spaced, byte = False, data[np.uint64(stop)]
+                added = tokenizer > 1 and (byte == 39 or byte == 58 or byte == 0xC3)  # ' : ç
+                stop = _added_token_end(data, at, stop, end, elided) if added else at
+                if stop == at:
+                    stop = _token_end(data, at, end, kinds, at == last_stop)
             if stop > at:
                 slot = np.uint64(count)
                 starts[slot], stops[slot], opens[slot] = at, stop, opening

@@ -33,3 +33,8 @@ _LISTS = {
     "chinese": "的 了 是 我 你 他 她 它 们 在 和 与 这 那 个 之 于 把 被 吗 呢 吧 啊",
 }
 STOP_LISTS = {language: words.split() for language, words in _LISTS.items()}
+# From tokenizer 2 on, which makes tokens of them. The French negation `n'` is not among them.
+ELIDED_STOP_WORDS = {
+    "french": "c' ç' d' j' l' m' qu' s' t'",
+    "italian": "all' c' ch' d' dall' dell' l' m' nell' quell' quest' s' sull' t' un'",
+}

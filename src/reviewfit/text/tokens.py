@@ -1,4 +1,4 @@
-"""Texts in, numbered tokens out."""
+"""Texts in, numbered tokens out. `tokenizer` is the version of the rules, which never change."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -16,6 +16,7 @@ from reviewfit.compiled import kernel
 from reviewfit.progress import Progress, silent
 from reviewfit.store import Batches, column, ragged, read_table, string_bytes, unragged
 from reviewfit.text.dictionary import Dictionary
+from reviewfit.text.emoticons import full_end
 from reviewfit.text.markup import folded
 from reviewfit.text.scan import find_tokens, needs_folding
 
@@ -54,14 +55,19 @@ class _Slice(NamedTuple):
 
 
 def tokenize(
-    texts: pa.LargeStringArray, dictionary: Dictionary, counted: Bools | None = None
+    texts: pa.LargeStringArray,
+    dictionary: Dictionary,
+    counted: Bools | None = None,
+    tokenizer: int = 1,
 ) -> pa.RecordBatch:
     """A TOKENS row for each text. `counted` marks texts of the form `term:count term:count`."""
     counted = np.zeros(len(texts), bool) if counted is None else counted
     blocks = string_bytes(texts)[1][:-1] // _SLICE_BYTES
     cuts = np.flatnonzero((np.diff(blocks) > 0) | (counted[1:] != counted[:-1])) + 1
     slices = [
-        (_expand if counted[first:last].any() else _cut)(texts[first:last], dictionary)
+        _expand(texts[first:last], dictionary)
+        if counted[first:last].any()
+        else _cut(texts[first:last], dictionary, tokenizer)
         for first, last in pairwise([0, *cuts, len(texts)])
     ]
     tokens, sizes, lengths, keys = (np.concatenate(parts) for parts in zip(*slices, strict=True))
@@ -70,38 +76,45 @@ def tokenize(
 
 
 def tokenize_rows(
-    batches: Iterable[pa.RecordBatch], dictionary: Dictionary, progress: Progress = silent
+    batches: Iterable[pa.RecordBatch],
+    dictionary: Dictionary,
+    tokenizer: int,
+    progress: Progress = silent,
 ) -> Iterator[pa.RecordBatch]:
     """TOKENS for batches with the columns `text` and `counted`. It adds to `dictionary`."""
     done = 0
     for rows in batches:
-        yield tokenize(rows["text"], dictionary, rows["counted"].to_numpy(zero_copy_only=False))
+        counted = rows["counted"].to_numpy(zero_copy_only=False)
+        yield tokenize(rows["text"], dictionary, counted, tokenizer)
         done += len(rows)
         progress(f"{done:,} rows, {dictionary.size:,} distinct words")
 
 
-def words_of(texts: Sequence[str]) -> list[list[str]]:
+def words_of(texts: Sequence[str], tokenizer: int = 1) -> list[list[str]]:
     """Each text's tokens, spelled out."""
     dictionary = Dictionary()
-    tokens, offsets = unragged(tokenize(pa.array(texts, pa.large_string()), dictionary)["tokens"])
+    batch = tokenize(pa.array(texts, pa.large_string()), dictionary, tokenizer=tokenizer)
+    tokens, offsets = unragged(batch["tokens"])
     words = dictionary.words.take(tokens & NUMBER).to_pylist()
     return [words[first:last] for first, last in pairwise(offsets)]
 
 
-def character_spans(text: str) -> list[tuple[int, int]]:
+def character_spans(text: str, tokenizer: int = 1) -> list[tuple[int, int]]:
     """Where each token of `text` stands in `folded(text)`."""
-    data, offsets = string_bytes(pa.array([folded(text)], pa.large_string()))
-    spans = find_tokens(data, offsets)
+    text = folded(text, tokenizer)
+    data, offsets = string_bytes(pa.array([text], pa.large_string()))
+    spans = find_tokens(data, offsets, tokenizer)
     characters = np.concatenate([[0], np.cumsum((data & 0xC0) != 0x80)])
-    return list(zip(*characters[[spans.starts, spans.stops]].tolist(), strict=True))
+    starts, stops = characters[[spans.starts, spans.stops]].tolist()
+    return [(start, full_end(text, stop)) for start, stop in zip(starts, stops, strict=True)]
 
 
-def _cut(texts: pa.LargeStringArray, dictionary: Dictionary) -> _Slice:
-    unusual = needs_folding(*string_bytes(texts))
+def _cut(texts: pa.LargeStringArray, dictionary: Dictionary, tokenizer: int) -> _Slice:
+    unusual = needs_folding(*string_bytes(texts), tokenizer)
     if unusual.any():
-        replacements = [folded(text) for text in texts.filter(unusual).to_pylist()]
+        replacements = [folded(text, tokenizer) for text in texts.filter(unusual).to_pylist()]
         texts = pc.replace_with_mask(texts, unusual, pa.array(replacements, pa.large_string()))
-    spans = find_tokens(*string_bytes(texts))
+    spans = find_tokens(*string_bytes(texts), tokenizer)
     tokens, keys = dictionary.numbers(spans.data, spans.starts, spans.stops)
     tokens |= spans.opens * OPENS
     sizes = np.diff(spans.offsets)

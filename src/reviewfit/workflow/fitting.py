@@ -17,7 +17,15 @@ from reviewfit.config.specs import (
 )
 from reviewfit.paths import SAMPLE, is_url, short_name, split_members
 from reviewfit.workflow.nodes import Node, Nodes, digest, names_by_rule, node_name
-from reviewfit.workflow.specs import ChecksumSpec, CountSpec, DownloadSpec, PartitionSpec, ReadSpec
+from reviewfit.workflow.specs import (
+    ChecksumSpec,
+    CountSpec,
+    DownloadSpec,
+    PartitionSpec,
+    ReadSpec,
+    TermsSpec,
+    TokenSpec,
+)
 from reviewfit.workflow.survey import Found, content_digest, stop_file
 
 _ONE_SHARD_MEGABYTES = 100
@@ -150,8 +158,9 @@ class Planner:
                 megabytes=size,
             )
             reads.append(read)
+            rules = TokenSpec(keys.tokenizer)
             tokens.append(
-                self.add("tokenize", None, [read], label=label, dataset=dataset, megabytes=size)
+                self.add("tokenize", rules, [read], label=label, dataset=dataset, megabytes=size)
             )
         return CorpusNodes(reads, tokens)
 
@@ -173,7 +182,7 @@ class Planner:
         size = corpus.megabytes * spec.order
         vocab = self.add(
             "vocab",
-            spec,
+            TermsSpec(spec, self.study.datasets[dataset].tokenizer),
             [split, *corpus.tokens],
             dataset=dataset,
             identity=[spec, content_digest(stop_lists, self.found)],

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from reviewfit.config.choices import Rare
 from reviewfit.config.keys import GridPoint
-from reviewfit.config.specs import LabelSpec, Source, SplitSpec
+from reviewfit.config.specs import LabelSpec, Source, SplitSpec, VocabSpec
 
 
 @dataclass(frozen=True)
@@ -29,9 +29,20 @@ class ReadSpec:
 
 
 @dataclass(frozen=True)
+class TokenSpec:
+    tokenizer: int
+
+
+@dataclass(frozen=True)
 class PartitionSpec:
     labels: LabelSpec
     split: SplitSpec
+
+
+@dataclass(frozen=True)
+class TermsSpec:
+    vocab: VocabSpec
+    tokenizer: int  # that made the tokens, and so must read the stop list
 
 
 @dataclass(frozen=True)

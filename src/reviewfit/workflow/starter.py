@@ -28,6 +28,7 @@ datasets:
     # sample: 10000       # try a part first
     duplicates: together  # copies stay on one side of the split; or drop, or ignore
     split: {{test: {share}, validation: {share}}}  # add group: COLUMN, or time: COLUMN
+    tokenizer: 2          # the newest token rules; without this line, version 1
 
 experiments:
 {experiments}"""

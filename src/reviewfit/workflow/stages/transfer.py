@@ -23,7 +23,7 @@ def run(job: Job[dict[str, DatasetNodes]]) -> None:
         for test, partition in partitions.items():
             rows = pa.concat_tables(read_table(shards[node]) for node in job.spec[test].reads)
             estimates = estimate_on(model, partition, rows)
-            copies = copies_in_training(partitions[train], partition)
+            copies = copies_in_training(partitions[train], model.wording.tokenizer, partition, rows)
             results.append(TransferResult(train, test, estimates, copies, point.first.model))
     transfer = Transfer(comparison.experiment, comparison.judged_by, results)
     table = transfer_table(transfer)

@@ -1,19 +1,22 @@
 """The terms of a dataset's training rows, with their document frequencies."""
 
-from reviewfit.config.specs import VocabSpec
 from reviewfit.corpus.partition import Partition
 from reviewfit.features.profile import describe
 from reviewfit.features.training_terms import collect_terms
 from reviewfit.text.lexicon import Wording, stop_list
 from reviewfit.text.tokens import TokenShard
 from reviewfit.workflow.job import Job
+from reviewfit.workflow.specs import TermsSpec
 
 
-def run(job: Job[VocabSpec]) -> None:
-    spec, partition = job.spec, Partition.load(job.input("parts"))
+def run(job: Job[TermsSpec]) -> None:
+    spec, tokenizer = job.spec.vocab, job.spec.tokenizer
+    partition = Partition.load(job.input("parts"))
     shards = list(map(TokenShard.load, job.each("tokens"), job.each("dictionaries")))
     stopwords = str(job.input("stopwords")) if job.each("stopwords") else spec.stopwords
-    wording = Wording(stopwords=stop_list(stopwords), stem=spec.stem)
+    wording = Wording(
+        stopwords=stop_list(stopwords, tokenizer), stem=spec.stem, tokenizer=tokenizer
+    )
     terms, lexicon = collect_terms(
         shards, partition, wording, spec.order, job.threads, job.progress
     )
