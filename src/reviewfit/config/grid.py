@@ -11,7 +11,7 @@ from pydantic import JsonValue, ValidationError
 
 from reviewfit.config.choices import MetricName
 from reviewfit.config.keys import Dataset, GridPoint, Options, Section, TopLevel
-from reviewfit.config.values import as_list
+from reviewfit.config.values import as_list, one_of
 from reviewfit.credentials import conceal, hidden_urls
 from reviewfit.errors import UserError, suggestion
 from reviewfit.record import Record
@@ -142,7 +142,10 @@ def validated(kind: type[Kind], raw: object, where: str, source: str = "the conf
         "bool_parsing": "it must be true or false.",
         "bool_type": "it must be true or false.",
         "dict_type": "it must be a mapping from names to their settings.",
+        "too_short": "it needs at least one entry.",
     }.get(fault["type"], fault["msg"].removeprefix("Value error, "))
+    if fault["type"] == "literal_error":
+        cause = one_of(fault["input"], re.findall("'(.*?)'", fault["ctx"]["expected"]))
     if isinstance(fault["input"], dict) or "://" in str(fault["input"]):  # a URL may be secret
         raise UserError(f"In {source}{f', at `{where}`' if where else ''}: {cause}")
     shown = "empty" if fault["input"] is None else f"`{fault['input']}`"

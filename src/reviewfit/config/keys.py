@@ -1,17 +1,9 @@
 """The config model: every key, its default and its allowed values."""
 
 import codecs
-from typing import Annotated, Literal, Self, TypeVar, get_args, get_origin
+from typing import Annotated, Self
 
-from pydantic import (
-    BaseModel,
-    ConfigDict,
-    Field,
-    JsonValue,
-    ValidationInfo,
-    field_validator,
-    model_validator,
-)
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, field_validator, model_validator
 
 from reviewfit.config import choices
 from reviewfit.config.values import (
@@ -22,22 +14,16 @@ from reviewfit.config.values import (
     RatingScale,
     StemmerName,
     StopList,
-    one_of,
     share,
     whole,
 )
 from reviewfit.errors import suggestion
 from reviewfit.paths import SAMPLE, is_literal, is_url
 
-Entry = TypeVar("Entry")
 Value = str | int | float | bool | None  # of one key of a grid point
 Seed = Annotated[int, whole(0, 2**32 - 1)]
 ValidationShare = Annotated[float, share(lambda x: 0 <= x < 1, "a share from 0 to below 1")]
 
-_LASSO = (
-    "that name is used for two penalties. Write `l2norm` for the norm ‖w‖₂, "
-    "or `l1` for ‖w‖₁, which sets weights to zero."
-)
 DEFAULT_OUTPUT = "results"
 
 
@@ -66,20 +52,6 @@ class Section(BaseModel):
     @classmethod
     def _known_keys(cls, raw: object) -> object:
         return cls.check_keys(raw, cls.keys())
-
-    @field_validator("*", mode="before")
-    @classmethod
-    def _known_choice(cls, value: object, info: ValidationInfo) -> object:
-        """Checks a `Literal` key before pydantic does, to offer the nearest choice."""
-        kind = cls.model_fields[str(info.field_name)].annotation
-        if info.field_name == "penalty" and str(value).lower() == "lasso":
-            raise ValueError(_LASSO)
-        if value is None and type(None) in get_args(kind):
-            return None
-        for member in (kind, *get_args(kind)):
-            if get_origin(member) is Literal:
-                return one_of(value, get_args(member))
-        return value
 
     def dump(self) -> dict[str, JsonValue]:
         return self.model_dump(warnings=False)
@@ -186,6 +158,16 @@ class GridPoint(Section):
     early_stopping: bool = False
     precondition: bool = True
 
+    @field_validator("penalty", mode="before")
+    @classmethod
+    def _not_lasso(cls, penalty: object) -> object:
+        if str(penalty).lower() == "lasso":
+            raise ValueError(
+                "that name is used for two penalties. Write `l2norm` for the norm ‖w‖₂, "
+                "or `l1` for ‖w‖₁, which sets weights to zero."
+            )
+        return penalty
+
     def values(self) -> dict[str, Value]:
         """Each key's value, by the key's name in a config."""
         return self.model_dump(warnings=False)
@@ -212,8 +194,8 @@ class TopLevel(Section):
     output: Name = DEFAULT_OUTPUT
     seed: Seed = 0
     metric: choices.MetricName | None = None
-    datasets: dict[Name, Dataset]
-    experiments: dict[Name, object]
+    datasets: dict[Name, Dataset] = Field(min_length=1)
+    experiments: dict[Name, object] = Field(min_length=1)
     data: Name | None = None
     extra: object = None  # the user's own, for their rules
 
@@ -223,10 +205,3 @@ class TopLevel(Section):
         if not is_literal(output):
             raise ValueError("it must hold no braces and no <name>, which Snakemake would fill in.")
         return output
-
-    @field_validator("datasets", "experiments")
-    @classmethod
-    def _some(cls, entries: dict[str, Entry]) -> dict[str, Entry]:
-        if not entries:
-            raise ValueError("it needs at least one entry.")
-        return entries

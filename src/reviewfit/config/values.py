@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Annotated, get_args
 
 import Stemmer
-from pydantic import AfterValidator, BeforeValidator, PlainValidator
+from pydantic import BeforeValidator, Field, PlainValidator
 
 from reviewfit.config.choices import StopListName
 from reviewfit.errors import suggestion
@@ -50,13 +50,14 @@ def share(allowed: Callable[[float], bool], description: str) -> PlainValidator:
 
 
 def one_of(value: object, choices: Sequence[str]) -> str:
-    if value in choices:
-        return str(value)
-    raise ValueError(f"it must be one of {', '.join(choices)}.{suggestion(str(value), choices)}")
+    """What to say of a value that is none of the choices."""
+    return f"it must be one of {', '.join(choices)}.{suggestion(str(value), choices)}"
 
 
 def _stemmer(value: object) -> str:
-    return one_of(value, ["none", *Stemmer.algorithms()])
+    if value not in (names := ["none", *Stemmer.algorithms()]):
+        raise ValueError(one_of(value, names))
+    return str(value)
 
 
 def _lambda(value: object) -> float | str:
@@ -113,14 +114,8 @@ def as_list(value: object) -> list[object]:
     return list(value) if isinstance(value, list | tuple) else [value]
 
 
-def _not_empty(values: list[str]) -> list[str]:
-    if not values:
-        raise ValueError("it must not be empty.")
-    return values
-
-
 Name = Annotated[str, PlainValidator(_name)]
-Names = Annotated[list[Name], BeforeValidator(as_list), AfterValidator(_not_empty)]
+Names = Annotated[list[Name], Field(min_length=1), BeforeValidator(as_list)]
 Lambda = Annotated[float | str, PlainValidator(_lambda)]
 DocumentFrequency = Annotated[int | str, PlainValidator(_document_frequency)]
 StemmerName = Annotated[str, PlainValidator(_stemmer)]
