@@ -146,6 +146,7 @@ def test_the_config_offers_exactly_what_is_built(key, table):
     ("text", "message"),
     [
         ("a:\n  b: 1\n  b: 2\n", "`b` a second time on line 3"),
+        ("a: &a {b: 1}\nc:\n  <<: *a\n  d: 1\n  d: 2\n", "`d` a second time on line 5.$"),
         ("a: [1\nb: 2", "line 2"),
         ("", "a mapping"),
     ],
@@ -154,6 +155,13 @@ def test_faults_that_yaml_hides_or_garbles(tmp_path, text, message):
     (tmp_path / "c.yaml").write_text(text)
     with pytest.raises(UserError, match=message):
         read_config(tmp_path / "c.yaml")
+
+
+def test_merged_keys_come_first_and_may_be_overridden(tmp_path):
+    text = "a: &a {x: 007, y: 1}\nb: &b {z:, <<: *a, y: 1.10}\nc: {<<: *b, x: yes}"
+    (tmp_path / "c.yaml").write_text(text)
+    merged = read_config(tmp_path / "c.yaml")["c"]
+    assert list(merged.items()) == [("x", "yes"), ("y", "1.10"), ("z", None)]
 
 
 def test_the_stop_lists_and_metrics_on_offer_are_those_that_are_built():
