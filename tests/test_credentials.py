@@ -45,7 +45,7 @@ def test_a_place_without_secrets_stays_as_it_is(location):
 )
 def test_the_dataset_of_a_starter_config_is_not_named_after_a_secret(url):
     before = dict(os.environ)
-    config = yaml.safe_load(starter_config(url, "config.yaml", "results", [], None))
+    config = yaml.safe_load(starter_config([url], "config.yaml", "results", {}))
     assert "sEcReT" not in str(read_study(config))
     assert os.environ == before
 

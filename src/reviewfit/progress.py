@@ -3,9 +3,11 @@
 import sys
 import time
 from collections.abc import Callable
+from typing import Literal
 
 # It is called with a few words, such as `20,000 rows`, as often as the caller likes.
 Progress = Callable[[str], None]
+Stream = Literal["stdout", "stderr"]
 
 
 def silent(state: str) -> None:

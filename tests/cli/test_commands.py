@@ -5,6 +5,7 @@ import pytest
 from studies import nodes_of, reviewfit_here, summary_of, write_reviews
 
 from reviewfit.cli.main import main
+from reviewfit.config.grid import read_study
 from reviewfit.config.yaml_file import read_config
 
 
@@ -36,9 +37,11 @@ def test_run_needs_only_a_file_and_mends_a_truncated_one(tmp_path, monkeypatch, 
         tmp_path / name,
         [(1 + 4 * (n % 2), f"{'good' if n % 2 else 'bad'} w{n} w{n + 1}") for n in range(80)],
     )
+    monkeypatch.setattr("reviewfit.workflow.one_file._READ_TWICE_MEGABYTES", 0)
     assert main(["run", name, "--until", "summary"]) == 0
     printed = capfd.readouterr()
     assert printed.out.rstrip().endswith("Report: results/report.html")
+    assert printed.out.count("label     rating (stars, 1 to 5") == 1
     assert "Reason:" not in printed.out + printed.err
     before = summary_of(tmp_path / "results")
     assert before.experiment.tolist() == ["regression", "tfidf", "nb-logistic"]
@@ -56,6 +59,42 @@ def test_run_reports_bad_input_in_one_sentence(tmp_path, monkeypatch, capfd):
     printed = capfd.readouterr().err
     (error,) = [line for line in printed.splitlines() if not line.startswith(("[", "The study's"))]
     assert "`stars`" in error
+
+
+def test_run_and_init_take_the_options_of_inspect(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "a.csv").write_text(
+        "n,stars,said,shop,at\n0,4,bad,x,1/2/2020\n9,4,good,x,1/3/2020\n"
+    )
+    (tmp_path / "b.csv").write_text("n,stars,said,shop,at\n5,4,so so,x,1/4/2020\n")
+    (tmp_path / "shops.csv").write_text("shop,city\nx,y\n")
+    options = ["a.csv", "b.csv", "--text", "said", "--label", "n", "--rating-scale", "0", "10"]
+    options += ["--format", "csv", "--encoding", "utf-8", "--neutral", "keep", "--time", "at"]
+    options += ["--date-order", "day_first", "--join", "shops.csv", "shop", "--max-malformed", "5%"]
+    assert main(["run", *options, "-n", "--quiet", "all"]) == 0
+    assert capsys.readouterr().out.splitlines()[:5] == [
+        "dataset   a",
+        "format    csv",
+        "text      said",
+        "label     n (stars, 0 to 10; above 5 is positive)",
+        "rows      read 3 = kept 3 + dropped 0",
+    ]
+    assert main(["init", *options, "--positive", "9", "--negative", "0"]) == 0
+    dataset = read_study(read_config(tmp_path / "config.yaml")).datasets["a"]
+    assert dataset.model_dump(exclude_defaults=True, exclude={"tokenizer"}) == {
+        "path": ["a.csv", "b.csv"],
+        "format": "csv",
+        "encoding": "utf-8",
+        "text": ["said"],
+        "label": "n",
+        "rating_scale": [0, 10],
+        "neutral": "keep",
+        "positive": ["9"],
+        "negative": ["0"],
+        "join": {"path": "shops.csv", "key": "shop"},
+        "max_malformed": 0.05,
+        "split": {"test": 0.2, "validation": 0.2, "time": "at", "date_order": "day_first"},
+    }
 
 
 def test_a_dry_run_writes_no_config_and_a_misplaced_file_is_named(tmp_path, monkeypatch, capsys):

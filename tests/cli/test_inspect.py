@@ -1,4 +1,6 @@
 import json
+import re
+import shlex
 import subprocess
 import sys
 
@@ -53,6 +55,26 @@ def test_options_settle_what_is_ambiguous(inspect):
     assert "--label" in inspect(content, status=1).err
     row = inspect(content, "--rows", "--label", "stars", "--text", "review", "--text", "text").out
     assert json.loads(row) == {"label": 5, "text": "b\n\na"}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "My Stars,Review Score,text,review body\n5,1,a,b\n",
+        "-x rating,y rating,text\n5,1,a\n",
+        "rating,text\n20,a\n100,b\n",
+        "how it's felt,text,more\n" + "so good,a,1\nno $way,b,2\n" * 2,
+        "rating,text\n5,a\n4,b\n1,c\n2,d,e\n",
+    ],
+)
+def test_the_cures_can_be_pasted_until_a_file_is_read(tmp_path, capsys, content):
+    words = ["inspect", str(save(tmp_path / "reviews", content)), "--json"]
+    for _ in range(3):
+        failed, printed = main(words), capsys.readouterr()
+        if stop := printed.err if failed else json.loads(printed.out)["stop"]:
+            cures = re.findall(r"`(--[a-z-]+[ =][^`]+)`", stop)
+            words += shlex.split(next(cure for cure in cures if "COLUMN" not in cure))
+    assert not stop and words[3:]
 
 
 def test_too_many_malformed_rows_are_shown_not_refused(inspect):

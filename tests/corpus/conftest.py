@@ -13,9 +13,8 @@ def set_sizes(monkeypatch):
     """Sets the bytes of a head, a block and a batch, in every module that has its own copy."""
 
     def set_all(head, block, batch):
-        for module in ("input_file", "records"):
-            monkeypatch.setattr(f"reviewfit.io.{module}.HEAD_BYTES", head)
-        for module in ("input_file", "records", "formats.parquet"):
+        monkeypatch.setattr("reviewfit.io.input_file.HEAD_BYTES", head)
+        for module in ("input_file", "records", "formats.columnar"):
             monkeypatch.setattr(f"reviewfit.io.{module}.BLOCK_BYTES", block)
         monkeypatch.setattr("reviewfit.io.reading._SMALL_BATCH", batch)
 

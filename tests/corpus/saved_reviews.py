@@ -14,7 +14,7 @@ from pyarrow import parquet
 from reviewfit.config.keys import Join
 from reviewfit.config.specs import LabelSpec, Source
 from reviewfit.corpus.labels import Labels, resolve_labels
-from reviewfit.io.read_report import ReadReport, RowShard
+from reviewfit.io.plan import ReadReport, RowShard
 from reviewfit.io.reading import Reading
 from reviewfit.io.rows import SCHEMA
 
@@ -63,11 +63,12 @@ def table(rows, **dialect):
     return file.getvalue()
 
 
-def workbook(**sheets):
+def workbook(hidden=None, **sheets):
     book = openpyxl.Workbook()
     book.remove(book.active)
     for name, rows in sheets.items():
         sheet = book.create_sheet(name)
+        sheet.sheet_state = "hidden" if name == hidden else "visible"
         for number, row in enumerate(rows, 1):
             for column, value in enumerate(row, 1):
                 cell = sheet.cell(number, column, value)
@@ -89,6 +90,13 @@ def records(reviews):
 def as_parquet(rows, **options):
     file = io.BytesIO()
     parquet.write_table(pa.Table.from_pylist(rows), file, **options)
+    return file.getvalue()
+
+
+def as_arrow(table, writer=pa.ipc.new_file):
+    file = io.BytesIO()
+    with writer(file, table.schema) as opened:
+        opened.write_table(table, max_chunksize=5)
     return file.getvalue()
 
 
@@ -119,6 +127,7 @@ WRITERS = {
     **TEXT_WRITERS,
     "xlsx": lambda reviews: workbook(Reviews=[("rating", "text"), *reviews]),
     "parquet": lambda reviews: as_parquet(records(reviews)),
+    "arrow": lambda reviews: as_arrow(pa.Table.from_pylist(records(reviews))),
 }
 
 

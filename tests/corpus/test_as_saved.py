@@ -30,14 +30,33 @@ def test_a_stray_byte_spoils_nothing_else(saved):
     assert "2 bytes" in result["notes"][0]
 
 
+def test_a_file_that_starts_as_ascii_is_utf8(saved, small_blocks):
+    content = table([HEADED[0], *[(5, "plain")] * 99]).encode() + "1,très\n".encode() + b"2,\x93x\n"
+    assert read(saved(content)).reviews[-2:] == [(1, "très"), (2, "“x")]
+
+
+def test_a_named_utf8_is_obeyed(saved):
+    result = read(saved(b"rating,text\n5,caf\xe9\n"), encoding="utf-8")
+    assert (result.reviews, result["encoding"]) == ([(5, "caf\ufffd")], "utf-8")
+    assert "1 character could not be read as utf-8" in result["notes"][0]
+
+
+@pytest.mark.parametrize("codec", ["utf-16", "utf-16-le", "utf-16-be"])
+def test_a_named_utf16_may_have_either_byte_order(saved, codec):
+    assert read(saved(CLEAN.encode(codec)), encoding="utf-16").reviews == REVIEWS
+
+
 @pytest.mark.parametrize(
     ("codec", "text"),
     [
+        ("cp1254", "Şarjı çok çabuk bitiyor, ışığı da yetersiz; kimseye önermiyorum"),
+        ("cp1250", "Świetna książka, przeczytałem ją w jeden wieczór i gorąco polecam"),
+        ("cp1252", "Très déçu, l’écran s’éteint dès qu’on le pose"),
         ("cp1251", "Очень хорошая книга, прочитал её за один вечер и советую всем друзьям"),
         ("gbk", "这本书非常好看，我一个晚上就看完了，推荐给所有的朋友"),
     ],
 )
-def test_legacy_encodings_of_other_scripts(saved, codec, text):
+def test_legacy_encodings(saved, codec, text):
     path = saved(table([("rating", "text"), *[(5, text)] * 9]).encode(codec))
     assert read(path).reviews == read(path, encoding=codec).reviews == [(5, text)] * 9
 
@@ -69,6 +88,14 @@ SAVED = {
     "trailing delimiters": table([HEADED[0], *((*review, "") for review in REVIEWS)]),
     "two files in one": table([*HEADED[:3], HEADED[0], *HEADED[3:]]),
     "doubled carriage returns": CLEAN.replace("\n", "\r\r\n"),
+    "row names": table([HEADED[0], *((n, *r) for n, r in enumerate(REVIEWS))], delimiter="\t"),
+    "R's write.table": table(
+        [HEADED[0], *((f"r{n}", *review) for n, review in enumerate(REVIEWS))],
+        delimiter=" ",
+        quoting=csv.QUOTE_NONNUMERIC,
+        doublequote=False,
+        escapechar="\\",
+    ),
     "no last newline": CLEAN.rstrip(),
 }
 
@@ -76,6 +103,14 @@ SAVED = {
 @pytest.mark.parametrize("way", SAVED)
 def test_tables_as_saved(saved, way):
     assert read(saved(SAVED[way]), max_malformed=0).reviews == REVIEWS
+
+
+@pytest.mark.parametrize("delimiter", [",", "\t"])
+def test_backslash_quotes_around_line_breaks(saved, small_blocks, delimiter):
+    reviews = [(5, 'A "must", they said.\nIt is'), (1, 'Only 9"\n"tall"'), (4, "C:\\new\\")] * 30
+    dialect = {"quoting": csv.QUOTE_NONNUMERIC, "doublequote": False, "escapechar": "\\"}
+    content = table([HEADED[0], *reviews], delimiter=delimiter, **dialect)
+    assert read(saved(content)).reviews == reviews
 
 
 def test_lines_are_counted_through_titles_and_newlines_in_fields(saved):
@@ -144,7 +179,7 @@ def test_the_sellers_answer_is_not_the_text(saved):
     ("header", "message"),
     [
         ("rating,text,review,x", "`text` or `review`. Name one with `text`"),
-        ("rating,pros,cons,x", "`pros` or `cons`. Name one with `text`"),
+        ("rating,first,second,x", "`first` or `second`. Name one with `text`: `--text first` or"),
         ("rating,text,x,stars", "`rating` or `stars`. Name one with `label`"),
     ],
 )
@@ -169,6 +204,10 @@ def test_a_misspelt_column_gets_a_suggestion(saved):
         ('"Wow\nreview\nfits 12" pan', ['"Wow', "review", 'fits 12" pan']),
         ('Review\n"two\nlines"\n"a, b"\n', ["two\nlines", "a, b"]),
         ("great", ["great"]),
+        (
+            "Comment, vous n'en avez plus?\nIt was not so bad\nWe had a fine day\n",
+            ["Comment, vous n'en avez plus?", "It was not so bad", "We had a fine day"],
+        ),
         ("5\ngood\n", ["5", "good"]),
         ("rating,text\n3,a\n,\n,b\nx,\n", ["a", "", "b", ""]),
         ('{"text": "a"}\n{"text": null}\nbroken\n', ["a", "", ""]),

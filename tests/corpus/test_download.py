@@ -2,6 +2,7 @@ import gzip
 import hashlib
 import io
 import json
+import socket
 import tarfile
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -15,20 +16,23 @@ from reviewfit.io.download import download
 
 BODY = WRITERS["csv"](REVIEWS).encode()
 WHOLE, CUT, BUSY = (200, BODY, 0), (200, BODY, 20), (503, b"", 0)
+PACKED, GZIP = gzip.compress(BODY), ("Content-Encoding", "gzip")
 
 
 @pytest.fixture
 def serve(monkeypatch):
-    """Starts a loopback server with answers to give in turn: status, body, bytes to hold back."""
+    """Starts a loopback server with answers to give in turn: status, body, bytes held, headers."""
     monkeypatch.setattr("reviewfit.io.download.PAUSES", (0, 0))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     answers = []
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
-            status, body, missing = answers.pop(0)
+            status, body, missing, *headers = answers.pop(0)
             self.send_response(status)
-            self.send_header("Content-Length", str(len(body)))
+            for name, value in {"Content-Length": len(body), **dict(headers)}.items():
+                if value is not None:
+                    self.send_header(name, str(value))
             self.end_headers()
             self.wfile.write(body[: len(body) - missing])
 
@@ -58,6 +62,10 @@ def test_a_download_is_tried_again_until_it_is_whole(serve, tmp_path):
         ([(404, b"", 0)], None, "404"),
         ([WHOLE], "0" * 64, "`sha256` says"),
         ([(200, b"<!DOCTYPE html><html>Sign in", 0)], None, "a web page"),
+        ([(200, b"\xef\xbb\xbf<!-- a\n -->\n<!-- b --><HTML>", 0)], None, "a web page"),
+        ([(200, gzip.compress(b"<html>"), 0, GZIP)], None, "a web page"),
+        ([(200, PACKED, 9, GZIP)] * 3, None, "cut short"),
+        ([(200, PACKED, 9, GZIP, ("Content-Length", None))] * 3, None, "cut short"),
     ],
 )
 def test_a_broken_download_leaves_no_file(serve, tmp_path, answers, sha256, cause):
@@ -65,6 +73,33 @@ def test_a_broken_download_leaves_no_file(serve, tmp_path, answers, sha256, caus
         download(serve(*answers) + "?token=secret", tmp_path / "file", sha256)
     assert not list(tmp_path.iterdir())
     assert "secret" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("checked", [PACKED, BODY], ids=["the file is gzip", "the transfer is"])
+def test_gzip_as_content_encoding_has_either_checksum(serve, tmp_path, checked):
+    download(serve((200, PACKED, 0, GZIP)), tmp_path / "file", hashlib.sha256(checked).hexdigest())
+    assert read(tmp_path / "file").reviews == REVIEWS
+
+
+@pytest.mark.parametrize(("asked", "pause"), [(7, 7), (86400, 300), ("soon", 0)])
+def test_retry_after_is_obeyed(serve, tmp_path, monkeypatch, asked, pause):
+    pauses = []
+    monkeypatch.setattr("tenacity.nap.time.sleep", pauses.append)
+    download(serve((429, b"", 0, ("Retry-After", asked)), WHOLE), tmp_path / "file", None)
+    assert pauses == [pause]
+
+
+def test_a_dropped_handshake_is_tried_again(serve, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+
+        def drop():
+            for _ in range(3):
+                with server.accept()[0] as connection:
+                    connection.recv(1 << 16)
+
+        threading.Thread(target=drop, daemon=True).start()
+        with pytest.raises(UserError, match="in 3 attempts: the connection failed"):
+            download(f"https://127.0.0.1:{server.getsockname()[1]}/", tmp_path / "file", None)
 
 
 def test_an_archive_in_the_official_layout(serve, tmp_path, capsys):

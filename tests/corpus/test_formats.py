@@ -1,6 +1,10 @@
 import json
 from datetime import datetime
+from xml.sax.saxutils import escape
 
+import numpy as np
+import pandas as pd
+import pyarrow as pa
 import pytest
 from corpus.saved_reviews import (
     REVIEWS,
@@ -14,10 +18,11 @@ from corpus.saved_reviews import (
 )
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from pyarrow import feather, parquet
 
 from reviewfit.config.choices import FORMATS
 from reviewfit.errors import UserError
-from reviewfit.io.formats.registry import TABLE
+from reviewfit.io.formats import registry
 
 AWKWARD = [
     '"',
@@ -39,12 +44,13 @@ AWKWARD = [
 ]
 LETTERS = st.characters(categories=["L", "N", "P", "S", "M"])
 TEXTS = st.lists(st.one_of(st.sampled_from(AWKWARD), LETTERS), min_size=1, max_size=12)
+FRAME = pd.DataFrame(REVIEWS, columns=["rating", "text"])
 STARS = st.sampled_from([1, 2, 4, 5])
 SOME_REVIEWS = st.lists(st.tuples(STARS, TEXTS.map("".join).filter(str.strip)), max_size=8)
 
 
 def test_every_format_has_a_reader():
-    assert {format.name for format in TABLE} | {"aclimdb"} == set(FORMATS)
+    assert set(registry.FORMATS) == set(FORMATS)
 
 
 @pytest.mark.parametrize("format", WRITERS)
@@ -105,6 +111,8 @@ def test_a_damaged_file_gives_rows_or_a_message(tmp_path_factory, format, named,
         [{"name": "x", "reviews": records(part)} for part in (REVIEWS[:1], REVIEWS[1:])],
         {"B1": records(REVIEWS[:3]), "B2": records(REVIEWS[3:])},
         dict(zip("abcd", records(REVIEWS), strict=True)),
+        *(json.loads(FRAME.to_json(orient=way)) for way in ("columns", "index", "split", "table")),
+        FRAME.to_dict("list"),
         {"edges": [{"node": record} for record in records(REVIEWS)]},
         [{"rating": stars, "review": {"text": text, "lang": "en"}} for stars, text in REVIEWS],
     ],
@@ -119,16 +127,61 @@ def test_json_objects_that_are_left_out_are_reported(saved):
     assert "other places (2)" in read(saved(json.dumps(document)))["notes"][0]
 
 
-def test_json_nan_is_unrated_and_stays_text_in_a_string(saved):
-    result = read(saved('[{"rating": NaN, "text": "a"}, {"rating": 5, "text": "NaN \\" NaN"}]'))
-    assert (result.reviews, result["dropped"]) == ([(5, 'NaN " NaN')], {"unrated": 1})
+@pytest.mark.parametrize("word", ["NaN", "Infinity", "-Infinity"])
+@pytest.mark.parametrize("form", ["[{}, {}]", "{}\n{}"])
+def test_json_nan_is_unrated_and_stays_text_in_a_string(saved, word, form):
+    pair = [{"rating": float(word), "text": "a"}, {"rating": 5, "text": f'{word} " {word}'}]
+    result = read(saved(form.format(*map(json.dumps, pair))))
+    assert (result.reviews, result["dropped"]) == ([(5, f'{word} " {word}')], {"unrated": 1})
+
+
+@pytest.mark.parametrize("others", [[7], [0.5], ["x"], [2**70 + 1]])
+@pytest.mark.parametrize("form", ["[{}]", "{}"])
+def test_json_keeps_every_digit_of_an_id(saved, small_blocks, others, form):
+    ids = [*others, 2**53 + 1] * 30
+    lines = [json.dumps({"rating": 5, "text": "a", "shop": number}) for number in ids]
+    content = form.format(",\n".join(lines) if "[" in form else "\n".join(lines))
+    assert read(saved(content), group="shop").rows["group"].to_pylist() == list(map(str, ids))
+
+
+def test_json_lines_may_hold_a_raw_tab(saved):
+    assert read(saved('{"rating": 5,\t"text": "a\tb"}')).reviews == [(5, "a\tb")]
+
+
+def test_apples_feed_as_xml(saved):
+    entries = "".join(
+        f'<entry><title>Head</title><content type="text">{escape(text)}</content>'
+        f"<im:voteSum>1</im:voteSum><im:rating>{stars}</im:rating><author><name>x</name></author>"
+        f'<content type="html">&lt;b&gt;Head&lt;/b&gt;{escape(text)}</content></entry>'
+        for stars, text in REVIEWS
+    )
+    assert read(saved(f'<feed xmlns:im="x"><title>App</title>{entries}</feed>')).reviews == REVIEWS
+
+
+@pytest.mark.parametrize("count", [1, 4])
+def test_apples_feed_as_json(saved, count):
+    entries = [
+        {
+            "author": {"name": {"label": "x"}, "label": ""},
+            "im:version": {"label": "2"},
+            "im:rating": {"label": str(stars)},
+            "title": {"label": "A headline for the app"},
+            "content": {"label": text, "attributes": {"type": "text"}},
+            "im:voteSum": {"label": "1"},
+        }
+        for stars, text in REVIEWS[:count]
+    ]
+    feed = {"title": {"label": "App"}, "entry": entries if count > 1 else entries[0]}
+    result = read(saved(json.dumps({"feed": feed})))
+    assert result.reviews == REVIEWS[:count]
+    assert not [note for note in result["notes"] if "another column" in note]
 
 
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
         (WRITERS["json"](REVIEWS)[:-30], "not valid JSON"),
-        ('{"rating": {"0": 5}, "text": {"0": "a"}}', 'orient="records"'),
+        ('{"rating": 5, "counts": [1, 2]}', 'orient="records"'),
         (WRITERS["xml"](REVIEWS)[:-30], "not well-formed XML"),
         (WRITERS["parquet"](REVIEWS)[:-30], "not a whole Parquet file"),
         (WRITERS["xlsx"](REVIEWS)[:-30], "cut short"),
@@ -224,6 +277,30 @@ def test_the_sheet_of_reviews_is_read_and_the_others_are_named(saved):
     assert result["lines"]["neutral"][0].startswith("row 9 of")
     assert set(result.rows["time"].to_pylist()) == {86400}
     assert "not `Cover`" in result["notes"][0]
+
+
+def test_a_hidden_sheet_never_wins(saved):
+    sheets = {"Old": [("rating", "text"), *[(1, "stale")] * 9], "New": [("a", "b"), *REVIEWS]}
+    result = read(saved(workbook(hidden="Old", **sheets)))
+    assert result.reviews == REVIEWS
+    assert "not `Old` (hidden)" in result["notes"][0]
+
+
+@pytest.mark.parametrize("write", [parquet.write_table, feather.write_feather])
+def test_an_unused_column_may_have_any_type(tmp_path, write):
+    unused = {
+        "half": pa.array(np.ones(4, np.float16)),
+        "photo": pa.array([{"bytes": b"\xff\xd8\0 not a word in it" * 9}] * 4),
+        "map": pa.array([[("a", 1)]] * 4, pa.map_(pa.string(), pa.int8())),
+        "far": pa.array([2**62] * 4, pa.timestamp("us")),
+        "days": pa.array([[2**31 - 1]] * 4, pa.list_(pa.date32())),
+        "zoned": pa.array([0] * 4, pa.timestamp("us", "Nowhere/Land")),
+        "uuid": pa.array([b"\xfe" * 16] * 4, pa.uuid()),
+        "nothing": pa.nulls(4),
+        "span": pa.array([5] * 4, pa.duration("ns")),
+    }
+    write(pa.table({**FRAME.to_dict("list"), **unused}), tmp_path / "file")
+    assert read(tmp_path / "file").reviews == REVIEWS
 
 
 def test_parquet_takes_structs_lists_and_timestamps(saved):

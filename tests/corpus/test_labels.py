@@ -1,4 +1,5 @@
 import json
+import time
 from datetime import UTC, datetime
 
 import pytest
@@ -16,7 +17,11 @@ def labelled(saved):
 
 @pytest.mark.parametrize(
     "spelling",
-    ["4.0", "4,0", " 4 ", "4/5", "4 stars", "4.0 out of 5 stars", "★★★★☆", "⭐️" * 4, "Four Stars"],
+    [
+        *("4.0", "4,0", " 4 ", "4/5", "4 stars", "4.0 out of 5 stars", "★★★★☆", "⭐️" * 4),
+        *("Four Stars", "4 of 5 bubbles", "Rated 4 stars out of five", "4,0 van 5 sterren"),
+        *("5つ星のうち4.0", "5점 만점에 4점", "5 üzerinden 4,0", "4.0 颗星，最多 5 颗星"),
+    ],
 )
 def test_spellings_of_a_rating(labelled, spelling):
     assert read(labelled([spelling, 1])).labels.y.tolist() == [4, 1]
@@ -35,6 +40,10 @@ def test_spellings_of_a_rating(labelled, spelling):
         ([3, 7, 10], (1, 10), "stars", [3, 7, 10]),
         (["3/10", "4/10"], (1, 10), "stars", [3, 4]),
         ([1, 5] * 20 + [10], (1, 5), "stars", [1, 5] * 20),
+        ([0.5, 2.5, 3, 5], (0.5, 5), "stars", [0.5, 2.5, 3, 5]),
+        (["½", "★★★½", "4½", "4 1/2 stars"], (0.5, 5), "stars", [0.5, 3.5, 4.5, 4.5]),
+        (["Very Positive", "positive", "Neutral", "very_negative"], (1, 5), "stars", [5, 4, 1]),
+        (["negative", "somewhat negative", "positive"], (1, 5), "stars", [1, 2, 5]),
         (["Positive", "neg", "neutral"], (0, 1), "polarity", [1, 0]),
     ],
 )
@@ -43,7 +52,35 @@ def test_scales(labelled, labels, scale, kind, kept):
     assert (found.scale, found.kind, found.y[found.kept].tolist()) == (scale, kind, kept)
 
 
-@pytest.mark.parametrize("labels", [[0, 1, 2], [0, 4], [20, 85, 100]])
+@pytest.mark.parametrize(
+    ("name", "labels", "scale", "kept", "note"),
+    [
+        ("sentiment", [1, 2, 3], (1, 3), [1, 3], "`--rating-scale 1 5`"),
+        ("label", [0, 1, 2], (0, 2), [0, 2], "from 0 (the worst) to 2"),
+        ("label", [0, 1, 2, 3, 4], (0, 4), [0, 1, 3, 4], "from 0 (the worst) to 4"),
+        ("label", [-2, -1, 0, 1, 2], (-2, 2), [-2, -1, 1, 2], "from -2 (the worst)"),
+        ("label", [-1, 0, 1], (-1, 1), [-1, 1], "`--positive 1 --negative 0`"),
+        ("rating", [1, 2, 3], (1, 5), [1, 2], "`--rating-scale 1 3`"),
+        ("rating", [0, 1, 2, 4], (1, 5), [1, 2, 4], "`--rating-scale 0 4`"),
+        ("rating", [0, 1, 5], (1, 5), [1, 5], "`--rating-scale 0 5`"),
+        ("rating", [0, 2, 9, 10], (1, 10), [2, 9, 10], "`--rating-scale 0 10`"),
+    ],
+)
+def test_a_note_gives_the_other_reading(labelled, name, labels, scale, kept, note):
+    result = read(labelled(labels, name))
+    assert (result.labels.scale, [label for label, _ in result.reviews]) == (scale, kept)
+    assert note in result["notes"][0]
+
+
+@pytest.mark.parametrize("name", ["sentiment", "Bewertet"])
+def test_unknown_words_are_listed_with_the_cure(labelled, name):
+    path = labelled(["goed", "niet goed"] * 3, name)
+    with pytest.raises(UserError, match="--positive goed --negative 'niet goed'`"):
+        read(path, max_malformed=0.01)
+    assert read(path, positive=["goed"], negative=["niet goed"])["labels"] == {"0": 3, "1": 3}
+
+
+@pytest.mark.parametrize("labels", [[0, 0.3, 0.9], [20, 85, 100]])
 def test_an_unusual_scale_has_to_be_given(labelled, labels):
     path = labelled(labels, "label")
     with pytest.raises(UserError, match="rating_scale"):
@@ -120,6 +157,8 @@ def seconds(*moment):
         *("25.03.2024", "3/25/24", "03 25, 2024", "25/03/2024 12:00 AM", "March 25, 2024"),
         *("25-Mar-2024", "Mon Mar 25 00:00:00 +0000 2024", "20240325", "45376"),
         *("1711324800", "1711324800000", "Reviewed in Canada on March 25, 2024"),
+        *("2024-03-25 02:00 GMT+0200", "Mon Mar 25 2024 02:00:00 GMT+0200 (Eastern European Time)"),
+        *("Sun Mar 24 17:00:00 PDT 2024", "24 March 2024 21:00 UTC-3", "25.03.2024 01:00 CET"),
     ],
 )
 def test_spellings_of_a_date(dated, spelling):
@@ -133,6 +172,31 @@ def test_day_and_month_are_never_guessed(dated):
     assert told.rows["time"][0].as_py() == seconds(2024, 1, 2)
     shown = read(dated("01/02/2024", "13/02/2024"), time="at")
     assert shown.rows["time"][0].as_py() == seconds(2024, 2, 1)
+
+
+def test_a_year_of_two_digits_may_come_first(dated):
+    path = dated("19.03.02", "19.11.28", "20.01.15")
+    with pytest.raises(UserError, match=r"day or the year first.*year_first"):
+        read(path, time="at")
+    assert read(path, time="at", date_order="year_first").rows["time"][0].as_py() == seconds(
+        2019, 3, 2
+    )
+    assert read(dated("98.03.02"), time="at").rows["time"][0].as_py() == seconds(1998, 3, 2)
+    usual = read(dated("02.03.19", "28.11.19", "15.01.20"), time="at")
+    assert usual.rows["time"][0].as_py() == seconds(2019, 3, 2)
+    assert "date_order" in usual["notes"][0]
+
+
+def test_the_machines_zone_does_not_matter(dated, monkeypatch):
+    monkeypatch.setenv("TZ", "IST-5:30")
+    time.tzset()
+    try:
+        result = read(dated("March 25, 2024 00:00 IST"), time="at")
+    finally:
+        monkeypatch.undo()
+        time.tzset()
+    assert result.rows["time"].to_pylist() == [seconds(2024, 3, 25)]
+    assert "`IST` are read as UTC" in result["notes"][0]
 
 
 def test_rows_without_a_usable_date_are_counted(dated):

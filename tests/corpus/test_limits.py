@@ -9,7 +9,7 @@ from corpus.saved_reviews import REVIEWS, TEXT_WRITERS, WRITERS, as_parquet, rea
 
 from reviewfit.config.specs import Source
 from reviewfit.errors import UserError
-from reviewfit.io.limits import MAX_DEPTH, MAX_RECORD, MAX_REVIEW, MB
+from reviewfit.io.limits import MAX_COLUMNS, MAX_DEPTH, MAX_RECORD, MAX_REVIEW, MB
 from reviewfit.io.reading import Reading
 
 
@@ -66,6 +66,15 @@ def test_an_endless_line_in_a_tar_is_refused_while_it_is_listed(saved):
 def test_a_row_of_countless_cells_is_one_malformed_row(saved):
     result = read(saved(WRITERS["csv"](REVIEWS) + "a," * 200_000))
     assert (result.reviews, result["dropped"]) == (REVIEWS, {"malformed": 1})
+
+
+def test_a_table_may_be_as_wide_as_the_limit_and_no_wider(saved):
+    def wide(columns):
+        return saved("rating,text" + "," * (columns - 2) + "\n5,a" + "," * (columns - 2))
+
+    assert read(wide(MAX_COLUMNS), text=["text"], label="rating").reviews == [(5, "a")]
+    with pytest.raises(UserError, match="more than 16,384 columns"):
+        read(wide(MAX_COLUMNS + 1))
 
 
 @pytest.mark.parametrize("entity", ['"a lot"', 'SYSTEM "beside.txt"'])

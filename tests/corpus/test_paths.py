@@ -10,7 +10,7 @@ import zipfile
 
 import pyarrow as pa
 import pytest
-from corpus.saved_reviews import REVIEWS, WRITERS, read, save, shard
+from corpus.saved_reviews import REVIEWS, WRITERS, as_parquet, read, save, shard, table, workbook
 
 from reviewfit.config.specs import Source
 from reviewfit.errors import UserError
@@ -76,12 +76,19 @@ def test_a_tar_that_is_cut_short_is_refused(saved, length):
         read(saved(tarred({"a": CSV, "b": CSV})[:length]))
 
 
+def test_a_suffix_says_nothing_of_compression(saved):
+    assert read(saved(CSV, "unpacked.csv.gz")).reviews == REVIEWS
+    skippable = b"\x50\x2a\x4d\x18\4\0\0\0" + bytes(4)  # as pzstd begins
+    assert read(saved(gzip.compress(skippable + COMPRESSIONS["zst"](CSV)))).reviews == REVIEWS
+
+
 def test_files_of_any_format_are_read_in_order_and_the_rest_are_named(packed):
     files = {
         "README.md": "About",
         "a.gz": gzip.compress(WRITERS["jsonl"](REVIEWS[:1]).encode()),
         "b/c": WRITERS["xlsx"](REVIEWS[1:]),
         "b/.DS_Store": b"\0\1",
+        "b/.ipynb_checkpoints/c-checkpoint.csv": CSV,
         "empty": "",
     }
     result = read(packed(files))
@@ -129,6 +136,67 @@ def test_aclimdb_keeps_its_split(packed, shards):
 def test_train_and_test_files_supply_a_split(packed, names, parts):
     result = read(packed(dict.fromkeys(names, WRITERS["csv"](REVIEWS[:1]))))
     assert result.rows["part"].to_pylist() == parts
+
+
+@pytest.mark.parametrize("pack", [tarred, zipped])
+@pytest.mark.parametrize("pattern", ["v1.0", "top/v1.0", "r.csv"])
+def test_a_pattern_with_a_dot_keeps_the_split(saved, pack, pattern):
+    one = WRITERS["csv"](REVIEWS[:1])
+    path = saved(pack({"top/v1.0/test/r.csv": one, "top/v1.0/train/r.csv": one}))
+    assert read(f"{path}::{pattern}").rows["part"].to_pylist() == [2, 0]
+
+
+BAD, GOOD = ["Dull, and far too long", "Not for me"], ["Warm, funny and wise", "A joy to read"]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"neg/a.txt": BAD[0], "neg/b.txt": BAD[1], "pos/a.txt": GOOD[0], "pos/b.txt": GOOD[1]},
+        {"reviews.neg": "\n".join(BAD), "reviews.pos": "\n".join(GOOD)},
+        {"Negative/all.txt": "\n".join(BAD), "Positive/all.txt": "\n".join(GOOD)},
+        {"neg.xls": workbook(a=zip(BAD)), "pos.xls": workbook(a=zip(GOOD))},
+        {
+            "all_negative.csv": table([("votes", "text"), *enumerate(BAD)]),
+            "all_positive.csv": table([("votes", "text"), *enumerate(GOOD)]),
+        },
+    ],
+    ids=["folders", "suffixes", "a file in each folder", "workbooks", "tables"],
+)
+def test_a_name_gives_the_class(packed, files):
+    result = read(packed(files))
+    assert result.reviews == [*((0, text) for text in BAD), *((1, text) for text in GOOD)]
+
+
+@pytest.mark.parametrize("shards", [1, 3])
+def test_folders_of_stars(packed, shards):
+    files = {f"{name}/{n}.txt": "one\r\ntwo" for name in ("x/1_star", "y/5 stars") for n in "ab"}
+    path = packed(files)
+    assert read(path, shards=shards).reviews == [(1, "one\ntwo")] * 2 + [(5, "one\ntwo")] * 2
+    assert read(path, format="lines")["labels"] == {"1": 4, "5": 4}
+
+
+def test_folders_of_classes_that_the_user_names(packed):
+    files = {f"{name}/{n}.txt": "a text" for name in ("gut", "schlecht") for n in "ab"}
+    with pytest.raises(UserError, match="--positive"):
+        read(path := packed(files))
+    assert read(path, positive=["gut"], negative=["schlecht"]).labels.y.tolist() == [1, 1, 0, 0]
+
+
+def test_a_files_own_ratings_win_over_its_name(packed):
+    files = {"neg.csv": table(REVIEWS[1::2]), "pos.csv": table(REVIEWS[::2])}
+    assert read(packed(files)).reviews == [*REVIEWS[1::2], *REVIEWS[::2]]
+
+
+def test_partitioned_parquet(packed):
+    files = {"_metadata": b"PAR1", "_common_metadata": b"PAR1", "_SUCCESS": ""}
+    for stars, text in [*sorted(REVIEWS), ("__HIVE_DEFAULT_PARTITION__", "unrated")]:
+        files[f"shop=a%2Fb{stars}/rating={stars}/part.parquet"] = as_parquet(
+            [{"text": text, "n": 1}]
+        )
+    result = read(packed(files), group="shop")
+    assert (result.reviews, result["dropped"]) == (sorted(REVIEWS), {"unrated": 1})
+    assert result.rows["group"][0].as_py() == "a/b1"
 
 
 @pytest.mark.parametrize("pack", [tarred, zipped])

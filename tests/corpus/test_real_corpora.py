@@ -17,6 +17,7 @@ from corpus.saved_reviews import read
         ("yelp/yelp.csv.zip", "csv", 10000, {}),
         ("yelp/yelp_academic_dataset_review.json", "jsonl", 999, {}),
         ("other/aclImdb.tar.xz", "aclimdb", 50000, {}),
+        ("other/korean_films.csv.gz", "csv", 19858, {}),
         ("other/waimai_10k.csv", "csv", 11987, {}),
     ],
 )

@@ -90,6 +90,16 @@ def test_a_supplied_split_wins_over_copies_and_lends_validation_rows():
         split(reviews, resample=1)
 
 
+@pytest.mark.parametrize("middle", [VALIDATION, TRAIN])
+def test_a_test_part_without_labels_is_replaced(middle):
+    supplied = np.repeat([TRAIN, middle, TEST], [500, 300, 200]).astype("i1")
+    made = split_reviews(reviews_of(supplied=supplied), supplied != TEST, SplitSpec(), lambda r: r)
+    assert (made.part[800:] == NO_PART).all()
+    sizes = [450, 50, 300] if middle == VALIDATION else [640, 80, 80]
+    assert np.bincount(made.part[:800]).tolist() == sizes
+    assert (made.part[500:800] == TEST).all() == (middle == VALIDATION)
+
+
 def test_a_time_split_tests_on_the_latest():
     reviews = reviews_of(time=np.random.default_rng(0).integers(0, 300, 1000) * 1.0)
     part = split(reviews, by_time=True).part

@@ -25,7 +25,7 @@ def words_of(path):
 
 def test_no_model_of_a_small_lopsided_file_is_flat(shared, tmp_path):
     path = shared / "data/amazon/Books_small.json"
-    config = yaml.safe_load(starter_config(str(path), "config.yaml", "results", [], None))
+    config = yaml.safe_load(starter_config([str(path)], "config.yaml", "results", {}))
     summary = compute(tmp_path, config["experiments"], config["datasets"])
     reviews = pd.DataFrame(map(json.loads, path.read_text().splitlines()))
     gaps = []

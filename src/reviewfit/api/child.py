@@ -6,7 +6,7 @@ argument names.
 
 import pickle
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from reviewfit.config.grid import StudyConfig
@@ -17,8 +17,7 @@ from reviewfit.errors import UserError
 class FileRequest:
     location: str
     output: str
-    text: list[str]
-    label: str | None
+    keys: dict[str, object]  # of the dataset
 
 
 @dataclass(frozen=True)
@@ -33,8 +32,9 @@ class Request:
         from reviewfit.workflow.options import snakemake_options
 
         options = snakemake_options([] if self.cores is None else ["--cores", str(self.cores)])
+        options = replace(options, describes_on="stderr")  # with the progress
         if isinstance(work := self.work, FileRequest):
-            run_file(work.location, work.output, work.text, work.label, options)
+            run_file([work.location], work.output, work.keys, options)
         else:
             run_study(work, options)
 

@@ -14,7 +14,8 @@ from reviewfit.corpus.partition import Partition, partition_rows
 from reviewfit.features.counting import count_terms
 from reviewfit.features.selection import select_terms
 from reviewfit.features.training_terms import collect_terms
-from reviewfit.io.in_memory import check_column, read_columns, text_column, value_column
+from reviewfit.io.in_memory import check_column, read_columns, text_column
+from reviewfit.io.records import strings
 from reviewfit.model.fit_report import FitReport
 from reviewfit.model.linear import Model
 from reviewfit.model.matrices import Matrices
@@ -55,8 +56,8 @@ def fit(
         check_column(groups, "groups")
     column, grouped = text_column(texts), groups is not None
     asked = read_arguments(preset, keys, seed, validation, grouped, column.nbytes / 1e6)
-    group_column = None if groups is None else value_column(groups)
-    shard = read_columns(column, value_column(labels), group_column, Source.of(asked.dataset))
+    group_column = None if groups is None else strings(list(groups))
+    shard = read_columns(column, strings(list(labels)), group_column, Source.of(asked.dataset))
 
     dictionary = Dictionary()
     batches = tokenize_rows(

@@ -22,7 +22,7 @@ from reviewfit.config.keys import DEFAULT_OUTPUT
 from reviewfit.config.yaml_file import read_config
 from reviewfit.errors import UserError
 from reviewfit.files import write_durably
-from reviewfit.io.in_memory import value_column
+from reviewfit.io.records import strings
 from reviewfit.workflow.cleaning import FRAMES
 from reviewfit.workflow.pool import python_command, python_environment
 
@@ -61,7 +61,8 @@ def run(
             location = _save_frame(source, [*texts, named] if texts and named else [], folder)
         else:
             location = fspath(source)
-        work = FileRequest(location, folder, texts, named)
+        keys = {"text": texts, "label": named}
+        work = FileRequest(location, folder, {key: own for key, own in keys.items() if own})
     else:
         raise UserError(
             "`run` takes a config, a DataFrame or a path. For lists of texts and labels, use `fit`."
@@ -82,7 +83,7 @@ def _save_frame(frame: pd.DataFrame, wanted: list[str], folder: str) -> str:
     if len(set(names)) < len(names):
         raise UserError("Two columns of the DataFrame have the same name. Rename or drop one.")
     kept = wanted if wanted and set(wanted) <= set(names) else names
-    table = pa.table({name: value_column(frame.iloc[:, names.index(name)]) for name in kept})
+    table = pa.table({name: strings(list(frame.iloc[:, names.index(name)])) for name in kept})
     sink = pa.BufferOutputStream()
     parquet.write_table(table, sink, compression="zstd")
     content = sink.getvalue().to_pybytes()

@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from reviewfit.cli.dataset_options import add_dataset_options, dataset_keys
 from reviewfit.config.keys import DEFAULT_OUTPUT
 from reviewfit.errors import UserError
 from reviewfit.paths import SAMPLE
@@ -11,19 +12,13 @@ from reviewfit.workflow.starter import CONFIG, starter_config
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "data", nargs="?", default=SAMPLE, metavar="DATA", help="default: the synthetic sample"
+        "data", nargs="*", default=[SAMPLE], metavar="DATA", help="default: the synthetic sample"
     )
-    add_column_arguments(parser)
-
-
-def add_column_arguments(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("--text", action="append", default=[], metavar="COLUMN", help="if not the detected one")
-    add("--label", metavar="COLUMN", help="if not the detected one")
+    add_dataset_options(parser)
 
 
 def main(arguments: argparse.Namespace) -> None:
-    config = starter_config(arguments.data, CONFIG, DEFAULT_OUTPUT, arguments.text, arguments.label)
+    config = starter_config(arguments.data, CONFIG, DEFAULT_OUTPUT, dataset_keys(arguments))
     try:
         with Path(CONFIG).open("x", encoding="utf-8") as file:
             file.write(config)

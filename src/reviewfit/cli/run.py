@@ -1,9 +1,10 @@
 """`reviewfit run`: the workflow on all cores, with its progress in place of Snakemake's log."""
 
 import argparse
+from itertools import takewhile
 from pathlib import Path
 
-from reviewfit.cli.init import add_column_arguments
+from reviewfit.cli.dataset_options import add_dataset_options, dataset_keys
 from reviewfit.config.keys import DEFAULT_OUTPUT
 from reviewfit.config.yaml_file import read_config
 from reviewfit.errors import UserError
@@ -16,7 +17,7 @@ PASSES_OPTIONS_ON = True
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.usage = "reviewfit run (FILE | --configfile F) [options] [Snakemake's options]"
+    parser.usage = "reviewfit run (FILE... | --configfile F) [options] [Snakemake's options]"
     parser.epilog = (
         "FILE is a file, folder, glob, archive or URL of reviews, and comes first. Any other "
         "option, such as -n or --config data=PATH, goes to Snakemake."
@@ -25,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-o", "--output", metavar="FOLDER", help=f"for FILE; default: {DEFAULT_OUTPUT}"
     )
-    add_column_arguments(parser)
+    add_dataset_options(parser)
 
 
 def main(arguments: argparse.Namespace) -> None:
@@ -40,17 +41,18 @@ def main(arguments: argparse.Namespace) -> None:
         )
     if location and location.lower().endswith((".yaml", ".yml")):
         raise UserError(f"{location} looks like a config. Run it with `--configfile {location}`.")
-    options = snakemake_options(words)
+    keys, output = dataset_keys(arguments), arguments.output or DEFAULT_OUTPUT
     if location:
-        run_file(
-            location, arguments.output or DEFAULT_OUTPUT, arguments.text, arguments.label, options
-        )
+        more = list(takewhile(lambda word: _is_data(word, output), words))
+        run_file([location, *more], output, keys, snakemake_options(words[len(more) :]))
         return
+    options = snakemake_options(words)
     if options.targets and not arguments.configfile:
         raise UserError("Put FILE before Snakemake's options, or name a study with `--configfile`.")
-    if arguments.text or arguments.label or arguments.output:
+    if keys or arguments.output:
         raise UserError(
-            "`--text`, `--label` and `--output` go with FILE. A config has its own keys."
+            "`--output`, and options such as `--text` and `--label`, go with FILE. A config has "
+            "its own keys, of the same names."
         )
     config, saved = Path(arguments.configfile or CONFIG), Path(DEFAULT_OUTPUT, CONFIG)
     if not config.is_file():
@@ -59,6 +61,11 @@ def main(arguments: argparse.Namespace) -> None:
         )
         raise UserError(f"There is no config at {config}. Name a file of reviews, or {cure}.")
     run_configfile(config, options)
+
+
+def _is_data(word: str, output: str) -> bool:
+    """After the first FILE, a word that is not a file or folder of the user's is Snakemake's."""
+    return Path(word).exists() and not Path(word).resolve().is_relative_to(Path(output).resolve())
 
 
 def _is_target(word: str, config: Path) -> bool:

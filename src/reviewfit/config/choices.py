@@ -7,6 +7,7 @@ FormatName = Literal[
     "tsv",
     "xlsx",
     "parquet",
+    "arrow",
     "jsonl",
     "python",
     "json",

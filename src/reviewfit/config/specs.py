@@ -49,8 +49,15 @@ class Source:
         )
 
     @property
-    def categorical(self) -> bool:
-        return bool(self.positive or self.negative)
+    def classes(self) -> list[str]:
+        return [*(self.positive or ()), *(self.negative or ())]
+
+    @property
+    def roles(self) -> dict[str, str]:
+        """The columns that are named, beside the text."""
+        label = self.label if self.labelled else None
+        named = {"label": label, "group": self.group, "time": self.time, "column": self.column}
+        return {role: name for role, name in named.items() if name is not None}
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """The account of a dataset: read = kept + dropped, by reason, with positions and notes."""
 
-from collections import defaultdict
+import math
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from posixpath import basename
@@ -9,28 +10,19 @@ import numpy as np
 
 from reviewfit.arrays import Bytes, Floats, Ints
 from reviewfit.corpus.scales import Scale
-from reviewfit.io.read_report import FileReport, ReadReport, RowShard
+from reviewfit.io.plan import FileReport, ReadReport, RowShard
+from reviewfit.io.ratings import naming_classes
 from reviewfit.io.rows import MALFORMED, NO_PART, Fault
 from reviewfit.record import Record
 
 _EXAMPLES = 5
 _MOST_BARS = 20
 _CURES = {
-    Fault.MALFORMED: "do not fit the file's layout{examples}, first at {position}. Check `format`",
-    Fault.UNREADABLE_LABEL: (
-        "have a label that is no rating{examples}, first at {position}. Check `label`, or name the "
-        "classes with `positive` and `negative`"
-    ),
-    Fault.OUT_OF_SCALE: (
-        "have a label outside the scale{examples}, first at {position}. Check `rating_scale`"
-    ),
-    Fault.UNREADABLE_DATE: (
-        "have a date that cannot be read{examples}, first at {position}. Check `split.time` and "
-        "`split.date_order`"
-    ),
-    Fault.UNKNOWN_SPLIT: (
-        "are not train, validation or test{examples}, first at {position}. Check `split.column`"
-    ),
+    Fault.MALFORMED: ("do not fit the file's layout", "check `format`"),
+    Fault.UNREADABLE_LABEL: ("have a label that is no rating", "check `label`"),
+    Fault.OUT_OF_SCALE: ("have a label outside the scale", "give `--rating-scale LOW HIGH`"),
+    Fault.UNREADABLE_DATE: ("have a date that cannot be read", "check `split.date_order`"),
+    Fault.UNKNOWN_SPLIT: ("are not train, validation or test", "check `split.column`"),
 }
 
 
@@ -50,7 +42,7 @@ class Account(Record):
 
     format: str | None
     encoding: str | None
-    text: str | None
+    text: str | list[str] | None  # a list only for two halves that detection joined
     label: str | None
     columns: list[str]
     files: list[str]
@@ -71,9 +63,13 @@ class Account(Record):
         positions = self.positions.get(reason, [])
         return [f"{at.unit} {at.number}" if len(self.files) == 1 else str(at) for at in positions]
 
+    @property
+    def text_columns(self) -> str | None:
+        return ", ".join(self.text) if isinstance(self.text, list) else self.text
+
 
 def account_for(
-    shards: Sequence[RowShard], fault: Bytes, scale: Scale, labels: dict[str, int]
+    shards: Sequence[RowShard], fault: Bytes, scale: Scale, labels: dict[str, int], notes: list[str]
 ) -> Account:
     reports = [shard.report for shard in shards]
     files = [file for report in reports for file in report.files]
@@ -84,15 +80,16 @@ def account_for(
     for report in reports:
         for name, values in report.examples.items():
             examples[name] = list(dict.fromkeys([*examples.get(name, ()), *values]))[:_EXAMPLES]
-    encodings, stray_notes = _encodings(files)
-    notes = [*(note for report in reports for note in report.notes), *stray_notes]
+    plans = [file.plan for file in files]
+    text = list(dict.fromkeys(name for plan in plans for name in plan.text))
+    notes = [*(note for report in reports for note in report.notes), *notes]
     return Account(
-        format=_listed(file.format for file in files),
-        encoding=_listed(encodings),
-        text=_listed(name for file in files for name in file.text),
-        label=_listed(file.label for file in files),
-        columns=list(dict.fromkeys(name for file in files for name in file.columns)),
-        files=list(dict.fromkeys(file.name for file in files)),
+        format=_listed(plan.format for plan in plans),
+        encoding=_listed(plan.encoding for plan in plans),
+        text=text if any(plan.paired for plan in plans) else _listed(text),
+        label=_listed(plan.label for plan in plans),
+        columns=list(dict.fromkeys(name for plan in plans for name in plan.columns)),
+        files=list(dict.fromkeys(plan.name for plan in plans)),
         scale=(scale.low, scale.high),
         kind=scale.kind,
         read=len(fault),
@@ -122,14 +119,17 @@ def malformed_error(account: Account, max_malformed: float) -> str | None:
     if not total or total / read <= max_malformed:
         return None
     worst = max(counts, key=lambda fault: counts[fault])
-    values = ", ".join(f"`{value}`" for value in account.examples.get(worst.reason, ()))
-    cure = _CURES[worst].format(
-        examples=f" ({values})" if values else "", position=account.positions[worst.reason][0]
-    )
+    (fault, cure), examples = _CURES[worst], account.examples.get(worst.reason, [])
+    values = f" ({', '.join(f'`{value}`' for value in examples)})" if examples else ""
+    if worst == Fault.UNREADABLE_LABEL and examples[1:]:
+        cure, values = f"{cure}, or {naming_classes(examples)}", ""
+    elif worst == Fault.UNREADABLE_LABEL:
+        cure += ", or name the classes with `--positive` and `--negative`"
     return (
         f"{total:,} of {read:,} rows ({total / read:.1%}) are malformed, and `max_malformed` "
-        f"allows {100 * max_malformed:g}%: {counts[worst]:,} {cure}, or raise `max_malformed` "
-        "to go on without them."
+        f"allows {100 * max_malformed:g}%: {counts[worst]:,} {fault}{values}, first at "
+        f"{account.positions[worst.reason][0]}. To read them, {cure}. To go on without them, give "
+        f"`--max-malformed {math.ceil(100 * total / read)}%`."
     )
 
 
@@ -149,40 +149,25 @@ def _positions(shards: Sequence[RowShard], fault: Bytes, reason: Fault) -> list[
             lines_before = offsets[-1] + file.lines
         for row in (row - first_row for row in wanted if 0 <= row - first_row < len(rows)):
             index, line = rows["file"][row].as_py(), rows["line"][row].as_py()
-            file = report.files[index]
-            positions.append(Position(file.unit, line + offsets[index], file.name))
+            plan = report.files[index].plan
+            positions.append(Position(plan.unit, line + offsets[index], plan.name))
         first_row += len(rows)
     return positions
-
-
-def _encodings(files: Sequence[FileReport]) -> tuple[list[str], list[str]]:
-    """Each file's encoding, and notes. With stray bytes and no other UTF-8 it is Windows-1252."""
-    pieces = defaultdict(list)
-    for file in files:
-        if file.encoding:
-            pieces[file.name, file.encoding].append(file)
-    encodings, notes = [], []
-    for (name, codec), parts in pieces.items():
-        stray = sum(part.stray for part in parts)
-        if stray and codec == "utf-8":
-            codec = codec if any(part.multibyte for part in parts) else "windows-1252"
-            notes.append(
-                f"In {name}, {_count(stray, 'byte')} that UTF-8 does not allow "
-                f"{'was' if stray == 1 else 'were'} read as Windows-1252. If letters look wrong, "
-                "set `encoding`."
-            )
-        elif stray:
-            notes.append(
-                f"In {name}, {_count(stray, 'character')} could not be read as {codec}. Check "
-                "`encoding`."
-            )
-        encodings.append(codec.replace("cp125", "windows-125"))
-    return encodings, notes
 
 
 def _notes(
     reports: Sequence[ReadReport], files: Sequence[FileReport], scale: Scale
 ) -> Iterator[str]:
+    stray = Counter[tuple[str, str | None]]()
+    for file in files:
+        stray[file.plan.name, None if file.lenient else file.plan.encoding] += file.stray
+    for (name, codec), count in list((+stray).items())[:_EXAMPLES]:
+        misfit = f"{_count(count, 'character')} could not be read as {codec}"
+        if codec is None:
+            misfit = (
+                f"{_count(count, 'byte')} that UTF-8 does not allow had to be read as Windows-1252"
+            )
+        yield f"In {name}, {misfit}. If letters look wrong, give another `--encoding`."
     if scale.note:
         yield scale.note
     skipped = defaultdict(list)
@@ -192,9 +177,9 @@ def _notes(
         shown = list(dict.fromkeys(names))
         some = ", ".join(shown[:_EXAMPLES]) + (" and others" if len(shown) > _EXAMPLES else "")
         yield f"Left out {_count(len(names), 'file')} ({reason}): {some}."
-    if empty := sum(shard.empty_rows for shard in reports):
+    if empty := sum(file.empty_rows for file in files):
         yield f"Passed over {_count(empty, 'empty row')}."
-    if any(file.part != NO_PART for file in files):
+    if any(file.plan.part != NO_PART for file in files):
         yield (
             "The names of the files split the reviews into train and test. A file that names no "
             "part is train."

@@ -1,19 +1,26 @@
 """The decisions that need every row: the scale, which rows are kept, and whether to stop."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import pyarrow.compute as pc
+import pyarrow as pa
 
 from reviewfit.arrays import Bools, Bytes, Floats, Ints
 from reviewfit.config.specs import LabelSpec
 from reviewfit.corpus.accounting import Account, account_for, malformed_error
 from reviewfit.corpus.scales import LabelKind, Scale, detect_scale
 from reviewfit.errors import UserError
+from reviewfit.io.fields import distinct
 from reviewfit.io.headings import LABELS, is_known
-from reviewfit.io.read_report import ReadReport, RowShard
-from reviewfit.io.rows import Fault
+from reviewfit.io.plan import Plan, ReadReport, RowShard
+from reviewfit.io.ratings import Rating, classify, parse_rating
+from reviewfit.io.rows import TEST, Fault
+
+# A fault of the label counts before these.
+_OPEN = (Fault.NONE, Fault.NO_DATE, Fault.UNREADABLE_DATE, Fault.UNKNOWN_SPLIT)
+_MOST_EXAMPLES = 8
 
 
 @dataclass(frozen=True)
@@ -27,64 +34,129 @@ class Labels:
 
 def resolve_labels(shards: Sequence[RowShard], spec: LabelSpec) -> Labels:
     """The labels of a dataset. Its shards' rows need not hold their text."""
-    reports = [shard.report for shard in shards]
-    if not any(report.files for report in reports):
-        raise UserError(f"{', '.join(reports[0].skipped) or 'The dataset'} is empty.")
-    y, worded, fault = (
-        np.concatenate([shard.rows[name].to_numpy() for shard in shards])
-        for name in ("label", "worded", "fault")
+    report, plans = shards[0].report, [file.plan for own in shards for file in own.report.files]
+    if not plans:
+        raise UserError(f"{', '.join(report.skipped) or 'The dataset'} is empty.")
+    rows = pa.concat_tables(own.rows.select(["label", "fault", "part"]) for own in shards)
+    fault, part = (rows[name].to_numpy().copy() for name in ("fault", "part"))
+    firsts = np.cumsum([0, *(len(own.report.files) for own in shards)])
+    file = np.concatenate(
+        [s.rows["file"].to_numpy() + n for s, n in zip(shards, firsts, strict=False)]
     )
-    scale = _scale(y, worded, fault, reports, spec.rating_scale)
-    sound = fault == Fault.NONE
-    outside = sound & ((y < scale.low) | (y > scale.high))
-    fault[outside] = np.where(y[outside] == 0, Fault.UNRATED, Fault.OUT_OF_SCALE)
+    spellings, index = _spellings(rows["label"].combine_chunks(), file, plans, report, spec)
+    notes, classes = [], bool(report.positive or report.negative)
+    if not classes and not spec.rating_scale and _are_withheld(spellings, index, file, part, plans):
+        spellings[spellings.index("-1")] = ""
+        notes.append("The label -1 fills whole files or parts, and is read as no label.")
+    ratings = [
+        classify(spelling, report.positive, report.negative) if classes else parse_rating(spelling)
+        for spelling in spellings
+    ]
+    # Each of these has an entry for each spelling.
+    counts = np.bincount(index[fault == Fault.NONE], minlength=len(spellings))
+    values = np.array([rating.value for rating in ratings], np.float64) + 0.0  # no -0.0
+    faults = np.array([rating.fault for rating in ratings], np.uint8)
+    scale = (
+        Scale(0.0, 1.0, "classes")
+        if classes
+        else _scale(ratings, values, faults, counts, plans, spec)
+    )
+    judged = np.isin(fault, _OPEN) & (faults != Fault.NONE)[index]
+    fault[judged] = faults[index[judged]]
+    outside = (faults == Fault.NONE) & ((values < scale.low) | (values > scale.high))
+    faults[outside] = np.where(values[outside] == 0, Fault.UNRATED, Fault.OUT_OF_SCALE)
     if spec.neutral == "drop":
-        fault[sound & (y == scale.midpoint)] = Fault.NEUTRAL
-    kept = fault == Fault.NONE
-    counts = {
-        f"{value:.15g}": int(count) for value, count in zip(*_histogram(y[kept]), strict=True)
-    }
-    account = account_for(shards, fault, scale, counts)
-    if stray := np.unique(y[fault == Fault.OUT_OF_SCALE])[:5].tolist():
-        account.examples[Fault.OUT_OF_SCALE.reason] = [f"{value:g}" for value in stray]
+        faults[(faults == Fault.NONE) & (values == scale.midpoint)] = Fault.NEUTRAL
+    fault = np.where(fault == Fault.NONE, faults[index], fault)
+    kept, used = fault == Fault.NONE, (faults == Fault.NONE) & (counts > 0)
+    if kept.any() and (part == TEST).any() and not kept[part == TEST].any():
+        notes.append(
+            "The supplied test part has no labels. The validation part takes its place; without "
+            "one, the split is drawn at random."
+        )
+    levels, level = np.unique(values[used], return_inverse=True)
+    totals = zip(levels, np.bincount(level, counts[used]), strict=True)
+    account = account_for(shards, fault, scale, {f"{v:.15g}": int(n) for v, n in totals}, notes)
+    for reason in (Fault.UNREADABLE_LABEL, Fault.OUT_OF_SCALE):
+        common = [
+            n for n in np.argsort(-counts, kind="stable") if faults[n] == reason and counts[n]
+        ]
+        if common:
+            account.examples[reason.reason] = [spellings[n][:40] for n in common[:_MOST_EXAMPLES]]
     if message := malformed_error(account, spec.max_malformed):
         raise UserError(message)
-    return Labels(y, kept, (scale.low, scale.high), scale.kind, account)
+    return Labels(values[index], kept, (scale.low, scale.high), scale.kind, account)
 
 
-def _histogram(y: Floats) -> tuple[Floats, Ints]:
-    counted = pc.value_counts(y + 0.0)  # -0.0 becomes 0.0
-    values, counts = (counted.field(name).to_numpy() for name in ("values", "counts"))
-    order = np.argsort(values)
-    return values[order], counts[order]
+def _spellings(
+    labels: pa.Array, file: Ints, plans: Sequence[Plan], report: ReadReport, spec: LabelSpec
+) -> tuple[list[str], Ints]:
+    """The distinct labels, and each row's among them. A class's name stands in for its number."""
+    found, index = distinct(labels)
+    spellings, index = found.to_pylist(), index.copy()
+    given = [*report.positive, *report.negative]
+    for classes in dict.fromkeys(tuple(plan.classes) for plan in plans if plan.classes):
+        # The numbers stay if the user spoke of them, or if the names say no more than they do.
+        if given:
+            numbered = not any(classify(name, given, ()).value == 1 for name in classes)
+        else:
+            worded = any(parse_rating(name).worded for name in classes)
+            numbered = not worded and list(spec.rating_scale or ()) == [0, len(classes) - 1]
+            numbered |= all(re.fullmatch(r"(?i)(label|class).?\d+", name) for name in classes)
+        names = {"-1": ""} | ({} if numbered else {str(n): name for n, name in enumerate(classes)})
+        own = np.array([tuple(plan.classes) == classes for plan in plans])[file]
+        index[own] += len(spellings)
+        spellings += [names.get(spelling, spelling) for spelling in found.to_pylist()]
+    return spellings, index
+
+
+def _are_withheld(
+    spellings: list[str], index: Ints, file: Ints, part: Ints, plans: Sequence[Plan]
+) -> bool:
+    """Whether -1 stands alone in its files or parts, as in test sets whose labels are secret."""
+    if "-1" not in spellings:
+        return False
+    names = np.unique([plan.name for plan in plans], return_inverse=True)[1]
+    place, marked = 4 * names[file] + part, index == spellings.index("-1")
+    others = np.unique(place[~marked] * len(spellings) + index[~marked]) // len(spellings)
+    several = len(np.unique(others)) < len(others)  # so these are not a file for each class
+    return bool(several and marked.any() and not np.isin(place[marked], others).any())
 
 
 def _scale(
-    y: Floats,
-    worded: Bools,
-    fault: Bytes,
-    reports: Sequence[ReadReport],
-    given: Sequence[float] | None,
+    ratings: Sequence[Rating],
+    values: Floats,
+    faults: Bytes,
+    counts: Ints,
+    plans: Sequence[Plan],
+    spec: LabelSpec,
 ) -> Scale:
-    """Where words and numbers are mixed, the rarer of the two is marked in `fault`."""
-    if reports[0].categorical:
-        return Scale(0.0, 1.0, "classes")
-    sound = fault == Fault.NONE
-    if 2 * np.count_nonzero(sound & worded) > np.count_nonzero(sound):
-        fault[sound & ~worded & (y != 0) & (y != 1)] = Fault.OUT_OF_SCALE
-        note = "The labels are words: 1 stands for positive, and 0 for negative."
-        return Scale(0.0, 1.0, "polarity", note + (" `rating_scale` is not used." if given else ""))
-    files = [file for shard in reports for file in shard.files]
+    """Words with degrees become stars in `values`. Of words and numbers, the rarer get `faults`."""
+    worded = np.array([rating.worded for rating in ratings], np.bool_)
+    sound = (faults == Fault.NONE) & (counts > 0)
+    if 2 * counts[worded].sum() > counts[sound].sum():
+        unused = " `rating_scale` is not used." if spec.rating_scale else ""
+        degrees = set(np.abs(values[worded & sound] - 0.5).tolist()) - {0}
+        graded = len(degrees) > 1 or bool(degrees - {0.5})
+        faults[sound & ~worded & (graded | ((values != 0) & (values != 1)))] = Fault.OUT_OF_SCALE
+        if not graded:
+            note = "The labels are words: 1 stands for positive, and 0 for negative."
+            return Scale(0.0, 1.0, "polarity", note + unused)
+        values[worded] = 3 + 2 * (values[worded] - 0.5) / max(degrees)
+        note = "The labels are words with degrees: 5 stands for the best, and 1 for the worst."
+        return Scale(1.0, 5.0, "stars", note + unused)
+    numbers = [rating for rating, own in zip(ratings, sound, strict=True) if own]
     scale = (
-        Scale(float(given[0]), float(given[1]), "stars")
-        if given
+        Scale(float(spec.rating_scale[0]), float(spec.rating_scale[1]), "stars")
+        if spec.rating_scale
         else detect_scale(
-            *_histogram(y[sound & ~worded]),
-            stars=any(shard.stars for shard in reports) or any(file.stars for file in files),
-            tops=sorted({top for shard in reports for top in shard.tops}),
-            rated=any(is_known((file.label or "").split(".")[-1], LABELS[:1]) for file in files),
+            values[sound & ~worded],
+            counts[sound & ~worded],
+            stars=any(rating.stars for rating in numbers) or any(plan.stars for plan in plans),
+            tops=sorted({rating.top for rating in numbers if rating.top}),
+            rated=any(is_known((plan.label or "").split(".")[-1], LABELS[:1]) for plan in plans),
         )
     )
     if (scale.low, scale.high) != (0, 1):
-        fault[sound & worded] = Fault.UNREADABLE_LABEL
+        faults[worded] = Fault.UNREADABLE_LABEL
     return scale

@@ -17,7 +17,7 @@ from reviewfit.corpus.giveaways import giveaway_share
 from reviewfit.corpus.labels import Labels, resolve_labels
 from reviewfit.corpus.scales import LabelKind
 from reviewfit.corpus.splits import Reviews, Split, SplitFindings, split_reviews
-from reviewfit.io.read_report import RowShard
+from reviewfit.io.plan import RowShard
 from reviewfit.io.rows import NO_PART, TEST, TRAIN, VALIDATION
 from reviewfit.record import Record
 from reviewfit.store import column, read_with_header, take_rows, write_table

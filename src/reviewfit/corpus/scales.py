@@ -7,12 +7,24 @@ from typing import Literal
 import numpy as np
 
 from reviewfit.arrays import Floats, Ints
-from reviewfit.errors import UserError
+from reviewfit.errors import UserError, option
 
 LabelKind = Literal["stars", "polarity", "classes"]
 
 _POLARITIES = ({0, 1}, {-1, 1}, {1, 2}, {-1, 0, 1})
+# In a column that is not named as a rating, these are classes in their order.
+_CLASSES = (
+    {1, 2, 3},
+    {0, 1, 2},
+    {0, 2},
+    {0, 4},
+    {0, 2, 4},
+    {0, 1, 2, 3},
+    {0, 1, 3, 4},
+    {*range(5)},
+)
 _STRAY_SHARE = 0.1  # fewer labels than this beyond a scale are mistakes, not a wider scale
+_NAME_THEM = "name the classes with `--positive` and `--negative`"
 
 
 @dataclass(frozen=True)
@@ -30,7 +42,7 @@ class Scale:
 def detect_scale(
     values: Floats, counts: Ints, *, stars: bool, tops: Sequence[float], rated: bool
 ) -> Scale:
-    """The scale of labels that have these distinct `values`, each `counts` times.
+    """The scale of labels that have these `values`, each `counts` times.
 
     `stars`: the format or the spelling rules out polarity. `tops`: the 5 of each `4/5`.
     `rated`: the column's name is that of a rating, in which 0 stands for no rating.
@@ -38,35 +50,60 @@ def detect_scale(
     if len(tops) > 1:
         listed = " and ".join(f"{top:g}" for top in tops)
         raise UserError(f"The ratings are on different scales, out of {listed}. Put them on one.")
-    if tops:
-        return Scale(1.0 if tops[0] > 1 else 0.0, tops[0], "stars")
     present = set(values.tolist())
+    if tops:
+        return (
+            _stars(present, tops[0], stated=True) if tops[0] > 1 else Scale(0.0, tops[0], "stars")
+        )
+    low, high = min(present, default=1), max(present, default=5)
     if not stars:
         # A file of one class holds only one of a polarity's values.
         half = len(present) == 1 and (not rated or present == {-1})
         for polarity in _POLARITIES:
             if present == polarity or (half and present < polarity):
-                return _polarity(min(polarity), max(polarity))
+                return _polarity(min(polarity), max(polarity), 0 in present)
         for polarity in _POLARITIES[:3] if not rated else ():
             if counts[~np.isin(values, list(polarity))].sum() < 0.01 * counts.sum():
-                return _polarity(min(polarity), max(polarity))
-    from_zero = 0 in present and not (stars or rated) and max(present) < 5
-    total = counts[values != 0].sum()
-    for high in () if from_zero else (5.0, 10.0):
-        outside = counts[(values != 0) & ((values < 1) | (values > high))].sum()
+                return _polarity(min(polarity), max(polarity), False)
+        if (present in _CLASSES and not rated) or present == {*range(-2, 3)}:
+            note = (
+                f"The labels are read as classes, from {low:g} (the worst) to {high:g} (the best). "
+                f"If they are stars, give `--rating-scale 1 5`; if in another order, {_NAME_THEM}."
+            )
+            return Scale(low, high, "stars", note)
+    from_zero = 0 in present and not (stars or rated) and high < 5
+    total, lowest = counts[values != 0].sum(), 0.5 if _has_half_stars(present) else 1
+    for top in () if from_zero else (5.0, 10.0):
+        outside = counts[(values != 0) & ((values < lowest) | (values > top))].sum()
         if outside <= _STRAY_SHARE * total or (outside == 1 and total > 4):
-            note = "Ratings are read as 1 to 10. If they are not, set `rating_scale`."
-            return Scale(1.0, high, "stars", note if high == 10 else None)
-    low, high = min(present), max(present)
+            return _stars(present, top, stated=stars and top == 5)
     raise UserError(
-        f"The labels run from {low:g} to {high:g}, which is no usual scale. Give its ends, as in "
-        f"`rating_scale: [{low:g}, {high:g}]`, or name the classes with `positive` and `negative`."
+        f"The labels run from {low:g} to {high:g}, which is no usual scale. Give its ends as "
+        f"`rating_scale`: `{option('rating_scale', f'{low:g}', f'{high:g}')}`; or {_NAME_THEM}."
     )
 
 
-def _polarity(low: float, high: float) -> Scale:
-    note = (
-        f"The labels are read as polarity: {high:g} is positive and {low:g} is negative. If they "
-        "are stars, set `rating_scale`."
-    )
-    return Scale(float(low), float(high), "polarity", note)
+def _has_half_stars(present: set[float]) -> bool:
+    return 0.5 in present and all(value % 0.5 == 0 for value in present)
+
+
+def _stars(present: set[float], top: float, stated: bool) -> Scale:
+    """With a note that gives the other reading, where the values allow one."""
+    low, high = 0.5 if _has_half_stars(present) else 1.0, max(present, default=top)
+    other = high if high in (3, 4) and top == 5 and len(present) > 2 and not stated else top
+    read, note = f"Ratings are read as {low:g} to {top:g}", None
+    if 0 in present:
+        note = f"{read}, and 0 as unrated. If 0 is the lowest, give `--rating-scale 0 {other:g}`."
+    elif other != top:
+        note = f"{read}. If {high:g} is the highest, give `--rating-scale {low:g} {high:g}`."
+    elif top == 10 and not stated:
+        note = f"{read}. If they are not, set `rating_scale`, as in `--rating-scale 0 10`."
+    return Scale(low, top, "stars", note)
+
+
+def _polarity(low: float, high: float, with_zero: bool) -> Scale:
+    other = "If they are stars, give `--rating-scale 1 5`."
+    if low == -1 and with_zero:
+        other = "If -1 stands for no label, give `--positive 1 --negative 0`."
+    note = f"The labels are read as polarity: {high:g} is positive and {low:g} is negative."
+    return Scale(float(low), float(high), "polarity", f"{note} {other}")

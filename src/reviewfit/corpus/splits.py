@@ -174,6 +174,9 @@ def _assign(reviews: Reviews, rows: Ints, units: Hashes, spec: SplitSpec) -> tup
     if spec.by_time:
         _, moment, sizes = np.unique(reviews.time[rows], return_inverse=True, return_counts=True)
         return "time", _cut(1 - _midpoints(sizes), spec.test, spec.validation)[moment]
+    if (reviews.supplied == TEST).any() and not (supplied == TEST).any():  # its labels are secret
+        stand_in = supplied == VALIDATION
+        supplied = np.where(stand_in, TEST, supplied if stand_in.any() else NO_PART).astype(np.int8)
     if (supplied == NO_PART).all():
         return "random", stratified_group_split(random_key, side, spec.test, spec.validation)
     if spec.resample:

@@ -1,8 +1,8 @@
 """Dates in their usual spellings, as seconds since 1970. One without a zone is in UTC."""
 
 import re
-import warnings
-from collections.abc import Iterable
+from collections.abc import Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 
 import numpy as np
@@ -13,33 +13,52 @@ from reviewfit.arrays import Floats
 from reviewfit.errors import UserError
 from reviewfit.io.records import flags
 
-_DAY_AND_MONTH = re.compile(r"(\d\d?)[-/. ] ?(\d\d?)(?:[-/. ]|[,.] )(\d{4}|\d\d)(?!\d),?(.*)")
+_THREE_NUMBERS = re.compile(r"(\d\d?)[-/. ] ?(\d\d?)(?:[-/. ]|[,.] )(\d{4}|\d\d)(?!\d),?(.*)")
 _NUMBER = r"^-?[0-9]+(\.[0-9]+)?([eE]\+?[0-9]+)?$"
 _DAYS_FROM_1900_TO_1970 = 25569  # as spreadsheets count them
+# Hours east of UTC. The American names are those of RFC 2822.
+_ZONES = {"UTC": 0, "GMT": 0, "EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6}
+_ZONES |= {"PST": -8, "PDT": -7, "BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9}
+_CURE = "`split.date_order`: `--date-order day_first`, `month_first` or `year_first`"
 
 
-def evident_order(spellings: Iterable[str]) -> str | None:
-    """`day_first` or `month_first`, if some dates allow only that order and none only the other."""
-    found = [match for value in spellings if (match := _DAY_AND_MONTH.match(value.strip()))]
-    day_first = any(int(match[1]) > 12 >= int(match[2]) for match in found)
-    month_first = any(int(match[2]) > 12 >= int(match[1]) for match in found)
-    return None if day_first == month_first else "day_first" if day_first else "month_first"
+def date_reading(
+    dates: Sequence[str], order: str | None, file: str
+) -> tuple[str | None, list[str]]:
+    """The order that was given, or else the one that a file's first dates show; and notes."""
+    zones = {zone for date in dates for zone in re.findall(r"\d:\d\d (?:.M )?([A-Z]{3,4})\b", date)}
+    notes = [f"Times in `{zone}` are read as UTC." for zone in sorted(zones - _ZONES.keys())]
+    found = [match for date in dates if (match := _THREE_NUMBERS.match(date.strip()))]
+    if order or not found:
+        return order, notes
+    first, second, last = (np.array([int(match[n]) for match in found]) for n in (1, 2, 3))
+    day_first, month_first = (
+        ((a > 12) & (b <= 12)).any() for a, b in [(first, second), (second, first)]
+    )
+    if day_first and not month_first and all(len(match[3]) == 2 for match in found):
+        if first.max() > 31 >= last.max():
+            return "year_first", notes
+        if last.min() >= 1 and last.max() <= 31:  # years lie closer together than days do
+            doubt = f"The date `{found[0][0]}` in {file} could have the day or the year first."
+            if np.ptp(last) > np.ptp(first):
+                raise UserError(f"{doubt} Set {_CURE}.")
+            notes.append(f"{doubt} It is read with the day first. If not so, set {_CURE}.")
+    return None if day_first == month_first else "day_first" if day_first else "month_first", notes
 
 
-def parse_dates(spellings: pa.Array, order: str | None, where: str) -> Floats:
-    """NaN for what is no date. `where` names the column, for the message about an ambiguous one."""
+def parse_dates(spellings: pa.Array, order: str | None, file: str) -> Floats:
+    """NaN for what is no date."""
     seconds = np.full(len(spellings), np.nan)
     numeric = flags(pc.match_substring_regex(spellings, _NUMBER))
     seconds[numeric] = _from_numbers(spellings.filter(numeric).cast(pa.float64()).to_numpy())
     rest = spellings.filter(~numeric)
     for zone in (None, "UTC"):
-        try:
-            stamps = rest.cast(pa.timestamp("us", zone)).cast(pa.int64())
-        except pa.ArrowInvalid:
-            continue
-        seconds[~numeric] = stamps.to_numpy() / 1e6
-        return seconds
-    seconds[~numeric] = [_from_words(value, order, where) for value in rest.to_pylist()]
+        with suppress(pa.ArrowInvalid):
+            seconds[~numeric] = (
+                rest.cast(pa.timestamp("us", zone)).cast(pa.int64()).to_numpy() / 1e6
+            )
+            return seconds
+    seconds[~numeric] = [_from_words(value, order, file) for value in rest.to_pylist()]
     return seconds
 
 
@@ -49,46 +68,38 @@ def _from_numbers(numbers: Floats) -> Floats:
     seconds = numbers / np.select([size >= 1e17, size >= 1e14, size >= 1e11], [1e9, 1e6, 1e3], 1.0)
     days = (numbers >= 20_000) & (numbers < 80_000)
     seconds[days] = (numbers[days] - _DAYS_FROM_1900_TO_1970) * 86400
-    for low, high, digits in ((1900, 2100, "%Y"), (19000101, 21000101, "%Y%m%d")):
-        for index in np.flatnonzero((numbers >= low) & (numbers < high)):
-            try:
-                seconds[index] = _seconds(datetime.strptime(f"{numbers[index]:.0f}", digits))
-            except ValueError:
-                seconds[index] = np.nan
+    for low, high, rest in ((1900, 2100, "0101"), (19000101, 21000101, "")):
+        digits = (numbers >= low) & (numbers < high)
+        seconds[digits] = [_from_words(f"{n:.0f}{rest}", None, "") for n in numbers[digits]]
     return np.where(np.isfinite(seconds), seconds, np.nan)
 
 
-def _from_words(spelling: str, order: str | None, where: str) -> float:
+def _from_words(spelling: str, order: str | None, file: str) -> float:
     from dateutil import parser
 
-    if len(spelling) > 100:
-        return np.nan
-    spelling = re.sub(r"^Reviewed .*\bon ", "", spelling)
-    if found := _DAY_AND_MONTH.match(spelling):
-        first, second, year = int(found[1]), int(found[2]), int(found[3])
-        if order is None and first != second and max(first, second) <= 12:
-            raise UserError(
-                f"The date `{spelling}` in {where} could have the day or the month first. Set "
-                "`split.date_order` to `day_first` or `month_first`."
-            )
-        day_first = order == "day_first" if order else first > 12
-        day, month = (first, second) if day_first else (second, first)
+    # dateutil would read GMT+2 as POSIX does, two hours west.
+    spelling = re.sub(r"^Reviewed .*\bon |(GMT|UTC) ?(?=[-+]\d)| \([\w ]+\)$", "", spelling[:101])
+    if found := _THREE_NUMBERS.match(spelling):
+        first, second, last = map(int, found.group(1, 2, 3))
+        if order in (None, "year_first" if last > 99 else None):
+            if first != second and max(first, second) <= 12:
+                raise UserError(f"The date `{spelling}` in {file} is ambiguous. Set {_CURE}.")
+            order = "day_first" if first > 12 else "month_first"
+        orders = {"day_first": (last, second, first), "month_first": (last, first, second)}
+        year, month, day = orders.get(str(order), (first, second, last))
         year += 0 if year >= 100 else 2000 if year < 70 else 1900
-        spelling = f"{year:04}-{month:02}-{day:02} {found[4]}".strip()
-        if month > 12:
-            return np.nan
-    try:
-        return _seconds(datetime.fromisoformat(spelling))
-    except ValueError:
-        pass
-    try:
-        with warnings.catch_warnings(action="ignore"):  # about the name of a zone
-            one, other = (parser.parse(spelling, default=datetime(n, n, 1)) for n in (4, 8))
+        spelling = f"{year:04}-{month:02}-{day:02} {found[4].strip()}".strip() * (month <= 12)
+    with suppress(ValueError):
+        moment = datetime.fromisoformat(spelling)
+        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    with suppress(ValueError, OverflowError):
         # What the spelling leaves out would be filled in, and the two would differ.
-        return _seconds(one) if one == other else np.nan
-    except (ValueError, OverflowError):
-        return np.nan
+        defaults = (datetime(n, n, 1, tzinfo=UTC) for n in (4, 8))
+        one, other = (parser.parse(spelling, default=at, tzinfos=_offset) for at in defaults)
+        return float(one.timestamp()) if one == other else np.nan
+    return np.nan
 
 
-def _seconds(moment: datetime) -> float:
-    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+def _offset(zone: str | None, stated: int | None) -> int:
+    """Never the machine's own zone, which dateutil would use for a name that it has."""
+    return 3600 * _ZONES.get(zone or "UTC", 0) if stated is None else stated

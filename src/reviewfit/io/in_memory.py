@@ -7,13 +7,9 @@ import pyarrow as pa
 
 from reviewfit.config.specs import Source
 from reviewfit.errors import UserError
-from reviewfit.io.columns import ChosenColumns
-from reviewfit.io.fields import Layout, Spellings, rows_of
-from reviewfit.io.read_report import FileReport, ReadReport, RowShard
-from reviewfit.io.records import Records, arrow_strings, spelled, strings
-from reviewfit.io.rows import NO_PART
-
-_NAME = "the input"
+from reviewfit.io.fields import rows_of
+from reviewfit.io.plan import FileReport, Plan, ReadReport, RowShard
+from reviewfit.io.records import Records
 
 
 def read_columns(
@@ -27,11 +23,11 @@ def read_columns(
             raise UserError(f"There are {len(texts):,} texts, but {len(values):,} {name}s.")
     if not len(texts):
         raise UserError("There are no texts.")
-    chosen = ChosenColumns(["text"], {name: name for name in columns if name != "text"}, {}, (), ())
-    layout, seen = Layout(_NAME, 0, chosen, NO_PART, False, None), Spellings()
-    rows = rows_of(Records(columns, np.arange(1, len(texts) + 1)), layout, source, None, seen)
-    file = FileReport(_NAME, "python", "row", text=["text"], label="label")
-    report = ReadReport([file], source.categorical, seen.stars, sorted(seen.tops), seen.examples)
+    roles = {name: name for name in columns if name != "text"}
+    plan = Plan("the input", "python", text=["text"], roles=roles)
+    report = ReadReport(source.positive or (), source.negative or ())
+    rows = rows_of(Records(columns, np.arange(1, len(texts) + 1)), plan, None, report)
+    report.files.append(FileReport(plan))
     return RowShard(pa.Table.from_batches([rows]), report)
 
 
@@ -50,12 +46,3 @@ def text_column(texts: Iterable[object]) -> pa.LargeStringArray:
         raise UserError(
             f"Every text must be a string of valid Unicode, or None: {error}."
         ) from None
-
-
-def value_column(values: Iterable[object]) -> pa.Array:
-    """Values of any type, spelled as in a file."""
-    listed = list(values)
-    try:
-        return arrow_strings(pa.array(listed, from_pandas=True))
-    except (pa.ArrowException, OverflowError):  # of several types
-        return strings([spelled(value) for value in listed])

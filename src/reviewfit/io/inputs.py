@@ -1,153 +1,133 @@
 """From a dataset's locations to the open files that one shard reads, in order."""
 
 import fnmatch
-import glob
 import io
+import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
-from typing import IO
+from posixpath import dirname
 
 from reviewfit.config.specs import Source
 from reviewfit.errors import UserError, suggestion
-from reviewfit.io.layouts import REVIEW_FILE, is_hidden, left_out, supplied_parts
+from reviewfit.io.input_file import InputFile
+from reviewfit.io.layouts import RATED_FILE, Naming, left_out, namings
 from reviewfit.io.limits import MAX_RECORD, too_long
-from reviewfit.io.rows import NO_PART, TRAIN
 from reviewfit.io.sample import sample_csv
-from reviewfit.io.streams import archive_kind, decompressed, members, opened, reporting_damage
+from reviewfit.io.streams import is_tar, is_workbook, is_zip, members, reporting_damage, unpacked
 from reviewfit.paths import SAMPLE, locate, split_members
 
 
-@dataclass(frozen=True)
-class Input:
-    """A file or an archive's member. Its stream is open until the next one is asked for."""
-
-    name: str
-    stream: IO[bytes]
-    part: int = NO_PART
-    path: Path | None = None  # if the stream is just this file's bytes
-    span: tuple[int, int] | None = None  # the shard's bytes, if they are not the whole file
-
-    @property
-    def starts_here(self) -> bool:
-        return self.span is None or self.span[0] == 0
-
-
-@dataclass(frozen=True)
-class _File:
-    path: Path | None  # None is the built-in sample
-    pattern: str | None
-
-
-def inputs(source: Source, shard: int, shards: int, skipped: dict[str, str]) -> Iterator[Input]:
-    """The files are laid end to end, and a shard takes an equal stretch of their bytes.
+def inputs(given: Source, shard: int, shards: int, skipped: dict[str, str]) -> Iterator[InputFile]:
+    """Each is open until the next is asked for. A folder with a file for each review is one input.
 
     Files that are left out are entered in `skipped`, with the reason.
     """
-    files = _files(source, skipped)
-    parts = supplied_parts([file.path.as_posix() for file in files if file.path])
-    sizes = [max(1, file.path.stat().st_size) if file.path else 1 for file in files]
+    opened = _opened(given, shard, shards, skipped)
+    for (folder, naming), files in groupby(opened, lambda file: (dirname(file.name), file.naming)):
+        if naming.one_review:
+            yield InputFile(folder, unpacked(io.BytesIO(), folder)[0], None, naming, reviews=files)
+            continue
+        for file in files:
+            if file.complete and not file.raw.strip(b"\xef\xbb\xbf\xff\xfe\x00 \t\r\n"):
+                skipped[file.name] = "empty"
+            else:
+                yield file
+
+
+def _opened(given: Source, shard: int, shards: int, skipped: dict[str, str]) -> Iterator[InputFile]:
+    """The files are laid end to end, and a shard takes an equal stretch of their bytes."""
+    files = _files(given, skipped)
+    named = namings([name for name, _ in files], given, Naming())
+    sizes = [1 if name == SAMPLE else max(1, Path(name).stat().st_size) for name, _ in files]
     start, end = (sum(sizes) * edge // shards for edge in (shard, shard + 1))
-    for file, size in zip(files, sizes, strict=True):
-        span = (max(start, 0), min(end, size))
+    for (name, pattern), size in zip(files, sizes, strict=True):
+        span, naming, path = (max(start, 0), min(end, size)), named[name], Path(name)
         start, end = start - size, end - size
         if span[0] >= span[1]:
             continue
-        if file.path is None:
-            yield Input(SAMPLE, io.BytesIO(sample_csv()))
-            continue
-        name = file.path.as_posix()
-        part = _part(name, parts, NO_PART)
         with reporting_damage(name):
-            kind = None if REVIEW_FILE.search(name) else archive_kind(file.path)
-            if kind is None and file.pattern is not None:
-                raise UserError(f"{name} is not a zip or tar archive: remove `::{file.pattern}`.")
-            if kind is None:
-                with opened(file.path) as (stream, plain):
-                    if plain or span[0] == 0:
-                        cut = span if plain and span != (0, size) else None
-                        yield Input(name, stream, part, file.path if plain else None, cut)
+            file = (
+                io.BufferedReader(io.BytesIO(sample_csv())) if name == SAMPLE else path.open("rb")
+            )
+        with file:
+            stream, plain = (file, False) if naming.one_review else unpacked(file, name)
+            zipped = plain and is_zip(stream.peek()) and not is_workbook(path, name)
+            if zipped or is_tar(stream.peek()):
+                yield from _members(path, pattern, given, naming, skipped) if span[0] == 0 else ()
+            elif pattern is not None:
+                raise UserError(f"{name} is not a zip or tar archive: remove `::{pattern}`.")
+            elif plain:
+                cut = None if span == (0, size) else span
+                yield InputFile(name, stream, given.encoding, naming, path, cut)
             elif span[0] == 0:
-                yield from _members(file.path, kind, file.pattern, part, skipped)
+                yield InputFile(name, stream, given.encoding, naming)
 
 
-def _files(source: Source, skipped: dict[str, str]) -> list[_File]:
-    joined = {path.resolve() for path in locate(source.join.path)} if source.join else set()
-    files: dict[tuple[Path | None, str | None], _File] = {}  # a file named twice is read once
-    for location in source.path:
-        if location == SAMPLE:
-            files[None, None] = _File(None, None)
-            continue
-        paths, pattern = locate(location), split_members(location)[1]
-        unread = left_out([path.as_posix() for path in paths])
+def _files(given: Source, skipped: dict[str, str]) -> list[tuple[str, str | None]]:
+    """Each file's name, and the pattern for its members. A file named twice is read once."""
+    joined = {path.resolve() for path in locate(given.join.path)} if given.join else set()
+    files: dict[tuple[Path, str | None], tuple[str, str | None]] = {}
+    for location in given.path:
+        paths = [Path(SAMPLE)] if location == SAMPLE else locate(location)
+        unread, pattern = left_out([path.as_posix() for path in paths]), split_members(location)[1]
         for path in paths:
-            real = path.resolve()
+            name, real = path.as_posix(), path.resolve()
             if len(paths) > 1 and real in joined and pattern is None:
-                unread[path.as_posix()] = "the table to join"
-            if path.as_posix() not in unread:
-                files.setdefault((real, pattern), _File(path, pattern))
+                unread[name] = "the table to join"
+            if name not in unread:
+                files.setdefault((real, pattern), (name, pattern))
         if len(unread) == len(paths):
             raise UserError(f"{location} holds no file of reviews, only {_some(list(unread))}.")
         skipped.update(unread)
     return list(files.values())
 
 
-def _part(name: str, parts: dict[str, int], otherwise: int) -> int:
-    """Beside a train and a test file, a file that names no part holds more training rows."""
-    return max(parts[name], TRAIN) if parts else otherwise
-
-
 def _members(
-    path: Path, kind: str, pattern: str | None, part: int, skipped: dict[str, str]
-) -> Iterator[Input]:
-    # Listing a compressed tar takes a pass of its own, which one member named in full can spare.
-    single = bool(pattern) and not glob.has_magic(pattern or "") and "." in Path(pattern or "").name
-    names = [] if single else list(_listing(path, kind, pattern))
-    unread = left_out(names)
-    skipped.update({f"{path}::{name}": reason for name, reason in unread.items()})
-    parts = supplied_parts([name for name in names if name not in unread])
+    path: Path, pattern: str | None, given: Source, archive: Naming, skipped: dict[str, str]
+) -> Iterator[InputFile]:
+    named: dict[str, Naming] | None = None
     others: list[str] = []
-    found = False
-    for name, open_member in members(path, kind):
-        if _matches(name, pattern) and name not in unread:
-            found = True
-            stream = open_member() if REVIEW_FILE.search(name) else decompressed(open_member())
-            yield Input(f"{path}::{name}", stream, _part(name, parts, part))
+    for name, stream in members(path):
+        if named is None and _matches(name, pattern):
+            # Listing a compressed tar takes a pass of its own, which a name in full spares.
+            names = [name] if name == pattern else list(_listing(path, pattern))
+            unread = left_out(names)
+            skipped.update({f"{path}::{name}": reason for name, reason in unread.items()})
+            named = namings([name for name in names if name not in unread], given, archive)
+        if named and name in named:
+            with reporting_damage(title := f"{path}::{name}"):
+                content = stream if named[name].one_review else unpacked(stream, title)[0]
+                yield InputFile(title, content, given.encoding, named[name])
         elif len(others) < 1000:
             others.append(name)
-    if not found:
+    if not named:
         wanted = f"nothing that matches `{pattern}`" if pattern else "no file of reviews"
-        held = f" It holds {_some(others)}." if others else ""
-        raise UserError(
-            f"The archive {path} has {wanted}.{held}{suggestion(pattern or '', others)}"
-        )
+        held = f" It holds {_some(others)}.{suggestion(pattern or '', others)}" if others else ""
+        raise UserError(f"The archive {path} has {wanted}.{held}")
 
 
-def _listing(path: Path, kind: str, pattern: str | None) -> Iterator[str]:
-    for name, open_member in members(path, kind):
+def _listing(path: Path, pattern: str | None) -> Iterator[str]:
+    """Listing a tar unpacks all of it, so an endless line is refused on the way."""
+    for name, stream in members(path):
         if _matches(name, pattern):
-            if kind == "tar" and not REVIEW_FILE.search(name):
-                _refuse_endless_line(open_member(), f"{path}::{name}")
+            if isinstance(stream, io.BufferedReader) and not RATED_FILE.search(name):
+                start = InputFile(name, unpacked(stream, str(path))[0], None, Naming()).raw
+                document = re.match(rb"\W{,99}[\[{<]", start)  # which may well be one line
+                if not document and len(start) - max(map(start.rfind, b"\n\r")) > MAX_RECORD / 2:
+                    raise too_long(f"{path}::{name}", start.count(b"\n") + 1)
             yield name
 
 
-def _refuse_endless_line(stream: IO[bytes], name: str) -> None:
-    """Listing a tar unpacks all of it, which would put this refusal off for a long time."""
-    for number in range(1, 5):
-        line = stream.readline(MAX_RECORD)
-        if line[:100].lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t").startswith((b"[", b"{", b"<")):
-            return  # a JSON or XML document may well be one line
-        if len(line) == MAX_RECORD and b"\r" not in line:
-            raise too_long(name, number)
-
-
 def _matches(name: str, pattern: str | None) -> bool:
-    """A pattern names members, or folders of them, from the archive's root or any folder."""
-    if is_hidden(name):
+    """A pattern names members, or folders of them, from the archive's root or any folder.
+
+    A hidden name matches only a pattern that spells it out.
+    """
+    pattern = (pattern or "*").removeprefix("./").strip("/").replace("**/", "*")
+    unnamed = set(name.split("/")) - {".", "..", *pattern.split("/")}
+    if any(part.startswith((".", "__MACOSX")) for part in unnamed):
         return False
-    if not pattern:
-        return True
-    pattern = pattern.removeprefix("./").strip("/").replace("**/", "*")
     return f"/{pattern}/" in f"/{name}/" or fnmatch.fnmatchcase(f"/{name}/", f"*/{pattern}/*")
 
 

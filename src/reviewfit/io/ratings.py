@@ -5,29 +5,39 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from math import isfinite, nan
+from math import nan
 
+from reviewfit.errors import option
 from reviewfit.io.rows import Fault
 
 MISSING = {"", "-", "--", "?", "na", "n/a", "#n/a", "nan", "null", "none", "\\n", "unrated"}
-_WORDS = {
-    **dict.fromkeys(("positive", "pos", "positiv", "good", "true", "yes", "fresh"), 1.0),
-    **dict.fromkeys(("negative", "neg", "negativ", "bad", "false", "no", "rotten"), 0.0),
-    **dict.fromkeys(("neutral", "neu", "mixed"), 0.5),
-    "recommended": 1.0,
-    "not recommended": 0.0,
-}
+FLAGS = {"true", "false", "yes", "no", "y", "n", "t", "f"}
+# A word's value is 0.5 plus or minus half of its degree.
+_POSITIVE = "pos(?:itive?s?)?|good|true|yes|fresh|recommended|satisfied|thumbs? up"
+_NEGATIVE = "neg(?:ative?s?)?|bad|false|no|rotten|not recommended|(?:dis|un)satisfied|thumbs? down"
+_WORD = re.compile(
+    r"(?:(?P<strong>very|extremely|highly|strongly) ?|(?P<weak>somewhat|slightly|mostly) ?)?"
+    rf"(?:(?P<positive>{_POSITIVE})|(?P<negative>{_NEGATIVE})|neu(?:tral)?|mixed)"
+)
 # YAML gives a bare `yes` as true, so a class named either way matches both.
 _BOOLEANS = {"yes": "true", "no": "false"}
-_SPELLED = {"one": "1", "two": "2", "three": "3", "four": "4", "five": "5"}
-_NUMBER = r"\d{1,9}(?:[.,]\d*)?(?:e[-+]?\d{1,2})?"
-_RATING = re.compile(
-    rf"(?:rated |rating:? )?(?P<value>[-+]?{_NUMBER}|\.\d+|{'|'.join(_SPELLED)})"
-    r"(?P<unit>[ -]?(?:stars?|sterne?n?|étoiles?|estrellas?|stelle|[★⭐*]))?"
-    rf"(?: ?(?:/|out of|of|von|sur|de|su) ?(?P<top>{_NUMBER}))?"
-    r"(?: ?(?:stars?|sterne?n?|étoiles?|estrellas?|stelle|[★⭐]))?"
+_SPELLED = {"one": "1", "two": "2", "three": "3", "four": "4", "five": "5", "ten": "10"}
+_NUMBER = rf"(?:\d{{1,9}}(?:[.,]\d*)?(?:e[-+]?\d{{1,2}})?|\.\d+|{'|'.join(_SPELLED)})"
+_UNIT = (
+    r"[ -]?(?:stars?|sterne?n?|étoiles?|estrell?as?|stelle|bubbles?|points?|つ星|颗?星|점|[★⭐*])"
 )
-_DRAWN = re.compile(r"(?P<full>[★⭐*]*)(?P<half>1⁄2)?(?P<empty>☆*)")
+_ANY_UNIT = rf"(?:{_UNIT}| ?[^\W\d]+)?\.?"  # after `4 of 5`, the word no longer matters
+_RATINGS = [
+    re.compile(
+        rf"(?:rated |rating:? )?(?P<value>[-+]?{_NUMBER})(?P<unit>{_UNIT})?"
+        rf"(?: ?(?:/|out of|of|von|sur|de|su|van|av|na|из|,最多) ?(?P<top>{_NUMBER}){_ANY_UNIT})?"
+    ),
+    re.compile(  # in Japanese, Korean and Turkish, the top comes first
+        rf"(?:별 )?(?P<top>{_NUMBER}) ?(?P<unit>つ星のうち|점 만점에|개 중|(?:yıldız )?üzerinden) ?"
+        rf"(?P<value>{_NUMBER}){_ANY_UNIT}"
+    ),
+]
+_DRAWN = re.compile(r"(?P<full>[★⭐*]*)(?P<half>\.5)?(?P<empty>☆*)")
 
 
 @dataclass(frozen=True)
@@ -41,22 +51,23 @@ class Rating:
 
 def _plain(spelling: str) -> str:
     """Without case, odd spaces, and the marks with which a spreadsheet keeps a number as text."""
-    plain = unicodedata.normalize("NFKC", spelling).casefold()
+    plain = unicodedata.normalize("NFKC", re.sub(r" ?½|(?<=\d) 1/2\b", ".5", spelling)).casefold()
     plain = plain.replace("\ufe0f", "").replace("\u200b", "").replace("−", "-")
-    return " ".join(plain.split()).lstrip("=").strip("'\"")
+    return " ".join(plain.replace("_", " ").split()).lstrip("=").strip("'\"")
 
 
 @lru_cache(maxsize=4096)
 def _parse(plain: str) -> Rating:
-    if plain in MISSING:
+    if plain in MISSING or plain == "unsup":
         return Rating(fault=Fault.UNRATED)
-    if plain in _WORDS:
-        return Rating(_WORDS[plain], worded=True)
-    if found := _RATING.fullmatch(plain):
-        value = float(_SPELLED.get(found["value"], found["value"]).replace(",", "."))
-        top = float(found["top"].replace(",", ".")) if found["top"] else None
-        if isfinite(value):
-            return Rating(value, stars=bool(top or found["unit"]), top=top)
+    if word := _WORD.fullmatch(plain):
+        degree = 2 if word["strong"] else 0.5 if word["weak"] else 1
+        side = bool(word["positive"]) - bool(word["negative"])
+        return Rating(0.5 + side * degree / 2, worded=True)
+    if found := _RATINGS[0].fullmatch(plain) or _RATINGS[1].fullmatch(plain):
+        numbers = (found["value"], found["top"] or "0")
+        value, top = (float(_SPELLED.get(n.lstrip("+-"), n).replace(",", ".")) for n in numbers)
+        return Rating(value, stars=bool(top or found["unit"]), top=top or None)
     if found := _DRAWN.fullmatch(plain.replace(" ", "")):
         return Rating(len(found["full"]) + (0.5 if found["half"] else 0.0), stars=True)
     return Rating(fault=Fault.UNREADABLE_LABEL)
@@ -90,13 +101,16 @@ def classify(spelling: str, positive: Sequence[str], negative: Sequence[str]) ->
 
 def _categories(spelling: str) -> str:
     """`,a,b,`, so that holding a category, even one with commas in its name, is a substring."""
-    rating = parse_rating(spelling)
-    if (
-        rating.fault == Fault.NONE
-        and not rating.worded
-        and not re.fullmatch(r"\d+,[1-9]", spelling)
-    ):
+    rating, listed = parse_rating(spelling), re.fullmatch(r"\d+,[1-9]", spelling)
+    if rating.fault == Fault.NONE and not rating.worded and not listed:
         return f",{rating.value:.15g},"
     items = re.split(r"[,;|\n]", spelling.casefold().strip("[]{} "))
     names = (item.strip().strip("\"'") for item in items)
     return f",{','.join(_BOOLEANS.get(name, name) for name in names)},"
+
+
+def naming_classes(words: Sequence[str], *before: str) -> str:
+    """The cure for labels in words that we do not know. Which one is positive is for the user."""
+    options = " ".join([*before, option("positive", words[0]), option("negative", words[-1])])
+    listed = ", ".join(f"`{word}`" for word in words)
+    return f"say which of {listed} are positive and which negative, in the form `{options}`"

@@ -1,28 +1,20 @@
-"""What passes between a format's reader and the rest, and ways to make it from plain values."""
+"""What a reader yields, and ways to make it from plain values."""
 
-import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from decimal import Decimal
+from itertools import islice
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from reviewfit.arrays import Bools, Ints
-from reviewfit.io.input_file import BLOCK_BYTES, HEAD_BYTES
+from reviewfit.io.decoding import LENIENT, recoded
+from reviewfit.io.input_file import BLOCK_BYTES
 
 PREVIEW_ROWS = 5000
 _BATCH_ROWS = 200_000
-
-
-@dataclass(frozen=True)
-class Preview:
-    """The first rows of a file, by column, from which the text and the label are chosen."""
-
-    columns: Mapping[str, Sequence[str]]
-    named: bool = True  # False if there is no header, and the columns are `1`, `2`, ...
-    format: str | None = None  # for a reader that covers several
 
 
 @dataclass(frozen=True)
@@ -35,21 +27,8 @@ class Records:
     blank: Bools | None = None  # a row of a table in which every cell is empty
 
 
-# A reader calls this once, before its first rows, and gets the names of the columns to read.
-Choose = Callable[[Preview], Sequence[str]]
 # A record's line number and its fields, or None if it is malformed. An empty row has no fields.
 Numbered = tuple[int, Mapping[str, str] | None]
-
-
-def strings(values: Sequence[str | None]) -> pa.Array:
-    try:
-        return pa.array(values, pa.large_string())
-    except UnicodeEncodeError:  # half of a surrogate pair, as a cut-off emoji leaves in JSON
-        return strings([value and _without_surrogates(value) for value in values])
-
-
-def _without_surrogates(value: str) -> str:
-    return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def spelled(value: object) -> str:
@@ -60,25 +39,36 @@ def spelled(value: object) -> str:
         return ""
     if isinstance(value, bool):
         return str(value).lower()
-    if isinstance(value, float) and value.is_integer():
-        return str(int(value))
+    if isinstance(value, float | Decimal):
+        return str(int(value) if float(value).is_integer() else float(value))
     if isinstance(value, bytes):
-        return value.decode("utf-8", "reviewfit-windows")
-    if isinstance(value, list | tuple):
-        return "\n".join(map(spelled, value))
-    return str(value)
+        return b"".join(piece for piece, _ in recoded([value], LENIENT)).decode()
+    return "\n".join(map(spelled, value)) if isinstance(value, list | tuple) else str(value)
+
+
+def strings(values: Sequence[object]) -> pa.Array:
+    """Values of any types, each spelled as `spelled` spells it, or null."""
+    kind = pa.large_string() if values and isinstance(values[0], str) else None  # spares a pass
+    try:
+        return arrow_strings(pa.array(values, kind, from_pandas=True))
+    except (pa.ArrowException, OverflowError, UnicodeError):
+        # Half of a surrogate pair, as a cut-off emoji leaves, becomes the replacement character.
+        wide = (spelled(value).encode("utf-16", "surrogatepass") for value in values)
+        return pa.array([text.decode("utf-16", "replace") for text in wide], pa.large_string())
 
 
 def arrow_strings(array: pa.Array) -> pa.Array:
-    """A column of any type, spelled as `spelled` spells its values."""
+    exponent = False  # which Arrow would write for a large float
     if pa.types.is_floating(array.type):
+        array = array.cast(pa.float32()) if pa.types.is_float16(array.type) else array
         array = pc.if_else(pc.is_nan(array), None, array)
-        if pc.any(pc.greater_equal(pc.abs(array), 1e9)).as_py():  # Arrow would write an exponent
-            return strings([spelled(value) for value in array.to_pylist()])
+        exponent = pc.any(pc.greater_equal(pc.abs(array), 1e9)).as_py()
     try:
-        return array.cast(pa.large_string())
+        if not exponent:
+            return array.cast(pa.large_string())
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
-        return strings([spelled(value) for value in array.to_pylist()])
+        pass
+    return pa.array(map(spelled, array.to_pylist()), pa.large_string())
 
 
 def flattened(record: Mapping[str, object], prefix: str = "") -> dict[str, str]:
@@ -92,65 +82,32 @@ def flattened(record: Mapping[str, object], prefix: str = "") -> dict[str, str]:
     return fields
 
 
-def preview_of(records: Iterable[Numbered]) -> Preview:
-    rows = [fields for _, fields in _first(iter(records)) if fields]
+def by_column(records: Iterable[Numbered]) -> dict[str, list[str]]:
+    """The first records, for a preview."""
+    rows = [fields for _, fields in islice(records, PREVIEW_ROWS) if fields]
     names = list(dict.fromkeys(name for row in rows for name in row))[:1000]
-    return Preview({name: [row.get(name, "") for row in rows] for name in names})
-
-
-def _first(records: Iterator[Numbered]) -> list[Numbered]:
-    first, size = [], 0
-    for record in records:
-        first.append(record)
-        size += sum(map(len, (record[1] or {}).values()))
-        if len(first) >= PREVIEW_ROWS or (size > HEAD_BYTES and len(first) > 3):
-            break
-    return first
+    return {name: [row.get(name, "") for row in rows] for name in names}
 
 
 def batched(
     records: Iterable[Numbered], names: Sequence[str], table: bool = False
 ) -> Iterator[Records]:
     """Records gathered into columns. In a `table`, a record without fields is an empty row."""
-    rows: list[tuple[int, bool, bool, list[str | None]]] = []
-    size = 0
-    for line, fields in records:
-        values = [fields.get(name) if fields else None for name in names]
-        rows.append((line, fields is None, table and fields == {}, values))
-        size += sum(len(value) for value in values if value)
-        if size >= BLOCK_BYTES or len(rows) >= _BATCH_ROWS:
-            yield _gathered(rows, names)
-            rows, size = [], 0
-    if rows:
-        yield _gathered(rows, names)
-
-
-def _gathered(
-    rows: Sequence[tuple[int, bool, bool, list[str | None]]], names: Sequence[str]
-) -> Records:
-    lines, malformed, blank, values = zip(*rows, strict=True)
-    columns = dict(zip(names, map(strings, zip(*values, strict=True)), strict=True))
-    return Records(columns, np.array(lines, np.int64), np.array(malformed), np.array(blank))
-
-
-def previewed(records: Iterator[Numbered], choose: Choose) -> Iterator[Records]:
-    """The whole of a reader whose records come one by one, and whose file is never cut."""
-    first = _first(records)
-    yield from batched(chain(first, records), choose(preview_of(first)))
-
-
-def pieces(data: bytes, offsets: Ints) -> pa.Array:
-    """The stretches of `data` between neighbouring offsets, without a copy."""
-    buffers = [None, pa.py_buffer(np.ascontiguousarray(offsets, np.int64)), pa.py_buffer(data)]
-    return pa.Array.from_buffers(pa.large_string(), len(offsets) - 1, buffers)
+    remaining = iter(records)
+    while True:
+        rows, size = [], 0
+        for line, fields in islice(remaining, _BATCH_ROWS):
+            values = [fields.get(name) if fields else None for name in names]
+            rows.append((line, fields is None, table and fields == {}, *values))
+            if (size := size + sum(map(len, filter(None, values)))) >= BLOCK_BYTES:
+                break
+        if not rows:
+            return
+        lines, malformed, blank, *columns = zip(*rows, strict=True)
+        named = dict(zip(names, map(strings, columns), strict=True))
+        yield Records(named, np.array(lines, np.int64), np.array(malformed), np.array(blank))
 
 
 def flags(array: pa.Array) -> Bools:
     """An Arrow boolean array in numpy, with False for null."""
     return np.asarray(array.fill_null(False).to_numpy(zero_copy_only=False), np.bool_)
-
-
-def opening_lines(head: bytes) -> list[bytes]:
-    """The first few lines that are not empty, for recognising a format."""
-    lines = re.finditer(rb"\S[^\n]*", head)
-    return [line[0].rstrip() for _, line in zip(range(20), lines, strict=False)]

@@ -5,23 +5,14 @@ from enum import IntEnum
 import pyarrow as pa
 
 NO_PART, TRAIN, VALIDATION, TEST = -1, 0, 1, 2
-PARTS = {
-    "train": TRAIN,
-    "training": TRAIN,
-    "validation": VALIDATION,
-    "valid": VALIDATION,
-    "val": VALIDATION,
-    "dev": VALIDATION,
-    "test": TEST,
-    "testing": TEST,
-}
+PARTS = {"train": TRAIN, "training": TRAIN, "test": TEST, "testing": TEST}
+PARTS |= dict.fromkeys(("validation", "valid", "val", "dev"), VALIDATION)
 
 SCHEMA = pa.schema(
     [
         ("text", pa.large_string()),
         ("counted", pa.bool_()),  # the text is `term:count term:count ...`
-        ("label", pa.float64()),  # as written, before any scale is applied; NaN if there is none
-        ("worded", pa.bool_()),  # the label was a word such as `positive`, and is now 0, 0.5 or 1
+        ("label", pa.large_string()),  # as written
         ("group", pa.large_string()),
         ("time", pa.float64()),  # seconds since 1970
         ("part", pa.int8()),

@@ -5,96 +5,27 @@ Only `Random.random` is used, whose sequence Python keeps the same from version 
 
 import csv
 import io
+import tomllib
 from collections.abc import Sequence
 from datetime import date, timedelta
+from pathlib import Path
 from random import Random
 from typing import TypeVar
 
 T = TypeVar("T")
 
-
-def _words(words: str) -> tuple[str, ...]:
-    return tuple(words.split())
-
-
-# The planted words, the most frequent first.
-PRAISE = _words(
-    "wonderful excellent gripping brilliant delightful superb moving vivid charming witty "
-    "masterful engaging beautiful insightful memorable compelling elegant thrilling inspiring "
-    "captivating"
-)
-BLAME = _words(
-    "boring dull tedious awful disappointing predictable clumsy shallow confusing repetitive "
-    "bland sloppy lifeless pointless dreadful tiresome contrived forgettable pretentious wooden"
-)
+_TEXT = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+PRAISE, BLAME, _STEMS = (_TEXT["words"][kind].split() for kind in ("praise", "blame", "stems"))
+_FILLERS = {slot: words.split() for slot, words in _TEXT["fillers"].items()}
+_DEGREES = ("", "", "", "really ", "quite ", "rather ", "simply ", "often ", "mostly ", "truly ")
+_STARTS = [stem + link for link in ("", "a", "en", "i", "er") for stem in _STEMS]
+_NAMES = [a + b for b in ("na", "ric", "wyn", "dor", "la", "mund", "sa") for a in _STARTS]
+_PLACES = [a + b for b in ("ford", "wick", "mouth", "bury", "stead", "haven") for a in _STARTS]
 
 _REVIEWS = 4000
 _STARS = (1,) * 9 + (2,) * 10 + (3,) * 8 + (4,) * 27 + (5,) * 46
 _PRAISE_SHARE = {1: 0.1, 2: 0.24, 3: 0.5, 4: 0.76, 5: 0.92}  # of a review's opinions
 _MISRATED, _NEGATED, _COPIED = 0.04, 0.08, 0.05
-
-_ASPECTS = _words(
-    "plot writing ending dialogue story prose pacing opening narrator setting translation hero "
-    "villain humour research structure romance mystery style premise"
-)
-_DEGREES = ("", "", "", "really ", "quite ", "rather ", "simply ", "often ", "mostly ", "truly ")
-_OPINIONS = (
-    "The {aspect} is {opinion}.",
-    "I found the {aspect} {opinion}.",
-    "Its {aspect} seemed {opinion} to me.",
-    "From the first page the {aspect} was {opinion}.",
-    "My {relative} thought the {aspect} {opinion}, and I agree.",
-    "The chapters about {name} are {opinion}.",
-    "As a {genre} it is {opinion}.",
-    "Everything that happens in {place} feels {opinion}.",
-    "By the middle, the {aspect} had become {opinion}.",
-    "What {name} does with the {thing} is {opinion}.",
-)
-_FACTS = (
-    "I bought this {genre} for my {relative} in {month}.",
-    "It follows {name}, a {trade} from {place}.",
-    "We read it at our club last {month}.",
-    "{name} finds an old {thing} and leaves for {place}.",
-    "My {relative} lent me a copy.",
-    "This is the author's second {genre} set in {place}.",
-    "Much turns on a {thing} that belonged to a {trade}.",
-    "I finished it on a train to {place}.",
-    "A {trade} called {name} tells most of the tale.",
-    "You will learn how a {trade} lived.",
-    "The paperback has a {thing} on its cover.",
-    "{name} and {other} meet again after many years.",
-)
-_FILLERS = {
-    "aspect": _ASPECTS,
-    "relative": _words("sister brother mother father aunt uncle daughter son neighbour friend"),
-    "genre": _words("novel memoir thriller biography history fantasy saga satire western fable"),
-    "month": _words("January February March April June July August September October November"),
-    "trade": _words(
-        "sailor doctor teacher farmer painter soldier baker lawyer nurse miner tailor pilot judge "
-        "monk spy gardener printer weaver smuggler astronomer clerk singer shepherd chemist"
-    ),
-    "thing": _words(
-        "letter map diary key ring photograph violin clock compass lantern coat ledger mirror "
-        "telescope suitcase medal boat piano recipe coin knife portrait ticket necklace"
-    ),
-}
-_STEMS = _words(
-    "Al Ar Bel Bran Cal Cor Dar Del El Fen Gal Gar Hal Hel Is Jor Kel Lan Lor Mar Mel Nor Or Pel "
-    "Quin Ros Sal Tam Thor Ul Val Wil Yar Zel Ash Brom Cas Dun Ev Fal"
-)
-_LINKS = ("", "a", "en", "i", "er")
-_NAMES = [
-    stem + link + end
-    for end in _words("na ric wyn dor la mund sa")
-    for link in _LINKS
-    for stem in _STEMS
-]
-_PLACES = [
-    stem + link + end
-    for end in _words("ford wick mouth bury stead haven")
-    for link in _LINKS
-    for stem in _STEMS
-]
 
 
 def sample_rows() -> list[tuple[int, str, str, str]]:
@@ -129,7 +60,7 @@ def _pick(random: Random, items: Sequence[T], skewed: bool = False) -> T:
 
 
 def _review(random: Random, stars: int) -> str:
-    facts, opinions = list(_FACTS), list(_OPINIONS)
+    facts, opinions = list(_TEXT["facts"]), list(_TEXT["opinions"])
     sentences = []
     for forms in [facts] * _pick(random, (2, 2, 3)) + [opinions] * _pick(random, (2, 3, 3, 4, 5)):
         form = forms.pop(int(random.random() * len(forms)))

@@ -1,87 +1,60 @@
 """Opening files through compression and archives, both recognised by their first bytes."""
 
-import bz2
-import gzip
 import io
-import lzma
 import re
 import tarfile
 import zipfile
-import zlib
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeAlias
 
-import pyarrow as pa
+from xopen import xopen
 
 from reviewfit.errors import UserError
 from reviewfit.io.limits import MB
 
-_COMPRESSIONS: dict[bytes, Callable[[IO[bytes]], Any]] = {
-    rb"\x1f\x8b": gzip.open,
-    rb"BZh[1-9](1AY&SY|\x17rE8P)": bz2.open,
-    rb"\xfd7zXZ\x00": lzma.open,
-    rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": lambda raw: pa.CompressedInputStream(raw, "zstd"),
-}
-_DAMAGE = (EOFError, OSError, zlib.error, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile)
-_BAD_ZIP_INDEX = (UnicodeDecodeError, NotImplementedError)  # a garbled name, or version
-_MAX_LAYERS = 3
+Buffered: TypeAlias = "io.BufferedReader[Any]"
+_PZSTD = re.compile(rb"[\x50-\x5f]\x2a\x4d\x18")  # a skippable frame, which xopen does not know
 
 
-class _Rewound(io.RawIOBase):
-    """A stream with the bytes that were taken from its start put back."""
+@contextmanager
+def reporting_damage(name: str) -> Iterator[None]:
+    """Around the calls of an unpacking library, each of which has errors of its own."""
+    try:
+        yield
+    except (UserError, MemoryError):
+        raise
+    except Exception as error:
+        if isinstance(error, OSError) and error.errno:
+            raise UserError(f"{name} cannot be read: {error.strerror}.") from None
+        raise UserError(f"{name} is damaged or cut short ({error}). Fetch it again.") from None
 
-    def __init__(self, start: bytes, rest: IO[bytes]) -> None:
-        self._start, self._rest = start, rest
+
+class _Reporting(io.RawIOBase):
+    """A stream whose faults are sentences. It has no `name`, so xopen goes by its content."""
+
+    def __init__(self, stream: Any, title: str) -> None:
+        self._stream, self._title = stream, title
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        size = len(buffer)
-        data, self._start = self._start[:size] or self._rest.read(size), self._start[size:]
-        buffer[: len(data)] = data
-        return len(data)
+        with reporting_damage(self._title):
+            return int(self._stream.readinto(buffer))
 
 
-def _peek(stream: IO[bytes]) -> tuple[bytes, IO[bytes]]:
-    start = stream.read(512)
-    return start, io.BufferedReader(_Rewound(start, stream))
-
-
-def _opener(start: bytes) -> Callable[[IO[bytes]], Any] | None:
-    return next((opener for magic, opener in _COMPRESSIONS.items() if re.match(magic, start)), None)
-
-
-def decompressed(stream: IO[bytes]) -> IO[bytes]:
-    for _ in range(_MAX_LAYERS):
-        start, stream = _peek(stream)
-        if (opener := _opener(start)) is None:
+def unpacked(stream: IO[bytes], name: str) -> tuple[Buffered, bool]:
+    """The content under up to three layers of compression, and whether there was none."""
+    for layers in range(4):
+        content = io.BufferedReader(_Reporting(stream, name))
+        with reporting_damage(name):
+            format = "zst" if _PZSTD.match(content.peek()) else None
+            stream = xopen(content, "rb", threads=0, format=format) if layers < 3 else content
+        if stream is content:
             break
-        stream = opener(stream)
-    return stream
-
-
-@contextmanager
-def reporting_damage(name: str) -> Iterator[None]:
-    """Turns what a decompressor raises into a sentence about the file."""
-    try:
-        yield
-    except (*_DAMAGE, *_BAD_ZIP_INDEX) as error:
-        if isinstance(error, OSError) and error.errno:
-            raise UserError(f"{name} cannot be read: {error.strerror}.") from None
-        raise UserError(
-            f"{name} is damaged or cut short ({error}). Copy or download it again."
-        ) from None
-
-
-@contextmanager
-def opened(path: Path) -> Iterator[tuple[IO[bytes], bool]]:
-    """The file's content, and whether that is just the bytes on disk."""
-    with path.open("rb") as file:
-        plain = file.seekable() and _opener(file.peek(16)) is None
-        yield (file if plain else decompressed(file)), plain
+    return content, layers == 0
 
 
 def is_tar(start: bytes) -> bool:
@@ -92,64 +65,38 @@ def is_zip(start: bytes) -> bool:
     return start.startswith((b"PK\x03\x04", b"PK\x05\x06"))
 
 
-def is_workbook(archive: zipfile.ZipFile) -> bool:
-    names = set(archive.namelist())
+def is_workbook(file: Path | IO[bytes], name: str) -> bool:
+    """A workbook is a zip file, but no archive."""
+    with reporting_damage(name), zipfile.ZipFile(file) as archive:
+        names = set(archive.namelist())
     return (
         bool(names & {"xl/workbook.xml", "xl/workbook.bin"}) or {"mimetype", "content.xml"} <= names
     )
 
 
-def archive_kind(path: Path) -> str | None:
-    """`zip`, `tar`, or None for any other file. A workbook is a zip file, but no archive."""
-    with opened(path) as (stream, plain):
-        start = stream.read(512)
-    if plain and is_zip(start):
-        with zipfile.ZipFile(path) as archive:
-            return None if is_workbook(archive) else "zip"
-    return "tar" if is_tar(start) else None
-
-
-def members(path: Path, kind: str) -> Iterator[tuple[str, Callable[[], IO[bytes]]]]:
-    """Each regular file of an archive in turn: its name, and a function that opens it.
-
-    Members are only ever streamed, and links are not followed, so no name reaches the disk.
-    """
-    return _zip_members(path) if kind == "zip" else _tar_members(path)
-
-
-def _zip_members(path: Path) -> Iterator[tuple[str, Callable[[], IO[bytes]]]]:
-    with zipfile.ZipFile(path) as archive:
-        for entry in sorted(archive.infolist(), key=lambda entry: entry.filename):
-            if entry.is_dir():
-                continue
-            with ExitStack() as stack:
-
-                def open_member(
-                    entry: zipfile.ZipInfo = entry, stack: ExitStack = stack
-                ) -> IO[bytes]:
-                    try:
-                        return stack.enter_context(archive.open(entry))
-                    except RuntimeError:  # which an unsupported method raises too
-                        raise UserError(
-                            f"{path} has a password or an unusual compression. Unpack it first."
-                        ) from None
-
-                yield entry.filename.replace("\\", "/"), open_member
-
-
-def _tar_members(path: Path) -> Iterator[tuple[str, Callable[[], IO[bytes]]]]:
-    with opened(path) as (stream, _), tarfile.open(fileobj=stream, mode="r|") as archive:
-        while entry := archive.next():
-            if entry.isfile():
-
-                def open_member(entry: tarfile.TarInfo = entry) -> IO[bytes]:
-                    member = archive.extractfile(entry)
-                    assert member is not None
-                    return member
-
-                yield entry.name.removeprefix("./"), open_member
-        # tarfile takes a missing header for the end, where a whole archive has an empty one.
-        if archive.fileobj.tell() < archive.offset + tarfile.BLOCKSIZE:
-            raise EOFError("the archive has no end mark")
+def members(path: Path) -> Iterator[tuple[str, Any]]:
+    """Each file's name and stream. No name reaches the disk, and no link is read."""
+    with reporting_damage(str(path)), path.open("rb") as file:
+        if is_zip(file.peek()):
+            yield from _zip_members(path)
+            return
+        stream = unpacked(file, str(path))[0]
+        with tarfile.open(fileobj=stream, mode="r|") as archive:
+            for entry in filter(tarfile.TarInfo.isfile, archive):
+                yield entry.name.removeprefix("./"), archive.extractfile(entry)
+            # tarfile takes a missing header for the end, where a whole archive has an empty one.
+            if archive.fileobj.tell() < archive.offset + tarfile.BLOCKSIZE:
+                raise EOFError("the archive has no end mark")
         while stream.read(MB):  # a checksum is verified only at the end of the stream
             pass
+
+
+def _zip_members(path: Path) -> Iterator[tuple[str, IO[bytes]]]:
+    with zipfile.ZipFile(path) as archive:
+        try:
+            for name in sorted(name for name in set(archive.namelist()) if not name.endswith("/")):
+                yield name.replace("\\", "/"), archive.open(name)
+        except RuntimeError:
+            raise UserError(
+                f"{path} has a password or an odd compression. Unpack it first."
+            ) from None

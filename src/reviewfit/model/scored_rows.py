@@ -52,10 +52,10 @@ class ScoredRows:
 
     def remarks(self) -> Iterator[str]:
         report, coverage = self._reading.report, self._model.coverage
-        text = report.files[0].text if report.files else []
+        text = report.files[0].plan.text if report.files else []
         column = f", with the text in column `{', '.join(text)}`" if text else ""
         yield f"Scored {self._rows:,} rows{column}."
-        yield from report.notes
+        yield from dict.fromkeys(report.notes)
         for note, count in self._notes.items():
             yield f"Rows noted as {note}: {count:,}."
         if self._tokens and (found := self._uses / self._tokens) < _UNFAMILIAR * coverage:

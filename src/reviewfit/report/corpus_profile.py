@@ -11,6 +11,7 @@ from reviewfit.record import Record
 from reviewfit.report.cautions import copies_sentence
 from reviewfit.report.formats import Table, markdown, markdown_text
 from reviewfit.report.points import label, varying
+from reviewfit.report.reading_text import reading_sentence
 
 _TERM_KEYS = ("ngrams", "phrases", "stopwords", "stem", "min_df", "max_df", "rare", "selection")
 
@@ -54,11 +55,7 @@ def account_table(profile: Profile) -> Table:
         rows.append([f"dropped: {reason.replace('_', ' ')}", f"{count:,}", first_seen])
     rows.append(["kept", f"{account.kept:,}", ""])
     rows += [[f"kept: {part}", f"{count:,}", ""] for part, count in asdict(split.sizes).items()]
-    encoding = f" ({account.encoding})" if account.encoding else ""
-    source = (
-        f"Read as {account.format}{encoding}, with the text in `{account.text}` and the "
-        f"label in `{account.label}`. The median review has {split.median_length:g} tokens."
-    )
+    source = f"{reading_sentence(account)} The median review has {split.median_length:g} tokens."
     notes = [source, copies_sentence(split), *account.notes]
     return Table("Rows", ["rows", "count", "first seen at"], rows, notes)
 

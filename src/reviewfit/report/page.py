@@ -19,6 +19,7 @@ from reviewfit.report.corpus_profile import Profile, account_table, vocabulary_t
 from reviewfit.report.formats import Table
 from reviewfit.report.methods import methods
 from reviewfit.report.points import description
+from reviewfit.report.reading_text import reading_sentence
 from reviewfit.report.tables import experiment_table, number, span
 from reviewfit.report.transfer import transfer_table
 from reviewfit.scoring.choice import deciding_metric
@@ -62,6 +63,7 @@ class _Answer:
     logistic: bool
     model: str
     split: SplitReport
+    reading: str
     copies: str
     scores: list[_Score]
     warnings: list[str]
@@ -165,6 +167,7 @@ def _answer(comparisons: list[Comparison], examples: Examples) -> _Answer:
         logistic=run.fit.log_odds,
         model=run.model,
         split=split,
+        reading=reading_sentence(split.accounting),
         copies=copies_sentence(split),
         scores=scores,
         warnings=warnings_for(comparison, point),

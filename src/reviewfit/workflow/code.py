@@ -17,7 +17,7 @@ from reviewfit.workflow.digests import DigestCache, sha256_of
 from reviewfit.workflow.nodes import digest
 
 PACKAGE = Path(__file__).resolve().parents[1]
-_SUFFIXES = {".py", ".html", ".css", ".js"}
+_SUFFIXES = {".py", ".html", ".css", ".js", ".toml"}
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ LEVELS = (
         rules="read tokenize split vocab selection count",
         sources="*.py config/* io/**/* text/* corpus/* features/* "
         "workflow/job.py workflow/specs.py",
-        libraries="numpy numba pyarrow pystemmer regex charset-normalizer ijson python-calamine "
+        libraries="numpy numba pyarrow pystemmer regex chardet ijson msgspec python-calamine "
         "python-dateutil",
     ),
     Level(rules="fit evaluate condition", sources="solvers/* scoring/* model/*", libraries="scipy"),

@@ -60,7 +60,8 @@ def run_configfile(
         signal.signal(signal.SIGTERM, _interrupt)
 
     full_log = options.verbose or not options.runs_jobs
-    session = Session({**options.secrets, **(secrets or {})}, on_planned, on_start, full_log)
+    all_secrets = {**options.secrets, **(secrets or {})}
+    session = Session(all_secrets, on_planned, on_start, full_log, options.describes_on)
     with in_session(session), _as_snakemake(words, errors):
         try:
             parser, arguments = cli.parse_args(words)

@@ -2,11 +2,14 @@
 
 import logging
 import sys
+from pathlib import Path
+from typing import TextIO
 
 from snakemake_interface_logger_plugins.base import LogHandlerBase
 from snakemake_interface_logger_plugins.common import LogEvent
 from tqdm import tqdm
 
+from reviewfit.workflow.nodes import Node
 from reviewfit.workflow.session import current_session
 
 _BAR = "{percentage:3.0f}%|{bar:20}| {n}/{total} {elapsed} {desc}"
@@ -20,8 +23,9 @@ class LogHandler(LogHandlerBase):  # type: ignore[misc]
 
     def __post_init__(self) -> None:
         self._session = current_session()
-        self._running: dict[int, str] = {}  # each job's title, by its id
+        self._running: dict[int, Node] = {}  # by the job's id
         self._finished = ""
+        self._described: set[str] = set()
         self._bar: tqdm[None] | None = None
 
     def emit(self, record: logging.LogRecord) -> None:
@@ -34,10 +38,14 @@ class LogHandler(LogHandlerBase):  # type: ignore[misc]
         elif event == LogEvent.RUN_INFO and sys.stderr.isatty():
             self._bar = tqdm(total=fields["stats"]["total"], bar_format=_BAR, leave=False)
         elif event == LogEvent.JOB_INFO:
-            self._running[fields["jobid"]] = self._title(fields["rule_name"], fields["wildcards"])
-            self._describe(", ".join(self._running.values()))
+            if node := self._node(fields["rule_name"], fields["wildcards"]):
+                self._running[fields["jobid"]] = node
+            self._describe(", ".join(node.title for node in self._running.values()))
         elif event == LogEvent.JOB_FINISHED:
-            self._finished = self._running.pop(fields["job_id"], "")
+            node = self._running.pop(fields["job_id"], None)
+            self._finished = node.title if node else ""
+            if node and node.rule == "split" and self._session.describes_on:
+                self._print_reading(node, getattr(sys, self._session.describes_on))
         elif event == LogEvent.PROGRESS:
             self._step(fields["done"], fields["total"])
         elif "job_progress" in fields and self._bar is not None:
@@ -45,11 +53,23 @@ class LogHandler(LogHandlerBase):  # type: ignore[misc]
         elif "job_progress" in fields or record.levelno == logging.WARNING:
             tqdm.write(record.getMessage(), file=sys.stderr)
 
-    def _title(self, rule: str, wildcards: dict[str, str]) -> str:
-        """Empty for `all`, which is no step."""
+    def _node(self, rule: str, wildcards: dict[str, str]) -> Node | None:
+        """None for `all`, which is no step."""
         plan = self._session.plan
-        node = plan and plan.nodes.get((rule, wildcards.get("node", "")))
-        return node.title if node else ""
+        return plan.nodes.get((rule, wildcards.get("node", ""))) if plan else None
+
+    def _print_reading(self, split: Node, stream: TextIO) -> None:
+        """Once for each dataset, however often it is split."""
+        from reviewfit.report.reading_text import opening_text
+        from reviewfit.workflow.first_look import stored_account
+
+        assert self._session.plan is not None
+        report = Path(self._session.plan.paths.of("split", split.name)["report"])
+        dataset = split.title.removeprefix("split ")
+        if dataset not in self._described and report.is_file():  # it may be in remote storage
+            self._described.add(dataset)
+            tqdm.write(opening_text(dataset, stored_account(report)), file=stream)
+            stream.flush()
 
     def _describe(self, text: str) -> None:
         if self._bar is not None:

@@ -1,30 +1,46 @@
 """The study of one file of reviews, whose config is saved beside its results."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TextIO
 
 import yaml
 
-from reviewfit.config.grid import read_study
+from reviewfit.config.grid import StudyConfig, read_study
+from reviewfit.config.specs import LabelSpec, Source
 from reviewfit.config.yaml_file import read_config
+from reviewfit.corpus.accounting import malformed_error
 from reviewfit.credentials import conceal, hidden_urls
 from reviewfit.errors import UserError
 from reviewfit.files import write_text
+from reviewfit.report.reading_text import opening_text
+from reviewfit.workflow.first_look import first_look
 from reviewfit.workflow.launch import run_study
 from reviewfit.workflow.options import SnakemakeOptions
 from reviewfit.workflow.ownership import is_ours, strangers
 from reviewfit.workflow.recovery import claim
 from reviewfit.workflow.starter import CONFIG, starter_config
+from reviewfit.workflow.survey import look
+
+_READ_TWICE_MEGABYTES = 30  # a larger dataset is described once its `split` job has run
 
 
 def run_file(
-    location: str, output: str, text: Sequence[str], label: str | None, options: SnakemakeOptions
+    locations: Sequence[str], output: str, keys: Mapping[str, object], options: SnakemakeOptions
 ) -> None:
-    path = Path(output, CONFIG)
-    config = starter_config(conceal(location), str(path), str(path.parent), text, label)
-    study = replace(read_study(yaml.safe_load(config)), secrets=hidden_urls([location]))
+    """`keys` are the dataset keys that the user gave."""
+    path, urls = Path(output, CONFIG), list(locations)
+    if isinstance(join := keys.get("join"), dict):
+        urls.append(join["path"])
+        keys = {**keys, "join": {**join, "path": conceal(join["path"])}}
+    config = starter_config(list(map(conceal, locations)), str(path), str(path.parent), keys)
+    study = replace(read_study(yaml.safe_load(config)), secrets=hidden_urls(urls))
+    small = sum(look(location).megabytes for location in urls) < _READ_TWICE_MEGABYTES
+    if small and options.describes_on and not any("data=" in word for word in options.words):
+        _describe(study, getattr(sys, options.describes_on))
+        options = replace(options, describes_on=None)
 
     def save_config(_: object) -> None:
         if path.exists() and not _is_study(path) and not is_ours(path.parent):
@@ -33,6 +49,15 @@ def run_file(
             _write_config(path, config)
 
     run_study(study, options, save_config)
+
+
+def _describe(study: StudyConfig, stream: TextIO) -> None:
+    """Say how the file is read, and stop here if a job would."""
+    ((name, dataset),) = study.datasets.items()
+    account = first_look(Source.of(dataset), LabelSpec.of(dataset)).labels.account
+    print(opening_text(name, account), file=stream, flush=True)
+    if stop := malformed_error(account, dataset.max_malformed):
+        raise UserError(stop)
 
 
 def _is_study(path: Path) -> bool:

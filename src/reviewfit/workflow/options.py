@@ -8,6 +8,7 @@ from snakemake.common import parse_key_value_arg
 
 from reviewfit.credentials import conceal, hidden_urls
 from reviewfit.errors import UserError
+from reviewfit.progress import Stream
 
 # Snakemake's options under which it runs no job, by the beginnings of their names.
 _JOBLESS = (
@@ -24,6 +25,7 @@ class SnakemakeOptions:
     targets: list[str] = field(default_factory=list)
     named: list[str] = field(default_factory=list)  # rules and files after options such as --until
     sets_cores: bool = False
+    describes_on: Stream | None = "stdout"  # where it prints how each dataset was read
     secrets: dict[str, str] = field(default_factory=dict, repr=False)
 
 
@@ -52,6 +54,7 @@ def snakemake_options(words: list[str]) -> SnakemakeOptions:
         verbose=given.verbose,
         targets=list(given.targets),
         named=[*(given.until or []), *(given.forcerun or []), *(given.omit_from or [])],
+        describes_on="stderr" if jobless else "stdout",
         sets_cores=any((given.cores, given.jobs, given.profile, given.workflow_profile)),
         secrets=hidden_urls(data),
     )

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+from reviewfit.progress import Stream
 from reviewfit.workflow.outputs import Plan
 
 
@@ -13,6 +14,7 @@ class Session:
     on_planned: Callable[[Plan], None] = lambda plan: None  # the plan would harm no file
     on_start: Callable[[], None] = lambda: None  # the first job is about to start
     full_log: bool = False  # show Snakemake's own account, in place of the progress
+    describes_on: Stream | None = None  # how each dataset was read, once that is known
     plan: Plan | None = None
 
 

@@ -2,8 +2,10 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
+from reviewfit.config.grid import validated
+from reviewfit.config.keys import Dataset
 from reviewfit.config.presets import presets
 from reviewfit.credentials import conceal
 from reviewfit.paths import short_name
@@ -12,6 +14,12 @@ from reviewfit.workflow.survey import look
 CONFIG = "config.yaml"
 _SMALL_MEGABYTES, _LARGE_MEGABYTES = 0.5, 20
 _REMARKS = {"lambda": "  # or numbers, such as [1e-6, 1e-5]"}
+_UNSET = {
+    "text": ("text: COLUMN", "detected"),
+    "label": ("label: COLUMN", "detected"),
+    "neutral": ("neutral: keep", "by default, labels at the scale's midpoint are dropped"),
+    "sample": ("sample: 10000", "try a part first"),
+}
 
 _TEMPLATE = """\
 # Edit this, then: reviewfit run --configfile {name}
@@ -23,11 +31,9 @@ seed: 0
 datasets:
   {dataset}:
     path: {path}
-{columns}
-    # neutral: keep       # by default, labels at the scale's midpoint are dropped
-    # sample: 10000       # try a part first
+{keys}
     duplicates: together  # copies stay on one side of the split; or drop, or ignore
-    split: {{test: {share}, validation: {share}}}  # add group: COLUMN, or time: COLUMN
+    split: {{test: {share}, validation: {share}{dates}}}  # add group: COLUMN, or time: COLUMN
     tokenizer: 2          # the newest token rules; without this line, version 1
 
 experiments:
@@ -35,26 +41,24 @@ experiments:
 
 
 def starter_config(
-    location: str, name: str, output: str, text: Sequence[str], label: str | None
+    locations: Sequence[str], name: str, output: str, keys: Mapping[str, object]
 ) -> str:
-    """`name` is the config's own file name; `text` and `label` are columns that the user named."""
-    megabytes = look(location).megabytes
-    lines = [
-        f"    {key}: {_quoted(value)}" if value else f"    # {key}: COLUMN".ljust(26) + "# detected"
-        for key, value in {"text": list(text), "label": label}.items()
-    ]
-    dataset = re.sub(r"\W+", "-", short_name(conceal(location))).strip("-")
+    """`name` is the config's own file name; `keys` are the dataset keys that the user gave."""
+    dataset = validated(Dataset, {"path": list(locations), **keys}, "", "the options")
+    megabytes = sum(look(location).megabytes for location in locations)
+    share = 0.2 if megabytes < _SMALL_MEGABYTES else 0.1 if megabytes > _LARGE_MEGABYTES else 0.15
+    lines = {key: f"# {example:<20}# {remark}" for key, (example, remark) in _UNSET.items()}
+    lines |= {key: f"{key}: {_quoted(value)}" for key, value in keys.items() if key != "split"}
+    dates = dataset.split.model_dump(include={"time", "date_order"}, exclude_none=True)
+    title = re.sub(r"\W+", "-", short_name(conceal(locations[0]))).strip("-")
     return _TEMPLATE.format(
         name=name,
         output=_quoted(output),
-        dataset=_quoted(dataset or "reviews"),
-        path=_quoted(location),
-        columns="\n".join(lines),
-        share=0.2
-        if megabytes < _SMALL_MEGABYTES
-        else 0.1
-        if megabytes > _LARGE_MEGABYTES
-        else 0.15,
+        dataset=_quoted(title or "reviews"),
+        path=_quoted(list(locations) if locations[1:] else locations[0]),
+        keys="\n".join(f"    {line}" for line in lines.values()),
+        share=share,
+        dates="".join(f", {key}: {_quoted(value)}" for key, value in dates.items()),
         experiments=_experiments(megabytes),
     )
 

@@ -1,43 +1,22 @@
 """Finding the header among the first rows of a table, for delimited text and for workbooks."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from reviewfit.config.specs import Source
+from reviewfit.errors import UserError
+from reviewfit.io.evidence import is_number, is_prose, present, share
 from reviewfit.io.headings import roles
-from reviewfit.io.ratings import is_rating, parse_rating
-from reviewfit.io.records import Preview
+from reviewfit.io.limits import MAX_COLUMNS
+from reviewfit.io.plan import Layout, Preview
+from reviewfit.io.ratings import is_rating
 
 Row = Sequence[str]
 _TITLE_ROWS = 30  # how far down a header is looked for
 
 
-@dataclass(frozen=True)
-class Header:
-    names: Sequence[str]
-    named: bool  # False if the table has no header, and the names are positions
-    first_row: int  # the index of the first row of data
-    titles: int  # how many rows that are not empty stand above the table
-    roles: int  # how well the names are known; see `headings.roles`
-
-    def preview(self, rows: Sequence[Row], format: str) -> Preview:
-        data = [row for row in rows[self.first_row :] if filled(row)]
-        columns = {
-            name: [row[index] if index < len(row) else "" for row in data]
-            for index, name in enumerate(self.names)
-        }
-        return Preview(columns, self.named, format)
-
-    def notes(self, file: str) -> list[str]:
-        plural = "" if self.titles == 1 else "s"
-        above = f"Passed over {self.titles} title row{plural} above the table in {file}."
-        return [above] if self.titles else []
-
-
 def filled(row: Row) -> int:
-    return sum(bool(cell.strip()) for cell in row)
+    return sum(map(bool, map(str.strip, row)))
 
 
 def usual_width(rows: Sequence[Row]) -> int:
@@ -45,45 +24,49 @@ def usual_width(rows: Sequence[Row]) -> int:
     return max(widths, key=lambda width: (widths[width], width), default=1)
 
 
-def find_header(rows: Sequence[Row], source: Source) -> Header:
-    """The first row with the best known names; or else the first full row, if it is no data."""
-    width = usual_width(rows)
-    start = next((index for index, row in enumerate(rows) if filled(row)), 0)
-    top = rows[: start + (_TITLE_ROWS if width > 1 or source.labelled else 1)]
-    known = [_roles(row, width, source) for row in top]
-    if max(known, default=0) >= 2:
-        index, named = known.index(max(known)), True
-    else:
-        usual = Counter(min(filled(row), 2) for row in rows if filled(row)).most_common(1)
-        full = (n for n, row in enumerate(top) if filled(row) >= usual[0][0] and len(row) >= width)
-        index = next(full, start) if usual else 0
-        named = bool(usual) and (known[index] > 0 or _is_heading(rows[index], rows[index + 1 :]))
-        named &= width > 1
-    titles = sum(bool(filled(row)) for row in rows[:index])
-    if named:
-        return Header(_distinct(rows[index]), True, index + 1, titles, known[index])
+def preview_table(rows: Sequence[Row], given: Source, file: str) -> Preview:
+    """The header is the first row with the best known names, or else the first full row."""
+    numbers = [number for number, row in enumerate(rows) if filled(row)] or [0]
+    width, notes = usual_width(rows), []
+    top = numbers[: _TITLE_ROWS if width > 1 or given.labelled else 1] if rows else []
+    top = [number for number in top if number < numbers[0] + _TITLE_ROWS]
+    known = {n: roles(rows[n], given) for n in top if filled(rows[n]) >= min(width, 2)}
+    likely = [n for n in sorted(known, key=lambda n: -known[n]) if known[n] >= 2]
+    likely += [n for n in known if len(rows[n]) >= width > 1][:1]
+    at = next((n for n in likely if _is_header(rows[n], rows[n + 1 : n + 201], given)), None)
     # Without a header nothing tells a title from a damaged row, so every row is accounted for.
-    return Header([str(n) for n in range(1, width + 1)], False, start, 0, 0)
+    names = [str(n) for n in range(1, width + 1)] if at is None else _distinct(rows[at])
+    if len(names) > MAX_COLUMNS:
+        raise UserError(f"{file} has more than {MAX_COLUMNS:,} columns, which is the limit.")
+    if titles := 0 if at is None else numbers.index(at):
+        notes = [f"Passed over {titles} title row{'s' * (titles > 1)} above the table in {file}."]
+    layout = Layout(names, at is not None, numbers[0] if at is None else at + 1)
+    data = [rows[number] for number in numbers if layout.above <= number < len(rows)]
+    return Preview(dict(zip(names, _columns(data, len(names)), strict=True)), layout, notes=notes)
 
 
-def _roles(row: Row, width: int, source: Source) -> int:
-    if filled(row) < min(width, 2):
-        return 0
-    found = roles([cell for cell in row if not cell.strip().isdigit()], source)
-    return 0 if found < 3 and any(map(is_rating, row)) else found
+def _columns(rows: Sequence[Row], width: int) -> list[list[str]]:
+    return [[row[n] if n < len(row) else "" for row in rows] for n in range(width)]
 
 
-def _is_heading(row: Row, below: Sequence[Row]) -> bool:
-    """Short cells, none of them a value, and none repeated further down its column."""
-    if any(len(cell) > 80 or is_rating(cell) or re.fullmatch(r"[\d\W]+", cell) for cell in row):
-        return False
-    columns = [[other[n] for other in below[:200] if n < len(other)] for n in range(len(row))]
-    if any(cell.strip() and cell in column for cell, column in zip(row, columns, strict=True)):
-        return False
-    numeric = any(
-        parse_rating(value).value >= 0 for column in columns for value in column[:3] if value
-    )
-    return numeric or all(len(cell.split()) <= 3 for cell in row)
+def _is_header(row: Row, below: Sequence[Row], given: Source) -> bool:
+    """Whether its cells differ in kind from the values under them, whatever words they are."""
+    columns = _columns([other for other in below if other != row], len(row))
+    cells = [(cell.strip(), own) for cell, own in zip(row, columns, strict=True) if present([cell])]
+    known = roles([cell for cell, own in cells if cell not in own and not cell.isdigit()], given)
+    over_numbers = [is_number(cell) for cell, own in cells if share(own, is_number) > 0.8]
+    if known == 3 and not (over_numbers and all(over_numbers)):
+        over_prose = any(roles([c], given) == 2 and share(own, is_prose) > 0.3 for c, own in cells)
+        if over_numbers or over_prose or not any(is_prose(cell) for cell, _ in cells):
+            return True
+    if any(is_number(cell) for cell, _ in cells):
+        return known >= 2 and 2 * sum(over_numbers) < len(over_numbers)
+    if over_numbers:
+        return known > 0 or all(len(cell) <= 80 for cell, _ in cells)
+    if known >= 2:
+        return not any(is_prose(cell) and not cell.endswith("?") for cell, _ in cells)
+    names = all(len(cell.split()) <= 3 and cell not in own for cell, own in cells)
+    return len(cells) > 1 and not any(is_rating(cell) for cell, _ in cells) and (known > 0 or names)
 
 
 def _distinct(row: Row) -> list[str]:

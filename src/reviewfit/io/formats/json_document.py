@@ -1,183 +1,181 @@
-"""A JSON document that holds its records at any depth, streamed."""
+"""A JSON document that holds its records at any depth, streamed; or pandas' table of columns."""
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from itertools import chain, islice
+from math import inf
 from typing import Any
 
+from reviewfit.config.specs import Source
 from reviewfit.errors import UserError
-from reviewfit.io.formats.nesting import Nesting
+from reviewfit.io.formats.json_text import repaired
 from reviewfit.io.headings import roles
 from reviewfit.io.input_file import InputFile
-from reviewfit.io.limits import MAX_RECORD, MB, REVIEW_LIMIT, too_long
-from reviewfit.io.records import Choose, Numbered, Records, flattened, previewed
+from reviewfit.io.limits import MAX_DEPTH, MAX_RECORD, REVIEW_LIMIT, too_deep, too_long
+from reviewfit.io.plan import Layout, Plan, Preview
+from reviewfit.io.records import (
+    Numbered,
+    Records,
+    batched,
+    by_column,
+    flattened,
+    spelled,
+)
 
 _Event = tuple[str, Any]  # ijson's, whose value has the type that its name says
 _Path = tuple[str | None, ...]  # the keys that lead to a value, with None for an item of a list
 _SURVEYED_EVENTS = 200_000
-_SURROGATE = re.compile(
-    rb"\\(?:\\|u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|(u[dD][89a-fA-F][0-9a-fA-F]{2}))"
-)
+_STEPS = {"start_map": 1, "start_array": 1, "end_map": -1, "end_array": -1}
 
 
-def is_json(input_file: InputFile) -> bool:
+def recognises(file: InputFile, given: Source) -> bool:
     """Also under a comment or a code fence, so that the message is about invalid JSON."""
-    return re.match(rb'\s*((//|```).*\s+)?(\[\s*[\[\]{"]|\{\s*["}])', input_file.head) is not None
+    return re.match(rb'\s*((//|```).*\s+)?(\[\s*[\[\]{"]|\{\s*["}])', file.head) is not None
 
 
-def read_json(input_file: InputFile, choose: Choose) -> Iterator[Records]:
-    yield from previewed(_records(input_file, _locate(input_file)), choose)
+def preview(file: InputFile, given: Source) -> Preview:
+    """The records are the objects in the head that look most like reviews."""
+    events = islice(_events([file.head], file.name, file.complete), _SURVEYED_EVENTS)
+    found: dict[_Path, list[Mapping[str, object]]] = defaultdict(list)
+    for first in events:
+        for path, record in objects(_value(chain([first], events), 0, file.name, inf)):
+            found[path].append(record)
+    names = {at: {n for r in found[at] for n in field_names(r, None in at)} for at in found}
+    known = {path: roles(own, given) for path, own in names.items() if own}
+    ranks = {at: (known[at], at[-1:] == (None,), len(found[at]), -len(at)) for at in known}
+    home = max(ranks, key=ranks.__getitem__, default=())
+    if None in home or known.get(home, 0) >= 2:
+        paths = [at for at in known if _shape(at) == _shape(home) and known[at] == known[home]]
+        records = (flattened(record) for at in paths for record in found[at])
+        return Preview(by_column(enumerate(records)), Layout(home=home))
+    if () not in found or not all(isinstance(own, dict | list) for own in found[()][0].values()):
+        raise UserError(
+            f"{file.name} is JSON, but holds no list of records such as "
+            '[{"rating": 5, "text": "..."}]. From pandas, save it with orient="records".'
+        )
+    return Preview(by_column(_by_columns(file)), Layout(by_columns=True))
 
 
-def _pieces(chunks: Iterable[bytes], name: str) -> Iterator[bytes]:
-    """Pieces small enough that their events fit in memory, cut inside no word or escape."""
-    held = bytearray()
-    for chunk in chunks:
-        for start in range(0, len(chunk), MB):
-            piece = chunk[start : start + MB]
-            if cut := max(piece.rfind(b","), piece.rfind(b" ")) + 1:
-                yield bytes(held + piece[:cut])
-                held.clear()
-            held += piece[cut:]
-            if len(held) > MAX_RECORD:
-                raise UserError(f"A value in {name} is too long: {REVIEW_LIMIT}.")
-    if held:  # an empty piece would tell the parser that it is the end
-        yield bytes(held)
+def batches(file: InputFile, plan: Plan) -> Iterator[Records]:
+    return batched(
+        _by_columns(file) if plan.layout.by_columns else _records(file, plan), plan.names
+    )
 
 
-def _without_half_pairs(piece: bytes) -> bytes:
-    """A cut-off emoji leaves half of a surrogate pair, which the parser does not take."""
-    return _SURROGATE.sub(lambda found: rb"\ufffd" if found[1] else found[0], piece)
+def objects(value: object, path: _Path = ()) -> Iterator[tuple[_Path, Mapping[str, object]]]:
+    """Every object in a value, at any depth."""
+    if isinstance(value, dict):
+        yield path, value
+        for key, inner in value.items():
+            yield from objects(inner, (*path, key))
+    for inner in value if isinstance(value, list) else ():
+        yield from objects(inner, (*path, None))
+
+
+def field_names(record: Mapping[str, object], nested: bool) -> Iterator[str]:
+    """The keys of single values, also of those that Apple wraps; if `nested`, one level down."""
+    for key, value in record.items():
+        wrapped = isinstance(value, dict) and (nested or value.keys() <= {"label", "attributes"})
+        if wrapped or not isinstance(value, dict | list):
+            yield key
+        if nested and isinstance(value, dict):
+            yield from field_names(value, nested=False)
 
 
 def _events(chunks: Iterable[bytes], name: str, complete: bool = True) -> Iterator[_Event]:
     import ijson
 
-    nesting = Nesting(name)
     events = ijson.sendable_list()
     parser = ijson.basic_parse_coro(events, multiple_values=True)
-    pending, line = 0, 1
+    held, opening, silent = b"", b"", 0
     try:
-        for piece in _pieces(chunks, name):
-            piece = nesting.without_nan(_without_half_pairs(piece))
-            nesting.feed(piece)
-            parser.send(piece)
-            pending = 0 if events else pending + len(piece)
-            if pending > MAX_RECORD:
-                raise too_long(name, line)
-            line += piece.count(b"\n")
+        for chunk in chain(chunks, [None] * complete):
+            held += chunk or b""
+            # A piece ends inside no word or escape, but it may end inside a string.
+            cut = len(held) if chunk is None else max(held.rfind(b","), held.rfind(b" ")) + 1
+            piece, held = opening + held[:cut], held[cut:]
+            if cut:  # an empty piece would tell the parser that it is the end
+                parser.send(repaired(piece)[len(opening) :])
+                bare = piece.replace(b"\\\\", b"")
+                opening = b'"' * ((bare.count(b'"') - bare.count(b'\\"')) % 2)
+            if chunk is None:
+                parser.close()
+            if (silent := 0 if events else silent + len(chunk or b"")) > MAX_RECORD:
+                raise UserError(f"A value in {name} is too long: {REVIEW_LIMIT}.")
             yield from events
             events.clear()
-        if complete:
-            parser.close()
-        yield from events
-    except (ijson.JSONError, UnicodeError, ValueError, ArithmeticError) as error:
-        detail = error.args[0] if error.args else ""
-        words = detail.decode(errors="replace") if isinstance(detail, bytes) else str(detail)
-        cause = " ".join(words.replace("(right here) ------^", "").split())[:160]
+    except (ijson.JSONError, ValueError, ArithmeticError) as error:
+        detail = spelled(error.args[0] if error.args else "").replace("(right here) ------^", "")
+        cause = " ".join(detail.split())[:160]
         raise UserError(f"{name} is not valid JSON, or is cut short: {cause}") from None
     finally:
         with suppress(ijson.JSONError):
             parser.close()
 
 
-def _locate(input_file: InputFile) -> _Path:
-    """The path of the objects in the head that look most like reviews."""
-    keys: dict[_Path, set[str]] = defaultdict(set)
-    counts: Counter[_Path] = Counter()
-    path: list[str | None] = []
-    events = _events([input_file.head], input_file.name, input_file.complete)
-    for _, (event, value) in zip(range(_SURVEYED_EVENTS), events, strict=False):
-        if event == "map_key":
-            path[-1] = value
-            keys[tuple(path[:-1])].add(value)
-        elif event in ("start_map", "start_array"):
-            if path and (event == "start_array" or None not in path):  # this key is no field
-                keys[tuple(path[:-1])].discard(path[-1] or "")
-            counts[tuple(path)] += event == "start_map"
-            path.append(None)
-        elif event in ("end_map", "end_array"):
-            path.pop()
-    below: dict[_Path, set[str]] = defaultdict(set)  # with the fields of the objects inside
-    for parent, names in keys.items():
-        below[parent] |= names
-        if parent and parent[-1] is not None and None in parent:
-            below[parent[:-1]] |= names
+def _value(events: Iterator[_Event], around: int, name: str, most: float, number: int = 1) -> Any:
+    """The next value, or as much of it as there is. It lies `around` levels deep."""
+    from ijson import ObjectBuilder
 
-    def likeness(parent: _Path) -> tuple[int, bool, int, int]:
-        return (
-            roles(below[parent], input_file.source),
-            parent[-1:] == (None,),
-            counts[parent],
-            -len(parent),
-        )
-
-    best = max((parent for parent in below if below[parent]), key=likeness, default=None)
-    if best is None or (None not in best and likeness(best)[0] < 2):
-        raise UserError(
-            f"{input_file.name} is JSON, but holds no list of records such as "
-            '[{"rating": 5, "text": "..."}]. From pandas, save it with orient="records".'
-        )
-    return best
+    builder, depth, size = ObjectBuilder(), around, 0
+    for event, value in events:
+        builder.event(event, value)
+        size += 32 + (len(value) if event == "string" else 0)
+        if size > most:
+            raise too_long(name, number, "record")
+        if (depth := depth + _STEPS.get(event, 0)) > MAX_DEPTH:
+            raise too_deep(name, number, "record")
+        if depth == around:
+            break
+    return builder.value
 
 
-def _records(input_file: InputFile, home: _Path) -> Iterator[Numbered]:
-    """The values at `home`, and those that look like reviews at other paths."""
+def _records(file: InputFile, plan: Plan) -> Iterator[Numbered]:
+    """The values at the layout's home, and those with a text and a label at paths like it."""
+    home, needed = list(plan.layout.home), {*plan.text[:1], plan.roles.get("label")} - {None}
     path: list[str | None] = []
     number = passed_over = 0
-    events = _events(input_file.chunks(), input_file.name)
+    events = _events(file.chunks(), file.name)
     for event, value in events:
         if event == "map_key":
             path[-1] = value
-        elif event in ("end_map", "end_array"):
-            path.pop()
-        elif event == "start_map" and len(path) == len(home) and _alike(path, home):
-            fields = flattened(_build(events, input_file.name, number + 1))
-            if tuple(path) == home or _likeness(fields, input_file) == 3:
-                number += 1
-                yield number, fields
+        elif event == "start_map" and (path == home or _shape(path) == _shape(home)):
+            own = chain([(event, value)], events)
+            fields = flattened(_value(own, len(path), file.name, MAX_RECORD, number + 1))
+            if path == home or fields.keys() >= (needed or {*plan.names[:1]}):
+                yield (number := number + 1), fields
             else:
                 passed_over += 1
-        elif event in ("start_map", "start_array"):
+        elif event.startswith("start"):
             passed_over += event == "start_map" and path[-1:] == [None] and len(path) >= len(home)
             path.append(None)
-        elif tuple(path) == home:
-            number += 1
-            yield number, None
+            if len(path) > MAX_DEPTH:
+                raise too_deep(file.name, number + 1, "record")
+        elif event.startswith("end"):
+            path.pop()
+        elif path == home:
+            yield (number := number + 1), None
     if passed_over:
-        where = ".".join(key for key in home if key is not None) or "the top"
-        input_file.notes.append(
-            f"The records of {input_file.name} are read from `{where}`. Objects in other places "
+        where = ".".join(filter(None, home)) or "the top"
+        file.notes.append(
+            f"The records of {file.name} are read from `{where}`. Objects in other places "
             f"({passed_over:,}) are left out."
         )
 
 
-def _alike(path: list[str | None], home: _Path) -> bool:
-    return all((one is None) == (other is None) for one, other in zip(path, home, strict=True))
+def _shape(path: Sequence[str | None]) -> list[bool]:
+    return [key is None for key in path]
 
 
-def _likeness(fields: Iterable[str], input_file: InputFile) -> int:
-    found = roles((name.rsplit(".", 1)[-1] for name in fields), input_file.source)
-    return found if input_file.source.labelled else found | 1
-
-
-def _build(events: Iterator[_Event], name: str, number: int) -> dict[str, object]:
-    """The object whose start was the last event."""
-    from ijson import ObjectBuilder
-
-    builder = ObjectBuilder()
-    builder.event("start_map", None)
-    depth, size = 1, 0
-    for event, value in events:
-        if event == "number" and not isinstance(value, int):
-            value = float(value)
-        builder.event(event, value)
-        size += 32 + (len(value) if event == "string" else 0)
-        if size > MAX_RECORD:
-            raise too_long(name, number, "record")
-        depth += (event == "start_map") - (event == "end_map")
-        if not depth:
-            break
-    record: dict[str, object] = builder.value
-    return record
+def _by_columns(file: InputFile) -> Iterator[Numbered]:
+    """A mapping or list for each column; or pandas' `split`. The table is held in memory."""
+    table = file.loaded(lambda file: _value(_events(file.chunks(), file.name), 0, file.name, inf))
+    if {"columns", "data"} <= table.keys():
+        rows = (dict(zip(map(str, table["columns"]), row, strict=False)) for row in table["data"])
+    else:
+        columns = {n: c if isinstance(c, dict) else dict(enumerate(c)) for n, c in table.items()}
+        index = dict.fromkeys(chain.from_iterable(columns.values()))
+        rows = ({name: own.get(key) for name, own in columns.items()} for key in index)
+    return enumerate(map(flattened, rows), 1)

@@ -1,75 +1,98 @@
 """The table of formats, and detecting a file's format from its content."""
 
 import re
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Protocol
 
+import pyarrow as pa
+
+from reviewfit.config.specs import Source
 from reviewfit.errors import UserError
-from reviewfit.io.formats.counts import is_counts, read_counts
-from reviewfit.io.formats.delimited import read_delimited
-from reviewfit.io.formats.fasttext import is_fasttext, read_fasttext
-from reviewfit.io.formats.json_document import is_json, read_json
-from reviewfit.io.formats.json_lines import is_json_lines, read_json_lines
-from reviewfit.io.formats.multidomain import is_multidomain, read_multidomain
-from reviewfit.io.formats.parquet import is_parquet, read_parquet
-from reviewfit.io.formats.python_lines import is_python_lines, read_python_lines
-from reviewfit.io.formats.snap import is_snap, read_snap
-from reviewfit.io.formats.workbook import is_spreadsheet, read_workbook
-from reviewfit.io.formats.xml_records import is_xml, read_xml
+from reviewfit.io.formats import (
+    columnar,
+    delimited,
+    json_document,
+    json_lines,
+    line_formats,
+    multidomain,
+    review_files,
+    workbook,
+    xml_records,
+)
 from reviewfit.io.input_file import InputFile
-from reviewfit.io.records import Choose, Records
+from reviewfit.io.plan import Plan, Preview
+from reviewfit.io.records import Records
 from reviewfit.io.streams import is_tar
+
+
+class Reader(Protocol):
+    """A module of this package, or a `LineReader`."""
+
+    def recognises(self, file: InputFile, given: Source) -> bool: ...
+    def preview(self, file: InputFile, given: Source) -> Preview: ...
+    def batches(self, file: InputFile, plan: Plan) -> Iterator[Records]: ...
 
 
 @dataclass(frozen=True)
 class Format:
+    """A reader, to whose columns it adds those that a file's path gives."""
+
     name: str
-    recognises: Callable[[InputFile], bool]
-    read: Callable[[InputFile, Choose], Iterator[Records]]
+    reader: Reader
     unit: str = "line"  # what a record's number counts
-    cuttable: bool = False  # it previews the head and reads `blocks`, so a shard can start anywhere
+    cuttable: bool = False  # it reads `blocks` with no state, so a shard can start anywhere
     binary: bool = False
     stars: bool = False  # its numeric labels are never a polarity
-    counted: bool = False
+
+    def preview(self, file: InputFile, given: Source) -> Preview:
+        found = self.reader.preview(file, given)
+        if not found.columns:
+            raise UserError(f"No record could be read at the start of {file.name}. Check `format`.")
+        size = max(1, *map(len, found.columns.values()))
+        added = {n: v for n, v in file.naming.columns.items() if n not in found.columns}
+        columns = {**found.columns, **{name: [value] * size for name, value in added.items()}}
+        return replace(found, columns=columns, layout=replace(found.layout, constants=added))
+
+    def batches(self, file: InputFile, plan: Plan) -> Iterator[Records]:
+        scalars = {n: pa.scalar(v, pa.large_string()) for n, v in plan.layout.constants.items()}
+        for records in self.reader.batches(file, plan):
+            added = {name: pa.repeat(value, len(records.line)) for name, value in scalars.items()}
+            yield replace(records, columns={**records.columns, **added})
 
 
 # The first that recognises a file reads it. CSV takes any text, and tells TSV and lines apart.
-TABLE = (
-    Format("parquet", is_parquet, read_parquet, unit="row", binary=True),
-    Format("xlsx", is_spreadsheet, read_workbook, unit="row", binary=True),
-    Format("multidomain", is_multidomain, read_multidomain, cuttable=True, stars=True),
-    Format("xml", is_xml, read_xml),
-    Format("jsonl", is_json_lines, read_json_lines, cuttable=True),
-    Format("python", is_python_lines, read_python_lines, cuttable=True),
-    Format("json", is_json, read_json, unit="record"),
-    Format("fasttext", is_fasttext, read_fasttext, cuttable=True),
-    Format("counts", is_counts, read_counts, cuttable=True, stars=True, counted=True),
-    Format("snap", is_snap, read_snap, cuttable=True, stars=True),
-    Format("csv", lambda _: True, read_delimited),
-    Format("tsv", lambda _: False, read_delimited),
-    Format("lines", lambda _: False, read_delimited),
+_TABLE = (
+    Format("aclimdb", review_files, unit="review", stars=True),
+    *(Format(name, columnar, unit="row", binary=True) for name in ("parquet", "arrow")),
+    Format("xlsx", workbook, unit="row", binary=True),
+    Format("multidomain", multidomain.READER, cuttable=True, stars=True),
+    Format("xml", xml_records),
+    Format("jsonl", json_lines, cuttable=True),
+    Format("python", line_formats.PYTHON, cuttable=True),
+    Format("json", json_document, unit="record"),
+    Format("fasttext", line_formats.FASTTEXT, cuttable=True),
+    Format("counts", line_formats.COUNTS, cuttable=True, stars=True),
+    Format("snap", line_formats.SNAP, cuttable=True, stars=True),
+    *(Format(name, delimited) for name in ("csv", "tsv", "lines")),
 )
+FORMATS = {format.name: format for format in _TABLE}
 
 
-def format_of(input_file: InputFile) -> Format:
-    name, named = input_file.name, input_file.source.format
-    if is_tar(input_file.raw):
-        raise UserError(f"{name} is an archive inside an archive. Unpack the outer one first.")
-    if named == "aclimdb":
-        raise UserError(f"{name} is not named like `pos/12_8.txt`, as `format: aclimdb` needs.")
-    found = next(
-        (f for f in TABLE if (f.name == named if named else f.recognises(input_file))), None
-    )
-    if found is None:
-        raise UserError(f"`{named}` is not a known `format`.")
-    if not found.binary and _is_binary(input_file.head[:4096]):
+def format_of(file: InputFile, given: Source) -> Format:
+    if is_tar(file.raw):
+        raise UserError(f"{file.name} is an archive inside an archive. Unpack the outer one first.")
+    if given.format == "aclimdb" and not file.naming.one_review:
         raise UserError(
-            f"{name} is not text, nor a workbook, Parquet file, or zip or tar archive. If it is "
-            "text, set `encoding`."
+            f"{file.name} is not named like `pos/12_8.txt`, as `format: aclimdb` needs."
+        )
+    named = None if file.naming.one_review else given.format
+    found = FORMATS[named] if named else next(f for f in _TABLE if f.reader.recognises(file, given))
+    start = b"" if found.binary else file.head[:4096]
+    controls = len(re.findall(rb"[\x00-\x08\x0e-\x19]", start))
+    if start.startswith(b"%PDF-") or controls > max(4, len(start) / 20):
+        raise UserError(
+            f"{file.name} is not text, nor a workbook, a Parquet or Arrow file, or a zip or tar "
+            "archive. If it is text, set `encoding`, as in `--encoding utf-16`."
         )
     return found
-
-
-def _is_binary(start: bytes) -> bool:
-    controls = len(re.findall(rb"[\x00-\x08\x0e-\x19]", start))
-    return start.startswith(b"%PDF-") or controls > max(4, len(start) / 20)

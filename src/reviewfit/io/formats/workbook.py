@@ -1,17 +1,26 @@
-"""Excel and OpenDocument workbooks. The sheet that looks most like reviews is read."""
+"""Excel and OpenDocument workbooks. The visible sheet that looks most like reviews is read."""
 
 import re
 import zipfile
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 from typing import IO, TYPE_CHECKING
 
+from reviewfit.config.specs import Source
 from reviewfit.errors import UserError
-from reviewfit.io.formats.grid import filled, find_header
+from reviewfit.io.formats.grid import filled, preview_table
+from reviewfit.io.headings import roles
 from reviewfit.io.input_file import InputFile
 from reviewfit.io.limits import MAX_CELLS, MAX_WORKBOOK, MB
-from reviewfit.io.records import PREVIEW_ROWS, Choose, Records, batched, spelled
-from reviewfit.io.streams import is_workbook, is_zip
+from reviewfit.io.plan import Plan, Preview
+from reviewfit.io.records import (
+    PREVIEW_ROWS,
+    Records,
+    batched,
+    spelled,
+)
+from reviewfit.io.streams import is_workbook, is_zip, reporting_damage
 
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet
@@ -19,70 +28,72 @@ if TYPE_CHECKING:
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 
 
-def is_spreadsheet(input_file: InputFile) -> bool:
-    return is_zip(input_file.raw) or input_file.raw.startswith(_OLD_EXCEL)
+def recognises(file: InputFile, given: Source) -> bool:
+    return is_zip(file.raw) or file.raw.startswith(_OLD_EXCEL)
 
 
-def read_workbook(input_file: InputFile, choose: Choose) -> Iterator[Records]:
-    sheets = _sheets(input_file)
-    heads = [list(islice(_rows(sheet), PREVIEW_ROWS)) for sheet in sheets]
-    headers = [find_header(head, input_file.source) for head in heads]
-    best = max(range(len(sheets)), key=lambda n: (headers[n].roles, sheets[n].height))
-    sheet, header = sheets[best], headers[best]
-    if others := [f"`{other.name}`" for other in sheets if other is not sheet]:
-        input_file.notes.append(
-            f"Of {input_file.name}, the sheet `{sheet.name}` is read, and not {', '.join(others)}."
-        )
-    input_file.notes += header.notes(input_file.name)
-    names = choose(header.preview(heads[best], "xlsx"))
-    records = (
-        (number, dict(zip(header.names, row, strict=False)) if filled(row) else {})
-        for number, row in islice(enumerate(_rows(sheet), 1), header.first_row, None)
+def preview(file: InputFile, given: Source) -> Preview:
+    sheets, hidden = file.loaded(_sheets)
+    heads = {name: list(islice(_rows(sheet), PREVIEW_ROWS)) for name, sheet in sheets.items()}
+    found = {name: preview_table(head, given, file.name) for name, head in heads.items()}
+    best = max(
+        found, key=lambda n: (n not in hidden, roles(found[n].columns, given), sheets[n].height)
     )
-    yield from batched(records, names, table=True)
+    others = ", ".join(
+        f"`{name}`" + " (hidden)" * (name in hidden) for name in found if name != best
+    )
+    note = f"Of {file.name}, the sheet `{best}` is read, and not {others}."
+    notes = [note] * bool(others) + [*found[best].notes]
+    return replace(found[best], layout=replace(found[best].layout, home=[best]), notes=notes)
 
 
-def _sheets(input_file: InputFile) -> list["CalamineSheet"]:
-    from python_calamine import CalamineError, CalamineWorkbook
+def batches(file: InputFile, plan: Plan) -> Iterator[Records]:
+    layout = plan.layout
+    rows = enumerate(_rows(file.loaded(_sheets)[0][str(layout.home[0])]), 1)
+    records = (
+        (number, dict(zip(layout.header, row, strict=False)) if filled(row) else {})
+        for number, row in islice(rows, layout.above, None)
+    )
+    return batched(records, plan.names, table=True)
 
-    with input_file.seekable() as file:
-        if is_zip(input_file.raw):
-            _check_size(file, input_file.name)
+
+def _sheets(file: InputFile) -> tuple[dict[str, "CalamineSheet"], set[str]]:
+    """Those that are not empty, and the names of the hidden ones."""
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+    with file.seekable() as content:
+        if is_zip(file.raw):
+            _check_size(content, file.name)
         try:
-            book = CalamineWorkbook.from_filelike(file)
-            sheets = [book.get_sheet_by_name(name) for name in book.sheet_names]
+            book = CalamineWorkbook.from_filelike(content)
+            sheets = {name: book.get_sheet_by_name(name) for name in book.sheet_names}
         except CalamineError as error:
-            raise UserError(f"{input_file.name} cannot be read as a workbook: {error}.") from None
-    if not (sheets := [sheet for sheet in sheets if sheet.start is not None]):
-        raise UserError(f"The workbook {input_file.name} is empty.")
-    return sheets
+            raise UserError(f"{file.name} cannot be read as a workbook: {error}.") from None
+    if not (sheets := {name: own for name, own in sheets.items() if own.start is not None}):
+        raise UserError(f"The workbook {file.name} is empty.")
+    return sheets, {s.name for s in book.sheets_metadata if s.visible != SheetVisibleEnum.Visible}
 
 
-def _check_size(file: IO[bytes], name: str) -> None:
-    with zipfile.ZipFile(file) as archive:
-        if not is_workbook(archive):
-            raise UserError(f"{name} is an archive inside another file. Unpack that one first.")
+def _check_size(content: IO[bytes], name: str) -> None:
+    if not is_workbook(content, name):
+        raise UserError(f"{name} is an archive inside another file. Unpack that one first.")
+    with reporting_damage(name), zipfile.ZipFile(content) as archive:
         if sum(entry.file_size for entry in archive.infolist()) > MAX_WORKBOOK:
             raise UserError(
                 f"The workbook {name} unpacks to more than {MAX_WORKBOOK // MB} MB, which is the "
                 "limit. Save it as CSV."
             )
-        for member in archive.namelist():
-            if member.startswith("xl/worksheets/"):
-                with archive.open(member) as sheet:
-                    _check_extent(sheet.read(4096), name)
-    file.seek(0)
-
-
-def _check_extent(start: bytes, name: str) -> None:
-    """Every cell up to the last one takes memory, even if all between are empty."""
-    if last := re.search(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"', start):
-        width = sum((letter - 64) * 26**power for power, letter in enumerate(last[1][::-1]))
-        if width * int(last[2]) > MAX_CELLS:
+        sheets = (member for member in archive.namelist() if member.startswith("xl/worksheets/"))
+        starts = b"".join(archive.open(member).read(4096) for member in sheets)
+    # Every cell up to the last one takes memory, even if all between are empty.
+    for letters, rows in re.findall(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"', starts):
+        width = sum((letter - 64) * 26**power for power, letter in enumerate(letters[::-1]))
+        if width * int(rows) > MAX_CELLS:
             raise UserError(
-                f"A sheet of {name} reaches to cell {(last[1] + last[2]).decode()}, and the limit "
+                f"A sheet of {name} reaches to cell {(letters + rows).decode()}, and the limit "
                 f"is {MAX_CELLS:,} cells. Delete the stray cells, or save it as CSV."
             )
+    content.seek(0)
 
 
 def _rows(sheet: "CalamineSheet") -> Iterator[list[str]]:

@@ -1,7 +1,7 @@
 """A dataset's labels, its copies, and each row's part."""
 
 from reviewfit.corpus.partition import partition_rows
-from reviewfit.io.read_report import ReadReport, RowShard
+from reviewfit.io.plan import ReadReport, RowShard
 from reviewfit.store import read_table
 from reviewfit.text.tokens import TokenShard
 from reviewfit.workflow.job import Job

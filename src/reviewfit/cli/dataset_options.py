@@ -1,0 +1,36 @@
+"""The options that say how a file is read. Each is the dataset key of the same name."""
+
+import argparse
+from typing import get_args
+
+from reviewfit.config.choices import FORMATS, DateOrder, Neutral
+
+_KEYS = (
+    *("text", "label", "format", "encoding", "rating_scale", "neutral", "positive", "negative"),
+    "max_malformed",
+)
+
+
+def add_dataset_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("how to read it, where detection is not enough").add_argument
+    add("--text", action="append", metavar="COLUMN", help="the text; repeat it for several")
+    add("--label", metavar="COLUMN", help="the rating or class")
+    add("--format", choices=FORMATS, metavar="FORMAT", help=", ".join(FORMATS))
+    add("--encoding", help="such as utf-8, utf-16 or windows-1252")
+    add("--rating-scale", nargs=2, type=float, metavar=("LOW", "HIGH"), help="the scale's ends")
+    add("--neutral", choices=get_args(Neutral), help="labels at the midpoint; default: drop")
+    add("--positive", action="append", metavar="VALUE", help="a value of the positive class")
+    add("--negative", action="append", metavar="VALUE", help="a value of the negative class")
+    add("--join", nargs=2, metavar=("FILE", "KEY"), help="a table that supplies the label")
+    add("--time", metavar="COLUMN", help="dates, by which to split: the latest reviews test")
+    add("--date-order", choices=get_args(DateOrder), help="for dates like 01/02/24")
+    add("--max-malformed", metavar="SHARE", help="of rows that may be unreadable; default: 1%%")
+
+
+def dataset_keys(arguments: argparse.Namespace) -> dict[str, object]:
+    """Those that were given, as a config has them."""
+    keys = {key: getattr(arguments, key) for key in _KEYS}
+    keys["join"] = arguments.join and dict(zip(("path", "key"), arguments.join, strict=True))
+    split = {"time": arguments.time, "date_order": arguments.date_order}
+    keys["split"] = {key: value for key, value in split.items() if value} or None
+    return {key: value for key, value in keys.items() if value is not None}

@@ -1,0 +1,91 @@
+"""Deciding how a file is read, from its start and from what the user gave."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from reviewfit.config.specs import Source
+from reviewfit.errors import option
+from reviewfit.io.columns import label_candidates, require, settle, text_candidates
+from reviewfit.io.dates import date_reading
+from reviewfit.io.decoding import encoding_name
+from reviewfit.io.formats.registry import format_of
+from reviewfit.io.headings import TEXTS, WORDS, find, is_known, mentions
+from reviewfit.io.input_file import InputFile
+from reviewfit.io.plan import Plan, Preview
+
+
+def detect(file: InputFile, given: Source, joinable: Mapping[str, str] | None = None) -> Plan:
+    """`joinable` has the joined table's column for each role that it could fill.
+
+    A column of the reviews wins over one of the same name in the joined table.
+    """
+    format, joinable = format_of(file, given), joinable or {}
+    preview = format.preview(file, given)
+    roles, joined, notes = {}, {}, [*preview.notes]
+    for role, name in given.roles.items():
+        if role in joinable and not find(name, preview.columns):
+            joined[role] = joinable[role]
+        else:
+            roles[role] = require(name, role, preview, file.name)
+    if given.join:
+        roles["key"] = require(given.join.key, "join.key", preview, file.name)
+    if given.labelled and given.label is None:
+        labels = label_candidates(preview, given, guess="label" not in joinable)
+        if not labels.likeliest and "label" in joinable:
+            joined["label"] = joinable["label"]
+        else:
+            notes += settle(labels, "label", preview, file.name)
+            roles["label"] = labels.likeliest[0]
+    ids = [require(name, "id", preview, file.name) for name in given.ids]
+    text = [require(name, "text", preview, file.name) for name in given.text or ()]
+    if not text:
+        text, remarks = _text(preview, roles, ids, given.labelled, file.name)
+        notes += remarks
+    order = given.date_order
+    if "time" in roles:
+        order, remarks = date_reading(preview.columns[roles["time"]], order, file.name)
+        notes += remarks
+    escapes = _has_escapes([value for name in text for value in preview.columns[name]], preview)
+    return Plan(
+        name=file.name,
+        format=preview.format or format.name,
+        layout=preview.layout,
+        unit=format.unit,
+        encoding=None if format.binary else encoding_name(file.raw, file.codec),
+        columns=list(preview.columns),
+        text=text,
+        paired=len(text) > 1 and not given.text,
+        roles=roles,
+        joined=joined,
+        ids=ids,
+        classes=preview.classes.get(roles.get("label", ""), ()),
+        stars=format.stars,
+        escapes=escapes,
+        date_order=order,
+        part=file.naming.part,
+        notes=notes
+        + ["A backslash and `n` are read as a line break."] * (escapes > preview.escapes),
+    )
+
+
+def _text(
+    preview: Preview, roles: Mapping[str, str], ids: Sequence[str], labelled: bool, file: str
+) -> tuple[list[str], list[str]]:
+    """The columns, and notes."""
+    found = text_candidates(preview, [roles.get("label"), roles.get("time")])
+    # An id may be the text too. It only settles a tie, and never against a text's usual name.
+    others = [name for name in found.likeliest if name not in ids or is_known(name, TEXTS)]
+    if others and not found.paired:
+        found = found._replace(likeliest=others)
+    titles = [name for name in preview.columns if mentions(name, WORDS["title"])]
+    if titles and labelled and not found.likeliest:
+        note = f"A title such as `{titles[0]}` is read only if `text` names it"
+        return [], [f"{file} has no column of review text. {note}: `{option('text', titles[0])}`."]
+    return found.likeliest, settle(found, "text", preview, file)
+
+
+def _has_escapes(texts: Sequence[str], preview: Preview) -> bool:
+    """Whether newlines are spelled with a backslash: there is no real one, and many of those."""
+    breaks = sum(bool(re.search(r"\\n(\\n|[A-Z ])", text)) for text in texts if "\\" in text)
+    evident = preview.escapes or breaks >= max(1 if preview.classes else 3, len(texts) / 20)
+    return evident and not any("\n" in text for text in texts)

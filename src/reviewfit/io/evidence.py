@@ -1,0 +1,63 @@
+"""What the first values of a column show about it."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from itertools import islice
+
+from reviewfit.io.ratings import FLAGS, MISSING, is_rating, parse_rating
+
+_VALUES = 300
+_WORD = re.compile(r"[^\W\d_]+")
+_UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u9fff]{4}")
+
+
+def present(values: Iterable[str]) -> list[str]:
+    stripped = (value[:300].strip() for value in values)
+    return list(islice((value for value in stripped if value.lower() not in MISSING), _VALUES))
+
+
+def share(values: Iterable[str], test: Callable[[str], object]) -> float:
+    found = present(values)
+    return sum(map(bool, map(test, found))) / max(len(found), 1)
+
+
+def variety(values: Sequence[str]) -> float:
+    """The share of values that are distinct."""
+    return len(set(found := present(values))) / max(len(found), 1)
+
+
+def is_number(value: str) -> bool:
+    """Also a date or `4 stars`, but not `Five stars`, which is a review too."""
+    return bool(re.search(r"\d", value)) and (not _WORD.search(value) or is_rating(value))
+
+
+def is_no_text(value: str) -> bool:
+    """A number or a flag. `Good` and `bad` are reviews."""
+    worded = parse_rating(value).worded and not re.search("(?i)good|bad", value)
+    return worded or is_number(value) or value.lower() in FLAGS
+
+
+def is_small(value: str) -> bool:
+    return -2 <= parse_rating(value).value <= 10
+
+
+def is_verdict(value: str) -> bool:
+    """`4 stars` or `positive`, whose spelling alone says that they judge. `Yes` does not."""
+    rating = parse_rating(value)
+    return (rating.stars and "/" not in value) or (rating.worded and value.lower() not in FLAGS)
+
+
+def is_prose(value: str) -> bool:
+    """Running text, and not a name: names have capitals, and no full stop."""
+    words = _WORD.findall(value[:300])
+    if len(words) < 3 or value.count(" ") < 2 or "\0" in value:
+        return _UNSPACED.search(value[:300]) is not None
+    small = sum(not word[0].isupper() for word in words)
+    ended = re.search(r"\w{4}\.$|[!?]$", value.rstrip())
+    return small >= max(2, 0.4 * len(words)) or len(words) > 25 or bool(ended)
+
+
+def is_fixed_by(values: Sequence[str], subjects: Sequence[str]) -> bool:
+    """Whether each subject, such as a hotel, has one value in all of its several rows."""
+    pairs = set(zip(subjects, values, strict=False))
+    return len(pairs) == len(set(subjects)) <= len(values) / 2 and len(set(values)) > 1
