@@ -13,14 +13,16 @@ from reviewfit.corpus.scales import Scale
 from reviewfit.io.plan import FileReport, ReadReport, RowShard
 from reviewfit.io.ratings import naming_classes
 from reviewfit.io.rows import MALFORMED, NO_PART, Fault
+from reviewfit.paths import SAMPLE
 from reviewfit.record import Record
 
 _EXAMPLES = 5
 _MOST_BARS = 20
+_STRAY = "that UTF-8 does not allow had to be read as Windows-1252"
 _CURES = {
     Fault.MALFORMED: ("do not fit the file's layout", "check `format`"),
-    Fault.UNREADABLE_LABEL: ("have a label that is no rating", "check `label`"),
-    Fault.OUT_OF_SCALE: ("have a label outside the scale", "give `--rating-scale LOW HIGH`"),
+    Fault.UNREADABLE_LABEL: ("have a label that is no rating", "check `label` or `positive`"),
+    Fault.OUT_OF_SCALE: ("have a label outside the scale", "check `rating_scale`"),
     Fault.UNREADABLE_DATE: ("have a date that cannot be read", "check `split.date_order`"),
     Fault.UNKNOWN_SPLIT: ("are not train, validation or test", "check `split.column`"),
 }
@@ -98,7 +100,7 @@ def account_for(
         lines={name: list(map(str, first)) for name, first in positions.items()},
         examples=examples,
         notes=list(dict.fromkeys([*notes, *_notes(reports, files, scale)])),
-        synthetic=any(report.synthetic for report in reports),
+        synthetic=any(plan.name == SAMPLE for plan in plans),
         labels=labels,
         positions=positions,
     )
@@ -122,9 +124,10 @@ def malformed_error(account: Account, max_malformed: float) -> str | None:
     (fault, cure), examples = _CURES[worst], account.examples.get(worst.reason, [])
     values = f" ({', '.join(f'`{value}`' for value in examples)})" if examples else ""
     if worst == Fault.UNREADABLE_LABEL and examples[1:]:
-        cure, values = f"{cure}, or {naming_classes(examples)}", ""
-    elif worst == Fault.UNREADABLE_LABEL:
-        cure += ", or name the classes with `--positive` and `--negative`"
+        cure, values = f"check `label`, or {naming_classes(examples)}", ""
+    elif worst == Fault.OUT_OF_SCALE:
+        ends = [*account.scale, *map(float, examples)]
+        cure += f", as in `--rating-scale {min(ends):g} {max(ends):g}`"
     return (
         f"{total:,} of {read:,} rows ({total / read:.1%}) are malformed, and `max_malformed` "
         f"allows {100 * max_malformed:g}%: {counts[worst]:,} {fault}{values}, first at "
@@ -162,11 +165,8 @@ def _notes(
     for file in files:
         stray[file.plan.name, None if file.lenient else file.plan.encoding] += file.stray
     for (name, codec), count in list((+stray).items())[:_EXAMPLES]:
-        misfit = f"{_count(count, 'character')} could not be read as {codec}"
-        if codec is None:
-            misfit = (
-                f"{_count(count, 'byte')} that UTF-8 does not allow had to be read as Windows-1252"
-            )
+        unit, fate = ("character", f"could not be read as {codec}") if codec else ("byte", _STRAY)
+        misfit = f"{_count(count, unit)} {fate}"
         yield f"In {name}, {misfit}. If letters look wrong, give another `--encoding`."
     if scale.note:
         yield scale.note
@@ -180,11 +180,8 @@ def _notes(
     if empty := sum(file.empty_rows for file in files):
         yield f"Passed over {_count(empty, 'empty row')}."
     if any(file.plan.part != NO_PART for file in files):
-        yield (
-            "The names of the files split the reviews into train and test. A file that names no "
-            "part is train."
-        )
-    if any(shard.synthetic for shard in reports):
+        yield "The files' names split the reviews into train and test. One without either is train."
+    if any(file.plan.name == SAMPLE for file in files):
         yield "The built-in sample is synthetic: a small program wrote its reviews."
 
 

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import compress
 
 import numpy as np
 import pyarrow as pa
@@ -13,14 +15,16 @@ from reviewfit.corpus.accounting import Account, account_for, malformed_error
 from reviewfit.corpus.scales import LabelKind, Scale, detect_scale
 from reviewfit.errors import UserError
 from reviewfit.io.fields import distinct
-from reviewfit.io.headings import LABELS, is_known
-from reviewfit.io.plan import Plan, ReadReport, RowShard
+from reviewfit.io.headings import LABELS, by_name
+from reviewfit.io.plan import Plan, RowShard
 from reviewfit.io.ratings import Rating, classify, parse_rating
 from reviewfit.io.rows import TEST, Fault
 
 # A fault of the label counts before these.
 _OPEN = (Fault.NONE, Fault.NO_DATE, Fault.UNREADABLE_DATE, Fault.UNKNOWN_SPLIT)
-_MOST_EXAMPLES = 8
+_MOST_WORDS = 8  # that are listed, of those that we do not know
+_CLASSES = Scale(0.0, 1.0, "classes")
+_NO_TEST = "The test part has no labels. The validation part stands in, or else a random one."
 
 
 @dataclass(frozen=True)
@@ -37,64 +41,54 @@ def resolve_labels(shards: Sequence[RowShard], spec: LabelSpec) -> Labels:
     report, plans = shards[0].report, [file.plan for own in shards for file in own.report.files]
     if not plans:
         raise UserError(f"{', '.join(report.skipped) or 'The dataset'} is empty.")
-    rows = pa.concat_tables(own.rows.select(["label", "fault", "part"]) for own in shards)
-    fault, part = (rows[name].to_numpy().copy() for name in ("fault", "part"))
-    firsts = np.cumsum([0, *(len(own.report.files) for own in shards)])
-    file = np.concatenate(
-        [s.rows["file"].to_numpy() + n for s, n in zip(shards, firsts, strict=False)]
-    )
-    spellings, index = _spellings(rows["label"].combine_chunks(), file, plans, report, spec)
-    notes, classes = [], bool(report.positive or report.negative)
-    if not classes and not spec.rating_scale and _are_withheld(spellings, index, file, part, plans):
-        spellings[spellings.index("-1")] = ""
-        notes.append("The label -1 fills whole files or parts, and is read as no label.")
-    ratings = [
-        classify(spelling, report.positive, report.negative) if classes else parse_rating(spelling)
-        for spelling in spellings
-    ]
-    # Each of these has an entry for each spelling.
-    counts = np.bincount(index[fault == Fault.NONE], minlength=len(spellings))
+    rows = pa.concat_tables(own.rows.select(["label", "fault", "part", "file"]) for own in shards)
+    fault, part, file = (rows[name].to_numpy() for name in ("fault", "part", "file"))
+    files_before = np.cumsum([0, *(len(own.report.files) for own in shards[:-1])])
+    file = file + np.repeat(files_before, [len(own.rows) for own in shards])
+    classes, notes = [*report.positive, *report.negative], []
+    spellings, index = _spellings(rows["label"].combine_chunks(), file, plans, classes, spec)
+    read = partial(classify, positive=report.positive, negative=report.negative)
+    ratings = list(map(read if classes else parse_rating, spellings))
+
+    # These three have an entry for each spelling.
     values = np.array([rating.value for rating in ratings], np.float64) + 0.0  # no -0.0
     faults = np.array([rating.fault for rating in ratings], np.uint8)
-    scale = (
-        Scale(0.0, 1.0, "classes")
-        if classes
-        else _scale(ratings, values, faults, counts, plans, spec)
-    )
-    judged = np.isin(fault, _OPEN) & (faults != Fault.NONE)[index]
-    fault[judged] = faults[index[judged]]
+    counts = np.bincount(index[fault == Fault.NONE], minlength=len(ratings))
+    if -1 in values and not spec.rating_scale and _are_withheld(values[index], file, part, plans):
+        faults[values == -1] = Fault.UNRATED
+        notes.append("The label -1 fills whole files or parts, and is read as no label.")
+    scale = _CLASSES if classes else _scale(ratings, values, faults, counts, plans, spec)
+    fault = np.where(np.isin(fault, _OPEN) & (faults[index] != Fault.NONE), faults[index], fault)
     outside = (faults == Fault.NONE) & ((values < scale.low) | (values > scale.high))
     faults[outside] = np.where(values[outside] == 0, Fault.UNRATED, Fault.OUT_OF_SCALE)
     if spec.neutral == "drop":
         faults[(faults == Fault.NONE) & (values == scale.midpoint)] = Fault.NEUTRAL
     fault = np.where(fault == Fault.NONE, faults[index], fault)
+
     kept, used = fault == Fault.NONE, (faults == Fault.NONE) & (counts > 0)
-    if kept.any() and (part == TEST).any() and not kept[part == TEST].any():
-        notes.append(
-            "The supplied test part has no labels. The validation part takes its place; without "
-            "one, the split is drawn at random."
-        )
+    if kept.any() and TEST in part and not kept[part == TEST].any():
+        notes.append(_NO_TEST)
     levels, level = np.unique(values[used], return_inverse=True)
     totals = zip(levels, np.bincount(level, counts[used]), strict=True)
     account = account_for(shards, fault, scale, {f"{v:.15g}": int(n) for v, n in totals}, notes)
-    for reason in (Fault.UNREADABLE_LABEL, Fault.OUT_OF_SCALE):
-        common = [
-            n for n in np.argsort(-counts, kind="stable") if faults[n] == reason and counts[n]
-        ]
-        if common:
-            account.examples[reason.reason] = [spellings[n][:40] for n in common[:_MOST_EXAMPLES]]
+    unread = np.flatnonzero((faults == Fault.UNREADABLE_LABEL) & (counts > 0))[:_MOST_WORDS]
+    stray = np.unique(values[(faults == Fault.OUT_OF_SCALE) & (counts > 0)]).tolist()
+    examples = {
+        Fault.UNREADABLE_LABEL.reason: list(dict.fromkeys(spellings[n][:40] for n in unread)),
+        Fault.OUT_OF_SCALE.reason: [f"{value:g}" for value in stray[:4] + stray[4:][-1:]],
+    }
+    account.examples.update((reason, own) for reason, own in examples.items() if own)
     if message := malformed_error(account, spec.max_malformed):
         raise UserError(message)
     return Labels(values[index], kept, (scale.low, scale.high), scale.kind, account)
 
 
 def _spellings(
-    labels: pa.Array, file: Ints, plans: Sequence[Plan], report: ReadReport, spec: LabelSpec
+    labels: pa.Array, file: Ints, plans: Sequence[Plan], given: list[str], spec: LabelSpec
 ) -> tuple[list[str], Ints]:
     """The distinct labels, and each row's among them. A class's name stands in for its number."""
     found, index = distinct(labels)
     spellings, index = found.to_pylist(), index.copy()
-    given = [*report.positive, *report.negative]
     for classes in dict.fromkeys(tuple(plan.classes) for plan in plans if plan.classes):
         # The numbers stay if the user spoke of them, or if the names say no more than they do.
         if given:
@@ -110,17 +104,15 @@ def _spellings(
     return spellings, index
 
 
-def _are_withheld(
-    spellings: list[str], index: Ints, file: Ints, part: Ints, plans: Sequence[Plan]
-) -> bool:
-    """Whether -1 stands alone in its files or parts, as in test sets whose labels are secret."""
-    if "-1" not in spellings:
-        return False
-    names = np.unique([plan.name for plan in plans], return_inverse=True)[1]
-    place, marked = 4 * names[file] + part, index == spellings.index("-1")
-    others = np.unique(place[~marked] * len(spellings) + index[~marked]) // len(spellings)
-    several = len(np.unique(others)) < len(others)  # so these are not a file for each class
-    return bool(several and marked.any() and not np.isin(place[marked], others).any())
+def _are_withheld(y: Floats, file: Ints, part: Ints, plans: Sequence[Plan]) -> bool:
+    """Whether -1 stands alone in its files or parts, as in test sets whose labels are secret.
+
+    Some other one must hold several classes, or there may just be a file for each class.
+    """
+    place = 4 * np.unique([plan.name for plan in plans], return_inverse=True)[1][file] + part
+    lowest = y[y > -1].min(initial=np.inf)
+    several = np.isin(place[y == lowest], place[y > lowest]).any()
+    return bool(several and not np.isin(place[y == -1], place[np.abs(y + 1) > 0]).any())
 
 
 def _scale(
@@ -145,18 +137,14 @@ def _scale(
         values[worded] = 3 + 2 * (values[worded] - 0.5) / max(degrees)
         note = "The labels are words with degrees: 5 stands for the best, and 1 for the worst."
         return Scale(1.0, 5.0, "stars", note + unused)
-    numbers = [rating for rating, own in zip(ratings, sound, strict=True) if own]
-    scale = (
-        Scale(float(spec.rating_scale[0]), float(spec.rating_scale[1]), "stars")
-        if spec.rating_scale
-        else detect_scale(
-            values[sound & ~worded],
-            counts[sound & ~worded],
-            stars=any(rating.stars for rating in numbers) or any(plan.stars for plan in plans),
-            tops=sorted({rating.top for rating in numbers if rating.top}),
-            rated=any(is_known((plan.label or "").split(".")[-1], LABELS[:1]) for plan in plans),
-        )
-    )
+    if spec.rating_scale:
+        scale = Scale(float(spec.rating_scale[0]), float(spec.rating_scale[1]), "stars")
+    else:
+        numbers = list(compress(ratings, sound := sound & ~worded))
+        stars = any(rating.stars for rating in numbers) or any(plan.stars for plan in plans)
+        tops = sorted({rating.top for rating in numbers if rating.top})
+        rated = bool(by_name({plan.label or "" for plan in plans}, LABELS[:1]))
+        scale = detect_scale(values[sound], counts[sound], stars=stars, tops=tops, rated=rated)
     if (scale.low, scale.high) != (0, 1):
         faults[worded] = Fault.UNREADABLE_LABEL
     return scale

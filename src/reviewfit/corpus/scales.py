@@ -12,17 +12,6 @@ from reviewfit.errors import UserError, option
 LabelKind = Literal["stars", "polarity", "classes"]
 
 _POLARITIES = ({0, 1}, {-1, 1}, {1, 2}, {-1, 0, 1})
-# In a column that is not named as a rating, these are classes in their order.
-_CLASSES = (
-    {1, 2, 3},
-    {0, 1, 2},
-    {0, 2},
-    {0, 4},
-    {0, 2, 4},
-    {0, 1, 2, 3},
-    {0, 1, 3, 4},
-    {*range(5)},
-)
 _STRAY_SHARE = 0.1  # fewer labels than this beyond a scale are mistakes, not a wider scale
 _NAME_THEM = "name the classes with `--positive` and `--negative`"
 
@@ -52,9 +41,7 @@ def detect_scale(
         raise UserError(f"The ratings are on different scales, out of {listed}. Put them on one.")
     present = set(values.tolist())
     if tops:
-        return (
-            _stars(present, tops[0], stated=True) if tops[0] > 1 else Scale(0.0, tops[0], "stars")
-        )
+        return _stars(present, tops[0], True) if tops[0] > 1 else Scale(0.0, tops[0], "stars")
     low, high = min(present, default=1), max(present, default=5)
     if not stars:
         # A file of one class holds only one of a polarity's values.
@@ -65,7 +52,8 @@ def detect_scale(
         for polarity in _POLARITIES[:3] if not rated else ():
             if counts[~np.isin(values, list(polarity))].sum() < 0.01 * counts.sum():
                 return _polarity(min(polarity), max(polarity), False)
-        if (present in _CLASSES and not rated) or present == {*range(-2, 3)}:
+        ordered = present == {1, 2, 3} or (low == 0 and high > 1 and present <= {*range(5)})
+        if (ordered and not rated) or present == {*range(-2, 3)}:
             note = (
                 f"The labels are read as classes, from {low:g} (the worst) to {high:g} (the best). "
                 f"If they are stars, give `--rating-scale 1 5`; if in another order, {_NAME_THEM}."

@@ -8,7 +8,7 @@ from reviewfit.config.specs import Source
 from reviewfit.errors import UserError, option, suggestion
 from reviewfit.io import evidence
 from reviewfit.io.evidence import present, share, variety
-from reviewfit.io.headings import LABELS, PAIRS, TEXTS, WORDS, find, is_known, mentions
+from reviewfit.io.headings import LABELS, PAIRS, TEXTS, WORDS, by_name, find, is_known, mentions
 from reviewfit.io.layouts import CLASS_COLUMN
 from reviewfit.io.plan import Preview
 from reviewfit.io.ratings import classify, naming_classes
@@ -72,7 +72,7 @@ def label_candidates(preview: Preview, given: Source, guess: bool = True) -> Can
     """By a usual name; or with `guess` by a telling name, by telling values, or by the path."""
     holding = [name for name in preview.columns if _holds(name, preview, given.classes)]
     if holding or (given.classes and not guess):
-        return Candidates(_known(holding, LABELS) or _with("category", holding) or holding)
+        return Candidates(by_name(holding, LABELS) or _with("category", holding) or holding)
     columns = {name: own for name, own in preview.columns.items() if name != CLASS_COLUMN}
     short = [name for name, own in columns.items() if share(own, evidence.is_prose) < 0.3]
     small = [name for name, own in columns.items() if share(own, evidence.is_small) > 0.8]
@@ -80,18 +80,18 @@ def label_candidates(preview: Preview, given: Source, guess: bool = True) -> Can
     hinted = _with("label", possible)
     reviewers = _with("reviewer", hinted)
     spelled = [name for name in possible if share(columns[name], evidence.is_verdict) > 0.8]
-    found = _known(small, LABELS[:2]) or _known(short, LABELS[:2])
+    found = by_name(small, LABELS[:2]) or by_name(short, LABELS[:2])
     if guess and not found:
         by_path = [CLASS_COLUMN] if CLASS_COLUMN in preview.columns else []
         # Small numbers count only without a header, or with nothing but the text beside them.
         alone = len(_without("id", columns)) == 2 and not by_path
         bare = possible if alone or not preview.layout.named else []
-        guesses = (reviewers, hinted, _known(small, LABELS), spelled, bare, by_path)
-        found = next(filter(None, guesses), _known(short, LABELS))
+        guesses = (reviewers, hinted, by_name(small, LABELS), spelled, bare, by_path)
+        found = next(filter(None, guesses), by_name(short, LABELS))
     # What never changes within a hotel is the hotel's own, and gives way to the guest's.
     subjects = [columns[name] for name in _with("subject", columns)]
     fixed = [n for n in small if any(evidence.is_fixed_by(columns[n], one) for one in subjects)]
-    likely = dict.fromkeys([*found, *reviewers, *_known(small, LABELS[1:2]), *hinted, *spelled])
+    likely = dict.fromkeys([*found, *reviewers, *by_name(small, LABELS[1:2]), *hinted, *spelled])
     found = [name for name in found if name not in fixed] or reviewers or found
     return Candidates(found, [name for name in likely if name not in found] if found else small)
 
@@ -109,7 +109,7 @@ def text_candidates(preview: Preview, taken: Sequence[str | None]) -> Candidates
         return Candidates(list(columns))
     worded = [name for name, own in columns.items() if share(own, evidence.is_no_text) < 0.9]
     filled = [name for name in _without("not_text", worded) if present(columns[name])]
-    usual = _known(filled, TEXTS[:1]) or _known(worded, TEXTS[:1])[:1]
+    usual = by_name(filled, TEXTS[:1]) or by_name(worded, TEXTS[:1])[:1]
     eligible = _without("title", filled)
     hinted = _with("text", _without("detail", eligible))
     prose = [n for n in _without("detail", eligible) if share(columns[n], evidence.is_prose) > 0.3]
@@ -117,7 +117,7 @@ def text_candidates(preview: Preview, taken: Sequence[str | None]) -> Candidates
     # What repeats far more than other prose does describes the product.
     most = max((variety(columns[name]) for name in prose), default=0)
     varied = [name for name in eligible if variety(columns[name]) > most / 2]
-    for halves in PAIRS if not (usual or _known(varied, TEXTS)) else ():
+    for halves in PAIRS if not (usual or by_name(varied, TEXTS)) else ():
         pair = [name for half in halves for name in eligible if mentions(name, half)]
         if len(pair) == len(set(pair)) == 2 and not all(mentions(n, halves[0]) for n in pair):
             return Candidates([name for name in eligible if name in pair], paired=True)
@@ -127,7 +127,7 @@ def text_candidates(preview: Preview, taken: Sequence[str | None]) -> Candidates
         longer = sum(map(len, columns[last])) >= sum(map(len, columns["2"]))
         if (preview.escapes or last in prose) and (longer or "2" not in prose):
             return Candidates([last])
-    telling = list(dict.fromkeys([*_known(varied, TEXTS), *_with("text", likely)]))
+    telling = list(dict.fromkeys([*by_name(varied, TEXTS), *_with("text", likely)]))
     found = usual or telling or likely or hinted
     return Candidates(found, [name for name in (prose if found else eligible) if name not in found])
 
@@ -138,13 +138,3 @@ def _with(kind: str, names: Collection[str]) -> list[str]:
 
 def _without(kind: str, names: Collection[str]) -> list[str]:
     return [name for name in names if not mentions(name, WORDS[kind])]
-
-
-def _known(names: Collection[str], tiers: Sequence[frozenset[str]]) -> list[str]:
-    """The names of the first tier that has any. A nested field goes by its last part too."""
-    found = (
-        [name for name in names if is_known(spelling(name), [tier])]
-        for tier in tiers
-        for spelling in (str, lambda name: re.split("[./]", name.removesuffix(".label"))[-1])
-    )
-    return next(filter(None, found), [])

@@ -4,12 +4,14 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
+from typing import get_args
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from reviewfit.arrays import Floats
+from reviewfit.config.choices import DateOrder
 from reviewfit.errors import UserError
 from reviewfit.io.records import flags
 
@@ -19,30 +21,25 @@ _DAYS_FROM_1900_TO_1970 = 25569  # as spreadsheets count them
 # Hours east of UTC. The American names are those of RFC 2822.
 _ZONES = {"UTC": 0, "GMT": 0, "EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6}
 _ZONES |= {"PST": -8, "PDT": -7, "BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9}
-_CURE = "`split.date_order`: `--date-order day_first`, `month_first` or `year_first`"
+_ASK = "Set `split.date_order`: " + " or ".join(f"`--date-order {o}`" for o in get_args(DateOrder))
 
 
-def date_reading(
-    dates: Sequence[str], order: str | None, file: str
-) -> tuple[str | None, list[str]]:
+def date_reading(dates: Sequence[str], given: str | None) -> tuple[str | None, list[str]]:
     """The order that was given, or else the one that a file's first dates show; and notes."""
     zones = {zone for date in dates for zone in re.findall(r"\d:\d\d (?:.M )?([A-Z]{3,4})\b", date)}
     notes = [f"Times in `{zone}` are read as UTC." for zone in sorted(zones - _ZONES.keys())]
     found = [match for date in dates if (match := _THREE_NUMBERS.match(date.strip()))]
-    if order or not found:
-        return order, notes
-    first, second, last = (np.array([int(match[n]) for match in found]) for n in (1, 2, 3))
-    day_first, month_first = (
-        ((a > 12) & (b <= 12)).any() for a, b in [(first, second), (second, first)]
-    )
-    if day_first and not month_first and all(len(match[3]) == 2 for match in found):
-        if first.max() > 31 >= last.max():
+    if given or not found:
+        return given, notes
+    first, second, last = np.array([match.group(1, 2, 3) for match in found], int).T
+    day_first, month_first = any((first > 12) & (second < 13)), any((second > 12) & (first < 13))
+    if day_first and not month_first and last.min() >= 1 and last.max() <= 31:
+        if first.max() > 31:
             return "year_first", notes
-        if last.min() >= 1 and last.max() <= 31:  # years lie closer together than days do
-            doubt = f"The date `{found[0][0]}` in {file} could have the day or the year first."
-            if np.ptp(last) > np.ptp(first):
-                raise UserError(f"{doubt} Set {_CURE}.")
-            notes.append(f"{doubt} It is read with the day first. If not so, set {_CURE}.")
+        doubt = f"The date `{found[0][0]}` could have the day or the year first."
+        if np.ptp(last) > np.ptp(first):  # years lie closer together than days do
+            raise UserError(f"{doubt} {_ASK}.")
+        notes.append(f"{doubt} Read as the day; else set `date_order`: `--date-order year_first`.")
     return None if day_first == month_first else "day_first" if day_first else "month_first", notes
 
 
@@ -52,11 +49,9 @@ def parse_dates(spellings: pa.Array, order: str | None, file: str) -> Floats:
     numeric = flags(pc.match_substring_regex(spellings, _NUMBER))
     seconds[numeric] = _from_numbers(spellings.filter(numeric).cast(pa.float64()).to_numpy())
     rest = spellings.filter(~numeric)
-    for zone in (None, "UTC"):
+    for kind in (pa.timestamp("us"), pa.timestamp("us", "UTC")):
         with suppress(pa.ArrowInvalid):
-            seconds[~numeric] = (
-                rest.cast(pa.timestamp("us", zone)).cast(pa.int64()).to_numpy() / 1e6
-            )
+            seconds[~numeric] = rest.cast(kind).cast(pa.int64()).to_numpy() / 1e6
             return seconds
     seconds[~numeric] = [_from_words(value, order, file) for value in rest.to_pylist()]
     return seconds
@@ -81,14 +76,16 @@ def _from_words(spelling: str, order: str | None, file: str) -> float:
     spelling = re.sub(r"^Reviewed .*\bon |(GMT|UTC) ?(?=[-+]\d)| \([\w ]+\)$", "", spelling[:101])
     if found := _THREE_NUMBERS.match(spelling):
         first, second, last = map(int, found.group(1, 2, 3))
-        if order in (None, "year_first" if last > 99 else None):
+        if order is None or (order == "year_first" and last > 99):
             if first != second and max(first, second) <= 12:
-                raise UserError(f"The date `{spelling}` in {file} is ambiguous. Set {_CURE}.")
+                raise UserError(f"The date `{spelling}` in {file} is ambiguous. {_ASK}.")
             order = "day_first" if first > 12 else "month_first"
         orders = {"day_first": (last, second, first), "month_first": (last, first, second)}
         year, month, day = orders.get(str(order), (first, second, last))
         year += 0 if year >= 100 else 2000 if year < 70 else 1900
-        spelling = f"{year:04}-{month:02}-{day:02} {found[4].strip()}".strip() * (month <= 12)
+        if month > 12:
+            return np.nan
+        spelling = f"{year:04}-{month:02}-{day:02} {found[4].strip()}".strip()
     with suppress(ValueError):
         moment = datetime.fromisoformat(spelling)
         return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()

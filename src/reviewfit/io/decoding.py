@@ -20,9 +20,7 @@ def detect_encoding(head: bytes, given: str | None) -> str:
     try:
         "a".encode(given or "ascii")
     except (LookupError, ValueError):
-        raise UserError(
-            f"`{given}` is not a known `encoding`. Usual ones are utf-8, utf-16 and windows-1252."
-        ) from None
+        raise UserError(f"`{given}` is not a known `encoding`, such as utf-8 or cp1252.") from None
     if given and (codec := codecs.lookup(given).name.removesuffix("-sig")) != "utf-16":
         return codec
     if not given and _is_mostly_utf8(head):
@@ -30,14 +28,8 @@ def detect_encoding(head: bytes, given: str | None) -> str:
     import chardet
 
     among = ["utf-16", "utf-16-le", "utf-16-be"] if given else None
-    found = chardet.detect(
-        head,
-        max_bytes=1 << 20,
-        prefer_superset=True,
-        include_encodings=among,
-        no_match_encoding=None,
-    )
-    codec = codecs.lookup(found["encoding"] or given or "utf-8").name
+    found = chardet.detect(head, max_bytes=1 << 20, prefer_superset=True, include_encodings=among)
+    codec = codecs.lookup(found["encoding"] or "utf-8").name
     return LENIENT if codec in ("utf-8", "utf-8-sig", "cp1252") else codec
 
 

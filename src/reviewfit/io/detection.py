@@ -43,9 +43,11 @@ def detect(file: InputFile, given: Source, joinable: Mapping[str, str] | None = 
         notes += remarks
     order = given.date_order
     if "time" in roles:
-        order, remarks = date_reading(preview.columns[roles["time"]], order, file.name)
+        order, remarks = date_reading(preview.columns[roles["time"]], order)
         notes += remarks
     escapes = _has_escapes([value for name in text for value in preview.columns[name]], preview)
+    if escapes and not preview.escapes:
+        notes.append("A backslash and `n` are read as a line break.")
     return Plan(
         name=file.name,
         format=preview.format or format.name,
@@ -63,8 +65,7 @@ def detect(file: InputFile, given: Source, joinable: Mapping[str, str] | None = 
         escapes=escapes,
         date_order=order,
         part=file.naming.part,
-        notes=notes
-        + ["A backslash and `n` are read as a line break."] * (escapes > preview.escapes),
+        notes=notes,
     )
 
 

@@ -8,8 +8,8 @@ import zlib
 from pathlib import Path
 
 import requests
-import tenacity
 import urllib3
+from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_after_attempt
 
 from reviewfit.credentials import conceal
 from reviewfit.errors import UserError
@@ -30,18 +30,14 @@ class _Interrupted(Exception):
 def download(url: str, target: Path, sha256: str | None, progress: Progress = silent) -> None:
     """`target` appears only once the whole body has arrived, and matches `sha256` if given."""
 
-    def pause(state: tenacity.RetryCallState) -> float:
+    def pause(state: RetryCallState) -> float:
         cause, *asked = state.outcome.exception().args  # type: ignore[union-attr]
         progress(f"{cause}; trying again")
         return float(min(max([(*PAUSES, 0)[state.attempt_number - 1], *asked]), _LONGEST_PAUSE))
 
     shown, attempts = conceal(url), len(PAUSES) + 1
-    retrying = tenacity.Retrying(
-        retry=tenacity.retry_if_exception_type(_Interrupted),
-        stop=tenacity.stop_after_attempt(attempts),
-        wait=pause,
-        reraise=True,
-    )
+    stop, retry = stop_after_attempt(attempts), retry_if_exception_type(_Interrupted)
+    retrying = Retrying(stop=stop, retry=retry, wait=pause, reraise=True)
     with atomic(target) as scratch:
         try:
             digests = retrying(_fetch, url, shown, scratch, progress)

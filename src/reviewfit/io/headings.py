@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
 from pathlib import Path
 
@@ -28,6 +28,16 @@ def is_known(name: str, tiers: Iterable[frozenset[str]]) -> bool:
     """Whether a tier has the name, also as in `Rating (1-5)` or Apple's `im:rating.label`."""
     bare = plain(re.sub(r"\(.*\)|^im:|\.label$", "", name)) if len(name) < 80 else ""
     return any(bare in tier for tier in tiers)
+
+
+def by_name(names: Collection[str], tiers: Sequence[frozenset[str]]) -> list[str]:
+    """The names of the first tier that has any. A nested field goes by its last part too."""
+    found = (
+        [name for name in names if is_known(spelling(name), [tier])]
+        for tier in tiers
+        for spelling in (str, lambda name: re.split("[./]", name.removesuffix(".label"))[-1])
+    )
+    return next(filter(None, found), [])
 
 
 def find(name: str, columns: Iterable[str]) -> str | None:

@@ -1,5 +1,6 @@
 """One open file as a reader sees it: a head to look at, then blocks of whole records."""
 
+import io
 import mmap
 import re
 import shutil
@@ -7,7 +8,7 @@ import tempfile
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
 from typing import IO, TypeVar, cast
@@ -120,9 +121,7 @@ class InputFile:
         for chunk in self.chunks(boundary):
             ends = list(boundary.finditer(chunk, len(chunk) - 4096)) or boundary.finditer(chunk)
             if cut := max((match.end() for match in ends), default=0):
-                yield self._block(
-                    b"".join((rest, memoryview(chunk)[:cut])) if rest else chunk[:cut]
-                )
+                yield self._block(b"".join((rest, chunk[:cut])) if rest else chunk[:cut])
                 rest.clear()
             rest += chunk[cut:]
             if len(rest) > MAX_RECORD:
@@ -146,9 +145,8 @@ class InputFile:
 
     def _recoded(self, chunks: Iterable[bytes]) -> Iterator[tuple[bytes, int]]:
         for number, (piece, stray) in enumerate(recoded(chunks, self.codec)):
-            piece = (
-                _without_crlf(piece).replace(b"\r", b"\n") if self._ends_lines_with_cr else piece
-            )
+            if self._ends_lines_with_cr:
+                piece = _without_crlf(piece).replace(b"\r", b"\n")
             yield piece if number else piece.removeprefix(BOM_UTF8), stray
 
     def _block(self, data: bytes) -> LineBlock:
@@ -158,9 +156,7 @@ class InputFile:
 
     def _bytes(self, boundary: re.Pattern[bytes]) -> Iterator[bytes]:
         if self.span is None:
-            yield from (
-                self.raw[at : at + BLOCK_BYTES] for at in range(0, len(self.raw), BLOCK_BYTES)
-            )
+            yield from iter(partial(io.BytesIO(self.raw).read, BLOCK_BYTES), b"")
             while chunk := self.stream.read(BLOCK_BYTES):
                 yield chunk + self.stream.readline(1 << 16)  # so that few characters are cut in two
             return

@@ -46,11 +46,8 @@ def _opened(given: Source, shard: int, shards: int, skipped: dict[str, str]) -> 
         start, end = start - size, end - size
         if span[0] >= span[1]:
             continue
-        with reporting_damage(name):
-            file = (
-                io.BufferedReader(io.BytesIO(sample_csv())) if name == SAMPLE else path.open("rb")
-            )
-        with file:
+        file = io.BufferedReader(io.BytesIO(sample_csv())) if name == SAMPLE else path.open("rb")
+        with file, reporting_damage(name):
             stream, plain = (file, False) if naming.one_review else unpacked(file, name)
             zipped = plain and is_zip(stream.peek()) and not is_workbook(path, name)
             if zipped or is_tar(stream.peek()):

@@ -85,7 +85,6 @@ class FileReport:
 class ReadReport(Record):
     positive: Sequence[str] = ()  # the values that the user named
     negative: Sequence[str] = ()
-    synthetic: bool = False
     files: list[FileReport] = field(default_factory=list)
     examples: dict[str, list[str]] = field(default_factory=dict)  # of bad values, by reason
     skipped: dict[str, str] = field(default_factory=dict)  # files, each with the reason

@@ -16,7 +16,6 @@ from reviewfit.io.inputs import inputs
 from reviewfit.io.joining import Joined, load_joined
 from reviewfit.io.limits import MB
 from reviewfit.io.plan import FileReport, ReadReport
-from reviewfit.paths import SAMPLE
 
 _SMALL_BATCH = 8 * MB
 
@@ -30,9 +29,7 @@ class Reading:
 
     def __init__(self, source: Source, shard: int = 0, shards: int = 1) -> None:
         self.source, self.shard, self.shards = source, shard, shards
-        self.report = ReadReport(
-            source.positive or (), source.negative or (), SAMPLE in source.path
-        )
+        self.report = ReadReport(source.positive or (), source.negative or ())
 
     def __iter__(self) -> Iterator[pa.RecordBatch]:
         return _coalesced(self._batches())
@@ -66,11 +63,9 @@ class Reading:
                 end = int(np.flatnonzero(~blank)[-1]) + 1
                 yield from (*waiting, rows[:end])
                 waiting = [rows[end:]]
-        continued, lenient = bool(file.span and file.span[0]), file.stray and file.codec == LENIENT
+        later, lenient = bool(file.span and file.span[0]), file.stray > 0 and file.codec == LENIENT
         self.report.notes.extend([*plan.notes, *file.notes])
-        self.report.files.append(
-            FileReport(plan, continued, file.lines, file.stray, bool(lenient), empty)
-        )
+        self.report.files.append(FileReport(plan, later, file.lines, file.stray, lenient, empty))
 
 
 def _coalesced(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:

@@ -52,10 +52,4 @@ class Fault(IntEnum):
 
 
 # The faults that count toward `max_malformed`: they suggest that the file was misunderstood.
-MALFORMED = (
-    Fault.MALFORMED,
-    Fault.UNREADABLE_LABEL,
-    Fault.OUT_OF_SCALE,
-    Fault.UNREADABLE_DATE,
-    Fault.UNKNOWN_SPLIT,
-)
+MALFORMED = [fault for fault in Fault if Fault.MALFORMED <= fault <= Fault.UNKNOWN_SPLIT]

@@ -15,6 +15,7 @@ from reviewfit.errors import UserError
 from reviewfit.io.limits import MB
 
 Buffered: TypeAlias = "io.BufferedReader[Any]"
+_WORKBOOKS = ({"xl/workbook.xml"}, {"xl/workbook.bin"}, {"mimetype", "content.xml"})
 _PZSTD = re.compile(rb"[\x50-\x5f]\x2a\x4d\x18")  # a skippable frame, which xopen does not know
 
 
@@ -69,9 +70,7 @@ def is_workbook(file: Path | IO[bytes], name: str) -> bool:
     """A workbook is a zip file, but no archive."""
     with reporting_damage(name), zipfile.ZipFile(file) as archive:
         names = set(archive.namelist())
-    return (
-        bool(names & {"xl/workbook.xml", "xl/workbook.bin"}) or {"mimetype", "content.xml"} <= names
-    )
+    return any(marks <= names for marks in _WORKBOOKS)
 
 
 def members(path: Path) -> Iterator[tuple[str, Any]]:
@@ -97,6 +96,4 @@ def _zip_members(path: Path) -> Iterator[tuple[str, IO[bytes]]]:
             for name in sorted(name for name in set(archive.namelist()) if not name.endswith("/")):
                 yield name.replace("\\", "/"), archive.open(name)
         except RuntimeError:
-            raise UserError(
-                f"{path} has a password or an odd compression. Unpack it first."
-            ) from None
+            raise UserError(f"{path} has a password or an odd method. Unpack it first.") from None

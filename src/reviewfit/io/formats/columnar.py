@@ -13,10 +13,7 @@ from reviewfit.errors import UserError
 from reviewfit.io.input_file import BLOCK_BYTES, InputFile
 from reviewfit.io.limits import MB
 from reviewfit.io.plan import Plan, Preview
-from reviewfit.io.records import (
-    Records,
-    arrow_strings,
-)
+from reviewfit.io.records import Records, arrow_strings
 
 _PREVIEW_ROWS, _MOST_ROWS = 1000, 16384
 

@@ -17,12 +17,7 @@ from reviewfit.io.formats.quoting import doubled, regular_quotes, split_rows
 from reviewfit.io.input_file import InputFile, LineBlock
 from reviewfit.io.limits import MAX_RECORD, REVIEW_LIMIT
 from reviewfit.io.plan import Plan, Preview
-from reviewfit.io.records import (
-    Numbered,
-    Records,
-    batched,
-    flags,
-)
+from reviewfit.io.records import Numbered, Records, batched, flags
 
 _Read = tuple[list[Records], int]  # and how many of the block's lines they took
 
@@ -88,9 +83,8 @@ def _at_once(block: LineBlock, plan: Plan) -> _Read | None:
     if len(table) != len(edges) - 1:
         return None
     columns = {name: table[name].combine_chunks() for name in plan.names}
-    blank = np.logical_and.reduce(
-        [flags(pc.or_(pc.equal(c, ""), pc.utf8_is_space(c))) for c in columns.values()]
-    )
+    empty = [flags(pc.or_(pc.equal(own, ""), pc.utf8_is_space(own))) for own in columns.values()]
+    blank = np.logical_and.reduce(empty)
     for row in np.flatnonzero(blank):  # the columns that were not read may hold something
         start, stop = block.offsets[edges[row : row + 2]]
         blank[row] = not block.data[start:stop].strip(f' \t\n"{delimiter}'.encode())

@@ -15,9 +15,7 @@ from reviewfit.io.layouts import CLASS_COLUMN
 from reviewfit.io.limits import MAX_COLUMNS
 from reviewfit.io.plan import Layout, Preview
 from reviewfit.io.ratings import is_rating
-from reviewfit.io.records import (
-    PREVIEW_ROWS,
-)
+from reviewfit.io.records import PREVIEW_ROWS
 
 NO_DELIMITER = "\x1f"  # for a single column
 _DELIMITERS = "\t;|,"  # of two that fit equally, the one that is rarer in prose
@@ -32,10 +30,9 @@ def detect_dialect(file: InputFile, given: Source) -> Preview:
     if stated := re.match(rb'(?i)"?sep=([ -~\t])"?[,;\t ]*\n', data):
         return _read(file, given, stated[1].decode(), PREVIEW_ROWS, skip=stated.end())[0]
     spaced = " " * bool(re.match(rb'("[^"\n]*" )+"[^"\n]*"\n"', data))  # as R's write.table
-    present = [mark for mark in _DELIMITERS + spaced if mark.encode() in data] or [","]
-    tried = [
-        _read(file, given, d, _SURVEYED_ROWS) for d in ("\t" if given.format == "tsv" else present)
-    ]
+    marks = "\t" if given.format == "tsv" else _DELIMITERS + spaced
+    present = [mark for mark in marks if mark.encode() in data]
+    tried = [_read(file, given, delimiter, _SURVEYED_ROWS) for delimiter in present or marks[-1]]
     best, rows = max(tried, key=lambda found: _fit(found[0], found[1], given))
     labelled = given.labelled and CLASS_COLUMN not in file.naming.columns
     if len(best.columns) == 1 or not (labelled or _is_table(best, rows, given)):

@@ -9,25 +9,21 @@ from math import inf
 from typing import Any
 
 from reviewfit.config.specs import Source
+from reviewfit.config.values import as_list
 from reviewfit.errors import UserError
-from reviewfit.io.formats.json_text import repaired
 from reviewfit.io.headings import roles
 from reviewfit.io.input_file import InputFile
-from reviewfit.io.limits import MAX_DEPTH, MAX_RECORD, REVIEW_LIMIT, too_deep, too_long
+from reviewfit.io.limits import MAX_DEPTH, MAX_RECORD, MB, REVIEW_LIMIT, too_deep, too_long
 from reviewfit.io.plan import Layout, Plan, Preview
-from reviewfit.io.records import (
-    Numbered,
-    Records,
-    batched,
-    by_column,
-    flattened,
-    spelled,
-)
+from reviewfit.io.records import Numbered, Records, batched, by_column, flattened, spelled
 
 _Event = tuple[str, Any]  # ijson's, whose value has the type that its name says
 _Path = tuple[str | None, ...]  # the keys that lead to a value, with None for an item of a list
 _SURVEYED_EVENTS = 200_000
 _STEPS = {"start_map": 1, "start_array": 1, "end_map": -1, "end_array": -1}
+STRING = rb'"(?:[^"\\]++|\\.)*+"?'
+_STRING_OR_NAN = re.compile(rb"(?s)(" + STRING + rb")|NaN|-?Infinity")
+_HALF_PAIR = re.compile(rb"\\(?i:\\|ud[89ab]\w\w\\ud[c-f]\w\w|(ud[89a-f][0-9a-f]{2}))")
 
 
 def recognises(file: InputFile, given: Source) -> bool:
@@ -37,7 +33,8 @@ def recognises(file: InputFile, given: Source) -> bool:
 
 def preview(file: InputFile, given: Source) -> Preview:
     """The records are the objects in the head that look most like reviews."""
-    events = islice(_events([file.head], file.name, file.complete), _SURVEYED_EVENTS)
+    pieces = (file.head[at : at + MB] for at in range(0, len(file.head), MB))
+    events = islice(_events(pieces, file.name, file.complete), _SURVEYED_EVENTS)
     found: dict[_Path, list[Mapping[str, object]]] = defaultdict(list)
     for first in events:
         for path, record in objects(_value(chain([first], events), 0, file.name, inf)):
@@ -59,9 +56,8 @@ def preview(file: InputFile, given: Source) -> Preview:
 
 
 def batches(file: InputFile, plan: Plan) -> Iterator[Records]:
-    return batched(
-        _by_columns(file) if plan.layout.by_columns else _records(file, plan), plan.names
-    )
+    records = _by_columns(file) if plan.layout.by_columns else _records(file, plan)
+    return batched(records, plan.names)
 
 
 def objects(value: object, path: _Path = ()) -> Iterator[tuple[_Path, Mapping[str, object]]]:
@@ -82,6 +78,17 @@ def field_names(record: Mapping[str, object], nested: bool) -> Iterator[str]:
             yield key
         if nested and isinstance(value, dict):
             yield from field_names(value, nested=False)
+
+
+def repaired(data: bytes) -> bytes:
+    """Without what programs write though JSON lacks it. `data` starts outside any string.
+
+    NaN and Infinity become null, and the half of a surrogate pair that a cut-off emoji leaves
+    becomes the replacement character.
+    """
+    if b"NaN" in data or b"Infinity" in data:
+        data = _STRING_OR_NAN.sub(lambda found: found[1] or b"null", data)
+    return _HALF_PAIR.sub(lambda found: rb"\ufffd" if found[1] else found[0], data)
 
 
 def _events(chunks: Iterable[bytes], name: str, complete: bool = True) -> Iterator[_Event]:
@@ -173,9 +180,12 @@ def _by_columns(file: InputFile) -> Iterator[Numbered]:
     """A mapping or list for each column; or pandas' `split`. The table is held in memory."""
     table = file.loaded(lambda file: _value(_events(file.chunks(), file.name), 0, file.name, inf))
     if {"columns", "data"} <= table.keys():
-        rows = (dict(zip(map(str, table["columns"]), row, strict=False)) for row in table["data"])
+        names = list(map(str, as_list(table["columns"])))
+        rows = (dict(zip(names, as_list(row), strict=False)) for row in as_list(table["data"]))
     else:
-        columns = {n: c if isinstance(c, dict) else dict(enumerate(c)) for n, c in table.items()}
-        index = dict.fromkeys(chain.from_iterable(columns.values()))
-        rows = ({name: own.get(key) for name, own in columns.items()} for key in index)
+        own = {
+            n: c if isinstance(c, dict) else dict(enumerate(as_list(c))) for n, c in table.items()
+        }
+        index = dict.fromkeys(chain.from_iterable(own.values()))
+        rows = ({name: column.get(key) for name, column in own.items()} for key in index)
     return enumerate(map(flattened, rows), 1)

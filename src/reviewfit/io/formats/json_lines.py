@@ -11,18 +11,14 @@ import msgspec
 import numpy as np
 
 from reviewfit.config.specs import Source
-from reviewfit.io.formats.json_document import field_names, objects
-from reviewfit.io.formats.json_text import ANY_STRING, check_depth, repaired
+from reviewfit.io.formats.json_document import STRING, field_names, objects, repaired
 from reviewfit.io.headings import roles
-from reviewfit.io.input_file import InputFile
+from reviewfit.io.input_file import InputFile, LineBlock
+from reviewfit.io.limits import MAX_DEPTH, too_deep
 from reviewfit.io.plan import Plan, Preview
-from reviewfit.io.records import (
-    Records,
-    by_column,
-    flattened,
-    strings,
-)
+from reviewfit.io.records import Records, by_column, flattened, strings
 
+ANY_STRING = re.compile(STRING + rb"|'(?:[^'\\]++|\\.)*+'?")
 _Record = TypeVar("_Record")
 _WHOLE = msgspec.json.Decoder(dict[str, object]).decode
 
@@ -70,6 +66,17 @@ def batches(file: InputFile, plan: Plan) -> Iterator[Records]:
         columns = {name: strings(_column(values, name)) for name in plan.names}
         malformed = np.array([record is nothing for record in records], np.bool_)
         yield Records(columns, block.line + filled, malformed)
+
+
+def check_depth(block: LineBlock, name: str) -> None:
+    """Refuses a line that is nested too deeply. Only one with many brackets can be."""
+    offsets, brackets = block.offsets, block.positions(lambda c: c | 0x20 == ord("{"))  # and `[`
+    for row in np.flatnonzero(np.diff(np.searchsorted(brackets, offsets)) > MAX_DEPTH).tolist():
+        bare = ANY_STRING.sub(b"", block.data[offsets[row] : offsets[row + 1]])
+        codes = np.frombuffer(bare, np.uint8) | 0x20
+        steps = (codes == ord("{")).astype(np.int8) - (codes == ord("}"))
+        if np.cumsum(steps[steps != 0], dtype=np.int32).max(initial=0) > MAX_DEPTH:
+            raise too_deep(name, block.line + row)
 
 
 def _parse(line: bytes, decode: Callable[[bytes], _Record]) -> _Record | None:

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from reviewfit.arrays import Ints
 from reviewfit.config.specs import Source
-from reviewfit.io.formats.json_text import ANY_STRING, check_depth
+from reviewfit.io.formats.json_lines import ANY_STRING, check_depth
 from reviewfit.io.input_file import LINE_END, InputFile, LineBlock
 from reviewfit.io.limits import too_long
 from reviewfit.io.plan import Plan, Preview

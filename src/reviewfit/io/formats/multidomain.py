@@ -17,6 +17,7 @@ from reviewfit.io.input_file import LineBlock
 from reviewfit.io.records import Records
 
 _START = re.compile(rb"\s*(<\?xml[^>]*>\s*)?(<\w+>\s*)?(?<![^\n])<review>[ \t]*\n\s*<\w+>[ \t]*\n")
+_BEFORE_REVIEW = re.compile(rb"\n(?=<review>[ \t\r]{0,8}\n)")
 
 
 def _parse(block: LineBlock, names: list[str] | None, file: str) -> Iterator[Records]:
@@ -51,8 +52,4 @@ def _parse(block: LineBlock, names: list[str] | None, file: str) -> Iterator[Rec
     yield Records(columns, block.line + starts, malformed)
 
 
-READER = LineReader(
-    lambda file: _START.match(file.head[:4096]),
-    _parse,
-    re.compile(rb"\n(?=<review>[ \t\r]{0,8}\n)"),
-)
+READER = LineReader(lambda file: _START.match(file.head[:4096]), _parse, _BEFORE_REVIEW)

@@ -83,9 +83,7 @@ def format_of(file: InputFile, given: Source) -> Format:
     if is_tar(file.raw):
         raise UserError(f"{file.name} is an archive inside an archive. Unpack the outer one first.")
     if given.format == "aclimdb" and not file.naming.one_review:
-        raise UserError(
-            f"{file.name} is not named like `pos/12_8.txt`, as `format: aclimdb` needs."
-        )
+        raise UserError(f"`format: aclimdb` needs names like `pos/12_8.txt`, not {file.name}.")
     named = None if file.naming.one_review else given.format
     found = FORMATS[named] if named else next(f for f in _TABLE if f.reader.recognises(file, given))
     start = b"" if found.binary else file.head[:4096]

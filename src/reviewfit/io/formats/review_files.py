@@ -8,11 +8,7 @@ from reviewfit.config.specs import Source
 from reviewfit.io.input_file import InputFile
 from reviewfit.io.layouts import RATED_FILE
 from reviewfit.io.plan import Plan, Preview
-from reviewfit.io.records import (
-    Numbered,
-    Records,
-    batched,
-)
+from reviewfit.io.records import Numbered, Records, batched
 from reviewfit.io.streams import reporting_damage
 
 _NOTE = "Each file is read as one review. If each line is one, give `--format lines`."

@@ -14,12 +14,7 @@ from reviewfit.io.headings import roles
 from reviewfit.io.input_file import InputFile
 from reviewfit.io.limits import MAX_CELLS, MAX_WORKBOOK, MB
 from reviewfit.io.plan import Plan, Preview
-from reviewfit.io.records import (
-    PREVIEW_ROWS,
-    Records,
-    batched,
-    spelled,
-)
+from reviewfit.io.records import PREVIEW_ROWS, Records, batched, spelled
 from reviewfit.io.streams import is_workbook, is_zip, reporting_damage
 
 if TYPE_CHECKING:
@@ -36,14 +31,11 @@ def preview(file: InputFile, given: Source) -> Preview:
     sheets, hidden = file.loaded(_sheets)
     heads = {name: list(islice(_rows(sheet), PREVIEW_ROWS)) for name, sheet in sheets.items()}
     found = {name: preview_table(head, given, file.name) for name, head in heads.items()}
-    best = max(
-        found, key=lambda n: (n not in hidden, roles(found[n].columns, given), sheets[n].height)
-    )
-    others = ", ".join(
-        f"`{name}`" + " (hidden)" * (name in hidden) for name in found if name != best
-    )
-    note = f"Of {file.name}, the sheet `{best}` is read, and not {others}."
-    notes = [note] * bool(others) + [*found[best].notes]
+    ranks = {n: (n not in hidden, roles(found[n].columns, given), sheets[n].height) for n in found}
+    best = max(ranks, key=ranks.__getitem__)
+    notes = [*found[best].notes]
+    if others := [f"`{n}` (hidden)" if n in hidden else f"`{n}`" for n in found if n != best]:
+        notes.insert(0, f"Of {file.name}, the sheet `{best}` is read, and not {', '.join(others)}.")
     return replace(found[best], layout=replace(found[best].layout, home=[best]), notes=notes)
 
 

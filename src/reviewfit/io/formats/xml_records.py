@@ -13,11 +13,7 @@ from reviewfit.io.headings import roles
 from reviewfit.io.input_file import InputFile
 from reviewfit.io.limits import MAX_DEPTH, MAX_REVIEW, MB, too_deep, too_long
 from reviewfit.io.plan import Layout, Plan, Preview
-from reviewfit.io.records import (
-    Records,
-    batched,
-    by_column,
-)
+from reviewfit.io.records import Records, batched, by_column
 
 _MAX_ELEMENT = 3 * MAX_REVIEW  # expat scans an unfinished tag again with each piece
 
