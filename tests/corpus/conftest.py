@@ -16,6 +16,7 @@ def set_sizes(monkeypatch):
         monkeypatch.setattr("reviewfit.io.input_file.HEAD_BYTES", head)
         for module in ("input_file", "records", "formats.columnar"):
             monkeypatch.setattr(f"reviewfit.io.{module}.BLOCK_BYTES", block)
+        monkeypatch.setattr("reviewfit.io.formats.delimited.SMALL_BLOCK", 0)
         monkeypatch.setattr("reviewfit.io.reading._SMALL_BATCH", batch)
 
     return set_all

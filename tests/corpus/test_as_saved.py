@@ -13,6 +13,11 @@ HEADED = [("rating", "text"), *REVIEWS]
 CLEAN = table(HEADED)
 
 
+@pytest.fixture(autouse=True)
+def arrow_for_small_files_too(monkeypatch):
+    monkeypatch.setattr("reviewfit.io.formats.delimited.SMALL_BLOCK", 0)
+
+
 @pytest.mark.parametrize("format", TEXT_WRITERS)
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 @pytest.mark.parametrize("codec", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
@@ -51,6 +56,7 @@ def test_a_named_utf16_may_have_either_byte_order(saved, codec):
     [
         ("cp1254", "Şarjı çok çabuk bitiyor, ışığı da yetersiz; kimseye önermiyorum"),
         ("cp1250", "Świetna książka, przeczytałem ją w jeden wieczór i gorąco polecam"),
+        ("cp1252", "Didn’t fit. Won’t buy again. It wasn’t good"),
         ("cp1252", "Très déçu, l’écran s’éteint dès qu’on le pose"),
         ("cp1251", "Очень хорошая книга, прочитал её за один вечер и советую всем друзьям"),
         ("gbk", "这本书非常好看，我一个晚上就看完了，推荐给所有的朋友"),
@@ -59,11 +65,18 @@ def test_a_named_utf16_may_have_either_byte_order(saved, codec):
 def test_legacy_encodings(saved, codec, text):
     path = saved(table([("rating", "text"), *[(5, text)] * 9]).encode(codec))
     assert read(path).reviews == read(path, encoding=codec).reviews == [(5, text)] * 9
+    assert "--encoding" in read(path)["notes"][0]
 
 
 def test_a_named_encoding_overrules_detection(saved):
     path = saved("rating,text\n5,świetna książka\n".encode("cp1250"))
     assert read(path, encoding="cp1250").reviews == [(5, "świetna książka")] != read(path).reviews
+
+
+@pytest.mark.parametrize("codec", ["utf-16", "utf-32"])
+def test_a_wrong_wide_encoding_is_refused(saved, codec):
+    with pytest.raises(UserError, match=r"Check `encoding`|No column"):
+        read(saved(CLEAN), encoding=codec)
 
 
 def test_an_unknown_encoding_is_refused(saved):
@@ -84,6 +97,7 @@ SAVED = {
     "no header": table(REVIEWS),
     "no header, text first": table([review[::-1] for review in REVIEWS], delimiter=";"),
     "unknown names": table([("how many", "what they said"), *REVIEWS]),
+    "numbered columns": table([("", 0, 1), *((n + 20, *r) for n, r in enumerate(REVIEWS))]),
     "index column": table([("", *HEADED[0]), *((n, *r) for n, r in enumerate(REVIEWS))]),
     "trailing delimiters": table([HEADED[0], *((*review, "") for review in REVIEWS)]),
     "two files in one": table([*HEADED[:3], HEADED[0], *HEADED[3:]]),
@@ -204,6 +218,7 @@ def test_a_misspelt_column_gets_a_suggestion(saved):
         ('"Wow\nreview\nfits 12" pan', ['"Wow', "review", 'fits 12" pan']),
         ('Review\n"two\nlines"\n"a, b"\n', ["two\nlines", "a, b"]),
         ("great", ["great"]),
+        (",text\n0,good\n1,bad\n", ["good", "bad"]),
         (
             "Comment, vous n'en avez plus?\nIt was not so bad\nWe had a fine day\n",
             ["Comment, vous n'en avez plus?", "It was not so bad", "We had a fine day"],

@@ -39,6 +39,7 @@ def columns(saved):
         ({"content": WORDS, "said": TEXTS}, "said"),
         ({"product": PRODUCTS, "from": COUNTRIES, "said": TEXTS}, "said"),
         ({"review": ["Good", "Bad"] * 3, "hotel": HOTELS}, "review"),
+        ({"What did you think of the product": TEXTS}, "What did you think of the product"),
         ({"guest comment": ["👍"] * 6}, "guest comment"),
     ],
 )
@@ -55,6 +56,7 @@ def test_the_text_is_chosen_without_a_doubt(columns, own, text):
         {"what": PRODUCTS},
         {"product": [name.lower() for name in PRODUCTS]},
         {"review": COUNTS, "review_date": ["March 1st"] * 6},
+        {"review_status": ["approved", "pending"] * 3, "review_language": COUNTRIES},
         {"text": ["true", "false"] * 3},
     ],
 )
@@ -68,6 +70,7 @@ def test_a_file_without_text_is_refused(columns, own):
     [
         ({"description": BLURB, "said": TEXTS}, "said", "description"),
         ({"description": TEXTS, "said": OTHERS}, "description", "said"),
+        ({"review": ["Nice"] * 6, "summary": TEXTS}, "review", "summary"),
         ({"review": TEXTS, "pros": OTHERS, "cons": OTHERS}, "review", "pros"),
     ],
 )
@@ -81,6 +84,7 @@ def test_a_note_names_another_text(columns, own, chosen, rival):
     "names",
     [
         ("Pros", "Cons"),
+        ("Points positifs", "Points négatifs"),
         ("Negative_Review", "Positive_Review"),
         ("positive", "negative"),
         ("What did you like?", "What did you dislike?"),
@@ -88,7 +92,9 @@ def test_a_note_names_another_text(columns, own, chosen, rival):
 )
 def test_two_halves_are_joined(columns, names):
     halves = dict(zip(names, (TEXTS, OTHERS), strict=True))
-    result = columns(title=BLURB, **halves, positive_word_count=COUNTS, rating=STARS)
+    result = columns(
+        title=BLURB, comments=[""] * 6, **halves, positive_word_count=COUNTS, rating=STARS
+    )
     assert result["text"] == list(names)
     assert result.reviews[0] == (5, f"{TEXTS[0]}\n\n{OTHERS[0]}")
     assert "joined" in result["notes"][0]
@@ -104,6 +110,8 @@ def test_two_halves_are_joined(columns, names):
         ({"hotel": HOTELS, "stars": CLASSES, "guestRating": STARS}, "guestRating", "stars"),
         ({"hotel": HOTELS, "stars": CLASSES, "score": STARS}, "score", "stars"),
         ({"stars": STARS, "guest_score": CLASSES}, "stars", "guest_score"),
+        ({"stars": CLASSES, "nota": STARS}, "stars", "nota"),
+        ({"hotel": HOTELS, "stars": CLASSES, "x": STARS}, "stars", "x"),
         ({"score": COUNTS, "sentiment": WORDS}, "score", "sentiment"),
     ],
 )
@@ -118,6 +126,9 @@ def test_the_label_and_its_rival(columns, own, label, rival):
     "own",
     [
         {"likes": COUNTS},
+        {"purchased": FLAGS},
+        {"retweets": COUNTS},
+        {"num_ratings": STARS},
         {"is_spoiler": FLAGS},
         {"negative": FLAGS},
         {"hotel": HOTELS, "floor": STARS},

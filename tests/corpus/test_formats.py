@@ -1,5 +1,6 @@
 import json
 from datetime import datetime
+from unittest import mock
 from xml.sax.saxutils import escape
 
 import numpy as np
@@ -60,9 +61,12 @@ def test_what_is_written_is_read_back(tmp_path_factory, format, reviews):
     if format == "fasttext":
         reviews = [(stars, text.replace("\n", " ")) for stars, text in reviews]
     reviews = [*reviews, *REVIEWS]
-    result = read(save(tmp_path_factory.getbasetemp() / "written", WRITERS[format](reviews)))
-    assert result["format"] == format
-    assert result.reviews == [(stars, text.strip()) for stars, text in reviews]
+    path = save(tmp_path_factory.getbasetemp() / "written", WRITERS[format](reviews))
+    for small_block in (0, 1 << 20) if format in ("csv", "tsv") else (0,):  # both of their parsers
+        with mock.patch("reviewfit.io.formats.delimited.SMALL_BLOCK", small_block):
+            result = read(path)
+        assert result["format"] == format
+        assert result.reviews == [(stars, text.strip()) for stars, text in reviews]
 
 
 @pytest.mark.parametrize("format", WRITERS)

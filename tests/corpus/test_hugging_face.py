@@ -75,8 +75,17 @@ def test_minus_one_that_fills_a_file_or_a_part_is_no_label(saved):
     result = read(saved(labelled(0, 1), "train.csv"), saved(labelled(-1, -1), "test.csv"))
     assert (result["labels"], result["dropped"]) == ({"0": 1, "1": 1}, {"unrated": 2})
     assert "test part has no labels" in result["notes"][1]
+    assert read(*result["files"], positive=["1"])["dropped"] == {"unrated": 2}
     path = saved("label,text,set\n0,a,train\n1,b,train\n-1,c,test\n")
     assert read(path, column="set")["labels"] == {"0": 1, "1": 1}
+
+
+@pytest.mark.parametrize("label", [None, "label"])
+def test_a_test_file_may_lack_the_label(saved, label):
+    result = read(
+        saved(labelled(0, 1), "train.csv"), saved("id,text\n7,a\n", "test.csv"), label=label
+    )
+    assert (result["labels"], result["dropped"]) == ({"0": 1, "1": 1}, {"unrated": 1})
 
 
 @pytest.mark.parametrize("files", [[(-1,), (0,), (1,)], [(-1, 0, 1), (-1,)]])

@@ -19,7 +19,13 @@ def labelled(saved):
     "spelling",
     [
         *("4.0", "4,0", " 4 ", "4/5", "4 stars", "4.0 out of 5 stars", "★★★★☆", "⭐️" * 4),
-        *("Four Stars", "4 of 5 bubbles", "Rated 4 stars out of five", "4,0 van 5 sterren"),
+        *(
+            "4 - Good",
+            "Four Stars",
+            "4 of 5 bubbles",
+            "Rated 4 stars out of five",
+            "4,0 van 5 sterren",
+        ),
         *("5つ星のうち4.0", "5점 만점에 4점", "5 üzerinden 4,0", "4.0 颗星，最多 5 颗星"),
     ],
 )
@@ -159,6 +165,7 @@ def seconds(*moment):
         *("1711324800", "1711324800000", "Reviewed in Canada on March 25, 2024"),
         *("2024-03-25 02:00 GMT+0200", "Mon Mar 25 2024 02:00:00 GMT+0200 (Eastern European Time)"),
         *("Sun Mar 24 17:00:00 PDT 2024", "24 March 2024 21:00 UTC-3", "25.03.2024 01:00 CET"),
+        *("Mon 25/03/2024", "00:00 25.03.2024", "20240325000000"),
     ],
 )
 def test_spellings_of_a_date(dated, spelling):
@@ -170,6 +177,8 @@ def test_day_and_month_are_never_guessed(dated):
         read(dated("01/02/2024"), time="at")
     told = read(dated("01/02/2024"), time="at", date_order="month_first")
     assert told.rows["time"][0].as_py() == seconds(2024, 1, 2)
+    told = read(dated("Thu 01/02/2024"), time="at", date_order="day_first")
+    assert told.rows["time"][0].as_py() == seconds(2024, 2, 1)
     shown = read(dated("01/02/2024", "13/02/2024"), time="at")
     assert shown.rows["time"][0].as_py() == seconds(2024, 2, 1)
 

@@ -153,6 +153,12 @@ BAD, GOOD = ["Dull, and far too long", "Not for me"], ["Warm, funny and wise", "
     "files",
     [
         {"neg/a.txt": BAD[0], "neg/b.txt": BAD[1], "pos/a.txt": GOOD[0], "pos/b.txt": GOOD[1]},
+        {
+            "neg/0_9.txt": BAD[0],
+            "neg/pos.TXT": BAD[1],
+            "pos/0_1.txt": GOOD[0],
+            "pos/neg.txt": GOOD[1],
+        },
         {"reviews.neg": "\n".join(BAD), "reviews.pos": "\n".join(GOOD)},
         {"Negative/all.txt": "\n".join(BAD), "Positive/all.txt": "\n".join(GOOD)},
         {"neg.xls": workbook(a=zip(BAD)), "pos.xls": workbook(a=zip(GOOD))},
@@ -161,7 +167,7 @@ BAD, GOOD = ["Dull, and far too long", "Not for me"], ["Warm, funny and wise", "
             "all_positive.csv": table([("votes", "text"), *enumerate(GOOD)]),
         },
     ],
-    ids=["folders", "suffixes", "a file in each folder", "workbooks", "tables"],
+    ids=["folders", "misleading names", "suffixes", "a file in each folder", "workbooks", "tables"],
 )
 def test_a_name_gives_the_class(packed, files):
     result = read(packed(files))
@@ -177,10 +183,20 @@ def test_folders_of_stars(packed, shards):
 
 
 def test_folders_of_classes_that_the_user_names(packed):
-    files = {f"{name}/{n}.txt": "a text" for name in ("gut", "schlecht") for n in "ab"}
+    files = {f"{name}/{n}.txt": "a text" for name in ("gut", "nicht_gut_genug") for n in "ab"}
     with pytest.raises(UserError, match="--positive"):
         read(path := packed(files))
-    assert read(path, positive=["gut"], negative=["schlecht"]).labels.y.tolist() == [1, 1, 0, 0]
+    assert read(path, positive=["gut"], negative=["nicht_gut_genug"]).labels.y.tolist() == [
+        1,
+        1,
+        0,
+        0,
+    ]
+
+
+def test_a_word_in_a_title_is_no_class(packed):
+    with pytest.raises(UserError, match="looks like the label"):
+        read(packed({"Bad_Boys.csv": "text\na\n", "The_Good_Son.csv": "text\nb\n"}))
 
 
 def test_a_files_own_ratings_win_over_its_name(packed):

@@ -54,10 +54,16 @@ def resolve_labels(shards: Sequence[RowShard], spec: LabelSpec) -> Labels:
     values = np.array([rating.value for rating in ratings], np.float64) + 0.0  # no -0.0
     faults = np.array([rating.fault for rating in ratings], np.uint8)
     counts = np.bincount(index[fault == Fault.NONE], minlength=len(ratings))
-    if -1 in values and not spec.rating_scale and _are_withheld(values[index], file, part, plans):
-        faults[values == -1] = Fault.UNRATED
+    numbers = np.array([parse_rating(one).value for one in spellings]) if classes else values
+    told = spec.rating_scale or "-1" in classes
+    if -1 in numbers and not told and _are_withheld(numbers[index], file, part, plans):
+        faults[numbers == -1] = Fault.UNRATED
         notes.append("The label -1 fills whole files or parts, and is read as no label.")
-    scale = _CLASSES if classes else _scale(ratings, values, faults, counts, plans, spec)
+    try:
+        scale = _CLASSES if classes else _scale(ratings, values, faults, counts, plans, spec)
+    except UserError as error:  # the cause may be the column
+        rivals = [note for note in plans[0].notes if "--label" in note]
+        raise UserError(" ".join([str(error), *rivals])) from None
     fault = np.where(np.isin(fault, _OPEN) & (faults[index] != Fault.NONE), faults[index], fault)
     outside = (faults == Fault.NONE) & ((values < scale.low) | (values > scale.high))
     faults[outside] = np.where(values[outside] == 0, Fault.UNRATED, Fault.OUT_OF_SCALE)
@@ -71,7 +77,10 @@ def resolve_labels(shards: Sequence[RowShard], spec: LabelSpec) -> Labels:
     levels, level = np.unique(values[used], return_inverse=True)
     totals = zip(levels, np.bincount(level, counts[used]), strict=True)
     account = account_for(shards, fault, scale, {f"{v:.15g}": int(n) for v, n in totals}, notes)
-    unread = np.flatnonzero((faults == Fault.UNREADABLE_LABEL) & (counts > 0))[:_MOST_WORDS]
+    unknown = (faults == Fault.UNREADABLE_LABEL) & (counts > 0)
+    if counts[unknown].sum() > counts.sum() / 10:  # the words that we know are classes beside them
+        unknown |= np.array([rating.worded for rating in ratings], np.bool_) & (counts > 0)
+    unread = np.flatnonzero(unknown)[:_MOST_WORDS]
     stray = np.unique(values[(faults == Fault.OUT_OF_SCALE) & (counts > 0)]).tolist()
     examples = {
         Fault.UNREADABLE_LABEL.reason: list(dict.fromkeys(spellings[n][:40] for n in unread)),

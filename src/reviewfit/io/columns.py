@@ -59,13 +59,14 @@ def _listing(preview: Preview) -> str:
 def _unknown_classes(preview: Preview) -> str:
     """The values of the columns that look like classes in words that we do not know."""
     sentences = []
-    for name, values in preview.columns.items():
+    for name in _without("detail", preview.columns):
+        values = preview.columns[name]
         kinds = list(dict.fromkeys(present(values)))
         worded = not any(evidence.is_number(kind) or len(kind) > 30 for kind in kinds)
         if worded and 2 <= len(kinds) <= min(7, len(values) / 2):
             sentences.append(f" If it is `{name}`, {naming_classes(kinds, option('label', name))}.")
     folders = " If the names of files or folders are classes, give `--positive` and `--negative`."
-    return "".join(sentences[:_SHOWN]) or folders
+    return "".join(sentences[:_SHOWN]) or ("" if preview.layout.named else folders)
 
 
 def label_candidates(preview: Preview, given: Source, guess: bool = True) -> Candidates:
@@ -83,17 +84,21 @@ def label_candidates(preview: Preview, given: Source, guess: bool = True) -> Can
     found = by_name(small, LABELS[:2]) or by_name(short, LABELS[:2])
     if guess and not found:
         by_path = [CLASS_COLUMN] if CLASS_COLUMN in preview.columns else []
-        # Small numbers count only without a header, or with nothing but the text beside them.
+        # Under a header, bare numbers must span a scale, with only the text beside them.
         alone = len(_without("id", columns)) == 2 and not by_path
-        bare = possible if alone or not preview.layout.named else []
+        starry = [name for name in possible if alone and evidence.span_stars(columns[name])]
+        bare = starry if preview.layout.named else possible
         guesses = (reviewers, hinted, by_name(small, LABELS), spelled, bare, by_path)
         found = next(filter(None, guesses), by_name(short, LABELS))
     # What never changes within a hotel is the hotel's own, and gives way to the guest's.
     subjects = [columns[name] for name in _with("subject", columns)]
     fixed = [n for n in small if any(evidence.is_fixed_by(columns[n], one) for one in subjects)]
-    likely = dict.fromkeys([*found, *reviewers, *by_name(small, LABELS[1:2]), *hinted, *spelled])
+    likely = [*found, *reviewers, *(name for name in small if is_known(name, LABELS[1:]))]
+    likely += [*hinted, *spelled, *(possible if set(found) & set(fixed) else ())]
     found = [name for name in found if name not in fixed] or reviewers or found
-    return Candidates(found, [name for name in likely if name not in found] if found else small)
+    return Candidates(
+        found, [n for n in dict.fromkeys(likely if found else small) if n not in found]
+    )
 
 
 def _holds(name: str, preview: Preview, classes: Sequence[str]) -> bool:
@@ -109,11 +114,10 @@ def text_candidates(preview: Preview, taken: Sequence[str | None]) -> Candidates
         return Candidates(list(columns))
     worded = [name for name, own in columns.items() if share(own, evidence.is_no_text) < 0.9]
     filled = [name for name in _without("not_text", worded) if present(columns[name])]
-    usual = by_name(filled, TEXTS[:1]) or by_name(worded, TEXTS[:1])[:1]
-    eligible = _without("title", filled)
-    hinted = _with("text", _without("detail", eligible))
-    prose = [n for n in _without("detail", eligible) if share(columns[n], evidence.is_prose) > 0.3]
-    prose = [name for name in prose if name in hinted or not mentions(name, WORDS["subject"] + "$")]
+    usual, eligible = by_name(filled, TEXTS[:1]), _without("title", filled)
+    hinted = _with("text_last", eligible)
+    running = [name for name in worded if share(columns[name], evidence.is_prose) > 0.3]
+    prose = [name for name in _without("detail", eligible) if name in running]
     # What repeats far more than other prose does describes the product.
     most = max((variety(columns[name]) for name in prose), default=0)
     varied = [name for name in eligible if variety(columns[name]) > most / 2]
@@ -124,12 +128,16 @@ def text_candidates(preview: Preview, taken: Sequence[str | None]) -> Candidates
     likely = [name for name in prose if name in varied]
     if not preview.layout.named and taken[0] == "1" and list(columns) in (["2"], ["2", "3"]):
         last = max(columns)  # class, title, text
-        longer = sum(map(len, columns[last])) >= sum(map(len, columns["2"]))
-        if (preview.escapes or last in prose) and (longer or "2" not in prose):
+        longest = sum(map(len, columns[last])) >= sum(map(len, columns["2"]))
+        if (preview.escapes or last in prose) and (longest or "2" not in prose):
             return Candidates([last])
     telling = list(dict.fromkeys([*by_name(varied, TEXTS), *_with("text", likely)]))
-    found = usual or telling or likely or hinted
-    return Candidates(found, [name for name in (prose if found else eligible) if name not in found])
+    found = usual or by_name(worded, TEXTS[:1])[:1] or telling or likely or hinted
+    # A title or an answer is a rival only if it holds more than the text does.
+    size = {name: sum(map(len, set(columns[name]))) for name in (*found, *running)}
+    longer = [name for name in running if all(size[name] > size[own] for own in found)]
+    rivals = [*prose, *_without("reply", longer), *(() if found else eligible)]
+    return Candidates(found, [name for name in dict.fromkeys(rivals) if name not in found])
 
 
 def _with(kind: str, names: Collection[str]) -> list[str]:

@@ -16,6 +16,10 @@ from reviewfit.errors import UserError
 from reviewfit.io.records import flags
 
 _THREE_NUMBERS = re.compile(r"(\d\d?)[-/. ] ?(\d\d?)(?:[-/. ]|[,.] )(\d{4}|\d\d)(?!\d),?(.*)")
+# A weekday or a time before such a date, which is moved behind it.
+_PREFIX = re.compile(
+    r"^([A-Za-z]{3,9}|\d\d?:[\d:]+(?: ?[AaPp][Mm])?)[.,]* (\d\d?[-/.]\d\d?[-/.].*)"
+)
 _NUMBER = r"^-?[0-9]+(\.[0-9]+)?([eE]\+?[0-9]+)?$"
 _DAYS_FROM_1900_TO_1970 = 25569  # as spreadsheets count them
 # Hours east of UTC. The American names are those of RFC 2822.
@@ -28,7 +32,7 @@ def date_reading(dates: Sequence[str], given: str | None) -> tuple[str | None, l
     """The order that was given, or else the one that a file's first dates show; and notes."""
     zones = {zone for date in dates for zone in re.findall(r"\d:\d\d (?:.M )?([A-Z]{3,4})\b", date)}
     notes = [f"Times in `{zone}` are read as UTC." for zone in sorted(zones - _ZONES.keys())]
-    found = [match for date in dates if (match := _THREE_NUMBERS.match(date.strip()))]
+    found = list(filter(None, map(_three_numbers, dates)))
     if given or not found:
         return given, notes
     first, second, last = np.array([match.group(1, 2, 3) for match in found], int).T
@@ -41,6 +45,10 @@ def date_reading(dates: Sequence[str], given: str | None) -> tuple[str | None, l
             raise UserError(f"{doubt} {_ASK}.")
         notes.append(f"{doubt} Read as the day; else set `date_order`: `--date-order year_first`.")
     return None if day_first == month_first else "day_first" if day_first else "month_first", notes
+
+
+def _three_numbers(date: str) -> re.Match[str] | None:
+    return _THREE_NUMBERS.match(_PREFIX.sub(r"\2 \1", date.strip()))
 
 
 def parse_dates(spellings: pa.Array, order: str | None, file: str) -> Floats:
@@ -58,13 +66,13 @@ def parse_dates(spellings: pa.Array, order: str | None, file: str) -> Floats:
 
 
 def _from_numbers(numbers: Floats) -> Floats:
-    """Told apart by size: a year, a spreadsheet's day, YYYYMMDD, then seconds to nanoseconds."""
+    """Told apart by size: YYYY[MM[DD[hhmmss]]], a spreadsheet's day, or seconds to nanoseconds."""
     size = np.abs(numbers)
     seconds = numbers / np.select([size >= 1e17, size >= 1e14, size >= 1e11], [1e9, 1e6, 1e3], 1.0)
     days = (numbers >= 20_000) & (numbers < 80_000)
     seconds[days] = (numbers[days] - _DAYS_FROM_1900_TO_1970) * 86400
-    for low, high, rest in ((1900, 2100, "0101"), (19000101, 21000101, "")):
-        digits = (numbers >= low) & (numbers < high)
+    for factor, rest in ((1, "0101"), (1e2, "01"), (1e4, ""), (1e10, "")):
+        digits = (numbers >= 1900 * factor) & (numbers < 2100 * factor)
         seconds[digits] = [_from_words(f"{n:.0f}{rest}", None, "") for n in numbers[digits]]
     return np.where(np.isfinite(seconds), seconds, np.nan)
 
@@ -74,7 +82,7 @@ def _from_words(spelling: str, order: str | None, file: str) -> float:
 
     # dateutil would read GMT+2 as POSIX does, two hours west.
     spelling = re.sub(r"^Reviewed .*\bon |(GMT|UTC) ?(?=[-+]\d)| \([\w ]+\)$", "", spelling[:101])
-    if found := _THREE_NUMBERS.match(spelling):
+    if found := _three_numbers(spelling):
         first, second, last = map(int, found.group(1, 2, 3))
         if order is None or (order == "year_first" and last > 99):
             if first != second and max(first, second) <= 12:

@@ -9,6 +9,7 @@ from itertools import chain
 import pyarrow as pa
 
 from reviewfit.errors import UserError
+from reviewfit.io.limits import MB
 
 # UTF-8, in which any byte that UTF-8 does not allow is read as Windows-1252.
 LENIENT = "utf-8 or windows-1252"
@@ -25,11 +26,13 @@ def detect_encoding(head: bytes, given: str | None) -> str:
         return codec
     if not given and _is_mostly_utf8(head):
         return LENIENT
-    import chardet
+    from chardet import EncodingEra, detect
 
+    # With the Macintosh code pages on offer, it takes English with curly apostrophes for one.
+    eras = EncodingEra.ALL & ~EncodingEra.LEGACY_MAC & ~EncodingEra.MAINFRAME
     among = ["utf-16", "utf-16-le", "utf-16-be"] if given else None
-    found = chardet.detect(head, max_bytes=1 << 20, prefer_superset=True, include_encodings=among)
-    codec = codecs.lookup(found["encoding"] or "utf-8").name
+    found = detect(head, False, eras, max_bytes=MB, prefer_superset=True, include_encodings=among)
+    codec = codecs.lookup(found["encoding"] or given or "utf-8").name
     return LENIENT if codec in ("utf-8", "utf-8-sig", "cp1252") else codec
 
 
@@ -53,7 +56,10 @@ def recoded(chunks: Iterable[bytes], codec: str) -> Iterator[tuple[bytes, int]]:
         if codec == "utf-8" and not decoder.getstate()[0] and _is_utf8(chunk):
             yield chunk, 0  # which is several times as fast as decoding and encoding it
             continue
-        text, stray = _STRAY.subn(_as_windows, decoder.decode(chunk, final=not chunk))
+        try:
+            text, stray = _STRAY.subn(_as_windows, decoder.decode(chunk, final=not chunk))
+        except UnicodeError as error:
+            raise UserError(f"The file is not in {codec} ({error}). Check `encoding`.") from None
         yield text.encode(), text.count("\ufffd") if errors == "replace" else stray
 
 

@@ -12,6 +12,7 @@ from reviewfit.io.formats.registry import format_of
 from reviewfit.io.headings import TEXTS, WORDS, find, is_known, mentions
 from reviewfit.io.input_file import InputFile
 from reviewfit.io.plan import Plan, Preview
+from reviewfit.io.rows import TEST
 
 
 def detect(file: InputFile, given: Source, joinable: Mapping[str, str] | None = None) -> Plan:
@@ -22,10 +23,12 @@ def detect(file: InputFile, given: Source, joinable: Mapping[str, str] | None = 
     format, joinable = format_of(file, given), joinable or {}
     preview = format.preview(file, given)
     roles, joined, notes = {}, {}, [*preview.notes]
+    testing = file.naming.part == TEST  # a competition withholds its test file's labels
     for role, name in given.roles.items():
-        if role in joinable and not find(name, preview.columns):
+        absent = not find(name, preview.columns)
+        if absent and role in joinable:
             joined[role] = joinable[role]
-        else:
+        elif not (absent and testing and role == "label" and not name.isdigit()):
             roles[role] = require(name, role, preview, file.name)
     if given.join:
         roles["key"] = require(given.join.key, "join.key", preview, file.name)
@@ -33,7 +36,7 @@ def detect(file: InputFile, given: Source, joinable: Mapping[str, str] | None = 
         labels = label_candidates(preview, given, guess="label" not in joinable)
         if not labels.likeliest and "label" in joinable:
             joined["label"] = joinable["label"]
-        else:
+        elif labels.likeliest or not testing:
             notes += settle(labels, "label", preview, file.name)
             roles["label"] = labels.likeliest[0]
     ids = [require(name, "id", preview, file.name) for name in given.ids]
@@ -48,12 +51,15 @@ def detect(file: InputFile, given: Source, joinable: Mapping[str, str] | None = 
     escapes = _has_escapes([value for name in text for value in preview.columns[name]], preview)
     if escapes and not preview.escapes:
         notes.append("A backslash and `n` are read as a line break.")
+    encoding = None if format.binary else encoding_name(file.raw, file.codec)
+    if encoding and not given.encoding and not file.codec.startswith("utf"):
+        notes.append(f"{encoding} is a guess. If letters look wrong, give `--encoding`.")
     return Plan(
         name=file.name,
         format=preview.format or format.name,
         layout=preview.layout,
         unit=format.unit,
-        encoding=None if format.binary else encoding_name(file.raw, file.codec),
+        encoding=encoding,
         columns=list(preview.columns),
         text=text,
         paired=len(text) > 1 and not given.text,

@@ -57,6 +57,12 @@ def is_prose(value: str) -> bool:
     return small >= max(2, 0.4 * len(words)) or len(words) > 25 or bool(ended)
 
 
+def span_stars(values: Iterable[str]) -> bool:
+    """Whether the numbers reach the top of a usual scale, from no lower than its bottom."""
+    found = {parse_rating(value).value for value in present(values) if is_rating(value)}
+    return len(found) > 2 and min(found) > 0 and max(found) in (5, 10)
+
+
 def is_fixed_by(values: Sequence[str], subjects: Sequence[str]) -> bool:
     """Whether each subject, such as a hotel, has one value in all of its several rows."""
     pairs = set(zip(subjects, values, strict=False))

@@ -26,8 +26,12 @@ def mentions(name: str, words: str) -> bool:
 
 def is_known(name: str, tiers: Iterable[frozenset[str]]) -> bool:
     """Whether a tier has the name, also as in `Rating (1-5)` or Apple's `im:rating.label`."""
-    bare = plain(re.sub(r"\(.*\)|^im:|\.label$", "", name)) if len(name) < 80 else ""
-    return any(bare in tier for tier in tiers)
+    return len(name) < 80 and any(_bare(name) in tier for tier in tiers)
+
+
+@lru_cache(maxsize=4096)
+def _bare(name: str) -> str:
+    return plain(re.sub(r"\(.*\)|^im:|\.label$", "", name))
 
 
 def by_name(names: Collection[str], tiers: Sequence[frozenset[str]]) -> list[str]:

@@ -14,7 +14,10 @@ from reviewfit.io.rows import NO_PART, PARTS, TEST, TRAIN
 CLASS_COLUMN = "(class in the path)"
 # aclImdb keeps each review in a file of its own, named after its number and rating.
 RATED_FILE = re.compile(r"(?:^|/)(?:pos|neg|unsup)/(\d{1,15})_(10|\d)\.txt$")
-_CLASS_WORDS = r"(?:pos|neg)(?:itive?s?|ative?s?)?|neu(?:tral)?|good|bad|fresh|rotten|\d+.?stars?"
+_CLASS_WORDS = (
+    r"(?:pos|neg)(?:itive?s?|ative?s?)?|neu(?:tral)?|\d+.?stars?|unsup"
+    r"|(?<![^/.])(?:good|bad|fresh|rotten)(?=(?:.?reviews?)?(?:[/.]|$))"  # not as in a film's title
+)
 _NOT_DATA = re.compile(
     r"^(readme|licen[cs]e|copying|changelog|citation)(\.\w+)?$|^(thumbs\.db|desktop\.ini)$|^~\$"
     r"|^_(success|(common_)?metadata|(committed|started)_\w+)$"
@@ -39,8 +42,8 @@ def left_out(names: Sequence[str]) -> dict[str, str]:
     """The names that are not read, each with the reason."""
     if len(names) < 2:
         return {}
-    if any(map(RATED_FILE.search, names)):
-        return {name: "not a review" for name in names if not RATED_FILE.search(name)}
+    if rated := _rated(names):
+        return {name: "not a review" for name in names if name not in rated}
     skipped = {name: "not data" for name in names if _NOT_DATA.search(basename(name))}
     kinds = {name: found[1] for name in names if (found := _MULTI_DOMAIN.match(basename(name)))}
     present = {(dirname(name), kind) for name, kind in kinds.items()}
@@ -66,11 +69,14 @@ def namings(names: Sequence[str], given: Source, archive: Naming) -> dict[str, N
     own = {name: name.split("/", shared)[-1] for name in names}
     parts = {name: PARTS.get(_last("|".join(PARTS), own[name]), TRAIN) for name in names}
     split = TEST in parts.values() and any(_last("train(?:ing)?", n) for n in own.values())
-    words = "|".join([*map(re.escape, given.classes), "unsup", _CLASS_WORDS])
-    rated = set(filter(RATED_FILE.search, names))
-    classes = {name: found for name in set(names) - rated if (found := _last(words, own[name]))}
+    words = "|".join([*map(re.escape, given.classes), _CLASS_WORDS])
+    rated = _rated(names)
+    said = {n: _last(words, dirname(own[n])) or _last(words, own[n]) for n in set(names) - rated}
+    classes = {name: word for name, word in said.items() if word}
     classes = classes if len(set(classes.values())) > 1 else {}
-    texts = Counter((dirname(name), classes[name]) for name in classes if name.endswith(".txt"))
+    texts = Counter(
+        (dirname(name), classes[name]) for name in classes if name[-4:].lower() == ".txt"
+    )
 
     def naming(name: str) -> Naming:
         part = parts[name] if split else archive.part
@@ -83,9 +89,15 @@ def namings(names: Sequence[str], given: Source, archive: Naming) -> dict[str, N
         # A few files such as pos.txt hold a review on each line; a folder of them holds one each.
         fewest = 2 if _last(words, dirname(own[name])) else 10
         single = texts[dirname(name), classes[name]] >= fewest and not given.format
-        return Naming(part, {**columns, CLASS_COLUMN: classes[name].replace("_", " ")}, single)
+        return Naming(part, {**columns, CLASS_COLUMN: classes[name]}, single)
 
     return {name: naming(name) for name in names}
+
+
+def _rated(names: Sequence[str]) -> set[str]:
+    """Those that hold their rating, unless any such number is at odds with its folder."""
+    odd = any(re.search(r"pos/\d+_[0-4]\.txt$|neg/\d+_([7-9]|10)\.txt$", name) for name in names)
+    return set() if odd else set(filter(RATED_FILE.search, names))
 
 
 def _last(words: str, name: str) -> str:

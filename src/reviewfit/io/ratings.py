@@ -13,11 +13,14 @@ from reviewfit.io.rows import Fault
 MISSING = {"", "-", "--", "?", "na", "n/a", "#n/a", "nan", "null", "none", "\\n", "unrated"}
 FLAGS = {"true", "false", "yes", "no", "y", "n", "t", "f"}
 # A word's value is 0.5 plus or minus half of its degree.
-_POSITIVE = "pos(?:itive?s?)?|good|true|yes|fresh|recommended|satisfied|thumbs? up"
-_NEGATIVE = "neg(?:ative?s?)?|bad|false|no|rotten|not recommended|(?:dis|un)satisfied|thumbs? down"
+_POSITIVE = "pos(?:iti[fv][eo]?s?)?|good|true|yes|fresh|recommended|satisfied|thumbs? up"
+_NEGATIVE = (
+    "n[eé]g(?:ati[fv][eo]?s?)?|bad|false|no|rotten|not recommended|(?:dis|un)satisfied|thumbs? down"
+)
+_STRONG, _WEAK = "very|extremely|highly|strongly|overwhelmingly", "somewhat|slightly|mostly"
 _WORD = re.compile(
-    r"(?:(?P<strong>very|extremely|highly|strongly) ?|(?P<weak>somewhat|slightly|mostly) ?)?"
-    rf"(?:(?P<positive>{_POSITIVE})|(?P<negative>{_NEGATIVE})|neu(?:tral)?|mixed)"
+    rf"(?:(?P<strong>{_STRONG}) ?|(?P<weak>{_WEAK}) ?)?(?:(?P<positive>{_POSITIVE})"
+    rf"|(?P<negative>{_NEGATIVE})|neu(?:tral|tro|tre)?|mixed)(?: review)?"
 )
 # YAML gives a bare `yes` as true, so a class named either way matches both.
 _BOOLEANS = {"yes": "true", "no": "false"}
@@ -31,6 +34,7 @@ _RATINGS = [
     re.compile(
         rf"(?:rated |rating:? )?(?P<value>[-+]?{_NUMBER})(?P<unit>{_UNIT})?"
         rf"(?: ?(?:/|out of|of|von|sur|de|su|van|av|na|из|,最多) ?(?P<top>{_NUMBER}){_ANY_UNIT})?"
+        r"(?: [-=] [^\W\d]+(?: [^\W\d]+)?)?"  # as in a survey's `1 - Very poor`
     ),
     re.compile(  # in Japanese, Korean and Turkish, the top comes first
         rf"(?:별 )?(?P<top>{_NUMBER}) ?(?P<unit>つ星のうち|점 만점에|개 중|(?:yıldız )?üzerinden) ?"
@@ -111,6 +115,10 @@ def _categories(spelling: str) -> str:
 
 def naming_classes(words: Sequence[str], *before: str) -> str:
     """The cure for labels in words that we do not know. Which one is positive is for the user."""
-    options = " ".join([*before, option("positive", words[0]), option("negative", words[-1])])
+    one, other = (
+        " ".join([*before, option("positive", good), option("negative", bad)])
+        for good, bad in ((words[0], words[-1]), (words[-1], words[0]))
+    )
     listed = ", ".join(f"`{word}`" for word in words)
-    return f"say which of {listed} are positive and which negative, in the form `{options}`"
+    again = ", with an option for each word" if words[2:] else ""
+    return f"say which of {listed} are positive and which negative{again}: `{one}` or `{other}`"

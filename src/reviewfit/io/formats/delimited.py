@@ -19,6 +19,7 @@ from reviewfit.io.limits import MAX_RECORD, REVIEW_LIMIT
 from reviewfit.io.plan import Plan, Preview
 from reviewfit.io.records import Numbered, Records, batched, flags
 
+SMALL_BLOCK = 2048  # bytes, up to which setting up Arrow costs more than it saves
 _Read = tuple[list[Records], int]  # and how many of the block's lines they took
 
 
@@ -48,7 +49,8 @@ def batches(file: InputFile, plan: Plan) -> Iterator[Records]:
             data = block.data.split(b"\n", max(0, plan.layout.above + 1 - block.line))[-1]
             data = doubled(data) if plan.layout.quoting == "backslash" else data
             block = LineBlock(rest.data + data, rest.line)
-        found, lines = _at_once(block, plan) or _row_by_row(block, plan, final=False)
+        regular = len(block.data) > SMALL_BLOCK and _at_once(block, plan)
+        found, lines = regular or _row_by_row(block, plan, final=False)
         yield from found
         rest = LineBlock(block.data[block.offsets[lines] :], block.line + lines)
     yield from _row_by_row(rest, plan, final=True)[0]

@@ -30,9 +30,10 @@ def preview_table(rows: Sequence[Row], given: Source, file: str) -> Preview:
     width, notes = usual_width(rows), []
     top = numbers[: _TITLE_ROWS if width > 1 or given.labelled else 1] if rows else []
     top = [number for number in top if number < numbers[0] + _TITLE_ROWS]
-    known = {n: roles(rows[n], given) for n in top if filled(rows[n]) >= min(width, 2)}
+    # A title fills one cell, the first; a header may lack only the name of an index.
+    known = {n: roles(rows[n], given) for n in top if width == 1 or filled(rows[n][1:])}
     likely = [n for n in sorted(known, key=lambda n: -known[n]) if known[n] >= 2]
-    likely += [n for n in known if len(rows[n]) >= width > 1][:1]
+    likely += [n for n in known if len(rows[n]) >= width and filled(rows[n]) > 1][:1]
     at = next((n for n in likely if _is_header(rows[n], rows[n + 1 : n + 201], given)), None)
     # Without a header nothing tells a title from a damaged row, so every row is accounted for.
     names = [str(n) for n in range(1, width + 1)] if at is None else _distinct(rows[at])
@@ -40,7 +41,9 @@ def preview_table(rows: Sequence[Row], given: Source, file: str) -> Preview:
         raise UserError(f"{file} has more than {MAX_COLUMNS:,} columns, which is the limit.")
     if titles := 0 if at is None else numbers.index(at):
         notes = [f"Passed over {titles} title row{'s' * (titles > 1)} above the table in {file}."]
-    layout = Layout(names, at is not None, numbers[0] if at is None else at + 1)
+    # pandas numbers the columns that have no names.
+    numbered = bool(top) and "".join(rows[top[0]]) in ("01", "012", "0123") and width > 1
+    layout = Layout(names, at is not None, numbers[0] + numbered if at is None else at + 1)
     data = [rows[number] for number in numbers if layout.above <= number < len(rows)]
     return Preview(dict(zip(names, _columns(data, len(names)), strict=True)), layout, notes=notes)
 

@@ -35,7 +35,7 @@ def _reviews(folder: InputFile) -> Iterator[Numbered]:
             with reporting_damage(file.name):  # beyond these chunks, it is too long anyway
                 text = b"".join(islice(file.chunks(), 16)).replace(b"\r\n", b"\n")
         folder.stray += file.stray
-        if named := RATED_FILE.search(file.name):
+        if folder.naming.rated and (named := RATED_FILE.search(file.name)):
             rating = f"{named[2]}/10" if named[2] != "0" else ""
             yield int(named[1]), {"id": named[1], "rating": rating, "text": text.decode()}
         else:
