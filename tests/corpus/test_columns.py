@@ -57,6 +57,7 @@ def test_the_text_is_chosen_without_a_doubt(columns, own, text):
         {"product": [name.lower() for name in PRODUCTS]},
         {"review": COUNTS, "review_date": ["March 1st"] * 6},
         {"review_status": ["approved", "pending"] * 3, "review_language": COUNTRIES},
+        {"parking": ["{'garage': no, 'street': yes, 'lot': no}"] * 6},
         {"text": ["true", "false"] * 3},
     ],
 )
@@ -105,6 +106,7 @@ def test_two_halves_are_joined(columns, names):
     [
         ({"likes": COUNTS, "x": WORDS}, "x", None),
         ({"nights": COUNTS, "x": ["5 stars", "1 star"] * 3}, "x", None),
+        ({"category": [1, -1, 0] * 2}, "category", None),
         ({"id": range(6), "punten": STARS}, "punten", None),
         ({"Average_Score": CLASSES, "Reviewer_Score": STARS}, "Reviewer_Score", None),
         ({"hotel": HOTELS, "stars": CLASSES, "guestRating": STARS}, "guestRating", "stars"),

@@ -31,6 +31,7 @@ def as_parquet(*arguments):
         (["positive", "negative"], {"rating_scale": [0, 1]}, [1, 0]),
         (["neutral", "positive", "negative"], {}, [1, 0]),
         (["LABEL_0", "LABEL_1"], {}, [0, 1]),
+        (["1", "2"], {}, [0, 1]),
         (STARS, {}, [1, 2, 4, 5]),
         (STARS, {"rating_scale": [0, 4]}, [0, 1, 3, 4]),
         (["bullish", "bearish"], {"positive": ["bullish"]}, [1, 0]),
@@ -41,6 +42,13 @@ def test_class_names_give_the_labels_and_minus_one_is_none(saved, names, options
     result = read(saved(as_parquet([*range(len(names)), -1], names)), **options)
     assert [label for label, _ in result.reviews] == kept
     assert result["dropped"]["unrated"] == 1
+
+
+def test_class_names_show_which_column_is_the_label(saved):
+    renamed = dataset([0, 1], ["neg", "pos"]).rename_columns(["text", "feeling"])
+    features = {"info": {"features": {"feeling": {"names": ["pos", "neg"]}}}}
+    content = as_arrow(renamed.replace_schema_metadata({"huggingface": json.dumps(features)}))
+    assert read(saved(content)).labels.y.tolist() == [1, 0]
 
 
 def test_each_file_has_its_own_order_of_names(saved):

@@ -81,12 +81,13 @@ def label_candidates(preview: Preview, given: Source, guess: bool = True) -> Can
     hinted = _with("label", possible)
     reviewers = _with("reviewer", hinted)
     spelled = [name for name in possible if share(columns[name], evidence.is_verdict) > 0.8]
+    spelled += [name for name in preview.classes if name in possible and name not in spelled]
     found = by_name(small, LABELS[:2]) or by_name(short, LABELS[:2])
     if guess and not found:
         by_path = [CLASS_COLUMN] if CLASS_COLUMN in preview.columns else []
         # Under a header, bare numbers must span a scale, with only the text beside them.
         alone = len(_without("id", columns)) == 2 and not by_path
-        starry = [name for name in possible if alone and evidence.span_stars(columns[name])]
+        starry = [name for name in possible if alone and evidence.spans_a_scale(columns[name])]
         bare = starry if preview.layout.named else possible
         guesses = (reviewers, hinted, by_name(small, LABELS), spelled, bare, by_path)
         found = next(filter(None, guesses), by_name(short, LABELS))

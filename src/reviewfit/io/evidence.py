@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
 from itertools import islice
 
 from reviewfit.io.ratings import FLAGS, MISSING, is_rating, parse_rating
@@ -47,20 +48,21 @@ def is_verdict(value: str) -> bool:
     return (rating.stars and "/" not in value) or (rating.worded and value.lower() not in FLAGS)
 
 
+@lru_cache(maxsize=_VALUES)
 def is_prose(value: str) -> bool:
     """Running text, and not a name: names have capitals, and no full stop."""
     words = _WORD.findall(value[:300])
-    if len(words) < 3 or value.count(" ") < 2 or "\0" in value:
+    if len(words) < 3 or value.count(" ") < 2 or "\0" in value or value[0] == "{":
         return _UNSPACED.search(value[:300]) is not None
     small = sum(not word[0].isupper() for word in words)
     ended = re.search(r"\w{4}\.$|[!?]$", value.rstrip())
     return small >= max(2, 0.4 * len(words)) or len(words) > 25 or bool(ended)
 
 
-def span_stars(values: Iterable[str]) -> bool:
-    """Whether the numbers reach the top of a usual scale, from no lower than its bottom."""
+def spans_a_scale(values: Iterable[str]) -> bool:
+    """Whether the numbers fill a usual scale, as no count or flag does: stars, or -1 to 1."""
     found = {parse_rating(value).value for value in present(values) if is_rating(value)}
-    return len(found) > 2 and min(found) > 0 and max(found) in (5, 10)
+    return found - {0} == {-1, 1} or (len(found) > 2 and min(found) > 0 and max(found) in (5, 10))
 
 
 def is_fixed_by(values: Sequence[str], subjects: Sequence[str]) -> bool:

@@ -13,7 +13,7 @@ from reviewfit.io.ratings import MISSING
 from reviewfit.io.records import Records, flags
 from reviewfit.io.rows import NO_PART, PARTS, SCHEMA, Fault, id_field
 
-EXAMPLES = 5
+_EXAMPLES = 5
 
 
 def rows_of(
@@ -33,7 +33,7 @@ def rows_of(
         fault[marked := where & (fault == Fault.NONE)] = reason
         if spellings is not None and marked.any():
             found = pc.unique(pc.utf8_slice_codeunits(spellings.filter(marked), 0, 40)).to_pylist()
-            report.examples.setdefault(reason.reason, found[:EXAMPLES])
+            report.examples.setdefault(reason.reason, found[:_EXAMPLES])
 
     if records.malformed is not None:
         mark(records.malformed, Fault.MALFORMED)
@@ -60,12 +60,14 @@ def rows_of(
         names, index = distinct(values["column"])
         part = np.array([PARTS.get(n.lower(), NO_PART) for n in names.to_pylist()], np.int8)[index]
         mark(part == NO_PART, Fault.UNKNOWN_SPLIT, names.take(index))
-    group = pc.utf8_trim_whitespace(values.get("group", nothing))
+    if "group" in values:
+        group = pc.utf8_trim_whitespace(values["group"])
+        values["group"] = pc.if_else(pc.equal(group, ""), nothing, group)
     arrays = {
         "text": text,
         "counted": np.full(size, plan.format == "counts"),
         "label": values.get("label", nothing),
-        "group": pc.if_else(pc.equal(group, ""), nothing, group),
+        "group": values.get("group", nothing),
         "time": time,
         "part": part,
         "fault": fault,

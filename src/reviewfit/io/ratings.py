@@ -61,7 +61,8 @@ def _plain(spelling: str) -> str:
 
 
 @lru_cache(maxsize=4096)
-def _parse(plain: str) -> Rating:
+def _parse(spelling: str) -> Rating:
+    plain = _plain(spelling)
     if plain in MISSING or plain == "unsup":
         return Rating(fault=Fault.UNRATED)
     if word := _WORD.fullmatch(plain):
@@ -79,7 +80,7 @@ def _parse(plain: str) -> Rating:
 
 def parse_rating(spelling: str) -> Rating:
     """`4`, `4,0`, `4/5`, `4.0 out of 5 stars`, `★★★★☆`, or a word such as `positive`."""
-    return _parse(_plain(spelling)) if len(spelling) < 100 else Rating(fault=Fault.UNREADABLE_LABEL)
+    return _parse(spelling) if len(spelling) < 100 else Rating(fault=Fault.UNREADABLE_LABEL)
 
 
 def is_rating(spelling: str) -> bool:

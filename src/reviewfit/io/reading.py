@@ -74,7 +74,7 @@ def _coalesced(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
     size = 0
     for batch in filter(len, batches):
         waiting.append(batch)
-        if (size := size + batch.nbytes) >= _SMALL_BATCH:
+        if (size := size + batch.get_total_buffer_size()) >= _SMALL_BATCH:
             yield pa.concat_batches(waiting) if waiting[1:] else batch
             waiting, size = [], 0
     if waiting:

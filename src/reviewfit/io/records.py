@@ -58,6 +58,8 @@ def strings(values: Sequence[object]) -> pa.Array:
 
 
 def arrow_strings(array: pa.Array) -> pa.Array:
+    if array.type == pa.large_string():
+        return array
     exponent = False  # which Arrow would write for a large float
     if pa.types.is_floating(array.type):
         array = array.cast(pa.float32()) if pa.types.is_float16(array.type) else array
