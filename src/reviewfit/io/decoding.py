@@ -53,7 +53,8 @@ def recoded(chunks: Iterable[bytes], codec: str) -> Iterator[tuple[bytes, int]]:
     codec, errors = ("utf-8", "surrogateescape") if codec == LENIENT else (codec, "replace")
     decoder = codecs.getincrementaldecoder(codec)(errors)
     for chunk in chain(chunks, [b""]):
-        if codec == "utf-8" and not decoder.getstate()[0] and _is_utf8(chunk):
+        unbroken = codec == "utf-8" and not decoder.getstate()[0]
+        if unbroken and len(chunk) > MB / 16 and _is_utf8(chunk):
             yield chunk, 0  # which is several times as fast as decoding and encoding it
             continue
         try:

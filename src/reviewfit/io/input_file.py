@@ -83,7 +83,7 @@ class InputFile:
 
     @cached_property
     def _ends_lines_with_cr(self) -> bool:
-        start = next(recoded([self.raw[: 1 << 16]], self.codec))[0]
+        start = next(recoded([self.raw[: 1 << 16]], self.codec))[0] if b"\r" in self.raw else b""
         return re.match(rb"[^\r\n]*+\r++(?!\n)", start) is not None
 
     @cached_property

@@ -17,6 +17,8 @@ from reviewfit.io.sample import sample_csv
 from reviewfit.io.streams import is_tar, is_workbook, is_zip, members, reporting_damage, unpacked
 from reviewfit.paths import SAMPLE, locate, split_members
 
+_HIDDEN = re.compile(r"(?<![^/])(?:\.[^/.][^/]*|__MACOSX)")
+
 
 def inputs(given: Source, shard: int, shards: int, skipped: dict[str, str]) -> Iterator[InputFile]:
     """Each is open until the next is asked for. A folder with a file for each review is one input.
@@ -121,11 +123,11 @@ def _matches(name: str, pattern: str | None) -> bool:
 
     A hidden name matches only a pattern that spells it out.
     """
-    pattern = (pattern or "*").removeprefix("./").strip("/").replace("**/", "*")
-    unnamed = set(name.split("/")) - {".", "..", *pattern.split("/")}
-    if any(part.startswith((".", "__MACOSX")) for part in unnamed):
+    pattern = (pattern or "").removeprefix("./").strip("/").replace("**/", "*")
+    if any(hidden not in pattern.split("/") for hidden in _HIDDEN.findall(name)):
         return False
-    return f"/{pattern}/" in f"/{name}/" or fnmatch.fnmatchcase(f"/{name}/", f"*/{pattern}/*")
+    spelled = not pattern or f"/{pattern}/" in f"/{name}/"
+    return spelled or fnmatch.fnmatchcase(f"/{name}/", f"*/{pattern}/*")
 
 
 def _some(names: Sequence[str]) -> str:

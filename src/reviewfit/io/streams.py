@@ -49,7 +49,7 @@ class _Reporting(io.RawIOBase):
 def unpacked(stream: IO[bytes], name: str) -> tuple[Buffered, bool]:
     """The content under up to three layers of compression, and whether there was none."""
     for layers in range(4):
-        content = io.BufferedReader(_Reporting(stream, name))
+        content = io.BufferedReader(_Reporting(stream, name), 1 << 16)
         with reporting_damage(name):
             format = "zst" if _PZSTD.match(content.peek()) else None
             stream = xopen(content, "rb", threads=0, format=format) if layers < 3 else content
