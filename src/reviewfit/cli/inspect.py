@@ -17,7 +17,7 @@ from reviewfit.config.keys import Dataset, Join
 from reviewfit.config.specs import LabelSpec, Source
 from reviewfit.corpus.accounting import Account, label_bars, malformed_error
 from reviewfit.corpus.labels import Labels
-from reviewfit.io.plan import Plan
+from reviewfit.io.plan import ReadPlan
 from reviewfit.io.reading import Reading
 from reviewfit.paths import is_url, split_members
 from reviewfit.progress import printed
@@ -113,7 +113,7 @@ def _notes(account: Account, stop: str | None) -> Iterator[str]:
     return map(note_lines, [*account.notes, *([f"A run would stop: {stop}"] if stop else [])])
 
 
-def _layout(plan: Plan) -> str:
+def _layout(plan: ReadPlan) -> str:
     """Where the records are in the first file, if its format leaves that open."""
     layout = plan.layout
     facts = {

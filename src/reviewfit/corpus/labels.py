@@ -16,7 +16,7 @@ from reviewfit.corpus.scales import LabelKind, Scale, detect_scale
 from reviewfit.errors import UserError
 from reviewfit.io.fields import distinct
 from reviewfit.io.headings import LABELS, by_name
-from reviewfit.io.plan import Plan, RowShard
+from reviewfit.io.plan import ReadPlan, RowShard
 from reviewfit.io.ratings import Rating, classify, parse_rating
 from reviewfit.io.rows import TEST, Fault
 
@@ -93,7 +93,7 @@ def resolve_labels(shards: Sequence[RowShard], spec: LabelSpec) -> Labels:
 
 
 def _spellings(
-    labels: pa.Array, file: Ints, plans: Sequence[Plan], given: list[str], spec: LabelSpec
+    labels: pa.Array, file: Ints, plans: Sequence[ReadPlan], given: list[str], spec: LabelSpec
 ) -> tuple[list[str], Ints]:
     """The distinct labels, and each row's among them. A class's name stands in for its number."""
     found, index = distinct(labels)
@@ -114,7 +114,7 @@ def _spellings(
     return spellings, index
 
 
-def _are_withheld(y: Floats, file: Ints, part: Ints, plans: Sequence[Plan]) -> bool:
+def _are_withheld(y: Floats, file: Ints, part: Ints, plans: Sequence[ReadPlan]) -> bool:
     """Whether -1 stands alone in its files or parts, as in test sets whose labels are secret.
 
     Some other one must hold several classes, or there may just be a file for each class.
@@ -130,7 +130,7 @@ def _scale(
     values: Floats,
     faults: Bytes,
     counts: Ints,
-    plans: Sequence[Plan],
+    plans: Sequence[ReadPlan],
     spec: LabelSpec,
 ) -> Scale:
     """Words with degrees become stars in `values`. Of words and numbers, the rarer get `faults`."""

@@ -96,10 +96,10 @@ def label_candidates(preview: Preview, given: Source, guess: bool = True) -> Can
     fixed = [n for n in small if any(evidence.is_fixed_by(columns[n], one) for one in subjects)]
     likely = [*found, *reviewers, *(name for name in small if is_known(name, LABELS[1:]))]
     likely += [*hinted, *spelled, *(possible if set(found) & set(fixed) else ())]
+    if not found:
+        return Candidates([], small)
     found = [name for name in found if name not in fixed] or reviewers or found
-    return Candidates(
-        found, [n for n in dict.fromkeys(likely if found else small) if n not in found]
-    )
+    return Candidates(found, [name for name in dict.fromkeys(likely) if name not in found])
 
 
 def _holds(name: str, preview: Preview, classes: Sequence[str]) -> bool:

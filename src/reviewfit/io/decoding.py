@@ -31,7 +31,14 @@ def detect_encoding(head: bytes, given: str | None) -> str:
     # With the Macintosh code pages on offer, it takes English with curly apostrophes for one.
     eras = EncodingEra.ALL & ~EncodingEra.LEGACY_MAC & ~EncodingEra.MAINFRAME
     among = ["utf-16", "utf-16-le", "utf-16-be"] if given else None
-    found = detect(head, False, eras, max_bytes=MB, prefer_superset=True, include_encodings=among)
+    found = detect(
+        head,
+        encoding_era=eras,
+        max_bytes=MB,
+        prefer_superset=True,
+        include_encodings=among,
+        no_match_encoding=given or "cp1252",
+    )
     codec = codecs.lookup(found["encoding"] or given or "utf-8").name
     return LENIENT if codec in ("utf-8", "utf-8-sig", "cp1252") else codec
 

@@ -11,11 +11,11 @@ from reviewfit.io.decoding import encoding_name
 from reviewfit.io.formats.registry import format_of
 from reviewfit.io.headings import TEXTS, WORDS, find, is_known, mentions
 from reviewfit.io.input_file import InputFile
-from reviewfit.io.plan import Plan, Preview
+from reviewfit.io.plan import Preview, ReadPlan
 from reviewfit.io.rows import TEST
 
 
-def detect(file: InputFile, given: Source, joinable: Mapping[str, str] | None = None) -> Plan:
+def detect(file: InputFile, given: Source, joinable: Mapping[str, str] | None = None) -> ReadPlan:
     """`joinable` has the joined table's column for each role that it could fill.
 
     A column of the reviews wins over one of the same name in the joined table.
@@ -54,7 +54,7 @@ def detect(file: InputFile, given: Source, joinable: Mapping[str, str] | None = 
     encoding = None if format.binary else encoding_name(file.raw, file.codec)
     if encoding and not given.encoding and not file.codec.startswith("utf"):
         notes.append(f"{encoding} is a guess. If letters look wrong, give `--encoding`.")
-    return Plan(
+    return ReadPlan(
         name=file.name,
         format=preview.format or format.name,
         layout=preview.layout,

@@ -8,7 +8,7 @@ from reviewfit.arrays import Bools, Ints
 from reviewfit.io.dates import parse_dates
 from reviewfit.io.joining import Joined
 from reviewfit.io.limits import MAX_REVIEW, too_long
-from reviewfit.io.plan import Plan, ReadReport
+from reviewfit.io.plan import ReadPlan, ReadReport
 from reviewfit.io.ratings import MISSING
 from reviewfit.io.records import Records, flags
 from reviewfit.io.rows import NO_PART, PARTS, SCHEMA, Fault, id_field
@@ -17,7 +17,7 @@ _EXAMPLES = 5
 
 
 def rows_of(
-    records: Records, plan: Plan, joined: Joined | None, report: ReadReport
+    records: Records, plan: ReadPlan, joined: Joined | None, report: ReadReport
 ) -> pa.RecordBatch:
     """One row for each record of the next file of `report`, which gains examples of bad values."""
     size = len(records.line)

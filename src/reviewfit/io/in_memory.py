@@ -8,7 +8,7 @@ import pyarrow as pa
 from reviewfit.config.specs import Source
 from reviewfit.errors import UserError
 from reviewfit.io.fields import rows_of
-from reviewfit.io.plan import FileReport, Plan, ReadReport, RowShard
+from reviewfit.io.plan import FileReport, ReadPlan, ReadReport, RowShard
 from reviewfit.io.records import Records
 
 
@@ -24,7 +24,7 @@ def read_columns(
     if not len(texts):
         raise UserError("There are no texts.")
     roles = {name: name for name in columns if name != "text"}
-    plan = Plan("the input", "python", text=["text"], roles=roles)
+    plan = ReadPlan("the input", "python", text=["text"], roles=roles)
     report = ReadReport(source.positive or (), source.negative or ())
     rows = rows_of(Records(columns, np.arange(1, len(texts) + 1)), plan, None, report)
     report.files.append(FileReport(plan))

@@ -12,7 +12,7 @@ from reviewfit.io.columns import label_candidates, require, settle
 from reviewfit.io.formats.registry import format_of
 from reviewfit.io.headings import find
 from reviewfit.io.inputs import inputs
-from reviewfit.io.plan import Plan, Preview
+from reviewfit.io.plan import Preview, ReadPlan
 from reviewfit.io.records import flags
 
 
@@ -42,7 +42,7 @@ def load_joined(given: Source) -> Joined:
         roles = {
             role: require(name, "join.key", preview, file.name) for role, name in names.items()
         }
-        plan = Plan(file.name, format.name, preview.layout, roles=roles)
+        plan = ReadPlan(file.name, format.name, preview.layout, roles=roles)
         for records in format.batches(file, plan):
             columns = {role: records.columns[name] for role, name in roles.items()}
             columns["key"] = pc.utf8_trim_whitespace(columns["key"])

@@ -37,7 +37,7 @@ class Preview:
 
 
 @dataclass(frozen=True)
-class Plan:
+class ReadPlan:
     """All that is decided about a file before its rows are read. Columns have its own spelling."""
 
     name: str
@@ -73,7 +73,7 @@ class Plan:
 class FileReport:
     """Of a file, or of the piece of it that one shard read."""
 
-    plan: Plan
+    plan: ReadPlan
     continued: bool = False  # the shard before this one read the file's start
     lines: int = 0
     stray: int = 0  # characters that did not fit the encoding

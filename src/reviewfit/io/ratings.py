@@ -122,4 +122,4 @@ def naming_classes(words: Sequence[str], *before: str) -> str:
     )
     listed = ", ".join(f"`{word}`" for word in words)
     again = ", with an option for each word" if words[2:] else ""
-    return f"say which of {listed} are positive and which negative{again}: `{one}` or `{other}`"
+    return f"sort {listed} into `positive` and `negative`{again}: `{one}` or `{other}`"

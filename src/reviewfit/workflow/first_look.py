@@ -10,7 +10,7 @@ from pydantic import TypeAdapter
 from reviewfit.config.specs import LabelSpec, Source
 from reviewfit.corpus.accounting import Account
 from reviewfit.corpus.labels import Labels, resolve_labels
-from reviewfit.io.plan import Plan, RowShard
+from reviewfit.io.plan import ReadPlan, RowShard
 from reviewfit.io.reading import Reading
 from reviewfit.io.rows import SCHEMA
 from reviewfit.progress import printed
@@ -19,7 +19,7 @@ from reviewfit.progress import printed
 @dataclass(frozen=True)
 class FirstLook:
     labels: Labels  # with every malformed row dropped, however many there are
-    plan: Plan  # of the first file
+    plan: ReadPlan  # of the first file
     first: pa.RecordBatch | None  # the only rows whose texts are kept
 
 

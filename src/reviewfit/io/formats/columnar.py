@@ -12,7 +12,7 @@ from reviewfit.config.specs import Source
 from reviewfit.errors import UserError
 from reviewfit.io.input_file import BLOCK_BYTES, InputFile
 from reviewfit.io.limits import MB
-from reviewfit.io.plan import Plan, Preview
+from reviewfit.io.plan import Preview, ReadPlan
 from reviewfit.io.records import Records, arrow_strings
 
 _PREVIEW_ROWS, _MOST_ROWS = 1000, 16384
@@ -38,7 +38,7 @@ def preview(file: InputFile, given: Source) -> Preview:
     return Preview(columns, format=format, classes=classes)
 
 
-def batches(file: InputFile, plan: Plan) -> Iterator[Records]:
+def batches(file: InputFile, plan: ReadPlan) -> Iterator[Records]:
     start = 1
     with file.loaded(InputFile.seekable), _reporting(file):
         for table in _tables(file, plan.names):

@@ -16,7 +16,7 @@ from reviewfit.io.formats.grid import filled
 from reviewfit.io.formats.quoting import doubled, regular_quotes, split_rows
 from reviewfit.io.input_file import InputFile, LineBlock
 from reviewfit.io.limits import MAX_RECORD, REVIEW_LIMIT
-from reviewfit.io.plan import Plan, Preview
+from reviewfit.io.plan import Preview, ReadPlan
 from reviewfit.io.records import Numbered, Records, batched, flags
 
 SMALL_BLOCK = 2048  # bytes, up to which setting up Arrow costs more than it saves
@@ -37,7 +37,7 @@ def preview(file: InputFile, given: Source) -> Preview:
     return replace(found, format=format, escapes=escapes)
 
 
-def batches(file: InputFile, plan: Plan) -> Iterator[Records]:
+def batches(file: InputFile, plan: ReadPlan) -> Iterator[Records]:
     rest = LineBlock(b"", plan.layout.above + 1)  # a row that is still open at a block's end
     for block in file.blocks():
         if len(rest.data) > MAX_RECORD:
@@ -56,7 +56,7 @@ def batches(file: InputFile, plan: Plan) -> Iterator[Records]:
     yield from _row_by_row(rest, plan, final=True)[0]
 
 
-def _at_once(block: LineBlock, plan: Plan) -> _Read | None:
+def _at_once(block: LineBlock, plan: ReadPlan) -> _Read | None:
     delimiter, quoted = plan.layout.delimiter, plan.layout.quoting != "none"
     quotes = regular_quotes(block, delimiter) if quoted else np.empty(0, int)
     if quotes is None or b"\r" in block.data or not plan.names:  # Arrow ends a row at a lone CR
@@ -93,7 +93,7 @@ def _at_once(block: LineBlock, plan: Plan) -> _Read | None:
     return [Records(columns, block.line + edges[:-1], blank=blank)], int(edges[-1])
 
 
-def _row_by_row(block: LineBlock, plan: Plan, final: bool) -> _Read:
+def _row_by_row(block: LineBlock, plan: ReadPlan, final: bool) -> _Read:
     """A row may have empty cells too many, or lack cells at its end that are not needed."""
     header, done = plan.layout.header, 0
     needed = max(map(header.index, plan.names), default=0)

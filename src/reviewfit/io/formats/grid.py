@@ -56,17 +56,18 @@ def _is_header(row: Row, below: Sequence[Row], given: Source) -> bool:
     """Whether its cells differ in kind from the values under them, whatever words they are."""
     columns = _columns([other for other in below if other != row], len(row))
     cells = [(cell.strip(), own) for cell, own in zip(row, columns, strict=True) if present([cell])]
+    # A known name that comes again in its column, as `review` in a column of kinds, is a value.
     known = roles([cell for cell, own in cells if cell not in own and not cell.isdigit()], given)
     over_numbers = [is_number(cell) for cell, own in cells if share(own, is_number) > 0.8]
-    if known == 3 and not (over_numbers and all(over_numbers)):
+    if known == 3 and not (over_numbers and all(over_numbers)):  # a text's name and a label's
         over_prose = any(roles([c], given) == 2 and share(own, is_prose) > 0.3 for c, own in cells)
         if over_numbers or over_prose or not any(is_prose(cell) for cell, _ in cells):
             return True
-    if any(is_number(cell) for cell, _ in cells):
+    if any(is_number(cell) for cell, _ in cells):  # data, unless it is a year among names
         return known >= 2 and 2 * sum(over_numbers) < len(over_numbers)
-    if over_numbers:
+    if over_numbers:  # words above numbers
         return known > 0 or all(len(cell) <= 80 for cell, _ in cells)
-    if known >= 2:
+    if known >= 2:  # a survey's question is prose too
         return not any(is_prose(cell) and not cell.endswith("?") for cell, _ in cells)
     names = all(len(cell.split()) <= 3 and cell not in own for cell, own in cells)
     return len(cells) > 1 and not any(is_rating(cell) for cell, _ in cells) and (known > 0 or names)

@@ -14,7 +14,7 @@ from reviewfit.errors import UserError
 from reviewfit.io.headings import roles
 from reviewfit.io.input_file import InputFile
 from reviewfit.io.limits import MAX_DEPTH, MAX_RECORD, MB, REVIEW_LIMIT, too_deep, too_long
-from reviewfit.io.plan import Layout, Plan, Preview
+from reviewfit.io.plan import Layout, Preview, ReadPlan
 from reviewfit.io.records import Numbered, Records, batched, by_column, flattened, spelled
 
 _Event = tuple[str, Any]  # ijson's, whose value has the type that its name says
@@ -55,7 +55,7 @@ def preview(file: InputFile, given: Source) -> Preview:
     return Preview(by_column(_by_columns(file)), Layout(by_columns=True))
 
 
-def batches(file: InputFile, plan: Plan) -> Iterator[Records]:
+def batches(file: InputFile, plan: ReadPlan) -> Iterator[Records]:
     records = _by_columns(file) if plan.layout.by_columns else _records(file, plan)
     return batched(records, plan.names)
 
@@ -139,7 +139,7 @@ def _value(events: Iterator[_Event], around: int, name: str, most: float, number
     return builder.value
 
 
-def _records(file: InputFile, plan: Plan) -> Iterator[Numbered]:
+def _records(file: InputFile, plan: ReadPlan) -> Iterator[Numbered]:
     """The values at the layout's home, and those with a text and a label at paths like it."""
     home, needed = list(plan.layout.home), {*plan.text[:1], plan.roles.get("label")} - {None}
     path: list[str | None] = []

@@ -15,7 +15,7 @@ from reviewfit.io.formats.json_document import STRING, field_names, objects, rep
 from reviewfit.io.headings import roles
 from reviewfit.io.input_file import InputFile, LineBlock
 from reviewfit.io.limits import MAX_DEPTH, too_deep
-from reviewfit.io.plan import Plan, Preview
+from reviewfit.io.plan import Preview, ReadPlan
 from reviewfit.io.records import Records, by_column, flattened, strings
 
 ANY_STRING = re.compile(STRING + rb"|'(?:[^'\\]++|\\.)*+'?")
@@ -47,7 +47,7 @@ def preview(file: InputFile, given: Source) -> Preview:
     return Preview(by_column((0, flattened(record)) for record in records if record))
 
 
-def batches(file: InputFile, plan: Plan) -> Iterator[Records]:
+def batches(file: InputFile, plan: ReadPlan) -> Iterator[Records]:
     # A name such as `review.text` is a key of its own, or lies under the key `review`.
     keys = {name[:n] for name in plan.names for n, mark in enumerate(f"{name}.") if mark == "."}
     fields = {f"field{number}": key for number, key in enumerate(keys)}

@@ -15,7 +15,7 @@ from reviewfit.config.specs import Source
 from reviewfit.io.formats.json_lines import ANY_STRING, check_depth
 from reviewfit.io.input_file import LINE_END, InputFile, LineBlock
 from reviewfit.io.limits import too_long
-from reviewfit.io.plan import Plan, Preview
+from reviewfit.io.plan import Preview, ReadPlan
 from reviewfit.io.records import Numbered, Records, batched, by_column, flags, flattened
 
 _MAX_STRUCTURE = 1 << 20  # bytes outside strings: a syntax tree takes hundreds of times as many
@@ -39,7 +39,7 @@ class LineReader:
         first = [records.columns for records in self.parse(file.head_lines, None, file.name)][:1]
         return Preview({n: c.fill_null("").to_pylist() for own in first for n, c in own.items()})
 
-    def batches(self, file: InputFile, plan: Plan) -> Iterator[Records]:
+    def batches(self, file: InputFile, plan: ReadPlan) -> Iterator[Records]:
         for block in file.blocks(self.boundary):
             yield from self.parse(block, plan.names, file.name)
 

@@ -21,7 +21,7 @@ from reviewfit.io.formats import (
     xml_records,
 )
 from reviewfit.io.input_file import InputFile
-from reviewfit.io.plan import Plan, Preview
+from reviewfit.io.plan import Preview, ReadPlan
 from reviewfit.io.records import Records
 from reviewfit.io.streams import is_tar
 
@@ -31,7 +31,7 @@ class Reader(Protocol):
 
     def recognises(self, file: InputFile, given: Source) -> bool: ...
     def preview(self, file: InputFile, given: Source) -> Preview: ...
-    def batches(self, file: InputFile, plan: Plan) -> Iterator[Records]: ...
+    def batches(self, file: InputFile, plan: ReadPlan) -> Iterator[Records]: ...
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class Format:
         columns = {**found.columns, **{name: [value] * size for name, value in added.items()}}
         return replace(found, columns=columns, layout=replace(found.layout, constants=added))
 
-    def batches(self, file: InputFile, plan: Plan) -> Iterator[Records]:
+    def batches(self, file: InputFile, plan: ReadPlan) -> Iterator[Records]:
         scalars = {n: pa.scalar(v, pa.large_string()) for n, v in plan.layout.constants.items()}
         for records in self.reader.batches(file, plan):
             added = {name: pa.repeat(value, len(records.line)) for name, value in scalars.items()}

@@ -7,7 +7,7 @@ from posixpath import basename
 from reviewfit.config.specs import Source
 from reviewfit.io.input_file import InputFile
 from reviewfit.io.layouts import RATED_FILE
-from reviewfit.io.plan import Plan, Preview
+from reviewfit.io.plan import Preview, ReadPlan
 from reviewfit.io.records import Numbered, Records, batched
 from reviewfit.io.streams import reporting_damage
 
@@ -24,7 +24,7 @@ def preview(file: InputFile, given: Source) -> Preview:
     return Preview({"id": [], "text": []}, notes=[_NOTE])
 
 
-def batches(file: InputFile, plan: Plan) -> Iterator[Records]:
+def batches(file: InputFile, plan: ReadPlan) -> Iterator[Records]:
     return batched(_reviews(file), plan.names)
 
 

@@ -13,7 +13,7 @@ from reviewfit.io.formats.grid import filled, preview_table
 from reviewfit.io.headings import roles
 from reviewfit.io.input_file import InputFile
 from reviewfit.io.limits import MAX_CELLS, MAX_WORKBOOK, MB
-from reviewfit.io.plan import Plan, Preview
+from reviewfit.io.plan import Preview, ReadPlan
 from reviewfit.io.records import PREVIEW_ROWS, Records, batched, spelled
 from reviewfit.io.streams import is_workbook, is_zip, reporting_damage
 
@@ -39,7 +39,7 @@ def preview(file: InputFile, given: Source) -> Preview:
     return replace(found[best], layout=replace(found[best].layout, home=[best]), notes=notes)
 
 
-def batches(file: InputFile, plan: Plan) -> Iterator[Records]:
+def batches(file: InputFile, plan: ReadPlan) -> Iterator[Records]:
     layout = plan.layout
     rows = enumerate(_rows(file.loaded(_sheets)[0][str(layout.home[0])]), 1)
     records = (

@@ -12,7 +12,7 @@ from reviewfit.errors import UserError
 from reviewfit.io.headings import roles
 from reviewfit.io.input_file import InputFile
 from reviewfit.io.limits import MAX_DEPTH, MAX_REVIEW, MB, too_deep, too_long
-from reviewfit.io.plan import Layout, Plan, Preview
+from reviewfit.io.plan import Layout, Preview, ReadPlan
 from reviewfit.io.records import Records, batched, by_column
 
 _MAX_ELEMENT = 3 * MAX_REVIEW  # expat scans an unfinished tag again with each piece
@@ -44,7 +44,7 @@ def preview(file: InputFile, given: Source) -> Preview:
     return Preview(by_column(enumerate(map(_fields, found[tag]))), Layout(home=[tag]))
 
 
-def batches(file: InputFile, plan: Plan) -> Iterator[Records]:
+def batches(file: InputFile, plan: ReadPlan) -> Iterator[Records]:
     elements = _elements(file.chunks(), file.name, plan.layout.home[0])
     return batched(((line, _fields(element)) for line, element in elements), plan.names)
 
