@@ -44,10 +44,8 @@ def main(arguments: argparse.Namespace) -> int:
     with tempfile.TemporaryDirectory() as folder:
         source = _downloaded(Source.of(dataset), Path(folder))
         found = first_look(source, LabelSpec.of(dataset))
-        account, stop = (
-            found.labels.account,
-            malformed_error(found.labels.account, dataset.max_malformed),
-        )
+        account = found.labels.account
+        stop = malformed_error(account, dataset.max_malformed)
         if arguments.rows:
             # The scale is known only after the last row, so a long file is read a second time.
             whole = found.first is not None and len(found.first) == account.read

@@ -11,12 +11,9 @@ import yaml
 from reviewfit.config.grid import StudyConfig, read_study
 from reviewfit.config.specs import LabelSpec, Source
 from reviewfit.config.yaml_file import read_config
-from reviewfit.corpus.accounting import malformed_error
 from reviewfit.credentials import conceal, hidden_urls
 from reviewfit.errors import UserError
 from reviewfit.files import write_text
-from reviewfit.report.reading_text import opening_text
-from reviewfit.workflow.first_look import first_look
 from reviewfit.workflow.launch import run_study
 from reviewfit.workflow.options import SnakemakeOptions
 from reviewfit.workflow.ownership import is_ours, strangers
@@ -53,6 +50,11 @@ def run_file(
 
 def _describe(study: StudyConfig, stream: TextIO) -> None:
     """Say how the file is read, and stop here if a job would."""
+    # Late: these load numpy and Arrow, which a run of a config need not wait for.
+    from reviewfit.corpus.accounting import malformed_error
+    from reviewfit.report.reading_text import opening_text
+    from reviewfit.workflow.first_look import first_look
+
     ((name, dataset),) = study.datasets.items()
     account = first_look(Source.of(dataset), LabelSpec.of(dataset)).labels.account
     print(opening_text(name, account), file=stream, flush=True)

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 
+from reviewfit.config.choices import NEWEST_TOKENIZER
 from reviewfit.config.grid import validated
 from reviewfit.config.keys import Dataset
 from reviewfit.config.presets import presets
@@ -34,7 +35,7 @@ datasets:
 {keys}
     duplicates: together  # copies stay on one side of the split; or drop, or ignore
     split: {{test: {share}, validation: {share}{dates}}}  # add group: COLUMN, or time: COLUMN
-    tokenizer: 2          # the newest token rules; without this line, version 1
+    tokenizer: {tokenizer}          # the newest token rules; without this line, version 1
 
 experiments:
 {experiments}"""
@@ -59,6 +60,7 @@ def starter_config(
         keys="\n".join(f"    {line}" for line in lines.values()),
         share=share,
         dates="".join(f", {key}: {_quoted(value)}" for key, value in dates.items()),
+        tokenizer=NEWEST_TOKENIZER,
         experiments=_experiments(megabytes),
     )
 

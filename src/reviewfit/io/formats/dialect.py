@@ -7,7 +7,7 @@ from typing import Literal
 
 from reviewfit.config.specs import Source
 from reviewfit.io.evidence import is_number, share
-from reviewfit.io.formats.grid import Row, filled, preview_table
+from reviewfit.io.formats.grid import Row, filled, preview_table, usual_width
 from reviewfit.io.formats.quoting import doubled, regular_quotes, split_rows
 from reviewfit.io.headings import roles
 from reviewfit.io.input_file import InputFile, LineBlock
@@ -93,8 +93,8 @@ def _quoting(data: bytes, delimiter: str, whole: bool) -> Literal["none", "doubl
     if delimiter in ("\t", NO_DELIMITER):
         regular = regular_quotes(LineBlock(data, 1), delimiter)
         lines = [line for line in data.decode().split("\n") if line.strip()]
-        widths = [min(line.count(delimiter), MAX_COLUMNS) + 1 for line in lines]
-        width = max(set(widths), key=lambda width: (widths.count(width), width), default=1)
+        rows = [line.split(delimiter, MAX_COLUMNS) for line in lines]
+        width, widths = usual_width(rows), list(map(len, rows))
         if regular is None or (len(regular) % 2 and whole):
             if widths.count(width) >= 0.99 * len(lines):
                 return "none"
