@@ -68,6 +68,14 @@ def test_predict_refuses_what_is_no_model_and_never_overwrites_its_input(models,
     assert "is an input" in errors and "is not a model" in errors and "delete" not in errors
 
 
+@pytest.mark.parametrize("option", ["--id", "--text"])
+def test_a_file_that_is_refused_prints_no_header(models, tmp_path, capsys, option):
+    path = write_reviews(tmp_path / "new.csv", [["fine"]], ["text"])
+    assert main(["predict", models[0], path, option, "key"]) == 1
+    printed = capsys.readouterr()
+    assert printed.out == "" and "no column `key`" in printed.err
+
+
 @pytest.mark.parametrize("ids", [[2**64 - 2, 2**64 - 1], [2**53 + 1, 1.5], [-(2**53) - 1, 1.5]])
 @pytest.mark.parametrize("layout", ["{}\n{}\n", "[{},\n{}]"])
 def test_an_id_that_is_a_long_json_number_keeps_its_digits(models, tmp_path, ids, layout):

@@ -2,6 +2,7 @@
 
 import csv
 from collections.abc import Iterable
+from itertools import chain, islice
 from typing import BinaryIO, TextIO
 
 import pyarrow as pa
@@ -24,8 +25,10 @@ def write_csv(schema: pa.Schema, batches: Iterable[pa.RecordBatch], file: TextIO
         guarded += sum(cell != (text or "") for cell, text in zip(safe, texts, strict=True))
         return safe
 
+    remaining = iter(batches)
+    first = list(islice(remaining, 1))  # so that a file that is refused leaves no header behind
     writer.writerow(cells(schema.names))
-    for batch in batches:
+    for batch in chain(first, remaining):
         columns = [
             cells(column.to_pylist()) if column.type == pa.string() else column.to_pylist()
             for column in batch.columns
