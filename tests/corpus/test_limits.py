@@ -146,6 +146,10 @@ def test_memory_does_not_grow_with_the_file(growth, format):
     assert growth(STREAMED[format]) < MAX_GROWTH
 
 
+def test_nor_does_it_with_a_text_that_parquet_stores_only_once(growth):
+    assert growth(lambda reviews: as_parquet(records(reviews[:1] * len(reviews)))) < MAX_GROWTH
+
+
 @pytest.mark.parametrize(
     "held", [lambda batch: batch, pa.RecordBatch.to_pylist], ids=["arrow", "python"]
 )

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager, suppress
+from itertools import islice
 
 import numpy as np
 import pyarrow as pa
@@ -15,7 +16,7 @@ from reviewfit.io.limits import MB
 from reviewfit.io.plan import Preview, ReadPlan
 from reviewfit.io.records import Records, arrow_strings
 
-_PREVIEW_ROWS, _MOST_ROWS = 1000, 16384
+_PREVIEW_ROWS, _PROBED_ROWS, _MOST_ROWS = 1000, 16, 16384
 
 
 def recognises(file: InputFile, given: Source) -> bool:
@@ -64,6 +65,9 @@ def _tables(file: InputFile, names: list[str] | None) -> Generator[pa.Table, Non
             reader = parquet.ParquetFile(content, buffer_size=MB, pre_buffer=False)
             groups = map(reader.metadata.row_group, range(reader.num_row_groups))
             rows = _block_rows(reader.metadata.num_rows, sum(g.total_byte_size for g in groups))
+            # A text that repeats is stored once, so the first rows may show more than those sizes.
+            for first in islice(reader.iter_batches(_PROBED_ROWS, None, names, False), 1):
+                rows = min(rows, _block_rows(len(first), first.nbytes))
             schema, found = reader.schema_arrow, reader.iter_batches(rows, None, names, False)
         for batch in found:
             batch.validate()
