@@ -106,8 +106,6 @@ def test_two_halves_are_joined(columns, names):
     [
         ({"likes": COUNTS, "x": WORDS}, "x", None),
         ({"nights": COUNTS, "x": ["5 stars", "1 star"] * 3}, "x", None),
-        ({"category": [1, -1, 0] * 2}, "category", None),
-        ({"id": range(6), "punten": STARS}, "punten", None),
         ({"Average_Score": CLASSES, "Reviewer_Score": STARS}, "Reviewer_Score", None),
         ({"hotel": HOTELS, "stars": CLASSES, "guestRating": STARS}, "guestRating", "stars"),
         ({"hotel": HOTELS, "stars": CLASSES, "score": STARS}, "score", "stars"),
@@ -122,6 +120,13 @@ def test_the_label_and_its_rival(columns, own, label, rival):
     assert result["label"] == label
     named = [note for note in result["notes"] if "--label" in note]
     assert [f"`--label {rival}`" in note for note in named] == [True] * bool(rival)
+
+
+@pytest.mark.parametrize("own", [{"category": [1, -1, 0] * 2}, {"id": range(6), "punten": STARS}])
+def test_a_whole_scale_beside_texts_of_no_known_tone_is_read_with_a_note(columns, own):
+    result = columns(text=TEXTS, **own)
+    assert result["label"] == [*own][-1]
+    assert "only because its numbers fill a usual scale" in result["notes"][0]
 
 
 @pytest.mark.parametrize(

@@ -32,6 +32,7 @@ def as_parquet(*arguments):
         (["neutral", "positive", "negative"], {}, [1, 0]),
         (["LABEL_0", "LABEL_1"], {}, [0, 1]),
         (["1", "2"], {}, [0, 1]),
+        (["1", "2"], {"rating_scale": [1, 2]}, [1, 2]),
         (STARS, {}, [1, 2, 4, 5]),
         (STARS, {"rating_scale": [0, 4]}, [0, 1, 3, 4]),
         (["bullish", "bearish"], {"positive": ["bullish"]}, [1, 0]),
@@ -107,5 +108,7 @@ def test_a_newline_that_is_spelled_with_a_backslash(saved):
     assert read(escaped).reviews[0] == (1, 'No.\n\nA "deal"?')
     exported = saved(table([("rating", "text"), *[(5, "One.\\n\\nTwo")] * 3]))
     assert read(exported).reviews[0] == (5, "One.\n\nTwo")
+    lower = saved(table([("rating", "text"), *[(5, "one.\\ntwo")] * 2]))
+    assert read(lower).reviews[0] == (5, "one.\ntwo")
     for texts in (["Saved in C:\\new", "Yes"], ["Type \\n for a\nbreak", "Yes"]):
         assert read(saved(as_parquet([0, 4], STARS, texts))).reviews[0][1] == texts[0]

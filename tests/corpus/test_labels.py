@@ -67,6 +67,8 @@ def test_scales(labelled, labels, scale, kind, kept):
         ("label", [-2, -1, 0, 1, 2], (-2, 2), [-2, -1, 1, 2], "from -2 (the worst)"),
         ("label", [-1, 0, 1], (-1, 1), [-1, 1], "`--positive 1 --negative 0`"),
         ("rating", [1, 2, 3], (1, 5), [1, 2], "`--rating-scale 1 3`"),
+        ("rating", [1, 3], (1, 5), [1], "`--rating-scale 1 3`"),
+        ("label", [-1, 1], (-1, 1), [-1, 1], "`--positive -1 --negative 1`"),
         ("rating", [0, 1, 2, 4], (1, 5), [1, 2, 4], "`--rating-scale 0 4`"),
         ("rating", [0, 1, 5], (1, 5), [1, 5], "`--rating-scale 0 5`"),
         ("rating", [0, 2, 9, 10], (1, 10), [2, 9, 10], "`--rating-scale 0 10`"),
@@ -92,6 +94,11 @@ def test_an_unusual_scale_has_to_be_given(labelled, labels):
     with pytest.raises(UserError, match="rating_scale"):
         read(path)
     assert read(path, rating_scale=[0, labels[-1]], neutral="keep")["kept"] == len(labels)
+
+
+def test_points_are_offered_a_scale_to_a_hundred(labelled):
+    with pytest.raises(UserError, match="`--rating-scale 0 100`"):
+        read(labelled([20, 85, 99], "label"))
 
 
 def test_a_given_scale_overrules_polarity(labelled):
@@ -165,7 +172,13 @@ def seconds(*moment):
         *("1711324800", "1711324800000", "Reviewed in Canada on March 25, 2024"),
         *("2024-03-25 02:00 GMT+0200", "Mon Mar 25 2024 02:00:00 GMT+0200 (Eastern European Time)"),
         *("Sun Mar 24 17:00:00 PDT 2024", "24 March 2024 21:00 UTC-3", "25.03.2024 01:00 CET"),
-        *("Mon 25/03/2024", "00:00 25.03.2024", "20240325000000"),
+        *(
+            "Mon 25/03/2024",
+            "00:00 25.03.2024",
+            "20240325000000",
+            "2024年3月25日",
+            "2024년 3월 25일",
+        ),
     ],
 )
 def test_spellings_of_a_date(dated, spelling):

@@ -166,8 +166,20 @@ BAD, GOOD = ["Dull, and far too long", "Not for me"], ["Warm, funny and wise", "
             "all_negative.csv": table([("votes", "text"), *enumerate(BAD)]),
             "all_positive.csv": table([("votes", "text"), *enumerate(GOOD)]),
         },
+        {
+            "neg.csv": table(zip((0, 2), BAD, strict=True)),
+            "pos.csv": table(zip((2, 0), GOOD, strict=True)),
+        },
     ],
-    ids=["folders", "misleading names", "suffixes", "a file in each folder", "workbooks", "tables"],
+    ids=[
+        "folders",
+        "misleading names",
+        "suffixes",
+        "a file in each folder",
+        "workbooks",
+        "tables",
+        "counts",
+    ],
 )
 def test_a_name_gives_the_class(packed, files):
     result = read(packed(files))
@@ -192,6 +204,11 @@ def test_folders_of_classes_that_the_user_names(packed):
         0,
         0,
     ]
+
+
+def test_a_file_for_each_review_may_lie_under_a_key(packed):
+    names = [f"shop=a{n}/{side}/{k}.txt" for n in (1, 2) for side in ("neg", "pos") for k in "ab"]
+    assert read(packed(dict.fromkeys(names, "fine"))).labels.y.tolist() == [0, 0, 1, 1] * 2
 
 
 def test_a_word_in_a_title_is_no_class(packed):

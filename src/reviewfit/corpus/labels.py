@@ -105,7 +105,7 @@ def _spellings(
         else:
             worded = any(parse_rating(name).worded for name in classes)
             numbered = not worded and list(spec.rating_scale or ()) == [0, len(classes) - 1]
-            numbered |= classes in (("1", "2"), ("-1", "1"))
+            numbered |= classes in (("1", "2"), ("-1", "1")) and not spec.rating_scale
             numbered |= all(re.fullmatch(r"(?i)(label|class).?\d+", name) for name in classes)
         names = {"-1": ""} | ({} if numbered else {str(n): name for n, name in enumerate(classes)})
         own = np.array([tuple(plan.classes) == classes for plan in plans])[file]

@@ -65,9 +65,10 @@ def detect_scale(
         outside = counts[(values != 0) & ((values < lowest) | (values > top))].sum()
         if outside <= _STRAY_SHARE * total or (outside == 1 and total > 4):
             return _stars(present, top, stated=stars and top == 5)
+    ends = (0, 100) if low >= 0 and 50 < high <= 100 else (f"{low:g}", f"{high:g}")
     raise UserError(
         f"The labels run from {low:g} to {high:g}, which is no usual scale. Give its ends as "
-        f"`rating_scale`: `{option('rating_scale', f'{low:g}', f'{high:g}')}`; or {_NAME_THEM}."
+        f"`rating_scale`: `{option('rating_scale', *ends)}`; or {_NAME_THEM}."
     )
 
 
@@ -78,7 +79,8 @@ def _has_half_stars(present: set[float]) -> bool:
 def _stars(present: set[float], top: float, stated: bool) -> Scale:
     """With a note that gives the other reading, where the values allow one."""
     low, high = 0.5 if _has_half_stars(present) else 1.0, max(present, default=top)
-    other = high if high in (3, 4) and top == 5 and len(present) > 2 and not stated else top
+    shorter = high in (3, 4) and len(present) >= high - 1  # with at most one of its values unused
+    other = high if shorter and top == 5 and not stated else top
     read, note = f"Ratings are read as {low:g} to {top:g}", None
     if 0 in present:
         note = f"{read}, and 0 as unrated. If 0 is the lowest, give `--rating-scale 0 {other:g}`."
@@ -93,5 +95,7 @@ def _polarity(low: float, high: float, with_zero: bool) -> Scale:
     other = "If they are stars, give `--rating-scale 1 5`."
     if low == -1 and with_zero:
         other = "If -1 stands for no label, give `--positive 1 --negative 0`."
+    elif low < 1:
+        other = f"For the reverse, give `--positive {low:g} --negative {high:g}`."
     note = f"The labels are read as polarity: {high:g} is positive and {low:g} is negative."
     return Scale(float(low), float(high), "polarity", f"{note} {other}")

@@ -1,7 +1,7 @@
 """Choosing the columns that hold the text and the label, by their names and their values."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from reviewfit.config.specs import Source
@@ -12,6 +12,7 @@ from reviewfit.io.headings import LABELS, PAIRS, TEXTS, WORDS, by_name, find, is
 from reviewfit.io.layouts import CLASS_COLUMN
 from reviewfit.io.plan import Preview
 from reviewfit.io.ratings import classify, naming_classes
+from reviewfit.io.tone import Trend, trends
 
 _SHOWN = 3
 
@@ -20,6 +21,7 @@ class Candidates(NamedTuple):
     likeliest: list[str]
     rivals: Sequence[str] = ()  # less likely, but enough so to be named
     paired: bool = False  # the likeliest are the two halves of a review
+    doubt: str = ""  # why the likeliest may be wrong, even without a rival
 
 
 def require(name: str, key: str, preview: Preview, file: str) -> str:
@@ -38,7 +40,8 @@ def settle(found: Candidates, key: str, preview: Preview, file: str) -> list[str
     quoted = [f"`{name}`" for name in found.likeliest]
     choices = found.likeliest if quoted[1:] else found.rivals[:_SHOWN]
     cures = " or ".join(f"`{option(key, name)}`" for name in choices)
-    ask = f"Name one with `{key}`: {cures or f'`--{key} COLUMN`'}."
+    cure = cures or f"`--{key} COLUMN`"
+    ask = f"Name one with `{key}`: {cure}."
     if found.paired:
         return [f"The text is {' and '.join(quoted)}, joined. To read one alone, give {cures}."]
     if not quoted:
@@ -47,7 +50,9 @@ def settle(found: Candidates, key: str, preview: Preview, file: str) -> list[str
     if quoted[1:]:
         ask += " Give `--text` twice to join two columns." if key == "text" else ""
         raise UserError(f"In {file}, the {key} could be column {' or '.join(quoted)}. {ask}")
-    return [f"The {key} is {quoted[0]}. If another column is meant, give {cures}."] if cures else []
+    if not cures and not found.doubt:
+        return []
+    return [f"The {key} is {quoted[0]}{found.doubt}. If another column is meant, give {cure}."]
 
 
 def _listing(preview: Preview) -> str:
@@ -70,7 +75,7 @@ def _unknown_classes(preview: Preview) -> str:
 
 
 def label_candidates(preview: Preview, given: Source, guess: bool = True) -> Candidates:
-    """By a usual name; or with `guess` by a telling name, by telling values, or by the path."""
+    """By a usual name; or with `guess` by a telling name, spelling or trend, or by the path."""
     holding = [name for name in preview.columns if _holds(name, preview, given.classes)]
     if holding or (given.classes and not guess):
         return Candidates(by_name(holding, LABELS) or _with("category", holding) or holding)
@@ -82,24 +87,45 @@ def label_candidates(preview: Preview, given: Source, guess: bool = True) -> Can
     reviewers = _with("reviewer", hinted)
     spelled = [name for name in possible if share(columns[name], evidence.is_verdict) > 0.8]
     spelled += [name for name in preview.classes if name in possible and name not in spelled]
-    found = by_name(small, LABELS[:2]) or by_name(short, LABELS[:2])
-    if guess and not found:
-        by_path = [CLASS_COLUMN] if CLASS_COLUMN in preview.columns else []
-        # Under a header, bare numbers must span a scale, with only the text beside them.
-        alone = len(_without("id", columns)) == 2 and not by_path
-        starry = [name for name in possible if alone and evidence.spans_a_scale(columns[name])]
-        bare = starry if preview.layout.named else possible
-        guesses = (reviewers, hinted, by_name(small, LABELS), spelled, bare, by_path)
-        found = next(filter(None, guesses), by_name(short, LABELS))
     # What never changes within a hotel is the hotel's own, and gives way to the guest's.
     subjects = [columns[name] for name in _with("subject", columns)]
     fixed = [n for n in small if any(evidence.is_fixed_by(columns[n], one) for one in subjects)]
-    likely = [*found, *reviewers, *(name for name in small if is_known(name, LABELS[1:]))]
-    likely += [*hinted, *spelled, *(possible if set(found) & set(fixed) else ())]
+    usual = by_name(small, LABELS[:2]) or by_name(short, LABELS[:2])
+    trend = trends(columns, small) if fixed or small != usual else {}
+    following = [name for name in trend if trend[name] == "follows"]
+    toned = [name for name in following if name in possible]
+    evident = usual or reviewers or hinted or by_name(small, LABELS) or spelled or toned
+    bare = [] if evident else _bare_scales(preview, possible, trend)
+    by_path = [CLASS_COLUMN] if CLASS_COLUMN in preview.columns else []
+    found = (evident or bare or by_path or by_name(short, LABELS)) if guess else usual
     if not found:
         return Candidates([], small)
-    found = [name for name in found if name not in fixed] or reviewers or found
-    return Candidates(found, [name for name in dict.fromkeys(likely) if name not in found])
+
+    outdone = set(found).isdisjoint(following)
+    likely = [*found, *reviewers, *(name for name in small if is_known(name, LABELS[1:]))]
+    likely += [*hinted, *spelled, *(following if outdone else ()), *(by_path if bare else ())]
+    likely += [name for name in possible if found is toned and trend[name] != "unrelated"]
+    likely += possible if set(found) & set(fixed) else ()
+    found = [n for n in found if n not in fixed] or reviewers or (outdone and toned) or found
+    doubt = ""
+    if found[0] in fixed and found[0] not in following:
+        doubt = ", though it never changes within a hotel or product"
+    elif not usual and trend.get(found[0]) == "unrelated":
+        doubt = ", though it does not rise with the praise in the texts"
+    elif bare and preview.layout.named:
+        doubt = ", only because its numbers fill a usual scale"
+    return Candidates(found, [n for n in dict.fromkeys(likely) if n not in found], doubt=doubt)
+
+
+def _bare_scales(preview: Preview, names: list[str], trend: Mapping[str, Trend]) -> list[str]:
+    """Those that may be the label though neither their name nor their spelling says so."""
+    columns, classed = preview.columns, CLASS_COLUMN in preview.columns
+    if not preview.layout.named:  # within one class, a count shows by having both 0 and more than 1
+        return [name for name in names if not (classed and {"0", "2"} <= set(columns[name]))]
+    # Under a header they must span a scale, have only the text beside them, and not belie it.
+    if classed or len(_without("id", columns)) != 2:
+        return []
+    return [n for n in names if evidence.spans_a_scale(columns[n]) and trend.get(n) != "unrelated"]
 
 
 def _holds(name: str, preview: Preview, classes: Sequence[str]) -> bool:

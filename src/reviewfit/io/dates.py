@@ -82,6 +82,7 @@ def _from_words(spelling: str, order: str | None, file: str) -> float:
 
     # dateutil would read GMT+2 as POSIX does, two hours west.
     spelling = re.sub(r"^Reviewed .*\bon |(GMT|UTC) ?(?=[-+]\d)| \([\w ]+\)$", "", spelling[:101])
+    spelling = re.sub(r"^(\d{4})[年년] ?(\d\d?)[月월] ?(\d\d?)[日일] ?", r"\1-\2-\3 ", spelling)
     if found := _three_numbers(spelling):
         first, second, last = map(int, found.group(1, 2, 3))
         if order is None or (order == "year_first" and last > 99):

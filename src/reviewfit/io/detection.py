@@ -13,6 +13,9 @@ from reviewfit.io.headings import TEXTS, WORDS, find, is_known, mentions
 from reviewfit.io.input_file import InputFile
 from reviewfit.io.plan import Preview, ReadPlan
 from reviewfit.io.rows import TEST
+from reviewfit.io.tone import reversal_notes
+
+_LINE_BREAK = re.compile(r"\\n(\\n|[A-Z ])|\w[.!?] ?\\n")  # and not as in `C:\new`
 
 
 def detect(file: InputFile, given: Source, joinable: Mapping[str, str] | None = None) -> ReadPlan:
@@ -39,6 +42,8 @@ def detect(file: InputFile, given: Source, joinable: Mapping[str, str] | None = 
         elif labels.likeliest or not testing:
             notes += settle(labels, "label", preview, file.name)
             roles["label"] = labels.likeliest[0]
+    if given.labelled and "label" in roles and not (given.classes or preview.classes):
+        notes += reversal_notes(preview.columns, roles["label"])
     ids = [require(name, "id", preview, file.name) for name in given.ids]
     text = [require(name, "text", preview, file.name) for name in given.text or ()]
     if not text:
@@ -93,6 +98,6 @@ def _text(
 
 def _has_escapes(texts: Sequence[str], preview: Preview) -> bool:
     """Whether newlines are spelled with a backslash: there is no real one, and many of those."""
-    breaks = sum(bool(re.search(r"\\n(\\n|[A-Z ])", text)) for text in texts if "\\" in text)
-    evident = preview.escapes or breaks >= max(1 if preview.classes else 3, len(texts) / 20)
+    breaks = sum(bool(_LINE_BREAK.search(text)) for text in texts if "\\" in text)
+    evident = preview.escapes or breaks >= max(1 if preview.classes else 2, len(texts) / 20)
     return evident and not any("\n" in text for text in texts)

@@ -1,0 +1,65 @@
+"""Whether a column's numbers rise with the praise in the texts, as a verdict's do.
+
+A few English words are enough to tell ratings from counts. Other languages give no evidence.
+"""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from typing import Literal
+
+import numpy as np
+
+from reviewfit.arrays import Floats
+from reviewfit.errors import option
+from reviewfit.io.ratings import is_rating, parse_rating
+
+Trend = Literal["follows", "opposes", "unrelated", "unknown"]
+
+_ROWS, _CHARACTERS, _FEWEST = 200, 600, 3
+_OPINION = re.compile(
+    r"\b(?P<negated>(?:not|never|no|\w+n['’]t) (?:very |so |that |really )?)?(?:(?P<praise>good"
+    r"|great|excellent|love[ds]?|lovely|wonderful|best|perfect|amazing|fantastic|awesome|superb"
+    r"|brilliant|delicious|beautiful|friendly|nice|happy|enjoyed|recommend)(?:ly)?|bad|worst"
+    r"|terrible|awful|horrible|poor(?:ly)?|waste|disappoint\w+|boring|dull|broken?|rude|dirty"
+    r"|useless|hated?|avoid|refund|unfortunately)\b"
+)
+
+
+def trends(columns: Mapping[str, Sequence[str]], names: Collection[str]) -> dict[str, Trend]:
+    """For each of `names`, against the tone of all the other columns."""
+    others = [values[:_ROWS] for name, values in columns.items() if name not in names]
+    rows = (" | ".join(cell[:_CHARACTERS] for cell in row) for row in zip(*others, strict=False))
+    tones = np.sign([_tone(row) for row in rows])
+    return {name: _trend(columns[name], tones) for name in names}
+
+
+def reversal_notes(columns: Mapping[str, Sequence[str]], label: str) -> list[str]:
+    """For a label in which low is good, such as `is_negative` or a German school mark."""
+    if trends(columns, [label])[label] != "opposes":
+        return []
+    values = sorted({parse_rating(value).value for value in columns[label] if is_rating(value)})
+    if len(values) > 11 or any(parse_rating(value).worded for value in columns[label][:_ROWS]):
+        return []  # a count is no scale, and words say their own side
+    sides = {"positive": values[: len(values) // 2], "negative": values[(len(values) + 1) // 2 :]}
+    cure = " ".join(option(side, f"{value:g}") for side, own in sides.items() for value in own)
+    return [f"Texts of praise have a lower `{label}`. If low is good, give `{cure}`."]
+
+
+def _tone(text: str) -> int:
+    opinions = _OPINION.findall(text.lower())
+    return sum(1 if bool(praise) != bool(negated) else -1 for negated, praise in opinions)
+
+
+def _trend(values: Sequence[str], tones: Floats) -> Trend:
+    if len(tones) < 2 * _FEWEST:
+        return "unknown"
+    numbers = np.array([parse_rating(value).value for value in values[: len(tones)]])
+    usable = (tones != 0) & np.isfinite(numbers)
+    numbers, tones = numbers[usable], tones[usable]
+    if min((tones > 0).sum(), (tones < 0).sum()) < _FEWEST or not np.ptp(numbers):
+        return "unknown"
+    correlation = np.corrcoef(numbers, tones)[0, 1]
+    # Chance passes 2.4 standard errors in under one file of a hundred, on either side.
+    if abs(correlation) >= max(0.3, 2.4 / np.sqrt(len(tones))):
+        return "follows" if correlation > 0 else "opposes"
+    return "unrelated" if correlation < 0.2 and len(tones) >= 12 else "unknown"
