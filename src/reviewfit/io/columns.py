@@ -80,7 +80,8 @@ def label_candidates(preview: Preview, given: Source, guess: bool = True) -> Can
     if holding or (given.classes and not guess):
         return Candidates(by_name(holding, LABELS) or _with("category", holding) or holding)
     columns = {name: own for name, own in preview.columns.items() if name != CLASS_COLUMN}
-    short = [name for name, own in columns.items() if share(own, evidence.is_prose) < 0.3]
+    known = [name for name in columns if by_name([name], LABELS)]
+    short = [name for name in known if share(columns[name], evidence.is_prose) < 0.3]
     small = [name for name, own in columns.items() if share(own, evidence.is_small) > 0.8]
     possible = _without("not_label", small) if len(columns) > 1 else []
     hinted = _with("label", possible)

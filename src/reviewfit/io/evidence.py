@@ -1,25 +1,25 @@
 """What the first values of a column show about it."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from functools import lru_cache
 from itertools import islice
 
 from reviewfit.io.ratings import FLAGS, MISSING, is_rating, parse_rating
 
-_VALUES = 300
+_VALUES, _TESTED = 300, 100
 _WORD = re.compile(r"[^\W\d_]+")
 _UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u9fff]{4}")
 
 
-def present(values: Iterable[str]) -> list[str]:
+def present(values: Iterable[str], most: int = _VALUES) -> list[str]:
     stripped = (value[:300].strip() for value in values)
-    return list(islice((value for value in stripped if value.lower() not in MISSING), _VALUES))
+    return list(islice((value for value in stripped if value.lower() not in MISSING), most))
 
 
 def share(values: Iterable[str], test: Callable[[str], object]) -> float:
-    found = present(values)
-    return sum(map(bool, map(test, found))) / max(len(found), 1)
+    found = Counter(present(values, _TESTED))
+    return sum(count for value, count in found.items() if test(value)) / max(found.total(), 1)
 
 
 def variety(values: Sequence[str]) -> float:
@@ -48,15 +48,14 @@ def is_verdict(value: str) -> bool:
     return (rating.stars and "/" not in value) or (rating.worded and value.lower() not in FLAGS)
 
 
-@lru_cache(maxsize=_VALUES)
 def is_prose(value: str) -> bool:
     """Running text, and not a name: names have capitals, and no full stop."""
     words = _WORD.findall(value[:300])
     if len(words) < 3 or value.count(" ") < 2 or "\0" in value or value[0] == "{":
         return _UNSPACED.search(value[:300]) is not None
-    small = sum(not word[0].isupper() for word in words)
-    ended = re.search(r"\w{4}\.$|[!?]$", value.rstrip())
-    return small >= max(2, 0.4 * len(words)) or len(words) > 25 or bool(ended)
+    if len(words) > 25 or re.search(r"\w{4}\.$|[!?]$", value.rstrip()[-5:]):
+        return True
+    return sum(not word[0].isupper() for word in words) >= max(2, 0.4 * len(words))
 
 
 def spans_a_scale(values: Iterable[str]) -> bool:

@@ -3,33 +3,39 @@
 A few English words are enough to tell ratings from counts. Other languages give no evidence.
 """
 
-import re
 from collections.abc import Collection, Mapping, Sequence
 from typing import Literal
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from reviewfit.arrays import Floats
 from reviewfit.errors import option
 from reviewfit.io.ratings import is_rating, parse_rating
+from reviewfit.io.records import strings
 
 Trend = Literal["follows", "opposes", "unrelated", "unknown"]
 
 _ROWS, _CHARACTERS, _FEWEST = 200, 600, 3
-_OPINION = re.compile(
-    r"\b(?P<negated>(?:not|never|no|\w+n['’]t) (?:very |so |that |really )?)?(?:(?P<praise>good"
-    r"|great|excellent|love[ds]?|lovely|wonderful|best|perfect|amazing|fantastic|awesome|superb"
-    r"|brilliant|delicious|beautiful|friendly|nice|happy|enjoyed|recommend)(?:ly)?|bad|worst"
-    r"|terrible|awful|horrible|poor(?:ly)?|waste|disappoint\w+|boring|dull|broken?|rude|dirty"
-    r"|useless|hated?|avoid|refund|unfortunately)\b"
+_PRAISE = (
+    "(good|great|excellent|love[ds]?|wonderful|best|perfect|amazing|fantastic|awesome|superb"
+    "|brilliant|delicious|beautiful|friendly|nice|happy|enjoyed|recommend)(ly)?"
 )
+_BLAME = (
+    "(bad|worst|terrible|awful|horrible|poor(ly)?|waste|disappoint[a-z]+|boring|dull|broken?|rude"
+    "|dirty|useless|hated?|avoid|refund|unfortunately)"
+)
+_NOT = "(not|never|no|[a-z]+n['’]t) (very |so |that |really )?"
 
 
 def trends(columns: Mapping[str, Sequence[str]], names: Collection[str]) -> dict[str, Trend]:
     """For each of `names`, against the tone of all the other columns."""
     others = [values[:_ROWS] for name, values in columns.items() if name not in names]
-    rows = (" | ".join(cell[:_CHARACTERS] for cell in row) for row in zip(*others, strict=False))
-    tones = np.sign([_tone(row) for row in rows])
+    rows = [" | ".join(cell[:_CHARACTERS] for cell in row) for row in zip(*others, strict=False)]
+    if len(rows) < 2 * _FEWEST:
+        return dict.fromkeys(names, "unknown")
+    tones = _tones(pc.ascii_lower(strings(rows)))
     return {name: _trend(columns[name], tones) for name in names}
 
 
@@ -45,14 +51,16 @@ def reversal_notes(columns: Mapping[str, Sequence[str]], label: str) -> list[str
     return [f"Texts of praise have a lower `{label}`. If low is good, give `{cure}`."]
 
 
-def _tone(text: str) -> int:
-    opinions = _OPINION.findall(text.lower())
-    return sum(1 if bool(praise) != bool(negated) else -1 for negated, praise in opinions)
+def _tones(texts: pa.Array) -> Floats:
+    """1 for more praise than blame, -1 for less. A negated word counts for the other side."""
+    praise, blame, not_praise, not_blame = (
+        pc.count_substring_regex(texts, rf"\b{words}\b").to_numpy()
+        for words in (_PRAISE, _BLAME, _NOT + _PRAISE, _NOT + _BLAME)
+    )
+    return np.asarray(np.sign(praise - blame - 2 * (not_praise - not_blame)), np.float64)
 
 
 def _trend(values: Sequence[str], tones: Floats) -> Trend:
-    if len(tones) < 2 * _FEWEST:
-        return "unknown"
     numbers = np.array([parse_rating(value).value for value in values[: len(tones)]])
     usable = (tones != 0) & np.isfinite(numbers)
     numbers, tones = numbers[usable], tones[usable]

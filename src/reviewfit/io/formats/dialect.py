@@ -32,6 +32,11 @@ def detect_dialect(file: InputFile, given: Source) -> Preview:
     spaced = " " * bool(re.match(rb'("[^"\n]*" )+"[^"\n]*"\n"', data))  # as R's write.table
     marks = "\t" if given.format == "tsv" else _DELIMITERS + spaced
     present = [mark for mark in marks if mark.encode() in data]
+    first = [mark for mark in present if mark.encode() in data[: data.index(b"\n")]]
+    if len(first) == 1:  # if it parts a text's name from a label's, no other needs to be tried
+        table, rows = _read(file, given, first[0], PREVIEW_ROWS)
+        if _fit(table, rows, given) > (True, 3, 0.9):
+            return table
     tried = [_read(file, given, delimiter, _SURVEYED_ROWS) for delimiter in present or marks[-1]]
     best, rows = max(tried, key=lambda found: _fit(found[0], found[1], given))
     labelled = given.labelled and CLASS_COLUMN not in file.naming.columns

@@ -60,8 +60,8 @@ def _is_header(row: Row, below: Sequence[Row], given: Source) -> bool:
     known = roles([cell for cell, own in cells if cell not in own and not cell.isdigit()], given)
     over_numbers = [is_number(cell) for cell, own in cells if share(own, is_number) > 0.8]
     if known == 3 and not (over_numbers and all(over_numbers)):  # a text's name and a label's
-        over_prose = any(roles([c], given) == 2 and share(own, is_prose) > 0.3 for c, own in cells)
-        if over_numbers or over_prose or not any(is_prose(cell) for cell, _ in cells):
+        over_prose = (roles([c], given) == 2 and share(own, is_prose) > 0.3 for c, own in cells)
+        if over_numbers or any(over_prose) or not any(is_prose(cell) for cell, _ in cells):
             return True
     if any(is_number(cell) for cell, _ in cells):  # data, unless it is a year among names
         return known >= 2 and 2 * sum(over_numbers) < len(over_numbers)
