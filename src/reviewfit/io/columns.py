@@ -95,17 +95,18 @@ def label_candidates(preview: Preview, given: Source, guess: bool = True) -> Can
     trend = trends(columns, small) if fixed or small != usual else {}
     following = [name for name in trend if trend[name] == "follows"]
     toned = [name for name in following if name in possible]
-    evident = usual or reviewers or hinted or by_name(small, LABELS) or spelled or toned
-    bare = [] if evident else _bare_scales(preview, possible, trend)
+    told = usual or reviewers or hinted or by_name(small, LABELS) or spelled
+    bare = [] if told or toned else _bare_scales(preview, possible, trend)
     by_path = [CLASS_COLUMN] if CLASS_COLUMN in preview.columns else []
-    found = (evident or bare or by_path or by_name(short, LABELS)) if guess else usual
+    found = (told or toned or bare or by_path or by_name(short, LABELS)) if guess else usual
     if not found:
         return Candidates([], small)
 
     outdone = set(found).isdisjoint(following)
     likely = [*found, *reviewers, *(name for name in small if is_known(name, LABELS[1:]))]
     likely += [*hinted, *spelled, *(following if outdone else ()), *(by_path if bare else ())]
-    likely += [name for name in possible if found is toned and trend[name] != "unrelated"]
+    if toned and not told:
+        likely += [name for name in possible if trend[name] != "unrelated"]
     likely += possible if set(found) & set(fixed) else ()
     found = [n for n in found if n not in fixed] or reviewers or (outdone and toned) or found
     doubt = ""

@@ -32,8 +32,10 @@ def detect_dialect(file: InputFile, given: Source) -> Preview:
     spaced = " " * bool(re.match(rb'("[^"\n]*" )+"[^"\n]*"\n"', data))  # as R's write.table
     marks = "\t" if given.format == "tsv" else _DELIMITERS + spaced
     present = [mark for mark in marks if mark.encode() in data]
-    first = [mark for mark in present if mark.encode() in data[: data.index(b"\n")]]
-    if len(first) == 1:  # if it parts a text's name from a label's, no other needs to be tried
+    line = data[: data.index(b"\n")].decode()
+    first = [mark for mark in present if mark in line]
+    # If one alone parts a text's name from a label's, no other needs to be tried.
+    if len(first) == 1 and roles(line.split(first[0], MAX_COLUMNS), given) == 3:
         table, rows = _read(file, given, first[0], PREVIEW_ROWS)
         if _fit(table, rows, given) > (True, 3, 0.9):
             return table
