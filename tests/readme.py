@@ -62,13 +62,15 @@ def check_inspect(folder, printed):
 
 
 def check_run(folder, printed):
-    check_study(folder, printed, "reviews", 3)
+    check_study(folder, printed, "reviews", 4)
     (folder / "MODEL").symlink_to(re.search(r"^Model: (.*)", printed, re.MULTILINE)[1])
 
 
 def check_predict(folder, printed):
     praise, blame = (float(row["score"]) for row in records(folder / "scores.csv"))
     assert praise > blame + 1
+    praise, blame = (float(row["expected_rating"]) for row in records(folder / "scores.csv"))
+    assert 1 <= blame < 3 < praise <= 5
 
 
 def check_explain(folder, printed):

@@ -41,3 +41,13 @@ def test_a_kernel_runs_where_nothing_can_be_written(tmp_path):
     (blocked := tmp_path / "__pycache__").write_text("")
     folders = dict.fromkeys(("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"), str(blocked))
     assert started(script, "int8", **folders).communicate()[0] == "[3.0] 0\n"
+
+
+def test_a_constant_that_changes_in_another_file_is_not_taken_from_the_cache(tmp_path):
+    (script := tmp_path / "kernels.py").write_text(
+        "from mask import MASK\nfrom reviewfit.compiled import kernel\n"
+        "@kernel\ndef masked(value):\n    return value & MASK\nprint(masked(255))"
+    )
+    for mask in (3, 127):
+        (tmp_path / "mask.py").write_text(f"MASK = {mask}")
+        assert started(script).communicate()[0] == f"{mask}\n"

@@ -14,7 +14,8 @@ if TYPE_CHECKING:
     from reviewfit.api.running import run
     from reviewfit.api.sample_frame import sample
     from reviewfit.api.study import Study, results
-    from reviewfit.model.linear import Model, load
+    from reviewfit.model.base import Model
+    from reviewfit.model.loading import load
 
 __all__ = ["Model", "Study", "UserError", "fit", "load", "results", "run", "sample"]
 __version__ = "1.1.0.dev0"
@@ -26,8 +27,8 @@ _MODULES = {
     "results": "api.study",
     "Study": "api.study",
     "sample": "api.sample_frame",
-    "load": "model.linear",
-    "Model": "model.linear",
+    "load": "model.loading",
+    "Model": "model.base",
 }
 
 

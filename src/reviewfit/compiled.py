@@ -5,12 +5,14 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
+from numbers import Number
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 from llvmlite import ir
 from numba.core.caching import FunctionCache
+from numba.core.dispatcher import Dispatcher
 from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., object])
@@ -24,6 +26,10 @@ class _LockedCache(FunctionCache):  # type: ignore[misc]
     Numba numbers a function's files by their order in an index. Two processes that each add a
     signature would take the same number, and later calls would run code for the wrong types.
     """
+
+    def _index_key(self, signature: object, codegen: object) -> tuple[object, ...]:
+        """Numba freezes a kernel's constants, and would miss that another file has changed one."""
+        return (*super()._index_key(signature, codegen), _constants(self._py_func))
 
     def load_overload(self, signature: object, context: object) -> object:
         with self._locked(fcntl.LOCK_SH):
@@ -41,10 +47,20 @@ class _LockedCache(FunctionCache):  # type: ignore[misc]
             yield
 
 
+def _constants(function: Callable[..., object]) -> str:
+    """The global numbers that a function reads, itself or in the kernels that it calls."""
+    named = (function.__globals__.get(name) for name in function.__code__.co_names)
+    return " ".join(
+        _constants(value.py_func) if isinstance(value, Dispatcher) else repr(value)
+        for value in named
+        if isinstance(value, Number | Dispatcher)
+    )
+
+
 def kernel(function: Function) -> Function:
     """Compile with numba, cached on disk and free of the GIL.
 
-    Numba's cache does not see edits to another file: after one to `prefetch`, delete __pycache__.
+    The cache does not see edits to another file's code: after one to `prefetch`, delete it.
     Hot loops index with unsigned integers, which spares a check for negative indices.
     """
     compiled = numba.njit(nogil=True, error_model="numpy")(function)

@@ -46,6 +46,8 @@ class _ReviewEstimator(BaseEstimator):  # type: ignore[misc]
     max_iterations: int | None = None
     early_stopping: bool | None = None
     precondition: bool | None = None
+    subwords: bool | None = None
+    negation: bool | None = None
     metric: str | None = None
     validation: float | None = None
     seed: int = 0

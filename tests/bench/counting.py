@@ -14,6 +14,7 @@ from reviewfit.text.counts import TermCounter, counts_schema
 from reviewfit.text.dictionary import Dictionary
 from reviewfit.text.lexicon import Wording, merge_dictionaries
 from reviewfit.text.tokens import tokenize
+from reviewfit.text.word_table import WordTable
 
 
 def our_count(chunks):
@@ -25,11 +26,13 @@ def our_count(chunks):
 
     tokens, dictionaries = zip(*in_order(shard, (chunks[::2], chunks[1::2]), 2), strict=True)
     words, maps = merge_dictionaries(dictionaries, Wording())
-    batches = [(batch, own) for some, own in zip(tokens, maps, strict=True) for batch in some]
+    batches = [
+        (batch, WordTable(own)) for some, own in zip(tokens, maps, strict=True) for batch in some
+    ]
     everyone = np.zeros(sum(map(len, chunks)), np.int8)
     terms = build_vocabulary(batches, everyone, len(words), 1, threads=2).terms
     counter = TermCounter(terms, len(words), Wording(), binned=False)
-    schema = counts_schema(max(np.max(batch["length"]) for batch, _ in batches))
+    schema = counts_schema(max(table.most_uses(batch) for batch, table in batches))
     return list(in_order(lambda b: counter.count(*b, np.ones(len(b[0]), bool), schema), batches, 2))
 
 

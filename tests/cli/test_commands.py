@@ -44,7 +44,7 @@ def test_run_needs_only_a_file_and_mends_a_truncated_one(tmp_path, monkeypatch, 
     assert printed.out.count("label     rating (stars, 1 to 5") == 1
     assert "Reason:" not in printed.out + printed.err
     before = summary_of(tmp_path / "results")
-    assert before.experiment.tolist() == ["regression", "tfidf", "nb-logistic"]
+    assert before.experiment.tolist() == ["regression", "tfidf", "nb-logistic", "blend"]
     model = tmp_path / "results" / before.model[0]
     whole = model.read_bytes()
     model.write_bytes(whole[:100])

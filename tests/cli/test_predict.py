@@ -1,12 +1,13 @@
 import csv
 import json
+from functools import partial
 
 import openpyxl
 import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 from python_calamine import CalamineWorkbook
-from studies import write_reviews
+from studies import ROOT, write_reviews
 
 import reviewfit
 from reviewfit.cli.main import main
@@ -141,7 +142,8 @@ def test_apostrophes_are_counted_and_raw_leaves_them_out(written, capsys):
 
 def test_parquet_has_the_csvs_values_with_their_types(written):
     table, expected = pq.read_table(written("s.parquet")), pd.read_csv(written("s.csv"))
-    assert list(map(str, table.schema.types)) == ["string", "int64", "double", "double", "string"]
+    types = ["string", "int64", "double", "double", "string", "double", "double", "double"]
+    assert list(map(str, table.schema.types)) == types
     assert table["key"].to_pylist() == AWKWARD
     assert table["score"].to_pylist() == pytest.approx(expected.score.tolist(), rel=1e-12)
 
@@ -169,3 +171,60 @@ def test_what_a_workbook_cannot_hold_is_refused_and_not_cut_off(written, monkeyp
 def test_a_suffix_of_another_format_gets_a_note(written, capsys):
     written("s.json")
     assert "s.json holds plain CSV" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx", "parquet"])
+def test_keep_catch_and_reasons(models, tmp_path, capsys, suffix):
+    texts = ["It is wonderful. The plot is dull and awful! I read it.", TEXTS[0], "", "=zzz"]
+    rows = zip(["007", "b", "", "d"], texts, "1234", strict=True)
+    path, out = (
+        write_reviews(tmp_path / "n.csv", rows, ("key", "text", "flag")),
+        f"{tmp_path}/o.{suffix}",
+    )
+    options = ["--keep", "--id", "key", "--catch", "80%", "--reasons", "--raw", "-o", out]
+    assert main(["predict", models[1], path, *options]) == 0
+    as_text = {"dtype": {"key": str, "input_flag": str}, "keep_default_na": False}
+    read = {"csv": pd.read_csv, "xlsx": partial(pd.read_excel, engine="openpyxl")}.get(suffix)
+    table, model = read(out, **as_text) if read else pd.read_parquet(out), reviewfit.load(models[1])
+    assert list(table) == [
+        *("key", "text", "input_flag", "row", "score", "probability", "note"),
+        *("expected_rating", "likely_rating", "p_negative", "flag", "reason"),
+    ]
+    assert (table.key.tolist(), table.text.tolist()) == (["007", "b", "", "d"], texts)
+    assert table.reason.tolist() == ["The plot is dull and awful!", TEXTS[0], "", ""]
+    assert table.flag.tolist() == (model.predict(texts) <= model.threshold(0.8)).tolist()
+    assert table.flag[:2].tolist() == [1, 0]
+    assert table.p_negative.tolist() == pytest.approx(model.ratings(texts).p_negative.tolist())
+    assert "expect it to catch" in capsys.readouterr().err
+
+
+def test_keep_has_the_columns_of_every_file(models, tmp_path):
+    (folder := tmp_path / "in").mkdir()
+    write_reviews(folder / "a.csv", [("x", TEXTS[0])], ("hotel", "text"))
+    write_reviews(folder / "b.csv", [(TEXTS[1], "y")], ("text", "guest"))
+    table = predicted(tmp_path, models[0], folder, "--keep")
+    assert table.iloc[:, :3].to_dict("list") == {
+        "hotel": ["x", ""],
+        "text": TEXTS,
+        "guest": ["", "y"],
+    }
+
+
+@pytest.mark.parametrize("share", ["0", "80", "nan"])
+def test_a_share_to_catch_is_between_0_and_1(models, capsys, share):
+    assert main(["predict", models[0], "builtin:sample", "--catch", share]) == 1
+    assert "above 0 and at most 1" in capsys.readouterr().err
+
+
+def test_a_model_without_a_map_says_why_it_has_none(tmp_path, capsys):
+    reviewfit.fit(TEXTS * 9, [5, 1] * 9, lambda_=0.1).save(tmp_path / "m.arrow")
+    path = write_reviews(tmp_path / "n.csv", [TEXTS[:1]], ["text"])
+    for model, reason in (
+        (tmp_path / "m.arrow", "fitted without validation rows"),
+        (ROOT / "tests/released/1.0.0/model.arrow", "an earlier version of reviewfit fitted it"),
+    ):
+        with pytest.raises(reviewfit.UserError, match=reason):
+            reviewfit.load(model).ratings(TEXTS)
+        assert list(predicted(tmp_path, model, path))[3:] == ["note"]
+        assert main(["predict", str(model), path, "--catch", "0.8"]) == 1
+        assert capsys.readouterr().err.count(reason) == 2

@@ -58,7 +58,7 @@ def test_an_unknown_version_is_refused(model, tmp_path):
 
 def test_passages_show_the_terms_as_they_were_written(model):
     text, terms = "İyi [b]Maß[/b] L'Accueil :-)) ok", model.terms.to_pylist()
-    columns = [terms.index("accueil"), terms.index(":)")]
+    columns = {terms.index("accueil"): [0], terms.index(":)"): [0]}
     assert list(passages(model, columns, pa.array([text], pa.large_string())).values()) == [
         [("İyi Mass L'", "Accueil", " :-)) ok")],
         [("İyi Mass L'Accueil ", ":-))", " ok")],

@@ -30,7 +30,7 @@ def folder(tmp_path_factory):
         ("heavy", "The best lambda is the smallest in its grid"),
         ("mixed", "The best lambda is the smallest in its grid"),
         ("short", "Not converged"),
-        ("wide", "lift rests on under ten reviews"),
+        ("wide", "1% lift is rough"),
         ("wide", "The reviews are synthetic"),
     ],
 )

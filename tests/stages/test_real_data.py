@@ -76,5 +76,5 @@ def test_other_languages_and_ready_counts(shared, tmp_path, path, wording, blame
     )
     assert f"| {blame} |" in (tmp_path / "terms/e-negative.md").read_text()
     examples = Examples.load(stored(tmp_path, "examples"))
-    passages = [examples.passages[term.column] for term in examples.terms["negative"]]
+    passages = [examples.passages[term.term] for term in examples.terms["negative"]]
     assert list(map(bool, passages)) == [quoted] * 30

@@ -1,6 +1,7 @@
 """Whole studies, for what only the stages together can get wrong."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -79,8 +80,11 @@ def test_a_model_holds_only_its_features(tmp_path):
         / "out"
         / compute(tmp_path / "out", {"e": {"features": 10}}, dataset(tmp_path, rows)).model[0]
     )
-    assert len(reviewfit.load(path).terms) == 10
-    assert path.stat().st_size < 4000
+    model = reviewfit.load(path)
+    replace(model, calibration=None).save(bare := tmp_path / "bare.arrow")
+    assert len(model.terms) == 10
+    assert bare.stat().st_size < 4000
+    assert path.stat().st_size - bare.stat().st_size < 2000  # the rating map
 
 
 def test_numbers_depend_on_neither_order_format_shards_threads_nor_other_points(tmp_path):

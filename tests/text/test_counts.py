@@ -7,6 +7,7 @@ import pytest
 import Stemmer
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.feature_extraction.text import CountVectorizer
 
 from reviewfit.features.vocabulary import build_vocabulary
 from reviewfit.text.counts import TermCounter, counts_schema
@@ -14,26 +15,36 @@ from reviewfit.text.dictionary import Dictionary
 from reviewfit.text.lexicon import Wording, merge_dictionaries, sorted_distinct, spell, stop_list
 from reviewfit.text.stopwords import STOP_LISTS
 from reviewfit.text.tokens import tokenize, words_of
+from reviewfit.text.word_table import word_tables
 
 PIECES = ["good", "read", "reading", "reads", "the", "not", "a", ".", "!", ",", "\n", "\n \n"]
+PIECES += ["but", "é", "최고다"]
 
 
 def counted(texts, wording, training=None, binned=False):
     """Each text's counts by term, and the vocabulary's document frequencies."""
     dictionary = Dictionary()
     batch = tokenize(pa.array(texts, pa.large_string()), dictionary)
-    words, (word_of,) = merge_dictionaries([dictionary.words], wording)
+    stems, stem_of = merge_dictionaries([dictionary.words], wording)
+    words, (table,) = word_tables(stems, [dictionary.words], stem_of, wording)
     classes = np.where(np.arange(len(texts)) < (training or len(texts)), 0, -1)
-    vocabulary = build_vocabulary([(batch, word_of)], classes, len(words), wording.order)
+    vocabulary = build_vocabulary([(batch, table)], classes, len(words), wording.order)
     terms = spell(words, vocabulary.terms).to_pylist()
-    schema = counts_schema(max(batch["length"].to_pylist()))
+    schema = counts_schema(table.most_uses(batch))
     counter = TermCounter(vocabulary.terms, len(words), wording, binned)
-    rows = counter.count(batch, word_of, np.ones(len(texts), bool), schema).to_pylist()
+    rows = counter.count(batch, table, np.ones(len(texts), bool), schema).to_pylist()
     assert terms == sorted(terms)
     assert all(row["columns"] == sorted(set(row["columns"])) for row in rows)
     names = ["<rare>"] * binned + terms
     counts = [{names[j]: n for j, n in zip(r["columns"], r["counts"], strict=True)} for r in rows]
     return counts, dict(zip(terms, vocabulary.document_frequency.tolist(), strict=True))
+
+
+def plain_subwords(word):
+    """scikit-learn's, in our spelling, and without the word itself."""
+    pieces = CountVectorizer(analyzer="char", ngram_range=(2, 4)).build_analyzer()(f"<{word}>")
+    marked = (f"…{piece}…" for piece in pieces if piece != f"<{word}>")
+    return [piece.replace("…<", "").replace(">…", "") for piece in marked]
 
 
 def plain_counts(text, wording):
@@ -44,6 +55,11 @@ def plain_counts(text, wording):
         for n in range(1, wording.ngrams + 1):
             grams = (words[first : first + n] for first in range(len(words) - n + 1))
             counts.update(" ".join(gram) for gram in grams if None not in gram)
+        if wording.subwords:
+            counts.update(piece for word in filter(None, words) for piece in plain_subwords(word))
+    for clause in re.split(r"[.!?,\n]|(?=\bbut\b)", text) if wording.negation else ():
+        after = re.findall(r"\w+", clause.partition("not")[2])
+        counts.update(f"NOT_{stem(word)}" for word in after if word not in wording.stopwords)
     return dict(counts)
 
 
@@ -54,6 +70,8 @@ def plain_counts(text, wording):
         ngrams=st.integers(1, 3),
         stopwords=st.sampled_from([(), ("the", "a")]),
         stem=st.sampled_from(["none", "porter"]),
+        subwords=st.booleans(),
+        negation=st.booleans(),
     ),
 )
 def test_counts_are_those_of_plain_python(texts, wording):
@@ -70,6 +88,28 @@ def test_terms_of_held_out_rows_are_unseen():
 
 def test_a_count_past_two_bytes_is_kept():
     assert counted(["ha " * 70_000], Wording())[0] == [{"ha": 70_000}]
+    assert counted(["a" * 70_000], Wording(subwords=True))[0][0]["…aa…"] == 69_999
+
+
+@pytest.mark.parametrize(
+    ("text", "negated"),
+    [
+        ("It wasn’t clean at all; fine view", "clean at all"),
+        ("Never again (or so) — no way! Great", "again way"),
+        ("Das ist nicht gut, aber billig", "gut"),
+        ("不好吃，送得快", "好 吃"),
+        ("a knot, noted and nothingness", ""),
+    ],
+)
+def test_a_negation_reaches_to_the_end_of_its_clause(text, negated):
+    (counts,), _ = counted([text], Wording(negation=True))
+    assert {term[4:] for term in counts if term.startswith("NOT_")} == set(negated.split())
+
+
+def test_a_negation_counts_although_it_is_a_stop_word():
+    assert counted(["not good"], Wording(stopwords=["not"], negation=True))[0] == [
+        {"good": 1, "NOT_good": 1}
+    ]
 
 
 @pytest.mark.parametrize("gap", ["。", "<br /><br />", "</p><p>", "？"])

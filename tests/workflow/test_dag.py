@@ -46,6 +46,8 @@ def test_every_penalty_with_lambda_zero_is_one_node_and_auto_depends_on_it():
         ({"stem": "porter"}, {}, "vocab"),
         ({"stopwords": "english"}, {}, "vocab"),
         ({"ngrams": 2}, {}, "vocab"),
+        ({"subwords": True}, {}, "vocab"),
+        ({"negation": True}, {}, "vocab"),
         ({"min_df": 2}, {}, "selection"),
         ({"rare": "bin"}, {}, "count"),
         ({"scaling": "idf"}, {}, "fit"),
@@ -94,6 +96,8 @@ POINT = {
     "max_iterations": 3,
     "early_stopping": True,
     "precondition": False,
+    "subwords": True,
+    "negation": True,
 }
 DATASET = {
     "path": "http://127.0.0.1/b.csv",

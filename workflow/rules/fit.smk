@@ -11,6 +11,8 @@ rule fit:
         scores=OUT / "nodes/fit/{node}.arrow",
     log:
         local(OUT / "logs/fit/{node}.log"),
+    wildcard_constraints:
+        node="(?!blend-)[^/]+",
     threads: threads_of("fit")
     resources:
         **resources_of("fit"),
@@ -23,11 +25,37 @@ rule fit:
         study.run("fit", wildcards, input, output, params, threads, log)
 
 
-rule evaluate:
-    """Score a fit on the validation and test rows."""
+rule blend:
+    """Average the best points of several experiments, and save them as one model."""
     input:
         parts=parent(rules.split.output.parts),
-        scores=parent(rules.fit.output.scores),
+        models=parents(rules.fit.output.model),
+        scores=parents(rules.fit.output.scores),
+        results=parents(lambda: rules.evaluate.output.result),
+    output:
+        model=OUT / "models/{node}.arrow",
+        scores=OUT / "nodes/blend/{node}.arrow",
+    log:
+        local(OUT / "logs/blend/{node}.log"),
+    wildcard_constraints:
+        node="blend-[^/]+",
+    threads: threads_of("blend")
+    resources:
+        **resources_of("blend"),
+    params:
+        spec=spec_of("blend"),
+        code=code_of("blend"),
+    message:
+        "blend {wildcards.node}"
+    run:
+        study.run("blend", wildcards, input, output, params, threads, log)
+
+
+rule evaluate:
+    """Score a fit or a blend on the validation and test rows."""
+    input:
+        parts=parent(rules.split.output.parts),
+        scores=parents(rules.fit.output.scores, rules.blend.output.scores),
     output:
         result=OUT / "nodes/evaluate/{node}.json",
     log:
@@ -70,7 +98,7 @@ rule compare:
     """Find an experiment's best points, and compare the others with them."""
     input:
         splits=parents(rules.split.output.report),
-        scores=parents(rules.fit.output.scores),
+        scores=parents(rules.fit.output.scores, rules.blend.output.scores),
         results=parents(rules.evaluate.output.result),
         conditions=parents(rules.condition.output.estimate),
     output:

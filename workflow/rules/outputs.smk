@@ -46,7 +46,7 @@ rule terms:
     """List the best point's strongest terms."""
     input:
         comparison=parent(rules.compare.output.comparison),
-        models=parents(rules.fit.output.model),
+        models=parents(rules.fit.output.model, rules.blend.output.model),
     output:
         positive_csv=report(
             OUT / "terms/{node}-positive.csv", caption="../report/terms.rst", category="Terms"
@@ -76,7 +76,7 @@ rule transfer:
     """Test each dataset's best model on other datasets."""
     input:
         comparison=parent(rules.compare.output.comparison),
-        models=parents(rules.fit.output.model),
+        models=parents(rules.fit.output.model, rules.blend.output.model),
         parts=parents(rules.split.output.parts),
         rows=parents(rules.read.output.rows),
     output:
@@ -127,8 +127,8 @@ rule examples:
     """Find passages and errors of a dataset's best model."""
     input:
         comparisons=parents(rules.compare.output.comparison),
-        models=parents(rules.fit.output.model),
-        scores=parents(rules.fit.output.scores),
+        models=parents(rules.fit.output.model, rules.blend.output.model),
+        scores=parents(rules.fit.output.scores, rules.blend.output.scores),
         parts=parent(rules.split.output.parts),
         rows=parents(rules.read.output.rows),
         counts=parents(rules.count.output.counts),

@@ -3,12 +3,15 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
+import pyarrow as pa
+
 from reviewfit.config.choices import NEWEST_TOKENIZER, MetricName
 from reviewfit.config.grid import validated
 from reviewfit.config.keys import Dataset, GridPoint, Section, Seed, ValidationShare
 from reviewfit.config.presets import presets
 from reviewfit.config.specs import SplitSpec
 from reviewfit.errors import UserError, suggestion
+from reviewfit.text.subwords import words_rarely_recur
 
 LABEL_KEYS = ("rating_scale", "neutral", "positive", "negative", "max_malformed", "balance")
 DATASET_KEYS = (*LABEL_KEYS, "tokenizer")
@@ -44,9 +47,9 @@ def read_arguments(
     seed: object,
     validation: object,
     grouped: bool,
-    megabytes: float,
+    texts: pa.LargeStringArray,
 ) -> FitArguments:
-    offered = presets(megabytes)
+    offered = presets(texts.nbytes / 1e6, preset is not None and words_rarely_recur(texts))
     if preset is not None and preset not in list(offered):
         raise UserError(
             f"`preset` must be one of {', '.join(offered)}, or None."

@@ -16,14 +16,14 @@ from reviewfit.features.selection import select_terms
 from reviewfit.features.training_terms import collect_terms
 from reviewfit.io.in_memory import check_column, read_columns, text_column
 from reviewfit.io.records import strings
+from reviewfit.model.base import Model
 from reviewfit.model.fit_report import FitReport
-from reviewfit.model.linear import Model
 from reviewfit.model.matrices import Matrices
 from reviewfit.model.training import train
 from reviewfit.report.cautions import HARMLESS, NOTES
 from reviewfit.store import Batches
 from reviewfit.text.dictionary import Dictionary
-from reviewfit.text.lexicon import Wording, stop_list
+from reviewfit.text.lexicon import wording_of
 from reviewfit.text.tokens import TokenShard, tokenize_rows
 
 _ROWS_AT_ONCE = 8192
@@ -55,7 +55,7 @@ def fit(
     if groups is not None:
         check_column(groups, "groups")
     column, grouped = text_column(texts), groups is not None
-    asked = read_arguments(preset, keys, seed, validation, grouped, column.nbytes / 1e6)
+    asked = read_arguments(preset, keys, seed, validation, grouped, column)
     group_column = None if groups is None else strings(list(groups))
     shard = read_columns(column, strings(list(labels)), group_column, Source.of(asked.dataset))
 
@@ -75,13 +75,12 @@ def fit(
 def _train(
     tokens: TokenShard, partition: Partition, asked: FitArguments
 ) -> tuple[Model, FitReport]:
-    point, tokenizer = asked.point, asked.dataset.tokenizer
-    stopwords = stop_list(point.stopwords, tokenizer)
-    wording = Wording(stopwords=stopwords, stem=point.stem, tokenizer=tokenizer)
-    terms, lexicon = collect_terms([tokens], partition, wording, VocabSpec.of(point).order)
+    point, vocab = asked.point, VocabSpec.of(asked.point)
+    wording = wording_of(vocab, asked.dataset.tokenizer)
+    terms, lexicon = collect_terms([tokens], partition, wording, vocab.order)
     ranking = select_terms(terms, SelectionSpec.of(point))
     used = partition.used_rows(0)
-    _, counts = count_terms(tokens.tokens, lexicon.word_of[0], used, ranking, point.rare)
+    _, counts = count_terms(tokens.tokens, lexicon.tables[0], used, ranking, point.rare)
     spec = FitSpec.of(point, asked.split.seed, asked.metric)
     matrices, unpenalised = Matrices(partition, ranking, list(counts), spec.design), None
     if spec.auto_factor:

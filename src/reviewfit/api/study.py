@@ -9,13 +9,15 @@ import pandas as pd
 
 from reviewfit.config.keys import DEFAULT_OUTPUT
 from reviewfit.errors import UserError, suggestion
-from reviewfit.model.linear import Model
+from reviewfit.model.base import Model
+from reviewfit.model.loading import load
 from reviewfit.model.terms import SIGNS
 from reviewfit.report.formats import csv_cell_text
 from reviewfit.scoring.choice import Candidate, best_index
 from reviewfit.scoring.names import DECIDING
 
 _TEXT_COLUMNS = ("experiment", "dataset", "term", "spelling")
+_SHOWN = ("auc", "accuracy", "rmse", "rating_rmse")
 
 
 @dataclass(frozen=True, repr=False)
@@ -30,7 +32,7 @@ class Study:
     def __repr__(self) -> str:
         best = self._best_row(None)
         points = int((self.summary["resample"] == 0).sum())
-        scores = [f"{name} {best[name]:.3f}" for name in DECIDING if pd.notna(best[name])]
+        scores = [f"{name} {best[name]:.3f}" for name in _SHOWN if pd.notna(best.get(name))]
         return (
             f"<Study in {self.folder}: {points:,} point{'' if points == 1 else 's'}; best for "
             f"{best['dataset']} is from {best['experiment']}, test {', '.join(scores) or 'failed'}>"
@@ -42,7 +44,7 @@ class Study:
         return self.best_for(None)
 
     def best_for(self, dataset: str | None) -> Model:
-        return Model.load(self.folder / self._best_row(dataset)["model"])
+        return load(self.folder / self._best_row(dataset)["model"])
 
     def _best_row(self, dataset: str | None) -> pd.Series:
         names = list(self.summary["dataset"].unique())
@@ -52,7 +54,8 @@ class Study:
         rows = first_split[first_split["dataset"] == (dataset or names[0])]
 
         def metrics(row: pd.Series, prefix: str) -> dict[str, float]:
-            return {name: row[prefix + name] for name in DECIDING if pd.notna(row[prefix + name])}
+            values = {name: row.get(prefix + name) for name in DECIDING}
+            return {name: value for name, value in values.items() if pd.notna(value)}
 
         candidates = [
             [Candidate(row["status"] == "diverged", metrics(row, "val_"), metrics(row, ""))]

@@ -18,7 +18,11 @@ def add_dataset_options(parser: argparse.ArgumentParser) -> None:
     add("--format", choices=FORMATS, metavar="FORMAT", help=", ".join(FORMATS))
     add("--encoding", help="such as utf-8, utf-16 or windows-1252")
     add("--rating-scale", nargs=2, type=float, metavar=("LOW", "HIGH"), help="the scale's ends")
-    add("--neutral", choices=get_args(Neutral), help="labels at the midpoint; default: drop")
+    add(
+        "--neutral",
+        choices=get_args(Neutral),
+        help="labels at the midpoint; `run` and `init` keep them, `inspect` drops them",
+    )
     add("--positive", action="append", metavar="VALUE", help="a value of the positive class")
     add("--negative", action="append", metavar="VALUE", help="a value of the negative class")
     add("--join", nargs=2, metavar=("FILE", "KEY"), help="a table that supplies the label")

@@ -5,7 +5,8 @@ import json
 import sys
 from dataclasses import asdict
 
-from reviewfit.model.linear import Model
+from reviewfit.io.in_memory import text_column
+from reviewfit.model.loading import load
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -15,11 +16,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> None:
-    model = Model.load(arguments.model)
-    explanation = model.explain(sys.stdin.read() if arguments.text == "-" else arguments.text)
+    model = load(arguments.model)
+    text = sys.stdin.read() if arguments.text == "-" else arguments.text
+    explanation, ratings = model.explain(text), model.assess(text_column([text])).ratings
+    rating = {name: float(own[0]) for name, own in ratings._asdict().items()} if ratings else {}
     if arguments.json:
         terms = [term._asdict() for term in explanation.terms]
-        print(json.dumps({**asdict(explanation), "terms": terms}, indent=2, ensure_ascii=False))
+        print(
+            json.dumps(
+                {**asdict(explanation), "terms": terms, **rating}, indent=2, ensure_ascii=False
+            )
+        )
         return
     for term in explanation.terms:
         spelling = f" ({term.spelling})" if term.spelling != term.term else ""
@@ -28,6 +35,7 @@ def main(arguments: argparse.Namespace) -> None:
     if explanation.shift:
         print(f"{explanation.shift:+11.6f}  (shift)")
     print(f"{explanation.intercept:+11.6f}  (intercept)")
-    print(f"{explanation.score:11.6f}  = score{', in log odds' if model.log_odds else ''}")
+    meaning = "".join(f"; {name} {value:.3g}" for name, value in rating.items())
+    print(f"{explanation.score:11.6f}  = score{', in log odds' if model.log_odds else ''}{meaning}")
     if not explanation.terms:
         print("Warning: the model knows no term of this text.", file=sys.stderr)

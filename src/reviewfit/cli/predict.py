@@ -9,8 +9,8 @@ from reviewfit.config.choices import FORMATS
 from reviewfit.config.specs import Source
 from reviewfit.errors import UserError
 from reviewfit.files import atomic
-from reviewfit.io.reading import Reading
-from reviewfit.model.linear import Model
+from reviewfit.io.reading import Reading, with_every_column
+from reviewfit.model.loading import load
 from reviewfit.model.scored_rows import ScoredRows
 from reviewfit.paths import SAMPLE, is_url, locate
 from reviewfit.progress import printed
@@ -23,14 +23,29 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("file", metavar="FILE", help="reviews, in any format; they need no label")
     add("-o", "--output", metavar="OUT", help="a .csv, .xlsx or .parquet file; default: print CSV")
     add("--id", action="append", default=[], metavar="COLUMN", help="a column to copy; repeatable")
+    add("--keep", action="store_true", help="copy every column")
+    add(
+        "--catch",
+        type=_share,
+        metavar="SHARE",
+        help="add `flag`, set to catch this share of negative reviews, such as 0.8",
+    )
+    add("--reasons", action="store_true", help="add `reason`, each review's most negative sentence")
     add("--raw", action="store_true", help="in CSV, no apostrophe before text such as =x or -x")
     add("--text", action="append", metavar="COLUMN", help="if not the detected one")
     add("--format", choices=FORMATS, metavar="FORMAT", help=", ".join(FORMATS))
     add("--encoding", help="if not the detected one")
 
 
+def _share(written: str) -> float:
+    try:
+        return float(written.removesuffix("%")) / (100 if written.endswith("%") else 1)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"`{written}` is no share, such as 0.8 or 80%") from None
+
+
 def main(arguments: argparse.Namespace) -> None:
-    model = Model.load(arguments.model)
+    model = load(arguments.model)
     if is_url(arguments.file):
         raise UserError("`predict` reads local files. Download the file first.")
     inputs = [Path(arguments.model), *(locate(arguments.file) if arguments.file != SAMPLE else [])]
@@ -42,7 +57,8 @@ def main(arguments: argparse.Namespace) -> None:
     options = {key: getattr(arguments, key) for key in ("text", "format", "encoding")}
     ids = list(dict.fromkeys(arguments.id))
     source = Source([arguments.file], ids=ids, labelled=False, **options)
-    rows = ScoredRows(model, Reading(source), printed("predict"))
+    reading = Reading(with_every_column(source) if arguments.keep else source)
+    rows = ScoredRows(model, reading, arguments.catch, arguments.reasons, printed("predict"))
     guarded = _write(rows, target, arguments.raw)
     remarks = list(rows.remarks())
     if guarded:

@@ -31,8 +31,10 @@ SelectionName = Literal["mi", "chi2", "frequency"]
 TermFrequency = Literal["length", "count", "binary", "log"]
 ScalingName = Literal["none", "idf", "idf_raw", "l2", "minmax", "standard", "nb"]
 RowNorm = Literal["none", "l2"]
-LossName = Literal["squared", "logistic"]
+LossName = Literal["squared", "logistic", "multinomial"]
 PenaltyName = Literal["l2norm", "ridge", "l1"]
 SolverName = Literal["exact", "gd", "sgd"]
-MetricName = Literal["auc", "accuracy", "rmse"]
+MetricName = Literal[
+    "auc", "accuracy", "rmse", "rating_rmse", "rating_mae", "rating_accuracy", "rating_f1"
+]
 NEWEST_TOKENIZER = 2  # the versions of the token rules count from 1

@@ -3,14 +3,14 @@
 import itertools
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
 from pydantic import JsonValue, ValidationError
 
 from reviewfit.config.choices import MetricName
-from reviewfit.config.keys import Dataset, GridPoint, Options, Section, TopLevel
+from reviewfit.config.keys import BlendPoint, Dataset, GridPoint, Options, Point, Section, TopLevel
 from reviewfit.config.values import as_list, one_of
 from reviewfit.credentials import conceal, hidden_urls
 from reviewfit.errors import UserError, suggestion
@@ -22,8 +22,13 @@ Kind = TypeVar("Kind", bound=Section)
 
 @dataclass(frozen=True)
 class Experiment:
-    points: list[GridPoint]
+    points: Sequence[Point]
     options: Options
+
+    @property
+    def grid(self) -> list[GridPoint]:
+        """Its points, unless it is a blend."""
+        return [point for point in self.points if isinstance(point, GridPoint)]
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,7 @@ class StudyConfig:
     output: str
     seed: int
     metric: MetricName | None
+    min_reviews: int
     datasets: dict[str, Dataset]
     experiments: dict[str, Experiment]
     # The whole form of each URL that `datasets` holds concealed.
@@ -38,7 +44,7 @@ class StudyConfig:
 
     @property
     def points(self) -> list[GridPoint]:
-        return [point for experiment in self.experiments.values() for point in experiment.points]
+        return [point for experiment in self.experiments.values() for point in experiment.grid]
 
     @property
     def used_datasets(self) -> list[str]:
@@ -51,6 +57,10 @@ class StudyConfig:
         """A config for the same study, with every default written out."""
         experiments: dict[str, JsonValue] = {}
         for name, experiment in self.experiments.items():
+            if experiment.options.blend:
+                blended: JsonValue = [point.dataset for point in experiment.points]
+                experiments[name] = {"dataset": blended, **experiment.options.dump()}
+                continue
             points = [point.dump() for point in experiment.points]
             shared = {k: v for k, v in points[0].items() if all(p[k] == v for p in points)}
             own: list[JsonValue] = [
@@ -62,6 +72,7 @@ class StudyConfig:
             "output": self.output,
             "seed": self.seed,
             "metric": self.metric,
+            "min_reviews": self.min_reviews,
         }
         return {**top, "datasets": datasets, "experiments": experiments}
 
@@ -78,9 +89,15 @@ def read_study(config: Mapping[str, object]) -> StudyConfig:
     settings = validated(TopLevel, _with_data(dict(config)), "")
     for section, names in (("datasets", settings.datasets), ("experiments", settings.experiments)):
         _check_names(section, list(names))
+    blends = {
+        name: raw
+        for name, raw in settings.experiments.items()
+        if isinstance(raw, dict) and raw.get("blend") is not None
+    }
     grids = {
         name: _grids(raw or {}, list(settings.datasets), f"experiments.{name}")
         for name, raw in settings.experiments.items()
+        if name not in blends
     }
     size = sum(
         options.resamples * math.prod(map(len, axes.values()))
@@ -100,11 +117,22 @@ def read_study(config: Mapping[str, object]) -> StudyConfig:
             for values in itertools.product(*axes.values())
         ]
         experiments[name] = Experiment(list(dict.fromkeys(points)), options)
-        _check_against_datasets(experiments[name], settings.datasets, f"experiments.{name}")
+    experiments |= {
+        name: _blend(raw, experiments, f"experiments.{name}") for name, raw in blends.items()
+    }
+    experiments = {name: experiments[name] for name in settings.experiments}
+    for name, experiment in experiments.items():
+        _check_against_datasets(experiment, settings.datasets, f"experiments.{name}")
     datasets = {name: _without_secrets(own) for name, own in settings.datasets.items()}
     secrets = hidden_urls(url for own in settings.datasets.values() for url in own.locations)
     return StudyConfig(
-        settings.output, settings.seed, settings.metric, datasets, experiments, secrets
+        settings.output,
+        settings.seed,
+        settings.metric,
+        settings.min_reviews,
+        datasets,
+        experiments,
+        secrets,
     )
 
 
@@ -179,6 +207,45 @@ def _grids(
     return options, parts
 
 
+def _blend(raw: object, grids: dict[str, Experiment], where: str) -> Experiment:
+    """By default it has the datasets and the resamples that all its members have."""
+    given = _checked_axes(raw, [*GridPoint.keys(), *Options.keys(), "points"], where)
+    for key, value in given.items():
+        if key not in ("blend", "dataset", "resamples", "test_on") and (key, value) != (
+            "condition",
+            False,
+        ):
+            raise UserError(
+                f"In the config, `{where}` is a blend, which fits no terms of its own. Give "
+                f"`{key}` to the experiments that it blends."
+            )
+    options = validated(Options, {k: v for k, v in given.items() if k != "dataset"}, where)
+    names = tuple(dict.fromkeys(options.blend or ()))
+    for name in names:
+        if name not in grids:
+            raise UserError(
+                f"In the config, `{where}.blend` names `{name}`, but the experiments that can be "
+                f"blended are {', '.join(grids) or 'missing'}.{suggestion(name, grids)}"
+            )
+    if len(names) < 2:
+        raise UserError(f"In the config, `{where}.blend` needs two experiments or more.")
+    trained = [[point.dataset for point in grids[name].points] for name in names]
+    shared = [dataset for dataset in trained[0] if all(dataset in own for own in trained)]
+    datasets = dict.fromkeys(map(str, as_list(given.get("dataset", shared))))
+    if not datasets or not datasets.keys() <= set(shared):
+        lacking = next((f"`{name}`" for name in datasets if name not in shared), "one dataset")
+        raise UserError(f"In the config, the members of `{where}` do not all train on {lacking}.")
+    resamples = min(grids[name].options.resamples for name in names)
+    if "resamples" not in given:
+        options = options.model_copy(update={"resamples": resamples})
+    elif options.resamples > resamples:
+        raise UserError(
+            f"In the config, `{where}.resamples` is {options.resamples}, but a member has only "
+            f"{resamples}. Give its members as many."
+        )
+    return Experiment([BlendPoint(dataset=name, blend=names) for name in datasets], options)
+
+
 def _checked_axes(raw: object, known: list[str], where: str) -> dict[str, object]:
     try:
         axes = Section.check_keys(raw, known)
@@ -209,8 +276,7 @@ def _check_against_datasets(
                 f"In the config, `{where}.resamples` needs random splits, but the split of "
                 f"`{point.dataset}` is fixed by `{'column' if split.column else 'time'}`."
             )
-        needs = "lambda: tune" if point.lambda_ == "tune" else "early_stopping"
-        if point.needs_validation and not split.validation and not split.column:
+        if (needs := point.needs_validation) and not split.validates:
             raise UserError(
                 f"In the config, `{needs}` in `{where}` needs validation rows, but "
                 f"`datasets.{point.dataset}.split.validation` is 0."

@@ -65,6 +65,11 @@ class SplitKeys(Section):
     date_order: choices.DateOrder | None = None
     column: Name | None = None
 
+    @property
+    def validates(self) -> bool:
+        """Whether validation rows are to be expected."""
+        return bool(self.validation or self.column)
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if self.test + self.validation >= 1:
@@ -157,6 +162,8 @@ class GridPoint(Section):
     max_iterations: Annotated[int, whole(1)] | None = None
     early_stopping: bool = False
     precondition: bool = True
+    subwords: bool = False
+    negation: bool = False
 
     @field_validator("penalty", mode="before")
     @classmethod
@@ -168,6 +175,16 @@ class GridPoint(Section):
             )
         return penalty
 
+    @model_validator(mode="after")
+    def _can_be_solved(self) -> Self:
+        if self.loss == "multinomial" and self.solver == "sgd":
+            raise ValueError("`solver: sgd` cannot fit `loss: multinomial`. Use `exact` or `gd`.")
+        if self.loss == "multinomial" and self.penalty == "l1" and self.lambda_:
+            raise ValueError(
+                "no solver can fit `loss: multinomial` with `penalty: l1`. Use `ridge` or `l2norm`."
+            )
+        return self
+
     def values(self) -> dict[str, Value]:
         """Each key's value, by the key's name in a config."""
         return self.model_dump(warnings=False)
@@ -176,8 +193,28 @@ class GridPoint(Section):
         return self.model_copy(update={"lambda_": 0.0})
 
     @property
-    def needs_validation(self) -> bool:
-        return self.lambda_ == "tune" or self.early_stopping
+    def needs_validation(self) -> str | None:
+        """The key that needs validation rows, if one does."""
+        if self.lambda_ == "tune":
+            return "lambda: tune"
+        return "early_stopping" if self.early_stopping else None
+
+
+class BlendPoint(Section):
+    """What a blend has in place of a grid point: there is one for each dataset."""
+
+    dataset: Name
+    blend: tuple[str, ...]  # the experiments
+
+    def values(self) -> dict[str, Value]:
+        return {"dataset": self.dataset, "blend": " + ".join(self.blend)}
+
+    @property
+    def needs_validation(self) -> str:
+        return "blend"
+
+
+Point = GridPoint | BlendPoint
 
 
 class Options(Section):
@@ -186,6 +223,7 @@ class Options(Section):
     resamples: Annotated[int, whole(1)] = 1
     test_on: Names | None = None
     condition: bool = False
+    blend: Names | None = None
 
 
 class TopLevel(Section):
@@ -194,6 +232,7 @@ class TopLevel(Section):
     output: Name = DEFAULT_OUTPUT
     seed: Seed = 0
     metric: choices.MetricName | None = None
+    min_reviews: Annotated[int, whole(1)] = 1
     datasets: dict[Name, Dataset] = Field(min_length=1)
     experiments: dict[Name, object] = Field(min_length=1)
     data: Name | None = None

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 _LARGE_MEGABYTES = 200
+BLENDED = ("tfidf", "nb-logistic")
 
 
 @dataclass(frozen=True)
@@ -11,11 +12,11 @@ class Preset:
     keys: dict[str, str | int]
 
 
-def presets(megabytes: float) -> dict[str, Preset]:
+def presets(megabytes: float, subwords: bool = False) -> dict[str, Preset]:
     """For a corpus with so much text. A large one gets single words, and only the best of them."""
     large = megabytes > _LARGE_MEGABYTES
     words: dict[str, str | int] = {"features": 200_000 if large else "all", "min_df": 2}
-    ngrams = {"ngrams": 1 if large else 2, **words}
+    ngrams = {"ngrams": 1 if large else 2, **({"subwords": True} if subwords else {}), **words}
     tuned = {"penalty": "ridge", "lambda": "tune"}
     return {
         "regression": Preset(

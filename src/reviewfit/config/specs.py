@@ -29,6 +29,7 @@ class Source:
     column: str | None = None
     date_order: str | None = None
     ids: Sequence[str] = ()  # columns that are carried through as they are
+    kept: Sequence[str] = ()  # the same, but spelled exactly, and a file may lack some
     labelled: bool = True  # False when the rows are to be scored, not learned from
 
     @classmethod
@@ -47,6 +48,10 @@ class Source:
             column=dataset.split.column,
             date_order=dataset.split.date_order,
         )
+
+    @property
+    def carried(self) -> list[str]:
+        return [*self.ids, *self.kept]
 
     @property
     def classes(self) -> list[str]:
@@ -112,10 +117,13 @@ class VocabSpec:
     stopwords: str
     stem: str
     order: int  # the most words in a term
+    subwords: bool
+    negation: bool
 
     @classmethod
     def of(cls, point: GridPoint) -> Self:
-        return cls(point.stopwords, point.stem, max(point.ngrams, 2 if point.phrases else 1))
+        order = max(point.ngrams, 2 if point.phrases else 1)
+        return cls(point.stopwords, point.stem, order, point.subwords, point.negation)
 
 
 @dataclass(frozen=True)
@@ -166,8 +174,8 @@ class FitSpec:
 
     @classmethod
     def of(cls, point: GridPoint, seed: int, metric: choices.MetricName | None) -> Self:
-        # The least RMSE is the least squared loss.
-        by_metric = point.lambda_ == "tune" and metric != "rmse"
+        # The least RMSE is the least squared loss, and the logistic loss has no RMSE.
+        by_metric = point.lambda_ == "tune" and (metric != "rmse" or point.loss == "multinomial")
         return cls(
             design=DesignSpec.of(point),
             # With lambda 0, every penalty gives the same fit.

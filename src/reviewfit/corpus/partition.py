@@ -46,6 +46,7 @@ class SplitReport(SplitFindings, Record):
     lengths: list[int]  # bin k counts lengths from 2^(k/2) up; the first also those of 0
     rules: SplitSpec
     shard_sizes: list[int]
+    sides: dict[str, int]  # the kept rows that are negative, and those that are positive
 
 
 @dataclass(frozen=True)
@@ -146,4 +147,8 @@ def _report(
         lengths=np.bincount((2 * np.log2(np.maximum(lengths, 1))).astype(int)).tolist(),
         rules=spec,
         shard_sizes=[len(shard.rows) for shard in shards],
+        sides={
+            "negative": int((reviews.side[used] < 0).sum()),
+            "positive": int((reviews.side[used] > 0).sum()),
+        },
     )

@@ -3,19 +3,19 @@
 from collections.abc import Iterator
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from reviewfit.arrays import Bools, Ints
+from reviewfit.arrays import Bools
 from reviewfit.config.choices import Rare
 from reviewfit.features.selection import RankedTerms
 from reviewfit.progress import Progress, silent
 from reviewfit.store import Batches
 from reviewfit.text.counts import TermCounter, counts_schema
+from reviewfit.text.word_table import WordTable
 
 
 def count_terms(
     tokens: Batches,
-    word_of: Ints,
+    table: WordTable,
     used: Bools,
     ranking: RankedTerms,
     rare: Rare,
@@ -24,12 +24,12 @@ def count_terms(
     """A row of counts for each row of tokens, with ranks as columns. Unused rows stay empty."""
     header = ranking.header
     counter = TermCounter(ranking.terms, header.n_words, header.wording, rare == "bin")
-    schema = counts_schema(pc.max(pc.list_value_length(tokens.table["tokens"])).as_py() or 0)
+    schema = counts_schema(max(map(table.most_uses, tokens), default=0))
 
     def batches() -> Iterator[pa.RecordBatch]:
         done = 0
         for batch in tokens:
-            yield counter.count(batch, word_of, used[done : done + len(batch)], schema)
+            yield counter.count(batch, table, used[done : done + len(batch)], schema)
             done += len(batch)
             progress(f"{done:,} of {used.size:,} rows")
 

@@ -104,7 +104,7 @@ class Design:
                 _scatter(*block.entries, self.tf, scaled[block.rows], sums)
             return sums
 
-        product = self._sum(work) * self.column_scale
+        product = self.sum_over_lanes(work) * self.column_scale
         if self.shift:
             product -= self.shift[1] * (self.shift[0] @ values)
         return product
@@ -124,7 +124,7 @@ class Design:
                 _dot_and_scatter(*block.entries, self.tf, *rows, pairs.ravel())
             return pairs[:, 1]
 
-        return scores, self._sum(work) * self.column_scale
+        return scores, self.sum_over_lanes(work) * self.column_scale
 
     def column_squares(self, row_weights: Floats) -> Floats:
         """The diagonal of Xᵀ diag(h) X."""
@@ -168,7 +168,7 @@ class Design:
         squares = self.tf**2, self.row_scale**2, self.column_scale**2
         return Design(self.blocks, *squares, threads=self.threads)
 
-    def _sum(self, work: Callable[[Sequence[RowBlock]], Floats]) -> Floats:
+    def sum_over_lanes(self, work: Callable[[Sequence[RowBlock]], Floats]) -> Floats:
         count = min(_LANES, len(self.blocks) // _BLOCKS_PER_LANE + 1)
         lanes = [self.blocks[first::count] for first in range(count)]
         parts = in_order(work, lanes, min(self.threads, count))

@@ -11,14 +11,18 @@ from reviewfit.features.vocabulary import Vocabulary
 from reviewfit.record import Record
 from reviewfit.text.lexicon import spell
 from reviewfit.text.phrases import best_phrases, likelihood_ratio
+from reviewfit.text.word_table import is_derived
 
 SHOWN = 40
 
 
 @dataclass(frozen=True)
-class VocabularyProfile(VocabSpec, Record):
+class VocabularyProfile(Record):
     """profiles/*.json holds it, so its keys stay."""
 
+    stopwords: str
+    stem: str
+    order: int
     distinct: list[int]  # n-grams, for each n
     rare_share: float  # of the words, those in only one or two reviews
     words: list[tuple[str, int]]  # the most frequent, with their document frequencies
@@ -31,6 +35,8 @@ def describe(
 ) -> VocabularyProfile:
     df, lengths = vocabulary.document_frequency, vocabulary.lengths
     by_length = [np.flatnonzero(lengths == n + 1) for n in range(spec.order)]
+    if spec.subwords or spec.negation:
+        by_length[0] = by_length[0][~is_derived(spellings)[vocabulary.terms[by_length[0], 0]]]
 
     def spelled(indices: Ints) -> list[str]:
         return list(spell(spellings, vocabulary.terms[indices]).to_pylist())

@@ -1,7 +1,7 @@
 """From a dataset's tokens to the words and the vocabulary of its training rows."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Self
 
@@ -14,9 +14,11 @@ from reviewfit.features.vocabulary import Vocabulary, build_vocabulary, label_cl
 from reviewfit.io.rows import TRAIN
 from reviewfit.progress import Progress, silent
 from reviewfit.record import Record
-from reviewfit.store import column, ragged, read_table, read_with_header, unragged, write_table
+from reviewfit.store import column, read_table, read_with_header, unragged, write_table
+from reviewfit.text import negation
 from reviewfit.text.lexicon import Wording, merge_dictionaries, usual_spellings
 from reviewfit.text.tokens import NUMBER, TokenShard
+from reviewfit.text.word_table import WordTable, word_tables
 
 
 @dataclass(frozen=True)
@@ -25,19 +27,27 @@ class Lexicon:
 
     words: pa.LargeStringArray
     spellings: pa.LargeStringArray  # of a stem, its most frequent one
-    word_of: list[Ints]  # for each shard, the word of each entry of its dictionary
+    tables: list[WordTable]  # for each shard's dictionary
 
     def save(self, path: Path) -> None:
-        """As one row of lists, since the three differ in length."""
-        word_of = ragged(np.concatenate(self.word_of), np.cumsum([0, *map(len, self.word_of)]))
-        lists = {"words": self.words, "spellings": self.spellings, "word_of": word_of}
-        row = {name: pa.LargeListArray.from_arrays([0, len(v)], v) for name, v in lists.items()}
-        write_table(path, row)
+        """As one row of lists, since they all differ in length."""
+        lists = {"words": self.words, "spellings": self.spellings}
+        for field in fields(WordTable):
+            by_shard = [pa.array(getattr(table, field.name)) for table in self.tables]
+            lists[field.name] = _as_lists(by_shard)
+        write_table(path, {name: _as_lists([values]) for name, values in lists.items()})
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        words, spellings, word_of = (lists[0].values for lists in read_table(path).columns)
-        return cls(words, spellings, [shard.values.to_numpy() for shard in word_of])
+        words, spellings, *arrays = (lists[0].values for lists in read_table(path).columns)
+        shards = zip(*arrays, strict=True)
+        tables = [WordTable(*(array.values.to_numpy() for array in own)) for own in shards]
+        return cls(words, spellings, tables)
+
+
+def _as_lists(arrays: list[pa.Array]) -> pa.LargeListArray:
+    values = pa.concat_arrays(arrays) if arrays[1:] else arrays[0]
+    return pa.LargeListArray.from_arrays(np.cumsum([0, *map(len, arrays)]), values)
 
 
 @dataclass(frozen=True)
@@ -53,7 +63,7 @@ class TrainingTerms:
 
     vocabulary: Vocabulary
     n_words: int
-    wording: Wording  # its stop words and stemmer
+    wording: Wording  # all but its n-grams and phrases
 
     def save(self, path: Path) -> None:
         own = self.vocabulary
@@ -78,23 +88,28 @@ def collect_terms(
 ) -> tuple[TrainingTerms, Lexicon]:
     """Every n-gram of up to `order` words in the training rows."""
     dictionaries = [shard.words for shard in shards]
-    words, word_of = merge_dictionaries(dictionaries, wording)
+    stems, stem_of = merge_dictionaries(dictionaries, wording)
+    words, tables = word_tables(stems, dictionaries, stem_of, wording)
     training = partition.part == TRAIN
     classes = np.full(training.size, -1, np.int8)
     classes[training] = label_classes(partition.y[training])
 
-    def batches() -> Iterator[tuple[pa.RecordBatch, Ints]]:
+    def batches() -> Iterator[tuple[pa.RecordBatch, WordTable]]:
         for number, shard in enumerate(shards):
             for batch in shard.tokens:
                 progress(f"shard {number + 1} of {len(shards)}")
-                yield batch, word_of[number]
+                yield batch, tables[number]
 
     vocabulary = build_vocabulary(batches(), classes, len(words), order, threads)
     spellings = words
     if wording.stem != "none":
         entries, uses = pa.concat_arrays(dictionaries), _token_uses(shards, training)
-        spellings = usual_spellings(words, entries, np.concatenate(word_of), uses)
-    return TrainingTerms(vocabulary, len(words), wording), Lexicon(words, spellings, word_of)
+        word_of = np.concatenate([table.word_of for table in tables])
+        if wording.negation:
+            entries, uses = pa.concat_arrays([entries, negation.negated(entries)]), np.tile(uses, 2)
+            word_of = np.concatenate([word_of, *(table.negated_of for table in tables)])
+        spellings = usual_spellings(words, entries, word_of, uses)
+    return TrainingTerms(vocabulary, len(words), wording), Lexicon(words, spellings, tables)
 
 
 def _token_uses(shards: Sequence[TokenShard], training: Bools) -> Ints:

@@ -8,9 +8,9 @@ import pyarrow as pa
 
 from reviewfit.arrays import Floats, Ints
 from reviewfit.compiled import in_order, kernel, prefetch
-from reviewfit.store import unragged
 from reviewfit.text.lexicon import ABSENT
 from reviewfit.text.ngrams import Trie
+from reviewfit.text.word_table import Uses, WordTable
 
 MOST_CLASSES = 10
 _LAST_ROW, _USES, _FIRST_CLASS = range(3)
@@ -44,34 +44,34 @@ def label_classes(y: Floats) -> Ints:
 
 
 def build_vocabulary(
-    batches: Iterable[tuple[pa.RecordBatch, Ints]],
+    batches: Iterable[tuple[pa.RecordBatch, WordTable]],
     classes: Ints,
     words: int,
     order: int,
     threads: int = 1,
 ) -> Vocabulary:
-    """Tally batches of tokens, each with its tokens' words. A row of class -1 is left out."""
+    """Tally batches of tokens, each with its dictionary's table. A row of class -1 is left out."""
     class_sizes = np.bincount(classes[classes >= 0])
     trie = Trie(words)
     tally = np.zeros((words, _FIRST_CLASS + class_sizes.size), np.uint32)
 
-    def placed() -> Iterator[tuple[pa.RecordBatch, Ints, int]]:
+    def placed() -> Iterator[tuple[pa.RecordBatch, WordTable, int]]:
         first = 0
-        for batch, word_of in batches:
-            yield batch, word_of, first
+        for batch, table in batches:
+            yield batch, table, first
             first += len(batch)
 
-    def walk(item: tuple[pa.RecordBatch, Ints, int]) -> tuple[list[Ints], Ints, Ints, int]:
-        batch, word_of, first = item
-        (tokens, offsets), own = unragged(batch["tokens"]), classes[first : first + len(batch)]
-        return trie.levels(tokens, offsets, own >= 0, word_of, order, add=True), offsets, own, first
+    def walk(item: tuple[pa.RecordBatch, WordTable, int]) -> tuple[list[Uses], Ints, int]:
+        batch, table, first = item
+        own = classes[first : first + len(batch)]
+        return table.uses(trie, batch, own >= 0, order, add=True), own, first
 
     # Only words can be looked up side by side: longer n-grams add to the trie.
-    for levels, offsets, own, first in in_order(walk, placed(), threads if order == 1 else 1):
+    for kinds, own, first in in_order(walk, placed(), threads if order == 1 else 1):
         if trie.size > len(tally):
             tally.resize((trie.size * 5 // 4, tally.shape[1]), refcheck=False)
-        for level in levels:
-            _tally(level, offsets, own, first, tally)
+        for uses in kinds:
+            _tally(uses.numbers, uses.offsets, own, first, tally)
     terms = trie.terms(order)
     seen = np.flatnonzero(tally[:, _LAST_ROW])
     if order > 1:

@@ -76,7 +76,7 @@ def rows_of(
     }
     rows = pa.record_batch([arrays[name] for name in SCHEMA.names], schema=SCHEMA)
     for number, name in enumerate(plan.ids):
-        rows = rows.append_column(id_field(number), records.columns[name])
+        rows = rows.append_column(id_field(number), records.columns.get(name, nothing))
     return rows
 
 

@@ -50,7 +50,7 @@ class ReadPlan:
     paired: bool = False  # the text is two columns that the user did not name
     roles: Mapping[str, str] = field(default_factory=dict)  # label, group, time, column, key
     joined: Mapping[str, str] = field(default_factory=dict)  # the roles that a join fills instead
-    ids: Sequence[str] = ()
+    ids: Sequence[str] = ()  # to carry through. One that the file lacks stays empty
     classes: Sequence[str] = ()  # what the labels 0, 1, ... stand for
     stars: bool = False  # in this format, numeric labels are never a polarity
     escapes: bool = False
@@ -61,7 +61,8 @@ class ReadPlan:
     @property
     def names(self) -> list[str]:
         """The columns to read from the file itself."""
-        names = dict.fromkeys([*self.text, *self.roles.values(), *self.ids])
+        carried = [name for name in self.ids if name in self.columns]
+        names = dict.fromkeys([*self.text, *self.roles.values(), *carried])
         return [name for name in names if name not in self.layout.constants]
 
     @property

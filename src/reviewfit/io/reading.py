@@ -1,6 +1,7 @@
 """Reading one shard of a dataset into batches of rows."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -66,6 +67,13 @@ class Reading:
         later, lenient = bool(file.span and file.span[0]), file.stray > 0 and file.codec == LENIENT
         self.report.notes.extend([*plan.notes, *file.notes])
         self.report.files.append(FileReport(plan, later, file.lines, file.stray, lenient, empty))
+
+
+def with_every_column(source: Source) -> Source:
+    """The source, carrying the columns of all its files through, in place of its `ids`."""
+    plans = (detect(file, source) for file in inputs(source, 0, 1, {}))
+    columns = dict.fromkeys(name for plan in plans for name in plan.columns)
+    return replace(source, ids=(), kept=list(columns))
 
 
 def _coalesced(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:

@@ -5,7 +5,7 @@ import statistics
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from reviewfit.config.keys import GridPoint
+from reviewfit.config.keys import Point
 from reviewfit.corpus.partition import SplitReport
 from reviewfit.model.fit_report import FitReport
 from reviewfit.record import Record
@@ -15,6 +15,7 @@ from reviewfit.scoring.choice import (
     best_index,
     deciding_metric,
     paired_difference,
+    winning_shares,
 )
 from reviewfit.scoring.evaluation import Evaluation
 from reviewfit.solvers.spectrum import Condition
@@ -25,7 +26,7 @@ class Run:
     """One point on one split."""
 
     resample: int
-    node: str  # of its fit
+    node: str  # of its fit or blend
     model: str  # the path, from the output folder
     fit: FitReport
     evaluation: Evaluation
@@ -50,7 +51,7 @@ Quantity = Callable[[Run], float | None]
 
 @dataclass(frozen=True)
 class PointResult:
-    settings: GridPoint
+    settings: Point
     runs: list[Run]  # one for each resample
     best: bool = False  # of its dataset, in its experiment
 
@@ -123,10 +124,13 @@ def _paired(point: PointResult, best: PointResult, metric: str) -> PointResult:
         ours, theirs = run.evaluation.test, rival.evaluation.test
         auc_gap, gap = (paired_difference(ours, theirs, name) for name in ("auc", metric))
         tied = point is best or (gap is not None and gap.may_be_zero)
+        kept = (metric, "auc") if run is point.first else ()
+        redrawn = {name: own for name, own in run.evaluation.redrawn.items() if name in kept}
+        test = replace(ours, replicates={})
         runs.append(
             replace(
                 run,
-                evaluation=replace(run.evaluation, test=replace(ours, replicates={})),
+                evaluation=replace(run.evaluation, test=test, redrawn=redrawn),
                 auc_gap=auc_gap,
                 metric_gap=gap,
                 tied_with_best=None if auc_gap is None else tied,
@@ -143,3 +147,21 @@ def overall_best(comparisons: Sequence[Comparison], dataset: str) -> tuple[Compa
     """
     pairs = [(own, point) for own in comparisons for point in own.points_of(dataset)]
     return pairs[best_index([[point.first.candidate] for _, point in pairs], comparisons[0].metric)]
+
+
+def luck_of_choice(comparisons: Sequence[Comparison], dataset: str) -> list[tuple[str, Run, float]]:
+    """Each point's experiment and first run, and how often redrawn validation rows pick it.
+
+    It is empty where those rows are many. A point that stands in several experiments counts once.
+    """
+    comparison, best = overall_best(comparisons, dataset)
+    metric, rivals = deciding_metric(comparison.metric, [best.first.test]), {}
+    for own in (comparison, *comparisons):
+        for run in (point.first for point in own.points_of(dataset)):
+            sound = run.fit.status != "diverged" and metric in run.evaluation.validation
+            if sound and metric in run.evaluation.redrawn and run.node not in rivals:
+                rivals[run.node] = own.experiment, run
+    if len(rivals) < 2:
+        return []
+    shares = winning_shares([run.evaluation.redrawn[metric] for _, run in rivals.values()], metric)
+    return [(*rival, share) for rival, share in zip(rivals.values(), shares, strict=True)]

@@ -1,16 +1,18 @@
 """For a dataset's best model: passages that hold its strongest terms, and its worst errors."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from reviewfit.arrays import Floats, Ints
+from reviewfit.arrays import Bools, Floats, Ints
 from reviewfit.corpus.partition import Partition
 from reviewfit.io.rows import TEST, TRAIN
-from reviewfit.model.linear import Model
-from reviewfit.model.passages import coloured, passages, rows_holding
+from reviewfit.model.base import Model
+from reviewfit.model.linear import LinearModel
+from reviewfit.model.passages import Passage, coloured, passages, rows_holding
 from reviewfit.model.terms import SIGNS, Term, strongest_terms
 from reviewfit.record import Record
 from reviewfit.store import column, take_rows
@@ -34,7 +36,7 @@ class Mistake:
 class Examples(Record):
     dataset: str
     terms: dict[str, list[Term]]  # by sign
-    passages: dict[int, list[tuple[str, str, str]]]  # by column: before, the term, and after
+    passages: dict[str, list[Passage]]  # by term
     mistakes: list[Mistake]
 
 
@@ -43,19 +45,39 @@ def find_examples(
     model: Model,
     partition: Partition,
     rows: pa.Table,
-    counts: Iterable[pa.RecordBatch],
+    counts: Sequence[Iterable[pa.RecordBatch]],
     scores: Floats,
+    min_reviews: int,
 ) -> Examples:
-    """`counts` and `scores` are the model's own, with an entry for each of the `rows`."""
+    """`counts` are each member's and `scores` the model's, with an entry for each of the `rows`."""
     readable = ~column(rows, "counted")  # `term:count` rows have no text to show
     texts = rows.select(["text"])
-    terms = {name: strongest_terms(model, sign) for name, sign in SIGNS.items()}
-    columns = [term.column for listed in terms.values() for term in listed]
-    holding = rows_holding(columns, counts, (partition.part == TRAIN) & readable)
-    found = passages(model, columns, take_rows(texts, holding)["text"])
+    terms, training = strongest_terms(model, min_reviews), (partition.part == TRAIN) & readable
+    sides = {name: sign * (partition.y - partition.midpoint) > 0 for name, sign in SIGNS.items()}
+    own_side = {name: training & side for name, side in sides.items()}
+    found: dict[str, list[Passage]] = {}
+    for member, own in zip(model.members, counts, strict=True):
+        wanted = {
+            t.term: own_side[name] for name in terms for t in terms[name] if t.term not in found
+        }
+        found |= _quote(member, wanted, own, texts)
     test = np.flatnonzero((partition.part == TEST) & readable)
     worst = [m for sign in (-1, 1) for m in _worst(model, partition, texts, scores, test, sign)]
     return Examples(dataset, terms, found, worst)
+
+
+def _quote(
+    model: LinearModel, among: dict[str, Bools], counts: Iterable[pa.RecordBatch], texts: pa.Table
+) -> dict[str, list[Passage]]:
+    """Passages for those of the terms that the model has, each from the rows given for it."""
+    features = model.terms[: model.weights.size]
+    columns = np.flatnonzero(pc.is_in(features, pa.array(among, features.type)))
+    terms = dict(zip(columns.tolist(), features.take(columns).to_pylist(), strict=True))
+    holding = rows_holding({column: among[term] for column, term in terms.items()}, counts)
+    rows = np.unique(np.array([row for own in holding.values() for row in own], np.int64))
+    places = {column: np.searchsorted(rows, own).tolist() for column, own in holding.items()}
+    found = passages(model, places, take_rows(texts, rows)["text"])
+    return {terms[column]: quoted for column, quoted in found.items()}
 
 
 def _worst(

@@ -1,5 +1,7 @@
 """A model on disk: one Arrow file, with a row for each term and the settings in its header.
 
+A blend has its members' rows one after the other, and their headers within its own.
+
 From format version 2, the header holds the SHA-256 of the whole file as it is with zeros in the
 checksum's place. It is checked on the raw bytes, so Arrow never parses a damaged file.
 """
@@ -7,8 +9,9 @@ checksum's place. It is checked on the raw bytes, so Arrow never parses a damage
 import hashlib
 import re
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import version
+from itertools import accumulate
 from pathlib import Path
 from typing import ClassVar, Literal
 
@@ -20,6 +23,7 @@ from reviewfit.config.choices import NEWEST_TOKENIZER, LossName, RowNorm, TermFr
 from reviewfit.corpus.scales import LabelKind
 from reviewfit.errors import UserError
 from reviewfit.files import write_durably
+from reviewfit.model.calibration import Calibration
 from reviewfit.record import Record
 from reviewfit.store import HEADER_KEY
 from reviewfit.text.lexicon import Wording
@@ -34,9 +38,10 @@ SCHEMA = pa.schema(
         "shift": pa.float64(),
     }
 )
-BLANK_CHECKSUM = "0" * 64
+CLASS_WEIGHTS = "class_weights"  # a further column, of lists, for the multinomial loss
+_BLANK_CHECKSUM = "0" * 64
 _CHECKSUM = re.compile(rb'"checksum": "([0-9a-f]{64})"')
-_VERSION = re.compile(rb'\{"format_version": (\d+), "kind": "model"')
+_VERSION = re.compile(rb'\{"format_version": (\d+), "kind": "(model|blend)"')
 
 
 @dataclass(frozen=True)
@@ -66,42 +71,80 @@ class ModelHeader(Record):
     # Version 1 has none of these.
     stemmer: str | None = None
     training: Training | None = None
+    calibration: Calibration | None = None
+    class_intercepts: list[float] | None = None
     checksum: str | None = None
+
+
+@dataclass(frozen=True)
+class BlendPart:
+    experiment: str
+    factor: float  # of the member's score
+    row_scale: float  # what `tf: length` and `row_norm` multiply a median training review by
+
+
+@dataclass(frozen=True)
+class BlendHeader(Record):
+    FORMAT_VERSION: ClassVar[int] = ModelHeader.FORMAT_VERSION
+
+    kind: Literal["blend"]
+    intercept: float
+    parts: list[BlendPart]  # these three have an entry for each member
+    members: list[ModelHeader]
+    rows: list[int]
+    calibration: Calibration | None
+    checksum: str | None = None
+
+
+def members_of(
+    table: pa.Table, header: ModelHeader | BlendHeader
+) -> list[tuple[pa.Table, ModelHeader]]:
+    if isinstance(header, ModelHeader):
+        return [(table, header)]
+    places = zip(header.members, header.rows, accumulate(header.rows), strict=True)
+    return [(table[end - rows : end], member) for member, rows, end in places]
 
 
 def stemmer_version(wording: Wording) -> str | None:
     return None if wording.stem == "none" else version("pystemmer")
 
 
-def write_model(path: Path, table: pa.Table, header: ModelHeader) -> None:
-    """`header.checksum` is BLANK_CHECKSUM, and is filled in here."""
+def write_model(path: Path, table: pa.Table, header: ModelHeader | BlendHeader) -> None:
     if path.is_dir():
         raise UserError(f"{path} is a folder. Name the model's file, such as {path}/model.arrow.")
-    sink, schema = pa.BufferOutputStream(), SCHEMA.with_metadata({HEADER_KEY: header.to_json()})
+    metadata = {HEADER_KEY: replace(header, checksum=_BLANK_CHECKSUM).to_json()}
+    sink, schema = pa.BufferOutputStream(), table.schema.with_metadata(metadata)
     with pa.ipc.new_file(sink, schema) as writer:
         writer.write_table(table)
     blank = sink.getvalue().to_pybytes()
     checksum = hashlib.sha256(blank).hexdigest()
-    write_durably(path, blank.replace(_entry(BLANK_CHECKSUM), _entry(checksum)))
+    write_durably(path, blank.replace(_entry(_BLANK_CHECKSUM), _entry(checksum)))
 
 
 def _entry(checksum: str) -> bytes:
     return f'"checksum": "{checksum}"'.encode()
 
 
-def read_model(path: Path) -> tuple[pa.Table, ModelHeader]:
+def read_model(path: Path) -> tuple[pa.Table, ModelHeader | BlendHeader]:
     """The file's content, checked so far that no compiled code can be led astray by it."""
-    raw = _model_bytes(path)
+    raw, kind = _model_bytes(path)
     if found := _CHECKSUM.search(raw):
-        blank = raw.replace(found[0], _entry(BLANK_CHECKSUM))
+        blank = raw.replace(found[0], _entry(_BLANK_CHECKSUM))
         if hashlib.sha256(blank).hexdigest() != found[1].decode():
             raise _damaged(path)
     try:
         table = pa.ipc.open_file(pa.BufferReader(raw)).read_all()
         table.validate(full=True)
-        header = ModelHeader.from_json(table.schema.metadata[HEADER_KEY], path)
+        header = kind.from_json(table.schema.metadata[HEADER_KEY], path)
+        members = members_of(table, header)
     except (pa.ArrowException, OSError, ValueError, KeyError, TypeError, UserError):
         raise _damaged(path) from None
+    for rows, member in members:
+        _check_member(rows, member, path)
+    return table, header
+
+
+def _check_member(table: pa.Table, header: ModelHeader, path: Path) -> None:
     if not 1 <= header.wording.tokenizer <= NEWEST_TOKENIZER:
         raise UserError(
             f"{path} was fitted with tokenizer {header.wording.tokenizer}, and this reviewfit has "
@@ -116,10 +159,9 @@ def read_model(path: Path) -> tuple[pa.Table, ModelHeader]:
             f"`pystemmer=={header.stemmer}`, or fit the model again.",
             stacklevel=4,
         )
-    return table, header
 
 
-def _model_bytes(path: Path) -> bytes:
+def _model_bytes(path: Path) -> tuple[bytes, type[ModelHeader] | type[BlendHeader]]:
     if not path.is_file():
         nearby = [f / path for depth in ("*", "*/*") for f in Path().glob(depth)]
         hint = "Paths in summary.csv start at the study's output folder."
@@ -134,16 +176,20 @@ def _model_bytes(path: Path) -> bytes:
         if raw.startswith(b"ARROW1") and not raw.endswith(b"ARROW1"):
             raise _damaged(path)
         raise UserError(
-            f"{path} is not a model. A study saves its models in models/, and MODEL comes first."
+            f"{path} is not a model. A study saves its models in models/, and in a command the "
+            "model comes first."
         )
     ModelHeader.check_version(int(stated[1]), path)
     if int(stated[1]) > 1 and not _CHECKSUM.search(raw):
         raise _damaged(path)
-    return raw
+    return raw, BlendHeader if stated[2] == b"blend" else ModelHeader
 
 
 def _is_consistent(table: pa.Table, header: ModelHeader) -> bool:
     wording, (low, high) = header.wording, header.rating_scale
+    if header.loss == "multinomial" and not _has_its_classes(table, header):
+        return False
+    table = table.select(range(min(table.num_columns, len(SCHEMA))))
     if not table.schema.equals(SCHEMA) or any(values.null_count for values in table.columns):
         return False
     sizes = range(1 + header.binned, len(table) + 1) if header.binned else [len(table)]
@@ -156,6 +202,13 @@ def _is_consistent(table: pa.Table, header: ModelHeader) -> bool:
         and pc.count_distinct(table["term"][int(header.binned) :]).as_py()
         == len(table) - header.binned
     )
+
+
+def _has_its_classes(table: pa.Table, header: ModelHeader) -> bool:
+    if not (header.calibration and header.class_intercepts and CLASS_WEIGHTS in table.column_names):
+        return False
+    classes, weights = len(header.calibration.classes), pc.list_flatten(table[CLASS_WEIGHTS])
+    return len(header.class_intercepts) == classes and len(weights) == header.features * classes
 
 
 def _damaged(path: Path) -> UserError:

@@ -1,12 +1,9 @@
-"""A fitted model, and the scores that it gives to new text."""
+"""A model whose score is linear in the values of a text's terms."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
-from os import PathLike
-from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -14,46 +11,35 @@ import pyarrow.compute as pc
 
 from reviewfit.arrays import Bools, Floats, Ints
 from reviewfit.config.choices import LossName
-from reviewfit.corpus.scales import LabelKind
 from reviewfit.features.design import Design, RowBlock, slice_counts
 from reviewfit.features.weighting import Weighting, unscaled
-from reviewfit.io.in_memory import check_column, text_column
+from reviewfit.io.in_memory import text_column
 from reviewfit.model import file
-from reviewfit.solvers.losses import LOSSES, sigmoid
-from reviewfit.store import column, unragged
+from reviewfit.model.base import Assessment, Contribution, Explanation, Model
+from reviewfit.scoring.ratings import Ratings
+from reviewfit.solvers.losses import LOSSES
 from reviewfit.text.counts import TermCounter, counts_schema
 from reviewfit.text.dictionary import Dictionary
 from reviewfit.text.lexicon import ABSENT, UNSEEN, Wording, distinct, parse, reduce_words
 from reviewfit.text.tokens import tokenize
+from reviewfit.text.word_table import Uses, WordTable, word_tables
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-_TEXTS_AT_ONCE = 20_000
-
-
-class Contribution(NamedTuple):
-    term: str
-    spelling: str  # the most frequent one, where the term is made of stems
-    uses: int
-    contribution: float
+RARE = "<rare>"
+KINDS = {
+    "squared": "linear regression",
+    "logistic": "logistic regression",
+    "multinomial": "multinomial regression",
+}
 
 
-@dataclass(frozen=True)
-class Explanation:
-    """score = intercept + shift + the sum of the terms' contributions."""
-
-    score: float
-    intercept: float
-    shift: float  # not 0 only where `row_norm` follows `standard` or `minmax`
-    terms: list[Contribution]  # the largest first
+class Tokenised(NamedTuple):
+    batch: pa.RecordBatch
+    words: pa.LargeStringArray
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Model:
-    """A linear model of terms: `predict`, `explain`, `table` and `save`.
-
-    `terms` begins with the features, one for each weight.
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class LinearModel(Model):
+    """`terms` begins with the features, one for each weight.
 
     With `binned`, the first feature counts rare terms, and after the features come the terms that
     are neither features nor rare.
@@ -68,31 +54,34 @@ class Model:
     binned: bool
     weighting: Weighting
     loss: LossName
-    rating_scale: tuple[float, float]
-    label_kind: LabelKind
-    coverage: float  # `known_uses` for each token of the study's held-out rows
     stemmer: str | None = None  # the version of PyStemmer that made its stems
     training: file.Training | None = None  # a model of format version 1 has none
 
-    def __repr__(self) -> str:
-        kind = "logistic regression" if self.log_odds else "linear regression"
-        text = f"{kind} on {self.weights.size:,} terms"
-        if self.training:
-            text += f", lambda {self.training.lambda_value:.3g}, {self.training.reviews:,} reviews"
-        return f"<Model: {text}, labels {self.rating_scale[0]:g} to {self.rating_scale[1]:g}>"
-
     @property
     def log_odds(self) -> bool:
-        """Whether a score is the log odds of a positive review, and not a label."""
         return LOSSES[self.loss].binary
 
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write one file, which `reviewfit.load` and `reviewfit predict` open."""
+    @property
+    def members(self) -> "list[LinearModel]":
+        return [self]
+
+    @property
+    def slopes(self) -> Floats:
+        """How the score of an empty text would change with each feature's value."""
+        return self.weights
+
+    def _description(self) -> str:
+        text = f"{KINDS[self.loss]} on {self.weights.size:,} terms"
+        if self.training:
+            text += f", lambda {self.training.lambda_value:.3g}, {self.training.reviews:,} reviews"
+        return text
+
+    def stored(self) -> tuple[pa.Table, file.ModelHeader]:
         spare = len(self.terms) - self.weights.size
         numbers = (self.weights, self.weighting.scale, self.weighting.shift)
         columns = [self.terms, self.spellings, self.reviews]
         columns += [np.pad(values, (0, spare)) for values in numbers]
-        header = file.ModelHeader(
+        return pa.table(columns, schema=file.SCHEMA), file.ModelHeader(
             kind="model",
             features=self.weights.size,
             intercept=self.intercept,
@@ -106,120 +95,97 @@ class Model:
             coverage=self.coverage,
             stemmer=self.stemmer,
             training=self.training,
-            checksum=file.BLANK_CHECKSUM,
-        )
-        file.write_model(Path(path).expanduser(), pa.table(columns, schema=file.SCHEMA), header)
-
-    @classmethod
-    def load(cls, path: str | PathLike[str]) -> Self:
-        table, header = file.read_model(Path(path).expanduser())
-        weights, scale, shift = (
-            column(table, name)[: header.features].copy() for name in ("weight", "scale", "shift")
-        )
-        return cls(
-            terms=table["term"].combine_chunks(),
-            spellings=table["spelling"].combine_chunks(),
-            reviews=column(table, "reviews"),
-            weights=weights,
-            intercept=header.intercept,
-            wording=header.wording,
-            binned=header.binned,
-            weighting=Weighting(header.tf, header.row_norm, scale, shift),
-            loss=header.loss,
-            rating_scale=header.rating_scale,
-            label_kind=header.label_kind,
-            coverage=header.coverage,
-            stemmer=header.stemmer,
-            training=header.training,
+            calibration=self.calibration,
         )
 
-    def predict(self, texts: Iterable[str | None]) -> Floats:
-        """The score of each text: stars for the squared loss, log odds for the logistic loss."""
-        check_column(texts, "texts")
-        remaining = iter(texts)
-        scores: list[Floats] = [np.zeros(0)]
-        while batch := list(islice(remaining, _TEXTS_AT_ONCE)):
-            scores.append(self.score(*self.count(text_column(batch))))
-        return np.concatenate(scores)
+    def features(self) -> pa.Table:
+        size = self.weights.size
+        names = {"term": self.terms[:size], "spelling": self.spellings[:size]}
+        numbers = {"weight": self.weights * self.weighting.scale, "reviews": self.reviews[:size]}
+        return pa.table(names | numbers)
+
+    def assess(self, texts: pa.LargeStringArray, counted: Bools | None = None) -> Assessment:
+        return self.assess_counts(*self.count(self.tokenise(texts, counted)))
+
+    def assess_counts(self, blocks: Sequence[RowBlock], lengths: Ints) -> Assessment:
+        scores, ratings = self._judge(self.weighting.design(blocks, lengths))
+        known = known_uses(blocks, lengths, self.weights.size, self.binned)
+        return Assessment(scores, ratings, known, lengths)
 
     def explain(self, text: str) -> Explanation:
-        """Each term's share of the text's score."""
-        blocks, lengths = self.count(text_column([text]))
-        design = self.weighting.design(blocks, lengths)
-        columns, uses, shares = self.contributions(design)
+        design = self.weighting.design(*self.count(self.tokenise(text_column([text]))))
+        weights, intercept = self._as_linear(design)
+        columns, uses, shares = _contributions(design, weights)
         names = (names.take(columns).to_pylist() for names in (self.terms, self.spellings))
         terms = map(Contribution, *names, uses.tolist(), shares.tolist())
-        shift = -design.shift[0][0] * (design.shift[1] @ self.weights) if design.shift else 0.0
+        shift = -design.shift[0][0] * (design.shift[1] @ weights) if design.shift else 0.0
         largest = sorted(terms, key=lambda term: -abs(term.contribution))
-        return Explanation(
-            float(self.score(blocks, lengths)[0]), self.intercept, float(shift), largest
-        )
+        return Explanation(float(self._judge(design)[0][0]), intercept, float(shift), largest)
 
-    def table(self) -> "pd.DataFrame":
-        """Every feature: its term, spelling, weight (times its scaling factor) and reviews."""
-        import pandas as pd
+    def token_shares(self, text: str) -> Floats:
+        tokens = self.tokenise(text_column([text]))
+        design = self.weighting.design(*self.count(tokens))
+        columns, counts, shares = _contributions(design, self._as_linear(design)[0])
+        per_use = dict(zip(columns.tolist(), (shares / counts).tolist(), strict=True))
+        by_token = np.zeros(len(tokens.batch["tokens"].values))
+        for uses in self.uses(tokens):
+            for last, column in zip(uses.last_tokens.tolist(), uses.numbers.tolist(), strict=True):
+                first = max(last + 1 - uses.words, 0)
+                by_token[first : last + 1] += per_use.get(column, 0.0) / uses.words
+        return by_token
 
-        size = self.weights.size
-        names = {
-            "term": self.terms[:size].to_pylist(),
-            "spelling": self.spellings[:size].to_pylist(),
-        }
-        numbers = {"weight": self.weights * self.weighting.scale, "reviews": self.reviews[:size]}
-        return pd.DataFrame({**names, **numbers})
+    def tokenise(self, texts: pa.LargeStringArray, counted: Bools | None = None) -> Tokenised:
+        dictionary = Dictionary()
+        batch = tokenize(texts, dictionary, counted, self.wording.tokenizer)
+        return Tokenised(batch, dictionary.words)
 
-    def prediction(self, scores: Floats) -> Floats:
-        """Scores for people: clipped to the rating scale, or as the probability of positive."""
-        return sigmoid(scores) if self.log_odds else np.clip(scores, *self.rating_scale)
-
-    def count(
-        self, texts: pa.LargeStringArray, counted: Bools | None = None
-    ) -> tuple[list[RowBlock], Ints]:
+    def count(self, tokens: Tokenised) -> tuple[list[RowBlock], Ints]:
         """The texts' counts of the model's features, and their lengths."""
-        batch, word_of = self._tokens(texts, counted)
-        everyone = np.ones(len(texts), bool)
-        longest = int(np.diff(unragged(batch["tokens"])[1]).max(initial=0))
-        counts = self._counter[1].count(batch, word_of, everyone, counts_schema(longest))
+        table, everyone = self._word_table(tokens.words), np.ones(len(tokens.batch), bool)
+        schema = counts_schema(table.most_uses(tokens.batch))
+        counts = self._counter[1].count(tokens.batch, table, everyone, schema)
         return slice_counts([counts], everyone, self.weights.size)
 
-    def score(self, blocks: Sequence[RowBlock], lengths: Ints) -> Floats:
-        return self.weighting.design(blocks, lengths).matvec(self.weights) + self.intercept
+    def uses(self, tokens: Tokenised) -> list[Uses]:
+        """Where the texts use each kind of term, by its column."""
+        everyone = np.ones(len(tokens.batch), bool)
+        return self._counter[1].columns(tokens.batch, self._word_table(tokens.words), everyone)
 
-    def columns(self, texts: pa.LargeStringArray) -> tuple[list[Ints], Ints]:
-        """For each n, the column of the n-gram that ends at each token; and the texts' offsets."""
-        batch, word_of = self._tokens(texts, None)
-        levels = self._counter[1].columns(batch, word_of, np.ones(len(texts), bool))
-        return levels, unragged(batch["tokens"])[1]
+    def counts_like(self, other: "LinearModel") -> bool:
+        ours, theirs = ((m.wording, m.binned, m.weights.size) for m in (self, other))
+        return ours == theirs and bool(self.terms.equals(other.terms))
 
-    def contributions(self, design: Design) -> tuple[Ints, Ints, Floats]:
-        """The columns of a one-row design, their counts, and what each adds to the score."""
-        block = design.blocks[0]
-        entries = slice(int(block.starts[0]), int(block.stops[0]))
-        columns, uses = block.columns[entries], block.counts[entries]
-        values = design.row_scale[0] * design.tf[uses] * design.column_scale[columns]
-        return columns, uses, values * self.weights[columns]
+    def _judge(self, design: Design) -> tuple[Floats, Ratings | None]:
+        scores = design.matvec(self.weights) + self.intercept
+        return scores, self.calibration.ratings(scores) if self.calibration else None
+
+    def _as_linear(self, design: Design) -> tuple[Floats, float]:
+        """Weights and an intercept that give the score of this one row."""
+        return self.weights, self.intercept
 
     @cached_property
     def _counter(self) -> tuple[pa.LargeStringArray, TermCounter]:
         words, terms = parse(self.terms[int(self.binned) :], self.wording.order)
         return words, TermCounter(terms, len(words), self.wording, self.binned)
 
-    def _tokens(
-        self, texts: pa.LargeStringArray, counted: Bools | None
-    ) -> tuple[pa.RecordBatch, Ints]:
-        dictionary = Dictionary()
-        batch = tokenize(texts, dictionary, counted, self.wording.tokenizer)
-        words, indices = distinct(reduce_words(dictionary.words, self.wording))
+    def _word_table(self, entries: pa.LargeStringArray) -> WordTable:
+        stems, stem_of = distinct(reduce_words(entries, self.wording))
+        words, (table,) = word_tables(stems, [entries], [stem_of], self.wording)
         # Hash the texts' words, not the model's: for one short text they are far fewer.
         matches = pc.index_in(self._counter[0], words).fill_null(ABSENT).to_numpy()
         numbers = np.full(len(words) + 1, UNSEEN, np.int32)
         numbers[matches] = np.arange(matches.size)
         numbers[ABSENT] = ABSENT
-        return batch, numbers[indices]
+        return table.renumbered(numbers)
 
 
-def load(path: str | PathLike[str]) -> Model:
-    """Open a saved model, whose `predict(texts)` gives scores and `explain(text)` their parts."""
-    return Model.load(path)
+def _contributions(design: Design, weights: Floats) -> tuple[Ints, Ints, Floats]:
+    """The columns of a one-row design, their counts, and what each adds to the score."""
+    block = design.blocks[0]
+    entries = slice(int(block.starts[0]), int(block.stops[0]))
+    columns, uses = block.columns[entries], block.counts[entries]
+    values = design.row_scale[0] * design.tf[uses] * design.column_scale[columns]
+    return columns, uses, values * weights[columns]
 
 
 def known_uses(blocks: Sequence[RowBlock], lengths: Ints, n_features: int, binned: bool) -> Floats:

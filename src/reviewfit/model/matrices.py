@@ -16,7 +16,9 @@ from reviewfit.features.design import RowBlock, slice_counts
 from reviewfit.features.selection import RankedTerms
 from reviewfit.features.weighting import ColumnStatistics, Weighting, learn_weighting, unscaled
 from reviewfit.io.rows import TRAIN
+from reviewfit.model.rating_classes import RatingClasses
 from reviewfit.solvers.losses import LOSSES
+from reviewfit.solvers.multinomial import SoftmaxData
 from reviewfit.solvers.objective import Data
 from reviewfit.store import read_table
 
@@ -62,14 +64,22 @@ class Matrices:
     def weighting(self) -> Weighting:
         return learn_weighting(self.statistics, self.spec.tf, self.spec.scaling, self.spec.row_norm)
 
-    def data(self, part: int) -> Data:
+    @cached_property
+    def classes(self) -> RatingClasses:
+        return RatingClasses.trained_on(self.partition)
+
+    def data(self, part: int, with_neutral: bool = False) -> Data:
         """A part's rows and targets. A loss of two classes has no use for neutral reviews."""
         partition, binary = self.partition, LOSSES[self.spec.loss].binary
         rows = partition.part == part
-        if binary:
+        if binary and not with_neutral:
             rows &= partition.y != partition.midpoint
         all_training = np.array_equal(rows, partition.part == TRAIN)
         counts = self._training if all_training else self.sliced(rows)
         y = partition.y[rows]
+        design = self.weighting.design(*counts, self.threads)
+        if self.spec.loss == "multinomial":
+            numbers = self.classes.numbers(y).astype(float)
+            return SoftmaxData(design, numbers, self.spec.loss, len(self.classes))
         targets = (y > partition.midpoint).astype(float) if binary else y
-        return Data(self.weighting.design(*counts, self.threads), targets, self.spec.loss)
+        return Data(design, targets, self.spec.loss)

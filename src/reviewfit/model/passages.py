@@ -1,12 +1,14 @@
 """A model's terms where they stand in real text."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping
+from itertools import product
 
 import numpy as np
 import pyarrow as pa
 
-from reviewfit.arrays import Bools, Ints
-from reviewfit.model.linear import Model
+from reviewfit.arrays import Bools
+from reviewfit.model.base import Model
+from reviewfit.model.linear import LinearModel
 from reviewfit.store import unragged
 from reviewfit.text.markup import fold_case, plain
 from reviewfit.text.tokens import character_spans
@@ -15,10 +17,14 @@ _CONTEXT = 70  # characters on each side of a term
 _PASSAGES, _CANDIDATES = 2, 3  # a candidate may be a copy of another
 _LONGEST_SHOWN = 2500
 
+Passage = tuple[str, str, str]  # before, the term, and after
 
-def rows_holding(columns: Sequence[int], counts: Iterable[pa.RecordBatch], among: Bools) -> Ints:
-    """A few rows for each column, found in the stored counts. It stops when all have some."""
-    found: dict[int, list[int]] = {column: [] for column in columns}
+
+def rows_holding(
+    among: Mapping[int, Bools], counts: Iterable[pa.RecordBatch]
+) -> dict[int, list[int]]:
+    """For each column, a few of its own rows that hold it. It stops when all have some."""
+    found: dict[int, list[int]] = {column: [] for column in among}
     first = 0
     for batch in counts:
         wanted = [column for column, rows in found.items() if len(rows) < _CANDIDATES]
@@ -30,39 +36,33 @@ def rows_holding(columns: Sequence[int], counts: Iterable[pa.RecordBatch], among
         hits = np.flatnonzero(is_wanted.take(entries, mode="clip"))
         rows = first + np.searchsorted(offsets, hits, "right") - 1
         for column in wanted:
-            found[column] += rows[(entries[hits] == column) & among[rows]][:_CANDIDATES].tolist()
+            holding = rows[(entries[hits] == column) & among[column][rows]]
+            found[column] += holding[:_CANDIDATES].tolist()
         first += len(batch)
-    return np.unique(np.array([row for rows in found.values() for row in rows], np.int64))
+    return found
 
 
 def passages(
-    model: Model, columns: Sequence[int], texts: pa.LargeStringArray
-) -> dict[int, list[tuple[str, str, str]]]:
-    """For each column, up to two passages that hold its term: before, the term, and after."""
-    found: dict[int, list[tuple[str, str, str]]] = {column: [] for column in columns}
-    levels, offsets = model.columns(texts)
-    for extra, level in enumerate(levels):
-        last_row: dict[int, int] = {}
-        for token in np.flatnonzero(np.isin(level, columns)).tolist():
-            column, row = int(level[token]), int(np.searchsorted(offsets, token, "right")) - 1
-            if len(found[column]) < _PASSAGES and last_row.get(column) != row:
-                last_row[column], last = row, token - offsets[row]
-                passage = _passage(texts[row].as_py(), model.wording.tokenizer, last - extra, last)
-                if passage not in found[column]:
-                    found[column].append(passage)
+    model: LinearModel, rows: Mapping[int, Iterable[int]], texts: pa.LargeStringArray
+) -> dict[int, list[Passage]]:
+    """For each column, up to two passages that hold its term, from its `rows` of the texts."""
+    tokens = model.tokenise(texts)
+    offsets, found = unragged(tokens.batch["tokens"])[1], {}
+    kinds = [(uses, uses.last_tokens) for uses in model.uses(tokens)]
+    for column, own in rows.items():
+        quoted = []
+        for row, (uses, last_tokens) in product(own, kinds):
+            here = slice(uses.offsets[row], uses.offsets[row + 1])
+            for last in last_tokens[here][uses.numbers[here] == column][:1] - offsets[row]:
+                text = texts[row].as_py()
+                quoted.append(_passage(text, model.tokenizer, last + 1 - uses.words, last))
+        found[column] = list(dict.fromkeys(quoted))[:_PASSAGES]
     return found
 
 
 def coloured(model: Model, text: str) -> list[tuple[str, float]]:
-    """The text in pieces, each word with its contribution. An n-gram's is shared by its words."""
-    texts = pa.array([text], pa.large_string())
-    columns, uses, shares = model.contributions(model.weighting.design(*model.count(texts)))
-    per_use = dict(zip(columns.tolist(), (shares / uses).tolist(), strict=True))
-    shown, spans = _shown(text, model.wording.tokenizer)
-    by_token = np.zeros(len(spans))
-    for extra, level in enumerate(model.columns(texts)[0]):
-        for token, column in enumerate(level.tolist()):
-            by_token[max(token - extra, 0) : token + 1] += per_use.get(column, 0.0) / (extra + 1)
+    """The text in pieces, each word with its contribution."""
+    (shown, spans), by_token = _shown(text, model.tokenizer), model.token_shares(text)
     pieces: list[tuple[str, float]] = []
     done = 0
     for (start, stop), share in zip(spans, by_token.tolist(), strict=True):
@@ -82,7 +82,7 @@ def _shown(text: str, tokenizer: int) -> tuple[str, list[tuple[int, int]]]:
     return shown, character_spans(text, tokenizer)
 
 
-def _passage(text: str, tokenizer: int, first: int, last: int) -> tuple[str, str, str]:
+def _passage(text: str, tokenizer: int, first: int, last: int) -> Passage:
     shown, spans = _shown(text, tokenizer)
     start, stop = spans[first][0], spans[last][1]
     left = min(begin for begin, _ in spans if begin >= start - _CONTEXT)

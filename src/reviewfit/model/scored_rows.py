@@ -8,18 +8,33 @@ import pyarrow as pa
 
 from reviewfit.io.reading import Reading
 from reviewfit.io.rows import Fault, id_field
-from reviewfit.model.linear import Model, known_uses
+from reviewfit.model.base import Model
+from reviewfit.model.reasons import most_negative_sentences
 from reviewfit.progress import Progress, silent
+from reviewfit.scoring.ratings import Ratings
 
 _UNFAMILIAR = 0.6  # warn if the model finds its terms under this share as often as in its study
 
 
 class ScoredRows:
-    """Iterate once for batches of `schema`; then see `remarks`."""
+    """Iterate once for batches of `schema`; then see `remarks`.
 
-    def __init__(self, model: Model, reading: Reading, progress: Progress = silent) -> None:
+    With `catch`, a row is flagged at the score that caught that share of the negative validation
+    rows.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        reading: Reading,
+        catch: float | None = None,
+        reasons: bool = False,
+        progress: Progress = silent,
+    ) -> None:
         self._model, self._reading, self._progress = model, reading, progress
-        self._notes = Counter[str]()
+        self._catch, self._reasons = catch, reasons
+        self._threshold = None if catch is None else model.threshold(catch)
+        self._notes, self._flagged = Counter[str](), 0
         self._rows, self._uses, self._tokens = 0, 0.0, 0
         clipped = "stars" if model.label_kind == "stars" else "clipped"
         own = {
@@ -27,27 +42,37 @@ class ScoredRows:
             "score": pa.float64(),
             "probability" if model.log_odds else clipped: pa.float64(),
             "note": pa.string(),
+            **dict.fromkeys(Ratings._fields if model.has_ratings else (), pa.float64()),
+            **({} if catch is None else {"flag": pa.int64()}),
+            **({"reason": pa.string()} if reasons else {}),
         }
-        ids = _headings(reading.source.ids, list(own))
+        ids = _headings(reading.source.carried, list(own))
         self.schema = pa.schema(dict.fromkeys(ids, pa.string()) | own)
 
     def __iter__(self) -> Iterator[pa.RecordBatch]:
         model = self._model
         for batch in self._reading:
-            counts = model.count(batch["text"], batch["counted"].to_numpy(zero_copy_only=False))
-            scores, faults = model.score(*counts), batch["fault"].to_numpy()
-            known = known_uses(*counts, model.weights.size, model.binned)
+            counted, faults = (
+                batch["counted"].to_numpy(zero_copy_only=False),
+                batch["fault"].to_numpy(),
+            )
+            scores, ratings, known, lengths = model.assess(batch["text"], counted)
             notes = np.where(known > 0, "", "no_known_terms").astype(object)
             for fault in np.unique(faults[faults != Fault.NONE]):
                 notes[faults == fault] = Fault(fault).reason
-            ids = [batch[id_field(index)] for index in range(len(self._reading.source.ids))]
+            ids = [batch[id_field(index)] for index in range(len(self._reading.source.carried))]
             numbers = self._rows + 1 + np.arange(len(batch))
-            columns = [*ids, numbers, scores, model.prediction(scores), notes]
+            columns = [*ids, numbers, scores, model.prediction(scores), notes, *(ratings or ())]
+            if self._threshold is not None:
+                columns.append(flags := (scores <= self._threshold).astype(np.int64))
+                self._flagged += int(flags.sum())
+            if self._reasons:
+                columns.append(most_negative_sentences(model, batch["text"], counted))
             yield pa.record_batch(columns, schema=self.schema)
             self._notes.update(notes[notes != ""])
             self._rows += len(batch)
             self._uses += known.sum()
-            self._tokens += counts[1].sum()
+            self._tokens += lengths.sum()
             self._progress(f"{self._rows:,} rows")
 
     def remarks(self) -> Iterator[str]:
@@ -56,6 +81,16 @@ class ScoredRows:
         column = f", with the text in column `{', '.join(text)}`" if text else ""
         yield f"Scored {self._rows:,} rows{column}."
         yield from dict.fromkeys(report.notes)
+        if not self._model.has_ratings:
+            reason = self._model.why_uncalibrated()
+            yield f"There are no ratings: the model has no rating map, as {reason}"
+        if self._catch and (calibration := self._model.calibration):
+            caught, low, high = calibration.caught(self._catch)
+            yield (
+                f"Flagged {self._flagged:,} rows, with a score of {self._threshold:.4g} or less. "
+                f"That caught {caught:,} of the {calibration.negatives:,} negative validation "
+                f"reviews. Of new ones like them, expect it to catch {low:.0%} to {high:.0%}."
+            )
         for note, count in self._notes.items():
             yield f"Rows noted as {note}: {count:,}."
         if self._tokens and (found := self._uses / self._tokens) < _UNFAMILIAR * coverage:

@@ -3,9 +3,16 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from reviewfit.model.linear import Model
+from reviewfit.arrays import Bools, Floats
+from reviewfit.model.base import Model
+from reviewfit.model.linear import RARE
 from reviewfit.record import Record
+from reviewfit.store import column
+from reviewfit.text.subwords import subwords_of
+from reviewfit.text.word_table import is_derived
 
 SHOWN = 30
 SIGNS = {"positive": 1, "negative": -1}
@@ -15,9 +22,8 @@ SIGNS = {"positive": 1, "negative": -1}
 class Term:
     term: str
     spelling: str
-    weight: float  # fitted weight x scaling factor
+    weight: float  # fitted weight x scaling factor; of a word, with those of its subwords
     reviews: int
-    column: int
 
 
 @dataclass(frozen=True)
@@ -25,14 +31,37 @@ class TermLists(Record):
     """Of an experiment's best points."""
 
     lists: dict[str, dict[str, list[Term]]]  # by sign, then by dataset
+    notes: list[str]
 
 
-def strongest_terms(model: Model, sign: int) -> list[Term]:
-    """The terms of one sign, the strongest first. The bin of rare terms is no term."""
-    weights = model.weights * model.weighting.scale
-    signed = np.flatnonzero(sign * weights > 0)
-    signed = signed[signed >= model.binned]
-    best = signed[np.argsort(-sign * weights[signed], kind="stable")[:SHOWN]]
-    terms, spellings = (names.take(best).to_pylist() for names in (model.terms, model.spellings))
-    numbers = (values.tolist() for values in (weights[best], model.reviews[best], best))
-    return list(map(Term, terms, spellings, *numbers))
+def strongest_terms(model: Model, min_reviews: int) -> dict[str, list[Term]]:
+    """By sign, the strongest first. The bin of rare terms is no term."""
+    features = model.features()
+    terms, weights = features["term"].combine_chunks(), column(features, "weight")
+    listed = (column(features, "reviews") >= min_reviews) & np.asarray(pc.not_equal(terms, RARE))
+    if any(member.wording.subwords for member in model.members):
+        weights, listed = _with_subwords(terms, weights, listed)
+    lists = {}
+    for name, sign in SIGNS.items():
+        signed = np.flatnonzero(listed & (sign * weights > 0))
+        best = signed[np.argsort(-sign * weights[signed], kind="stable")[:SHOWN]]
+        rows = zip(features.take(best).to_pylist(), weights[best].tolist(), strict=True)
+        lists[name] = [Term(**row | {"weight": weight}) for row, weight in rows]
+    return lists
+
+
+def _with_subwords(
+    terms: pa.LargeStringArray, weights: Floats, listed: Bools
+) -> tuple[Floats, Bools]:
+    """A listed word takes in its subwords' weights, and those subwords leave the list.
+
+    Else a list would be one word in thirty pieces.
+    """
+    words = np.flatnonzero(
+        listed & ~is_derived(terms) & ~np.asarray(pc.match_substring(terms, " "))
+    )
+    pieces, numbers, offsets = subwords_of(terms.take(words))
+    rows = pc.index_in(pieces, terms).fill_null(-1).to_numpy()[numbers]
+    owners, is_feature = np.repeat(words, np.diff(offsets)), rows >= 0
+    added = np.bincount(owners[is_feature], weights[rows[is_feature]], weights.size)
+    return weights + added, listed & ~np.isin(np.arange(listed.size), rows)

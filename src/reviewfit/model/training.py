@@ -1,5 +1,7 @@
 """Training one grid point: its lambda, its weights, and what to say about them."""
 
+from dataclasses import replace
+
 import numpy as np
 import pyarrow as pa
 
@@ -7,20 +9,20 @@ from reviewfit.config.specs import FitSpec
 from reviewfit.errors import UserError
 from reviewfit.features.training_terms import Lexicon
 from reviewfit.io.rows import TRAIN, VALIDATION
+from reviewfit.model.calibration import Calibration
 from reviewfit.model.file import Training, stemmer_version
 from reviewfit.model.fit_report import FitReport, FitResult, TuningPath
-from reviewfit.model.linear import Model, known_uses
+from reviewfit.model.linear import RARE, LinearModel, known_uses
 from reviewfit.model.matrices import Matrices
+from reviewfit.model.multinomial import MultinomialModel
 from reviewfit.model.tuning import choose_lambda
 from reviewfit.progress import Progress, silent
 from reviewfit.solvers.monitor import Solution, separates
-from reviewfit.solvers.objective import Iterate, Problem
+from reviewfit.solvers.objective import Data, Iterate, Problem
 from reviewfit.solvers.penalties import PENALTIES, norm
 from reviewfit.solvers.solve import solve
 from reviewfit.solvers.spectrum import has_many_solutions
 from reviewfit.text.lexicon import spell
-
-RARE = "<rare>"
 
 
 def train(
@@ -29,7 +31,7 @@ def train(
     spec: FitSpec,
     unpenalised: FitReport | None = None,
     progress: Progress = silent,
-) -> tuple[Model, FitResult]:
+) -> tuple[LinearModel, FitResult]:
     """`lambda: auto` needs `unpenalised`, the report of the same point with lambda 0."""
     partition, data = matrices.partition, matrices.data(TRAIN)
     validation = matrices.data(VALIDATION) if partition.report.sizes.validation else None
@@ -41,7 +43,7 @@ def train(
     path, flags = None, []
     if validation and spec.lambda_ == "tune":
         problem = Problem(data, spec.penalty)
-        found = choose_lambda(problem, spec, validation, partition.midpoint, progress)
+        found = choose_lambda(problem, spec, matrices, validation, progress)
         lambda_, path = found.best, TuningPath(found.lambdas, spec.tune_on, found.scores)
         if found.at_edge:
             flags.append("path_edge")
@@ -57,8 +59,12 @@ def train(
     solution = solve(problem, spec.solver, spec.solving, validation, progress=progress)
 
     model, point = _model(matrices, lexicon, solution), solution.point
+    held_out, multinomial = matrices.sliced(partition.held_out), data.loss_name == "multinomial"
+    scores = model.assess_counts(*held_out).scores
+    model = replace(model, calibration=Calibration.learn(partition, scores, not multinomial))
+    mean_label = float(np.dot(matrices.classes.shares, matrices.classes.values))
     report = FitReport(
-        log_odds=data.loss.binary,
+        loss=spec.design.loss,
         n_features=matrices.n_features,
         terms_available=matrices.ranking.header.n_ranked,
         lambda_value=lambda_,
@@ -69,30 +75,34 @@ def train(
         training_loss=point.loss,
         weight_norm=norm(point.weights),
         penalty_values={name: kind.value(point.weights) for name, kind in PENALTIES.items()},
-        constant_score=float(data.null_scores[0]),
+        constant_score=mean_label if multinomial else float(data.null_scores[0]),
+        row_scale=float(np.median(data.design.row_scale)),
         empty_share=float(np.mean(data.design.row_sizes == 0)),
         curve=solution.curve,
         path=path,
         flags=flags if lambda_ else [*flags, *_unpenalised_flags(matrices, point)],
     )
-    return model, FitResult(model.score(*matrices.sliced(partition.held_out)), report)
+    return model, FitResult(scores, model.assess_counts(*held_out).ratings, report)
 
 
 def _unpenalised_flags(matrices: Matrices, point: Iterate) -> list[str]:
-    data = point.problem.data
+    data, columns = point.problem.data, matrices.statistics
+    classes = [columns.positive, columns.negative] if data.loss.binary else []
+    if data.loss_name == "multinomial":
+        classes = [data.y == number for number in range(len(matrices.classes))]
+        data = Data(data.design, data.y, "squared")  # the same columns, each with one weight
     flags = {
         "many_solutions": has_many_solutions(data),
         "interpolates": data.varying.sum() >= 0.8 * data.y.size,
         "separable": separates(point),
     }
-    if data.loss.binary and not flags["separable"]:
-        columns = matrices.statistics
-        one_class = columns.holding(columns.positive) * columns.holding(columns.negative) == 0
-        flags["unbounded_terms"] = bool((one_class & data.varying).any())
+    if not flags["separable"]:
+        lacking = ((columns.holding(rows) == 0) & data.varying for rows in classes)
+        flags["unbounded_terms"] = any(terms.any() for terms in lacking)
     return [flag for flag, raised in flags.items() if raised]
 
 
-def _model(matrices: Matrices, lexicon: Lexicon, solution: Solution) -> Model:
+def _model(matrices: Matrices, lexicon: Lexicon, solution: Solution) -> LinearModel:
     ranking, split, point = matrices.ranking, matrices.partition.report, solution.point
     listed = slice(None) if matrices.binned else slice(matrices.n_features)
     terms = spell(lexicon.words, ranking.terms[listed])
@@ -101,12 +111,12 @@ def _model(matrices: Matrices, lexicon: Lexicon, solution: Solution) -> Model:
         rare = pa.array([RARE], terms.type)
         terms, spellings = pa.concat_arrays([rare, terms]), pa.concat_arrays([rare, spellings])
         reviews = np.r_[int(matrices.statistics.document_frequency[0]), reviews]
-    return Model(
+    model = LinearModel(
         terms=terms,
         spellings=spellings,
         reviews=reviews,
         weights=point.weights,
-        intercept=point.intercept,
+        intercept=float(np.ravel(point.intercept)[0]),
         wording=ranking.header.wording,
         binned=matrices.binned,
         weighting=matrices.weighting,
@@ -116,7 +126,11 @@ def _model(matrices: Matrices, lexicon: Lexicon, solution: Solution) -> Model:
         coverage=_coverage(matrices),
         stemmer=stemmer_version(ranking.header.wording),
         training=Training(point.problem.data.y.size, point.problem.lambda_, solution.status),
+        calibration=Calibration(matrices.classes),
     )
+    if model.loss == "multinomial":
+        return MultinomialModel.extending(model, point.weights, np.asarray(point.intercept))
+    return model
 
 
 def _coverage(matrices: Matrices) -> float:

@@ -9,10 +9,11 @@ import pyarrow as pa
 from reviewfit.arrays import Bools
 from reviewfit.corpus.partition import Partition
 from reviewfit.io.rows import TEST, TRAIN
-from reviewfit.model.linear import Model
+from reviewfit.model.base import Model
 from reviewfit.record import Record
 from reviewfit.scoring.evaluation import Estimates, estimate
 from reviewfit.scoring.metrics import Scored
+from reviewfit.scoring.ratings import Ratings
 from reviewfit.store import take_rows
 from reviewfit.text.dictionary import Dictionary
 from reviewfit.text.tokens import tokenize
@@ -39,13 +40,17 @@ class Transfer(Record):
 
 
 def estimate_on(model: Model, partition: Partition, rows: pa.Table) -> Estimates:
-    """The test metrics. Between labels on different scales there is no RMSE."""
+    """The test metrics. Between labels on different scales there is no RMSE, and no rating."""
     test = np.flatnonzero(partition.part == TEST)
-    pieces = [model.score(*model.count(*batch)) for batch in _test_texts(partition, rows)]
-    scores, same_scale = np.concatenate(pieces), model.rating_scale == partition.report.scale
+    pieces = [model.assess(*batch) for batch in _test_texts(partition, rows)]
+    scores, rated = np.concatenate([piece.scores for piece in pieces]), None
+    same_scale = model.rating_scale == partition.report.scale
+    if same_scale and model.has_ratings and model.calibration:
+        ratings = Ratings(*np.hstack([np.array(piece.ratings) for piece in pieces]))
+        rated = model.calibration.classes.rated(partition.y[test], ratings)
     if not model.log_odds and not same_scale:  # line the two midpoints up, for the accuracy
         scores += partition.midpoint - sum(model.rating_scale) / 2
-    scored = Scored(partition.y[test], scores, partition.midpoint, model.log_odds)
+    scored = Scored(partition.y[test], scores, partition.midpoint, model.log_odds, rated)
     estimates = replace(estimate(scored, partition.group[test]), replicates={})
     return estimates if same_scale else estimates.without("rmse")
 

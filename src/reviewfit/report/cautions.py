@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from reviewfit.config.keys import GridPoint
 from reviewfit.corpus.partition import SplitReport
 from reviewfit.model.comparison import Comparison, PointResult, Run
 from reviewfit.report.columns import mean
@@ -11,6 +12,7 @@ from reviewfit.scoring.names import DECIDING, METRICS
 _FEWEST_FOR_LIFT = 1000  # 1% of these is ten reviews
 _FEWEST_GROUPS = 20
 _GIVEAWAY_SHARE = 0.01
+_LOPSIDED_SHARE = 0.05
 
 NOTES = {
     "max_iterations": "Not converged: the solver stopped before it reached `tolerance`.",
@@ -18,7 +20,7 @@ NOTES = {
     "diverged": "Diverged: the weights grow without bound. It wins only if every point diverges.",
     "separable": "The training rows are separable, so without a penalty there is no optimum.",
     "unbounded_terms": (
-        "Some terms occur in one class only. Unpenalised, their weights depend on `tolerance`."
+        "Some terms are missing from a class. Unpenalised, their weights depend on `tolerance`."
     ),
     "many_solutions": "The unpenalised problem has many solutions, and this is one of them.",
     "interpolates": (
@@ -42,7 +44,7 @@ HARMLESS = {"stopped_early", "all_terms"}
 
 def point_notes(point: PointResult) -> list[str]:
     """The keys of the NOTES that apply to any of a point's fits."""
-    features = point.settings.features
+    features = point.settings.features if isinstance(point.settings, GridPoint) else "all"
     return list(dict.fromkeys(note for run in point.runs for note in _run_notes(run, features)))
 
 
@@ -85,18 +87,31 @@ def copies_sentence(split: SplitReport) -> str:
     return f"{found}; {leaked:,} of the {test:,} test rows have a copy in training."
 
 
+def counted_sentence(run: Run, split: SplitReport) -> list[str]:
+    """A sentence where some test reviews are neutral, and none where all metrics count alike."""
+    sided = run.evaluation.n_positive + run.evaluation.n_negative
+    if sided == split.sizes.test:
+        return []
+    return [
+        f"AUC, accuracy, lift and average precision count the {sided:,} test reviews that are "
+        f"positive or negative; RMSE and the rating metrics count all {split.sizes.test:,}."
+    ]
+
+
 def dataset_cautions(comparison: Comparison, dataset: str) -> list[str]:
     best = comparison.best_points[dataset]
     return [
         *_split_cautions(comparison.splits[dataset], best.first, comparison.metric),
+        *_lopsided_cautions(comparison.splits[dataset]),
         *_edge_cautions(best, comparison.points_of(dataset)),
     ]
 
 
 def _split_cautions(split: SplitReport, best: Run, metric: str) -> Iterator[str]:
-    if metric == "rmse" and best.fit.log_odds:
+    if best.test and metric not in best.test:
+        lacking = "a score in log odds" if metric == "rmse" else "a model without validation rows"
+        yield f"`metric` is {metric}, which {lacking} lacks, so AUC picked the best point."
         metric = "auc"
-        yield "`metric` is rmse, which the logistic loss lacks, so AUC picked the best point."
     if not split.sizes.validation:
         yield (
             f"There are no validation rows, so test {METRICS[metric]} picked the best point, which "
@@ -115,14 +130,43 @@ def _split_cautions(split: SplitReport, best: Run, metric: str) -> Iterator[str]
     if (groups := best.evaluation.n_groups) < _FEWEST_GROUPS:
         trust = "so there are no intervals" if groups == 1 else "so the intervals are too narrow"
         yield f"The test rows hold only {groups} independent review(s) or group(s), {trust}."
-    few = {"negative": best.evaluation.n_negative, "positive": best.evaluation.n_positive}
-    if counts := [f"{count:,} {name}" for name, count in few.items() if count < _FEWEST_FOR_LIFT]:
-        yield f"A 1% lift rests on under ten reviews: there are {' and '.join(counts)} test rows."
+    sides = {"negative": best.evaluation.n_negative, "positive": best.evaluation.n_positive}
+    if few := [
+        f"{'about ' + format(count / 100, '.0f') if count >= 100 else 'under one'} of the "
+        f"{count:,} {side}"
+        for side, count in sides.items()
+        if count < _FEWEST_FOR_LIFT
+    ]:
+        yield (
+            "The 1% lift is rough. It is read where 1% of the other class are false alarms, which "
+            f"is only {' or '.join(few)} test reviews."
+        )
     if split.giveaway_share >= _GIVEAWAY_SHARE:
         yield (
             f"About {split.giveaway_share:.0%} of the texts spell out their rating "
             "(“five stars”), which a model can read in place of the opinion."
         )
+
+
+def _lopsided_cautions(split: SplitReport) -> Iterator[str]:
+    kept, (low, high) = split.accounting.kept, split.scale
+    side, count = min(split.sides.items(), key=lambda item: item[1])
+    if count >= _LOPSIDED_SHARE * kept:
+        return
+    cure = (
+        "To find them, sort by `p_negative` or use `predict --catch 0.8`, and judge by the average "
+        "precision of the negative class."
+        if side == "negative"
+        else "To find them, sort by `score`, and judge by the average precision."
+    )
+    if split.label_kind == "stars":
+        end = f"positive {high:g}" if side == "negative" else f"negative {low:g}"
+        cure += f" For a more even question, set that rating against all others: `--{end}`."
+    yield (
+        f"Only {count:,} of the {kept:,} reviews ({count / kept:.1%}) are {side}, so accuracy says "
+        f"little, and a model will seldom call a review {side}. {cure} Most of all, add {side} "
+        "reviews."
+    )
 
 
 def _edge_cautions(best: PointResult, points: Sequence[PointResult]) -> Iterator[str]:

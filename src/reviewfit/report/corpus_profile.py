@@ -13,7 +13,10 @@ from reviewfit.report.formats import Table, markdown, markdown_text
 from reviewfit.report.points import label, varying
 from reviewfit.report.reading_text import reading_sentence
 
-_TERM_KEYS = ("ngrams", "phrases", "stopwords", "stem", "min_df", "max_df", "rare", "selection")
+_TERM_KEYS = (
+    *("ngrams", "phrases", "stopwords", "stem", "min_df", "max_df", "rare", "selection"),
+    *("subwords", "negation"),
+)
 
 
 @dataclass(frozen=True, order=True)

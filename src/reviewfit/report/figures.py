@@ -12,9 +12,9 @@ from matplotlib.figure import Figure, SubFigure
 from reviewfit.arrays import Floats
 from reviewfit.model.comparison import Comparison, PointResult
 from reviewfit.model.fit_report import FitReport
-from reviewfit.report import canvas
+from reviewfit.report import canvas, rating_figures
 from reviewfit.report.columns import mean
-from reviewfit.report.points import label, other_settings, varying, varying_in
+from reviewfit.report.points import label, naming_key, other_settings, varying, varying_in
 from reviewfit.report.tables import dataset_title
 from reviewfit.scoring.choice import ranking_key
 from reviewfit.scoring.names import METRICS
@@ -30,7 +30,9 @@ def _figure(
     most: int = MOST_CURVES,
 ) -> Callable[[Comparison], Figure]:
     def make(comparison: Comparison) -> Figure:
-        keys = [key for key in varying_in(comparison) if key != "dataset"] or ["features"]
+        keys = [key for key in varying_in(comparison) if key != "dataset"] or [
+            naming_key(comparison)
+        ]
         metric, titles, groups = comparison.judged_by, [], []
         for dataset, split in comparison.splits.items():
             own = list(filter(wanted, comparison.points_of(dataset)))
@@ -54,12 +56,12 @@ def _figure(
 
 
 def _loss_title(fit: FitReport) -> str:
-    return "log loss" if fit.log_odds else "RMSE"
+    return "RMSE" if fit.loss == "squared" else "log loss"
 
 
 def _losses(fit: FitReport, values: list[float]) -> Floats:
     """Mean losses in the unit of `_loss_title`."""
-    return np.array(values) if fit.log_odds else np.sqrt(values)
+    return np.sqrt(values) if fit.loss == "squared" else np.array(values)
 
 
 def _curves(band: SubFigure, points: Named, metric: str) -> None:
@@ -75,7 +77,7 @@ def _curves(band: SubFigure, points: Named, metric: str) -> None:
         starts, least = [], math.inf
         for number, ((name, _), fit, values) in enumerate(zip(points, fits, curves, strict=True)):
             steps = fit.curve.iteration
-            kept = [steps.index(fit.iterations)]  # the dot marks the model that was saved
+            kept = [steps.index(fit.iterations or 0)]  # the dot marks the model that was saved
             axes.plot(steps, values, label=name, marker="o", markevery=kept, **canvas.style(number))
             starts.append(values[0])
             least = float(np.fmin.reduce(values, initial=least))
@@ -202,4 +204,6 @@ FIGURES = {
     "grid": _figure(_grid, 3.3, most=10_000),
     "path": _figure(_path, 3.3, wanted=lambda point: point.first.fit.path is not None),
     "resamples": _figure(_resamples, 3.2),
+    "confusion": rating_figures.confusion,
+    "calibration": rating_figures.calibration,
 }

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from reviewfit import __version__
 from reviewfit.config.grid import StudyConfig
-from reviewfit.config.keys import Dataset
+from reviewfit.config.keys import BlendPoint, Dataset
 from reviewfit.corpus.partition import SplitReport
 from reviewfit.model.comparison import Comparison
 from reviewfit.report.cautions import copies_sentence
-from reviewfit.report.points import KeyValues, shown
+from reviewfit.report.points import KeyValues, listed, shown
 from reviewfit.scoring.names import METRICS
 
 _WORDS = {
@@ -32,7 +32,11 @@ _WORDS = {
         "standard": "standardised",
         "nb": "scaled by its naive Bayes log-count ratio",
     },
-    "loss": {"squared": "squared error", "logistic": "logistic loss"},
+    "loss": {
+        "squared": "squared error",
+        "logistic": "logistic loss",
+        "multinomial": "multinomial cross-entropy",
+    },
     "penalty": {"l2norm": "L2 norm", "ridge": "squared L2 norm", "l1": "L1 norm"},
     "solver": {
         "exact": "Newton's method with conjugate gradients",
@@ -48,7 +52,16 @@ def methods(
     for name, split in splits.items():
         yield _dataset(name, config.datasets[name], split, config.seed)
     for comparison in comparisons:
-        yield _experiment(comparison)
+        point = comparison.points[0].settings
+        yield (
+            _blend(comparison, point) if isinstance(point, BlendPoint) else _experiment(comparison)
+        )
+    if any(split.sizes.validation for split in splits.values()):
+        yield (
+            "Ratings came from a multinomial model's own chances, or else from a monotone map of "
+            "the score: an adjacent-category logit with piecewise linear terms, fitted to the "
+            "validation rows."
+        )
     yield (
         "Text was stripped of HTML, normalised (NFKC) and case-folded. Vocabularies, scalings and "
         "weights were learned from the training rows alone. Intervals are 95% percentile intervals "
@@ -85,20 +98,27 @@ def _dataset(name: str, dataset: Dataset, split: SplitReport, seed: int) -> str:
     )
 
 
+def _blend(comparison: Comparison, point: BlendPoint) -> str:
+    return (
+        f"In {comparison.experiment}, the scores of the best points of {listed(point.blend)} were "
+        "standardised on the validation rows and averaged. A logistic fit on those rows (Platt "
+        "scaling) turned the average into log odds."
+    )
+
+
 def _experiment(comparison: Comparison) -> str:
     points: list[KeyValues] = [point.settings.values() for point in comparison.points]
 
     def said(key: str, among: list[KeyValues] = points) -> str:
         words = [_WORDS.get(key, {}).get(str(p[key])) or shown(key, p[key]) for p in among]
-        *others, last = dict.fromkeys(words)
-        return f"{', '.join(others)} or {last}" if others else last
+        return listed(dict.fromkeys(words), "or")
 
     def unless(key: str, default: object, sentence: str) -> str:
         return sentence.format(said(key)) if any(point[key] != default for point in points) else ""
 
     paths = [point.first.fit.path for point in comparison.points if point.first.fit.path]
     tuned_on = paths and METRICS.get(paths[0].criterion, "loss")  # all paths share it
-    phrases = any(p.settings.phrases and p.settings.ngrams == 1 for p in comparison.points)
+    phrases = any(point["phrases"] and point["ngrams"] == 1 for point in points)
     penalised = [point for point in points if point["lambda"] != 0]
     penalty = (
         penalised
@@ -112,6 +132,16 @@ def _experiment(comparison: Comparison) -> str:
         else "",
         unless("stopwords", "none", "Stop words ({}) were removed."),
         unless("stem", "none", "Words were stemmed ({})."),
+        unless(
+            "subwords",
+            False,
+            "With `subwords`, each word's character n-grams of 2 to 4 were added.",
+        ),
+        unless(
+            "negation",
+            False,
+            "With `negation`, each word between a negation and the end of its clause added a term.",
+        ),
         unless("min_df", 1, "A term had to be in at least {} training reviews."),
         unless("max_df", "100%", "A term could be in at most {} training reviews."),
         unless("rare", "drop", "With `rare: bin`, rarer terms counted toward one extra feature."),

@@ -14,19 +14,22 @@ from reviewfit.model.comparison import Comparison, PointResult, overall_best
 from reviewfit.model.examples import Examples
 from reviewfit.model.terms import Term, TermLists
 from reviewfit.model.transfer import Transfer
-from reviewfit.report.cautions import copies_sentence, warnings_for
+from reviewfit.report.cautions import copies_sentence, counted_sentence, warnings_for
 from reviewfit.report.corpus_profile import Profile, account_table, vocabulary_tables
 from reviewfit.report.formats import Table
 from reviewfit.report.methods import methods
 from reviewfit.report.points import description
 from reviewfit.report.reading_text import reading_sentence
-from reviewfit.report.tables import experiment_table, number, span
+from reviewfit.report.tables import experiment_table, number, ratings_table, span
 from reviewfit.report.transfer import transfer_table
+from reviewfit.report.verdict import choice_sentence, stars_sentence
 from reviewfit.scoring.choice import deciding_metric
-from reviewfit.scoring.names import METRICS
+from reviewfit.scoring.names import METRICS, SCORE_METRICS
 
 _FIGURES = {
     "roc": "ROC curves",
+    "confusion": "Likely against true ratings",
+    "calibration": "Calibration",
     "grid": "Score against feature count and lambda",
     "path": "The search for lambda",
     "resamples": "Scores over the splits",
@@ -34,12 +37,16 @@ _FIGURES = {
 }
 _MEANINGS = {
     "auc": "chance that a positive review outscores a negative one",
-    "rmse": "typical error, in the label's units",
+    "rmse": "typical error of the raw score, in the label's units",
     "lift": "% of positive reviews found, at 1% false alarms",
-    "accuracy": "share of reviews put in the right class",
+    "accuracy": "share of the {sided:,} positive or negative reviews put on the right side",
     "average_precision": "in finding positive reviews",
     "negative_lift": "% of negative reviews found, at 1% false alarms",
     "negative_average_precision": "in finding negative reviews",
+    "rating_rmse": "typical error of the expected rating, in stars",
+    "rating_mae": "mean error of the likely rating, in stars",
+    "rating_accuracy": "share of all {test:,} reviews whose likely rating is exactly right",
+    "rating_f1": "of the likely rating, with each rating counting alike",
 }
 
 
@@ -65,6 +72,10 @@ class _Answer:
     split: SplitReport
     reading: str
     copies: str
+    stars: list[str]  # these three hold a sentence or none
+    counted: list[str]
+    choice: list[str]
+    term_notes: list[str]
     scores: list[_Score]
     warnings: list[str]
     largest_weight: float
@@ -75,6 +86,7 @@ class _Answer:
 class _ExperimentSection:
     name: str
     table: Table
+    ratings: Table | None
     transfer: Table | None
     figures: list[tuple[str, str]]  # each title, and the image as a URL
     terms: list[tuple[str, list[str]]]
@@ -111,7 +123,7 @@ def render_page(
     script = environment.get_template("sort.js").render()
     splits = {profile.dataset: profile.split for profile in profiles}
     return environment.get_template("page.html").render(
-        answers=[_answer(comparisons, own) for own in examples],
+        answers=[_answer(comparisons, own, terms) for own in examples],
         experiments=[
             _experiment(own, figures, transfers.get(own.experiment), terms[own.experiment])
             for own in comparisons
@@ -144,21 +156,25 @@ def _embedded(svg: bytes) -> str:
     return "data:image/svg+xml;base64," + base64.b64encode(svg).decode()
 
 
-def _answer(comparisons: list[Comparison], examples: Examples) -> _Answer:
+def _answer(
+    comparisons: list[Comparison], examples: Examples, terms: dict[str, TermLists]
+) -> _Answer:
     comparison, point = overall_best(comparisons, examples.dataset)
     run, split = point.first, comparison.splits[examples.dataset]
+    sided = run.evaluation.n_positive + run.evaluation.n_negative
+    shown = METRICS if split.label_kind == "stars" else SCORE_METRICS
     scores = [
         _Score(
             name=title,
-            meaning=_MEANINGS[metric],
+            meaning=_MEANINGS[metric].format(sided=sided, test=split.sizes.test),
             value=number(metric, run.test[metric]),
             interval=span(metric, run.evaluation.test),
             baseline=number(metric, run.evaluation.constant.get(metric)),
         )
-        for metric, title in METRICS.items()
+        for metric, title in shown.items()
         if metric in run.test
     ]
-    weights = [abs(term.weight) for terms in examples.terms.values() for term in terms]
+    weights = [abs(term.weight) for own in examples.terms.values() for term in own]
     return _Answer(
         dataset=examples.dataset,
         examples=examples,
@@ -169,14 +185,20 @@ def _answer(comparisons: list[Comparison], examples: Examples) -> _Answer:
         split=split,
         reading=reading_sentence(split.accounting),
         copies=copies_sentence(split),
+        stars=stars_sentence(run, split),
+        counted=counted_sentence(run, split),
+        choice=choice_sentence(comparisons, examples.dataset),
+        term_notes=terms[comparison.experiment].notes,
         scores=scores,
         warnings=warnings_for(comparison, point),
         largest_weight=max(weights, default=1.0),
-        rivals=_rivals(comparisons, examples.dataset, point),
+        rivals=_rivals(comparisons, examples.dataset, point, split.label_kind == "stars"),
     )
 
 
-def _rivals(comparisons: list[Comparison], dataset: str, winner: PointResult) -> Table:
+def _rivals(
+    comparisons: list[Comparison], dataset: str, winner: PointResult, starred: bool
+) -> Table:
     """Each experiment's best point, on the one split that all share."""
     bests = {
         own.experiment: overall_best([own], dataset)[1]
@@ -184,7 +206,8 @@ def _rivals(comparisons: list[Comparison], dataset: str, winner: PointResult) ->
         if dataset in own.splits
     }
     metric = deciding_metric(comparisons[0].metric, [winner.first.test])
-    others = [other for other in ("auc", "rmse", "accuracy") if other != metric]
+    shown = ("auc", "rmse", "accuracy", *["rating_rmse"] * starred)
+    others = [other for other in shown if other != metric]
     rows = []
     for name, point in bests.items():
         evaluation = point.first.evaluation
@@ -206,6 +229,7 @@ def _experiment(
     return _ExperimentSection(
         name=name,
         table=experiment_table(comparison),
+        ratings=ratings_table(comparison),
         transfer=transfer_table(transfer) if transfer else None,
         figures=[
             (title, _embedded(figures[f"{name}-{kind}"]))

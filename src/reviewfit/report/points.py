@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import PurePath
 
-from reviewfit.config.keys import GridPoint, Value
+from reviewfit.config.keys import BlendPoint, Point, Value
 from reviewfit.model.comparison import Comparison, PointResult
+from reviewfit.model.linear import KINDS
 
 KeyValues = Mapping[str, Value]
 
@@ -19,7 +20,17 @@ def varying_in(comparison: Comparison) -> list[str]:
     return varying([point.settings.values() for point in comparison.points])
 
 
-def other_settings(key: str, point: GridPoint) -> KeyValues:
+def naming_key(comparison: Comparison) -> str:
+    """The key that names an experiment's points where no other tells them apart."""
+    return "blend" if isinstance(comparison.points[0].settings, BlendPoint) else "features"
+
+
+def listed(words: Iterable[str], conjunction: str = "and") -> str:
+    *others, last = words
+    return f"{', '.join(others)} {conjunction} {last}" if others else last
+
+
+def other_settings(key: str, point: Point) -> KeyValues:
     """The settings that must agree for points to lie on one line along `key`."""
     return {k: v for k, v in point.values().items() if k not in (key, "tolerance")}
 
@@ -46,7 +57,7 @@ def label(settings: KeyValues, keys: Iterable[str]) -> str:
 
     def one(key: str) -> str:
         value = shown(key, settings[key])
-        if key in ("solver", "loss", "penalty", "dataset"):
+        if key in ("solver", "loss", "penalty", "dataset", "blend"):
             return value
         return f"{value} features" if key == "features" else f"{key} {value}"
 
@@ -56,8 +67,16 @@ def label(settings: KeyValues, keys: Iterable[str]) -> str:
 def description(point: PointResult) -> str:
     """A point in a phrase that stands on its own."""
     settings, fit = point.settings, point.first.fit
-    model = "Logistic regression" if fit.log_odds else "Linear regression"
-    terms = ["unigrams", "unigrams and bigrams", "n-grams up to trigrams"][settings.ngrams - 1]
+    if isinstance(settings, BlendPoint):
+        return (
+            f"A blend of the best points of {listed(settings.blend)}, on {fit.n_features:,} terms"
+        )
+    model = KINDS[settings.loss].capitalize()
+    ngrams = [["unigrams"], ["unigrams", "bigrams"], ["n-grams up to trigrams"]][
+        settings.ngrams - 1
+    ]
+    derived = ["subwords"] * settings.subwords + ["negated words"] * settings.negation
+    terms = listed([*ngrams, *derived])
     weighting = {"tf": settings.tf, "scaling": settings.scaling, "row_norm": settings.row_norm}
     weights = [f"{key} {value}" for key, value in weighting.items() if value != "none"]
     penalty = f"{settings.penalty} penalty, lambda {compact(fit.lambda_value)}"

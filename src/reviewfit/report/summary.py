@@ -2,17 +2,25 @@
 
 import os
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
-from reviewfit.model.comparison import Comparison, PointResult, overall_best
+from reviewfit.config.keys import GridPoint
+from reviewfit.model.comparison import Comparison, overall_best
 from reviewfit.model.transfer import Transfer
-from reviewfit.report.cautions import copies_sentence, warnings_for
+from reviewfit.report.cautions import copies_sentence, counted_sentence, warnings_for
 from reviewfit.report.columns import run_columns
 from reviewfit.report.formats import Row, plain_text
 from reviewfit.report.points import description
 from reviewfit.report.tables import experiment_table, footnotes, number, span, synthetic_note
 from reviewfit.report.transfer import transfer_table
-from reviewfit.scoring.names import METRICS
+from reviewfit.report.verdict import choice_sentence, stars_sentence
+from reviewfit.scoring.names import METRICS, RATING_METRICS, SCORE_METRICS
+
+
+def _with_validation_and_ends(metrics: Collection[str]) -> list[str]:
+    ends = (f"{metric}_{end}" for metric in metrics for end in ("low", "high"))
+    return [*metrics, *(f"val_{metric}" for metric in metrics), *ends]
+
 
 # Released columns keep their places, so any further key of a grid point goes at the end.
 _FIRST_KEYS = (
@@ -22,13 +30,13 @@ _FIRST_KEYS = (
 )
 _RESULTS = (
     *("n_features", "lambda_value", "status", "iterations", "objective", "weight_norm"),
-    *METRICS,
-    *(f"val_{metric}" for metric in METRICS),
-    *(f"{metric}_{end}" for metric in METRICS for end in ("low", "high")),
+    *_with_validation_and_ends(SCORE_METRICS),
     *("best", "tied_with_best", "auc_gap", "auc_gap_low", "auc_gap_high"),
     *("optimality", "empty_share", "condition_number", "model"),
     *("metric", "metric_gap", "metric_gap_low", "metric_gap_high"),
+    *_with_validation_and_ends(RATING_METRICS),
 )
+_LAST_KEYS = ("blend", *(key for key in GridPoint.keys() if key not in _FIRST_KEYS))  # noqa: SIM118
 _MOST_PRINTED = 40  # rows of one table
 
 
@@ -43,10 +51,10 @@ def summary_rows(comparisons: Sequence[Comparison]) -> list[Row]:
                     {
                         "experiment": comparison.experiment,
                         "resample": run.resample,
-                        **{key: settings.pop(key) for key in _FIRST_KEYS},
+                        **{key: settings.get(key) for key in _FIRST_KEYS},
                         "resamples": comparison.resamples,
                         **{name: results.get(name) for name in _RESULTS},
-                        **settings,
+                        **{key: settings.get(key) for key in _LAST_KEYS},
                     }
                 )
     return rows
@@ -67,14 +75,14 @@ def closing_text(
         blocks.append(f"== {table.title} (test {title}) ==\n{plain_text(table)}")
     blocks.append(f"Tables, figures and terms are in {folder}/; every number is in summary.csv.")
     for dataset in dict.fromkeys(name for own in comparisons for name in own.splits):
-        blocks.append(_answer(*overall_best(comparisons, dataset), folder))
+        blocks.append(_answer(comparisons, dataset, folder))
     blocks.append(f"Report: {page}")
     return "\n\n".join(blocks) + "\n"
 
 
-def _answer(comparison: Comparison, point: PointResult, folder: str) -> str:
-    dataset, run = point.settings.dataset, point.first
-    split = comparison.splits[dataset]
+def _answer(comparisons: Sequence[Comparison], dataset: str, folder: str) -> str:
+    comparison, point = overall_best(comparisons, dataset)
+    run, split = point.first, comparison.splits[dataset]
     account = split.accounting
     scores = [
         f"{METRICS[metric]} {number(metric, run.test[metric])} "
@@ -86,6 +94,9 @@ def _answer(comparison: Comparison, point: PointResult, folder: str) -> str:
     sentences = [
         f"Best model for {dataset}, from {comparison.experiment}: {description(point)}.",
         f"Test {', '.join(scores) or 'scores are missing'}.",
+        *counted_sentence(run, split),
+        *stars_sentence(run, split),
+        *choice_sentence(comparisons, dataset),
         f"Kept {account.kept:,} of {account.read:,} rows"
         + (f" (dropped: {dropped}). " if dropped else ". ")
         + copies_sentence(split),

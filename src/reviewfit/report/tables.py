@@ -5,12 +5,18 @@ from string import ascii_lowercase
 
 from reviewfit.corpus.partition import SplitReport
 from reviewfit.model.comparison import Comparison, PointResult, mean_over
-from reviewfit.report.cautions import NOTES, copies_sentence, dataset_cautions, point_notes
+from reviewfit.report.cautions import (
+    NOTES,
+    copies_sentence,
+    counted_sentence,
+    dataset_cautions,
+    point_notes,
+)
 from reviewfit.report.columns import QUANTITIES, interval_columns, mean, sd
 from reviewfit.report.formats import Row, Table
-from reviewfit.report.points import compact, shown, varying_in
+from reviewfit.report.points import compact, naming_key, shown, varying_in
 from reviewfit.scoring.evaluation import Estimates
-from reviewfit.scoring.names import DECIDING, METRICS
+from reviewfit.scoring.names import DECIDING, METRICS, RATING_METRICS, SCORE_METRICS
 
 _MAIN = ("auc", "rmse", "lift", "accuracy")
 
@@ -52,9 +58,11 @@ def experiment_rows(comparison: Comparison) -> list[Row]:
         rows += map(_point_row, comparison.points_of(dataset))
     ends = ("", "_sd") if comparison.resamples > 1 else ("", "_low", "_high")
     columns = ["predictor", *varying_in(comparison), "n_features", "lambda_value"]
-    columns += [metric + end for metric in METRICS for end in ends]
+    columns += [metric + end for metric in SCORE_METRICS for end in ends]
     columns += ["val_auc", "weight_norm", "unpenalised_weight_norm", "condition_number"]
     columns += ["status", "best", "tied_with_best", "notes", "val_accuracy", "val_rmse"]
+    columns += [metric + end for metric in RATING_METRICS for end in ends]
+    columns += [f"val_{metric}" for metric in RATING_METRICS]
     return [{name: row.get(name) for name in columns} for row in rows]
 
 
@@ -73,21 +81,52 @@ def _point_row(point: PointResult) -> Row:
 
 
 def experiment_table(comparison: Comparison) -> Table:
-    letters, keys = _note_letters(comparison), varying_in(comparison) or ["features"]
+    letters, keys = _note_letters(comparison), varying_in(comparison) or [naming_key(comparison)]
+    starred = any(split.label_kind == "stars" for split in comparison.splits.values())
+    metrics = list(dict.fromkeys([*_MAIN, *["rating_rmse"] * starred, comparison.judged_by]))
     cells: list[dict[str, str]] = []
     strong = set()
     for dataset in comparison.splits:
-        constant = {METRICS[m]: number(m, _constant(comparison, dataset, m)) for m in _MAIN}
+        constant = {METRICS[m]: number(m, _constant(comparison, dataset, m)) for m in metrics}
         first = next((key for key in keys if key != "dataset"), "notes")
         cells.append({"dataset": dataset, first: "constant", **constant})
         for point in comparison.points_of(dataset):
             if point.best:
                 strong.add(len(cells))
-            cells.append(_cells(point, keys, letters, comparison.judged_by))
+            cells.append(_cells(point, keys, metrics, letters, comparison.judged_by))
     columns = [column for column in cells[1] if any(row.get(column) for row in cells)]
     rows = [[row.get(column, "") for column in columns] for row in cells]
     notes = [*_legend(comparison), *footnotes(comparison)]
     return Table(comparison.experiment, columns, rows, notes, frozenset(strong))
+
+
+def ratings_table(comparison: Comparison) -> Table | None:
+    """The four rating metrics, if any point gives ratings."""
+    if all(mean(point, "rating_rmse") is None for point in comparison.points):
+        return None
+    keys = varying_in(comparison)
+    keys += [naming_key(comparison)] * (set(keys) <= {"dataset"})
+    rows, strong = [], set()
+
+    def cell(point: PointResult, metric: str) -> str:
+        interval = "" if point.runs[1:] else span(metric, point.first.evaluation.test)
+        return _with_spread(point, metric) + (f" ({interval})" if interval else "")
+
+    for dataset in comparison.splits:
+        names = {"dataset": dataset, next(key for key in keys if key != "dataset"): "constant"}
+        constant = (number(m, _constant(comparison, dataset, m)) for m in RATING_METRICS)
+        rows.append([*(names.get(key, "") for key in keys), *constant])
+        for point in comparison.points_of(dataset):
+            strong |= {len(rows)} if point.best else set()
+            settings = (shown(key, point.settings.values()[key]) for key in keys)
+            rows.append([*settings, *(cell(point, metric) for metric in RATING_METRICS)])
+    spread = "± the standard deviation" if comparison.resamples > 1 else "with 95% intervals"
+    note = (
+        f"On all test rows, {spread}. RMSE is that of the expected rating; MAE, accuracy and F1 "
+        "(the mean over the ratings) are those of the likely one."
+    )
+    header, title = [*keys, *RATING_METRICS.values()], f"{comparison.experiment}: ratings"
+    return Table(title, header, rows, [note], frozenset(strong))
 
 
 def _note_letters(comparison: Comparison) -> dict[str, str]:
@@ -101,18 +140,16 @@ def footnotes(comparison: Comparison) -> list[str]:
 
 
 def _cells(
-    point: PointResult, keys: list[str], letters: dict[str, str], judged_by: str
+    point: PointResult, keys: list[str], metrics: list[str], letters: dict[str, str], judged_by: str
 ) -> dict[str, str]:
     settings, run, notes = point.settings.values(), point.first, point_notes(point)
     cells = {key: shown(key, settings[key]) for key in keys}
-    everything = point.settings.features == "all" or "all_terms" in notes
+    everything = settings.get("features", "all") == "all" or "all_terms" in notes
     cells["terms"] = f"{round(mean(point, 'n_features') or 0):,}" if everything else ""
-    chosen = isinstance(point.settings.lambda_, str)
+    chosen = isinstance(settings.get("lambda"), str)
     cells["lambda used"] = _size(mean(point, "lambda_value")) if chosen else ""
-    for metric in _MAIN:
-        cells[METRICS[metric]] = number(metric, mean(point, metric))
-        if (spread := sd(point, metric)) is not None:
-            cells[METRICS[metric]] += f" ± {number(metric, spread)}"
+    for metric in metrics:
+        cells[METRICS[metric]] = _with_spread(point, metric)
         if metric == judged_by:
             cells["95% interval"] = "" if point.runs[1:] else span(metric, run.evaluation.test)
     cells["‖w‖₂"] = _size(mean(point, "weight_norm"))
@@ -122,6 +159,11 @@ def _cells(
     verdict = "best" if point.best else "≈ best" if point.tied_with_best else ""
     cells["notes"] = " ".join([verdict, *sorted(f"({letters[note]})" for note in notes)]).strip()
     return cells
+
+
+def _with_spread(point: PointResult, metric: str) -> str:
+    values = (mean(point, metric), sd(point, metric))
+    return " ± ".join(number(metric, value) for value in values if value is not None)
 
 
 def _size(value: float | None) -> str:
@@ -145,4 +187,5 @@ def _legend(comparison: Comparison) -> Iterator[str]:
         yield "‖w‖₂ at 0: that of the same point with lambda 0."
     for dataset, split in comparison.splits.items():
         sentences = [*synthetic_note(split), copies_sentence(split)]
+        sentences += counted_sentence(comparison.best_points[dataset].first, split)
         yield f"{dataset}: {' '.join([*sentences, *dataset_cautions(comparison, dataset)])}"

@@ -1,18 +1,37 @@
 """The lists of strongest terms."""
 
+from collections.abc import Iterable
 from dataclasses import asdict
 
+from reviewfit.model.base import Model
 from reviewfit.model.comparison import Comparison
 from reviewfit.model.terms import Term
 from reviewfit.report.formats import Row, Table
 from reviewfit.report.points import description
 from reviewfit.report.tables import synthetic_note
+from reviewfit.text.negation import PREFIX
+from reviewfit.text.subwords import GOES_ON
 
 
-def term_columns(comparison: Comparison) -> list[str]:
+def term_columns(comparison: Comparison, models: Iterable[Model]) -> list[str]:
+    """`models` are the best points'."""
     columns = ["dataset", "rank", "term", "weight", "reviews"]
-    stemmed = any(point.settings.stem != "none" for point in comparison.points)
-    return [*columns, "spelling"] if stemmed else columns
+    stems = {point.settings.values().get("stem", "none") for point in comparison.points}
+    stems |= {member.wording.stem for model in models for member in model.members}
+    return [*columns, "spelling"] if stems != {"none"} else columns
+
+
+def term_notes(models: Iterable[Model], min_reviews: int) -> list[str]:
+    """What a reader must know to read the lists of these models."""
+    wordings = [member.wording for model in models for member in model.members]
+    notes = {
+        f"Only terms of {min_reviews:,} training reviews or more are listed.": min_reviews > 1,
+        f"{PREFIX} marks a word after a negation.": any(own.negation for own in wordings),
+        f"A word's weight includes its subwords', and {GOES_ON} marks a part of a word.": any(
+            own.subwords for own in wordings
+        ),
+    }
+    return [note for note, applies in notes.items() if applies]
 
 
 def term_rows(by_dataset: dict[str, list[Term]]) -> list[Row]:
@@ -23,14 +42,16 @@ def term_rows(by_dataset: dict[str, list[Term]]) -> list[Row]:
     ]
 
 
-def term_table(comparison: Comparison, sign: str, rows: list[Row]) -> Table:
-    columns = term_columns(comparison)
-    if "spelling" in columns:
-        columns.insert(columns.index("term") + 1, columns.pop())
+def term_table(
+    comparison: Comparison, sign: str, rows: list[Row], columns: list[str], notes: list[str]
+) -> Table:
+    if "spelling" in columns:  # a reader knows a stem by its spelling
+        columns = ["dataset", "rank", "spelling", "term", "weight", "reviews"]
     styles = {"weight": ".4g", "reviews": ","}
     cells = [[format(row[name], styles.get(name, "")) for name in columns] for row in rows]
-    notes = [
+    sources = [
         " ".join([f"{name}: {description(point)}.", *synthetic_note(comparison.splits[name])])
         for name, point in comparison.best_points.items()
     ]
-    return Table(f"{comparison.experiment}: the strongest {sign} terms", columns, cells, notes)
+    title = f"{comparison.experiment}: the strongest {sign} terms"
+    return Table(title, columns, cells, [*sources, *notes])

@@ -4,11 +4,12 @@ from reviewfit.model.transfer import Transfer, TransferResult
 from reviewfit.report.columns import interval_columns
 from reviewfit.report.formats import Row, Table
 from reviewfit.report.tables import number, span
-from reviewfit.scoring.names import METRICS
+from reviewfit.scoring.names import METRICS, RATING_METRICS, SCORE_METRICS
 
 _COLUMNS = (
-    *("train", "test", *METRICS, "auc_low", "auc_high", "copies_in_training", "model"),
+    *("train", "test", *SCORE_METRICS, "auc_low", "auc_high", "copies_in_training", "model"),
     *("accuracy_low", "accuracy_high", "rmse_low", "rmse_high"),
+    *(metric + end for metric in RATING_METRICS for end in ("", "_low", "_high")),
 )
 
 
@@ -44,9 +45,10 @@ def transfer_table(transfer: Transfer) -> Table:
     notes = [
         f"Test {METRICS[metric]}, with its 95% interval, of the best point for each training set."
     ]
-    if metric == "rmse" and not all(cells.values()):
+    if metric not in ("auc", "accuracy") and not all(cells.values()):
+        lacking = "a logistic model" if metric == "rmse" else "a model without validation rows"
         notes.append(
-            "There is no RMSE for a logistic model, or between labels on different scales."
+            f"There is no {METRICS[metric]} for {lacking}, or between labels on different scales."
         )
     notes += [
         f"{copies:,} test rows of {result.test} have an exact copy among the training rows "

@@ -39,6 +39,14 @@ def best_index(points: Sequence[Sequence[Candidate]], metric: str) -> int:
     return max(range(len(points)), key=lambda index: ranking_key(points[index], metric))
 
 
+def winning_shares(redrawn: Sequence[Sequence[float]], metric: str) -> list[float]:
+    """For each point's replicates, the share of the draws that it wins. Equals share a win."""
+    values = DECIDING[metric] * np.array(redrawn)
+    values = values[:, np.isfinite(values).all(axis=0)]
+    wins = values == values.max(axis=0)
+    return list((wins / wins.sum(axis=0)).sum(axis=1) / max(values.shape[1], 1))
+
+
 def deciding_metric(wanted: str, results: Iterable[Mapping[str, float]]) -> str:
     """The wanted metric, or AUC if none of the results has it."""
     return wanted if any(wanted in metrics for metrics in results) else "auc"

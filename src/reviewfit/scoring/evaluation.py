@@ -1,14 +1,19 @@
 """A model's metrics on the validation and test rows, with intervals for the latter."""
 
 from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 
 from reviewfit.arrays import Hashes
 from reviewfit.record import Record
-from reviewfit.scoring.intervals import bootstrap, interval
+from reviewfit.scoring.intervals import FEWEST_REPLICATES, bootstrap, interval
 from reviewfit.scoring.metrics import Scored
 from reviewfit.scoring.names import DECIDING
+from reviewfit.scoring.ratings import Confusion, Rated, Reliability, reliability
+
+# With fewer validation rows than these, in all or of one class, a choice is much a matter of luck.
+_FEW_ROWS, _FEW_OF_A_CLASS = 1000, 100
 
 
 @dataclass(frozen=True)
@@ -25,6 +30,23 @@ class Estimates:
 
 
 @dataclass(frozen=True)
+class RatingChecks:
+    """How the test rows' ratings and chances came true."""
+
+    confusion: Confusion
+    negative: Reliability  # of `p_negative`
+    expected: Reliability  # of `expected_rating`
+
+    @classmethod
+    def of(cls, rated: Rated, midpoint: float) -> Self:
+        return cls(
+            rated.confusion(),
+            reliability(rated.ratings.p_negative, (rated.y < midpoint) * 1.0),
+            reliability(rated.ratings.expected_rating, rated.y),
+        )
+
+
+@dataclass(frozen=True)
 class Evaluation(Record):
     """A fit whose scores are not finite has only the counts and the constant's metrics."""
 
@@ -35,6 +57,9 @@ class Evaluation(Record):
     test: Estimates = field(default_factory=Estimates)
     validation: dict[str, float] = field(default_factory=dict)
     roc: tuple[list[float], list[float]] | None = None  # false- and true-positive rates
+    checks: RatingChecks | None = None
+    # The deciding metrics on bootstrap draws of the validation rows, if those are few.
+    redrawn: dict[str, list[float]] = field(default_factory=dict)
 
 
 def estimate(scored: Scored, groups: Hashes) -> Estimates:
@@ -48,13 +73,15 @@ def estimate(scored: Scored, groups: Hashes) -> Estimates:
     return Estimates(values, intervals, paired)
 
 
-def evaluate(test: Scored, groups: Hashes, validation: Scored, constant: float) -> Evaluation:
-    """`groups` are those of the test rows, and `constant` the score that the baseline gives all."""
+def evaluate(
+    test: Scored, groups: Hashes, validation: Scored, validation_groups: Hashes, constant: Scored
+) -> Evaluation:
+    """`groups` are those of the test rows, and `constant` is the baseline on them."""
     counts = Evaluation(
         n_groups=np.unique(groups).size,
         n_positive=int((test.y > test.midpoint).sum()),
         n_negative=int((test.y < test.midpoint).sum()),
-        constant=replace(test, scores=np.full(test.y.size, constant)).metrics(),
+        constant=constant.metrics(),
     )
     if not (np.isfinite(test.scores).all() and np.isfinite(validation.scores).all()):
         return counts
@@ -64,4 +91,15 @@ def evaluate(test: Scored, groups: Hashes, validation: Scored, constant: float) 
         test=estimate(test, groups),
         validation=validation.metrics() if validation.y.size else {},
         roc=(false, true),
+        checks=RatingChecks.of(test.rated, test.midpoint) if test.rated else None,
+        redrawn=_redrawn(validation, validation_groups),
     )
+
+
+def _redrawn(validation: Scored, groups: Hashes) -> dict[str, list[float]]:
+    y, midpoint = validation.y, validation.midpoint
+    rarer = min(np.sum(y > midpoint), np.sum(y < midpoint))
+    if not y.size or (y.size >= _FEW_ROWS and rarer >= _FEW_OF_A_CLASS):
+        return {}
+    replicates = bootstrap(validation, groups, FEWEST_REPLICATES)
+    return {name: replicates[name].tolist() for name in DECIDING if name in replicates}

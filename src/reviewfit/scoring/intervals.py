@@ -8,18 +8,18 @@ from reviewfit.arrays import Floats, Hashes
 from reviewfit.scoring.metrics import Scored
 
 LEVEL = 0.95
-_MOST_REPLICATES, _FEWEST_REPLICATES = 1000, 200
+MOST_REPLICATES, FEWEST_REPLICATES = 1000, 200
 _DRAWS = 10_000_000  # rows x replicates; past it, there are fewer replicates
 _DRAWS_AT_ONCE = 1 << 16
 
 
-def bootstrap(scored: Scored, groups: Hashes) -> dict[str, Floats]:
+def bootstrap(scored: Scored, groups: Hashes, most: int = MOST_REPLICATES) -> dict[str, Floats]:
     """Each metric's replicates. Each group is drawn a Poisson(1) number of times.
 
     The draws depend on the groups alone, so two models' replicates on the same rows are paired.
     """
     names, member_of = np.unique(groups, return_inverse=True)
-    count = min(max(_DRAWS // groups.size, _FEWEST_REPLICATES), _MOST_REPLICATES)
+    count = min(max(_DRAWS // groups.size, FEWEST_REPLICATES), most)
     cumulative = np.cumsum([math.exp(-1) / math.factorial(k) for k in range(12)])
     poisson = np.searchsorted(cumulative, (np.arange(1 << 16) + 0.5) / (1 << 16)) * 1.0
     random, step = np.random.default_rng(0), max(_DRAWS_AT_ONCE // groups.size, 1)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from reviewfit.arrays import Floats, Ints
+from reviewfit.scoring.ratings import Rated
 
 LIFT_AT = 0.01
 
@@ -47,12 +48,13 @@ class Roc(NamedTuple):
 
 @dataclass(frozen=True)
 class Scored:
-    """Labels and scores. A label at the midpoint is neutral, and counts in the RMSE only."""
+    """Labels and scores. A label at the midpoint is neutral: no metric of two classes counts it."""
 
     y: Floats
     scores: Floats
     midpoint: float
     logistic: bool
+    rated: Rated | None = None  # of the same rows, if the model gives ratings
 
     @cached_property
     def _descending(self) -> tuple[Ints, Floats, Floats, Ints]:
@@ -86,6 +88,7 @@ class Scored:
                 "average_precision": roc.average_precision(),
                 "negative_lift": mirrored.lift(),
                 "negative_average_precision": mirrored.average_precision(),
+                **(self.rated.weighted(weights) if self.rated else {}),
             }
 
     def metrics(self) -> dict[str, float]:

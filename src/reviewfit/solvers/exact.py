@@ -4,7 +4,7 @@ An iteration is one product with the Hessian. Least squares and ridge regression
 Newton step. For `l1` a step is taken within one orthant, where the objective is smooth.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from reviewfit.arrays import Bools, Floats
 from reviewfit.solvers.monitor import Monitor
 from reviewfit.solvers.objective import Curvature, Iterate
 from reviewfit.solvers.penalties import norm
-from reviewfit.solvers.preconditioner import dense_block, preconditioner
+from reviewfit.solvers.preconditioner import Inverse, preconditioner
 
 MAX_ITERATIONS = 5000
 _STEPS_BETWEEN_CHECKS = 50  # the most in one Newton step, unless the objective is quadratic
@@ -20,23 +20,21 @@ _STEPS_BETWEEN_CHECKS = 50  # the most in one Newton step, unless the objective 
 
 def minimise(point: Iterate, monitor: Monitor) -> Iterate:
     problem, data = point.problem, point.problem.data
-    curvature = block = None
+    curvature = invert = None
     damping = 1e-2 if problem.penalty.sparse else 0.0
     while monitor.should_continue(point):
         if problem.penalty.corner_at_origin and not point.weights.any():
             point = problem.leave_zero()
             monitor.iterations += 1
             continue
-        if curvature is None or block is None or not data.loss.quadratic:
+        if curvature is None or invert is None or not data.loss.quadratic:
             curvature = data.curvature(point.scores)
-            block = dense_block(data.design, curvature)
+            invert = preconditioner(curvature)
         free = _free_columns(point) & (curvature.diagonal > 0)
         extra = problem.penalty.stiffness(point.weights, problem.lambda_)
         extras = extra + damping * curvature.diagonal
-        inverse = preconditioner(block, curvature.diagonal, extras, free)
-        target = _newton_step(
-            point, _conjugate_steps(point, curvature, extras, free, inverse), monitor
-        )
+        steps = _conjugate_steps(point, curvature, extras, free, invert(extras, free))
+        target = _newton_step(point, steps, monitor)
         point, share = _line_search(point, target)
         if problem.penalty.sparse:  # Levenberg-Marquardt: damp less after a full step, else more
             damping = max(damping / 4, 1e-12) if share == 1 else min(damping * 4 / share, 1e3)
@@ -61,20 +59,18 @@ def _conjugate_steps(
     curvature: Curvature,
     extra: Floats,
     free: Bools,
-    inverse: Callable[[Floats], Floats],
+    inverse: Inverse,
 ) -> Iterator[tuple[Floats, Floats, float]]:
     """Ever better solutions of the Newton system: weights, their products, the residual's norm.
 
     The letters are the textbook's: residual r, z = M⁻¹ r, direction p, q = H p and rho = r · z.
     """
-    design = point.problem.data.design
     weights, products = point.weights.copy(), point.products.copy()
     r = -point.subgradient * free
     p = inverse(r)
     rho = r @ p
     while rho > 0:
-        xp, q = design.gram_matvec(p, curvature.rows)
-        q -= curvature.total * (curvature.means @ p) * curvature.means
+        xp, q = curvature.times(p)
         q += extra * p
         if point.problem.penalty.corner_at_origin:  # a norm has no curvature along w
             along = point.weights @ p / (point.weights @ point.weights)

@@ -2,18 +2,23 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
 from reviewfit.arrays import Floats
 
+Intercept = float | Floats  # the multinomial loss has one for each class
+
 
 @dataclass(frozen=True)
 class Loss:
+    """The multinomial loss has classes from 0 as its targets, and a score for each in every row."""
+
     mean: Callable[[Floats, Floats], float]
     slope: Callable[[Floats, Floats], Floats]  # each row's first derivative by its score
-    curvature: Callable[[Floats], Floats]  # and the second
-    best_intercept: Callable[[Floats, Floats, float], float]  # of targets, X w and a first guess
+    curvature: Callable[[Floats], Floats]  # and the second, summed over a row's scores
+    best_intercept: Callable[[Floats, Floats, Intercept], Intercept]  # of targets, X w and a guess
     quadratic: bool  # its curvature is the same everywhere
     binary: bool  # it fits two classes, as 0 and 1, and its scores are log odds
 
@@ -22,11 +27,11 @@ def sigmoid(scores: Floats) -> Floats:
     return np.asarray(1 / (1 + np.exp(-np.clip(scores, -700, 700))))
 
 
-def _logistic_intercept(y: Floats, products: Floats, guess: float) -> float:
+def _logistic_intercept(y: Floats, products: Floats, guess: Intercept) -> float:
     """Newton's method on mean(sigmoid(X w + b)) = mean(y), kept inside a bracket."""
     odds = float(np.log(y.mean() / (1 - y.mean())))
     low, high = odds - float(products.max()), odds - float(products.min())
-    intercept = min(max(guess, low), high)
+    intercept = min(max(float(guess), low), high)
     for _ in range(200):
         p = sigmoid(products + intercept)
         excess = float((p - y).mean())
@@ -36,6 +41,50 @@ def _logistic_intercept(y: Floats, products: Floats, guess: float) -> float:
         low, high = (low, intercept) if excess > 0 else (intercept, high)
         intercept = intercept - step if low < intercept - step < high else (low + high) / 2
     return intercept
+
+
+def log_softmax(scores: Floats) -> Floats:
+    """Of each row. Numpy reduces short rows slowly, so this goes column by column."""
+    shifted = scores - reduce(np.maximum, scores.T)[:, None]
+    return np.asarray(shifted - np.log(reduce(np.add, np.exp(shifted).T))[:, None])
+
+
+def softmax(scores: Floats) -> Floats:
+    return np.asarray(np.exp(log_softmax(scores)))
+
+
+def _cross_entropy(y: Floats, scores: Floats) -> float:
+    return -float(log_softmax(scores)[np.arange(y.size), y.astype(int)].mean())
+
+
+def _softmax_slope(y: Floats, scores: Floats) -> Floats:
+    slopes = softmax(scores)
+    slopes[np.arange(y.size), y.astype(int)] -= 1
+    return slopes
+
+
+def _softmax_intercepts(y: Floats, products: Floats, guess: Intercept) -> Floats:
+    """Those that give each class its share of the rows, and add up to 0.
+
+    Newton's method on the logarithms of the mean chances. Far from the solution it competes with
+    iterative scaling, whose step always lowers the loss, and each is tried at three lengths.
+    """
+    shares = np.bincount(y.astype(int), minlength=products.shape[1]) / y.size
+    intercepts = np.zeros(shares.size) + guess
+    for _ in range(200):
+        chances = softmax(products + intercepts)
+        means = np.maximum(np.ones(y.size) @ chances / y.size, 1e-300)
+        if not np.isfinite(gap := np.log(shares / means)).all():
+            break
+        jacobian = np.eye(means.size) - chances.T @ chances / y.size / means[:, None]
+        step = np.linalg.lstsq(jacobian, gap, rcond=1e-12)[0]
+        if np.ptp(step) > 0.5 or np.ptp(gap) > 0.5:
+            trials = [*(step / 4**n for n in range(3)), *(gap * 4**n for n in range(3))]
+            step = trials[np.argmin([_cross_entropy(y, products + intercepts + t) for t in trials])]
+        intercepts = intercepts + step
+        if np.abs(gap).max() < 1e-6:  # Newton's last step has squared it
+            break
+    return np.asarray(intercepts - intercepts.mean())
 
 
 LOSSES = {
@@ -54,5 +103,13 @@ LOSSES = {
         best_intercept=_logistic_intercept,
         quadratic=False,
         binary=True,
+    ),
+    "multinomial": Loss(
+        mean=_cross_entropy,
+        slope=_softmax_slope,
+        curvature=lambda scores: np.maximum(1 - (softmax(scores) ** 2).sum(axis=1), 1e-30),
+        best_intercept=_softmax_intercepts,
+        quadratic=False,
+        binary=False,
     ),
 }

@@ -75,8 +75,7 @@ class Monitor:
         self.curve.training.append(point.loss)
         self.curve.objective.append(point.objective)
         if self.validation:
-            scores = self.validation.design.matvec(point.weights) + point.intercept
-            loss = self.validation.loss.mean(self.validation.y, scores)
+            loss = self.validation.loss_at(point)
             self.curve.validation.append(loss)
             if self.settings.early_stopping and (self._best is None or loss < self._best[0]):
                 self._best = loss, self.iterations, point
@@ -100,8 +99,5 @@ class Monitor:
 
 
 def separates(point: Iterate) -> bool:
-    """An unpenalised logistic fit that gets every row right has no optimum: its weights diverge."""
-    data = point.problem.data
-    if point.problem.lambda_ or not data.loss.binary:
-        return False
-    return bool(((2 * data.y - 1) * point.scores > 0).all())
+    """An unpenalised fit of classes that gets every row right has no optimum, and diverges."""
+    return not point.problem.lambda_ and point.problem.data.all_right(point.scores)

@@ -7,7 +7,7 @@ import numpy as np
 
 from reviewfit.arrays import Bools, Floats
 from reviewfit.features.design import Design
-from reviewfit.solvers.losses import LOSSES, Loss
+from reviewfit.solvers.losses import LOSSES, Intercept, Loss
 from reviewfit.solvers.penalties import PENALTIES, Penalty, norm
 
 
@@ -15,17 +15,24 @@ from reviewfit.solvers.penalties import PENALTIES, Penalty, norm
 class Curvature:
     """The loss's Hessian once the intercept is eliminated: Xᵀ diag(rows) X − total x means²."""
 
+    design: Design
     rows: Floats
     total: float
     means: Floats
     diagonal: Floats  # exactly 0 for a constant column
+
+    def times(self, vector: Floats) -> tuple[Floats, Floats]:
+        """X v, and the Hessian's product with v."""
+        products, bent = self.design.gram_matvec(vector, self.rows)
+        return products, bent - self.total * (self.means @ vector) * self.means
 
 
 def curvature_of(design: Design, rows: Floats) -> Curvature:
     total = float(rows.sum())
     means, squares = design.rmatvec(rows) / total, design.column_squares(rows)
     diagonal = squares - total * means**2
-    return Curvature(rows, total, means, np.where(diagonal > 1e-10 * squares, diagonal, 0.0))
+    diagonal = np.where(diagonal > 1e-10 * squares, diagonal, 0.0)
+    return Curvature(design, rows, total, means, diagonal)
 
 
 @dataclass(frozen=True)
@@ -40,15 +47,31 @@ class Data:
     def loss(self) -> Loss:
         return LOSSES[self.loss_name]
 
+    @property
+    def n_weights(self) -> int:
+        return self.design.n_features
+
+    def products(self, weights: Floats) -> Floats:
+        """X w."""
+        return self.design.matvec(weights) if weights.any() else np.zeros(self.y.size)
+
+    def loss_at(self, point: "Iterate") -> float:
+        """The mean loss on these rows, of weights that were fitted to others."""
+        return self.loss.mean(self.y, self.products(point.weights) + point.intercept)
+
+    def all_right(self, scores: Floats) -> bool:
+        """Whether the scores put every row in its class. Never, if the loss has no classes."""
+        return self.loss.binary and bool(((2 * self.y - 1) * scores > 0).all())
+
     @cached_property
     def null_scores(self) -> Floats:
         """The scores of the best constant."""
-        zeros = np.zeros(self.y.size)
+        zeros = self.products(np.zeros(self.n_weights))
         return zeros + self.loss.best_intercept(self.y, zeros, 0.0)
 
     @cached_property
     def null_curvature(self) -> Curvature:
-        return curvature_of(self.design, self.loss.curvature(self.null_scores) / self.y.size)
+        return self._curvature(self.null_scores)
 
     @cached_property
     def varying(self) -> Bools:
@@ -64,8 +87,11 @@ class Data:
         return self.design.rmatvec(slopes / self.y.size) * self.varying
 
     def curvature(self, scores: Floats) -> Curvature:
-        if self.loss.quadratic or np.ptp(scores) == 0:
+        if self.loss.quadratic or (scores == scores[0]).all():
             return self.null_curvature
+        return self._curvature(scores)
+
+    def _curvature(self, scores: Floats) -> Curvature:
         return curvature_of(self.design, self.loss.curvature(scores) / self.y.size)
 
 
@@ -80,21 +106,22 @@ class Problem:
         """With lambda 0 all penalties are one, and ridge is the simplest."""
         return PENALTIES[self.penalty_name if self.lambda_ else "ridge"]
 
-    def at(self, weights: Floats, products: Floats | None = None, guess: float = 0.0) -> "Iterate":
+    def at(
+        self, weights: Floats, products: Floats | None = None, guess: Intercept = 0.0
+    ) -> "Iterate":
         """The point with these weights and their best intercept. `products` is X w, if known."""
         data = self.data
         if products is None:
-            products = data.design.matvec(weights) if weights.any() else np.zeros(data.y.size)
+            products = data.products(weights)
         return Iterate(self, weights, products, data.loss.best_intercept(data.y, products, guess))
 
     def leave_zero(self) -> "Iterate":
         """A first step down the gradient, off the corner that `l2norm` has at w = 0."""
         data = self.data
-        zero = self.at(np.zeros(data.design.n_features))
+        zero = self.at(np.zeros(data.n_weights))
         direction = -zero.subgradient
-        products = data.design.matvec(direction)
-        curvature = data.null_curvature.rows @ (products - products.mean()) ** 2
-        step = float(direction @ direction / curvature)
+        products, bent = data.null_curvature.times(direction)
+        step = float(direction @ direction / (direction @ bent))
         return self.at(step * direction, step * products)
 
 
@@ -105,7 +132,7 @@ class Iterate:
     problem: Problem
     weights: Floats
     products: Floats
-    intercept: float
+    intercept: Intercept
 
     @property
     def scores(self) -> Floats:

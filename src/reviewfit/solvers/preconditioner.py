@@ -2,17 +2,20 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import lapack, null_space
 
 from reviewfit.arrays import Bools, Floats, Ints
-from reviewfit.features.design import Design
+from reviewfit.solvers.multinomial import SoftmaxCurvature
 from reviewfit.solvers.objective import Curvature
 
 LARGEST_BLOCK = 2048
 _AFFORDABLE = 3e8  # multiplications for a block from every row; past it, rows are sampled
 _ROWS_PER_COLUMN = 30
+
+Inverse = Callable[[Floats], Floats]
 
 
 @dataclass(frozen=True)
@@ -21,8 +24,16 @@ class DenseBlock:
     hessian: Floats
 
 
-def dense_block(design: Design, curvature: Curvature) -> DenseBlock:
+def preconditioner(curvature: Curvature) -> Callable[[Floats, Bools], Inverse]:
+    """It takes `extra` and `free`, and inverts Hessian + diag(extra) on the free columns."""
+    if isinstance(curvature, SoftmaxCurvature):
+        return partial(_softmax_inverse, _dense_block(curvature.terms), curvature)
+    return partial(_inverse, _dense_block(curvature), curvature.diagonal)
+
+
+def _dense_block(curvature: Curvature) -> DenseBlock:
     """The Hessian of the columns with the most curvature: all of them, in a small problem."""
+    design = curvature.design
     sizes = design.row_sizes.astype(np.float64)
     columns = np.flatnonzero(curvature.diagonal)
     if columns.size > LARGEST_BLOCK:  # applying the block should cost much less than a pass
@@ -48,10 +59,28 @@ def dense_block(design: Design, curvature: Curvature) -> DenseBlock:
     return DenseBlock(columns, hessian)
 
 
-def preconditioner(
-    block: DenseBlock, diagonal: Floats, extra: Floats, free: Bools
-) -> Callable[[Floats], Floats]:
-    """For Hessian + diag(extra), restricted to the free columns."""
+def _softmax_inverse(
+    block: DenseBlock, curvature: SoftmaxCurvature, extra: Floats, free: Bools
+) -> Inverse:
+    """Along each eigenvector of the classes' factor, it is a multiple of the terms' Hessian."""
+    count = len(curvature.classes)
+    centred = null_space(np.ones((1, count)))
+    sizes, vectors = np.linalg.eigh(centred.T @ curvature.classes @ centred)
+    sizes, directions = np.maximum(sizes, 1e-12), (centred @ vectors).T
+    inverses = [
+        _inverse(block, curvature.terms.diagonal, extra[::count] / size, free[::count])
+        for size in sizes
+    ]
+
+    def apply(residual: Floats) -> Floats:
+        along = zip(inverses, directions @ residual.reshape(-1, count).T, sizes, strict=True)
+        solved = np.array([inverse(part) / size for inverse, part, size in along])
+        return np.asarray(solved.T @ directions).ravel()
+
+    return apply
+
+
+def _inverse(block: DenseBlock, diagonal: Floats, extra: Floats, free: Bools) -> Inverse:
     inverse = np.divide(1, diagonal + extra, out=np.zeros(free.size), where=free)
     inside = free[block.columns]
     columns = block.columns[inside]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
@@ -13,22 +14,25 @@ from reviewfit.solvers import exact, gd, sgd
 from reviewfit.solvers.monitor import Monitor, Solution
 from reviewfit.solvers.objective import Data, Iterate, Problem
 
+# Losses, each with a penalty.
+_ONE_SCORE = frozenset(product(("squared", "logistic"), ("ridge", "l2norm", "l1")))
+_SOFTMAX = frozenset(product(("multinomial",), ("ridge", "l2norm")))
+
 
 @dataclass(frozen=True)
 class Solver:
     minimise: Callable[[Iterate, Monitor], Iterate]
     max_iterations: int  # the default
     # What it has been written and tested for. A new loss or penalty is refused until it is listed.
-    losses: tuple[str, ...] = ("squared", "logistic")
-    penalties: tuple[str, ...] = ("ridge", "l2norm", "l1")
+    pairs: frozenset[tuple[str, str]] = _ONE_SCORE
 
     def can_solve(self, problem: Problem) -> bool:
-        return problem.data.loss_name in self.losses and problem.penalty_name in self.penalties
+        return (problem.data.loss_name, problem.penalty_name) in self.pairs
 
 
 SOLVERS = {
-    "exact": Solver(exact.minimise, exact.MAX_ITERATIONS),
-    "gd": Solver(gd.minimise, gd.MAX_ITERATIONS),
+    "exact": Solver(exact.minimise, exact.MAX_ITERATIONS, _ONE_SCORE | _SOFTMAX),
+    "gd": Solver(gd.minimise, gd.MAX_ITERATIONS, _ONE_SCORE | _SOFTMAX),
     "sgd": Solver(sgd.minimise, sgd.MAX_ITERATIONS),
 }
 
@@ -52,7 +56,7 @@ def solve(
     limit = settings.max_iterations or solver.max_iterations
     monitor = Monitor(settings, limit, validation, progress)
     with np.errstate(over="ignore", invalid="ignore"):  # a blow-up becomes the status `diverged`
-        first = problem.at(np.zeros(problem.data.design.n_features))
+        first = problem.at(np.zeros(problem.data.n_weights))
         if start is not None and first.optimality >= settings.tolerance:
             first = problem.at(start)
         return monitor.finish(solver.minimise(first, monitor))

@@ -7,19 +7,20 @@ import pyarrow as pa
 
 from reviewfit.arrays import Bools, Ints
 from reviewfit.compiled import kernel, prefetch
-from reviewfit.store import ragged, unragged
+from reviewfit.store import ragged
 from reviewfit.text.lexicon import ABSENT, Wording
 from reviewfit.text.ngrams import Trie
+from reviewfit.text.word_table import Uses, WordTable
 
 _ROW_BITS = 6  # up to this many rows' uses are sorted at once
 
 
-def counts_schema(longest: int) -> pa.Schema:
+def counts_schema(most_uses: int) -> pa.Schema:
     """Columns ascend within a row, so the first k columns of a row are a slice of it.
 
-    Counts take two bytes if the `longest` review, with three n-grams a token, cannot overflow them.
+    Counts take two bytes if the review with the most uses of terms cannot overflow them.
     """
-    count = pa.uint16() if 3 * longest < 1 << 16 else pa.uint32()
+    count = pa.uint16() if most_uses < 1 << 16 else pa.uint32()
     lists = {"columns": pa.large_list(pa.uint32()), "counts": pa.large_list(count)}
     return pa.schema({**lists, "length": pa.int64()})
 
@@ -38,29 +39,31 @@ class TermCounter:
         self.column_of[nodes] = np.arange(len(terms)) + binned
         self.column_of[ABSENT] = ABSENT
 
-    def columns(self, batch: pa.RecordBatch, word_of: Ints, rows: Bools) -> list[Ints]:
-        """For each n, the column of the n-gram that ends at each token, or ABSENT."""
-        tokens, offsets = unragged(batch["tokens"])
-        levels = self.trie.levels(tokens, offsets, rows, word_of, self.wording.order, add=False)
-        for level in levels:
-            _translate(level, self.column_of)
-        if self.binned:
-            for level in levels[self.wording.ngrams :]:  # a bigram that is not a phrase is not rare
-                level[level == 0] = ABSENT
-        return levels
+    def columns(self, batch: pa.RecordBatch, table: WordTable, rows: Bools) -> list[Uses]:
+        """The uses of each kind of term, numbered by their columns."""
+        wording = self.wording
+        kinds = table.uses(self.trie, batch, rows, wording.order, add=False)
+        for uses in kinds:
+            _translate(uses.numbers, self.column_of)
+            if self.binned and uses.words > wording.ngrams:  # a bigram that is no phrase isn't rare
+                uses.numbers[uses.numbers == 0] = ABSENT
+        return kinds
 
     def count(
-        self, batch: pa.RecordBatch, word_of: Ints, rows: Bools, schema: pa.Schema
+        self, batch: pa.RecordBatch, table: WordTable, rows: Bools, schema: pa.Schema
     ) -> pa.RecordBatch:
         """A row of counts for each row of tokens; those not in `rows` stay empty."""
-        levels = tuple(self.columns(batch, word_of, rows))
-        offsets = unragged(batch["tokens"])[1]
-        columns = np.empty(len(levels) * offsets[-1] + 1, np.uint32)
+        kinds = self.columns(batch, table, rows)
+        before = np.sum([uses.offsets for uses in kinds], axis=0)  # the uses in earlier rows
+        columns = np.empty(before[-1] + 1, np.uint32)
         counts = np.empty(columns.size, str(schema.field("counts").type.value_type))
-        ends = np.zeros(offsets.size, np.int64)
+        ends = np.zeros(before.size, np.int64)
         shift = max((self.n_features - 1).bit_length(), 32 - _ROW_BITS)
         for first, last in pairwise([*range(0, rows.size, 1 << 32 - shift), rows.size]):
-            cells = _cells(levels, offsets[first : last + 1], shift)
+            cells, size = np.empty(before[last] - before[first], np.uint32), 0
+            for uses in kinds:
+                size = _add_cells(uses.numbers, uses.offsets[first : last + 1], shift, cells, size)
+            cells = cells[:size]
             cells.sort()  # numpy's vectorised sort beats any that numba compiles
             _runs(cells, shift, columns, counts, ends[first : last + 1])
         lists = [ragged(values[: ends[-1]], ends) for values in (columns, counts)]
@@ -75,16 +78,14 @@ def _translate(nodes: Ints, column_of: Ints) -> None:
 
 
 @kernel
-def _cells(levels: tuple[Ints, ...], offsets: Ints, shift: int) -> Ints:
-    """Row and column of each use of a term, packed into one number."""
-    cells = np.empty(len(levels) * (offsets[-1] - offsets[0]), np.uint32)
-    size = np.uint64(0)
-    for level in levels:
-        for row in range(offsets.size - 1):
-            for column in level[offsets[row] : offsets[row + 1]]:
-                cells[size] = (row << shift) + column
-                size += np.uint64(column >= 0)
-    return cells[:size]
+def _add_cells(columns: Ints, offsets: Ints, shift: int, cells: Ints, filled: int) -> int:
+    """Append the row and column of each use of a term, packed into one number."""
+    size = np.uint64(filled)
+    for row in range(offsets.size - 1):
+        for column in columns[offsets[row] : offsets[row + 1]]:
+            cells[size] = (row << shift) + column
+            size += np.uint64(column >= 0)
+    return np.int64(size)  # type: ignore[return-value]
 
 
 @kernel

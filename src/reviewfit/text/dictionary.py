@@ -31,7 +31,7 @@ class Dictionary:
 
     def numbers(self, data: Bytes, starts: Ints, stops: Ints) -> tuple[Ints, Hashes]:
         """The number and key of each word data[start:stop]. `data` ends in eight spare bytes."""
-        needed = self._offsets[self.size] + data.size
+        needed = self._offsets[self.size] + int(stops.sum() - starts.sum())  # words may overlap
         if needed > self._letters.size:
             self._letters = np.resize(self._letters, 2 * needed)
         numbers = np.empty(starts.size, np.uint32)

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 import Stemmer
 
 from reviewfit.arrays import Ints
+from reviewfit.config.specs import VocabSpec
 from reviewfit.errors import UserError
 from reviewfit.store import string_bytes
 from reviewfit.text.elision import ELIDED
@@ -29,11 +30,24 @@ class Wording:
     stopwords: Sequence[str] = ()
     stem: str = "none"
     tokenizer: int = 1
+    subwords: bool = False
+    negation: bool = False
 
     @property
     def order(self) -> int:
         """The most words that a term can have."""
         return max(self.ngrams, 2 if self.phrases else 1)
+
+
+def wording_of(spec: VocabSpec, tokenizer: int) -> Wording:
+    """All but the n-grams and phrases, which selection settles."""
+    return Wording(
+        stopwords=stop_list(spec.stopwords, tokenizer),
+        stem=spec.stem,
+        tokenizer=tokenizer,
+        subwords=spec.subwords,
+        negation=spec.negation,
+    )
 
 
 def stop_list(name: str, tokenizer: int = 1) -> list[str]:
@@ -119,13 +133,18 @@ def merge_dictionaries(
 def usual_spellings(
     words: pa.LargeStringArray, tokens: pa.LargeStringArray, word_of: Ints, uses: Ints
 ) -> pa.LargeStringArray:
-    """For each word, the most used of the tokens that stand for it. A token may be listed twice."""
+    """For each word, the most used of the tokens that stand for it. A token may be listed twice.
+
+    A word that no token stands for is spelled as it is.
+    """
     tokens, indices = sorted_distinct(tokens)
     totals = np.bincount(indices, uses, len(tokens))
     word = np.empty(len(tokens), np.int32)
     word[indices] = word_of
     order = np.lexsort((-totals, word))
-    return tokens.take(order[np.searchsorted(word[order], np.arange(len(words)))])
+    numbers = np.arange(len(words))
+    usual = order.take(np.searchsorted(word[order], numbers), mode="clip")
+    return pc.if_else(word[usual] == numbers, tokens.take(usual), words)
 
 
 def spell(words: pa.LargeStringArray, terms: Ints) -> pa.LargeStringArray:

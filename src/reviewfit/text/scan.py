@@ -11,7 +11,10 @@ from reviewfit.compiled import inlined, kernel
 from reviewfit.text.elision import ELIDED
 
 # Kinds of character. The first three make up words.
-LETTER, DIGIT, MARK, ALONE, EMOJI, TONE, FLAG, JOINER, STOP, NEWLINE, BLANK, OTHER = range(12)
+LETTER, DIGIT, MARK, ALONE, EMOJI, TONE, FLAG = range(7)
+JOINER, STOP, PAUSE, NEWLINE, BLANK, OTHER = range(7, 13)
+# What a token is the first of, as bits.
+CLAUSE, SENTENCE = 1, 2
 
 _UNSPACED = "Han Hiragana Katakana Thai Lao Khmer Myanmar Tibetan Yi Tai_Le New_Tai_Lue Tai_Tham"
 _KINDS = [  # a later line overrides an earlier one
@@ -27,6 +30,7 @@ _KINDS = [  # a later line overrides an earlier one
     (r"\p{Regional_Indicator}", FLAG),
     ("\u200d", JOINER),
     ("[。।॥؟۔\u2029]", STOP),
+    ("[、،؛–—]", PAUSE),
 ]
 _PADDING = 16
 _URL = np.frombuffer(b"<url>", np.uint8)
@@ -41,7 +45,7 @@ class Spans(NamedTuple):
     data: Bytes
     starts: Ints
     stops: Ints
-    opens: Bools  # the token is the first of a sentence, so no n-gram reaches back from it
+    opens: Bytes  # no n-gram reaches back from a SENTENCE, and no negation into a CLAUSE
     offsets: Ints
 
 
@@ -58,6 +62,7 @@ def _ascii_kinds() -> Bytes:
     kinds[ord("a") : ord("z") + 1] = LETTER
     kinds[ord("0") : ord("9") + 1] = DIGIT
     kinds[list(b".!?")] = STOP
+    kinds[list(b",;:()")] = PAUSE
     kinds[list(b" \t\r")] = BLANK
     kinds[ord("\n")] = NEWLINE
     return kinds
@@ -202,14 +207,14 @@ def _added_token_end(data: Bytes, at: int, run_end: int, end: int, elided: Hashe
 @kernel
 def _scan(
     data: Bytes, offsets: Ints, kinds: Bytes, elided: Hashes, tokenizer: int
-) -> tuple[Ints, Ints, Bools, Ints]:
+) -> tuple[Ints, Ints, Bytes, Ints]:
     starts, stops = np.empty(data.size, np.uint32), np.empty(data.size, np.uint32)
-    opens = np.empty(data.size, np.bool_)
+    opens = np.empty(data.size, np.uint8)
     firsts = np.zeros(offsets.size, np.int64)
     count = 0
     for row in range(offsets.size - 1):
         at, end = offsets[row], offsets[row + 1]
-        opening, newlines, last_stop = True, 0, -1
+        opening, newlines, last_stop = SENTENCE, 0, -1
         while at < end:
             stop = at + _ascii_run(data, np.uint64(at))
             spaced = data[np.uint64(stop)] == 32
@@ -223,12 +228,13 @@ def _scan(
                 slot = np.uint64(count)
                 starts[slot], stops[slot], opens[slot] = at, stop, opening
                 count += 1
-                opening, newlines, last_stop = False, 0, stop
+                opening, newlines, last_stop = 0, 0, stop
                 at = stop + spaced
             else:
                 kind, at = _character(data, at, end, kinds)
                 newlines = newlines + 1 if kind == NEWLINE else newlines if kind == BLANK else 0
-                opening |= kind == STOP or newlines > 1
+                opening |= SENTENCE * (kind == STOP or newlines > 1)
+                opening |= CLAUSE * (kind in (PAUSE, NEWLINE))
         firsts[row + 1] = count
     return starts[:count], stops[:count], opens[:count], firsts
 

@@ -18,10 +18,12 @@ from reviewfit.store import Batches, column, ragged, read_table, string_bytes, u
 from reviewfit.text.dictionary import Dictionary
 from reviewfit.text.emoticons import full_end
 from reviewfit.text.markup import folded
-from reviewfit.text.scan import find_tokens, needs_folding
+from reviewfit.text.scan import CLAUSE, SENTENCE, find_tokens, needs_folding
 
-OPENS = np.uint32(1 << 31)  # set on the first token of each sentence
-NUMBER = np.uint32(OPENS - 1)  # the other bits: the word's number in the dictionary
+_NUMBER_BITS = 30
+NUMBER = np.uint32((1 << _NUMBER_BITS) - 1)  # a token's low bits: its number in the dictionary
+OPENS = np.uint32(SENTENCE << _NUMBER_BITS)  # set on the first token of each sentence
+OPENS_CLAUSE = np.uint32(CLAUSE << _NUMBER_BITS)  # and after a comma or its like
 
 TOKENS = pa.schema(
     {
@@ -116,7 +118,7 @@ def _cut(texts: pa.LargeStringArray, dictionary: Dictionary, tokenizer: int) -> 
         texts = pc.replace_with_mask(texts, unusual, pa.array(replacements, pa.large_string()))
     spans = find_tokens(*string_bytes(texts), tokenizer)
     tokens, keys = dictionary.numbers(spans.data, spans.starts, spans.stops)
-    tokens |= spans.opens * OPENS
+    tokens |= np.left_shift(spans.opens, _NUMBER_BITS, dtype=np.uint32)
     sizes = np.diff(spans.offsets)
     return _Slice(tokens, sizes, sizes, _text_keys(keys, spans.offsets))
 

@@ -35,7 +35,8 @@ def unneeded_models(plan: Plan) -> list[Path]:
     """Those with a name that a run gives. In 1.0.0, that began with the dataset's."""
     datasets = "|".join(re.escape(f"{readable(name)}-") for name in plan.study.datasets)
     solvers = "|".join(get_args(SolverName))
-    ours = re.compile(rf"({datasets})?(all|\d+)-.+-({solvers})-[0-9a-f]{{{DIGEST_LENGTH}}}")
+    label = rf"({datasets})?(all|\d+)-.+-({solvers})|blend"
+    ours = re.compile(rf"({label})-[0-9a-f]{{{DIGEST_LENGTH}}}")
     pattern = plan.paths.outputs["fit"]["model"]
     names = filter(ours.fullmatch, names_on_disk(pattern))
     return _not_needed((Path(pattern.replace(NODE, name)) for name in names), plan)

@@ -35,7 +35,11 @@ LEVELS = (
         libraries="numpy numba pyarrow pystemmer regex chardet ijson msgspec python-calamine "
         "python-dateutil",
     ),
-    Level(rules="fit evaluate condition", sources="solvers/* scoring/* model/*", libraries="scipy"),
+    Level(
+        rules="fit blend evaluate condition",
+        sources="solvers/* scoring/* model/*",
+        libraries="scipy",
+    ),
     Level(
         rules="compare tables figures terms transfer profile examples study summary report "
         "checksum provenance",

@@ -1,7 +1,7 @@
 """The whole DAG of a study, from one pure function."""
 
 from reviewfit.config.grid import StudyConfig
-from reviewfit.config.keys import GridPoint
+from reviewfit.config.keys import GridPoint, Point
 from reviewfit.config.specs import VocabSpec
 from reviewfit.workflow.fitting import Planner
 from reviewfit.workflow.nodes import FIGURE_KINDS, Node, Nodes
@@ -42,11 +42,11 @@ def _compare(plan: Planner, name: str) -> Node:
     scratch = Planner(plan.study, plan.found)  # names nodes without adding them to the study
     parents: list[Node] = []
 
-    def run(point: GridPoint, resample: int) -> RunSpec:
-        fit, unpenalised, condition = plan.fit(point, resample), None, None
-        if point.lambda_:
+    def run(point: Point, resample: int) -> RunSpec:
+        fit, unpenalised, condition = plan.model(point, resample), None, None
+        if isinstance(point, GridPoint) and point.lambda_:
             unpenalised = plan.nodes.get(("fit", scratch.fit(point.unpenalised(), resample).name))
-        if experiment.options.condition:
+        if isinstance(point, GridPoint) and experiment.options.condition:
             condition = plan.condition(point, resample)
         parents.extend(filter(None, [fit, plan.evaluate(point, resample), unpenalised, condition]))
         return RunSpec(
@@ -57,7 +57,8 @@ def _compare(plan: Planner, name: str) -> Node:
 
     resamples = range(experiment.options.resamples)
     points = [(point, [run(point, n) for n in resamples]) for point in experiment.points]
-    splits = {point.dataset: plan.matrix(point, 0).split for point in experiment.points}
+    datasets = dict.fromkeys(point.dataset for point in experiment.points)
+    splits = {dataset: plan.split(dataset, 0) for dataset in datasets}
     names = {dataset: node.name for dataset, node in splits.items()}
     spec = CompareSpec(name, plan.study.metric or "auc", points, names)
     return plan.add("compare", spec, [*parents, *splits.values()], label=name)
@@ -66,19 +67,23 @@ def _compare(plan: Planner, name: str) -> Node:
 def _present(plan: Planner, name: str, comparison: Node) -> list[Node]:
     """An experiment's tables, figures and term lists."""
     experiment = plan.study.experiments[name]
-    points, options = experiment.points, experiment.options
-    with_models = [comparison, *(plan.fit(point, 0) for point in points)]
-    lambdas = {point.lambda_ for point in points} - {0.0, "tune"}
+    points, grid, options = experiment.points, experiment.grid, experiment.options
+    with_models = [comparison, *(plan.model(point, 0) for point in points)]
+    lambdas = {point.lambda_ for point in grid} - {0.0, "tune"}
+    rated = any(plan.study.datasets[point.dataset].split.validates for point in points)
+    rated |= any(point.loss == "multinomial" for point in grid)
     kinds = {
-        "curves": True,
+        "curves": bool(grid),
         "roc": True,
-        "grid": len({point.features for point in points}) > 1 or len(lambdas) > 1,
-        "path": any(point.lambda_ == "tune" for point in points),
+        "grid": len({point.features for point in grid}) > 1 or len(lambdas) > 1,
+        "path": any(point.lambda_ == "tune" for point in grid),
         "resamples": options.resamples > 1,
+        "confusion": rated,
+        "calibration": rated,
     }
     nodes = [
         plan.add("tables", None, [comparison], name=name),
-        plan.add("terms", None, with_models, name=name),
+        plan.add("terms", plan.study.min_reviews, with_models, name=name),
     ]
     for kind in filter(kinds.__getitem__, FIGURE_KINDS):
         nodes.append(plan.add("figures", kind, [comparison], name=f"{name}-{kind}"))
@@ -113,8 +118,10 @@ def _examples(plan: Planner, dataset: str, comparisons: dict[str, Node]) -> Node
     for name, experiment in plan.study.experiments.items():
         for point in experiment.points:
             if point.dataset == dataset:
-                fit = plan.fit(point, 0)
-                counts[fit.name] = fit.parents["count"]
-                parents += [comparisons[name], fit, *plan.matrix(point, 0).counts]
-    spec = ExamplesSpec(dataset, counts)
+                model = plan.model(point, 0)
+                parents += [comparisons[name], model]
+                if isinstance(point, GridPoint):
+                    counts[model.name] = model.parents["count"]
+                    parents += plan.matrix(point, 0).counts
+    spec = ExamplesSpec(dataset, counts, plan.study.min_reviews)
     return plan.add("examples", spec, parents, name=dataset, megabytes=corpus.megabytes)

@@ -41,7 +41,7 @@ class DeclaredRules:
 
     def identify(self, output: IOFile) -> tuple[str, str]:
         """The rule and the name of `rules.RULE.output.NAME`."""
-        return self._names[str(output)]
+        return self._names[_lines_of(output.rule), str(output)]
 
     def file(self, rule: str, name: str, node: str) -> IOFile:
         """One output of a node, to be the input of another."""
@@ -58,9 +58,13 @@ class DeclaredRules:
         return [file.apply_wildcards({"node": node}) for file in self.rule(rule).output]
 
     @cached_property
-    def _names(self) -> dict[str, tuple[str, str]]:
-        outputs = self.default_paths.outputs
-        return {path: (rule, name) for rule in outputs for name, path in outputs[rule].items()}
+    def _names(self) -> dict[tuple[tuple[str, int], str], tuple[str, str]]:
+        """A path alone does not tell: `fit` and `blend` both write to models/."""
+        return {
+            (_lines_of(self._ours[rule].rule), path): (rule, name)
+            for rule, outputs in self.default_paths.outputs.items()
+            for name, path in outputs.items()
+        }
 
     @cached_property
     def _final(self) -> dict[str, RuleProxy]:
@@ -68,9 +72,9 @@ class DeclaredRules:
         found: dict[tuple[str, int], Rule] = {}
         for rule in self._workflow.rules:
             if rule.module_globals["__name__"] == self._module:
-                found.setdefault((rule.snakefile, rule.lineno), rule)
+                found.setdefault(_lines_of(rule), rule)
         return {
-            name: RuleProxy(found.get((ours.rule.snakefile, ours.rule.lineno), ours.rule))
+            name: RuleProxy(found.get(_lines_of(ours.rule), ours.rule))
             for name, ours in self._ours.items()
         }
 
@@ -85,3 +89,8 @@ class DeclaredRules:
         }
         staged = os.path.dirname(self._ours["summary"].output.csv) or "."
         return OutputPaths(self._folder, staged, outputs, logs)
+
+
+def _lines_of(rule: Rule) -> tuple[str, int]:
+    """Where a rule is written, which holds under any name."""
+    return rule.snakefile, rule.lineno

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from reviewfit.config.grid import StudyConfig
-from reviewfit.config.keys import GridPoint
+from reviewfit.config.keys import BlendPoint, GridPoint, Point
 from reviewfit.config.specs import (
     DesignSpec,
     FitSpec,
@@ -18,6 +18,7 @@ from reviewfit.config.specs import (
 from reviewfit.paths import SAMPLE, is_url, short_name, split_members
 from reviewfit.workflow.nodes import Node, Nodes, digest, names_by_rule, node_name
 from reviewfit.workflow.specs import (
+    BlendSpec,
     ChecksumSpec,
     CountSpec,
     DownloadSpec,
@@ -30,6 +31,7 @@ from reviewfit.workflow.survey import Found, content_digest, stop_file
 
 _ONE_SHARD_MEGABYTES = 100
 _SHARD_PAIR_MEGABYTES = 1200  # shards come in pairs, so that two cores share even a small corpus
+_SUBWORDS_AS_ORDERS = 3  # they cost about as much as so many further lengths of n-gram
 
 
 @dataclass(frozen=True)
@@ -87,7 +89,7 @@ class Planner:
             rule=rule,
             name=node_name(label, own) if name is None else name,
             digest=own,
-            title=" ".join(filter(None, [rule, dataset, label or name])),
+            title=" ".join(filter(None, [rule, dataset, "" if label == rule else label or name])),
             spec=spec,
             parents=names_by_rule(parents),
             data=[one.input for one in found if one.input],
@@ -179,7 +181,7 @@ class Planner:
     def _matrix(self, point: GridPoint, resample: int) -> MatrixNodes:
         dataset, spec, stop_lists = point.dataset, VocabSpec.of(point), stop_file(point.stopwords)
         corpus, split = self.corpus(dataset), self.split(dataset, resample)
-        size = corpus.megabytes * spec.order
+        size = corpus.megabytes * (spec.order + _SUBWORDS_AS_ORDERS * spec.subwords)
         vocab = self.add(
             "vocab",
             TermsSpec(spec, self.study.datasets[dataset].tokenizer),
@@ -220,16 +222,39 @@ class Planner:
             )
         return self._fits[point, resample]
 
-    def evaluate(self, point: GridPoint, resample: int) -> Node:
-        fit = self.fit(point, resample)
+    def blend(self, point: BlendPoint, resample: int) -> Node:
+        members, parents = [], [self.split(point.dataset, resample)]
+        for name in point.blend:
+            grid = [
+                own for own in self.study.experiments[name].grid if own.dataset == point.dataset
+            ]
+            fits = [self.fit(own, resample) for own in grid]
+            members.append((name, [fit.name for fit in fits]))
+            parents += [*fits, *(self.evaluate(own, resample) for own in grid)]
+        spec, size = BlendSpec(members, self.study.metric or "auc"), parents[1].megabytes
+        return self.add(
+            "blend", spec, parents, label="blend", dataset=point.dataset, megabytes=size
+        )
+
+    def model(self, point: Point, resample: int) -> Node:
+        if isinstance(point, BlendPoint):
+            return self.blend(point, resample)
+        return self.fit(point, resample)
+
+    def evaluate(self, point: Point, resample: int) -> Node:
+        model = self.model(point, resample)
+        if isinstance(point, BlendPoint):
+            label, split = "blend", self.split(point.dataset, resample)
+        else:
+            label, split = _fit_label(point), self.matrix(point, resample).split
         return self.add(
             "evaluate",
             None,
-            [fit, self.matrix(point, resample).split],
-            name=fit.name,
-            label=_fit_label(point),
+            [model, split],
+            name=model.name,
+            label=label,
             dataset=point.dataset,
-            megabytes=fit.megabytes,
+            megabytes=model.megabytes,
         )
 
     def condition(self, point: GridPoint, resample: int) -> Node:

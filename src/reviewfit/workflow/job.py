@@ -41,9 +41,10 @@ class Job(Generic[Spec]):
             raise missing_name(self.rule, "output", name)
         return self.outputs[name]
 
-    def by_node(self, name: str, rule: str) -> dict[str, Path]:
-        """The files of an input that has one for each parent of that rule."""
-        return dict(zip(self.parents.get(rule, []), self.each(name), strict=True))
+    def by_node(self, name: str, *rules: str) -> dict[str, Path]:
+        """The files of an input that has one for each parent of these rules."""
+        nodes = [node for rule in rules for node in self.parents.get(rule, [])]
+        return dict(zip(nodes, self.each(name), strict=True))
 
 
 def missing_name(rule: str, directive: str, name: str) -> UserError:

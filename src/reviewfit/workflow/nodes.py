@@ -6,7 +6,8 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-FIGURE_KINDS = ("curves", "roc", "grid", "path", "resamples")
+FIGURE_KINDS = ("curves", "roc", "grid", "path", "resamples", "confusion", "calibration")
+MODEL_RULES = ("fit", "blend")  # each gives a `model` and its `scores`
 DIGEST_LENGTH = 12
 
 

@@ -9,7 +9,7 @@ from reviewfit.workflow.declared import DeclaredRules
 from reviewfit.workflow.nodes import Node, Nodes
 from reviewfit.workflow.receipts import read_receipt
 
-_COSTLY = {"tokenize", "vocab", "selection", "count", "fit", "evaluate", "condition"}
+_COSTLY = {"tokenize", "vocab", "selection", "count", "fit", "blend", "evaluate", "condition"}
 
 
 class Reruns:

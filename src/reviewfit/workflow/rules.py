@@ -1,7 +1,7 @@
 """What the Snakefile's rules ask of the plan: a node's parents, spec and resources, and its job."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -25,7 +25,7 @@ from reviewfit.workflow.failures import job_error
 from reviewfit.workflow.given_config import spelled_as_given
 from reviewfit.workflow.hooks import Hooks, as_workflow_error
 from reviewfit.workflow.job import Job
-from reviewfit.workflow.nodes import Node, digest
+from reviewfit.workflow.nodes import MODEL_RULES, Node, digest
 from reviewfit.workflow.outputs import Plan
 from reviewfit.workflow.ownership import refuse_harm
 from reviewfit.workflow.pool import POOL
@@ -42,16 +42,17 @@ _DATA_CHANGED = (
 
 @dataclass
 class _Parents:
-    """An input function: one output of each of a node's parents from some rule."""
+    """An input function: one output of each of a node's parents from some rules."""
 
     study: "StudyRules"
-    output: IOFile | Callable[[], IOFile]
+    outputs: Sequence[IOFile | Callable[[], IOFile]]
     single: bool
     consumer: str = ""  # the rule that it is an input of; `bind` sets it
 
     def __call__(self, wildcards: Wildcards) -> list[IOFile] | IOFile:
-        output = self.output if isinstance(self.output, str) else self.output()
-        files = self.study.parent_files(self.study.node(self.consumer, wildcards), output)
+        node = self.study.node(self.consumer, wildcards)
+        outputs = (output if isinstance(output, str) else output() for output in self.outputs)
+        files = [file for output in outputs for file in self.study.parent_files(node, output)]
         return files[0] if self.single else files
 
 
@@ -66,7 +67,7 @@ class StudyRules:
             self._cache.save()
         self.nodes = build_dag(self.config, self._found)
         self.folder = Path(self.config.output)
-        self._ngrams = any(point.ngrams > 1 or point.phrases for point in self.config.points)
+        self._ngrams = any(p.ngrams > 1 or p.phrases or p.subwords for p in self.config.points)
         self._alike = Counter(rule for rule, _ in self.nodes)
         # On one machine, let Snakemake start only as many jobs as fit in memory.
         alone = workflow.is_main_process and workflow.modifier.is_main_snakefile()
@@ -97,11 +98,11 @@ class StudyRules:
 
     def parent(self, output: IOFile) -> _Parents:
         """The file `rules.RULE.output.NAME` of the node's one parent from that rule."""
-        return _Parents(self, output, single=True)
+        return _Parents(self, [output], single=True)
 
-    def parents(self, output: IOFile | Callable[[], IOFile]) -> _Parents:
-        """The same for any number of parents. A rule's own output is given by a lambda."""
-        return _Parents(self, output, single=False)
+    def parents(self, *outputs: IOFile | Callable[[], IOFile]) -> _Parents:
+        """The same for any number of parents. A lambda gives this or a later rule's output."""
+        return _Parents(self, outputs, single=False)
 
     def parent_files(self, node: Node, output: IOFile) -> list[IOFile]:
         rule, name = self._rules.identify(output)
@@ -128,8 +129,9 @@ class StudyRules:
 
     def models(self, wildcards: Wildcards) -> list[IOFile]:
         """The model of every row of summary.csv, as an input function for a rule of the user's."""
-        names = [name for rule, name in self.nodes if rule == "evaluate"]
-        return [self._rules.file("fit", "model", name) for name in names]
+        models = [key for key in self.nodes if key[0] in MODEL_RULES]
+        shown = [(rule, name) for rule, name in models if ("evaluate", name) in self.nodes]
+        return [self._rules.file(rule, "model", name) for rule, name in shown]
 
     @cached_property
     def _reruns(self) -> Reruns:

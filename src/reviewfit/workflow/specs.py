@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from reviewfit.config.choices import Rare
-from reviewfit.config.keys import GridPoint
+from reviewfit.config.keys import GridPoint, Point
 from reviewfit.config.specs import LabelSpec, Source, SplitSpec, VocabSpec
 
 
@@ -52,10 +52,16 @@ class CountSpec:
 
 
 @dataclass(frozen=True)
+class BlendSpec:
+    members: list[tuple[str, list[str]]]  # each experiment, with its fits on this split
+    metric: str  # that picks the best of them
+
+
+@dataclass(frozen=True)
 class RunSpec:
     """The names of the nodes of one point on one split."""
 
-    fit: str  # and of its evaluation
+    fit: str  # or its blend; and of its evaluation
     unpenalised: str | None
     condition: str | None
 
@@ -64,7 +70,7 @@ class RunSpec:
 class CompareSpec:
     experiment: str
     metric: str
-    points: list[tuple[GridPoint, list[RunSpec]]]
+    points: list[tuple[Point, list[RunSpec]]]
     splits: dict[str, str]  # the node of each dataset's first split
 
 
@@ -84,3 +90,4 @@ class ProfileSpec:
 class ExamplesSpec:
     dataset: str
     counts: dict[str, list[str]]  # of each fit
+    min_reviews: int

@@ -7,18 +7,23 @@ from collections.abc import Mapping, Sequence
 from reviewfit.config.choices import NEWEST_TOKENIZER
 from reviewfit.config.grid import validated
 from reviewfit.config.keys import Dataset
-from reviewfit.config.presets import presets
+from reviewfit.config.presets import BLENDED, presets
 from reviewfit.credentials import conceal
 from reviewfit.paths import short_name
+from reviewfit.workflow.glance import ENOUGH_ROWS, glance_at
 from reviewfit.workflow.survey import look
 
 CONFIG = "config.yaml"
-_SMALL_MEGABYTES, _LARGE_MEGABYTES = 0.5, 20
-_REMARKS = {"lambda": "  # or numbers, such as [1e-6, 1e-5]"}
+_SMALL_MEGABYTES, _LARGE_MEGABYTES, _HUGE_MEGABYTES = 0.5, 20, 200
+# For fewer rows than the first number, a listed term must be in the second number of reviews.
+_MIN_REVIEWS = ((300, 3), (3000, 5), (ENOUGH_ROWS, 15))
+_REMARKS = {
+    "lambda": "  # or numbers, such as [1e-6, 1e-5]",
+    "subwords": "  # whole words rarely recur in these texts",
+}
 _UNSET = {
     "text": ("text: COLUMN", "detected"),
     "label": ("label: COLUMN", "detected"),
-    "neutral": ("neutral: keep", "by default, labels at the scale's midpoint are dropped"),
     "sample": ("sample: 10000", "try a part first"),
 }
 
@@ -27,7 +32,8 @@ _TEMPLATE = """\
 # Lists multiply into a grid. Only what changed is computed again.
 output: {output}
 seed: 0
-# metric: rmse  # or auc, accuracy: tunes and picks by it. Unset, the loss tunes and AUC picks
+# metric: rating_rmse  # or auc, ...: tunes and picks by it. Unset, the loss tunes and AUC picks
+min_reviews: {min_reviews}  # term lists leave out terms of fewer training reviews
 
 datasets:
   {dataset}:
@@ -49,7 +55,11 @@ def starter_config(
     megabytes = sum(look(location).megabytes for location in locations)
     share = 0.2 if megabytes < _SMALL_MEGABYTES else 0.1 if megabytes > _LARGE_MEGABYTES else 0.15
     lines = {key: f"# {example:<20}# {remark}" for key, (example, remark) in _UNSET.items()}
+    lines["neutral"] = (
+        f"{'neutral: keep':<22}# labels at the scale's midpoint; without this line, drop"
+    )
     lines |= {key: f"{key}: {_quoted(value)}" for key, value in keys.items() if key != "split"}
+    glance = glance_at(dataset)
     dates = dataset.split.model_dump(include={"time", "date_order"}, exclude_none=True)
     title = re.sub(r"\W+", "-", short_name(conceal(locations[0]))).strip("-")
     return _TEMPLATE.format(
@@ -61,16 +71,26 @@ def starter_config(
         share=share,
         dates="".join(f", {key}: {_quoted(value)}" for key, value in dates.items()),
         tokenizer=NEWEST_TOKENIZER,
-        experiments=_experiments(megabytes),
+        experiments=_experiments(megabytes, glance.words_rarely_recur),
+        min_reviews=_min_reviews(glance.rows, megabytes),
     )
 
 
-def _experiments(megabytes: float) -> str:
+def _min_reviews(rows: int | None, megabytes: float) -> int:
+    if rows is None:
+        return 5
+    beyond = 30 if megabytes < _HUGE_MEGABYTES else 200
+    return next((least for bound, least in _MIN_REVIEWS if rows < bound), beyond)
+
+
+def _experiments(megabytes: float, subwords: bool) -> str:
     remarks, blocks = dict(_REMARKS), []  # each remark stands at its key's first use
-    for name, preset in presets(megabytes).items():
-        keys = [f"    {key}: {value}{remarks.pop(key, '')}\n" for key, value in preset.keys.items()]
+    for name, preset in presets(megabytes, subwords).items():
+        values = {key: str(value).lower() for key, value in preset.keys.items()}
+        keys = [f"    {key}: {value}{remarks.pop(key, '')}\n" for key, value in values.items()]
         blocks.append("".join([f"  # {preset.description}\n  {name}:\n", *keys]))
-    return "\n".join(blocks)
+    blend = f"  # The average of those two.\n  blend:\n    blend: [{', '.join(BLENDED)}]\n"
+    return "\n".join([*blocks, blend])
 
 
 def _quoted(value: object) -> str:

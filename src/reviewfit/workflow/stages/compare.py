@@ -12,13 +12,12 @@ from reviewfit.workflow.specs import CompareSpec, RunSpec
 
 
 def run(job: Job[CompareSpec]) -> None:
-    fits = {
-        node: FitResult.load(path).report for node, path in job.by_node("scores", "fit").items()
-    }
+    scores = job.by_node("scores", "fit", "blend")
+    fits = {node: FitResult.load(path).report for node, path in scores.items()}
     results, conditions = job.by_node("results", "evaluate"), job.by_node("conditions", "condition")
 
     def load(resample: int, nodes: RunSpec) -> Run:
-        model = job.paths.of("fit", nodes.fit)["model"]
+        model = job.paths.of("blend" if fits[nodes.fit].members else "fit", nodes.fit)["model"]
         unpenalised = fits[nodes.unpenalised].weight_norm if nodes.unpenalised else None
         return Run(
             resample=resample,

@@ -12,7 +12,7 @@ from reviewfit.workflow.specs import CountSpec
 def run(job: Job[CountSpec]) -> None:
     schema, batches = count_terms(
         Batches.load(job.input("tokens")),
-        Lexicon.load(job.input("words")).word_of[job.spec.shard],
+        Lexicon.load(job.input("words")).tables[job.spec.shard],
         Partition.load(job.input("parts")).used_rows(job.spec.shard),
         RankedTerms.load(job.input("ranking")),
         job.spec.rare,

@@ -3,13 +3,13 @@
 from reviewfit.files import write_text
 from reviewfit.model.comparison import Comparison
 from reviewfit.report.formats import csv_text, latex, markdown
-from reviewfit.report.tables import experiment_rows, experiment_table
+from reviewfit.report.tables import experiment_rows, experiment_table, ratings_table
 from reviewfit.workflow.job import Job
 
 
 def run(job: Job[None]) -> None:
     comparison = Comparison.load(job.input("comparison"))
-    table = experiment_table(comparison)
+    table, ratings = experiment_table(comparison), ratings_table(comparison)
     write_text(job.output("csv"), csv_text(experiment_rows(comparison)))
-    write_text(job.output("md"), markdown(table))
+    write_text(job.output("md"), markdown(table) + ("\n" + markdown(ratings, 2) if ratings else ""))
     write_text(job.output("tex"), latex(table))

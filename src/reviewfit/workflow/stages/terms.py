@@ -2,20 +2,24 @@
 
 from reviewfit.files import write_text
 from reviewfit.model.comparison import Comparison
-from reviewfit.model.linear import Model
+from reviewfit.model.loading import load
 from reviewfit.model.terms import SIGNS, TermLists, strongest_terms
 from reviewfit.report.formats import csv_text, markdown
-from reviewfit.report.term_lists import term_columns, term_rows, term_table
+from reviewfit.report.term_lists import term_columns, term_notes, term_rows, term_table
 from reviewfit.workflow.job import Job
 
 
-def run(job: Job[None]) -> None:
-    comparison, files = Comparison.load(job.input("comparison")), job.by_node("models", "fit")
-    best = {name: Model.load(files[p.first.node]) for name, p in comparison.best_points.items()}
-    lists = {}
-    for name, sign in SIGNS.items():
-        lists[name] = {dataset: strongest_terms(model, sign) for dataset, model in best.items()}
-        rows = term_rows(lists[name])
-        write_text(job.output(f"{name}_csv"), csv_text(rows, term_columns(comparison)))
-        write_text(job.output(f"{name}_md"), markdown(term_table(comparison, name, rows)))
-    TermLists(lists).save(job.output("records"))
+def run(job: Job[int]) -> None:
+    """The spec is `min_reviews`."""
+    comparison = Comparison.load(job.input("comparison"))
+    files = job.by_node("models", "fit", "blend")
+    best = {name: load(files[point.first.node]) for name, point in comparison.best_points.items()}
+    strongest = {dataset: strongest_terms(model, job.spec) for dataset, model in best.items()}
+    lists = {sign: {dataset: own[sign] for dataset, own in strongest.items()} for sign in SIGNS}
+    columns, notes = term_columns(comparison, best.values()), term_notes(best.values(), job.spec)
+    for sign, by_dataset in lists.items():
+        rows = term_rows(by_dataset)
+        table = term_table(comparison, sign, rows, columns, notes)
+        write_text(job.output(f"{sign}_csv"), csv_text(rows, columns))
+        write_text(job.output(f"{sign}_md"), markdown(table))
+    TermLists(lists, notes).save(job.output("records"))

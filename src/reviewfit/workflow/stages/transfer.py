@@ -5,7 +5,7 @@ import pyarrow as pa
 from reviewfit.corpus.partition import Partition
 from reviewfit.files import write_text
 from reviewfit.model.comparison import Comparison
-from reviewfit.model.linear import Model
+from reviewfit.model.loading import load
 from reviewfit.model.transfer import Transfer, TransferResult, copies_in_training, estimate_on
 from reviewfit.report.formats import csv_text, latex, markdown
 from reviewfit.report.transfer import transfer_rows, transfer_table
@@ -19,11 +19,11 @@ def run(job: Job[dict[str, DatasetNodes]]) -> None:
     partitions = {dataset: Partition.load(parts[own.split]) for dataset, own in job.spec.items()}
     comparison, results = Comparison.load(job.input("comparison")), []
     for train, point in comparison.best_points.items():
-        model = Model.load(job.by_node("models", "fit")[point.first.node])
+        model = load(job.by_node("models", "fit", "blend")[point.first.node])
         for test, partition in partitions.items():
             rows = pa.concat_tables(read_table(shards[node]) for node in job.spec[test].reads)
             estimates = estimate_on(model, partition, rows)
-            copies = copies_in_training(partitions[train], model.wording.tokenizer, partition, rows)
+            copies = copies_in_training(partitions[train], model.tokenizer, partition, rows)
             results.append(TransferResult(train, test, estimates, copies, point.first.model))
     transfer = Transfer(comparison.experiment, comparison.judged_by, results)
     table = transfer_table(transfer)

@@ -1,9 +1,11 @@
 """The terms of a dataset's training rows, with their document frequencies."""
 
+from dataclasses import replace
+
 from reviewfit.corpus.partition import Partition
 from reviewfit.features.profile import describe
 from reviewfit.features.training_terms import collect_terms
-from reviewfit.text.lexicon import Wording, stop_list
+from reviewfit.text.lexicon import wording_of
 from reviewfit.text.tokens import TokenShard
 from reviewfit.workflow.job import Job
 from reviewfit.workflow.specs import TermsSpec
@@ -14,9 +16,7 @@ def run(job: Job[TermsSpec]) -> None:
     partition = Partition.load(job.input("parts"))
     shards = list(map(TokenShard.load, job.each("tokens"), job.each("dictionaries")))
     stopwords = str(job.input("stopwords")) if job.each("stopwords") else spec.stopwords
-    wording = Wording(
-        stopwords=stop_list(stopwords, tokenizer), stem=spec.stem, tokenizer=tokenizer
-    )
+    wording = wording_of(replace(spec, stopwords=stopwords), tokenizer)
     terms, lexicon = collect_terms(
         shards, partition, wording, spec.order, job.threads, job.progress
     )

@@ -1,0 +1,100 @@
+"""Fitting a blend, on the validation rows alone."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from math import nan
+
+import numpy as np
+
+from reviewfit.arrays import Bools, Floats
+from reviewfit.corpus.partition import Partition
+from reviewfit.errors import UserError
+from reviewfit.io.rows import TRAIN, VALIDATION
+from reviewfit.model.blend import Blend, blend_of
+from reviewfit.model.calibration import Calibration
+from reviewfit.model.file import BlendPart
+from reviewfit.model.fit_report import FitReport, FitResult
+from reviewfit.model.linear import LinearModel
+from reviewfit.solvers.monitor import Curve, Status
+from reviewfit.solvers.small_softmax import fit_bounded_softmax
+
+_LEAST_SLOPE = 1e-3  # members that do worse than chance are not turned upside down
+
+
+@dataclass(frozen=True)
+class Member:
+    experiment: str
+    node: str  # of its fit
+    model: LinearModel
+    result: FitResult
+
+
+def fit_blend(members: Sequence[Member], partition: Partition) -> tuple[Blend, FitResult]:
+    """Standardise each member's scores, average them, and turn the average into log odds."""
+    if not partition.report.sizes.validation:
+        raise UserError(
+            "`blend` needs validation rows, and this split has none. "
+            f"Raise `{partition.report.rules.validation_key}`."
+        )
+    validating = partition.part[partition.held_out] == VALIDATION
+    scores = np.array([member.result.scores[validating] for member in members])
+    means, deviations = scores.mean(axis=1), scores.std(axis=1)
+    varies = np.ptp(scores, axis=1) > 0
+    factors = np.divide(1 / len(members), deviations, out=np.zeros(means.size), where=varies)
+    average = factors @ (scores - means[:, None])
+    side = np.sign(partition.y[partition.part == VALIDATION] - partition.midpoint)
+    offset, slope = platt_scaling(average[side != 0], side[side != 0] > 0)
+
+    parts = [
+        BlendPart(member.experiment, slope * factor, member.result.report.row_scale)
+        for member, factor in zip(members, factors.tolist(), strict=True)
+    ]
+    blend = blend_of([m.model for m in members], parts, offset - slope * float(factors @ means))
+    held_out = blend.combine([member.result.scores for member in members])
+    calibration = Calibration.learn(partition, held_out)
+    result = FitResult(held_out, calibration.ratings(held_out), _report(blend, members, partition))
+    return replace(blend, calibration=calibration), result
+
+
+def platt_scaling(scores: Floats, positive: Bools) -> tuple[float, float]:
+    """The intercept and slope of a logistic fit to Platt's targets.
+
+    Those are 1 / (n + 2) short of 0 and 1, for a class of n rows, so that rows which the scores
+    separate still give a finite slope.
+    """
+    if not np.isfinite(scores).all():
+        return nan, nan
+    targets = np.where(positive, 1 - 1 / (positive.sum() + 2), 1 / ((~positive).sum() + 2))
+    basis = np.zeros((scores.size, 2, 2))
+    basis[:, 1] = np.column_stack([np.ones(scores.size), scores])
+    counts, lower = np.column_stack([1 - targets, targets]), np.array([-np.inf, _LEAST_SLOPE])
+    offset, slope = fit_bounded_softmax(basis, counts, np.zeros((2, 2)), lower).tolist()
+    return offset, slope
+
+
+def _report(blend: Blend, members: Sequence[Member], partition: Partition) -> FitReport:
+    reports, terms = [member.result.report for member in members], len(blend.features())
+    faults: list[Status] = ["diverged", "max_iterations"]
+    y = partition.y[partition.part == TRAIN]
+    return FitReport(
+        loss="logistic",
+        n_features=terms,
+        terms_available=terms,
+        lambda_value=nan,
+        status=next((s for s in faults if any(r.status == s for r in reports)), "converged"),
+        iterations=None,
+        objective=nan,
+        optimality=nan,
+        training_loss=nan,
+        weight_norm=nan,
+        penalty_values={},
+        constant_score=float(
+            np.log(np.sum(y > partition.midpoint) / np.sum(y < partition.midpoint))
+        ),
+        row_scale=nan,
+        empty_share=nan,
+        curve=Curve(),
+        path=None,
+        flags=[],
+        members=[member.node for member in members],
+    )

@@ -1,0 +1,67 @@
+"""What a model learns from the validation rows about its own scores."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+
+from reviewfit.arrays import Floats
+from reviewfit.corpus.partition import Partition
+from reviewfit.io.rows import VALIDATION
+from reviewfit.model.rating_classes import RatingClasses
+from reviewfit.model.rating_map import RatingMap
+from reviewfit.scoring.ratings import Ratings
+
+_MOST_KEPT = 200
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Without validation rows, or with scores that are not finite, it has only the classes."""
+
+    classes: RatingClasses
+    rating_map: RatingMap | None = None  # a multinomial model needs none
+    # Of the negative validation rows, ascending; or of many, the highest of each half percent.
+    negative_scores: list[float] = field(default_factory=list)
+    negatives: int = 0  # how many such rows there were
+
+    @classmethod
+    def learn(cls, partition: Partition, held_out: Floats, mapped: bool = True) -> Self:
+        """`held_out` has the scores of the validation and test rows. Only the former are used."""
+        classes = RatingClasses.trained_on(partition)
+        y = partition.y[partition.part == VALIDATION]
+        scores = held_out[partition.part[partition.held_out] == VALIDATION]
+        if not scores.size or not np.isfinite(scores).all():
+            return cls(classes)
+        negative = np.sort(scores[y < partition.midpoint])
+        kept = min(negative.size, _MOST_KEPT)
+        ranks = (np.arange(1, kept + 1) * negative.size - 1) // kept
+        rating_map = RatingMap.learn(scores, y, classes) if mapped else None
+        return cls(classes, rating_map, negative[ranks].tolist(), negative.size)
+
+    def bare(self) -> "Calibration":
+        return Calibration(self.classes)
+
+    def ratings(self, scores: Floats) -> Ratings | None:
+        return self.classes.ratings(self.rating_map.chances(scores)) if self.rating_map else None
+
+    def threshold(self, share: float) -> float:
+        """The lowest score that this share of the negative validation rows are at or under."""
+        return self.negative_scores[_rank(share, len(self.negative_scores)) - 1]
+
+    def caught(self, share: float) -> tuple[int, float, float]:
+        """How many of those rows the threshold caught, and the 95% interval of its true share.
+
+        That share is a beta variable, whatever the scores' distribution.
+        """
+        from scipy.special import betaincinv
+
+        kept = len(self.negative_scores)
+        rank = _rank(_rank(share, kept) / kept, self.negatives)
+        low, high = betaincinv(rank, self.negatives + 1 - rank, [0.025, 0.975]).tolist()
+        return rank, low, high
+
+
+def _rank(share: float, count: int) -> int:
+    return max(math.ceil(round(share * count, 9)), 1)

@@ -1,0 +1,52 @@
+"""From a model's file to a model of its kind."""
+
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from reviewfit.features.weighting import Weighting
+from reviewfit.model import file
+from reviewfit.model.base import Model
+from reviewfit.model.blend import blend_of
+from reviewfit.model.linear import LinearModel
+from reviewfit.model.multinomial import MultinomialModel
+from reviewfit.store import column
+
+
+def load(path: str | PathLike[str]) -> Model:
+    """Open a saved model, whose `predict(texts)` gives scores and `explain(text)` their parts."""
+    table, header = file.read_model(Path(path).expanduser())
+    models = [_linear(*member) for member in file.members_of(table, header)]
+    if isinstance(header, file.ModelHeader):
+        return models[0]
+    return replace(blend_of(models, header.parts, header.intercept), calibration=header.calibration)
+
+
+def _linear(table: pa.Table, header: file.ModelHeader) -> LinearModel:
+    weights, scale, shift = (
+        column(table, name)[: header.features].copy() for name in ("weight", "scale", "shift")
+    )
+    model = LinearModel(
+        terms=table["term"].combine_chunks(),
+        spellings=table["spelling"].combine_chunks(),
+        reviews=column(table, "reviews"),
+        weights=weights,
+        intercept=header.intercept,
+        wording=header.wording,
+        binned=header.binned,
+        weighting=Weighting(header.tf, header.row_norm, scale, shift),
+        loss=header.loss,
+        rating_scale=header.rating_scale,
+        label_kind=header.label_kind,
+        coverage=header.coverage,
+        stemmer=header.stemmer,
+        training=header.training,
+        calibration=header.calibration,
+    )
+    if header.loss != "multinomial":
+        return model
+    by_class = table[file.CLASS_WEIGHTS].combine_chunks().flatten().to_numpy()
+    return MultinomialModel.extending(model, by_class, np.array(header.class_intercepts))

@@ -1,0 +1,60 @@
+"""What the closing text and the report say of a dataset's best model, beside its table row."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from reviewfit.corpus.partition import SplitReport
+from reviewfit.model.comparison import Comparison, Run, luck_of_choice, overall_best
+from reviewfit.report.points import listed
+from reviewfit.report.tables import number, span
+from reviewfit.scoring.choice import deciding_metric
+from reviewfit.scoring.names import METRICS
+
+_SURE, _WORTH_NAMING = 0.95, 0.05  # shares of the draws
+
+
+def stars_sentence(run: Run, split: SplitReport) -> list[str]:
+    """A sentence if the labels are stars and the model gives ratings, and else none."""
+    test, constant = run.test, run.evaluation.constant
+    if split.label_kind != "stars" or "rating_rmse" not in test:
+        return []
+    interval = span("rating_rmse", run.evaluation.test) or "no interval"
+    return [
+        f"On the {split.sizes.test:,} test reviews, its expected rating is off by "
+        f"{test['rating_rmse']:.2f} stars (rating RMSE, {interval}), against "
+        f"{constant['rating_rmse']:.2f} for the mean rating. Its likely rating is right for "
+        f"{test['rating_accuracy']:.0%} of them, against {constant['rating_accuracy']:.0%} for the "
+        "most common one."
+    ]
+
+
+def choice_sentence(comparisons: Sequence[Comparison], dataset: str) -> list[str]:
+    """A sentence if few validation rows chose among several models, and else none."""
+    comparison, best = overall_best(comparisons, dataset)
+    luck = luck_of_choice(comparisons, dataset)
+    own = next((share for _, run, share in luck if run.node == best.first.node), None)
+    if own is None:
+        return []
+    split = comparison.splits[dataset]
+    basis = f"rests on only {split.sizes.validation:,} validation reviews"
+    if own >= _SURE:
+        return [f"The choice {basis}, but it wins {own:.0%} of bootstrap draws from them."]
+    others = defaultdict[str, float](float)
+    for experiment, run, share in luck:
+        name = (
+            f"other points of {experiment}" if experiment == comparison.experiment else experiment
+        )
+        others[name] += share * (run.node != best.first.node)
+    ranked = sorted(others.items(), key=lambda item: -item[1])
+    named = [ranked[0], *(item for item in ranked[1:] if item[1] >= _WORTH_NAMING)]
+    metric = deciding_metric(comparison.metric, [best.first.test])
+    contenders = {comparison.experiment, *(name for name, _ in named)}
+    tests = [run.test[metric] for name, run, share in luck if share and name in contenders]
+    tests.append(best.first.test[metric])
+    wins = listed([f"this model wins {own:.0%}", *(f"{name} {share:.0%}" for name, share in named)])
+    again = " `resamples: 10` in each experiment compares them on ten splits."
+    return [
+        f"The choice is uncertain: it {basis}. In bootstrap draws from them {wins}. Their "
+        f"test {METRICS[metric]} runs from {number(metric, min(tests))} to "
+        f"{number(metric, max(tests))}.{again if split.kind == 'random' else ''}"
+    ]

@@ -1,0 +1,37 @@
+"""What the first rows of a dataset say about the study that suits it."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+from reviewfit.config.keys import Dataset
+from reviewfit.config.specs import Source
+from reviewfit.errors import UserError
+from reviewfit.paths import is_url
+
+ENOUGH_ROWS = 20_000
+
+
+@dataclass(frozen=True)
+class Glance:
+    rows: int | None = None  # at least so many; all of them, if fewer than ENOUGH_ROWS
+    words_rarely_recur: bool = False
+
+
+def glance_at(dataset: Dataset) -> Glance:
+    """It learns nothing of a URL, or of a file that cannot be read: the run will say why not."""
+    # Late: these load numpy and Arrow, which a run of a config need not wait for.
+    import pyarrow as pa
+
+    from reviewfit.io.reading import Reading
+    from reviewfit.text.subwords import words_rarely_recur
+
+    if any(map(is_url, dataset.locations)):
+        return Glance()
+    texts, rows = [pa.array([], pa.large_string())], 0
+    with suppress(UserError):
+        for batch in Reading(Source.of(dataset)):
+            texts.append(batch["text"].filter(~batch["counted"].to_numpy(zero_copy_only=False)))
+            if (rows := rows + len(batch)) >= ENOUGH_ROWS:
+                break
+        return Glance(rows, words_rarely_recur(pa.concat_arrays(texts)))
+    return Glance()
