@@ -17,3 +17,8 @@ from reviewfit.text.sentences import sentences_of
 )
 def test_sentences_are_cut_as_they_were_written(sentences):
     assert sentences_of("".join(sentences)) == sentences[::2]
+
+
+def test_a_long_run_of_stops_is_one_sentence():
+    """A look behind without a limit would take minutes."""
+    assert sentences_of("so" + "." * 100_000) == ["so" + "." * 100_000]
