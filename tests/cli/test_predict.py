@@ -228,3 +228,9 @@ def test_a_model_without_a_map_says_why_it_has_none(tmp_path, capsys):
         assert list(predicted(tmp_path, model, path))[3:] == ["note"]
         assert main(["predict", str(model), path, "--catch", "0.8"]) == 1
         assert capsys.readouterr().err.count(reason) == 2
+
+
+def test_keep_says_that_it_may_miss_a_late_field(models, tmp_path, capsys):
+    (path := tmp_path / "n.jsonl").write_text('{"text": "dull plot", "id": 1}\n' * 5001)
+    assert list(predicted(tmp_path, models[0], path, "--keep"))[:3] == ["text", "id", "row"]
+    assert "first 5,000 records has is not kept" in capsys.readouterr().err

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from reviewfit.io.reading import Reading
+from reviewfit.io.records import PREVIEW_ROWS
 from reviewfit.io.rows import Fault, id_field
 from reviewfit.model.base import Model
 from reviewfit.model.reasons import most_negative_sentences
@@ -81,6 +82,8 @@ class ScoredRows:
         column = f", with the text in column `{', '.join(text)}`" if text else ""
         yield f"Scored {self._rows:,} rows{column}."
         yield from dict.fromkeys(report.notes)
+        if self._reading.may_lack_columns and self._rows > PREVIEW_ROWS:
+            yield f"A field that none of a file's first {PREVIEW_ROWS:,} records has is not kept."
         if not self._model.has_ratings:
             reason = self._model.why_uncalibrated()
             yield f"There are no ratings: the model has no rating map, as {reason}"
