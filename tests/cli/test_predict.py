@@ -192,10 +192,14 @@ def test_keep_catch_and_reasons(models, tmp_path, capsys, suffix):
     ]
     assert (table.key.tolist(), table.text.tolist()) == (["007", "b", "", "d"], texts)
     assert table.reason.tolist() == ["The plot is dull and awful!", TEXTS[0], "", ""]
-    assert table.flag.tolist() == (model.predict(texts) <= model.threshold(0.8)).tolist()
-    assert table.flag[:2].tolist() == [1, 0]
+    assert table.flag.tolist() == [1, 0, 0, model.intercept <= model.threshold(0.8)]
     assert table.p_negative.tolist() == pytest.approx(model.ratings(texts).p_negative.tolist())
     assert "expect it to catch" in capsys.readouterr().err
+
+
+def test_a_row_without_text_is_never_flagged(models, tmp_path):
+    path = write_reviews(tmp_path / "n.csv", [("a", ""), ("b", "zzz")], ("key", "text"))
+    assert predicted(tmp_path, models[1], path, "--catch", "1").flag.tolist() == [0, 1]
 
 
 def test_keep_has_the_columns_of_every_file(models, tmp_path):

@@ -51,11 +51,19 @@ def test_whatever_the_rows_it_is_monotone_and_rules_out_no_rating(rows):
 
 def test_above_ten_values_the_classes_are_deciles():
     y = np.arange(100.0)
-    classes = RatingClasses.of(y, 44.5)
+    classes = RatingClasses.of(y, 49.5)
     assert classes.values == [4.5 + 10 * decile for decile in range(10)]
-    assert classes.negative == [1, 1, 1, 1, 0.5, 0, 0, 0, 0, 0]
+    assert classes.n_negative == 5
     assert classes.numbers(y).tolist() == (y // 10).tolist()
     assert RatingClasses.of(np.arange(1, 11) / 2, 2.75).values == [n / 2 for n in range(1, 11)]
+
+
+def test_a_few_negative_labels_are_not_lost_in_their_decile():
+    y = np.r_[10.0, 20, np.linspace(50, 100, 98)]
+    classes = RatingClasses.of(y, 50)
+    assert (classes.values[0], classes.n_negative, len(classes)) == (15, 1, 11)
+    worst = classes.ratings(RatingMap.learn(y.repeat(9), y.repeat(9), classes).chances(y[:1]))
+    assert worst.p_negative[0] > 0.9
 
 
 @pytest.mark.parametrize("gap", [1, 50], ids=["overlapping", "separated"])

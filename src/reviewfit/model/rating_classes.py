@@ -1,4 +1,7 @@
-"""The ratings that a model tells apart: the label's values, or its deciles above ten values."""
+"""The ratings that a model tells apart: the label's values, or its deciles above ten values.
+
+A decile that the scale's midpoint runs through is cut there, so that a class is negative or is not.
+"""
 
 from dataclasses import dataclass
 from typing import Self
@@ -14,11 +17,11 @@ from reviewfit.scoring.ratings import Rated, Ratings
 
 @dataclass(frozen=True)
 class RatingClasses:
-    """Each list has an entry for each class, from the lowest up."""
+    """From the lowest up."""
 
     values: list[float]  # of a decile, its mean label
     shares: list[float]  # of the training rows
-    negative: list[float]  # the share of its labels that are under the midpoint
+    n_negative: int  # the classes that lie under the midpoint
     edges: list[float]  # between each class and the next
     deciles: bool
 
@@ -30,14 +33,15 @@ class RatingClasses:
     def of(cls, y: Floats, midpoint: float) -> Self:
         labels, counts = np.unique(y, return_counts=True)
         deciles = labels.size > MOST_CLASSES
-        member_of = label_classes(labels.repeat(counts))[np.cumsum(counts) - 1]
+        uncut = label_classes(labels.repeat(counts))[np.cumsum(counts) - 1]
+        member_of = np.unique(uncut + (labels >= midpoint), return_inverse=True)[1]
         sizes = np.bincount(member_of, counts)
         values = np.bincount(member_of, counts * labels) / sizes if deciles else labels
         lasts = np.flatnonzero(np.diff(member_of))
         return cls(
             values=values.tolist(),
             shares=(sizes / y.size).tolist(),
-            negative=(np.bincount(member_of, counts * (labels < midpoint)) / sizes).tolist(),
+            n_negative=int((values < midpoint).sum()),
             edges=((labels[lasts] + labels[lasts + 1]) / 2).tolist(),
             deciles=deciles,
         )
@@ -53,7 +57,7 @@ class RatingClasses:
         """`chances` has a row for each review. A review's sums do not depend on the other rows."""
         expected, negative = (
             np.asarray(sum(own * value for own, value in zip(chances.T, values, strict=True)))
-            for values in (self.values, self.negative)
+            for values in (self.values, np.arange(len(self)) < self.n_negative)
         )
         return Ratings(
             expected_rating=expected.clip(self.values[0], self.values[-1]),

@@ -65,7 +65,8 @@ class ScoredRows:
             numbers = self._rows + 1 + np.arange(len(batch))
             columns = [*ids, numbers, scores, model.prediction(scores), notes, *(ratings or ())]
             if self._threshold is not None:
-                columns.append(flags := (scores <= self._threshold).astype(np.int64))
+                flags = (scores <= self._threshold) & (faults == Fault.NONE)  # else nothing to read
+                columns.append(flags.astype(np.int64))
                 self._flagged += int(flags.sum())
             if self._reasons:
                 columns.append(most_negative_sentences(model, batch["text"], counted))

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from reviewfit.config.keys import GridPoint
 from reviewfit.corpus.partition import SplitReport
+from reviewfit.errors import option
 from reviewfit.model.comparison import Comparison, PointResult, Run
 from reviewfit.report.columns import mean
 from reviewfit.report.points import other_settings
@@ -12,7 +13,7 @@ from reviewfit.scoring.names import DECIDING, METRICS
 _FEWEST_FOR_LIFT = 1000  # 1% of these is ten reviews
 _FEWEST_GROUPS = 20
 _GIVEAWAY_SHARE = 0.01
-_LOPSIDED_SHARE = 0.05
+_LOPSIDED_SHARE, _EVEN_ENOUGH = 0.05, 0.15
 
 NOTES = {
     "max_iterations": "Not converged: the solver stopped before it reached `tolerance`.",
@@ -131,15 +132,12 @@ def _split_cautions(split: SplitReport, best: Run, metric: str) -> Iterator[str]
         trust = "so there are no intervals" if groups == 1 else "so the intervals are too narrow"
         yield f"The test rows hold only {groups} independent review(s) or group(s), {trust}."
     sides = {"negative": best.evaluation.n_negative, "positive": best.evaluation.n_positive}
-    if few := [
-        f"{'about ' + format(count / 100, '.0f') if count >= 100 else 'under one'} of the "
-        f"{count:,} {side}"
-        for side, count in sides.items()
-        if count < _FEWEST_FOR_LIFT
-    ]:
+    side, count = min(sides.items(), key=lambda item: item[1])
+    if count < _FEWEST_FOR_LIFT:
+        alarms = f"about {count / 100:.0f}" if count >= 100 else "not even one"
         yield (
-            "The 1% lift is rough. It is read where 1% of the other class are false alarms, which "
-            f"is only {' or '.join(few)} test reviews."
+            f"The 1% lift is rough: it allows 1% false alarms, and of the {side} test reviews "
+            f"({count:,}) that is {alarms}."
         )
     if split.giveaway_share >= _GIVEAWAY_SHARE:
         yield (
@@ -159,9 +157,11 @@ def _lopsided_cautions(split: SplitReport) -> Iterator[str]:
         if side == "negative"
         else "To find them, sort by `score`, and judge by the average precision."
     )
-    if split.label_kind == "stars":
-        end = f"positive {high:g}" if side == "negative" else f"negative {low:g}"
-        cure += f" For a more even question, set that rating against all others: `--{end}`."
+    key, end = ("positive", f"{high:g}") if side == "negative" else ("negative", f"{low:g}")
+    if _EVEN_ENOUGH <= split.accounting.labels.get(end, 0) / kept <= 1 - _EVEN_ENOUGH:
+        cure += (
+            f" For a more even question, set {end} against all other ratings: `{option(key, end)}`."
+        )
     yield (
         f"Only {count:,} of the {kept:,} reviews ({count / kept:.1%}) are {side}, so accuracy says "
         f"little, and a model will seldom call a review {side}. {cure} Most of all, add {side} "

@@ -22,7 +22,7 @@ from reviewfit.report.points import description
 from reviewfit.report.reading_text import reading_sentence
 from reviewfit.report.tables import experiment_table, number, ratings_table, span
 from reviewfit.report.transfer import transfer_table
-from reviewfit.report.verdict import choice_sentence, stars_sentence
+from reviewfit.report.verdict import choice_sentence, rating_unit, right_means, stars_sentence
 from reviewfit.scoring.choice import deciding_metric
 from reviewfit.scoring.names import METRICS, SCORE_METRICS
 
@@ -43,9 +43,9 @@ _MEANINGS = {
     "average_precision": "in finding positive reviews",
     "negative_lift": "% of negative reviews found, at 1% false alarms",
     "negative_average_precision": "in finding negative reviews",
-    "rating_rmse": "typical error of the expected rating, in stars",
-    "rating_mae": "mean error of the likely rating, in stars",
-    "rating_accuracy": "share of all {test:,} reviews whose likely rating is exactly right",
+    "rating_rmse": "typical error of the expected rating, in {unit}",
+    "rating_mae": "mean error of the likely rating, in {unit}",
+    "rating_accuracy": "share of all {test:,} reviews whose likely rating is {right}",
     "rating_f1": "of the likely rating, with each rating counting alike",
 }
 
@@ -166,7 +166,9 @@ def _answer(
     scores = [
         _Score(
             name=title,
-            meaning=_MEANINGS[metric].format(sided=sided, test=split.sizes.test),
+            meaning=_MEANINGS[metric].format(
+                sided=sided, test=split.sizes.test, unit=rating_unit(split), right=right_means(run)
+            ),
             value=number(metric, run.test[metric]),
             interval=span(metric, run.evaluation.test),
             baseline=number(metric, run.evaluation.constant.get(metric)),

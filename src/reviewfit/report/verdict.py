@@ -11,6 +11,16 @@ from reviewfit.scoring.choice import deciding_metric
 from reviewfit.scoring.names import METRICS
 
 _SURE, _WORTH_NAMING = 0.95, 0.05  # shares of the draws
+_MOST_STARS = 10
+
+
+def rating_unit(split: SplitReport) -> str:
+    return "stars" if split.scale[1] <= _MOST_STARS else "points"
+
+
+def right_means(run: Run) -> str:
+    checks = run.evaluation.checks
+    return "in the right decile" if checks and checks.deciles else "exactly right"
 
 
 def stars_sentence(run: Run, split: SplitReport) -> list[str]:
@@ -21,10 +31,10 @@ def stars_sentence(run: Run, split: SplitReport) -> list[str]:
     interval = span("rating_rmse", run.evaluation.test) or "no interval"
     return [
         f"On the {split.sizes.test:,} test reviews, its expected rating is off by "
-        f"{test['rating_rmse']:.2f} stars (rating RMSE, {interval}), against "
-        f"{constant['rating_rmse']:.2f} for the mean rating. Its likely rating is right for "
-        f"{test['rating_accuracy']:.0%} of them, against {constant['rating_accuracy']:.0%} for the "
-        "most common one."
+        f"{test['rating_rmse']:.2f} {rating_unit(split)} (rating RMSE, {interval}), against "
+        f"{constant['rating_rmse']:.2f} for the mean rating. Its likely rating is "
+        f"{right_means(run)} for {test['rating_accuracy']:.0%} of them, against "
+        f"{constant['rating_accuracy']:.0%} for the most common one."
     ]
 
 
@@ -52,9 +62,12 @@ def choice_sentence(comparisons: Sequence[Comparison], dataset: str) -> list[str
     tests = [run.test[metric] for name, run, share in luck if share and name in contenders]
     tests.append(best.first.test[metric])
     wins = listed([f"this model wins {own:.0%}", *(f"{name} {share:.0%}" for name, share in named)])
-    again = " `resamples: 10` in each experiment compares them on ten splits."
-    return [
-        f"The choice is uncertain: it {basis}. In bootstrap draws from them {wins}. Their "
-        f"test {METRICS[metric]} runs from {number(metric, min(tests))} to "
-        f"{number(metric, max(tests))}.{again if split.kind == 'random' else ''}"
-    ]
+    sentences = [f"The choice is uncertain: it {basis}. In bootstrap draws from them {wins}."]
+    low, high = number(metric, min(tests)), number(metric, max(tests))
+    if low != high:
+        sentences.append(f"Their test {METRICS[metric]} runs from {low} to {high}.")
+    if comparison.resamples > 1:
+        sentences.append("It goes by the first split alone: the tables have the means over all.")
+    elif split.kind == "random":
+        sentences.append("With `resamples: 10`, an experiment's table has the mean of ten splits.")
+    return [" ".join(sentences)]

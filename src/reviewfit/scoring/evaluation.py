@@ -36,6 +36,7 @@ class RatingChecks:
     confusion: Confusion
     negative: Reliability  # of `p_negative`
     expected: Reliability  # of `expected_rating`
+    deciles: bool  # a likely rating counts as right if it is in the label's decile
 
     @classmethod
     def of(cls, rated: Rated, midpoint: float) -> Self:
@@ -43,6 +44,7 @@ class RatingChecks:
             rated.confusion(),
             reliability(rated.ratings.p_negative, (rated.y < midpoint) * 1.0),
             reliability(rated.ratings.expected_rating, rated.y),
+            not np.array_equal(rated.y, rated.truth),
         )
 
 
