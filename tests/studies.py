@@ -136,8 +136,8 @@ def contents(folder):
 
 
 def small_study(features=(5,), **dataset):
-    """A config for the file r.csv."""
+    """A config for the file r.csv. Without validation rows it has two figures, and so is quick."""
     return {
-        "datasets": {"d": {"path": "r.csv", **dataset}},
+        "datasets": {"d": {"path": "r.csv", "split": {"validation": 0}, **dataset}},
         "experiments": {"e": {"features": list(features)}},
     }

@@ -44,7 +44,9 @@ def test_it_deletes_what_it_lists_and_nothing_that_a_run_needs(results, capsys):
     assert len(list(results.glob("nodes/read/*.arrow"))) == 1
     assert len(list(results.glob("models/5-*"))) == 2
 
+    (blend := results / "models/blend-0123456789ab.arrow").touch()
     assert main(["clean", "results", "--models"]) == 0
+    assert not blend.exists()
     assert len(list(results.glob("models/5-*"))) == 1
     assert all((results / name).exists() for name in MINE)
     capsys.readouterr()

@@ -14,7 +14,7 @@ from reviewfit.solvers.solve import SOLVERS, Solver
 from reviewfit.workflow import worker
 from reviewfit.workflow.pool import POOL
 
-NUMBERS = ["objective", "auc", "rmse", "lift", "auc_low", "val_auc", "weight_norm"]
+NUMBERS = ["rating_rmse", "objective", "auc", "rmse", "lift", "auc_low", "val_auc", "weight_norm"]
 RIDGE = {"penalty": "ridge", "lambda": 1e-5}
 
 
@@ -87,8 +87,12 @@ def test_a_model_holds_only_its_features(tmp_path):
     assert path.stat().st_size - bare.stat().st_size < 2000  # the rating map
 
 
-def test_numbers_depend_on_neither_order_format_shards_threads_nor_other_points(tmp_path):
-    rows, grid = opinions(600), {"features": 100, "ngrams": 2, "stem": "porter", **RIDGE}
+@pytest.mark.parametrize(
+    "keys",
+    [{}, {"subwords": True, "negation": True, "stopwords": "english", "loss": "multinomial"}],
+)
+def test_numbers_depend_on_neither_order_format_shards_threads_nor_other_points(tmp_path, keys):
+    rows, grid = opinions(600), {"features": 100, "ngrams": 2, "stem": "porter", **RIDGE, **keys}
     lines = (json.dumps({"rating": int(stars), "text": text}) + "\n" for stars, text in rows[::-1])
     (tmp_path / "r.jsonl").write_text("".join(lines))
     first = compute(tmp_path / "a", {"e": grid}, dataset(tmp_path, rows))

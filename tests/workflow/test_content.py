@@ -114,7 +114,7 @@ def test_edited_code_reruns_its_level_even_without_snakemakes_records(folder, ch
 
     assert "Nothing to be done" in after_adding("errors.py", "# A comment")
     printed = after_adding("report/figures.py", "EDITED = True")
-    assert (computed(printed), jobs_in(printed)["figures"]) == ({}, 4)
+    assert (computed(printed), jobs_in(printed)["figures"]) == ({}, 2)
     assert computed(after_adding("solvers/exact.py", "EDITED = True")) == {"fit": 1, "evaluate": 1}
 
 

@@ -36,7 +36,7 @@ def test_an_added_point_runs_only_its_own_nodes_and_a_removed_one_loses_its_row(
 
 
 def test_a_new_split_neither_reads_nor_tokenises(folder):
-    write_config(folder, small_study(split={"test": 0.2}))
+    write_config(folder, small_study(split={"test": 0.2, "validation": 0}))
     assert computed(snakemake_here(folder, "-n")).keys() == set(COMPUTING) - {"read", "tokenize"}
 
 

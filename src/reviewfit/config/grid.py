@@ -17,6 +17,7 @@ from reviewfit.errors import UserError, suggestion
 from reviewfit.record import Record
 
 MOST_POINTS = 10_000
+_BLEND_KEYS = ("blend", "dataset", "resamples", "test_on")
 Kind = TypeVar("Kind", bound=Section)
 
 
@@ -59,7 +60,8 @@ class StudyConfig:
         for name, experiment in self.experiments.items():
             if experiment.options.blend:
                 blended: JsonValue = [point.dataset for point in experiment.points]
-                experiments[name] = {"dataset": blended, **experiment.options.dump()}
+                options = {k: v for k, v in experiment.options.dump().items() if k in _BLEND_KEYS}
+                experiments[name] = {"dataset": blended, **options}
                 continue
             points = [point.dump() for point in experiment.points]
             shared = {k: v for k, v in points[0].items() if all(p[k] == v for p in points)}
@@ -210,11 +212,8 @@ def _grids(
 def _blend(raw: object, grids: dict[str, Experiment], where: str) -> Experiment:
     """By default it has the datasets and the resamples that all its members have."""
     given = _checked_axes(raw, [*GridPoint.keys(), *Options.keys(), "points"], where)
-    for key, value in given.items():
-        if key not in ("blend", "dataset", "resamples", "test_on") and (key, value) != (
-            "condition",
-            False,
-        ):
+    for key in given:
+        if key not in _BLEND_KEYS:
             raise UserError(
                 f"In the config, `{where}` is a blend, which fits no terms of its own. Give "
                 f"`{key}` to the experiments that it blends."

@@ -57,7 +57,7 @@ class Blend(Model):
         ]
         scores = self.combine([own.scores for own in each])
         ratings = self.calibration.ratings(scores) if self.calibration else None
-        known = np.sum([own.known_uses for own in each], axis=0)
+        known = np.mean([own.known_uses for own in each], axis=0)
         return Assessment(scores, ratings, known, each[0].lengths)
 
     def explain(self, text: str) -> Explanation:
@@ -109,5 +109,5 @@ def blend_of(models: list[LinearModel], parts: list[file.BlendPart], intercept: 
         intercept=intercept,
         rating_scale=models[0].rating_scale,
         label_kind=models[0].label_kind,
-        coverage=sum(model.coverage for model in models),
+        coverage=sum(model.coverage for model in models) / len(models),
     )

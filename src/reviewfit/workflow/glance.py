@@ -28,7 +28,7 @@ def glance_at(dataset: Dataset) -> Glance:
     if any(map(is_url, dataset.locations)):
         return Glance()
     texts, rows = [pa.array([], pa.large_string())], 0
-    with suppress(UserError):
+    with suppress(UserError, OSError):
         for batch in Reading(Source.of(dataset)):
             texts.append(batch["text"].filter(~batch["counted"].to_numpy(zero_copy_only=False)))
             if (rows := rows + len(batch)) >= ENOUGH_ROWS:
