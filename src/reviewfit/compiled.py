@@ -60,7 +60,7 @@ def _constants(function: Callable[..., object]) -> str:
 def kernel(function: Function) -> Function:
     """Compile with numba, cached on disk and free of the GIL.
 
-    The cache does not see edits to another file's code: after one to `prefetch`, delete it.
+    The cache misses edits to another file's code: after one to `prefetch`, delete __pycache__.
     Hot loops index with unsigned integers, which spares a check for negative indices.
     """
     compiled = numba.njit(nogil=True, error_model="numpy")(function)

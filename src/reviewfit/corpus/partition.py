@@ -17,6 +17,7 @@ from reviewfit.corpus.giveaways import giveaway_share
 from reviewfit.corpus.labels import Labels, resolve_labels
 from reviewfit.corpus.scales import LabelKind
 from reviewfit.corpus.splits import Reviews, Split, SplitFindings, split_reviews
+from reviewfit.errors import UserError
 from reviewfit.io.plan import RowShard
 from reviewfit.io.rows import NO_PART, TEST, TRAIN, VALIDATION
 from reviewfit.record import Record
@@ -66,6 +67,14 @@ class Partition:
     @property
     def held_out(self) -> Bools:
         return np.asarray((self.part == VALIDATION) | (self.part == TEST))
+
+    def require_validation(self, who_needs: str) -> None:
+        """`who_needs` begins the error's sentence."""
+        if not self.report.sizes.validation:
+            raise UserError(
+                f"{who_needs} validation rows, and this split has none. "
+                f"Raise `{self.report.rules.validation_key}`."
+            )
 
     def used_rows(self, shard: int) -> Bools:
         """Which rows of one shard are in any part."""

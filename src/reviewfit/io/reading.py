@@ -19,7 +19,6 @@ from reviewfit.io.limits import MB
 from reviewfit.io.plan import FileReport, ReadReport
 
 _SMALL_BATCH = 8 * MB
-_SELF_NAMING = ("jsonl", "json", "python", "xml", "multidomain", "snap")
 
 
 class Reading:
@@ -40,7 +39,7 @@ class Reading:
     def may_lack_columns(self) -> bool:
         """Whether columns were to be kept from a file in which each record names its own."""
         return bool(self.source.kept) and any(
-            file.plan.format in _SELF_NAMING for file in self.report.files
+            FORMATS[file.plan.format].keyed for file in self.report.files
         )
 
     def _batches(self) -> Iterator[pa.RecordBatch]:

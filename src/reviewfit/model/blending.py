@@ -8,7 +8,6 @@ import numpy as np
 
 from reviewfit.arrays import Bools, Floats
 from reviewfit.corpus.partition import Partition
-from reviewfit.errors import UserError
 from reviewfit.io.rows import TRAIN, VALIDATION
 from reviewfit.model.blend import Blend, blend_of
 from reviewfit.model.calibration import Calibration
@@ -31,11 +30,7 @@ class Member:
 
 def fit_blend(members: Sequence[Member], partition: Partition) -> tuple[Blend, FitResult]:
     """Standardise each member's scores, average them, and turn the average into log odds."""
-    if not partition.report.sizes.validation:
-        raise UserError(
-            "`blend` needs validation rows, and this split has none. "
-            f"Raise `{partition.report.rules.validation_key}`."
-        )
+    partition.require_validation("`blend` needs")
     validating = partition.part[partition.held_out] == VALIDATION
     scores = np.array([member.result.scores[validating] for member in members])
     means, deviations = scores.mean(axis=1), scores.std(axis=1)

@@ -6,7 +6,6 @@ import numpy as np
 import pyarrow as pa
 
 from reviewfit.config.specs import FitSpec
-from reviewfit.errors import UserError
 from reviewfit.features.training_terms import Lexicon
 from reviewfit.io.rows import TRAIN, VALIDATION
 from reviewfit.model.calibration import Calibration
@@ -35,11 +34,8 @@ def train(
     """`lambda: auto` needs `unpenalised`, the report of the same point with lambda 0."""
     partition, data = matrices.partition, matrices.data(TRAIN)
     validation = matrices.data(VALIDATION) if partition.report.sizes.validation else None
-    if validation is None and (spec.lambda_ == "tune" or spec.solving.early_stopping):
-        raise UserError(
-            "`lambda: tune` and `early_stopping` need validation rows, and this split has none. "
-            f"Raise `{partition.report.rules.validation_key}`."
-        )
+    if spec.lambda_ == "tune" or spec.solving.early_stopping:
+        partition.require_validation("`lambda: tune` and `early_stopping` need")
     path, flags = None, []
     if validation and spec.lambda_ == "tune":
         problem = Problem(data, spec.penalty)
@@ -59,9 +55,10 @@ def train(
     solution = solve(problem, spec.solver, spec.solving, validation, progress=progress)
 
     model, point = _model(matrices, lexicon, solution), solution.point
-    held_out, multinomial = matrices.sliced(partition.held_out), data.loss_name == "multinomial"
-    scores = model.assess_counts(*held_out).scores
-    model = replace(model, calibration=Calibration.learn(partition, scores, not multinomial))
+    held_out = model.assess_counts(*matrices.sliced(partition.held_out))
+    multinomial = data.loss_name == "multinomial"
+    calibration = Calibration.learn(partition, held_out.scores, mapped=not multinomial)
+    ratings = held_out.ratings if multinomial else calibration.ratings(held_out.scores)
     mean_label = float(np.dot(matrices.classes.shares, matrices.classes.values))
     report = FitReport(
         loss=spec.design.loss,
@@ -82,7 +79,7 @@ def train(
         path=path,
         flags=flags if lambda_ else [*flags, *_unpenalised_flags(matrices, point)],
     )
-    return model, FitResult(scores, model.assess_counts(*held_out).ratings, report)
+    return replace(model, calibration=calibration), FitResult(held_out.scores, ratings, report)
 
 
 def _unpenalised_flags(matrices: Matrices, point: Iterate) -> list[str]:

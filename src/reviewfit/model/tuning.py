@@ -22,10 +22,10 @@ def choose_lambda(
 ) -> RegularizationPath:
     """The path, with the values of `spec.tune_on` as its scores. The loss settles their ties."""
     criterion = spec.tune_on
-    # The loss counts as a share of the constant's, so that the search ends alike in any unit.
-    unit = -validation.loss_at(problem.at(np.zeros(problem.data.n_weights)))
-    measure = None
-    if criterion != "loss":
+    if criterion == "loss":
+        # As a share of the constant's loss, so that the search ends alike in any unit of the label.
+        measure, unit = None, -validation.loss_at(problem.at(np.zeros(problem.data.n_weights)))
+    else:
         measure, unit = _validation_metric(matrices, criterion), DECIDING[criterion]
 
     def judge(point: Iterate) -> tuple[float, float]:

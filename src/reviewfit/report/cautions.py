@@ -90,7 +90,7 @@ def copies_sentence(split: SplitReport) -> str:
 
 def counted_sentence(run: Run, split: SplitReport) -> list[str]:
     """A sentence where some test reviews are neutral, and none where all metrics count alike."""
-    sided = run.evaluation.n_positive + run.evaluation.n_negative
+    sided = run.evaluation.n_sided
     if sided == split.sizes.test:
         return []
     return [

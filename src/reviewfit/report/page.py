@@ -161,7 +161,7 @@ def _answer(
 ) -> _Answer:
     comparison, point = overall_best(comparisons, examples.dataset)
     run, split = point.first, comparison.splits[examples.dataset]
-    sided = run.evaluation.n_positive + run.evaluation.n_negative
+    sided = run.evaluation.n_sided
     shown = METRICS if split.label_kind == "stars" else SCORE_METRICS
     scores = [
         _Score(

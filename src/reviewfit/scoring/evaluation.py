@@ -63,6 +63,11 @@ class Evaluation(Record):
     # The deciding metrics on bootstrap draws of the validation rows, if those are few.
     redrawn: dict[str, list[float]] = field(default_factory=dict)
 
+    @property
+    def n_sided(self) -> int:
+        """The test rows that the metrics of two classes count."""
+        return self.n_positive + self.n_negative
+
 
 def estimate(scored: Scored, groups: Hashes) -> Estimates:
     """The metrics, and their intervals unless all rows are one group."""

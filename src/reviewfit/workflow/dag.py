@@ -57,8 +57,7 @@ def _compare(plan: Planner, name: str) -> Node:
 
     resamples = range(experiment.options.resamples)
     points = [(point, [run(point, n) for n in resamples]) for point in experiment.points]
-    datasets = dict.fromkeys(point.dataset for point in experiment.points)
-    splits = {dataset: plan.split(dataset, 0) for dataset in datasets}
+    splits = {point.dataset: plan.split(point.dataset, 0) for point in experiment.points}
     names = {dataset: node.name for dataset, node in splits.items()}
     spec = CompareSpec(name, plan.study.metric or "auc", points, names)
     return plan.add("compare", spec, [*parents, *splits.values()], label=name)

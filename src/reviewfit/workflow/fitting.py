@@ -62,6 +62,7 @@ class Planner:
     found: dict[str, Found]
     nodes: Nodes = field(default_factory=dict)
     _corpora: dict[str, CorpusNodes] = field(default_factory=dict)
+    _splits: dict[tuple[str, int], Node] = field(default_factory=dict)
     _matrices: dict[tuple[object, ...], MatrixNodes] = field(default_factory=dict)
     _fits: dict[tuple[GridPoint, int], Node] = field(default_factory=dict)
 
@@ -167,6 +168,11 @@ class Planner:
         return CorpusNodes(reads, tokens)
 
     def split(self, dataset: str, resample: int) -> Node:
+        if (dataset, resample) not in self._splits:
+            self._splits[dataset, resample] = self._split(dataset, resample)
+        return self._splits[dataset, resample]
+
+    def _split(self, dataset: str, resample: int) -> Node:
         keys, corpus = self.study.datasets[dataset], self.corpus(dataset)
         spec = PartitionSpec(LabelSpec.of(keys), SplitSpec.of(keys, self.study.seed, resample))
         parents = [*corpus.reads, *corpus.tokens]
@@ -216,7 +222,7 @@ class Planner:
                 "fit",
                 spec,
                 parents,
-                label=_fit_label(point),
+                label=_model_label(point),
                 dataset=point.dataset,
                 megabytes=matrix.vocab.megabytes,
             )
@@ -233,7 +239,7 @@ class Planner:
             parents += [*fits, *(self.evaluate(own, resample) for own in grid)]
         spec, size = BlendSpec(members, self.study.metric or "auc"), parents[1].megabytes
         return self.add(
-            "blend", spec, parents, label="blend", dataset=point.dataset, megabytes=size
+            "blend", spec, parents, label=_model_label(point), dataset=point.dataset, megabytes=size
         )
 
     def model(self, point: Point, resample: int) -> Node:
@@ -243,16 +249,12 @@ class Planner:
 
     def evaluate(self, point: Point, resample: int) -> Node:
         model = self.model(point, resample)
-        if isinstance(point, BlendPoint):
-            label, split = "blend", self.split(point.dataset, resample)
-        else:
-            label, split = _fit_label(point), self.matrix(point, resample).split
         return self.add(
             "evaluate",
             None,
-            [model, split],
+            [model, self.split(point.dataset, resample)],
             name=model.name,
-            label=label,
+            label=_model_label(point),
             dataset=point.dataset,
             megabytes=model.megabytes,
         )
@@ -268,7 +270,9 @@ class Planner:
         )
 
 
-def _fit_label(point: GridPoint) -> str:
+def _model_label(point: Point) -> str:
+    if isinstance(point, BlendPoint):
+        return "blend"
     unusual = [word for word in (point.scaling, point.loss) if word not in ("none", "squared")]
     penalty = [point.penalty, str(point.lambda_)] if point.lambda_ else ["plain"]
     return "-".join([str(point.features), *unusual, *penalty, point.solver])

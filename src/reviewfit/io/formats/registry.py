@@ -44,6 +44,7 @@ class Format:
     cuttable: bool = False  # it reads `blocks` with no state, so a shard can start anywhere
     binary: bool = False
     stars: bool = False  # its numeric labels are never a polarity
+    keyed: bool = False  # each record names its own fields, so a preview may miss some
 
     def preview(self, file: InputFile, given: Source) -> Preview:
         found = self.reader.preview(file, given)
@@ -66,14 +67,14 @@ _TABLE = (
     Format("aclimdb", review_files, unit="review", stars=True),
     *(Format(name, columnar, unit="row", binary=True) for name in ("parquet", "arrow")),
     Format("xlsx", workbook, unit="row", binary=True),
-    Format("multidomain", multidomain.READER, cuttable=True, stars=True),
-    Format("xml", xml_records),
-    Format("jsonl", json_lines, cuttable=True),
-    Format("python", line_formats.PYTHON, cuttable=True),
-    Format("json", json_document, unit="record"),
+    Format("multidomain", multidomain.READER, cuttable=True, stars=True, keyed=True),
+    Format("xml", xml_records, keyed=True),
+    Format("jsonl", json_lines, cuttable=True, keyed=True),
+    Format("python", line_formats.PYTHON, cuttable=True, keyed=True),
+    Format("json", json_document, unit="record", keyed=True),
     Format("fasttext", line_formats.FASTTEXT, cuttable=True),
     Format("counts", line_formats.COUNTS, cuttable=True, stars=True),
-    Format("snap", line_formats.SNAP, cuttable=True, stars=True),
+    Format("snap", line_formats.SNAP, cuttable=True, stars=True, keyed=True),
     *(Format(name, delimited) for name in ("csv", "tsv", "lines")),
 )
 FORMATS = {format.name: format for format in _TABLE}
