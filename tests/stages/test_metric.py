@@ -153,6 +153,16 @@ def test_the_warnings_are_those_of_the_intervals_in_the_table(tmp_path):
     assert {(False, False), (False, True), (True, True)} <= {*warned}
 
 
+def test_ratings_that_are_no_better_than_the_mean_rating_are_warned_of(tmp_path):
+    grid = {**RIDGE, "features": [1, 100], "loss": "logistic", "lambda": 1e-4}
+    compute(tmp_path, {"e": grid}, rules=["tables"])
+    constant, poor, sound = (
+        pd.read_csv(tmp_path / "tables/e.csv").fillna({"notes": ""}).itertuples()
+    )
+    assert sound.rating_rmse_high < constant.rating_rmse <= poor.rating_rmse_high
+    assert "in rating RMSE" in poor.notes and "in rating RMSE" not in sound.notes
+
+
 def test_a_sound_model_is_not(tmp_path):
     compute(tmp_path, {"e": {**RIDGE, "lambda": 1e-4, "loss": ["squared", "logistic"]}})
     assert "No better than the constant" not in words_of(tmp_path / "summary.txt")

@@ -39,6 +39,9 @@ NOTES = {
     "constant_accuracy": (
         "No better than the constant in accuracy, as far as the test rows can tell."
     ),
+    "constant_rating_rmse": (
+        "No better than the constant in rating RMSE, as far as the test rows can tell."
+    ),
 }
 HARMLESS = {"stopped_early", "all_terms"}
 
@@ -59,6 +62,7 @@ def _run_notes(run: Run, features: int | str) -> list[str]:
         "chance": auc is not None and auc[0] <= 0.5,
         "constant_rmse": _reaches_constant(run, "rmse"),
         "constant_accuracy": _reaches_constant(run, "accuracy"),
+        "constant_rating_rmse": _reaches_constant(run, "rating_rmse"),
     }
     return [note for note, true in applies.items() if true]
 
