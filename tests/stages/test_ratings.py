@@ -112,6 +112,18 @@ def test_nothing_that_a_blend_learns_comes_from_the_test_rows(tmp_path):
     assert first.calibration == second.calibration
 
 
+def test_a_blend_weighs_its_terms_although_most_reviews_hold_none(tmp_path):
+    rows = [(1 + 4 * (n % 2), f"x{n} " + ("bad", "good")[n % 2] * (n % 5 < 2)) for n in range(300)]
+    grid = {"min_df": 2, "row_norm": "l2", "penalty": "ridge", "lambda": 0.01}
+    experiments = {"blend": {"blend": ["a", "b"]}, "a": grid, "b": grid | {"tf": "log"}}
+    datasets = {"d": {"path": write_reviews(tmp_path / "r.csv", rows)}}
+    model = reviewfit.load(tmp_path / compute(tmp_path, experiments, datasets).model[0])
+    weights = model.table().set_index("term").weight
+    empty, good, bad = model.predict(["", "good", "bad"])
+    assert bad < empty < good
+    assert [weights["good"], weights["bad"]] == pytest.approx([good - empty, bad - empty])
+
+
 def test_a_blend_has_a_node_for_each_split_and_adds_no_fit():
     grids = {"a": {"features": [5, 9], "resamples": 3}, "b": {"tf": "log", "resamples": 2}}
     config = {"datasets": SAMPLE, "experiments": grids | {"c": {"blend": ["a", "b"]}}}

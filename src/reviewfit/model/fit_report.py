@@ -43,7 +43,7 @@ class FitReport(Record):
     weight_norm: float
     penalty_values: dict[str, float]  # of these weights, for `lambda: auto`
     constant_score: float
-    row_scale: float  # of the median training row
+    row_scale: float  # the median over the training rows that hold a term
     empty_share: float  # of the training rows, those without any feature
     curve: Curve
     path: TuningPath | None

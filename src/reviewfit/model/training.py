@@ -60,6 +60,7 @@ def train(
     calibration = Calibration.learn(partition, held_out.scores, mapped=not multinomial)
     ratings = held_out.ratings if multinomial else calibration.ratings(held_out.scores)
     mean_label = float(np.dot(matrices.classes.shares, matrices.classes.values))
+    with_terms = data.design.row_sizes > 0
     report = FitReport(
         loss=spec.design.loss,
         n_features=matrices.n_features,
@@ -73,8 +74,8 @@ def train(
         weight_norm=norm(point.weights),
         penalty_values={name: kind.value(point.weights) for name, kind in PENALTIES.items()},
         constant_score=mean_label if multinomial else float(data.null_scores[0]),
-        row_scale=float(np.median(data.design.row_scale)),
-        empty_share=float(np.mean(data.design.row_sizes == 0)),
+        row_scale=float(np.median(data.design.row_scale[with_terms])) if with_terms.any() else 1.0,
+        empty_share=float(np.mean(~with_terms)),
         curve=solution.curve,
         path=path,
         flags=flags if lambda_ else [*flags, *_unpenalised_flags(matrices, point)],
