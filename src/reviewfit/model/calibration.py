@@ -1,12 +1,13 @@
 """What a model learns from the validation rows about its own scores."""
 
 import math
+from bisect import bisect_right
 from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
 
-from reviewfit.arrays import Floats
+from reviewfit.arrays import Floats, Hashes
 from reviewfit.corpus.partition import Partition
 from reviewfit.io.rows import VALIDATION
 from reviewfit.model.rating_classes import RatingClasses
@@ -25,6 +26,7 @@ class Calibration:
     # Of the negative validation rows, ascending; or of many, the highest of each half percent.
     negative_scores: list[float] = field(default_factory=list)
     negatives: int = 0  # how many such rows there were
+    independent_negatives: float = 0.0  # what they are worth, as a group's rows may be copies
 
     @classmethod
     def learn(cls, partition: Partition, held_out: Floats, mapped: bool = True) -> Self:
@@ -38,7 +40,10 @@ class Calibration:
         kept = min(negative.size, _MOST_KEPT)
         ranks = (np.arange(1, kept + 1) * negative.size - 1) // kept
         rating_map = RatingMap.learn(scores, y, classes) if mapped else None
-        return cls(classes, rating_map, negative[ranks].tolist(), negative.size)
+        groups = partition.group[partition.part == VALIDATION][y < partition.midpoint]
+        return cls(
+            classes, rating_map, negative[ranks].tolist(), negative.size, effective_size(groups)
+        )
 
     def bare(self) -> "Calibration":
         return Calibration(self.classes)
@@ -50,17 +55,24 @@ class Calibration:
         """The lowest score that this share of the negative validation rows are at or under."""
         return self.negative_scores[_rank(share, len(self.negative_scores)) - 1]
 
-    def caught(self, share: float) -> tuple[int, float, float]:
-        """How many of those rows the threshold caught, and the 95% interval of its true share.
+    def caught(self, share: float) -> tuple[float, float, float]:
+        """The share of those rows that the threshold caught, and the 95% interval of its true one.
 
-        That share is a beta variable, whatever the scores' distribution.
+        Rows that tie with the threshold raise the former. The latter is a beta variable, whatever
+        the scores' distribution.
         """
         from scipy.special import betaincinv
 
-        kept = len(self.negative_scores)
-        rank = _rank(_rank(share, kept) / kept, self.negatives)
-        low, high = betaincinv(rank, self.negatives + 1 - rank, [0.025, 0.975]).tolist()
-        return rank, low, high
+        scores, size = self.negative_scores, self.independent_negatives
+        caught = bisect_right(scores, self.threshold(share)) / len(scores)
+        low, high = betaincinv(caught * size, (1 - caught) * size + 1, [0.025, 0.975]).tolist()
+        return caught, low, high
+
+
+def effective_size(groups: Hashes) -> float:
+    """Kish's: how many independent rows tell as much, if the rows of a group all score alike."""
+    sizes = np.unique(groups, return_counts=True)[1]
+    return float(groups.size**2 / (sizes @ sizes)) if groups.size else 0.0
 
 
 def _rank(share: float, count: int) -> int:

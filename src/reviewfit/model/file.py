@@ -80,7 +80,7 @@ class ModelHeader(Record):
 class BlendPart:
     experiment: str
     factor: float  # of the member's score
-    row_scale: float  # what `tf: length` and `row_norm` multiply a median training review by
+    row_scale: float  # what `tf: length` and `row_norm` multiply a typical training review by
 
 
 @dataclass(frozen=True)

@@ -92,7 +92,7 @@ class ScoredRows:
             caught, low, high = calibration.caught(self._catch)
             yield (
                 f"Flagged {self._flagged:,} rows, with a score of {self._threshold:.4g} or less. "
-                f"That caught {caught:,} of the {calibration.negatives:,} negative validation "
+                f"That caught {caught:.0%} of the {calibration.negatives:,} negative validation "
                 f"reviews. Of new ones like them, expect it to catch {low:.0%} to {high:.0%}."
             )
         for note, count in self._notes.items():
