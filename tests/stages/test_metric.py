@@ -163,6 +163,15 @@ def test_ratings_that_are_no_better_than_the_mean_rating_are_warned_of(tmp_path)
     assert "in rating RMSE" in poor.notes and "in rating RMSE" not in sound.notes
 
 
+def test_two_classes_are_not_warned_of_as_ratings(tmp_path):
+    rows = [(int(stars > 3), text) for stars, text, *_ in sample_rows()[:400] if stars != 3]
+    datasets = {"d": {"path": write_reviews(tmp_path / "r.csv", rows)}}
+    compute(tmp_path, {"e": {**RIDGE, "features": 1, "lambda": 1e-4}}, datasets, ["tables"])
+    constant, poor = pd.read_csv(tmp_path / "tables/e.csv").itertuples()
+    assert constant.rating_rmse <= poor.rating_rmse_high
+    assert "in accuracy" in poor.notes and "in rating RMSE" not in poor.notes
+
+
 def test_a_sound_model_is_not(tmp_path):
     compute(tmp_path, {"e": {**RIDGE, "lambda": 1e-4, "loss": ["squared", "logistic"]}})
     assert "No better than the constant" not in words_of(tmp_path / "summary.txt")

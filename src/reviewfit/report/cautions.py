@@ -54,6 +54,8 @@ def point_notes(point: PointResult) -> list[str]:
 
 def _run_notes(run: Run, features: int | str) -> list[str]:
     auc = run.evaluation.test.intervals.get("auc")
+    checks = run.evaluation.checks
+    rated = checks is not None and len(checks.confusion.counts) > 2  # not just two classes
     applies = {
         run.fit.status: run.fit.status in NOTES,
         **dict.fromkeys(run.fit.flags, True),
@@ -62,7 +64,7 @@ def _run_notes(run: Run, features: int | str) -> list[str]:
         "chance": auc is not None and auc[0] <= 0.5,
         "constant_rmse": _reaches_constant(run, "rmse"),
         "constant_accuracy": _reaches_constant(run, "accuracy"),
-        "constant_rating_rmse": _reaches_constant(run, "rating_rmse"),
+        "constant_rating_rmse": rated and _reaches_constant(run, "rating_rmse"),
     }
     return [note for note, true in applies.items() if true]
 
@@ -84,8 +86,10 @@ def copies_sentence(split: SplitReport) -> str:
     if not split.copies:
         return f"No {kind} copies were found."
     found = f"{split.copies:,} reviews are {kind} copies of another"
+    if split.copies == 1:
+        found = f"1 review is an {kind} copy of another"
     if split.rules.duplicates == "drop":
-        return f"{found}, and were dropped."
+        return f"{found}, and {'was' if split.copies == 1 else 'were'} dropped."
     if split.kind == "random" and split.near_copies_sought:
         return f"{found}; copies stay on one side of the split."
     leaked, test = split.test_rows_with_copy_in_training, split.sizes.test
