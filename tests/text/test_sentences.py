@@ -12,6 +12,7 @@ from reviewfit.text.sentences import sentences_of
         ["It was dirty.", "", "The bed broke"],
         ["A title", "\n", "A line that was\nwrapped", "<br /><br />", "The end"],
         ["很难吃！", "", "送得快。"],
+        ["太慢了。,", "", "饭菜全凉了！!", "", "不会再点"],
         ["재미없다..", "", "최악"],
     ],
 )

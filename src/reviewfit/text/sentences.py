@@ -9,7 +9,7 @@ _BREAK = regex.compile(
       (?<=[.!?…؟۔।॥]) (?<!\b(?:Mrs?|Ms|Dr|St|vs|e\.g|i\.e|\p{Lu})\.) ["'”’)]* \K \s+
     | (?<=\p{Ll}\p{Ll}[.!?]{1,9}) \K (?=\p{Lu})     # the space was left out
     | (?<=[\p{Han}\p{Hangul}][.!?]{1,9}) \K (?=\p{L})
-    | (?<=[。！？]) ["”」）]*+ \K (?![。！？])
+    | (?<=[。！？]) ["”」）,，.!?]*+ \K (?![。！？])
     | (?<=\n) (?![ \t]*\p{Ll})                  # not where a line was only wrapped
     | (?<=<) (?i: br\s*/?> | /?(?:p|li|div)> )
     )""",
