@@ -32,18 +32,17 @@ class Calibration:
     def learn(cls, partition: Partition, held_out: Floats, mapped: bool = True) -> Self:
         """`held_out` has the scores of the validation and test rows. Only the former are used."""
         classes = RatingClasses.trained_on(partition)
-        y = partition.y[partition.part == VALIDATION]
-        scores = held_out[partition.part[partition.held_out] == VALIDATION]
+        validating = partition.part == VALIDATION
+        y, scores = partition.y[validating], held_out[validating[partition.held_out]]
         if not scores.size or not np.isfinite(scores).all():
             return cls(classes)
-        negative = np.sort(scores[y < partition.midpoint])
+        is_negative = y < partition.midpoint
+        negative = np.sort(scores[is_negative])
         kept = min(negative.size, _MOST_KEPT)
         ranks = (np.arange(1, kept + 1) * negative.size - 1) // kept
         rating_map = RatingMap.learn(scores, y, classes) if mapped else None
-        groups = partition.group[partition.part == VALIDATION][y < partition.midpoint]
-        return cls(
-            classes, rating_map, negative[ranks].tolist(), negative.size, effective_size(groups)
-        )
+        independent = _effective_size(partition.group[validating][is_negative])
+        return cls(classes, rating_map, negative[ranks].tolist(), negative.size, independent)
 
     def bare(self) -> "Calibration":
         return Calibration(self.classes)
@@ -58,8 +57,8 @@ class Calibration:
     def caught(self, share: float) -> tuple[float, float, float]:
         """The share of those rows that the threshold caught, and the 95% interval of its true one.
 
-        Rows that tie with the threshold raise the former. The latter is a beta variable, whatever
-        the scores' distribution.
+        Rows that tie with the threshold count as caught. The true share is a beta variable,
+        whatever the scores' distribution.
         """
         from scipy.special import betaincinv
 
@@ -69,7 +68,7 @@ class Calibration:
         return caught, low, high
 
 
-def effective_size(groups: Hashes) -> float:
+def _effective_size(groups: Hashes) -> float:
     """Kish's: how many independent rows tell as much, if the rows of a group all score alike."""
     sizes = np.unique(groups, return_counts=True)[1]
     return float(groups.size**2 / (sizes @ sizes)) if groups.size else 0.0
