@@ -17,6 +17,9 @@ from snakemake import cli
 
 from reviewfit.cli.main import main
 from reviewfit.config.grid import read_study
+from reviewfit.config.keys import FigureKeys
+from reviewfit.model.comparison import Comparison
+from reviewfit.report.figures.kinds import draw
 from reviewfit.workflow.dag import build_dag
 from reviewfit.workflow.digests import DigestCache
 from reviewfit.workflow.launch import run_study
@@ -26,6 +29,7 @@ from reviewfit.workflow.survey import survey
 ROOT = Path(__file__).resolve().parents[1]
 SAMPLE = {"sample": {"path": "builtin:sample"}}
 COMPUTING = ("read", "tokenize", "split", "vocab", "selection", "count", "fit", "evaluate")
+ONE_FORMAT = {"figures": {"formats": "svg"}}  # the other two take most of a small study's time
 
 
 def nodes_of(config):
@@ -35,7 +39,8 @@ def nodes_of(config):
 
 def compute(folder, experiments, datasets=SAMPLE, rules=(), threads=1, cwd=None, **top):
     """Run the workflow up to summary.csv and the given rules. Returns the summary."""
-    config = {"output": str(folder), "datasets": datasets, "experiments": experiments, **top}
+    config = {"output": str(folder), "datasets": datasets, "experiments": experiments}
+    config |= ONE_FORMAT | top
     words = f"--cores {threads} --set-threads vocab={threads} fit={threads} --until".split()
     words += rules if "provenance" in rules else ["summary", *rules]  # none may need another
     with (
@@ -55,6 +60,11 @@ def stored(folder, rule, suffix="json"):
     """The file of a rule's only node."""
     (path,) = Path(folder, "nodes", rule).glob(f"*.{suffix}")
     return path
+
+
+def figure_of(kind, compared):
+    """The figure that is drawn from a file of the rule `compare`."""
+    return draw(kind, [Comparison.load(compared)], None, FigureKeys())
 
 
 def write_reviews(path, rows, header=("rating", "text")):
@@ -140,4 +150,5 @@ def small_study(features=(5,), **dataset):
     return {
         "datasets": {"d": {"path": "r.csv", "split": {"validation": 0}, **dataset}},
         "experiments": {"e": {"features": list(features)}},
+        **ONE_FORMAT,
     }

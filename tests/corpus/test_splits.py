@@ -6,7 +6,9 @@ import pytest
 
 from reviewfit.config.specs import SplitSpec
 from reviewfit.corpus.giveaways import giveaway_share
-from reviewfit.corpus.splits import Reviews, split_reviews
+from reviewfit.corpus.pool import choose_reviews
+from reviewfit.corpus.reviews import Reviews
+from reviewfit.corpus.splits import split_reviews
 from reviewfit.errors import UserError
 from reviewfit.io.rows import NO_PART, TEST, TRAIN, VALIDATION
 
@@ -17,16 +19,17 @@ def reviews_of(size=1000, texts=None, **given):
     y = given.pop("y", np.where(key % 5, 5.0, 1.0))
     none, length = np.full(size, -1), random.integers(1, 20, size)
     made = Reviews(
-        y, np.sign(y - 3), key.astype("u8"), length, none, none * np.nan, none.astype("i1")
+        y, np.sign(y - 3), key.astype("u8"), length, none, none * np.nan, none.astype("i1"), none
     )
     return replace(made, **given)
 
 
-def split(reviews, **rules):
+def split(reviews, kept=None, **rules):
     def copies_of(rows):
         return np.unique(reviews.key[rows], return_inverse=True)[1]
 
-    return split_reviews(reviews, np.ones(reviews.y.size, bool), SplitSpec(**rules), copies_of)
+    kept, spec = np.ones(reviews.y.size, bool) if kept is None else kept, SplitSpec(**rules)
+    return split_reviews(reviews, kept, choose_reviews(reviews, kept, spec.pool, copies_of), spec)
 
 
 def stay_together(names, part):
@@ -93,7 +96,7 @@ def test_a_supplied_split_wins_over_copies_and_lends_validation_rows():
 @pytest.mark.parametrize("middle", [VALIDATION, TRAIN])
 def test_a_test_part_without_labels_is_replaced(middle):
     supplied = np.repeat([TRAIN, middle, TEST], [500, 300, 200]).astype("i1")
-    made = split_reviews(reviews_of(supplied=supplied), supplied != TEST, SplitSpec(), lambda r: r)
+    made = split(reviews_of(supplied=supplied), supplied != TEST)
     assert (made.part[800:] == NO_PART).all()
     sizes = [450, 50, 300] if middle == VALIDATION else [640, 80, 80]
     assert np.bincount(made.part[:800]).tolist() == sizes

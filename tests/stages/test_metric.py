@@ -6,14 +6,12 @@ import numpy as np
 import pandas as pd
 import pytest
 import yaml
-from studies import SAMPLE, compute, nodes_of, stored, write_reviews
+from studies import SAMPLE, compute, figure_of, nodes_of, stored, write_reviews
 
 import reviewfit
 from reviewfit.errors import UserError
 from reviewfit.io.sample import sample_rows
-from reviewfit.model.comparison import Comparison
 from reviewfit.model.fit_report import FitResult
-from reviewfit.report.figures import FIGURES
 from reviewfit.workflow.starter import starter_config
 
 RIDGE = {"features": 300, "tf": "log", "row_norm": "l2", "penalty": "ridge"}
@@ -37,8 +35,16 @@ def test_no_model_of_a_small_lopsided_file_is_flat(shared, tmp_path):
 
 def test_the_path_figure_gives_each_loss_an_axis_of_its_own(tmp_path):
     compute(tmp_path, {"e": {**RIDGE, "lambda": "tune", "loss": ["squared", "logistic"]}})
-    panels = FIGURES["path"](Comparison.load(stored(tmp_path, "compare"))).axes
-    drawn = {axes.get_ylabel(): [line.get_label() for line in axes.lines] for axes in panels}
+    figure = figure_of("path", stored(tmp_path, "compare"))
+    (legend,) = figure.legends
+    names = {
+        line.get_color(): text.get_text()
+        for line, text in zip(legend.get_lines(), legend.get_texts(), strict=True)
+    }
+    drawn = {
+        axes.get_ylabel(): list({names[line.get_color()] for line in axes.lines})
+        for axes in figure.axes
+    }
     assert drawn == {"validation RMSE": ["squared"], "validation log loss": ["logistic"]}
 
 
@@ -75,7 +81,7 @@ def test_tune_picks_the_paths_best_and_equals_that_lambda_named(tmp_path, metric
         assert final == pytest.approx(best, abs=1e-3)
     named = compute(tmp_path / "b", {"e": {**RIDGE, "lambda": tuned.lambda_value}})
     assert named.objective[0] == tuned.objective
-    (axes,) = FIGURES["path"](Comparison.load(stored(tmp_path / "a", "compare"))).axes
+    (axes,) = figure_of("path", stored(tmp_path / "a", "compare")).axes
     assert axes.get_ylabel() == f"validation {title}"
 
 
@@ -128,9 +134,9 @@ def test_paired_comparisons_transfer_tables_and_figures_follow_the_metric(by_rms
     cell = f"{best.rmse:.3f} ({best.rmse_low:.3f}–{best.rmse_high:.3f})"
     assert cell in (folder / "transfer/mixed.md").read_text()
     (comparison,) = folder.glob("nodes/compare/mixed-*.json")
-    axes = FIGURES["grid"](Comparison.load(comparison)).axes[0]
-    assert axes.get_ylabel() == "RMSE"
-    drawn = np.concatenate([line.get_ydata() for line in axes.lines])
+    axes = figure_of("grid", comparison).axes[0]
+    assert axes.get_ylabel() == "test RMSE"
+    drawn = np.concatenate([line.get_ydata() for line in axes.lines if line.get_marker() == "o"])
     assert set(drawn) == {flat.rmse, flat.val_rmse, best.rmse, best.val_rmse}
 
 

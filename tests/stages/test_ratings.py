@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import yaml
-from studies import SAMPLE, compute, nodes_of, write_reviews
+from studies import SAMPLE, compute, figure_of, nodes_of, write_reviews
 
 import reviewfit
 from reviewfit.config.grid import read_study
@@ -14,7 +14,6 @@ from reviewfit.model.comparison import Comparison
 from reviewfit.model.examples import Examples
 from reviewfit.model.fit_report import FitResult
 from reviewfit.model.terms import strongest_terms
-from reviewfit.report.figures import FIGURES
 from reviewfit.workflow.starter import starter_config
 
 TUNED = {"features": 80, "tf": "log", "row_norm": "l2", "penalty": "ridge", "lambda": "tune"}
@@ -75,7 +74,7 @@ def test_the_closing_text_says_what_its_numbers_count_and_how_sure_it_is(study):
     assert f"off by {best.rating_rmse:.2f} stars" in text
     assert f"Only {negative} of the {len(rows):,} reviews" in text and "--positive 5" in text
     assert "The choice is uncertain" in text
-    drawn = FIGURES["confusion"](Comparison.load(path)).axes[0].texts
+    drawn = figure_of("confusion", path).axes[0].texts
     assert [int(cell.get_text()) for cell in drawn] == counts.ravel().tolist()
 
 

@@ -98,6 +98,8 @@ POINT = {
     "precondition": False,
     "subwords": True,
     "negation": True,
+    "train_size": 50,
+    "refit": True,
 }
 DATASET = {
     "path": "http://127.0.0.1/b.csv",
@@ -119,8 +121,9 @@ DATASET = {
     "shards": 2,
     "similarity": 0.9,
     "tokenizer": 2,
+    "id": "i",
 }
-SPLIT = {"test": 0.2, "validation": 0.2, "group": "g", "time": "t", "column": "c"}
+SPLIT = {"test": 0.2, "validation": 0.2, "group": "g", "time": "t", "column": "c", "folds": 3}
 
 
 def test_the_specs_hold_every_key_so_that_no_two_points_share_a_fit(tmp_path):
@@ -128,7 +131,7 @@ def test_the_specs_hold_every_key_so_that_no_two_points_share_a_fit(tmp_path):
         datasets = {"d": {"path": "http://127.0.0.1/a.csv", **dict(dataset)}}
         experiments = {"e": {"lambda": "tune", "solver": "gd", **dict(point)}}
         nodes = nodes_of({"datasets": datasets, "experiments": experiments, **top}).values()
-        return next(node.digest for node in nodes if node.rule == "fit")
+        return [node.digest for node in nodes if node.rule == "fit"][-1]
 
     (tmp_path / "r.csv").write_text("x")
     assert {*POINT, "dataset"} == set(GridPoint.keys())

@@ -80,13 +80,37 @@ rule tokenize:
         study.run("tokenize", wildcards, input, output, params, threads, log)
 
 
-rule split:
-    """Resolve the labels, find copies, and give each row its part."""
+rule copies:
+    """Choose the reviews to use and find their copies, once for all the splits."""
     input:
         rows=parents(rules.read.output.rows),
         reports=parents(rules.read.output.report),
         tokens=parents(rules.tokenize.output.tokens),
         dictionaries=parents(rules.tokenize.output.dictionary),
+    output:
+        pool=OUT / "nodes/copies/{node}.arrow",
+    log:
+        local(OUT / "logs/copies/{node}.log"),
+    threads: threads_of("copies")
+    resources:
+        **resources_of("copies"),
+    params:
+        spec=spec_of("copies"),
+        code=code_of("copies"),
+    message:
+        "copies {wildcards.node}"
+    run:
+        study.run("copies", wildcards, input, output, params, threads, log)
+
+
+rule split:
+    """Give each row its label and its part."""
+    input:
+        rows=parents(rules.read.output.rows),
+        reports=parents(rules.read.output.report),
+        tokens=parents(rules.tokenize.output.tokens),
+        dictionaries=parents(rules.tokenize.output.dictionary),
+        pool=parent(rules.copies.output.pool),
     output:
         parts=OUT / "nodes/split/{node}.arrow",
         report=OUT / "nodes/split/{node}.json",

@@ -1,11 +1,11 @@
 rule fit:
-    """Fit one grid point and save its model."""
+    """Fit one grid point and save its model. `auto` and `refit` build on an earlier fit."""
     input:
         parts=parent(rules.split.output.parts),
         words=parent(rules.vocab.output.words),
         ranking=parent(rules.selection.output.ranking),
         counts=parents(rules.count.output.counts),
-        unpenalised=parents(lambda: rules.fit.output.scores),
+        earlier=parents(lambda: rules.fit.output.scores),
     output:
         model=OUT / "models/{node}.arrow",
         scores=OUT / "nodes/fit/{node}.arrow",
@@ -51,11 +51,34 @@ rule blend:
         study.run("blend", wildcards, input, output, params, threads, log)
 
 
+rule external:
+    """Take one split's scores from a file that was made elsewhere."""
+    input:
+        data=data_of("external"),
+        parts=parent(rules.split.output.parts),
+    output:
+        scores=OUT / "nodes/external/{node}.arrow",
+    log:
+        local(OUT / "logs/external/{node}.log"),
+    threads: threads_of("external")
+    resources:
+        **resources_of("external"),
+    params:
+        spec=spec_of("external"),
+        code=code_of("external"),
+    message:
+        "external {wildcards.node}"
+    run:
+        study.run("external", wildcards, input, output, params, threads, log)
+
+
 rule evaluate:
-    """Score a fit or a blend on the validation and test rows."""
+    """Judge a point's scores of the validation and test rows."""
     input:
         parts=parent(rules.split.output.parts),
-        scores=parents(rules.fit.output.scores, rules.blend.output.scores),
+        scores=parents(
+            rules.fit.output.scores, rules.blend.output.scores, rules.external.output.scores
+        ),
     output:
         result=OUT / "nodes/evaluate/{node}.json",
     log:
@@ -98,7 +121,9 @@ rule compare:
     """Find an experiment's best points, and compare the others with them."""
     input:
         splits=parents(rules.split.output.report),
-        scores=parents(rules.fit.output.scores, rules.blend.output.scores),
+        scores=parents(
+            rules.fit.output.scores, rules.blend.output.scores, rules.external.output.scores
+        ),
         results=parents(rules.evaluate.output.result),
         conditions=parents(rules.condition.output.estimate),
     output:

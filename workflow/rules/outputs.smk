@@ -21,27 +21,6 @@ rule tables:
         study.run("tables", wildcards, input, output, params, threads, log)
 
 
-rule figures:
-    """Draw one figure of an experiment."""
-    input:
-        comparison=parent(rules.compare.output.comparison),
-    output:
-        png=report(OUT / "figures/{node}.png", caption="../report/figures.rst", category="Figures"),
-        svg=OUT / "figures/{node}.svg",
-    log:
-        local(OUT / "logs/figures/{node}.log"),
-    threads: threads_of("figures")
-    resources:
-        **resources_of("figures"),
-    params:
-        spec=spec_of("figures"),
-        code=code_of("figures"),
-    message:
-        "figures {wildcards.node}"
-    run:
-        study.run("figures", wildcards, input, output, params, threads, log)
-
-
 rule terms:
     """List the best point's strongest terms."""
     input:
@@ -56,6 +35,8 @@ rule terms:
         ),
         positive_md=OUT / "terms/{node}-positive.md",
         negative_md=OUT / "terms/{node}-negative.md",
+        positive_tex=OUT / "terms/{node}-positive.tex",
+        negative_tex=OUT / "terms/{node}-negative.tex",
         records=OUT / "nodes/terms/{node}.json",
     log:
         local(OUT / "logs/terms/{node}.log"),
@@ -73,7 +54,7 @@ rule terms:
 
 
 rule transfer:
-    """Test each dataset's best model on other datasets."""
+    """Test each dataset's best point on other datasets."""
     input:
         comparison=parent(rules.compare.output.comparison),
         models=parents(rules.fit.output.model, rules.blend.output.model),
@@ -98,6 +79,70 @@ rule transfer:
         study.run("transfer", wildcards, input, output, params, threads, log)
 
 
+rule figures:
+    """Draw one figure, of an experiment or of them all."""
+    input:
+        comparisons=parents(rules.compare.output.comparison),
+        transfer=parents(rules.transfer.output.records),
+    output:
+        **study.images("figures", report, caption="../report/figures.rst", category="Figures"),
+    log:
+        local(OUT / "logs/figures/{node}.log"),
+    threads: threads_of("figures")
+    resources:
+        **resources_of("figures"),
+    params:
+        spec=spec_of("figures"),
+        code=code_of("figures"),
+    message:
+        "figures {wildcards.node}"
+    run:
+        study.run("figures", wildcards, input, output, params, threads, log)
+
+
+rule splits:
+    """Export every split of a dataset."""
+    input:
+        parts=parents(rules.split.output.parts),
+    output:
+        parquet=OUT / "splits/{node}.parquet",
+    log:
+        local(OUT / "logs/splits/{node}.log"),
+    threads: threads_of("splits")
+    resources:
+        **resources_of("splits"),
+    params:
+        spec=spec_of("splits"),
+        code=code_of("splits"),
+    message:
+        "splits {wildcards.node}"
+    run:
+        study.run("splits", wildcards, input, output, params, threads, log)
+
+
+rule predictions:
+    """Export an experiment's scores of the validation and test rows."""
+    input:
+        parts=parents(rules.split.output.parts),
+        scores=parents(
+            rules.fit.output.scores, rules.blend.output.scores, rules.external.output.scores
+        ),
+    output:
+        parquet=OUT / "predictions/{node}.parquet",
+    log:
+        local(OUT / "logs/predictions/{node}.log"),
+    threads: threads_of("predictions")
+    resources:
+        **resources_of("predictions"),
+    params:
+        spec=spec_of("predictions"),
+        code=code_of("predictions"),
+    message:
+        "predictions {wildcards.node}"
+    run:
+        study.run("predictions", wildcards, input, output, params, threads, log)
+
+
 rule profile:
     """Describe a dataset."""
     input:
@@ -105,10 +150,9 @@ rule profile:
         vocabularies=parents(rules.vocab.output.profile),
         scores=parents(rules.fit.output.scores),
     output:
-        png=report(OUT / "profiles/{node}.png", caption="../report/profile.rst", category="Corpora"),
+        **study.images("profiles", report, caption="../report/profile.rst", category="Corpora"),
         json=OUT / "profiles/{node}.json",
         md=OUT / "profiles/{node}.md",
-        svg=OUT / "profiles/{node}.svg",
     log:
         local(OUT / "logs/profile/{node}.log"),
     threads: threads_of("profile")

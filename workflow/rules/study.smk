@@ -75,6 +75,8 @@ rule provenance:
         checksums=parents(rules.checksum.output.digests),
         profiles=parents(rules.profile.output.json),
         tables=parents(rules.tables.output.csv),
+        splits=parents(rules.splits.output.parquet),
+        predictions=parents(rules.predictions.output.parquet),
         summary=parent(rules.summary.output.csv),
         page=parent(rules.report.output.page),
     output:

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 import pyarrow as pa
 
 from reviewfit.config.choices import NEWEST_TOKENIZER, MetricName
-from reviewfit.config.grid import validated
 from reviewfit.config.keys import Dataset, GridPoint, Section, Seed, ValidationShare
 from reviewfit.config.presets import presets
 from reviewfit.config.specs import SplitSpec
+from reviewfit.config.validation import validated
 from reviewfit.errors import UserError, suggestion
 from reviewfit.text.subwords import words_rarely_recur
 

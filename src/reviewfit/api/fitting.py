@@ -8,18 +8,19 @@ import pyarrow as pa
 from threadpoolctl import threadpool_limits
 
 from reviewfit.api.arguments import FitArguments, read_arguments
+from reviewfit.config.keys import GridPoint
 from reviewfit.config.specs import FitSpec, LabelSpec, SelectionSpec, Source, VocabSpec
 from reviewfit.corpus.accounting import Account
-from reviewfit.corpus.partition import Partition, partition_rows
+from reviewfit.corpus.partition import Partition, partition_rows, pool_rows
 from reviewfit.features.counting import count_terms
 from reviewfit.features.selection import select_terms
 from reviewfit.features.training_terms import collect_terms
 from reviewfit.io.in_memory import check_column, read_columns, text_column
 from reviewfit.io.records import strings
 from reviewfit.model.base import Model
-from reviewfit.model.fit_report import FitReport
+from reviewfit.model.fit_report import FitReport, FitResult
 from reviewfit.model.matrices import Matrices
-from reviewfit.model.training import train
+from reviewfit.model.training import refit, train
 from reviewfit.report.cautions import HARMLESS, NOTES
 from reviewfit.store import Batches
 from reviewfit.text.dictionary import Dictionary
@@ -45,7 +46,8 @@ def fit(
     preset: "tfidf", "regression" or "nb-logistic", the experiments of `reviewfit run FILE`. With
         None, every key has the default that it has in a config.
     groups: a value for each text. Those with the same one all train, or all validate.
-    validation: the share held out. By default 0.1 if `tune` or `early_stopping` needs it, else 0.
+    validation: the share held out. By default 0.1 if `tune`, `early_stopping` or `refit` needs it,
+        else 0.
     keys: any experiment key (`lambda_` for `lambda`), `metric`, and the dataset keys
         `rating_scale`, `neutral`, `positive`, `negative`, `max_malformed`, `balance` and
         `tokenizer`, which with a preset is the newest.
@@ -64,29 +66,34 @@ def fit(
         shard.rows.to_batches(_ROWS_AT_ONCE), dictionary, asked.dataset.tokenizer
     )
     tokens = TokenShard(Batches(pa.Table.from_batches(batches)), dictionary.words, dictionary.keys)
-    partition = partition_rows([shard], [tokens], LabelSpec.of(asked.dataset), asked.split)
+    labelling = LabelSpec.of(asked.dataset)
+    pool = pool_rows([shard], [tokens], labelling, asked.split.pool)
+    partition = partition_rows([shard], [tokens], pool, labelling, asked.split)
     with threadpool_limits(1, "blas"):  # as in a study, so that the cores do not change a sum
-        model, report = _train(tokens, partition, asked)
-    for warning in _warnings(partition.report.accounting, report):
+        model, result = _train(tokens, partition, asked.point, asked)
+    for warning in _warnings(partition.report.accounting, result.report):
         warnings.warn(warning, stacklevel=2)
     return model
 
 
 def _train(
-    tokens: TokenShard, partition: Partition, asked: FitArguments
-) -> tuple[Model, FitReport]:
-    point, vocab = asked.point, VocabSpec.of(asked.point)
-    wording = wording_of(vocab, asked.dataset.tokenizer)
+    tokens: TokenShard, split: Partition, point: GridPoint, asked: FitArguments
+) -> tuple[Model, FitResult]:
+    spec, vocab = FitSpec.of(point, asked.split.seed, asked.metric), VocabSpec.of(point)
+    wording, partition = (
+        wording_of(vocab, asked.dataset.tokenizer),
+        split.training_on(spec.design.rows),
+    )
     terms, lexicon = collect_terms([tokens], partition, wording, vocab.order)
     ranking = select_terms(terms, SelectionSpec.of(point))
     used = partition.used_rows(0)
     _, counts = count_terms(tokens.tokens, lexicon.tables[0], used, ranking, point.rare)
-    spec = FitSpec.of(point, asked.split.seed, asked.metric)
-    matrices, unpenalised = Matrices(partition, ranking, list(counts), spec.design), None
+    matrices, unpenalised = Matrices(split, ranking, list(counts), spec.design), None
+    if point.refit:
+        return refit(matrices, lexicon, spec, _train(tokens, split, point.before_refit(), asked)[1])
     if spec.auto_factor:
         unpenalised = train(matrices, lexicon, replace(spec, lambda_=0.0))[1].report
-    model, result = train(matrices, lexicon, spec, unpenalised)
-    return model, result.report
+    return train(matrices, lexicon, spec, unpenalised)
 
 
 def _warnings(account: Account, report: FitReport) -> list[str]:

@@ -1,5 +1,6 @@
 """`reviewfit.results`: a finished study, from the files that every release writes."""
 
+import warnings
 from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
@@ -17,12 +18,15 @@ from reviewfit.scoring.choice import Candidate, best_index
 from reviewfit.scoring.names import DECIDING
 
 _TEXT_COLUMNS = ("experiment", "dataset", "term", "spelling")
+_PREDICTION_COLUMNS = (
+    *("experiment", "id", "point", "resample", "part", "label", "score", "expected_rating"),
+)
 _SHOWN = ("auc", "accuracy", "rmse", "rating_rmse")
 
 
 @dataclass(frozen=True, repr=False)
 class Study:
-    """A study's results: `summary` and `terms` as DataFrames, and `best` as a Model."""
+    """A study's DataFrames `summary`, `terms` and `predictions`, and its `best` Model."""
 
     folder: Path
     summary: pd.DataFrame  # summary.csv
@@ -43,6 +47,24 @@ class Study:
         """The model that the report recommends: for the first dataset, if there are several."""
         return self.best_for(None)
 
+    @cached_property
+    def predictions(self) -> pd.DataFrame:
+        """Every file under predictions/, with the column `experiment`."""
+        names = self.summary["experiment"].unique()
+        files = {name: self.folder / "predictions" / f"{name}.parquet" for name in names}
+        if lacking := [name for name, file in files.items() if not file.is_file()]:
+            warnings.warn(
+                f"{self.folder} has no predictions of {', '.join(lacking)}. Run the study again "
+                "to write them.",
+                stacklevel=3,
+            )
+        tables = {
+            name: pd.read_parquet(file) for name, file in files.items() if name not in lacking
+        }
+        if not tables:
+            return pd.DataFrame(columns=_PREDICTION_COLUMNS)
+        return pd.concat(tables, names=["experiment"]).reset_index(level=0).reset_index(drop=True)
+
     def best_for(self, dataset: str | None) -> Model:
         return load(self.folder / self._best_row(dataset)["model"])
 
@@ -50,18 +72,18 @@ class Study:
         names = list(self.summary["dataset"].unique())
         if dataset is not None and dataset not in names:
             raise UserError(f"The study trained on no `{dataset}`.{suggestion(dataset, names)}")
-        first_split = self.summary[self.summary["resample"] == 0]
+        first_split = self.summary[(self.summary["resample"] == 0) & self.summary["model"].notna()]
         rows = first_split[first_split["dataset"] == (dataset or names[0])]
 
         def metrics(row: pd.Series, prefix: str) -> dict[str, float]:
             values = {name: row.get(prefix + name) for name in DECIDING}
             return {name: value for name, value in values.items() if pd.notna(value)}
 
-        candidates = [
-            [Candidate(row["status"] == "diverged", metrics(row, "val_"), metrics(row, ""))]
-            for _, row in rows.iterrows()
-        ]
-        return rows.iloc[best_index(candidates, self.metric)]
+        def candidate(row: pd.Series) -> Candidate:
+            diverged, refitted = row["status"] == "diverged", str(row.get("refit")) == "True"
+            return Candidate(diverged, metrics(row, "val_"), metrics(row, ""), refitted)
+
+        return rows.iloc[best_index([[candidate(row)] for _, row in rows.iterrows()], self.metric)]
 
 
 def results(folder: str | PathLike[str] = DEFAULT_OUTPUT) -> Study:
@@ -96,7 +118,8 @@ def _read_csv(path: Path) -> pd.DataFrame:
     try:
         return pd.read_csv(
             path,
-            converters=dict.fromkeys(_TEXT_COLUMNS, csv_cell_text),
+            converters=dict.fromkeys(_TEXT_COLUMNS, csv_cell_text)
+            | {"name": lambda cell: csv_cell_text(cell) or None},
             keep_default_na=False,
             na_values=[""],
         )

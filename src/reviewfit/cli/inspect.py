@@ -12,11 +12,12 @@ import numpy as np
 import pyarrow as pa
 
 from reviewfit.cli.dataset_options import add_dataset_options, dataset_keys
-from reviewfit.config.grid import validated
 from reviewfit.config.keys import Dataset, Join
 from reviewfit.config.specs import LabelSpec, Source
+from reviewfit.config.validation import validated
 from reviewfit.corpus.accounting import Account, label_bars, malformed_error
 from reviewfit.corpus.labels import Labels
+from reviewfit.errors import UserError
 from reviewfit.io.plan import ReadPlan
 from reviewfit.io.reading import Reading
 from reviewfit.paths import is_url, split_members
@@ -33,10 +34,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     output = parser.add_mutually_exclusive_group()
     output.add_argument("--json", action="store_true", help="print the accounting as JSON")
     output.add_argument("--rows", action="store_true", help="print each kept review as JSON")
+    add("--ids", action="store_true", help="with --rows: add each row's number, its id in splits/")
     add_dataset_options(parser)
 
 
 def main(arguments: argparse.Namespace) -> int:
+    if arguments.ids and not arguments.rows:
+        raise UserError("`--ids` goes with `--rows`.")
     keys = {"path": arguments.path, **dataset_keys(arguments)}
     if not arguments.time:
         keys.pop("split", None)
@@ -54,7 +58,7 @@ def main(arguments: argparse.Namespace) -> int:
         if arguments.rows:
             # The scale is known only after the last row, so a long file is read a second time.
             whole = found.first is not None and len(found.first) == account.read
-            _print_rows([found.first] if whole else Reading(source), found.labels)
+            _print_rows([found.first] if whole else Reading(source), found.labels, arguments.ids)
             for note in _notes(account, stop):
                 print(note, file=sys.stderr)
         elif arguments.json:
@@ -80,13 +84,15 @@ def _local(location: str, target: Path) -> str:
     return str(target) if pattern is None else f"{target}::{pattern}"
 
 
-def _print_rows(batches: list[pa.RecordBatch] | Reading, labels: Labels) -> None:
+def _print_rows(batches: list[pa.RecordBatch] | Reading, labels: Labels, with_ids: bool) -> None:
     start = 0
     for batch in batches:
         here = slice(start, start + len(batch))
         texts = batch["text"].filter(labels.kept[here]).to_pylist()
-        for label, text in zip(labels.y[here][labels.kept[here]].tolist(), texts, strict=True):
-            print(json.dumps({"label": int(label) if label.is_integer() else label, "text": text}))
+        rows = start + np.flatnonzero(labels.kept[here])
+        for row, label, text in zip(rows.tolist(), labels.y[rows].tolist(), texts, strict=True):
+            review = {"label": int(label) if label.is_integer() else label, "text": text}
+            print(json.dumps({"id": row + 1, **review} if with_ids else review))
         start += len(batch)
 
 

@@ -38,3 +38,20 @@ MetricName = Literal[
     "auc", "accuracy", "rmse", "rating_rmse", "rating_mae", "rating_accuracy", "rating_f1"
 ]
 NEWEST_TOKENIZER = 2  # the versions of the token rules count from 1
+ScoreUnit = Literal["label", "probability", "log_odds"]
+FigureFormat = Literal["png", "svg", "pdf"]
+FIGURE_FORMATS = get_args(FigureFormat)
+
+# What `columns` may name, beside the experiment keys. A metric's columns are named as in a CSV.
+TABLE_METRICS = (
+    *get_args(MetricName),
+    *("lift", "average_precision", "negative_lift", "negative_average_precision"),
+)
+METRIC_COLUMNS = ("{}", "val_{}", "{}_interval", "{}_low", "{}_high", "{}_sd")
+BASELINE_COLUMNS = (
+    *("difference", "difference_interval", "difference_low", "difference_high", "p_value"),
+)
+OTHER_COLUMNS = (
+    *("name", "point", "n_train", "n_features", "lambda_value", "iterations", "status"),
+    *("weight_norm", "unpenalised_weight_norm", "condition_number", "notes"),
+)

@@ -1,35 +1,20 @@
 """From a config as written to a checked study, with each experiment's grid expanded."""
 
-import itertools
-import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TypeVar
 
-from pydantic import JsonValue, ValidationError
+from pydantic import JsonValue
 
 from reviewfit.config.choices import MetricName
-from reviewfit.config.keys import BlendPoint, Dataset, GridPoint, Options, Point, Section, TopLevel
-from reviewfit.config.values import as_list, one_of
+from reviewfit.config.experiments import Experiment, Grid, blend_experiment
+from reviewfit.config.keys import Dataset, ExternalFile, FigureKeys, GridPoint, TopLevel
+from reviewfit.config.validation import validated
 from reviewfit.credentials import conceal, hidden_urls
 from reviewfit.errors import UserError, suggestion
 from reviewfit.record import Record
 
 MOST_POINTS = 10_000
-_BLEND_KEYS = ("blend", "dataset", "resamples", "test_on")
-Kind = TypeVar("Kind", bound=Section)
-
-
-@dataclass(frozen=True)
-class Experiment:
-    points: Sequence[Point]
-    options: Options
-
-    @property
-    def grid(self) -> list[GridPoint]:
-        """Its points, unless it is a blend."""
-        return [point for point in self.points if isinstance(point, GridPoint)]
 
 
 @dataclass(frozen=True)
@@ -38,6 +23,7 @@ class StudyConfig:
     seed: int
     metric: MetricName | None
     min_reviews: int
+    figures: FigureKeys
     datasets: dict[str, Dataset]
     experiments: dict[str, Experiment]
     # The whole form of each URL that `datasets` holds concealed.
@@ -54,27 +40,21 @@ class StudyConfig:
         used = {*(point.dataset for point in self.points), *tested}
         return [name for name in self.datasets if name in used]
 
+    @property
+    def external_files(self) -> list[ExternalFile]:
+        given = (own.options.external or {} for own in self.experiments.values())
+        return list(dict.fromkeys(file for files in given for file in files.values()))
+
     def resolved(self) -> dict[str, JsonValue]:
         """A config for the same study, with every default written out."""
-        experiments: dict[str, JsonValue] = {}
-        for name, experiment in self.experiments.items():
-            if experiment.options.blend:
-                blended: JsonValue = [point.dataset for point in experiment.points]
-                options = {k: v for k, v in experiment.options.dump().items() if k in _BLEND_KEYS}
-                experiments[name] = {"dataset": blended, **options}
-                continue
-            points = [point.dump() for point in experiment.points]
-            shared = {k: v for k, v in points[0].items() if all(p[k] == v for p in points)}
-            own: list[JsonValue] = [
-                {k: v for k, v in point.items() if k not in shared} for point in points
-            ]
-            experiments[name] = {**shared, **experiment.options.dump(), "points": own}
+        experiments: JsonValue = {name: own.resolved() for name, own in self.experiments.items()}
         datasets: JsonValue = {name: dataset.dump() for name, dataset in self.datasets.items()}
         top: dict[str, JsonValue] = {
             "output": self.output,
             "seed": self.seed,
             "metric": self.metric,
             "min_reviews": self.min_reviews,
+            "figures": self.figures.dump(),
         }
         return {**top, "datasets": datasets, "experiments": experiments}
 
@@ -97,31 +77,18 @@ def read_study(config: Mapping[str, object]) -> StudyConfig:
         if isinstance(raw, dict) and raw.get("blend") is not None
     }
     grids = {
-        name: _grids(raw or {}, list(settings.datasets), f"experiments.{name}")
+        name: Grid.read(name, raw or {}, list(settings.datasets))
         for name, raw in settings.experiments.items()
         if name not in blends
     }
-    size = sum(
-        options.resamples * math.prod(map(len, axes.values()))
-        for options, parts in grids.values()
-        for axes in parts
-    )
+    size = sum(grid.size(settings.datasets) for grid in grids.values())
     if size > MOST_POINTS:
         raise UserError(
             f"The config has {size:,} grid points, and the limit is {MOST_POINTS:,}. Shorten its "
             "lists, or name single combinations under `points`."
         )
-    experiments = {}
-    for name, (options, parts) in grids.items():
-        points = [
-            validated(GridPoint, dict(zip(axes, values, strict=True)), f"experiments.{name}")
-            for axes in parts
-            for values in itertools.product(*axes.values())
-        ]
-        experiments[name] = Experiment(list(dict.fromkeys(points)), options)
-    experiments |= {
-        name: _blend(raw, experiments, f"experiments.{name}") for name, raw in blends.items()
-    }
+    experiments = {name: grid.expanded() for name, grid in grids.items()}
+    experiments |= {name: blend_experiment(name, raw, experiments) for name, raw in blends.items()}
     experiments = {name: experiments[name] for name in settings.experiments}
     for name, experiment in experiments.items():
         _check_against_datasets(experiment, settings.datasets, f"experiments.{name}")
@@ -132,6 +99,7 @@ def read_study(config: Mapping[str, object]) -> StudyConfig:
         settings.seed,
         settings.metric,
         settings.min_reviews,
+        settings.figures,
         datasets,
         experiments,
         secrets,
@@ -159,29 +127,6 @@ def _with_data(config: dict[str, object]) -> dict[str, object]:
     return {**config, "datasets": {name: dataset}}
 
 
-def validated(kind: type[Kind], raw: object, where: str, source: str = "the config") -> Kind:
-    """A section of `source`, at the dotted key `where`. Its first fault is raised as a sentence."""
-    try:
-        return kind.model_validate(raw)
-    except ValidationError as error:
-        fault = error.errors()[0]
-    where = ".".join(filter(None, [where, *(key for key in fault["loc"] if isinstance(key, str))]))
-    if fault["type"] == "missing":
-        raise UserError(f"The config needs the key `{where}`.")
-    cause = {
-        "bool_parsing": "it must be true or false.",
-        "bool_type": "it must be true or false.",
-        "dict_type": "it must be a mapping from names to their settings.",
-        "too_short": "it needs at least one entry.",
-    }.get(fault["type"], fault["msg"].removeprefix("Value error, "))
-    if fault["type"] == "literal_error":
-        cause = one_of(fault["input"], re.findall("'(.*?)'", fault["ctx"]["expected"]))
-    if isinstance(fault["input"], dict) or "://" in str(fault["input"]):  # a URL may be secret
-        raise UserError(f"In {source}{f', at `{where}`' if where else ''}: {cause}")
-    shown = "empty" if fault["input"] is None else f"`{fault['input']}`"
-    raise UserError(f"In {source}, `{where}` is {shown}, but {cause}")
-
-
 def _check_names(section: str, names: list[str]) -> None:
     for name in names:
         if not re.fullmatch(r"\w([\w .+&=$%#@()-]{0,78}[\w+$%#)])?", name):
@@ -191,69 +136,6 @@ def _check_names(section: str, names: list[str]) -> None:
             )
     if len({name.casefold() for name in names}) < len(names):
         raise UserError(f"In the config, two names under `{section}` differ only in letter case.")
-
-
-def _grids(
-    raw: object, datasets: list[str], where: str
-) -> tuple[Options, list[dict[str, list[object]]]]:
-    """An experiment's options, and for each of its `points` the values along every axis."""
-
-    given = _checked_axes(raw, [*GridPoint.keys(), *Options.keys(), "points"], where)
-    for_options = set(Options.keys())
-    options = validated(Options, {k: v for k, v in given.items() if k in for_options}, where)
-    base = {key: value for key, value in given.items() if key not in {*for_options, "points"}}
-    parts = []
-    for item in as_list(given.get("points", {})):
-        own = _checked_axes(item, GridPoint.keys(), f"{where}.points")
-        parts.append({k: as_list(v) for k, v in {"dataset": datasets, **base, **own}.items()})
-    return options, parts
-
-
-def _blend(raw: object, grids: dict[str, Experiment], where: str) -> Experiment:
-    """By default it has the datasets and the resamples that all its members have."""
-    given = _checked_axes(raw, [*GridPoint.keys(), *Options.keys(), "points"], where)
-    for key in given:
-        if key not in _BLEND_KEYS:
-            raise UserError(
-                f"In the config, `{where}` is a blend, which fits no terms of its own. Give "
-                f"`{key}` to the experiments that it blends."
-            )
-    options = validated(Options, {k: v for k, v in given.items() if k != "dataset"}, where)
-    names = tuple(dict.fromkeys(options.blend or ()))
-    for name in names:
-        if name not in grids:
-            raise UserError(
-                f"In the config, `{where}.blend` names `{name}`, but the experiments that can be "
-                f"blended are {', '.join(grids) or 'missing'}.{suggestion(name, grids)}"
-            )
-    if len(names) < 2:
-        raise UserError(f"In the config, `{where}.blend` needs two experiments or more.")
-    trained = [[point.dataset for point in grids[name].points] for name in names]
-    shared = [dataset for dataset in trained[0] if all(dataset in own for own in trained)]
-    datasets = dict.fromkeys(map(str, as_list(given.get("dataset", shared))))
-    if not datasets or not datasets.keys() <= set(shared):
-        lacking = next((f"`{name}`" for name in datasets if name not in shared), "one dataset")
-        raise UserError(f"In the config, the members of `{where}` do not all train on {lacking}.")
-    resamples = min(grids[name].options.resamples for name in names)
-    if "resamples" not in given:
-        options = options.model_copy(update={"resamples": resamples})
-    elif options.resamples > resamples:
-        raise UserError(
-            f"In the config, `{where}.resamples` is {options.resamples}, but a member has only "
-            f"{resamples}. Give its members as many."
-        )
-    return Experiment([BlendPoint(dataset=name, blend=names) for name in datasets], options)
-
-
-def _checked_axes(raw: object, known: list[str], where: str) -> dict[str, object]:
-    try:
-        axes = Section.check_keys(raw, known)
-    except ValueError as error:
-        raise UserError(f"In the config, at `{where}`: {error}") from None
-    for key, values in axes.items():
-        if isinstance(values, list) and not values:
-            raise UserError(f"In the config, `{where}.{key}` is an empty list.")
-    return axes
 
 
 def _check_against_datasets(
@@ -274,6 +156,11 @@ def _check_against_datasets(
             raise UserError(
                 f"In the config, `{where}.resamples` needs random splits, but the split of "
                 f"`{point.dataset}` is fixed by `{'column' if split.column else 'time'}`."
+            )
+        if experiment.options.resamples > 1 and split.folds:
+            raise UserError(
+                f"In the config, `{where}.resamples` cannot go with the `folds` of "
+                f"`{point.dataset}`. Remove it: every experiment runs once for each fold."
             )
         if (needs := point.needs_validation) and not split.validates:
             raise UserError(

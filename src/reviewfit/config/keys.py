@@ -1,19 +1,30 @@
 """The config model: every key, its default and its allowed values."""
 
 import codecs
+import math
 from typing import Annotated, Self
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    JsonValue,
+    field_validator,
+    model_validator,
+)
 
 from reviewfit.config import choices
 from reviewfit.config.values import (
     DocumentFrequency,
+    Folds,
     Lambda,
     Name,
     Names,
     RatingScale,
     StemmerName,
     StopList,
+    as_list,
     share,
     whole,
 )
@@ -64,6 +75,11 @@ class SplitKeys(Section):
     time: Name | None = None
     date_order: choices.DateOrder | None = None
     column: Name | None = None
+    folds: Folds | None = None
+
+    @property
+    def fold_column(self) -> str | None:
+        return self.folds if isinstance(self.folds, str) else None
 
     @property
     def validates(self) -> bool:
@@ -72,10 +88,14 @@ class SplitKeys(Section):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if self.test + self.validation >= 1:
+        if self.test + self.validation >= 1 and not self.folds:
             raise ValueError("`test` and `validation` together leave no training rows.")
-        if self.column and self.time:
-            raise ValueError("`column` and `time` each decide the split: give only one.")
+        deciding = [f"`{key}`" for key in ("column", "time", "folds") if getattr(self, key)]
+        if deciding[1:]:
+            raise ValueError(f"{' and '.join(deciding)} each decide the split: give only one.")
+        one_fold = isinstance(self.folds, int) and math.isclose(self.test * self.folds, 1)
+        if self.folds and self.test != SplitKeys.model_fields["test"].default and not one_fold:
+            raise ValueError("with `folds`, each fold in turn is the test part. Remove `test`.")
         if self.date_order and not self.time:
             raise ValueError("`date_order` needs `time`, the column of dates.")
         return self
@@ -108,6 +128,7 @@ class Dataset(Section):
     split: SplitKeys = SplitKeys.model_construct()
     shards: Annotated[int, whole(1, 1000)] | None = None
     tokenizer: Annotated[int, whole(1, choices.NEWEST_TOKENIZER)] = 1
+    id: Name | None = None
 
     @field_validator("encoding")
     @classmethod
@@ -164,6 +185,8 @@ class GridPoint(Section):
     precondition: bool = True
     subwords: bool = False
     negation: bool = False
+    train_size: Annotated[int | str, whole(2, word="all")] = "all"
+    refit: bool = False
 
     @field_validator("penalty", mode="before")
     @classmethod
@@ -192,12 +215,15 @@ class GridPoint(Section):
     def unpenalised(self) -> Self:
         return self.model_copy(update={"lambda_": 0.0})
 
+    def before_refit(self) -> Self:
+        return self.model_copy(update={"refit": False})
+
     @property
     def needs_validation(self) -> str | None:
         """The key that needs validation rows, if one does."""
         if self.lambda_ == "tune":
             return "lambda: tune"
-        return "early_stopping" if self.early_stopping else None
+        return next((key for key in ("early_stopping", "refit") if getattr(self, key)), None)
 
 
 class BlendPoint(Section):
@@ -214,7 +240,37 @@ class BlendPoint(Section):
         return "blend"
 
 
-Point = GridPoint | BlendPoint
+class ExternalFile(Section):
+    """Scores that were made elsewhere. A config may give just the path."""
+
+    path: Name
+    scores: choices.ScoreUnit | None = None
+    generated: bool = False
+
+    @field_validator("path")
+    @classmethod
+    def _local(cls, path: str) -> str:
+        if is_url(path) or path == SAMPLE:
+            raise ValueError("it must name a file of scores on this machine.")
+        return path
+
+
+class ExternalPoint(Section):
+    """What such scores have in place of a grid point: there is one for each dataset."""
+
+    dataset: Name
+    external: ExternalFile
+
+    def values(self) -> dict[str, Value]:
+        return {"dataset": self.dataset, "external": self.external.path}
+
+    @property
+    def needs_validation(self) -> None:
+        return None
+
+
+Point = GridPoint | BlendPoint | ExternalPoint
+_PathOrKeys = BeforeValidator(lambda raw: raw if isinstance(raw, dict) else {"path": raw})
 
 
 class Options(Section):
@@ -224,6 +280,17 @@ class Options(Section):
     test_on: Names | None = None
     condition: bool = False
     blend: Names | None = None
+    baseline: Name | None = None
+    external: dict[Name, Annotated[ExternalFile, _PathOrKeys]] | None = None
+    columns: Names | None = None
+
+
+class FigureKeys(Section):
+    formats: Annotated[
+        list[choices.FigureFormat], Field(min_length=1), BeforeValidator(as_list)
+    ] = list(choices.FIGURE_FORMATS)
+    titles: bool = True
+    width: Annotated[float, share(lambda x: 2.5 <= x <= 20, "from 2.5 to 20 inches")] | None = None
 
 
 class TopLevel(Section):
@@ -233,6 +300,7 @@ class TopLevel(Section):
     seed: Seed = 0
     metric: choices.MetricName | None = None
     min_reviews: Annotated[int, whole(1)] = 1
+    figures: FigureKeys = FigureKeys.model_construct()
     datasets: dict[Name, Dataset] = Field(min_length=1)
     experiments: dict[Name, object] = Field(min_length=1)
     data: Name | None = None

@@ -28,6 +28,8 @@ class Source:
     time: str | None = None
     column: str | None = None
     date_order: str | None = None
+    folds: str | None = None
+    id: str | None = None  # the column that names a study's reviews
     ids: Sequence[str] = ()  # columns that are carried through as they are
     kept: Sequence[str] = ()  # the same, but spelled exactly, and a file may lack some
     labelled: bool = True  # False when the rows are to be scored, not learned from
@@ -47,6 +49,8 @@ class Source:
             time=dataset.split.time,
             column=dataset.split.column,
             date_order=dataset.split.date_order,
+            folds=dataset.split.fold_column,
+            id=dataset.id,
         )
 
     @property
@@ -62,6 +66,7 @@ class Source:
         """The columns that are named, beside the text."""
         label = self.label if self.labelled else None
         named = {"label": label, "group": self.group, "time": self.time, "column": self.column}
+        named |= {"folds": self.folds, "id": self.id}
         return {role: name for role, name in named.items() if name is not None}
 
 
@@ -77,6 +82,19 @@ class LabelSpec:
 
 
 @dataclass(frozen=True)
+class PoolSpec:
+    """Which reviews are used, and which are copies. Every split of a dataset shares it."""
+
+    balance: bool = False
+    sample: int | str = "all"
+    duplicates: choices.Duplicates = "together"
+    similarity: float = 0.7
+    seed: int = 0
+    supplied_parts: bool = True  # whether parts that come with the corpus are obeyed
+    tested: bool = True  # False only in `reviewfit.fit`
+
+
+@dataclass(frozen=True)
 class SplitSpec:
     balance: bool = False
     sample: int | str = "all"
@@ -86,30 +104,59 @@ class SplitSpec:
     test: float = 0.1  # 0 only in `reviewfit.fit`, which has no test rows
     validation: float = 0.1
     seed: int = 0
-    resample: int = 0
+    resample: int = 0  # with folds, the one that is tested
     by_group: bool = False
     by_time: bool = False
+    folds: int = 0
+    fold_names: Sequence[str] = ()  # in order, where a column holds the folds
 
     @classmethod
-    def of(cls, dataset: Dataset, seed: int, resample: int) -> Self:
+    def of(cls, dataset: Dataset, seed: int, resample: int, fold_names: Sequence[str] = ()) -> Self:
+        folds = dataset.split.folds if isinstance(dataset.split.folds, int) else len(fold_names)
         return cls(
             balance=dataset.balance,
             sample=dataset.sample,
             min_tokens=dataset.min_tokens,
             duplicates=dataset.duplicates,
             similarity=dataset.similarity,
-            test=dataset.split.test,
+            test=1 / folds if folds else dataset.split.test,
             validation=dataset.split.validation,
             seed=seed,
             resample=resample,
             by_group=bool(dataset.split.group),
             by_time=bool(dataset.split.time),
+            folds=folds,
+            fold_names=fold_names,
+        )
+
+    @property
+    def pool(self) -> PoolSpec:
+        return PoolSpec(
+            balance=self.balance,
+            sample=self.sample,
+            duplicates=self.duplicates,
+            similarity=self.similarity,
+            seed=self.seed,
+            supplied_parts=not (self.by_time or self.folds),
+            tested=bool(self.test),
         )
 
     @property
     def validation_key(self) -> str:
         """What the user sets to get more validation rows."""
         return "split.validation" if self.test else "validation"
+
+
+@dataclass(frozen=True)
+class TrainingRows:
+    """The rows of a split that a fit learns from."""
+
+    size: int | str = "all"  # of the training rows
+    with_validation: bool = False
+
+    @classmethod
+    def of(cls, point: GridPoint) -> Self:
+        return cls(point.train_size, point.refit)
 
 
 @dataclass(frozen=True)
@@ -148,10 +195,12 @@ class DesignSpec:
     scaling: choices.ScalingName
     row_norm: choices.RowNorm
     loss: choices.LossName  # a loss of two classes leaves the neutral rows out
+    rows: TrainingRows
 
     @classmethod
     def of(cls, point: GridPoint) -> Self:
-        return cls(point.rare, point.features, point.tf, point.scaling, point.row_norm, point.loss)
+        weighting = point.tf, point.scaling, point.row_norm
+        return cls(point.rare, point.features, *weighting, point.loss, TrainingRows.of(point))
 
 
 @dataclass(frozen=True)
@@ -198,3 +247,12 @@ class FitSpec:
         if not isinstance(self.lambda_, str) or self.lambda_ == "tune":
             return None
         return float(self.lambda_.removesuffix("auto").removesuffix("*") or 1)
+
+
+@dataclass(frozen=True)
+class ExternalSpec:
+    path: str
+    dataset: str
+    alone: bool  # it is its experiment's only dataset
+    resamples: int
+    unit: choices.ScoreUnit | None  # None leaves it to be detected

@@ -12,6 +12,8 @@ from pydantic import BeforeValidator, Field, PlainValidator
 from reviewfit.config.choices import StopListName
 from reviewfit.errors import suggestion
 
+MOST_FOLDS = 100
+
 
 def _as_number(value: object) -> float | None:
     """A number comes as a string from a file, and as any kind of number from Python."""
@@ -92,6 +94,14 @@ def _name(value: object) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
+def _folds(value: object) -> int | str:
+    if (number := _as_number(value)) is None and not isinstance(value, bool):
+        return _name(value)
+    if number is None or not number.is_integer() or not 2 <= number <= MOST_FOLDS:
+        raise ValueError(f"it must be a whole number from 2 to {MOST_FOLDS}, or a column's name.")
+    return int(number)
+
+
 def _stop_list(value: object) -> str:
     names = get_args(StopListName)
     if value in names:
@@ -118,6 +128,7 @@ Name = Annotated[str, PlainValidator(_name)]
 Names = Annotated[list[Name], Field(min_length=1), BeforeValidator(as_list)]
 Lambda = Annotated[float | str, PlainValidator(_lambda)]
 DocumentFrequency = Annotated[int | str, PlainValidator(_document_frequency)]
+Folds = Annotated[int | str, PlainValidator(_folds)]
 StemmerName = Annotated[str, PlainValidator(_stemmer)]
 StopList = Annotated[str, PlainValidator(_stop_list)]
 RatingScale = Annotated[list[float], PlainValidator(_rating_scale)]

@@ -21,7 +21,7 @@ from reviewfit.io.ratings import Rating, classify, parse_rating
 from reviewfit.io.rows import TEST, Fault
 
 # A fault of the label counts before these.
-_OPEN = (Fault.NONE, Fault.NO_DATE, Fault.UNREADABLE_DATE, Fault.UNKNOWN_SPLIT)
+_OPEN = (Fault.NONE, Fault.NO_DATE, Fault.NO_FOLD, Fault.UNREADABLE_DATE, Fault.UNKNOWN_SPLIT)
 _MOST_WORDS = 8  # that are listed, of those that we do not know
 _CLASSES = Scale(0.0, 1.0, "classes")
 _NO_TEST = "The test part has no labels. The validation part stands in, or else a random one."

@@ -10,13 +10,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from reviewfit.arrays import Bools, Floats, Hashes, Ints
-from reviewfit.config.specs import LabelSpec, SplitSpec
+from reviewfit.config.specs import LabelSpec, PoolSpec, SplitSpec, TrainingRows
 from reviewfit.corpus.accounting import Account, label_bars
 from reviewfit.corpus.duplicates import WordLists, find_copies
 from reviewfit.corpus.giveaways import giveaway_share
+from reviewfit.corpus.ids import review_ids
 from reviewfit.corpus.labels import Labels, resolve_labels
+from reviewfit.corpus.pool import ReviewPool, choose_reviews
+from reviewfit.corpus.reviews import Reviews
 from reviewfit.corpus.scales import LabelKind
-from reviewfit.corpus.splits import Reviews, Split, SplitFindings, split_reviews
+from reviewfit.corpus.splits import Split, SplitFindings, split_reviews
 from reviewfit.errors import UserError
 from reviewfit.io.plan import RowShard
 from reviewfit.io.rows import NO_PART, TEST, TRAIN, VALIDATION
@@ -25,6 +28,7 @@ from reviewfit.store import column, read_with_header, take_rows, write_table
 from reviewfit.text.tokens import NUMBER, TokenShard
 
 _SEARCHED_FOR_RATINGS = 2000
+_ARRAYS = ("part", "y", "group", "key", "lot", "short")
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,10 @@ class PartSizes:
     train: int
     validation: int
     test: int
+
+    @classmethod
+    def of(cls, part: Ints) -> Self:
+        return cls(*(int((part == own).sum()) for own in (TRAIN, VALIDATION, TEST)))
 
 
 @dataclass(frozen=True)
@@ -58,6 +66,9 @@ class Partition:
     y: Floats
     group: Hashes  # the unit that intervals resample
     key: Hashes  # of the text
+    lot: Hashes  # the order in which `train_size` takes rows
+    short: Bools  # under `min_tokens`, so that it may not train
+    id: pa.Array
     report: SplitReport
 
     @property
@@ -76,49 +87,94 @@ class Partition:
                 f"Raise `{self.report.rules.validation_key}`."
             )
 
+    def training_on(self, rows: TrainingRows) -> Self:
+        """The split as a fit sees it that learns from those rows. The test rows stay."""
+        part = self.part.copy()
+        if isinstance(rows.size, int):
+            part[self._training_order()[rows.size :]] = NO_PART
+        if rows.with_validation:
+            self.require_validation("`refit` needs")
+            validating = part == VALIDATION
+            part[validating] = np.where(self.short[validating], NO_PART, TRAIN)
+        return replace(self, part=part, report=replace(self.report, sizes=PartSizes.of(part)))
+
+    def _training_order(self) -> Ints:
+        """The training rows, shuffled so that every start of them has the classes' shares."""
+        rows = np.flatnonzero(self.part == TRAIN)
+        rows = rows[np.argsort(self.lot[rows])]
+        side, position = np.sign(self.y[rows] - self.midpoint), np.empty(rows.size)
+        for own in np.unique(side):
+            position[side == own] = np.linspace(0, 1, (side == own).sum(), endpoint=False)
+        return np.asarray(rows[np.lexsort((side, side == 0, position))])
+
     def used_rows(self, shard: int) -> Bools:
         """Which rows of one shard are in any part."""
         first = sum(self.report.shard_sizes[:shard])
         return np.asarray(self.part[first : first + self.report.shard_sizes[shard]] != NO_PART)
 
     def save(self, path: Path) -> None:
-        columns = {"part": self.part, "y": self.y, "group": self.group, "key": self.key}
-        write_table(path, columns, self.report)
+        write_table(path, {name: getattr(self, name) for name in (*_ARRAYS, "id")}, self.report)
 
     @classmethod
     def load(cls, path: Path) -> Self:
         table, report = read_with_header(path, SplitReport)
-        part, y, group, key = (column(table, name) for name in ("part", "y", "group", "key"))
-        return cls(part, y, group, key, report)
+        arrays = {name: column(table, name) for name in _ARRAYS}
+        return cls(**arrays, id=table["id"].chunk(0), report=report)
 
 
-def partition_rows(
-    shards: Sequence[RowShard], tokens: Sequence[TokenShard], labelling: LabelSpec, spec: SplitSpec
-) -> Partition:
+def pool_rows(
+    shards: Sequence[RowShard], tokens: Sequence[TokenShard], labelling: LabelSpec, spec: PoolSpec
+) -> ReviewPool:
     labels = resolve_labels(shards, labelling)
-    rows = pa.concat_tables([shard.rows for shard in shards])
-    tokenised = pa.concat_tables([shard.tokens.table for shard in tokens])
+    reviews = _reviews(shards, tokens, labels, fold_names=())
     words = [
         WordLists(batch["tokens"], shard.keys, NUMBER)
         for shard in tokens
         for batch in shard.tokens.table.to_batches()
     ]
-    y = np.where(labels.kept, labels.y, 0.0)
-    reviews = Reviews(
+    similarity = None if spec.duplicates == "ignore" else spec.similarity
+    return choose_reviews(
+        reviews, labels.kept, spec, lambda some: find_copies(reviews.key, some, words, similarity)
+    )
+
+
+def partition_rows(
+    shards: Sequence[RowShard],
+    tokens: Sequence[TokenShard],
+    pool: ReviewPool,
+    labelling: LabelSpec,
+    spec: SplitSpec,
+) -> Partition:
+    labels = resolve_labels(shards, labelling)
+    reviews = _reviews(shards, tokens, labels, spec.fold_names)
+    plans = (file.plan for shard in shards for file in shard.report.files)
+    named = next(filter(None, ({**plan.roles, **plan.joined}.get("id") for plan in plans)), None)
+    ids = review_ids(pa.concat_tables([shard.rows for shard in shards])["id"], labels.kept, named)
+    split = split_reviews(reviews, labels.kept, pool, spec)
+    report, short = _report(labels, reviews, split, spec, shards), reviews.length < spec.min_tokens
+    return Partition(split.part, reviews.y, split.group, reviews.key, split.lot, short, ids, report)
+
+
+def _reviews(
+    shards: Sequence[RowShard],
+    tokens: Sequence[TokenShard],
+    labels: Labels,
+    fold_names: Sequence[str],
+) -> Reviews:
+    rows = pa.concat_tables([shard.rows for shard in shards])
+    tokenised = pa.concat_tables([shard.tokens.table for shard in tokens])
+    y, grouped = np.where(labels.kept, labels.y, 0.0), rows["group"].null_count < len(rows)
+    folds = pc.index_in(rows["folds"], pa.array(fold_names, pa.large_string()))
+    return Reviews(
         y=y,
         side=np.sign(y - sum(labels.scale) / 2).astype(np.int8),
         key=column(tokenised, "key"),
         length=column(tokenised, "length"),
-        group=_group_numbers(rows["group"]) if spec.by_group else np.full(y.size, -1),
+        group=_group_numbers(rows["group"]) if grouped else np.full(y.size, -1),
         time=column(rows, "time"),
         supplied=column(rows, "part"),
+        fold=np.asarray(folds.fill_null(-1)),
     )
-    similarity = None if spec.duplicates == "ignore" else spec.similarity
-    split = split_reviews(
-        reviews, labels.kept, spec, lambda some: find_copies(reviews.key, some, words, similarity)
-    )
-    report = _report(labels, reviews, split, spec, shards)
-    return Partition(split.part, y, split.group, reviews.key, report)
 
 
 def _group_numbers(names: pa.ChunkedArray) -> Ints:
@@ -148,7 +204,7 @@ def _report(
         scale=labels.scale,
         label_kind=labels.kind,
         accounting=account,
-        sizes=PartSizes(*(int((split.part == part).sum()) for part in (TRAIN, VALIDATION, TEST))),
+        sizes=PartSizes.of(split.part),
         giveaway_share=giveaway_share(texts, reviews.y[searched])
         if labels.kind == "stars"
         else 0.0,

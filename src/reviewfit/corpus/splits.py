@@ -1,9 +1,5 @@
-"""Which reviews are used, and which of them train, validate and test.
+"""Which reviews train, validate and test."""
 
-Every choice follows hashes of the seed and of the reviews themselves, never the order of the rows.
-"""
-
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,31 +7,13 @@ import numpy as np
 from reviewfit.arrays import Bools, Floats, Hashes, Ints
 from reviewfit.config.specs import SplitSpec
 from reviewfit.corpus.duplicates import merge_groupings
+from reviewfit.corpus.folds import stratified_group_folds
+from reviewfit.corpus.pool import SPARE_COPIES, ReviewPool
+from reviewfit.corpus.reviews import Reviews, identities, mix
 from reviewfit.errors import UserError
 from reviewfit.io.rows import NO_PART, TEST, TRAIN, VALIDATION
 
 _GIANT_SHARE, _GIANT_SIZE = 0.05, 20
-_CHECK_LABELS = (
-    "Check `label`, `rating_scale` and `sample`; `reviewfit inspect` shows the labels that were "
-    "read."
-)
-_SPARE_COPIES = (
-    "Check that `text` is the right column. If they are separate reviews, raise `similarity` (up "
-    "to 1), or set `duplicates: ignore`."
-)
-
-
-@dataclass(frozen=True)
-class Reviews:
-    """One entry for each row that was read."""
-
-    y: Floats
-    side: Ints  # 1 positive, -1 negative, 0 neutral
-    key: Hashes  # of the text
-    length: Ints
-    group: Ints  # the user's; -1 where there is none
-    time: Floats
-    supplied: Ints  # the part that the corpus assigns, or NO_PART
 
 
 @dataclass(frozen=True)
@@ -46,39 +24,30 @@ class SplitFindings:
     test_rows_with_copy_in_training: int
     largest_group: int
     giant_group: bool
+    # Over all folds, the rows whose family of copies, or whose `group`, is in another fold too.
+    copies_across_folds: int
+    groups_across_folds: int
 
 
 @dataclass(frozen=True)
 class Split:
     part: Ints
     group: Hashes  # the unit that intervals resample
+    lot: Hashes  # the order in which `train_size` takes rows
     dropped: dict[str, int]
     findings: SplitFindings
 
 
-def mix(*values: Hashes | int) -> Hashes:
-    """A well-spread hash of several 64-bit values."""
-    mixed = np.zeros(1, np.uint64)
-    for value in values:
-        mixed = (mixed ^ np.asarray(value, np.uint64)) + np.uint64(0x9E3779B97F4A7C15)
-        for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
-            mixed = (mixed ^ (mixed >> np.uint64(shift))) * np.uint64(factor)
-    return mixed
-
-
-def split_reviews(
-    reviews: Reviews, kept: Bools, spec: SplitSpec, copies_of: Callable[[Ints], Ints]
-) -> Split:
-    """`copies_of` gives some rows' families of copies."""
-    identity = _identities(reviews, kept)
-    rows, dropped = _choose(reviews, np.flatnonzero(kept), identity, spec, copies_of)
-    copies = copies_of(rows)
+def split_reviews(reviews: Reviews, kept: Bools, pool: ReviewPool, spec: SplitSpec) -> Split:
+    identity = identities(reviews, kept)
+    rows, copies, dropped = pool.rows, pool.copies, dict(pool.dropped)
     # A review without a group is a group of its own.
     own = np.where(reviews.group[rows] >= 0, reviews.group[rows], -1 - np.arange(rows.size))
     related = merge_groupings(own, copies) if spec.by_group else copies
     units = _least(identity[rows], own if spec.duplicates == "ignore" else related)
 
-    kind, parts = _assign(reviews, rows, units, spec)
+    folds = _folds(reviews, rows, units, spec)
+    kind, parts = _assign(reviews, rows, units, folds, spec)
     short = (parts == TRAIN) & (reviews.length[rows] < spec.min_tokens)
     dropped["too_short"] = int(short.sum())
     parts[short] = NO_PART
@@ -97,22 +66,30 @@ def split_reviews(
         test_rows_with_copy_in_training=int(trained[copies[parts == TEST]].sum()),
         largest_group=largest,
         giant_group=kind == "random" and largest > max(_GIANT_SHARE * rows.size, _GIANT_SIZE),
+        copies_across_folds=_straddling(copies, folds) if spec.folds else 0,
+        groups_across_folds=_straddling(own, folds) if spec.folds else 0,
     )
-    return Split(part, group, {reason: n for reason, n in dropped.items() if n}, findings)
+    lot = mix(identity, spec.seed, spec.resample + 1, 1)
+    return Split(part, group, lot, {reason: n for reason, n in dropped.items() if n}, findings)
 
 
-def _identities(reviews: Reviews, kept: Bools) -> Hashes:
-    """A hash for each row. Rows alike in text and label are numbered, so that no two are equal."""
-    alike = mix(reviews.key, np.where(kept, reviews.y, np.inf).view(np.uint64))
-    order = np.argsort(alike)
-    if (reviews.group >= 0).any() or np.isfinite(reviews.time).any() or reviews.supplied.max() >= 0:
-        order = np.lexsort((reviews.supplied, reviews.time, reviews.group, alike))
-    starts = np.flatnonzero(np.r_[True, np.diff(alike[order]) != 0])
-    occurrence = np.empty(order.size, np.uint64)
-    occurrence[order] = np.arange(order.size) - np.repeat(
-        starts, np.diff(np.r_[starts, order.size])
-    )
-    return mix(alike, occurrence)
+def _folds(reviews: Reviews, rows: Ints, units: Hashes, spec: SplitSpec) -> Ints:
+    """Each row's fold. They are the same whichever of them is tested."""
+    if spec.fold_names or not spec.folds:
+        return reviews.fold[rows]
+    if (groups := np.unique(units).size) < spec.folds:
+        raise UserError(
+            f"`split.folds` is {spec.folds}, but the {rows.size:,} reviews form only {groups:,} "
+            "group(s) that must stay together. Lower `folds`, or check `split.group`."
+        )
+    random_key = mix(units, spec.seed)
+    return stratified_group_folds(random_key, reviews.y[rows], reviews.side[rows], spec.folds)
+
+
+def _straddling(groups: Ints, folds: Ints) -> int:
+    """How many rows are of a group that is in several folds."""
+    divided = groups[_least(folds.astype(np.uint64), groups) != folds]
+    return int(np.isin(groups, divided).sum())
 
 
 def _least(values: Hashes, groups: Ints) -> Hashes:
@@ -123,54 +100,16 @@ def _least(values: Hashes, groups: Ints) -> Hashes:
     return np.asarray(least[groups])
 
 
-def _choose(
-    reviews: Reviews,
-    rows: Ints,
-    identity: Hashes,
-    spec: SplitSpec,
-    copies_of: Callable[[Ints], Ints],
-) -> tuple[Ints, dict[str, int]]:
-    """The rows that `duplicates: drop`, `balance` and `sample` leave, and how many each took."""
-    dropped: dict[str, int] = {}
-    cure = _CHECK_LABELS if spec.test else "Check the labels and `rating_scale`."
-    random_key = mix(identity, spec.seed)
-
-    def draw(some: Ints, count: int) -> Ints:
-        return some[np.argsort(random_key[some])[:count]] if count < some.size else some
-
-    def keep(reason: str, some: Ints) -> Ints:
-        dropped[reason] = dropped.get(reason, 0) + rows.size - some.size
-        return np.sort(some)
-
-    def per_class(count: int) -> Ints:
-        sides = [rows[reviews.side[rows] == side] for side in (1, -1, 0)]
-        return np.concatenate([draw(some, count) for some in sides])
-
-    _require_both_classes(reviews.side[rows], cure)
-    if not spec.by_time and (reviews.supplied[rows] != NO_PART).any():
-        rows = keep("in_no_part", rows[reviews.supplied[rows] != NO_PART])
-    if spec.duplicates == "drop":  # keep the earliest, so that no test row has been trained on
-        copies = copies_of(rows)
-        order = np.lexsort((random_key[rows], reviews.supplied[rows], reviews.time[rows], copies))
-        rows = keep("copy", rows[order[np.r_[True, np.diff(copies[order]) != 0]]])
-        _require_both_classes(
-            reviews.side[rows],
-            f"`duplicates: drop` left out {dropped['copy']:,} reviews as copies. {_SPARE_COPIES}",
-        )
-    if spec.balance:
-        rows = keep("balance", per_class(min((reviews.side[rows] == s).sum() for s in (1, -1))))
-    if isinstance(spec.sample, int):
-        if spec.balance:
-            rows = keep("sample", per_class(spec.sample // 2))
-        rows = keep("sample", draw(rows, spec.sample))
-    _require_both_classes(reviews.side[rows], cure)
-    return rows, dropped
-
-
-def _assign(reviews: Reviews, rows: Ints, units: Hashes, spec: SplitSpec) -> tuple[str, Ints]:
+def _assign(
+    reviews: Reviews, rows: Ints, units: Hashes, folds: Ints, spec: SplitSpec
+) -> tuple[str, Ints]:
     """How the split was made, and each row's part."""
     supplied, side = reviews.supplied[rows].copy(), reviews.side[rows]
     random_key = mix(units, spec.seed, spec.resample + 1)
+    if spec.folds:
+        others, parts = folds != spec.resample, np.full(rows.size, TEST, np.int8)
+        parts[others] = stratified_group_split(random_key[others], side[others], 0, spec.validation)
+        return "supplied" if spec.fold_names else "random", parts
     if spec.by_time:
         _, moment, sizes = np.unique(reviews.time[rows], return_inverse=True, return_counts=True)
         return "time", _cut(1 - _midpoints(sizes), spec.test, spec.validation)[moment]
@@ -221,21 +160,13 @@ def stratified_group_split(random_key: Hashes, side: Ints, test: float, validati
     return parts[member_of]
 
 
-def _require_both_classes(side: Ints, cure: str) -> None:
-    positive, negative = int((side > 0).sum()), int((side < 0).sum())
-    if not positive or not negative:
-        raise UserError(
-            f"A fit needs reviews of both classes, and this dataset keeps {positive:,} positive "
-            f"and {negative:,} negative. {cure}"
-        )
-
-
 def _check_classes(
     parts: Ints, side: Ints, kind: str, units: Hashes | None, spec: SplitSpec
 ) -> None:
     """`units` are the groups that were split, or None if something else decided the parts."""
     shares = {TEST: spec.test, VALIDATION: spec.validation}
     shares[TRAIN] = 1 - sum(shares.values())
+    fold = spec.fold_names[spec.resample] if spec.fold_names else spec.resample
     for part, name in ((TRAIN, "training"), (TEST, "test"), (VALIDATION, "validation")):
         positive, negative = (int((side[parts == part] == s).sum()) for s in (1, -1))
         optional = part == VALIDATION or (part == TEST and not spec.test)
@@ -251,14 +182,17 @@ def _check_classes(
         }[part]
         if kind == "supplied" and part != VALIDATION:
             cure = "Change the supplied split, so that each part has both classes."
+        elif spec.folds and part != VALIDATION:
+            cure = "Add reviews of the rarer class, or change `split.folds`."
         if units is not None:
             lacking = units[side == (-1 if positive else 1)]
             groups = np.unique(lacking).size
             if lacking.size * shares[part] >= 1 and groups < lacking.size:  # groups are the cause
                 cure = _too_few_groups(lacking.size, groups, spec)
         raise UserError(
-            f"The {name} rows need both classes, but hold {positive:,} positive and {negative:,} "
-            f"negative reviews (of {(side > 0).sum():,} and {(side < 0).sum():,} in all). {cure}"
+            f"The {name} rows{f' of fold {fold}' if spec.folds else ''} need both classes, but "
+            f"hold {positive:,} positive and {negative:,} negative reviews (of "
+            f"{(side > 0).sum():,} and {(side < 0).sum():,} in all). {cure}"
         )
 
 
@@ -270,7 +204,7 @@ def _too_few_groups(reviews: int, groups: int, spec: SplitSpec) -> str:
         cures.append(f"Choose a `{key}` with more values.")
     if spec.duplicates == "together":
         kinds.append("exact or near copies")
-        cures.append(_SPARE_COPIES if spec.test else "Add other reviews.")
+        cures.append(SPARE_COPIES if spec.test else "Add other reviews.")
     return (
         f"The {reviews:,} reviews of the missing class form only {groups:,} group(s) of "
         f"{' or '.join(kinds)}, and a group stays on one side of the split. {' '.join(cures)}"

@@ -84,7 +84,7 @@ def _text(
     preview: Preview, roles: Mapping[str, str], ids: Sequence[str], labelled: bool, file: str
 ) -> tuple[list[str], list[str]]:
     """The columns, and notes."""
-    found = text_candidates(preview, [roles.get("label"), roles.get("time")])
+    found = text_candidates(preview, [roles.get(role) for role in ("label", "time", "folds")])
     # An id may be the text too. It only settles a tie, and never against a text's usual name.
     others = [name for name in found.likeliest if name not in ids or is_known(name, TEXTS)]
     if others and not found.paired:

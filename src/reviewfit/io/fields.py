@@ -14,6 +14,7 @@ from reviewfit.io.records import Records, flags
 from reviewfit.io.rows import NO_PART, PARTS, SCHEMA, Fault, id_field
 
 _EXAMPLES = 5
+_NAMES = ("group", "folds", "id")  # the roles whose values only tell rows apart
 
 
 def rows_of(
@@ -60,14 +61,16 @@ def rows_of(
         names, index = distinct(values["column"])
         part = np.array([PARTS.get(n.lower(), NO_PART) for n in names.to_pylist()], np.int8)[index]
         mark(part == NO_PART, Fault.UNKNOWN_SPLIT, names.take(index))
-    if "group" in values:
-        group = pc.utf8_trim_whitespace(values["group"])
-        values["group"] = pc.if_else(pc.equal(group, ""), nothing, group)
+    for role in values.keys() & _NAMES:
+        trimmed = pc.utf8_trim_whitespace(values[role])
+        values[role] = pc.if_else(pc.equal(trimmed, ""), nothing, trimmed)
+    if "folds" in values:
+        mark(flags(values["folds"].is_null()), Fault.NO_FOLD)
     arrays = {
         "text": text,
         "counted": np.full(size, plan.format == "counts"),
         "label": values.get("label", nothing),
-        "group": values.get("group", nothing),
+        **{role: values.get(role, nothing) for role in _NAMES},
         "time": time,
         "part": part,
         "fault": fault,

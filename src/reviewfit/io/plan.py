@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 import pyarrow as pa
 
 from reviewfit.io.rows import NO_PART
 from reviewfit.record import Record
+from reviewfit.store import read_table
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ class ReadPlan:
     columns: Sequence[str] = ()
     text: Sequence[str] = ()
     paired: bool = False  # the text is two columns that the user did not name
-    roles: Mapping[str, str] = field(default_factory=dict)  # label, group, time, column, key
+    roles: Mapping[str, str] = field(default_factory=dict)  # label, group, time, key, ...
     joined: Mapping[str, str] = field(default_factory=dict)  # the roles that a join fills instead
     ids: Sequence[str] = ()  # to carry through. One that the file lacks stays empty
     classes: Sequence[str] = ()  # what the labels 0, 1, ... stand for
@@ -95,3 +97,7 @@ class ReadReport(Record):
 class RowShard(NamedTuple):
     rows: pa.Table
     report: ReadReport
+
+    @classmethod
+    def load(cls, rows: Path, report: Path) -> "RowShard":
+        return cls(read_table(rows), ReadReport.load(report))

@@ -14,6 +14,8 @@ SCHEMA = pa.schema(
         ("counted", pa.bool_()),  # the text is `term:count term:count ...`
         ("label", pa.large_string()),  # as written
         ("group", pa.large_string()),
+        ("folds", pa.large_string()),
+        ("id", pa.large_string()),
         ("time", pa.float64()),  # seconds since 1970
         ("part", pa.int8()),
         ("fault", pa.uint8()),
@@ -45,6 +47,7 @@ class Fault(IntEnum):
     BOTH_CLASSES = 11
     NEITHER_CLASS = 12
     NO_DATE = 13
+    NO_FOLD = 14
 
     @property
     def reason(self) -> str:

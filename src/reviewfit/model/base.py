@@ -60,7 +60,7 @@ class Model(ABC):
 
     rating_scale: tuple[float, float]
     label_kind: LabelKind
-    coverage: float  # known uses for each token of the study's held-out rows
+    coverage: float  # known uses for each token of held-out reviews in its study
     calibration: Calibration | None = None  # a model of format version 1 has none
 
     @property

@@ -8,13 +8,13 @@ import numpy as np
 
 from reviewfit.arrays import Bools, Floats
 from reviewfit.corpus.partition import Partition
-from reviewfit.io.rows import TRAIN, VALIDATION
+from reviewfit.io.rows import VALIDATION
 from reviewfit.model.blend import Blend, blend_of
 from reviewfit.model.calibration import Calibration
 from reviewfit.model.file import BlendPart
 from reviewfit.model.fit_report import FitReport, FitResult
 from reviewfit.model.linear import LinearModel
-from reviewfit.solvers.monitor import Curve, Status
+from reviewfit.solvers.monitor import Status
 from reviewfit.solvers.small_softmax import fit_bounded_softmax
 
 _LEAST_SLOPE = 1e-3  # members that do worse than chance are not turned upside down
@@ -70,26 +70,12 @@ def platt_scaling(scores: Floats, positive: Bools) -> tuple[float, float]:
 def _report(blend: Blend, members: Sequence[Member], partition: Partition) -> FitReport:
     reports, terms = [member.result.report for member in members], len(blend.features())
     faults: list[Status] = ["diverged", "max_iterations"]
-    y = partition.y[partition.part == TRAIN]
-    return FitReport(
-        loss="logistic",
+    return replace(
+        FitReport.without_solver("logistic", partition),
+        n_train=max(report.n_train or 0 for report in reports),
         n_features=terms,
         terms_available=terms,
-        lambda_value=nan,
         status=next((s for s in faults if any(r.status == s for r in reports)), "converged"),
-        iterations=None,
-        objective=nan,
-        optimality=nan,
-        training_loss=nan,
-        weight_norm=nan,
-        penalty_values={},
-        constant_score=float(
-            np.log(np.sum(y > partition.midpoint) / np.sum(y < partition.midpoint))
-        ),
-        row_scale=nan,
-        empty_share=nan,
-        curve=Curve(),
-        path=None,
-        flags=[],
         members=[member.node for member in members],
+        refitted=any(report.refitted for report in reports),
     )

@@ -7,11 +7,12 @@ from typing import Self
 
 import numpy as np
 
-from reviewfit.arrays import Floats, Hashes
+from reviewfit.arrays import Floats
 from reviewfit.corpus.partition import Partition
 from reviewfit.io.rows import VALIDATION
 from reviewfit.model.rating_classes import RatingClasses
 from reviewfit.model.rating_map import RatingMap
+from reviewfit.scoring.intervals import effective_size
 from reviewfit.scoring.ratings import Ratings
 
 _MOST_KEPT = 200
@@ -41,7 +42,7 @@ class Calibration:
         kept = min(negative.size, _MOST_KEPT)
         ranks = (np.arange(1, kept + 1) * negative.size - 1) // kept
         rating_map = RatingMap.learn(scores, y, classes) if mapped else None
-        independent = _effective_size(partition.group[validating][is_negative])
+        independent = effective_size(partition.group[validating][is_negative])
         return cls(classes, rating_map, negative[ranks].tolist(), negative.size, independent)
 
     def bare(self) -> "Calibration":
@@ -66,12 +67,6 @@ class Calibration:
         caught = bisect_right(scores, self.threshold(share)) / len(scores)
         low, high = betaincinv(caught * size, (1 - caught) * size + 1, [0.025, 0.975]).tolist()
         return caught, low, high
-
-
-def _effective_size(groups: Hashes) -> float:
-    """Kish's: how many independent rows tell as much, if the rows of a group all score alike."""
-    sizes = np.unique(groups, return_counts=True)[1]
-    return float(groups.size**2 / (sizes @ sizes)) if groups.size else 0.0
 
 
 def _rank(share: float, count: int) -> int:

@@ -1,7 +1,7 @@
 """A grid point's design matrices, over the shared counts."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -25,7 +25,7 @@ from reviewfit.store import read_table
 
 @dataclass(frozen=True)
 class Matrices:
-    partition: Partition
+    split: Partition  # as it was made. `partition` has the rows that the spec trains on
     ranking: RankedTerms
     counts: Sequence[pa.RecordBatch]  # of all shards, in order
     spec: DesignSpec
@@ -37,6 +37,10 @@ class Matrices:
     ) -> Self:
         batches = [batch for shard in counts for batch in read_table(shard).to_batches()]
         return cls(Partition.load(parts), RankedTerms.load(ranking), batches, spec, threads)
+
+    @cached_property
+    def partition(self) -> Partition:
+        return self.split.training_on(self.spec.rows)
 
     @property
     def binned(self) -> bool:
@@ -66,7 +70,9 @@ class Matrices:
 
     @cached_property
     def classes(self) -> RatingClasses:
-        return RatingClasses.trained_on(self.partition)
+        """A refit keeps those of its first fit, to which the rating map belongs."""
+        first = replace(self.spec.rows, with_validation=False)
+        return RatingClasses.trained_on(self.split.training_on(first))
 
     def data(self, part: int, with_neutral: bool = False) -> Data:
         """A part's rows and targets. A loss of two classes has no use for neutral reviews."""

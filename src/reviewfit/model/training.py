@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
+from reviewfit.arrays import Floats
 from reviewfit.config.specs import FitSpec
 from reviewfit.features.training_terms import Lexicon
-from reviewfit.io.rows import TRAIN, VALIDATION
+from reviewfit.io.rows import TEST, TRAIN, VALIDATION
 from reviewfit.model.calibration import Calibration
 from reviewfit.model.file import Training, stemmer_version
 from reviewfit.model.fit_report import FitReport, FitResult, TuningPath
@@ -16,12 +17,15 @@ from reviewfit.model.matrices import Matrices
 from reviewfit.model.multinomial import MultinomialModel
 from reviewfit.model.tuning import choose_lambda
 from reviewfit.progress import Progress, silent
+from reviewfit.scoring.ratings import Ratings
 from reviewfit.solvers.monitor import Solution, separates
 from reviewfit.solvers.objective import Data, Iterate, Problem
 from reviewfit.solvers.penalties import PENALTIES, norm
 from reviewfit.solvers.solve import solve
 from reviewfit.solvers.spectrum import has_many_solutions
 from reviewfit.text.lexicon import spell
+
+_OF_THE_CHOICE = ("path_edge", "auto_collapsed", "all_rows")  # the flags that a refit inherits
 
 
 def train(
@@ -36,11 +40,12 @@ def train(
     validation = matrices.data(VALIDATION) if partition.report.sizes.validation else None
     if spec.lambda_ == "tune" or spec.solving.early_stopping:
         partition.require_validation("`lambda: tune` and `early_stopping` need")
-    path, flags = None, []
+    found, path, wanted = None, None, spec.design.rows.size
+    flags = ["all_rows"] * (isinstance(wanted, int) and wanted > partition.report.sizes.train)
     if validation and spec.lambda_ == "tune":
         problem = Problem(data, spec.penalty)
         found = choose_lambda(problem, spec, matrices, validation, progress)
-        lambda_, path = found.best, TuningPath(found.lambdas, spec.tune_on, found.scores)
+        lambda_ = found.best
         if found.at_edge:
             flags.append("path_edge")
     elif unpenalised and spec.auto_factor:
@@ -54,15 +59,73 @@ def train(
     problem = Problem(data, spec.penalty, lambda_)
     solution = solve(problem, spec.solver, spec.solving, validation, progress=progress)
 
-    model, point = _model(matrices, lexicon, solution), solution.point
+    if found and validation:
+        final_loss = validation.loss_at(solution.point)
+        path = TuningPath(found.lambdas, spec.tune_on, found.scores, final_loss)
+
+    model = _model(matrices, lexicon, solution, _coverage(matrices))
     held_out = model.assess_counts(*matrices.sliced(partition.held_out))
     multinomial = data.loss_name == "multinomial"
     calibration = Calibration.learn(partition, held_out.scores, mapped=not multinomial)
     ratings = held_out.ratings if multinomial else calibration.ratings(held_out.scores)
+    report = replace(_report(matrices, solution, flags), path=path, coverage=model.coverage)
+    return replace(model, calibration=calibration), FitResult(held_out.scores, ratings, report)
+
+
+def refit(
+    matrices: Matrices,
+    lexicon: Lexicon,
+    spec: FitSpec,
+    first: FitResult,
+    progress: Progress = silent,
+) -> tuple[LinearModel, FitResult]:
+    """Fit the training and validation rows together, with all that `first` chose on the latter.
+
+    That is its lambda, the iteration at which it stopped early, and its calibration.
+    """
+    split, chosen = matrices.split, first.report
+    stopped = chosen.status == "stopped_early"
+    limit = max(chosen.iterations or 0, 1) if stopped else spec.solving.max_iterations
+    solving = replace(spec.solving, early_stopping=False, max_iterations=limit)
+    problem = Problem(matrices.data(TRAIN), spec.penalty, chosen.lambda_value)
+    solution = solve(problem, spec.solver, solving, progress=progress)
+    if stopped and solution.status == "max_iterations":
+        solution = replace(solution, status="stopped_early")
+
+    before = split.training_on(replace(spec.design.rows, with_validation=False))
+    calibration = Calibration.learn(before, first.scores, mapped=spec.design.loss != "multinomial")
+    model = replace(_model(matrices, lexicon, solution, chosen.coverage), calibration=calibration)
+    test = model.assess_counts(*matrices.sliced(split.part == TEST))
+
+    def with_test(held_out: Floats, tested: Floats) -> Floats:
+        merged = held_out.copy()
+        merged[split.part[split.held_out] == TEST] = tested
+        return merged
+
+    ratings = (
+        first.ratings and test.ratings and Ratings(*map(with_test, first.ratings, test.ratings))
+    )
+    flags = [flag for flag in chosen.flags if flag in _OF_THE_CHOICE]
+    report = replace(
+        _report(matrices, solution, flags),
+        constant_score=chosen.constant_score,
+        path=chosen.path,
+        coverage=chosen.coverage,
+        refitted=True,
+    )
+    return model, FitResult(with_test(first.scores, test.scores), ratings, report)
+
+
+def _report(matrices: Matrices, solution: Solution, flags: list[str]) -> FitReport:
+    point = solution.point
+    data, lambda_ = point.problem.data, point.problem.lambda_
+    multinomial = data.loss_name == "multinomial"
     mean_label = float(np.dot(matrices.classes.shares, matrices.classes.values))
     with_terms = data.design.row_sizes > 0
-    report = FitReport(
-        loss=spec.design.loss,
+    return FitReport(
+        loss=matrices.spec.loss,
+        classes=matrices.classes,
+        n_train=matrices.partition.report.sizes.train,
         n_features=matrices.n_features,
         terms_available=matrices.ranking.header.n_ranked,
         lambda_value=lambda_,
@@ -77,10 +140,9 @@ def train(
         row_scale=float(np.median(data.design.row_scale[with_terms])) if with_terms.any() else 1.0,
         empty_share=float(np.mean(~with_terms)),
         curve=solution.curve,
-        path=path,
+        path=None,
         flags=flags if lambda_ else [*flags, *_unpenalised_flags(matrices, point)],
     )
-    return replace(model, calibration=calibration), FitResult(held_out.scores, ratings, report)
 
 
 def _unpenalised_flags(matrices: Matrices, point: Iterate) -> list[str]:
@@ -100,7 +162,9 @@ def _unpenalised_flags(matrices: Matrices, point: Iterate) -> list[str]:
     return [flag for flag, raised in flags.items() if raised]
 
 
-def _model(matrices: Matrices, lexicon: Lexicon, solution: Solution) -> LinearModel:
+def _model(
+    matrices: Matrices, lexicon: Lexicon, solution: Solution, coverage: float
+) -> LinearModel:
     ranking, split, point = matrices.ranking, matrices.partition.report, solution.point
     listed = slice(None) if matrices.binned else slice(matrices.n_features)
     terms = spell(lexicon.words, ranking.terms[listed])
@@ -121,7 +185,7 @@ def _model(matrices: Matrices, lexicon: Lexicon, solution: Solution) -> LinearMo
         loss=matrices.spec.loss,
         rating_scale=split.scale,
         label_kind=split.label_kind,
-        coverage=_coverage(matrices),
+        coverage=coverage,
         stemmer=stemmer_version(ranking.header.wording),
         training=Training(point.problem.data.y.size, point.problem.lambda_, solution.status),
         calibration=Calibration(matrices.classes),
@@ -132,8 +196,8 @@ def _model(matrices: Matrices, lexicon: Lexicon, solution: Solution) -> LinearMo
 
 
 def _coverage(matrices: Matrices) -> float:
-    """Uses of features for each token of the held-out rows, or of the training rows if none is."""
-    rows = matrices.partition.held_out
-    blocks, lengths = matrices.sliced(rows if rows.any() else matrices.partition.part == TRAIN)
+    """Uses of features for each token of the validation rows, or else of other rows."""
+    parts = (matrices.partition.part == part for part in (VALIDATION, TEST, TRAIN))
+    blocks, lengths = matrices.sliced(next(rows for rows in parts if rows.any()))
     uses = known_uses(blocks, lengths, matrices.n_features, matrices.binned).sum()
     return float(uses / max(lengths.sum(), 1))

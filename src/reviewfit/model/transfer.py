@@ -1,15 +1,19 @@
 """A model on the test rows of a dataset that it may not have been trained on."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from reviewfit.arrays import Bools
+from reviewfit.config.keys import GridPoint
+from reviewfit.config.specs import TrainingRows
 from reviewfit.corpus.partition import Partition
 from reviewfit.io.rows import TEST, TRAIN
 from reviewfit.model.base import Model
+from reviewfit.model.comparison import Comparison
 from reviewfit.record import Record
 from reviewfit.scoring.evaluation import Estimates, estimate
 from reviewfit.scoring.metrics import Scored
@@ -23,11 +27,13 @@ _ROWS_AT_ONCE = 50_000
 
 @dataclass(frozen=True)
 class TransferResult:
+    """One split's model on one split's test rows."""
+
     train: str
     test: str
     estimates: Estimates
     copies_in_training: int
-    model: str
+    model: str | None
 
 
 @dataclass(frozen=True)
@@ -37,6 +43,53 @@ class Transfer(Record):
     experiment: str
     metric: str
     results: list[TransferResult]
+    columns: list[str] | None = None  # of the experiment's tables
+
+    @property
+    def cells(self) -> dict[tuple[str, str], list[TransferResult]]:
+        """By the training and the test dataset."""
+        cells: dict[tuple[str, str], list[TransferResult]] = {}
+        for result in self.results:
+            cells.setdefault((result.train, result.test), []).append(result)
+        return cells
+
+    @property
+    def datasets(self) -> tuple[list[str], list[str]]:
+        """Those that were trained on, and those that were tested on."""
+        trains, tests = (list(dict.fromkeys(names)) for names in zip(*self.cells, strict=True))
+        return trains, tests
+
+
+class SplitRows(NamedTuple):
+    """A dataset's splits, and the rows that they divide."""
+
+    partitions: list[Partition]
+    rows: pa.Table
+
+
+def across_datasets(
+    comparison: Comparison, datasets: Mapping[str, SplitRows], model_of: Callable[[str], Model]
+) -> Transfer:
+    """The models of each dataset's best point, on the test rows of every dataset.
+
+    Where two have equally many splits, a model meets the split of its own number, as it must
+    within its own dataset. Else it meets them all.
+    """
+    results = []
+    for train, point in comparison.best_points.items():
+        for run, split in zip(point.runs, datasets[train].partitions, strict=True):
+            model = model_of(run.node)
+            own = point.settings if isinstance(point.settings, GridPoint) else None
+            trained = split.training_on(
+                TrainingRows.of(own) if own else TrainingRows(with_validation=run.fit.refitted)
+            )
+            for test, (partitions, rows) in datasets.items():
+                alike = len(partitions) == len(point.runs)
+                for tested in [partitions[run.resample]] if alike else partitions:
+                    copies = copies_in_training(trained, model.tokenizer, tested, rows)
+                    estimates = estimate_on(model, tested, rows)
+                    results.append(TransferResult(train, test, estimates, copies, run.model))
+    return Transfer(comparison.experiment, comparison.judged_by, results, comparison.columns)
 
 
 def estimate_on(model: Model, partition: Partition, rows: pa.Table) -> Estimates:

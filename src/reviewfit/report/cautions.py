@@ -6,6 +6,7 @@ from reviewfit.config.keys import GridPoint
 from reviewfit.corpus.partition import SplitReport
 from reviewfit.errors import option
 from reviewfit.model.comparison import Comparison, PointResult, Run
+from reviewfit.model.fit_report import NO_VALIDATION_SCORES
 from reviewfit.report.columns import mean
 from reviewfit.report.points import other_settings
 from reviewfit.scoring.names import DECIDING, METRICS
@@ -33,6 +34,19 @@ NOTES = {
     ),
     "path_edge": "`tune` found its best lambda at the end of the widest range that it searches.",
     "all_terms": "There are fewer terms than `features` asks for, so all are used.",
+    "all_rows": "There are fewer training rows than `train_size` asks for, so all are used.",
+    "scores_as_label": "Its scores were taken to be in the label's units.",
+    "scores_as_probability": "Its scores were taken to be probabilities: above 0.5 is positive.",
+    "scores_as_log_odds": "Its scores were taken to be log odds or margins: above 0 is positive.",
+    NO_VALIDATION_SCORES: (
+        "Its file does not score each split's validation rows, so it has no validation scores and "
+        "no ratings."
+    ),
+    "unknown_ids": "Its file also has ids that are not in the dataset. Are the ids the same kind?",
+    "same_scores": (
+        "Its file has no `resample`, so one set of scores serves every split. That flatters a "
+        "model that was trained on any of these reviews."
+    ),
     "all_zero": "Every weight is 0: the model is the constant.",
     "chance": "No better than the constant: the AUC's interval reaches 0.5.",
     "constant_rmse": "No better than the constant in RMSE, as far as the test rows can tell.",
@@ -57,7 +71,7 @@ def _run_notes(run: Run, features: int | str) -> list[str]:
     checks = run.evaluation.checks
     rated = checks is not None and len(checks.confusion.counts) > 2  # not just two classes
     applies = {
-        run.fit.status: run.fit.status in NOTES,
+        str(run.fit.status): run.fit.status in NOTES,
         **dict.fromkeys(run.fit.flags, True),
         "all_terms": isinstance(features, int) and features > run.fit.terms_available,
         "all_zero": run.fit.weight_norm == 0,
@@ -81,7 +95,8 @@ def _reaches_constant(run: Run, metric: str) -> bool:
     return any(DECIDING[metric] * (end - run.evaluation.constant[metric]) <= 0 for end in ends)
 
 
-def copies_sentence(split: SplitReport) -> str:
+def copies_sentence(split: SplitReport, warned: bool = False) -> str:
+    """If the reader is `warned` of copies across the split, this does not say it again."""
     kind = "exact or near" if split.near_copies_sought else "exact"
     if not split.copies:
         return f"No {kind} copies were found."
@@ -92,8 +107,17 @@ def copies_sentence(split: SplitReport) -> str:
         return f"{found}, and {'was' if split.copies == 1 else 'were'} dropped."
     if split.kind == "random" and split.near_copies_sought:
         return f"{found}; copies stay on one side of the split."
+    leaked, overlap = _overlap(split)
+    return f"{found}." if warned and leaked else f"{found}; {overlap}."
+
+
+def _overlap(split: SplitReport) -> tuple[int, str]:
+    """How many test rows have a copy that trains, and that as a clause."""
+    if split.rules.folds:
+        leaked, kept = split.copies_across_folds, split.accounting.kept
+        return leaked, f"{leaked:,} of the {kept:,} reviews have a copy in another fold"
     leaked, test = split.test_rows_with_copy_in_training, split.sizes.test
-    return f"{found}; {leaked:,} of the {test:,} test rows have a copy in training."
+    return leaked, f"{leaked:,} of the {test:,} test rows have a copy in training"
 
 
 def counted_sentence(run: Run, split: SplitReport) -> list[str]:
@@ -107,10 +131,11 @@ def counted_sentence(run: Run, split: SplitReport) -> list[str]:
     ]
 
 
-def dataset_cautions(comparison: Comparison, dataset: str) -> list[str]:
+def dataset_cautions(comparison: Comparison, dataset: str, with_lift: bool = True) -> list[str]:
     best = comparison.best_points[dataset]
     return [
         *_split_cautions(comparison.splits[dataset], best.first, comparison.metric),
+        *(_lift_cautions(best.first) if with_lift else ()),
         *_lopsided_cautions(comparison.splits[dataset]),
         *_edge_cautions(best, comparison.points_of(dataset)),
     ]
@@ -126,19 +151,33 @@ def _split_cautions(split: SplitReport, best: Run, metric: str) -> Iterator[str]
             f"There are no validation rows, so test {METRICS[metric]} picked the best point, which "
             "flatters it."
         )
-    if leaked := split.test_rows_with_copy_in_training:
+    leaked, overlap = _overlap(split)
+    if leaked:
+        yield f"{overlap}, which flatters the scores. `duplicates: drop` removes them."
+    if split.groups_across_folds:
         yield (
-            f"{leaked:,} of the {split.sizes.test:,} test rows have a copy in training, "
-            "which flatters the scores. `duplicates: drop` removes them."
+            f"The given folds divide the `group` of {split.groups_across_folds:,} reviews, which "
+            "flatters the scores. With a number for `folds`, groups stay together."
         )
     if split.giant_group:
+        effect = "so the split's shares are rough"
+        if split.rules.folds:
+            effect = "and is tested in one fold, so the folds differ in size and in kind"
         yield (
             f"One group of copies or related reviews holds {split.largest_group:,} of the "
-            f"{split.accounting.kept:,} rows, so the split's shares are rough."
+            f"{split.accounting.kept:,} rows, {effect}."
         )
     if (groups := best.evaluation.n_groups) < _FEWEST_GROUPS:
         trust = "so there are no intervals" if groups == 1 else "so the intervals are too narrow"
         yield f"The test rows hold only {groups} independent review(s) or group(s), {trust}."
+    if split.giveaway_share >= _GIVEAWAY_SHARE:
+        yield (
+            f"About {split.giveaway_share:.0%} of the texts spell out their rating "
+            "(“five stars”), which a model can read in place of the opinion."
+        )
+
+
+def _lift_cautions(best: Run) -> Iterator[str]:
     sides = {"negative": best.evaluation.n_negative, "positive": best.evaluation.n_positive}
     side, count = min(sides.items(), key=lambda item: item[1])
     if count < _FEWEST_FOR_LIFT:
@@ -146,11 +185,6 @@ def _split_cautions(split: SplitReport, best: Run, metric: str) -> Iterator[str]
         yield (
             f"The 1% lift is rough: it allows 1% false alarms, and of the {side} test reviews "
             f"({count:,}) that is {alarms}."
-        )
-    if split.giveaway_share >= _GIVEAWAY_SHARE:
-        yield (
-            f"About {split.giveaway_share:.0%} of the texts spell out their rating "
-            "(“five stars”), which a model can read in place of the opinion."
         )
 
 

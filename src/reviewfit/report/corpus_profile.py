@@ -15,7 +15,7 @@ from reviewfit.report.reading_text import reading_sentence
 
 _TERM_KEYS = (
     *("ngrams", "phrases", "stopwords", "stem", "min_df", "max_df", "rare", "selection"),
-    *("subwords", "negation"),
+    *("subwords", "negation", "train_size", "refit"),
 )
 
 
@@ -41,7 +41,9 @@ class Profile(Record):
 def empty_shares(fits: Sequence[tuple[GridPoint, FitReport]]) -> list[EmptyShare]:
     """`fits` has one fit for each set of features."""
     keys = [key for key in varying([point.values() for point, _ in fits]) if key in _TERM_KEYS]
-    shares = {(label(point.values(), keys), fit.n_features): fit.empty_share for point, fit in fits}
+    shares = {
+        (label(point.values(), keys), fit.n_features or 0): fit.empty_share for point, fit in fits
+    }
     return sorted(EmptyShare(*features, share) for features, share in shares.items())
 
 

@@ -1,4 +1,4 @@
-"""A table as CSV, Markdown, LaTeX or plain text. In each, what a user wrote stays text."""
+"""A table as CSV, Markdown or plain text. In each, what a user wrote stays text."""
 
 import csv
 import io
@@ -14,27 +14,6 @@ Row = dict[str, Value]  # of a CSV file, by column
 
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 _NUMBER = re.compile(r"[-+]?\d+(\.\d+)?([eE][-+]?\d+)?")
-_LATEX = {
-    **{character: "\\" + character for character in "&%$#_{}"},
-    **{character: "{" + character + "}" for character in "[]*"},  # after \\ they would be options
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "`": "",
-    "“": "``",
-    "”": "''",
-    "±": r"$\pm$",
-    "≥": r"$\geq$",
-    "≈": r"$\approx$",
-    "–": "--",
-    "‖w‖₂": r"$\|w\|_2$",
-}
-_SHRINK_TO_FIT = (
-    r"\ifdim\wd0>\linewidth\ifdefined\resizebox\sbox0{\resizebox{\linewidth}{!}{\usebox0}}\fi\fi"
-)
 
 
 @dataclass(frozen=True)
@@ -44,12 +23,17 @@ class Table:
     rows: list[list[str]]
     notes: list[str] = field(default_factory=list)
     strong: frozenset[int] = frozenset()  # the rows that are set in bold
+    asides: list[str] = field(default_factory=list)  # notes that LaTeX keeps as comments
+
+    @property
+    def all_notes(self) -> list[str]:
+        return [*self.notes, *self.asides]
 
     @property
     def numeric(self) -> list[bool]:
         """The columns to align on the right."""
         return [
-            all(re.match(r"$|[-≥\d]|all\b", row[i]) for row in self.rows)
+            all(re.match(r"$|[-+<≥\d]|all\b", row[i]) for row in self.rows)
             for i in range(len(self.header))
         ]
 
@@ -105,36 +89,8 @@ def markdown(table: Table, level: int = 1) -> str:
     for number, row in enumerate(table.rows):
         stress = "**" if number in table.strong else ""
         lines.append(line(cell and f"{stress}{markdown_text(cell)}{stress}" for cell in row))
-    notes = [f"- {markdown_text(note.replace('`', ''))}" for note in table.notes]
+    notes = [f"- {markdown_text(note.replace('`', ''))}" for note in table.all_notes]
     return "\n".join([*lines, *([""] if notes else []), *notes, ""])
-
-
-def latex_text(text: str) -> str:
-    return re.sub("|".join(map(re.escape, _LATEX)), lambda found: _LATEX[found[0]], text)
-
-
-def latex(table: Table) -> str:
-    """A tabular and its notes, to `\\input` into a `table`. With graphicx, it shrinks to fit."""
-
-    def line(cells: Iterable[str], strong: bool = False) -> str:
-        texts = map(latex_text, cells)
-        return " & ".join(rf"\textbf{{{t}}}" if strong and t else t for t in texts) + r" \\"
-
-    alignment = "".join("r" if numeric else "l" for numeric in table.numeric)
-    lines = [
-        r"\begingroup\footnotesize\setlength{\tabcolsep}{3pt}\renewcommand{\arraystretch}{1.2}"
-    ]
-    lines += [
-        rf"\sbox0{{\begin{{tabular}}{{{alignment}}}",
-        r"\hline",
-        line(table.header),
-        r"\hline",
-    ]
-    lines += [line(row, number in table.strong) for number, row in enumerate(table.rows)]
-    lines += [r"\hline", r"\end{tabular}}%", _SHRINK_TO_FIT, r"\noindent\usebox0"]
-    lines += [r"\par\smallskip\raggedright\scriptsize"]
-    lines += [rf"{latex_text(note)}\par" for note in table.notes]
-    return "\n".join([*lines, r"\endgroup", ""])
 
 
 def plain_text(table: Table) -> str:

@@ -9,6 +9,7 @@ from reviewfit.corpus.partition import SplitReport
 from reviewfit.model.comparison import Comparison
 from reviewfit.report.cautions import copies_sentence
 from reviewfit.report.points import KeyValues, listed, shown
+from reviewfit.report.table_notes import over_splits, paired_test
 from reviewfit.scoring.names import METRICS
 
 _WORDS = {
@@ -53,18 +54,21 @@ def methods(
         yield _dataset(name, config.datasets[name], split, config.seed)
     for comparison in comparisons:
         point = comparison.points[0].settings
-        yield (
+        fits = (
             _blend(comparison, point) if isinstance(point, BlendPoint) else _experiment(comparison)
         )
+        yield " ".join([fits, *_comparisons(comparison)])
     if any(split.sizes.validation for split in splits.values()):
         yield (
             "Ratings came from a multinomial model's own chances, or else from a monotone map of "
             "the score: an adjacent-category logit with piecewise linear terms, fitted to the "
             "validation rows."
         )
+    refitted = any(point.refit for point in config.points)
     yield (
         "Text was stripped of HTML, normalised (NFKC) and case-folded. Vocabularies, scalings and "
-        "weights were learned from the training rows alone. Intervals are 95% percentile intervals "
+        f"weights were learned from the training rows alone{', but for refits' * refitted}. "
+        "Intervals are 95% percentile intervals "
         "from a bootstrap of the test rows, in which copies and groups were drawn together. The "
         f"study was run with reviewfit {__version__}."
     )
@@ -77,6 +81,10 @@ def _dataset(name: str, dataset: Dataset, split: SplitReport, seed: int) -> str:
         "supplied": "as the corpus prescribes",
         "time": f"in the order of `{dataset.split.time}`",
     }[split.kind]
+    if folds := split.rules.folds:
+        column = dataset.split.fold_column
+        made = f"by `{column}` into {folds}" if column else f"{how} into {folds} stratified"
+        how = f"{made} folds, each of which was tested once. The first divided them"
     group = dataset.split.group
     grouped = ""
     if group and split.kind == "random":
@@ -107,7 +115,9 @@ def _blend(comparison: Comparison, point: BlendPoint) -> str:
 
 
 def _experiment(comparison: Comparison) -> str:
-    points: list[KeyValues] = [point.settings.values() for point in comparison.points]
+    points: list[KeyValues] = [
+        point.settings.values() for point in comparison.points if not point.external
+    ]
 
     def said(key: str, among: list[KeyValues] = points) -> str:
         words = [_WORDS.get(key, {}).get(str(p[key])) or shown(key, p[key]) for p in among]
@@ -153,6 +163,24 @@ def _experiment(comparison: Comparison) -> str:
         unless(
             "early_stopping", False, "Early stopping kept the iteration of least validation loss."
         ),
-        f"All was repeated on {comparison.resamples} splits." if comparison.resamples > 1 else "",
+        unless("train_size", "all", "Training used {} of the training rows, in nested samples."),
+        unless(
+            "refit",
+            False,
+            "With `refit`, all was then learned again from the training and validation rows, with "
+            "the lambda and the rating map of the first fit.",
+        ),
     ]
     return " ".join(filter(None, sentences))
+
+
+def _comparisons(comparison: Comparison) -> Iterator[str]:
+    if over := over_splits(comparison):
+        yield f"All was repeated on {over}."
+    if external := dict.fromkeys(str(point.name) for point in comparison.points if point.external):
+        yield f"The scores of {listed(external)} were made elsewhere, and judged on the same rows."
+    if comparison.baseline:
+        yield (
+            f"Each point's {METRICS[comparison.judged_by]} was compared with that of "
+            f"{comparison.baseline} by {paired_test(comparison)}, with Holm's correction."
+        )

@@ -15,14 +15,21 @@ from reviewfit.model.examples import Examples
 from reviewfit.model.terms import Term, TermLists
 from reviewfit.model.transfer import Transfer
 from reviewfit.report.cautions import copies_sentence, counted_sentence, warnings_for
+from reviewfit.report.cells import number, span
 from reviewfit.report.corpus_profile import Profile, account_table, vocabulary_tables
 from reviewfit.report.formats import Table
 from reviewfit.report.methods import methods
 from reviewfit.report.points import description
 from reviewfit.report.reading_text import reading_sentence
-from reviewfit.report.tables import experiment_table, number, ratings_table, span
+from reviewfit.report.tables import experiment_table, ratings_table
 from reviewfit.report.transfer import transfer_table
-from reviewfit.report.verdict import choice_sentence, rating_unit, right_means, stars_sentence
+from reviewfit.report.verdict import (
+    choice_sentence,
+    rating_unit,
+    right_means,
+    spread_sentence,
+    stars_sentence,
+)
 from reviewfit.scoring.choice import deciding_metric
 from reviewfit.scoring.names import METRICS, SCORE_METRICS
 
@@ -31,9 +38,11 @@ _FIGURES = {
     "confusion": "Likely against true ratings",
     "calibration": "Calibration",
     "grid": "Score against feature count and lambda",
+    "learning": "Learning curves",
+    "transfer": "Across datasets",
     "path": "The search for lambda",
     "resamples": "Scores over the splits",
-    "curves": "Learning curves",
+    "curves": "Loss curves",
 }
 _MEANINGS = {
     "auc": "chance that a positive review outscores a negative one",
@@ -68,11 +77,14 @@ class _Answer:
     experiment: str
     description: str
     logistic: bool
-    model: str
+    model: str | None
     split: SplitReport
     reading: str
     copies: str
-    stars: list[str]  # these three hold a sentence or none
+    n_train: int | None
+    refitted: bool
+    stars: list[str]  # these four hold a sentence or none
+    spread: list[str]
     counted: list[str]
     choice: list[str]
     term_notes: list[str]
@@ -128,6 +140,7 @@ def render_page(
             _experiment(own, figures, transfers.get(own.experiment), terms[own.experiment])
             for own in comparisons
         ],
+        overview=_embedded(figures["roc"]) if "roc" in figures else None,
         corpora=[
             _CorpusSection(
                 name=profile.dataset,
@@ -186,7 +199,10 @@ def _answer(
         model=run.model,
         split=split,
         reading=reading_sentence(split.accounting),
-        copies=copies_sentence(split),
+        copies=copies_sentence(split, warned=True),
+        n_train=run.fit.n_train,
+        refitted=run.fit.refitted,
+        spread=spread_sentence(point, split),
         stars=stars_sentence(run, split),
         counted=counted_sentence(run, split),
         choice=choice_sentence(comparisons, examples.dataset),

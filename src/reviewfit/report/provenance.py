@@ -11,6 +11,7 @@ from reviewfit import __version__
 from reviewfit.config.grid import ResolvedConfig
 from reviewfit.corpus.partition import SplitReport
 from reviewfit.record import Record
+from reviewfit.report.code_version import CodeVersion, code_version
 from reviewfit.report.corpus_profile import Profile
 
 _PACKAGES = "snakemake numpy scipy numba pyarrow pandas matplotlib pystemmer regex"
@@ -41,10 +42,16 @@ class Provenance(LastRun):
     datasets: dict[str, SplitReport]
     versions: dict[str, str]
     platform: str
+    code: CodeVersion
+    tables: dict[str, str]  # the SHA-256 of each, by its path from the output folder
 
     @classmethod
     def of(
-        cls, resolved: ResolvedConfig, checksums: Sequence[Checksums], profiles: Sequence[Profile]
+        cls,
+        resolved: ResolvedConfig,
+        checksums: Sequence[Checksums],
+        profiles: Sequence[Profile],
+        tables: dict[str, str],
     ) -> Self:
         versions = {"reviewfit": __version__, "python": platform.python_version()}
         return cls(
@@ -53,4 +60,6 @@ class Provenance(LastRun):
             datasets={profile.dataset: profile.split for profile in profiles},
             versions=versions | {name: version(name) for name in _PACKAGES.split()},
             platform=platform.platform(),
+            code=code_version(),
+            tables=dict(sorted(tables.items())),
         )

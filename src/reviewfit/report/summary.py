@@ -8,12 +8,14 @@ from reviewfit.config.keys import GridPoint
 from reviewfit.model.comparison import Comparison, overall_best
 from reviewfit.model.transfer import Transfer
 from reviewfit.report.cautions import copies_sentence, counted_sentence, warnings_for
-from reviewfit.report.columns import run_columns
+from reviewfit.report.cells import number, span
+from reviewfit.report.columns import CONTRAST, run_columns
 from reviewfit.report.formats import Row, plain_text
 from reviewfit.report.points import description
-from reviewfit.report.tables import experiment_table, footnotes, number, span, synthetic_note
+from reviewfit.report.table_notes import footnotes, synthetic_note
+from reviewfit.report.tables import experiment_table
 from reviewfit.report.transfer import transfer_table
-from reviewfit.report.verdict import choice_sentence, stars_sentence
+from reviewfit.report.verdict import choice_sentence, spread_sentence, stars_sentence
 from reviewfit.scoring.names import METRICS, RATING_METRICS, SCORE_METRICS
 
 
@@ -22,7 +24,7 @@ def _with_validation_and_ends(metrics: Collection[str]) -> list[str]:
     return [*metrics, *(f"val_{metric}" for metric in metrics), *ends]
 
 
-# Released columns keep their places, so any further key of a grid point goes at the end.
+# Released columns keep their places, so any further key of a grid point goes after them.
 _FIRST_KEYS = (
     *("dataset", "ngrams", "phrases", "stopwords", "stem", "min_df", "max_df", "rare", "selection"),
     *("features", "tf", "scaling", "row_norm", "loss", "penalty", "lambda", "solver", "tolerance"),
@@ -43,7 +45,7 @@ _MOST_PRINTED = 40  # rows of one table
 def summary_rows(comparisons: Sequence[Comparison]) -> list[Row]:
     rows: list[Row] = []
     for comparison in comparisons:
-        for point in comparison.points:
+        for place, point in enumerate(comparison.points):
             for run in point.runs:
                 results = {**run_columns(run), "best": point.best, "metric": comparison.judged_by}
                 settings = point.settings.values()
@@ -52,9 +54,16 @@ def summary_rows(comparisons: Sequence[Comparison]) -> list[Row]:
                         "experiment": comparison.experiment,
                         "resample": run.resample,
                         **{key: settings.get(key) for key in _FIRST_KEYS},
-                        "resamples": comparison.resamples,
+                        "resamples": len(point.runs),
                         **{name: results.get(name) for name in _RESULTS},
                         **{key: settings.get(key) for key in _LAST_KEYS},
+                        "refit": None
+                        if point.external
+                        else run.fit.refitted,  # a blend has its members'
+                        "point": place,
+                        "name": point.name,
+                        "external": settings.get("external"),
+                        **{name: results.get(name) for name in ("n_train", *CONTRAST)},
                     }
                 )
     return rows
@@ -71,8 +80,8 @@ def closing_text(
         notes = map(_wrapped, footnotes(comparison))
         blocks.append("\n".join([f"== {comparison.experiment} ==", *lines, *notes]))
     for transfer in transfers:
-        table, title = transfer_table(transfer), METRICS[transfer.metric]
-        blocks.append(f"== {table.title} (test {title}) ==\n{plain_text(table)}")
+        table = transfer_table(transfer, [transfer.metric])
+        blocks.append(f"== {table.title} (test {METRICS[transfer.metric]}) ==\n{plain_text(table)}")
     blocks.append(f"Tables, figures and terms are in {folder}/; every number is in summary.csv.")
     for dataset in dict.fromkeys(name for own in comparisons for name in own.splits):
         blocks.append(_answer(comparisons, dataset, folder))
@@ -94,17 +103,21 @@ def _answer(comparisons: Sequence[Comparison], dataset: str, folder: str) -> str
     sentences = [
         f"Best model for {dataset}, from {comparison.experiment}: {description(point)}.",
         f"Test {', '.join(scores) or 'scores are missing'}.",
+        *spread_sentence(point, split),
         *counted_sentence(run, split),
         *stars_sentence(run, split),
         *choice_sentence(comparisons, dataset),
         f"Kept {account.kept:,} of {account.read:,} rows"
         + (f" (dropped: {dropped}). " if dropped else ". ")
-        + copies_sentence(split),
+        + copies_sentence(split, warned=True),
         *synthetic_note(split),
         *(f"Warning: {warning}" for warning in warnings_for(comparison, point)),
     ]
     return "\n".join(
-        [*map(_wrapped, sentences), f"Model: {os.path.normpath(os.path.join(folder, run.model))}"]
+        [
+            *map(_wrapped, sentences),
+            f"Model: {os.path.normpath(os.path.join(folder, str(run.model)))}",
+        ]
     )
 
 

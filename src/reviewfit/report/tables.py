@@ -1,48 +1,41 @@
 """An experiment's table: exact rows for CSV, and rounded cells for people."""
 
-from collections.abc import Iterator
-from string import ascii_lowercase
+from dataclasses import replace
+from functools import partial
 
-from reviewfit.corpus.partition import SplitReport
+from reviewfit.config.keys import GridPoint
 from reviewfit.model.comparison import Comparison, PointResult, mean_over
-from reviewfit.report.cautions import (
-    NOTES,
-    copies_sentence,
-    counted_sentence,
-    dataset_cautions,
-    point_notes,
+from reviewfit.report.cautions import NOTES, point_notes
+from reviewfit.report.cells import (
+    Column,
+    number,
+    setting_column,
+    span,
+    statuses,
+    table_columns,
+    with_spread,
 )
-from reviewfit.report.columns import QUANTITIES, interval_columns, mean, sd
+from reviewfit.report.columns import (
+    CONTRAST,
+    QUANTITIES,
+    contrast_columns,
+    interval_columns,
+    mean,
+    sd,
+)
 from reviewfit.report.formats import Row, Table
-from reviewfit.report.points import compact, naming_key, shown, varying_in
-from reviewfit.scoring.evaluation import Estimates
-from reviewfit.scoring.names import DECIDING, METRICS, RATING_METRICS, SCORE_METRICS
+from reviewfit.report.points import by_name, legend_labels, varying_in
+from reviewfit.report.table_notes import (
+    dataset_notes,
+    footnotes,
+    legend,
+    note_letters,
+    synthetic_notes,
+)
+from reviewfit.scoring.names import METRICS, RATING_METRICS, SCORE_METRICS
 
 _MAIN = ("auc", "rmse", "lift", "accuracy")
-
-
-def synthetic_note(split: SplitReport) -> list[str]:
-    """A sentence for synthetic reviews, and none for real ones."""
-    if not split.accounting.synthetic:
-        return []
-    return ["The reviews are synthetic: a small program wrote them."]
-
-
-def dataset_title(dataset: str, split: SplitReport) -> str:
-    return f"{dataset} (synthetic reviews)" if split.accounting.synthetic else dataset
-
-
-def number(metric: str, value: float | None) -> str:
-    if value is None:
-        return ""
-    if abs(value) >= 1e5:
-        return f"{value:.2g}"
-    return f"{value:.1f}" if metric.endswith("lift") else f"{value:.3f}"
-
-
-def span(metric: str, estimates: Estimates) -> str:
-    """A metric's 95% interval."""
-    return "–".join(number(metric, end) for end in estimates.intervals.get(metric, ()))
+_CONSTANT = "constant"
 
 
 def _constant(comparison: Comparison, dataset: str, metric: str) -> float | None:
@@ -54,26 +47,31 @@ def experiment_rows(comparison: Comparison) -> list[Row]:
     rows: list[Row] = []
     for dataset in comparison.splits:
         constant = {metric: _constant(comparison, dataset, metric) for metric in METRICS}
-        rows.append({"predictor": "constant", "dataset": dataset, **constant})
-        rows += map(_point_row, comparison.points_of(dataset))
-    ends = ("", "_sd") if comparison.resamples > 1 else ("", "_low", "_high")
-    columns = ["predictor", *varying_in(comparison), "n_features", "lambda_value"]
+        rows.append({"predictor": _CONSTANT, "dataset": dataset, **constant})
+        rows += [_point_row(comparison, point) for point in comparison.points_of(dataset)]
+    counts = {len(point.runs) for point in comparison.points}
+    ends = ["", *["_low", "_high"] * (1 in counts), *["_sd"] * (max(counts) > 1)]
+    columns = ["predictor", *varying_in(comparison.points), "n_features", "lambda_value"]
     columns += [metric + end for metric in SCORE_METRICS for end in ends]
     columns += ["val_auc", "weight_norm", "unpenalised_weight_norm", "condition_number"]
     columns += ["status", "best", "tied_with_best", "notes", "val_accuracy", "val_rmse"]
     columns += [metric + end for metric in RATING_METRICS for end in ends]
     columns += [f"val_{metric}" for metric in RATING_METRICS]
+    columns += ["point", "name", "n_train", *CONTRAST]
     return [{name: row.get(name) for name in columns} for row in rows]
 
 
-def _point_row(point: PointResult) -> Row:
+def _point_row(comparison: Comparison, point: PointResult) -> Row:
     return {
-        "predictor": "model",
+        "predictor": "external" if point.external else "model",
+        "point": comparison.number_of(point),
+        "name": point.name,
         **point.settings.values(),
-        **interval_columns(point.first.evaluation.test),
+        **({} if point.runs[1:] else interval_columns(point.first.evaluation.test)),
         **{column: mean(point, column) for column in QUANTITIES},
         **{f"{metric}_sd": sd(point, metric) for metric in METRICS},
-        "status": "; ".join(dict.fromkeys(run.fit.status for run in point.runs)),
+        **contrast_columns(point.contrast),
+        "status": statuses(point),
         "best": point.best,
         "tied_with_best": point.tied_with_best,
         "notes": " ".join(NOTES[note].replace("`", "") for note in point_notes(point)),
@@ -81,111 +79,123 @@ def _point_row(point: PointResult) -> Row:
 
 
 def experiment_table(comparison: Comparison) -> Table:
-    letters, keys = _note_letters(comparison), varying_in(comparison) or [naming_key(comparison)]
-    starred = any(split.label_kind == "stars" for split in comparison.splits.values())
-    metrics = list(dict.fromkeys([*_MAIN, *["rating_rmse"] * starred, comparison.judged_by]))
-    cells: list[dict[str, str]] = []
-    strong = set()
-    for dataset in comparison.splits:
-        constant = {METRICS[m]: number(m, _constant(comparison, dataset, m)) for m in metrics}
-        first = next((key for key in keys if key != "dataset"), "notes")
-        cells.append({"dataset": dataset, first: "constant", **constant})
-        for point in comparison.points_of(dataset):
-            if point.best:
-                strong.add(len(cells))
-            cells.append(_cells(point, keys, metrics, letters, comparison.judged_by))
-    columns = [column for column in cells[1] if any(row.get(column) for row in cells)]
-    rows = [[row.get(column, "") for column in columns] for row in cells]
-    notes = [*_legend(comparison), *footnotes(comparison)]
-    return Table(comparison.experiment, columns, rows, notes, frozenset(strong))
+    """With `columns`, it is meant for print, and what is said of the data is set aside."""
+    columns = _named_columns(comparison) if comparison.columns else _usual_columns(comparison)
+    table = _table(comparison, comparison.experiment, columns)
+    notes = [*legend(comparison, columns), *footnotes(comparison), *synthetic_notes(comparison)]
+    about_data = dataset_notes(comparison, any("lift" in name for name in columns))
+    if comparison.columns:
+        return replace(table, notes=notes, asides=about_data)
+    return replace(table, notes=[*notes, *about_data])
 
 
 def ratings_table(comparison: Comparison) -> Table | None:
-    """The four rating metrics, if any point gives ratings."""
-    if all(mean(point, "rating_rmse") is None for point in comparison.points):
+    """The four rating metrics, if any point gives ratings and `columns` has not chosen."""
+    if comparison.columns or all(mean(p, "rating_rmse") is None for p in comparison.points):
         return None
-    keys = varying_in(comparison)
-    keys += [naming_key(comparison)] * (set(keys) <= {"dataset"})
-    rows, strong = [], set()
 
-    def cell(point: PointResult, metric: str) -> str:
+    def cell(metric: str, point: PointResult) -> str:
         interval = "" if point.runs[1:] else span(metric, point.first.evaluation.test)
-        return _with_spread(point, metric) + (f" ({interval})" if interval else "")
+        return with_spread(metric, point) + (f" ({interval})" if interval else "")
 
-    for dataset in comparison.splits:
-        names = {"dataset": dataset, next(key for key in keys if key != "dataset"): "constant"}
-        constant = (number(m, _constant(comparison, dataset, m)) for m in RATING_METRICS)
-        rows.append([*(names.get(key, "") for key in keys), *constant])
-        for point in comparison.points_of(dataset):
-            strong |= {len(rows)} if point.best else set()
-            settings = (shown(key, point.settings.values()[key]) for key in keys)
-            rows.append([*settings, *(cell(point, metric) for metric in RATING_METRICS)])
+    scores = {name: Column(title, partial(cell, name)) for name, title in RATING_METRICS.items()}
     spread = "± the standard deviation" if comparison.resamples > 1 else "with 95% intervals"
     note = (
         f"On all test rows, {spread}. RMSE is that of the expected rating; MAE, accuracy and F1 "
         "(the mean over the ratings) are those of the likely one."
     )
-    header, title = [*keys, *RATING_METRICS.values()], f"{comparison.experiment}: ratings"
-    return Table(title, header, rows, [note], frozenset(strong))
+    title = f"{comparison.experiment}: ratings"
+    return replace(_table(comparison, title, _labels(comparison) | scores), notes=[note])
 
 
-def _note_letters(comparison: Comparison) -> dict[str, str]:
-    used = dict.fromkeys(note for point in comparison.points for note in point_notes(point))
-    return dict(zip(used, ascii_lowercase, strict=False))
+def _table(comparison: Comparison, title: str, columns: dict[str, Column]) -> Table:
+    """Each dataset's points, under the constant if a column can say what that row is."""
+    labels = [name for name in columns if name in ("name", *GridPoint.keys()) and name != "dataset"]
+    rows: list[list[str]] = []
+    strong = set()
+    for dataset in comparison.splits:
+        if labels:
+            cells = {name: number(name, _constant(comparison, dataset, name)) for name in METRICS}
+            cells |= {"dataset": dataset, "name" if "name" in labels else labels[0]: _CONSTANT}
+            rows.append([cells.get(name, "") for name in columns])
+        for point in comparison.points_of(dataset):
+            if point.best:
+                strong.add(len(rows))
+            rows.append([column.cell(point) for column in columns.values()])
+    header = [column.heading for column in columns.values()]
+    return Table(title, header, rows, strong=frozenset(strong))
 
 
-def footnotes(comparison: Comparison) -> list[str]:
-    """What the letters in the table's last column stand for."""
-    return [f"({letter}) {NOTES[note]}" for note, letter in _note_letters(comparison).items()]
+def _labels(comparison: Comparison) -> dict[str, Column]:
+    """The columns that tell the rows apart: the name, and what varies among those of one name."""
+    groups, several = by_name(comparison.points), len(comparison.splits) > 1
+    among_namesakes = {key for own in groups.values() for key in varying_in(own)} - {"dataset"}
+    keys = [key for key in varying_in(comparison.points) if key in among_namesakes]
+    columns = {"dataset": setting_column("dataset")} if several else {}
+    if any(groups) or not keys:
+        unnamed = "" if keys else comparison.experiment
+        columns["name"] = Column("name", lambda point: point.name or unnamed)
+    return columns | {key: setting_column(key) for key in keys}
 
 
-def _cells(
-    point: PointResult, keys: list[str], metrics: list[str], letters: dict[str, str], judged_by: str
-) -> dict[str, str]:
-    settings, run, notes = point.settings.values(), point.first, point_notes(point)
-    cells = {key: shown(key, settings[key]) for key in keys}
-    everything = settings.get("features", "all") == "all" or "all_terms" in notes
-    cells["terms"] = f"{round(mean(point, 'n_features') or 0):,}" if everything else ""
-    chosen = isinstance(settings.get("lambda"), str)
-    cells["lambda used"] = _size(mean(point, "lambda_value")) if chosen else ""
-    for metric in metrics:
-        cells[METRICS[metric]] = _with_spread(point, metric)
-        if metric == judged_by:
-            cells["95% interval"] = "" if point.runs[1:] else span(metric, run.evaluation.test)
-    cells["‖w‖₂"] = _size(mean(point, "weight_norm"))
-    cells["‖w‖₂ at 0"] = _size(mean(point, "unpenalised_weight_norm"))
-    bound = "≥" if run.condition and not run.condition.exact else ""
-    cells["condition"] = bound + _size(mean(point, "condition_number"))
-    verdict = "best" if point.best else "≈ best" if point.tied_with_best else ""
-    cells["notes"] = " ".join([verdict, *sorted(f"({letters[note]})" for note in notes)]).strip()
-    return cells
-
-
-def _with_spread(point: PointResult, metric: str) -> str:
-    values = (mean(point, metric), sd(point, metric))
-    return " ± ".join(number(metric, value) for value in values if value is not None)
-
-
-def _size(value: float | None) -> str:
-    if value is None:
-        return ""
-    return f"{value:,.0f}" if 100 <= value < 1e7 else compact(value)
-
-
-def _legend(comparison: Comparison) -> Iterator[str]:
-    resamples, title = comparison.resamples, METRICS[comparison.judged_by]
-    over = f", as mean ± standard deviation over {resamples} splits" if resamples > 1 else ""
-    validated = all(split.sizes.validation for split in comparison.splits.values())
-    extreme = "highest" if DECIDING[comparison.judged_by] > 0 else "lowest"
-    yield (
-        f"Scores are on the test rows{over}. Best: the {extreme} validation {title}"
-        f"{'' if validated else f', or test {title} without validation rows'}."
+def _usual_columns(comparison: Comparison) -> dict[str, Column]:
+    offered, points, judged_by = (
+        table_columns(comparison.judged_by),
+        comparison.points,
+        comparison.judged_by,
     )
-    if any(point.tied_with_best and not point.best for point in comparison.points):
-        yield f"≈ best: a paired bootstrap cannot tell its test {title} from the best's."
-    if any(mean(point, "unpenalised_weight_norm") is not None for point in comparison.points):
-        yield "‖w‖₂ at 0: that of the same point with lambda 0."
-    for dataset, split in comparison.splits.items():
-        sentences = [*synthetic_note(split), copies_sentence(split)]
-        sentences += counted_sentence(comparison.best_points[dataset].first, split)
-        yield f"{dataset}: {' '.join([*sentences, *dataset_cautions(comparison, dataset)])}"
+    settings = [point.settings.values() for point in points if not point.external]
+    notes = {note for point in points for note in point_notes(point)}
+    starred = any(split.label_kind == "stars" for split in comparison.splits.values())
+    wanted = {
+        "n_train": any(own.get("train_size", "all") != "all" for own in settings),
+        "n_features": "all_terms" in notes
+        or any(o.get("features", "all") == "all" for o in settings),
+        "lambda_value": any(isinstance(own.get("lambda"), str) for own in settings),
+    }
+    for metric in (*_MAIN, *["rating_rmse"] * starred, judged_by):
+        wanted[metric] = True
+        if metric == judged_by:
+            wanted[f"{metric}_interval"] = comparison.resamples == 1
+            wanted |= dict.fromkeys(("difference", "difference_interval", "p_value"), True)
+    wanted |= dict.fromkeys(("weight_norm", "unpenalised_weight_norm", "condition_number"), True)
+    columns = {name: offered[name] for name in filter(wanted.__getitem__, wanted)}
+    columns["notes"] = Column("notes", partial(_notes, note_letters(comparison)))
+
+    def is_filled(name: str) -> bool:
+        return any(map(columns[name].cell, points))
+
+    return _labels(comparison) | {name: columns[name] for name in filter(is_filled, columns)}
+
+
+def _named_columns(comparison: Comparison) -> dict[str, Column]:
+    """Several datasets are always named, and no note on a row is lost."""
+    labels = legend_labels(comparison.points, comparison.experiment, comparison.columns or ())
+    offered = table_columns(comparison.judged_by) | {
+        "name": Column("name", lambda point: labels[comparison.number_of(point)]),
+        "point": Column("point", lambda point: str(comparison.number_of(point))),
+        "notes": Column("notes", partial(_notes, note_letters(comparison))),
+    }
+    names = list(comparison.columns or ())
+    if len(comparison.splits) > 1 and "dataset" not in names:
+        names.insert(0, "dataset")
+    columns = {name: offered.get(name) or setting_column(name) for name in names}
+    if "notes" not in columns:
+        marked = "name" if "name" in columns else names[-1]
+        plain, letters = columns[marked], note_letters(comparison)
+
+        def with_letters(point: PointResult) -> str:
+            return " ".join([plain.cell(point), *_letters(letters, point)]).strip()
+
+        columns[marked] = replace(plain, cell=with_letters)
+    return columns
+
+
+def _notes(letters: dict[str, str], point: PointResult) -> str:
+    verdict = "best" if point.best else "≈ best" if point.tied_with_best else ""
+    words = ["external" * point.external, verdict]
+    return " ".join([", ".join(filter(None, words)), *_letters(letters, point)]).strip()
+
+
+def _letters(letters: dict[str, str], point: PointResult) -> list[str]:
+    return sorted(f"({letters[note]})" for note in point_notes(point))

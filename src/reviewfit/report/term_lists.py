@@ -7,10 +7,13 @@ from reviewfit.model.base import Model
 from reviewfit.model.comparison import Comparison
 from reviewfit.model.terms import Term
 from reviewfit.report.formats import Row, Table
-from reviewfit.report.points import description
-from reviewfit.report.tables import synthetic_note
+from reviewfit.report.latex import latex_grid
+from reviewfit.report.points import description, splits_name
+from reviewfit.report.table_notes import synthetic_notes
 from reviewfit.text.negation import PREFIX
 from reviewfit.text.subwords import GOES_ON
+
+_ACROSS = 6
 
 
 def term_columns(comparison: Comparison, models: Iterable[Model]) -> list[str]:
@@ -49,9 +52,21 @@ def term_table(
         columns = ["dataset", "rank", "spelling", "term", "weight", "reviews"]
     styles = {"weight": ".4g", "reviews": ","}
     cells = [[format(row[name], styles.get(name, "")) for name in columns] for row in rows]
-    sources = [
-        " ".join([f"{name}: {description(point)}.", *synthetic_note(comparison.splits[name])])
-        for name, point in comparison.best_points.items()
-    ]
     title = f"{comparison.experiment}: the strongest {sign} terms"
-    return Table(title, columns, cells, [*sources, *notes])
+    return Table(
+        title, columns, cells, [*_sources(comparison), *synthetic_notes(comparison), *notes]
+    )
+
+
+def term_latex(comparison: Comparison, by_dataset: dict[str, list[Term]], notes: list[str]) -> str:
+    """The terms alone, strongest first, in rows of six."""
+    blocks = {name: [term.spelling for term in terms] for name, terms in by_dataset.items()}
+    return latex_grid(blocks, _ACROSS, [*synthetic_notes(comparison), *notes], _sources(comparison))
+
+
+def _sources(comparison: Comparison) -> list[str]:
+    def which(name: str, count: int) -> str:
+        return f", on the first of {count} {splits_name(comparison.splits[name])}" * (count > 1)
+
+    best = comparison.best_points.items()
+    return [f"{name}: {description(point)}{which(name, len(point.runs))}." for name, point in best]

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from reviewfit.corpus.partition import SplitReport
-from reviewfit.model.comparison import Comparison, Run, luck_of_choice, overall_best
-from reviewfit.report.points import listed
-from reviewfit.report.tables import number, span
+from reviewfit.model.comparison import Comparison, PointResult, Run, luck_of_choice, overall_best
+from reviewfit.report.cells import number, span, with_spread
+from reviewfit.report.points import listed, splits_name
 from reviewfit.scoring.choice import deciding_metric
 from reviewfit.scoring.names import METRICS
 
@@ -38,6 +38,19 @@ def stars_sentence(run: Run, split: SplitReport) -> list[str]:
     ]
 
 
+def spread_sentence(point: PointResult, split: SplitReport) -> list[str]:
+    """A sentence if the point ran on several splits, and else none."""
+    scores = [
+        f"{METRICS[metric]} {spread}"
+        for metric in ("auc", "rmse", "accuracy")
+        if (spread := with_spread(metric, point))
+    ]
+    if not (point.runs[1:] and scores):
+        return []
+    count = f"{len(point.runs)} {splits_name(split)}"
+    return [f"That is the first of {count}. Their mean and spread: {', '.join(scores)}."]
+
+
 def choice_sentence(comparisons: Sequence[Comparison], dataset: str) -> list[str]:
     """A sentence if few validation rows chose among several models, and else none."""
     comparison, best = overall_best(comparisons, dataset)
@@ -66,7 +79,7 @@ def choice_sentence(comparisons: Sequence[Comparison], dataset: str) -> list[str
     low, high = number(metric, min(tests)), number(metric, max(tests))
     if low != high:
         sentences.append(f"Their test {METRICS[metric]} runs from {low} to {high}.")
-    if comparison.resamples > 1:
+    if best.runs[1:]:
         sentences.append("It goes by the first split alone: the tables have the means over all.")
     elif split.kind == "random":
         sentences.append("With `resamples: 10`, an experiment's table has the mean of ten splits.")

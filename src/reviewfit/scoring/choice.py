@@ -1,4 +1,4 @@
-"""Which of several points is the best, and which others the test rows cannot tell from it."""
+"""Which of several points is the best."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -7,8 +7,6 @@ from statistics import fmean
 
 import numpy as np
 
-from reviewfit.scoring.evaluation import Estimates
-from reviewfit.scoring.intervals import interval
 from reviewfit.scoring.names import DECIDING
 
 
@@ -19,19 +17,22 @@ class Candidate:
     diverged: bool
     validation: Mapping[str, float]
     test: Mapping[str, float]  # decides only where there are no validation rows
+    refitted: bool = False  # it has its first fit's validation scores, and has learned from more
 
 
 def ranking_key(splits: Sequence[Candidate], metric: str) -> tuple[float, ...]:
     """Higher is better: the mean of `metric` over the splits, then that of AUC, then of accuracy.
 
     A point that lacks the metric comes after those that have it, and one that diverged comes last.
+    Among equals, a refitted one comes first.
     """
 
     def mean(name: str) -> float:
         values = [(split.validation or split.test).get(name) for split in splits]
         return fmean(-inf if value is None else DECIDING[name] * value for value in values)
 
-    return not any(split.diverged for split in splits), mean(metric), mean("auc"), mean("accuracy")
+    sound = not any(split.diverged for split in splits)
+    return sound, mean(metric), mean("auc"), mean("accuracy"), splits[0].refitted
 
 
 def best_index(points: Sequence[Sequence[Candidate]], metric: str) -> int:
@@ -50,24 +51,3 @@ def winning_shares(redrawn: Sequence[Sequence[float]], metric: str) -> list[floa
 def deciding_metric(wanted: str, results: Iterable[Mapping[str, float]]) -> str:
     """The wanted metric, or AUC if none of the results has it."""
     return wanted if any(wanted in metrics for metrics in results) else "auc"
-
-
-@dataclass(frozen=True)
-class Difference:
-    """One model's metric minus another's, with the paired 95% interval."""
-
-    value: float
-    low: float
-    high: float
-
-    @property
-    def may_be_zero(self) -> bool:
-        return self.low <= 0 <= self.high
-
-
-def paired_difference(one: Estimates, other: Estimates, metric: str) -> Difference | None:
-    """Both must be of the same test rows, so that their bootstraps made the same draws."""
-    if metric not in one.replicates or metric not in other.replicates:
-        return None
-    ends = interval(np.subtract(one.replicates[metric], other.replicates[metric]))
-    return Difference(one.values[metric] - other.values[metric], *(ends or (0.0, 0.0)))

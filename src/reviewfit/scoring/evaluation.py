@@ -7,7 +7,7 @@ import numpy as np
 
 from reviewfit.arrays import Hashes
 from reviewfit.record import Record
-from reviewfit.scoring.intervals import FEWEST_REPLICATES, bootstrap, interval
+from reviewfit.scoring.intervals import FEWEST_REPLICATES, bootstrap, effective_size, interval
 from reviewfit.scoring.metrics import Scored
 from reviewfit.scoring.names import DECIDING
 from reviewfit.scoring.ratings import Confusion, Rated, Reliability, reliability
@@ -23,6 +23,7 @@ class Estimates:
     values: dict[str, float] = field(default_factory=dict)
     intervals: dict[str, tuple[float, float]] = field(default_factory=dict)
     replicates: dict[str, list[float]] = field(default_factory=dict)  # of the deciding metrics
+    independent_rows: float = 0.0
 
     def without(self, metric: str) -> "Estimates":
         values = {name: value for name, value in self.values.items() if name != metric}
@@ -77,7 +78,7 @@ def estimate(scored: Scored, groups: Hashes) -> Estimates:
     replicates = bootstrap(scored, groups)
     intervals = {name: ends for name in values if (ends := interval(replicates[name]))}
     paired = {name: replicates[name].tolist() for name in DECIDING if name in values}
-    return Estimates(values, intervals, paired)
+    return Estimates(values, intervals, paired, effective_size(groups))
 
 
 def evaluate(

@@ -39,3 +39,9 @@ def interval(replicates: Floats) -> tuple[float, float] | None:
         return None
     low, high = np.quantile(defined, [(1 - LEVEL) / 2, (1 + LEVEL) / 2], method="weibull")
     return float(low), float(high)
+
+
+def effective_size(groups: Hashes) -> float:
+    """Kish's: how many independent rows tell as much, if the rows of a group all score alike."""
+    sizes = np.unique(groups, return_counts=True)[1]
+    return float(groups.size**2 / (sizes @ sizes)) if groups.size else 0.0

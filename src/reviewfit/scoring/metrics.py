@@ -55,6 +55,7 @@ class Scored:
     midpoint: float
     logistic: bool
     rated: Rated | None = None  # of the same rows, if the model gives ratings
+    threshold: float = 0.0  # of a logistic model's scores: 0.5 if they are probabilities
 
     @cached_property
     def _descending(self) -> tuple[Ints, Floats, Floats, Ints]:
@@ -74,7 +75,7 @@ class Scored:
 
     def weighted(self, weights: Floats) -> dict[str, Floats]:
         """Each metric for each row of weights. It is NaN where a class has no weight."""
-        called = self.scores > (0.0 if self.logistic else self.midpoint)
+        called = self.scores > (self.threshold if self.logistic else self.midpoint)
         right = np.where(called, self.y > self.midpoint, self.y < self.midpoint) * 1.0
         squares = (self.y - self.scores) ** 2 * (np.nan if self.logistic else 1)
         roc = self.roc(weights)

@@ -29,20 +29,20 @@ class Level:
 
 LEVELS = (
     Level(
-        rules="read tokenize split vocab selection count",
+        rules="read tokenize copies split vocab selection count",
         sources="*.py config/* io/**/* text/* corpus/* features/* "
         "workflow/job.py workflow/specs.py",
         libraries="numpy numba pyarrow pystemmer regex chardet ijson msgspec python-calamine "
         "python-dateutil",
     ),
     Level(
-        rules="fit blend evaluate condition",
+        rules="fit blend external evaluate condition",
         sources="solvers/* scoring/* model/*",
         libraries="scipy",
     ),
     Level(
         rules="compare tables figures terms transfer profile examples study summary report "
-        "checksum provenance",
+        "splits predictions checksum provenance",
         sources="report/**/* workflow/digests.py workflow/receipts.py",
         libraries="matplotlib jinja2",
     ),

@@ -31,8 +31,12 @@ class DigestCache:
         # The change time tells a file from another that was given the same size and modified time.
         status, key = path.stat(), f"{compute.__name__} {os.path.abspath(path)}"
         stamp = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+        return self.remembered(key, stamp, lambda: compute(path))
+
+    def remembered(self, key: str, stamp: str, compute: Callable[[], str]) -> str:
+        """It is computed again whenever the stamp differs."""
         if self._known.get(key, [])[:1] != [stamp]:
-            self._known[key], self._changed = [stamp, compute(path)], True
+            self._known[key], self._changed = [stamp, compute()], True
         return self._known[key][1]
 
     def save(self) -> None:

@@ -1,18 +1,21 @@
 """The nodes from a dataset's files to a grid point's scores."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from reviewfit.config.experiments import Experiment
 from reviewfit.config.grid import StudyConfig
-from reviewfit.config.keys import BlendPoint, GridPoint, Point
+from reviewfit.config.keys import BlendPoint, ExternalPoint, GridPoint, Point
 from reviewfit.config.specs import (
     DesignSpec,
+    ExternalSpec,
     FitSpec,
     LabelSpec,
     SelectionSpec,
     Source,
     SplitSpec,
+    TrainingRows,
     VocabSpec,
 )
 from reviewfit.paths import SAMPLE, is_url, short_name, split_members
@@ -20,6 +23,7 @@ from reviewfit.workflow.nodes import Node, Nodes, digest, names_by_rule, node_na
 from reviewfit.workflow.specs import (
     BlendSpec,
     ChecksumSpec,
+    CopiesSpec,
     CountSpec,
     DownloadSpec,
     PartitionSpec,
@@ -60,6 +64,7 @@ class Planner:
 
     study: StudyConfig
     found: dict[str, Found]
+    fold_names: Mapping[str, Sequence[str]]  # of the datasets whose folds are a column
     nodes: Nodes = field(default_factory=dict)
     _corpora: dict[str, CorpusNodes] = field(default_factory=dict)
     _splits: dict[tuple[str, int], Node] = field(default_factory=dict)
@@ -99,6 +104,17 @@ class Planner:
         )
         return self.nodes.setdefault((rule, node.name), node)
 
+    def folds(self, dataset: str) -> int:
+        """0 if it has none."""
+        return self._split_spec(dataset, 0).folds
+
+    def resamples(self, experiment: Experiment, dataset: str) -> range:
+        """The splits of a dataset that the experiment trains on."""
+        return range(self.folds(dataset) or experiment.options.resamples)
+
+    def splits_so_far(self, dataset: str) -> list[Node]:
+        return [self._splits[key] for key in sorted(self._splits) if key[0] == dataset]
+
     def downloads(self, dataset: str) -> dict[str, Node]:
         """The download of each of the dataset's locations that is a URL."""
         keys = self.study.datasets[dataset]
@@ -116,19 +132,22 @@ class Planner:
         }
 
     def checksums(self, dataset: str) -> list[Node]:
-        downloads = self.downloads(dataset)
+        downloads, locations = self.downloads(dataset), self.study.datasets[dataset].locations
         return [
-            self.add(
-                "checksum",
-                ChecksumSpec(location, self.found[location].sha256),
-                [downloads[location]] if location in downloads else [],
-                dataset=dataset,
-                locations=[location],
-                megabytes=self.found[location].megabytes,
-            )
-            for location in self.study.datasets[dataset].locations
+            self.checksum(location, [downloads[location]] if location in downloads else [], dataset)
+            for location in locations
             if location != SAMPLE
         ]
+
+    def checksum(self, location: str, download: Sequence[Node] = (), dataset: str = "") -> Node:
+        return self.add(
+            "checksum",
+            ChecksumSpec(location, self.found[location].sha256),
+            download,
+            dataset=dataset,
+            locations=[location],
+            megabytes=self.found[location].megabytes,
+        )
 
     def corpus(self, dataset: str) -> CorpusNodes:
         if dataset not in self._corpora:
@@ -172,14 +191,20 @@ class Planner:
             self._splits[dataset, resample] = self._split(dataset, resample)
         return self._splits[dataset, resample]
 
+    def _split_spec(self, dataset: str, resample: int) -> SplitSpec:
+        keys, names = self.study.datasets[dataset], self.fold_names.get(dataset, ())
+        return SplitSpec.of(keys, self.study.seed, resample, names)
+
     def _split(self, dataset: str, resample: int) -> Node:
-        keys, corpus = self.study.datasets[dataset], self.corpus(dataset)
-        spec = PartitionSpec(LabelSpec.of(keys), SplitSpec.of(keys, self.study.seed, resample))
-        parents = [*corpus.reads, *corpus.tokens]
-        return self.add("split", spec, parents, dataset=dataset, megabytes=corpus.megabytes)
+        corpus, labels = self.corpus(dataset), LabelSpec.of(self.study.datasets[dataset])
+        spec, size = PartitionSpec(labels, self._split_spec(dataset, resample)), corpus.megabytes
+        parents, pool = [*corpus.reads, *corpus.tokens], CopiesSpec(labels, spec.split.pool)
+        copies = self.add("copies", pool, parents, dataset=dataset, megabytes=size)
+        return self.add("split", spec, [*parents, copies], dataset=dataset, megabytes=size)
 
     def matrix(self, point: GridPoint, resample: int) -> MatrixNodes:
-        key = (point.dataset, resample, VocabSpec.of(point), SelectionSpec.of(point), point.rare)
+        specs = VocabSpec.of(point), SelectionSpec.of(point), TrainingRows.of(point)
+        key = (point.dataset, resample, *specs, point.rare)
         if key not in self._matrices:
             self._matrices[key] = self._matrix(point, resample)
         return self._matrices[key]
@@ -188,12 +213,13 @@ class Planner:
         dataset, spec, stop_lists = point.dataset, VocabSpec.of(point), stop_file(point.stopwords)
         corpus, split = self.corpus(dataset), self.split(dataset, resample)
         size = corpus.megabytes * (spec.order + _SUBWORDS_AS_ORDERS * spec.subwords)
+        rows = TrainingRows.of(point)
         vocab = self.add(
             "vocab",
-            TermsSpec(spec, self.study.datasets[dataset].tokenizer),
+            TermsSpec(spec, self.study.datasets[dataset].tokenizer, rows),
             [split, *corpus.tokens],
             dataset=dataset,
-            identity=[spec, content_digest(stop_lists, self.found)],
+            identity=[spec, rows, content_digest(stop_lists, self.found)],
             locations=stop_lists,
             megabytes=size,
         )
@@ -202,7 +228,7 @@ class Planner:
         counts = [
             self.add(
                 "count",
-                CountSpec(shard, point.rare),
+                CountSpec(shard, point.rare, rows),
                 [split, vocab, selection, tokens],
                 dataset=dataset,
                 megabytes=size,
@@ -216,7 +242,9 @@ class Planner:
             matrix = self.matrix(point, resample)
             spec = FitSpec.of(point, self.study.seed, self.study.metric)
             parents = [matrix.split, matrix.vocab, matrix.selection, *matrix.counts]
-            if spec.auto_factor:
+            if point.refit:
+                parents.append(self.fit(point.before_refit(), resample))
+            elif spec.auto_factor:
                 parents.append(self.fit(point.unpenalised(), resample))
             self._fits[point, resample] = self.add(
                 "fit",
@@ -236,27 +264,56 @@ class Planner:
             ]
             fits = [self.fit(own, resample) for own in grid]
             members.append((name, [fit.name for fit in fits]))
-            parents += [*fits, *(self.evaluate(own, resample) for own in grid)]
+            parents += [
+                *fits,
+                *(self.evaluate(self.fit(own, resample), own, resample) for own in grid),
+            ]
         spec, size = BlendSpec(members, self.study.metric or "auc"), parents[1].megabytes
         return self.add(
             "blend", spec, parents, label=_model_label(point), dataset=point.dataset, megabytes=size
         )
 
-    def model(self, point: Point, resample: int) -> Node:
+    def external(self, point: ExternalPoint, resample: int, experiment: Experiment) -> Node:
+        path, split = point.external.path, self.split(point.dataset, resample)
+        spec = ExternalSpec(
+            path=path,
+            dataset=point.dataset,
+            alone=len({own.dataset for own in experiment.points}) == 1,
+            resamples=len(self.resamples(experiment, point.dataset)),
+            unit=point.external.scores,
+        )
+        return self.add(
+            "external",
+            spec,
+            [split],
+            label=short_name(path),
+            dataset=point.dataset,
+            identity=replace(spec, path=content_digest([path], self.found)),
+            locations=[path],
+            megabytes=split.megabytes,
+        )
+
+    def model(self, point: GridPoint | BlendPoint, resample: int) -> Node:
         if isinstance(point, BlendPoint):
             return self.blend(point, resample)
         return self.fit(point, resample)
 
-    def evaluate(self, point: Point, resample: int) -> Node:
-        model = self.model(point, resample)
+    def scores(self, point: Point, experiment: Experiment) -> list[Node]:
+        """The node that scores the held-out rows, for each split."""
+        resamples = self.resamples(experiment, point.dataset)
+        if isinstance(point, ExternalPoint):
+            return [self.external(point, resample, experiment) for resample in resamples]
+        return [self.model(point, resample) for resample in resamples]
+
+    def evaluate(self, scores: Node, point: Point, resample: int) -> Node:
         return self.add(
             "evaluate",
             None,
-            [model, self.split(point.dataset, resample)],
-            name=model.name,
+            [scores, self.split(point.dataset, resample)],
+            name=scores.name,
             label=_model_label(point),
             dataset=point.dataset,
-            megabytes=model.megabytes,
+            megabytes=scores.megabytes,
         )
 
     def condition(self, point: GridPoint, resample: int) -> Node:
@@ -273,6 +330,9 @@ class Planner:
 def _model_label(point: Point) -> str:
     if isinstance(point, BlendPoint):
         return "blend"
+    if isinstance(point, ExternalPoint):
+        return short_name(point.external.path)
     unusual = [word for word in (point.scaling, point.loss) if word not in ("none", "squared")]
+    rows = [f"n{point.train_size}"] * (point.train_size != "all") + ["refit"] * point.refit
     penalty = [point.penalty, str(point.lambda_)] if point.lambda_ else ["plain"]
-    return "-".join([str(point.features), *unusual, *penalty, point.solver])
+    return "-".join([str(point.features), *unusual, *rows, *penalty, point.solver])

@@ -6,7 +6,11 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-FIGURE_KINDS = ("curves", "roc", "grid", "path", "resamples", "confusion", "calibration")
+FIGURE_KINDS = (
+    *("curves", "roc", "grid", "learning", "path", "resamples", "confusion", "calibration"),
+    "transfer",
+)
+STUDY_ROC = "roc"  # the figure of every experiment's best. The others have a kind after a hyphen
 MODEL_RULES = ("fit", "blend")  # each gives a `model` and its `scores`
 DIGEST_LENGTH = 12
 

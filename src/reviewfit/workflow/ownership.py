@@ -6,6 +6,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
+from reviewfit.config.choices import FIGURE_FORMATS
 from reviewfit.errors import UserError
 from reviewfit.paths import SAMPLE, is_url, split_members, would_read
 from reviewfit.workflow.code import RULES
@@ -16,6 +17,7 @@ from reviewfit.workflow.survey import locations_read
 
 _CURE = "Choose another `output` (`-o` on the command line)"
 _MOST_NAMED = 5
+_LATER_FORMATS = (".pdf", ".parquet", "-positive.tex", "-negative.tex")  # 1.0.0 wrote none of these
 
 
 def refuse_harm(plan: Plan) -> None:
@@ -68,22 +70,32 @@ def is_ours(output: Path) -> bool:
 
 
 def left_over(plan: Plan) -> dict[str, list[str]]:
-    """By rule, the tables, figures, term lists and profiles that the plan does not make.
+    """By rule, the tables, figures, term lists, exports and profiles that the plan does not make.
 
-    The user may keep files of their own beside them. Ours have a log, or come in all their formats.
+    The user may keep files of their own beside them. Ours have a log, or come in all the formats
+    that every release has written.
     """
     files: dict[str, list[str]] = {}
     for rule in RULES:
-        patterns = plan.paths.presented(rule, NODE)
+        patterns = _in_every_format(plan.paths.presented(rule, NODE))
         for name in sorted({name for pattern in patterns for name in names_on_disk(pattern)}):
-            presented = plan.paths.presented(rule, name)
-            present = [path for path in presented if os.path.isfile(path)]
-            whole = present == presented and (rule != "figures" or _names_a_figure(name))
-            if (rule, name) not in plan.nodes and (
-                whole or read_receipt(plan.paths.log(rule, name))
-            ):
-                files.setdefault(rule, []).extend(present)
+            possible = [pattern.replace(NODE, name) for pattern in patterns]
+            made = plan.paths.presented(rule, name) if (rule, name) in plan.nodes else []
+            present = [path for path in possible if path not in made and os.path.isfile(path)]
+            usual = [path for path in possible if not path.endswith(_LATER_FORMATS)]
+            whole = usual and set(usual) <= set(present)
+            whole = whole and (rule != "figures" or _names_a_figure(name))
+            if present and (whole or read_receipt(plan.paths.log(rule, name))):
+                files.setdefault(rule, []).extend(sorted(present))
     return files
+
+
+def _in_every_format(patterns: list[str]) -> list[str]:
+    """A figure may be left from a config with other `formats`."""
+    split = [pattern.rpartition(".") for pattern in patterns]
+    images = [stem for stem, _, suffix in split if suffix in FIGURE_FORMATS]
+    others = (f"{stem}.{format}" for stem in images for format in FIGURE_FORMATS)
+    return list(dict.fromkeys([*patterns, *others]))
 
 
 def names_on_disk(pattern: str) -> list[str]:
@@ -94,4 +106,4 @@ def names_on_disk(pattern: str) -> list[str]:
 
 
 def _names_a_figure(name: str) -> bool:
-    return name.rpartition("-")[2] in FIGURE_KINDS
+    return "-" in name and name.rpartition("-")[2] in FIGURE_KINDS

@@ -14,6 +14,7 @@ class Receipt:
     peak_memory_mb: int | None = None
     threads: int | None = None
     sizes: dict[str, int] = field(default_factory=dict)  # of the outputs, by name
+    sha256: dict[str, str] = field(default_factory=dict)  # of its tables as written, by name
     fingerprint: str | None = None  # of the node's digest, its spec and the code's version
     error: str | None = None  # a sentence
     traceback: str | None = None

@@ -9,7 +9,10 @@ from reviewfit.workflow.declared import DeclaredRules
 from reviewfit.workflow.nodes import Node, Nodes
 from reviewfit.workflow.receipts import read_receipt
 
-_COSTLY = {"tokenize", "vocab", "selection", "count", "fit", "blend", "evaluate", "condition"}
+_COSTLY = {
+    *("tokenize", "copies", "vocab", "selection", "count"),
+    *("fit", "blend", "evaluate", "condition"),
+}
 
 
 class Reruns:

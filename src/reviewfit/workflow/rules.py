@@ -13,6 +13,7 @@ from snakemake.iocontainers import Namedlist, Wildcards
 from snakemake.logging import logger
 from snakemake.workflow import Workflow
 
+from reviewfit.config.choices import FIGURE_FORMATS
 from reviewfit.config.grid import read_study
 from reviewfit.config.values import as_list
 from reviewfit.errors import UserError, suggestion
@@ -22,11 +23,12 @@ from reviewfit.workflow.dag import build_dag
 from reviewfit.workflow.declared import DeclaredRules
 from reviewfit.workflow.digests import DigestCache
 from reviewfit.workflow.failures import job_error
+from reviewfit.workflow.fold_names import fold_names
 from reviewfit.workflow.given_config import spelled_as_given
 from reviewfit.workflow.hooks import Hooks, as_workflow_error
 from reviewfit.workflow.job import Job
 from reviewfit.workflow.nodes import MODEL_RULES, Node, digest
-from reviewfit.workflow.outputs import Plan
+from reviewfit.workflow.outputs import NODE, Plan
 from reviewfit.workflow.ownership import refuse_harm
 from reviewfit.workflow.pool import POOL
 from reviewfit.workflow.receipts import Receipt
@@ -64,8 +66,9 @@ class StudyRules:
             self._cache = DigestCache()
             self._found = survey(self.config, self._cache)
             self._versions = code_versions(self._cache)
+            folds = fold_names(self.config, self._found, self._cache, self._versions["read"])
             self._cache.save()
-        self.nodes = build_dag(self.config, self._found)
+        self.nodes = build_dag(self.config, self._found, folds)
         self.folder = Path(self.config.output)
         self._ngrams = any(p.ngrams > 1 or p.phrases or p.subwords for p in self.config.points)
         self._alike = Counter(rule for rule, _ in self.nodes)
@@ -141,6 +144,20 @@ class StudyRules:
     def _fingerprint(self, node: Node) -> str:
         return digest([node.digest, node.spec, self._versions[node.rule]])
 
+    # Outputs
+
+    def images(self, folder: str, flag: Callable[..., Path], **how: str) -> dict[str, Path]:
+        """A figure's file in each format, the first of them flagged for Snakemake's own report.
+
+        Our page needs an SVG, even if the user does not.
+        """
+        formats = sorted(self.config.figures.formats, key=FIGURE_FORMATS.index)
+        files: dict[str, Path] = {
+            format: self.folder / folder / f"{NODE}.{format}" for format in formats
+        }
+        files[formats[0]] = flag(files[formats[0]], **how)
+        return {"svg": self.folder / "nodes" / folder / f"{NODE}.svg", **files}
+
     # Parameters and resources
 
     def spec_of(self, rule: str) -> Callable[[Wildcards], object]:
@@ -195,7 +212,7 @@ class StudyRules:
             logger.info(f"  {node.title}: {state}", extra={"job_progress": True})
 
         receipt = POOL.run(job, progress)
-        if rule == "read" and survey(self.config, self._cache) != self._found:
+        if rule in ("read", "external") and survey(self.config, self._cache) != self._found:
             receipt = Receipt(error=_DATA_CHANGED)
         if not receipt.error:
             receipt = replace(receipt, fingerprint=self._fingerprint(node))

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from reviewfit.config.choices import Rare
-from reviewfit.config.keys import GridPoint, Point
-from reviewfit.config.specs import LabelSpec, Source, SplitSpec, VocabSpec
+from reviewfit.config.keys import FigureKeys, GridPoint, Point
+from reviewfit.config.specs import LabelSpec, PoolSpec, Source, SplitSpec, TrainingRows, VocabSpec
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,12 @@ class TokenSpec:
 
 
 @dataclass(frozen=True)
+class CopiesSpec:
+    labels: LabelSpec
+    pool: PoolSpec
+
+
+@dataclass(frozen=True)
 class PartitionSpec:
     labels: LabelSpec
     split: SplitSpec
@@ -43,12 +49,14 @@ class PartitionSpec:
 class TermsSpec:
     vocab: VocabSpec
     tokenizer: int  # that made the tokens, and so must read the stop list
+    rows: TrainingRows
 
 
 @dataclass(frozen=True)
 class CountSpec:
     shard: int
     rare: Rare
+    rows: TrainingRows
 
 
 @dataclass(frozen=True)
@@ -61,29 +69,45 @@ class BlendSpec:
 class RunSpec:
     """The names of the nodes of one point on one split."""
 
-    fit: str  # or its blend; and of its evaluation
+    fit: str  # or its blend or external scores; and of its evaluation
     unpenalised: str | None
     condition: str | None
+
+
+@dataclass(frozen=True)
+class PointSpec:
+    settings: Point
+    runs: list[RunSpec]
+    name: str | None
+    baseline: int | None
 
 
 @dataclass(frozen=True)
 class CompareSpec:
     experiment: str
     metric: str
-    points: list[tuple[Point, list[RunSpec]]]
+    points: list[PointSpec]
     splits: dict[str, str]  # the node of each dataset's first split
+    columns: list[str] | None
 
 
 @dataclass(frozen=True)
 class DatasetNodes:
-    split: str
+    splits: list[str]
     reads: list[str]
+
+
+@dataclass(frozen=True)
+class FigureSpec:
+    kind: str
+    look: FigureKeys
 
 
 @dataclass(frozen=True)
 class ProfileSpec:
     dataset: str
     fits: list[tuple[GridPoint, str]]  # one for each set of features
+    look: FigureKeys
 
 
 @dataclass(frozen=True)

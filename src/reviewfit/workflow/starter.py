@@ -5,9 +5,9 @@ import re
 from collections.abc import Mapping, Sequence
 
 from reviewfit.config.choices import NEWEST_TOKENIZER
-from reviewfit.config.grid import validated
 from reviewfit.config.keys import Dataset
 from reviewfit.config.presets import BLENDED, presets
+from reviewfit.config.validation import validated
 from reviewfit.credentials import conceal
 from reviewfit.paths import short_name
 from reviewfit.workflow.glance import ENOUGH_ROWS, glance_at

@@ -8,6 +8,7 @@ from typing import get_args
 
 from reviewfit.config.choices import StopListName
 from reviewfit.config.grid import StudyConfig
+from reviewfit.errors import UserError
 from reviewfit.paths import SAMPLE, is_literal, is_url, locate, split_members
 from reviewfit.workflow.digests import DigestCache
 from reviewfit.workflow.nodes import digest
@@ -19,7 +20,7 @@ _UNSEEN_MEGABYTES = 2000  # assumed for a URL or a generated file
 
 @dataclass(frozen=True)
 class Found:
-    """Of one location: an entry of `path`, a table to join, or a stop list."""
+    """Of one location: an entry of `path`, a table to join, a stop list or external scores."""
 
     megabytes: float = 1.0  # of text, roughly
     plain_megabytes: float = 0.0  # in files that can be cut into shards
@@ -36,16 +37,25 @@ def stop_file(stopwords: str) -> list[str]:
 def locations_read(study: StudyConfig) -> list[str]:
     datasets = [path for name in study.used_datasets for path in study.datasets[name].locations]
     stop_lists = [path for point in study.points for path in stop_file(point.stopwords)]
-    return list(dict.fromkeys([*datasets, *stop_lists]))
+    scores = [file.path for file in study.external_files]
+    return list(dict.fromkeys([*datasets, *stop_lists, *scores]))
 
 
 def generated_paths(study: StudyConfig) -> set[str]:
-    return {path for own in study.datasets.values() if own.generated for path in own.path}
+    reviews = {path for own in study.datasets.values() if own.generated for path in own.path}
+    return reviews | {file.path for file in study.external_files if file.generated}
 
 
 def survey(study: StudyConfig, cache: DigestCache) -> dict[str, Found]:
     """Look once at every location that the study's experiments read."""
     generated = generated_paths(study)
+    for file in (own for own in study.external_files if not own.generated):
+        try:
+            locate(file.path)
+        except UserError as error:
+            raise UserError(
+                f"{error} `external` names it. To get the splits to score, run without it first."
+            ) from None
     return {
         location: (
             Found(_UNSEEN_MEGABYTES, input=_head(location), open_ended=True)

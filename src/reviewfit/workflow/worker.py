@@ -18,9 +18,12 @@ from pathlib import Path
 
 from reviewfit.errors import UserError
 from reviewfit.progress import throttled
+from reviewfit.workflow.digests import sha256_of
 from reviewfit.workflow.failures import job_error
 from reviewfit.workflow.job import Job
 from reviewfit.workflow.receipts import Receipt
+
+_TABLE_SUFFIXES = (".csv", ".md", ".tex", ".parquet")
 
 
 def serve(connection: Connection) -> None:
@@ -39,11 +42,13 @@ def run(job: Job[object]) -> Receipt:
     try:
         importlib.import_module(f"reviewfit.workflow.stages.{job.rule}").run(job)
         sizes = {name: path.stat().st_size for name, path in job.outputs.items()}
+        tables = {n: sha256_of(p) for n, p in job.outputs.items() if p.suffix in _TABLE_SUFFIXES}
     except (UserError, OSError, MemoryError) as error:
         return Receipt(error=job_error(error, job))
     except Exception as error:
         return Receipt(error=job_error(error, job), traceback=traceback.format_exc())
-    return Receipt(round(time.perf_counter() - started, 3), _peak_megabytes(), job.threads, sizes)
+    seconds = round(time.perf_counter() - started, 3)
+    return Receipt(seconds, _peak_megabytes(), job.threads, sizes, tables)
 
 
 def _peak_megabytes() -> int:

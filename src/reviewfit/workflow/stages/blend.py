@@ -15,8 +15,7 @@ def run(job: Job[BlendSpec]) -> None:
     results = job.by_node("results", "evaluate")
 
     def candidate(node: str) -> list[Candidate]:
-        diverged = FitResult.load(scores[node]).report.status == "diverged"
-        return [Candidate(diverged, Evaluation.load(results[node]).validation, test={})]
+        return [FitResult.load(scores[node]).report.candidate(Evaluation.load(results[node]))]
 
     members = []
     for experiment, nodes in job.spec.members:

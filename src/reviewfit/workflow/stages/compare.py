@@ -1,6 +1,7 @@
 """Gather an experiment's results, find its best points, and compare the others with them."""
 
 import os
+from itertools import starmap
 
 from reviewfit.corpus.partition import SplitReport
 from reviewfit.model.comparison import PointResult, Run, compare
@@ -12,17 +13,21 @@ from reviewfit.workflow.specs import CompareSpec, RunSpec
 
 
 def run(job: Job[CompareSpec]) -> None:
-    scores = job.by_node("scores", "fit", "blend")
+    scores = job.by_node("scores", "fit", "blend", "external")
     fits = {node: FitResult.load(path).report for node, path in scores.items()}
     results, conditions = job.by_node("results", "evaluate"), job.by_node("conditions", "condition")
+    models = {
+        node: os.path.relpath(job.paths.of(rule, node)["model"], job.paths.staged_folder)
+        for rule in ("fit", "blend")
+        for node in job.parents.get(rule, [])
+    }
 
     def load(resample: int, nodes: RunSpec) -> Run:
-        model = job.paths.of("blend" if fits[nodes.fit].members else "fit", nodes.fit)["model"]
         unpenalised = fits[nodes.unpenalised].weight_norm if nodes.unpenalised else None
         return Run(
             resample=resample,
             node=nodes.fit,
-            model=os.path.relpath(model, job.paths.staged_folder),
+            model=models.get(nodes.fit),
             fit=fits[nodes.fit],
             evaluation=Evaluation.load(results[nodes.fit]),
             unpenalised_weight_norm=unpenalised,
@@ -31,7 +36,9 @@ def run(job: Job[CompareSpec]) -> None:
 
     spec, reports = job.spec, job.by_node("splits", "split")
     points = [
-        PointResult(keys, [load(*run) for run in enumerate(runs)]) for keys, runs in spec.points
+        PointResult(own.settings, list(starmap(load, enumerate(own.runs))), own.name, own.baseline)
+        for own in spec.points
     ]
     splits = {dataset: SplitReport.load(reports[node]) for dataset, node in spec.splits.items()}
-    compare(spec.experiment, points, splits, spec.metric).save(job.output("comparison"))
+    comparison = compare(spec.experiment, points, splits, spec.metric, spec.columns)
+    comparison.save(job.output("comparison"))

@@ -13,7 +13,7 @@ def run(job: Job[CountSpec]) -> None:
     schema, batches = count_terms(
         Batches.load(job.input("tokens")),
         Lexicon.load(job.input("words")).tables[job.spec.shard],
-        Partition.load(job.input("parts")).used_rows(job.spec.shard),
+        Partition.load(job.input("parts")).training_on(job.spec.rows).used_rows(job.spec.shard),
         RankedTerms.load(job.input("ranking")),
         job.spec.rare,
         job.progress,

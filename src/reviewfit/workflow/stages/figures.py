@@ -1,11 +1,14 @@
-"""One figure of an experiment. The spec is its kind."""
+"""One figure, in each of the config's formats."""
 
 from reviewfit.model.comparison import Comparison
-from reviewfit.report.canvas import save_figure
-from reviewfit.report.figures import FIGURES
+from reviewfit.model.transfer import Transfer
+from reviewfit.report.figures.canvas import save_figure
+from reviewfit.report.figures.kinds import draw
 from reviewfit.workflow.job import Job
+from reviewfit.workflow.specs import FigureSpec
 
 
-def run(job: Job[str]) -> None:
-    comparison = Comparison.load(job.input("comparison"))
-    save_figure(lambda: FIGURES[job.spec](comparison), job.output("png"), job.output("svg"))
+def run(job: Job[FigureSpec]) -> None:
+    comparisons = list(map(Comparison.load, job.each("comparisons")))
+    transfer = next(map(Transfer.load, job.each("transfer")), None)
+    save_figure(lambda: draw(job.spec.kind, comparisons, transfer, job.spec.look), job.outputs)

@@ -4,7 +4,7 @@ from reviewfit.config.specs import FitSpec
 from reviewfit.features.training_terms import Lexicon
 from reviewfit.model.fit_report import FitResult
 from reviewfit.model.matrices import Matrices
-from reviewfit.model.training import train
+from reviewfit.model.training import refit, train
 from reviewfit.workflow.job import Job
 
 
@@ -12,7 +12,11 @@ def run(job: Job[FitSpec]) -> None:
     files = job.input("parts"), job.input("ranking"), job.each("counts")
     matrices = Matrices.load(*files, job.spec.design, job.threads)
     lexicon = Lexicon.load(job.input("words"))
-    unpenalised = FitResult.load(job.input("unpenalised")).report if job.spec.auto_factor else None
-    model, result = train(matrices, lexicon, job.spec, unpenalised, job.progress)
+    earlier = next(map(FitResult.load, job.each("earlier")), None)
+    if earlier and job.spec.design.rows.with_validation:
+        model, result = refit(matrices, lexicon, job.spec, earlier, job.progress)
+    else:
+        unpenalised = earlier.report if earlier else None
+        model, result = train(matrices, lexicon, job.spec, unpenalised, job.progress)
     model.save(job.output("model"))
     result.save(job.output("scores"))

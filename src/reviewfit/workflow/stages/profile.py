@@ -4,9 +4,9 @@ from reviewfit.corpus.partition import SplitReport
 from reviewfit.features.profile import VocabularyProfile
 from reviewfit.files import write_text
 from reviewfit.model.fit_report import FitResult
-from reviewfit.report.canvas import save_figure
-from reviewfit.report.corpus_figure import profile_figure
 from reviewfit.report.corpus_profile import Profile, empty_shares, profile_markdown
+from reviewfit.report.figures.canvas import save_figure
+from reviewfit.report.figures.corpus import profile_figure
 from reviewfit.workflow.job import Job
 from reviewfit.workflow.specs import ProfileSpec
 
@@ -22,4 +22,4 @@ def run(job: Job[ProfileSpec]) -> None:
     )
     profile.save(job.output("json"), indent=1)
     write_text(job.output("md"), profile_markdown(profile))
-    save_figure(lambda: profile_figure(profile), job.output("png"), job.output("svg"))
+    save_figure(lambda: profile_figure(profile, job.spec.look), job.outputs)

@@ -1,5 +1,7 @@
 """What the study ran on and with, and what each node cost. The spec lists the nodes."""
 
+import os
+
 from reviewfit.config.grid import ResolvedConfig
 from reviewfit.files import write_text
 from reviewfit.report.corpus_profile import Profile
@@ -10,14 +12,22 @@ from reviewfit.workflow.receipts import Receipt, read_receipt
 
 
 def run(job: Job[list[tuple[str, str]]]) -> None:
+    receipts = {key: read_receipt(job.paths.log(*key)) or Receipt() for key in job.spec}
+    # As their jobs wrote them, so that a table which was edited since does not match.
+    tables = {
+        os.path.relpath(job.paths.of(*key)[name], job.paths.staged_folder): digest
+        for key, receipt in receipts.items()
+        for name, digest in receipt.sha256.items()
+    }
     Provenance.of(
         ResolvedConfig.load(job.input("config")),
         list(map(Checksums.load, job.each("checksums"))),
         list(map(Profile.load, job.each("profiles"))),
+        tables,
     ).save(job.output("provenance"), indent=2)
 
     def timing(rule: str, node: str) -> Row:
-        receipt = read_receipt(job.paths.log(rule, node)) or Receipt()
+        receipt = receipts[rule, node]
         return {
             "rule": rule,
             "node": node,

@@ -1,17 +1,17 @@
-"""A dataset's labels, its copies, and each row's part."""
+"""Each row's label and part, in one split of a dataset."""
 
 from reviewfit.corpus.partition import partition_rows
-from reviewfit.io.plan import ReadReport, RowShard
-from reviewfit.store import read_table
+from reviewfit.corpus.pool import ReviewPool
+from reviewfit.io.plan import RowShard
 from reviewfit.text.tokens import TokenShard
 from reviewfit.workflow.job import Job
 from reviewfit.workflow.specs import PartitionSpec
 
 
 def run(job: Job[PartitionSpec]) -> None:
-    rows, reports = map(read_table, job.each("rows")), map(ReadReport.load, job.each("reports"))
-    shards = list(map(RowShard, rows, reports))
+    shards = list(map(RowShard.load, job.each("rows"), job.each("reports")))
     tokens = list(map(TokenShard.load, job.each("tokens"), job.each("dictionaries")))
-    partition = partition_rows(shards, tokens, job.spec.labels, job.spec.split)
+    pool = ReviewPool.load(job.input("pool"))
+    partition = partition_rows(shards, tokens, pool, job.spec.labels, job.spec.split)
     partition.save(job.output("parts"))
     partition.report.save(job.output("report"))

@@ -2,7 +2,8 @@
 
 from reviewfit.files import write_text
 from reviewfit.model.comparison import Comparison
-from reviewfit.report.formats import csv_text, latex, markdown
+from reviewfit.report.formats import csv_text, markdown
+from reviewfit.report.latex import latex
 from reviewfit.report.tables import experiment_rows, experiment_table, ratings_table
 from reviewfit.workflow.job import Job
 

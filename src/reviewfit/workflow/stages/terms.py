@@ -5,7 +5,7 @@ from reviewfit.model.comparison import Comparison
 from reviewfit.model.loading import load
 from reviewfit.model.terms import SIGNS, TermLists, strongest_terms
 from reviewfit.report.formats import csv_text, markdown
-from reviewfit.report.term_lists import term_columns, term_notes, term_rows, term_table
+from reviewfit.report.term_lists import term_columns, term_latex, term_notes, term_rows, term_table
 from reviewfit.workflow.job import Job
 
 
@@ -22,4 +22,5 @@ def run(job: Job[int]) -> None:
         table = term_table(comparison, sign, rows, columns, notes)
         write_text(job.output(f"{sign}_csv"), csv_text(rows, columns))
         write_text(job.output(f"{sign}_md"), markdown(table))
+        write_text(job.output(f"{sign}_tex"), term_latex(comparison, by_dataset, notes))
     TermLists(lists, notes).save(job.output("records"))

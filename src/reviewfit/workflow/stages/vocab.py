@@ -13,7 +13,7 @@ from reviewfit.workflow.specs import TermsSpec
 
 def run(job: Job[TermsSpec]) -> None:
     spec, tokenizer = job.spec.vocab, job.spec.tokenizer
-    partition = Partition.load(job.input("parts"))
+    partition = Partition.load(job.input("parts")).training_on(job.spec.rows)
     shards = list(map(TokenShard.load, job.each("tokens"), job.each("dictionaries")))
     stopwords = str(job.input("stopwords")) if job.each("stopwords") else spec.stopwords
     wording = wording_of(replace(spec, stopwords=stopwords), tokenizer)

@@ -1,0 +1,142 @@
+"""How an experiment's fits went: their losses by iteration, and the search for lambda."""
+
+import numpy as np
+from matplotlib import ticker
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from reviewfit.arrays import Floats
+from reviewfit.config.keys import FigureKeys
+from reviewfit.model.comparison import Comparison, PointResult, Run
+from reviewfit.model.fit_report import FitReport
+from reviewfit.report.figures.canvas import LineStyle, Sheet
+from reviewfit.report.figures.marks import (
+    Labelled,
+    best_few,
+    curve_over_splits,
+    explain_bands,
+    explain_dots,
+    labelled,
+    sheet_for,
+)
+from reviewfit.report.points import step_name
+from reviewfit.report.table_notes import over_splits
+from reviewfit.scoring.names import METRICS
+
+_LINEAR_UNTIL = 30  # iterations
+_OBJECTIVE = "objective"
+
+
+def _loss_title(fit: FitReport) -> str:
+    return "RMSE" if fit.loss == "squared" else "log loss"
+
+
+def _losses(fit: FitReport, values: list[float]) -> Floats:
+    """Mean losses in the unit of `_loss_title`."""
+    return np.sqrt(values) if fit.loss == "squared" else np.array(values)
+
+
+def _series(fit: FitReport) -> dict[str, Floats]:
+    """Its curves, by the titles of their panels. A refit has no validation rows."""
+    parts = {"training": fit.curve.training, "validation": fit.curve.validation}
+    losses = {f"{part} {_loss_title(fit)}": _losses(fit, own) for part, own in parts.items() if own}
+    return losses | {_OBJECTIVE: np.array(fit.curve.objective)}
+
+
+def loss_curves(comparison: Comparison, look: FigureKeys) -> Figure:
+    points = [point for point in comparison.points if not point.external]
+    fits = [run.fit for point in points for run in point.runs]
+    titles = sorted({title for fit in fits for title in _series(fit)} - {_OBJECTIVE}, key=_by_unit)
+    titles += [_OBJECTIVE] * any(fit.lambda_value for fit in fits)
+    sheet = sheet_for(comparison, look, len(titles), height=1.85)
+    steps = {step_name(point.settings.values()) for point in points}
+    longest = max(fit.curve.last_iteration for fit in fits)
+    shown = best_few(comparison, labelled(comparison, points), sheet)
+    for panels, own in zip(sheet.panels, shown, strict=True):
+        for axes, title in zip(panels, titles, strict=True):
+            _draw_losses(sheet, axes, title, own)
+            if longest > _LINEAR_UNTIL:
+                axes.set_xscale("symlog", linthresh=1, linscale=0.4)
+                axes.set_xlim(-0.15, 1.25 * longest)
+            else:
+                axes.xaxis.set_major_locator(ticker.MaxNLocator(6, integer=True))
+            step = min(steps) if len(steps) == 1 else "iteration; for sgd, epoch"
+            axes.set(xlabel=step, ylabel=title)
+            sheet.share(axes, "x", "steps")
+            sheet.share(axes, "y", _by_unit(title)[0])
+    explain_dots(sheet, "the saved model")
+    explain_bands(sheet, over_splits(comparison))
+    return sheet.finished()
+
+
+def _by_unit(title: str) -> tuple[str, str]:
+    return title.partition(" ")[2], title
+
+
+def _draw_losses(sheet: Sheet, axes: Axes, title: str, points: Labelled) -> None:
+    starts, least = [], np.inf
+    for label, point in points:
+        style, fits = sheet.style(label), [run.fit for run in point.runs]
+        fits = [fit for fit in fits if title in _series(fit)]
+        if not fits:
+            continue
+        curves = [(fit.curve.iteration, _series(fit)[title]) for fit in fits]
+        # A split that has ended stays at its last value.
+        mean = curve_over_splits(
+            axes, curves, np.unique(np.concatenate([x for x, _ in curves])), style
+        )
+        saved = [
+            values[x.index(fit.iterations or 0)]
+            for fit, (x, values) in zip(fits, curves, strict=True)
+        ]
+        _dots(axes, [fit.iterations or 0 for fit in fits], saved, style)
+        starts.append(mean[0])
+        least = np.fmin.reduce(mean, initial=least)
+    if starts and axes.get_ylim()[1] > 2 * max(starts):  # one blow-up must not flatten the rest
+        axes.set_ylim(0.9 * least, 2 * max(starts))
+
+
+def _dots(axes: Axes, x: list[float], y: list[float], style: LineStyle) -> None:
+    axes.plot(x, y, "o", color=style["color"], markersize=2.5 if x[1:] else 3.5)
+
+
+def tuning_paths(comparison: Comparison, look: FigureKeys) -> Figure:
+    points = [point for point in comparison.points if point.first.fit.path]
+    titles = list(dict.fromkeys(map(_criterion, points)))
+    sheet = sheet_for(comparison, look, len(titles), height=2.2)
+    shown = best_few(comparison, labelled(comparison, points), sheet)
+    for panels, own in zip(sheet.panels, shown, strict=True):
+        for label, point in own:
+            _draw_path(panels[titles.index(_criterion(point))], point.runs, sheet.style(label))
+        for axes, title in zip(panels, titles, strict=True):
+            axes.set(xscale="log", xlabel="lambda", ylabel=f"validation {title}")
+            sheet.share(axes, "x", "lambda")
+            sheet.share(axes, "y", title)
+    sheet.notes.append(
+        "Lines: the search's rough fits. The table has the full fit, which may differ"
+    )
+    explain_dots(sheet, "full fit at the chosen lambda")
+    explain_bands(sheet, over_splits(comparison))
+    return sheet.finished()
+
+
+def _criterion(point: PointResult) -> str:
+    fit = point.first.fit
+    return (fit.path and METRICS.get(fit.path.criterion)) or _loss_title(fit)
+
+
+def _draw_path(axes: Axes, runs: list[Run], style: LineStyle) -> None:
+    curves, final = [], []
+    for run in runs:
+        fit, path = run.fit, run.fit.path
+        assert path is not None
+        if path.criterion == "loss":
+            *values, reached = _losses(fit, [*path.values, path.final_loss])
+        else:
+            values, reached = path.values, run.evaluation.validation.get(path.criterion, np.nan)
+        curves.append((path.lambdas[::-1], values[::-1]))
+        final.append(reached)
+    tried = np.unique(np.concatenate([lambdas for lambdas, _ in curves]))
+    low, high = max(x[0] for x, _ in curves), min(x[-1] for x, _ in curves)
+    curve_over_splits(axes, curves, tried[(tried >= low) & (tried <= high)], style)
+    _dots(axes, [run.fit.lambda_value for run in runs], final, style)

@@ -1,0 +1,31 @@
+"""The figures, by the kind that ends their names."""
+
+from collections.abc import Sequence
+
+from matplotlib.figure import Figure
+
+from reviewfit.config.keys import FigureKeys
+from reviewfit.model.comparison import Comparison
+from reviewfit.model.transfer import Transfer
+from reviewfit.report.figures import fits, ratings, roc, scores
+
+_OF_AN_EXPERIMENT = {
+    "curves": fits.loss_curves,
+    "path": fits.tuning_paths,
+    "roc": roc.roc,
+    "grid": scores.grid,
+    "learning": scores.learning,
+    "resamples": scores.resamples,
+    "confusion": ratings.confusion,
+    "calibration": ratings.calibration,
+}
+
+
+def draw(
+    kind: str, comparisons: Sequence[Comparison], transfer: Transfer | None, look: FigureKeys
+) -> Figure:
+    if transfer:
+        return scores.heat_map(comparisons[0], transfer, look)
+    if comparisons[1:]:
+        return roc.best_of_each(comparisons, look)
+    return _OF_AN_EXPERIMENT[kind](comparisons[0], look)

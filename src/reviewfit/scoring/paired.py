@@ -1,0 +1,72 @@
+"""Whether two models that were tested on the same rows differ."""
+
+import math
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from reviewfit.scoring.evaluation import Estimates
+from reviewfit.scoring.intervals import LEVEL, interval
+
+
+@dataclass(frozen=True)
+class Difference:
+    """One model's metric minus another's, with the paired 95% interval."""
+
+    value: float
+    low: float
+    high: float
+    error: float  # the standard error
+    freedom: float  # its degrees of freedom
+
+    @property
+    def may_be_zero(self) -> bool:
+        return self.low <= 0 <= self.high
+
+    @property
+    def p_value(self) -> float:
+        """Two-sided, from Student's t. It is not counted from the replicates, as a count of 200
+        cannot go low enough for a correction over many rows."""
+        from scipy.special import stdtr
+
+        if not self.error:
+            return float(not self.value)
+        return float(2 * stdtr(self.freedom, -abs(self.value) / self.error))
+
+
+def paired_difference(one: Estimates, other: Estimates, metric: str) -> Difference | None:
+    """Both must be of the same test rows, so that their bootstraps made the same draws."""
+    if metric not in one.replicates or metric not in other.replicates:
+        return None
+    replicates = np.subtract(one.replicates[metric], other.replicates[metric])
+    defined = replicates[np.isfinite(replicates)]
+    low, high = interval(defined) or (0.0, 0.0)
+    error = float(defined.std()) if defined.size else 0.0
+    value = one.values[metric] - other.values[metric]
+    return Difference(value, low, high, error, max(one.independent_rows - 1, 1))
+
+
+def difference_over_splits(differences: Sequence[Difference], test_per_train: float) -> Difference:
+    """Their mean, by the corrected resampled t-test.
+
+    The splits share training rows, so the mean of k of them has 1/k + `test_per_train` times the
+    variance of one. That variance is taken to be no less than what the test rows alone give it.
+    """
+    from scipy.special import stdtrit
+
+    values, count = [own.value for own in differences], len(differences)
+    if count == 1:
+        return differences[0]
+    variance = max(statistics.variance(values), statistics.fmean(d.error**2 for d in differences))
+    mean, error = statistics.fmean(values), math.sqrt(variance * (1 / count + test_per_train))
+    margin = error * float(stdtrit(count - 1, (1 + LEVEL) / 2))
+    return Difference(mean, mean - margin, mean + margin, error, count - 1)
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Adjusted so that the chance of any false finding among them keeps to the level."""
+    order = np.argsort(p_values)
+    stepped = np.maximum.accumulate(np.take(p_values, order) * np.arange(len(order), 0, -1))
+    return [float(p) for p in np.minimum(stepped, 1)[np.argsort(order)]]
