@@ -3,6 +3,8 @@ from dataclasses import fields, replace
 import numpy as np
 import pyarrow as pa
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from reviewfit.config.specs import SplitSpec
 from reviewfit.corpus.giveaways import giveaway_share
@@ -13,15 +15,15 @@ from reviewfit.errors import UserError
 from reviewfit.io.rows import NO_PART, TEST, TRAIN, VALIDATION
 
 
-def reviews_of(size=1000, texts=None, **given):
+def reviews_of(size=1000, texts=None, **columns):
     random = np.random.default_rng(0)
     key = np.arange(size) % (texts or size)
-    y = given.pop("y", np.where(key % 5, 5.0, 1.0))
+    y = columns.pop("y", np.where(key % 5, 5.0, 1.0))
     none, length = np.full(size, -1), random.integers(1, 20, size)
     made = Reviews(
         y, np.sign(y - 3), key.astype("u8"), length, none, none * np.nan, none.astype("i1"), none
     )
-    return replace(made, **given)
+    return replace(made, **columns)
 
 
 def split(reviews, kept=None, **rules):
@@ -51,6 +53,7 @@ def test_each_class_gets_the_shares():
         {"duplicates": "drop"},
         {"by_group": True},
         {"balance": True, "sample": 300},
+        {"folds": 4, "by_group": True},
     ],
 )
 def test_a_split_follows_the_seed_and_not_the_order_of_rows(rules):
@@ -125,6 +128,44 @@ def test_a_giant_group_trains_and_is_reported():
     made = split(reviews_of(group=np.maximum(np.arange(1000), 400)), by_group=True)
     assert made.findings.giant_group
     assert (made.part[:400] == TRAIN).all()
+
+
+def over_folds(reviews, folds, **rules):
+    return [split(reviews, folds=folds, resample=fold, **rules) for fold in range(folds)]
+
+
+@given(st.integers(2, 10), st.integers(0, 99), st.sampled_from([0, 30, 400]))
+def test_each_review_is_tested_once_with_no_group_on_two_sides(folds, seed, largest):
+    group = np.random.default_rng(seed).integers(1, 4000, 1000)
+    group[:largest] = 0
+    reviews = reviews_of(texts=950, group=group)
+    made = over_folds(reviews, folds, by_group=True, seed=seed)
+    assert (sum(own.part == TEST for own in made) == 1).all()
+    for own in made:
+        assert set(own.part) == {TRAIN, VALIDATION, TEST}
+        assert stay_together(reviews.group, own.part) and stay_together(reviews.key, own.part)
+        assert own.findings.giant_group or largest < 400
+
+
+def test_each_fold_has_the_same_share_of_each_rating():
+    y = np.repeat([1.0, 2, 3, 4, 5], [15, 35, 100, 250, 600])
+    for own in over_folds(reviews_of(y=y), 5):
+        assert np.unique(y[own.part == TEST], return_counts=True)[1].tolist() == [3, 7, 20, 50, 120]
+        assert (own.part == VALIDATION).sum() == pytest.approx(80, abs=1)
+
+
+def test_given_folds_are_obeyed_and_what_they_divide_is_counted():
+    reviews = reviews_of(texts=999, group=np.arange(1000) // 4, fold=np.arange(1000) // 334)
+    made = over_folds(reviews, 3, fold_names=("a", "b", "c"), by_group=True)
+    assert all(((own.part == TEST) == (reviews.fold == n)).all() for n, own in enumerate(made))
+    assert (made[0].findings.copies_across_folds, made[0].findings.groups_across_folds) == (2, 4)
+
+
+def test_too_few_groups_or_reviews_for_the_folds_are_named():
+    with pytest.raises(UserError, match=r"`split.folds` is 5, but .* only 4 group"):
+        over_folds(reviews_of(group=np.arange(1000) // 250), 5, by_group=True)
+    with pytest.raises(UserError, match=r"test rows of fold \d need both classes"):
+        over_folds(reviews_of(y=np.repeat([1.0, 5], [4, 996])), 5, validation=0)
 
 
 def test_a_few_large_groups_still_fill_every_part():

@@ -108,7 +108,7 @@ def _assign(
     random_key = mix(units, spec.seed, spec.resample + 1)
     if spec.folds:
         others, parts = folds != spec.resample, np.full(rows.size, TEST, np.int8)
-        parts[others] = stratified_group_split(random_key[others], side[others], 0, spec.validation)
+        parts[others] = _validation_of_fold(random_key[others], side[others], spec.validation)
         return "supplied" if spec.fold_names else "random", parts
     if spec.by_time:
         _, moment, sizes = np.unique(reviews.time[rows], return_inverse=True, return_counts=True)
@@ -129,6 +129,17 @@ def _assign(
             random_key[training], side[training], 0, spec.validation
         )
     return "supplied", supplied
+
+
+def _validation_of_fold(random_key: Hashes, side: Ints, share: float) -> Ints:
+    """Beside a giant group, a class may have too few other groups for the share to reach one."""
+    parts = stratified_group_split(random_key, side, 0, share)
+    for lacking in np.setdiff1d([-1, 1], side[parts == VALIDATION]) if share else ():
+        holders = np.isin(random_key, random_key[side == lacking])
+        groups, sizes = np.unique(random_key[holders], return_counts=True)
+        if groups.size > 1:
+            parts[random_key == groups[np.argmin(sizes)]] = VALIDATION
+    return parts
 
 
 def _midpoints(sizes: Ints) -> Floats:

@@ -13,7 +13,13 @@ from reviewfit.model.fit_report import FitReport
 from reviewfit.record import Record
 from reviewfit.scoring.choice import Candidate, best_index, deciding_metric, winning_shares
 from reviewfit.scoring.evaluation import Evaluation
-from reviewfit.scoring.paired import Difference, difference_over_splits, holm, paired_difference
+from reviewfit.scoring.paired import (
+    Difference,
+    difference_over_splits,
+    holm,
+    paired_difference,
+    plain_difference,
+)
 from reviewfit.solvers.spectrum import Condition
 
 
@@ -61,6 +67,7 @@ class PointResult:
     name: str | None = None
     baseline: int | None = None  # the number of the point that it is compared with
     best: bool = False  # of its dataset, in its experiment
+    is_baseline: bool = False
     contrast: Contrast | None = None  # over all its runs
 
     @property
@@ -179,7 +186,8 @@ def _contrasted(
     for number, point in enumerate(points):
         found = []
         for run, rival in zip(point.runs, points[point.baseline or 0].runs, strict=True):
-            if difference := paired_difference(run.evaluation.test, rival.evaluation.test, metric):
+            pair = run.evaluation.test, rival.evaluation.test
+            if difference := paired_difference(*pair, metric) or plain_difference(*pair, metric):
                 by_resample[run.resample][number] = difference
                 found.append(difference)
         if len(found) == len(point.runs):
@@ -187,7 +195,7 @@ def _contrasted(
             overall[number] = difference_over_splits(found, sizes.test / sizes.train)
 
     def corrected(family: dict[int, Difference]) -> dict[int, Contrast]:
-        tested = [number for number in family if number != points[number].baseline]
+        tested = [n for n, own in family.items() if own.freedom and n != points[n].baseline]
         adjusted = dict(zip(tested, holm([family[n].p_value for n in tested]), strict=True))
         return {number: Contrast(own, adjusted.get(number)) for number, own in family.items()}
 
@@ -197,6 +205,7 @@ def _contrasted(
         replace(
             point,
             runs=[replace(r, contrast=within.get(r.resample, {}).get(number)) for r in point.runs],
+            is_baseline=number == point.baseline,
             contrast=over_all.get(number),
         )
         for number, point in enumerate(points)

@@ -121,10 +121,8 @@ def _condition(point: PointResult) -> str:
 
 def _signed(column: str, point: PointResult) -> str:
     """The baseline's own cell is empty."""
-    columns = contrast_columns(point.contrast)
-    if columns.get("p_value") is None:
-        return ""
-    return f"{columns[column]:+.3f}"
+    value = contrast_columns(point.contrast).get(column)
+    return "" if value is None or point.is_baseline else f"{value:+.3f}"
 
 
 def _difference_interval(point: PointResult) -> str:

@@ -77,4 +77,7 @@ def contrast_columns(contrast: Contrast | None) -> Row:
 
 
 def _gap_columns(name: str, gap: Difference | None) -> Row:
-    return {name: gap.value, f"{name}_low": gap.low, f"{name}_high": gap.high} if gap else {}
+    if gap is None:
+        return {}
+    ends: Row = {f"{name}_low": gap.low, f"{name}_high": gap.high} if gap.freedom else {}
+    return {name: gap.value, **ends}

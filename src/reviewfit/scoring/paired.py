@@ -19,7 +19,7 @@ class Difference:
     low: float
     high: float
     error: float  # the standard error
-    freedom: float  # its degrees of freedom
+    freedom: float  # its degrees of freedom. With 0, there is no test
 
     @property
     def may_be_zero(self) -> bool:
@@ -48,6 +48,13 @@ def paired_difference(one: Estimates, other: Estimates, metric: str) -> Differen
     return Difference(value, low, high, error, max(one.independent_rows - 1, 1))
 
 
+def plain_difference(one: Estimates, other: Estimates, metric: str) -> Difference | None:
+    """With no interval and no test: test rows that are one group have no bootstrap."""
+    if metric not in one.values or metric not in other.values:
+        return None
+    return Difference(one.values[metric] - other.values[metric], math.nan, math.nan, math.nan, 0)
+
+
 def difference_over_splits(differences: Sequence[Difference], test_per_train: float) -> Difference:
     """Their mean, by the corrected resampled t-test.
 
@@ -59,7 +66,8 @@ def difference_over_splits(differences: Sequence[Difference], test_per_train: fl
     values, count = [own.value for own in differences], len(differences)
     if count == 1:
         return differences[0]
-    variance = max(statistics.variance(values), statistics.fmean(d.error**2 for d in differences))
+    within = [own.error**2 for own in differences if own.freedom] or [0.0]
+    variance = max(statistics.variance(values), statistics.fmean(within))
     mean, error = statistics.fmean(values), math.sqrt(variance * (1 / count + test_per_train))
     margin = error * float(stdtrit(count - 1, (1 + LEVEL) / 2))
     return Difference(mean, mean - margin, mean + margin, error, count - 1)

@@ -1,0 +1,48 @@
+import numpy as np
+import pytest
+from paired_simulation import size_on_one_split
+from scipy import stats
+
+from reviewfit.scoring.evaluation import estimate
+from reviewfit.scoring.metrics import Scored
+from reviewfit.scoring.paired import Difference, difference_over_splits, holm, paired_difference
+
+
+def test_equally_good_models_seldom_differ():
+    for metric, size in size_on_one_split(trials=150, reviews=80).items():
+        assert size <= 0.1, metric  # 0.05, and three standard errors
+
+
+def test_accuracies_differ_as_by_a_paired_t_test():
+    random = np.random.default_rng(0)
+    y = random.choice([1.0, 5], 1000)
+    scores = [y + spread * random.normal(size=y.size) for spread in (1.8, 2)]
+    one, other = (estimate(Scored(y, own, 3.0, False), np.arange(y.size)) for own in scores)
+    found = paired_difference(one, other, "accuracy")
+    reference = stats.ttest_rel(*(1.0 * ((own > 3) == (y > 3)) for own in scores))
+    assert 0.001 < reference.pvalue < 0.1
+    assert found.value / found.error == pytest.approx(reference.statistic, rel=0.06)
+    assert np.log(found.p_value) == pytest.approx(np.log(reference.pvalue), rel=0.12)
+    assert paired_difference(one, one, "auc").p_value == 1
+
+
+def test_over_splits_the_t_test_allows_for_shared_training_rows():
+    values = [0.01, 0.03, 0.02, 0.05, 0.015]
+    splits = [Difference(value, 0, 0, error=1e-3, freedom=99) for value in values]
+    plain = stats.ttest_1samp(values, 0)
+    assert difference_over_splits(splits, 0).p_value == pytest.approx(plain.pvalue)
+    assert difference_over_splits(splits, 0).low == pytest.approx(plain.confidence_interval().low)
+    corrected = plain.statistic / np.sqrt(1 + 5 / 4)
+    assert difference_over_splits(splits, 1 / 4).p_value == pytest.approx(
+        2 * stats.t.sf(corrected, 4)
+    )
+
+
+def test_splits_that_happen_to_agree_prove_nothing():
+    splits = [Difference(0.005, -0.03, 0.04, error=0.02, freedom=199)] * 3
+    assert difference_over_splits(splits, 1 / 2).p_value > 0.5
+
+
+def test_holm_steps_down_and_never_falls():
+    assert holm([0.04, 0.01, 0.03, 0.005, 0.9]) == pytest.approx([0.09, 0.04, 0.09, 0.025, 0.9])
+    assert (holm([0.6, 0.7]), holm([])) == ([1, 1], [])
