@@ -1,5 +1,6 @@
 """An experiment's table: exact rows for CSV, and rounded cells for people."""
 
+import math
 from dataclasses import replace
 from functools import partial
 
@@ -39,7 +40,15 @@ _CONSTANT = "constant"
 
 
 def _constant(comparison: Comparison, dataset: str, metric: str) -> float | None:
-    runs = [run for point in comparison.points_of(dataset) for run in point.runs]
+    """As learned from the most rows that any point has."""
+
+    def size(point: PointResult) -> float:
+        given = point.settings.values().get("train_size")
+        return given if isinstance(given, int) else math.inf
+
+    points = comparison.points_of(dataset)
+    most = max(map(size, points))
+    runs = [run for point in points if size(point) == most for run in point.runs]
     return mean_over(runs, lambda run: run.evaluation.constant.get(metric))
 
 

@@ -1,6 +1,7 @@
 """The look that all figures share: their size, panels, colours and legend, and saving them."""
 
 import math
+import re
 import textwrap
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -37,6 +38,7 @@ _STYLE = {
     "font.family": [*(n for n in _FONTS if n in font_manager.get_font_names()), "sans-serif"],
     "font.size": 8,
     "text.parse_math": False,  # a `$` in a name is a dollar sign
+    "text.hinting": "none",  # so that text is as wide in every format as in the layout
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.grid": True,
@@ -95,7 +97,7 @@ class Sheet:
         self.panels = [every[first : first + panels] for first in range(0, count, panels)]
         for dataset, own in zip(datasets, self.panels, strict=True):
             for axes in own if several else ():
-                axes.set_title(_wrapped(dataset, self._width / across - 0.6))
+                axes.set_title(wrapped(dataset, self._width / across - 0.6))
         self.notes: list[str] = []  # they head the legend, so they stay where titles are left out
         self._styles: dict[str, LineStyle] = {}
         self._entries: dict[str, Artist] = {}
@@ -134,7 +136,7 @@ class Sheet:
                 plain_log_ticks(axes.xaxis)
         lines = self._legend()
         if self._title:
-            title = _wrapped(self._title, 0.8 * self._width)
+            title = wrapped(self._title, 0.8 * self._width)
             self.figure.suptitle(title, x=0.01, ha="left", fontweight="bold", fontsize=8.5)
             lines += 1.3 * len(title.splitlines())
         self.figure.set_size_inches(self._width, self._height + _LINE * lines)
@@ -143,10 +145,10 @@ class Sheet:
     def _legend(self) -> float:
         """Returns its height in lines."""
         entries = self._entries | self._keys
-        heading = "\n".join(_wrapped(note, self._width - 0.2) for note in dict.fromkeys(self.notes))
+        heading = "\n".join(wrapped(note, self._width - 0.2) for note in dict.fromkeys(self.notes))
         if not entries and not heading:
             return 0
-        labels = [_wrapped(label, self._width - _HANDLE - 0.1) for label in entries]
+        labels = [wrapped(label, self._width - _HANDLE - 0.1) for label in entries]
         longest = max((len(line) for label in labels for line in label.splitlines()), default=0)
         columns = max(1, min(len(labels), int(self._width / (_HANDLE + _LETTER * longest))))
         legend = self.figure.legend(
@@ -162,8 +164,15 @@ class Sheet:
         return rows + len(heading.splitlines()) + 0.7
 
 
-def _wrapped(text: str, inches: float) -> str:
-    return textwrap.fill(text, max(int(inches / _LETTER), 8))
+def wrapped(text: str, inches: float) -> str:
+    """Lines break after a comma or before a bracket where they can, so a key keeps its value."""
+    letters, lines = max(int(inches / _LETTER), 8), [""]
+    for phrase in re.split(r"(?<=,) | (?=\()", text):
+        if len(lines[-1]) + len(phrase) < letters:
+            lines[-1] = f"{lines[-1]} {phrase}".strip()
+        else:
+            lines += textwrap.wrap(phrase, letters)
+    return "\n".join(filter(None, lines))
 
 
 def plain_log_ticks(axis: Axis) -> None:
@@ -172,7 +181,7 @@ def plain_log_ticks(axis: Axis) -> None:
     if low > 0 and high / low < 8:
         axis.set_major_locator(ticker.MaxNLocator(3))
     elif low > 0:
-        subs = (1, 3) if high / low < 150 else (1,)
+        subs = (1, 2, 5) if high / low < 25 else (1, 3) if high / low < 150 else (1,)
         axis.set_major_locator(ticker.LogLocator(subs=subs, numticks=5))
     axis.set_major_formatter(ticker.FuncFormatter(lambda value, _: short(value)))
     axis.set_minor_locator(ticker.NullLocator())

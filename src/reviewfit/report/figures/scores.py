@@ -1,6 +1,5 @@
 """Test scores against a setting, over the splits, and across datasets."""
 
-import textwrap
 from collections import Counter
 
 import numpy as np
@@ -15,7 +14,7 @@ from reviewfit.model.comparison import Comparison, PointResult
 from reviewfit.model.transfer import Transfer
 from reviewfit.report.cells import mean_and_spread
 from reviewfit.report.columns import QUANTITIES, mean, sd
-from reviewfit.report.figures.canvas import COLOURS, COLUMN, Sheet
+from reviewfit.report.figures.canvas import COLOURS, COLUMN, Sheet, wrapped
 from reviewfit.report.figures.marks import (
     MOST_CURVES,
     Labelled,
@@ -36,6 +35,7 @@ _AXES = {
     "lambda": ("lambda_value", "lambda"),
     "train_size": ("n_train", "training reviews"),
 }
+_LABELS = 1.35  # inches, beside the rows of the figure `resamples`
 _DODGE, _WIDEST_DODGE = 2.5, 14  # in points, between the bars of neighbouring lines and of all
 
 
@@ -101,7 +101,9 @@ def _along(
             marks += axes.plot([bar[0]] * 2, bar[1:], color=style["color"], linewidth=0.7)
         if with_validation and np.isfinite(validation).any():
             marks += axes.plot(x, validation, "o", color=style["color"], markerfacecolor="none")
+            explain_dots(sheet, "test")
             explain_dots(sheet, "validation", fill="none")
+            axes.set_ylabel(METRICS[metric])
         shift = (place - (len(labels) - 1) / 2) * min(_DODGE, _WIDEST_DODGE / len(labels)) / 72
         aside = axes.transData + ScaledTranslation(shift, 0, sheet.figure.dpi_scale_trans)
         for mark in marks:
@@ -123,7 +125,7 @@ def resamples(comparison: Comparison, look: FigureKeys) -> Figure:
     judged_by, points = comparison.judged_by, labelled(comparison, comparison.points)
     metrics = [judged_by, "accuracy" if judged_by == "auc" else "auc"]
     rows = min(len({label for label, _ in points}), MOST_CURVES)
-    longest = max(len(textwrap.wrap(label, 20)) for label, _ in points)
+    longest = max(len(wrapped(label, _LABELS).splitlines()) for label, _ in points)
     sheet = sheet_for(comparison, look, len(metrics), height=0.7 + rows * (0.1 + 0.14 * longest))
     each, middle = COLOURS[:2]
     for panels, own in zip(sheet.panels, best_few(comparison, points, sheet), strict=True):
@@ -133,7 +135,7 @@ def resamples(comparison: Comparison, look: FigureKeys) -> Figure:
                     axes.plot(values, [row + 0.15] * len(values), ".", color=each, alpha=0.7)
                     centre, spread = np.mean(values), sd(point, metric)
                     axes.errorbar(centre, row - 0.15, xerr=spread, color=middle, marker="D", ms=3)
-            axes.set_yticks(range(len(own)), [textwrap.fill(label, 20) for label, _ in own])
+            axes.set_yticks(range(len(own)), [wrapped(label, _LABELS) for label, _ in own])
             axes.set(xlabel=f"test {METRICS[metric]}", ylim=(len(own) - 0.5, -0.5))
             axes.xaxis.set_major_locator(ticker.MaxNLocator(3))
             axes.grid(visible=False, axis="y")
