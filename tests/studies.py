@@ -19,6 +19,7 @@ from reviewfit.cli.main import main
 from reviewfit.config.grid import read_study
 from reviewfit.config.keys import FigureKeys
 from reviewfit.model.comparison import Comparison
+from reviewfit.report.figures.canvas import styled
 from reviewfit.report.figures.kinds import draw
 from reviewfit.workflow.dag import build_dag
 from reviewfit.workflow.digests import DigestCache
@@ -64,7 +65,8 @@ def stored(folder, rule, suffix="json"):
 
 def figure_of(kind, compared):
     """The figure that is drawn from a file of the rule `compare`."""
-    return draw(kind, [Comparison.load(compared)], None, FigureKeys())
+    with styled():
+        return draw(kind, [Comparison.load(compared)], None, FigureKeys())
 
 
 def write_reviews(path, rows, header=("rating", "text")):

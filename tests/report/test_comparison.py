@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 import pandas as pd
 import pytest
-from studies import compute, write_reviews
+from studies import compute, opinionated, write_reviews
 
 from reviewfit.config.keys import GridPoint
 from reviewfit.model.comparison import Comparison, PointResult, overall_best
@@ -78,3 +78,11 @@ def test_experiments_are_compared_on_the_first_splits_validation_rows():
 
     winner = experiment((0.9, 0.6), (0.5, 0.6))
     assert overall_best([experiment((0.8, 0.99), (0.99, 0.99)), winner], "d")[0] is winner
+
+
+def test_where_only_the_dataset_varies_the_constant_is_named(tmp_path):
+    datasets = {name: {"path": opinionated(tmp_path / f"{name}.csv")} for name in "ab"}
+    compute(tmp_path / "out", {"e": {"features": 2}}, datasets, rules=["tables"])
+    lines = (tmp_path / "out/tables/e.md").read_text().replace("*", "").splitlines()
+    labels = [line.split(" | ")[:2] for line in lines[4:8]]
+    assert labels == [["| a", "constant"], ["| a", "e"], ["| b", "constant"], ["| b", "e"]]
