@@ -43,7 +43,7 @@ def compute(folder, experiments, datasets=SAMPLE, rules=(), threads=1, cwd=None,
     config = {"output": str(folder), "datasets": datasets, "experiments": experiments}
     config |= ONE_FORMAT | top
     words = f"--cores {threads} --set-threads vocab={threads} fit={threads} --until".split()
-    words += rules if "provenance" in rules else ["summary", *rules]  # none may need another
+    words += ["summary", *rules]
     with (
         tempfile.TemporaryDirectory() as scratch,
         contextlib.chdir(cwd or scratch),

@@ -33,7 +33,7 @@ def paper(tmp_path_factory):
     reviews.assign(review_id=[f"{n:04}" for n in reviews.index]).to_csv(folder / "reviews.csv")
     config = yaml.safe_load(blocks("yaml")[0].replace("folds: 5", "folds: 2"))
     write_config(folder, config)
-    snakemake_here(folder, "--until", "splits", "evaluate")
+    snakemake_here(folder, "--until", "splits", "fit")
     with contextlib.chdir(folder):
         exec(blocks("python")[0], {})
     config["experiments"]["ablation"]["external"] = {"linear SVM": "svm.csv"}
@@ -43,7 +43,7 @@ def paper(tmp_path_factory):
 
 def test_a_scikit_learn_model_is_a_row_with_its_p_value(paper):
     folder, printed = paper
-    assert computed(printed) == {"evaluate": 2} and jobs_in(printed)["external"] == 2
+    assert computed(printed) == {"evaluate": 12} and jobs_in(printed)["external"] == 2
     rows = summary_of(folder / "results").query("name == 'linear SVM'").set_index("resample")
     predictions = pd.read_parquet(folder / "results/predictions/ablation.parquet")
     given = pd.read_csv(folder / "svm.csv", dtype={"id": str})
