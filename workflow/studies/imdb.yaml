@@ -6,16 +6,52 @@ seed: 0
 datasets:
   imdb:
     path: https://ai.stanford.edu/~amaas/data/sentiment/aclImdb_v1.tar.gz
+    tokenizer: 2
     split: {validation: 0.1} # of the training half
 
 experiments:
+  # Positive or negative. Each row changes one thing in the row above.
   features:
     loss: logistic
     penalty: ridge
     lambda: tune
     min_df: 2
     row_norm: l2
+    tf: binary
+    scaling: nb
     points:
-      - {ngrams: 1, tf: log, scaling: idf}
-      - {ngrams: 2, tf: log, scaling: idf}
-      - {ngrams: [2, 3], tf: binary, scaling: nb}
+      - {name: unigram tf-idf, ngrams: 1, tf: log, scaling: idf}
+      - {name: bigram tf-idf, ngrams: 2, tf: log, scaling: idf}
+      - {name: NB bigrams, ngrams: 2}
+      - {name: NB trigrams, ngrams: 3}
+      - {name: with negation, ngrams: 3, negation: true}
+      - {name: refitted, ngrams: 3, negation: true, refit: true}
+    baseline: NB bigrams
+    columns: [name, n_features, val_auc, auc, p_value, accuracy, accuracy_interval]
+
+  # A regression on the ten stars. It is weaker, but makes other mistakes.
+  stars:
+    penalty: ridge
+    lambda: tune
+    min_df: 2
+    row_norm: l2
+    tf: log
+    scaling: idf
+    ngrams: 3
+    negation: true
+    refit: true
+
+  blend:
+    blend: [features, stars]
+
+  # How many labelled reviews it takes.
+  size:
+    loss: logistic
+    penalty: ridge
+    lambda: tune
+    min_df: 2
+    row_norm: l2
+    train_size: [100, 300, 1000, 3000, 10000, all]
+    points:
+      - {name: unigram tf-idf, ngrams: 1, tf: log, scaling: idf}
+      - {name: NB bigrams, ngrams: 2, tf: binary, scaling: nb}
