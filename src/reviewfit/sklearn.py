@@ -48,6 +48,7 @@ class _ReviewEstimator(BaseEstimator):  # type: ignore[misc]
     precondition: bool | None = None
     subwords: bool | None = None
     negation: bool | None = None
+    ending: int | None = None
     train_size: int | str | None = None
     refit: bool | None = None
     metric: str | None = None

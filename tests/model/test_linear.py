@@ -34,7 +34,7 @@ KINDS = [
     {"scaling": "minmax", "row_norm": "l2", "selection": "frequency", "penalty": "l1"},
     {"scaling": "idf_raw", "solver": "gd"},
     {"scaling": "l2", "features": "all", "lambda": "tune"},
-    {"subwords": True, "negation": True, "stem": "porter", "rare": "bin", "min_df": 3},
+    {"subwords": True, "negation": True, "ending": 4, "stem": "porter", "rare": "bin", "min_df": 3},
     {"loss": "multinomial", "tf": "log", "scaling": "standard", "row_norm": "l2", "lambda": 1e-3},
     {"loss": "multinomial", "solver": "gd", "rare": "bin", "min_df": 4, "tolerance": 1e-3},
 ]

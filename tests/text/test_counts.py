@@ -60,6 +60,8 @@ def plain_counts(text, wording):
     for clause in re.split(r"[.!?,\n]|(?=\bbut\b)", text) if wording.negation else ():
         after = re.findall(r"\w+", clause.partition("not")[2])
         counts.update(f"NOT_{stem(word)}" for word in after if word not in wording.stopwords)
+    last = re.findall(r"\w+", text)[::-1][: wording.ending]
+    counts.update(f"LAST_{stem(word)}" for word in last if word not in wording.stopwords)
     return dict(counts)
 
 
@@ -72,6 +74,7 @@ def plain_counts(text, wording):
         stem=st.sampled_from(["none", "porter"]),
         subwords=st.booleans(),
         negation=st.booleans(),
+        ending=st.sampled_from([0, 1, 4]),
     ),
 )
 def test_counts_are_those_of_plain_python(texts, wording):

@@ -48,6 +48,7 @@ def test_every_penalty_with_lambda_zero_is_one_node_and_auto_depends_on_it():
         ({"ngrams": 2}, {}, "vocab"),
         ({"subwords": True}, {}, "vocab"),
         ({"negation": True}, {}, "vocab"),
+        ({"ending": 5}, {}, "vocab"),
         ({"min_df": 2}, {}, "selection"),
         ({"rare": "bin"}, {}, "count"),
         ({"scaling": "idf"}, {}, "fit"),
@@ -98,6 +99,7 @@ POINT = {
     "precondition": False,
     "subwords": True,
     "negation": True,
+    "ending": 5,
     "train_size": 50,
     "refit": True,
 }

@@ -25,24 +25,34 @@ experiments:
       - {name: NB bigrams, ngrams: 2}
       - {name: NB trigrams, ngrams: 3}
       - {name: with negation, ngrams: 3, negation: true}
-      - {name: refitted, ngrams: 3, negation: true, refit: true}
+      - {name: with the ending, ngrams: 3, negation: true, ending: 25}
+      - {name: refitted, ngrams: 3, negation: true, ending: 25, refit: true}
     baseline: NB bigrams
     columns: [name, n_features, val_auc, auc, p_value, accuracy, accuracy_interval]
 
-  # A regression on the ten stars. It is weaker, but makes other mistakes.
-  stars:
+  # Two models that make other mistakes: the last row without `row_norm`, and a regression on
+  # the ten stars.
+  unnormalised: &member
+    loss: logistic
     penalty: ridge
     lambda: tune
     min_df: 2
-    row_norm: l2
-    tf: log
-    scaling: idf
+    tf: binary
+    scaling: nb
     ngrams: 3
     negation: true
+    ending: 25
     refit: true
 
+  stars:
+    <<: *member
+    loss: squared
+    tf: log
+    scaling: idf
+    row_norm: l2
+
   blend:
-    blend: [features, stars]
+    blend: [features, unnormalised, stars]
 
   # How many labelled reviews it takes.
   size:

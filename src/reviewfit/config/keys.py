@@ -185,6 +185,7 @@ class GridPoint(Section):
     precondition: bool = True
     subwords: bool = False
     negation: bool = False
+    ending: Annotated[int, whole(0, 1000)] = 0
     train_size: Annotated[int | str, whole(2, word="all")] = "all"
     refit: bool = False
 

@@ -166,11 +166,12 @@ class VocabSpec:
     order: int  # the most words in a term
     subwords: bool
     negation: bool
+    ending: int
 
     @classmethod
     def of(cls, point: GridPoint) -> Self:
         order = max(point.ngrams, 2 if point.phrases else 1)
-        return cls(point.stopwords, point.stem, order, point.subwords, point.negation)
+        return cls(point.stopwords, point.stem, order, point.subwords, point.negation, point.ending)
 
 
 @dataclass(frozen=True)

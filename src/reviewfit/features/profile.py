@@ -35,7 +35,7 @@ def describe(
 ) -> VocabularyProfile:
     df, lengths = vocabulary.document_frequency, vocabulary.lengths
     by_length = [np.flatnonzero(lengths == n + 1) for n in range(spec.order)]
-    if spec.subwords or spec.negation:
+    if spec.subwords or spec.negation or spec.ending:
         by_length[0] = by_length[0][~is_derived(spellings)[vocabulary.terms[by_length[0], 0]]]
 
     def spelled(indices: Ints) -> list[str]:

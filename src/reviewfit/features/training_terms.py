@@ -15,7 +15,7 @@ from reviewfit.io.rows import TRAIN
 from reviewfit.progress import Progress, silent
 from reviewfit.record import Record
 from reviewfit.store import column, read_table, read_with_header, unragged, write_table
-from reviewfit.text import negation
+from reviewfit.text import ending, negation
 from reviewfit.text.lexicon import Wording, merge_dictionaries, usual_spellings
 from reviewfit.text.tokens import NUMBER, TokenShard
 from reviewfit.text.word_table import WordTable, word_tables
@@ -103,12 +103,16 @@ def collect_terms(
     vocabulary = build_vocabulary(batches(), classes, len(words), order, threads)
     spellings = words
     if wording.stem != "none":
-        entries, uses = pa.concat_arrays(dictionaries), _token_uses(shards, training)
-        word_of = np.concatenate([table.word_of for table in tables])
+        entries = pa.concat_arrays(dictionaries)
+        forms, word_of = [entries], [table.word_of for table in tables]
         if wording.negation:
-            entries, uses = pa.concat_arrays([entries, negation.negated(entries)]), np.tile(uses, 2)
-            word_of = np.concatenate([word_of, *(table.negated_of for table in tables)])
-        spellings = usual_spellings(words, entries, word_of, uses)
+            forms.append(negation.negated(entries))
+            word_of += [table.negated_of for table in tables]
+        if wording.ending:
+            forms.append(ending.marked(entries))
+            word_of += [table.last_of for table in tables]
+        uses = np.tile(_token_uses(shards, training), len(forms))
+        spellings = usual_spellings(words, pa.concat_arrays(forms), np.concatenate(word_of), uses)
     return TrainingTerms(vocabulary, len(words), wording), Lexicon(words, spellings, tables)
 
 

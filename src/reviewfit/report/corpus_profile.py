@@ -15,7 +15,7 @@ from reviewfit.report.reading_text import reading_sentence
 
 _TERM_KEYS = (
     *("ngrams", "phrases", "stopwords", "stem", "min_df", "max_df", "rare", "selection"),
-    *("subwords", "negation", "train_size", "refit"),
+    *("subwords", "negation", "ending", "train_size", "refit"),
 )
 
 

@@ -152,6 +152,7 @@ def _experiment(comparison: Comparison) -> str:
             False,
             "With `negation`, each word between a negation and the end of its clause added a term.",
         ),
+        unless("ending", 0, "With `ending`, each of a review's last words ({}) added a term."),
         unless("min_df", 1, "A term had to be in at least {} training reviews."),
         unless("max_df", "100%", "A term could be in at most {} training reviews."),
         unless("rare", "drop", "With `rare: bin`, rarer terms counted toward one extra feature."),

@@ -118,6 +118,7 @@ def description(point: PointResult) -> str:
         settings.ngrams - 1
     ]
     derived = ["subwords"] * settings.subwords + ["negated words"] * settings.negation
+    derived += ["last words"] * bool(settings.ending)
     terms = listed([*ngrams, *derived])
     weighting = {"tf": settings.tf, "scaling": settings.scaling, "row_norm": settings.row_norm}
     weights = [f"{key} {value}" for key, value in weighting.items() if value != "none"]

@@ -10,7 +10,7 @@ from reviewfit.report.formats import Row, Table
 from reviewfit.report.latex import latex_grid
 from reviewfit.report.points import description, splits_name
 from reviewfit.report.table_notes import synthetic_notes
-from reviewfit.text.negation import PREFIX
+from reviewfit.text import ending, negation
 from reviewfit.text.subwords import GOES_ON
 
 _ACROSS = 6
@@ -29,7 +29,8 @@ def term_notes(models: Iterable[Model], min_reviews: int) -> list[str]:
     wordings = [member.wording for model in models for member in model.members]
     notes = {
         f"Only terms of {min_reviews:,} training reviews or more are listed.": min_reviews > 1,
-        f"{PREFIX} marks a word after a negation.": any(own.negation for own in wordings),
+        f"{negation.PREFIX} marks a word after a negation.": any(own.negation for own in wordings),
+        f"{ending.PREFIX} marks one of a review's last words.": any(own.ending for own in wordings),
         f"A word's weight includes its subwords', and {GOES_ON} marks a part of a word.": any(
             own.subwords for own in wordings
         ),

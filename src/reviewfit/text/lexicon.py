@@ -32,6 +32,7 @@ class Wording:
     tokenizer: int = 1
     subwords: bool = False
     negation: bool = False
+    ending: int = 0
 
     @property
     def order(self) -> int:
@@ -47,6 +48,7 @@ def wording_of(spec: VocabSpec, tokenizer: int) -> Wording:
         tokenizer=tokenizer,
         subwords=spec.subwords,
         negation=spec.negation,
+        ending=spec.ending,
     )
 
 

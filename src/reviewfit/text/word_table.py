@@ -1,6 +1,6 @@
 """What a dictionary's entries stand for: each a word, and perhaps words that derive from it.
 
-A negated word and a subword are numbered like any other word, and are terms of one word.
+A negated word, a last word and a subword are numbered like any other, and are terms of one word.
 """
 
 from collections.abc import Sequence
@@ -13,12 +13,12 @@ import pyarrow.compute as pc
 
 from reviewfit.arrays import Bools, Bytes, Ints
 from reviewfit.store import ragged, unragged
-from reviewfit.text import negation, subwords
+from reviewfit.text import ending, negation, subwords
 from reviewfit.text.lexicon import ABSENT, Wording, sorted_distinct
 from reviewfit.text.ngrams import Trie
 from reviewfit.text.tokens import NUMBER
 
-_TERMS_OF_A_TOKEN = 4  # three n-grams and its negated word
+_TERMS_OF_A_TOKEN = 5  # three n-grams, its negated word and its last word
 
 
 class Uses(NamedTuple):
@@ -48,6 +48,8 @@ class WordTable:
     word_of: Ints
     roles: Bytes = field(default_factory=lambda: np.zeros(0, np.uint8))
     negated_of: Ints = field(default_factory=_nothing)
+    last_of: Ints = field(default_factory=_nothing)
+    ending: Ints = field(default_factory=_nothing)  # one item: the tokens in a review's ending
     subwords: Ints = field(default_factory=_nothing)  # entry after entry
     first_subwords: Ints = field(default_factory=_nothing)
 
@@ -57,6 +59,7 @@ class WordTable:
             self,
             word_of=numbers[self.word_of],
             negated_of=numbers[self.negated_of],
+            last_of=numbers[self.last_of],
             subwords=numbers[self.subwords],
         )
 
@@ -69,6 +72,9 @@ class WordTable:
         found = [Uses(level, offsets, words) for words, level in enumerate(levels, 1)]
         if self.roles.size:
             words = negation.negated_words(tokens, offsets, rows, self.roles, self.negated_of)
+            found.append(Uses(words, offsets))
+        if self.ending.size:
+            words = ending.last_words(tokens, offsets, rows, self.ending.item(), self.last_of)
             found.append(Uses(words, offsets))
         if self.subwords.size:
             words, begins = subwords.expand(
@@ -98,7 +104,7 @@ def word_tables(
     are the words that are returned.
     """
     tables = list(map(WordTable, word_of))
-    if not (wording.negation or wording.subwords):
+    if not (wording.negation or wording.ending or wording.subwords):
         return words, tables
     parts = [words]
     if wording.negation:
@@ -107,9 +113,16 @@ def word_tables(
             replace(
                 table,
                 roles=negation.roles_of(entries),
-                negated_of=np.where(table.word_of == ABSENT, ABSENT, table.word_of + len(words)),
+                negated_of=_shifted(table.word_of, len(words)),
             )
             for table, entries in zip(tables, dictionaries, strict=True)
+        ]
+    if wording.ending:
+        before, length = sum(map(len, parts)), np.array([wording.ending])
+        parts.append(ending.marked(words))
+        tables = [
+            replace(table, last_of=_shifted(table.word_of, before), ending=length)
+            for table in tables
         ]
     if wording.subwords:
         pieces, numbers, offsets = subwords.subwords_of(words)
@@ -121,6 +134,10 @@ def word_tables(
     return everything, [table.renumbered(places) for table in tables]
 
 
+def _shifted(numbers: Ints, by: int) -> Ints:
+    return np.where(numbers == ABSENT, ABSENT, numbers + by)
+
+
 def _with_subwords(table: WordTable, by_word: pa.LargeListArray) -> WordTable:
     by_entry = by_word.take(pa.array(table.word_of, mask=table.word_of == ABSENT))
     numbers, firsts = unragged(by_entry)
@@ -128,6 +145,5 @@ def _with_subwords(table: WordTable, by_word: pa.LargeListArray) -> WordTable:
 
 
 def is_derived(words: pa.LargeStringArray) -> Bools:
-    return np.asarray(
-        subwords.is_subword(words) | np.asarray(pc.starts_with(words, negation.PREFIX))
-    )
+    marked = pc.or_(pc.starts_with(words, negation.PREFIX), pc.starts_with(words, ending.PREFIX))
+    return np.asarray(subwords.is_subword(words) | np.asarray(marked))
