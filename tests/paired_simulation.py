@@ -39,12 +39,12 @@ def size_on_one_split(trials, reviews, rivals=1):
     return {metric: rejected[metric] / trials for metric in METRICS}
 
 
-def size_over_folds(trials, reviews, folds=5):
-    """Two regressions are fitted in each fold, each on one half of forty like features."""
+def size_over_folds(trials, reviews, terms, folds=5):
+    """Two regressions are fitted in each fold, each on `terms` like features of its own."""
     random, rejected = np.random.default_rng(0), Counter()
     for _ in range(trials):
         y, fold = _stars(random, reviews), np.arange(reviews) % folds
-        features = 0.15 * y[:, None] + random.normal(size=(reviews, 40))
+        features = 0.15 * y[:, None] + random.normal(size=(reviews, 2 * terms))
         halves = [np.c_[np.ones(reviews), half] for half in np.hsplit(features, 2)]
         pairs = [
             [_estimates(y[test], x[test] @ np.linalg.lstsq(x[~test], y[~test])[0]) for x in halves]
@@ -60,4 +60,5 @@ if __name__ == "__main__":
     for reviews in (50, 200, 2000):
         print(f"{reviews} test reviews", size_on_one_split(1000, reviews))
     print("200 test reviews, five rivals", size_on_one_split(1000, 200, rivals=5))
-    print("five folds of 200", size_over_folds(1000, 1000))
+    print("five folds of 200, 20 terms", size_over_folds(1000, 1000, 20))
+    print("five folds of 40, 100 terms", size_over_folds(1000, 200, 100))

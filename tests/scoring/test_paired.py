@@ -28,7 +28,7 @@ def test_accuracies_differ_as_by_a_paired_t_test():
 
 def test_over_splits_the_t_test_allows_for_shared_training_rows():
     values = [0.01, 0.03, 0.02, 0.05, 0.015]
-    splits = [Difference(value, 0, 0, error=1e-3, freedom=99) for value in values]
+    splits = [Difference(value, 0, 0, error=0, freedom=99) for value in values]
     plain = stats.ttest_1samp(values, 0)
     assert difference_over_splits(splits, 0).p_value == pytest.approx(plain.pvalue)
     assert difference_over_splits(splits, 0).low == pytest.approx(plain.confidence_interval().low)
@@ -41,6 +41,12 @@ def test_over_splits_the_t_test_allows_for_shared_training_rows():
 def test_splits_that_happen_to_agree_prove_nothing():
     splits = [Difference(0.005, -0.03, 0.04, error=0.02, freedom=199)] * 3
     assert difference_over_splits(splits, 1 / 2).p_value > 0.5
+
+
+def test_splits_that_vary_no_more_than_their_test_rows_have_the_freedom_of_those_rows():
+    splits = [Difference(value, 0, 0, error=0.02, freedom=399) for value in (0.03, 0.04, 0.05)]
+    expected = 2 * stats.t.sf(0.04 / (0.02 * np.sqrt(1 / 3 + 1 / 2)), 399)
+    assert difference_over_splits(splits, 1 / 2).p_value == pytest.approx(expected)
 
 
 def test_holm_steps_down_and_never_falls():

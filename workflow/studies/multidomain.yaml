@@ -6,9 +6,9 @@ seed: 0
 metric: accuracy
 
 datasets:
-  books: {path: data/multi-domain/books, tokenizer: 2, split: {folds: 5}}
-  dvd: {path: data/multi-domain/dvd, tokenizer: 2, split: {folds: 5}}
-  electronics: {path: data/multi-domain/electronics, tokenizer: 2, split: {folds: 5}}
+  books: {path: data/multi-domain/books, tokenizer: 2, split: {folds: 5, validation: 0.2}}
+  dvd: {path: data/multi-domain/dvd, tokenizer: 2, split: {folds: 5, validation: 0.2}}
+  electronics: {path: data/multi-domain/electronics, tokenizer: 2, split: {folds: 5, validation: 0.2}}
 
 experiments:
   # Five folds in each domain. The best point of each is then tested on the other two.

@@ -67,11 +67,13 @@ def legend(comparison: Comparison, shown: Collection[str]) -> Iterator[str]:
     )
     if "notes" in shown and any(point.tied_with_best and not point.best for point in points):
         yield f"≈ best: a paired bootstrap cannot tell its test {title} from the best's."
-    if any(column.startswith(("difference", "p_value")) for column in shown):
-        tested = f" p is from {paired_test(comparison)}, with Holm's correction." * (
-            "p_value" in shown
+    if any(column.startswith("difference") for column in shown):
+        yield f"Δ: the row's {title} minus that of {comparison.baseline}."
+    if "p_value" in shown:
+        yield (
+            f"p: of the difference in {title} from {comparison.baseline}, by "
+            f"{paired_test(comparison)}, with Holm's correction."
         )
-        yield f"Δ: the row's {title} minus that of {comparison.baseline}.{tested}"
     ends = ("_interval", "_low", "_high")
     if over and any(own.endswith(ends) and not own.startswith("difference") for own in shown):
         yield "A score's interval is that of one split: the mean of the splits' ends."

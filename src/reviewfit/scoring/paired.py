@@ -59,18 +59,25 @@ def difference_over_splits(differences: Sequence[Difference], test_per_train: fl
     """Their mean, by the corrected resampled t-test.
 
     The splits share training rows, so the mean of k of them has 1/k + `test_per_train` times the
-    variance of one. That variance is taken to be no less than what the test rows alone give it.
+    variance of one. That variance is what the test rows alone give it, which the bootstraps know
+    well, and any excess that the k values show. Satterthwaite's rule joins their freedoms.
     """
     from scipy.special import stdtrit
 
     values, count = [own.value for own in differences], len(differences)
     if count == 1:
         return differences[0]
-    within = [own.error**2 for own in differences if own.freedom] or [0.0]
-    variance = max(statistics.variance(values), statistics.fmean(within))
-    mean, error = statistics.fmean(values), math.sqrt(variance * (1 / count + test_per_train))
-    margin = error * float(stdtrit(count - 1, (1 + LEVEL) / 2))
-    return Difference(mean, mean - margin, mean + margin, error, count - 1)
+    tested = [own for own in differences if own.freedom]
+    within = statistics.fmean([own.error**2 for own in tested] or [0.0])
+    excess = max(statistics.variance(values) - within, 0.0)
+    freedom = count - 1.0
+    if within:
+        least = min(own.freedom for own in tested)  # resamples may all test the same rows
+        freedom = (within + excess) ** 2 / (within**2 / least + excess**2 / (count - 1))
+    mean = statistics.fmean(values)
+    error = math.sqrt((within + excess) * (1 / count + test_per_train))
+    margin = error * float(stdtrit(freedom, (1 + LEVEL) / 2))
+    return Difference(mean, mean - margin, mean + margin, error, freedom)
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
