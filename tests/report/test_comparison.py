@@ -1,3 +1,4 @@
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pandas as pd
@@ -6,6 +7,9 @@ from studies import compute, opinionated, write_reviews
 
 from reviewfit.config.keys import GridPoint
 from reviewfit.model.comparison import Comparison, PointResult, overall_best
+from reviewfit.report.cautions import point_notes
+from reviewfit.report.table_notes import footnotes, legend, over_splits
+from reviewfit.report.verdict import spread_sentence
 from reviewfit.scoring.choice import Candidate
 
 
@@ -86,3 +90,55 @@ def test_where_only_the_dataset_varies_the_constant_is_named(tmp_path):
     lines = (tmp_path / "out/tables/e.md").read_text().replace("*", "").splitlines()
     labels = [line.split(" | ")[:2] for line in lines[4:8]]
     assert labels == [["| a", "constant"], ["| a", "e"], ["| b", "constant"], ["| b", "e"]]
+
+
+@pytest.fixture(scope="module")
+def mixed(tmp_path_factory):
+    """A dataset of three folds and one of one split, with a baseline that has no RMSE."""
+    folder = tmp_path_factory.mktemp("mixed")
+    path = opinionated(folder / "r.csv")
+    datasets = {"folded": {"path": path, "split": {"folds": 3}}, "once": {"path": path}}
+    points = [{"name": "odds", "loss": "logistic"}, {"name": "stars"}]
+    grid = {"penalty": "ridge", "lambda": 1e-3, "points": points, "baseline": "odds"}
+    compute(folder / "out", {"e": grid}, datasets, ["tables"], metric="rmse")
+    return Comparison.load(next((folder / "out/nodes/compare").iterdir()))
+
+
+def with_accuracy(point, gain, margin):
+    def changed(run):
+        value, test = run.evaluation.constant["accuracy"] + gain, run.evaluation.test
+        intervals = test.intervals | {"accuracy": (value - margin, value + margin)}
+        test = replace(test, values=test.values | {"accuracy": value}, intervals=intervals)
+        return replace(run, evaluation=replace(run.evaluation, test=test))
+
+    return replace(point, runs=list(map(changed, point.runs)))
+
+
+def test_the_legend_says_which_dataset_has_folds_and_why_a_difference_is_missing(mixed):
+    assert over_splits(mixed) == "3 folds of folded"
+    assert "A row is compared with odds only if both have a test RMSE." in legend(mixed, ["rmse"])
+
+
+def test_folds_meet_the_constant_together_and_resamples_one_by_one(mixed):
+    point = mixed.best_points["folded"]
+    near, far = (with_accuracy(point, gain, margin=0.1) for gain in (0.057, 0.058))  # 0.1 / √3
+    points = near, far, replace(far, folded=False)
+    assert ["constant_accuracy" in point_notes(own) for own in points] == [True, False, True]
+
+
+def test_a_table_for_print_warns_only_of_the_metrics_that_it_shows(mixed):
+    weak = replace(mixed, points=[with_accuracy(point, 0, 0.1) for point in mixed.points])
+    tables = (replace(weak, columns=own) for own in (None, ["name", "accuracy"], ["name", "auc"]))
+    assert ["in accuracy" in str(footnotes(own)) for own in tables] == [True, True, False]
+
+
+def test_a_mean_over_only_some_splits_is_noted(mixed):
+    point = mixed.best_points["folded"]
+    first = replace(point.first, evaluation=replace(point.first.evaluation, validation={}))
+    assert "some_splits" not in point_notes(point)
+    assert "some_splits" in point_notes(replace(point, runs=[first, *point.runs[1:]]))
+
+
+def test_a_model_that_is_not_the_tables_best_says_so(mixed):
+    said = [spread_sentence(point, mixed.splits["folded"]) for point in mixed.points_of("folded")]
+    assert ["another point is better" in str(own) for own in said] == [True, False]

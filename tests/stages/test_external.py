@@ -68,6 +68,15 @@ def test_test_rows_alone_give_no_ratings_and_strange_ids_are_noted(split, tmp_pa
     assert "unknown_ids" in result.report.flags
 
 
+@pytest.mark.parametrize(
+    ("change", "note"), [(lambda s: -s, "reversed"), (lambda s: 1 * (s > 3), "two_scores")]
+)
+def test_scores_that_would_be_misjudged_are_noted(split, tmp_path, change, note):
+    partition, rows = split
+    rows.assign(score=change(rows.score)).to_csv(tmp_path / "s.csv")
+    assert result_of(partition, tmp_path / "s.csv", "log_odds").report.flags == [note]
+
+
 def without_a_test_score(rows):
     return rows.assign(score=rows.score.mask(rows.id == rows.id[rows.part == "test"].iloc[0]))
 
@@ -78,6 +87,9 @@ def without_a_test_score(rows):
         (lambda rows: without_a_test_score(rows).dropna(), {}, "no score for 1 of the 20 test ids"),
         (without_a_test_score, {}, "no score for 1 of the 20 test ids"),
         (lambda rows: pd.concat([rows, rows.assign(score=0)]), {}, "different scores for the same"),
+        (lambda rows: rows.assign(score="positive"), {}, "`positive` is no finite number"),
+        (lambda rows: rows.assign(id="x" + rows.id.astype(str)), {}, "dataset lacks, such as `x"),
+        (lambda rows: rows.assign(part="train"), {}, "another split: .* has 20 of today's test"),
         (lambda rows: rows.assign(resample=1), {}, "counted from 0"),
         (lambda rows: rows.rename(columns={"score": "guess"}), {}, "`score`"),
         (lambda rows: rows, {"unit": "probability"}, "outside 0 to 1"),

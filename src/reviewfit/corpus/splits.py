@@ -80,7 +80,8 @@ def _folds(reviews: Reviews, rows: Ints, units: Hashes, spec: SplitSpec) -> Ints
     if (groups := np.unique(units).size) < spec.folds:
         raise UserError(
             f"`split.folds` is {spec.folds}, but the {rows.size:,} reviews form only {groups:,} "
-            "group(s) that must stay together. Lower `folds`, or check `split.group`."
+            "group(s) that must stay together: those of `split.group`, joined wherever two hold "
+            "copies of one review. Lower `folds`, or check `split.group` and `duplicates`."
         )
     random_key = mix(units, spec.seed)
     return stratified_group_folds(random_key, reviews.y[rows], reviews.side[rows], spec.folds)

@@ -16,7 +16,7 @@ from reviewfit.io.inputs import inputs
 from reviewfit.io.plan import ReadPlan
 from reviewfit.io.records import flags
 
-_REQUIRED, _OPTIONAL = ("id", "score"), ("resample", "dataset")
+_REQUIRED, _OPTIONAL = ("id", "score"), ("resample", "dataset", "part")
 _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 
 
@@ -27,8 +27,10 @@ class ScoreFile:
     name: str
     id: pa.Array
     score: Floats  # NaN where it is no finite number
+    written: pa.Array  # the scores as the file has them
     resample: Floats | None
     dataset: pa.Array | None
+    part: pa.Array | None  # in the split that the scores were made on
 
 
 def read_scores(location: str) -> ScoreFile:
@@ -54,7 +56,13 @@ def read_scores(location: str) -> ScoreFile:
     found = {name: rows[name].combine_chunks() for name in rows.column_names}
     resample = _numbers(found["resample"]) if "resample" in found else None
     return ScoreFile(
-        location, found["id"], _numbers(found["score"]), resample, found.get("dataset")
+        name=location,
+        id=found["id"],
+        score=_numbers(found["score"]),
+        written=found["score"],
+        resample=resample,
+        dataset=found.get("dataset"),
+        part=found.get("part"),
     )
 
 

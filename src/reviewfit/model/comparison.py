@@ -69,6 +69,7 @@ class PointResult:
     best: bool = False  # of its dataset, in its experiment
     is_baseline: bool = False
     contrast: Contrast | None = None  # over all its runs
+    folded: bool = False  # no two of its runs test the same row
 
     @property
     def external(self) -> bool:
@@ -161,7 +162,11 @@ def compare(
     paired = [_paired(point, best[point.settings.dataset], judged_by) for point in points]
     if points[0].baseline is not None:
         paired = _contrasted(paired, splits, judged_by)
-    slim = [_without_replicates(point, judged_by) for point in paired]
+    folded = {dataset: bool(split.rules.folds) for dataset, split in splits.items()}
+    slim = [
+        replace(_without_replicates(point, judged_by), folded=folded[point.settings.dataset])
+        for point in paired
+    ]
     return Comparison(experiment, metric, judged_by, slim, splits, columns)
 
 

@@ -33,7 +33,10 @@ def external_result(file: ScoreFile, partition: Partition, spec: ExternalSpec) -
         _check_resamples(file, file.resample[own], spec.resamples)
         own &= file.resample == rules.resample
     rows = _rows_named(file.id.filter(own), partition.id)
-    scores = _scores_by_row(file, file.score[own], rows, partition)
+    if file.part is not None and (file.resample is not None or spec.resamples == 1):
+        _check_parts(file, file.part.filter(own), rows, partition)
+    scores = _scores_by_row(file, own, rows, partition)
+    tested = partition.part == TEST
 
     validating = partition.part == VALIDATION
     # Without `resample`, a review's score is from the fold that tests it, whose model has trained
@@ -43,6 +46,8 @@ def external_result(file: ScoreFile, partition: Partition, spec: ExternalSpec) -
     notes = {
         f"scores_as_{unit}": spec.unit is None,
         NO_VALIDATION_SCORES: validating.any() and not validated,
+        "two_scores": np.unique(scores[tested]).size == 2 < tested.sum(),
+        "reversed": _falls(scores[tested], partition.y[tested]),
         "unknown_ids": (rows < 0).any(),
         "same_scores": spec.resamples > 1 and not rules.folds and file.resample is None,
     }
@@ -89,6 +94,23 @@ def _check_resamples(file: ScoreFile, resample: Floats, count: int) -> None:
         )
 
 
+def _check_parts(file: ScoreFile, parts: pa.Array, rows: Ints, partition: Partition) -> None:
+    """Scores from an earlier split would be judged on rows that their model has learned from."""
+    learned = flags(pc.is_in(parts, pa.array(["train", "validation"], parts.type))) & (rows >= 0)
+    if leaked := np.count_nonzero(partition.part[rows[learned]] == TEST):
+        raise UserError(
+            f"{file.name} was made on another split: its column `part` has {leaked:,} of today's "
+            "test rows as training or validation rows. Train its model again, on today's splits/."
+        )
+
+
+def _falls(scores: Floats, y: Floats) -> bool:
+    """Whether their correlation is negative by more than three standard errors."""
+    if not (np.ptp(scores) and np.ptp(y)):
+        return False
+    return bool(np.corrcoef(scores, y)[0, 1] * np.sqrt(y.size) < -3)
+
+
 def _rows_named(given: pa.Array, ids: pa.Array) -> Ints:
     """The row that has each id, or -1."""
     if pa.types.is_integer(ids.type):  # a table with gaps writes whole numbers as 7.0
@@ -96,14 +118,15 @@ def _rows_named(given: pa.Array, ids: pa.Array) -> Ints:
     return np.asarray(pc.index_in(given, ids.cast(given.type)).fill_null(-1))
 
 
-def _scores_by_row(file: ScoreFile, given: Floats, rows: Ints, partition: Partition) -> Floats:
-    """NaN for a row without one."""
+def _scores_by_row(file: ScoreFile, own: Bools, rows: Ints, partition: Partition) -> Floats:
+    """NaN for a row without one. `rows` are those that the file's `own` entries name."""
+    given = file.score[own]
     scores, known = np.full(partition.part.size, np.nan), (rows >= 0) & np.isfinite(given)
     scores[rows[known]] = given[known]
     split = f" in resample {partition.report.rules.resample}" if file.resample is not None else ""
 
     def some(faulty: Ints) -> str:
-        shown = ", ".join(f"`{own}`" for own in partition.id.take(faulty[:_SHOWN]).to_pylist())
+        shown = ", ".join(f"`{name}`" for name in partition.id.take(faulty[:_SHOWN]).to_pylist())
         return shown + (", ..." if faulty.size > _SHOWN else "")
 
     if (twice := np.unique(rows[known][scores[rows[known]] != given[known]])).size:
@@ -112,9 +135,17 @@ def _scores_by_row(file: ScoreFile, given: Floats, rows: Ints, partition: Partit
             f"{file.name} has different scores for the same id{split}: {some(twice)}. {cure}"
         )
     if (missing := np.flatnonzero((partition.part == TEST) & np.isnan(scores))).size:
+        cause = "Give each test row of this study's splits/ a finite number."
+        if (unread := np.isin(rows, missing)).any():
+            cause = f"`{file.written.filter(own).filter(unread)[0]}` is no finite number."
+        elif (rows < 0).any():
+            strange = file.id.filter(own).filter(rows < 0)[0]
+            cause = (
+                f"It has ids that the dataset lacks, such as `{strange}`. "
+                "Without the key `id`, an id is the row's number from 1."
+            )
         raise UserError(
             f"{file.name} has no score for {missing.size:,} of the {partition.report.sizes.test:,} "
-            f"test ids{split}: {some(missing)}. Give each test row of this study's splits/ a "
-            "finite number. Without the key `id`, an id is the row's number from 1."
+            f"test ids{split}: {some(missing)}. {cause}"
         )
     return scores

@@ -1,5 +1,6 @@
 """Plain sentences for where a number should not be trusted."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 from reviewfit.config.keys import GridPoint
@@ -39,9 +40,12 @@ NOTES = {
     "scores_as_probability": "Its scores were taken to be probabilities: above 0.5 is positive.",
     "scores_as_log_odds": "Its scores were taken to be log odds or margins: above 0 is positive.",
     NO_VALIDATION_SCORES: (
-        "Its file does not score each split's validation rows, so it has no validation scores and "
-        "no ratings."
+        "Where its file does not score all of a split's validation rows, it has no validation "
+        "scores and no ratings."
     ),
+    "some_splits": "Some of its metrics are missing in some splits, and are means over the others.",
+    "two_scores": "Its scores take only two values. Classes in place of scores understate the AUC.",
+    "reversed": "Its scores fall as the label rises. A higher score must mean a better review.",
     "unknown_ids": "Its file also has ids that are not in the dataset. Are the ids the same kind?",
     "same_scores": (
         "Its file has no `resample`, so one set of scores serves every split. That flatters a "
@@ -57,42 +61,59 @@ NOTES = {
         "No better than the constant in rating RMSE, as far as the test rows can tell."
     ),
 }
+# The metric that a note is about, if it is about no other.
+ABOUT = {f"constant_{metric}": metric for metric in ("rmse", "accuracy", "rating_rmse")}
 HARMLESS = {"stopped_early", "all_terms"}
 
 
 def point_notes(point: PointResult) -> list[str]:
-    """The keys of the NOTES that apply to any of a point's fits."""
+    """The keys of the NOTES that apply to any of a point's fits, or to its folds together."""
     features = point.settings.features if isinstance(point.settings, GridPoint) else "all"
-    return list(dict.fromkeys(note for run in point.runs for note in _run_notes(run, features)))
+    notes = [note for run in point.runs for note in _run_notes(run, features)]
+    for runs in [point.runs] if point.folded else [[run] for run in point.runs]:
+        notes += _constant_notes(runs)
+    if len({(*run.test, "and", *run.evaluation.validation) for run in point.runs}) > 1:
+        notes.append("some_splits")
+    return list(dict.fromkeys(notes))
 
 
 def _run_notes(run: Run, features: int | str) -> list[str]:
-    auc = run.evaluation.test.intervals.get("auc")
-    checks = run.evaluation.checks
-    rated = checks is not None and len(checks.confusion.counts) > 2  # not just two classes
     applies = {
         str(run.fit.status): run.fit.status in NOTES,
         **dict.fromkeys(run.fit.flags, True),
         "all_terms": isinstance(features, int) and features > run.fit.terms_available,
         "all_zero": run.fit.weight_norm == 0,
-        "chance": auc is not None and auc[0] <= 0.5,
-        "constant_rmse": _reaches_constant(run, "rmse"),
-        "constant_accuracy": _reaches_constant(run, "accuracy"),
-        "constant_rating_rmse": rated and _reaches_constant(run, "rating_rmse"),
     }
     return [note for note, true in applies.items() if true]
 
 
-def _reaches_constant(run: Run, metric: str) -> bool:
-    """Whether the metric's interval reaches the constant's value, or lies on its worse side.
+def _constant_notes(runs: Sequence[Run]) -> list[str]:
+    """Where runs that test different rows are, together, no better than the constant."""
+    checks = runs[0].evaluation.checks
+    rated = checks is not None and len(checks.confusion.counts) > 2  # not just two classes
+    with_interval = [run for run in runs if "auc" in run.evaluation.test.intervals]
+    applies = {
+        "chance": _reaches_constant(with_interval, "auc"),
+        "constant_rmse": _reaches_constant(runs, "rmse"),
+        "constant_accuracy": _reaches_constant(runs, "accuracy"),
+        "constant_rating_rmse": rated and _reaches_constant(runs, "rating_rmse"),
+    }
+    return [note for note, true in applies.items() if true]
+
+
+def _reaches_constant(runs: Sequence[Run], metric: str) -> bool:
+    """Whether the interval of the metric's mean reaches the constant's value, or is worse.
 
     A paired test would not do: it finds the tiny but steady gain of a flat model significant.
     """
-    if metric not in run.test:
-        return False
-    # There is no interval if the test rows are all in one group.
-    ends = run.evaluation.test.intervals.get(metric, [run.test[metric]])
-    return any(DECIDING[metric] * (end - run.evaluation.constant[metric]) <= 0 for end in ends)
+    gains, margins, sign = [], [], DECIDING[metric]
+    for run in runs:
+        if (value := run.test.get(metric)) is not None:
+            # There is no interval if the test rows are all in one group.
+            ends = run.evaluation.test.intervals.get(metric, [value])
+            gains.append(sign * (value - run.evaluation.constant[metric]))
+            margins.append(max(sign * (value - end) for end in ends))
+    return bool(gains) and sum(gains) <= math.hypot(*margins)
 
 
 def copies_sentence(split: SplitReport, warned: bool = False) -> str:

@@ -125,7 +125,7 @@ def description(point: PointResult) -> str:
     penalty = f"{settings.penalty} penalty, lambda {compact(fit.lambda_value)}"
     rows = (
         [f"{settings.train_size:,} training reviews"]
-        if isinstance(settings.train_size, int)
+        if isinstance(settings.train_size, int) and "all_rows" not in fit.flags
         else []
     )
     rows += ["refitted with the validation rows"] * settings.refit

@@ -6,6 +6,7 @@ from string import ascii_lowercase
 from reviewfit.corpus.partition import SplitReport
 from reviewfit.model.comparison import Comparison
 from reviewfit.report.cautions import (
+    ABOUT,
     NOTES,
     copies_sentence,
     counted_sentence,
@@ -29,7 +30,11 @@ def dataset_title(dataset: str, split: SplitReport) -> str:
 
 
 def note_letters(comparison: Comparison) -> dict[str, str]:
+    """A table whose `columns` leave a metric out says nothing of it."""
     used = dict.fromkeys(note for point in comparison.points for note in point_notes(point))
+    if comparison.columns:
+        shown = {*comparison.columns, comparison.judged_by}
+        used = {note: None for note in used if note not in ABOUT or ABOUT[note] in shown}
     return dict(zip(used, ascii_lowercase, strict=False))
 
 
@@ -39,13 +44,17 @@ def footnotes(comparison: Comparison) -> list[str]:
 
 
 def over_splits(comparison: Comparison) -> str:
-    """Such as `5 folds`. It is empty if every dataset has one split."""
-    counts = {
-        f"{len(point.runs)} {splits_name(comparison.splits[dataset])}": None
-        for dataset, point in comparison.best_points.items()
-        if point.runs[1:]
-    }
-    return listed(counts, "or") if counts else ""
+    """Such as `5 folds`, or `5 folds of books`. It is empty if every dataset has one split."""
+    counts: dict[str, list[str]] = {}
+    for dataset, point in comparison.best_points.items():
+        if point.runs[1:]:
+            count = f"{len(point.runs)} {splits_name(comparison.splits[dataset])}"
+            counts.setdefault(count, []).append(dataset)
+    phrases = [
+        count if len(own) == len(comparison.splits) else f"{count} of {listed(own)}"
+        for count, own in counts.items()
+    ]
+    return listed(phrases, "or") if phrases else ""
 
 
 def paired_test(comparison: Comparison) -> str:
@@ -74,6 +83,8 @@ def legend(comparison: Comparison, shown: Collection[str]) -> Iterator[str]:
             f"p: of the difference in {title} from {comparison.baseline}, by "
             f"{paired_test(comparison)}, with Holm's correction."
         )
+    if comparison.baseline and any(point.contrast is None for point in points):
+        yield f"A row is compared with {comparison.baseline} only if both have a test {title}."
     ends = ("_interval", "_low", "_high")
     if over and any(own.endswith(ends) and not own.startswith("difference") for own in shown):
         yield "A score's interval is that of one split: the mean of the splits' ends."

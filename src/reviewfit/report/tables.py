@@ -178,7 +178,7 @@ def _usual_columns(comparison: Comparison) -> dict[str, Column]:
 
 
 def _named_columns(comparison: Comparison) -> dict[str, Column]:
-    """Several datasets are always named, and no note on a row is lost."""
+    """Several datasets are always named, and a row's notes are marked even without `notes`."""
     labels = legend_labels(comparison.points, comparison.experiment, comparison.columns or ())
     offered = table_columns(comparison.judged_by) | {
         "name": Column("name", lambda point: labels[comparison.number_of(point)]),
@@ -207,4 +207,4 @@ def _notes(letters: dict[str, str], point: PointResult) -> str:
 
 
 def _letters(letters: dict[str, str], point: PointResult) -> list[str]:
-    return sorted(f"({letters[note]})" for note in point_notes(point))
+    return sorted(f"({letters[note]})" for note in point_notes(point) if note in letters)

@@ -39,7 +39,7 @@ def stars_sentence(run: Run, split: SplitReport) -> list[str]:
 
 
 def spread_sentence(point: PointResult, split: SplitReport) -> list[str]:
-    """A sentence if the point ran on several splits, and else none."""
+    """Nothing, unless the point ran on several splits."""
     scores = [
         f"{METRICS[metric]} {spread}"
         for metric in ("auc", "rmse", "accuracy")
@@ -48,7 +48,14 @@ def spread_sentence(point: PointResult, split: SplitReport) -> list[str]:
     if not (point.runs[1:] and scores):
         return []
     count = f"{len(point.runs)} {splits_name(split)}"
-    return [f"That is the first of {count}. Their mean and spread: {', '.join(scores)}."]
+    sentences = [f"That is the first of {count}. Their mean and spread: {', '.join(scores)}."]
+    if not point.best:
+        sentences.append(
+            "This model was chosen on that first one alone. Over all of them another point is "
+            "better: the table marks it, and the term lists are its own. For its models, take the "
+            "rows of summary.csv where `best` is true."
+        )
+    return sentences
 
 
 def choice_sentence(comparisons: Sequence[Comparison], dataset: str) -> list[str]:

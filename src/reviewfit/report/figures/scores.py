@@ -109,7 +109,9 @@ def _along(
         for mark in marks:
             mark.set_transform(aside)
     over = over_splits(comparison)
-    explain_bars(sheet, f"± SD over {over}" if over else "95% interval")
+    bars = [f"± SD over {over}"] * bool(over)
+    bars += ["95% interval"] * any(not point.runs[1:] for point in comparison.points)
+    explain_bars(sheet, ", else ".join(bars))
     sheet.share(axes, "x", key)
     sheet.share(axes, "y", metric)
 
