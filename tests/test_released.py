@@ -36,7 +36,7 @@ def rerun(study, tmp_path_factory):
     for path in [*results.glob("*.csv"), *results.glob("*/*.csv"), *results.glob("profiles/*")]:
         path.write_text("to be replaced")
     experiments, datasets = config["experiments"], config["datasets"]
-    compute(results, experiments, datasets, ["provenance"], cwd=folder, metric="auc")
+    compute(results, experiments, datasets, ["provenance"], cwd=folder, metric="auc", figures={})
     return results
 
 

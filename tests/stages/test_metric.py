@@ -135,7 +135,7 @@ def test_paired_comparisons_transfer_tables_and_figures_follow_the_metric(by_rms
     assert cell in (folder / "transfer/mixed.md").read_text()
     (comparison,) = folder.glob("nodes/compare/mixed-*.json")
     axes = figure_of("grid", comparison).axes[0]
-    assert axes.get_ylabel() == "test RMSE"
+    assert axes.get_ylabel() == "RMSE"
     drawn = np.concatenate([line.get_ydata() for line in axes.lines if line.get_marker() == "o"])
     assert set(drawn) == {flat.rmse, flat.val_rmse, best.rmse, best.val_rmse}
 

@@ -39,4 +39,4 @@ def test_the_books_study_downloads_once_and_reads_only_its_member(tmp_path):
             server.shutdown()
     assert SplitReport.load(stored(tmp_path / "results/books", "split")).accounting.read == 60
     remaining = jobs_in(snakemake_here(tmp_path, "-n"))
-    assert (remaining["download"], remaining["evaluate"]) == (0, 4 + 8 + 7 + 6)
+    assert (remaining["download"], remaining["evaluate"]) == (0, 4 + 2 * 8 + 2 * 7 + 6 + 1)
