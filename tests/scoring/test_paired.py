@@ -49,6 +49,12 @@ def test_splits_that_vary_no_more_than_their_test_rows_have_the_freedom_of_those
     assert difference_over_splits(splits, 1 / 2).p_value == pytest.approx(expected)
 
 
+def test_variance_beyond_the_test_rows_has_only_the_freedom_of_the_splits():
+    splits = [Difference(value, 0, 0, error=0.01, freedom=99) for value in (0.01, 0.03, 0.05)]
+    # Of their variance of 4e-4, the test rows explain one part, and three are in excess.
+    assert difference_over_splits(splits, 0).freedom == pytest.approx(16 / (1 / 99 + 9 / 2))
+
+
 def test_holm_steps_down_and_never_falls():
     assert holm([0.04, 0.01, 0.03, 0.005, 0.9]) == pytest.approx([0.09, 0.04, 0.09, 0.025, 0.9])
     assert (holm([0.6, 0.7]), holm([])) == ([1, 1], [])

@@ -16,7 +16,7 @@ from reviewfit.progress import Progress, silent
 from reviewfit.record import Record
 from reviewfit.store import column, read_table, read_with_header, unragged, write_table
 from reviewfit.text import ending, negation
-from reviewfit.text.lexicon import Wording, merge_dictionaries, usual_spellings
+from reviewfit.text.lexicon import Wording, merge_dictionaries, prefixed, usual_spellings
 from reviewfit.text.tokens import NUMBER, TokenShard
 from reviewfit.text.word_table import WordTable, word_tables
 
@@ -106,10 +106,10 @@ def collect_terms(
         entries = pa.concat_arrays(dictionaries)
         forms, word_of = [entries], [table.word_of for table in tables]
         if wording.negation:
-            forms.append(negation.negated(entries))
+            forms.append(prefixed(entries, negation.PREFIX))
             word_of += [table.negated_of for table in tables]
         if wording.ending:
-            forms.append(ending.marked(entries))
+            forms.append(prefixed(entries, ending.PREFIX))
             word_of += [table.last_of for table in tables]
         uses = np.tile(_token_uses(shards, training), len(forms))
         spellings = usual_spellings(words, pa.concat_arrays(forms), np.concatenate(word_of), uses)

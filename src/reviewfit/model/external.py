@@ -12,7 +12,7 @@ from reviewfit.config.specs import ExternalSpec
 from reviewfit.corpus.partition import Partition
 from reviewfit.errors import UserError
 from reviewfit.io.records import flags
-from reviewfit.io.rows import NO_PART, TEST, VALIDATION
+from reviewfit.io.rows import NO_PART, PARTS, TEST, VALIDATION
 from reviewfit.io.score_file import ScoreFile
 from reviewfit.model.calibration import Calibration
 from reviewfit.model.fit_report import NO_VALIDATION_SCORES, FitReport, FitResult
@@ -96,7 +96,8 @@ def _check_resamples(file: ScoreFile, resample: Floats, count: int) -> None:
 
 def _check_parts(file: ScoreFile, parts: pa.Array, rows: Ints, partition: Partition) -> None:
     """Scores from an earlier split would be judged on rows that their model has learned from."""
-    learned = flags(pc.is_in(parts, pa.array(["train", "validation"], parts.type))) & (rows >= 0)
+    untested = pa.array([name for name, part in PARTS.items() if part != TEST], parts.type)
+    learned = flags(pc.is_in(parts, untested)) & (rows >= 0)
     if leaked := np.count_nonzero(partition.part[rows[learned]] == TEST):
         raise UserError(
             f"{file.name} was made on another split: its column `part` has {leaked:,} of today's "

@@ -72,7 +72,8 @@ def point_notes(point: PointResult) -> list[str]:
     notes = [note for run in point.runs for note in _run_notes(run, features)]
     for runs in [point.runs] if point.folded else [[run] for run in point.runs]:
         notes += _constant_notes(runs)
-    if len({(*run.test, "and", *run.evaluation.validation) for run in point.runs}) > 1:
+    metrics = {(frozenset(run.test), frozenset(run.evaluation.validation)) for run in point.runs}
+    if len(metrics) > 1:
         notes.append("some_splits")
     return list(dict.fromkeys(notes))
 

@@ -1,8 +1,6 @@
 """The last words of a review, where its verdict often is. Each gets a term such as `LAST_good`."""
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from reviewfit.arrays import Bools, Ints
 from reviewfit.compiled import kernel
@@ -10,10 +8,6 @@ from reviewfit.text.lexicon import ABSENT
 from reviewfit.text.tokens import NUMBER
 
 PREFIX = "LAST_"  # no token has a capital letter
-
-
-def marked(words: pa.LargeStringArray) -> pa.LargeStringArray:
-    return pc.binary_replace_slice(words, 0, 0, PREFIX)
 
 
 @kernel

@@ -87,6 +87,10 @@ def reduce_words(tokens: pa.LargeStringArray, wording: Wording) -> pa.LargeStrin
     return words
 
 
+def prefixed(words: pa.LargeStringArray, prefix: str) -> pa.LargeStringArray:
+    return pc.binary_replace_slice(words, 0, 0, prefix)
+
+
 def distinct(strings: pa.LargeStringArray) -> tuple[pa.LargeStringArray, Ints]:
     """The distinct strings, and each string's index among them (ABSENT for a null)."""
     encoded = pc.dictionary_encode(strings)

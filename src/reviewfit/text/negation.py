@@ -43,10 +43,6 @@ def roles_of(tokens: pa.LargeStringArray) -> Bytes:
     return roles.astype(np.uint8)
 
 
-def negated(words: pa.LargeStringArray) -> pa.LargeStringArray:
-    return pc.binary_replace_slice(words, 0, 0, PREFIX)
-
-
 @kernel
 def negated_words(tokens: Ints, offsets: Ints, rows: Bools, roles: Bytes, negated_of: Ints) -> Ints:
     """For each token of the given rows its negated word, or ABSENT outside a negation's reach."""

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from reviewfit.arrays import Bools, Bytes, Ints
 from reviewfit.store import ragged, unragged
 from reviewfit.text import ending, negation, subwords
-from reviewfit.text.lexicon import ABSENT, Wording, sorted_distinct
+from reviewfit.text.lexicon import ABSENT, Wording, prefixed, sorted_distinct
 from reviewfit.text.ngrams import Trie
 from reviewfit.text.tokens import NUMBER
 
@@ -108,7 +108,7 @@ def word_tables(
         return words, tables
     parts = [words]
     if wording.negation:
-        parts.append(negation.negated(words))
+        parts.append(prefixed(words, negation.PREFIX))
         tables = [
             replace(
                 table,
@@ -119,7 +119,7 @@ def word_tables(
         ]
     if wording.ending:
         before, length = sum(map(len, parts)), np.array([wording.ending])
-        parts.append(ending.marked(words))
+        parts.append(prefixed(words, ending.PREFIX))
         tables = [
             replace(table, last_of=_shifted(table.word_of, before), ending=length)
             for table in tables
