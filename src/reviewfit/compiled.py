@@ -10,10 +10,12 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from llvmlite import ir
 from numba.core.caching import FunctionCache
 from numba.core.dispatcher import Dispatcher
 from numba.extending import intrinsic
+from numpy.typing import NDArray
 
 Function = TypeVar("Function", bound=Callable[..., object])
 Item = TypeVar("Item")
@@ -89,6 +91,22 @@ def _prefetch(_: Any, array: Any, index: Any) -> Any:
 # In a kernel, prefetch(array, i) starts loading the array's i-th item, counted as if it were flat.
 # It never faults, so i may be past the end.
 prefetch: Callable[[object, object], None] = intrinsic(_prefetch)
+
+
+def _pointer(_: Any, address: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.inttoptr(arguments[0], ir.IntType(8).as_pointer())
+
+    return numba.types.voidptr(address), emit
+
+
+_as_pointer = intrinsic(_pointer)
+
+
+@inlined
+def array_at(address: int, size: int, dtype: type[np.generic]) -> NDArray[Any]:
+    """In a kernel, a view of memory that another array owns, and that the caller keeps alive."""
+    return numba.carray(_as_pointer(address), size, dtype)  # type: ignore[no-any-return]
 
 
 def in_order(

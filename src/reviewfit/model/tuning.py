@@ -16,6 +16,8 @@ from reviewfit.solvers.losses import softmax
 from reviewfit.solvers.objective import Data, Iterate, Problem
 from reviewfit.solvers.path import RegularizationPath, tune
 
+_CLEAR_RISE = 0.01  # of the loss. A metric moves in steps, and may recover from any fall
+
 
 def choose_lambda(
     problem: Problem, spec: FitSpec, matrices: Matrices, validation: Data, progress: Progress
@@ -37,7 +39,7 @@ def choose_lambda(
         progress(f"{state} {METRICS[criterion]} {value:.4f}")
         return value / unit, -loss
 
-    path = tune(problem, spec.solver, spec.solving, judge)
+    path = tune(problem, spec.solver, spec.solving, judge, np.inf if measure else _CLEAR_RISE)
     return replace(path, scores=[score * unit for score in path.scores])
 
 

@@ -2,6 +2,9 @@
 
 An iteration is one product with the Hessian. Least squares and ridge regression need a single
 Newton step. For `l1` a step is taken within one orthant, where the objective is smooth.
+
+A large ridge problem begins with epochs of dual coordinate descent, which often leave Newton's
+method nothing to do. Either way the run ends by the same test of optimality.
 """
 
 from collections.abc import Iterator
@@ -9,10 +12,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from reviewfit.arrays import Bools, Floats
+from reviewfit.solvers import dual
 from reviewfit.solvers.monitor import Monitor
 from reviewfit.solvers.objective import Curvature, Iterate
 from reviewfit.solvers.penalties import norm
-from reviewfit.solvers.preconditioner import Inverse, preconditioner
+from reviewfit.solvers.preconditioner import LARGEST_BLOCK, Inverse, preconditioner
 
 MAX_ITERATIONS = 5000
 _STEPS_BETWEEN_CHECKS = 50  # the most in one Newton step, unless the objective is quadratic
@@ -20,6 +24,9 @@ _STEPS_BETWEEN_CHECKS = 50  # the most in one Newton step, unless the objective 
 
 def minimise(point: Iterate, monitor: Monitor) -> Iterate:
     problem, data = point.problem, point.problem.data
+    large = data.n_weights > LARGEST_BLOCK  # else the preconditioner is the whole Hessian
+    if large and not point.weights.any() and dual.applies(problem, monitor.settings):
+        point = dual.approach(point, monitor)
     curvature = invert = None
     damping = 1e-2 if problem.penalty.sparse else 0.0
     while monitor.should_continue(point):

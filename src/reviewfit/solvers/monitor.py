@@ -82,8 +82,9 @@ class Monitor:
         self.progress(f"iteration {self.iterations}, objective {point.objective:.6g}")
 
     def finish(self, point: Iterate) -> Solution:
-        """The status of the solver's last point, computed again from its weights alone."""
-        point = point.problem.at(point.weights, guess=point.intercept)
+        """The status of the solver's last point, computed from its weights alone."""
+        if not point.afresh:
+            point = point.problem.at(point.weights, guess=point.intercept)
         if self.curve.last_iteration < self.iterations:
             self.record(point)
         if self._best and self._best[1] < self.iterations:

@@ -7,6 +7,7 @@ import numpy as np
 
 from reviewfit.arrays import Bools, Floats
 from reviewfit.features.design import Design
+from reviewfit.features.row_access import RowPlaces
 from reviewfit.solvers.losses import LOSSES, Intercept, Loss
 from reviewfit.solvers.penalties import PENALTIES, Penalty, norm
 
@@ -64,6 +65,10 @@ class Data:
         return self.loss.binary and bool(((2 * self.y - 1) * scores > 0).all())
 
     @cached_property
+    def row_places(self) -> RowPlaces:
+        return RowPlaces.of(self.design, self.y)
+
+    @cached_property
     def null_scores(self) -> Floats:
         """The scores of the best constant."""
         zeros = self.products(np.zeros(self.n_weights))
@@ -111,9 +116,9 @@ class Problem:
     ) -> "Iterate":
         """The point with these weights and their best intercept. `products` is X w, if known."""
         data = self.data
-        if products is None:
-            products = data.products(weights)
-        return Iterate(self, weights, products, data.loss.best_intercept(data.y, products, guess))
+        known = data.products(weights) if products is None else products
+        intercept = data.loss.best_intercept(data.y, known, guess)
+        return Iterate(self, weights, known, intercept, afresh=products is None)
 
     def leave_zero(self) -> "Iterate":
         """A first step down the gradient, off the corner that `l2norm` has at w = 0."""
@@ -133,6 +138,7 @@ class Iterate:
     weights: Floats
     products: Floats
     intercept: Intercept
+    afresh: bool  # the products are from the weights alone, with no rounding of earlier steps
 
     @property
     def scores(self) -> Floats:

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from reviewfit.arrays import Floats
 from reviewfit.config.specs import SolverSpec
+from reviewfit.solvers import dual
 from reviewfit.solvers.objective import Data, Iterate, Problem
 from reviewfit.solvers.penalties import PENALTIES, Penalty
 from reviewfit.solvers.solve import solve
@@ -27,16 +29,26 @@ class RegularizationPath:
     at_edge: bool
 
 
+class _RoughFit(NamedTuple):
+    weights: Floats
+    descent: dual.DualDescent | None  # if that reached them
+
+
 def tune(
     problem: Problem,
     solver: str,
     settings: SolverSpec,
     judge: Callable[[Iterate], tuple[float, float]],
+    clear_fall: float = np.inf,
 ) -> RegularizationPath:
-    """The lambda that `judge` scores highest. Its second number settles ties in the first."""
+    """The lambda that `judge` scores highest. Its second number settles ties in the first.
+
+    A score that is the share `clear_fall` under the best ends the search without looking ahead.
+    """
     top = _largest_useful(problem.data, PENALTIES[problem.penalty_name])
+    settings = replace(settings, early_stopping=False)
     scores: dict[int, tuple[float, float]] = {}
-    kept: dict[int, Floats] = {}  # the weights of the best and of the latest
+    kept: dict[int, _RoughFit] = {}  # the best and the latest
 
     def lambda_(step: int) -> float:
         return float(10 ** ((top - step) / _PER_DECADE))
@@ -46,13 +58,10 @@ def tune(
 
     def visit(step: int) -> None:
         own = replace(problem, lambda_=lambda_(step))
-        start = kept[min(kept, key=lambda other: abs(other - step))] if kept else None
-        distance = 0.1 if start is None else own.at(start).optimality
-        tolerance = max(settings.tolerance, _PROGRESS * min(distance, 0.1))
-        rough = replace(settings, tolerance=tolerance, early_stopping=False)
-        point = solve(own, solver, rough, start=start).point
+        near = kept[min(kept, key=lambda other: abs(other - step))] if kept else None
+        point, descent = _fit_roughly(own, solver, settings, near)
         scores[step] = judge(point) if np.isfinite(point.objective) else (-np.inf, -np.inf)
-        kept[step] = point.weights
+        kept[step] = _RoughFit(point.weights, descent)
         for other in kept.keys() - {step, best()}:
             del kept[other]
 
@@ -64,6 +73,8 @@ def tune(
             visit(step)
             gain = scores[step][0] - record[0] or scores[step][1] - record[1]
             idle = 0 if gain > _GAIN else idle + 1
+            if record[0] - scores[step][0] > clear_fall * abs(record[0]):
+                idle = _LOOK_AHEAD
 
     visit(0)
     walk(_STRIDE)
@@ -79,6 +90,21 @@ def tune(
         lambda_(best()),
         abs(best()) == _WIDEST,
     )
+
+
+def _fit_roughly(
+    problem: Problem, solver: str, settings: SolverSpec, near: _RoughFit | None
+) -> tuple[Iterate, dual.DualDescent | None]:
+    """The smaller the lambda, the slower dual descent. Once it fails, the solver takes over."""
+    if solver == "exact" and dual.applies(problem, settings) and (near is None or near.descent):
+        earlier = near and near.descent
+        descent = earlier.moved_to(problem) if earlier else dual.DualDescent.start(problem)
+        if descent.settle():
+            return descent.point, descent
+    start = near.weights if near else None
+    distance = 0.1 if start is None else problem.at(start).optimality
+    tolerance = max(settings.tolerance, _PROGRESS * min(distance, 0.1))
+    return solve(problem, solver, replace(settings, tolerance=tolerance), start=start).point, None
 
 
 def _largest_useful(data: Data, penalty: Penalty) -> int:

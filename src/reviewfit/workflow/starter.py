@@ -34,6 +34,7 @@ output: {output}
 seed: 0
 # metric: rating_rmse  # or auc, ...: tunes and picks by it. Unset, the loss tunes and AUC picks
 min_reviews: {min_reviews}  # term lists leave out terms of fewer training reviews
+figures: {{formats: [png, svg]}}  # add pdf for a paper
 
 datasets:
   {dataset}:
