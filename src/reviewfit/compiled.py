@@ -37,6 +37,11 @@ class _LockedCache(FunctionCache):  # type: ignore[misc]
         with self._locked(fcntl.LOCK_SH):
             return super().load_overload(signature, context)
 
+    def holds(self, signature: object, context: Any) -> bool:
+        with self._locked(fcntl.LOCK_SH), suppress(OSError):
+            return self._index_key(signature, context.codegen()) in self._cache_file._load_index()
+        return False
+
     def save_overload(self, signature: object, compiled: object) -> None:
         with suppress(OSError), self._locked(fcntl.LOCK_EX):  # a full disk costs only the cache
             super().save_overload(signature, compiled)
@@ -69,6 +74,12 @@ def kernel(function: Function) -> Function:
     with suppress(RuntimeError):  # numba found no folder to write to, so each process compiles
         compiled._cache = _LockedCache(function)
     return cast(Function, compiled)
+
+
+def is_cached(compiled: Dispatcher, signature: object) -> bool | None:
+    """None if there is no cache."""
+    cache = vars(compiled)["_cache"]
+    return cache.holds(signature, compiled.targetctx) if isinstance(cache, _LockedCache) else None
 
 
 def inlined(function: Function) -> Function:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from reviewfit.config.grid import StudyConfig
 from reviewfit.errors import UserError
+from reviewfit.workflow.pool import POOL
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Request:
     progress: bool
 
     def carry_out(self) -> None:
+        POOL.start()
         from reviewfit.workflow.launch import run_study  # late: the caller must not load Snakemake
         from reviewfit.workflow.one_file import run_file
         from reviewfit.workflow.options import snakemake_options

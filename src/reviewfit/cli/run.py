@@ -8,9 +8,7 @@ from reviewfit.cli.dataset_options import add_dataset_options, dataset_keys
 from reviewfit.config.keys import DEFAULT_OUTPUT
 from reviewfit.config.yaml_file import read_config
 from reviewfit.errors import UserError
-from reviewfit.workflow.launch import run_configfile
-from reviewfit.workflow.one_file import run_file
-from reviewfit.workflow.options import snakemake_options
+from reviewfit.workflow.pool import POOL
 from reviewfit.workflow.starter import CONFIG
 
 PASSES_OPTIONS_ON = True
@@ -30,6 +28,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> None:
+    POOL.start()  # on one core, while this process loads Snakemake on another
+    from reviewfit.workflow.launch import run_configfile
+    from reviewfit.workflow.one_file import run_file
+    from reviewfit.workflow.options import snakemake_options
+
     words = list(arguments.options)
     location = words.pop(0) if words and not words[0].startswith("-") else None
     if location and arguments.configfile and _is_target(location, Path(arguments.configfile)):

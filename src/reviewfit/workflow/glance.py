@@ -1,10 +1,10 @@
-"""What the first rows of a dataset say about the study that suits it."""
+"""A look at a dataset before its study runs. Importing this loads neither numpy nor Arrow."""
 
 from contextlib import suppress
 from dataclasses import dataclass
 
 from reviewfit.config.keys import Dataset
-from reviewfit.config.specs import Source
+from reviewfit.config.specs import LabelSpec, Source
 from reviewfit.errors import UserError
 from reviewfit.paths import is_url
 
@@ -19,7 +19,6 @@ class Glance:
 
 def glance_at(dataset: Dataset) -> Glance:
     """It learns nothing of a URL, or of a file that cannot be read: the run will say why not."""
-    # Late: these load numpy and Arrow, which a run of a config need not wait for.
     import pyarrow as pa
 
     from reviewfit.io.reading import Reading
@@ -35,3 +34,13 @@ def glance_at(dataset: Dataset) -> Glance:
                 break
         return Glance(rows, words_rarely_recur(pa.concat_arrays(texts)))
     return Glance()
+
+
+def opening(name: str, dataset: Dataset) -> tuple[str, str | None]:
+    """How all of it is read, and the error at which a job would stop."""
+    from reviewfit.corpus.accounting import malformed_error
+    from reviewfit.report.reading_text import opening_text
+    from reviewfit.workflow.first_look import first_look
+
+    account = first_look(Source.of(dataset), LabelSpec.of(dataset)).labels.account
+    return opening_text(name, account), malformed_error(account, dataset.max_malformed)

@@ -14,9 +14,12 @@ from snakemake.workflow import Workflow
 from reviewfit.errors import UserError
 from reviewfit.workflow import recovery
 from reviewfit.workflow.failures import system_error
+from reviewfit.workflow.first_run import compile_missing
 from reviewfit.workflow.outputs import Plan
 from reviewfit.workflow.ownership import left_over
+from reviewfit.workflow.pool import POOL
 from reviewfit.workflow.receipts import read_receipt
+from reviewfit.workflow.resources import cores
 from reviewfit.workflow.session import current_session
 
 
@@ -51,6 +54,10 @@ class Hooks:
         self._workflow.dag.untilrules.clear()
         self._workflow.dag.untilfiles.clear()
         current_session().on_start()
+        POOL.start()
+        with as_workflow_error():
+            compile_missing(min(cores(), self._workflow.resource_settings.cores or cores()))
+        POOL.end_idle()  # they were forked before all was loaded
 
     def succeed(self) -> None:
         self._lock.close()

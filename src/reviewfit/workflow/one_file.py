@@ -9,15 +9,18 @@ from typing import TextIO
 import yaml
 
 from reviewfit.config.grid import StudyConfig, read_study
-from reviewfit.config.specs import LabelSpec, Source
 from reviewfit.config.yaml_file import read_config
 from reviewfit.credentials import conceal, hidden_urls
 from reviewfit.errors import UserError
 from reviewfit.files import write_text
+from reviewfit.workflow.first_run import compile_missing
+from reviewfit.workflow.glance import opening
 from reviewfit.workflow.launch import run_study
 from reviewfit.workflow.options import SnakemakeOptions
 from reviewfit.workflow.ownership import is_ours, strangers
+from reviewfit.workflow.pool import POOL
 from reviewfit.workflow.recovery import claim
+from reviewfit.workflow.resources import cores
 from reviewfit.workflow.starter import CONFIG, starter_config
 from reviewfit.workflow.survey import look
 
@@ -32,9 +35,12 @@ def run_file(
     if isinstance(join := keys.get("join"), dict):
         urls.append(join["path"])
         keys = {**keys, "join": {**join, "path": conceal(join["path"])}}
-    config = starter_config(list(map(conceal, locations)), str(path), str(path.parent), keys)
-    study = replace(read_study(yaml.safe_load(config)), secrets=hidden_urls(urls))
+    concealed = list(map(conceal, locations))
     small = sum(look(location).megabytes for location in urls) < _READ_TWICE_MEGABYTES
+    if options.runs_jobs:
+        compile_missing(cores())
+    config = POOL.call(starter_config, concealed, str(path), str(path.parent), keys)
+    study = replace(read_study(yaml.safe_load(config)), secrets=hidden_urls(urls))
     if small and options.describes_on and not any("data=" in word for word in options.words):
         _describe(study, getattr(sys, options.describes_on))
         options = replace(options, describes_on=None)
@@ -50,15 +56,9 @@ def run_file(
 
 def _describe(study: StudyConfig, stream: TextIO) -> None:
     """Say how the file is read, and stop here if a job would."""
-    # Late: these load numpy and Arrow, which a run of a config need not wait for.
-    from reviewfit.corpus.accounting import malformed_error
-    from reviewfit.report.reading_text import opening_text
-    from reviewfit.workflow.first_look import first_look
-
-    ((name, dataset),) = study.datasets.items()
-    account = first_look(Source.of(dataset), LabelSpec.of(dataset)).labels.account
-    print(opening_text(name, account), file=stream, flush=True)
-    if stop := malformed_error(account, dataset.max_malformed):
+    text, stop = POOL.call(opening, *next(iter(study.datasets.items())))
+    print(text, file=stream, flush=True)
+    if stop:
         raise UserError(stop)
 
 

@@ -1,25 +1,35 @@
 """The worker processes in which jobs run.
 
-Loading the libraries and kernels takes longer than most jobs of a small study, so a worker goes on
-to further jobs. It is still a process of its own, so the run outlives a job that is killed.
+Each is forked from the nursery, which has the libraries loaded, and goes on to further jobs. It is
+a process of its own, so the run outlives a job that is killed.
 """
 
 import atexit
 import os
+import signal
 import subprocess
 import sys
 import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
 from multiprocessing import Pipe
+from multiprocessing.connection import Connection
+from multiprocessing.reduction import send_handle
+from typing import TypeVar, cast
 
 import psutil
 
+from reviewfit.errors import UserError
 from reviewfit.progress import Progress
 from reviewfit.workflow.code import PACKAGE
 from reviewfit.workflow.failures import death_error
 from reviewfit.workflow.job import Job
 from reviewfit.workflow.receipts import Receipt
 
-_MOST_IDLE_BYTES = 500e6  # a worker that holds more after a job is ended, to give the memory back
+Result = TypeVar("Result")
+
+_MOST_IDLE_BYTES = 400e6  # a worker that holds more after a job is ended, to give the memory back
 # The order of a threaded BLAS sum would make results depend on the number of cores.
 _ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
@@ -38,35 +48,68 @@ def python_environment() -> dict[str, str]:
     return environment
 
 
-class _Worker:
-    def __init__(self) -> None:
-        self.connection, theirs = Pipe()
+class _Nursery:
+    def __init__(self, preload: bool) -> None:
+        self._connection, theirs = Pipe()
+        self._lock = threading.Lock()
+        command = [*python_command("reviewfit.workflow.nursery"), str(theirs.fileno())]
         with theirs:
             self.process = subprocess.Popen(
-                [*python_command("reviewfit.workflow.worker"), str(theirs.fileno())],
+                command + ["--preload"] * preload,
                 stdin=subprocess.DEVNULL,
                 pass_fds=[theirs.fileno()],
                 env=python_environment(),
             )
 
-    def run(self, job: Job[object], progress: Progress) -> Receipt:
-        try:
-            self.connection.send((os.getcwd(), job))
-            while not isinstance(message := self.connection.recv(), Receipt):
-                progress(message)
-        except (EOFError, OSError):
-            return Receipt(error=death_error(self.process.wait(), job))
-        return message
+    def fork(self, theirs: Connection) -> int:
+        with self._lock:
+            self._connection.send(None)
+            send_handle(self._connection, theirs.fileno(), self.process.pid)
+            return int(self._connection.recv())
+
+    def wait(self, worker: int | None) -> int:
+        """A worker's exit status. If the nursery has ended too, or made none, that is its own."""
+        with self._lock, suppress(EOFError, OSError):
+            if worker is not None:
+                self._connection.send(worker)
+                return int(self._connection.recv())
+        self.process.kill()
+        return self.process.wait()
+
+
+class _Worker:
+    def __init__(self, nursery: _Nursery) -> None:
+        self.connection, theirs = Pipe()
+        self._nursery = nursery
+        self._id: int | None = None
+        self._process: psutil.Process | None = None
+        self._status: int | None = None
+        self.failed = False
+        with theirs, suppress(EOFError, OSError, psutil.Error):  # its first use finds the failure
+            self._id = nursery.fork(theirs)
+            self._process = psutil.Process(self._id)
 
     @property
     def reusable(self) -> bool:
-        if self.process.poll() is not None:
-            return False
-        return bool(psutil.Process(self.process.pid).memory_info().rss < _MOST_IDLE_BYTES)
+        """An idle worker sends nothing, so what there is to read is the connection's end."""
+        with suppress(psutil.Error):
+            if self._process and not self.failed and not self.connection.poll():
+                return bool(self._process.memory_info().rss < _MOST_IDLE_BYTES)
+        return False
+
+    def kill(self) -> None:
+        with suppress(psutil.Error):
+            if self._process:
+                self._process.kill()
+
+    def wait(self) -> int:
+        if self._status is None:
+            self._status = self._nursery.wait(self._id)
+        return self._status
 
     def end(self) -> None:
-        self.process.kill()
-        self.process.wait()
+        self.kill()
+        self.wait()
         self.connection.close()
 
 
@@ -76,33 +119,90 @@ class WorkerPool:
     def __init__(self) -> None:
         self.stopped = False
         self._lock = threading.RLock()
+        self._nursery: _Nursery | None = None
+        self._preload = False  # a Snakemake that is started for one job, as on a cluster, does not
         self._idle: list[_Worker] = []
         self._busy: set[_Worker] = set()
 
+    def start(self) -> None:
+        """Begin to load what jobs need. On macOS, a fork is not safe once libraries are loaded."""
+        self._preload = sys.platform == "linux"
+        self._running_nursery()
+
     def run(self, job: Job[object], progress: Progress) -> Receipt:
+        if self.stopped:
+            return Receipt(error="The run was stopped.")
+        with self._borrowed() as worker:
+            try:
+                worker.connection.send((os.getcwd(), job))
+                while not isinstance(message := worker.connection.recv(), Receipt):
+                    progress(message)
+            except (EOFError, OSError):
+                return Receipt(error=death_error(worker.wait(), job))
+            worker.failed = bool(message.traceback)
+            return message
+
+    def call(self, function: Callable[..., Result], *arguments: object) -> Result:
+        """In a worker, so that this process need not load what the function imports."""
+        with self._borrowed() as worker:
+            try:
+                worker.connection.send((os.getcwd(), partial(function, *arguments)))
+                result = worker.connection.recv()
+            except (EOFError, OSError):
+                status = worker.wait()
+                how = signal.strsignal(-status) if status < 0 else f"exit status {status}"
+                result = UserError(f"A worker ended before the first job ({how}).")
+        if isinstance(result, Exception):
+            raise result
+        return cast(Result, result)
+
+    def end_idle(self) -> None:
         with self._lock:
-            if self.stopped:
-                return Receipt(error="The run was stopped.")
-            self._idle = [worker for worker in self._idle if worker.process.poll() is None]
-            worker = self._idle.pop() if self._idle else _Worker()
-            self._busy.add(worker)
-        receipt = worker.run(job, progress)
-        with self._lock:
-            self._busy.remove(worker)
-            if not receipt.traceback and worker.reusable:
-                self._idle.append(worker)
-            else:
-                worker.end()
-        return receipt
+            while self._idle:
+                self._idle.pop().end()
 
     def stop(self) -> None:
         """Kill the running jobs, and start none until `stopped` is set back."""
         with self._lock:
             self.stopped = True
-            for worker in self._busy:
-                worker.process.kill()
-            while self._idle:
-                self._idle.pop().end()
+            for worker in [*self._busy, *self._idle]:
+                worker.kill()
+            self._idle.clear()
+            if self._nursery:
+                self._nursery.process.kill()
+                self._nursery.process.wait()
+                self._nursery = None
+
+    def _running_nursery(self) -> _Nursery:
+        with self._lock:
+            if self._nursery is None or self._nursery.process.poll() is not None:
+                self._nursery = _Nursery(self._preload)
+            return self._nursery
+
+    @contextmanager
+    def _borrowed(self) -> Iterator[_Worker]:
+        with self._lock:
+            idle = self._idle.pop() if self._idle else None
+        if idle and not idle.reusable:
+            idle.end()
+            idle = None
+        worker = idle or _Worker(self._running_nursery())
+        with self._lock:
+            self._busy.add(worker)
+            if self.stopped:  # while the worker was made
+                worker.kill()
+        try:
+            yield worker
+        except BaseException:
+            worker.failed = True
+            raise
+        finally:
+            with self._lock:
+                self._busy.remove(worker)
+                if kept := worker.reusable and not self.stopped:
+                    self._idle.append(worker)
+            if not kept:
+                worker.end()
 
 
 POOL = WorkerPool()

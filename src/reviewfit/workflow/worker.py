@@ -1,16 +1,17 @@
-"""A process that runs one job after another: `python -m reviewfit.workflow.worker DESCRIPTOR`.
+"""A process that runs one job after another.
 
-It receives a working folder and a Job, and sends back lines of progress and then a Receipt.
+It receives a working folder and a Job, and sends back lines of progress and then a Receipt. In
+place of a Job it may receive a function, and sends back its result or the error that it raised.
 """
 
 import importlib
 import os
 import re
 import resource
-import signal
 import sys
 import time
 import traceback
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from multiprocessing.connection import Connection
@@ -27,12 +28,21 @@ _TABLE_SUFFIXES = (".csv", ".md", ".tex", ".parquet")
 
 
 def serve(connection: Connection) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends it without a traceback
     with suppress(EOFError, ConnectionError):  # the run is over, or was killed
         while True:
-            folder, job = connection.recv()
+            folder, work = connection.recv()
             os.chdir(folder)
-            connection.send(run(replace(job, progress=throttled(connection.send))))
+            if isinstance(work, Job):
+                connection.send(run(replace(work, progress=throttled(connection.send))))
+            else:
+                connection.send(_outcome(work))
+
+
+def _outcome(function: Callable[[], object]) -> object:
+    try:
+        return function()
+    except (UserError, OSError) as error:
+        return error
 
 
 def run(job: Job[object]) -> Receipt:
@@ -58,7 +68,3 @@ def _peak_megabytes() -> int:
         return round(int(peak[1]) * 1024 / 1e6)
     unit = 1 if sys.platform == "darwin" else 1024
     return round(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6)
-
-
-if __name__ == "__main__":
-    serve(Connection(int(sys.argv[1])))
