@@ -1,9 +1,16 @@
-"""Arrow files with a record as their header. They are mapped, so opening one reads little."""
+"""Arrow files with a record as their header.
 
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+A file that is read at random, or by many jobs at once, is stored as it is and mapped. One that is
+only passed over is compressed, and read a batch at a time.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Literal, Self, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -23,16 +30,26 @@ class NoHeader(Record):
 
 
 def write_batches(
-    path: Path, schema: pa.Schema, batches: Iterable[pa.RecordBatch], header: Record | None = None
+    path: Path,
+    schema: pa.Schema,
+    batches: Iterable[pa.RecordBatch],
+    header: Record | None = None,
+    compression: Literal["zstd", "lz4"] | None = None,
 ) -> None:
+    """zstd makes the smaller file, and lz4 the one that is quicker to read again and again."""
     schema = schema.with_metadata({HEADER_KEY: (header or NoHeader()).to_json()})
+    options = pa.ipc.IpcWriteOptions(compression=compression, use_threads=False)
     with (
         atomic(path) as scratch,
         pa.OSFile(str(scratch), "wb") as sink,
-        pa.ipc.new_file(sink, schema) as writer,
+        pa.ipc.new_file(sink, schema, options=options) as writer,
     ):
         for batch in batches:
             writer.write_batch(batch)
+
+
+def batch_of(columns: Mapping[str, NDArray[Any]]) -> pa.RecordBatch:
+    return pa.record_batch({name: _as_arrow(values) for name, values in columns.items()})
 
 
 def write_table(path: Path, columns: Mapping[str, object], header: Record | None = None) -> None:
@@ -41,15 +58,27 @@ def write_table(path: Path, columns: Mapping[str, object], header: Record | None
     write_batches(path, table.schema, table.to_batches(), header)
 
 
-def read_with_header(path: Path, kind: type[Header]) -> tuple[pa.Table, Header]:
-    """The file's table, in the batches that it was written in, and its header."""
+@contextmanager
+def _opened(path: Path, fields: Sequence[int] = ()) -> Iterator[pa.ipc.RecordBatchFileReader]:
+    """It reads only the `fields`, if any are given."""
+    options = pa.ipc.IpcReadOptions(use_threads=False, included_fields=list(fields))
     try:
-        table = pa.ipc.open_file(pa.memory_map(str(path))).read_all()
-    except (FileNotFoundError, PermissionError):
+        yield pa.ipc.open_file(pa.memory_map(str(path)), options=options)
+    except (FileNotFoundError, PermissionError, MemoryError):
         raise
     except (pa.ArrowException, OSError):
         raise damaged(path) from None
-    return table, kind.from_json((table.schema.metadata or {}).get(HEADER_KEY, b""), path)
+
+
+def read_header(path: Path, kind: type[Header]) -> Header:
+    with _opened(path) as file:
+        return kind.from_json((file.schema.metadata or {}).get(HEADER_KEY, b""), path)
+
+
+def read_with_header(path: Path, kind: type[Header]) -> tuple[pa.Table, Header]:
+    """The file's table, in the batches that it was written in, and its header."""
+    with _opened(path) as file:
+        return file.read_all(), read_header(path, kind)
 
 
 def read_table(path: Path) -> pa.Table:
@@ -57,22 +86,87 @@ def read_table(path: Path) -> pa.Table:
 
 
 @dataclass(frozen=True)
-class Batches:
-    """A table to pass over, in memory or in a file. A file's batches leave memory once passed."""
+class _StoredBatch:
+    path: Path
+    number: int
 
-    table: pa.Table
-    file: Path | None = None
+    def select(self, fields: Sequence[int]) -> pa.RecordBatch:
+        """From a mapping of its own, which ends with the batch."""
+        with _opened(self.path, fields) as file:
+            return file.get_batch(self.number)
+
+
+@dataclass(frozen=True)
+class Batches:
+    """A table to pass over, in memory or in files. A file's batches leave memory once passed."""
+
+    schema: pa.Schema
+    pieces: Sequence[pa.RecordBatch | _StoredBatch]
+    left_out: frozenset[str] = frozenset()  # columns
 
     @classmethod
-    def load(cls, path: Path) -> Self:
-        return cls(read_table(path), path)
+    def of(cls, table: pa.Table) -> Self:
+        return cls(table.schema, table.to_batches())
+
+    @classmethod
+    def load(cls, *paths: Path, header: type[Record] = NoHeader) -> Self:
+        """Files of one schema, end to end."""
+        pieces = []
+        for path in paths:
+            read_header(path, header)
+            with _opened(path) as file:
+                schema = file.schema
+                pieces += [_StoredBatch(path, number) for number in range(file.num_record_batches)]
+        return cls(schema, pieces)
+
+    @classmethod
+    def joined(cls, tables: Sequence[Self]) -> Self:
+        return cls(tables[0].schema, [piece for table in tables for piece in table.pieces])
+
+    def only(self, *names: str) -> Self:
+        return replace(self, left_out=frozenset(self.schema.names) - set(names))
+
+    def without(self, name: str) -> Self:
+        return replace(self, left_out=self.left_out | {name})
+
+    @cached_property
+    def _fields(self) -> list[int]:
+        return [at for at, name in enumerate(self.schema.names) if name not in self.left_out]
+
+    @cached_property
+    def _firsts(self) -> Ints:
+        """Each batch's first row, and the number of rows. The last column is a narrow one."""
+        return np.cumsum([0, *(len(batch) for batch in self.only(self.schema.names[-1]))])
+
+    def __len__(self) -> int:
+        return int(self._firsts[-1])
 
     def __iter__(self) -> Iterator[pa.RecordBatch]:
-        for number, batch in enumerate(self.table.to_batches()):
-            if self.file is None:
-                yield batch
-            else:  # from a mapping of its own, which ends with the batch
-                yield pa.ipc.open_file(pa.memory_map(str(self.file))).get_batch(number)
+        return (piece.select(self._fields) for piece in self.pieces)
+
+    def table(self) -> pa.Table:
+        return pa.Table.from_batches(
+            iter(self), self.schema.empty_table().select(self._fields).schema
+        )
+
+    def stretch(self, number: int, count: int) -> Iterator[pa.RecordBatch]:
+        """One of `count` stretches with equally many rows."""
+        start, stop = (len(self) * edge // count for edge in (number, number + 1))
+        for piece, (first, last) in zip(self.pieces, pairwise(self._firsts), strict=True):
+            if max(first, start) < min(last, stop):
+                yield piece.select(self._fields)[max(start - first, 0) : stop - first]
+
+    def taking(self, rows: Ints) -> Iterator[pa.RecordBatch]:
+        """Some rows, in ascending order, batch by batch."""
+        by_batch = np.split(rows, np.searchsorted(rows, self._firsts[1:-1]))
+        for piece, some, first in zip(self.pieces, by_batch, self._firsts, strict=False):
+            if some.size:
+                yield piece.select(self._fields).take(some - first)
+
+    def take(self, name: str, rows: Ints) -> pa.Array:
+        """One column of some rows, in ascending order."""
+        taken = [batch[name] for batch in self.only(name).taking(rows)]
+        return pa.concat_arrays([pa.array([], self.schema.field(name).type), *taken])
 
 
 def column(table: pa.Table, name: str) -> NDArray[Any]:
@@ -81,15 +175,6 @@ def column(table: pa.Table, name: str) -> NDArray[Any]:
         flat = values.chunk(0).flatten().to_numpy() if len(values) else np.zeros(0, np.int32)
         return np.asarray(flat).reshape(-1, values.type.list_size)
     return np.asarray(values.to_numpy())
-
-
-def take_rows(table: pa.Table, rows: Ints) -> pa.RecordBatch:
-    """Some rows, in ascending order. `Table.take` would first copy every batch into one."""
-    batches = table.to_batches()
-    firsts = np.cumsum([0, *map(len, batches)])
-    by_batch = np.split(rows, np.searchsorted(rows, firsts[1:-1]))
-    taken = zip(batches, by_batch, firsts, strict=False)
-    return pa.concat_batches([batch.take(some - first) for batch, some, first in taken])
 
 
 def _as_arrow(values: object) -> object:

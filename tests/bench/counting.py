@@ -9,7 +9,7 @@ import pyarrow.json
 from peer import count
 
 from reviewfit.compiled import in_order
-from reviewfit.features.vocabulary import build_vocabulary
+from reviewfit.features.vocabulary import count_vocabulary
 from reviewfit.text.counts import TermCounter, counts_schema
 from reviewfit.text.dictionary import Dictionary
 from reviewfit.text.lexicon import Wording, merge_dictionaries
@@ -30,7 +30,7 @@ def our_count(chunks):
         (batch, WordTable(own)) for some, own in zip(tokens, maps, strict=True) for batch in some
     ]
     everyone = np.zeros(sum(map(len, chunks)), np.int8)
-    terms = build_vocabulary(batches, everyone, len(words), 1, threads=2).terms
+    terms = next(count_vocabulary(lambda: batches, everyone, len(words), 1, threads=2)).terms
     counter = TermCounter(terms, len(words), Wording(), binned=False)
     schema = counts_schema(max(table.most_uses(batch) for batch, table in batches))
     return list(in_order(lambda b: counter.count(*b, np.ones(len(b[0]), bool), schema), batches, 2))

@@ -17,6 +17,7 @@ from reviewfit.corpus.labels import Labels, resolve_labels
 from reviewfit.io.plan import ReadReport, RowShard
 from reviewfit.io.reading import Reading
 from reviewfit.io.rows import SCHEMA
+from reviewfit.store import Batches
 
 REVIEWS = [
     (5, "A wonderful book, café and all; I loved it."),
@@ -43,7 +44,7 @@ class Result:
 def shard(source, index=0, shards=1):
     reading = Reading(source, index, shards)
     rows = pa.Table.from_batches(list(reading), SCHEMA)
-    return RowShard(rows, ReadReport.from_json(reading.report.to_json(), None))
+    return RowShard.of(Batches.of(rows), ReadReport.from_json(reading.report.to_json(), None))
 
 
 def read(*paths, shards=1, rating_scale=None, neutral="drop", max_malformed=1, **settings):
@@ -52,7 +53,7 @@ def read(*paths, shards=1, rating_scale=None, neutral="drop", max_malformed=1, *
     source = Source([str(path) for path in paths], **settings)
     parts = [shard(source, index, shards) for index in range(shards)]
     labels = resolve_labels(parts, LabelSpec(rating_scale, neutral, max_malformed))
-    result = Result(pa.concat_tables(rows for rows, _ in parts), labels)
+    result = Result(pa.concat_tables(part.stored.table() for part in parts), labels)
     assert result["read"] == len(result.rows) == result["kept"] + sum(result["dropped"].values())
     return result
 

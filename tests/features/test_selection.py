@@ -3,8 +3,10 @@ import pytest
 from scipy.stats import chi2_contingency, entropy
 from sklearn.metrics import mutual_info_score
 
+from reviewfit.config.specs import SelectionSpec
 from reviewfit.errors import UserError
-from reviewfit.features.selection import SCORES, rank_terms, score_terms
+from reviewfit.features.selection import SCORES, score_terms, select_terms
+from reviewfit.features.training_terms import TrainingTerms
 from reviewfit.features.vocabulary import Vocabulary, label_classes
 from reviewfit.text.lexicon import Wording
 
@@ -19,6 +21,15 @@ def vocabulary(by_class, sizes):
     by_class = np.array(by_class, np.uint32)
     terms = np.arange(len(by_class), dtype=np.int32)[:, None]
     return Vocabulary(terms, by_class.sum(axis=1), by_class, np.array(sizes))
+
+
+def ranked_terms(whole, selection="mi", least=1, most="100%"):
+    """From two parts, whose terms alternate."""
+    parts = [whole.take(np.arange(first, len(whole.terms), 2)) for first in (1, 0)]
+    terms = TrainingTerms(lambda: parts, whole.class_sizes, len(whole.terms), Wording())
+    spec = SelectionSpec(ngrams=1, phrases=0, selection=selection, min_df=least, max_df=most)
+    ranking = select_terms(terms, spec)
+    return ranking.terms[: ranking.header.n_ranked, 0]
 
 
 @pytest.mark.parametrize("name", SCORES)
@@ -48,7 +59,7 @@ def test_information_is_zero_for_a_word_in_every_review_and_never_above_the_entr
 def test_equal_scores_stay_in_the_order_of_their_terms(name):
     """Of two levels, since even an unstable sort leaves scores alone that are all equal."""
     mirrored = vocabulary([[7, 2], [9, 1], [2, 7], [1, 9]] * 20, [53, 53])
-    ranked = rank_terms(mirrored, Wording(), name, 1, "100%").ranked
+    ranked = ranked_terms(mirrored, name)
     assert ranked.tolist() == [*range(1, 80, 2), *range(0, 80, 2)]
 
 
@@ -57,14 +68,14 @@ def test_equal_scores_stay_in_the_order_of_their_terms(name):
 )
 def test_both_bounds_are_inclusive(least, most, kept):
     terms = vocabulary([[1, 0], [2, 0], [29, 0], [30, 0]], [50, 50])
-    assert sorted(rank_terms(terms, Wording(), "mi", least, most).ranked) == kept
+    assert sorted(ranked_terms(terms, "mi", least, most)) == kept
 
 
 def test_an_empty_vocabulary_names_the_filter():
     with pytest.raises(
         UserError, match="No term passes `min_df: 9`: terms are in 1 to 3 of the 10"
     ):
-        rank_terms(vocabulary([[1, 0], [1, 2]], [5, 5]), Wording(), "mi", 9, "100%")
+        ranked_terms(vocabulary([[1, 0], [1, 2]], [5, 5]), least=9)
 
 
 def test_a_label_of_many_values_is_cut_into_deciles():

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.feature_extraction.text import CountVectorizer
 
-from reviewfit.features.vocabulary import build_vocabulary
+from reviewfit.features.vocabulary import count_vocabulary, merged
 from reviewfit.text.counts import TermCounter, counts_schema
 from reviewfit.text.dictionary import Dictionary
 from reviewfit.text.lexicon import Wording, merge_dictionaries, sorted_distinct, spell, stop_list
@@ -28,7 +28,9 @@ def counted(texts, wording, training=None, binned=False):
     stems, stem_of = merge_dictionaries([dictionary.words], wording)
     words, (table,) = word_tables(stems, [dictionary.words], stem_of, wording)
     classes = np.where(np.arange(len(texts)) < (training or len(texts)), 0, -1)
-    vocabulary = build_vocabulary([(batch, table)], classes, len(words), wording.order)
+    vocabulary = merged(
+        count_vocabulary(lambda: [(batch, table)], classes, len(words), wording.order, parts=3)
+    )
     terms = spell(words, vocabulary.terms).to_pylist()
     schema = counts_schema(table.most_uses(batch))
     counter = TermCounter(vocabulary.terms, len(words), wording, binned)

@@ -38,7 +38,7 @@ rule checksum:
 
 
 rule read:
-    """Read one shard of a dataset's files."""
+    """Read a dataset's files, or one piece of them."""
     input:
         data=data_of("read"),
         downloads=parents(rules.download.output.file),
@@ -62,7 +62,7 @@ rule read:
 rule tokenize:
     """Cut one shard's texts into tokens."""
     input:
-        rows=parent(rules.read.output.rows),
+        rows=parents(rules.read.output.rows),
     output:
         tokens=OUT / "nodes/tokenize/{node}.arrow",
         dictionary=OUT / "nodes/tokenize/{node}.dictionary",

@@ -63,9 +63,11 @@ def fit(
 
     dictionary = Dictionary()
     batches = tokenize_rows(
-        shard.rows.to_batches(_ROWS_AT_ONCE), dictionary, asked.dataset.tokenizer
+        shard.stored.table().to_batches(_ROWS_AT_ONCE), dictionary, asked.dataset.tokenizer
     )
-    tokens = TokenShard(Batches(pa.Table.from_batches(batches)), dictionary.words, dictionary.keys)
+    tokens = TokenShard(
+        Batches.of(pa.Table.from_batches(batches)), dictionary.words, dictionary.keys
+    )
     labelling = LabelSpec.of(asked.dataset)
     pool = pool_rows([shard], [tokens], labelling, asked.split.pool)
     partition = partition_rows([shard], [tokens], pool, labelling, asked.split)
@@ -85,7 +87,7 @@ def _train(
         split.training_on(spec.design.rows),
     )
     terms, lexicon = collect_terms([tokens], partition, wording, vocab.order)
-    ranking = select_terms(terms, SelectionSpec.of(point))
+    ranking = select_terms(terms.held(), SelectionSpec.of(point))
     used = partition.used_rows(0)
     _, counts = count_terms(tokens.tokens, lexicon.tables[0], used, ranking, point.rare)
     matrices, unpenalised = Matrices(split, ranking, list(counts), spec.design), None

@@ -1,8 +1,9 @@
 """The experiments of `reviewfit run FILE`, which are also the presets of `reviewfit.fit`."""
 
+import math
 from dataclasses import dataclass
 
-_LARGE_MEGABYTES = 200
+_MEGABYTES_FOR_MIN_DF_1 = 35
 BLENDED = ("tfidf", "nb-logistic")
 
 
@@ -12,11 +13,14 @@ class Preset:
     keys: dict[str, str | int]
 
 
-def presets(megabytes: float, subwords: bool = False) -> dict[str, Preset]:
-    """For a corpus with so much text. A large one gets single words, and only the best of them."""
-    large = megabytes > _LARGE_MEGABYTES
-    words: dict[str, str | int] = {"features": 200_000 if large else "all", "min_df": 2}
-    ngrams = {"ngrams": 1 if large else 2, **({"subwords": True} if subwords else {}), **words}
+def presets(megabytes: float, subwords: bool = False, ngrams: int = 2) -> dict[str, Preset]:
+    """For a corpus with so much text. In a larger one a term must be in more reviews.
+
+    That keeps the terms to about a million for each gigabyte at first, and to far fewer later.
+    """
+    least = max(2, round(math.sqrt(megabytes / _MEGABYTES_FOR_MIN_DF_1)))
+    words: dict[str, str | int] = {"features": "all", "min_df": least}
+    terms = {"ngrams": ngrams, **({"subwords": True} if subwords else {}), **words}
     tuned = {"penalty": "ridge", "lambda": "tune"}
     return {
         "regression": Preset(
@@ -24,12 +28,12 @@ def presets(megabytes: float, subwords: bool = False) -> dict[str, Preset]:
         ),
         "tfidf": Preset(
             "The same on tf-idf.",
-            {**ngrams, "tf": "log", "scaling": "idf", "row_norm": "l2", **tuned},
+            {**terms, "tf": "log", "scaling": "idf", "row_norm": "l2", **tuned},
         ),
         "nb-logistic": Preset(
             "Positive against negative, with each term scaled by its naive Bayes log-count ratio.",
             {
-                **ngrams,
+                **terms,
                 "tf": "binary",
                 "scaling": "nb",
                 "row_norm": "l2",

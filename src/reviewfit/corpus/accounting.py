@@ -145,7 +145,7 @@ def _positions(shards: Sequence[RowShard], fault: Bytes, reason: Fault) -> list[
     wanted = np.flatnonzero(fault == reason)[:_EXAMPLES].tolist()
     positions = []
     first_row = lines_before = 0
-    for rows, report in shards:
+    for rows, report, _ in shards:
         offsets = []
         for file in report.files:
             offsets.append(lines_before if file.continued else 0)

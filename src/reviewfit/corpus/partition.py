@@ -24,7 +24,7 @@ from reviewfit.errors import UserError
 from reviewfit.io.plan import RowShard
 from reviewfit.io.rows import NO_PART, TEST, TRAIN, VALIDATION
 from reviewfit.record import Record
-from reviewfit.store import column, read_with_header, take_rows, write_table
+from reviewfit.store import Batches, column, read_with_header, write_table
 from reviewfit.text.tokens import NUMBER, TokenShard
 
 _SEARCHED_FOR_RATINGS = 2000
@@ -54,7 +54,7 @@ class SplitReport(SplitFindings, Record):
     median_length: float
     lengths: list[int]  # bin k counts lengths from 2^(k/2) up; the first also those of 0
     rules: SplitSpec
-    shard_sizes: list[int]
+    shard_sizes: list[int]  # of the tokens
     sides: dict[str, int]  # the kept rows that are negative, and those that are positive
 
 
@@ -128,9 +128,7 @@ def pool_rows(
     labels = resolve_labels(shards, labelling)
     reviews = _reviews(shards, tokens, labels, fold_names=())
     words = [
-        WordLists(batch["tokens"], shard.keys, NUMBER)
-        for shard in tokens
-        for batch in shard.tokens.table.to_batches()
+        WordLists(batch["tokens"], shard.keys, NUMBER) for shard in tokens for batch in shard.tokens
     ]
     similarity = None if spec.duplicates == "ignore" else spec.similarity
     return choose_reviews(
@@ -151,7 +149,8 @@ def partition_rows(
     named = next(filter(None, ({**plan.roles, **plan.joined}.get("id") for plan in plans)), None)
     ids = review_ids(pa.concat_tables([shard.rows for shard in shards])["id"], labels.kept, named)
     split = split_reviews(reviews, labels.kept, pool, spec)
-    report, short = _report(labels, reviews, split, spec, shards), reviews.length < spec.min_tokens
+    report = _report(labels, reviews, split, spec, shards, [len(own.tokens) for own in tokens])
+    short = reviews.length < spec.min_tokens
     return Partition(split.part, reviews.y, split.group, reviews.key, split.lot, short, ids, report)
 
 
@@ -162,7 +161,7 @@ def _reviews(
     fold_names: Sequence[str],
 ) -> Reviews:
     rows = pa.concat_tables([shard.rows for shard in shards])
-    tokenised = pa.concat_tables([shard.tokens.table for shard in tokens])
+    tokenised = pa.concat_tables([shard.tokens.without("tokens").table() for shard in tokens])
     y, grouped = np.where(labels.kept, labels.y, 0.0), rows["group"].null_count < len(rows)
     folds = pc.index_in(rows["folds"], pa.array(fold_names, pa.large_string()))
     return Reviews(
@@ -185,7 +184,12 @@ def _group_numbers(names: pa.ChunkedArray) -> Ints:
 
 
 def _report(
-    labels: Labels, reviews: Reviews, split: Split, spec: SplitSpec, shards: Sequence[RowShard]
+    labels: Labels,
+    reviews: Reviews,
+    split: Split,
+    spec: SplitSpec,
+    shards: Sequence[RowShard],
+    shard_sizes: list[int],
 ) -> SplitReport:
     used = np.flatnonzero(split.part != NO_PART)
     account = replace(
@@ -197,7 +201,7 @@ def _report(
     # Runs of neighbours, spread over the corpus: single rows would each cost a read from disk.
     runs = np.arange(used.size) // 50
     searched = used[runs % (used.size // _SEARCHED_FOR_RATINGS + 1) == 0]
-    texts = take_rows(pa.concat_tables([s.rows.select(["text"]) for s in shards]), searched)["text"]
+    texts = Batches.joined([shard.stored for shard in shards]).take("text", searched)
     lengths = reviews.length[used]
     return SplitReport(
         **asdict(split.findings),
@@ -211,7 +215,7 @@ def _report(
         median_length=float(np.median(lengths)),
         lengths=np.bincount((2 * np.log2(np.maximum(lengths, 1))).astype(int)).tolist(),
         rules=spec,
-        shard_sizes=[len(shard.rows) for shard in shards],
+        shard_sizes=shard_sizes,
         sides={
             "negative": int((reviews.side[used] < 0).sum()),
             "positive": int((reviews.side[used] > 0).sum()),

@@ -1,16 +1,19 @@
 """What a vocabulary says about its corpus."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
-from reviewfit.arrays import Ints
 from reviewfit.config.specs import VocabSpec
-from reviewfit.features.vocabulary import Vocabulary
+from reviewfit.features.collocations import collocations
+from reviewfit.features.training_terms import TrainingTerms
+from reviewfit.features.vocabulary import Vocabulary, merged
 from reviewfit.record import Record
 from reviewfit.text.lexicon import spell
-from reviewfit.text.phrases import best_phrases, likelihood_ratio
+from reviewfit.text.phrases import highest
 from reviewfit.text.word_table import is_derived
 
 SHOWN = 40
@@ -31,36 +34,36 @@ class VocabularyProfile(Record):
 
 
 def describe(
-    vocabulary: Vocabulary, spellings: pa.LargeStringArray, spec: VocabSpec
+    terms: TrainingTerms, spellings: pa.LargeStringArray, spec: VocabSpec
 ) -> VocabularyProfile:
-    df, lengths = vocabulary.document_frequency, vocabulary.lengths
-    by_length = [np.flatnonzero(lengths == n + 1) for n in range(spec.order)]
+    parts = iter(terms.parts())
+    words = next(parts)
     if spec.subwords or spec.negation or spec.ending:
-        by_length[0] = by_length[0][~is_derived(spellings)[vocabulary.terms[by_length[0], 0]]]
+        words = words.take(np.flatnonzero(~is_derived(spellings)[words.terms[:, 0]]))
+    distinct, bigrams = np.bincount(words.lengths, minlength=spec.order + 1), []
+    for part in parts:
+        distinct += np.bincount(part.lengths, minlength=spec.order + 1)
+        bigrams.append(_most_frequent(part.take(np.flatnonzero(part.lengths == 2))))
 
-    def spelled(indices: Ints) -> list[str]:
-        return list(spell(spellings, vocabulary.terms[indices]).to_pylist())
+    def listed(some: Vocabulary, values: NDArray[Any]) -> list[tuple[str, Any]]:
+        """From the highest value down."""
+        spelled = zip(spell(spellings, some.terms).to_pylist(), values.tolist(), strict=True)
+        return sorted(spelled, key=lambda pair: -pair[1])
 
-    def most_frequent(indices: Ints) -> list[tuple[str, int]]:
-        if indices.size > SHOWN:
-            indices = indices[df[indices] >= np.partition(df[indices], -SHOWN)[-SHOWN]]
-        best = indices[np.argsort(-df[indices].astype(np.int64), kind="stable")[:SHOWN]]
-        return list(zip(spelled(best), df[best].tolist(), strict=True))
+    def most_frequent(some: Vocabulary) -> list[tuple[str, int]]:
+        return listed(best := _most_frequent(some), best.document_frequency)
 
-    bigrams, collocations = [], []
-    if spec.order > 1:
-        pairs = by_length[1]
-        ratios = likelihood_ratio(vocabulary.terms[pairs, :2], vocabulary.uses[pairs])
-        best = best_phrases(ratios, SHOWN)
-        bigrams = most_frequent(pairs)
-        collocations = list(zip(spelled(pairs[best]), ratios[best].tolist(), strict=True))
     return VocabularyProfile(
         stopwords=spec.stopwords,
         stem=spec.stem,
         order=spec.order,
-        distinct=[indices.size for indices in by_length],
-        rare_share=float((df[by_length[0]] <= 2).sum() / max(by_length[0].size, 1)),
-        words=most_frequent(by_length[0]),
-        bigrams=bigrams,
-        collocations=collocations,
+        distinct=distinct[1:].tolist(),
+        rare_share=float((words.document_frequency <= 2).sum() / max(words.uses.size, 1)),
+        words=most_frequent(words),
+        bigrams=most_frequent(merged(bigrams)) if bigrams else [],
+        collocations=listed(*collocations(terms, SHOWN)) if bigrams else [],
     )
+
+
+def _most_frequent(some: Vocabulary) -> Vocabulary:
+    return some.take(np.sort(highest(some.document_frequency * 1.0, SHOWN)))

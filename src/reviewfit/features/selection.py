@@ -11,12 +11,13 @@ import numpy as np
 from reviewfit.arrays import Bools, Floats, Ints
 from reviewfit.config.specs import SelectionSpec
 from reviewfit.errors import UserError
+from reviewfit.features.collocations import collocations
 from reviewfit.features.training_terms import TrainingTerms
-from reviewfit.features.vocabulary import Vocabulary
+from reviewfit.features.vocabulary import Vocabulary, merged
 from reviewfit.record import Record
 from reviewfit.store import column, read_with_header, write_table
 from reviewfit.text.lexicon import Wording
-from reviewfit.text.phrases import best_phrases, information, likelihood_ratio
+from reviewfit.text.phrases import information
 
 _TERMS_AT_ONCE = 1 << 14
 
@@ -45,14 +46,6 @@ SCORES: dict[str, Score] = {"mi": mutual_information, "chi2": chi_squared, "freq
 
 
 @dataclass(frozen=True)
-class Ranking:
-    """Indices in the vocabulary."""
-
-    ranked: Ints  # best first
-    common: Ints  # over `max_df`: no features, but not rare either
-
-
-@dataclass(frozen=True)
 class RankingHeader(Record):
     n_ranked: int
     n_words: int
@@ -77,14 +70,16 @@ class RankedTerms:
 
 
 def select_terms(terms: TrainingTerms, spec: SelectionSpec) -> RankedTerms:
-    vocabulary = terms.vocabulary
+    """Filter by document frequency, then order by score. Equal scores stay in code-point order."""
+    candidates, common = _candidates(terms, spec)
+    scores = score_terms(candidates.by_class, terms.class_sizes, SCORES[spec.selection])
+    kept = np.flatnonzero(~common)
+    listed = np.concatenate([kept[np.argsort(-scores[kept], kind="stable")], common.nonzero()[0]])
     wording = replace(terms.wording, ngrams=spec.ngrams, phrases=spec.phrases)
-    ranking = rank_terms(vocabulary, wording, spec.selection, spec.min_df, spec.max_df)
-    listed = np.concatenate([ranking.ranked, ranking.common])
     return RankedTerms(
-        vocabulary.terms.take(listed, axis=0),
-        vocabulary.document_frequency[listed],
-        RankingHeader(ranking.ranked.size, terms.n_words, wording),
+        candidates.terms.take(listed, axis=0),
+        candidates.document_frequency[listed],
+        RankingHeader(kept.size, terms.n_words, wording),
     )
 
 
@@ -100,40 +95,37 @@ def score_terms(by_class: Ints, class_sizes: Ints, score: Score) -> Floats:
     return scores
 
 
-def rank_terms(
-    vocabulary: Vocabulary, wording: Wording, selection: str, min_df: int | str, max_df: int | str
-) -> Ranking:
-    """Filter by document frequency, then order by score. Equal scores stay in code-point order."""
-    reviews = int(vocabulary.class_sizes.sum())
-    df = vocabulary.document_frequency
-    rare, common = df < _bound(min_df, reviews), df > _bound(max_df, reviews)
-    candidates = _candidates(vocabulary, wording, ~rare & ~common)
-    if not candidates.any():
-        cause = "`stopwords` removes every word" if wording.stopwords else "they hold no words"
-        raise UserError(f"The training reviews give no terms: {cause}.")
-    kept = np.flatnonzero(candidates & ~rare & ~common)
-    if not kept.size:
-        removed = {f"`min_df: {min_df}`": rare, f"`max_df: {max_df}`": common}
-        filters = [name for name, terms in removed.items() if terms.any()]
-        raise UserError(
-            f"No term passes {' and '.join(filters)}: terms are in {df.min():,} to {df.max():,} "
-            f"of the {reviews:,} training reviews."
+def _candidates(terms: TrainingTerms, spec: SelectionSpec) -> tuple[Vocabulary, Bools]:
+    """The n-grams and phrases that are not rare, and which of them are over `max_df`."""
+    reviews = int(terms.class_sizes.sum())
+    least, most = _bound(spec.min_df, reviews), _bound(spec.max_df, reviews)
+    found: list[Vocabulary] = []
+    extremes: list[int] = []
+    for part in terms.parts():
+        df = part.document_frequency
+        found.append(part.take(np.flatnonzero((df >= least) & (part.lengths <= spec.ngrams))))
+        extremes += [df.min(), df.max()] if df.size else []
+    if not extremes:
+        cause = (
+            "`stopwords` removes every word" if terms.wording.stopwords else "they hold no words"
         )
-    by_class = vocabulary.by_class.take(kept, axis=0)
-    scores = score_terms(by_class, vocabulary.class_sizes, SCORES[selection])
-    order = np.argsort(-scores, kind="stable")
-    return Ranking(kept[order], np.flatnonzero(candidates & common))
+        raise UserError(f"The training reviews give no terms: {cause}.")
+
+    def passes(some: Vocabulary) -> Bools:
+        return (some.document_frequency >= least) & (some.document_frequency <= most)
+
+    if spec.phrases and spec.ngrams == 1:
+        found.append(collocations(terms, spec.phrases, passes)[0])
+    candidates = merged(found)
+    if (common := ~passes(candidates)).all():
+        low, high = min(extremes), max(extremes)
+        removed = {f"`min_df: {spec.min_df}`": low < least, f"`max_df: {spec.max_df}`": high > most}
+        raise UserError(
+            f"No term passes {' and '.join(filter(removed.__getitem__, removed))}: terms are in "
+            f"{low:,} to {high:,} of the {reviews:,} training reviews."
+        )
+    return candidates, common
 
 
 def _bound(limit: int | str, reviews: int) -> float:
     return float(Fraction(limit[:-1]) * reviews / 100 if isinstance(limit, str) else limit)
-
-
-def _candidates(vocabulary: Vocabulary, wording: Wording, passing: Bools) -> Bools:
-    lengths = vocabulary.lengths
-    candidates = lengths <= wording.ngrams
-    if wording.order > wording.ngrams:
-        pairs = np.flatnonzero(lengths == 2)
-        ratios = likelihood_ratio(vocabulary.terms[pairs, :2], vocabulary.uses[pairs])
-        candidates[pairs[best_phrases(ratios * passing[pairs], wording.phrases)]] = True
-    return candidates

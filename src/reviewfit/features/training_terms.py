@@ -1,7 +1,9 @@
 """From a dataset's tokens to the words and the vocabulary of its training rows."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, fields, replace
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Self
 
@@ -10,11 +12,20 @@ import pyarrow as pa
 
 from reviewfit.arrays import Bools, Ints
 from reviewfit.corpus.partition import Partition
-from reviewfit.features.vocabulary import Vocabulary, build_vocabulary, label_classes
+from reviewfit.features.vocabulary import Vocabulary, count_vocabulary, label_classes, ngram_parts
 from reviewfit.io.rows import TRAIN
 from reviewfit.progress import Progress, silent
 from reviewfit.record import Record
-from reviewfit.store import column, read_table, read_with_header, unragged, write_table
+from reviewfit.store import (
+    Batches,
+    batch_of,
+    column,
+    read_header,
+    read_table,
+    unragged,
+    write_batches,
+    write_table,
+)
 from reviewfit.text import ending, negation
 from reviewfit.text.lexicon import Wording, merge_dictionaries, prefixed, usual_spellings
 from reviewfit.text.tokens import NUMBER, TokenShard
@@ -61,21 +72,38 @@ class _Header(Record):
 class TrainingTerms:
     """A vocabulary, with what its word numbers were made by."""
 
-    vocabulary: Vocabulary
+    parts: Callable[[], Iterable[Vocabulary]]  # each call counts or reads them again
+    class_sizes: Ints
     n_words: int
     wording: Wording  # all but its n-grams and phrases
 
+    def held(self) -> Self:
+        """With all its parts in memory."""
+        parts = list(self.parts())
+        return replace(self, parts=lambda: parts)
+
     def save(self, path: Path) -> None:
-        own = self.vocabulary
-        header = _Header(own.class_sizes.tolist(), self.n_words, self.wording)
-        write_table(path, {"term": own.terms, "uses": own.uses, "by_class": own.by_class}, header)
+        batches = (
+            batch_of({"term": part.terms, "by_class": part.by_class, "uses": part.uses})
+            for part in self.parts()
+        )
+        header, first = (
+            _Header(self.class_sizes.tolist(), self.n_words, self.wording),
+            next(batches),
+        )
+        write_batches(path, first.schema, chain([first], batches), header, "zstd")
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        table, header = read_with_header(path, _Header)
-        terms, uses, by_class = (column(table, name) for name in ("term", "uses", "by_class"))
-        vocabulary = Vocabulary(terms, uses, by_class, np.array(header.class_sizes))
-        return cls(vocabulary, header.n_words, header.wording)
+        header, stored = read_header(path, _Header), Batches.load(path, header=_Header)
+        sizes = np.array(header.class_sizes)
+
+        def parts() -> Iterator[Vocabulary]:
+            for table in map(pa.table, stored):
+                terms, uses, by_class = (column(table, n) for n in ("term", "uses", "by_class"))
+                yield Vocabulary(terms, uses, by_class, sizes)
+
+        return cls(parts, sizes, header.n_words, header.wording)
 
 
 def collect_terms(
@@ -86,7 +114,7 @@ def collect_terms(
     threads: int = 1,
     progress: Progress = silent,
 ) -> tuple[TrainingTerms, Lexicon]:
-    """Every n-gram of up to `order` words in the training rows."""
+    """Every n-gram of up to `order` words in the training rows, counted when asked for."""
     dictionaries = [shard.words for shard in shards]
     stems, stem_of = merge_dictionaries(dictionaries, wording)
     words, tables = word_tables(stems, dictionaries, stem_of, wording)
@@ -100,7 +128,9 @@ def collect_terms(
                 progress(f"shard {number + 1} of {len(shards)}")
                 yield batch, tables[number]
 
-    vocabulary = build_vocabulary(batches(), classes, len(words), order, threads)
+    lengths = np.concatenate([column(s.tokens.only("length").table(), "length") for s in shards])
+    parts = ngram_parts((order - 1) * int(lengths[training].sum()))
+    counted = partial(count_vocabulary, batches, classes, len(words), order, parts, threads)
     spellings = words
     if wording.stem != "none":
         entries = pa.concat_arrays(dictionaries)
@@ -113,7 +143,8 @@ def collect_terms(
             word_of += [table.last_of for table in tables]
         uses = np.tile(_token_uses(shards, training), len(forms))
         spellings = usual_spellings(words, pa.concat_arrays(forms), np.concatenate(word_of), uses)
-    return TrainingTerms(vocabulary, len(words), wording), Lexicon(words, spellings, tables)
+    terms = TrainingTerms(counted, np.bincount(classes[training]), len(words), wording)
+    return terms, Lexicon(words, spellings, tables)
 
 
 def _token_uses(shards: Sequence[TokenShard], training: Bools) -> Ints:

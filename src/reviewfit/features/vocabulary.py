@@ -1,6 +1,11 @@
-"""Every term of the training rows, and how many reviews of each label hold it."""
+"""Every term of the training rows, and how many reviews of each label hold it.
 
-from collections.abc import Iterable, Iterator
+Most distinct n-grams occur once and never become features. So a vocabulary is counted, stored and
+read in parts, and only the terms that are chosen from them are ever held together.
+"""
+
+import math
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,17 +13,19 @@ import pyarrow as pa
 
 from reviewfit.arrays import Floats, Ints
 from reviewfit.compiled import in_order, kernel, prefetch
+from reviewfit.store import unragged
 from reviewfit.text.lexicon import ABSENT
-from reviewfit.text.ngrams import Trie
+from reviewfit.text.ngrams import Part, Trie
 from reviewfit.text.word_table import Uses, WordTable
 
 MOST_CLASSES = 10
+_USES_OF_ONE_PART = 4e6
 _LAST_ROW, _USES, _FIRST_CLASS = range(3)
 
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """Terms in code-point order."""
+    """Terms in code-point order: a part of a vocabulary, or some terms of several."""
 
     terms: Ints  # (terms, order): word numbers, padded with ABSENT
     uses: Ints  # (terms,): occurrences
@@ -33,6 +40,22 @@ class Vocabulary:
     def lengths(self) -> Ints:
         return np.asarray(sum((words != ABSENT).astype(np.int8) for words in self.terms.T))
 
+    def take(self, indices: Ints) -> "Vocabulary":
+        arrays = (own.take(indices, axis=0) for own in (self.terms, self.uses, self.by_class))
+        return Vocabulary(*arrays, self.class_sizes)  # type: ignore[call-arg]
+
+
+def merged(parts: Iterable[Vocabulary]) -> Vocabulary:
+    """Of one part at least."""
+    some = list(parts)
+    whole = Vocabulary(
+        np.concatenate([part.terms for part in some]),
+        np.concatenate([part.uses for part in some]),
+        np.concatenate([part.by_class for part in some]),
+        some[0].class_sizes,
+    )
+    return whole.take(_by_words(whole.terms)) if some[1:] else whole
+
 
 def label_classes(y: Floats) -> Ints:
     """Each label's class: its value's rank, or its decile where there are over ten values."""
@@ -43,52 +66,73 @@ def label_classes(y: Floats) -> Ints:
     return np.searchsorted(np.unique(y), y)
 
 
-def build_vocabulary(
-    batches: Iterable[tuple[pa.RecordBatch, WordTable]],
+def ngram_parts(uses: int) -> int:
+    """For so many uses of n-grams. A part costs a pass, so memory and time share the growth."""
+    return max(1, math.ceil(math.sqrt(uses / _USES_OF_ONE_PART)))
+
+
+def count_vocabulary(
+    batches: Callable[[], Iterable[tuple[pa.RecordBatch, WordTable]]],
     classes: Ints,
     words: int,
     order: int,
+    parts: int = 1,
     threads: int = 1,
-) -> Vocabulary:
-    """Tally batches of tokens, each with its dictionary's table. A row of class -1 is left out."""
-    class_sizes = np.bincount(classes[classes >= 0])
-    trie = Trie(words)
-    tally = np.zeros((words, _FIRST_CLASS + class_sizes.size), np.uint32)
+) -> Iterator[Vocabulary]:
+    """The single words, and then the longer n-grams in `parts`, each from one pass.
 
-    def placed() -> Iterator[tuple[pa.RecordBatch, WordTable, int]]:
+    A batch of tokens comes with its dictionary's table. A row of class -1 is left out.
+    """
+
+    def placed() -> Iterator[tuple[pa.RecordBatch, WordTable, slice]]:
         first = 0
-        for batch, table in batches:
-            yield batch, table, first
-            first += len(batch)
+        for batch, table in batches():
+            yield batch, table, slice(first, first := first + len(batch))
 
-    def walk(item: tuple[pa.RecordBatch, WordTable, int]) -> tuple[list[Uses], Ints, int]:
-        batch, table, first = item
-        own = classes[first : first + len(batch)]
-        return table.uses(trie, batch, own >= 0, order, add=True), own, first
+    def count(part: Part | None) -> Vocabulary:
+        trie = Trie(words)
 
-    # Only words can be looked up side by side: longer n-grams add to the trie.
-    for kinds, own, first in in_order(walk, placed(), threads if order == 1 else 1):
+        def walk(item: tuple[pa.RecordBatch, WordTable, slice]) -> tuple[list[Uses], slice]:
+            batch, table, rows = item
+            used = classes[rows] >= 0
+            if part is None:
+                return table.uses(trie, batch, used, 1), rows
+            tokens, offsets = unragged(batch["tokens"])
+            levels, bounds = trie.add_part(tokens, offsets, used, table.word_of, order, part)
+            return [Uses(nodes, bounds) for nodes in levels], rows
+
+        # Only words can be looked up side by side: longer n-grams add to the trie.
+        return _tallied(in_order(walk, placed(), 1 if part else threads), trie, classes, order)
+
+    yield count(None)
+    if order > 1:
+        yield from in_order(count, (Part(number, parts) for number in range(parts)), threads)
+
+
+def _tallied(
+    found: Iterable[tuple[list[Uses], slice]], trie: Trie, classes: Ints, order: int
+) -> Vocabulary:
+    class_sizes = np.bincount(classes[classes >= 0])
+    tally = np.zeros((trie.size, _FIRST_CLASS + class_sizes.size), np.uint32)
+    for kinds, rows in found:
         if trie.size > len(tally):
             tally.resize((trie.size * 5 // 4, tally.shape[1]), refcheck=False)
         for uses in kinds:
-            _tally(uses.numbers, uses.offsets, own, first, tally)
-    terms = trie.terms(order)
-    seen = np.flatnonzero(tally[:, _LAST_ROW])
-    if order > 1:
-        seen = seen[_by_words(terms.take(seen, axis=0), words)]
+            _tally(uses.numbers, uses.offsets, classes[rows], rows.start, tally)
+    terms, seen = trie.terms(order), np.flatnonzero(tally[:, _LAST_ROW])
+    seen = seen[_by_words(terms.take(seen, axis=0))]
     tally = tally.take(seen, axis=0)
     return Vocabulary(
         terms.take(seen, axis=0), tally[:, _USES], tally[:, _FIRST_CLASS:], class_sizes
     )
 
 
-def _by_words(terms: Ints, words: int) -> Ints:
-    key = (terms[:, 0].astype(np.int64) + 1) * (words + 1) + terms[:, 1]
-    if terms.shape[1] == 3:
-        if (words + 2) ** 3 >= 1 << 63:
-            return np.lexsort((terms[:, 2], key))
-        key *= words + 1
-        key += terms[:, 2]
+def _by_words(terms: Ints) -> Ints:
+    base, key = int(terms.max(initial=0)) + 2, terms[:, 0].astype(np.int64)
+    for words in terms.T[1:]:
+        if int(key.max(initial=0)) * base >= 1 << 62:
+            return np.lexsort((words, key))
+        key = key * base + words + 1
     return np.argsort(key)
 
 

@@ -10,6 +10,7 @@ from reviewfit.errors import UserError
 from reviewfit.io.fields import rows_of
 from reviewfit.io.plan import FileReport, ReadPlan, ReadReport, RowShard
 from reviewfit.io.records import Records
+from reviewfit.store import Batches
 
 
 def read_columns(
@@ -28,7 +29,7 @@ def read_columns(
     report = ReadReport(source.positive or (), source.negative or ())
     rows = rows_of(Records(columns, np.arange(1, len(texts) + 1)), plan, None, report)
     report.files.append(FileReport(plan))
-    return RowShard(pa.Table.from_batches([rows]), report)
+    return RowShard.of(Batches(rows.schema, [rows]), report)
 
 
 def check_column(values: object, name: str) -> None:

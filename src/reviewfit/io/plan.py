@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from reviewfit.io.rows import NO_PART
 from reviewfit.record import Record
-from reviewfit.store import read_table
+from reviewfit.store import Batches
 
 
 @dataclass(frozen=True)
@@ -95,9 +95,16 @@ class ReadReport(Record):
 
 
 class RowShard(NamedTuple):
-    rows: pa.Table
+    """The texts stay stored until some are asked for."""
+
+    rows: pa.Table  # without them
     report: ReadReport
+    stored: Batches
+
+    @classmethod
+    def of(cls, stored: Batches, report: ReadReport) -> "RowShard":
+        return cls(stored.without("text").table(), report, stored)
 
     @classmethod
     def load(cls, rows: Path, report: Path) -> "RowShard":
-        return cls(read_table(rows), ReadReport.load(report))
+        return cls.of(Batches.load(rows), ReadReport.load(report))

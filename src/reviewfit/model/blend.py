@@ -11,6 +11,7 @@ from reviewfit.arrays import Bools, Floats
 from reviewfit.model import file
 from reviewfit.model.base import Assessment, Contribution, Explanation, Model
 from reviewfit.model.linear import LinearModel
+from reviewfit.store import column
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -85,6 +86,10 @@ class Blend(Model):
             weights = part.factor * part.row_scale * model.slopes * model.weighting.scale
             table = model.features()
             tables.append(table.set_column(table.column_names.index("weight"), "weight", [weights]))
+        if len(set(self._counters)) == 1:  # the same terms in the same order
+            total = sum(column(table, "weight") for table in tables)
+            most = np.max([column(table, "reviews") for table in tables], axis=0)
+            return pa.table([*tables[0].columns[:2], total, most], schema=tables[0].schema)
         merged = (
             pa.concat_tables(tables)
             .group_by("term", use_threads=False)

@@ -15,7 +15,7 @@ from reviewfit.model.linear import LinearModel
 from reviewfit.model.passages import Passage, coloured, passages, rows_holding
 from reviewfit.model.terms import SIGNS, Term, strongest_terms
 from reviewfit.record import Record
-from reviewfit.store import column, take_rows
+from reviewfit.store import Batches, column
 
 _MISTAKES = 4  # of each class
 
@@ -44,14 +44,15 @@ def find_examples(
     dataset: str,
     model: Model,
     partition: Partition,
-    rows: pa.Table,
+    rows: Batches,
     counts: Sequence[Iterable[pa.RecordBatch]],
     scores: Floats,
     min_reviews: int,
 ) -> Examples:
     """`counts` are each member's and `scores` the model's, with an entry for each of the `rows`."""
-    readable = ~column(rows, "counted")  # `term:count` rows have no text to show
-    texts = rows.select(["text"])
+    readable = ~column(
+        rows.only("counted").table(), "counted"
+    )  # `term:count` rows have no text to show
     terms, training = strongest_terms(model, min_reviews), (partition.part == TRAIN) & readable
     sides = {name: sign * (partition.y - partition.midpoint) > 0 for name, sign in SIGNS.items()}
     own_side = {name: training & side for name, side in sides.items()}
@@ -60,14 +61,14 @@ def find_examples(
         wanted = {
             t.term: own_side[name] for name in terms for t in terms[name] if t.term not in found
         }
-        found |= _quote(member, wanted, own, texts)
+        found |= _quote(member, wanted, own, rows)
     test = np.flatnonzero((partition.part == TEST) & readable)
-    worst = [m for sign in (-1, 1) for m in _worst(model, partition, texts, scores, test, sign)]
+    worst = [m for sign in (-1, 1) for m in _worst(model, partition, rows, scores, test, sign)]
     return Examples(dataset, terms, found, worst)
 
 
 def _quote(
-    model: LinearModel, among: dict[str, Bools], counts: Iterable[pa.RecordBatch], texts: pa.Table
+    model: LinearModel, among: dict[str, Bools], counts: Iterable[pa.RecordBatch], texts: Batches
 ) -> dict[str, list[Passage]]:
     """Passages for those of the terms that the model has, each from the rows given for it."""
     features = model.terms[: model.weights.size]
@@ -76,12 +77,12 @@ def _quote(
     holding = rows_holding({column: among[term] for column, term in terms.items()}, counts)
     rows = np.unique(np.array([row for own in holding.values() for row in own], np.int64))
     places = {column: np.searchsorted(rows, own).tolist() for column, own in holding.items()}
-    found = passages(model, places, take_rows(texts, rows)["text"])
+    found = passages(model, places, texts.take("text", rows))
     return {terms[column]: quoted for column, quoted in found.items()}
 
 
 def _worst(
-    model: Model, partition: Partition, texts: pa.Table, scores: Floats, rows: Ints, sign: int
+    model: Model, partition: Partition, texts: Batches, scores: Floats, rows: Ints, sign: int
 ) -> list[Mistake]:
     """The reviews of one class that the model calls wrong by the most, one of each group."""
     margins = sign * (scores[rows] - (0.0 if model.log_odds else partition.midpoint))
@@ -93,7 +94,7 @@ def _worst(
             label=float(partition.y[row]),
             positive=sign > 0,
             score=float(scores[row]),
-            pieces=coloured(model, texts["text"][row].as_py()),
+            pieces=coloured(model, texts.take("text", np.array([row]))[0].as_py()),
         )
         for row in ordered[firsts[:_MISTAKES]].tolist()
     ]

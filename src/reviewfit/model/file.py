@@ -26,6 +26,7 @@ from reviewfit.files import write_durably
 from reviewfit.model.calibration import Calibration
 from reviewfit.record import Record
 from reviewfit.store import HEADER_KEY
+from reviewfit.text.dictionary import Dictionary
 from reviewfit.text.lexicon import Wording
 
 SCHEMA = pa.schema(
@@ -199,9 +200,14 @@ def _is_consistent(table: pa.Table, header: ModelHeader) -> bool:
         and wording.ngrams in (1, 2, 3)
         and wording.stem in ("none", *Stemmer.algorithms())
         and (pc.max(pc.count_substring(table["term"], " ")).as_py() or 0) < wording.order
-        and pc.count_distinct(table["term"][int(header.binned) :]).as_py()
-        == len(table) - header.binned
+        and _all_differ(table["term"][int(header.binned) :].combine_chunks())
     )
+
+
+def _all_differ(terms: pa.LargeStringArray) -> bool:
+    dictionary = Dictionary()  # several times quicker than Arrow's count
+    dictionary.numbers_of(terms)
+    return dictionary.size == len(terms)
 
 
 def _has_its_classes(table: pa.Table, header: ModelHeader) -> bool:

@@ -18,11 +18,9 @@ from reviewfit.record import Record
 from reviewfit.scoring.evaluation import Estimates, estimate
 from reviewfit.scoring.metrics import Scored
 from reviewfit.scoring.ratings import Ratings
-from reviewfit.store import take_rows
+from reviewfit.store import Batches
 from reviewfit.text.dictionary import Dictionary
 from reviewfit.text.tokens import tokenize
-
-_ROWS_AT_ONCE = 50_000
 
 
 @dataclass(frozen=True)
@@ -64,7 +62,7 @@ class SplitRows(NamedTuple):
     """A dataset's splits, and the rows that they divide."""
 
     partitions: list[Partition]
-    rows: pa.Table
+    rows: Batches
 
 
 def across_datasets(
@@ -92,7 +90,7 @@ def across_datasets(
     return Transfer(comparison.experiment, comparison.judged_by, results, comparison.columns)
 
 
-def estimate_on(model: Model, partition: Partition, rows: pa.Table) -> Estimates:
+def estimate_on(model: Model, partition: Partition, rows: Batches) -> Estimates:
     """The test metrics. Between labels on different scales there is no RMSE, and no rating."""
     test = np.flatnonzero(partition.part == TEST)
     pieces = [model.assess(*batch) for batch in _test_texts(partition, rows)]
@@ -108,9 +106,7 @@ def estimate_on(model: Model, partition: Partition, rows: pa.Table) -> Estimates
     return estimates if same_scale else estimates.without("rmse")
 
 
-def copies_in_training(
-    trained: Partition, tokenizer: int, tested: Partition, rows: pa.Table
-) -> int:
+def copies_in_training(trained: Partition, tokenizer: int, tested: Partition, rows: Batches) -> int:
     """How many test rows of one dataset are exact copies of training rows of another.
 
     The test rows are read by the `tokenizer` of the training rows, as their own may be another.
@@ -122,11 +118,7 @@ def copies_in_training(
     return int(np.isin(np.concatenate(keys), trained.key[trained.part == TRAIN]).sum())
 
 
-def _test_texts(
-    partition: Partition, rows: pa.Table
-) -> Iterator[tuple[pa.LargeStringArray, Bools]]:
+def _test_texts(partition: Partition, rows: Batches) -> Iterator[tuple[pa.LargeStringArray, Bools]]:
     """In batches, each with which of its texts are `term:count` pairs."""
-    test, texts = np.flatnonzero(partition.part == TEST), rows.select(["text", "counted"])
-    for first in range(0, test.size, _ROWS_AT_ONCE):
-        batch = take_rows(texts, test[first : first + _ROWS_AT_ONCE])
+    for batch in rows.only("text", "counted").taking(np.flatnonzero(partition.part == TEST)):
         yield batch["text"], batch["counted"].to_numpy(zero_copy_only=False)

@@ -39,7 +39,7 @@ def choose_lambda(
         progress(f"{state} {METRICS[criterion]} {value:.4f}")
         return value / unit, -loss
 
-    path = tune(problem, spec.solver, spec.solving, judge, np.inf if measure else _CLEAR_RISE)
+    path = tune(problem, spec.solver, spec.solving, judge, None if measure else _CLEAR_RISE)
     return replace(path, scores=[score * unit for score in path.scores])
 
 

@@ -39,7 +39,7 @@ def tune(
     solver: str,
     settings: SolverSpec,
     judge: Callable[[Iterate], tuple[float, float]],
-    clear_fall: float = np.inf,
+    clear_fall: float | None = None,
 ) -> RegularizationPath:
     """The lambda that `judge` scores highest. Its second number settles ties in the first.
 
@@ -73,7 +73,7 @@ def tune(
             visit(step)
             gain = scores[step][0] - record[0] or scores[step][1] - record[1]
             idle = 0 if gain > _GAIN else idle + 1
-            if record[0] - scores[step][0] > clear_fall * abs(record[0]):
+            if clear_fall and record[0] - scores[step][0] > clear_fall * abs(record[0]):
                 idle = _LOOK_AHEAD
 
     visit(0)

@@ -42,7 +42,7 @@ class TermCounter:
     def columns(self, batch: pa.RecordBatch, table: WordTable, rows: Bools) -> list[Uses]:
         """The uses of each kind of term, numbered by their columns."""
         wording = self.wording
-        kinds = table.uses(self.trie, batch, rows, wording.order, add=False)
+        kinds = table.uses(self.trie, batch, rows, wording.order)
         for uses in kinds:
             _translate(uses.numbers, self.column_of)
             if self.binned and uses.words > wording.ngrams:  # a bigram that is no phrase isn't rare

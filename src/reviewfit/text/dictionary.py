@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from reviewfit.arrays import Bytes, Hashes, Ints
 from reviewfit.compiled import inlined, kernel, prefetch
-from reviewfit.store import write_table
+from reviewfit.store import string_bytes, write_table
 
 _SPREAD = np.uint64(0x9E3779B97F4A7C15)
 # No UTF-8 text holds the byte 0xFF, so a key that ends in it is never a short word's own bytes.
@@ -46,6 +46,12 @@ class Dictionary:
             _rehash(self._keys, self._slots)
             self._keys = np.resize(self._keys, 2 * self.size)
             self._offsets = np.resize(self._offsets, 2 * self.size + 1)
+
+    def numbers_of(self, words: pa.LargeStringArray) -> tuple[Ints, Hashes]:
+        """The same for strings, each taken as it is."""
+        data, offsets = string_bytes(words)
+        bounds = offsets.astype(np.uint32)
+        return self.numbers(np.pad(data, (0, 8)), bounds[:-1], bounds[1:])
 
     @property
     def keys(self) -> Hashes:

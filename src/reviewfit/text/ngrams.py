@@ -1,5 +1,7 @@
 """N-grams as numbers: a trie in which a node is a word, or a node followed by a word."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from reviewfit.arrays import Bools, Ints
@@ -8,6 +10,14 @@ from reviewfit.text.lexicon import ABSENT, UNSEEN
 from reviewfit.text.tokens import NUMBER, OPENS
 
 _LOAD = 0.7
+_ODD = np.uint32(0x9E3779B1)
+
+
+class Part(NamedTuple):
+    """One of `among` parts of all n-grams, by a hash of their first two words."""
+
+    number: int
+    among: int
 
 
 class Trie:
@@ -28,15 +38,25 @@ class Trie:
         return nodes
 
     def levels(
-        self, tokens: Ints, offsets: Ints, rows: Bools, word_of: Ints, order: int, *, add: bool
+        self, tokens: Ints, offsets: Ints, rows: Bools, word_of: Ints, order: int
     ) -> list[Ints]:
         """For n up to `order`, the node of the n-gram that ends at each token of the given rows."""
         words = _words(tokens, offsets, rows, word_of)
         levels = [words]
         for _ in range(1, order):
             parents = np.where(tokens >= OPENS, np.int32(ABSENT), np.roll(levels[-1], 1))
-            levels.append(self.children(parents, words, add=add))
+            levels.append(self.children(parents, words, add=False))
         return levels
+
+    def add_part(
+        self, tokens: Ints, offsets: Ints, rows: Bools, word_of: Ints, order: int, part: Part
+    ) -> tuple[list[Ints], Ints]:
+        """Add the part's bigrams and trigrams. Returns their nodes, and each row's offset there."""
+        words, bounds = _part_of(tokens, offsets, _words(tokens, offsets, rows, word_of), *part)
+        levels = [words[0, : bounds[-1]]]
+        for following in words[1:order, : bounds[-1]]:
+            levels.append(self.children(levels[-1], following, add=True))
+        return levels[1:], bounds
 
     def insert(self, terms: Ints) -> Ints:
         """Add terms (rows of word numbers, padded with ABSENT), and return their nodes."""
@@ -68,6 +88,30 @@ def _home(parent: int, word: int, capacity: int) -> int:
     key = (np.uint64(parent) << np.uint64(32) | np.uint64(word)) * np.uint64(0x9E3779B97F4A7C15)
     key = (key ^ (key >> np.uint64(32))) * np.uint64(0xD6E8FEB86659FD93)
     return int(np.int64(((key >> np.uint64(32)) * np.uint64(capacity)) >> np.uint64(32)))
+
+
+@kernel
+def _part_of(tokens: Ints, offsets: Ints, words: Ints, part: int, among: int) -> tuple[Ints, Ints]:
+    """The three words from each place at which a bigram of the part starts, and the rows' offsets.
+
+    A word is written before it is known to belong, which spares a branch that none could predict.
+    """
+    found, bounds = np.empty((3, tokens.size + 1), np.int32), np.zeros(offsets.size, np.int64)
+    size, one = np.uint64(0), np.uint64(1)
+    for row in range(offsets.size - 1):
+        first = second = np.int32(ABSENT)  # of the trigram that ends here
+        pending = np.uint64(0)  # 1 if the last bigram was kept, and waits for its third word
+        for i in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
+            goes_on = tokens[i] < OPENS
+            first, second = (second if goes_on else np.int32(ABSENT)), words[i]
+            found[2, size - pending] = second if goes_on else ABSENT
+            found[0, size], found[1, size], found[2, size] = first, second, ABSENT
+            mixed = np.uint32(np.uint32(first) * _ODD + np.uint32(second)) * _ODD
+            own = (np.uint64(np.uint32(mixed)) * np.uint64(among)) >> np.uint64(32) == part
+            pending = one if own & (first >= 0) & (second >= 0) else np.uint64(0)
+            size += pending
+        bounds[row + 1] = size
+    return found, bounds
 
 
 @inlined

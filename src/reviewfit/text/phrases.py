@@ -23,14 +23,18 @@ def information(both: Floats, first: Floats, second: Floats | float, total: floa
     return np.asarray(present + absent)
 
 
-def likelihood_ratio(pairs: Ints, uses: Ints) -> Floats:
+def margins_of(pairs: Ints, uses: Ints, words: int) -> Floats:
+    """How often each word is the first of these bigrams, and how often the second."""
+    return np.array([np.bincount(own, uses, words) for own in pairs.T], np.float64)
+
+
+def likelihood_ratio(pairs: Ints, uses: Ints, margins: Floats) -> Floats:
     """G² of each bigram's table (first word is a) x (second word is b), over all uses of bigrams.
 
-    It is 0 for a pair that is seen no more often than chance.
+    The `margins` are those of all bigrams. It is 0 for a pair seen no more often than chance.
     """
-    both, total = uses.astype(np.float64), float(uses.sum())
-    margins = [np.bincount(words, both).astype(np.float64) for words in pairs.T]
-    for start in range(0, both.size, _PAIRS_AT_ONCE):  # in place: there may be tens of millions
+    both, total = uses.astype(np.float64), float(margins[0].sum())
+    for start in range(0, both.size, _PAIRS_AT_ONCE):  # in pieces that stay in the cache
         some = slice(start, start + _PAIRS_AT_ONCE)
         first, second = margins[0][pairs[some, 0]], margins[1][pairs[some, 1]]
         likely = both[some] * total > first * second
@@ -38,8 +42,8 @@ def likelihood_ratio(pairs: Ints, uses: Ints) -> Floats:
     return both
 
 
-def best_phrases(ratios: Floats, count: int) -> Ints:
-    """The indices of the `count` highest ratios above 0. Equal ones keep their order."""
-    floor = np.partition(ratios, -count)[-count] if ratios.size > count else 0.0
-    contenders = np.flatnonzero((ratios >= floor) & (ratios > 0))
-    return contenders[np.argsort(-ratios[contenders], kind="stable")[:count]]
+def highest(values: Floats, count: int) -> Ints:
+    """The indices of the `count` highest values above 0. Equal ones keep their order."""
+    floor = np.partition(values, -count)[-count] if values.size > count else 0.0
+    contenders = np.flatnonzero((values >= floor) & (values > 0))
+    return contenders[np.argsort(-values[contenders], kind="stable")[:count]]

@@ -130,9 +130,7 @@ def _expand(texts: pa.LargeStringArray, dictionary: Dictionary) -> _Slice:
     ]
     terms = pa.array([term for row in rows for term, _, _ in row], pa.large_string())
     counts = np.array([int(count) for row in rows for _, _, count in row], np.int64)
-    data, offsets = string_bytes(terms)
-    bounds = offsets.astype(np.uint32)
-    numbers, keys = dictionary.numbers(np.pad(data, (0, 8)), bounds[:-1], bounds[1:])
+    numbers, keys = dictionary.numbers_of(terms)
     sizes = [sum(int(count) for _, _, count in row) for row in rows]
     lengths = [sum(int(count) for term, _, count in row if "_" not in term) for row in rows]
     keys = _text_keys(np.repeat(keys, counts), np.cumsum([0, *sizes]))

@@ -63,12 +63,10 @@ class WordTable:
             subwords=numbers[self.subwords],
         )
 
-    def uses(
-        self, trie: Trie, batch: pa.RecordBatch, rows: Bools, order: int, *, add: bool
-    ) -> list[Uses]:
+    def uses(self, trie: Trie, batch: pa.RecordBatch, rows: Bools, order: int) -> list[Uses]:
         """In the given rows of tokens: the n-grams by their length, then the derived words."""
         tokens, offsets = unragged(batch["tokens"])
-        levels = trie.levels(tokens, offsets, rows, self.word_of, order, add=add)
+        levels = trie.levels(tokens, offsets, rows, self.word_of, order)
         found = [Uses(level, offsets, words) for words, level in enumerate(levels, 1)]
         if self.roles.size:
             words = negation.negated_words(tokens, offsets, rows, self.roles, self.negated_of)

@@ -14,6 +14,7 @@ from reviewfit.io.plan import ReadPlan, RowShard
 from reviewfit.io.reading import Reading
 from reviewfit.io.rows import SCHEMA
 from reviewfit.progress import printed
+from reviewfit.store import Batches
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,8 @@ def first_look(source: Source, spec: LabelSpec) -> FirstLook:
         count += len(batch)
         progress(f"{count:,} rows")
     rows = pa.Table.from_batches(batches, SCHEMA.remove(SCHEMA.get_field_index("text")))
-    labels = resolve_labels([RowShard(rows, reading.report)], replace(spec, max_malformed=1))
+    shard = RowShard.of(Batches.of(rows), reading.report)
+    labels = resolve_labels([shard], replace(spec, max_malformed=1))
     return FirstLook(labels, reading.report.files[0].plan, first)
 
 

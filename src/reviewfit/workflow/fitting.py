@@ -1,6 +1,5 @@
 """The nodes from a dataset's files to a grid point's scores."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -20,6 +19,7 @@ from reviewfit.config.specs import (
 )
 from reviewfit.paths import SAMPLE, is_url, short_name, split_members
 from reviewfit.workflow.nodes import Node, Nodes, digest, names_by_rule, node_name
+from reviewfit.workflow.sharding import Sharding, numbered
 from reviewfit.workflow.specs import (
     BlendSpec,
     ChecksumSpec,
@@ -33,21 +33,14 @@ from reviewfit.workflow.specs import (
 )
 from reviewfit.workflow.survey import Found, content_digest, stop_file
 
-_ONE_SHARD_MEGABYTES = 100
-_SHARD_PAIR_MEGABYTES = 1200  # shards come in pairs, so that two cores share even a small corpus
 _SUBWORDS_AS_ORDERS = 3  # they cost about as much as so many further lengths of n-gram
 
 
 @dataclass(frozen=True)
 class CorpusNodes:
-    """One of each kind for each shard."""
-
     reads: list[Node]
-    tokens: list[Node]
-
-    @property
-    def megabytes(self) -> float:
-        return sum(node.megabytes for node in self.reads)
+    tokens: list[Node]  # one for each shard
+    megabytes: float
 
 
 @dataclass(frozen=True)
@@ -156,35 +149,38 @@ class Planner:
 
     def _corpus(self, dataset: str) -> CorpusNodes:
         keys, downloads = self.study.datasets[dataset], self.downloads(dataset)
-        found = [self.found[location] for location in keys.path]
-        plain = sum(one.plain_megabytes for one in found)
-        pairs = math.ceil(plain / _SHARD_PAIR_MEGABYTES)
-        shards = keys.shards or (2 * pairs if plain > _ONE_SHARD_MEGABYTES else 1)
-        size = sum(one.megabytes for one in found) / shards
+        sharding = Sharding.of([self.found[location] for location in keys.path], keys.shards)
         source, urls = Source.of(keys), {url: node.name for url, node in downloads.items()}
         declared = [location for location in keys.locations if self.found[location].input]
         # The content stands in for the paths, so that moving the data changes no name.
         content = replace(source, path=[content_digest(keys.path, self.found)], join=None)
         joined = keys.join and [keys.join.key, content_digest([keys.join.path], self.found)]
-        reads, tokens = [], []
-        for shard in range(shards):
-            label = f"{shard + 1}of{shards}" if shards > 1 else ""
-            read = self.add(
+        reads = [
+            self.add(
                 "read",
-                ReadSpec(source, urls, declared, shard, shards),
+                ReadSpec(source, urls, declared, reader, sharding.readers),
                 list(downloads.values()),
-                label=label,
+                label=numbered(reader, sharding.readers),
                 dataset=dataset,
-                identity=[content, joined, shard, shards],
+                identity=[content, joined, reader, sharding.readers],
                 locations=keys.locations,
-                megabytes=size,
+                megabytes=sharding.reader_megabytes,
             )
-            reads.append(read)
-            rules = TokenSpec(keys.tokenizer)
-            tokens.append(
-                self.add("tokenize", rules, [read], label=label, dataset=dataset, megabytes=size)
+            for reader in range(sharding.readers)
+        ]
+
+        def tokens(shard: int) -> Node:
+            stretch = (0, 1) if sharding.one_to_one else (shard, sharding.shards)
+            return self.add(
+                "tokenize",
+                TokenSpec(keys.tokenizer, *stretch),
+                [reads[shard]] if sharding.one_to_one else reads,
+                label=numbered(shard, sharding.shards),
+                dataset=dataset,
+                megabytes=sharding.megabytes / sharding.shards,
             )
-        return CorpusNodes(reads, tokens)
+
+        return CorpusNodes(reads, list(map(tokens, range(sharding.shards))), sharding.megabytes)
 
     def split(self, dataset: str, resample: int) -> Node:
         if (dataset, resample) not in self._splits:

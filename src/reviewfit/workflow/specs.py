@@ -31,6 +31,8 @@ class ReadSpec:
 @dataclass(frozen=True)
 class TokenSpec:
     tokenizer: int
+    stretch: int  # of its parents' rows
+    stretches: int
 
 
 @dataclass(frozen=True)

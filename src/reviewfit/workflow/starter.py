@@ -11,10 +11,12 @@ from reviewfit.config.validation import validated
 from reviewfit.credentials import conceal
 from reviewfit.paths import short_name
 from reviewfit.workflow.glance import ENOUGH_ROWS, glance_at
+from reviewfit.workflow.resources import usable_megabytes
 from reviewfit.workflow.survey import look
 
 CONFIG = "config.yaml"
 _SMALL_MEGABYTES, _LARGE_MEGABYTES, _HUGE_MEGABYTES = 0.5, 20, 200
+_BIGRAM_MEMORY = 2.5  # for each megabyte of text: the counts, and the fits that share them
 # For fewer rows than the first number, a listed term must be in the second number of reviews.
 _MIN_REVIEWS = ((300, 3), (3000, 5), (ENOUGH_ROWS, 15))
 _REMARKS = {
@@ -86,7 +88,12 @@ def _min_reviews(rows: int | None, megabytes: float) -> int:
 
 def _experiments(megabytes: float, subwords: bool) -> str:
     remarks, blocks = dict(_REMARKS), []  # each remark stands at its key's first use
-    for name, preset in presets(megabytes, subwords).items():
+    ngrams = 2 if _BIGRAM_MEMORY * megabytes <= usable_megabytes() else 1
+    if ngrams == 1:
+        remarks["ngrams"] = (
+            "  # 2 scores better, but its counts would not fit in this machine's memory"
+        )
+    for name, preset in presets(megabytes, subwords, ngrams).items():
         values = {key: str(value).lower() for key, value in preset.keys.items()}
         keys = [f"    {key}: {value}{remarks.pop(key, '')}\n" for key, value in values.items()]
         blocks.append("".join([f"  # {preset.description}\n  {name}:\n", *keys]))

@@ -1,8 +1,9 @@
 """What the plan must know of the user's files: that they exist, their sizes, and their content."""
 
+import math
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import get_args
 
@@ -14,6 +15,8 @@ from reviewfit.workflow.digests import DigestCache
 from reviewfit.workflow.nodes import digest
 
 _PACKED = {".gz", ".tgz", ".bz2", ".xz", ".zst", ".zip", ".xlsx", ".parquet"}
+_READ_WHOLE = {*_PACKED, ".csv", ".tsv", ".arrow", ".feather", ".tar"}
+_IN_LINES = {".jsonl", ".ndjson"}
 _PACKING = 4  # the usual ratio of text to its compressed form
 _UNSEEN_MEGABYTES = 2000  # assumed for a URL or a generated file
 
@@ -23,11 +26,16 @@ class Found:
     """Of one location: an entry of `path`, a table to join, a stop list or external scores."""
 
     megabytes: float = 1.0  # of text, roughly
-    plain_megabytes: float = 0.0  # in files that can be cut into shards
+    largest_megabytes: float = 1.0  # of one file
+    most_readers: float = 1  # the jobs that can share the reading, as far as the suffixes tell
+    in_lines: bool = False  # every file can be cut between any two lines
     sha256: dict[str, str] = field(default_factory=dict)  # of each local file
     # The file or folder as a rule's input. A glob is none, nor a name that Snakemake would fill in.
     input: str | None = None
     open_ended: bool = False  # its content is not known yet
+
+
+_UNSEEN = Found(_UNSEEN_MEGABYTES, _UNSEEN_MEGABYTES, math.inf, open_ended=True)
 
 
 def stop_file(stopwords: str) -> list[str]:
@@ -58,7 +66,7 @@ def survey(study: StudyConfig, cache: DigestCache) -> dict[str, Found]:
             ) from None
     return {
         location: (
-            Found(_UNSEEN_MEGABYTES, input=_head(location), open_ended=True)
+            replace(_UNSEEN, input=_head(location))
             if location in generated
             else look(location, cache)
         )
@@ -71,14 +79,19 @@ def look(location: str, cache: DigestCache | None = None) -> Found:
     if location == SAMPLE:
         return Found()
     if is_url(location):
-        return Found(_UNSEEN_MEGABYTES, open_ended=True)
-    sizes = {file: file.stat().st_size for file in locate(location)}
-    packed = sum(size for file, size in sizes.items() if file.suffix.lower() in _PACKED)
-    plain, head = sum(sizes.values()) - packed, _head(location)
+        return _UNSEEN
+    files, head = locate(location), _head(location)
+    suffixes = [file.suffix.lower() for file in files]
+    sizes = [
+        file.stat().st_size * (_PACKING if suffix in _PACKED else 1) / 1e6
+        for file, suffix in zip(files, suffixes, strict=True)
+    ]
     return Found(
-        megabytes=(plain + _PACKING * packed) / 1e6,
-        plain_megabytes=plain / 1e6,
-        sha256={str(file): cache.of(file) for file in sizes} if cache else {},
+        megabytes=sum(sizes),
+        largest_megabytes=max(sizes),
+        most_readers=len(files) if _READ_WHOLE.issuperset(suffixes) else math.inf,
+        in_lines=_IN_LINES.issuperset(suffixes),
+        sha256={str(file): cache.of(file) for file in files} if cache else {},
         input=head if os.path.exists(head) and is_literal(head) and head == head.strip() else None,
     )
 

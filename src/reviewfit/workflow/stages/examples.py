@@ -9,7 +9,7 @@ from reviewfit.model.comparison import Comparison, overall_best
 from reviewfit.model.examples import find_examples
 from reviewfit.model.fit_report import FitResult
 from reviewfit.model.loading import load
-from reviewfit.store import Batches, read_table
+from reviewfit.store import Batches
 from reviewfit.workflow.job import Job
 from reviewfit.workflow.specs import ExamplesSpec
 
@@ -26,7 +26,7 @@ def run(job: Job[ExamplesSpec]) -> None:
         job.spec.dataset,
         load(job.by_node("models", "fit", "blend")[best.node]),
         partition,
-        pa.concat_tables(map(read_table, job.each("rows"))),
+        Batches.load(*job.each("rows")),
         list(map(counts_of, best.fit.members or [best.node])),
         FitResult.load(job.by_node("scores", "fit", "blend")[best.node]).scores_by_row(partition),
         job.spec.min_reviews,

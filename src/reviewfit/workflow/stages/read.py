@@ -25,7 +25,7 @@ def run(job: Job[ReadSpec]) -> None:
             job.progress(f"{rows:,} rows")
             yield batch
 
-    write_batches(job.output("rows"), SCHEMA, batches())
+    write_batches(job.output("rows"), SCHEMA, batches(), compression="zstd")
     reading.report.save(job.output("report"))
 
 

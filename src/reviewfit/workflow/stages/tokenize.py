@@ -8,7 +8,8 @@ from reviewfit.workflow.specs import TokenSpec
 
 
 def run(job: Job[TokenSpec]) -> None:
-    rows, dictionary = Batches.load(job.input("rows")), Dictionary()
-    tokens = tokenize_rows(rows, dictionary, job.spec.tokenizer, job.progress)
-    write_batches(job.output("tokens"), TOKENS, tokens)
+    rows, dictionary = Batches.load(*job.each("rows")).only("text", "counted"), Dictionary()
+    own = rows.stretch(job.spec.stretch, job.spec.stretches)
+    tokens = tokenize_rows(own, dictionary, job.spec.tokenizer, job.progress)
+    write_batches(job.output("tokens"), TOKENS, tokens, compression="lz4")
     dictionary.save(job.output("dictionary"))

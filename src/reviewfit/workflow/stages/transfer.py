@@ -1,7 +1,5 @@
 """Each dataset's best point, tested on the test rows of other datasets."""
 
-import pyarrow as pa
-
 from reviewfit.corpus.partition import Partition
 from reviewfit.files import write_text
 from reviewfit.model.comparison import Comparison
@@ -10,7 +8,7 @@ from reviewfit.model.transfer import SplitRows, across_datasets
 from reviewfit.report.formats import csv_text, markdown
 from reviewfit.report.latex import latex
 from reviewfit.report.transfer import transfer_rows, transfer_table
-from reviewfit.store import read_table
+from reviewfit.store import Batches
 from reviewfit.workflow.job import Job
 from reviewfit.workflow.specs import DatasetNodes
 
@@ -21,7 +19,7 @@ def run(job: Job[dict[str, DatasetNodes]]) -> None:
     tested = {
         dataset: SplitRows(
             [Partition.load(parts[node]) for node in own.splits],
-            pa.concat_tables(read_table(shards[node]) for node in own.reads),
+            Batches.load(*(shards[node] for node in own.reads)),
         )
         for dataset, own in job.spec.items()
     }

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from reviewfit.corpus.partition import Partition
 from reviewfit.features.profile import describe
-from reviewfit.features.training_terms import collect_terms
+from reviewfit.features.training_terms import TrainingTerms, collect_terms
 from reviewfit.text.lexicon import wording_of
 from reviewfit.text.tokens import TokenShard
 from reviewfit.workflow.job import Job
@@ -22,4 +22,5 @@ def run(job: Job[TermsSpec]) -> None:
     )
     terms.save(job.output("terms"))
     lexicon.save(job.output("words"))
-    describe(terms.vocabulary, lexicon.spellings, spec).save(job.output("profile"))
+    stored = TrainingTerms.load(job.output("terms"))
+    describe(stored, lexicon.spellings, spec).save(job.output("profile"))
