@@ -3,22 +3,39 @@ import pyarrow as pa
 import pytest
 from scipy.sparse.csgraph import connected_components
 
-from reviewfit.corpus.duplicates import WordLists, find_copies, merge_groupings
+from reviewfit.corpus import duplicates
+from reviewfit.corpus.duplicates import find_copies, merge_groupings
+from reviewfit.corpus.wordsets import WordLists
 from reviewfit.text.dictionary import Dictionary
-from reviewfit.text.tokens import NUMBER, tokenize
+from reviewfit.text.tokens import tokenize
 
 
-def families(texts, similarity=0.7):
-    """The sets of texts that are copies. Each half has a dictionary of its own, as shards do."""
-    runs, keys = [], []
+class Stream:
+    """Batches that can only be passed over, and a count of the passes."""
+
+    def __init__(self, batch):
+        self._batch, self.passes = batch, 0
+
+    def __iter__(self):
+        self.passes += 1
+        return (self._batch.slice(first, 70) for first in range(0, len(self._batch), 70))
+
+
+def sharded(texts):
+    """The texts' keys and two shards, each with a dictionary of its own."""
+    shards, keys = [], []
     for half in (texts[: len(texts) // 2], texts[len(texts) // 2 :]):
         dictionary = Dictionary()
         batch = tokenize(pa.array(half, pa.large_string()), dictionary)
-        runs.append(WordLists(batch["tokens"], dictionary.keys, NUMBER))
+        shards.append(WordLists(Stream(batch), dictionary.keys))
         keys.append(batch["key"].to_numpy())
-    return as_sets(
-        texts, find_copies(np.concatenate(keys), np.arange(len(texts)), runs, similarity)
-    )
+    return np.concatenate(keys), shards
+
+
+def families(texts, similarity=0.7):
+    """The sets of texts that are copies."""
+    keys, shards = sharded(texts)
+    return as_sets(texts, find_copies(keys, np.arange(len(texts)), shards, similarity))
 
 
 def as_sets(items, numbers):
@@ -46,6 +63,30 @@ def test_families_are_those_of_exact_jaccard_similarity(similarity):
     assert {family for family in found if len(family) > 1} <= pairs  # nothing false
     assert len(pairs & found) >= 0.98 * len(pairs)
     assert families(texts[::-1], similarity) == found
+
+
+@pytest.mark.parametrize("room", [0, 100])
+def test_doubtful_pairs_that_are_not_kept_are_found_again(monkeypatch, room):
+    texts = edited(np.random.default_rng(0), 200)
+    expected = families(texts)
+    monkeypatch.setattr(duplicates, "_PAIRS_KEPT", room)
+    assert families(texts) == expected
+
+
+def test_rows_that_are_left_out_join_no_families():
+    texts = [" ".join(f"w{word}" for word in range(first, first + 20)) for first in (0, 3, 6, 99)]
+    keys, shards = sharded(texts)
+    assert len(set(find_copies(keys, np.arange(4), shards, 0.7))) == 2
+    assert len(set(find_copies(keys, np.array([0, 2, 3]), shards, 0.7))) == 3
+
+
+@pytest.mark.parametrize(
+    ("shift", "similarity", "passes"), [(3, None, 0), (50, 0.7, 1), (3, 0.7, 2)]
+)
+def test_tokens_are_passed_over_only_as_often_as_needed(shift, similarity, passes):
+    keys, shards = sharded([" ".join(f"w{n + word}" for word in range(20)) for n in (0, shift)])
+    find_copies(keys, np.arange(2), shards, similarity)
+    assert [shard.batches.passes for shard in shards] == [passes, passes]
 
 
 def test_short_reviews_match_only_exactly():

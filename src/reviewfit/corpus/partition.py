@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from reviewfit.arrays import Bools, Floats, Hashes, Ints
 from reviewfit.config.specs import LabelSpec, PoolSpec, SplitSpec, TrainingRows
 from reviewfit.corpus.accounting import Account, label_bars
-from reviewfit.corpus.duplicates import WordLists, find_copies
+from reviewfit.corpus.duplicates import find_copies
 from reviewfit.corpus.giveaways import giveaway_share
 from reviewfit.corpus.ids import review_ids
 from reviewfit.corpus.labels import Labels, resolve_labels
@@ -20,12 +20,13 @@ from reviewfit.corpus.pool import ReviewPool, choose_reviews
 from reviewfit.corpus.reviews import Reviews
 from reviewfit.corpus.scales import LabelKind
 from reviewfit.corpus.splits import Split, SplitFindings, split_reviews
+from reviewfit.corpus.wordsets import WordLists
 from reviewfit.errors import UserError
 from reviewfit.io.plan import RowShard
 from reviewfit.io.rows import NO_PART, TEST, TRAIN, VALIDATION
 from reviewfit.record import Record
 from reviewfit.store import Batches, column, read_with_header, write_table
-from reviewfit.text.tokens import NUMBER, TokenShard
+from reviewfit.text.tokens import TokenShard
 
 _SEARCHED_FOR_RATINGS = 2000
 _ARRAYS = ("part", "y", "group", "key", "lot", "short")
@@ -127,9 +128,7 @@ def pool_rows(
 ) -> ReviewPool:
     labels = resolve_labels(shards, labelling)
     reviews = _reviews(shards, tokens, labels, fold_names=())
-    words = [
-        WordLists(batch["tokens"], shard.keys, NUMBER) for shard in tokens for batch in shard.tokens
-    ]
+    words = [WordLists(shard.tokens, shard.keys) for shard in tokens]
     similarity = None if spec.duplicates == "ignore" else spec.similarity
     return choose_reviews(
         reviews, labels.kept, spec, lambda some: find_copies(reviews.key, some, words, similarity)
