@@ -65,6 +65,19 @@ def test_families_are_those_of_exact_jaccard_similarity(similarity):
     assert families(texts[::-1], similarity) == found
 
 
+def test_pairs_at_a_low_threshold_are_found_in_crowded_buckets():
+    """All reviews have the same 18 words, and those of a pair share 26 of their 52."""
+    texts = [
+        " ".join(f"{owner}w{word}" for owner, size in parts for word in range(size))
+        for row in range(2000)
+        for parts in [(("all", 18), (f"pair{row // 2}", 8), (f"row{row}", 13))]
+    ]
+    keys, shards = sharded(texts)
+    family = find_copies(keys, np.arange(len(texts)), shards, 0.5)
+    assert (family[::2] == family[1::2]).mean() >= 0.98
+    assert np.bincount(family).max() == 2
+
+
 @pytest.mark.parametrize("room", [0, 100])
 def test_doubtful_pairs_that_are_not_kept_are_found_again(monkeypatch, room):
     texts = edited(np.random.default_rng(0), 200)

@@ -10,6 +10,7 @@ from reviewfit.corpus.wordsets import WordLists, pass_over
 
 HASHES = 128
 INDEX_BITS = np.uint64(30)  # of an entry in a sorted band; the bits above them are its bucket
+_CROWDED_BELOW = 0.7  # tests/copies_simulation.py measures what is found on either side of it
 
 
 def sign(shards: Sequence[WordLists], rows: Ints) -> tuple[Bytes, Ints]:
@@ -24,9 +25,16 @@ def sign(shards: Sequence[WordLists], rows: Ints) -> tuple[Bytes, Ints]:
 
 
 def bands(similarity: float) -> Ints:
-    """A row for each band: the places in a signature that must agree for a pair to meet."""
+    """A row for each band: the places in a signature that must agree for a pair to meet.
+
+    Bands are the widest that bring 98% of the pairs at the threshold into one bucket. Common words
+    crowd the buckets of narrow bands, and two copies in a crowd may not be compared. So low
+    thresholds use each place again, in a band with other places.
+    """
     width = max(r for r in range(1, 17) if (1 - similarity**r) ** (HASHES // r) <= 0.02)
-    return np.arange(HASHES - HASHES % width).reshape(-1, width)
+    places = np.arange(HASHES - HASHES % width)
+    runs, strides = places.reshape(-1, width), places.reshape(width, -1).T
+    return np.concatenate([runs, strides]) if similarity < _CROWDED_BELOW else runs
 
 
 def sorted_band(signatures: Bytes, candidates: Ints, places: Ints) -> Hashes:
