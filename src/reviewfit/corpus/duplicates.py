@@ -48,10 +48,12 @@ def _near_copies(rows: Ints, shards: Sequence[WordLists], similarity: float) -> 
     """
     signatures, sizes = sign(shards, rows)
     candidates, parents = np.flatnonzero(sizes >= FEWEST_WORDS), np.arange(rows.size)
+    scratch = np.empty((_NEIGHBOURS * candidates.size, 2), np.int32)
 
     def search(places: Ints) -> Ints:
+        """A band's doubtful pairs, which the next search overwrites."""
         band = sorted_band(signatures, candidates, places)
-        return _join_alike(band, signatures, similarity, parents)
+        return scratch[: _join_alike(band, signatures, similarity, parents, scratch)]
 
     in_doubt, room = np.zeros(rows.size, bool), _PAIRS_KEPT
     waiting: list[tuple[Ints, Ints | None]] = []
@@ -64,7 +66,7 @@ def _near_copies(rows: Ints, shards: Sequence[WordLists], similarity: float) -> 
         sets = WordSets.gather(shards, rows, sizes, in_doubt)
         for places, kept in waiting:
             pairs = search(places) if kept is None else kept
-            _join(parents, pairs[sets.jaccard(pairs) >= similarity].astype(np.int64))
+            _join(parents, pairs[sets.alike(pairs, similarity)])
     return _roots(parents)
 
 
@@ -90,14 +92,15 @@ def _unite(parents: Ints, one: int, other: int) -> None:
 @kernel
 def _join(parents: Ints, pairs: Ints) -> None:
     for i in range(len(pairs)):
-        _unite(parents, pairs[i, 0], pairs[i, 1])
+        _unite(parents, int(np.int64(pairs[i, 0])), int(np.int64(pairs[i, 1])))
 
 
 @kernel
-def _join_alike(band: Hashes, signatures: Bytes, similarity: float, parents: Ints) -> Ints:
-    """Join the neighbours in a bucket that are surely alike, and return the doubtful pairs."""
-    doubtful, size = np.empty((_NEIGHBOURS * band.size, 2), np.uint32), 0
-    low = (np.uint64(1) << INDEX_BITS) - np.uint64(1)
+def _join_alike(
+    band: Hashes, signatures: Bytes, similarity: float, parents: Ints, doubtful: Ints
+) -> int:
+    """Join the neighbours in a bucket that are surely alike. List the doubtful, and count them."""
+    size, low = 0, (np.uint64(1) << INDEX_BITS) - np.uint64(1)
     for i in range(band.size):
         ahead = i + _AHEAD
         if ahead < band.size and band[ahead] ^ band[ahead - 1] <= low:
@@ -114,7 +117,7 @@ def _join_alike(band: Hashes, signatures: Bytes, similarity: float, parents: Int
             elif agreeing >= (similarity - _DOUBT) * HASHES:
                 doubtful[size, 0], doubtful[size, 1] = one, other
                 size += _root(parents, one) != _root(parents, other)
-    return doubtful[:size]
+    return size
 
 
 @inlined

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import pyarrow as pa
 
-from reviewfit.arrays import Bools, Floats, Hashes, Ints
+from reviewfit.arrays import Bools, Hashes, Ints
 from reviewfit.compiled import kernel
 from reviewfit.store import unragged
 from reviewfit.text.tokens import NUMBER
@@ -65,8 +65,10 @@ class WordSets:
             _place(renumbered[sets.shard][sets.words], sets.offsets, starts[sets.indices], words)
         return cls(words, offsets, vocabulary.size)
 
-    def jaccard(self, pairs: Ints) -> Floats:
-        return _jaccard(self.words, self.offsets, pairs, np.zeros(self.vocabulary_size, bool))
+    def alike(self, pairs: Ints, similarity: float) -> Bools:
+        """Which pairs have at least that Jaccard similarity."""
+        seen = np.zeros(self.vocabulary_size, bool)
+        return _alike(self.words, self.offsets, pairs, similarity, seen)
 
 
 @kernel
@@ -94,8 +96,8 @@ def _place(words: Ints, offsets: Ints, starts: Ints, gathered: Ints) -> None:
 
 
 @kernel
-def _jaccard(words: Ints, offsets: Ints, pairs: Ints, seen: Bools) -> Floats:
-    similarities = np.empty(len(pairs))
+def _alike(words: Ints, offsets: Ints, pairs: Ints, similarity: float, seen: Bools) -> Bools:
+    alike = np.empty(len(pairs), np.bool_)
     for i in range(len(pairs)):
         one = words[offsets[pairs[i, 0]] : offsets[pairs[i, 0] + 1]]
         other = words[offsets[pairs[i, 1]] : offsets[pairs[i, 1] + 1]]
@@ -106,5 +108,5 @@ def _jaccard(words: Ints, offsets: Ints, pairs: Ints, seen: Bools) -> Floats:
             shared += seen[word]
         for word in one:
             seen[word] = False
-        similarities[i] = shared / (one.size + other.size - shared)
-    return similarities
+        alike[i] = shared / (one.size + other.size - shared) >= similarity
+    return alike
