@@ -1,8 +1,10 @@
-"""`make bench`: the whole job, from a file to report.html, beside its peers in one run.
+"""`make bench`: whole jobs, from a file to report.html, beside their peers in one run.
 
-python tests/bench/bench.py [CORPUS] [--only scikit-learn | counting | vw]
+python tests/bench/bench.py [CORPUS] [--only NAME...]
 
 CORPUS is any file that reviewfit reads. The default is ../shared/data/books-full, as JSON lines.
+The comparisons `scikit-learn`, `release`, `counting` and `vw` use it. `script` needs
+../shared/data/other/hotels.csv.xz, and `million` makes synthetic reviews.
 """
 
 import argparse
@@ -12,14 +14,15 @@ import sys
 import tempfile
 from pathlib import Path
 
+import default_study
 import pandas as pd
 import yaml
-from meter import measure
+from meter import QUIET, measure, print_jobs
 from peer import FEATURES, LAMBDAS
 
 ROOT = Path(__file__).resolve().parents[2]
 PYTHON = sys.executable
-QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+SHARED = ROOT.parent / "shared/data"
 
 
 def study(folder, corpus, grid):
@@ -39,7 +42,9 @@ def study(folder, corpus, grid):
 
 def against_scikit_learn(scratch, corpus, rows):
     grid = {"features": FEATURES, "lambda": LAMBDAS}
-    ours, summary, timings = study(scratch / "ours", corpus, grid)
+    ours, summary, _ = study(scratch / "ours", corpus, grid)
+    print("the six-point grid")
+    print_jobs(scratch / "ours", corpus)
     more = study(
         scratch / "ours", corpus, {"points": [grid, {"features": FEATURES[-1], "lambda": 3e-7}]}
     )[0]
@@ -54,11 +59,6 @@ def against_scikit_learn(scratch, corpus, rows):
     for name in ("resident_gb", "shared_once_gb"):
         print(f"memory, {name}: {getattr(ours, name):.2f} against {getattr(theirs, name):.2f}")
     print(f"one more lambda: {more.seconds:.1f} s")
-    print(
-        "job seconds by rule:",
-        timings.groupby("rule", sort=False).seconds.sum().round(1).to_dict(),
-        flush=True,
-    )
 
 
 def against_count_vectorizer(scratch, corpus, rows):
@@ -108,31 +108,43 @@ def plain_rows(corpus, target):
         sys.exit(rows.returncode)
 
 
+def corpus_and_rows(scratch, named):
+    rows, expand = scratch / "reviews.jsonl", SHARED / "books-full/expand.py"
+    if named:
+        plain_rows(named.resolve(), rows)
+    elif expand.exists():
+        subprocess.run([PYTHON, expand, rows], check=True)
+    else:
+        sys.exit("Name a corpus: make bench DATA=PATH")
+    return named.resolve() if named else rows, rows
+
+
 def main():
-    peers = {
+    on_corpus = {
         "scikit-learn": against_scikit_learn,
+        "release": lambda scratch, corpus, _: default_study.against_the_release(scratch, corpus),
         "counting": against_count_vectorizer,
         "vw": against_vowpal_wabbit,
     }
+    names = ["script", "million", *on_corpus]
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("corpus", nargs="?", type=Path)
-    parser.add_argument("--only", choices=peers)
-    arguments = parser.parse_args()
+    parser.add_argument("--only", nargs="+", choices=names, default=names)
+    arguments, hotels = parser.parse_args(), SHARED / "other/hotels.csv.xz"
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
-        corpus = rows = scratch / "reviews.jsonl"
-        expand = ROOT.parent / "shared/data/books-full/expand.py"
-        if arguments.corpus:
-            corpus = arguments.corpus.resolve()
-            plain_rows(corpus, rows)
-        elif expand.exists():
-            subprocess.run([PYTHON, expand, corpus], check=True)
-        else:
-            sys.exit("Name a corpus: make bench DATA=PATH")
         warm_up = {"features": [50, 3000], "lambda": 1e-6, "solver": ["exact", "sgd"]}
         study(scratch / "warm", "builtin:sample", warm_up)  # numba compiles once for each install
-        for peer in [arguments.only] if arguments.only else peers:
-            peers[peer](scratch, corpus, rows)
+        if "script" in arguments.only and hotels.exists():
+            default_study.against_the_script(scratch, hotels)
+        elif "script" in arguments.only:
+            print(f"There is no {hotels}, so the comparison `script` is left out.")
+        if "million" in arguments.only:
+            default_study.at_a_million(scratch)
+        if wanted := [peer for peer in on_corpus if peer in arguments.only]:
+            corpus, rows = corpus_and_rows(scratch, arguments.corpus)
+            for peer in wanted:
+                on_corpus[peer](scratch, corpus, rows)
 
 
 if __name__ == "__main__":

@@ -1,11 +1,11 @@
 """Texts in memory to counts in memory, beside CountVectorizer: python counting.py REVIEWS.jsonl."""
 
 import sys
-import time
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.json
+from meter import timed
 from peer import count
 
 from reviewfit.compiled import in_order
@@ -34,12 +34,6 @@ def our_count(chunks):
     counter = TermCounter(terms, len(words), Wording(), binned=False)
     schema = counts_schema(max(table.most_uses(batch) for batch, table in batches))
     return list(in_order(lambda b: counter.count(*b, np.ones(len(b[0]), bool), schema), batches, 2))
-
-
-def timed(function, argument):
-    started = time.perf_counter()
-    result = function(argument)
-    return time.perf_counter() - started, result
 
 
 def main(source):

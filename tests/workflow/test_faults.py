@@ -41,10 +41,9 @@ def fitting(folder):
             while not any("Job" in (t := log.read_text()) and "-sgd-" in t for log in logs(folder)):
                 assert run.poll() is None, run.stderr.read()
                 time.sleep(0.1)
-            while not (family := psutil.Process(run.pid).children(recursive=True)):
-                time.sleep(0.1)
-            time.sleep(0.3)
-            yield run, family[0]
+            time.sleep(0.5)
+            family = psutil.Process(run.pid).children(recursive=True)
+            yield run, family[-1]  # the worker, which is the nursery's child
         finally:
             run.kill()
             for process in family:
