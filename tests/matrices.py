@@ -25,16 +25,17 @@ def lengths_of(counts):
     return counts.sum(axis=1) + 2
 
 
-def design_of(counts, y, tf="count", scaling="none", row_norm="none", block=64, threads=1):
+def design_of(counts, y, tf="count", scaling="none", row_norm="none", block=64, threads=1, wide=()):
+    """The batches whose numbers are in `wide` take four bytes for a count."""
     batches = []
     for first in range(0, len(counts), block):
         part = sp.csr_matrix(counts[first : first + block])
         lists = [
             ragged(part.indices.astype("u4"), part.indptr),
-            ragged(part.data.astype("u2"), part.indptr),
+            ragged(part.data.astype("u4" if len(batches) in wide else "u2"), part.indptr),
         ]
         lengths = lengths_of(counts[first : first + block])
-        batches.append(pa.record_batch([*lists, lengths], schema=counts_schema(1)))
+        batches.append(pa.record_batch([*lists, lengths], names=counts_schema(1).names))
     sliced = slice_counts(batches, np.ones(len(counts), bool), counts.shape[1])
     columns = ColumnStatistics(unscaled(tf, counts.shape[1]).design(*sliced), y > 3, y < 3)
     return learn_weighting(columns, tf, scaling, row_norm).design(*sliced, threads)

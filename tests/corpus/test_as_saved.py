@@ -230,7 +230,7 @@ def test_a_misspelt_column_gets_a_suggestion(saved):
     ],
 )
 def test_rows_to_score_need_no_label_and_none_is_lost(saved, content, texts):
-    rows, _ = shard(Source([str(saved(content))], labelled=False))
+    rows = shard(Source([str(saved(content))], labelled=False)).stored.table()
     assert rows["text"].to_pylist() == texts
 
 

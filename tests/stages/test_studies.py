@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from studies import compute, write_reviews
+from xopen import xopen
 
 import reviewfit
 from reviewfit.errors import UserError
@@ -88,15 +89,24 @@ def test_a_model_holds_only_its_features(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "keys",
-    [{}, {"subwords": True, "negation": True, "stopwords": "english", "loss": "multinomial"}],
+    ("name", "keys"),
+    [
+        ("r.jsonl", {}),
+        (
+            "r.jsonl.gz",
+            {"subwords": True, "negation": True, "stopwords": "english", "loss": "multinomial"},
+        ),
+    ],
 )
-def test_numbers_depend_on_neither_order_format_shards_threads_nor_other_points(tmp_path, keys):
+def test_numbers_depend_on_neither_order_format_shards_threads_nor_other_points(
+    tmp_path, name, keys
+):
     rows, grid = opinions(600), {"features": 100, "ngrams": 2, "stem": "porter", **RIDGE, **keys}
     lines = (json.dumps({"rating": int(stars), "text": text}) + "\n" for stars, text in rows[::-1])
-    (tmp_path / "r.jsonl").write_text("".join(lines))
+    with xopen(tmp_path / name, "w") as file:
+        file.writelines(lines)
     first = compute(tmp_path / "a", {"e": grid}, dataset(tmp_path, rows))
-    sharded = {"d": {"path": str(tmp_path / "r.jsonl"), "shards": 3}}
+    sharded = {"d": {"path": str(tmp_path / name), "shards": 3}}
     second = compute(tmp_path / "b", {"e": grid | {"features": [100, 7]}}, sharded, threads=2)
     assert second[NUMBERS].iloc[0].to_dict() == pytest.approx(
         first[NUMBERS].iloc[0].to_dict(), rel=1e-9

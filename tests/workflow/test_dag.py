@@ -59,20 +59,39 @@ def test_a_setting_changes_the_nodes_from_its_own_stage_on(experiment, dataset, 
     assert {rule for rule, _ in changed} == set(COMPUTING[COMPUTING.index(first) :])
 
 
-def test_a_large_file_is_cut_into_shards_and_asks_for_more(tmp_path):
-    def planned(size):
-        with (tmp_path / "r.jsonl").open("wb") as file:
+def planned(folder, suffix, size, files=1):
+    """The nodes of a study of such files, by rule."""
+    for number in range(files):
+        with (folder / f"r{number}{suffix}").open("wb") as file:
             file.truncate(size)
-        study = read_study({"datasets": {"d": {"path": file.name}}, "experiments": {"e": {}}})
-        return build_dag(study, {file.name: look(file.name)})
+    path = str(folder / f"*{suffix}")
+    study = read_study({"datasets": {"d": {"path": path}}, "experiments": {"e": {}}})
+    nodes = build_dag(study, {path: look(path)}).values()
+    return {rule: [node for node in nodes if node.rule == rule] for rule in COMPUTING}
 
-    small, large = planned(10**6), planned(10**10)
-    assert [sum(rule == "tokenize" for rule, _ in nodes) for nodes in (small, large)] == [1, 18]
-    less, more = (
-        resources.demands(next(n for n in d.values() if n.rule == "fit"), False)
-        for d in (small, large)
-    )
+
+def test_a_large_file_is_cut_into_shards_and_asks_for_more(tmp_path):
+    small, large = (planned(tmp_path, ".jsonl", size) for size in (10**6, 10**10))
+    assert [len(nodes[rule]) for rule in ("read", "count") for nodes in (small, large)] == [
+        1,
+        18,
+    ] * 2
+    assert all(len(node.parents["read"]) == 1 for node in large["tokenize"])
+    less, more = (resources.demands(nodes["fit"][0], False) for nodes in (small, large))
     assert all(less[name] < more[name] for name in ("mem_mb", "disk_mb", "runtime"))
+
+
+@pytest.mark.parametrize(
+    ("suffix", "gigabytes", "files", "readers"),
+    [(".csv", 10, 1, 1), (".jsonl.gz", 2.5, 1, 1), (".parquet", 0.5, 5, 5), (".txt", 10, 1, 18)],
+)
+def test_what_follows_a_file_that_is_read_whole_is_sharded(
+    tmp_path, suffix, gigabytes, files, readers
+):
+    nodes = planned(tmp_path, suffix, int(gigabytes * 1e9), files)
+    assert [len(nodes[rule]) for rule in ("read", "tokenize", "count")] == [readers, 18, 18]
+    assert min(node.megabytes for node in nodes["read"]) >= 10_000 / files
+    assert all(len(node.parents["read"]) == readers for node in nodes["tokenize"])
 
 
 # For each key, a value other than the default.

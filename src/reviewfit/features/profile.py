@@ -1,11 +1,10 @@
 """What a vocabulary says about its corpus."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from reviewfit.config.specs import VocabSpec
 from reviewfit.features.collocations import collocations
@@ -17,6 +16,7 @@ from reviewfit.text.phrases import highest
 from reviewfit.text.word_table import is_derived
 
 SHOWN = 40
+Number = TypeVar("Number", int, float)
 
 
 @dataclass(frozen=True)
@@ -45,13 +45,17 @@ def describe(
         distinct += np.bincount(part.lengths, minlength=spec.order + 1)
         bigrams.append(_most_frequent(part.take(np.flatnonzero(part.lengths == 2))))
 
-    def listed(some: Vocabulary, values: NDArray[Any]) -> list[tuple[str, Any]]:
+    def listed(some: Vocabulary, values: list[Number]) -> list[tuple[str, Number]]:
         """From the highest value down."""
-        spelled = zip(spell(spellings, some.terms).to_pylist(), values.tolist(), strict=True)
+        spelled = zip(spell(spellings, some.terms).to_pylist(), values, strict=True)
         return sorted(spelled, key=lambda pair: -pair[1])
 
     def most_frequent(some: Vocabulary) -> list[tuple[str, int]]:
-        return listed(best := _most_frequent(some), best.document_frequency)
+        return listed(best := _most_frequent(some), best.document_frequency.tolist())
+
+    def strongest() -> list[tuple[str, float]]:
+        pairs, ratios = collocations(terms, SHOWN)
+        return listed(pairs, ratios.tolist())
 
     return VocabularyProfile(
         stopwords=spec.stopwords,
@@ -61,7 +65,7 @@ def describe(
         rare_share=float((words.document_frequency <= 2).sum() / max(words.uses.size, 1)),
         words=most_frequent(words),
         bigrams=most_frequent(merged(bigrams)) if bigrams else [],
-        collocations=listed(*collocations(terms, SHOWN)) if bigrams else [],
+        collocations=strongest() if bigrams else [],
     )
 
 

@@ -19,11 +19,13 @@ from reviewfit.features.row_access import COLUMNS, COUNT_BYTES, COUNTS, SIZE, pr
 from reviewfit.solvers.monitor import Monitor
 from reviewfit.solvers.objective import Iterate, Problem
 from reviewfit.solvers.penalties import norm
+from reviewfit.solvers.preconditioner import LARGEST_BLOCK
 
 _INTERCEPT_SHARE = 0.05  # its column's square, as a share of the mean square of a row's norm
 _SLOWEST_RATE = 0.72  # of the unrest, for each epoch. Conjugate gradients do about as well
 # A lambda can be judged at the first unrest, or at the second once so many epochs are spent.
 _SETTLED, _NEARLY_SETTLED, _ROUGH_EPOCHS = 0.05, 0.15, 8
+_MANY_ROWS = 7000  # with fewer, the last visits sway the weights more, and epochs cost little
 _STIFFEST_TALL = 1.5  # with more rows than terms, passes in the rows' own order are quicker past it
 _MOST_VISITS = 12  # of a row, in one epoch
 # The columns of a table with a line for each row, so that a visit reads one cache line of it.
@@ -36,6 +38,7 @@ def applies(problem: Problem, settings: SolverSpec) -> bool:
     data = problem.data
     return (
         data.loss_name in ("squared", "logistic")
+        and data.n_weights > LARGEST_BLOCK  # else Newton's method has the whole Hessian
         and data.design.shift is None
         and problem.penalty_name == "ridge"
         and problem.lambda_ > 0
@@ -117,8 +120,9 @@ class DualDescent:
 
     def settle(self) -> bool:
         """Come near enough to the optimum to judge a lambda, if a few epochs can."""
-        for _ in range(_ROUGH_EPOCHS):
-            if (unrest := self.epoch()) < _SETTLED:
+        care = max(1.0, _MANY_ROWS / len(self.rows))
+        for _ in range(_ROUGH_EPOCHS + round(4 * np.log2(care))):
+            if (unrest := care * self.epoch()) < _SETTLED:
                 break
         return unrest < _NEARLY_SETTLED
 

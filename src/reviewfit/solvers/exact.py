@@ -16,7 +16,7 @@ from reviewfit.solvers import dual
 from reviewfit.solvers.monitor import Monitor
 from reviewfit.solvers.objective import Curvature, Iterate
 from reviewfit.solvers.penalties import norm
-from reviewfit.solvers.preconditioner import LARGEST_BLOCK, Inverse, preconditioner
+from reviewfit.solvers.preconditioner import Inverse, preconditioner
 
 MAX_ITERATIONS = 5000
 _STEPS_BETWEEN_CHECKS = 50  # the most in one Newton step, unless the objective is quadratic
@@ -24,8 +24,7 @@ _STEPS_BETWEEN_CHECKS = 50  # the most in one Newton step, unless the objective 
 
 def minimise(point: Iterate, monitor: Monitor) -> Iterate:
     problem, data = point.problem, point.problem.data
-    large = data.n_weights > LARGEST_BLOCK  # else the preconditioner is the whole Hessian
-    if large and not point.weights.any() and dual.applies(problem, monitor.settings):
+    if not point.weights.any() and dual.applies(problem, monitor.settings):
         point = dual.approach(point, monitor)
     curvature = invert = None
     damping = 1e-2 if problem.penalty.sparse else 0.0

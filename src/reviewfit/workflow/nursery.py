@@ -18,12 +18,15 @@ from contextlib import suppress
 from multiprocessing.connection import Connection
 from multiprocessing.reduction import recv_handle
 
+import psutil
+
 from reviewfit.workflow import worker
 from reviewfit.workflow.code import RULES
 
 
 def serve(connection: Connection, preload: bool) -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends all without a traceback
+    signal.signal(signal.SIGTERM, _end)
     gc.disable()  # what is loaded here is kept, so looking for garbage would only cost time
     with suppress(EOFError, ConnectionError):  # the run is over, or was killed
         if preload:
@@ -37,6 +40,15 @@ def serve(connection: Connection, preload: bool) -> None:
             kernels.load()
         while True:
             _answer(connection)
+
+
+def _end(*_: object) -> None:
+    """With its workers, which nothing else may be there to collect."""
+    for child in psutil.Process().children():
+        child.kill()
+        child.wait()
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    signal.raise_signal(signal.SIGTERM)
 
 
 def _load_stages() -> None:
@@ -60,6 +72,7 @@ def _answer(connection: Connection) -> None:
 
 def _become_worker(nursery: Connection, own: Connection) -> None:
     try:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
         nursery.close()
         gc.enable()
         worker.serve(own)

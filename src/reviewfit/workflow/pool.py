@@ -76,6 +76,11 @@ class _Nursery:
         self.process.kill()
         return self.process.wait()
 
+    def end(self) -> None:
+        """It kills its workers first."""
+        self.process.terminate()
+        self.process.wait()
+
 
 class _Worker:
     def __init__(self, nursery: _Nursery) -> None:
@@ -165,12 +170,9 @@ class WorkerPool:
         """Kill the running jobs, and start none until `stopped` is set back."""
         with self._lock:
             self.stopped = True
-            for worker in [*self._busy, *self._idle]:
-                worker.kill()
             self._idle.clear()
             if self._nursery:
-                self._nursery.process.kill()
-                self._nursery.process.wait()
+                self._nursery.end()
                 self._nursery = None
 
     def _running_nursery(self) -> _Nursery:

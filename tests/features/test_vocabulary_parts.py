@@ -1,0 +1,36 @@
+import pytest
+
+import reviewfit
+from reviewfit.api import fitting
+from reviewfit.config.presets import presets
+from reviewfit.config.specs import VocabSpec
+from reviewfit.features import training_terms
+from reviewfit.features.profile import describe
+from reviewfit.io.sample import sample_rows
+
+
+@pytest.mark.parametrize("keys", [{"ngrams": 3, "max_df": "20%"}, {"phrases": 25}])
+def test_the_number_of_parts_changes_no_term_weight_or_profile(monkeypatch, keys):
+    stars, texts = zip(*(row[:2] for row in sample_rows()[:400]), strict=True)
+    profiles, sizes, models = [], [], []
+
+    def collect(shards, partition, wording, order):
+        terms, lexicon = training_terms.collect_terms(shards, partition, wording, order)
+        spec = VocabSpec("none", "none", order, subwords=False, negation=False, ending=0)
+        profiles.append(describe(terms, lexicon.spellings, spec))
+        sizes.append([len(part.terms) for part in terms.parts()][1:])
+        return terms, lexicon
+
+    monkeypatch.setattr(fitting, "collect_terms", collect)
+    for parts in (1, 5):
+        monkeypatch.setattr(training_terms, "ngram_parts", lambda _, parts=parts: parts)
+        models.append(reviewfit.fit(texts, stars, lambda_=1e-3, **keys))
+    assert models[0].features().equals(models[1].features())
+    assert profiles[0] == profiles[1] and len(profiles[0].collocations) == 40
+    assert sum(sizes[1]) == sizes[0][0] > 4 * max(sizes[1])
+
+
+@pytest.mark.parametrize(("megabytes", "min_df"), [(0.1, 2), (200, 2), (1000, 5), (90_000, 51)])
+def test_the_presets_keep_bigrams_at_every_size(megabytes, min_df):
+    keys = presets(megabytes)["tfidf"].keys
+    assert (keys["ngrams"], keys["features"], keys["min_df"]) == (2, "all", min_df)

@@ -1,0 +1,35 @@
+import json
+import os
+import subprocess
+import sys
+
+from studies import ROOT
+
+from reviewfit.workflow.kernels import LISTED
+
+TWICE = """
+from reviewfit.workflow import first_run
+from reviewfit.workflow.pool import POOL
+
+call = POOL.call  # two quick kernels stand for them all
+POOL.call = lambda f, *given: call(f, *given) if given else [e for e in call(f) if e in QUICK]
+for _ in range(2):
+    first_run.compile_missing(cores=4)
+    POOL.end_idle()
+"""
+
+
+def test_the_list_has_every_kernel_that_the_default_study_calls():
+    """If not, run tests/list_kernels.py."""
+    command = [sys.executable, ROOT / "tests/list_kernels.py", "--print"]
+    called = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+    assert set(called) == set(json.loads(LISTED.read_text()))
+
+
+def test_only_a_first_run_compiles_and_says_so(tmp_path):
+    script = f"QUICK = {json.loads(LISTED.read_text())[-2:]}{TWICE}"
+    empty = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    ran = subprocess.run([sys.executable, "-c", script], env=empty, capture_output=True, text=True)
+    assert ran.stderr == (
+        "Compiling 2 numerical routines for this machine, on 2 cores. Later runs need not.\n"
+    )
