@@ -23,10 +23,10 @@ from reviewfit.workflow import logger_plugin
 from reviewfit.workflow.code import PACKAGE
 from reviewfit.workflow.diagnosis import ErrorLog
 from reviewfit.workflow.failures import system_error
+from reviewfit.workflow.machine import cores
 from reviewfit.workflow.options import SnakemakeOptions
 from reviewfit.workflow.outputs import Plan
 from reviewfit.workflow.pool import POOL
-from reviewfit.workflow.resources import cores
 from reviewfit.workflow.session import Session, in_session
 
 
