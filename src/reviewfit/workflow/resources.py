@@ -1,10 +1,6 @@
 """What a node asks of the machine, from the megabytes of text that it works through."""
 
 import math
-import os
-from pathlib import Path
-
-import psutil
 
 from reviewfit.workflow.nodes import Node
 
@@ -33,6 +29,8 @@ _NGRAM_TABLES = 2.0  # further megabytes of memory, where terms are not just wor
 _BASE_MEGABYTES, _BASE_MINUTES = 600, 10
 _THREADED = {"vocab", "fit", "condition"}
 _THREADS_FROM_MEGABYTES, _MOST_THREADS = 20, 8
+CLUSTER_CORES = 32  # that a rule's jobs share on a cluster, whose size Snakemake does not know
+_GROWING = ("mem_mb", "runtime")  # a cluster kills the job that exceeds one of these
 
 
 def demands(node: Node, ngrams: bool) -> dict[str, int]:
@@ -46,22 +44,13 @@ def demands(node: Node, ngrams: bool) -> dict[str, int]:
     }
 
 
-def threads(node: Node, alike: int) -> int:
+def on_attempt(demands: dict[str, int], attempt: int) -> dict[str, int]:
+    """Snakemake does not tell why a job failed, so each further try asks for twice as much."""
+    return demands | {name: demands[name] * 2 ** (attempt - 1) for name in _GROWING}
+
+
+def threads(node: Node, alike: int, cores: int) -> int:
     """Jobs side by side use cores best, so a job gets threads only if it has few jobs `alike`."""
     if node.rule not in _THREADED or node.megabytes < _THREADS_FROM_MEGABYTES:
         return 1
-    return max(1, min(_MOST_THREADS, cores() // alike))
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def usable_megabytes() -> int:
-    """Most of the machine's memory, or of the container's if that is less."""
-    limits = [int(psutil.virtual_memory().total)]
-    for name in ("memory.max", "memory/memory.limit_in_bytes"):
-        file = Path("/sys/fs/cgroup", name)
-        if file.is_file() and (limit := file.read_text().strip()).isdigit():
-            limits.append(int(limit))
-    return int(0.85 * min(limits) / 1e6)
+    return max(1, min(_MOST_THREADS, cores // alike))

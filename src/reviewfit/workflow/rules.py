@@ -17,7 +17,7 @@ from reviewfit.config.choices import FIGURE_FORMATS
 from reviewfit.config.grid import read_study
 from reviewfit.config.values import as_list
 from reviewfit.errors import UserError, suggestion
-from reviewfit.workflow import resources
+from reviewfit.workflow import machine, resources
 from reviewfit.workflow.code import code_versions
 from reviewfit.workflow.dag import build_dag
 from reviewfit.workflow.declared import DeclaredRules
@@ -72,10 +72,7 @@ class StudyRules:
         self.folder = Path(self.config.output)
         self._ngrams = any(p.ngrams > 1 or p.phrases or p.subwords for p in self.config.points)
         self._alike = Counter(rule for rule, _ in self.nodes)
-        # On one machine, let Snakemake start only as many jobs as fit in memory.
-        alone = workflow.is_main_process and workflow.modifier.is_main_snakefile()
-        if alone and "mem_mb" not in workflow.global_resources:
-            workflow.register_resource("mem_mb", resources.usable_megabytes())
+        self._alone = workflow.is_main_process and workflow.modifier.is_main_snakefile()
 
     def bind(self, rules: Rules) -> None:
         """Call it after the last rule. It refuses a study that would harm a file."""
@@ -139,6 +136,7 @@ class StudyRules:
     @cached_property
     def _reruns(self) -> Reruns:
         """Input functions use it, as nothing else of ours runs while the DAG is being built."""
+        self._limit_memory()
         return Reruns(self.nodes, self._rules, self._workflow, self._fingerprint)
 
     def _fingerprint(self, node: Node) -> str:
@@ -167,20 +165,40 @@ class StudyRules:
         return self._versions[rule]
 
     def threads_of(self, rule: str) -> Callable[[Wildcards], int]:
-        return lambda wildcards: resources.threads(self.node(rule, wildcards), self._alike[rule])
+        def threads(wildcards: Wildcards) -> int:
+            return resources.threads(self.node(rule, wildcards), self._alike[rule], self._cores)
 
-    def resources_of(self, rule: str) -> dict[str, Callable[[Wildcards], int]]:
-        def demand(name: str) -> Callable[[Wildcards], int]:
-            return lambda wildcards: self._demands(self.node(rule, wildcards))[name]
+        return threads
+
+    def resources_of(self, rule: str) -> dict[str, Callable[[Wildcards, int], int]]:
+        def demand(name: str) -> Callable[[Wildcards, int], int]:
+            return lambda wildcards, attempt: self._demands(rule, wildcards, attempt)[name]
 
         return {name: demand(name) for name in ("mem_mb", "disk_mb", "runtime")}
 
-    def _demands(self, node: Node) -> dict[str, int]:
+    def _demands(self, rule: str, wildcards: Wildcards, attempt: int) -> dict[str, int]:
         """An estimate above the limit on memory would keep the job from ever starting."""
-        demands, limits = resources.demands(node, self._ngrams), self._workflow.global_resources
+        self._limit_memory()
+        estimate = resources.demands(self.node(rule, wildcards), self._ngrams)
+        demands, limits = resources.on_attempt(estimate, attempt), self._workflow.global_resources
         if "mem_mb" in limits:
             demands["mem_mb"] = min(demands["mem_mb"], int(limits["mem_mb"].value))
         return demands
+
+    def _limit_memory(self) -> None:
+        """On one machine, let Snakemake start only as many jobs as fit in memory."""
+        if self._alone and not self._on_cluster and "mem_mb" not in self._workflow.global_resources:
+            self._workflow.register_resource("mem_mb", machine.usable_megabytes())
+
+    @cached_property
+    def _cores(self) -> int:
+        """A cluster job works out its threads again, and must arrive at what was asked for it."""
+        return resources.CLUSTER_CORES if self._on_cluster else machine.cores()
+
+    @property
+    def _on_cluster(self) -> bool:
+        """Snakemake chooses its executor only after it has read the Snakefile."""
+        return bool(self._workflow.non_local_exec or self._workflow.remote_exec)
 
     # Jobs
 
