@@ -41,6 +41,10 @@ class Plan:
     paths: OutputPaths
 
     @property
+    def logs(self) -> list[str]:
+        return [self.paths.log(*key) for key in self.nodes]
+
+    @property
     def files(self) -> list[str]:
         """Every output and log."""
         paths = self.paths

@@ -11,6 +11,7 @@ from snakemake.io import _IOFile as IOFile
 from snakemake.io import ancient, local
 from snakemake.iocontainers import Namedlist, Wildcards
 from snakemake.logging import logger
+from snakemake.settings.types import SharedFSUsage
 from snakemake.workflow import Workflow
 
 from reviewfit.config.choices import FIGURE_FORMATS
@@ -34,8 +35,10 @@ from reviewfit.workflow.pool import POOL
 from reviewfit.workflow.receipts import Receipt
 from reviewfit.workflow.reruns import Reruns
 from reviewfit.workflow.session import current_session
+from reviewfit.workflow.storage import Planned, Storage
 from reviewfit.workflow.survey import survey
 
+_READERS = ("read", "external")  # of the user's data
 _DATA_CHANGED = (
     "The data changed while the study was reading it. Run again. If a rule makes the file, give "
     "its dataset `generated: true`."
@@ -64,15 +67,21 @@ class StudyRules:
         with as_workflow_error():
             self.config = read_study(spelled_as_given(config, workflow))
             self._cache = DigestCache()
-            self._found = survey(self.config, self._cache)
+            self.folder = Path(self.config.output)
+            self._storage = Storage(workflow, self.folder)
             self._versions = code_versions(self._cache)
-            folds = fold_names(self.config, self._found, self._cache, self._versions["read"])
+            received = self._storage.received_plan()
+            self._found, self.nodes = received or self._look_and_plan()
             self._cache.save()
-        self.nodes = build_dag(self.config, self._found, folds)
-        self.folder = Path(self.config.output)
+        self._sees_data = received is None
         self._ngrams = any(p.ngrams > 1 or p.phrases or p.subwords for p in self.config.points)
         self._alike = Counter(rule for rule, _ in self.nodes)
         self._alone = workflow.is_main_process and workflow.modifier.is_main_snakefile()
+
+    def _look_and_plan(self) -> Planned:
+        found = survey(self.config, self._cache)
+        folds = fold_names(self.config, found, self._cache, self._versions["read"])
+        return found, build_dag(self.config, found, folds)
 
     def bind(self, rules: Rules) -> None:
         """Call it after the last rule. It refuses a study that would harm a file."""
@@ -80,12 +89,15 @@ class StudyRules:
         for rule, function in self._rules.input_functions():
             if isinstance(function, _Parents) and function.study is self:
                 function.consumer = rule
-        self.hooks = Hooks(self._workflow, lambda: Plan(self.config, self.nodes, self._rules.paths))
+        self.hooks = Hooks(self._workflow, self._plan)
         if self._workflow.is_main_process:
             self._session.plan = Plan(self.config, self.nodes, self._rules.default_paths)
             with as_workflow_error():
                 refuse_harm(self._session.plan)
                 self._session.on_planned(self._session.plan)
+
+    def _plan(self) -> Plan:
+        return Plan(self.config, self.nodes, self._rules.paths)
 
     def node(self, rule: str, wildcards: Wildcards) -> Node:
         name = wildcards.get("node", "")
@@ -137,7 +149,18 @@ class StudyRules:
     def _reruns(self) -> Reruns:
         """Input functions use it, as nothing else of ours runs while the DAG is being built."""
         self._limit_memory()
+        if self._workflow.is_main_process:
+            self._storage.fetch_receipts(self._plan().logs)
+            if self._on_cluster:
+                self._storage.send_plan((self._found, self.nodes))
+                self._keep_readers_here()
         return Reruns(self.nodes, self._rules, self._workflow, self._fingerprint)
+
+    def _keep_readers_here(self) -> None:
+        """Snakemake keeps a job here if no other machine sees its input. But a glob is no input."""
+        shared = SharedFSUsage.INPUT_OUTPUT in self._workflow.storage_settings.shared_fs_usage
+        if not shared and any(found.sha256 and not found.input for found in self._found.values()):
+            self._workflow.localrules(*(self._rules.rule(name).name for name in _READERS))
 
     def _fingerprint(self, node: Node) -> str:
         return digest([node.digest, node.spec, self._versions[node.rule]])
@@ -229,13 +252,16 @@ class StudyRules:
         def progress(state: str) -> None:
             logger.info(f"  {node.title}: {state}", extra={"job_progress": True})
 
+        if rule == "provenance":
+            self._storage.fetch_receipts(self._plan().logs)
         receipt = POOL.run(job, progress)
-        if rule in ("read", "external") and survey(self.config, self._cache) != self._found:
+        if rule in _READERS and self._sees_data and survey(self.config, self._cache) != self._found:
             receipt = Receipt(error=_DATA_CHANGED)
         if not receipt.error:
             receipt = replace(receipt, fingerprint=self._fingerprint(node))
         try:
             receipt.save(Path(log[0]))
+            self._storage.send_receipt(str(log[0]))
         except OSError as error:
             receipt = Receipt(error=receipt.error or job_error(error, job))
         if receipt.error:
