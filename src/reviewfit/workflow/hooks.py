@@ -21,6 +21,7 @@ from reviewfit.workflow.pool import POOL
 from reviewfit.workflow.receipts import read_receipt
 from reviewfit.workflow.resources import cores
 from reviewfit.workflow.session import current_session
+from reviewfit.workflow.storage import Storage
 
 
 @contextmanager
@@ -34,9 +35,9 @@ def as_workflow_error() -> Iterator[None]:
 
 
 class Hooks:
-    def __init__(self, workflow: Workflow, plan: Callable[[], Plan]) -> None:
+    def __init__(self, workflow: Workflow, plan: Callable[[], Plan], storage: Storage) -> None:
         self.errors: list[str] = []  # of the jobs that failed in this process
-        self._workflow, self._plan = workflow, plan
+        self._workflow, self._plan, self._storage = workflow, plan, storage
         self._started = time.time()
         self._lock = ExitStack()
 
@@ -74,7 +75,8 @@ class Hooks:
         """Repeat the failed jobs' sentences, which Snakemake's own account has pushed away."""
         self._lock.close()
         plan = self._plan()
-        logs = filter(self._is_new, (plan.paths.log(*key) for key in plan.nodes))
+        self._storage.fetch_receipts(plan.logs)
+        logs = filter(self._is_new, plan.logs)
         elsewhere = [receipt.error for receipt in map(read_receipt, logs) if receipt]
         for error in dict.fromkeys(filter(None, [*self.errors, *elsewhere])):
             logger.error(f"\nError: {error}", extra={"sentence": error})

@@ -89,7 +89,7 @@ class StudyRules:
         for rule, function in self._rules.input_functions():
             if isinstance(function, _Parents) and function.study is self:
                 function.consumer = rule
-        self.hooks = Hooks(self._workflow, self._plan)
+        self.hooks = Hooks(self._workflow, self._plan, self._storage)
         if self._workflow.is_main_process:
             self._session.plan = Plan(self.config, self.nodes, self._rules.default_paths)
             with as_workflow_error():
