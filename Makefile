@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 READY = $(VENV)/.ready
 
-.PHONY: study setup test lint install-check notebook-check bench test-slurm pins
+.PHONY: study setup test lint install-check notebook-check bench test-slurm test-s3 pins
 
 # On all cores, or: make CORES=2
 study: $(READY)
@@ -43,7 +43,11 @@ bench: $(READY)
 
 test-slurm: $(READY)
 	$(BIN)/python -m pip install --quiet -c requirements.txt -e '.[slurm]'
-	$(BIN)/python tests/slurm/check.py
+	$(BIN)/python tests/cluster/slurm.py
+
+test-s3: $(READY)
+	$(BIN)/python -m pip install --quiet -c requirements.txt -e '.[s3,test-s3]'
+	$(BIN)/python tests/cluster/s3.py
 
 # Needs uv.
 pins:
