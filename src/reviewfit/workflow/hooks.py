@@ -15,11 +15,11 @@ from reviewfit.errors import UserError
 from reviewfit.workflow import recovery
 from reviewfit.workflow.failures import system_error
 from reviewfit.workflow.first_run import compile_missing
+from reviewfit.workflow.machine import cores
 from reviewfit.workflow.outputs import Plan
 from reviewfit.workflow.ownership import left_over
 from reviewfit.workflow.pool import POOL
 from reviewfit.workflow.receipts import read_receipt
-from reviewfit.workflow.resources import cores
 from reviewfit.workflow.session import current_session
 from reviewfit.workflow.storage import Storage
 

@@ -16,11 +16,11 @@ from reviewfit.files import write_text
 from reviewfit.workflow.first_run import compile_missing
 from reviewfit.workflow.glance import opening
 from reviewfit.workflow.launch import run_study
+from reviewfit.workflow.machine import cores
 from reviewfit.workflow.options import SnakemakeOptions
 from reviewfit.workflow.ownership import is_ours, strangers
 from reviewfit.workflow.pool import POOL
 from reviewfit.workflow.recovery import claim
-from reviewfit.workflow.resources import cores
 from reviewfit.workflow.starter import CONFIG, starter_config
 from reviewfit.workflow.survey import look
 

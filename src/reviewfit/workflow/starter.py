@@ -11,7 +11,7 @@ from reviewfit.config.validation import validated
 from reviewfit.credentials import conceal
 from reviewfit.paths import short_name
 from reviewfit.workflow.glance import ENOUGH_ROWS, glance_at
-from reviewfit.workflow.resources import usable_megabytes
+from reviewfit.workflow.machine import usable_megabytes
 from reviewfit.workflow.survey import look
 
 CONFIG = "config.yaml"
