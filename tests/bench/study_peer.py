@@ -16,6 +16,7 @@ from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import log_loss, mean_squared_error, roc_auc_score
 from sklearn.preprocessing import normalize
+from threadpoolctl import threadpool_limits
 
 PARTS = ("train", "validation", "test")
 MIDPOINT = 3
@@ -34,7 +35,8 @@ def count(texts):
 
 def tuned(models, rows, y, loss):
     """The model with the least loss on the validation rows."""
-    fits = Parallel(n_jobs=2, prefer="threads")(delayed(m.fit)(rows[0], y[0]) for m in models)
+    with threadpool_limits(1):  # BLAS's own threads would fight these two for the cores
+        fits = Parallel(2, prefer="threads")(delayed(m.fit)(rows[0], y[0]) for m in models)
     return min(fits, key=lambda model: loss(model, rows[1], y[1]))
 
 
@@ -61,7 +63,7 @@ def nb_logistic(counts, y):
     rows = [normalize(part.multiply(ratios).tocsr()) for part in present]
     polar = [part[own != MIDPOINT] for part, own in zip(rows, y, strict=True)]
     classes = [own[own != MIDPOINT] > MIDPOINT for own in y]
-    models = [LogisticRegression(C=c, solver="liblinear") for c in LOGISTIC_CS]
+    models = [LogisticRegression(C=c, solver="liblinear", dual=True) for c in LOGISTIC_CS]
     best = tuned(models, polar, classes, lambda m, x, y: log_loss(y, m.predict_proba(x)))
     return best.decision_function(rows[-1])
 

@@ -1,6 +1,7 @@
 """`reviewfit run`: the workflow on all cores, with its progress in place of Snakemake's log."""
 
 import argparse
+import gc
 from itertools import takewhile
 from pathlib import Path
 
@@ -29,10 +30,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(arguments: argparse.Namespace) -> None:
     POOL.start()  # on one core, while this process loads Snakemake on another
+    gc.disable()  # what is imported is kept, so looking for garbage would only cost time
     from reviewfit.workflow.launch import run_configfile
     from reviewfit.workflow.one_file import run_file
     from reviewfit.workflow.options import snakemake_options
 
+    gc.freeze()
+    gc.enable()
     words = list(arguments.options)
     location = words.pop(0) if words and not words[0].startswith("-") else None
     if location and arguments.configfile and _is_target(location, Path(arguments.configfile)):

@@ -58,15 +58,21 @@ def source_files(level: Level) -> list[Path]:
 
 
 def code_versions(cache: DigestCache) -> dict[str, str]:
-    """By rule."""
+    """By rule. A new working folder finds the syntax digests beside the compiled code."""
+    beside = DigestCache(PACKAGE / "__pycache__" / "digests.json")
+
+    def remembered_syntax(file: Path) -> str:
+        return beside.of(file, syntax_digest)
+
     versions, current = {"download": ""}, str(sys.version_info[:2])
     for level in LEVELS:
         sources = [
-            cache.of(file, syntax_digest if file.suffix == ".py" else sha256_of)
+            cache.of(file, remembered_syntax if file.suffix == ".py" else sha256_of)
             for file in source_files(level)
         ]
         current = digest([current, sources, [version(name) for name in level.libraries.split()]])
         versions |= dict.fromkeys(level.rules.split(), current)
+    beside.save()
     return versions
 
 

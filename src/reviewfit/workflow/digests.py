@@ -20,10 +20,10 @@ def sha256_of(path: Path) -> str:
 class DigestCache:
     """Losing the cache costs time and changes no result."""
 
-    def __init__(self) -> None:
-        self._changed = False
+    def __init__(self, file: Path = CACHE) -> None:
+        self._file, self._changed = file, False
         try:
-            self._known: dict[str, list[str]] = dict(json.loads(CACHE.read_bytes()))
+            self._known: dict[str, list[str]] = dict(json.loads(self._file.read_bytes()))
         except (OSError, ValueError, TypeError):
             self._known = {}
 
@@ -42,4 +42,4 @@ class DigestCache:
     def save(self) -> None:
         if self._changed:
             with suppress(OSError):
-                write_text(CACHE, json.dumps(self._known))
+                write_text(self._file, json.dumps(self._known))

@@ -50,6 +50,8 @@ class Hooks:
         # takes 3 s. Our `run:` only waits for a worker.
         for job in self._workflow.dag.needrun_jobs():
             self._workflow.scheduler.get_executor(job).use_threads = True
+        if self._workflow.local_exec:  # it spares a cluster's queue, and its timers delay our exit
+            self._workflow.scheduler.job_rate_limiter = None
         # The DAG is cut by now. While they are set, Snakemake starts no job that waits for one of
         # these, so `--until fit` would never reach a refit or the fit of `lambda: auto`.
         self._workflow.dag.untilrules.clear()

@@ -23,6 +23,8 @@ import psutil
 from reviewfit.workflow import worker
 from reviewfit.workflow.code import RULES
 
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000  # a figure makes many, and few are garbage before it is saved
+
 
 def serve(connection: Connection, preload: bool) -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends all without a traceback
@@ -33,11 +35,10 @@ def serve(connection: Connection, preload: bool) -> None:
             kernels = importlib.import_module("reviewfit.workflow.kernels")
             importlib.import_module("reviewfit.workflow.first_look")
             importlib.import_module("pandas")  # Arrow would, at each worker's first array
-            kernels.missing()
+            kernels.load()
             if connection.poll():  # a look at the data needs no more, and the plan waits for it
                 _answer(connection)
             _load_stages()
-            kernels.load()
         while True:
             _answer(connection)
 
@@ -74,6 +75,7 @@ def _become_worker(nursery: Connection, own: Connection) -> None:
     try:
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
         nursery.close()
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         gc.enable()
         worker.serve(own)
     except BaseException:
