@@ -10,16 +10,15 @@ import os
 import sys
 import tempfile
 import time
-from pathlib import Path
 
 
 def called_by_a_study(folder):
     """Each entry of the list, with the seconds that it took to compile or to load."""
     from numba.core.dispatcher import Dispatcher
 
+    from reviewfit import sample
     from reviewfit.cli.main import main
-    from reviewfit.io.sample import sample_csv
-    from reviewfit.workflow import first_run, kernels, worker
+    from reviewfit.workflow import first_run, kernels, sharding, worker
     from reviewfit.workflow.pool import POOL
 
     seconds, compile_for = {}, Dispatcher._compile_for_args
@@ -32,11 +31,14 @@ def called_by_a_study(folder):
         return compiled
 
     Dispatcher._compile_for_args = noting
+    sharding._ONE_SHARD_MEGABYTES = 0
     POOL.start = lambda: None
     POOL.run = lambda job, progress: worker.run(job)
     POOL.call = lambda call, *given: [] if call is first_run._missing else call(*given)
     with contextlib.chdir(folder), contextlib.redirect_stdout(sys.stderr):
-        Path("reviews.csv").write_bytes(sample_csv())
+        reviews = sample()[["rating", "text"]]
+        reviews.loc[0, "text"] = "good " * 300  # so that one shard's counts take two bytes
+        reviews.to_csv("reviews.csv", index=False)
         assert main(["run", "reviews.csv", "-j1", "--until", "examples"]) == 0
     return seconds
 

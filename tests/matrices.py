@@ -6,8 +6,7 @@ import scipy.sparse as sp
 
 from reviewfit.features.design import slice_counts
 from reviewfit.features.weighting import ColumnStatistics, learn_weighting, unscaled
-from reviewfit.store import ragged
-from reviewfit.text.counts import counts_schema
+from reviewfit.text.counts import packed
 
 
 def random_counts(n_samples=300, n_features=40, seed=0):
@@ -25,17 +24,12 @@ def lengths_of(counts):
     return counts.sum(axis=1) + 2
 
 
-def design_of(counts, y, tf="count", scaling="none", row_norm="none", block=64, threads=1, wide=()):
-    """The batches whose numbers are in `wide` take four bytes for a count."""
+def design_of(counts, y, tf="count", scaling="none", row_norm="none", block=64, threads=1):
     batches = []
     for first in range(0, len(counts), block):
         part = sp.csr_matrix(counts[first : first + block])
-        lists = [
-            ragged(part.indices.astype("u4"), part.indptr),
-            ragged(part.data.astype("u4" if len(batches) in wide else "u2"), part.indptr),
-        ]
-        lengths = lengths_of(counts[first : first + block])
-        batches.append(pa.record_batch([*lists, lengths], names=counts_schema(1).names))
+        lengths = pa.array(lengths_of(counts[first : first + block]))
+        batches.append(packed(part.indices.astype("u4"), part.data, part.indptr, lengths))
     sliced = slice_counts(batches, np.ones(len(counts), bool), counts.shape[1])
     columns = ColumnStatistics(unscaled(tf, counts.shape[1]).design(*sliced), y > 3, y < 3)
     return learn_weighting(columns, tf, scaling, row_norm).design(*sliced, threads)

@@ -10,7 +10,7 @@ from peer import count
 
 from reviewfit.compiled import in_order
 from reviewfit.features.vocabulary import count_vocabulary
-from reviewfit.text.counts import TermCounter, counts_schema
+from reviewfit.text.counts import TermCounter
 from reviewfit.text.dictionary import Dictionary
 from reviewfit.text.lexicon import Wording, merge_dictionaries
 from reviewfit.text.tokens import tokenize
@@ -32,8 +32,7 @@ def our_count(chunks):
     everyone = np.zeros(sum(map(len, chunks)), np.int8)
     terms = next(count_vocabulary(lambda: batches, everyone, len(words), 1, threads=2)).terms
     counter = TermCounter(terms, len(words), Wording(), binned=False)
-    schema = counts_schema(max(table.most_uses(batch) for batch, table in batches))
-    return list(in_order(lambda b: counter.count(*b, np.ones(len(b[0]), bool), schema), batches, 2))
+    return list(in_order(lambda b: counter.count(*b, np.ones(len(b[0]), bool)), batches, 2))
 
 
 def main(source):

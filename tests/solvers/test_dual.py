@@ -12,6 +12,7 @@ from reviewfit.solvers.solve import solve
 
 COUNTS, STARS = random_counts(600, 2500)
 COUNTS[:5] = 0  # rows without terms
+COUNTS[[100, 300], 0] = 300, 70_000  # batches whose counts take two bytes, and four
 TFIDF = {"tf": "log", "scaling": "idf", "row_norm": "l2"}
 
 
@@ -36,7 +37,7 @@ def reference(own):
     [(TFIDF, 1e-3), ({"tf": "length"}, 1e-4), ({"tf": "binary", "scaling": "nb"}, 1e-2)],
 )
 def test_epochs_alone_reach_the_optimum(loss, keys, lambda_):
-    own = problem(loss, lambda_, **keys, wide=(1, 4))
+    own = problem(loss, lambda_, **keys)
     descent = DualDescent.start(own)
     for _ in range(150):
         descent.epoch()

@@ -1,5 +1,6 @@
 import collections
 import re
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -10,7 +11,7 @@ from hypothesis import strategies as st
 from sklearn.feature_extraction.text import CountVectorizer
 
 from reviewfit.features.vocabulary import count_vocabulary, merged
-from reviewfit.text.counts import TermCounter, counts_schema
+from reviewfit.text.counts import TermCounter, unpacked
 from reviewfit.text.dictionary import Dictionary
 from reviewfit.text.lexicon import Wording, merge_dictionaries, sorted_distinct, spell, stop_list
 from reviewfit.text.stopwords import STOP_LISTS
@@ -32,9 +33,12 @@ def counted(texts, wording, training=None, binned=False):
         count_vocabulary(lambda: [(batch, table)], classes, len(words), wording.order, parts=3)
     )
     terms = spell(words, vocabulary.terms).to_pylist()
-    schema = counts_schema(table.most_uses(batch))
     counter = TermCounter(vocabulary.terms, len(words), wording, binned)
-    rows = counter.count(batch, table, np.ones(len(texts), bool), schema).to_pylist()
+    columns, uses, offsets = unpacked(counter.count(batch, table, np.ones(len(texts), bool)))
+    rows = [
+        {"columns": columns[first:last].tolist(), "counts": uses[first:last].tolist()}
+        for first, last in pairwise(offsets)
+    ]
     assert terms == sorted(terms)
     assert all(row["columns"] == sorted(set(row["columns"])) for row in rows)
     names = ["<rare>"] * binned + terms
@@ -91,8 +95,9 @@ def test_terms_of_held_out_rows_are_unseen():
     assert counted(texts, Wording(2), 1, binned=True)[0][1] == {"good": 1, "read": 1, "<rare>": 3}
 
 
-def test_a_count_past_two_bytes_is_kept():
-    assert counted(["ha " * 70_000], Wording())[0] == [{"ha": 70_000}]
+def test_a_count_past_one_or_two_bytes_is_kept():
+    for uses in (255, 256, 65_535, 65_536):
+        assert counted(["oh", "ha " * uses], Wording())[0] == [{"oh": 1}, {"ha": uses}]
     assert counted(["a" * 70_000], Wording(subwords=True))[0][0]["…aa…"] == 69_999
 
 

@@ -89,7 +89,7 @@ def _train(
     terms, lexicon = collect_terms([tokens], partition, wording, vocab.order)
     ranking = select_terms(terms.held(), SelectionSpec.of(point))
     used = partition.used_rows(0)
-    _, counts = count_terms(tokens.tokens, lexicon.tables[0], used, ranking, point.rare)
+    counts = count_terms(tokens.tokens, lexicon.tables[0], used, ranking, point.rare)
     matrices, unpenalised = Matrices(split, ranking, list(counts), spec.design), None
     if point.refit:
         return refit(matrices, lexicon, spec, _train(tokens, split, point.before_refit(), asked)[1])

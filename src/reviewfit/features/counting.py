@@ -9,7 +9,7 @@ from reviewfit.config.choices import Rare
 from reviewfit.features.selection import RankedTerms
 from reviewfit.progress import Progress, silent
 from reviewfit.store import Batches
-from reviewfit.text.counts import TermCounter, counts_schema
+from reviewfit.text.counts import TermCounter
 from reviewfit.text.word_table import WordTable
 
 
@@ -20,17 +20,12 @@ def count_terms(
     ranking: RankedTerms,
     rare: Rare,
     progress: Progress = silent,
-) -> tuple[pa.Schema, Iterator[pa.RecordBatch]]:
-    """A row of counts for each row of tokens, with ranks as columns. Unused rows stay empty."""
+) -> Iterator[pa.RecordBatch]:
+    """A row of COUNTS for each row of tokens, with ranks as columns. Unused rows stay empty."""
     header = ranking.header
     counter = TermCounter(ranking.terms, header.n_words, header.wording, rare == "bin")
-    schema = counts_schema(max(map(table.most_uses, tokens), default=0))
-
-    def batches() -> Iterator[pa.RecordBatch]:
-        done = 0
-        for batch in tokens:
-            yield counter.count(batch, table, used[done : done + len(batch)], schema)
-            done += len(batch)
-            progress(f"{done:,} of {used.size:,} rows")
-
-    return schema, batches()
+    done = 0
+    for batch in tokens:
+        yield counter.count(batch, table, used[done : done + len(batch)])
+        done += len(batch)
+        progress(f"{done:,} of {used.size:,} rows")

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from reviewfit.arrays import Bools, Floats, Ints
 from reviewfit.compiled import in_order, inlined, kernel, prefetch
-from reviewfit.store import unragged
+from reviewfit.text.counts import unpacked
 
 # Blocks are divided among a fixed number of lanes, whose sums are added in order. Results therefore
 # do not depend on the number of threads.
@@ -46,10 +46,10 @@ def slice_counts(
         own = np.flatnonzero(rows[passed : passed + len(batch)])
         passed += len(batch)
         if own.size:
-            columns, offsets = unragged(batch["columns"])
+            columns, counts, offsets = unpacked(batch)
             starts = offsets[own].astype(np.uint64)
             stops = _stops(columns, starts, offsets[own + 1].astype(np.uint64), n_features)
-            blocks.append(RowBlock(columns, unragged(batch["counts"])[0], starts, stops, taken))
+            blocks.append(RowBlock(columns, counts, starts, stops, taken))
             lengths.append(batch["length"].to_numpy()[own])
             taken += own.size
     return blocks, np.concatenate(lengths)

@@ -10,7 +10,7 @@ from reviewfit.compiled import array_at, inlined, kernel, prefetch
 from reviewfit.features.design import Design
 
 # A row's place: the addresses of its columns and counts, its size, and the bytes of one count.
-COLUMNS, COUNTS, SIZE, COUNT_BYTES = range(4)
+_COLUMNS, _COUNTS, SIZE, _COUNT_BYTES = range(4)
 _SPREAD = np.uint64(0x9E3779B97F4A7C15)
 _CACHE_LINE = 64
 
@@ -32,9 +32,9 @@ class RowPlaces:
         scales = design.column_scale**2
         for block in design.blocks:
             own, starts = places[block.rows], block.starts.astype(np.int64)
-            own[:, COLUMNS] = block.columns.ctypes.data + starts * block.columns.itemsize
-            own[:, COUNTS] = block.counts.ctypes.data + starts * block.counts.itemsize
-            own[:, SIZE], own[:, COUNT_BYTES] = block.stops - block.starts, block.counts.itemsize
+            own[:, _COLUMNS] = block.columns.ctypes.data + starts * block.columns.itemsize
+            own[:, _COUNTS] = block.counts.ctypes.data + starts * block.counts.itemsize
+            own[:, SIZE], own[:, _COUNT_BYTES] = block.stops - block.starts, block.counts.itemsize
             _survey(*block.entries, design.tf**2, scales, keys[block.rows], squares[block.rows])
         squares *= design.row_scale**2
         # Under `tf: length`, rows of the same counts may still differ by words that are no terms.
@@ -46,12 +46,31 @@ class RowPlaces:
 def prefetch_row(places: Ints, row: int) -> None:
     size = places[row, SIZE]
     for start, width in (
-        (places[row, COLUMNS], 4),
-        (places[row, COUNTS], places[row, COUNT_BYTES]),
+        (places[row, _COLUMNS], 4),
+        (places[row, _COUNTS], places[row, _COUNT_BYTES]),
     ):
         data = array_at(start, size * width, np.uint8)
         for at in range(0, size * width, _CACHE_LINE):
             prefetch(data, at)
+
+
+@inlined
+def read_row(places: Ints, row: int, tf: Floats, values: Floats) -> Ints:
+    """Returns its columns, and writes their `tf` values to the start of `values`."""
+    address, size = places[row, _COUNTS], places[row, SIZE]
+    if places[row, _COUNT_BYTES] == 1:
+        _look_up(array_at(address, size, np.uint8), tf, values)
+    elif places[row, _COUNT_BYTES] == 2:
+        _look_up(array_at(address, size, np.uint16), tf, values)
+    else:
+        _look_up(array_at(address, size, np.uint32), tf, values)
+    return array_at(places[row, _COLUMNS], size, np.uint32)
+
+
+@inlined
+def _look_up(counts: Ints, tf: Floats, values: Floats) -> None:
+    for at in range(np.uint64(counts.size)):
+        values[at] = tf[counts[at]]
 
 
 @kernel

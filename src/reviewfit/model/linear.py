@@ -18,7 +18,7 @@ from reviewfit.model import file
 from reviewfit.model.base import Assessment, Contribution, Explanation, Model
 from reviewfit.scoring.ratings import Ratings
 from reviewfit.solvers.losses import LOSSES
-from reviewfit.text.counts import TermCounter, counts_schema
+from reviewfit.text.counts import TermCounter
 from reviewfit.text.dictionary import Dictionary
 from reviewfit.text.lexicon import ABSENT, UNSEEN, Wording, distinct, parse, reduce_words
 from reviewfit.text.tokens import tokenize
@@ -142,8 +142,7 @@ class LinearModel(Model):
     def count(self, tokens: Tokenised) -> tuple[list[RowBlock], Ints]:
         """The texts' counts of the model's features, and their lengths."""
         table, everyone = self._word_table(tokens.words), np.ones(len(tokens.batch), bool)
-        schema = counts_schema(table.most_uses(tokens.batch))
-        counts = self._counter[1].count(tokens.batch, table, everyone, schema)
+        counts = self._counter[1].count(tokens.batch, table, everyone)
         return slice_counts([counts], everyone, self.weights.size)
 
     def uses(self, tokens: Tokenised) -> list[Uses]:

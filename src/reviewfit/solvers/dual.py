@@ -13,9 +13,9 @@ from typing import Self
 import numpy as np
 
 from reviewfit.arrays import Floats, Ints
-from reviewfit.compiled import array_at, inlined, kernel, prefetch
+from reviewfit.compiled import inlined, kernel, prefetch
 from reviewfit.config.specs import SolverSpec
-from reviewfit.features.row_access import COLUMNS, COUNT_BYTES, COUNTS, SIZE, prefetch_row
+from reviewfit.features.row_access import SIZE, prefetch_row, read_row
 from reviewfit.solvers.monitor import Monitor
 from reviewfit.solvers.objective import Iterate, Problem
 from reviewfit.solvers.penalties import norm
@@ -165,17 +165,14 @@ def _visit(
     logistic: bool,
 ) -> tuple[float, float]:
     """A slope that rises by 1 lowers w by `reach` times its row, and the intercept by `pull`."""
-    unrest = 0.0
+    unrest, values = 0.0, np.empty(places[:, SIZE].max())
     for turn, row in enumerate(order):
         later = order[min(turn + 6, order.size - 1)]
         prefetch(places, 4 * later)
         prefetch(rows, 4 * later)
         prefetch_row(places, order[min(turn + 2, order.size - 1)])
-        size, is_narrow = places[row, SIZE], places[row, COUNT_BYTES] == 2
-        columns = array_at(places[row, COLUMNS], size, np.uint32)
-        narrow = array_at(places[row, COUNTS], size, np.uint16)
-        wide = array_at(places[row, COUNTS], size, np.uint32)
-        product = _dot(columns, narrow, tf, terms) if is_narrow else _dot(columns, wide, tf, terms)
+        columns = read_row(places, row, tf, values)
+        product = _dot(columns, values, terms)
         score = rows[row, _ROW_SCALE] * product + intercept
         slope, y, give = rows[row, _SLOPE], rows[row, _TARGET], reach * rows[row, _SQUARE] + pull
         if logistic:
@@ -188,33 +185,25 @@ def _visit(
         unrest += (asked - change) ** 2
         intercept -= pull * change
         step = reach * change * rows[row, _ROW_SCALE]
-        if is_narrow:
-            _subtract(columns, narrow, tf, step, terms)
-        else:
-            _subtract(columns, wide, tf, step, terms)
+        for at in range(np.uint64(columns.size)):
+            term = _2 * columns[at]
+            terms[term] -= step * values[at] * terms[term + _1]
     return intercept, unrest
 
 
 @inlined
-def _dot(columns: Ints, counts: Ints, tf: Floats, terms: Floats) -> float:
+def _dot(columns: Ints, values: Floats, terms: Floats) -> float:
     a = b = c = d = 0.0
     at, stop = np.uint64(0), np.uint64(columns.size)
     while at + _3 < stop:
-        a += tf[counts[at]] * terms[_2 * columns[at]]
-        b += tf[counts[at + _1]] * terms[_2 * columns[at + _1]]
-        c += tf[counts[at + _2]] * terms[_2 * columns[at + _2]]
-        d += tf[counts[at + _3]] * terms[_2 * columns[at + _3]]
+        a += values[at] * terms[_2 * columns[at]]
+        b += values[at + _1] * terms[_2 * columns[at + _1]]
+        c += values[at + _2] * terms[_2 * columns[at + _2]]
+        d += values[at + _3] * terms[_2 * columns[at + _3]]
         at += _4
     for rest in range(at, stop):
-        a += tf[counts[rest]] * terms[_2 * columns[rest]]
+        a += values[rest] * terms[_2 * columns[rest]]
     return (a + b) + (c + d)
-
-
-@inlined
-def _subtract(columns: Ints, counts: Ints, tf: Floats, step: float, terms: Floats) -> None:
-    for at in range(np.uint64(columns.size)):
-        term = _2 * columns[at]
-        terms[term] -= step * tf[counts[at]] * terms[term + _1]
 
 
 @kernel

@@ -7,22 +7,38 @@ import pyarrow as pa
 
 from reviewfit.arrays import Bools, Ints
 from reviewfit.compiled import kernel, prefetch
-from reviewfit.store import ragged
+from reviewfit.store import ragged, unragged
 from reviewfit.text.lexicon import ABSENT, Wording
 from reviewfit.text.ngrams import Trie
 from reviewfit.text.word_table import Uses, WordTable
 
 _ROW_BITS = 6  # up to this many rows' uses are sorted at once
 
+# Columns ascend within a row, so the first k columns of a row are a slice of it. `counts` has the
+# bytes of their counts: one, two or four for each, as the batch's largest needs.
+COUNTS = pa.schema(
+    {
+        "columns": pa.large_list(pa.uint32()),
+        "counts": pa.large_list(pa.uint8()),
+        "length": pa.int64(),
+    }
+)
 
-def counts_schema(most_uses: int) -> pa.Schema:
-    """Columns ascend within a row, so the first k columns of a row are a slice of it.
 
-    Counts take two bytes if the review with the most uses of terms cannot overflow them.
-    """
-    count = pa.uint16() if most_uses < 1 << 16 else pa.uint32()
-    lists = {"columns": pa.large_list(pa.uint32()), "counts": pa.large_list(count)}
-    return pa.schema({**lists, "length": pa.int64()})
+def packed(columns: Ints, counts: Ints, offsets: Ints, lengths: pa.Array) -> pa.RecordBatch:
+    narrow = counts.astype(np.min_scalar_type(counts.max(initial=0)))
+    as_bytes = ragged(narrow.view(np.uint8), offsets * narrow.itemsize)
+    return pa.record_batch([ragged(columns, offsets), as_bytes, lengths], schema=COUNTS)
+
+
+def unpacked(batch: pa.RecordBatch) -> tuple[Ints, Ints, Ints]:
+    """The columns, the counts, and each row's offset in them."""
+    (columns, offsets), (as_bytes, _) = unragged(batch["columns"]), unragged(batch["counts"])
+    return (
+        columns,
+        as_bytes.view(f"u{as_bytes.size // columns.size if columns.size else 1}"),
+        offsets,
+    )
 
 
 class TermCounter:
@@ -49,14 +65,12 @@ class TermCounter:
                 uses.numbers[uses.numbers == 0] = ABSENT
         return kinds
 
-    def count(
-        self, batch: pa.RecordBatch, table: WordTable, rows: Bools, schema: pa.Schema
-    ) -> pa.RecordBatch:
+    def count(self, batch: pa.RecordBatch, table: WordTable, rows: Bools) -> pa.RecordBatch:
         """A row of counts for each row of tokens; those not in `rows` stay empty."""
         kinds = self.columns(batch, table, rows)
         before = np.sum([uses.offsets for uses in kinds], axis=0)  # the uses in earlier rows
         columns = np.empty(before[-1] + 1, np.uint32)
-        counts = np.empty(columns.size, str(schema.field("counts").type.value_type))
+        counts = np.empty(columns.size, np.uint32)
         ends = np.zeros(before.size, np.int64)
         shift = max((self.n_features - 1).bit_length(), 32 - _ROW_BITS)
         for first, last in pairwise([*range(0, rows.size, 1 << 32 - shift), rows.size]):
@@ -66,8 +80,7 @@ class TermCounter:
             cells = cells[:size]
             cells.sort()  # numpy's vectorised sort beats any that numba compiles
             _runs(cells, shift, columns, counts, ends[first : last + 1])
-        lists = [ragged(values[: ends[-1]], ends) for values in (columns, counts)]
-        return pa.record_batch([*lists, batch["length"]], schema=schema)
+        return packed(columns[: ends[-1]], counts[: ends[-1]], ends, batch["length"])
 
 
 @kernel

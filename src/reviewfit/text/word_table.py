@@ -16,9 +16,6 @@ from reviewfit.store import ragged, unragged
 from reviewfit.text import ending, negation, subwords
 from reviewfit.text.lexicon import ABSENT, Wording, prefixed, sorted_distinct
 from reviewfit.text.ngrams import Trie
-from reviewfit.text.tokens import NUMBER
-
-_TERMS_OF_A_TOKEN = 5  # three n-grams, its negated word and its last word
 
 
 class Uses(NamedTuple):
@@ -80,14 +77,6 @@ class WordTable:
             )
             found.append(Uses(words, begins[offsets], 1, begins))
         return found
-
-    def most_uses(self, batch: pa.RecordBatch) -> int:
-        """No row of these tokens uses terms more often."""
-        tokens, offsets = unragged(batch["tokens"])
-        uses = _TERMS_OF_A_TOKEN * offsets
-        if self.subwords.size:
-            uses += np.r_[0, np.cumsum(np.diff(self.first_subwords)[tokens & NUMBER])][offsets]
-        return int(np.diff(uses).max(initial=0))
 
 
 def word_tables(

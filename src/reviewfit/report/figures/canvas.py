@@ -44,6 +44,7 @@ _STYLE = {
     "axes.grid": True,
     "axes.axisbelow": True,
     "axes.titlesize": 8,
+    "axes.titley": 1.0,  # else each drawing measures all ticks to place the title
     "axes.titlelocation": "left",
     "axes.formatter.useoffset": False,
     "xtick.labelsize": 7.5,

@@ -5,12 +5,13 @@ from reviewfit.features.counting import count_terms
 from reviewfit.features.selection import RankedTerms
 from reviewfit.features.training_terms import Lexicon
 from reviewfit.store import Batches, write_batches
+from reviewfit.text.counts import COUNTS
 from reviewfit.workflow.job import Job
 from reviewfit.workflow.specs import CountSpec
 
 
 def run(job: Job[CountSpec]) -> None:
-    schema, batches = count_terms(
+    batches = count_terms(
         Batches.load(job.input("tokens")),
         Lexicon.load(job.input("words")).tables[job.spec.shard],
         Partition.load(job.input("parts")).training_on(job.spec.rows).used_rows(job.spec.shard),
@@ -18,4 +19,4 @@ def run(job: Job[CountSpec]) -> None:
         job.spec.rare,
         job.progress,
     )
-    write_batches(job.output("counts"), schema, batches)
+    write_batches(job.output("counts"), COUNTS, batches)
