@@ -8,6 +8,7 @@ import sys
 import numpy as np
 import pandas as pd
 import study_peer
+from default_study import RUNS
 from meter import timed
 
 import reviewfit
@@ -24,14 +25,18 @@ def theirs(texts, y):
     return study_peer.tfidf(study_peer.count(texts)[0], y)
 
 
+def judged(fit, texts, y):
+    seconds, scores = timed(fit, texts, y)
+    return seconds, study_peer.auc(y[-1], scores)
+
+
 def main(source):
     texts, y = study_peer.read_parts(source)
-    results = []
     for fit in (ours, theirs):
         fit([part[:1000] for part in texts], [part[:1000] for part in y])
-        seconds, scores = timed(fit, texts, y)
-        results.append((seconds, study_peer.auc(y[-1], scores)))
-    (own, own_auc), (other, other_auc) = results
+    runs = RUNS.get(sum(map(len, y)), 1)
+    results = [[judged(fit, texts, y) for fit in (ours, theirs)] for _ in range(runs)]
+    (own, own_auc), (other, other_auc) = np.median(results, axis=0)
     print(
         f"fit, {sum(map(len, y)):,} reviews: {own:.1f} s (AUC {own_auc:.4f}) against {other:.1f} s "
         f"(AUC {other_auc:.4f}), {other / own:.1f}x"

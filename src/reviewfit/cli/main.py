@@ -23,6 +23,10 @@ COMMANDS = {
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
+    if words[:1] == ["run"]:  # its libraries load on one core while this process goes on
+        from reviewfit.workflow.pool import POOL
+
+        POOL.start()
     parser = argparse.ArgumentParser(prog="reviewfit", description="Learn from rated reviews.")
     parser.add_argument("--version", action="version", version=f"reviewfit {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")

@@ -9,7 +9,6 @@ from reviewfit.cli.dataset_options import add_dataset_options, dataset_keys
 from reviewfit.config.keys import DEFAULT_OUTPUT
 from reviewfit.config.yaml_file import read_config
 from reviewfit.errors import UserError
-from reviewfit.workflow.pool import POOL
 from reviewfit.workflow.starter import CONFIG
 
 PASSES_OPTIONS_ON = True
@@ -29,7 +28,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> None:
-    POOL.start()  # on one core, while this process loads Snakemake on another
     gc.disable()  # what is imported is kept, so looking for garbage would only cost time
     from reviewfit.workflow.launch import run_configfile
     from reviewfit.workflow.one_file import run_file

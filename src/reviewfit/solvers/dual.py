@@ -26,7 +26,9 @@ _SLOWEST_RATE = 0.72  # of the unrest, for each epoch. Conjugate gradients do ab
 # A lambda can be judged at the first unrest, or at the second once so many epochs are spent.
 _SETTLED, _NEARLY_SETTLED, _ROUGH_EPOCHS = 0.05, 0.15, 8
 _MANY_ROWS = 7000  # with fewer, the last visits sway the weights more, and epochs cost little
-_STIFFEST_TALL = 1.5  # with more rows than terms, passes in the rows' own order are quicker past it
+# With more rows than terms, conjugate gradients are quicker if the rows are stiff. So they are for
+# a quadratic whose weights stay in the cache, as a pass in order then costs a third of an epoch.
+_STIFFEST_TALL, _CACHED_WEIGHTS = 1.5, 250_000
 _MOST_VISITS = 12  # of a row, in one epoch
 # The columns of a table with a line for each row, so that a visit reads one cache line of it.
 _SLOPE, _TARGET, _ROW_SCALE, _SQUARE = range(4)
@@ -121,10 +123,11 @@ class DualDescent:
     def settle(self) -> bool:
         """Come near enough to the optimum to judge a lambda, if a few epochs can."""
         care = max(1.0, _MANY_ROWS / len(self.rows))
-        for _ in range(_ROUGH_EPOCHS + round(4 * np.log2(care))):
-            if (unrest := care * self.epoch()) < _SETTLED:
-                break
-        return unrest < _NEARLY_SETTLED
+        allowed = _ROUGH_EPOCHS + round(4 * np.log2(care))
+        return any(
+            care * self.epoch() < (_SETTLED if spent < allowed else _NEARLY_SETTLED)
+            for spent in range(1, allowed * 3 // 2 + 1)
+        )
 
 
 def approach(best: Iterate, monitor: Monitor) -> Iterate:
@@ -133,9 +136,12 @@ def approach(best: Iterate, monitor: Monitor) -> Iterate:
     Judging a point costs as much as an epoch. So that is done at the powers of two, for the curve,
     and whenever the unrest has fallen as far as the last point's optimality had still to fall.
     """
-    descent, tolerance = DualDescent.start(best.problem), monitor.settings.tolerance
-    data = best.problem.data
-    if data.y.size > data.n_weights and descent.usual_stiffness > _STIFFEST_TALL:
+    data, tolerance = best.problem.data, monitor.settings.tolerance
+    tall = data.y.size > data.n_weights
+    if tall and data.loss.quadratic and data.n_weights < _CACHED_WEIGHTS:
+        return best
+    descent = DualDescent.start(best.problem)
+    if tall and descent.usual_stiffness > _STIFFEST_TALL:
         return best
     unrests, goal, going = [np.inf, np.inf], 0.0, monitor.should_continue(best)
     while going:

@@ -108,9 +108,10 @@ def _present(plan: Planner, name: str, comparison: Node) -> list[Node]:
         "transfer": bool(experiment.options.test_on),
     }
     with_models = [comparison, *(plan.model(point, 0) for point in points)]
+    size = max(node.megabytes for node in with_models)
     nodes = [
         plan.add("tables", None, [comparison], name=name),
-        plan.add("terms", plan.study.min_reviews, with_models, name=name),
+        plan.add("terms", plan.study.min_reviews, with_models, name=name, megabytes=size),
     ]
     transfer = [_transfer(plan, name, experiment, comparison)] if kinds["transfer"] else []
     for kind in filter(kinds.__getitem__, FIGURE_KINDS):

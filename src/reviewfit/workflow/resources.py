@@ -10,22 +10,29 @@ _RATES = {
     "download": (0.0, 1.0, 2.0),
     "read": (0.2, 1.2, 0.3),
     "tokenize": (0.5, 1.0, 0.3),
-    "copies": (0.5, 0.1, 0.2),
-    "split": (0.5, 0.1, 0.1),
-    "vocab": (0.4, 0.5, 0.2),
-    "selection": (0.3, 0.3, 0.1),
-    "count": (0.2, 1.0, 0.2),
-    "fit": (0.4, 0.2, 10.0),
-    "blend": (0.4, 0.4, 0.1),
+    "copies": (1.5, 0.1, 0.2),
+    "split": (1.0, 0.1, 0.1),
+    "vocab": (0.1, 0.5, 0.2),
+    "selection": (0.0, 0.3, 0.1),
+    "count": (0.05, 1.0, 0.2),
+    "fit": (1.2, 0.2, 10.0),  # with the counts that it maps, and reads at random
+    "blend": (0.1, 0.4, 0.1),
     "external": (0.5, 0.1, 0.1),
     "splits": (0.2, 0.1, 0.1),
     "predictions": (0.2, 0.1, 0.1),
-    "condition": (0.3, 0.0, 1.0),
+    "condition": (1.2, 0.0, 1.0),
     "evaluate": (0.1, 0.0, 0.1),
-    "examples": (0.3, 0.0, 0.1),
+    "examples": (0.1, 0.0, 0.1),
     "transfer": (0.3, 0.0, 0.2),
 }
-_NGRAM_TABLES = 2.0  # further megabytes of memory, where terms are not just words
+# The terms that recur, and those of one part of a vocabulary, grow about as the text's cube root.
+# These are further megabytes of memory for each unit of that.
+_FOR_TERMS = {
+    **dict.fromkeys(("vocab", "fit", "condition", "terms", "examples", "transfer"), 110),
+    **dict.fromkeys(("selection", "count"), 70),
+    "blend": 190,
+}
+_EVERY_NGRAM = 2.0  # further megabytes for each of text, where even an n-gram seen once is ranked
 _BASE_MEGABYTES, _BASE_MINUTES = 600, 10
 _THREADED = {"vocab", "fit", "condition"}
 _THREADS_FROM_MEGABYTES, _MOST_THREADS = 20, 8
@@ -33,12 +40,14 @@ CLUSTER_CORES = 32  # that a rule's jobs share on a cluster, whose size Snakemak
 _GROWING = ("mem_mb", "runtime")  # a cluster kills the job that exceeds one of these
 
 
-def demands(node: Node, ngrams: bool) -> dict[str, int]:
+def demands(node: Node, every_ngram: bool, threads: int = 1) -> dict[str, int]:
     memory, disk, seconds = _RATES.get(node.rule, (0.0, 0.0, 0.05))
-    if ngrams and node.rule in ("vocab", "selection", "count", "fit"):
-        memory += _NGRAM_TABLES
+    if every_ngram and node.rule in ("selection", "count", "fit"):
+        memory += _EVERY_NGRAM
+    parts = threads if node.rule == "vocab" else 1
+    terms = parts * _FOR_TERMS.get(node.rule, 0) * math.cbrt(node.megabytes)
     return {
-        "mem_mb": math.ceil(_BASE_MEGABYTES + memory * node.megabytes),
+        "mem_mb": math.ceil(_BASE_MEGABYTES + terms + memory * node.megabytes),
         "disk_mb": math.ceil(100 + disk * node.megabytes),
         "runtime": math.ceil(_BASE_MINUTES + seconds * node.megabytes / 60),
     }

@@ -74,7 +74,7 @@ class StudyRules:
             self._found, self.nodes = received or self._look_and_plan()
             self._cache.save()
         self._sees_data = received is None
-        self._ngrams = any(p.ngrams > 1 or p.phrases or p.subwords for p in self.config.points)
+        self._every_ngram = any(p.ngrams > 1 and p.min_df == 1 for p in self.config.points)
         self._alike = Counter(rule for rule, _ in self.nodes)
         self._alone = workflow.is_main_process and workflow.modifier.is_main_snakefile()
 
@@ -202,7 +202,8 @@ class StudyRules:
     def _demands(self, rule: str, wildcards: Wildcards, attempt: int) -> dict[str, int]:
         """An estimate above the limit on memory would keep the job from ever starting."""
         self._limit_memory()
-        estimate = resources.demands(self.node(rule, wildcards), self._ngrams)
+        node, threads = self.node(rule, wildcards), self.threads_of(rule)(wildcards)
+        estimate = resources.demands(node, self._every_ngram, threads)
         demands, limits = resources.on_attempt(estimate, attempt), self._workflow.global_resources
         if "mem_mb" in limits:
             demands["mem_mb"] = min(demands["mem_mb"], int(limits["mem_mb"].value))

@@ -63,7 +63,7 @@ _STYLE = {
     "svg.hashsalt": "reviewfit",  # the same figure gives the same bytes
 }
 _SAVING: dict[str, dict[str, object]] = {
-    "png": {"dpi": 300, "pil_kwargs": {"compress_level": 3}},
+    "png": {"dpi": 300, "pil_kwargs": {"compress_level": 1}},
     "svg": {"metadata": {"Date": None}},
     "pdf": {"metadata": {"CreationDate": None}},
 }
