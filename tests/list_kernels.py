@@ -34,7 +34,7 @@ def called_by_a_study(folder):
     sharding._ONE_SHARD_MEGABYTES = 0
     POOL.start = lambda: None
     POOL.run = lambda job, progress: worker.run(job)
-    POOL.call = lambda call, *given: [] if call is first_run._missing else call(*given)
+    POOL.call = lambda call, *given: [] if call is first_run._in_worker else call(*given)
     with contextlib.chdir(folder), contextlib.redirect_stdout(sys.stderr):
         reviews = sample()[["rating", "text"]]
         reviews.loc[0, "text"] = "good " * 300  # so that one shard's counts take two bytes

@@ -12,7 +12,7 @@ from reviewfit.workflow import first_run
 from reviewfit.workflow.pool import POOL
 
 call = POOL.call  # two quick kernels stand for them all
-POOL.call = lambda f, *given: call(f, *given) if given else [e for e in call(f) if e in QUICK]
+POOL.call = lambda f, *given: [entry for entry in call(f, *given) if entry in QUICK]
 for _ in range(2):
     first_run.compile_missing(cores=4)
     POOL.end_idle()

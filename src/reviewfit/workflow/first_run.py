@@ -1,5 +1,6 @@
 """The first run after installing: it compiles the kernels, side by side, and says so."""
 
+import importlib
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -10,7 +11,7 @@ _MOST_WORKERS = 8  # with more, all would wait for the slowest kernel
 
 
 def compile_missing(cores: int) -> None:
-    if not (entries := POOL.call(_missing)):
+    if not (entries := POOL.call(_in_worker, "missing")):
         return
     workers = min(cores, _MOST_WORKERS, len(entries))
     print(
@@ -20,19 +21,10 @@ def compile_missing(cores: int) -> None:
         flush=True,
     )
     with ThreadPoolExecutor(workers) as threads:
-        list(threads.map(partial(POOL.call, _compile), entries))
+        list(threads.map(partial(POOL.call, _in_worker, "compile_one"), entries))
 
 
-# These two run in a worker. The plan's own process loads no numerical library.
-
-
-def _missing() -> list[str]:
-    from reviewfit.workflow.kernels import missing
-
-    return missing()
-
-
-def _compile(entry: str) -> None:
-    from reviewfit.workflow.kernels import compile_one
-
-    compile_one(entry)
+def _in_worker(name: str, *arguments: str) -> list[str]:
+    """A function of `kernels`, which the plan's own process must not import."""
+    call = getattr(importlib.import_module("reviewfit.workflow.kernels"), name)
+    return list(call(*arguments) or ())
