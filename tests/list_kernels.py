@@ -37,7 +37,7 @@ def called_by_a_study(folder):
     POOL.call = lambda call, *given: [] if call is first_run._in_worker else call(*given)
     with contextlib.chdir(folder), contextlib.redirect_stdout(sys.stderr):
         reviews = sample()[["rating", "text"]]
-        reviews.loc[0, "text"] = "good " * 300  # so that one shard's counts take two bytes
+        reviews.loc[0, "text"] = "the " * 300  # so that one shard's counts take two bytes
         reviews.to_csv("reviews.csv", index=False)
         assert main(["run", "reviews.csv", "-j1", "--until", "examples"]) == 0
     return seconds

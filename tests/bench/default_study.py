@@ -14,7 +14,7 @@ HERE = Path(__file__).resolve().parent
 PYTHON = sys.executable
 REVIEWFIT = [PYTHON, "-m", "reviewfit"]
 RELEASE = "e4d8a08"
-RUNS = {2000: 5, 10_000: 5, 100_000: 1}  # short runs are the noisiest, so their median counts
+RUNS = {2000: 5, 10_000: 5, 100_000: 1}  # short runs are the noisiest, so a median counts
 
 
 def run(folder, *arguments, **options):
@@ -25,6 +25,10 @@ def run(folder, *arguments, **options):
     cost = measure([*REVIEWFIT, "run", *arguments], cwd=folder, **QUIET, **options)
     summary = pd.read_csv(folder / "results/summary.csv")
     return cost, summary.auc[summary.val_auc.idxmax()]
+
+
+def most_terms(folder):
+    return pd.read_csv(folder / "results/summary.csv").n_features.max()
 
 
 def peer(script, reviews):
@@ -79,6 +83,7 @@ def against_the_release(scratch, corpus):
         config = folder / "config.yaml"
         config.write_text(config.read_text().replace("ngrams: 2", "ngrams: 1"))
         results[name] = run(folder, "--configfile", config, env=environment)
+        print(f"{name} has {most_terms(folder):,} terms")
     share = results["reviewfit"][0].seconds / results[RELEASE][0].seconds
     print(f"the default study with ngrams: 1: {share:.2f} of the release's time")
     for name, result in results.items():
@@ -92,8 +97,7 @@ def at_a_million(scratch):
         reviews, folder = scratch / "synthetic.jsonl", scratch / f"synthetic{size}"
         subprocess.run([PYTHON, HERE / "synthetic.py", reviews, str(size)], check=True)
         cost, auc = run(folder, reviews)
-        terms = pd.read_csv(folder / "results/summary.csv").n_features.max()
-        print(f"reviewfit run, {size:,} synthetic reviews, {terms:,} terms")
+        print(f"reviewfit run, {size:,} synthetic reviews, {most_terms(folder):,} terms")
         show("reviewfit", cost, auc)
         print_jobs(folder, reviews)
         costs.append(cost)

@@ -7,11 +7,13 @@ intervals, looks for no copies, saves no model and draws nothing. The file has t
 
 import json
 import sys
+import warnings
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import log_loss, mean_squared_error, roc_auc_score
@@ -27,10 +29,9 @@ LOGISTIC_CS = np.logspace(-0.5, 2.5, 7)
 
 
 def count(texts):
-    """Of each part, by the terms of the first. Also says which of the terms are single words."""
+    """Of each part, by the terms of the first; and the counter."""
     counter = CountVectorizer(ngram_range=(1, 2), min_df=2, token_pattern=r"\w+(?:'\w+)*")
-    counts = [counter.fit_transform(texts[0]), *map(counter.transform, texts[1:])]
-    return counts, np.array([" " not in term for term in counter.get_feature_names_out()])
+    return [counter.fit_transform(texts[0]), *map(counter.transform, texts[1:])], counter
 
 
 def tuned(models, rows, y, loss):
@@ -45,7 +46,8 @@ def ridge(rows, y, alphas):
     return tuned(models, rows, y, lambda m, x, y: mean_squared_error(y, m.predict(x)))
 
 
-def regression(counts, words, y):
+def regression(counts, counter, y):
+    words = sorted(column for term, column in counter.vocabulary_.items() if " " not in term)
     shares = [normalize(part[:, words].astype(float), "l1") for part in counts]
     return ridge(shares, y, SHARE_ALPHAS).predict(shares[-1])
 
@@ -81,9 +83,10 @@ def read_parts(source):
 
 
 def main(source, target):
+    warnings.simplefilter("ignore", ConvergenceWarning)  # of the weakest penalties, which lose
     texts, y = read_parts(source)
-    counts, words = count(texts)
-    scores = regression(counts, words, y), tfidf(counts, y), nb_logistic(counts, y)
+    counts, counter = count(texts)
+    scores = regression(counts, counter, y), tfidf(counts, y), nb_logistic(counts, y)
     Path(target).write_text(json.dumps({"auc": max(auc(y[-1], own) for own in scores)}))
 
 

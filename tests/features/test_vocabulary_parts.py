@@ -1,4 +1,5 @@
 import pytest
+import yaml
 
 import reviewfit
 from reviewfit.api import fitting
@@ -7,6 +8,8 @@ from reviewfit.config.specs import VocabSpec
 from reviewfit.features import training_terms
 from reviewfit.features.profile import describe
 from reviewfit.io.sample import sample_rows
+from reviewfit.workflow import starter
+from reviewfit.workflow.starter import starter_config
 
 
 @pytest.mark.parametrize("keys", [{"ngrams": 3, "max_df": "20%"}, {"phrases": 25}])
@@ -34,3 +37,14 @@ def test_the_number_of_parts_changes_no_term_weight_or_profile(monkeypatch, keys
 def test_the_presets_keep_bigrams_at_every_size(megabytes, min_df):
     keys = presets(megabytes)["tfidf"].keys
     assert (keys["ngrams"], keys["features"], keys["min_df"]) == (2, "all", min_df)
+
+
+def test_a_url_of_unknown_size_gets_the_terms_of_a_small_file():
+    config = yaml.safe_load(starter_config(["http://127.0.0.1:9/r.csv"], "c.yaml", "out", {}))
+    assert config["experiments"]["tfidf"] == presets(0)["tfidf"].keys
+
+
+def test_bigrams_go_only_where_their_counts_would_not_fit(monkeypatch):
+    monkeypatch.setattr(starter, "usable_megabytes", lambda: 2)
+    config = starter_config(["builtin:sample"], "c.yaml", "out", {})
+    assert "ngrams: 1  # 2 scores better" in config and "ngrams: 2" not in config

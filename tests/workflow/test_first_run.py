@@ -11,10 +11,11 @@ TWICE = """
 from reviewfit.workflow import first_run
 from reviewfit.workflow.pool import POOL
 
+first_run.cores = lambda: 8
 call = POOL.call  # two quick kernels stand for them all
 POOL.call = lambda f, *given: [entry for entry in call(f, *given) if entry in QUICK]
 for _ in range(2):
-    first_run.compile_missing(cores=4)
+    first_run.compile_missing(4)
     POOL.end_idle()
 """
 
@@ -31,5 +32,5 @@ def test_only_a_first_run_compiles_and_says_so(tmp_path):
     empty = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
     ran = subprocess.run([sys.executable, "-c", script], env=empty, capture_output=True, text=True)
     assert ran.stderr == (
-        "Compiling 2 numerical routines for this machine, on 2 cores. Later runs need not.\n"
+        "Compiling 2 numerical routines for this machine, on 2 cores. Later runs reuse them.\n"
     )

@@ -87,7 +87,7 @@ def _train(
         split.training_on(spec.design.rows),
     )
     terms, lexicon = collect_terms([tokens], partition, wording, vocab.order)
-    ranking = select_terms(terms.held(), SelectionSpec.of(point))
+    ranking = select_terms(terms, SelectionSpec.of(point))
     used = partition.used_rows(0)
     counts = count_terms(tokens.tokens, lexicon.tables[0], used, ranking, point.rare)
     matrices, unpenalised = Matrices(split, ranking, list(counts), spec.design), None

@@ -1,7 +1,7 @@
 """From a dataset's tokens to the words and the vocabulary of its training rows."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -76,11 +76,6 @@ class TrainingTerms:
     class_sizes: Ints
     n_words: int
     wording: Wording  # all but its n-grams and phrases
-
-    def held(self) -> Self:
-        """With all its parts in memory."""
-        parts = list(self.parts())
-        return replace(self, parts=lambda: parts)
 
     def save(self, path: Path) -> None:
         batches = (

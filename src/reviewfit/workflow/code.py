@@ -59,7 +59,7 @@ def source_files(level: Level) -> list[Path]:
 
 def code_versions(cache: DigestCache) -> dict[str, str]:
     """By rule. A new working folder finds the syntax digests beside the compiled code."""
-    beside = DigestCache(PACKAGE / "__pycache__" / "digests.json")
+    beside = DigestCache(PACKAGE / "__pycache__" / f"digests.{sys.implementation.cache_tag}.json")
 
     def remembered_syntax(file: Path) -> str:
         return beside.of(file, syntax_digest)

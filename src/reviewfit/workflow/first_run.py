@@ -5,18 +5,20 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
+from reviewfit.workflow.machine import cores
 from reviewfit.workflow.pool import POOL
 
 _MOST_WORKERS = 8  # with more, all would wait for the slowest kernel
 
 
-def compile_missing(cores: int) -> None:
+def compile_missing(allowed: int | None) -> None:
+    """On all cores, or on so many as the run is `allowed`."""
     if not (entries := POOL.call(_in_worker, "missing")):
         return
-    workers = min(cores, _MOST_WORKERS, len(entries))
+    workers = min(cores(), allowed or _MOST_WORKERS, _MOST_WORKERS, len(entries))
     print(
         f"Compiling {len(entries)} numerical routines for this machine, on {workers} "
-        f"core{'s' * (workers > 1)}. Later runs need not.",
+        f"core{'s' * (workers > 1)}. Later runs reuse them.",
         file=sys.stderr,
         flush=True,
     )

@@ -15,7 +15,6 @@ from reviewfit.errors import UserError
 from reviewfit.workflow import recovery
 from reviewfit.workflow.failures import system_error
 from reviewfit.workflow.first_run import compile_missing
-from reviewfit.workflow.machine import cores
 from reviewfit.workflow.outputs import Plan
 from reviewfit.workflow.ownership import left_over
 from reviewfit.workflow.pool import POOL
@@ -59,7 +58,7 @@ class Hooks:
         current_session().on_start()
         POOL.start()
         with as_workflow_error():
-            compile_missing(min(cores(), self._workflow.resource_settings.cores or cores()))
+            compile_missing(self._workflow.resource_settings.cores)
         POOL.end_idle()  # they were forked before all was loaded
 
     def succeed(self) -> None:

@@ -32,10 +32,7 @@ def serve(connection: Connection, preload: bool) -> None:
     gc.disable()  # what is loaded here is kept, so looking for garbage would only cost time
     with suppress(EOFError, ConnectionError):  # the run is over, or was killed
         if preload:
-            kernels = importlib.import_module("reviewfit.workflow.kernels")
-            importlib.import_module("reviewfit.workflow.first_look")
-            importlib.import_module("pandas")  # Arrow would, at each worker's first array
-            kernels.load()
+            _load_kernels()
             if connection.poll():  # a look at the data needs no more, and the plan waits for it
                 _answer(connection)
             _load_stages()
@@ -52,8 +49,15 @@ def _end(*_: object) -> None:
     signal.raise_signal(signal.SIGTERM)
 
 
+def _load_kernels() -> None:
+    with suppress(Exception):  # the job that needs what is broken reports it
+        importlib.import_module("reviewfit.workflow.first_look")
+        importlib.import_module("pandas")  # Arrow would, at each worker's first array
+        importlib.import_module("reviewfit.workflow.kernels").load()
+
+
 def _load_stages() -> None:
-    with suppress(Exception):  # the job that needs a broken module reports it
+    with suppress(Exception):
         for rule in RULES[1:]:  # few studies download
             importlib.import_module(f"reviewfit.workflow.stages.{rule}")
         for module in ("scipy.optimize", "matplotlib.backends.backend_svg", "pyarrow.parquet"):

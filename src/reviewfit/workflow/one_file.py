@@ -16,7 +16,6 @@ from reviewfit.files import write_text
 from reviewfit.workflow.first_run import compile_missing
 from reviewfit.workflow.glance import opening
 from reviewfit.workflow.launch import run_study
-from reviewfit.workflow.machine import cores
 from reviewfit.workflow.options import SnakemakeOptions
 from reviewfit.workflow.ownership import is_ours, strangers
 from reviewfit.workflow.pool import POOL
@@ -38,7 +37,7 @@ def run_file(
     concealed = list(map(conceal, locations))
     small = sum(look(location).megabytes for location in urls) < _READ_TWICE_MEGABYTES
     if options.runs_jobs:
-        compile_missing(cores())
+        compile_missing(options.cores)
     config = POOL.call(starter_config, concealed, str(path), str(path.parent), keys)
     study = replace(read_study(yaml.safe_load(config)), secrets=hidden_urls(urls))
     if small and options.describes_on and not any("data=" in word for word in options.words):

@@ -25,6 +25,7 @@ class SnakemakeOptions:
     targets: list[str] = field(default_factory=list)
     named: list[str] = field(default_factory=list)  # rules and files after options such as --until
     sets_cores: bool = False
+    cores: int | None = None  # if given as a number
     describes_on: Stream | None = "stdout"  # where it prints how each dataset was read
     secrets: dict[str, str] = field(default_factory=dict, repr=False)
 
@@ -56,5 +57,6 @@ def snakemake_options(words: list[str]) -> SnakemakeOptions:
         named=[*(given.until or []), *(given.forcerun or []), *(given.omit_from or [])],
         describes_on="stderr" if jobless else "stdout",
         sets_cores=any((given.cores, given.jobs, given.profile, given.workflow_profile)),
+        cores=given.cores or given.jobs,
         secrets=hidden_urls(data),
     )

@@ -108,12 +108,13 @@ class _Worker:
                 self._process.kill()
 
     def wait(self) -> int:
+        """A worker that is already dying keeps its own status, and any other is killed."""
         if self._status is None:
+            self.kill()
             self._status = self._nursery.wait(self._id)
         return self._status
 
     def end(self) -> None:
-        self.kill()
         self.wait()
         self.connection.close()
 
@@ -137,9 +138,10 @@ class WorkerPool:
     def run(self, job: Job[object], progress: Progress) -> Receipt:
         if self.stopped:
             return Receipt(error="The run was stopped.")
+        work = os.getcwd(), job
         with self._borrowed() as worker:
             try:
-                worker.connection.send((os.getcwd(), job))
+                worker.connection.send(work)
                 while not isinstance(message := worker.connection.recv(), Receipt):
                     progress(message)
             except (EOFError, OSError):
@@ -149,9 +151,10 @@ class WorkerPool:
 
     def call(self, function: Callable[..., Result], *arguments: object) -> Result:
         """In a worker, so that this process need not load what the function imports."""
+        work = os.getcwd(), partial(function, *arguments)
         with self._borrowed() as worker:
             try:
-                worker.connection.send((os.getcwd(), partial(function, *arguments)))
+                worker.connection.send(work)
                 result = worker.connection.recv()
             except (EOFError, OSError):
                 status = worker.wait()
@@ -171,9 +174,11 @@ class WorkerPool:
         with self._lock:
             self.stopped = True
             self._idle.clear()
-            if self._nursery:
-                self._nursery.end()
-                self._nursery = None
+            nursery, self._nursery = self._nursery, None  # a second signal may come in here
+            if nursery:
+                nursery.end()
+            for worker in self._busy:  # those of a nursery that died before them
+                worker.kill()
 
     def _running_nursery(self) -> _Nursery:
         with self._lock:

@@ -3,6 +3,7 @@
 import math
 
 from reviewfit.workflow.nodes import Node
+from reviewfit.workflow.specs import TermsSpec
 
 # Megabytes of memory and of disk, and seconds, for each megabyte of text. The text of a node that
 # counts n-grams is counted n times.
@@ -44,7 +45,8 @@ def demands(node: Node, every_ngram: bool, threads: int = 1) -> dict[str, int]:
     memory, disk, seconds = _RATES.get(node.rule, (0.0, 0.0, 0.05))
     if every_ngram and node.rule in ("selection", "count", "fit"):
         memory += _EVERY_NGRAM
-    parts = threads if node.rule == "vocab" else 1
+    in_parts = isinstance(node.spec, TermsSpec) and node.spec.vocab.order > 1
+    parts = threads if in_parts else 1
     terms = parts * _FOR_TERMS.get(node.rule, 0) * math.cbrt(node.megabytes)
     return {
         "mem_mb": math.ceil(_BASE_MEGABYTES + terms + memory * node.megabytes),

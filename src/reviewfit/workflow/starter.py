@@ -55,7 +55,9 @@ def starter_config(
 ) -> str:
     """`name` is the config's own file name; `keys` are the dataset keys that the user gave."""
     dataset = validated(Dataset, {"path": list(locations), **keys}, "", "the options")
-    megabytes = sum(look(location).megabytes for location in locations)
+    found = list(map(look, locations))
+    megabytes = sum(one.megabytes for one in found)
+    known = sum(one.megabytes for one in found if not one.open_ended)  # a URL may be tiny
     share = 0.2 if megabytes < _SMALL_MEGABYTES else 0.1 if megabytes > _LARGE_MEGABYTES else 0.15
     lines = {key: f"# {example:<20}# {remark}" for key, (example, remark) in _UNSET.items()}
     lines["neutral"] = (
@@ -74,7 +76,7 @@ def starter_config(
         share=share,
         dates="".join(f", {key}: {_quoted(value)}" for key, value in dates.items()),
         tokenizer=NEWEST_TOKENIZER,
-        experiments=_experiments(megabytes, glance.words_rarely_recur),
+        experiments=_experiments(known, glance.words_rarely_recur),
         min_reviews=_min_reviews(glance.rows, megabytes),
     )
 
