@@ -1,5 +1,6 @@
 """Faults end in a sentence, and leave no job running."""
 
+import asyncio
 import os
 import pty
 import re
@@ -24,6 +25,8 @@ from studies import (
 )
 
 from reviewfit.cli.main import main
+from reviewfit.workflow import launch
+from reviewfit.workflow.diagnosis import ErrorLog
 from reviewfit.workflow.pool import POOL
 from reviewfit.workflow.recovery import claim
 
@@ -159,3 +162,17 @@ def test_a_terminal_gets_one_bar(folder):
     bar, _, closing = shown.decode().partition("\n")
     assert re.search(r"\r +\d+%\|.*\| \d+/\d+ .*figures e-", bar)
     assert closing.startswith("== e ==") and "%|" not in closing
+
+
+def test_an_interrupt_waits_for_a_short_event_loop_to_return():
+    finished = []
+
+    async def scheduling():
+        signal.raise_signal(signal.SIGTERM)
+        await asyncio.sleep(0.02)
+        finished.append(POOL.stopped)
+
+    with pytest.raises(KeyboardInterrupt), launch._as_snakemake([], ErrorLog()):
+        asyncio.run(scheduling())
+        time.sleep(5)
+    assert finished == [True]

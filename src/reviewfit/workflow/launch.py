@@ -1,5 +1,6 @@
 """Running the workflow in this process: with progress, with plain errors, and stoppable."""
 
+import asyncio
 import json
 import logging
 import signal
@@ -7,6 +8,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 
 from snakemake import cli
@@ -28,6 +30,8 @@ from reviewfit.workflow.options import SnakemakeOptions
 from reviewfit.workflow.outputs import Plan
 from reviewfit.workflow.pool import POOL
 from reviewfit.workflow.session import Session, in_session
+
+_TRIES_TO_INTERRUPT, _SECONDS_BETWEEN_TRIES = 200, 0.005
 
 
 def shipped(name: str) -> Path:
@@ -112,15 +116,28 @@ def load_plan(study: StudyConfig) -> Plan:
     return session.plan
 
 
-def _interrupt(*_: object) -> None:
+def _interrupt(*_: object, tries: int = _TRIES_TO_INTERRUPT) -> None:
+    """It waits a little for Snakemake's event loop to return: raised there, it can hang."""
+    signal.setitimer(signal.ITIMER_REAL, 0)
     POOL.stop()
-    raise KeyboardInterrupt
+    if not tries or not _in_event_loop():
+        raise KeyboardInterrupt
+    signal.signal(signal.SIGALRM, partial(_interrupt, tries=tries - 1))
+    signal.setitimer(signal.ITIMER_REAL, _SECONDS_BETWEEN_TRIES)
+
+
+def _in_event_loop() -> bool:
+    try:
+        return asyncio.get_running_loop().is_running()
+    except RuntimeError:
+        return False
 
 
 @contextmanager
 def _as_snakemake(words: list[str], errors: ErrorLog) -> Iterator[None]:
     """Set up this process for Snakemake, and put everything back afterwards."""
     handlers = {kind: signal.signal(kind, _interrupt) for kind in (signal.SIGINT, signal.SIGTERM)}
+    handlers[signal.SIGALRM] = signal.getsignal(signal.SIGALRM)
     argv, sys.argv = sys.argv, ["snakemake", *words]  # it logs them, and ours may hold a password
     # On a full disk, logging would print a traceback for each line that it cannot write.
     complains, logging.raiseExceptions = logging.raiseExceptions, False
@@ -128,6 +145,8 @@ def _as_snakemake(words: list[str], errors: ErrorLog) -> Iterator[None]:
     try:
         yield
     finally:
+        if POOL.stopped:
+            signal.setitimer(signal.ITIMER_REAL, 0)
         logger.removeFilter(errors)
         sys.argv, logging.raiseExceptions, POOL.stopped = argv, complains, False
         for kind, handler in handlers.items():
