@@ -16,7 +16,8 @@ call = POOL.call  # two quick kernels stand for them all
 POOL.call = lambda f, *given: [entry for entry in call(f, *given) if entry in QUICK]
 for _ in range(2):
     first_run.compile_missing(4)
-    POOL.end_idle()
+    POOL.stop()
+    POOL.stopped = False
 """
 
 

@@ -59,7 +59,7 @@ class Hooks:
         POOL.start()
         with as_workflow_error():
             compile_missing(self._workflow.resource_settings.cores)
-        POOL.end_idle()  # they were forked before all was loaded
+        POOL.end_early_workers()
 
     def succeed(self) -> None:
         self._lock.close()

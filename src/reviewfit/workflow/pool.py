@@ -52,6 +52,7 @@ class _Nursery:
     def __init__(self, preload: bool) -> None:
         self._connection, theirs = Pipe()
         self._lock = threading.Lock()
+        self.has_served_a_run = False
         command = [*python_command("reviewfit.workflow.nursery"), str(theirs.fileno())]
         with theirs:
             self.process = subprocess.Popen(
@@ -164,10 +165,13 @@ class WorkerPool:
             raise result
         return cast(Result, result)
 
-    def end_idle(self) -> None:
+    def end_early_workers(self) -> None:
+        """Those forked before a nursery's first run may lack what it has loaded since."""
         with self._lock:
-            while self._idle:
+            nursery = self._running_nursery()
+            while self._idle and not nursery.has_served_a_run:
                 self._idle.pop().end()
+            nursery.has_served_a_run = True
 
     def stop(self) -> None:
         """Kill the running jobs, and start none until `stopped` is set back."""
