@@ -70,15 +70,14 @@ def _opened(path: Path, fields: Sequence[int] = ()) -> Iterator[pa.ipc.RecordBat
         raise damaged(path) from None
 
 
-def read_header(path: Path, kind: type[Header]) -> Header:
-    with _opened(path) as file:
-        return kind.from_json((file.schema.metadata or {}).get(HEADER_KEY, b""), path)
+def header_of(schema: pa.Schema, kind: type[Header], path: Path) -> Header:
+    return kind.from_json((schema.metadata or {}).get(HEADER_KEY, b""), path)
 
 
 def read_with_header(path: Path, kind: type[Header]) -> tuple[pa.Table, Header]:
     """The file's table, in the batches that it was written in, and its header."""
     with _opened(path) as file:
-        return file.read_all(), read_header(path, kind)
+        return file.read_all(), header_of(file.schema, kind, path)
 
 
 def read_table(path: Path) -> pa.Table:
@@ -113,9 +112,9 @@ class Batches:
         """Files of one schema, end to end."""
         pieces = []
         for path in paths:
-            read_header(path, header)
             with _opened(path) as file:
                 schema = file.schema
+                header_of(schema, header, path)  # refuses another format version
                 pieces += [_StoredBatch(path, number) for number in range(file.num_record_batches)]
         return cls(schema, pieces)
 

@@ -14,10 +14,7 @@ class Preset:
 
 
 def presets(megabytes: float, subwords: bool = False, ngrams: int = 2) -> dict[str, Preset]:
-    """For a corpus with so much text. In a larger one a term must be in more reviews.
-
-    That keeps the terms to about a million for each gigabyte at first, and to far fewer later.
-    """
+    """For a corpus with so much text. In a larger one a term must be in more reviews."""
     least = max(2, round(math.sqrt(megabytes / _MEGABYTES_FOR_MIN_DF_1)))
     words: dict[str, str | int] = {"features": "all", "min_df": least}
     terms = {"ngrams": ngrams, **({"subwords": True} if subwords else {}), **words}

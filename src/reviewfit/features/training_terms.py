@@ -20,7 +20,7 @@ from reviewfit.store import (
     Batches,
     batch_of,
     column,
-    read_header,
+    header_of,
     read_table,
     unragged,
     write_batches,
@@ -82,15 +82,14 @@ class TrainingTerms:
             batch_of({"term": part.terms, "by_class": part.by_class, "uses": part.uses})
             for part in self.parts()
         )
-        header, first = (
-            _Header(self.class_sizes.tolist(), self.n_words, self.wording),
-            next(batches),
-        )
+        header = _Header(self.class_sizes.tolist(), self.n_words, self.wording)
+        first = next(batches)
         write_batches(path, first.schema, chain([first], batches), header, "zstd")
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        header, stored = read_header(path, _Header), Batches.load(path, header=_Header)
+        stored = Batches.load(path, header=_Header)
+        header = header_of(stored.schema, _Header, path)
         sizes = np.array(header.class_sizes)
 
         def parts() -> Iterator[Vocabulary]:

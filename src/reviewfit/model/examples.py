@@ -50,9 +50,8 @@ def find_examples(
     min_reviews: int,
 ) -> Examples:
     """`counts` are each member's and `scores` the model's, with an entry for each of the `rows`."""
-    readable = ~column(
-        rows.only("counted").table(), "counted"
-    )  # `term:count` rows have no text to show
+    # `term:count` rows have no text to show.
+    readable = ~column(rows.only("counted").table(), "counted")
     terms, training = strongest_terms(model, min_reviews), (partition.part == TRAIN) & readable
     sides = {name: sign * (partition.y - partition.midpoint) > 0 for name, sign in SIGNS.items()}
     own_side = {name: training & side for name, side in sides.items()}
