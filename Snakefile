@@ -46,6 +46,7 @@ include: "workflow/rules/corpus.smk"
 include: "workflow/rules/features.smk"
 include: "workflow/rules/fit.smk"
 include: "workflow/rules/outputs.smk"
+include: "workflow/rules/themes.smk"
 include: "workflow/rules/study.smk"
 
 

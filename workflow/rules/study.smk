@@ -22,6 +22,7 @@ rule summary:
     input:
         comparisons=parents(rules.compare.output.comparison),
         transfers=parents(rules.transfer.output.records),
+        themes=parents(rules.themes.output.findings),
     output:
         csv=OUT / "summary.csv",
         text=OUT / "summary.txt",
@@ -51,6 +52,7 @@ rule report:
         figures=parents(rules.figures.output.svg),
         transfers=parents(rules.transfer.output.records),
         terms=parents(rules.terms.output.records),
+        themes=parents(rules.themes.output.findings),
     output:
         page=OUT / "report.html",
     log:
@@ -77,6 +79,7 @@ rule provenance:
         tables=parents(rules.tables.output.csv),
         splits=parents(rules.splits.output.parquet),
         predictions=parents(rules.predictions.output.parquet),
+        themes=parents(rules.theme_table.output.csv),
         summary=parent(rules.summary.output.csv),
         page=parent(rules.report.output.page),
     output:

@@ -35,6 +35,10 @@ def run(
     output: str | PathLike[str] | None = None,
     cores: int | None = None,
     progress: bool = True,
+    themes: Mapping[str, Sequence[str]] | str | PathLike[str] | None = None,
+    by: str | None = None,
+    date: str | None = None,
+    period: str | None = None,
 ) -> Study:
     """Run a study, or what is new in it, and return its results.
 
@@ -43,14 +47,19 @@ def run(
     text, label: the reviews' columns, if they are not to be detected.
     output: the folder. By default the config's, or "results".
     cores: by default all.
+    themes, by, date, period: with reviews, the dataset keys of these names.
     """
+    theming = {"themes": plain(themes), "by": by, "date": date, "period": period}
+    theming = {key: own for key, own in theming.items() if own is not None}
     folder = None if output is None else expanduser(output)
     work: StudyConfig | FileRequest
     if isinstance(source, str | PathLike) and fspath(source).lower().endswith((".yaml", ".yml")):
         source = read_config(Path(source).expanduser())
     if isinstance(source, Mapping):
-        if text is not None or label is not None:
-            raise UserError("`text` and `label` go with reviews. A config has its own keys.")
+        if text is not None or label is not None or theming:
+            raise UserError(
+                "`text`, `label` and the keys of themes go with reviews. A config has its own keys."
+            )
         config = {key: plain(value) for key, value in source.items()}
         work = read_study({**config, "output": folder} if folder else config)
     elif isinstance(source, pd.DataFrame | str | PathLike):
@@ -58,11 +67,13 @@ def run(
         texts, named = list(map(str, names)), None if label is None else str(label)
         folder = folder or DEFAULT_OUTPUT
         if isinstance(source, pd.DataFrame):
-            location = _save_frame(source, [*texts, named] if texts and named else [], folder)
+            others = [str(name) for name in (by, date) if name is not None]
+            wanted = [*texts, named, *others] if texts and named else []
+            location = _save_frame(source, wanted, folder)
         else:
             location = fspath(source)
         keys = {"text": texts, "label": named}
-        work = FileRequest(location, folder, {key: own for key, own in keys.items() if own})
+        work = FileRequest(location, folder, {k: own for k, own in keys.items() if own} | theming)
     else:
         raise UserError(
             "`run` takes a config, a DataFrame or a path. For lists of texts and labels, use `fit`."

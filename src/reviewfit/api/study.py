@@ -14,10 +14,13 @@ from reviewfit.model.base import Model
 from reviewfit.model.loading import load
 from reviewfit.model.terms import SIGNS
 from reviewfit.report.formats import csv_cell_text
+from reviewfit.report.provenance import LastRun
+from reviewfit.report.theme_tables import THEME_COLUMNS
 from reviewfit.scoring.choice import Candidate, best_index
 from reviewfit.scoring.names import DECIDING
 
-_TEXT_COLUMNS = ("experiment", "dataset", "term", "spelling")
+_TEXT_COLUMNS = ("experiment", "dataset", "term", "spelling", "theme", "segment", "period")
+_OPTIONAL_TEXT = ("name", "compared_with", "words", "passage_1", "passage_2", "passage_3")
 _PREDICTION_COLUMNS = (
     *("experiment", "id", "point", "resample", "part", "label", "score", "expected_rating"),
 )
@@ -26,7 +29,7 @@ _SHOWN = ("auc", "accuracy", "rmse", "rating_rmse")
 
 @dataclass(frozen=True, repr=False)
 class Study:
-    """A study's DataFrames `summary`, `terms` and `predictions`, and its `best` Model."""
+    """A study's DataFrames `summary`, `terms`, `predictions` and `themes`; its `best` Model."""
 
     folder: Path
     summary: pd.DataFrame  # summary.csv
@@ -64,6 +67,35 @@ class Study:
         if not tables:
             return pd.DataFrame(columns=_PREDICTION_COLUMNS)
         return pd.concat(tables, names=["experiment"]).reset_index(level=0).reset_index(drop=True)
+
+    @cached_property
+    def themes(self) -> pd.DataFrame:
+        """Every themes/DATASET.csv, with the column `dataset`."""
+        return self._theme_table("", "themes")
+
+    @cached_property
+    def themes_by(self) -> pd.DataFrame:
+        """The same by segment."""
+        return self._theme_table("-by", "by")
+
+    @cached_property
+    def themes_periods(self) -> pd.DataFrame:
+        """The same by period."""
+        return self._theme_table("-periods", "date")
+
+    def _theme_table(self, ending: str, key: str) -> pd.DataFrame:
+        """Of the last run: a table that is left from an earlier config is not among them."""
+        provenance = self.folder / "provenance.json"
+        datasets = LastRun.load(provenance).config["datasets"] if provenance.is_file() else {}
+        assert isinstance(datasets, dict)
+        tables = [
+            _read_csv(self.folder / "themes" / f"{name}{ending}.csv").assign(dataset=name)
+            for name, keys in datasets.items()
+            if isinstance(keys, dict) and keys.get(key)
+        ]
+        if not tables:
+            return pd.DataFrame(columns=[*THEME_COLUMNS[ending], "dataset"])
+        return pd.concat(tables, ignore_index=True)
 
     def best_for(self, dataset: str | None) -> Model:
         return load(self.folder / self._best_row(dataset)["model"])
@@ -119,7 +151,7 @@ def _read_csv(path: Path) -> pd.DataFrame:
         return pd.read_csv(
             path,
             converters=dict.fromkeys(_TEXT_COLUMNS, csv_cell_text)
-            | {"name": lambda cell: csv_cell_text(cell) or None},
+            | dict.fromkeys(_OPTIONAL_TEXT, lambda cell: csv_cell_text(cell) or None),
             keep_default_na=False,
             na_values=[""],
         )

@@ -1,9 +1,10 @@
-"""The options that say how a file is read. Each is the dataset key of the same name."""
+"""The options for a file of reviews. Each is the dataset key of the same name."""
 
 import argparse
 from typing import get_args
 
-from reviewfit.config.choices import FORMATS, DateOrder, Neutral
+from reviewfit.config.choices import FORMATS, DateOrder, Neutral, Period
+from reviewfit.config.theme_lists import AUTO, THEME_KEYS
 
 _KEYS = (
     *("text", "label", "format", "encoding", "rating_scale", "neutral", "positive", "negative"),
@@ -31,9 +32,23 @@ def add_dataset_options(parser: argparse.ArgumentParser) -> None:
     add("--max-malformed", metavar="SHARE", help="of rows that may be unreadable; default: 1%%")
 
 
+def add_theme_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("what reviewers complain of").add_argument
+    add(
+        "--themes",
+        nargs="?",
+        const=AUTO,
+        metavar="YAML",
+        help="find each theme's cost: of themes drafted from the reviews, or of those in a file",
+    )
+    add("--by", metavar="COLUMN", help="compare the complaints between its values, such as hotels")
+    add("--date", metavar="COLUMN", help="dates, to tell whether complaints rise or fall")
+    add("--period", choices=get_args(Period), help="for --date; default: year")
+
+
 def dataset_keys(arguments: argparse.Namespace) -> dict[str, object]:
     """Those that were given, as a config has them."""
-    keys = {key: getattr(arguments, key) for key in _KEYS}
+    keys = {key: getattr(arguments, key, None) for key in (*_KEYS, *THEME_KEYS)}
     keys["join"] = arguments.join and dict(zip(("path", "key"), arguments.join, strict=True))
     split = {"time": arguments.time, "date_order": arguments.date_order}
     keys["split"] = {key: value for key, value in split.items() if value} or None

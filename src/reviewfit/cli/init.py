@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from reviewfit.cli.dataset_options import add_dataset_options, dataset_keys
+from reviewfit.cli.dataset_options import add_dataset_options, add_theme_options, dataset_keys
 from reviewfit.config.keys import DEFAULT_OUTPUT
 from reviewfit.errors import UserError
 from reviewfit.paths import SAMPLE
@@ -15,6 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "data", nargs="*", default=[SAMPLE], metavar="DATA", help="default: the synthetic sample"
     )
     add_dataset_options(parser)
+    add_theme_options(parser)
 
 
 def main(arguments: argparse.Namespace) -> None:

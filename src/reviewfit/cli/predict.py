@@ -3,10 +3,12 @@
 import argparse
 import sys
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 
 from reviewfit.config.choices import FORMATS
 from reviewfit.config.specs import Source
+from reviewfit.config.theme_lists import read_themes
 from reviewfit.errors import UserError
 from reviewfit.files import atomic
 from reviewfit.io.reading import Reading, with_every_column
@@ -15,6 +17,7 @@ from reviewfit.model.scored_rows import ScoredRows
 from reviewfit.paths import SAMPLE, is_url, locate
 from reviewfit.progress import printed
 from reviewfit.report.exports import BINARY_WRITERS, write_csv
+from reviewfit.themes.new_reviews import complaints_in
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,6 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="add `flag`, set to catch this share of negative reviews, such as 0.8",
     )
     add("--reasons", action="store_true", help="add `reason`, each review's most negative sentence")
+    add("--themes", metavar="YAML", help="add `themes`: those of this file that it complains of")
     add("--raw", action="store_true", help="in CSV, no apostrophe before text such as =x or -x")
     add("--text", action="append", metavar="COLUMN", help="if not the detected one")
     add("--format", choices=FORMATS, metavar="FORMAT", help=", ".join(FORMATS))
@@ -49,6 +53,10 @@ def main(arguments: argparse.Namespace) -> None:
     if is_url(arguments.file):
         raise UserError("`predict` reads local files. Download the file first.")
     inputs = [Path(arguments.model), *(locate(arguments.file) if arguments.file != SAMPLE else [])]
+    themes = None
+    if arguments.themes:
+        inputs.append(Path(arguments.themes).expanduser())
+        themes = partial(complaints_in, model, read_themes(inputs[-1]))
     target = Path(arguments.output) if arguments.output not in (None, "-") else None
     if target and target.exists() and any(map(target.samefile, inputs)):
         raise UserError(
@@ -58,7 +66,9 @@ def main(arguments: argparse.Namespace) -> None:
     ids = list(dict.fromkeys(arguments.id))
     source = Source([arguments.file], ids=ids, labelled=False, **options)
     reading = Reading(with_every_column(source) if arguments.keep else source)
-    rows = ScoredRows(model, reading, arguments.catch, arguments.reasons, printed("predict"))
+    rows = ScoredRows(
+        model, reading, arguments.catch, arguments.reasons, printed("predict"), themes
+    )
     guarded = _write(rows, target, arguments.raw)
     remarks = list(rows.remarks())
     if guarded:

@@ -5,7 +5,7 @@ import gc
 from itertools import takewhile
 from pathlib import Path
 
-from reviewfit.cli.dataset_options import add_dataset_options, dataset_keys
+from reviewfit.cli.dataset_options import add_dataset_options, add_theme_options, dataset_keys
 from reviewfit.config.keys import DEFAULT_OUTPUT
 from reviewfit.config.yaml_file import read_config
 from reviewfit.errors import UserError
@@ -25,6 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "-o", "--output", metavar="FOLDER", help=f"for FILE; default: {DEFAULT_OUTPUT}"
     )
     add_dataset_options(parser)
+    add_theme_options(parser)
 
 
 def main(arguments: argparse.Namespace) -> None:

@@ -20,6 +20,7 @@ MOST_POINTS = 10_000
 @dataclass(frozen=True)
 class StudyConfig:
     output: str
+    title: str | None
     seed: int
     metric: MetricName | None
     min_reviews: int
@@ -35,10 +36,14 @@ class StudyConfig:
 
     @property
     def used_datasets(self) -> list[str]:
-        """The datasets that an experiment trains or tests on."""
+        """The datasets that an experiment trains or tests on, and those with themes."""
         tested = [name for own in self.experiments.values() for name in own.options.test_on or []]
-        used = {*(point.dataset for point in self.points), *tested}
+        used = {*(point.dataset for point in self.points), *tested, *self.themed}
         return [name for name in self.datasets if name in used]
+
+    @property
+    def themed(self) -> list[str]:
+        return [name for name, dataset in self.datasets.items() if dataset.themes]
 
     @property
     def external_files(self) -> list[ExternalFile]:
@@ -51,6 +56,7 @@ class StudyConfig:
         datasets: JsonValue = {name: dataset.dump() for name, dataset in self.datasets.items()}
         top: dict[str, JsonValue] = {
             "output": self.output,
+            "title": self.title,
             "seed": self.seed,
             "metric": self.metric,
             "min_reviews": self.min_reviews,
@@ -71,6 +77,7 @@ def read_study(config: Mapping[str, object]) -> StudyConfig:
     settings = validated(TopLevel, _with_data(dict(config)), "")
     for section, names in (("datasets", settings.datasets), ("experiments", settings.experiments)):
         _check_names(section, list(names))
+    _check_theme_files([name for name, own in settings.datasets.items() if own.themes])
     blends = {
         name: raw
         for name, raw in settings.experiments.items()
@@ -96,6 +103,7 @@ def read_study(config: Mapping[str, object]) -> StudyConfig:
     secrets = hidden_urls(url for own in settings.datasets.values() for url in own.locations)
     return StudyConfig(
         settings.output,
+        settings.title,
         settings.seed,
         settings.metric,
         settings.min_reviews,
@@ -136,6 +144,15 @@ def _check_names(section: str, names: list[str]) -> None:
             )
     if len({name.casefold() for name in names}) < len(names):
         raise UserError(f"In the config, two names under `{section}` differ only in letter case.")
+
+
+def _check_theme_files(datasets: list[str]) -> None:
+    for name in datasets:
+        if clash := {f"{name}-by", f"{name}-periods"}.intersection(datasets):
+            raise UserError(
+                f"In the config, the datasets `{name}` and `{min(clash)}` would both write "
+                f"themes/{min(clash)}.csv. Rename one."
+            )
 
 
 def _check_against_datasets(

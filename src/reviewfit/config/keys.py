@@ -10,11 +10,13 @@ from pydantic import (
     ConfigDict,
     Field,
     JsonValue,
+    PlainValidator,
     field_validator,
     model_validator,
 )
 
 from reviewfit.config import choices
+from reviewfit.config.theme_lists import ThemeLists, themes_value
 from reviewfit.config.values import (
     DocumentFrequency,
     Folds,
@@ -96,8 +98,6 @@ class SplitKeys(Section):
         one_fold = isinstance(self.folds, int) and math.isclose(self.test * self.folds, 1)
         if self.folds and self.test != SplitKeys.model_fields["test"].default and not one_fold:
             raise ValueError("with `folds`, each fold in turn is the test part. Remove `test`.")
-        if self.date_order and not self.time:
-            raise ValueError("`date_order` needs `time`, the column of dates.")
         return self
 
 
@@ -129,6 +129,10 @@ class Dataset(Section):
     shards: Annotated[int, whole(1, 1000)] | None = None
     tokenizer: Annotated[int, whole(1, choices.NEWEST_TOKENIZER)] = 1
     id: Name | None = None
+    themes: Annotated[ThemeLists | str, PlainValidator(themes_value)] | None = None
+    by: Name | None = None
+    date: Name | None = None
+    period: choices.Period = "year"
 
     @field_validator("encoding")
     @classmethod
@@ -143,6 +147,16 @@ class Dataset(Section):
     def locations(self) -> list[str]:
         """All that it reads: the reviews, then the table to join."""
         return [*self.path, *([self.join.path] if self.join else [])]
+
+    @model_validator(mode="after")
+    def _no_idle_key(self) -> Self:
+        if self.split.date_order and not (self.split.time or self.date):
+            raise ValueError("`date_order` needs `time` or `date`, the column of dates.")
+        if (self.by or self.date) and not self.themes:
+            raise ValueError("`by` and `date` compare themes, so they need `themes`. Try `auto`.")
+        if self.period != Dataset.model_fields["period"].default and not self.date:
+            raise ValueError("`period` needs `date`, the column of dates.")
+        return self
 
     @model_validator(mode="after")
     def _a_checksum_for_each_url(self) -> Self:
@@ -298,6 +312,7 @@ class TopLevel(Section):
     """The top level. Experiments stay as written until `grid` expands them."""
 
     output: Name = DEFAULT_OUTPUT
+    title: Name | None = None
     seed: Seed = 0
     metric: choices.MetricName | None = None
     min_reviews: Annotated[int, whole(1)] = 1

@@ -5,11 +5,12 @@ to one form here, so that equal points share their nodes.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 from reviewfit.config import choices
 from reviewfit.config.keys import Dataset, GridPoint, Join
+from reviewfit.config.theme_lists import ThemeLists
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class Source:
     ids: Sequence[str] = ()  # columns that are carried through as they are
     kept: Sequence[str] = ()  # the same, but spelled exactly, and a file may lack some
     labelled: bool = True  # False when the rows are to be scored, not learned from
+    for_themes: bool = False  # `group` and `time` are a dataset's `by` and `date`
 
     @classmethod
     def of(cls, dataset: Dataset) -> Self:
@@ -48,10 +50,21 @@ class Source:
             group=dataset.split.group,
             time=dataset.split.time,
             column=dataset.split.column,
-            date_order=dataset.split.date_order,
+            date_order=dataset.split.date_order if dataset.split.time else None,
             folds=dataset.split.fold_column,
             id=dataset.id,
         )
+
+    @classmethod
+    def of_segments(cls, dataset: Dataset) -> Self:
+        """The same rows with `by` and `date`. They are read apart, so that no fit rests on them."""
+        plain = replace(cls.of(dataset), column=None, folds=None, id=None, for_themes=True)
+        order = dataset.split.date_order
+        return replace(plain, group=dataset.by, time=dataset.date, date_order=order)
+
+    def key_of(self, role: str) -> str:
+        """The config's name for a role."""
+        return {"group": "by", "time": "date"}.get(role, role) if self.for_themes else role
 
     @property
     def carried(self) -> list[str]:
@@ -257,3 +270,20 @@ class ExternalSpec:
     alone: bool  # it is its experiment's only dataset
     resamples: int
     unit: choices.ScoreUnit | None  # None leaves it to be detected
+
+
+@dataclass(frozen=True)
+class ThemeSpec:
+    dataset: str
+    lists: ThemeLists | None  # None stands for the draft
+    source: str | None  # their file
+    tokenizer: int
+    copies_are_one: bool  # for tests and intervals. `duplicates: ignore` says that they are not
+    by: str | None
+    date: str | None
+    period: choices.Period
+
+    @classmethod
+    def of(cls, name: str, dataset: Dataset, lists: ThemeLists | None, source: str | None) -> Self:
+        reading = dataset.tokenizer, dataset.duplicates != "ignore"
+        return cls(name, lists, source, *reading, dataset.by, dataset.date, dataset.period)

@@ -21,21 +21,29 @@ for _kind in ("bool", "int", "float", "timestamp"):
 
 
 def read_config(path: Path) -> dict[str, object]:
-    """The file's mapping. A key that is given twice is refused: YAML would drop the first."""
-    try:
-        raw = path.read_bytes()
-        config = yaml.load(raw, _AsWritten)
-    except FileNotFoundError:
-        raise UserError(f"There is no config file at {path}.") from None
-    except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else "?"
-        raise UserError(f"{path} is not valid YAML: on line {line}, {error.problem}.") from None
-    except yaml.YAMLError:
-        raise UserError(f"{path} is not a YAML text file.") from None
+    config = read_yaml(path, "config")
     if not isinstance(config, dict):
         raise UserError(f"{path} must hold a mapping with `datasets` and `experiments`.")
-    _refuse_repeats(yaml.compose(raw, yaml.SafeLoader), path)
     return config
+
+
+def read_yaml(path: Path, kind: str) -> object:
+    """A key that is given twice is refused: YAML would drop the first."""
+    try:
+        raw = path.read_bytes()
+        document = yaml.load(raw, _AsWritten)
+    except FileNotFoundError:
+        raise UserError(f"There is no {kind} file at {path}.") from None
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else "?"
+        cure = " Put a word that begins with `*` in quotes." * ("alias" in str(error))
+        raise UserError(
+            f"{path} is not valid YAML: on line {line}, {error.problem}.{cure}"
+        ) from None
+    except yaml.YAMLError:
+        raise UserError(f"{path} is not a YAML text file. Save it as UTF-8.") from None
+    _refuse_repeats(yaml.compose(raw, yaml.SafeLoader), path)
+    return document
 
 
 def _refuse_repeats(node: yaml.Node | None, path: Path) -> None:

@@ -127,7 +127,7 @@ def pool_rows(
     shards: Sequence[RowShard], tokens: Sequence[TokenShard], labelling: LabelSpec, spec: PoolSpec
 ) -> ReviewPool:
     labels = resolve_labels(shards, labelling)
-    reviews = _reviews(shards, tokens, labels, fold_names=())
+    reviews = reviews_of(shards, tokens, labels)
     words = [WordLists(shard.tokens, shard.keys) for shard in tokens]
     similarity = None if spec.duplicates == "ignore" else spec.similarity
     return choose_reviews(
@@ -143,7 +143,7 @@ def partition_rows(
     spec: SplitSpec,
 ) -> Partition:
     labels = resolve_labels(shards, labelling)
-    reviews = _reviews(shards, tokens, labels, spec.fold_names)
+    reviews = reviews_of(shards, tokens, labels, spec.fold_names)
     plans = (file.plan for shard in shards for file in shard.report.files)
     named = next(filter(None, ({**plan.roles, **plan.joined}.get("id") for plan in plans)), None)
     ids = review_ids(pa.concat_tables([shard.rows for shard in shards])["id"], labels.kept, named)
@@ -153,11 +153,11 @@ def partition_rows(
     return Partition(split.part, reviews.y, split.group, reviews.key, split.lot, short, ids, report)
 
 
-def _reviews(
+def reviews_of(
     shards: Sequence[RowShard],
     tokens: Sequence[TokenShard],
     labels: Labels,
-    fold_names: Sequence[str],
+    fold_names: Sequence[str] = (),
 ) -> Reviews:
     rows = pa.concat_tables([shard.rows for shard in shards])
     tokenised = pa.concat_tables([shard.tokens.without("tokens").table() for shard in tokens])

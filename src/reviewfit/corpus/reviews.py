@@ -47,3 +47,11 @@ def identities(reviews: Reviews, kept: Bools) -> Hashes:
         starts, np.diff(np.r_[starts, order.size])
     )
     return mix(alike, occurrence)
+
+
+def least_in_group(values: Hashes, groups: Ints) -> Hashes:
+    """For each row, the least value in its group."""
+    groups = groups - groups.min()
+    least = np.full(groups.max() + 1, np.iinfo(np.uint64).max, np.uint64)
+    np.minimum.at(least, groups, values)
+    return np.asarray(least[groups])

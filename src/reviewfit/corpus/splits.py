@@ -9,7 +9,7 @@ from reviewfit.config.specs import SplitSpec
 from reviewfit.corpus.duplicates import merge_groupings
 from reviewfit.corpus.folds import stratified_group_folds
 from reviewfit.corpus.pool import SPARE_COPIES, ReviewPool
-from reviewfit.corpus.reviews import Reviews, identities, mix
+from reviewfit.corpus.reviews import Reviews, identities, least_in_group, mix
 from reviewfit.errors import UserError
 from reviewfit.io.rows import NO_PART, TEST, TRAIN, VALIDATION
 
@@ -44,7 +44,7 @@ def split_reviews(reviews: Reviews, kept: Bools, pool: ReviewPool, spec: SplitSp
     # A review without a group is a group of its own.
     own = np.where(reviews.group[rows] >= 0, reviews.group[rows], -1 - np.arange(rows.size))
     related = merge_groupings(own, copies) if spec.by_group else copies
-    units = _least(identity[rows], own if spec.duplicates == "ignore" else related)
+    units = least_in_group(identity[rows], own if spec.duplicates == "ignore" else related)
 
     folds = _folds(reviews, rows, units, spec)
     kind, parts = _assign(reviews, rows, units, folds, spec)
@@ -55,7 +55,7 @@ def split_reviews(reviews: Reviews, kept: Bools, pool: ReviewPool, spec: SplitSp
     _check_classes(parts, reviews.side[rows], kind, units if random else None, spec)
 
     part, group = np.full(kept.size, NO_PART, np.int8), np.zeros(kept.size, np.uint64)
-    part[rows], group[rows] = parts, _least(identity[rows], related)
+    part[rows], group[rows] = parts, least_in_group(identity[rows], related)
     trained = np.zeros(copies.max() + 1, bool)
     trained[copies[parts == TRAIN]] = True
     largest = int(np.unique(units, return_counts=True)[1].max())
@@ -89,16 +89,8 @@ def _folds(reviews: Reviews, rows: Ints, units: Hashes, spec: SplitSpec) -> Ints
 
 def _straddling(groups: Ints, folds: Ints) -> int:
     """How many rows are of a group that is in several folds."""
-    divided = groups[_least(folds.astype(np.uint64), groups) != folds]
+    divided = groups[least_in_group(folds.astype(np.uint64), groups) != folds]
     return int(np.isin(groups, divided).sum())
-
-
-def _least(values: Hashes, groups: Ints) -> Hashes:
-    """For each row, the least value in its group."""
-    groups = groups - groups.min()
-    least = np.full(groups.max() + 1, np.iinfo(np.uint64).max, np.uint64)
-    np.minimum.at(least, groups, values)
-    return np.asarray(least[groups])
 
 
 def _assign(

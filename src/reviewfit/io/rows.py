@@ -23,6 +23,7 @@ SCHEMA = pa.schema(
         ("line", pa.int64()),  # from 1, at the start of this shard's piece of that file
     ]
 )
+WITHOUT_TEXT = SCHEMA.remove(SCHEMA.get_field_index("text"))
 
 
 def id_field(index: int) -> str:

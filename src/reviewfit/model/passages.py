@@ -62,7 +62,7 @@ def passages(
 
 def coloured(model: Model, text: str) -> list[tuple[str, float]]:
     """The text in pieces, each word with its contribution."""
-    (shown, spans), by_token = _shown(text, model.tokenizer), model.token_shares(text)
+    (shown, spans), by_token = shown_text(text, model.tokenizer), model.token_shares(text)
     pieces: list[tuple[str, float]] = []
     done = 0
     for (start, stop), share in zip(spans, by_token.tolist(), strict=True):
@@ -73,7 +73,7 @@ def coloured(model: Model, text: str) -> list[tuple[str, float]]:
     return [*pieces, (shown[done:][:_LONGEST_SHOWN], 0.0)]
 
 
-def _shown(text: str, tokenizer: int) -> tuple[str, list[tuple[int, int]]]:
+def shown_text(text: str, tokenizer: int) -> tuple[str, list[tuple[int, int]]]:
     """The text in its own case, but for letters such as ß, and where its tokens stand in it."""
     shown = plain(text, tokenizer)
     if len(shown) != len(fold_case(shown, tokenizer)):
@@ -83,7 +83,7 @@ def _shown(text: str, tokenizer: int) -> tuple[str, list[tuple[int, int]]]:
 
 
 def _passage(text: str, tokenizer: int, first: int, last: int) -> Passage:
-    shown, spans = _shown(text, tokenizer)
+    shown, spans = shown_text(text, tokenizer)
     start, stop = spans[first][0], spans[last][1]
     left = min(begin for begin, _ in spans if begin >= start - _CONTEXT)
     right = max(end for _, end in spans if end <= stop + _CONTEXT)

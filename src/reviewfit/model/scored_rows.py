@@ -1,7 +1,7 @@
 """A model's scores for every row of a file, and what the user should know about them."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -10,7 +10,7 @@ from reviewfit.io.reading import Reading
 from reviewfit.io.records import PREVIEW_ROWS
 from reviewfit.io.rows import Fault, id_field
 from reviewfit.model.base import Model
-from reviewfit.model.reasons import most_negative_sentences
+from reviewfit.model.reasons import ScoredSentences
 from reviewfit.progress import Progress, silent
 from reviewfit.scoring.ratings import Ratings
 
@@ -21,7 +21,7 @@ class ScoredRows:
     """Iterate once for batches of `schema`; then see `remarks`.
 
     With `catch`, a row is flagged at the score that caught that share of the negative validation
-    rows.
+    rows. `themes` gives the column of that name.
     """
 
     def __init__(
@@ -31,9 +31,12 @@ class ScoredRows:
         catch: float | None = None,
         reasons: bool = False,
         progress: Progress = silent,
+        themes: Callable[[ScoredSentences], pa.StringArray] | None = None,
     ) -> None:
         self._model, self._reading, self._progress = model, reading, progress
-        self._catch, self._reasons = catch, reasons
+        self._catch = catch
+        asked = {"reason": ScoredSentences.most_negative if reasons else None, "themes": themes}
+        self._of_sentences = {name: make for name, make in asked.items() if make}
         self._threshold = None if catch is None else model.threshold(catch)
         self._notes, self._flagged = Counter[str](), 0
         self._rows, self._uses, self._tokens = 0, 0.0, 0
@@ -45,7 +48,7 @@ class ScoredRows:
             "note": pa.string(),
             **dict.fromkeys(Ratings._fields if model.has_ratings else (), pa.float64()),
             **({} if catch is None else {"flag": pa.int64()}),
-            **({"reason": pa.string()} if reasons else {}),
+            **dict.fromkeys(self._of_sentences, pa.string()),
         }
         ids = _headings(reading.source.carried, list(own))
         self.schema = pa.schema(dict.fromkeys(ids, pa.string()) | own)
@@ -68,8 +71,9 @@ class ScoredRows:
                 flags = (scores <= self._threshold) & (faults == Fault.NONE)  # else nothing to read
                 columns.append(flags.astype(np.int64))
                 self._flagged += int(flags.sum())
-            if self._reasons:
-                columns.append(most_negative_sentences(model, batch["text"], counted))
+            if self._of_sentences:
+                sentences = ScoredSentences.of(model, batch["text"], counted)
+                columns += [make(sentences) for make in self._of_sentences.values()]
             yield pa.record_batch(columns, schema=self.schema)
             self._notes.update(notes[notes != ""])
             self._rows += len(batch)

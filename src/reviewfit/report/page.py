@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import math
 import re
 from dataclasses import dataclass
 
@@ -14,11 +15,13 @@ from reviewfit.model.comparison import Comparison, PointResult, overall_best
 from reviewfit.model.examples import Examples
 from reviewfit.model.terms import Term, TermLists
 from reviewfit.model.transfer import Transfer
+from reviewfit.report import theme_charts, theme_sentences
 from reviewfit.report.cautions import copies_sentence, counted_sentence, warnings_for
 from reviewfit.report.cells import number, span
 from reviewfit.report.corpus_profile import Profile, account_table, vocabulary_tables
 from reviewfit.report.formats import Table
 from reviewfit.report.methods import methods
+from reviewfit.report.opening import opening_paragraphs
 from reviewfit.report.points import description
 from reviewfit.report.reading_text import reading_sentence
 from reviewfit.report.tables import experiment_table, ratings_table
@@ -32,6 +35,7 @@ from reviewfit.report.verdict import (
 )
 from reviewfit.scoring.choice import deciding_metric
 from reviewfit.scoring.names import METRICS, SCORE_METRICS
+from reviewfit.themes.findings import ThemeFindings
 
 _FIGURES = {
     "roc": "ROC curves",
@@ -44,17 +48,17 @@ _FIGURES = {
     "resamples": "Scores over the splits",
     "curves": "Loss curves",
 }
-_MEANINGS = {
+_MEANINGS = {  # the first four that a model has are shown, and the others folded away
     "auc": "chance that a positive review outscores a negative one",
+    "accuracy": "share of the {sided:,} positive or negative reviews put on the right side",
+    "rating_rmse": "typical error of the expected rating, in {unit}",
+    "rating_accuracy": "share of all {test:,} reviews whose likely rating is {right}",
     "rmse": "typical error of the raw score, in the label's units",
     "lift": "% of positive reviews found, at 1% false alarms",
-    "accuracy": "share of the {sided:,} positive or negative reviews put on the right side",
     "average_precision": "in finding positive reviews",
     "negative_lift": "% of negative reviews found, at 1% false alarms",
     "negative_average_precision": "in finding negative reviews",
-    "rating_rmse": "typical error of the expected rating, in {unit}",
     "rating_mae": "mean error of the likely rating, in {unit}",
-    "rating_accuracy": "share of all {test:,} reviews whose likely rating is {right}",
     "rating_f1": "of the likely rating, with each rating counting alike",
 }
 
@@ -70,7 +74,7 @@ class _Score:
 
 @dataclass(frozen=True)
 class _Answer:
-    """The page's opening for one dataset."""
+    """A dataset's best model."""
 
     dataset: str
     examples: Examples
@@ -112,6 +116,18 @@ class _CorpusSection:
     tables: list[Table]
 
 
+@dataclass(frozen=True)
+class _ThemeSection:
+    findings: ThemeFindings
+    unit: str
+    bars: list[theme_charts.CostBar]
+    table: Table
+    heat: list[theme_charts.HeatRow]
+    trends: list[theme_charts.TrendPanel]
+    notes: list[str]
+    association: str = theme_sentences.ASSOCIATION
+
+
 def render_page(
     *,
     config: StudyConfig,
@@ -122,8 +138,9 @@ def render_page(
     profile_figures: dict[str, bytes],
     transfers: dict[str, Transfer],
     terms: dict[str, TermLists],
+    themes: dict[str, ThemeFindings],
 ) -> str:
-    """The dicts are keyed by `EXPERIMENT-KIND`, by dataset, and the last two by experiment."""
+    """`figures` is by `EXPERIMENT-KIND`. The other dicts are by experiment or by dataset."""
     environment = Environment(
         loader=PackageLoader("reviewfit.report", "templates"),
         autoescape=True,
@@ -131,10 +148,15 @@ def render_page(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["prose"] = _prose
+    environment.filters.update(prose=_prose, percent=theme_sentences.percent)
+    environment.tests["finite"] = math.isfinite
     script = environment.get_template("sort.js").render()
     splits = {profile.dataset: profile.split for profile in profiles}
+    openings = opening_paragraphs(comparisons, examples, themes)
     return environment.get_template("page.html").render(
+        title=config.title or f"What the reviews say: {', '.join(openings)}",
+        openings=openings,
+        themes=list(map(_theme_section, themes.values())),
         answers=[_answer(comparisons, own, terms) for own in examples],
         experiments=[
             _experiment(own, figures, transfers.get(own.experiment), terms[own.experiment])
@@ -150,7 +172,10 @@ def render_page(
             )
             for profile in profiles
         ],
-        methods=list(methods(config, comparisons, splits)),
+        methods=[
+            *map(theme_sentences.methods_paragraph, themes.values()),
+            *methods(config, comparisons, splits),
+        ],
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
@@ -169,6 +194,18 @@ def _embedded(svg: bytes) -> str:
     return "data:image/svg+xml;base64," + base64.b64encode(svg).decode()
 
 
+def _theme_section(findings: ThemeFindings) -> _ThemeSection:
+    return _ThemeSection(
+        findings=findings,
+        unit=theme_sentences.cost_unit(findings),
+        bars=theme_charts.cost_bars(findings),
+        table=theme_sentences.costs_table(findings),
+        heat=theme_charts.heat_rows(findings),
+        trends=theme_charts.trend_panels(findings),
+        notes=theme_sentences.theme_notes(findings),
+    )
+
+
 def _answer(
     comparisons: list[Comparison], examples: Examples, terms: dict[str, TermLists]
 ) -> _Answer:
@@ -178,16 +215,16 @@ def _answer(
     shown = METRICS if split.label_kind == "stars" else SCORE_METRICS
     scores = [
         _Score(
-            name=title,
-            meaning=_MEANINGS[metric].format(
+            name=shown[metric],
+            meaning=meaning.format(
                 sided=sided, test=split.sizes.test, unit=rating_unit(split), right=right_means(run)
             ),
             value=number(metric, run.test[metric]),
             interval=span(metric, run.evaluation.test),
             baseline=number(metric, run.evaluation.constant.get(metric)),
         )
-        for metric, title in shown.items()
-        if metric in run.test
+        for metric, meaning in _MEANINGS.items()
+        if metric in shown and metric in run.test
     ]
     weights = [abs(term.weight) for own in examples.terms.values() for term in own]
     return _Answer(

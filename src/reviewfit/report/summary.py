@@ -3,20 +3,24 @@
 import os
 import textwrap
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 from reviewfit.config.keys import GridPoint
 from reviewfit.model.comparison import Comparison, overall_best
 from reviewfit.model.transfer import Transfer
+from reviewfit.report import theme_sentences
 from reviewfit.report.cautions import copies_sentence, counted_sentence, warnings_for
 from reviewfit.report.cells import number, span
 from reviewfit.report.columns import CONTRAST, run_columns
 from reviewfit.report.formats import Row, plain_text
 from reviewfit.report.points import description
+from reviewfit.report.reading_text import note_lines, printable
 from reviewfit.report.table_notes import footnotes, synthetic_note
 from reviewfit.report.tables import experiment_table
 from reviewfit.report.transfer import transfer_table
 from reviewfit.report.verdict import choice_sentence, spread_sentence, stars_sentence
 from reviewfit.scoring.names import METRICS, RATING_METRICS, SCORE_METRICS
+from reviewfit.themes.findings import ThemeFindings
 
 
 def _with_validation_and_ends(metrics: Collection[str]) -> list[str]:
@@ -40,6 +44,7 @@ _RESULTS = (
 )
 _LAST_KEYS = ("blend", *(key for key in GridPoint.keys() if key not in _FIRST_KEYS))  # noqa: SIM118
 _MOST_PRINTED = 40  # rows of one table
+_WIDEST_NAME = 30
 
 
 def summary_rows(comparisons: Sequence[Comparison]) -> list[Row]:
@@ -70,7 +75,11 @@ def summary_rows(comparisons: Sequence[Comparison]) -> list[Row]:
 
 
 def closing_text(
-    comparisons: Sequence[Comparison], transfers: Sequence[Transfer], folder: str, page: str
+    comparisons: Sequence[Comparison],
+    transfers: Sequence[Transfer],
+    themes: Sequence[ThemeFindings],
+    folder: str,
+    page: str,
 ) -> str:
     blocks = []
     for comparison in comparisons:
@@ -85,6 +94,7 @@ def closing_text(
     blocks.append(f"Tables, figures and terms are in {folder}/; every number is in summary.csv.")
     for dataset in dict.fromkeys(name for own in comparisons for name in own.splits):
         blocks.append(_answer(comparisons, dataset, folder))
+    blocks += map(_themes, themes)
     blocks.append(f"Report: {page}")
     return "\n\n".join(blocks) + "\n"
 
@@ -119,6 +129,19 @@ def _answer(comparisons: Sequence[Comparison], dataset: str, folder: str) -> str
             f"Model: {os.path.normpath(os.path.join(folder, str(run.model)))}",
         ]
     )
+
+
+def _themes(findings: ThemeFindings) -> str:
+    table = theme_sentences.costs_table(findings)
+    rows = [[printable(cell, _WIDEST_NAME) for cell in row] for row in table.rows]
+    sentences = [
+        theme_sentences.ASSOCIATION,
+        *(" ".join(own) for own in theme_sentences.theme_paragraphs(findings) if own),
+        *(f"Note: {note}" for note in theme_sentences.theme_notes(findings)),
+        *theme_sentences.source_sentence(findings),
+    ]
+    lines = [plain_text(replace(table, rows=rows)), *map(note_lines, sentences)]
+    return "\n".join([f"== {table.title} ==", *lines])
 
 
 def _wrapped(sentence: str) -> str:

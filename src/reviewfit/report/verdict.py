@@ -11,11 +11,11 @@ from reviewfit.scoring.choice import deciding_metric
 from reviewfit.scoring.names import METRICS
 
 _SURE, _WORTH_NAMING = 0.95, 0.05  # shares of the draws
-_MOST_STARS = 10
+MOST_STARS = 10
 
 
 def rating_unit(split: SplitReport) -> str:
-    return "stars" if split.scale[1] <= _MOST_STARS else "points"
+    return "stars" if split.scale[1] <= MOST_STARS else "points"
 
 
 def right_means(run: Run) -> str:

@@ -40,9 +40,10 @@ LEVELS = (
         sources="solvers/* scoring/* model/*",
         libraries="scipy",
     ),
+    Level(rules="sentences draft themes", sources="themes/*", libraries="pyyaml"),
     Level(
-        rules="compare tables figures terms transfer profile examples study summary report "
-        "splits predictions checksum provenance",
+        rules="compare tables figures terms transfer profile examples theme_table study summary "
+        "report splits predictions checksum provenance",
         sources="report/**/* workflow/digests.py workflow/receipts.py",
         libraries="matplotlib jinja2",
     ),

@@ -19,6 +19,7 @@ from reviewfit.workflow.specs import (
     RunSpec,
 )
 from reviewfit.workflow.survey import Found
+from reviewfit.workflow.theming import theme_table_nodes, themes_node
 
 
 def build_dag(
@@ -45,11 +46,13 @@ def build_dag(
     examples = [_examples(plan, name, by_experiment) for name in trained]
     exports = [_predictions(plan, name) for name in study.experiments]
     exports += [_splits(plan, name) for name in study.used_datasets]
+    themes = [themes_node(plan, name) for name in study.themed]
+    exports += [node for own in themes for node in theme_table_nodes(plan, own)]
 
     transfers = [node for node in shown if node.rule == "transfer"]
-    summary = plan.add("summary", study.output, [*comparisons, *transfers], name="")
+    summary = plan.add("summary", study.output, [*comparisons, *transfers, *themes], name="")
     on_page = [node for node in shown if node.rule != "tables"]
-    parents = [config, *comparisons, *profiles, *examples, *on_page]
+    parents = [config, *comparisons, *profiles, *examples, *themes, *on_page]
     report = plan.add("report", None, parents, name="")
     checksums = [node for name in study.used_datasets for node in plan.checksums(name)]
     checksums += [plan.checksum(file.path) for file in study.external_files]

@@ -12,7 +12,7 @@ from reviewfit.corpus.accounting import Account
 from reviewfit.corpus.labels import Labels, resolve_labels
 from reviewfit.io.plan import ReadPlan, RowShard
 from reviewfit.io.reading import Reading
-from reviewfit.io.rows import SCHEMA
+from reviewfit.io.rows import WITHOUT_TEXT
 from reviewfit.progress import printed
 from reviewfit.store import Batches
 
@@ -32,7 +32,7 @@ def first_look(source: Source, spec: LabelSpec) -> FirstLook:
         batches.append(batch.drop_columns("text"))
         count += len(batch)
         progress(f"{count:,} rows")
-    rows = pa.Table.from_batches(batches, SCHEMA.remove(SCHEMA.get_field_index("text")))
+    rows = pa.Table.from_batches(batches, WITHOUT_TEXT)
     shard = RowShard.of(Batches.of(rows), reading.report)
     labels = resolve_labels([shard], replace(spec, max_malformed=1))
     return FirstLook(labels, reading.report.files[0].plan, first)

@@ -11,6 +11,7 @@ from reviewfit.config.specs import (
     ExternalSpec,
     FitSpec,
     LabelSpec,
+    PoolSpec,
     SelectionSpec,
     Source,
     SplitSpec,
@@ -99,7 +100,7 @@ class Planner:
 
     def folds(self, dataset: str) -> int:
         """0 if it has none."""
-        return self._split_spec(dataset, 0).folds
+        return self.split_spec(dataset, 0).folds
 
     def resamples(self, experiment: Experiment, dataset: str) -> range:
         """The splits of a dataset that the experiment trains on."""
@@ -147,20 +148,24 @@ class Planner:
             self._corpora[dataset] = self._corpus(dataset)
         return self._corpora[dataset]
 
-    def _corpus(self, dataset: str) -> CorpusNodes:
+    def _sharding(self, dataset: str) -> Sharding:
+        keys = self.study.datasets[dataset]
+        return Sharding.of([self.found[location] for location in keys.path], keys.shards)
+
+    def reads(self, dataset: str, source: Source) -> list[Node]:
         keys, downloads = self.study.datasets[dataset], self.downloads(dataset)
-        sharding = Sharding.of([self.found[location] for location in keys.path], keys.shards)
-        source, urls = Source.of(keys), {url: node.name for url, node in downloads.items()}
+        sharding, urls = self._sharding(dataset), {url: n.name for url, n in downloads.items()}
         declared = [location for location in keys.locations if self.found[location].input]
         # The content stands in for the paths, so that moving the data changes no name.
         content = replace(source, path=[content_digest(keys.path, self.found)], join=None)
         joined = keys.join and [keys.join.key, content_digest([keys.join.path], self.found)]
-        reads = [
+        purpose = "segments " * source.for_themes
+        return [
             self.add(
                 "read",
                 ReadSpec(source, urls, declared, reader, sharding.readers),
                 list(downloads.values()),
-                label=numbered(reader, sharding.readers),
+                label=(purpose + numbered(reader, sharding.readers)).strip(),
                 dataset=dataset,
                 identity=[content, joined, reader, sharding.readers],
                 locations=keys.locations,
@@ -168,6 +173,10 @@ class Planner:
             )
             for reader in range(sharding.readers)
         ]
+
+    def _corpus(self, dataset: str) -> CorpusNodes:
+        keys, sharding = self.study.datasets[dataset], self._sharding(dataset)
+        reads = self.reads(dataset, Source.of(keys))
 
         def tokens(shard: int) -> Node:
             stretch = (0, 1) if sharding.one_to_one else (shard, sharding.shards)
@@ -187,16 +196,20 @@ class Planner:
             self._splits[dataset, resample] = self._split(dataset, resample)
         return self._splits[dataset, resample]
 
-    def _split_spec(self, dataset: str, resample: int) -> SplitSpec:
+    def split_spec(self, dataset: str, resample: int) -> SplitSpec:
         keys, names = self.study.datasets[dataset], self.fold_names.get(dataset, ())
         return SplitSpec.of(keys, self.study.seed, resample, names)
 
     def _split(self, dataset: str, resample: int) -> Node:
         corpus, labels = self.corpus(dataset), LabelSpec.of(self.study.datasets[dataset])
-        spec, size = PartitionSpec(labels, self._split_spec(dataset, resample)), corpus.megabytes
-        parents, pool = [*corpus.reads, *corpus.tokens], CopiesSpec(labels, spec.split.pool)
-        copies = self.add("copies", pool, parents, dataset=dataset, megabytes=size)
-        return self.add("split", spec, [*parents, copies], dataset=dataset, megabytes=size)
+        spec, size = PartitionSpec(labels, self.split_spec(dataset, resample)), corpus.megabytes
+        parents = [*corpus.reads, *corpus.tokens, self.copies(dataset, labels, spec.split.pool)]
+        return self.add("split", spec, parents, dataset=dataset, megabytes=size)
+
+    def copies(self, dataset: str, labels: LabelSpec, pool: PoolSpec) -> Node:
+        corpus, spec = self.corpus(dataset), CopiesSpec(labels, pool)
+        parents = [*corpus.reads, *corpus.tokens]
+        return self.add("copies", spec, parents, dataset=dataset, megabytes=corpus.megabytes)
 
     def matrix(self, point: GridPoint, resample: int) -> MatrixNodes:
         specs = VocabSpec.of(point), SelectionSpec.of(point), TrainingRows.of(point)

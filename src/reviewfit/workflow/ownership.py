@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from reviewfit.config.choices import FIGURE_FORMATS
+from reviewfit.config.theme_lists import is_edited
 from reviewfit.errors import UserError
 from reviewfit.paths import SAMPLE, is_url, split_members, would_read
 from reviewfit.workflow.code import RULES
@@ -82,12 +83,20 @@ def left_over(plan: Plan) -> dict[str, list[str]]:
             possible = [pattern.replace(NODE, name) for pattern in patterns]
             made = plan.paths.presented(rule, name) if (rule, name) in plan.nodes else []
             present = [path for path in possible if path not in made and os.path.isfile(path)]
+            if rule == "draft":
+                present = [path for path in present if _is_spare_draft(Path(path), plan)]
             usual = [path for path in possible if not path.endswith(_LATER_FORMATS)]
             whole = usual and set(usual) <= set(present)
             whole = whole and (rule != "figures" or _names_a_figure(name))
+            whole = whole and rule != "theme_table"  # one file alone may be anyone's
             if present and (whole or read_receipt(plan.paths.log(rule, name))):
                 files.setdefault(rule, []).extend(sorted(present))
     return files
+
+
+def _is_spare_draft(path: Path, plan: Plan) -> bool:
+    named = map(os.path.realpath, locations_read(plan.study))
+    return not is_edited(path) and os.path.realpath(path) not in named
 
 
 def _in_every_format(patterns: list[str]) -> list[str]:

@@ -11,7 +11,7 @@ from reviewfit.workflow.receipts import read_receipt
 
 _COSTLY = {
     *("tokenize", "copies", "vocab", "selection", "count"),
-    *("fit", "blend", "evaluate", "condition"),
+    *("fit", "blend", "evaluate", "condition", "sentences"),
 }
 
 

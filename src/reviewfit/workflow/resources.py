@@ -25,12 +25,15 @@ _RATES = {
     "evaluate": (0.1, 0.0, 0.1),
     "examples": (0.1, 0.0, 0.1),
     "transfer": (0.3, 0.0, 0.2),
+    "sentences": (0.5, 0.1, 0.2),
+    "draft": (0.5, 0.0, 0.1),
+    "themes": (1.5, 0.1, 0.2),
 }
 # The terms that recur, and those of one part of a vocabulary, grow about as the text's cube root.
 # These are further megabytes of memory for each unit of that.
 _FOR_TERMS = {
     **dict.fromkeys(("vocab", "fit", "condition", "terms", "examples", "transfer"), 110),
-    **dict.fromkeys(("selection", "count"), 70),
+    **dict.fromkeys(("selection", "count", "sentences", "draft"), 70),
     "blend": 190,
 }
 _EVERY_NGRAM = 2.0  # further megabytes for each of text, where even an n-gram seen once is ranked

@@ -4,7 +4,15 @@ from dataclasses import dataclass
 
 from reviewfit.config.choices import Rare
 from reviewfit.config.keys import FigureKeys, GridPoint, Point
-from reviewfit.config.specs import LabelSpec, PoolSpec, Source, SplitSpec, TrainingRows, VocabSpec
+from reviewfit.config.specs import (
+    LabelSpec,
+    PoolSpec,
+    Source,
+    SplitSpec,
+    ThemeSpec,
+    TrainingRows,
+    VocabSpec,
+)
 
 
 @dataclass(frozen=True)
@@ -117,3 +125,19 @@ class ExamplesSpec:
     dataset: str
     counts: dict[str, list[str]]  # of each fit
     min_reviews: int
+
+
+@dataclass(frozen=True)
+class JudgedSpec:
+    """Of the rules that work on a dataset's sentences."""
+
+    labels: LabelSpec
+    reads: list[str]  # the nodes of its reviews. Any other `read` parents hold `by` and `date`
+    seed: int
+    tokenizer: int
+
+
+@dataclass(frozen=True)
+class ThemesSpec:
+    reviews: JudgedSpec
+    themes: ThemeSpec

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from reviewfit.config.choices import NEWEST_TOKENIZER
 from reviewfit.config.keys import Dataset
 from reviewfit.config.presets import BLENDED, presets
+from reviewfit.config.theme_lists import AUTO
 from reviewfit.config.validation import validated
 from reviewfit.credentials import conceal
 from reviewfit.paths import short_name
@@ -27,12 +28,16 @@ _UNSET = {
     "text": ("text: COLUMN", "detected"),
     "label": ("label: COLUMN", "detected"),
     "sample": ("sample: 10000", "try a part first"),
+    "themes": ("themes: auto", "what people complain of; or {noise: [nois*, loud*]}, or a file"),
+    "by": ("by: COLUMN", "compare the complaints between its values"),
+    "date": ("date: COLUMN", "and over time"),
 }
 
 _TEMPLATE = """\
 # Edit this, then: reviewfit run --configfile {name}
 # Lists multiply into a grid. Only what changed is computed again.
 output: {output}
+# title: Our reviews  # of the report
 seed: 0
 # metric: rating_rmse  # or auc, ...: tunes and picks by it. Unset, the loss tunes and AUC picks
 min_reviews: {min_reviews}  # term lists leave out terms of fewer training reviews
@@ -54,6 +59,8 @@ def starter_config(
     locations: Sequence[str], name: str, output: str, keys: Mapping[str, object]
 ) -> str:
     """`name` is the config's own file name; `keys` are the dataset keys that the user gave."""
+    if "by" in keys or "date" in keys:
+        keys = {"themes": AUTO, **keys}
     dataset = validated(Dataset, {"path": list(locations), **keys}, "", "the options")
     found = list(map(look, locations))
     megabytes = sum(one.megabytes for one in found)

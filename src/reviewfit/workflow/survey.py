@@ -9,6 +9,7 @@ from typing import get_args
 
 from reviewfit.config.choices import StopListName
 from reviewfit.config.grid import StudyConfig
+from reviewfit.config.theme_lists import AUTO, ThemeLists, is_edited, read_themes
 from reviewfit.errors import UserError
 from reviewfit.paths import SAMPLE, is_literal, is_url, locate, split_members
 from reviewfit.workflow.digests import DigestCache
@@ -23,7 +24,7 @@ _UNSEEN_MEGABYTES = 2000  # assumed for a URL or a generated file
 
 @dataclass(frozen=True)
 class Found:
-    """Of one location: an entry of `path`, a table to join, a stop list or external scores."""
+    """Of one location: an entry of `path`, a table to join, a stop list scores or themes."""
 
     megabytes: float = 1.0  # of text, roughly
     largest_megabytes: float = 1.0  # of one file
@@ -33,6 +34,7 @@ class Found:
     # The file or folder as a rule's input. A glob is none, nor a name that Snakemake would fill in.
     input: str | None = None
     open_ended: bool = False  # its content is not known yet
+    themes: ThemeLists | None = None  # what a file of them holds
 
 
 _UNSEEN = Found(_UNSEEN_MEGABYTES, _UNSEEN_MEGABYTES, math.inf, open_ended=True)
@@ -42,11 +44,25 @@ def stop_file(stopwords: str) -> list[str]:
     return [] if stopwords in get_args(StopListName) else [stopwords]
 
 
+def theme_file(study: StudyConfig, dataset: str) -> str | None:
+    """Where a dataset's themes are listed, unless that is in the config."""
+    themes = study.datasets[dataset].themes
+    if themes == AUTO:
+        return str(Path(study.output, "themes", f"{dataset}.yaml"))
+    return os.path.expanduser(themes) if isinstance(themes, str) else None
+
+
+def _theme_files_read(study: StudyConfig) -> list[str]:
+    """A draft is one of them once it is edited, and is then made no more."""
+    files = ((theme_file(study, name), study.datasets[name].themes) for name in study.themed)
+    return [file for file, given in files if file and (given != AUTO or is_edited(Path(file)))]
+
+
 def locations_read(study: StudyConfig) -> list[str]:
     datasets = [path for name in study.used_datasets for path in study.datasets[name].locations]
     stop_lists = [path for point in study.points for path in stop_file(point.stopwords)]
     scores = [file.path for file in study.external_files]
-    return list(dict.fromkeys([*datasets, *stop_lists, *scores]))
+    return list(dict.fromkeys([*datasets, *stop_lists, *scores, *_theme_files_read(study)]))
 
 
 def generated_paths(study: StudyConfig) -> set[str]:
@@ -64,13 +80,15 @@ def survey(study: StudyConfig, cache: DigestCache) -> dict[str, Found]:
             raise UserError(
                 f"{error} `external` names it. To get the splits to score, run without it first."
             ) from None
-    return {
+    lists = {file: Found(themes=read_themes(Path(file))) for file in _theme_files_read(study)}
+    return lists | {
         location: (
             replace(_UNSEEN, input=_head(location))
             if location in generated
             else look(location, cache)
         )
         for location in locations_read(study)
+        if location not in lists
     }
 
 

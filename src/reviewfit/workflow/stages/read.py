@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from reviewfit.config.specs import Source
 from reviewfit.io.reading import Reading
-from reviewfit.io.rows import SCHEMA
+from reviewfit.io.rows import SCHEMA, WITHOUT_TEXT
 from reviewfit.paths import split_members
 from reviewfit.store import write_batches
 from reviewfit.workflow.job import Job
@@ -17,15 +17,16 @@ from reviewfit.workflow.specs import ReadSpec
 def run(job: Job[ReadSpec]) -> None:
     pa.set_cpu_count(job.threads)
     reading = Reading(_source(job), job.spec.shard, job.spec.shards)
+    schema = WITHOUT_TEXT if job.spec.source.for_themes else SCHEMA
 
     def batches() -> Iterator[pa.RecordBatch]:
         rows = 0
         for batch in reading:
             rows += len(batch)
             job.progress(f"{rows:,} rows")
-            yield batch
+            yield batch.select(schema.names)
 
-    write_batches(job.output("rows"), SCHEMA, batches(), compression="zstd")
+    write_batches(job.output("rows"), schema, batches(), compression="zstd")
     reading.report.save(job.output("report"))
 
 

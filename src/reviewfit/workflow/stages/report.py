@@ -12,6 +12,7 @@ from reviewfit.model.terms import TermLists
 from reviewfit.model.transfer import Transfer
 from reviewfit.report.corpus_profile import Profile
 from reviewfit.report.page import render_page
+from reviewfit.themes.findings import ThemeFindings
 from reviewfit.workflow.job import Job
 
 Loaded = TypeVar("Loaded")
@@ -30,5 +31,6 @@ def run(job: Job[None]) -> None:
         profile_figures=by_node("profile_figures", "profile", Path.read_bytes),
         transfers=by_node("transfers", "transfer", Transfer.load),
         terms=by_node("terms", "terms", TermLists.load),
+        themes=by_node("themes", "themes", ThemeFindings.load),
     )
     write_text(job.output("page"), page)

@@ -5,6 +5,7 @@ from reviewfit.model.comparison import Comparison
 from reviewfit.model.transfer import Transfer
 from reviewfit.report.formats import csv_text
 from reviewfit.report.summary import closing_text, summary_rows
+from reviewfit.themes.findings import ThemeFindings
 from reviewfit.workflow.job import Job
 
 
@@ -12,6 +13,7 @@ def run(job: Job[str]) -> None:
     """The spec is the output folder, which the text names."""
     comparisons = list(map(Comparison.load, job.each("comparisons")))
     transfers = list(map(Transfer.load, job.each("transfers")))
+    themes = list(map(ThemeFindings.load, job.each("themes")))
     page = job.paths.of("report", "")["page"]
     write_text(job.output("csv"), csv_text(summary_rows(comparisons)))
-    write_text(job.output("text"), closing_text(comparisons, transfers, job.spec, page))
+    write_text(job.output("text"), closing_text(comparisons, transfers, themes, job.spec, page))

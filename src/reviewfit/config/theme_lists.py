@@ -1,0 +1,87 @@
+"""Themes as the user lists them: in a config, in a file of their own, or in an edited draft."""
+
+import hashlib
+import re
+import sys
+from pathlib import Path
+
+import yaml
+
+from reviewfit.config.values import as_list
+from reviewfit.config.yaml_file import read_yaml
+from reviewfit.errors import UserError
+
+ThemeLists = dict[str, list[str]]  # each theme's words and phrases
+
+AUTO = "auto"
+THEME_KEYS = ("themes", "by", "date", "period")
+_EXAMPLE = "`noise: [nois*, loud*, thin walls]`"
+_DRAFT_HEADING = """\
+# Themes that reviewfit drafted from the reviews. Rename, join, add and delete as you see fit:
+# `nois*` matches every word that begins so, and `thin walls` that phrase.
+# Once edited, this file is used as it is, and never replaced. To keep it with your config, move it
+# there and name it: `themes: FILE`.
+"""
+
+
+def themes_value(value: object) -> ThemeLists | str:
+    """Of the key `themes`: the lists, `auto` or a file's name."""
+    if isinstance(value, dict):
+        return _checked(value)
+    if not isinstance(value, str | Path) or str(value).lower() in ("", "true", "false", "yes"):
+        raise ValueError(f"it must be `auto`, a YAML file, or a mapping such as {_EXAMPLE}.")
+    return str(value)
+
+
+def _checked(raw: dict[object, object]) -> ThemeLists:
+    if not raw:
+        raise ValueError(f"it needs at least one theme, such as {_EXAMPLE}.")
+    if any(name is None or not str(name).strip() for name in raw):
+        raise ValueError('a theme has no name. Put a name such as "null" in quotes.')
+    return {str(name): _entries(str(name), words) for name, words in raw.items()}
+
+
+def _entries(theme: str, words: object) -> list[str]:
+    """Without brackets, YAML takes `noise: loud, noisy` for one phrase."""
+    entries = as_list(words.split(",") if isinstance(words, str) else words)
+    if not entries or any(one is None or isinstance(one, dict | list) for one in entries):
+        raise ValueError(f"the theme `{theme}` must be a list of words and phrases: {_EXAMPLE}.")
+    listed = [" ".join(str(entry).split()) for entry in entries]
+    for entry in listed:
+        if not all(re.fullmatch(r"\*?[^*]+\*?", word) for word in entry.split() or [""]):
+            raise ValueError(
+                f"the theme `{theme}` lists `{entry}`. It must be a word or a phrase, and `*` may "
+                "stand only at the end or the start of a word."
+            )
+    return list(dict.fromkeys(listed))
+
+
+def read_themes(path: Path) -> ThemeLists:
+    raw = read_yaml(path, "themes")
+    if isinstance(raw, dict) and list(raw) == ["themes"] and isinstance(raw["themes"], dict):
+        raw = raw["themes"]  # copied from a config, with its key
+    if not isinstance(raw, dict):
+        raise UserError(f"{path} must hold a line for each theme, such as {_EXAMPLE}.")
+    try:
+        return _checked(raw)
+    except ValueError as error:
+        raise UserError(f"In {path}, {error}") from None
+
+
+def draft_text(lists: ThemeLists) -> str:
+    """It ends with a digest of itself, by which an edit shows."""
+    body = yaml.safe_dump(
+        lists, allow_unicode=True, sort_keys=False, default_flow_style=None, width=sys.maxsize
+    )
+    return _DRAFT_HEADING + body + _seal(_DRAFT_HEADING + body)
+
+
+def is_edited(draft: Path) -> bool:
+    if not draft.is_file():
+        return False
+    lines = draft.read_text(encoding="utf-8", errors="replace").splitlines(keepends=True)
+    return lines[-1:] != [_seal("".join(lines[:-1]))]
+
+
+def _seal(text: str) -> str:
+    return f"# draft {hashlib.sha256(text.encode()).hexdigest()[:12]}\n"

@@ -1,0 +1,71 @@
+"""The page's first sentences, for someone who knows the reviews and no statistics."""
+
+from reviewfit.corpus.partition import SplitReport
+from reviewfit.io.in_memory import text_column
+from reviewfit.model.comparison import Comparison, Run, overall_best
+from reviewfit.model.examples import Examples
+from reviewfit.report.table_notes import synthetic_note
+from reviewfit.report.theme_sentences import quoted, theme_paragraphs
+from reviewfit.report.verdict import rating_unit
+from reviewfit.text.word_table import is_derived
+from reviewfit.themes.findings import ThemeFindings
+
+_NAMED_TERMS = 5
+
+
+def opening_paragraphs(
+    comparisons: list[Comparison], examples: list[Examples], themes: dict[str, ThemeFindings]
+) -> dict[str, list[list[str]]]:
+    """By dataset. One that has themes need not have a model."""
+    openings: dict[str, list[list[str]]] = {}
+    for own in examples:
+        comparison, point = overall_best(comparisons, own.dataset)
+        split = comparison.splits[own.dataset]
+        openings[own.dataset] = [[*_what_was_read(split), *_how_well(point.first, split)]]
+        if own.dataset not in themes:
+            openings[own.dataset].append(_telling_words(own))
+    for dataset, findings in themes.items():
+        read = [f"This report rests on {findings.reviews:,} reviews."]
+        openings.setdefault(dataset, [read]).extend(theme_paragraphs(findings))
+    return openings
+
+
+def _what_was_read(split: SplitReport) -> list[str]:
+    account, (low, high) = split.accounting, split.scale
+    rated = f", rated from {low:g} to {high:g}" * (split.label_kind == "stars")
+    among = f" (of {account.read:,} rows)" * (account.kept < account.read)
+    shares = {side: f"{count / account.kept:.0%}" for side, count in split.sides.items()}
+    return [
+        f"This report rests on {account.kept:,} reviews{among}{rated}: {shares['positive']} are "
+        f"positive and {shares['negative']} negative.",
+        *synthetic_note(split),
+    ]
+
+
+def _how_well(run: Run, split: SplitReport) -> list[str]:
+    test, constant = run.test, run.evaluation.constant
+    if "accuracy" not in test:
+        return ["No model could be scored."]
+    sentences = [
+        "From the text alone, the best model tells positive from negative in "
+        f"{test['accuracy']:.0%} of reviews that it has not seen, where one answer for all is "
+        f"right in {constant['accuracy']:.0%}."
+    ]
+    if split.label_kind == "stars" and "rating_rmse" in test:
+        sentences.append(
+            f"Its guess of the rating is typically off by {test['rating_rmse']:.1f} "
+            f"{rating_unit(split)}, and the mean rating by {constant['rating_rmse']:.1f}."
+        )
+    return sentences
+
+
+def _telling_words(examples: Examples) -> list[str]:
+    """Whole words and phrases: no piece of a word, and no term such as `NOT_good`."""
+    sentences = []
+    for sign, meaning in (("positive", "praise"), ("negative", "complaint")):
+        terms = examples.terms[sign]
+        derived = is_derived(text_column([term.term for term in terms]))
+        words = [term.spelling for term, own in zip(terms, derived, strict=True) if not own]
+        if words:
+            sentences.append(f"The surest signs of {meaning} are {quoted(words[:_NAMED_TERMS])}.")
+    return sentences

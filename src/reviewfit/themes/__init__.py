@@ -1,0 +1,1 @@
+"""What reviewers complain of, what that costs, where, and since when."""

@@ -1,0 +1,73 @@
+"""All that is found of a dataset's themes. A number that could not be estimated is NaN."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from reviewfit.arrays import Floats
+from reviewfit.config.choices import Period
+from reviewfit.corpus.scales import LabelKind
+from reviewfit.record import Record
+from reviewfit.themes.quotes import Quote
+
+FINDING = 0.05  # a q under this is one
+
+
+class Interval(NamedTuple):
+    value: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Theme:
+    name: str
+    words: list[str]
+    complaints: int  # reviews
+    mention_share: float
+    praise_share: float
+    complaint_share: Interval
+    stars: Interval
+    stars_beyond_usual: Interval
+    trend: float  # the later half's adjusted share, minus the earlier half's
+    trend_q: float
+    quotes: list[Quote]
+    notes: list[str]
+
+    @property
+    def stars_lost_per_100(self) -> float:
+        return -100 * self.complaint_share.value * self.stars.value
+
+
+@dataclass(frozen=True)
+class Breakdown:
+    """By segment, or by period."""
+
+    column: str
+    names: list[str]
+    steps: list[int]  # of periods: their places in time
+    reviews: list[int]
+    # The fields of `SegmentShares` or `PeriodShares`, each with a row of themes for each name.
+    fields: dict[str, list[list[float]]]
+
+    def __getitem__(self, field: str) -> Floats:
+        return np.array(self.fields[field] or np.zeros((0, 0)), float)
+
+
+@dataclass(frozen=True)
+class ThemeFindings(Record):
+    dataset: str
+    reviews: int
+    scale: tuple[float, float]
+    label_kind: LabelKind
+    auc: float | None  # of the models that judged the sentences
+    source: str | None  # the file of the lists, if they are in one
+    drafted: bool
+    themes: list[Theme]  # in the order of the lists
+    segments: Breakdown | None
+    controlled: bool  # whether costs and changes are adjusted for the segments
+    periods: Breakdown | None
+    period: Period
+    later_half: str | None  # its first period
+    notes: list[str]
