@@ -42,8 +42,18 @@ TEXTS = [
 ]
 CONFIG = """\
 # The reviews are synthetic: tests/pin_release.py wrote them, and all else in this folder.
+title: Synthetic reviews
+figures: {formats: svg}
 datasets:
-  stars: {path: reviews.csv, label: rating, neutral: keep, split: {test: 0.2, validation: 0.2}}
+  stars:
+    path: reviews.csv
+    label: rating
+    neutral: keep
+    tokenizer: 2
+    split: {test: 0.2, validation: 0.2}
+    themes: {story: [stor*, l'histoire, قصة, 故事], book: [buch, livre, книга, किताब]}
+    by: shop
+    date: date
   classes: {path: reviews.csv, label: liked, split: {test: 0.2, validation: 0.2}}
 experiments:
   models:
@@ -73,8 +83,23 @@ experiments:
     lambda: 1e-3
     resamples: 2
     condition: true
+  further:
+    dataset: stars
+    features: 90
+    tf: log
+    penalty: ridge
+    lambda: 1e-2
+    points:
+      - {name: multinomial, loss: multinomial}
+      - {name: derived, subwords: true, negation: true, ending: 2, refit: true}
+    baseline: multinomial
+  blend:
+    blend: [models, further]
 """
-KEPT = ("*.csv", "provenance.json", "*/*.csv", "profiles/*.json", "models/*", "logs/summary.log")
+KEPT = (
+    *("*.csv", "provenance.json", "*/*.csv", "profiles/*.json"),
+    *("models/*", "logs/summary.log"),
+)
 
 
 def synthetic_reviews(size=480):
@@ -86,7 +111,13 @@ def synthetic_reviews(size=480):
         for _ in range(random.randint(2, 4)):
             opinions = praise if random.random() < stars / 6 else blame
             words += [random.choice(plain.split()), random.choice(opinions.split())]
-        yield stars, "yes" if stars > 3 else "no", gap.join(words)
+        yield (
+            stars,
+            "yes" if stars > 3 else "no",
+            gap.join(words),
+            f"shop {number % 3}",
+            2020 + number % 7 // 3,
+        )
 
 
 def printed(folder, *command):
@@ -97,7 +128,8 @@ def printed(folder, *command):
 def pin(study):
     study.mkdir(parents=True)
     with (study / "reviews.csv").open("w", encoding="utf-8", newline="") as file:
-        rows = [("rating", "liked", "text"), *synthetic_reviews(), ("?", "", "x"), (5, "yes", "")]
+        faulty = [("?", "", "x", "", ""), (5, "yes", "", "", "")]
+        rows = [("rating", "liked", "text", "shop", "date"), *synthetic_reviews(), *faulty]
         csv.writer(file, lineterminator="\n").writerows(rows)
     (study / "config.yaml").write_text(CONFIG)
     with tempfile.TemporaryDirectory() as scratch:
@@ -113,8 +145,11 @@ def pin(study):
 
     models = sorted((study / "results/models").iterdir())
     scores = {path.name: reviewfit.load(path).predict(TEXTS).tolist() for path in models}
+    ratings = {path.name: reviewfit.load(path).ratings(TEXTS).to_dict("list") for path in models}
     commands = [["inspect", "reviews.csv", "--json"], ["inspect", "builtin:sample", "--json"]]
-    kinds = {(model.loss, model.label_kind): p for p in models for model in [reviewfit.load(p)]}
+    kinds = {
+        (type(own), own.log_odds, own.label_kind): p for p in models for own in [reviewfit.load(p)]
+    }
     headers = {
         path.name: printed(study, "reviewfit", "predict", path, "reviews.csv", "--id", "liked")
         .splitlines()[0]
@@ -124,7 +159,7 @@ def pin(study):
     documents = {
         "files": sorted(named),
         "rules": sorted(line.split()[0] for line in rules.splitlines() if line[:1].isalpha()),
-        "scores": {"texts": TEXTS, "models": scores},
+        "scores": {"texts": TEXTS, "models": scores, "ratings": ratings},
         "inspect": {
             words[1]: json.loads(printed(study, "reviewfit", *words)) for words in commands
         },

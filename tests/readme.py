@@ -20,7 +20,7 @@ from random import Random
 # What would make a command differ from that of someone who has just cloned the project.
 UNSET = ("CORES", "VENV", "PYTHON", "PYTHONPATH", "MAKEFLAGS", "VIRTUAL_ENV", "PYTEST_ADDOPTS")
 PRAISE, BLAME = ("wonderful", "gripping", "never dull"), ("slow", "dull", "tedious")
-REVIEWS = 600
+ASPECTS, REVIEWS = ("plot", "prose", "ending"), 600
 
 
 def write_reviews(folder):
@@ -28,7 +28,7 @@ def write_reviews(folder):
     for number in range(REVIEWS):
         stars = 1 + number % 5
         words = [random.choice(PRAISE if random.random() < stars / 6 else BLAME) for _ in range(5)]
-        rows.append((stars, f"Book {number} is {', '.join(words)}."))
+        rows.append((stars, f"Book {number}. The {ASPECTS[number % 3]} is {', '.join(words)}."))
     new = [("text",), ("It is wonderful and gripping.",), ("It is slow and tedious.",)]
     for name, own in (("reviews.csv", rows), ("new.csv", new)):
         with (folder / name).open("w", newline="") as file:
@@ -63,6 +63,9 @@ def check_inspect(folder, printed):
 
 def check_run(folder, printed):
     check_study(folder, printed, "reviews", 4)
+    themes = records(folder / "results/themes/reviews.csv")
+    assert {row["theme"] for row in themes} == set(ASPECTS)
+    assert all(float(row["stars"]) < 0 for row in themes)
     (folder / "MODEL").symlink_to(re.search(r"^Model: (.*)", printed, re.MULTILINE)[1])
 
 

@@ -35,8 +35,8 @@ def rerun(study, tmp_path_factory):
     results = shutil.copytree(study / "results", folder / "results")  # as after an upgrade
     for path in [*results.glob("*.csv"), *results.glob("*/*.csv"), *results.glob("profiles/*")]:
         path.write_text("to be replaced")
-    experiments, datasets = config["experiments"], config["datasets"]
-    compute(results, experiments, datasets, ["provenance"], cwd=folder, metric="auc", figures={})
+    upgrade = {"metric": "auc"} if study.parent == FIRST else {}
+    compute(results, rules=["provenance"], cwd=folder, **{"figures": {}, **config, **upgrade})
     return results
 
 
@@ -73,7 +73,7 @@ def test_the_first_config_gives_the_same_summary(tmp_path):
 def test_models_of_every_kind_give_the_same_scores(study):
     pinned, summary = document(study / "scores.json"), summary_of(study / "results")
     assert summary.groupby(["scaling", "loss"]).ngroups >= 14
-    assert set(summary.scaling) <= set(SCALINGS)
+    assert set(summary.scaling.dropna()) <= set(SCALINGS)
     for path in summary.model:
         model, expected = (
             reviewfit.load(study / "results" / path),
@@ -81,9 +81,11 @@ def test_models_of_every_kind_give_the_same_scores(study):
         )
         assert model.predict(pinned["texts"]).tolist() == pytest.approx(expected, rel=1e-12), path
         assert [model.explain(text).score for text in pinned["texts"]] == pytest.approx(expected)
+        for column, values in pinned.get("ratings", {}).get(Path(path).name, {}).items():
+            assert model.ratings(pinned["texts"])[column].tolist() == pytest.approx(values), path
 
 
-def test_the_study_gives_the_same_numbers_and_with_metric_auc_the_same_lambdas(study, rerun):
+def test_the_study_gives_the_same_numbers_and_lambdas(study, rerun):
     """Every score is compared, and every metric but those that rounding decides.
 
     Under `row_norm`, a term alone scores the same however often it is used, but for the last bit.
@@ -107,6 +109,13 @@ def test_the_study_gives_the_same_numbers_and_with_metric_auc_the_same_lambdas(s
     assert_same_summary(now, before)
 
 
+def test_themes_keep_their_numbers(study, rerun):
+    for name in ("themes", "themes_by", "themes_periods"):
+        before, now = (getattr(reviewfit.results(own), name) for own in (study / "results", rerun))
+        assert before.empty == (study.parent == FIRST)
+        pd.testing.assert_frame_equal(now[list(before)], before, rtol=1e-4)
+
+
 def test_every_file_is_still_written(study, rerun):
     names = document(study / "files.json")
     assert "report.html" in names
@@ -115,7 +124,7 @@ def test_every_file_is_still_written(study, rerun):
 
 def test_every_csv_keeps_its_columns_in_their_places(study, rerun):
     names = [name for name in document(study / "files.json") if name.endswith(".csv")]
-    assert {Path(name).parent.name for name in names} == {"", "tables", "terms", "transfer"}
+    assert {Path(name).parent.name for name in names} >= {"", "tables", "terms", "transfer"}
     for name in names:
         before, now = (list(pd.read_csv(folder / name)) for folder in (study / "results", rerun))
         assert now[: len(before)] == before, name

@@ -13,6 +13,7 @@ ATTACK = (
     + "x" * 200
 )
 NAME = "a$_b$ & 5%"
+HOTEL, THEME, TITLE = (f"<i>{name}</i> {{{{ 7*7 }}}}" for name in ("hotel", "theme", "title"))
 
 pytestmark = pytest.mark.skipif(not BROWSER, reason="needs Chromium")
 
@@ -23,12 +24,17 @@ def page(tmp_path_factory):
     rows = [
         (
             5 if (n % 2) ^ (n % 7 == 0) else 1,
-            f"{'好 good' if n % 2 else 'bad'} {ATTACK} w{random.integers(30)}",
+            f"{'好 good' if n % 2 else 'bad 坏'} {ATTACK} w{random.integers(30)}",
+            HOTEL if n % 4 == 0 else "small" if n < 9 else "plain",
+            2020 + n // 200,
         )
         for n in range(400)
     ]
-    datasets = {NAME: {"path": write_reviews(folder / "<b>.csv", rows), "duplicates": "ignore"}}
-    summary = compute(folder / "out", {NAME: {"features": [4, 30, 10]}}, datasets, rules=["report"])
+    path = write_reviews(folder / "<b>.csv", rows, ("rating", "text", "hotel", "year"))
+    themes = {"themes": {THEME: ["bad"], "none": ["absent"]}, "by": "hotel", "date": "year"}
+    datasets = {NAME: {"path": path, "duplicates": "ignore", **themes}}
+    experiments = {NAME: {"features": [4, 30, 10]}}
+    summary = compute(folder / "out", experiments, datasets, rules=["report"], title=TITLE)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(
             executable_path=BROWSER, args=["--disable-background-networking"]
@@ -49,7 +55,10 @@ def page(tmp_path_factory):
 
 
 def test_it_opens_offline_with_the_answer(page):
-    assert "Baseline 0.500" in page.locator("section").first.inner_text()
+    opening = page.locator("section").first.inner_text()
+    assert opening.startswith("This report rests on 400 reviews, rated from 1 to 5")
+    assert f"The costly complaint is about “{THEME}”" in opening and "lambda" not in opening
+    assert "Baseline 0.500" in page.locator("#models").inner_text()
     assert page.locator(".score b").first.inner_text() == f"{page.auc:.3f}"
     assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 6
     assert "by version 1 of reviewfit's tokenizer" in page.locator("body").text_content()
@@ -57,11 +66,23 @@ def test_it_opens_offline_with_the_answer(page):
 
 
 def test_reviews_and_names_stay_text(page):
-    assert page.title() == f"Learning from reviews: {NAME}"
-    assert (page.locator("script").count(), page.locator("svg").count()) == (1, 0)
+    assert page.title() == page.locator("h1").inner_text() == TITLE
+    assert f"The best model for {NAME}" in page.locator("h2").all_inner_texts()
+    assert (page.locator("script").count(), page.locator("svg:not(.plot *), i").count()) == (1, 0)
     assert ATTACK in page.locator(".error .text").first.inner_text()
     assert "bad" in page.locator("#terms .negative blockquote mark").all_text_contents()
     assert page.locator(".error mark.positive").count() > 0
+
+
+def test_themes_come_before_the_studys_tables(page):
+    headings = ["What complaints cost", "Where", "Over time", "In their words"]
+    assert page.locator("h2").all_inner_texts()[:4] == headings
+    assert page.locator(".heat tbody th").all_inner_texts() == ["all", HOTEL, "plain", "small"]
+    assert page.locator(".heat td.negative").all_inner_texts() == ["100"]
+    assert page.locator(".heat tr").last.inner_text().endswith("too few reviews to judge")
+    assert page.locator(".plot circle").count() == 2
+    assert "</script x>" in page.locator(".quotes blockquote").first.inner_text()
+    assert "matches nothing" in page.locator("#themes .warnings").inner_text()
 
 
 def test_a_column_sorts_as_numbers(page):

@@ -5,6 +5,7 @@ from studies import COMPUTING, SAMPLE, nodes_of
 
 from reviewfit.config.grid import read_study
 from reviewfit.config.keys import Dataset, GridPoint, SplitKeys
+from reviewfit.config.theme_lists import THEME_KEYS
 from reviewfit.workflow import resources
 from reviewfit.workflow.dag import build_dag
 from reviewfit.workflow.survey import look
@@ -156,7 +157,7 @@ def test_the_specs_hold_every_key_so_that_no_two_points_share_a_fit(tmp_path):
 
     (tmp_path / "r.csv").write_text("x")
     assert {*POINT, "dataset"} == set(GridPoint.keys())
-    assert {*DATASET, "split", "generated"} == set(Dataset.keys())
+    assert {*DATASET, "split", "generated", *THEME_KEYS} == set(Dataset.keys())
     assert {*SPLIT, "date_order"} == set(SplitKeys.keys())
     digests = [fit(), fit(seed=1), fit(metric="auc")]
     digests += [fit(point=[item]) for item in POINT.items()]

@@ -43,8 +43,9 @@ class HeatRow:
 
 @dataclass(frozen=True)
 class TrendDot:
-    x: float  # this and the next are percentages of the panel, from its top left
+    x: float  # this and the next two are percentages of the panel, from its top left
     y: float
+    interval: tuple[float, float]
     finding: str
     detail: str
 
@@ -102,6 +103,7 @@ def trend_panels(findings: ThemeFindings) -> list[TrendPanel]:
     if not (periods := findings.periods):
         return []
     adjusted, change, q = (periods[name] for name in ("adjusted_share", "change", "q"))
+    levels = adjusted, periods["adjusted_low"], periods["adjusted_high"]
     drawn = np.flatnonzero(~np.isnan(adjusted).all(axis=1))
     if not drawn.size:
         return []
@@ -111,11 +113,13 @@ def trend_panels(findings: ThemeFindings) -> list[TrendPanel]:
     for number in costliest_first(findings):
         theme, shares = findings.themes[number], adjusted[:, number]
         if (places := np.flatnonzero(~np.isnan(shares))).size:
-            top = math.ceil(105 * shares[places].max()) / 100
+            top = math.ceil(115 * shares[places].max()) / 100
+            y, low, high = (np.maximum(100 - 100 * own[:, number] / top, 0) for own in levels)
             dots = [
                 TrendDot(
                     x=float(x[at]),
-                    y=float(100 - 100 * shares[at] / top),
+                    y=float(y[at]),
+                    interval=(float(low[at]), float(high[at])),
                     finding=_finding(q[at, number], change[at, number]),
                     detail=f"{periods.names[at]}: {percent(shares[at])}{_q(q[at, number])}",
                 )

@@ -81,20 +81,26 @@ def _segments(findings: ThemeFindings) -> list[str]:
         return []
     by, judged = segments.column, int((~np.isnan(segments["q"])).any(axis=1).sum())
     small = sum(size < FEWEST_REVIEWS for size in segments.reviews)
-    too_small = f"Too small to judge, with under {FEWEST_REVIEWS} reviews: {small:,}."
     if not judged:
         return [f"No `{by}` can be compared: that takes {FEWEST_REVIEWS} reviews on each side."]
-    costs, among = excess_costs(findings), f"Of the {judged:,} compared by `{by}`"
-    if not costs.any():
-        return [f"{among}, none draws more complaints than chance explains.", *[too_small][:small]]
+    too_small = [
+        f"Another {small:,} {'is' if small == 1 else 'are'} too small to judge, with under "
+        f"{FEWEST_REVIEWS} reviews."
+    ][:small]
+    if not (costs := excess_costs(findings)).any():
+        return [
+            f"By `{by}`, none of {judged:,} draws more complaints than chance explains.",
+            *too_small,
+        ]
     place, worse = int(costs.sum(axis=1).argmax()), int(costs.any(axis=1).sum())
     number = int(costs[place].argmax())
     share, expected = (percent(segments[n][place, number]) for n in ("share", "expected_share"))
     return [
-        f"{among}, {worse:,} draw{'s' * (worse == 1)} more complaints of some theme than chance "
-        f"explains. “{segments.names[place]}” stands out most: {share} of its reviews complain of "
-        f"“{findings.themes[number].name}”, against {expected} of all reviews of their length.",
-        *[too_small][:small],
+        f"By `{by}`, {worse:,} of {judged:,} draw{'s' * (worse == 1)} more complaints of some "
+        f"theme than chance explains. “{segments.names[place]}” stands out most: {share} of its "
+        f"reviews complain of “{findings.themes[number].name}”, against {expected} of all reviews "
+        "of their length.",
+        *too_small,
     ]
 
 
@@ -118,15 +124,15 @@ def _trends(findings: ThemeFindings) -> list[str]:
     sentences = [f"From {findings.later_half} on, complaints {', and '.join(moves)}."][: len(moved)]
     if not places.size:
         return [*sentences, f"No single {findings.period} differs clearly from the one before."]
-    largest = np.abs(periods["change"][places, numbers]).argmax()
-    place, number = places[largest], numbers[largest]
+    clearest = periods["q"][places, numbers].argmin()
+    place, number = places[clearest], numbers[clearest]
     period, now = periods.names[place], periods["adjusted_share"][place, number]
     then = now - periods["change"][place, number]
-    which = f"largest of {places.size:,} clear changes" if places.size > 1 else "one clear change"
+    which = f"clearest of {places.size:,} changes" if places.size > 1 else "one clear change"
     return [
         *sentences,
-        f"The {which} between two {findings.period}s: complaints of "
-        f"“{findings.themes[number].name}” went from {percent(then)} of reviews in "
+        f"The {which} between two {findings.period}s: among like reviews, complaints of "
+        f"“{findings.themes[number].name}” went from {percent(then)} in "
         f"{compared_with(periods)[period]} to {percent(now)} in {period}.",
     ]
 
@@ -185,7 +191,7 @@ def methods_paragraph(findings: ThemeFindings) -> str:
         f"The themes of {findings.dataset} were counted in {findings.reviews:,} reviews, neutral "
         "ones included. A review complains of a theme if one of its words is in a negative "
         "sentence. Sentences were judged by logistic regression on the tf-idf of words and "
-        f"bigrams, cross-fitted in {FOLDS} folds to the ratings of up to {MOST_TRAINED_ON:,} reviews"
+        f"bigrams, cross-fitted in {FOLDS} folds to up to {MOST_TRAINED_ON:,} reviews"
         + (f" (AUC {findings.auc:.2f} on whole reviews)." if findings.auc else "."),
         "Costs are least-squares coefficients of the rating on all complaints, the other negative "
         f"sentences{f', `{by}`' if by else ''} and the review's length, with cluster-robust "

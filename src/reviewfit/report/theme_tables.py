@@ -23,7 +23,8 @@ THEME_COLUMNS = {  # by the ending of the table's name
     ),
     "-periods": (
         *("period", "theme", "reviews", "share", "change", "q"),
-        *("change_low", "change_high", "adjusted_share", "compared_with", "verdict"),
+        *("change_low", "change_high", "adjusted_share", "adjusted_low", "adjusted_high"),
+        *("compared_with", "verdict"),
     ),
 }
 

@@ -191,7 +191,7 @@ def _remarks(lists: ThemeLists, tally: Tally, stars: Floats) -> list[list[str]]:
         if counts[number] < FEWEST_COMPLAINTS:
             own.append(f"Too few reviews complain of `{name}` to tell its cost: {counts[number]}.")
         elif np.isnan(stars[number, 0]):
-            own.append(f"The cost of `{name}` cannot be told from other themes, or from `by`.")
+            own.append(f"The cost of `{name}` cannot be told from other themes, `by` or length.")
         elif np.isnan(stars[number, 1]):
             own.append(f"The cost of `{name}` rests on one group of reviews, and has no interval.")
     for fewer, more, share in _overlaps(tally.complaints):

@@ -31,6 +31,8 @@ class SegmentShares(NamedTuple):
 class PeriodShares(NamedTuple):
     share: Floats
     adjusted_share: Floats  # if the period had the lengths and segments of all periods together
+    adjusted_low: Floats
+    adjusted_high: Floats
     change: Floats
     change_low: Floats
     change_high: Floats
@@ -81,21 +83,22 @@ def compare_periods(
     """Each period against the last one before it that is large enough to judge."""
     reviews = np.bincount(period)
     judged = np.flatnonzero(reviews >= FEWEST_REVIEWS)
-    found = PeriodShares(*np.full((6, reviews.size, complaints.shape[1]), np.nan))
+    found = PeriodShares(
+        *np.full((len(PeriodShares._fields), reviews.size, complaints.shape[1]), np.nan)
+    )
     rows = np.isin(period, judged)
     factors = [numbered(own[rows]) for own in (period, strata, segment)]
     for theme, complains in enumerate(complaints.T):
         found.share[:, theme] = _sums(period, complains) / reviews
         if judged.size > 1 and complains[rows].any():
-            adjusted, *changes = _changes(complains[rows], factors, [g[rows] for g in groupings])
-            found.adjusted_share[judged, theme] = adjusted
-            for values, own in zip(found[2:], changes, strict=True):
-                values[judged[1:], theme] = own
+            estimates = _changes(complains[rows], factors, [groups[rows] for groups in groupings])
+            for values, own in zip(found[1:], estimates, strict=True):
+                values[judged[-own.size :], theme] = own
     return found._replace(q=q_values(found.q))
 
 
 def _changes(complains: Bools, factors: list[Ints], groupings: Sequence[Ints]) -> list[Floats]:
-    """The adjusted shares; and from the second period on the change, its interval and p."""
+    """The fields of `PeriodShares` after `share`, with p for q. The first period has no change."""
     period, risk = factors[0], _risk(complains, factors)
     whole = Side(_sums(period, complains), np.bincount(period) * 1.0, _sums(period, risk))
     before, after = (Side(*(own[part] for own in whole)) for part in (np.s_[:-1], np.s_[1:]))
@@ -121,7 +124,12 @@ def _changes(complains: Bools, factors: list[Ints], groupings: Sequence[Ints]) -
     found.append(p_values(after, before, effect))
     known = (inflation < _CONFOUNDED) & (before.risk > 0) & (after.risk > 0)
     shown = np.r_[known, False] | np.r_[False, known]
-    return [np.where(shown, adjusted, np.nan), *(np.where(known, own, np.nan) for own in found)]
+    below, above = np.r_[old_down[0], down], np.r_[old_up[0], up]
+    levels = (np.minimum(adjusted + own, 1) for own in (0, below, above))
+    return [
+        *(np.where(shown, own, np.nan) for own in levels),
+        *(np.where(known, own, np.nan) for own in found),
+    ]
 
 
 def _risk(complains: Bools, factors: list[Ints]) -> Floats:
@@ -130,7 +138,8 @@ def _risk(complains: Bools, factors: list[Ints]) -> Floats:
     The chance is a product of a term for each factor: a log-linear model, which raking fits.
     """
     observed = [_sums(factor, complains) for factor in factors]
-    risk, level = np.ones(complains.size), np.ones(observed[0].size)
+    risk = np.ones(complains.size)
+    level: Floats = np.ones(observed[0].size)
     for _ in range(_MOST_SWEEPS):
         each = level[factors[0]]
         for factor, wanted in zip(factors[1:], observed[1:], strict=True):
@@ -156,7 +165,8 @@ def _inflation(risk: Floats, factors: list[Ints]) -> Floats:
     information -= ((by_segment.T * within) @ by_segment).toarray()
     contrasts = np.diff(np.eye(size)[:, :periods])
     variances = (contrasts * np.linalg.solve(information, contrasts)).sum(axis=0)
-    return np.maximum(variances * _ratio(total[1:] * total[:-1], total[1:] + total[:-1]), 1)
+    plain_precision = _ratio(total[1:] * total[:-1], total[1:] + total[:-1])
+    return np.asarray(np.maximum(variances * plain_precision, 1))
 
 
 def _design_effect(

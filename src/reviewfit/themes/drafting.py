@@ -16,7 +16,7 @@ from reviewfit.themes.reviews import RatedReviews, Sentences
 from reviewfit.themes.subjects import LANGUAGES, Subject, subjects_of
 
 if TYPE_CHECKING:
-    from scipy.sparse import csr_array
+    from scipy.sparse import csc_array
 
 FEWEST_THEMES, MOST_THEMES = 10, 20
 _MOST_TOKENS, _MOST_SUBJECTS, _MOST_CONTEXTS = 4e6, 140, 2000
@@ -57,6 +57,7 @@ def draft_themes(reviews: RatedReviews, verdicts: Verdicts, tokenizer: int) -> T
         profiles[faults], [*(weights[t] @ profiles[t] for t in themes), *profiles[items]]
     )
     home[_said_of_others(about, faults, themes, home)] = -1
+    home[2 * _sentences_shared(about, items, faults) > about[:, faults].sum(axis=0)] = -1
     return {
         _name([found[member] for member in members], weights[members]): [
             form for member in (*members, *faults[home == number]) for form in found[member].forms
@@ -80,10 +81,10 @@ def _sample(reviews: RatedReviews, verdicts: Verdicts) -> tuple[Sentences, Bools
     return Sentences(tokens, np.r_[0, np.cumsum(sizes)], review, 0), negative
 
 
-def _incidence(rows: Ints, columns: Ints, shape: tuple[int, int]) -> "csr_array":
-    from scipy.sparse import csr_array
+def _incidence(rows: Ints, columns: Ints, shape: tuple[int, int]) -> "csc_array":
+    from scipy.sparse import csc_array
 
-    return csr_array((np.ones(rows.size, bool), (rows, columns)), shape=shape).astype(float)
+    return csc_array((np.ones(rows.size, bool), (rows, columns)), shape=shape).astype(float)
 
 
 def _sentences_about(
@@ -92,13 +93,13 @@ def _sentences_about(
     sentence: Ints,
     words: pa.LargeStringArray,
     tokenizer: int,
-) -> "csr_array":
+) -> "csc_array":
     lists = {subject.forms[0]: subject.forms for subject in subjects}
     found = ThemeMatcher(lists, words, tokenizer).find(sample.tokens)
     return _incidence(sentence[found.token], found.theme, (sample.review.size, len(subjects)))
 
 
-def _is_the_item(about: "csr_array", review: Ints) -> Bools:
+def _is_the_item(about: "csc_array", review: Ints) -> Bools:
     """Such as `hotel` or `book`: most reviews name it, and far more than name other subjects."""
     sentences, subjects = about.nonzero()
     named = _incidence(review[sentences], subjects, (int(review.max()) + 1, about.shape[1]))
@@ -106,7 +107,7 @@ def _is_the_item(about: "csr_array", review: Ints) -> Bools:
     return np.asarray(shares > max(0.6, 1.5 * np.sort(shares)[-5:][0]))
 
 
-def _profiles(about: "csr_array", contexts: "csr_array") -> Floats:
+def _profiles(about: "csc_array", contexts: "csc_array") -> Floats:
     """Each subject's positive pointwise mutual information with the words of its sentences."""
     together = (about.T @ contexts).toarray()
     expected = np.outer(together.sum(axis=1), together.sum(axis=0)) / together.sum()
@@ -138,12 +139,16 @@ def _nearest(faults: Floats, subjects: list[Floats]) -> Ints:
     return np.where((best >= _ALIKE) & (best >= _CLEARLY * second), cosines.argmax(axis=1), -1)
 
 
-def _said_of_others(about: "csr_array", faults: Ints, themes: Sequence[Ints], home: Ints) -> Bools:
+def _said_of_others(about: "csc_array", faults: Ints, themes: Sequence[Ints], home: Ints) -> Bools:
     """`slow` is most like `elevator`, but slow service is no fault of the elevators."""
-    said = about[:, faults]
-    shared = np.array([(about[:, members].sum(axis=1) > 0) @ said for members in themes])
+    shared = np.array([_sentences_shared(about, members, faults) for members in themes])
     shared[np.arange(len(themes))[:, None] == home] = 0
-    return np.asarray(shared.max(axis=0) > _STRAYING * said.sum(axis=0))
+    return np.asarray(shared.max(axis=0) > _STRAYING * about[:, faults].sum(axis=0))
+
+
+def _sentences_shared(about: "csc_array", subjects: Ints, faults: Ints) -> Floats:
+    """For each fault, its sentences that hold any of the subjects."""
+    return np.asarray((about[:, subjects].sum(axis=1) > 0) @ about[:, faults])
 
 
 def _name(subjects: list[Subject], weights: Floats) -> str:

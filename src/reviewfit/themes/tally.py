@@ -13,6 +13,7 @@ from reviewfit.themes.matching import Matches, ThemeMatcher
 from reviewfit.themes.reviews import RatedReviews, Sentences
 
 _PRAISING = 0.75  # a sentence praises if it is more positive than this share of all
+_CLEAR = -2.0  # the log odds under which a complaint is
 _QUOTABLE_TOKENS = 6, 40
 _CANDIDATES = 12  # for a theme's passages, from each batch
 
@@ -56,22 +57,24 @@ def tally_themes(
         of_no_theme = negative & (np.bincount(sentence, minlength=negative.size) == 0)
         for count, own in zip(counts, (np.s_[:], negative, of_no_theme), strict=True):
             np.add.at(count, some.review[own], 1)
-        _add_places(places, reviews, some, Matches(*(own[negative[sentence]] for own in found)))
+        complained = Matches(*(own[negative[sentence]] for own in found))
+        _add_places(places, reviews, some, complained, log_odds > _CLEAR)
     unmatched = [entry for entry, seen in zip(matcher.entries, used, strict=True) if not seen]
     return Tally(mentions, complaints, praise, counts[0], counts[1], counts[2], unmatched, places)
 
 
 def _add_places(
-    places: list[list[Place]], reviews: RatedReviews, some: Sentences, found: Matches
+    places: list[list[Place]], reviews: RatedReviews, some: Sentences, found: Matches, mild: Bools
 ) -> None:
-    """Drawn by lot, not for their force. Those that read well alone come first."""
+    """By lot, but first the clear ones of low-rated reviews that read well alone."""
     sentence = np.searchsorted(some.offsets, found.token, "right") - 1
     review, start, stop = some.review[sentence], some.offsets[sentence], some.offsets[sentence + 1]
     first = some.offsets[np.searchsorted(some.review, review)]
     awkward = np.clip(stop - start, *_QUOTABLE_TOKENS) != stop - start
     crowded = np.bincount(sentence)[sentence] > 1
     pleased = np.sign(reviews.y[review] - sum(reviews.scale) / 2) + 1
-    rank = 4 * pleased + 2 * awkward + crowded + mix(reviews.key[review], 3) / 2.0**64
+    lot = mix(reviews.key[review], 3) / 2.0**64
+    rank = 8 * pleased + 4 * awkward + 2 * mild[sentence] + crowded + lot
     for theme, own in enumerate(places):
         matches = np.flatnonzero(found.theme == theme)
         matches = matches[np.argsort(rank[matches], kind="stable")]

@@ -80,8 +80,8 @@ class LogHandler(LogHandlerBase):  # type: ignore[misc]
             self._bar.update(done - self._bar.n)
             if done == total:
                 self.close()
-        elif self._finished:
-            print(f"[{done:>{len(str(total))}}/{total}] {self._finished}", file=sys.stderr)
+        elif step := self._finished or "done" * (done == total):
+            print(f"[{done:>{len(str(total))}}/{total}] {step}", file=sys.stderr)
 
     def close(self) -> None:
         if self._bar is not None:

@@ -23,7 +23,7 @@ def confusion(comparison: Comparison, look: FigureKeys) -> Figure:
         if checks := _checks(point, axes):
             _confusion(axes, checks)
     summed = over_splits(comparison) and f", summed over {over_splits(comparison)}"
-    sheet.notes.append(f"Test reviews of the best point{summed}. Shade: their share of the row")
+    sheet.notes.append(f"Test reviews, by the best model{summed}. Shade: their share of the row")
     return sheet.finished()
 
 

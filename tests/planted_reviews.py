@@ -1,0 +1,117 @@
+"""Synthetic hotel reviews with planted themes, and their analysis without a workflow."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from reviewfit.config.keys import Dataset
+from reviewfit.config.specs import LabelSpec, PoolSpec, Source, ThemeSpec
+from reviewfit.corpus.partition import pool_rows
+from reviewfit.io.in_memory import read_columns
+from reviewfit.io.records import strings
+from reviewfit.store import Batches
+from reviewfit.text.dictionary import Dictionary
+from reviewfit.text.tokens import TokenShard, tokenize_rows
+from reviewfit.themes.analysis import analyse_themes
+from reviewfit.themes.judging import judge_sentences
+from reviewfit.themes.reviews import RatedReviews
+from reviewfit.themes.segments import Division
+
+SUBJECTS = {
+    "noise": ["noise", "traffic"],
+    "cleanliness": ["carpet", "towels"],
+    "staff": ["receptionist", "porter"],
+    "breakfast": ["breakfast", "coffee"],
+}
+COSTS = {"noise": -0.8, "cleanliness": -1.1, "staff": -0.9, "breakfast": -0.7}
+YEARS = ["2021", "2022", "2023", "2024"]
+BAD_HOTEL, BAD_THEME, CHANGED_THEME, CHANGE_YEAR = "h3", "cleanliness", "noise", "2023"
+_OTHERS = ["lobby", "garden", "terrace"]
+_BLAME, _PRAISE = ["awful", "dreadful", "appalling"], ["lovely", "superb", "splendid"]
+_CHANCE = 0.02  # that a sentence complains of one theme
+
+
+def planted(seed, size=4000, effects=True, hotels=8, chains=0):
+    """Reviews grow shorter by the year, and each hotel has its own usual length and years.
+
+    With `effects`, one hotel draws more complaints of one theme, and another theme rises once.
+    With `chains`, reviews come in so many groups, each of one hotel and year and with its own
+    chances and mood. A theme's column says whether the review complains of it, and its `chance_`
+    column how likely that was.
+    """
+    random = np.random.default_rng(seed)
+    chain = random.integers(chains, size=size) if chains else np.arange(size)
+    hotel = random.integers(hotels, size=size)
+    hotel, year = hotel[chain], random.binomial(3, 0.35 + 0.3 * hotel / hotels)[chain]
+    sentences = 2 + random.poisson((7 - 1.5 * year) * (0.8 + 0.1 * (hotel % 5)))
+    frame = pd.DataFrame({"hotel": [f"h{n}" for n in hotel], "year": np.take(YEARS, year)})
+    chances = pd.DataFrame(_CHANCE, frame.index, [*SUBJECTS, "other"])
+    if effects:
+        chances.loc[frame.hotel == BAD_HOTEL, BAD_THEME] *= 3
+        chances.loc[frame.year >= CHANGE_YEAR, CHANGED_THEME] *= 2.5
+    if chains:
+        chances *= random.uniform(0.2, 1.8, (chains, chances.shape[1]))[chain]
+    counts = random.multinomial(sentences, np.c_[chances, 1 - chances.sum(axis=1)])
+
+    def text(own):
+        kinds = random.permutation(np.repeat(np.arange(own.size), own))
+        return " ".join(_sentence(random, kind) for kind in kinds)
+
+    complains = counts[:, : len(SUBJECTS)] > 0
+    mood = random.uniform(-0.25, 0.25, size)[chain]
+    mean = 4.2 + complains @ list(COSTS.values()) - 1.1 * np.log1p(counts[:, -2]) + mood
+    frame["rating"] = np.clip(np.floor(mean + random.random(size)), 1, 5).astype(int)
+    frame["text"], frame["chain"] = list(map(text, counts)), chain
+    frame["date"] = [f"{own}-{1 + number % 12:02}-15" for number, own in enumerate(frame.year)]
+    frame["sentences"] = sentences
+    for number, theme in enumerate(SUBJECTS):
+        frame[theme], frame[f"chance_{theme}"] = complains[:, number], chances[theme]
+    return frame
+
+
+def _sentence(random, kind):
+    def pick(words):
+        return words[int(random.random() * len(words))]
+
+    subjects = [*SUBJECTS.values(), _OTHERS]
+    if kind < len(subjects):
+        return f"The {pick(subjects[kind])} was {pick(_BLAME)}."
+    if random.random() < 0.5:
+        return f"The {pick(pick(subjects))} was {pick(_PRAISE)}."
+    return f"We saw p{random.integers(50_000)} p{random.integers(50_000)}."
+
+
+def true_share(frame, theme, chance=None):
+    """The share that complains in the long run, among reviews of these lengths."""
+    chance = frame[f"chance_{theme}"] if chance is None else chance
+    return float(np.mean(1 - (1 - chance) ** frame.sentences))
+
+
+def true_change(frame):
+    """In the year of the change, if both years had the lengths of all reviews."""
+    before, after = (true_share(frame, CHANGED_THEME, _CHANCE * times) for times in (1, 2.5))
+    return after - before
+
+
+def rated_reviews(texts, ratings, groups=None):
+    dataset = Dataset(path="reviews", split={"group": "group"} if groups is not None else {})
+    columns = (own if own is None else strings(list(own)) for own in (texts, ratings, groups))
+    shard, dictionary = read_columns(*columns, Source.of(dataset)), Dictionary()
+    batches = tokenize_rows(shard.stored.table().to_batches(1500), dictionary, 2)
+    table = pa.Table.from_batches(batches)
+    tokens = TokenShard(Batches.of(table), dictionary.words, dictionary.keys)
+    labels = LabelSpec(neutral="keep")
+    return RatedReviews.of(
+        [shard], [tokens], pool_rows([shard], [tokens], labels, PoolSpec()), labels
+    )
+
+
+def analysed(frame, lists=SUBJECTS, by="hotel", date="year", group=None):
+    def division(column):
+        names, number = np.unique(frame[column].to_numpy(str), return_inverse=True)
+        return Division(column, names.tolist(), np.arange(names.size), number, [])
+
+    reviews = rated_reviews(frame.text, frame.rating, frame[group] if group else None)
+    spec = ThemeSpec("hotels", lists, None, 2, True, by, date, "year")
+    divisions = (column and division(column) for column in (by, date))
+    return analyse_themes(spec, lists, reviews, judge_sentences(reviews, 0), *divisions)

@@ -1,0 +1,157 @@
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+import yaml
+from planted_reviews import BAD_HOTEL, BAD_THEME, SUBJECTS, analysed, planted
+from studies import (
+    ONE_FORMAT,
+    compute,
+    jobs_in,
+    nodes_of,
+    snakemake_here,
+    write_config,
+)
+
+import reviewfit
+from reviewfit.cli.main import main
+from reviewfit.config.theme_lists import read_themes
+from reviewfit.config.yaml_file import read_config
+from reviewfit.errors import UserError
+
+# Those of the contract, which come first.
+COLUMNS = {
+    "": "theme mention_share complaint_share stars stars_low stars_high stars_beyond_usual "
+    "stars_lost_per_100",
+    "-by": "segment theme reviews share overall_share q",
+    "-periods": "period theme reviews share change q",
+}
+TINY_HOTEL = "=007"
+
+
+def config_of(**keys):
+    dataset = {"path": "r.csv", "label": "rating", "split": {"validation": 0}, **keys}
+    experiment = {"loss": "logistic", "penalty": "ridge", "lambda": 1e-6}
+    return {"datasets": {"d": dataset}, "experiments": {"e": experiment}, **ONE_FORMAT}
+
+
+@pytest.fixture(scope="module")
+def frame():
+    frame = planted(1, size=2000)
+    frame.loc[:4, "hotel"], frame.loc[5:6, "hotel"], frame.loc[7:9, "date"] = TINY_HOTEL, "", ""
+    return frame
+
+
+@pytest.fixture(scope="module")
+def folder(frame, tmp_path_factory):
+    """The study drops neutral reviews, balances its classes, and has two shards."""
+    folder = tmp_path_factory.mktemp("themes")
+    frame[["hotel", "date", "rating", "text"]].to_csv(folder / "r.csv", index=False)
+    (folder / "t.yaml").write_text(yaml.safe_dump(SUBJECTS, sort_keys=False))
+    keys = {"themes": "t.yaml", "by": "hotel", "date": "date", "balance": True, "shards": 2}
+    write_config(folder, config_of(**keys, period="quarter"))
+    snakemake_here(folder)
+    return folder
+
+
+@pytest.fixture
+def copy(folder, tmp_path):
+    return shutil.copytree(folder, tmp_path / "copy")
+
+
+def test_the_tables_count_every_review(frame, folder):
+    for ending, columns in COLUMNS.items():
+        table = pd.read_csv(folder / f"results/themes/d{ending}.csv")
+        assert " ".join(table).startswith(columns)
+    themes = reviewfit.results(folder / "results").themes.set_index("theme")
+    assert dict(themes.complaint_share) == pytest.approx(dict(frame[list(SUBJECTS)].mean()))
+    expected = {theme.name: theme.stars.value for theme in analysed(frame).themes}
+    assert dict(themes.stars) == pytest.approx(expected)
+    lost = -100 * themes.complaint_share * themes.stars
+    assert list(themes.stars_lost_per_100) == pytest.approx(sorted(lost, reverse=True))
+
+
+def test_segments_and_periods_have_their_shares_and_verdicts(frame, folder):
+    study = reviewfit.results(folder / "results")
+    by = study.themes_by[study.themes_by.theme == BAD_THEME].set_index("segment")
+    shares = frame.replace({"hotel": {"": "(none)"}}).groupby("hotel")[BAD_THEME].mean()
+    assert dict(by.share) == pytest.approx(dict(shares))
+    assert by.verdict[[BAD_HOTEL, TINY_HOTEL]].tolist() == ["worse", "too_few_reviews"]
+    assert np.isnan(by.q[TINY_HOTEL])
+    periods = study.themes_periods[study.themes_periods.theme == BAD_THEME]
+    quarters = pd.to_datetime(frame.date).dt.to_period("Q").dt.strftime("%Y-Q%q")
+    assert dict(zip(periods.period, periods.reviews, strict=True)) == dict(quarters.value_counts())
+    closing = " ".join((folder / "results/summary.txt").read_text().split())
+    assert "leave out reviews with no readable `date`: 3." in closing
+    assert "A cost is an association" in closing
+
+
+def test_editing_the_lists_judges_and_fits_nothing_again(copy):
+    (copy / "t.yaml").write_text("bedding: [towels]\n")
+    expected = {"themes": 1, "theme_table": 3, "summary": 1, "report": 1, "provenance": 1}
+    assert jobs_in(snakemake_here(copy)) == expected
+    assert list(reviewfit.results(copy / "results").themes.theme) == ["bedding"]
+
+
+def test_no_key_of_themes_is_above_a_fit(folder, monkeypatch):
+    monkeypatch.chdir(folder)
+    plain = nodes_of(config_of())
+    split = {"validation": 0, "date_order": "day_first"}
+    themed = nodes_of(config_of(themes="auto", by="hotel", date="date", split=split))
+    changed = {key[0] for key, node in plain.items() if themed.get(key) != node}
+    assert changed == {"study", "summary", "report", "provenance"}
+
+
+def test_an_edited_draft_is_used_and_never_lost(copy, monkeypatch):
+    monkeypatch.chdir(copy)
+    write_config(copy, config_of(themes="auto", balance=True, shards=2))
+    assert "d-by.csv" in snakemake_here(copy).split("left over")[1]
+    draft, study = copy / "results/themes/d.yaml", reviewfit.results(copy / "results")
+    assert set(study.themes.theme) == set(read_themes(draft)) and study.themes_by.empty
+    draft.write_text(edited := draft.read_text() + "sights: [saw]\n")
+    assert "draft" not in jobs_in(snakemake_here(copy))
+    assert "sights" in set(reviewfit.results(copy / "results").themes.theme)
+    write_config(copy, config_of(balance=True, shards=2))
+    assert main(["clean"]) == 0
+    assert [path.name for path in draft.parent.iterdir()] == ["d.yaml"]
+    assert draft.read_text() == edited
+
+
+@pytest.mark.parametrize(
+    ("keys", "cause"),
+    [
+        ({"by": "hotl"}, "no column `hotl`, which `by` names.*Did you mean `hotel`"),
+        ({"date": "hotel"}, "no date there that can be read, such as `=007`"),
+        ({"themes": "none.yaml"}, "There is no themes file at none.yaml"),
+    ],
+)
+def test_a_wrong_column_or_file_is_named(folder, tmp_path, keys, cause):
+    config = config_of(**{"themes": SUBJECTS, **keys})
+    with pytest.raises(UserError, match=cause):
+        compute(tmp_path, config["experiments"], config["datasets"], cwd=folder)
+
+
+def test_the_options_of_a_file_become_its_config(folder, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert main(["init", str(folder / "r.csv"), "--by", "hotel", "--date", "date"]) == 0
+    keys = read_config(tmp_path / "config.yaml")["datasets"]["r"]
+    assert [keys["themes"], keys["by"], keys["date"]] == ["auto", "hotel", "date"]
+    assert main(["run", str(folder / "r.csv"), "--themes", "-j1", "--until", "draft"]) == 0
+    assert ["carpet"] in read_themes(tmp_path / "results/themes/r.yaml").values()
+
+
+def test_predict_names_the_themes_of_negative_sentences(folder, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    texts = {
+        "The coffee was lovely. The carpet was awful. The noise was awful.": "noise; cleanliness",
+        "The porter was superb. The lobby was awful.": "",
+        "?": "",
+    }
+    pd.DataFrame({"text": list(texts)}).to_csv("new.csv", index=False)
+    reviewfit.results(folder / "results").best.save("m.arrow")
+    words = ["m.arrow", "new.csv", "--reasons", "--themes", str(folder / "t.yaml"), "-o", "s.csv"]
+    assert main(["predict", *words]) == 0
+    scored = pd.read_csv("s.csv", keep_default_na=False)
+    assert list(scored.themes) == list(texts.values())
+    assert scored.reason[1] == "The lobby was awful."

@@ -1,0 +1,134 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from sklearn.linear_model import PoissonRegressor
+
+from reviewfit.themes.costs import coefficients
+from reviewfit.themes.differences import compare_periods, compare_segments
+from reviewfit.themes.proportions import Side, overall_share, p_values, q_values
+
+SIZE = 3000
+ALONE, ONE_LEVEL = np.arange(SIZE), np.zeros(SIZE, int)
+
+
+@pytest.fixture
+def random():
+    return np.random.default_rng(0)
+
+
+def test_costs_are_least_squares_with_a_cluster_robust_interval(random):
+    complaints, controls = random.random((SIZE, 3)) < 0.2, random.normal(size=(SIZE, 2))
+    segment, groups = random.integers(5, size=SIZE), ALONE // 10
+    complaints[:, 0] = (random.random(SIZE) < 0.3)[groups]
+    y = complaints @ [-1, -0.5, 0] + segment + random.normal(size=SIZE)[groups]
+    design = np.c_[complaints, controls, np.eye(5)[segment]]
+    expected = np.linalg.lstsq(design, y)[0]
+    scores = pd.DataFrame(design * (y - design @ expected)[:, None]).groupby(groups).sum()
+    bread = np.linalg.inv(design.T @ design)
+    errors = np.sqrt(np.diag(bread @ (scores.T @ scores).to_numpy() @ bread))
+
+    value, low, high = coefficients(y, complaints, controls, segment, [groups]).T
+    assert value == pytest.approx(expected[:3])
+    assert (high - low) / 2 == pytest.approx(1.96 * errors[:3], rel=0.03)
+    blind, both = (
+        np.diff(coefficients(y, complaints, controls, segment, own)[0, 1:])
+        for own in ([ALONE], [ALONE, groups])
+    )
+    assert both == pytest.approx(high[0] - low[0])
+    assert both > 2.5 * blind
+
+
+def test_a_cost_that_cannot_be_told_apart_is_missing(random):
+    own, segment = random.random(SIZE) < 0.2, ALONE % 2
+    complaints = np.c_[own, own, np.zeros(SIZE, bool), segment == 1]
+    y = random.normal(size=SIZE) - own
+    found = coefficients(y, complaints, np.ones((SIZE, 1)), segment, [ALONE])
+    assert found[0, 1] < -1 < found[0, 2]
+    assert np.isnan(found[1:]).all()
+
+
+@pytest.mark.parametrize("counts", [(2, 30, 50, 20_000), (0, 30, 3000, 10_000), (60, 200, 40, 210)])
+def test_p_is_the_g_tests_and_near_fishers(counts):
+    one, of_one, other, of_other = (np.array([float(count)]) for count in counts)
+    (p,) = p_values(Side(one, of_one, of_one), Side(other, of_other, of_other), np.ones(1))
+    table = np.array([[counts[0], counts[1] - counts[0]], [counts[2], counts[3] - counts[2]]])
+    assert p == pytest.approx(stats.chi2_contingency(table, lambda_="log-likelihood").pvalue)
+    exact = 2 * min(stats.fisher_exact(table, side).pvalue for side in ("less", "greater"))
+    assert 0.7 * exact < p < 3 * exact
+
+
+def test_q_is_benjamini_hochbergs_over_the_tested_cells(random):
+    p = random.random((7, 5)) ** 3
+    p[2] = np.nan
+    q = q_values(p)
+    assert np.isnan(q[2]).all()
+    assert q[~np.isnan(p)] == pytest.approx(stats.false_discovery_control(p[~np.isnan(p)]))
+
+
+def test_a_shares_interval_is_wilsons_and_copies_do_not_narrow_it():
+    complains = (np.arange(200) < 30) * 1.0
+    expected = (0.15, *stats.binomtest(30, 200).proportion_ci(method="wilson"))
+    assert overall_share(complains, [np.arange(200)]) == pytest.approx(expected)
+    assert overall_share(complains.repeat(5), [np.arange(200).repeat(5)]) == pytest.approx(expected)
+
+
+def test_a_segment_of_longer_reviews_is_no_finding_and_a_small_one_is_not_judged(random):
+    segment = np.r_[np.full(10, 3), random.integers(3, size=SIZE - 10)]
+    long = (random.random(SIZE) < np.where(segment == 0, 0.8, 0.2)) * 1
+    chance = 0.05 + 0.25 * long
+    complaints = random.random((SIZE, 2)) < np.c_[chance, chance * (1 + (segment == 1))]
+    found = compare_segments(complaints, segment, long, [ALONE])
+    assert found.share[0, 0] > 2 * found.share[1, 0]
+    assert (found.q[:3, 0] > 0.05).all()
+    assert found.q[1, 1] < 1e-6
+    assert np.isnan(found.q[3]).all()
+    usual = pd.Series(complaints[:, 0]).groupby(long).transform("mean")
+    assert found.expected_share[:, 0] == pytest.approx(usual.groupby(segment).mean().to_numpy())
+
+
+def test_one_complaint_pasted_many_times_is_no_finding(random):
+    cell, complaints = ALONE * 4 // SIZE, random.random((SIZE, 1)) < 0.05
+    complaints[-100:], copies = True, np.minimum(ALONE, SIZE - 100)
+    for groups, found in ((ALONE, True), (copies, False)):
+        segments = compare_segments(complaints, cell, ONE_LEVEL, [groups])
+        periods = compare_periods(complaints, cell, ONE_LEVEL, ONE_LEVEL, [groups])
+        assert [segments.q[3, 0] < 0.05, periods.q[3, 0] < 0.05] == [found, found]
+
+
+def test_segments_that_are_the_groups_can_still_differ(random):
+    segment = ALONE % 3
+    complaints = random.random((SIZE, 1)) < 0.1 * (1 + (segment[:, None] == 2))
+    assert compare_segments(complaints, segment, ONE_LEVEL, [ALONE, segment]).q[2, 0] < 1e-6
+
+
+def test_adjusted_shares_are_those_of_a_log_linear_model(random):
+    period = random.integers(3, size=SIZE)
+    strata, segment = random.binomial(2, 0.7 - 0.2 * period), random.binomial(3, 0.3 + 0.2 * period)
+    complaints = random.random(SIZE) < 0.04 * (1 + strata) * (1 + segment / 3) * (1 + (period == 2))
+    found = compare_periods(complaints[:, None], period, strata, segment, [ALONE])
+
+    def design(period):
+        return np.c_[np.eye(3)[period], np.eye(3)[strata][:, 1:], np.eye(4)[segment][:, 1:]]
+
+    model = PoissonRegressor(alpha=0, fit_intercept=False, solver="newton-cholesky", tol=1e-10)
+    model.fit(design(period), complaints)
+    expected = [model.predict(design(np.full(SIZE, own))).mean() for own in range(3)]
+    assert found.adjusted_share[:, 0] == pytest.approx(expected, rel=1e-3)
+    assert found.change[1:, 0] == pytest.approx(np.diff(expected), abs=1e-4)
+    assert np.isnan(found.q[0, 0]) and found.q[2, 0] < 0.05 < found.q[1, 0]
+
+
+def test_periods_with_no_segment_in_common_are_not_compared(random):
+    period = ALONE * 2 // SIZE
+    complaints = random.random((SIZE, 1)) < 0.1 + 0.2 * period[:, None]
+    found = compare_periods(complaints, period, ONE_LEVEL, period, [ALONE])
+    assert np.isnan([found.change, found.q]).all()
+
+
+def test_a_small_period_is_passed_over(random):
+    period = np.repeat([0, 1, 2], [1495, 10, 1495])
+    complaints = random.random((SIZE, 1)) < 0.1 + 0.1 * period[:, None]
+    found = compare_periods(complaints, period, ONE_LEVEL, ONE_LEVEL, [ALONE])
+    assert np.isnan(found.q[:2]).all()
+    assert found.change[2] == pytest.approx(found.share[2] - found.share[0])
