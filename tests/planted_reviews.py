@@ -13,9 +13,9 @@ from reviewfit.store import Batches
 from reviewfit.text.dictionary import Dictionary
 from reviewfit.text.tokens import TokenShard, tokenize_rows
 from reviewfit.themes.analysis import analyse_themes
+from reviewfit.themes.divisions import Division
 from reviewfit.themes.judging import judge_sentences
 from reviewfit.themes.reviews import RatedReviews
-from reviewfit.themes.segments import Division
 
 SUBJECTS = {
     "noise": ["noise", "traffic"],

@@ -13,7 +13,7 @@ ATTACK = (
     + "x" * 200
 )
 NAME = "a$_b$ & 5%"
-HOTEL, THEME, TITLE = (f"<i>{name}</i> {{{{ 7*7 }}}}" for name in ("hotel", "theme", "title"))
+HOTEL, THEME, TITLE = (f"<i>`{name}`</i> {{{{ 7*7 }}}}" for name in ("hotel", "theme", "title"))
 
 pytestmark = pytest.mark.skipif(not BROWSER, reason="needs Chromium")
 

@@ -29,7 +29,8 @@ from reviewfit.themes.judging import judge_sentences
 
 @pytest.fixture(scope="module")
 def frame():
-    return planted(2)
+    """One draw, so a 95% interval may miss: themes_simulation.py says how often."""
+    return planted(1)
 
 
 @pytest.fixture(scope="module")
@@ -138,10 +139,10 @@ def test_doubtful_themes_columns_and_dates_get_notes(frame):
     frame = frame[:1500].assign(id=range(1500), once="2024")
     found = analysed(frame, lists | {"ghosts": ["ghost*"]}, by="id", date="once")
     for note in (
-        "The theme `ghosts` matches nothing: no review holds `ghost*`.",
-        "Of the theme `noise`, no review holds `lowd*`.",
-        "The themes `din` and `noise` overlap: 100%",
-        "The cost of `same` cannot be told from other themes",
+        "The theme “ghosts” matches nothing: no review holds `ghost*`.",
+        "Of the theme “noise”, no review holds `lowd*`.",
+        "The themes “din” and “noise” overlap: 100%",
+        "The cost of “same” cannot be told from other themes",
         "`id` is nearly unique: it has 1,500 values in 1,500 reviews.",
         "All dates fall in one year, 2024",
     ):

@@ -53,7 +53,8 @@ def rows_of(
         dates, index = distinct(values["time"])
         missing = flags(pc.is_in(pc.utf8_lower(dates), pa.array(sorted(MISSING), dates.type)))
         seconds = np.full(len(dates), np.nan)
-        seconds[~missing] = parse_dates(dates.filter(~missing), plan.date_order, plan.name)
+        file = "the joined table" if "time" in plan.joined else plan.name
+        seconds[~missing] = parse_dates(dates.filter(~missing), plan.date_order, file)
         time = seconds[index]
         mark(missing[index], Fault.NO_DATE)
         mark(np.isnan(time), Fault.UNREADABLE_DATE, values["time"])

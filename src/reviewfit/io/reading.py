@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from reviewfit.config.specs import Source
 from reviewfit.errors import UserError
+from reviewfit.io.dates import date_reading
 from reviewfit.io.decoding import LENIENT
 from reviewfit.io.detection import detect
 from reviewfit.io.fields import rows_of
@@ -17,6 +18,7 @@ from reviewfit.io.inputs import inputs
 from reviewfit.io.joining import Joined, load_joined
 from reviewfit.io.limits import MB
 from reviewfit.io.plan import FileReport, ReadReport
+from reviewfit.io.records import PREVIEW_ROWS
 
 _SMALL_BATCH = 8 * MB
 
@@ -57,6 +59,10 @@ class Reading:
     def _rows(self, file: InputFile, joined: Joined | None) -> Iterator[pa.RecordBatch]:
         """An empty row of a table is no review, but it is a row to score if any row follows it."""
         plan = detect(file, self.source, joined.names if joined else None)
+        if joined and "time" in plan.joined:
+            dates = joined.columns["time"].drop_null()[:PREVIEW_ROWS].to_pylist()
+            order, notes = date_reading(dates, self.source.date_order)
+            plan = replace(plan, date_order=order, notes=[*plan.notes, *notes])
         waiting: list[pa.RecordBatch] = []
         empty = 0
         for records in FORMATS[plan.format].batches(file, plan):

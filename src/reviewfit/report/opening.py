@@ -21,7 +21,8 @@ def opening_paragraphs(
     for own in examples:
         comparison, point = overall_best(comparisons, own.dataset)
         split = comparison.splits[own.dataset]
-        openings[own.dataset] = [[*_what_was_read(split), *_how_well(point.first, split)]]
+        read = _what_was_read(split, themes.get(own.dataset))
+        openings[own.dataset] = [[*read, *_how_well(point.first, split)]]
         if own.dataset not in themes:
             openings[own.dataset].append(_telling_words(own))
     for dataset, findings in themes.items():
@@ -30,14 +31,17 @@ def opening_paragraphs(
     return openings
 
 
-def _what_was_read(split: SplitReport) -> list[str]:
+def _what_was_read(split: SplitReport, findings: ThemeFindings | None) -> list[str]:
+    """Themes count the reviews that `neutral` or `balance` keeps from the models."""
     account, (low, high) = split.accounting, split.scale
     rated = f", rated from {low:g} to {high:g}" * (split.label_kind == "stars")
-    among = f" (of {account.read:,} rows)" * (account.kept < account.read)
+    reviews = findings.reviews if findings else account.kept
+    among = f" (of {account.read:,} rows)" * (reviews < account.read)
+    fewer = f". The models use {account.kept:,}" * (reviews != account.kept)
     shares = {side: f"{count / account.kept:.0%}" for side, count in split.sides.items()}
     return [
-        f"This report rests on {account.kept:,} reviews{among}{rated}: {shares['positive']} are "
-        f"positive and {shares['negative']} negative.",
+        f"This report rests on {reviews:,} reviews{among}{rated}{fewer}: "
+        f"{shares['positive']} are positive and {shares['negative']} negative.",
         *synthetic_note(split),
     ]
 

@@ -182,8 +182,12 @@ def render_page(
 
 
 def _prose(sentence: str) -> Markup:
-    """Escaped, with `keys` set as code."""
-    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(sentence))))
+    """Escaped, with `keys` set as code. What is “quoted” is the user's, and stays as it is."""
+
+    def marked(found: re.Match[str]) -> str:
+        return f"<code>{found[1]}</code>" if found[1] else found[0]
+
+    return Markup(re.sub(r"“[^”]*”|`([^`]+)`", marked, str(escape(sentence))))
 
 
 def _with_spelling(term: Term) -> str:

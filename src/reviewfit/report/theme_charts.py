@@ -8,10 +8,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from reviewfit.report.reading_text import printable
 from reviewfit.report.theme_sentences import excess_costs, percent
 from reviewfit.report.theme_tables import costliest_first
-from reviewfit.themes.differences import FEWEST_REVIEWS
 from reviewfit.themes.findings import FINDING, Theme, ThemeFindings
+from reviewfit.themes.proportions import FEWEST_REVIEWS
 
 _MOST_SEGMENTS = 15
 _DARKEST = 0.75
@@ -91,7 +92,7 @@ def heat_rows(findings: ThemeFindings) -> list[HeatRow]:
     themes = costliest_first(findings)
     return [
         HeatRow(
-            segments.names[place],
+            printable(segments.names[place], 80),
             segments.reviews[place],
             [cell((place, number)) for number in themes if sizes[place] >= FEWEST_REVIEWS],
         )

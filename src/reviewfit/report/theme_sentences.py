@@ -8,21 +8,22 @@ import numpy as np
 from reviewfit.arrays import Floats
 from reviewfit.report.formats import Table
 from reviewfit.report.points import listed
+from reviewfit.report.reading_text import printable
 from reviewfit.report.theme_tables import compared_with, costliest_first
 from reviewfit.report.verdict import MOST_STARS
-from reviewfit.themes.differences import FEWEST_REVIEWS
 from reviewfit.themes.findings import FINDING, Theme, ThemeFindings
 from reviewfit.themes.judging import FOLDS, MOST_TRAINED_ON
+from reviewfit.themes.proportions import FEWEST_REVIEWS
 
 ASSOCIATION = (
     "A cost is an association: how much lower the reviews with a complaint rate than like reviews "
     "without it. It does not promise that mending the fault wins as much back."
 )
-_NAMED = 3
+_NAMED, _LONGEST_NAME = 3, 60
 
 
 def quoted(names: Iterable[str]) -> str:
-    return listed([f"“{name}”" for name in names])
+    return listed([f"“{printable(name, _LONGEST_NAME)}”" for name in names])
 
 
 def percent(share: float) -> str:
@@ -38,6 +39,8 @@ def cost_unit(findings: ThemeFindings) -> str:
 
 def theme_paragraphs(findings: ThemeFindings) -> list[list[str]]:
     """What, where and since when."""
+    if not any(theme.complaints for theme in findings.themes):
+        return [["No review complains of any theme."]]
     return [tell(findings) for tell in (_complaints, _segments, _trends)]
 
 
@@ -47,6 +50,8 @@ def _complaints(findings: ThemeFindings) -> list[str]:
     praised = [own for own in by_praise if own.praise_share > own.complaint_share.value][:_NAMED]
     costly = [theme for theme in by_cost if theme.stars.high < 0][:_NAMED]
     sentences = [f"People most often praise {_names(praised)}."] if praised else []
+    if all(math.isnan(theme.stars.high) for theme in by_cost):
+        return [*sentences, "These reviews do not show what any complaint costs."]
     if not costly:
         return [*sentences, "No theme's complaints go with a clearly lower rating."]
     first, lead = (
@@ -56,8 +61,8 @@ def _complaints(findings: ThemeFindings) -> list[str]:
     return [
         *sentences,
         f"The {lead} about {_names(costly)}.",
-        f"{percent(first.complaint_share.value)} of the reviews complain of “{first.name}”, which "
-        f"goes with {first.stars_lost_per_100:.1f} {cost_unit(findings)} lost in every 100 "
+        f"{percent(first.complaint_share.value)} of the reviews complain of {_names([first])}, "
+        f"which goes with {first.stars_lost_per_100:.1f} {cost_unit(findings)} lost in every 100 "
         "reviews.",
     ]
 
@@ -97,9 +102,9 @@ def _segments(findings: ThemeFindings) -> list[str]:
     share, expected = (percent(segments[n][place, number]) for n in ("share", "expected_share"))
     return [
         f"By `{by}`, {worse:,} of {judged:,} draw{'s' * (worse == 1)} more complaints of some "
-        f"theme than chance explains. “{segments.names[place]}” stands out most: {share} of its "
-        f"reviews complain of “{findings.themes[number].name}”, against {expected} of all reviews "
-        "of their length.",
+        f"theme than chance explains. {quoted([segments.names[place]])} stands out most: {share} "
+        f"of its reviews complain of {_names([findings.themes[number]])}, against {expected} of "
+        "all reviews of their length.",
         *too_small,
     ]
 
@@ -108,7 +113,7 @@ def _trends(findings: ThemeFindings) -> list[str]:
     if not (periods := findings.periods):
         return []
     if np.isnan(periods["q"]).all() and all(math.isnan(own.trend_q) for own in findings.themes):
-        return [f"The `{periods.column}` column gives no two {findings.period}s to compare."]
+        return [f"No two {findings.period}s of `{periods.column}` can be compared."]
     moved = sorted(
         (theme for theme in findings.themes if theme.trend_q < FINDING),
         key=lambda theme: -abs(theme.trend),
@@ -132,13 +137,13 @@ def _trends(findings: ThemeFindings) -> list[str]:
     return [
         *sentences,
         f"The {which} between two {findings.period}s: among like reviews, complaints of "
-        f"“{findings.themes[number].name}” went from {percent(then)} in "
+        f"{_names([findings.themes[number]])} went from {percent(then)} in "
         f"{compared_with(periods)[period]} to {percent(now)} in {period}.",
     ]
 
 
 def _some(themes: list[Theme]) -> str:
-    names = [f"“{theme.name}”" for theme in themes]
+    names = [_names([theme]) for theme in themes]
     return listed(
         names if len(names) <= _NAMED + 1 else [*names[:_NAMED], f"{len(names) - _NAMED} more"]
     )

@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterator
 
 from reviewfit.report.formats import Row, csv_text
-from reviewfit.themes.differences import FEWEST_REVIEWS
 from reviewfit.themes.findings import FINDING, Breakdown, Theme, ThemeFindings
+from reviewfit.themes.proportions import FEWEST_REVIEWS
 from reviewfit.themes.quotes import PASSAGES
 
 THEME_COLUMNS = {  # by the ending of the table's name

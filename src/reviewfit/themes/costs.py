@@ -1,43 +1,42 @@
 """What a complaint costs: least squares of the rating on complaints, with groups respected."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from reviewfit.arrays import Bools, Floats, Ints
-from reviewfit.scoring.intervals import LEVEL
+from reviewfit.themes.groups import ONE_GROUP, Groupings, effective_number, student, sums
 
+FEWEST_COMPLAINTS = 5
 _ALIASED = 1e-9  # the share of a column's variance that the columns before it must leave
 
 
 def coefficients(
-    y: Floats, complaints: Bools, controls: Floats, segment: Ints, groupings: Sequence[Ints]
+    y: Floats, complaints: Bools, controls: Floats, segment: Ints, groupings: Groupings
 ) -> Floats:
     """For each column of `complaints`, its coefficient and the two ends of its interval.
 
-    Each segment has an intercept. A column that those before it explain wholly gets NaN. The
-    interval is the widest that any of the `groupings` gives.
+    Each segment has an intercept. A column of too few complaints, or that those before it explain
+    wholly, gets NaN. The interval is the wider of the two groupings'.
     """
-    sizes = np.bincount(segment)
-
-    def centred(values: Floats) -> Floats:
-        return np.asarray(values - (np.bincount(segment, values) / sizes)[segment])
-
-    columns = np.array([centred(own * 1.0) for own in (*controls.T, *complaints.T)])
+    sizes, columns = np.bincount(segment), np.vstack([controls.T, complaints.T, y], dtype=float)
+    for column in columns:
+        column -= (sums(segment, column) / sizes)[segment]
+    columns, y = columns[:-1], columns[-1]
     gram = columns @ columns.T
-    kept = _independent(gram)
-    # A coefficient is the product of its row of `influence` with the ratings.
-    influence = np.linalg.solve(gram[np.ix_(kept, kept)], columns := columns[kept])
-    fitted = influence @ y
-    residuals = centred(y) - fitted @ columns
-    freedom = y.size - sizes.size - len(kept)
-    residuals *= np.sqrt(y.size / freedom) if freedom > 0 else np.nan
+    kept, inverse = _independent(gram), np.zeros_like(gram)
+    inverse[np.ix_(kept, kept)] = np.linalg.inv(gram[np.ix_(kept, kept)])
+    fitted, freedom = inverse @ (columns @ y), y.size - sizes.size - len(kept)
 
     found = np.full((len(gram), 3), np.nan)
-    for number, value, own in zip(kept, fitted, influence, strict=True):
-        margin = np.max([_margin(own, residuals, groups) for groups in groupings])
-        found[number] = value, value - margin, value + margin
-    return found[controls.shape[1] :]
+    if freedom > 0 and y @ y > _ALIASED:  # else the segments alone give the ratings
+        residuals = (y - fitted @ columns) * np.sqrt(y.size / freedom)
+        for number in kept:
+            influence = inverse[number] @ columns  # of each rating on this coefficient
+            margins = [_margin(influence, residuals, own) for own in groupings if own is not None]
+            value, margin = fitted[number], np.max(margins)
+            found[number] = value, value - margin, value + margin
+    found = found[controls.shape[1] :]
+    found[complaints.sum(axis=0) < FEWEST_COMPLAINTS] = np.nan
+    return found
 
 
 def _independent(gram: Floats) -> list[int]:
@@ -51,12 +50,8 @@ def _independent(gram: Floats) -> list[int]:
 
 def _margin(influence: Floats, residuals: Floats, groups: Ints) -> float:
     """By the cluster-robust variance, and Student's t for the groups that the estimate rests on."""
-    from scipy.special import stdtrit
-
-    shares = np.bincount(groups, influence**2)
-    effective = shares.sum() ** 2 / (shares @ shares)
-    if effective < 1.5:
+    number = effective_number(sums(groups, influence**2))
+    if number < ONE_GROUP:
         return np.nan
-    variance = np.square(np.bincount(groups, influence * residuals)).sum()
-    error = np.sqrt(variance * effective / (effective - 1))
-    return float(stdtrit(effective - 1, (1 + LEVEL) / 2) * error)
+    variance = np.square(sums(groups, influence * residuals)).sum() * number / (number - 1)
+    return float(student(number - 1) * np.sqrt(variance))

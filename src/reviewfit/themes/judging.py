@@ -12,6 +12,7 @@ import pyarrow as pa
 from reviewfit.arrays import Bools, Floats, Ints
 from reviewfit.config.specs import SelectionSpec, SolverSpec
 from reviewfit.corpus.reviews import least_in_group, mix
+from reviewfit.errors import UserError
 from reviewfit.features.design import Design, slice_counts
 from reviewfit.features.selection import select_terms
 from reviewfit.features.training_terms import TrainingTerms
@@ -105,7 +106,11 @@ def _counter(batches: list[pa.RecordBatch], table: WordTable, tokens: int) -> Te
     words, tabled = table.word_of.size, [(batch, table) for batch in batches]
     parts = partial(count_vocabulary, lambda: tabled, classes, words, 2, ngram_parts(tokens))
     recurring = SelectionSpec(2, 0, min(_MIN_DF, 1 + classes.size // 100), "100%", "frequency")
-    ranking = select_terms(TrainingTerms(parts, np.bincount(classes), words, Wording()), recurring)
+    terms = TrainingTerms(parts, np.bincount(classes), words, Wording())
+    try:
+        ranking = select_terms(terms, recurring)
+    except UserError:
+        raise UserError("`themes` needs words that recur, and these reviews share none.") from None
     return TermCounter(ranking.terms, words, ranking.header.wording, binned=False)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from reviewfit.model.passages import shown_text
 from reviewfit.themes.reviews import RatedReviews
-from reviewfit.themes.tally import Place
+from reviewfit.themes.tally import CANDIDATES, Place
 
 PASSAGES = 3
 _CONTEXT = 40  # tokens on each side, in a sentence that never ends
@@ -30,17 +30,19 @@ def quotes_of(
     reviews: RatedReviews, places: list[list[Place]], tokenizer: int
 ) -> list[list[Quote]]:
     """By theme. No two of a theme are alike, or are from copies of one review."""
-    wanted = [sorted(own)[: 4 * PASSAGES] for own in places]
+    wanted = [sorted(own)[:CANDIDATES] for own in places]
     numbers = np.unique(np.array([place.review for own in wanted for place in own], np.int64))
     taken = reviews.texts.take("text", reviews.rows[numbers]).to_pylist()
     texts, found = dict(zip(numbers.tolist(), taken, strict=True)), []
     for own in wanted:
         quotes: dict[int, Quote] = {}
         for place in own:
+            if len(quotes) == PASSAGES:
+                break
             quote = _quote(texts[place.review], place, float(reviews.y[place.review]), tokenizer)
             if all(quote.text != other.text for other in quotes.values()):
                 quotes.setdefault(int(reviews.copies[place.review]), quote)
-        found.append(list(quotes.values())[:PASSAGES])
+        found.append(list(quotes.values()))
     return found
 
 

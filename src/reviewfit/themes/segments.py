@@ -1,73 +1,67 @@
-"""Each review's segment and period, from the columns `by` and `date`."""
+"""Whether a segment draws more or fewer complaints than the others, at like lengths of review."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
-from reviewfit.arrays import Ints
-from reviewfit.config.choices import Period
-from reviewfit.errors import UserError
-from reviewfit.io.plan import RowShard
-from reviewfit.io.rows import Fault
-from reviewfit.store import column
-from reviewfit.text.lexicon import sorted_distinct
+from reviewfit.arrays import Bools, Floats, Ints
+from reviewfit.themes.groups import Groupings, discounts, ratio, sums, widest
+from reviewfit.themes.proportions import FEWEST_REVIEWS, Side, p_values, q_values, wilson
 
-NO_SEGMENT = "(none)"
-_MONTHS = {"year": 12, "quarter": 3, "month": 1}
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+_LEAST_OVERLAP = 0.1
+
+
+class SegmentShares(NamedTuple):
+    """Each has a row for each segment, and a column for each theme."""
+
+    share: Floats
+    share_low: Floats
+    share_high: Floats
+    expected_share: Floats  # of all reviews of the same lengths
+    q: Floats
 
 
 @dataclass(frozen=True)
-class Division:
-    """Of the reviews, by one column."""
+class _AgainstTheRest:
+    part: Floats  # each segment's share of the risk
 
-    column: str
-    names: list[str]  # in order
-    steps: Ints  # of periods, their places in time
-    number: Ints  # each review's among them; -1 for one without a date
-    notes: list[str]
+    def squares(self, by_group: "csr_array") -> Floats:
+        totals = by_group.sum(axis=1)
+        mixed = (by_group * by_group).sum(axis=0) - 2 * self.part * (totals @ by_group)
+        return np.asarray(mixed + self.part**2 * (totals @ totals))
 
-
-def segments_of(shards: Sequence[RowShard], rows: Ints, by: str) -> Division:
-    """The shards are those of `Source.of_segments`, and `rows` the reviews among theirs."""
-    values = pa.concat_tables(shard.rows for shard in shards)["group"].take(rows)
-    names, number = sorted_distinct(pc.fill_null(values, NO_SEGMENT).combine_chunks())
-    note = f"Reviews without a `{by}` form the segment {NO_SEGMENT}: {values.null_count:,}."
-    notes = [note] if values.null_count else []
-    return Division(by, names.to_pylist(), np.arange(len(names)), number, notes)
+    def effective_groups(self, risk: "csr_array") -> Floats:
+        """Its own, which are mostly the fewer."""
+        return ratio(risk.sum(axis=0) ** 2, (risk * risk).sum(axis=0))
 
 
-def periods_of(
-    shards: Sequence[RowShard], rows: Ints, date: str, period: Period, max_malformed: float
-) -> Division:
-    table = pa.concat_tables(shard.rows for shard in shards)
-    seconds, fault = column(table, "time")[rows], column(table, "fault")[rows]
-    dated, unreadable = np.isfinite(seconds), int((fault == Fault.UNREADABLE_DATE).sum())
-    reason = Fault.UNREADABLE_DATE.reason
-    examples = [value for shard in shards for value in shard.report.examples.get(reason, [])]
-    such = f", such as {', '.join(f'`{value}`' for value in examples[:3])}" * bool(unreadable)
-    if unreadable > max_malformed * rows.size or not dated.any():
-        raise UserError(
-            f"`date` names the column `{date}`, but {(~dated).sum():,} of {rows.size:,} reviews "
-            f"have no date there that can be read{such}. Check `date` and `split.date_order`."
-            + " To go on without them, raise `max_malformed`."
-            * bool(dated.any())
-        )
-    months = np.floor(seconds[dated]).astype("datetime64[s]").astype("datetime64[M]").astype(int)
-    number = np.full(rows.size, -1)
-    steps, number[dated] = np.unique(months // _MONTHS[period], return_inverse=True)
-    notes = [note for shard in shards for note in shard.report.notes if "date" in note]
-    if not dated.all():
-        notes.append(
-            f"The periods leave out reviews with no readable `{date}`: {(~dated).sum():,}{such}."
-        )
-    names = [_name(int(step) * _MONTHS[period], period) for step in steps]
-    return Division(date, names, steps, number, list(dict.fromkeys(notes)))
+def compare_segments(
+    complaints: Bools, segment: Ints, strata: Ints, groupings: Groupings
+) -> SegmentShares:
+    from scipy.sparse import csr_array
 
-
-def _name(months_since_1970: int, period: Period) -> str:
-    years, month = divmod(months_since_1970, 12)
-    part = {"year": "", "quarter": f"-Q{month // 3 + 1}", "month": f"-{month + 1:02}"}[period]
-    return f"{1970 + years}{part}"
+    reviews, stratum_sizes, columns = np.bincount(segment) * 1.0, np.bincount(strata), []
+    judged = np.minimum(reviews, segment.size - reviews) >= FEWEST_REVIEWS
+    # By segment and stratum, what Mantel and Haenszel's variance multiplies p (1 − p) by.
+    pairs = csr_array((np.ones(segment.size), (segment, strata)))
+    size = stratum_sizes[pairs.indices]
+    pairs.data *= (size - pairs.data) / np.maximum(size - 1, 1)
+    for complains in complaints.T:
+        usual = sums(strata, complains) / stratum_sizes
+        own = Side(sums(segment, complains), reviews, sums(segment, risk := usual[strata]))
+        others = Side(*(values.sum() - values for values in own))
+        part, share = own.risk / (risk.sum() or 1), own.complaints / reviews
+        discounted = discounts(complains, risk, segment, groupings, _AgainstTheRest(part))
+        # A segment with lengths of its own sets much of its own expectation, and strays less.
+        overlap = ratio(pairs @ (usual * (1 - usual)), own.risk * (1 - part) * (1 - risk.mean()))
+        overlap = np.clip(overlap, _LEAST_OVERLAP, 1)
+        p = p_values(own, others, [discount.times(overlap) for discount in discounted])
+        ends = wilson(share, reviews / widest(discounted))
+        p[~judged | ~complains.any()] = np.nan
+        columns.append([share, *ends, own.risk / reviews, p])
+    found = SegmentShares(*np.transpose(columns, (1, 2, 0)))
+    return found._replace(q=q_values(found.q))

@@ -13,9 +13,9 @@ from reviewfit.themes.matching import Matches, ThemeMatcher
 from reviewfit.themes.reviews import RatedReviews, Sentences
 
 _PRAISING = 0.75  # a sentence praises if it is more positive than this share of all
-_CLEAR = -2.0  # the log odds under which a complaint is
+_CLEAR = -2.0  # a sentence with log odds under this is a clear complaint
 _QUOTABLE_TOKENS = 6, 40
-_CANDIDATES = 12  # for a theme's passages, from each batch
+CANDIDATES = 40  # for a theme's passages, from each batch
 
 
 class Place(NamedTuple):
@@ -79,7 +79,7 @@ def _add_places(
         matches = np.flatnonzero(found.theme == theme)
         matches = matches[np.argsort(rank[matches], kind="stable")]
         families = np.unique(reviews.copies[review[matches]], return_index=True)[1]
-        for at in matches[np.sort(families)[:_CANDIDATES]]:
+        for at in matches[np.sort(families)[:CANDIDATES]]:
             ends = np.array(
                 [start[at], stop[at], found.token[at], found.token[at] + found.size[at]]
             )

@@ -27,7 +27,7 @@ _RATES = {
     "transfer": (0.3, 0.0, 0.2),
     "sentences": (0.5, 0.1, 0.2),
     "draft": (0.5, 0.0, 0.1),
-    "themes": (1.5, 0.1, 0.2),
+    "themes": (4.0, 0.1, 0.2),  # some 400 bytes for each review, which may be short
 }
 # The terms that recur, and those of one part of a vocabulary, grow about as the text's cube root.
 # These are further megabytes of memory for each unit of that.

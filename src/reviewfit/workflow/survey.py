@@ -24,7 +24,7 @@ _UNSEEN_MEGABYTES = 2000  # assumed for a URL or a generated file
 
 @dataclass(frozen=True)
 class Found:
-    """Of one location: an entry of `path`, a table to join, a stop list scores or themes."""
+    """Of one location: an entry of `path`, a table to join, a stop list, scores or themes."""
 
     megabytes: float = 1.0  # of text, roughly
     largest_megabytes: float = 1.0  # of one file

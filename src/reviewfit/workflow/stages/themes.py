@@ -2,8 +2,8 @@
 
 from reviewfit.config.theme_lists import read_themes
 from reviewfit.themes.analysis import analyse_themes
+from reviewfit.themes.divisions import periods_of, segments_of
 from reviewfit.themes.judging import Verdicts
-from reviewfit.themes.segments import periods_of, segments_of
 from reviewfit.workflow.job import Job
 from reviewfit.workflow.specs import ThemesSpec
 from reviewfit.workflow.stages.sentences import reviews_of_job, row_shards

@@ -1,0 +1,77 @@
+"""Each review's segment and period, from the columns `by` and `date`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from reviewfit.arrays import Ints
+from reviewfit.config.choices import Period
+from reviewfit.errors import UserError
+from reviewfit.io.plan import RowShard
+from reviewfit.io.rows import Fault
+from reviewfit.store import column
+from reviewfit.text.lexicon import sorted_distinct
+
+NO_SEGMENT = "(none)"
+_MONTHS = {"year": 12, "quarter": 3, "month": 1}
+
+
+@dataclass(frozen=True)
+class Division:
+    """Of the reviews, by one column."""
+
+    column: str
+    names: list[str]  # in order
+    steps: Ints  # of periods, their places in time
+    number: Ints  # each review's among them; -1 for one without a date
+    notes: list[str]
+
+    @property
+    def nearly_unique(self) -> bool:
+        return 2 * len(self.names) > self.number.size
+
+
+def segments_of(shards: Sequence[RowShard], rows: Ints, by: str) -> Division:
+    """The shards are those of `Source.of_segments`, and `rows` the reviews among theirs."""
+    values = pa.concat_tables(shard.rows for shard in shards)["group"].take(rows)
+    names, number = sorted_distinct(pc.fill_null(values, NO_SEGMENT).combine_chunks())
+    note = f"Reviews without a `{by}` form the segment {NO_SEGMENT}: {values.null_count:,}."
+    notes = [note] if values.null_count else []
+    return Division(by, names.to_pylist(), np.arange(len(names)), number, notes)
+
+
+def periods_of(
+    shards: Sequence[RowShard], rows: Ints, date: str, period: Period, max_malformed: float
+) -> Division:
+    table = pa.concat_tables(shard.rows for shard in shards)
+    seconds, fault = column(table, "time")[rows], column(table, "fault")[rows]
+    dated, unreadable = np.isfinite(seconds), int((fault == Fault.UNREADABLE_DATE).sum())
+    reason = Fault.UNREADABLE_DATE.reason
+    examples = [value for shard in shards for value in shard.report.examples.get(reason, [])]
+    such = f", such as {', '.join(f'`{value}`' for value in examples[:3])}" * bool(unreadable)
+    if unreadable > max_malformed * rows.size or not dated.any():
+        raise UserError(
+            f"`date` names the column `{date}`, but {(~dated).sum():,} of {rows.size:,} reviews "
+            f"have no date there that can be read{such}. Check `date` and `split.date_order`."
+            + " To go on without them, raise `max_malformed`."
+            * bool(dated.any())
+        )
+    months = np.floor(seconds[dated]).astype("datetime64[s]").astype("datetime64[M]").astype(int)
+    number = np.full(rows.size, -1)
+    steps, number[dated] = np.unique(months // _MONTHS[period], return_inverse=True)
+    notes = [note for shard in shards for note in shard.report.notes if "date" in note]
+    if not dated.all():
+        notes.append(
+            f"The periods leave out reviews with no readable `{date}`: {(~dated).sum():,}{such}."
+        )
+    names = [_name(int(step) * _MONTHS[period], period) for step in steps]
+    return Division(date, names, steps, number, list(dict.fromkeys(notes)))
+
+
+def _name(months_since_1970: int, period: Period) -> str:
+    years, month = divmod(months_since_1970, 12)
+    part = {"year": "", "quarter": f"-Q{month // 3 + 1}", "month": f"-{month + 1:02}"}[period]
+    return f"{1970 + years}{part}"

@@ -1,0 +1,107 @@
+"""What to know before trusting the findings, in sentences."""
+
+from collections.abc import Iterator
+from itertools import combinations
+
+import numpy as np
+
+from reviewfit.arrays import Bools, Floats
+from reviewfit.config.choices import Period
+from reviewfit.config.theme_lists import ThemeLists
+from reviewfit.themes.costs import FEWEST_COMPLAINTS
+from reviewfit.themes.divisions import Division
+from reviewfit.themes.findings import Breakdown
+from reviewfit.themes.groups import Groupings, effective_number
+from reviewfit.themes.judging import Verdicts
+from reviewfit.themes.proportions import FEWEST_REVIEWS
+from reviewfit.themes.tally import Tally
+
+_OVERLAP = 0.9  # of a theme's complaints, from which they are almost wholly another's too
+_WEAK_AUC, _FEW_NEGATIVE, _FEW_GROUPS = 0.75, 0.03, 10
+
+
+def group_notes(groupings: Groupings) -> Iterator[str]:
+    cures = {
+        "families of copies": "If they are separate reviews, set `duplicates: ignore`.",
+        "groups of `split.group`": "Without that key, they would count as separate reviews.",
+    }
+    for groups, (kind, cure) in zip(groupings, cures.items(), strict=True):
+        if (
+            groups is not None
+            and (number := effective_number(np.bincount(groups) * 1.0)) < _FEW_GROUPS
+        ):
+            yield (
+                f"The reviews are worth only {number:.0f} {kind}, so intervals are wide and even "
+                f"a large difference may go unfound. {cure}"
+            )
+
+
+def judging_notes(verdicts: Verdicts) -> Iterator[str]:
+    if (verdicts.auc or 0) < _WEAK_AUC:
+        yield (
+            "These reviews teach too little to tell negative sentences well (AUC "
+            f"{verdicts.auc or 0.5:.2f}), so the complaints are rough. Read the passages."
+        )
+    if (share := float((verdicts.log_odds < 0).mean())) < _FEW_NEGATIVE:
+        yield (
+            f"Only {share:.1%} of the sentences are judged negative. With few bad reviews to learn "
+            "from, many complaints are missed."
+        )
+
+
+def segment_notes(segments: Division, listed: Breakdown) -> Iterator[str]:
+    by, count = segments.column, len(segments.names)
+    if segments.nearly_unique:
+        yield (
+            f"`{by}` is nearly unique: it has {count:,} values in {segments.number.size:,} "
+            "reviews. Nothing is adjusted for it. Give `by` a column that many reviews share."
+        )
+    if count == 1:
+        yield f"All reviews have one `{by}`, so there are no segments to compare."
+    if left_out := count - len(listed.names):
+        yield f"Segments of under {FEWEST_REVIEWS} reviews are not listed: {left_out:,}."
+
+
+def period_notes(periods: Breakdown, period: Period) -> Iterator[str]:
+    if len(periods.names) == 1:
+        cure = " Set a shorter `period`, such as `month`." * (period != "month")
+        yield f"All dates fall in one {period}, {periods.names[0]}, so none can change.{cure}"
+    elif sum(size >= FEWEST_REVIEWS for size in periods.reviews) < 2:
+        yield f"No two {period}s have {FEWEST_REVIEWS} reviews each. Try another `period`."
+    elif np.isnan(periods["change"]).all() and periods["share"].any():
+        yield "The periods have too few segments, lengths or groups in common to be compared."
+
+
+def theme_remarks(lists: ThemeLists, tally: Tally, stars: Floats) -> list[list[str]]:
+    """For each theme, what to know of it."""
+    names, counts = list(lists), tally.complaints.sum(axis=0)
+    remarks: list[list[str]] = [[] for _ in names]
+    for number, (name, own) in enumerate(zip(names, remarks, strict=True)):
+        unmatched = ", ".join(f"`{entry}`" for theme, entry in tally.unmatched if theme == name)
+        if not tally.mentions[:, number].any():
+            own.append(f"The theme “{name}” matches nothing: no review holds {unmatched}.")
+            continue
+        if unmatched:
+            own.append(f"Of the theme “{name}”, no review holds {unmatched}.")
+        if counts[number] < FEWEST_COMPLAINTS:
+            own.append(f"Too few reviews complain of “{name}” to tell its cost: {counts[number]}.")
+        elif np.isnan(stars[number, 0]):
+            own.append(f"The cost of “{name}” cannot be told from other themes, `by` or length.")
+        elif np.isnan(stars[number, 1]):
+            own.append(f"The cost of “{name}” rests on one group of reviews, and has no interval.")
+    for fewer, more, share in _overlaps(tally.complaints):
+        remarks[fewer].append(
+            f"The themes “{names[fewer]}” and “{names[more]}” overlap: {share:.0%} of the reviews "
+            "that complain of the first complain of the second. Their costs are hard to tell "
+            "apart. Join them, or give each its own words."
+        )
+    return remarks
+
+
+def _overlaps(complaints: Bools) -> Iterator[tuple[int, int, float]]:
+    """The smaller theme, the larger, and the share of the smaller's complaints that both have."""
+    both = (counted := complaints.astype(np.float32)).T @ counted
+    for pair in combinations(range(len(both)), 2):
+        more, fewer = sorted(pair, key=lambda theme: -both[theme, theme])
+        if both[fewer, more] >= max(_OVERLAP * both[fewer, fewer], 2 * FEWEST_COMPLAINTS):
+            yield fewer, more, float(both[fewer, more] / both[fewer, fewer])
