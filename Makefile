@@ -20,7 +20,8 @@ $(READY): requirements.txt pyproject.toml
 	touch $@
 
 test: $(READY)
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(BIN)/python -m compileall -q src
+	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -1,10 +1,24 @@
+import gc
+import os
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+# BLAS keeps its threads, but idle ones sleep. Spinning, they take the core of the other test
+# process. It reads this when numpy is first imported.
+os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+gc.set_threshold(20_000)  # most objects here are the libraries', which are never garbage
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+SLOW = ("tests/workflow/", "tests/api/", "tests/test_released.py", "tests/stages/")
+
+
+def pytest_collection_modifyitems(items):
+    """The slow files go first, so that the test processes end together."""
+    items.sort(key=lambda item: not item.nodeid.startswith(SLOW))
 
 
 @pytest.fixture(scope="session")
