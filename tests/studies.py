@@ -2,8 +2,10 @@
 
 import contextlib
 import csv
+import functools
 import io
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -40,17 +42,36 @@ def nodes_of(config):
 
 def compute(folder, experiments, datasets=SAMPLE, rules=(), threads=1, cwd=None, **top):
     """Run the workflow up to summary.csv and the given rules. Returns the summary."""
+    if datasets is SAMPLE:
+        shutil.copytree(_tokenised_sample(), folder, dirs_exist_ok=True)
     config = {"output": str(folder), "datasets": datasets, "experiments": experiments}
-    config |= ONE_FORMAT | top
-    words = f"--cores {threads} --set-threads vocab={threads} fit={threads} --until".split()
-    words += ["summary", *rules]
-    with (
-        tempfile.TemporaryDirectory() as scratch,
-        contextlib.chdir(cwd or scratch),
-        contextlib.redirect_stdout(io.StringIO()),
-    ):
-        run_study(read_study(config), snakemake_options(words))
+    _run_until(config | ONE_FORMAT | top, ("summary", *rules), threads, cwd)
     return summary_of(folder)
+
+
+def _run_until(config, rules, threads=1, cwd=None):
+    with contextlib.chdir(cwd or _scratch().name), contextlib.redirect_stdout(io.StringIO()):
+        run_study(read_study(config), _options(rules, threads))
+
+
+@functools.cache
+def _options(rules, threads):
+    words = f"--cores {threads} --set-threads vocab={threads} fit={threads} --until".split()
+    return snakemake_options([*words, *rules])
+
+
+@functools.cache
+def _scratch():
+    """One working folder for all, so that the digests of the code are found there."""
+    return tempfile.TemporaryDirectory()
+
+
+@functools.cache
+def _tokenised_sample():
+    """The first nodes of every study of the sample."""
+    folder = Path(_scratch().name, "sample")
+    _run_until({"output": str(folder), "datasets": SAMPLE, "experiments": {"e": {}}}, ("copies",))
+    return folder
 
 
 def summary_of(folder):
