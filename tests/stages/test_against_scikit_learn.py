@@ -1,5 +1,6 @@
 """Whole studies of the synthetic sample, against a script that shares no code with them."""
 
+import functools
 import re
 
 import numpy as np
@@ -25,6 +26,10 @@ CASES = {
     "ridge on tf-idf": {**TFIDF, "penalty": "ridge", "lambda": 1e-3},
     "logistic": {**NAIVE_BAYES, "penalty": "ridge", "lambda": 1e-3},
 }
+TUNED = {
+    "tuned squared": {**TFIDF, "penalty": "ridge", "lambda": "tune"},
+    "tuned logistic": {**NAIVE_BAYES, "penalty": "ridge", "lambda": "tune"},
+}
 
 
 @pytest.fixture(scope="module")
@@ -34,18 +39,25 @@ def reviews():
     return frame.assign(part=[PARTS[number % len(PARTS)] for number in frame.index])
 
 
-def studied(folder, reviews, grid, **top):
+@pytest.fixture(scope="module")
+def study(tmp_path_factory, reviews):
+    """The output folder, and the summary with a row for each case."""
+    folder = tmp_path_factory.mktemp("against")
     path = write_reviews(folder / "r.csv", reviews.to_numpy(), list(reviews))
     datasets = {"d": {"path": path, "split": {"column": "part"}}}
-    grid = grid | {"tolerance": 1e-9}
-    return compute(folder / "out", {"e": grid}, datasets, **top).iloc[0]
+    points = [{"name": name, **keys} for name, keys in (CASES | TUNED).items()]
+    summary = compute(folder / "out", {"e": {"tolerance": 1e-9, "points": points}}, datasets)
+    return folder / "out", summary.set_index("name")
 
 
-def terms_of(text, ngrams=1):
+@functools.cache
+def terms_of(text, ngrams):
+    terms = []
     for sentence in re.split(r"[.!?]", text.lower()):
         words = re.findall(r"[a-z0-9]+(?:'[a-z0-9]+)*", sentence)
         for n in range(1, ngrams + 1):
-            yield from (" ".join(words[i : i + n]) for i in range(len(words) - n + 1))
+            terms += (" ".join(words[i : i + n]) for i in range(len(words) - n + 1))
+    return terms
 
 
 def feature_matrix(reviews, keys):
@@ -68,7 +80,7 @@ def feature_matrix(reviews, keys):
         x, held = x[:, best], held[:, best]
     tf = keys.get("tf", "length")
     if tf == "length":
-        x = diags([1 / len(list(terms_of(text))) for text in reviews.text]) @ x
+        x = diags([1 / len(terms_of(text, 1)) for text in reviews.text]) @ x
     elif tf != "count":
         x.data = 1 + np.log(x.data) if tf == "log" else np.ones(x.nnz)
     if keys.get("scaling") == "idf":
@@ -90,12 +102,13 @@ def fitted_scores(reviews, x, keys, strength):
     return Ridge(size * strength).fit(x[train], stars).predict(x)
 
 
-@pytest.mark.parametrize("keys", CASES.values(), ids=CASES)
-def test_scores_and_metrics(tmp_path, reviews, keys):
-    row, x = studied(tmp_path, reviews, keys), feature_matrix(reviews, keys)
+@pytest.mark.parametrize("name", CASES)
+def test_scores_and_metrics(study, reviews, name):
+    (folder, summary), keys = study, CASES[name]
+    row, x = summary.loc[name], feature_matrix(reviews, keys)
     expected = fitted_scores(reviews, x, keys, keys.get("lambda", 0))
     assert (row.status, row.n_features) == ("converged", x.shape[1])
-    model = reviewfit.load(tmp_path / "out" / row.model)
+    model = reviewfit.load(folder / row.model)
     assert model.predict(reviews.text) == pytest.approx(expected, abs=1e-5)
     for part, prefix in (("test", ""), ("validation", "val_")):
         stars, scores = reviews.rating[reviews.part == part], expected[reviews.part == part]
@@ -106,13 +119,13 @@ def test_scores_and_metrics(tmp_path, reviews, keys):
             "accuracy": metrics.accuracy_score(stars > 3, scores > (0 if logistic else 3)),
             "rmse": np.nan if logistic else metrics.root_mean_squared_error(stars, scores),
         }
-        found = {name: row[prefix + name] for name in reference}
+        found = {metric: row[prefix + metric] for metric in reference}
         assert found == pytest.approx(reference, abs=1e-5, nan_ok=True)
 
 
-@pytest.mark.parametrize("keys", [TFIDF, NAIVE_BAYES], ids=["squared", "logistic"])
-def test_tune_finds_the_least_validation_loss(tmp_path, reviews, keys):
-    chosen = studied(tmp_path, reviews, keys | {"penalty": "ridge", "lambda": "tune"}).lambda_value
+@pytest.mark.parametrize("name", TUNED)
+def test_tune_finds_the_least_validation_loss(study, reviews, name):
+    chosen, keys = study[1].lambda_value[name], TUNED[name]
     x, held_out = feature_matrix(reviews, keys), (reviews.part == "validation").to_numpy()
 
     def loss(strength):

@@ -79,10 +79,11 @@ def test_tune_picks_the_paths_best_and_equals_that_lambda_named(tmp_path, metric
     assert final == pytest.approx(best, rel=5e-3)
     if criterion == "auc":
         assert final == pytest.approx(best, abs=1e-3)
-    named = compute(tmp_path / "b", {"e": {**RIDGE, "lambda": tuned.lambda_value}})
-    assert named.objective[0] == tuned.objective
     (axes,) = figure_of("path", stored(tmp_path / "a", "compare")).axes
     assert axes.get_ylabel() == f"validation {title}"
+    named = compute(tmp_path / "a", {"e": {**RIDGE, "lambda": tuned.lambda_value}})
+    assert named.model[0] != tuned.model  # a fit of its own, on the same counts
+    assert named.objective[0] == tuned.objective
 
 
 def test_the_metric_refits_only_points_that_it_tunes_differently():

@@ -20,9 +20,15 @@ def reference_study(shared, name):
     return config["experiments"], config["datasets"]
 
 
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    """The reference studies are of the same reviews, which are read and counted once."""
+    return tmp_path_factory.mktemp("reference")
+
+
 @pytest.mark.parametrize("name", ["regression", "engineering"])
-def test_the_reference_values(shared, tmp_path, name):
-    summary = compute(tmp_path, *reference_study(shared, name), rules=["terms"])
+def test_the_reference_values(shared, folder, name):
+    summary = compute(folder, *reference_study(shared, name), rules=["terms"])
     expected = pd.read_csv(shared / f"reference/{name}.csv")
     assert summary.experiment.tolist() == expected.experiment.tolist()
     assert set(summary.status) == {"converged"}
@@ -36,17 +42,17 @@ def test_the_reference_values(shared, tmp_path, name):
     assert summary.accuracy.tolist() == pytest.approx(expected.accuracy.tolist(), abs=1 / 390)
     for row in expected.fillna({"top_positive": "", "top_negative": ""}).to_dict("records"):
         for sign in ("positive", "negative"):
-            terms = pd.read_csv(tmp_path / f"terms/{row['experiment']}-{sign}.csv").term
+            terms = pd.read_csv(folder / f"terms/{row['experiment']}-{sign}.csv").term
             assert "|".join(terms[:5]) == row[f"top_{sign}"]
 
 
 @pytest.mark.parametrize("name", ["regression", "engineering"])
-def test_gd_and_sgd_end_within_a_percent_at_the_reference_lambdas(shared, tmp_path, name):
+def test_gd_and_sgd_end_within_a_percent_at_the_reference_lambdas(shared, folder, name):
     experiments, datasets = reference_study(shared, name)
     expected = pd.read_csv(shared / f"reference/{name}.csv").set_index("experiment")
     for key, grid in experiments.items():
         grid |= {"solver": ["gd", "sgd"], "lambda": float(expected.lambda_value[key])}
-    summary = compute(tmp_path, experiments, datasets)
+    summary = compute(folder, experiments, datasets)
     assert summary.objective.tolist() == pytest.approx(
         expected.objective.repeat(2).tolist(), rel=0.01
     )

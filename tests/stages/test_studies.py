@@ -180,14 +180,15 @@ def test_a_model_is_tested_on_other_datasets(tmp_path):
         assert "0.000 (0.000–0.000)" in (tmp_path / "out" / name).read_text().replace("--", "–")
 
 
-@pytest.mark.parametrize("duplicates", ["together", "drop"])
 @pytest.mark.parametrize("ending", ["", " item{}"], ids=["identical", "differ by a word"])
-def test_a_corpus_of_copies_gets_a_message_that_names_them(tmp_path, ending, duplicates):
+def test_a_corpus_of_copies_gets_a_message_that_names_them(tmp_path, ending):
     text = "one two three four five six seven eight nine ten eleven twelve"
     rows = [(1 + 4 * (n % 2), text + ending.format(n)) for n in range(500)]
-    with pytest.raises(UserError, match=r"copies.*`similarity`.*`duplicates: ignore`") as refusal:
-        compute(tmp_path / "out", {"e": {}}, dataset(tmp_path, rows, duplicates=duplicates))
-    assert "Add reviews" not in str(refusal.value)
+    message = r"copies.*`similarity`.*`duplicates: ignore`"
+    for duplicates in ("together", "drop"):
+        with pytest.raises(UserError, match=message) as refusal:
+            compute(tmp_path / "out", {"e": {}}, dataset(tmp_path, rows, duplicates=duplicates))
+        assert "Add reviews" not in str(refusal.value)
     cured = dataset(tmp_path, rows, duplicates="ignore")
     assert compute(tmp_path / "out", {"e": {"features": 5}}, cured).auc[0] == 0.5
 
