@@ -98,8 +98,9 @@ def test_a_file_is_hashed_once_and_again_when_it_changes_under_the_same_time(tmp
 @pytest.fixture
 def checkout(tmp_path):
     root = tmp_path / "checkout"
+    caches = shutil.ignore_patterns("*.nb[ci]*", "*digests.*.json*")  # but for the bytecode
     for name in ("src", "workflow"):
-        shutil.copytree(ROOT / name, root / name, ignore=shutil.ignore_patterns("__pycache__"))
+        shutil.copytree(ROOT / name, root / name, ignore=caches)
     shutil.copy(ROOT / "Snakefile", root)
     return root
 

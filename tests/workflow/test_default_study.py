@@ -65,8 +65,9 @@ def test_a_second_run_does_nothing(default):
     assert "Nothing to be done" in snakemake_here(default[0])
 
 
+@pytest.mark.filterwarnings("ignore::PendingDeprecationWarning:snakemake.report")
 def test_snakemakes_own_report(default):
-    snakemake(default[0], "--report", "own.zip")
+    snakemake_here(default[0], "--report", "own.zip")
     assert any(
         name.endswith("exact-roc.png")
         for name in zipfile.ZipFile(default[0] / "own.zip").namelist()
@@ -88,6 +89,6 @@ def test_a_local_run_is_held_to_the_machines_memory(default):
 
 def test_no_job_starts_a_snakemake_of_its_own(default):
     """That would cost 3 s a job, and shows in no output."""
-    printed = snakemake(default[0], "--verbose", "--forcerun", "provenance")
+    printed = snakemake_here(default[0], "-j2", "--verbose", "--forcerun", "provenance")
     assert jobs_in(printed)["provenance"] == 1
     assert "spawned job" not in printed

@@ -27,7 +27,7 @@ from studies import (
 from reviewfit.cli.main import main
 from reviewfit.workflow import launch
 from reviewfit.workflow.diagnosis import ErrorLog
-from reviewfit.workflow.pool import POOL
+from reviewfit.workflow.pool import POOL, WorkerPool
 from reviewfit.workflow.recovery import claim
 
 RUN = [sys.executable, "-m", "reviewfit", "run"]
@@ -164,13 +164,14 @@ def test_a_terminal_gets_one_bar(folder):
     assert closing.startswith("== e ==") and "%|" not in closing
 
 
-def test_an_interrupt_waits_for_a_short_event_loop_to_return():
-    finished = []
+def test_an_interrupt_waits_for_a_short_event_loop_to_return(monkeypatch):
+    finished, pool = [], WorkerPool()
+    monkeypatch.setattr(launch, "POOL", pool)  # later tests keep their warm workers
 
     async def scheduling():
         signal.raise_signal(signal.SIGTERM)
         await asyncio.sleep(0.02)
-        finished.append(POOL.stopped)
+        finished.append(pool.stopped)
 
     with pytest.raises(KeyboardInterrupt), launch._as_snakemake([], ErrorLog()):
         asyncio.run(scheduling())

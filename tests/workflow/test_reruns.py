@@ -41,18 +41,18 @@ def test_a_new_split_neither_reads_nor_tokenises(folder):
 
 
 @pytest.mark.parametrize(
-    ("bad", "sentence"),
-    [
-        (small_study(path="gone.csv"), "There is no file at gone.csv"),
-        (small_study([100, 0]), "YAML reads [100,000]"),
-        (small_study(label="stars"), "`stars`"),
-        (small_study(rating_scale=[1, 20]), "both classes"),
+    ("run", "bad", "sentence"),
+    [  # two faults of the plan and two of a job, and one of each in a process of its own
+        (snakemake, small_study(path="gone.csv"), "There is no file at gone.csv"),
+        (snakemake_here, small_study([100, 0]), "YAML reads [100,000]"),
+        (snakemake, small_study(label="stars"), "`stars`"),
+        (snakemake_here, small_study(rating_scale=[1, 20]), "both classes"),
     ],
 )
-def test_bad_input_gets_a_sentence_and_leaves_the_results(folder, bad, sentence):
+def test_bad_input_gets_a_sentence_and_leaves_the_results(folder, run, bad, sentence):
     before = {path: path.read_bytes() for path in (folder / "results").glob("*.*")}
     write_config(folder, bad)
-    printed = snakemake(folder, fails=True)
+    printed = run(folder, fails=True)
     assert any(
         line.startswith("Error: ") and sentence in line for line in printed.splitlines()[-8:]
     )
