@@ -20,9 +20,8 @@ def two_runs(tmp_path_factory):
         patch.chdir(folder)
         for size, name in ((200, "old"), (230, "e")):
             opinionated(folder / "r.csv", size)
-            write_config(
-                folder, small_study() | {"experiments": {name: {"features": 5}}, "figures": {}}
-            )
+            keys = {"experiments": {name: {"features": 5}}, "figures": {"formats": ["png", "svg"]}}
+            write_config(folder, small_study() | keys)
             assert main(["run", "-j1"]) == 0
     for name in MINE:
         (folder / "results" / name).write_text("mine")

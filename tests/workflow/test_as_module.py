@@ -8,7 +8,9 @@ import tarfile
 
 import pandas as pd
 import pytest
+import yaml
 from studies import (
+    ONE_FORMAT,
     ROOT,
     computed,
     jobs_in,
@@ -29,7 +31,7 @@ MODULE, MAKES_DATA, OVERRIDE, READS_MODELS = re.findall(r"```snakemake\n(.*?)```
 
 def workflow_in(folder, *parts, config=CONFIG):
     opinionated(folder / "export.csv")
-    (folder / "config.yaml").write_text(config)
+    (folder / "config.yaml").write_text(config + yaml.safe_dump(ONE_FORMAT))
     (folder / "Snakefile").write_text("\n\n".join(parts))
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from studies import (
+    ONE_FORMAT,
     contents,
     jobs_in,
     opinionated,
@@ -35,7 +36,7 @@ def config(experiments, path="r.csv", **top):
 def finished(tmp_path_factory):
     folder = tmp_path_factory.mktemp("finished")
     opinionated(folder / "r.csv")
-    write_config(folder, config({"e": TUNED}))
+    write_config(folder, config({"e": TUNED}, **ONE_FORMAT))
     printed = reviewfit_here(folder)  # options alone run ./config.yaml
     assert printed.rstrip().endswith("Report: results/report.html")
     return folder
@@ -120,7 +121,7 @@ def test_edited_tables_stop_nothing_and_stay_as_they_are(folder):
 
 def test_left_over_files_are_named_at_the_end_and_kept(folder):
     before = [*folder.glob("results/tables/*"), *folder.glob("results/transfer/*")]
-    write_config(folder, config({"renamed": {"features": 5}}))
+    write_config(folder, config({"renamed": {"features": 5}}, **ONE_FORMAT))
     named = reviewfit_here(folder).partition("left over")[2].split()
     assert {str(path.relative_to(folder)) for path in before} < set(named)
     assert "results/figures/e-path.svg" in named
