@@ -24,6 +24,7 @@ from reviewfit.themes.reviews import RatedReviews
 from reviewfit.themes.segments import SegmentShares, compare_segments
 from reviewfit.themes.tally import Tally, tally_themes
 
+_FOR_FINER_STRATA = 10_000  # reviews
 _MOST_LISTED = 5000  # segments, with those that are too small to judge
 
 
@@ -121,10 +122,14 @@ def _groupings(reviews: RatedReviews, spec: ThemeSpec) -> Groupings:
 
 
 def _strata(tokens: Ints, sentences: Ints) -> Ints:
-    """A longer review complains of more. A stratum spans 40% in tokens, and 20% in sentences."""
-    half_octaves = (2 * np.log2(np.maximum(tokens, 1))).astype(int)
-    quarter_octaves = (4 * np.log2(np.maximum(sentences, 1))).astype(int)
-    return numbered(256 * half_octaves + quarter_octaves)
+    """Of like lengths, as a longer review complains of more.
+
+    A stratum spans 40% in tokens, and 20% in sentences; less where many reviews would show the
+    difference that is left within one.
+    """
+    steps = 4 * int(np.clip(np.cbrt(tokens.size / _FOR_FINER_STRATA) + 1, 1, 4))  # in a doubling
+    by_tokens = (2 * np.log2(np.maximum(tokens, 1))).astype(int)
+    return numbered(1024 * by_tokens + (steps * np.log2(np.maximum(sentences, 1))).astype(int))
 
 
 def _middle(period: Ints) -> int:
