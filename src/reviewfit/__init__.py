@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from reviewfit.model.loading import load
 
 __all__ = ["Model", "Study", "UserError", "fit", "load", "results", "run", "sample"]
-__version__ = "1.1.0.dev0"
+__version__ = "1.1.0"
 
 # Each is imported at its first use, as the Snakefile and the commands must start without numpy.
 _MODULES = {

@@ -56,8 +56,8 @@ def page(tmp_path_factory):
 
 def test_it_opens_offline_with_the_answer(page):
     opening = page.locator("section").first.inner_text()
-    assert opening.startswith("This report rests on 400 reviews, rated from 1 to 5")
-    assert f"The costly complaint is about “{THEME}”" in opening and "lambda" not in opening
+    assert opening.startswith("The analysis covers 400 reviews, rated from 1 to 5")
+    assert f"The one costly complaint is about “{THEME}”" in opening and "lambda" not in opening
     assert "Baseline 0.500" in page.locator("#models").inner_text()
     assert page.locator(".score b").first.inner_text() == f"{page.auc:.3f}"
     assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 6

@@ -69,17 +69,17 @@ def test_the_bad_segment_and_the_change_are_recovered_and_told(frame, found):
     changed = periods.names.index(CHANGE_YEAR), themes.index(CHANGED_THEME)
     assert np.argwhere(periods["q"] < 0.05).tolist() == [list(changed)]
     assert periods["change_low"][changed] < true_change(frame) < periods["change_high"][changed]
-    assert f"1 of 8 draws more complaints of some theme than chance explains. “{BAD_HOTEL}”" in (
+    assert f"1 draws more complaints of some theme than chance explains. “{BAD_HOTEL}”" in (
         said(found)
     )
-    assert f"From {CHANGE_YEAR} on, complaints rose for “{CHANGED_THEME}”." in said(found)
+    assert f"From {CHANGE_YEAR} on, complaints rose for “{CHANGED_THEME}” (by " in said(found)
 
 
 def test_reviews_that_only_grow_shorter_show_no_change():
     found = analysed(planted(0, effects=False))
     assert (found.periods["share"][0] > 1.3 * found.periods["share"][-1]).all()
-    assert "Nothing changed from 2021 to 2024" in said(found)
-    assert "none of 8 draws more complaints" in said(found)
+    assert "Nothing changed clearly from 2021 to 2024" in said(found)
+    assert "No `hotel` draws more complaints than chance explains (8 compared)." in said(found)
 
 
 def test_passages_are_real_complaints(frame, found):
@@ -151,6 +151,15 @@ def test_doubtful_themes_columns_and_dates_get_notes(frame):
     assert found.themes[0].stars.high < 0 and np.isnan(found.themes[3].stars).all()
 
 
+def test_lopsided_ratings_are_doubted_in_the_first_paragraph(frame):
+    few = frame[:1200].assign(
+        text=frame.text.str.replace("lovely|superb|splendid", "x", regex=True)
+    )
+    for rating, doubt in ((4, "many complaints are missed"), (2, "a mere mention often counts")):
+        found = analysed(few.assign(rating=np.where(few.index < 3, 6 - rating, rating)))
+        assert doubt in " ".join(theme_paragraphs(found)[0])
+
+
 def drafted(texts, ratings):
     reviews = rated_reviews(texts, ratings)
     return draft_themes(reviews, judge_sentences(reviews, 0), 2)
@@ -186,5 +195,5 @@ def test_each_language_has_its_frame(sentence, subject, entry):
 
 def test_a_language_without_a_frame_is_told_what_to_do():
     texts = [f"номер {('плохой', 'хороший')[n % 2]} x{n}" for n in range(200)]
-    with pytest.raises(UserError, match=r"found no subject .* List the themes' words yourself"):
+    with pytest.raises(UserError, match=r"found no subject .* list their words yourself"):
         drafted(texts, [1, 5] * 100)

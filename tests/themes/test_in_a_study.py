@@ -155,3 +155,18 @@ def test_predict_names_the_themes_of_negative_sentences(folder, tmp_path, monkey
     scored = pd.read_csv("s.csv", keep_default_na=False)
     assert list(scored.themes) == list(texts.values())
     assert scored.reason[1] == "The lobby was awful."
+
+
+def test_a_joined_table_gives_the_segments_and_its_own_order_of_dates(frame, tmp_path):
+    frame = frame[10:610].assign(id=range(600))
+    frame[["id", "rating", "text"]].to_csv(tmp_path / "r.csv", index=False)
+    days = [f"{(5, 25)[number % 2]}/01/{year}" for number, year in enumerate(frame.year)]
+    frame.assign(date=days)[::-1][["id", "hotel", "date"]].to_csv(tmp_path / "j.csv", index=False)
+    keys = {"themes": SUBJECTS, "by": "hotel", "date": "date", "period": "month"}
+    config = config_of(**keys, join={"path": "j.csv", "key": "id"})
+    compute(
+        tmp_path / "o", config["experiments"], config["datasets"], ["theme_table"], cwd=tmp_path
+    )
+    by, periods = (pd.read_csv(tmp_path / f"o/themes/d-{end}.csv") for end in ("by", "periods"))
+    assert dict(by.groupby("segment").reviews.first()) == dict(frame.hotel.value_counts())
+    assert set(periods.period) == {f"{year}-01" for year in frame.year}

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from os import PathLike, fspath
 
 import pyarrow as pa
 
@@ -38,6 +39,10 @@ def plain(value: object) -> object:
         return {key: plain(own) for key, own in value.items()}
     if isinstance(value, list | tuple | range):
         return list(map(plain, value))
+    if isinstance(value, set | frozenset):
+        return sorted(map(plain, value), key=str)
+    if isinstance(value, PathLike):
+        return fspath(value)
     return value.tolist() if hasattr(value, "tolist") else value
 
 

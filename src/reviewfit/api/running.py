@@ -39,6 +39,7 @@ def run(
     by: str | None = None,
     date: str | None = None,
     period: str | None = None,
+    date_order: str | None = None,
 ) -> Study:
     """Run a study, or what is new in it, and return its results.
 
@@ -47,9 +48,10 @@ def run(
     text, label: the reviews' columns, if they are not to be detected.
     output: the folder. By default the config's, or "results".
     cores: by default all.
-    themes, by, date, period: with reviews, the dataset keys of these names.
+    themes, by, date, period, date_order: with reviews, the keys of these names.
     """
     theming = {"themes": plain(themes), "by": by, "date": date, "period": period}
+    theming["split"] = date_order and {"date_order": date_order}
     theming = {key: own for key, own in theming.items() if own is not None}
     folder = None if output is None else expanduser(output)
     work: StudyConfig | FileRequest

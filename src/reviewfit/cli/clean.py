@@ -42,7 +42,7 @@ def main(arguments: argparse.Namespace) -> None:
             else:
                 file.unlink()
     did = "Would delete" if arguments.dry_run else "Deleted"
-    amount = f"{len(files):,} files ({megabytes:,.1f} MB)"
+    amount = f"{len(files):,} file{'s' * (len(files) != 1)} ({megabytes:,.1f} MB)"
     print(f"{did} {amount} that the config in {source} does not make.")
     if models and not arguments.models:
         print(f"Such models: {len(models):,}. `--models` deletes those too.")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from reviewfit.config.choices import FORMATS
 from reviewfit.config.specs import Source
-from reviewfit.config.theme_lists import read_themes
+from reviewfit.config.theme_lists import AUTO, read_themes
 from reviewfit.errors import UserError
 from reviewfit.files import atomic
 from reviewfit.io.reading import Reading, with_every_column
@@ -54,6 +54,8 @@ def main(arguments: argparse.Namespace) -> None:
         raise UserError("`predict` reads local files. Download the file first.")
     inputs = [Path(arguments.model), *(locate(arguments.file) if arguments.file != SAMPLE else [])]
     themes = None
+    if arguments.themes == AUTO:
+        raise UserError("`predict` drafts no themes. Name a study's draft: themes/DATASET.yaml.")
     if arguments.themes:
         inputs.append(Path(arguments.themes).expanduser())
         themes = partial(complaints_in, model, read_themes(inputs[-1]))

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from reviewfit.cli.dataset_options import add_dataset_options, add_theme_options, dataset_keys
 from reviewfit.config.keys import DEFAULT_OUTPUT
+from reviewfit.config.theme_lists import AUTO
 from reviewfit.config.yaml_file import read_config
 from reviewfit.errors import UserError
 from reviewfit.workflow.starter import CONFIG
@@ -55,6 +56,8 @@ def main(arguments: argparse.Namespace) -> None:
     options = snakemake_options(words)
     if options.targets and not arguments.configfile:
         raise UserError("Put FILE before Snakemake's options, or name a study with `--configfile`.")
+    if keys.get("themes", AUTO) != AUTO and not arguments.configfile:
+        raise UserError("The file of reviews comes first: `reviewfit run FILE --themes [YAML]`.")
     if keys or arguments.output:
         raise UserError(
             "`--output`, and options such as `--text` and `--label`, go with FILE. A config has "

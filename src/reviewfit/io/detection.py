@@ -32,7 +32,8 @@ def detect(file: InputFile, given: Source, joinable: Mapping[str, str] | None = 
         if absent and role in joinable:
             joined[role] = joinable[role]
         elif not (absent and testing and role == "label" and not name.isdigit()):
-            roles[role] = require(name, given.key_of(role), preview, file.name)
+            nor = " (like the joined table)" * bool(given.join)
+            roles[role] = require(name, given.key_of(role), preview, file.name + nor)
     if given.join:
         roles["key"] = require(given.join.key, "join.key", preview, file.name)
     if given.labelled and given.label is None:

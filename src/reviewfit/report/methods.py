@@ -11,6 +11,8 @@ from reviewfit.report.cautions import copies_sentence
 from reviewfit.report.points import KeyValues, listed, shown
 from reviewfit.report.table_notes import over_splits, paired_test
 from reviewfit.scoring.names import METRICS
+from reviewfit.themes.findings import FINDING, ThemeFindings
+from reviewfit.themes.judging import FOLDS, MOST_TRAINED_ON
 
 _WORDS = {
     "selection": {
@@ -40,7 +42,7 @@ _WORDS = {
     },
     "penalty": {"l2norm": "L2 norm", "ridge": "squared L2 norm", "l1": "L1 norm"},
     "solver": {
-        "exact": "Newton's method with conjugate gradients",
+        "exact": "Newton's method, after dual coordinate descent where that applies",
         "gd": "accelerated gradient descent",
         "sgd": "variance-reduced stochastic gradient descent",
     },
@@ -185,3 +187,23 @@ def _comparisons(comparison: Comparison) -> Iterator[str]:
             f"Each point's {METRICS[comparison.judged_by]} was compared with that of "
             f"{comparison.baseline} by {paired_test(comparison)}, with Holm's correction."
         )
+
+
+def theme_methods(findings: ThemeFindings) -> str:
+    by = findings.segments.column if findings.segments and findings.controlled else None
+    sentences = [
+        f"The themes of {findings.dataset} were counted in {findings.reviews:,} reviews, neutral "
+        "ones included. A review complains of a theme if one of its words is in a negative "
+        "sentence. Sentences were judged by logistic regression on the tf-idf of words and "
+        f"bigrams, cross-fitted in {FOLDS} folds to up to {MOST_TRAINED_ON:,} reviews"
+        + (f" (AUC {findings.auc:.2f} on whole reviews)." if findings.auc else "."),
+        "Costs are least-squares coefficients of the rating on all complaints, the other negative "
+        f"sentences{f', `{by}`' if by else ''} and the review's length, with cluster-robust "
+        "intervals.",
+    ]
+    if findings.segments or findings.periods:
+        sentences.append(
+            "Shares were compared among reviews of like length by G-tests, discounted for copies "
+            f"and groups. A finding has a Benjamini-Hochberg q under {FINDING} within its table."
+        )
+    return " ".join(sentences)

@@ -2,7 +2,6 @@
 
 import base64
 import hashlib
-import math
 import re
 from dataclasses import dataclass
 
@@ -20,7 +19,7 @@ from reviewfit.report.cautions import copies_sentence, counted_sentence, warning
 from reviewfit.report.cells import number, span
 from reviewfit.report.corpus_profile import Profile, account_table, vocabulary_tables
 from reviewfit.report.formats import Table
-from reviewfit.report.methods import methods
+from reviewfit.report.methods import methods, theme_methods
 from reviewfit.report.opening import opening_paragraphs
 from reviewfit.report.points import description
 from reviewfit.report.reading_text import reading_sentence
@@ -149,7 +148,6 @@ def render_page(
         lstrip_blocks=True,
     )
     environment.filters.update(prose=_prose, percent=theme_sentences.percent)
-    environment.tests["finite"] = math.isfinite
     script = environment.get_template("sort.js").render()
     splits = {profile.dataset: profile.split for profile in profiles}
     openings = opening_paragraphs(comparisons, examples, themes)
@@ -173,7 +171,7 @@ def render_page(
             for profile in profiles
         ],
         methods=[
-            *map(theme_sentences.methods_paragraph, themes.values()),
+            *map(theme_methods, themes.values()),
             *methods(config, comparisons, splits),
         ],
         script=Markup(script),

@@ -73,12 +73,14 @@ def cost_bars(findings: ThemeFindings) -> list[CostBar]:
 
 
 def heat_rows(findings: ThemeFindings) -> list[HeatRow]:
-    """Those whose findings cost most, then the largest. The too small are last, and not ranked."""
+    """Those whose findings cost most, then the largest. Small ones follow unranked, if all fit."""
     if not (segments := findings.segments) or np.isnan(segments["q"]).all():
         return []
     share, expected, q = (segments[name] for name in ("share", "expected_share", "q"))
     sizes, costs = np.array(segments.reviews), excess_costs(findings).sum(axis=1)
-    order = np.lexsort((-sizes * (sizes >= FEWEST_REVIEWS), -costs))[:_MOST_SEGMENTS]
+    order = np.lexsort((-sizes * (sizes >= FEWEST_REVIEWS), -costs))
+    if order.size > _MOST_SEGMENTS:
+        order = order[sizes[order] >= FEWEST_REVIEWS][:_MOST_SEGMENTS]
 
     def cell(at: tuple[int, int]) -> HeatCell:
         doublings = abs(math.log2(max(share[at], 1e-9) / max(expected[at], 1e-9)))

@@ -12,7 +12,6 @@ from reviewfit.report.reading_text import printable
 from reviewfit.report.theme_tables import compared_with, costliest_first
 from reviewfit.report.verdict import MOST_STARS
 from reviewfit.themes.findings import FINDING, Theme, ThemeFindings
-from reviewfit.themes.judging import FOLDS, MOST_TRAINED_ON
 from reviewfit.themes.proportions import FEWEST_REVIEWS
 
 ASSOCIATION = (
@@ -20,6 +19,8 @@ ASSOCIATION = (
     "without it. It does not promise that mending the fault wins as much back."
 )
 _NAMED, _LONGEST_NAME = 3, 60
+_OFTEN = 0.03  # a share of the reviews
+_FEWEST_PRAISING = 10
 
 
 def quoted(names: Iterable[str]) -> str:
@@ -31,33 +32,32 @@ def percent(share: float) -> str:
 
 
 def cost_unit(findings: ThemeFindings) -> str:
-    """Of `stars_lost_per_100`. With two classes, 0 and 1, a whole step is one good review."""
+    """Of `stars_lost_per_100`. With two classes, 0 and 1, a whole step is one verdict."""
     if findings.label_kind != "stars" and findings.scale == (0, 1):
-        return "good reviews"
+        return "positive verdicts"
     return "stars" if findings.scale[1] <= MOST_STARS else "points"
 
 
 def theme_paragraphs(findings: ThemeFindings) -> list[list[str]]:
     """What, where and since when."""
     if not any(theme.complaints for theme in findings.themes):
-        return [["No review complains of any theme."]]
-    return [tell(findings) for tell in (_complaints, _segments, _trends)]
+        return [["No complaint of any theme was found.", *findings.doubts]]
+    return [[*_complaints(findings), *findings.doubts], _segments(findings), _trends(findings)]
 
 
 def _complaints(findings: ThemeFindings) -> list[str]:
     by_cost = [findings.themes[number] for number in costliest_first(findings)]
-    by_praise = sorted(by_cost, key=lambda theme: -theme.praise_share)
-    praised = [own for own in by_praise if own.praise_share > own.complaint_share.value][:_NAMED]
-    costly = [theme for theme in by_cost if theme.stars.high < 0][:_NAMED]
-    sentences = [f"People most often praise {_names(praised)}."] if praised else []
+    often = max(_OFTEN, _FEWEST_PRAISING / findings.reviews)
+    praised = [t for t in by_cost if t.praise_share >= max(often, t.complaint_share.value / 2)]
+    praised = sorted(praised, key=lambda theme: -theme.praise_share)[:_NAMED]
+    costly = [theme for theme in by_cost if theme.has_clear_cost][:_NAMED]
+    sentences = [f"People often praise {_names(praised)}."] if praised else []
     if all(math.isnan(theme.stars.high) for theme in by_cost):
         return [*sentences, "These reviews do not show what any complaint costs."]
     if not costly:
         return [*sentences, "No theme's complaints go with a clearly lower rating."]
-    first, lead = (
-        costly[0],
-        "complaints that cost most are" if costly[1:] else "costly complaint is",
-    )
+    first = costly[0]
+    lead = "complaints that cost most are" if costly[1:] else "one costly complaint is"
     return [
         *sentences,
         f"The {lead} about {_names(costly)}.",
@@ -76,8 +76,8 @@ def excess_costs(findings: ThemeFindings) -> Floats:
     assert findings.segments is not None
     segments = findings.segments
     excess = np.maximum(segments["share"] - segments["expected_share"], 0)
-    # A theme of no known cost still counts, if only a little.
-    costs = np.fmax([-theme.stars.value for theme in findings.themes], 1e-3)
+    # A theme of no clear cost still counts, but comes after all others.
+    costs = np.array([-own.stars.value if own.has_clear_cost else 1e-6 for own in findings.themes])
     return np.where(segments["q"] < FINDING, excess * costs, 0)
 
 
@@ -87,24 +87,24 @@ def _segments(findings: ThemeFindings) -> list[str]:
     by, judged = segments.column, int((~np.isnan(segments["q"])).any(axis=1).sum())
     small = sum(size < FEWEST_REVIEWS for size in segments.reviews)
     if not judged:
-        return [f"No `{by}` can be compared: that takes {FEWEST_REVIEWS} reviews on each side."]
+        return [f"Comparing by `{by}` takes two values with {FEWEST_REVIEWS} reviews each."]
     too_small = [
         f"Another {small:,} {'is' if small == 1 else 'are'} too small to judge, with under "
         f"{FEWEST_REVIEWS} reviews."
     ][:small]
     if not (costs := excess_costs(findings)).any():
         return [
-            f"By `{by}`, none of {judged:,} draws more complaints than chance explains.",
+            f"No `{by}` draws more complaints than chance explains ({judged:,} compared).",
             *too_small,
         ]
     place, worse = int(costs.sum(axis=1).argmax()), int(costs.any(axis=1).sum())
     number = int(costs[place].argmax())
     share, expected = (percent(segments[n][place, number]) for n in ("share", "expected_share"))
     return [
-        f"By `{by}`, {worse:,} of {judged:,} draw{'s' * (worse == 1)} more complaints of some "
-        f"theme than chance explains. {quoted([segments.names[place]])} stands out most: {share} "
-        f"of its reviews complain of {_names([findings.themes[number]])}, against {expected} of "
-        "all reviews of their length.",
+        f"Of {judged:,} values of `{by}`, {worse:,} draw{'s' * (worse == 1)} more complaints of "
+        f"some theme than chance explains. {quoted([segments.names[place]])} stands out most: "
+        f"{share} of its reviews complain of {_names([findings.themes[number]])}, where "
+        f"{expected} would be usual.",
         *too_small,
     ]
 
@@ -119,16 +119,26 @@ def _trends(findings: ThemeFindings) -> list[str]:
         key=lambda theme: -abs(theme.trend),
     )
     places, numbers = np.nonzero(periods["q"] < FINDING)
-    if not moved and not places.size:
+    compared = np.flatnonzero(~np.isnan(periods["q"]).all(axis=1))
+    if not moved and not compared.size:
         return [
-            f"Nothing changed from {periods.names[0]} to {periods.names[-1]}: no theme's "
-            "complaints rose or fell by more than chance explains."
+            f"No clear change shows between the reviews before {findings.later_half} and since."
+        ]
+    if not moved and not places.size:
+        first, last = (
+            compared_with(periods)[periods.names[compared[0]]],
+            periods.names[compared[-1]],
+        )
+        return [
+            f"Nothing changed clearly from {first} to {last}: no theme's complaints rose or fell "
+            "by more than chance explains."
         ]
     rose, fell = ([theme for theme in moved if sign * theme.trend > 0] for sign in (1, -1))
     moves = [f"{verb} for {_some(own)}" for verb, own in (("rose", rose), ("fell", fell)) if own]
     sentences = [f"From {findings.later_half} on, complaints {', and '.join(moves)}."][: len(moved)]
     if not places.size:
-        return [*sentences, f"No single {findings.period} differs clearly from the one before."]
+        steady = f"No single {findings.period} differs clearly from the one before."
+        return [*sentences, *[steady][: compared.size]]
     clearest = periods["q"][places, numbers].argmin()
     place, number = places[clearest], numbers[clearest]
     period, now = periods.names[place], periods["adjusted_share"][place, number]
@@ -143,10 +153,9 @@ def _trends(findings: ThemeFindings) -> list[str]:
 
 
 def _some(themes: list[Theme]) -> str:
-    names = [_names([theme]) for theme in themes]
-    return listed(
-        names if len(names) <= _NAMED + 1 else [*names[:_NAMED], f"{len(names) - _NAMED} more"]
-    )
+    names = [f"{_names([own])} (by {100 * abs(own.trend):.1f} in 100 reviews)" for own in themes]
+    more = [f"{len(names) - _NAMED} more"] if names[_NAMED:] else []
+    return listed([*names[:_NAMED], *more])
 
 
 def theme_notes(findings: ThemeFindings) -> list[str]:
@@ -188,23 +197,3 @@ def costs_table(findings: ThemeFindings) -> Table:
         "lost per 100",
     ]
     return Table(f"Themes of {findings.dataset}, in {cost_unit(findings)}", header, rows)
-
-
-def methods_paragraph(findings: ThemeFindings) -> str:
-    by = findings.segments.column if findings.segments and findings.controlled else None
-    sentences = [
-        f"The themes of {findings.dataset} were counted in {findings.reviews:,} reviews, neutral "
-        "ones included. A review complains of a theme if one of its words is in a negative "
-        "sentence. Sentences were judged by logistic regression on the tf-idf of words and "
-        f"bigrams, cross-fitted in {FOLDS} folds to up to {MOST_TRAINED_ON:,} reviews"
-        + (f" (AUC {findings.auc:.2f} on whole reviews)." if findings.auc else "."),
-        "Costs are least-squares coefficients of the rating on all complaints, the other negative "
-        f"sentences{f', `{by}`' if by else ''} and the review's length, with cluster-robust "
-        "intervals.",
-    ]
-    if findings.segments or findings.periods:
-        sentences.append(
-            "Shares were compared among reviews of like length by G-tests, discounted for copies "
-            f"and groups. A finding has a Benjamini-Hochberg q under {FINDING} within its table."
-        )
-    return " ".join(sentences)

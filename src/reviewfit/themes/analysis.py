@@ -40,7 +40,7 @@ def analyse_themes(
     groupings, strata = _groupings(reviews, spec), _strata(reviews.length, tally.sentences)
     controlled = bool(segments and not segments.nearly_unique)
     segment = segments.number if segments and controlled else np.zeros(size, np.int64)
-    notes = [*judging_notes(verdicts), *group_notes(groupings)]
+    notes: list[str] = []
 
     by_segment = by_period = later_half = None
     trends = np.full((2, len(lists)), np.nan)
@@ -72,6 +72,7 @@ def analyse_themes(
         periods=by_period,
         period=spec.period,
         later_half=later_half,
+        doubts=[*judging_notes(verdicts), *group_notes(groupings)],
         notes=notes,
     )
 

@@ -38,7 +38,7 @@ def segments_of(shards: Sequence[RowShard], rows: Ints, by: str) -> Division:
     """The shards are those of `Source.of_segments`, and `rows` the reviews among theirs."""
     values = pa.concat_tables(shard.rows for shard in shards)["group"].take(rows)
     names, number = sorted_distinct(pc.fill_null(values, NO_SEGMENT).combine_chunks())
-    note = f"Reviews without a `{by}` form the segment {NO_SEGMENT}: {values.null_count:,}."
+    note = f"Reviews with an empty `{by}` form the segment {NO_SEGMENT}: {values.null_count:,}."
     notes = [note] if values.null_count else []
     return Division(by, names.to_pylist(), np.arange(len(names)), number, notes)
 

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 FEWEST_THEMES, MOST_THEMES = 10, 20
 _MOST_TOKENS, _MOST_SUBJECTS, _MOST_CONTEXTS = 4e6, 140, 2000
-_FEWEST_USES = 2
+_FEWEST_USES, _ENOUGH_SENTENCES = 2, 100
 _BLAMING = 0.4  # the share of its sentences that are negative, from which a word is a fault
 _ALIKE = 0.4  # the cosine from which words are joined
 _CLEARLY = 1.25  # times as near as to any other theme
@@ -38,12 +38,7 @@ def draft_themes(reviews: RatedReviews, verdicts: Verdicts, tokenizer: int) -> T
     found = [own for own in found[:_MOST_SUBJECTS] if own.uses >= _FEWEST_USES]
     is_fault = np.array([own.is_fault for own in found], bool)
     if is_fault.all():
-        raise UserError(
-            f"`themes: auto` found no subject that recurs in the {negative.sum():,} negative "
-            'sentences. It needs remarks such as "the bed was hard", in one of '
-            f"{', '.join(map(str.title, LANGUAGES))}. List the themes' words yourself: "
-            "`themes: {noise: [nois*, loud*]}`."
-        )
+        raise _no_subjects(int(negative.sum()))
     about = _sentences_about(found, sample, sentence, reviews.words, tokenizer)
     profiles, complaints = _profiles(about, holding[:, frequent]), negative @ about
     subjects = np.flatnonzero(~is_fault)
@@ -64,6 +59,20 @@ def draft_themes(reviews: RatedReviews, verdicts: Verdicts, tokenizer: int) -> T
         ]
         for number, members in enumerate(themes[:MOST_THEMES])
     }
+
+
+def _no_subjects(negative_sentences: int) -> UserError:
+    languages = ", ".join(map(str.title, LANGUAGES))
+    cause = (
+        "That is too few to draft from."
+        if negative_sentences < _ENOUGH_SENTENCES
+        else f'It needs remarks such as "the bed was hard", in one of {languages}.'
+    )
+    return UserError(
+        f"`themes: auto` found no subject that recurs in the {negative_sentences:,} sentences that "
+        f"are judged negative. {cause} Run without themes, or list their words yourself: write "
+        "lines such as `noise: [nois*, loud*]` in a file, and give `--themes FILE`."
+    )
 
 
 def _sample(reviews: RatedReviews, verdicts: Verdicts) -> tuple[Sentences, Bools]:

@@ -36,6 +36,10 @@ class Theme:
     notes: list[str]
 
     @property
+    def has_clear_cost(self) -> bool:
+        return self.stars.high < 0
+
+    @property
     def stars_lost_per_100(self) -> float:
         return -100 * self.complaint_share.value * self.stars.value
 
@@ -70,4 +74,5 @@ class ThemeFindings(Record):
     periods: Breakdown | None
     period: Period
     later_half: str | None  # its first period
+    doubts: list[str]  # of all the findings. These and the notes are sentences
     notes: list[str]

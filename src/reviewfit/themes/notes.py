@@ -17,7 +17,7 @@ from reviewfit.themes.proportions import FEWEST_REVIEWS
 from reviewfit.themes.tally import Tally
 
 _OVERLAP = 0.9  # of a theme's complaints, from which they are almost wholly another's too
-_WEAK_AUC, _FEW_NEGATIVE, _FEW_GROUPS = 0.75, 0.03, 10
+_WEAK_AUC, _FEW_NEGATIVE, _MOST_NEGATIVE, _FEW_GROUPS = 0.75, 0.03, 0.8, 10
 
 
 def group_notes(groupings: Groupings) -> Iterator[str]:
@@ -46,6 +46,11 @@ def judging_notes(verdicts: Verdicts) -> Iterator[str]:
         yield (
             f"Only {share:.1%} of the sentences are judged negative. With few bad reviews to learn "
             "from, many complaints are missed."
+        )
+    elif share > _MOST_NEGATIVE:
+        yield (
+            f"{share:.0%} of the sentences are judged negative. With few good reviews to learn "
+            "from, a mere mention often counts as a complaint."
         )
 
 
