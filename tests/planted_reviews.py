@@ -100,7 +100,7 @@ def rated_reviews(texts, ratings, groups=None):
     batches = tokenize_rows(shard.stored.table().to_batches(1500), dictionary, 2)
     table = pa.Table.from_batches(batches)
     tokens = TokenShard(Batches.of(table), dictionary.words, dictionary.keys)
-    labels = LabelSpec(neutral="keep")
+    labels = LabelSpec([1, 5], neutral="keep")
     return RatedReviews.of(
         [shard], [tokens], pool_rows([shard], [tokens], labels, PoolSpec()), labels
     )

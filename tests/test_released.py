@@ -36,7 +36,8 @@ def rerun(study, tmp_path_factory):
     for path in [*results.glob("*.csv"), *results.glob("*/*.csv"), *results.glob("profiles/*")]:
         path.write_text("to be replaced")
     upgrade = {"metric": "auc"} if study.parent == FIRST else {}
-    compute(results, rules=["provenance"], cwd=folder, **{"figures": {}, **config, **upgrade})
+    config.setdefault("figures", {"formats": ["png", "svg"]})  # 1.0.0 drew no PDF, which is slow
+    compute(results, rules=["provenance"], cwd=folder, **config, **upgrade)
     return results
 
 

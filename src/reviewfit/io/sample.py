@@ -4,6 +4,7 @@ Only `Random.random` is used, whose sequence Python keeps the same from version 
 """
 
 import csv
+import functools
 import io
 import tomllib
 from collections.abc import Sequence
@@ -47,6 +48,7 @@ def sample_rows() -> list[tuple[int, str, str, str]]:
     return rows
 
 
+@functools.cache
 def sample_csv() -> bytes:
     file = io.StringIO()
     csv.writer(file).writerows([("rating", "text", "product", "date"), *sample_rows()])
