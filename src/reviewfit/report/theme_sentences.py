@@ -11,6 +11,7 @@ from reviewfit.report.points import listed
 from reviewfit.report.reading_text import printable
 from reviewfit.report.theme_tables import compared_with, costliest_first
 from reviewfit.report.verdict import MOST_STARS
+from reviewfit.themes.drafting import FEWEST_THEMES
 from reviewfit.themes.findings import FINDING, Theme, ThemeFindings
 from reviewfit.themes.proportions import FEWEST_REVIEWS
 
@@ -164,7 +165,8 @@ def theme_notes(findings: ThemeFindings) -> list[str]:
 
 def source_sentence(findings: ThemeFindings) -> list[str]:
     if findings.drafted:
-        return [f"The themes are a draft, made from the reviews. Edit them in `{findings.source}`."]
+        few = " It is short, as few subjects recur." * (len(findings.themes) < FEWEST_THEMES)
+        return [f"The themes are a draft, made from the reviews.{few} Edit `{findings.source}`."]
     return [f"The themes are those of `{findings.source}`."] if findings.source else []
 
 

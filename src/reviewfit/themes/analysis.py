@@ -93,10 +93,8 @@ def _themes(
     stars, beyond_usual = (
         coefficients(reviews.y, tally.complaints, own, segment, groupings) for own in controls
     )
-    quotes, remarks = (
-        quotes_of(reviews, tally.places, tokenizer),
-        theme_remarks(lists, tally, stars),
-    )
+    quotes = quotes_of(reviews, tally.places, tokenizer)
+    remarks = theme_remarks(lists, tally, stars)
     return [
         Theme(
             name=name,

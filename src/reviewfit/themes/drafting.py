@@ -48,11 +48,9 @@ def draft_themes(reviews: RatedReviews, verdicts: Verdicts, tokenizer: int) -> T
     weights = np.cbrt(np.square([own.uses for own in found]) * complaints)
     themes = [subjects[own] for own in _clusters(profiles[subjects], weights[subjects])]
     faults = np.flatnonzero(is_fault & (complaints >= _BLAMING * about.sum(axis=0)))
-    home = _nearest(
-        profiles[faults], [*(weights[t] @ profiles[t] for t in themes), *profiles[items]]
-    )
+    centres = [weights[members] @ profiles[members] for members in themes]
+    home = _nearest(profiles[faults], [*centres, *profiles[items]])
     home[_said_of_others(about, faults, themes, home)] = -1
-    home[2 * _sentences_shared(about, items, faults) > about[:, faults].sum(axis=0)] = -1
     return {
         _name([found[member] for member in members], weights[members]): [
             form for member in (*members, *faults[home == number]) for form in found[member].forms
@@ -150,14 +148,10 @@ def _nearest(faults: Floats, subjects: list[Floats]) -> Ints:
 
 def _said_of_others(about: "csc_array", faults: Ints, themes: Sequence[Ints], home: Ints) -> Bools:
     """`slow` is most like `elevator`, but slow service is no fault of the elevators."""
-    shared = np.array([_sentences_shared(about, members, faults) for members in themes])
+    said = about[:, faults]
+    shared = np.array([(about[:, members].sum(axis=1) > 0) @ said for members in themes])
     shared[np.arange(len(themes))[:, None] == home] = 0
-    return np.asarray(shared.max(axis=0) > _STRAYING * about[:, faults].sum(axis=0))
-
-
-def _sentences_shared(about: "csc_array", subjects: Ints, faults: Ints) -> Floats:
-    """For each fault, its sentences that hold any of the subjects."""
-    return np.asarray((about[:, subjects].sum(axis=1) > 0) @ about[:, faults])
+    return np.asarray(shared.max(axis=0) > _STRAYING * said.sum(axis=0))
 
 
 def _name(subjects: list[Subject], weights: Floats) -> str:

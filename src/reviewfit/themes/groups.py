@@ -10,7 +10,7 @@ from reviewfit.scoring.intervals import LEVEL
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-ONE_GROUP = 1.5  # an effective number under this
+ONE_GROUP = 1.5  # groups with an effective number under this count as one
 
 
 class Groupings(NamedTuple):

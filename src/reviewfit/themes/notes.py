@@ -26,10 +26,8 @@ def group_notes(groupings: Groupings) -> Iterator[str]:
         "groups of `split.group`": "Without that key, they would count as separate reviews.",
     }
     for groups, (kind, cure) in zip(groupings, cures.items(), strict=True):
-        if (
-            groups is not None
-            and (number := effective_number(np.bincount(groups) * 1.0)) < _FEW_GROUPS
-        ):
+        number = np.inf if groups is None else effective_number(np.bincount(groups) * 1.0)
+        if number < _FEW_GROUPS:
             yield (
                 f"The reviews are worth only {number:.0f} {kind}, so intervals are wide and even "
                 f"a large difference may go unfound. {cure}"

@@ -50,10 +50,8 @@ def compare_periods(
     dated = period >= 0
     reviews = np.bincount(period[dated])
     judged = np.flatnonzero(reviews >= FEWEST_REVIEWS)
-    rows, found = (
-        np.isin(period, judged),
-        np.full((len(PeriodShares._fields), reviews.size, complaints.shape[1]), np.nan),
-    )
+    rows = np.isin(period, judged)
+    found = np.full((len(PeriodShares._fields), reviews.size, complaints.shape[1]), np.nan)
     pooled = np.where(np.bincount(segment)[segment] >= _SMALLEST_SEGMENT, segment, -1)
     periods, lengths, segments = (numbered(own[rows]) for own in (period, strata, pooled))
     for theme, complains in enumerate(complaints.T):
@@ -112,6 +110,5 @@ def _sides(rates: Rates, period: Ints, counts: Floats, reviews: Floats) -> tuple
         sums(period, chance_of(rates.exposure * level[period]))
         for level in (np.r_[0, common], np.r_[common, 0])
     )
-    return Side(counts[1:], reviews[1:], as_later[1:]), Side(
-        counts[:-1], reviews[:-1], as_earlier[:-1]
-    )
+    later = Side(counts[1:], reviews[1:], as_later[1:])
+    return later, Side(counts[:-1], reviews[:-1], as_earlier[:-1])

@@ -38,15 +38,13 @@ class Rates:
         level: Floats = np.ones(sizes[0])
         for _ in range(_MOST_SWEEPS):
             each = level[period]
-            hidden = (rates := each[rows] * exposure[rows]) / chance_of(rates)
+            rates = each[rows] * exposure[rows]
+            hidden = rates / chance_of(rates)  # given that there is one at least
             for factor, size in zip(controls, sizes[1:], strict=True):
-                exposure *= ratio(sums(factor[rows], hidden, size), sums(factor, exposure * each))[
-                    factor
-                ]
-            before, level = (
-                level,
-                ratio(sums(period[rows], hidden, sizes[0]), sums(period, exposure)),
-            )
+                wanted = sums(factor[rows], hidden, size)
+                exposure *= ratio(wanted, sums(factor, exposure * each))[factor]
+            before = level
+            level = ratio(sums(period[rows], hidden, sizes[0]), sums(period, exposure))
             if np.abs(level - before).max() < _SETTLED:
                 break
         return cls(level, exposure)
