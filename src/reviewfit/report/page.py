@@ -154,7 +154,7 @@ def render_page(
     return environment.get_template("page.html").render(
         title=config.title or f"What the reviews say: {', '.join(openings)}",
         openings=openings,
-        has_grid=any(own.points[1:] for own in comparisons),
+        tables_first=len(comparisons) == 1 or any(own.points[1:] for own in comparisons),
         themes=list(map(_theme_section, themes.values())),
         answers=[_answer(comparisons, own, terms) for own in examples],
         experiments=[
