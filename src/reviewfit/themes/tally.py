@@ -51,11 +51,12 @@ def tally_themes(
         log_odds, found = verdicts.log_odds[some.numbers], matcher.find(some.tokens)
         sentence, negative = np.searchsorted(some.offsets, found.token, "right") - 1, log_odds < 0
         used[found.entry] = True
-        kinds = (mentions, np.s_[:]), (complaints, negative[sentence])
-        for marks, own in (*kinds, (praise, log_odds[sentence] >= praising)):
-            marks[some.review[sentence[own]], found.theme[own]] = True
+        every = np.ones_like(negative)
+        for marks, own in (mentions, every), (complaints, negative), (praise, log_odds >= praising):
+            within = own[sentence]
+            marks[some.review[sentence[within]], found.theme[within]] = True
         of_no_theme = negative & (np.bincount(sentence, minlength=negative.size) == 0)
-        for count, own in zip(counts, (np.s_[:], negative, of_no_theme), strict=True):
+        for count, own in zip(counts, (every, negative, of_no_theme), strict=True):
             np.add.at(count, some.review[own], 1)
         complained = Matches(*(own[negative[sentence]] for own in found))
         _add_places(places, reviews, some, complained, log_odds > _CLEAR)
