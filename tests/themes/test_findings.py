@@ -21,7 +21,6 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import normalize
 
 from reviewfit.corpus.reviews import least_in_group, mix
-from reviewfit.errors import UserError
 from reviewfit.report.theme_sentences import theme_notes, theme_paragraphs
 from reviewfit.themes.drafting import draft_themes
 from reviewfit.themes.judging import judge_sentences
@@ -191,9 +190,3 @@ def test_a_draft_has_the_subjects_and_no_feeling(frame):
 def test_each_language_has_its_frame(sentence, subject, entry):
     texts = [sentence.format(subject, f"{'ab'[n % 2]} x{n}") for n in range(200)]
     assert list(drafted(texts, [1, 5] * 100).values()) == [[entry]]
-
-
-def test_a_language_without_a_frame_is_told_what_to_do():
-    texts = [f"номер {('плохой', 'хороший')[n % 2]} x{n}" for n in range(200)]
-    with pytest.raises(UserError, match=r"found no subject .* list their words yourself"):
-        drafted(texts, [1, 5] * 100)

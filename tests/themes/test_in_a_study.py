@@ -12,6 +12,7 @@ from studies import (
     nodes_of,
     snakemake_here,
     write_config,
+    write_reviews,
 )
 
 import reviewfit
@@ -170,3 +171,16 @@ def test_a_joined_table_gives_the_segments_and_its_own_order_of_dates(frame, tmp
     by, periods = (pd.read_csv(tmp_path / f"o/themes/d-{end}.csv") for end in ("by", "periods"))
     assert dict(by.groupby("segment").reviews.first()) == dict(frame.hotel.value_counts())
     assert set(periods.period) == {f"{year}-01" for year in frame.year}
+
+
+def test_a_language_without_a_frame_keeps_its_report_and_can_fill_the_draft(tmp_path):
+    rows = [(1 + n % 2 * 4, f"номер {('шумный', 'тихий')[n % 2]} x{n}", n % 3) for n in range(240)]
+    write_reviews(tmp_path / "r.csv", rows, ("rating", "text", "hotel"))
+    write_config(tmp_path, config_of(themes="auto", by="hotel"))
+    assert "No themes could be drafted" in snakemake_here(tmp_path)
+    assert "A draft needs remarks such as" in (tmp_path / "results/report.html").read_text()
+    assert reviewfit.results(tmp_path / "results").themes_by.empty
+    with (tmp_path / "results/themes/d.yaml").open("a", encoding="utf-8") as draft:
+        draft.write("шум: [шум*]\n")
+    snakemake_here(tmp_path)
+    assert list(reviewfit.results(tmp_path / "results").themes.complaint_share) == [0.5]

@@ -73,7 +73,13 @@ def draft_text(lists: ThemeLists) -> str:
     body = yaml.safe_dump(
         lists, allow_unicode=True, sort_keys=False, default_flow_style=None, width=sys.maxsize
     )
-    return _DRAFT_HEADING + body + _seal(_DRAFT_HEADING + body)
+    text = _DRAFT_HEADING + (body if lists else "")
+    return text + _seal(text)
+
+
+def read_draft(path: Path) -> ThemeLists:
+    """Unlike a user's file, it may be empty."""
+    return read_themes(path) if read_yaml(path, "themes") else {}
 
 
 def is_edited(draft: Path) -> bool:

@@ -26,10 +26,10 @@ def opening_paragraphs(
     for own in examples:
         comparison, point = overall_best(comparisons, own.dataset)
         split = comparison.splits[own.dataset]
-        read = _what_was_read(split, themes.get(own.dataset))
+        read = _what_was_read(split, findings := themes.get(own.dataset))
         notes = point_notes(point)
         openings[own.dataset] = [[*read, *_how_well(point.first, split, notes)]]
-        if own.dataset not in themes and "chance" not in notes:
+        if not (findings and findings.themes) and "chance" not in notes:
             openings[own.dataset].append(_telling_words(own))
     for dataset, findings in themes.items():
         read = [f"The analysis covers {findings.reviews:,} reviews."]

@@ -149,13 +149,14 @@ def render_page(
     )
     environment.filters.update(prose=_prose, percent=theme_sentences.percent)
     script = environment.get_template("sort.js").render()
+    found = [own for own in themes.values() if own.themes]
     splits = {profile.dataset: profile.split for profile in profiles}
     openings = opening_paragraphs(comparisons, examples, themes)
     return environment.get_template("page.html").render(
         title=config.title or f"What the reviews say: {', '.join(openings)}",
         openings=openings,
         tables_first=len(comparisons) == 1 or any(own.points[1:] for own in comparisons),
-        themes=list(map(_theme_section, themes.values())),
+        themes=list(map(_theme_section, found)),
         answers=[_answer(comparisons, own, terms) for own in examples],
         experiments=[
             _experiment(own, figures, transfers.get(own.experiment), terms[own.experiment])
@@ -172,7 +173,7 @@ def render_page(
             for profile in profiles
         ],
         methods=[
-            *map(theme_methods, themes.values()),
+            *map(theme_methods, found),
             *methods(config, comparisons, splits),
         ],
         script=Markup(script),

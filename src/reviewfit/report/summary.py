@@ -132,6 +132,8 @@ def _answer(comparisons: Sequence[Comparison], dataset: str, folder: str) -> str
 
 
 def _themes(findings: ThemeFindings) -> str:
+    if not findings.themes:
+        return note_lines(" ".join([*findings.doubts, f"Their file is `{findings.source}`."]))
     table = theme_sentences.costs_table(findings)
     rows = [[printable(cell, _WIDEST_NAME) for cell in row] for row in table.rows]
     sentences = [

@@ -41,6 +41,8 @@ def cost_unit(findings: ThemeFindings) -> str:
 
 def theme_paragraphs(findings: ThemeFindings) -> list[list[str]]:
     """What, where and since when."""
+    if not findings.themes:
+        return [findings.doubts]
     if not any(theme.complaints for theme in findings.themes):
         return [["No complaint of any theme was found.", *findings.doubts]]
     return [[*_complaints(findings), *findings.doubts], _segments(findings), _trends(findings)]

@@ -54,7 +54,6 @@ def _theme_rows(findings: ThemeFindings) -> Iterator[Row]:
 
 
 def _segment_rows(findings: ThemeFindings) -> Iterator[Row]:
-    assert findings.segments is not None
     for segment, theme, row in _cells(findings, findings.segments):
         verdict = _verdict(row, row["share"] - row["expected_share"], "no_difference")
         names: Row = {"segment": segment, "theme": theme.name, "verdict": verdict}
@@ -62,8 +61,7 @@ def _segment_rows(findings: ThemeFindings) -> Iterator[Row]:
 
 
 def _period_rows(findings: ThemeFindings) -> Iterator[Row]:
-    assert findings.periods is not None
-    before = compared_with(findings.periods)
+    before = compared_with(findings.periods) if findings.periods else {}
     for period, theme, row in _cells(findings, findings.periods):
         verdict = _verdict(row, row["change"], "no_change")
         names: Row = {"period": period, "theme": theme.name, "verdict": verdict}
@@ -78,8 +76,10 @@ def compared_with(periods: Breakdown) -> dict[str, str]:
 
 
 def _cells(
-    findings: ThemeFindings, breakdown: Breakdown
+    findings: ThemeFindings, breakdown: Breakdown | None
 ) -> Iterator[tuple[str, Theme, dict[str, float]]]:
+    if breakdown is None:  # the draft is empty
+        return
     order = costliest_first(findings)
     for place, (name, size) in enumerate(zip(breakdown.names, breakdown.reviews, strict=True)):
         for number in order:

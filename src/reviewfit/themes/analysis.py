@@ -1,5 +1,7 @@
 """From the reviews, their judged sentences and the lists, to the findings."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from reviewfit.arrays import Floats, Ints
@@ -16,6 +18,7 @@ from reviewfit.themes.notes import (
     period_notes,
     segment_notes,
     theme_remarks,
+    why_no_draft,
 )
 from reviewfit.themes.periods import PeriodShares, compare_periods
 from reviewfit.themes.proportions import FEWEST_REVIEWS, overall_share
@@ -36,6 +39,19 @@ def analyse_themes(
     segments: Division | None,
     periods: Division | None,
 ) -> ThemeFindings:
+    findings = ThemeFindings(
+        dataset=spec.dataset,
+        reviews=reviews.rows.size,
+        scale=reviews.scale,
+        label_kind=reviews.label_kind,
+        auc=verdicts.auc,
+        source=spec.source,
+        drafted=spec.lists is None,
+        period=spec.period,
+        doubts=[],
+    )
+    if not lists:
+        return replace(findings, doubts=[why_no_draft(verdicts)])
     tally, size = tally_themes(reviews, verdicts, lists, spec.tokenizer), reviews.rows.size
     groupings, strata = _groupings(reviews, spec), _strata(reviews.length, tally.sentences)
     controlled = bool(segments and not segments.nearly_unique)
@@ -58,22 +74,15 @@ def analyse_themes(
         halves = compare_periods(tally.complaints, half, strata, segment, groupings)
         later_half, trends[:] = periods.names[middle], (halves.change[1], halves.q[1])
 
-    return ThemeFindings(
-        dataset=spec.dataset,
-        reviews=size,
-        scale=reviews.scale,
-        label_kind=reviews.label_kind,
-        auc=verdicts.auc,
-        source=spec.source,
-        drafted=spec.lists is None,
+    return replace(
+        findings,
+        doubts=[*judging_notes(verdicts), *group_notes(groupings)],
+        notes=notes,
         themes=_themes(lists, reviews, tally, segment, groupings, trends, spec.tokenizer),
         segments=by_segment,
         controlled=controlled,
         periods=by_period,
-        period=spec.period,
         later_half=later_half,
-        doubts=[*judging_notes(verdicts), *group_notes(groupings)],
-        notes=notes,
     )
 
 

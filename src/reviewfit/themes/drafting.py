@@ -9,18 +9,17 @@ import pyarrow as pa
 from reviewfit.arrays import Bools, Floats, Ints
 from reviewfit.config.theme_lists import ThemeLists
 from reviewfit.corpus.reviews import mix
-from reviewfit.errors import UserError
 from reviewfit.themes.judging import Verdicts
 from reviewfit.themes.matching import ThemeMatcher
 from reviewfit.themes.reviews import RatedReviews, Sentences
-from reviewfit.themes.subjects import LANGUAGES, Subject, subjects_of
+from reviewfit.themes.subjects import Subject, subjects_of
 
 if TYPE_CHECKING:
     from scipy.sparse import csc_array
 
 FEWEST_THEMES, MOST_THEMES = 10, 20
 _MOST_TOKENS, _MOST_SUBJECTS, _MOST_CONTEXTS = 4e6, 140, 2000
-_FEWEST_USES, _ENOUGH_SENTENCES = 2, 100
+_FEWEST_USES = 2
 _BLAMING = 0.4  # the share of its sentences that are negative, from which a word is a fault
 _ALIKE = 0.4  # the cosine from which words are joined
 _CLEARLY = 1.25  # times as near as to any other theme
@@ -28,7 +27,7 @@ _STRAYING = 0.2  # of a fault's sentences, the most that may be about one other 
 
 
 def draft_themes(reviews: RatedReviews, verdicts: Verdicts, tokenizer: int) -> ThemeLists:
-    """The most complained of first."""
+    """The most complained of first. There are none if no subject recurs."""
     sample, negative = _sample(reviews, verdicts)
     sentence = np.repeat(np.arange(negative.size), np.diff(sample.offsets))
     holding = _incidence(sentence, sample.words, (negative.size, len(reviews.words)))
@@ -38,7 +37,7 @@ def draft_themes(reviews: RatedReviews, verdicts: Verdicts, tokenizer: int) -> T
     found = [own for own in found[:_MOST_SUBJECTS] if own.uses >= _FEWEST_USES]
     is_fault = np.array([own.is_fault for own in found], bool)
     if is_fault.all():
-        raise _no_subjects(int(negative.sum()))
+        return {}
     about = _sentences_about(found, sample, sentence, reviews.words, tokenizer)
     profiles, complaints = _profiles(about, holding[:, frequent]), negative @ about
     subjects = np.flatnonzero(~is_fault)
@@ -57,20 +56,6 @@ def draft_themes(reviews: RatedReviews, verdicts: Verdicts, tokenizer: int) -> T
         ]
         for number, members in enumerate(themes[:MOST_THEMES])
     }
-
-
-def _no_subjects(negative_sentences: int) -> UserError:
-    languages = ", ".join(map(str.title, LANGUAGES))
-    cause = (
-        "That is too few to draft from."
-        if negative_sentences < _ENOUGH_SENTENCES
-        else f'It needs remarks such as "the bed was hard", in one of {languages}.'
-    )
-    return UserError(
-        f"`themes: auto` found no subject that recurs in the {negative_sentences:,} sentences that "
-        f"are judged negative. {cause} Run without themes, or list their words yourself: write "
-        "lines such as `noise: [nois*, loud*]` in a file, and give `--themes FILE`."
-    )
 
 
 def _sample(reviews: RatedReviews, verdicts: Verdicts) -> tuple[Sentences, Bools]:

@@ -1,6 +1,6 @@
 """All that is found of a dataset's themes. A number that could not be estimated is NaN."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -55,8 +55,8 @@ class Breakdown:
     # The fields of `SegmentShares` or `PeriodShares`, each with a row of themes for each name.
     fields: dict[str, list[list[float]]]
 
-    def __getitem__(self, field: str) -> Floats:
-        return np.array(self.fields[field] or np.zeros((0, 0)), float)
+    def __getitem__(self, name: str) -> Floats:
+        return np.array(self.fields[name] or np.zeros((0, 0)), float)
 
 
 @dataclass(frozen=True)
@@ -68,11 +68,11 @@ class ThemeFindings(Record):
     auc: float | None  # of the models that judged the sentences
     source: str | None  # the file of the lists, if they are in one
     drafted: bool
-    themes: list[Theme]  # in the order of the lists
-    segments: Breakdown | None
-    controlled: bool  # whether costs and changes are adjusted for the segments
-    periods: Breakdown | None
     period: Period
-    later_half: str | None  # its first period
     doubts: list[str]  # of all the findings. These and the notes are sentences
-    notes: list[str]
+    notes: list[str] = field(default_factory=list)
+    themes: list[Theme] = field(default_factory=list)  # in the order of the lists
+    segments: Breakdown | None = None
+    controlled: bool = False  # whether costs and changes are adjusted for the segments
+    periods: Breakdown | None = None
+    later_half: str | None = None  # its first period

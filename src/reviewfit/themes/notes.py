@@ -14,10 +14,25 @@ from reviewfit.themes.findings import Breakdown
 from reviewfit.themes.groups import Groupings, effective_number
 from reviewfit.themes.judging import Verdicts
 from reviewfit.themes.proportions import FEWEST_REVIEWS
+from reviewfit.themes.subjects import LANGUAGES
 from reviewfit.themes.tally import Tally
 
 _OVERLAP = 0.9  # of a theme's complaints, from which they are almost wholly another's too
+_ENOUGH_SENTENCES = 100
 _WEAK_AUC, _FEW_NEGATIVE, _MOST_NEGATIVE, _FEW_GROUPS = 0.75, 0.03, 0.8, 10
+
+
+def why_no_draft(verdicts: Verdicts) -> str:
+    negative, languages = int((verdicts.log_odds < 0).sum()), ", ".join(map(str.title, LANGUAGES))
+    cause = (
+        "That is too few to draft from."
+        if negative < _ENOUGH_SENTENCES
+        else f'A draft needs remarks such as "the bed was hard", in one of {languages}.'
+    )
+    return (
+        f"No themes could be drafted: no subject recurs in the {negative:,} sentences that are "
+        f"judged negative. {cause} List their words yourself, as in `noise: [nois*, loud*]`."
+    )
 
 
 def group_notes(groupings: Groupings) -> Iterator[str]:

@@ -1,6 +1,6 @@
 """A dataset's complaints by theme: their shares and costs, by segment and by period."""
 
-from reviewfit.config.theme_lists import read_themes
+from reviewfit.config.theme_lists import read_draft
 from reviewfit.themes.analysis import analyse_themes
 from reviewfit.themes.divisions import periods_of, segments_of
 from reviewfit.themes.judging import Verdicts
@@ -11,7 +11,7 @@ from reviewfit.workflow.stages.sentences import reviews_of_job, row_shards
 
 def run(job: Job[ThemesSpec]) -> None:
     judged, spec = job.spec.reviews, job.spec.themes
-    reviews, lists = reviews_of_job(job, judged), spec.lists or read_themes(job.input("draft"))
+    reviews, lists = reviews_of_job(job, judged), spec.lists or read_draft(job.input("draft"))
     columns = row_shards(job, [node for node in job.parents["read"] if node not in judged.reads])
     segments = periods = None
     if spec.by:
