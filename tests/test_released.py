@@ -105,8 +105,9 @@ def test_the_study_gives_the_same_numbers_and_lambdas(study, rerun):
     gaps = np.diff(np.sort(scores))
     ranked_by_rounding = ((gaps > 0) & (gaps < 1e-14)).any(axis=(0, 2))
     assert ranked_by_rounding.mean() < 0.5
+    of_rank = list(before.filter(regex="auc|lift|precision|metric_gap"))  # its metric is the AUC
     for summary in (now, before):
-        summary.loc[ranked_by_rounding, list(before.filter(regex="auc|lift|precision"))] = np.nan
+        summary.loc[ranked_by_rounding, of_rank] = np.nan
     assert_same_summary(now, before)
 
 
@@ -157,8 +158,18 @@ def test_the_rules_keep_their_names(study, tmp_path):
 
 
 def test_a_new_run_keeps_the_releases_models(study, rerun):
+    """Byte for byte, unless it fits one of the same name again, as the folder has no `nodes/`.
+
+    The last bits of such a fit follow the processor's `exp` and `log`.
+    """
+    fitted = {path.name for rule in ("fit", "blend") for path in rerun.glob(f"nodes/{rule}/*")}
     for path in (study / "results/models").iterdir():
-        assert (rerun / "models" / path.name).read_bytes() == path.read_bytes()
+        kept = rerun / "models" / path.name
+        if study.parent == FIRST or path.name not in fitted:
+            assert kept.read_bytes() == path.read_bytes()
+        else:
+            now, before = (reviewfit.load(own).table().set_index("term") for own in (kept, path))
+            pd.testing.assert_frame_equal(now, before, check_like=True, rtol=1e-9, atol=1e-10)
 
 
 def test_the_results_open_in_python(study):
