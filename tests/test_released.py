@@ -126,7 +126,8 @@ def test_every_file_is_still_written(study, rerun):
 
 def test_every_csv_keeps_its_columns_in_their_places(study, rerun):
     names = [name for name in document(study / "files.json") if name.endswith(".csv")]
-    assert {Path(name).parent.name for name in names} >= {"", "tables", "terms", "transfer"}
+    folders = {"", "tables", "terms", "transfer"} | (set() if study.parent == FIRST else {"themes"})
+    assert {Path(name).parent.name for name in names} == folders
     for name in names:
         before, now = (list(pd.read_csv(folder / name)) for folder in (study / "results", rerun))
         assert now[: len(before)] == before, name
