@@ -105,7 +105,8 @@ class RatedReviews:
         """Those of all reviews, or of some, batch by batch."""
         reviews = np.arange(self.rows.size) if among is None else np.flatnonzero(among)
         rows, passed, first = self.rows[reviews], 0, 0
-        for shard, word_of in zip(self.shards, self._dictionary[1], strict=True):
+        for shard, numbers in zip(self.shards, self._dictionary[1], strict=True):
+            word_of = numbers.astype(np.uint32)
             for batch in shard.tokens.only("tokens"):
                 own = slice(*np.searchsorted(rows, [passed, passed + len(batch)]))
                 tokens, ends = unragged(batch["tokens"].take(rows[own] - passed))
@@ -113,6 +114,6 @@ class RatedReviews:
                 if tokens.size:
                     starts = np.flatnonzero(tokens >= OPENS)
                     review = reviews[own][np.searchsorted(ends, starts, "right") - 1]
-                    tokens = word_of.astype(np.uint32)[tokens & NUMBER] | (tokens & ~NUMBER)
+                    tokens = word_of[tokens & NUMBER] | (tokens & ~NUMBER)
                     yield Sentences(tokens, np.append(starts, tokens.size), review, first)
                     first += starts.size
