@@ -55,3 +55,8 @@ def least_in_group(values: Hashes, groups: Ints) -> Hashes:
     least = np.full(groups.max() + 1, np.iinfo(np.uint64).max, np.uint64)
     np.minimum.at(least, groups, values)
     return np.asarray(least[groups])
+
+
+def group_or_alone(group: Ints) -> Ints:
+    """A review without a group is a group of its own."""
+    return np.where(group >= 0, group, -1 - np.arange(group.size))

@@ -9,7 +9,7 @@ from reviewfit.config.specs import SplitSpec
 from reviewfit.corpus.duplicates import merge_groupings
 from reviewfit.corpus.folds import stratified_group_folds
 from reviewfit.corpus.pool import SPARE_COPIES, ReviewPool
-from reviewfit.corpus.reviews import Reviews, identities, least_in_group, mix
+from reviewfit.corpus.reviews import Reviews, group_or_alone, identities, least_in_group, mix
 from reviewfit.errors import UserError
 from reviewfit.io.rows import NO_PART, TEST, TRAIN, VALIDATION
 
@@ -41,8 +41,7 @@ class Split:
 def split_reviews(reviews: Reviews, kept: Bools, pool: ReviewPool, spec: SplitSpec) -> Split:
     identity = identities(reviews, kept)
     rows, copies, dropped = pool.rows, pool.copies, dict(pool.dropped)
-    # A review without a group is a group of its own.
-    own = np.where(reviews.group[rows] >= 0, reviews.group[rows], -1 - np.arange(rows.size))
+    own = group_or_alone(reviews.group[rows])
     related = merge_groupings(own, copies) if spec.by_group else copies
     units = least_in_group(identity[rows], own if spec.duplicates == "ignore" else related)
 

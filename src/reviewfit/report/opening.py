@@ -66,8 +66,8 @@ def _how_well(run: Run, split: SplitReport, notes: Collection[str]) -> list[str]
     if split.label_kind == "stars" and "rating_rmse" in test:
         sentences.append(
             f"Its guess of the rating is typically off by {test['rating_rmse']:.1f} "
-            f"{rating_unit(split)}, against {constant['rating_rmse']:.1f} for always guessing the "
-            "mean."
+            f"{rating_unit(split.scale)}, against {constant['rating_rmse']:.1f} for always "
+            "guessing the mean."
         )
     return sentences
 

@@ -221,7 +221,10 @@ def _answer(
         _Score(
             name=shown[metric],
             meaning=meaning.format(
-                sided=sided, test=split.sizes.test, unit=rating_unit(split), right=right_means(run)
+                sided=sided,
+                test=split.sizes.test,
+                unit=rating_unit(split.scale),
+                right=right_means(run),
             ),
             value=number(metric, run.test[metric]),
             interval=span(metric, run.evaluation.test),

@@ -10,7 +10,7 @@ from reviewfit.report.formats import Table
 from reviewfit.report.points import listed
 from reviewfit.report.reading_text import printable
 from reviewfit.report.theme_tables import compared_with, costliest_first
-from reviewfit.report.verdict import MOST_STARS
+from reviewfit.report.verdict import rating_unit
 from reviewfit.themes.drafting import FEWEST_THEMES
 from reviewfit.themes.findings import FINDING, Theme, ThemeFindings
 from reviewfit.themes.proportions import FEWEST_REVIEWS
@@ -36,7 +36,7 @@ def cost_unit(findings: ThemeFindings) -> str:
     """Of `stars_lost_per_100`. With two classes, 0 and 1, a whole step is one verdict."""
     if findings.label_kind != "stars" and findings.scale == (0, 1):
         return "positive verdicts"
-    return "stars" if findings.scale[1] <= MOST_STARS else "points"
+    return rating_unit(findings.scale)
 
 
 def theme_paragraphs(findings: ThemeFindings) -> list[list[str]]:

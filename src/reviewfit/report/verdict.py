@@ -11,11 +11,11 @@ from reviewfit.scoring.choice import deciding_metric
 from reviewfit.scoring.names import METRICS
 
 _SURE, _WORTH_NAMING = 0.95, 0.05  # shares of the draws
-MOST_STARS = 10
+_MOST_STARS = 10
 
 
-def rating_unit(split: SplitReport) -> str:
-    return "stars" if split.scale[1] <= MOST_STARS else "points"
+def rating_unit(scale: tuple[float, float]) -> str:
+    return "stars" if scale[1] <= _MOST_STARS else "points"
 
 
 def right_means(run: Run) -> str:
@@ -31,7 +31,7 @@ def stars_sentence(run: Run, split: SplitReport) -> list[str]:
     interval = span("rating_rmse", run.evaluation.test) or "no interval"
     return [
         f"On the {split.sizes.test:,} test reviews, its expected rating is off by "
-        f"{test['rating_rmse']:.2f} {rating_unit(split)} (rating RMSE, {interval}), against "
+        f"{test['rating_rmse']:.2f} {rating_unit(split.scale)} (rating RMSE, {interval}), against "
         f"{constant['rating_rmse']:.2f} for the mean rating. Its likely rating is "
         f"{right_means(run)} for {test['rating_accuracy']:.0%} of them, against "
         f"{constant['rating_accuracy']:.0%} for the most common one."

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from reviewfit.scoring.evaluation import Estimates
-from reviewfit.scoring.intervals import LEVEL, interval
+from reviewfit.scoring.intervals import interval
+from reviewfit.scoring.margins import student
 
 
 @dataclass(frozen=True)
@@ -62,8 +63,6 @@ def difference_over_splits(differences: Sequence[Difference], test_per_train: fl
     variance of one. That variance is what the test rows alone give it, which the bootstraps know
     well, and any excess that the k values show. Satterthwaite's rule joins their freedoms.
     """
-    from scipy.special import stdtrit
-
     values, count = [own.value for own in differences], len(differences)
     if count == 1:
         return differences[0]
@@ -76,7 +75,7 @@ def difference_over_splits(differences: Sequence[Difference], test_per_train: fl
         freedom = (within + excess) ** 2 / (within**2 / least + excess**2 / (count - 1))
     mean = statistics.fmean(values)
     error = math.sqrt((within + excess) * (1 / count + test_per_train))
-    margin = error * float(stdtrit(freedom, (1 + LEVEL) / 2))
+    margin = error * float(student(freedom))
     return Difference(mean, mean - margin, mean + margin, error, freedom)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from reviewfit.arrays import Floats, Ints
 from reviewfit.config.specs import ThemeSpec
 from reviewfit.config.theme_lists import ThemeLists
+from reviewfit.corpus.reviews import group_or_alone
 from reviewfit.themes.costs import coefficients
 from reviewfit.themes.divisions import Division
 from reviewfit.themes.findings import Breakdown, Interval, Theme, ThemeFindings
@@ -124,9 +125,9 @@ def _themes(
 
 
 def _groupings(reviews: RatedReviews, spec: ThemeSpec) -> Groupings:
-    alone, grouped = np.arange(reviews.rows.size), reviews.group >= 0
-    groups = numbered(np.where(grouped, reviews.group, -1 - alone)) if grouped.any() else None
-    return Groupings(numbered(reviews.copies) if spec.copies_are_one else alone, groups)
+    copies = numbered(reviews.copies) if spec.copies_are_one else np.arange(reviews.rows.size)
+    groups = numbered(group_or_alone(reviews.group)) if (reviews.group >= 0).any() else None
+    return Groupings(copies, groups)
 
 
 def _strata(tokens: Ints, sentences: Ints) -> Ints:

@@ -3,7 +3,8 @@
 import numpy as np
 
 from reviewfit.arrays import Bools, Floats, Ints
-from reviewfit.themes.groups import ONE_GROUP, Groupings, effective_number, student, sums
+from reviewfit.scoring.margins import student
+from reviewfit.themes.groups import ONE_GROUP, Groupings, effective_number, sums
 
 FEWEST_COMPLAINTS = 5
 _ALIASED = 1e-9  # the share of a column's variance that the columns before it must leave

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol
 import numpy as np
 
 from reviewfit.arrays import Bools, Floats, Ints
-from reviewfit.scoring.intervals import LEVEL
+from reviewfit.scoring.margins import student
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -67,13 +67,6 @@ def discounts(
         effect = design_effect(residuals, groupings.groups) * ratio(number, (number - 1) * several)
         found.append(Discount(np.maximum(effect, 1), np.where(several, number - 1, np.inf)))
     return found
-
-
-def student(freedom: Floats | float) -> Floats:
-    """The multiple of a standard error that gives an interval."""
-    from scipy.special import stdtrit
-
-    return np.asarray(stdtrit(freedom, (1 + LEVEL) / 2))
 
 
 def widest(discounts: list[Discount]) -> Floats:

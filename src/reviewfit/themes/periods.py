@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from reviewfit.arrays import Bools, Floats, Ints
+from reviewfit.scoring.margins import wilson
 from reviewfit.themes.groups import Groupings, discounts, numbered, ratio, sums, widest
-from reviewfit.themes.proportions import FEWEST_REVIEWS, Side, p_values, q_values, wilson
+from reviewfit.themes.proportions import FEWEST_REVIEWS, Side, p_values, q_values
 from reviewfit.themes.rates import Rates, chance_of, inflation, rate_of
 
 if TYPE_CHECKING:

@@ -1,16 +1,14 @@
 """Tests and intervals for shares of reviews. Counts may be fractions, once they are discounted."""
 
-from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
 
 from reviewfit.arrays import Bools, Floats
-from reviewfit.scoring.intervals import LEVEL
+from reviewfit.scoring.margins import wilson
 from reviewfit.themes.groups import ONE_GROUP, Discount, Groupings, effective_number, sums, widest
 
 FEWEST_REVIEWS = 30  # of a segment or a period that is judged
-_Z = NormalDist().inv_cdf((1 + LEVEL) / 2)
 
 
 class Side(NamedTuple):
@@ -55,14 +53,6 @@ def q_values(p: Floats) -> Floats:
     stepped = p[tested][order] * order.size / np.arange(1, order.size + 1)
     q[tested] = np.minimum.accumulate(stepped[::-1])[::-1][np.argsort(order)]
     return q
-
-
-def wilson(share: Floats, reviews: Floats) -> tuple[Floats, Floats]:
-    pull = _Z**2 / reviews
-    middle, margin = share + pull / 2, np.sqrt(pull * share * (1 - share) + pull**2 / 4)
-    return np.maximum(middle - margin, 0) / (1 + pull), np.minimum(
-        (middle + margin) / (1 + pull), 1
-    )
 
 
 def overall_share(complains: Bools, groupings: Groupings) -> tuple[float, float, float]:

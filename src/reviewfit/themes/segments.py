@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from reviewfit.arrays import Bools, Floats, Ints
+from reviewfit.scoring.margins import wilson
 from reviewfit.themes.groups import Groupings, discounts, ratio, sums, widest
-from reviewfit.themes.proportions import FEWEST_REVIEWS, Side, p_values, q_values, wilson
+from reviewfit.themes.proportions import FEWEST_REVIEWS, Side, p_values, q_values
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

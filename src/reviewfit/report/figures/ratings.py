@@ -5,16 +5,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from reviewfit.arrays import Floats
 from reviewfit.config.keys import FigureKeys
 from reviewfit.model.comparison import Comparison, PointResult
 from reviewfit.report.figures.canvas import GREY, Sheet, short
 from reviewfit.report.figures.marks import explain_bars, shaded_cells, sheet_for
 from reviewfit.report.table_notes import over_splits
 from reviewfit.scoring.evaluation import RatingChecks
-from reviewfit.scoring.ratings import Reliability
-
-_Z = 1.96
+from reviewfit.scoring.margins import wilson
 
 
 def confusion(comparison: Comparison, look: FigureKeys) -> Figure:
@@ -76,15 +73,8 @@ def _calibration(sheet: Sheet, chances: Axes, ratings: Axes, checks: list[Rating
             axes.plot(bins.predicted, bins.observed, marker="o", **style)[0].set(**thin)
     if not checks[1:]:
         bins = checks[0].negative
-        chances.vlines(bins.predicted, *_wilson(bins), color=style["color"], linewidth=0.7)
+        low, high = wilson(np.array(bins.observed), np.array(bins.rows))
+        chances.vlines(bins.predicted, low, high, color=style["color"], linewidth=0.7)
         explain_bars(sheet, "95% interval")
     chances.set(xlabel="predicted chance of negative", ylabel="share that is negative")
     ratings.set(xlabel="expected rating", ylabel="mean true rating")
-
-
-def _wilson(bins: Reliability) -> tuple[Floats, Floats]:
-    """The ends of each observed share's interval."""
-    share, rows = np.array(bins.observed), np.array(bins.rows)
-    centre = (share * rows + _Z**2 / 2) / (rows + _Z**2)
-    half = _Z * np.sqrt(rows * share * (1 - share) + _Z**2 / 4) / (rows + _Z**2)
-    return centre - half, centre + half
