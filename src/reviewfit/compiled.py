@@ -1,12 +1,14 @@
 """Compiled kernels, and the threads that run them."""
 
 import fcntl
+import hashlib
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from numbers import Number
 from pathlib import Path
+from types import CodeType, FunctionType, ModuleType
 from typing import Any, TypeVar, cast
 
 import numba
@@ -21,6 +23,8 @@ Function = TypeVar("Function", bound=Callable[..., object])
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_LIBRARIES = {"llvmlite", "numba", "numpy"}  # numba compiles its own versions of their functions
+
 
 class _LockedCache(FunctionCache):  # type: ignore[misc]
     """Numba's cache on disk, made safe for processes that compile at the same time.
@@ -30,8 +34,9 @@ class _LockedCache(FunctionCache):  # type: ignore[misc]
     """
 
     def _index_key(self, signature: object, codegen: object) -> tuple[object, ...]:
-        """Numba freezes a kernel's constants, and would miss that another file has changed one."""
-        return (*super()._index_key(signature, codegen), _constants(self._py_func))
+        """Numba notices edits to the kernel's own file only, so the key covers all that it uses."""
+        used = "\n".join(_definitions(self._py_func, set())).encode()
+        return (*super()._index_key(signature, codegen), hashlib.sha256(used).hexdigest())
 
     def load_overload(self, signature: object, context: object) -> object:
         with self._locked(fcntl.LOCK_SH):
@@ -54,20 +59,42 @@ class _LockedCache(FunctionCache):  # type: ignore[misc]
             yield
 
 
-def _constants(function: Callable[..., object]) -> str:
-    """The global numbers that a function reads, itself or in the kernels that it calls."""
-    named = (function.__globals__.get(name) for name in function.__code__.co_names)
-    return " ".join(
-        _constants(value.py_func) if isinstance(value, Dispatcher) else repr(value)
-        for value in named
-        if isinstance(value, Number | Dispatcher)
-    )
+def _definitions(value: object, seen: set[object]) -> Iterator[str]:
+    """Yield text that changes with a constant, or with a function or anything that it uses."""
+    value = getattr(value, "py_func", None) or getattr(value, "_defn", value)  # numba's wrappers
+    if isinstance(value, FunctionType):
+        if value in seen or value.__module__.partition(".")[0] in _LIBRARIES:
+            return
+        seen.add(value)
+        yield from _definitions((value.__code__, value.__defaults__), seen)
+        yield from _definitions(tuple(_globals_used(value.__code__, value.__globals__)), seen)
+    elif isinstance(value, CodeType):
+        yield f"{value.co_code.hex()} {value.co_names}"
+        yield from _definitions(value.co_consts, seen)
+    elif isinstance(value, tuple | frozenset):
+        for item in value if isinstance(value, tuple) else sorted(value, key=repr):
+            yield from _definitions(item, seen)
+    elif isinstance(value, np.ndarray):
+        yield f"{value.dtype} {value.shape} {value.tobytes().hex()}"
+    elif isinstance(value, Number | np.generic | str | bytes | type | None):
+        yield repr(value)
+
+
+def _globals_used(code: CodeType, namespace: Mapping[str, object]) -> Iterator[object]:
+    """Also those of inner functions and comprehensions, and those written as `module.name`."""
+    for value in (namespace[name] for name in code.co_names if name in namespace):
+        if not isinstance(value, ModuleType):
+            yield value
+        elif value.__name__.partition(".")[0] not in _LIBRARIES:
+            yield from (vars(value).get(name) for name in code.co_names)
+    for inner in code.co_consts:
+        if isinstance(inner, CodeType):
+            yield from _globals_used(inner, namespace)
 
 
 def kernel(function: Function) -> Function:
     """Compile with numba, cached on disk and free of the GIL.
 
-    The cache misses edits to another file's code: after one to `prefetch`, delete __pycache__.
     Hot loops index with unsigned integers, which spares a check for negative indices.
     """
     compiled = numba.njit(nogil=True, error_model="numpy")(function)
