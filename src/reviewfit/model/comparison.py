@@ -223,7 +223,7 @@ def _without_replicates(point: PointResult, metric: str) -> PointResult:
     for run in point.runs:
         kept = (metric, "auc") if run is point.first else ()
         redrawn = {name: own for name, own in run.evaluation.redrawn.items() if name in kept}
-        test = replace(run.evaluation.test, replicates={})
+        test = run.evaluation.test.without_replicates()
         runs.append(replace(run, evaluation=replace(run.evaluation, test=test, redrawn=redrawn)))
     return replace(point, runs=runs)
 

@@ -59,7 +59,9 @@ def over_splits(comparison: Comparison) -> str:
 
 def paired_test(comparison: Comparison) -> str:
     counts = sorted({min(len(point.runs), 2) for point in comparison.points})
-    tests = {1: "a paired bootstrap", 2: "the corrected resampled t-test"}
+    exact = "an exact paired test (McNemar's, with groups of reviews as units)"
+    on_one_split = exact if comparison.judged_by.endswith("accuracy") else "a paired bootstrap"
+    tests = {1: on_one_split, 2: "the corrected resampled t-test"}
     return " or, over several splits, ".join(tests[count] for count in counts)
 
 
@@ -75,7 +77,7 @@ def legend(comparison: Comparison, shown: Collection[str]) -> Iterator[str]:
         f"{'; external rows do not compete' if any(point.external for point in points) else ''}."
     )
     if "notes" in shown and any(point.tied_with_best and not point.best for point in points):
-        yield f"≈ best: a paired bootstrap cannot tell its test {title} from the best's."
+        yield f"≈ best: a paired test cannot tell its test {title} from the best's."
     if any(column.startswith("difference") for column in shown):
         yield f"Δ: the row's {title} minus that of {comparison.baseline}."
     if "p_value" in shown:

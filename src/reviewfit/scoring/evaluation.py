@@ -8,6 +8,7 @@ import numpy as np
 from reviewfit.arrays import Hashes
 from reviewfit.record import Record
 from reviewfit.scoring.intervals import FEWEST_REPLICATES, bootstrap, effective_size, interval
+from reviewfit.scoring.margins import widened
 from reviewfit.scoring.metrics import Scored
 from reviewfit.scoring.names import DECIDING
 from reviewfit.scoring.ratings import Confusion, Rated, Reliability, reliability
@@ -24,6 +25,13 @@ class Estimates:
     intervals: dict[str, tuple[float, float]] = field(default_factory=dict)
     replicates: dict[str, list[float]] = field(default_factory=dict)  # of the deciding metrics
     independent_rows: float = 0.0
+    # For the metrics that count a model's decisions: each group's correct ones, or its error.
+    by_group: dict[str, list[float]] = field(default_factory=dict)
+    counted_rows: dict[str, int] = field(default_factory=dict)  # what an accuracy is a share of
+
+    def without_replicates(self) -> "Estimates":
+        """Drop what only a paired comparison needs, which is most of the record."""
+        return replace(self, replicates={}, by_group={})
 
     def without(self, metric: str) -> "Estimates":
         values = {name: value for name, value in self.values.items() if name != metric}
@@ -78,7 +86,20 @@ def estimate(scored: Scored, groups: Hashes) -> Estimates:
     replicates = bootstrap(scored, groups)
     intervals = {name: ends for name in values if (ends := interval(replicates[name]))}
     paired = {name: replicates[name].tolist() for name in DECIDING if name in values}
-    return Estimates(values, intervals, paired, effective_size(groups))
+    member_of = np.unique(groups, return_inverse=True)[1]
+    by_row, counted = {"accuracy": scored.correct}, {"accuracy": scored.y != scored.midpoint}
+    if rated := scored.rated:
+        by_row["rating_accuracy"] = rated.truth == rated.ratings.likely_rating
+        by_row["rating_mae"] = np.abs(rated.y - rated.ratings.likely_rating)
+        counted["rating_accuracy"] = np.ones(groups.size, bool)
+    return Estimates(
+        values=values,
+        intervals=widened(intervals, values, scored, groups),
+        replicates=paired,
+        independent_rows=effective_size(groups),
+        by_group={name: np.bincount(member_of, own).tolist() for name, own in by_row.items()},
+        counted_rows={name: int(rows.sum()) for name, rows in counted.items()},
+    )
 
 
 def evaluate(

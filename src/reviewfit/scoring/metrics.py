@@ -65,6 +65,12 @@ class Scored:
         y = self.y[order]
         return order, (y > self.midpoint) * 1.0, (y < self.midpoint) * 1.0, ends
 
+    @cached_property
+    def correct(self) -> Floats:
+        """1 for each row that the scores put on its own side. A neutral row has 0."""
+        called = self.scores > (self.threshold if self.logistic else self.midpoint)
+        return np.where(called, self.y > self.midpoint, self.y < self.midpoint) * 1.0
+
     def roc(self, weights: Floats) -> Roc:
         order, positive, negative, ends = self._descending
         ordered = weights.take(order, axis=1)
@@ -75,8 +81,6 @@ class Scored:
 
     def weighted(self, weights: Floats) -> dict[str, Floats]:
         """Each metric for each row of weights. It is NaN where a class has no weight."""
-        called = self.scores > (self.threshold if self.logistic else self.midpoint)
-        right = np.where(called, self.y > self.midpoint, self.y < self.midpoint) * 1.0
         squares = (self.y - self.scores) ** 2 * (np.nan if self.logistic else 1)
         roc = self.roc(weights)
         mirrored = roc.mirrored()
@@ -85,7 +89,7 @@ class Scored:
                 "auc": roc.auc(),
                 "rmse": np.sqrt(weights @ squares / weights.sum(axis=1)),
                 "lift": roc.lift(),
-                "accuracy": weights @ right / (roc.true[:, -1] + roc.false[:, -1]),
+                "accuracy": weights @ self.correct / (roc.true[:, -1] + roc.false[:, -1]),
                 "average_precision": roc.average_precision(),
                 "negative_lift": mirrored.lift(),
                 "negative_average_precision": mirrored.average_precision(),
