@@ -5,6 +5,7 @@ gives its results, and `results(folder)` opens those of an earlier run.
 """
 
 import importlib
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from reviewfit.errors import UserError
@@ -17,8 +18,12 @@ if TYPE_CHECKING:
     from reviewfit.model.base import Model
     from reviewfit.model.loading import load
 
-__all__ = ["Model", "Study", "UserError", "fit", "load", "results", "run", "sample"]
-__version__ = "1.1.0"
+__all__ = ["SNAKEFILE", "Model", "Study", "UserError", "fit", "load", "results", "run", "sample"]
+__version__ = "2.0.0"
+
+# The workflow's path, for a user's own Snakefile: inside the package, or at the top of a checkout.
+_SHIPPED = Path(__file__).resolve().with_name("shipped")
+SNAKEFILE = str((_SHIPPED if _SHIPPED.exists() else _SHIPPED.parents[2]) / "Snakefile")
 
 # Each is imported at its first use, as the Snakefile and the commands must start without numpy.
 _MODULES = {

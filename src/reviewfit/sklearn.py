@@ -55,6 +55,7 @@ class _ReviewEstimator(BaseEstimator):  # type: ignore[misc]
     validation: float | None = None
     seed: int = 0
     tokenizer: int | None = None
+    mask: bool | None = None
 
     def _fit(self, x: Texts, y: Floats, groups: Iterable[object] | None, **fixed: object) -> None:
         given = {field.name: getattr(self, field.name) for field in fields(self)}
@@ -90,12 +91,13 @@ class ReviewRegressor(RegressorMixin, _ReviewEstimator):  # type: ignore[misc]
         if not np.isfinite(ratings).all() or np.unique(ratings).size < 2:
             raise ValueError("y must hold at least two different ratings, and none missing.")
         scale = [ratings.min(), ratings.max()]
-        self._fit(X, ratings, groups, rating_scale=scale, neutral="keep", loss="squared")
+        self._fit(X, ratings, groups, rating_scale=scale, loss="squared")
         return self
 
     def predict(self, X: Texts) -> Floats:
-        """The model's scores, which are not clipped to the scale."""
-        return self._scores(X)
+        """Return the model's scores, clipped to the rating scale."""
+        scores = self._scores(X)
+        return self.model_.prediction(scores)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -123,18 +125,27 @@ class ReviewClassifier(ClassifierMixin, _ReviewEstimator):  # type: ignore[misc]
         return self
 
     def decision_function(self, X: Texts) -> Floats:
-        """Above 0 for `classes_[1]`. With the logistic loss, its log odds."""
-        scores = self._scores(X)
-        return scores if self.model_.log_odds else scores - 0.5
+        """Return a value above 0 for `classes_[1]`: with the logistic loss, its log odds."""
+        if self.loss == "multinomial":
+            return self.predict_proba(X)[:, 1] - 0.5  # type: ignore[no-any-return]
+        scores, calibration = self._scores(X), self.model_.calibration
+        return (
+            calibration.corrected(scores) if calibration and self.model_.log_odds else scores - 0.5
+        )
 
     def predict(self, X: Texts) -> NDArray[np.generic]:
         positive = self.decision_function(X) > 0
         return np.asarray(self.classes_[positive.astype(int)])
 
-    @available_if(lambda self: self.loss == "logistic")  # type: ignore[untyped-decorator]
+    @available_if(lambda self: self.loss != "squared")  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Texts) -> Floats:
-        scores = self._scores(X)
-        return np.column_stack([self.model_.prediction(-scores), self.model_.prediction(scores)])
+        """Return each class's probability, calibrated on the validation rows if there are any."""
+        check_is_fitted(self)
+        if self.model_.log_odds:
+            positive = self.model_.prediction(self._scores(X))
+        else:
+            positive = 1 - self.model_.ratings(_texts(X))["p_negative"].to_numpy()
+        return np.column_stack([1 - positive, positive])
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -6,7 +6,7 @@ from os import PathLike, fspath
 
 import pyarrow as pa
 
-from reviewfit.config.choices import NEWEST_TOKENIZER, MetricName
+from reviewfit.config.choices import MetricName
 from reviewfit.config.keys import Dataset, GridPoint, Section, Seed, ValidationShare
 from reviewfit.config.presets import presets
 from reviewfit.config.specs import SplitSpec
@@ -15,7 +15,7 @@ from reviewfit.errors import UserError, suggestion
 from reviewfit.text.subwords import words_rarely_recur
 
 LABEL_KEYS = ("rating_scale", "neutral", "positive", "negative", "max_malformed", "balance")
-DATASET_KEYS = (*LABEL_KEYS, "tokenizer")
+DATASET_KEYS = (*LABEL_KEYS, "tokenizer", "mask")
 _CALL = "the arguments of `fit`"
 
 
@@ -75,8 +75,7 @@ def read_arguments(
     base = offered[preset].keys if preset else {}
     point = validated(GridPoint, {"dataset": "texts", **base, **axes}, "", _CALL)
     own = {key: value for key, value in given.items() if key in DATASET_KEYS}
-    newest = {"tokenizer": NEWEST_TOKENIZER} if preset else {}
-    dataset = validated(Dataset, {"path": "texts", **newest, **own}, "", _CALL)
+    dataset = validated(Dataset, {"path": "texts", **own}, "", _CALL)
     rest = {"seed": seed, "validation": validation, "metric": given.get("metric")}
     others = validated(_Others, rest, "", _CALL)
 

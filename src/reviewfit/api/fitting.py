@@ -21,7 +21,7 @@ from reviewfit.model.base import Model
 from reviewfit.model.fit_report import FitReport, FitResult
 from reviewfit.model.matrices import Matrices
 from reviewfit.model.training import refit, train
-from reviewfit.report.cautions import HARMLESS, NOTES
+from reviewfit.report.cautions import HARMLESS, NOTES, OVERFITTED, USE_A_PRESET
 from reviewfit.store import Batches
 from reviewfit.text.dictionary import Dictionary
 from reviewfit.text.lexicon import wording_of
@@ -49,8 +49,8 @@ def fit(
     validation: the share held out. By default 0.1 if `tune`, `early_stopping` or `refit` needs it,
         else 0.
     keys: any experiment key (`lambda_` for `lambda`), `metric`, and the dataset keys
-        `rating_scale`, `neutral`, `positive`, `negative`, `max_malformed`, `balance` and
-        `tokenizer`, which with a preset is the newest.
+        `rating_scale`, `neutral`, `positive`, `negative`, `max_malformed`, `balance`,
+        `tokenizer` and `mask`.
     """
     check_column(texts, "texts")
     check_column(labels, "labels")
@@ -59,7 +59,9 @@ def fit(
     column, grouped = text_column(texts), groups is not None
     asked = read_arguments(preset, keys, seed, validation, grouped, column)
     group_column = None if groups is None else strings(list(groups))
-    shard = read_columns(column, strings(list(labels)), group_column, Source.of(asked.dataset))
+    name = getattr(labels, "name", None)
+    source = replace(Source.of(asked.dataset), label=name if isinstance(name, str) else None)
+    shard = read_columns(column, strings(list(labels)), group_column, source)
 
     dictionary = Dictionary()
     batches = tokenize_rows(
@@ -107,6 +109,8 @@ def _warnings(account: Account, report: FitReport) -> list[str]:
         if reason not in _ASKED_FOR
     ]
     sentences = [NOTES[note] for note in notes]
+    if OVERFITTED.intersection(notes):
+        sentences.append(USE_A_PRESET.format('preset="tfidf"'))
     if dropped:
         sentences.append(
             f"Of the {account.read:,} rows, these were left out: {', '.join(dropped)}."

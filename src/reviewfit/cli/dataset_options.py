@@ -8,7 +8,7 @@ from reviewfit.config.theme_lists import AUTO, THEME_KEYS
 
 _KEYS = (
     *("text", "label", "format", "encoding", "rating_scale", "neutral", "positive", "negative"),
-    "max_malformed",
+    *("max_malformed", "mask"),
 )
 
 
@@ -19,17 +19,20 @@ def add_dataset_options(parser: argparse.ArgumentParser) -> None:
     add("--format", choices=FORMATS, metavar="FORMAT", help=", ".join(FORMATS))
     add("--encoding", help="such as utf-8, utf-16 or windows-1252")
     add("--rating-scale", nargs=2, type=float, metavar=("LOW", "HIGH"), help="the scale's ends")
-    add(
-        "--neutral",
-        choices=get_args(Neutral),
-        help="labels at the midpoint; `run` and `init` keep them, `inspect` drops them",
-    )
+    add("--neutral", choices=get_args(Neutral), help="labels at the midpoint; default: keep")
     add("--positive", action="append", metavar="VALUE", help="a value of the positive class")
     add("--negative", action="append", metavar="VALUE", help="a value of the negative class")
     add("--join", nargs=2, metavar=("FILE", "KEY"), help="a table that supplies the label")
     add("--time", metavar="COLUMN", help="dates, by which to split: the latest reviews test")
     add("--date-order", choices=get_args(DateOrder), help="for dates like 01/02/24")
     add("--max-malformed", metavar="SHARE", help="of rows that may be unreadable; default: 1%%")
+    add(
+        "--no-mask",
+        dest="mask",
+        action="store_false",
+        default=None,
+        help="keep e-mail addresses and long numbers in the text",
+    )
 
 
 def add_theme_options(parser: argparse.ArgumentParser) -> None:

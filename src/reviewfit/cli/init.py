@@ -1,4 +1,4 @@
-"""`reviewfit init`: write a commented config.yaml."""
+"""`reviewfit init`: write a commented config.yaml, and a Snakefile that runs it."""
 
 import argparse
 from pathlib import Path
@@ -8,6 +8,17 @@ from reviewfit.config.keys import DEFAULT_OUTPUT
 from reviewfit.errors import UserError
 from reviewfit.paths import SAMPLE
 from reviewfit.workflow.starter import CONFIG, starter_config
+
+# Where Snakemake looks for its workflow. A new Snakefile would replace or hide any of these.
+_SNAKEFILES = ("Snakefile", "snakefile", "workflow/Snakefile", "workflow/snakefile")
+_SNAKEFILE = """\
+# Runs the study in config.yaml with the installed reviewfit: snakemake -j 2
+
+from reviewfit import SNAKEFILE
+
+
+include: SNAKEFILE
+"""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,4 +36,10 @@ def main(arguments: argparse.Namespace) -> None:
             file.write(config)
     except FileExistsError:
         raise UserError(f"{CONFIG} exists already, and is left as it is.") from None
-    print(f"Wrote {CONFIG}. Edit it if you like, then: reviewfit run --configfile {CONFIG}")
+    if existing := next((name for name in _SNAKEFILES if Path(name).exists()), None):
+        print(f"Wrote {CONFIG}. {existing} exists already, and is left as it is.")
+        print("Edit the config if you like. Then run `reviewfit run`.")
+        return
+    Path("Snakefile").write_text(_SNAKEFILE, encoding="utf-8")
+    print(f"Wrote {CONFIG} and Snakefile.")
+    print("Edit the config if you like. Then run `reviewfit run` or `snakemake -j 2`.")

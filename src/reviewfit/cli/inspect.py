@@ -49,11 +49,6 @@ def main(arguments: argparse.Namespace) -> int:
         source = _downloaded(Source.of(dataset), Path(folder))
         found = first_look(source, LabelSpec.of(dataset))
         account = found.labels.account
-        if not arguments.neutral and (neutral := account.dropped.get("neutral")):
-            account.notes.append(
-                f"Neutral reviews ({neutral:,}) are dropped here, as by a config's default. "
-                "`reviewfit run FILE` and `init` keep them: to see that, give `--neutral keep`."
-            )
         stop = malformed_error(account, dataset.max_malformed)
         if arguments.rows:
             # The scale is known only after the last row, so a long file is read a second time.

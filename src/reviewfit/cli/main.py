@@ -13,7 +13,7 @@ from reviewfit.errors import UserError
 # Each is a module of this package with `add_arguments(parser)` and `main(arguments)`.
 COMMANDS = {
     "run": "run a study on a file of reviews, or from a config",
-    "init": "write a commented config.yaml for a file of reviews",
+    "init": "write a commented config.yaml and a Snakefile for a file of reviews",
     "inspect": "show what is detected in a file, and which rows are kept",
     "predict": "score every row of a file with a saved model",
     "explain": "show each term's share of a text's score",

@@ -3,6 +3,7 @@
 import argparse
 import sys
 from contextlib import nullcontext
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -11,7 +12,10 @@ from reviewfit.config.specs import Source
 from reviewfit.config.theme_lists import AUTO, read_themes
 from reviewfit.errors import UserError
 from reviewfit.files import atomic
-from reviewfit.io.reading import Reading, with_every_column
+from reviewfit.io.columns import require
+from reviewfit.io.late_fields import field_names
+from reviewfit.io.plan import Preview
+from reviewfit.io.reading import Reading
 from reviewfit.model.loading import load
 from reviewfit.model.scored_rows import ScoredRows
 from reviewfit.paths import SAMPLE, is_url, locate
@@ -36,7 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--reasons", action="store_true", help="add `reason`, each review's most negative sentence")
     add("--themes", metavar="YAML", help="add `themes`: those of this file that it complains of")
     add("--raw", action="store_true", help="in CSV, no apostrophe before text such as =x or -x")
-    add("--text", action="append", metavar="COLUMN", help="if not the detected one")
+    add("--text", action="append", metavar="COLUMN", help="default: as in training, or detected")
     add("--format", choices=FORMATS, metavar="FORMAT", help=", ".join(FORMATS))
     add("--encoding", help="if not the detected one")
 
@@ -67,7 +71,13 @@ def main(arguments: argparse.Namespace) -> None:
     options = {key: getattr(arguments, key) for key in ("text", "format", "encoding")}
     ids = list(dict.fromkeys(arguments.id))
     source = Source([arguments.file], ids=ids, labelled=False, **options)
-    reading = Reading(with_every_column(source) if arguments.keep else source)
+    source = replace(source, mask=model.mask, trained_on=model.text_columns)
+    if arguments.keep:
+        columns = {name: [] for name in field_names(source)}
+        for name in ids:
+            require(name, "id", Preview(columns), arguments.file)
+        source = replace(source, ids=(), kept=list(columns))
+    reading = Reading(source)
     rows = ScoredRows(
         model, reading, arguments.catch, arguments.reasons, printed("predict"), themes
     )

@@ -17,10 +17,12 @@ from reviewfit.config.keys import (
     Point,
     Section,
 )
+from reviewfit.config.presets import presets
 from reviewfit.config.validation import checked_axes, validated
-from reviewfit.config.values import Name, as_list
+from reviewfit.config.values import Name, as_list, one_of
 from reviewfit.errors import UserError, suggestion
 
+_AXES = ("preset", *GridPoint.keys())
 _BLEND_KEYS = ("blend", "dataset", "resamples", "test_on", "baseline", "external", "columns")
 
 
@@ -72,16 +74,18 @@ class Grid:
         where = f"experiments.{name}"
         if isinstance(raw, dict) and "name" in raw:
             raise UserError(f"In the config, `{where}.name` belongs in an item of `points`.")
-        given = checked_axes(raw, [*GridPoint.keys(), *Options.keys(), "points"], where)
+        given = checked_axes(raw, [*_AXES, *Options.keys(), "points"], where)
         for_options = set(Options.keys())
         options = validated(Options, {k: v for k, v in given.items() if k in for_options}, where)
         base = {key: value for key, value in given.items() if key not in {*for_options, "points"}}
         items = []
         for item in as_list(given.get("points", {})):
-            own = dict(checked_axes(item, ["name", *GridPoint.keys()], f"{where}.points"))
+            own = dict(checked_axes(item, ["name", *_AXES], f"{where}.points"))
             label = validated(_Named, {"name": own.pop("name", None)}, f"{where}.points").name
             axes = {"dataset": datasets, **base, **own}
-            items.append((label, {key: as_list(values) for key, values in axes.items()}))
+            for preset in as_list(axes.pop("preset", None)):
+                keys = _preset_keys(preset, where) | axes
+                items.append((label, {key: as_list(values) for key, values in keys.items()}))
         return cls(where, options, items)
 
     def size(self, datasets: Mapping[str, Dataset]) -> int:
@@ -106,10 +110,22 @@ class Grid:
         return _experiment(list(dict.fromkeys(named)), self.options, self.where)
 
 
+def _preset_keys(preset: object, where: str) -> dict[str, object]:
+    """Return the keys that a preset sets. In a config they do not depend on the data."""
+    if preset is None:
+        return {}
+    known = presets()
+    if str(preset) not in known:
+        raise UserError(
+            f"In the config, `{where}.preset` is `{preset}`, but {one_of(preset, list(known))}"
+        )
+    return dict(known[str(preset)].keys)
+
+
 def blend_experiment(name: str, raw: object, grids: dict[str, Experiment]) -> Experiment:
     """By default it has the datasets and the resamples that all its members have."""
     where = f"experiments.{name}"
-    given = checked_axes(raw, [*GridPoint.keys(), *Options.keys(), "points"], where)
+    given = checked_axes(raw, [*_AXES, *Options.keys(), "points"], where)
     for key in given:
         if key not in _BLEND_KEYS:
             raise UserError(

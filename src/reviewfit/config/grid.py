@@ -99,7 +99,11 @@ def read_study(config: Mapping[str, object]) -> StudyConfig:
     experiments = {name: experiments[name] for name in settings.experiments}
     for name, experiment in experiments.items():
         _check_against_datasets(experiment, settings.datasets, f"experiments.{name}")
-    datasets = {name: _without_secrets(own) for name, own in settings.datasets.items()}
+    overrides = {"sample": settings.sample} if settings.sample else {}
+    datasets = {
+        name: _without_secrets(dataset).model_copy(update=overrides)
+        for name, dataset in settings.datasets.items()
+    }
     secrets = hidden_urls(url for own in settings.datasets.values() for url in own.locations)
     return StudyConfig(
         settings.output,

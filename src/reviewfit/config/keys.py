@@ -35,6 +35,7 @@ from reviewfit.paths import SAMPLE, is_literal, is_url
 
 Value = str | int | float | bool | None  # of one key of a grid point
 Seed = Annotated[int, whole(0, 2**32 - 1)]
+SampleSize = Annotated[int | str, whole(1, word="all")]
 ValidationShare = Annotated[float, share(lambda x: 0 <= x < 1, "a share from 0 to below 1")]
 
 DEFAULT_OUTPUT = "results"
@@ -95,6 +96,12 @@ class SplitKeys(Section):
         deciding = [f"`{key}`" for key in ("column", "time", "folds") if getattr(self, key)]
         if deciding[1:]:
             raise ValueError(f"{' and '.join(deciding)} each decide the split: give only one.")
+        if self.time and self.group:
+            raise ValueError(
+                "`time` and `group` cannot be combined, because a group can have reviews before "
+                "and after the date at which the test rows begin. Keep `time` to test on later "
+                "reviews, or `group` to test on unseen groups."
+            )
         one_fold = isinstance(self.folds, int) and math.isclose(self.test * self.folds, 1)
         if self.folds and self.test != SplitKeys.model_fields["test"].default and not one_fold:
             raise ValueError("with `folds`, each fold in turn is the test part. Remove `test`.")
@@ -115,19 +122,20 @@ class Dataset(Section):
     text: Names | None = None
     label: Name | None = None
     rating_scale: RatingScale | None = None
-    neutral: choices.Neutral = "drop"
+    neutral: choices.Neutral = "keep"
     positive: Names | None = None
     negative: Names | None = None
     join: Join | None = None
     max_malformed: Annotated[float, share(lambda x: 0 <= x <= 1, "a share such as `5%`")] = 0.01
     balance: bool = False
-    sample: Annotated[int | str, whole(1, word="all")] = "all"
+    sample: SampleSize = "all"
     min_tokens: Annotated[int, whole(0)] = 0
     duplicates: choices.Duplicates = "together"
     similarity: Annotated[float, share(lambda x: 0.5 <= x <= 1, "a number from 0.5 to 1")] = 0.7
     split: SplitKeys = SplitKeys.model_construct()
     shards: Annotated[int, whole(1, 1000)] | None = None
-    tokenizer: Annotated[int, whole(1, choices.NEWEST_TOKENIZER)] = 1
+    tokenizer: Annotated[int, whole(1, choices.NEWEST_TOKENIZER)] = choices.NEWEST_TOKENIZER
+    mask: bool = True
     id: Name | None = None
     themes: Annotated[ThemeLists | str, PlainValidator(themes_value)] | None = None
     by: Name | None = None
@@ -261,6 +269,7 @@ class ExternalFile(Section):
     path: Name
     scores: choices.ScoreUnit | None = None
     generated: bool = False
+    pretrained: bool = False  # the model was not trained on any of the dataset's reviews
 
     @field_validator("path")
     @classmethod
@@ -320,6 +329,7 @@ class TopLevel(Section):
     datasets: dict[Name, Dataset] = Field(min_length=1)
     experiments: dict[Name, object] = Field(min_length=1)
     data: Name | None = None
+    sample: SampleSize | None = None
     extra: object = None  # the user's own, for their rules
 
     @field_validator("output")

@@ -1,4 +1,4 @@
-"""The experiments of `reviewfit run FILE`, which are also the presets of `reviewfit.fit`."""
+"""The experiments of `reviewfit run FILE`, which `preset` names in a config and in `fit`."""
 
 import math
 from dataclasses import dataclass
@@ -13,8 +13,8 @@ class Preset:
     keys: dict[str, str | int]
 
 
-def presets(megabytes: float, subwords: bool = False, ngrams: int = 2) -> dict[str, Preset]:
-    """For a corpus with so much text. In a larger one a term must be in more reviews."""
+def presets(megabytes: float = 0, subwords: bool = False, ngrams: int = 2) -> dict[str, Preset]:
+    """Return the presets for a corpus with this much text. A larger one gets a higher `min_df`."""
     least = max(2, round(math.sqrt(megabytes / _MEGABYTES_FOR_MIN_DF_1)))
     words: dict[str, str | int] = {"features": "all", "min_df": least}
     terms = {"ngrams": ngrams, **({"subwords": True} if subwords else {}), **words}

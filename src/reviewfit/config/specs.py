@@ -33,7 +33,9 @@ class Source:
     id: str | None = None  # the column that names a study's reviews
     ids: Sequence[str] = ()  # columns that are carried through as they are
     kept: Sequence[str] = ()  # the same, but spelled exactly, and a file may lack some
+    trained_on: Sequence[str] = ()  # a model's text columns, which are read if the file has them
     labelled: bool = True  # False when the rows are to be scored, not learned from
+    mask: bool = True  # replace contact details in the text with placeholders
     for_themes: bool = False  # `group` and `time` are a dataset's `by` and `date`
 
     @classmethod
@@ -53,6 +55,7 @@ class Source:
             date_order=dataset.split.date_order if dataset.split.time else None,
             folds=dataset.split.fold_column,
             id=dataset.id,
+            mask=dataset.mask,
         )
 
     @classmethod
@@ -60,7 +63,8 @@ class Source:
         """The same rows with `by` and `date`. They are read apart, so that no fit rests on them."""
         plain = replace(cls.of(dataset), column=None, folds=None, id=None, for_themes=True)
         order = dataset.split.date_order
-        return replace(plain, group=dataset.by, time=dataset.date, date_order=order)
+        # Their text is not stored, so it needs no masking.
+        return replace(plain, group=dataset.by, time=dataset.date, date_order=order, mask=False)
 
     def key_of(self, role: str) -> str:
         """The config's name for a role."""
@@ -86,7 +90,7 @@ class Source:
 @dataclass(frozen=True)
 class LabelSpec:
     rating_scale: Sequence[float] | None = None
-    neutral: choices.Neutral = "drop"
+    neutral: choices.Neutral = "keep"
     max_malformed: float = 0.01
 
     @classmethod
@@ -270,6 +274,7 @@ class ExternalSpec:
     alone: bool  # it is its experiment's only dataset
     resamples: int
     unit: choices.ScoreUnit | None  # None leaves it to be detected
+    pretrained: bool = False
 
 
 @dataclass(frozen=True)

@@ -19,12 +19,19 @@ from reviewfit.record import Record
 _EXAMPLES = 5
 _MOST_BARS = 20
 _STRAY = "that UTF-8 does not allow had to be read as Windows-1252"
+RENAMED_FIELD_CURE = (
+    "give the field one name throughout or, for the text, give `--text` for each name"
+)
 _CURES = {
     Fault.MALFORMED: ("do not fit the file's layout", "check `format`"),
     Fault.UNREADABLE_LABEL: ("have a label that is no rating", "check `label` or `positive`"),
     Fault.OUT_OF_SCALE: ("have a label outside the scale", "check `rating_scale`"),
-    Fault.UNREADABLE_DATE: ("have a date that cannot be read", "check `split.date_order`"),
+    Fault.UNREADABLE_DATE: (
+        "have a date that cannot be read",
+        "check `split.date_order`, and that each has a year and a month (a relative date has not)",
+    ),
     Fault.UNKNOWN_SPLIT: ("are not train, validation or test", "check `split.column`"),
+    Fault.RENAMED_FIELD: ("seem to have a needed field under another name", RENAMED_FIELD_CURE),
 }
 
 

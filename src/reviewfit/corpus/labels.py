@@ -1,6 +1,8 @@
 """The decisions that need every row: the scale, which rows are kept, and whether to stop."""
 
+import os
 import re
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -12,10 +14,19 @@ import pyarrow as pa
 from reviewfit.arrays import Bools, Bytes, Floats, Ints
 from reviewfit.config.specs import LabelSpec
 from reviewfit.corpus.accounting import Account, account_for, malformed_error
-from reviewfit.corpus.scales import LabelKind, Scale, detect_scale
+from reviewfit.corpus.scales import (
+    FileLabels,
+    LabelKind,
+    Scale,
+    ScaleHints,
+    detect_scale,
+    refuse_ambiguous_polarity,
+    refuse_mixed_scales,
+)
 from reviewfit.errors import UserError
 from reviewfit.io.fields import distinct
 from reviewfit.io.headings import LABELS, by_name
+from reviewfit.io.layouts import CLASS_COLUMN
 from reviewfit.io.plan import ReadPlan, RowShard
 from reviewfit.io.ratings import Rating, classify, parse_rating
 from reviewfit.io.rows import TEST, Fault
@@ -48,7 +59,7 @@ def resolve_labels(shards: Sequence[RowShard], spec: LabelSpec) -> Labels:
     classes, notes = [*report.positive, *report.negative], []
     spellings, index = _spellings(rows["label"].combine_chunks(), file, plans, classes, spec)
     read = partial(classify, positive=report.positive, negative=report.negative)
-    ratings = list(map(read if classes else parse_rating, spellings))
+    ratings = list(map(read, spellings)) if classes else _parsed(spellings)
 
     # These three have an entry for each spelling.
     values = np.array([rating.value for rating in ratings], np.float64) + 0.0  # no -0.0
@@ -59,6 +70,10 @@ def resolve_labels(shards: Sequence[RowShard], spec: LabelSpec) -> Labels:
     if -1 in numbers and not told and _are_withheld(numbers[index], file, part, plans):
         faults[numbers == -1] = Fault.UNRATED
         notes.append("The label -1 fills whole files or parts, and is read as no label.")
+    if plans[1:] and not (classes or spec.rating_scale):
+        is_number = (faults == Fault.NONE) & ~np.array([rating.worded for rating in ratings], bool)
+        counted = (fault == Fault.NONE) & is_number[index]
+        refuse_mixed_scales(_labels_by_file(ratings, index[counted], file[counted], plans))
     try:
         scale = _CLASSES if classes else _scale(ratings, values, faults, counts, plans, spec)
     except UserError as error:  # the cause may be the column
@@ -80,10 +95,14 @@ def resolve_labels(shards: Sequence[RowShard], spec: LabelSpec) -> Labels:
     unknown = (faults == Fault.UNREADABLE_LABEL) & (counts > 0)
     if counts[unknown].sum() > counts.sum() / 10:  # the words that we know are classes beside them
         unknown |= np.array([rating.worded for rating in ratings], np.bool_) & (counts > 0)
-    unread = np.flatnonzero(unknown)[:_MOST_WORDS]
+    unread = [spellings[n] for n in np.flatnonzero(unknown)[:_MOST_WORDS]]
+    if unread and plans[0].mask:  # in a row with shifted cells, the label may be part of the text
+        from reviewfit.text.masking import mask_text  # late, as it loads numba
+
+        unread = list(map(mask_text, unread))
     stray = np.unique(values[(faults == Fault.OUT_OF_SCALE) & (counts > 0)]).tolist()
     examples = {
-        Fault.UNREADABLE_LABEL.reason: list(dict.fromkeys(spellings[n][:40] for n in unread)),
+        Fault.UNREADABLE_LABEL.reason: list(dict.fromkeys(spelling[:40] for spelling in unread)),
         Fault.OUT_OF_SCALE.reason: [f"{value:g}" for value in stray[:4] + stray[4:][-1:]],
     }
     account.examples.update((reason, own) for reason, own in examples.items() if own)
@@ -112,6 +131,47 @@ def _spellings(
         index[own] += len(spellings)
         spellings += [names.get(spelling, spelling) for spelling in found.to_pylist()]
     return spellings, index
+
+
+def _parsed(spellings: Sequence[str]) -> list[Rating]:
+    """Parse each label. Words that stand before all their numbers are left out: `Overall5`."""
+    ratings = list(map(parse_rating, spellings))
+    unread = (
+        s for s, r in zip(spellings, ratings, strict=True) if r.fault == Fault.UNREADABLE_LABEL
+    )
+    heads = [found[1] for spelling in unread if (found := re.match(r"(\D*)\d", spelling))]
+    prefix = os.path.commonprefix(heads)
+    if len(heads) < 2 or not re.search(r"[^\W\d]", prefix):
+        return ratings
+    return [parse_rating(spelling.removeprefix(prefix)) for spelling in spellings]
+
+
+def _hints(numbers: Sequence[Rating], plans: Sequence[ReadPlan]) -> ScaleHints:
+    columns = list(dict.fromkeys(plan.label or "" for plan in plans))
+    return ScaleHints(
+        column=(by_name(columns, LABELS[:1]) or columns)[0],
+        stars=any(rating.stars for rating in numbers) or any(plan.stars for plan in plans),
+        tops=sorted({rating.top for rating in numbers if rating.top}),
+        zero_is_rating=any(rating.anchored and rating.value == 0 for rating in numbers),
+    )
+
+
+def _labels_by_file(
+    ratings: Sequence[Rating], index: Ints, file: Ints, plans: Sequence[ReadPlan]
+) -> list[FileLabels]:
+    """Return the labels of each file that shows a scale: not one that holds a single class."""
+    by_file = defaultdict[str, Counter[int]](Counter)  # a file read in pieces has a plan for each
+    pairs, counts = np.unique(file * len(ratings) + index, return_counts=True)
+    for pair, count in zip(pairs.tolist(), counts.tolist(), strict=True):
+        by_file[plans[pair // len(ratings)].name][pair % len(ratings)] += count
+    files = []
+    for name, plan in {plan.name: plan for plan in plans}.items():
+        numbers = [ratings[number] for number in by_file[name]]
+        values = np.array([rating.value for rating in numbers])
+        if np.unique(values).size > 1 and CLASS_COLUMN not in plan.columns:
+            sizes = np.array(list(by_file[name].values()))
+            files.append(FileLabels(name, values, sizes, _hints(numbers, [plan])))
+    return files
 
 
 def _are_withheld(y: Floats, file: Ints, part: Ints, plans: Sequence[ReadPlan]) -> bool:
@@ -151,10 +211,8 @@ def _scale(
         scale = Scale(float(spec.rating_scale[0]), float(spec.rating_scale[1]), "stars")
     else:
         numbers = list(compress(ratings, sound := sound & ~worded))
-        stars = any(rating.stars for rating in numbers) or any(plan.stars for plan in plans)
-        tops = sorted({rating.top for rating in numbers if rating.top})
-        rated = bool(by_name({plan.label or "" for plan in plans}, LABELS[:1]))
-        scale = detect_scale(values[sound], counts[sound], stars=stars, tops=tops, rated=rated)
+        scale = detect_scale(values[sound], counts[sound], hints := _hints(numbers, plans))
+        refuse_ambiguous_polarity(scale, hints)
     if (scale.low, scale.high) != (0, 1):
         faults[worded] = Fault.UNREADABLE_LABEL
     return scale

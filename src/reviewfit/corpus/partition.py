@@ -17,7 +17,7 @@ from reviewfit.corpus.giveaways import giveaway_share
 from reviewfit.corpus.ids import review_ids
 from reviewfit.corpus.labels import Labels, resolve_labels
 from reviewfit.corpus.pool import ReviewPool, choose_reviews
-from reviewfit.corpus.reviews import Reviews
+from reviewfit.corpus.reviews import Reviews, least_in_group
 from reviewfit.corpus.scales import LabelKind
 from reviewfit.corpus.splits import Split, SplitFindings, split_reviews
 from reviewfit.corpus.wordsets import WordLists
@@ -29,7 +29,7 @@ from reviewfit.store import Batches, column, read_with_header, write_table
 from reviewfit.text.tokens import TokenShard
 
 _SEARCHED_FOR_RATINGS = 2000
-_ARRAYS = ("part", "y", "group", "key", "lot", "short")
+_ARRAYS = ("part", "y", "group", "family", "key", "lot", "short")
 
 
 @dataclass(frozen=True)
@@ -57,6 +57,8 @@ class SplitReport(SplitFindings, Record):
     rules: SplitSpec
     shard_sizes: list[int]  # of the tokens
     sides: dict[str, int]  # the kept rows that are negative, and those that are positive
+    masked: bool = False
+    text_columns: Sequence[str] = ()  # those that the user named, if they have headings
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,7 @@ class Partition:
     part: Ints
     y: Floats
     group: Hashes  # the unit that intervals resample
+    family: Ints  # of copies, by number; -1 for a row that is not used
     key: Hashes  # of the text
     lot: Hashes  # the order in which `train_size` takes rows
     short: Bools  # under `min_tokens`, so that it may not train
@@ -107,6 +110,14 @@ class Partition:
         for own in np.unique(side):
             position[side == own] = np.linspace(0, 1, (side == own).sum(), endpoint=False)
         return np.asarray(rows[np.lexsort((side, side == 0, position))])
+
+    @property
+    def represents_family(self) -> Bools:
+        """Mark one training row in each family of copies, whatever the order of the rows."""
+        training = np.flatnonzero(self.part == TRAIN)
+        marked, lot = np.zeros(self.part.size, bool), self.lot[training]
+        marked[training] = lot == least_in_group(lot, self.family[training])
+        return marked
 
     def used_rows(self, shard: int) -> Bools:
         """Which rows of one shard are in any part."""
@@ -150,7 +161,11 @@ def partition_rows(
     split = split_reviews(reviews, labels.kept, pool, spec)
     report = _report(labels, reviews, split, spec, shards, [len(own.tokens) for own in tokens])
     short = reviews.length < spec.min_tokens
-    return Partition(split.part, reviews.y, split.group, reviews.key, split.lot, short, ids, report)
+    family = np.full(split.part.size, -1, np.int32)
+    family[pool.rows] = pool.copies
+    return Partition(
+        split.part, reviews.y, split.group, family, reviews.key, split.lot, short, ids, report
+    )
 
 
 def reviews_of(
@@ -202,6 +217,7 @@ def _report(
     searched = used[runs % (used.size // _SEARCHED_FOR_RATINGS + 1) == 0]
     texts = Batches.joined([shard.stored for shard in shards]).take("text", searched)
     lengths = reviews.length[used]
+    plan = next(file.plan for shard in shards for file in shard.report.files)
     return SplitReport(
         **asdict(split.findings),
         scale=labels.scale,
@@ -219,4 +235,6 @@ def _report(
             "negative": int((reviews.side[used] < 0).sum()),
             "positive": int((reviews.side[used] > 0).sum()),
         },
+        masked=plan.mask,
+        text_columns=list(plan.text) if plan.text_named and plan.layout.named else [],
     )

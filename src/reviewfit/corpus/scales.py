@@ -1,18 +1,23 @@
 """Detecting the scale of numeric labels."""
 
+import math
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
 from reviewfit.arrays import Floats, Ints
 from reviewfit.errors import UserError, option
+from reviewfit.io.headings import LABELS, WORDS, by_name, mentions
 
 LabelKind = Literal["stars", "polarity", "classes"]
 
 _POLARITIES = ({0, 1}, {-1, 1}, {1, 2}, {-1, 0, 1})
 _STRAY_SHARE = 0.1  # fewer labels than this beyond a scale are mistakes, not a wider scale
+_CHANCE_OF_FALSE_ALARM = 0.01  # that files of one scale are taken to have several
 _NAME_THEM = "name the classes with `--positive` and `--negative`"
 
 
@@ -28,14 +33,49 @@ class Scale:
         return (self.low + self.high) / 2
 
 
-def detect_scale(
-    values: Floats, counts: Ints, *, stars: bool, tops: Sequence[float], rated: bool
-) -> Scale:
-    """The scale of labels that have these `values`, each `counts` times.
+@dataclass(frozen=True)
+class ScaleHints:
+    """What is known of numeric labels beside their values."""
 
-    `stars`: the format or the spelling rules out polarity. `tops`: the 5 of each `4/5`.
-    `rated`: the column's name is that of a rating, in which 0 stands for no rating.
-    """
+    column: str
+    stars: bool  # the format or the spelling rules out polarity
+    tops: Sequence[float]  # the 5 of each `4/5`
+    zero_is_rating: bool  # it has words beside it, as in `0 - Not at all likely`
+
+    @property
+    def rated(self) -> bool:
+        """Whether the column has the name of a rating, in which 0 stands for no rating."""
+        return bool(by_name([self.column], LABELS[:1]))
+
+
+@dataclass(frozen=True)
+class FileLabels:
+    """The distinct numeric labels of one file, and how often it has each."""
+
+    name: str
+    values: Floats
+    counts: Ints
+    hints: ScaleHints
+
+    def __str__(self) -> str:
+        return f"{self.name} has labels from {self.values.min():g} to {self.values.max():g}"
+
+    @cached_property
+    def scale(self) -> tuple[float, float]:
+        """The ends of the scale that the file would have if it were read alone."""
+        hints = replace(
+            self.hints, stars=self.hints.stars or (self.hints.rated and 0 not in self.values)
+        )
+        try:
+            scale = detect_scale(self.values, self.counts, hints)
+        except UserError:
+            return -math.inf, math.inf
+        return (1.0 if scale.low < 1 and scale.high >= 5 else scale.low), scale.high
+
+
+def detect_scale(values: Floats, counts: Ints, hints: ScaleHints) -> Scale:
+    """Return the scale of labels that have these `values`, each `counts` times."""
+    stars, tops, rated = hints.stars, hints.tops, hints.rated
     if len(tops) > 1:
         listed = " and ".join(f"{top:g}" for top in tops)
         raise UserError(f"The ratings are on different scales, out of {listed}. Put them on one.")
@@ -43,6 +83,10 @@ def detect_scale(
     if tops:
         return _stars(present, tops[0], True) if tops[0] > 1 else Scale(0.0, tops[0], "stars")
     low, high = min(present, default=1), max(present, default=5)
+    is_nps = mentions(hints.column, WORDS["promoter"]) and low >= 0 and 5 < high <= 10
+    if is_nps or (hints.zero_is_rating and high > 1):
+        top = 10.0 if 7 < high <= 10 or is_nps else high
+        return Scale(0.0, top, "stars", f"Ratings are read as 0 to {top:g}.")
     if not stars:
         # A file of one class holds only one of a polarity's values.
         half = len(present) == 1 and (not rated or present == {-1})
@@ -64,12 +108,61 @@ def detect_scale(
     for top in () if from_zero else (5.0, 10.0):
         outside = counts[(values != 0) & ((values < lowest) | (values > top))].sum()
         if outside <= _STRAY_SHARE * total or (outside == 1 and total > 4):
+            if top == 10 and 0 in present and not rated:
+                note = (
+                    "Ratings are read as 0 to 10. If 0 means unrated, give `--rating-scale 1 10`."
+                )
+                return Scale(0.0, top, "stars", note)
             return _stars(present, top, stated=stars and top == 5)
     ends = (0, 100) if low >= 0 and 50 < high <= 100 else (f"{low:g}", f"{high:g}")
     raise UserError(
         f"The labels run from {low:g} to {high:g}, which is no usual scale. Give its ends as "
         f"`rating_scale`: `{option('rating_scale', *ends)}`; or {_NAME_THEM}."
     )
+
+
+def refuse_ambiguous_polarity(scale: Scale, hints: ScaleHints) -> None:
+    """Stop where 1 and 2 may be two classes, or the two worst ratings of a longer scale."""
+    named_as_stars = hints.rated or mentions(hints.column, WORDS["stars"])
+    if (scale.kind, scale.low, scale.high) == ("polarity", 1, 2) and named_as_stars:
+        raise UserError(
+            f"The column `{hints.column}` holds only 1 and 2. If these are the lowest stars, no "
+            "review is positive, so a model has nothing to learn: export the other ratings too. If "
+            "2 means positive and 1 negative, say so: `--positive 2 --negative 1`."
+        )
+
+
+def refuse_mixed_scales(files: Sequence[FileLabels]) -> None:
+    """Stop if one file's labels lie on another scale than the other files' labels.
+
+    A small file may lack the higher ratings by chance, so Fisher's exact test decides.
+    """
+    by_scale = defaultdict[tuple[float, float], list[FileLabels]](list)
+    for file in files:
+        by_scale[file.scale].append(file)
+    for (low, high), alike in by_scale.items():
+        others = [file for file in files if file.scale != (low, high)]
+        if not others:
+            return
+        values = np.concatenate([file.values for file in others])
+        counts = np.concatenate([file.counts for file in others])
+        within, total = counts[(values >= low) & (values <= high)].sum(), counts.sum()
+        for file in alike:
+            size, largest = file.counts.sum(), file.values.max()
+            # Low and high ratings of one scale may be kept in separate files.
+            is_lower_half = largest < min(values.min(), 5) and low == 1
+            log_chance = _log_choose(within + size, size) - _log_choose(total + size, size)
+            if log_chance < math.log(_CHANCE_OF_FALSE_ALARM / len(files)) and not is_lower_half:
+                other = max(others, key=lambda own: own.counts.sum())
+                raise UserError(
+                    f"The files seem to be rated on different scales: {file}, but {other}. Convert "
+                    "them to one scale, or read them separately. If they do share a scale, give its "
+                    "ends: `--rating-scale LOW HIGH`."
+                )
+
+
+def _log_choose(total: int, chosen: int) -> float:
+    return math.lgamma(total + 1) - math.lgamma(chosen + 1) - math.lgamma(total - chosen + 1)
 
 
 def _has_half_stars(present: set[float]) -> bool:

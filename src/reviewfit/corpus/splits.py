@@ -47,6 +47,8 @@ def split_reviews(reviews: Reviews, kept: Bools, pool: ReviewPool, spec: SplitSp
 
     folds = _folds(reviews, rows, units, spec)
     kind, parts = _assign(reviews, rows, units, folds, spec)
+    if spec.by_group and kind == "supplied" and not spec.folds:
+        _refuse_divided_groups(own, parts)
     short = (parts == TRAIN) & (reviews.length[rows] < spec.min_tokens)
     dropped["too_short"] = int(short.sum())
     parts[short] = NO_PART
@@ -90,6 +92,15 @@ def _straddling(groups: Ints, folds: Ints) -> int:
     """How many rows are of a group that is in several folds."""
     divided = groups[least_in_group(folds.astype(np.uint64), groups) != folds]
     return int(np.isin(groups, divided).sum())
+
+
+def _refuse_divided_groups(groups: Ints, parts: Ints) -> None:
+    if divided := _straddling(groups, parts):
+        raise UserError(
+            "`split.group` keeps a group on one side of the split, but the split that comes with "
+            f"the data divides the groups of {divided:,} reviews. Remove `group` to use that split. "
+            "To split by group, remove `split.column` or give `split.folds` a number."
+        )
 
 
 def _assign(

@@ -6,6 +6,7 @@ from typing import TypeVar
 import numpy as np
 import pyarrow as pa
 
+from reviewfit.arrays import Bools
 from reviewfit.config.specs import VocabSpec
 from reviewfit.features.collocations import collocations
 from reviewfit.features.training_terms import TrainingTerms
@@ -16,6 +17,7 @@ from reviewfit.text.phrases import highest
 from reviewfit.text.word_table import is_derived
 
 SHOWN = 40
+_FEWEST_FAMILIES = 3
 Number = TypeVar("Number", int, float)
 
 
@@ -54,7 +56,7 @@ def describe(
         return listed(best := _most_frequent(some), best.document_frequency.tolist())
 
     def strongest() -> list[tuple[str, float]]:
-        pairs, ratios = collocations(terms, SHOWN)
+        pairs, ratios = collocations(terms, SHOWN, _stands_without_copies)
         return listed(pairs, ratios.tolist())
 
     return VocabularyProfile(
@@ -70,4 +72,10 @@ def describe(
 
 
 def _most_frequent(some: Vocabulary) -> Vocabulary:
-    return some.take(np.sort(highest(some.document_frequency * 1.0, SHOWN)))
+    reviews = some.document_frequency * _stands_without_copies(some)
+    return some.take(np.sort(highest(reviews * 1.0, SHOWN)))
+
+
+def _stands_without_copies(some: Vocabulary) -> Bools:
+    """False for a term that is frequent only because one or two reviews were repeated."""
+    return np.asarray(some.families >= np.minimum(some.document_frequency, _FEWEST_FAMILIES))

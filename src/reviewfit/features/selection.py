@@ -58,15 +58,19 @@ class RankedTerms:
 
     terms: Ints  # (terms, order): word numbers
     reviews: Ints  # the training reviews that hold each
+    families: Ints  # the same, where a family of copies counts once
     header: RankingHeader
 
     def save(self, path: Path) -> None:
-        write_table(path, {"term": self.terms, "reviews": self.reviews}, self.header)
+        columns = {"term": self.terms, "reviews": self.reviews, "families": self.families}
+        write_table(path, columns, self.header)
 
     @classmethod
     def load(cls, path: Path) -> Self:
         table, header = read_with_header(path, RankingHeader)
-        return cls(column(table, "term"), column(table, "reviews"), header)
+        return cls(
+            column(table, "term"), column(table, "reviews"), column(table, "families"), header
+        )
 
 
 def select_terms(terms: TrainingTerms, spec: SelectionSpec) -> RankedTerms:
@@ -79,6 +83,7 @@ def select_terms(terms: TrainingTerms, spec: SelectionSpec) -> RankedTerms:
     return RankedTerms(
         candidates.terms.take(listed, axis=0),
         candidates.document_frequency[listed],
+        np.maximum(candidates.families[listed], 1),
         RankingHeader(kept.size, terms.n_words, wording),
     )
 

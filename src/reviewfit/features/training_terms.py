@@ -31,6 +31,8 @@ from reviewfit.text.lexicon import Wording, merge_dictionaries, prefixed, usual_
 from reviewfit.text.tokens import NUMBER, TokenShard
 from reviewfit.text.word_table import WordTable, word_tables
 
+_BY_TERM = ("terms", "by_class", "families", "uses")  # the stored fields of a Vocabulary
+
 
 @dataclass(frozen=True)
 class Lexicon:
@@ -79,8 +81,7 @@ class TrainingTerms:
 
     def save(self, path: Path) -> None:
         batches = (
-            batch_of({"term": part.terms, "by_class": part.by_class, "uses": part.uses})
-            for part in self.parts()
+            batch_of({name: getattr(part, name) for name in _BY_TERM}) for part in self.parts()
         )
         header = _Header(self.class_sizes.tolist(), self.n_words, self.wording)
         first = next(batches)
@@ -94,8 +95,9 @@ class TrainingTerms:
 
         def parts() -> Iterator[Vocabulary]:
             for table in map(pa.table, stored):
-                terms, uses, by_class = (column(table, n) for n in ("term", "uses", "by_class"))
-                yield Vocabulary(terms, uses, by_class, sizes)
+                yield Vocabulary(
+                    **{name: column(table, name) for name in _BY_TERM}, class_sizes=sizes
+                )
 
         return cls(parts, sizes, header.n_words, header.wording)
 
@@ -124,7 +126,16 @@ def collect_terms(
 
     lengths = np.concatenate([column(s.tokens.only("length").table(), "length") for s in shards])
     parts = ngram_parts((order - 1) * int(lengths[training].sum()))
-    counted = partial(count_vocabulary, batches, classes, len(words), order, parts, threads)
+    counted = partial(
+        count_vocabulary,
+        batches,
+        classes,
+        partition.represents_family,
+        len(words),
+        order,
+        parts,
+        threads,
+    )
     spellings = words
     if wording.stem != "none":
         entries = pa.concat_arrays(dictionaries)

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from reviewfit.arrays import Floats, Ints
+from reviewfit.arrays import Bools, Floats, Ints
 from reviewfit.compiled import in_order, kernel, prefetch
 from reviewfit.store import unragged
 from reviewfit.text.lexicon import ABSENT
@@ -20,7 +20,7 @@ from reviewfit.text.word_table import Uses, WordTable
 
 MOST_CLASSES = 10
 _USES_OF_ONE_PART = 4e6
-_LAST_ROW, _USES, _FIRST_CLASS = range(3)
+_LAST_ROW, _USES, _FAMILIES, _FIRST_CLASS = range(4)
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,7 @@ class Vocabulary:
 
     terms: Ints  # (terms, order): word numbers, padded with ABSENT
     uses: Ints  # (terms,): occurrences
+    families: Ints  # (terms,): reviews that hold the term, of one from each family of copies
     by_class: Ints  # (terms, classes): reviews that hold the term
     class_sizes: Ints
 
@@ -41,7 +42,8 @@ class Vocabulary:
         return np.asarray(sum((words != ABSENT).astype(np.int8) for words in self.terms.T))
 
     def take(self, indices: Ints) -> "Vocabulary":
-        arrays = (own.take(indices, axis=0) for own in (self.terms, self.uses, self.by_class))
+        by_term = self.terms, self.uses, self.families, self.by_class
+        arrays = (values.take(indices, axis=0) for values in by_term)
         return Vocabulary(*arrays, self.class_sizes)  # type: ignore[call-arg]
 
 
@@ -51,6 +53,7 @@ def merged(parts: Iterable[Vocabulary]) -> Vocabulary:
     whole = Vocabulary(
         np.concatenate([part.terms for part in some]),
         np.concatenate([part.uses for part in some]),
+        np.concatenate([part.families for part in some]),
         np.concatenate([part.by_class for part in some]),
         some[0].class_sizes,
     )
@@ -74,6 +77,7 @@ def ngram_parts(uses: int) -> int:
 def count_vocabulary(
     batches: Callable[[], Iterable[tuple[pa.RecordBatch, WordTable]]],
     classes: Ints,
+    represents_family: Bools,
     words: int,
     order: int,
     parts: int = 1,
@@ -102,7 +106,8 @@ def count_vocabulary(
             return [Uses(nodes, bounds) for nodes in levels], rows
 
         # Only words can be looked up side by side: longer n-grams add to the trie.
-        return _tallied(in_order(walk, placed(), 1 if part else threads), trie, classes, order)
+        walked = in_order(walk, placed(), 1 if part else threads)
+        return _tallied(walked, trie, classes, represents_family, order)
 
     yield count(None)
     if order > 1:
@@ -110,7 +115,11 @@ def count_vocabulary(
 
 
 def _tallied(
-    found: Iterable[tuple[list[Uses], slice]], trie: Trie, classes: Ints, order: int
+    found: Iterable[tuple[list[Uses], slice]],
+    trie: Trie,
+    classes: Ints,
+    represents_family: Bools,
+    order: int,
 ) -> Vocabulary:
     class_sizes = np.bincount(classes[classes >= 0])
     tally = np.zeros((trie.size, _FIRST_CLASS + class_sizes.size), np.uint32)
@@ -118,12 +127,23 @@ def _tallied(
         if trie.size > len(tally):
             tally.resize((trie.size * 5 // 4, tally.shape[1]), refcheck=False)
         for uses in kinds:
-            _tally(uses.numbers, uses.offsets, classes[rows], rows.start, tally)
+            _tally(
+                uses.numbers,
+                uses.offsets,
+                classes[rows],
+                represents_family[rows],
+                rows.start,
+                tally,
+            )
     terms, seen = trie.terms(order), np.flatnonzero(tally[:, _LAST_ROW])
     seen = seen[_by_words(terms.take(seen, axis=0))]
     tally = tally.take(seen, axis=0)
     return Vocabulary(
-        terms.take(seen, axis=0), tally[:, _USES], tally[:, _FIRST_CLASS:], class_sizes
+        terms.take(seen, axis=0),
+        tally[:, _USES],
+        tally[:, _FAMILIES],
+        tally[:, _FIRST_CLASS:],
+        class_sizes,
     )
 
 
@@ -137,7 +157,9 @@ def _by_words(terms: Ints) -> Ints:
 
 
 @kernel
-def _tally(nodes: Ints, offsets: Ints, classes: Ints, first: int, tally: Ints) -> None:
+def _tally(
+    nodes: Ints, offsets: Ints, classes: Ints, represents_family: Bools, first: int, tally: Ints
+) -> None:
     for row in range(classes.size):
         mark, own = np.uint32(first + row + 1), np.uint64(_FIRST_CLASS + classes[row])
         if classes[row] >= 0:
@@ -145,6 +167,8 @@ def _tally(nodes: Ints, offsets: Ints, classes: Ints, first: int, tally: Ints) -
                 prefetch(tally, nodes[min(i + 24, nodes.size - 1)] * tally.shape[1])
                 if nodes[i] >= 0:
                     node = np.uint64(nodes[i])
-                    tally[node, own] += tally[node, _LAST_ROW] != mark
+                    is_first_use = tally[node, _LAST_ROW] != mark
+                    tally[node, own] += is_first_use
+                    tally[node, _FAMILIES] += is_first_use & represents_family[row]
                     tally[node, _LAST_ROW] = mark
                     tally[node, _USES] += 1

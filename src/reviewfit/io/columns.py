@@ -8,13 +8,25 @@ from reviewfit.config.specs import Source
 from reviewfit.errors import UserError, option, suggestion
 from reviewfit.io import evidence
 from reviewfit.io.evidence import present, share, variety
-from reviewfit.io.headings import LABELS, PAIRS, TEXTS, WORDS, by_name, find, is_known, mentions
+from reviewfit.io.headings import (
+    LABELS,
+    PAIRS,
+    TEXTS,
+    WORDS,
+    by_name,
+    find,
+    is_known,
+    is_question,
+    lists_reviews,
+    mentions,
+)
 from reviewfit.io.layouts import CLASS_COLUMN
 from reviewfit.io.plan import Preview
 from reviewfit.io.ratings import classify, naming_classes
 from reviewfit.io.tone import Trend, trends
 
 _SHOWN = 3
+_RECORDS = re.compile(r"""\[?\s*\{\s*u?["']|\[\]$""")
 
 
 class Candidates(NamedTuple):
@@ -55,6 +67,17 @@ def settle(found: Candidates, key: str, preview: Preview, file: str) -> list[str
     return [f"The {key} is {quoted[0]}{found.doubt}. If another column is meant, give {cure}."]
 
 
+def refuse_records_in_cells(preview: Preview, file: str) -> None:
+    """Stop at a table with a row for each shop or product, and all its reviews in one cell."""
+    for name, values in preview.columns.items():
+        if lists_reviews(name) and share(values, _RECORDS.match) > 0.5:
+            raise UserError(
+                f"Each cell of `{name}` in {file} holds JSON records, so a row is not one review. "
+                "Export the data as JSON, or with a row for each review. If another column holds "
+                "the text, name it with `--text`."
+            )
+
+
 def _listing(preview: Preview) -> str:
     names = [f"`{name[:40]}`" for name in preview.columns]
     shown = ", ".join(names[:30]) + (", ..." if len(names) > 30 else "")
@@ -83,7 +106,9 @@ def label_candidates(preview: Preview, given: Source, guess: bool = True) -> Can
     known = [name for name in columns if by_name([name], LABELS)]
     short = [name for name in known if share(columns[name], evidence.is_prose) < 0.3]
     small = [name for name, own in columns.items() if share(own, evidence.is_small) > 0.8]
-    possible = _without("not_label", small) if len(columns) > 1 else []
+    asked = _without("counting", [name for name in small if is_question(name)])
+    asked += [name for name in small if share(columns[name], evidence.is_worded_verdict) > 0.8]
+    possible = [n for n in small if len(columns) > 1 and (n in asked or _without("not_label", [n]))]
     hinted = _with("label", possible)
     reviewers = _with("reviewer", hinted)
     spelled = [name for name in possible if share(columns[name], evidence.is_verdict) > 0.8]
@@ -101,6 +126,12 @@ def label_candidates(preview: Preview, given: Source, guess: bool = True) -> Can
     found = (told or toned or bare or by_path or by_name(short, LABELS)) if guess else usual
     if not found:
         return Candidates([], small)
+    found = _without_twins(found, columns)
+    finer = [
+        name for name in possible if evidence.is_derived_from(columns[found[0]], columns[name])
+    ]
+    if finer and not found[1:] and not usual:
+        return Candidates(_without_twins(finer, columns), found)
 
     outdone = set(found).isdisjoint(following)
     likely = [*found, *reviewers, *(name for name in small if is_known(name, LABELS[1:]))]
@@ -143,7 +174,10 @@ def text_candidates(preview: Preview, taken: Sequence[str | None]) -> Candidates
         return Candidates(list(columns))
     worded = [name for name, own in columns.items() if share(own, evidence.is_no_text) < 0.9]
     filled = [name for name in _without("not_text", worded) if present(columns[name])]
-    usual, eligible = by_name(filled, TEXTS[:1]), _without("title", filled)
+    answers = _without("reply", _with("answer", filled))
+    filled = [n for n in filled if is_question(n) or _without("about", _without("answer", [n]))]
+    usual = by_name(filled, TEXTS[:1])
+    eligible = [name for name in filled if is_question(name) or _without("title", [name])]
     hinted = _with("text_last", eligible)
     running = [name for name in worded if share(columns[name], evidence.is_prose) > 0.3]
     prose = [name for name in _without("detail", eligible) if name in running]
@@ -154,7 +188,8 @@ def text_candidates(preview: Preview, taken: Sequence[str | None]) -> Candidates
         pair = [name for half in halves for name in eligible if mentions(name, half)]
         if len(pair) == len(set(pair)) == 2 and not all(mentions(n, halves[0]) for n in pair):
             return Candidates([name for name in eligible if name in pair], paired=True)
-    likely = [name for name in prose if name in varied]
+    fullest = max((len(present(columns[name])) for name in prose), default=0)
+    likely = [n for n in prose if n in varied and len(present(columns[n])) > fullest / 4]
     if not preview.layout.named and taken[0] == "1" and list(columns) in (["2"], ["2", "3"]):
         last = max(columns)  # class, title, text
         longest = sum(map(len, columns[last])) >= sum(map(len, columns["2"]))
@@ -162,11 +197,21 @@ def text_candidates(preview: Preview, taken: Sequence[str | None]) -> Candidates
             return Candidates([last])
     telling = list(dict.fromkeys([*by_name(varied, TEXTS), *_with("text", likely)]))
     found = usual or by_name(worded, TEXTS[:1])[:1] or telling or likely or hinted
+    found = _without_twins(found or [name for name in answers if name in running], columns)
     # A title or an answer is a rival only if it holds more than the text does.
     size = {name: sum(map(len, set(columns[name]))) for name in (*found, *running)}
     longer = [name for name in running if all(size[name] > size[own] for own in found)]
     rivals = [*prose, *_without("reply", longer), *(() if found else eligible)]
     return Candidates(found, [name for name in dict.fromkeys(rivals) if name not in found])
+
+
+def _without_twins(names: Sequence[str], columns: Mapping[str, Sequence[str]]) -> list[str]:
+    """Of columns that hold the same value in most rows, keep the one with the fewest gaps."""
+    kept: list[str] = []
+    for name in sorted(names, key=lambda name: -sum(map(bool, columns[name]))):
+        if not any(evidence.mostly_agree(columns[name], columns[other]) for other in kept):
+            kept.append(name)
+    return [name for name in names if name in kept]
 
 
 def _with(kind: str, names: Collection[str]) -> list[str]:

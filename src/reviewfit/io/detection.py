@@ -2,16 +2,25 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from reviewfit.config.specs import Source
 from reviewfit.errors import option
-from reviewfit.io.columns import label_candidates, require, settle, text_candidates
-from reviewfit.io.dates import date_reading
+from reviewfit.io.cells import has_translations, list_columns, unlisted
+from reviewfit.io.columns import (
+    label_candidates,
+    refuse_records_in_cells,
+    require,
+    settle,
+    text_candidates,
+)
+from reviewfit.io.dates import date_style
 from reviewfit.io.decoding import encoding_name
 from reviewfit.io.formats.registry import format_of
 from reviewfit.io.headings import TEXTS, WORDS, find, is_known, mentions
 from reviewfit.io.input_file import InputFile
-from reviewfit.io.plan import Preview, ReadPlan
+from reviewfit.io.late_fields import companions, field_names
+from reviewfit.io.plan import DateStyle, Preview, ReadPlan
 from reviewfit.io.rows import TEST
 from reviewfit.io.tone import reversal_notes
 
@@ -25,6 +34,16 @@ def detect(file: InputFile, given: Source, joinable: Mapping[str, str] | None = 
     """
     format, joinable = format_of(file, given), joinable or {}
     preview = format.preview(file, given)
+    lists = list_columns(preview.columns)
+    columns = {**preview.columns, **{n: list(map(unlisted, preview.columns[n])) for n in lists}}
+    if format.keyed:
+        named = [*given.ids, *(given.text if given.text and given.text[1:] else ())]
+        late = [] if all(find(name, columns) for name in named) else field_names(given, file.name)
+        empty = [""] * max(map(len, columns.values()))
+        columns |= {name: empty for name in (*late, *given.kept) if name not in columns}
+    preview = replace(preview, columns=columns)
+    if not given.text:
+        refuse_records_in_cells(preview, file.name)
     roles, joined, notes = {}, {}, [*preview.notes]
     testing = file.naming.part == TEST  # a competition withholds its test file's labels
     for role, name in given.roles.items():
@@ -47,14 +66,23 @@ def detect(file: InputFile, given: Source, joinable: Mapping[str, str] | None = 
         notes += reversal_notes(preview.columns, roles["label"])
     ids = [require(name, "id", preview, file.name) for name in given.ids]
     text = [require(name, "text", preview, file.name) for name in given.text or ()]
+    if not text and given.trained_on:
+        text = [name for wanted in given.trained_on if (name := find(wanted, columns))]
+        if len(text) < len(given.trained_on):
+            text, trained_on = [], " and ".join(f"`{name}`" for name in given.trained_on)
+            notes.append(f"The model was trained on {trained_on}, which {file.name} does not have.")
     if not text:
         text, remarks = _text(preview, roles, ids, given.labelled, file.name)
         notes += remarks
-    order = given.date_order
-    if "time" in roles:
-        order, remarks = date_reading(preview.columns[roles["time"]], order)
-        notes += remarks
-    escapes = _has_escapes([value for name in text for value in preview.columns[name]], preview)
+    dates = DateStyle()
+    if time := roles.get("time"):
+        dates = date_style(columns[time], given.date_order, f"column `{time}` of {file.name}")
+    texts = [value for name in text for value in columns[name]]
+    if translations := has_translations(texts):
+        notes.append(
+            "Of a review that is marked as translated by Google, only the translation is read."
+        )
+    escapes = _has_escapes(texts, preview)
     if escapes and not preview.escapes:
         notes.append("A backslash and `n` are read as a line break.")
     encoding = None if format.binary else encoding_name(file.raw, file.codec)
@@ -68,14 +96,18 @@ def detect(file: InputFile, given: Source, joinable: Mapping[str, str] | None = 
         encoding=encoding,
         columns=list(preview.columns),
         text=text,
-        paired=len(text) > 1 and not given.text,
+        text_named=bool(given.text),
+        mask=given.mask,
         roles=roles,
         joined=joined,
         ids=[*ids, *given.kept],
         classes=preview.classes.get(roles.get("label", ""), ()),
         stars=format.stars,
         escapes=escapes,
-        date_order=order,
+        lists=[name for name in lists if name in (*text, *roles.values())],
+        translations=translations,
+        companions=companions(preview, text, roles) if format.keyed else None,
+        dates=dates,
         part=file.naming.part,
         notes=notes,
     )

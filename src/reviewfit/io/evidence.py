@@ -44,8 +44,11 @@ def is_small(value: str) -> bool:
 
 def is_verdict(value: str) -> bool:
     """`4 stars` or `positive`, whose spelling alone says that they judge. `Yes` does not."""
-    rating = parse_rating(value)
-    return (rating.stars and "/" not in value) or (rating.worded and value.lower() not in FLAGS)
+    return (parse_rating(value).stars and "/" not in value) or is_worded_verdict(value)
+
+
+def is_worded_verdict(value: str) -> bool:
+    return parse_rating(value).worded and value.lower() not in FLAGS
 
 
 def is_prose(value: str) -> bool:
@@ -53,6 +56,8 @@ def is_prose(value: str) -> bool:
     words = _WORD.findall(value[:300])
     if len(words) < 3 or value.count(" ") < 2 or "\0" in value or value[0] == "{":
         return _UNSPACED.search(value[:300]) is not None
+    if is_rating(value):
+        return False
     if len(words) > 25 or re.search(r"\w{4}\.$|[!?]$", value.rstrip()[-5:]):
         return True
     return sum(not word[0].isupper() for word in words) >= max(2, 0.4 * len(words))
@@ -68,3 +73,21 @@ def is_fixed_by(values: Sequence[str], subjects: Sequence[str]) -> bool:
     """Whether each subject, such as a hotel, has one value in all of its several rows."""
     pairs = set(zip(subjects, values, strict=False))
     return len(pairs) == len(set(subjects)) <= len(values) / 2 and len(set(values)) > 1
+
+
+def is_derived_from(classes: Sequence[str], ratings: Sequence[str]) -> bool:
+    """Return True if the classes are the ratings cut into two or three ranges, in order."""
+    pairs = {
+        (parse_rating(r).value, parse_rating(c).value)
+        for r, c in zip(ratings, classes, strict=False)
+        if is_rating(r) and is_rating(c)
+    }
+    coarse = [one for _, one in sorted(pairs)]
+    is_function = len(dict(pairs)) == len(pairs) and coarse == sorted(coarse)
+    return is_function and 1 < len(set(coarse)) < min(len(pairs), 4) and spans_a_scale(ratings)
+
+
+def mostly_agree(values: Sequence[str], others: Sequence[str]) -> bool:
+    """Return True if two columns are equal in most of the rows where the first has a value."""
+    equal = [value == other for value, other in zip(values, others, strict=False) if value]
+    return sum(equal) > len(equal) * (0.5 if share(values, is_prose) > 0.3 else 0.999)

@@ -5,12 +5,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from reviewfit.arrays import Bools, Ints
+from reviewfit.io.cells import only_translations, unlisted
 from reviewfit.io.dates import parse_dates
 from reviewfit.io.joining import Joined
+from reviewfit.io.late_fields import renamed_fields
 from reviewfit.io.limits import MAX_REVIEW, too_long
 from reviewfit.io.plan import ReadPlan, ReadReport
 from reviewfit.io.ratings import MISSING
-from reviewfit.io.records import Records, flags
+from reviewfit.io.records import Records, flags, strings
 from reviewfit.io.rows import NO_PART, PARTS, SCHEMA, Fault, id_field
 
 _EXAMPLES = 5
@@ -23,8 +25,10 @@ def rows_of(
     """One row for each record of the next file of `report`, which gains examples of bad values."""
     size = len(records.line)
     fault, nothing = np.zeros(size, np.uint8), pa.nulls(size, pa.large_string())
-    values = {role: records.columns[name] for role, name in plan.roles.items()}
-    text = _text([records.columns[name] for name in plan.text] or [nothing], plan.escapes)
+    columns = dict(records.columns)
+    columns |= {n: strings(list(map(unlisted, columns[n].to_pylist()))) for n in plan.lists}
+    values = {role: columns[name] for role, name in plan.roles.items()}
+    text = _text([columns[name] for name in plan.text] or [nothing], plan)
     length = pc.binary_length(text).to_numpy()
     if length.max(initial=0) > MAX_REVIEW:
         raise too_long(plan.name, int(records.line[length.argmax()]))
@@ -38,6 +42,10 @@ def rows_of(
 
     if records.malformed is not None:
         mark(records.malformed, Fault.MALFORMED)
+    if plan.companions is not None and records.incomplete:
+        found = {n: next(renamed_fields(own, plan), None) for n, own in records.incomplete.items()}
+        renamed = pa.array(map(found.get, range(size)), pa.string())
+        mark(flags(renamed.is_valid()), Fault.RENAMED_FIELD, renamed)
     if "label" in values and plan.layout.header and plan.layout.named and plan.text:
         again = pc.equal(records.columns[plan.text[0]], plan.text[0])
         again = pc.and_(again, pc.equal(values["label"], plan.roles["label"]))
@@ -54,7 +62,7 @@ def rows_of(
         missing = flags(pc.is_in(pc.utf8_lower(dates), pa.array(sorted(MISSING), dates.type)))
         seconds = np.full(len(dates), np.nan)
         file = "the joined table" if "time" in plan.joined else plan.name
-        seconds[~missing] = parse_dates(dates.filter(~missing), plan.date_order, file)
+        seconds[~missing] = parse_dates(dates.filter(~missing), plan.dates, file)
         time = seconds[index]
         mark(missing[index], Fault.NO_DATE)
         mark(np.isnan(time), Fault.UNREADABLE_DATE, values["time"])
@@ -67,9 +75,14 @@ def rows_of(
         values[role] = pc.if_else(pc.equal(trimmed, ""), nothing, trimmed)
     if "folds" in values:
         mark(flags(values["folds"].is_null()), Fault.NO_FOLD)
+    counted = np.full(size, plan.format == "counts")
+    if plan.mask:
+        from reviewfit.text.masking import mask_texts  # late, as it loads numba
+
+        text = mask_texts(text, counted)
     arrays = {
         "text": text,
-        "counted": np.full(size, plan.format == "counts"),
+        "counted": counted,
         "label": values.get("label", nothing),
         **{role: values.get(role, nothing) for role in _NAMES},
         "time": time,
@@ -84,13 +97,14 @@ def rows_of(
     return rows
 
 
-def _text(columns: list[pa.Array], escapes: bool) -> pa.Array:
+def _text(columns: list[pa.Array], plan: ReadPlan) -> pa.Array:
     """Several columns become paragraphs, so that no n-gram runs from a title into the text."""
+    columns = list(map(only_translations, columns)) if plan.translations else columns
     text = columns[0].fill_null("")
     if columns[1:]:
         parts = [pc.utf8_trim_whitespace(column.fill_null("")) for column in columns]
         text = pc.binary_join_element_wise(*parts, pa.scalar("\n\n", pa.large_string()))
-    if escapes:
+    if plan.escapes:
         text = pc.replace_substring(pc.replace_substring(text, "\\n", "\n"), '\\"', '"')
     return pc.utf8_trim_whitespace(text)
 

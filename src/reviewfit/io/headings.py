@@ -59,3 +59,11 @@ def roles(names: Iterable[str], given: Source) -> int:
     text = any(is_known(name, TEXTS) for name in names) or any(find(key, names) for key in keys)
     label = any(is_known(name, LABELS) for name in names)
     return 2 * text + bool(label or (given.label and find(given.label, names)))
+
+
+def is_question(name: str) -> bool:
+    return ("?" in name or mentions(name, WORDS["question"])) and not mentions(name, WORDS["reply"])
+
+
+def lists_reviews(name: str) -> bool:
+    return mentions(name, WORDS["reviews"])

@@ -25,7 +25,10 @@ def read_columns(
     if not len(texts):
         raise UserError("There are no texts.")
     roles = {name: name for name in columns if name != "text"}
-    plan = ReadPlan("the input", "python", text=["text"], roles=roles)
+    if source.label:  # the name of a Series may say that its numbers are stars
+        roles["label"] = f"labels ({source.label})"
+        columns[roles["label"]] = labels
+    plan = ReadPlan("the input", "python", text=["text"], mask=source.mask, roles=roles)
     report = ReadReport(source.positive or (), source.negative or ())
     rows = rows_of(Records(columns, np.arange(1, len(texts) + 1)), plan, None, report)
     report.files.append(FileReport(plan))

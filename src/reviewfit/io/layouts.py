@@ -19,7 +19,7 @@ _CLASS_WORDS = (
     r"|(?<![^/.])(?:good|bad|fresh|rotten)(?=(?:.?reviews?)?(?:[/.]|$))"  # not as in a film's title
 )
 _NOT_DATA = re.compile(
-    r"^(readme|licen[cs]e|copying|changelog|citation)(\.\w+)?$|^(thumbs\.db|desktop\.ini)$|^~\$"
+    r"^(readme|licen[cs]e|copying|changelog|citation|snakefile)(\.\w+)?$|^(thumbs\.db|desktop\.ini)$|^~\$"
     r"|^_(success|(common_)?metadata|(committed|started)_\w+)$"
     r"|^(dataset[-_](infos?|metadata|dict)|state)\.json$|^cache-\w+\.arrow$"
     r"|\.(md|rst|pdf|docx?|html?|png|jpe?g|gif|svg|py|ipynb|sh|ya?ml|log|md5|sha256|sqlite)$",

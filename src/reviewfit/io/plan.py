@@ -39,6 +39,17 @@ class Preview:
 
 
 @dataclass(frozen=True)
+class DateStyle:
+    """How a column writes its dates, as far as a single date may not show it."""
+
+    order: str | None = None
+    year_first_digits: bool = False  # 202403 is a month, and 2024032510 an hour
+    six_digits: bool = False  # 50324 is 05.03.24, and not a spreadsheet's day
+    language: str | None = None  # of its month names, unless that is English
+    notes: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
 class ReadPlan:
     """All that is decided about a file before its rows are read. Columns have its own spelling."""
 
@@ -49,14 +60,18 @@ class ReadPlan:
     encoding: str | None = None
     columns: Sequence[str] = ()
     text: Sequence[str] = ()
-    paired: bool = False  # the text is two columns that the user did not name
+    text_named: bool = False  # the user named the text's columns
+    mask: bool = False
     roles: Mapping[str, str] = field(default_factory=dict)  # label, group, time, key, ...
     joined: Mapping[str, str] = field(default_factory=dict)  # the roles that a join fills instead
     ids: Sequence[str] = ()  # to carry through. One that the file lacks stays empty
     classes: Sequence[str] = ()  # what the labels 0, 1, ... stand for
     stars: bool = False  # in this format, numeric labels are never a polarity
     escapes: bool = False
-    date_order: str | None = None
+    lists: Sequence[str] = ()  # the columns whose cells are lists, as Python prints them
+    translations: bool = False  # some texts hold a translation beside the original
+    companions: Sequence[str] | None = None  # of a keyed format: see late_fields.py
+    dates: DateStyle = DateStyle()
     part: int = NO_PART
     notes: Sequence[str] = ()
 
@@ -66,6 +81,11 @@ class ReadPlan:
         carried = [name for name in self.ids if name in self.columns]
         names = dict.fromkeys([*self.text, *self.roles.values(), *carried])
         return [name for name in names if name not in self.layout.constants]
+
+    @property
+    def paired(self) -> bool:
+        """Whether the text is two columns that detection joined."""
+        return len(self.text) > 1 and not self.text_named
 
     @property
     def label(self) -> str | None:

@@ -13,14 +13,14 @@ from reviewfit.io.rows import Fault
 MISSING = {"", "-", "--", "?", "na", "n/a", "#n/a", "nan", "null", "none", "\\n", "unrated"}
 FLAGS = {"true", "false", "yes", "no", "y", "n", "t", "f"}
 # A word's value is 0.5 plus or minus half of its degree.
-_POSITIVE = "pos(?:iti[fv][eo]?s?)?|good|true|yes|fresh|recommended|satisfied|thumbs? up"
-_NEGATIVE = (
-    "n[eé]g(?:ati[fv][eo]?s?)?|bad|false|no|rotten|not recommended|(?:dis|un)satisfied|thumbs? down"
-)
+_POSITIVE = "pos(?:iti[fv][eo]?s?)?|good|true|yes|fresh|recommended|satisfied|thumbs? ?up"
+_POSITIVE += "|👍|likely|happy"
+_NEGATIVE = "n[eé]g(?:ati[fv][eo]?s?)?|bad|false|no|rotten|not recommended|(?:dis|un)satisfied"
+_NEGATIVE += "|thumbs? ?down|👎|unlikely|unhappy"
 _STRONG, _WEAK = "very|extremely|highly|strongly|overwhelmingly", "somewhat|slightly|mostly"
 _WORD = re.compile(
     rf"(?:(?P<strong>{_STRONG}) ?|(?P<weak>{_WEAK}) ?)?(?:(?P<positive>{_POSITIVE})"
-    rf"|(?P<negative>{_NEGATIVE})|neu(?:tral|tro|tre)?|mixed)(?: review)?"
+    rf"|(?P<negative>{_NEGATIVE})|neu(?:tral|tro|tre)?|mixed|neither \w+ n?or \w+)(?: review)?"
 )
 # YAML gives a bare `yes` as true, so a class named either way matches both.
 _BOOLEANS = {"yes": "true", "no": "false"}
@@ -30,12 +30,15 @@ _UNIT = (
     r"[ -]?(?:stars?|sterne?n?|étoiles?|estrell?as?|stelle|bubbles?|points?|つ星|颗?星|점|[★⭐*])"
 )
 _ANY_UNIT = rf"(?:{_UNIT}| ?[^\W\d]+)?\.?"  # after `4 of 5`, the word no longer matters
+_ANCHOR = r"[^\W\d]+(?:[ /'][^\W\d]+){,4}"
+_NO_ANSWER = re.compile(r"n/?a\b|not? (app|rat|ans|op|used)|know|unrated|none")
 _RATINGS = [
     re.compile(
         rf"(?:rated |rating:? )?(?P<value>[-+]?{_NUMBER})(?P<unit>{_UNIT})?"
         rf"(?: ?(?:/|out of|of|von|sur|de|su|van|av|na|из|,最多) ?(?P<top>{_NUMBER}){_ANY_UNIT})?"
-        r"(?: [-=] [^\W\d]+(?: [^\W\d]+)?)?"  # as in a survey's `1 - Very poor`
+        rf"(?: ?[-–=:(] ?(?P<anchor>{_ANCHOR})\)?)?"  # as in a survey's `1 - Very poor`
     ),
+    re.compile(rf"(?P<anchor>{_ANCHOR}) \((?P<value>\d\d?)\)"),
     re.compile(  # in Japanese, Korean and Turkish, the top comes first
         rf"(?:별 )?(?P<top>{_NUMBER}) ?(?P<unit>つ星のうち|점 만점에|개 중|(?:yıldız )?üzerinden) ?"
         rf"(?P<value>{_NUMBER}){_ANY_UNIT}"
@@ -51,6 +54,7 @@ class Rating:
     worded: bool = False
     stars: bool = False  # the spelling says that this is no polarity
     top: float | None = None  # the 5 of `4/5`
+    anchored: bool = False  # words say what it means, so even a 0 is a rating
 
 
 def _plain(spelling: str) -> str:
@@ -69,10 +73,13 @@ def _parse(spelling: str) -> Rating:
         degree = 2 if word["strong"] else 0.5 if word["weak"] else 1
         side = bool(word["positive"]) - bool(word["negative"])
         return Rating(0.5 + side * degree / 2, worded=True)
-    if found := _RATINGS[0].fullmatch(plain) or _RATINGS[1].fullmatch(plain):
-        numbers = (found["value"], found["top"] or "0")
+    if found := next((m.groupdict() for form in _RATINGS if (m := form.fullmatch(plain))), None):
+        numbers, anchor = (found["value"], found.get("top") or "0"), found.get("anchor")
         value, top = (float(_SPELLED.get(n.lstrip("+-"), n).replace(",", ".")) for n in numbers)
-        return Rating(value, stars=bool(top or found["unit"]), top=top or None)
+        if anchor and _NO_ANSWER.search(anchor):
+            return Rating(fault=Fault.UNRATED)
+        stars = bool(top or found.get("unit"))
+        return Rating(value, stars=stars, top=top or None, anchored=bool(anchor))
     if found := _DRAWN.fullmatch(plain.replace(" ", "")):
         return Rating(len(found["full"]) + (0.5 if found["half"] else 0.0), stars=True)
     return Rating(fault=Fault.UNREADABLE_LABEL)

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from reviewfit.config.specs import Source
 from reviewfit.errors import UserError
-from reviewfit.io.dates import date_reading
+from reviewfit.io.dates import date_style
 from reviewfit.io.decoding import LENIENT
 from reviewfit.io.detection import detect
 from reviewfit.io.fields import rows_of
@@ -37,13 +37,6 @@ class Reading:
     def __iter__(self) -> Iterator[pa.RecordBatch]:
         return _coalesced(self._batches())
 
-    @property
-    def may_lack_columns(self) -> bool:
-        """Whether columns were to be kept from a file in which each record names its own."""
-        return bool(self.source.kept) and any(
-            FORMATS[file.plan.format].keyed for file in self.report.files
-        )
-
     def _batches(self) -> Iterator[pa.RecordBatch]:
         joined = load_joined(self.source) if self.source.join else None
         self.report.notes.extend(joined.notes if joined else ())
@@ -61,8 +54,8 @@ class Reading:
         plan = detect(file, self.source, joined.names if joined else None)
         if joined and "time" in plan.joined:
             dates = joined.columns["time"].drop_null()[:PREVIEW_ROWS].to_pylist()
-            order, notes = date_reading(dates, self.source.date_order)
-            plan = replace(plan, date_order=order, notes=[*plan.notes, *notes])
+            style = date_style(dates, self.source.date_order, "the joined table")
+            plan = replace(plan, dates=style)
         waiting: list[pa.RecordBatch] = []
         empty = 0
         for records in FORMATS[plan.format].batches(file, plan):
@@ -78,15 +71,8 @@ class Reading:
                 yield from (*waiting, rows[:end])
                 waiting = [rows[end:]]
         later, lenient = bool(file.span and file.span[0]), file.stray > 0 and file.codec == LENIENT
-        self.report.notes.extend([*plan.notes, *file.notes])
+        self.report.notes.extend([*plan.notes, *plan.dates.notes, *file.notes])
         self.report.files.append(FileReport(plan, later, file.lines, file.stray, lenient, empty))
-
-
-def with_every_column(source: Source) -> Source:
-    """The source, carrying the columns of all its files through, in place of its `ids`."""
-    plans = (detect(file, source) for file in inputs(source, 0, 1, {}))
-    columns = dict.fromkeys(name for plan in plans for name in plan.columns)
-    return replace(source, ids=(), kept=list(columns))
 
 
 def _coalesced(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:

@@ -1,7 +1,7 @@
 """What a reader yields, and ways to make it from plain values."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal
 from itertools import islice
 
@@ -25,6 +25,8 @@ class Records:
     line: Ints
     malformed: Bools | None = None
     blank: Bools | None = None  # a row of a table in which every cell is empty
+    # All fields of each record that lacks one of the chosen, by its row.
+    incomplete: Mapping[int, Mapping[str, str]] = field(default_factory=dict)
 
 
 # A record's line number and its fields, or None if it is malformed. An empty row has no fields.
@@ -97,9 +99,12 @@ def batched(
     """Records gathered into columns. In a `table`, a record without fields is an empty row."""
     remaining = iter(records)
     while True:
-        rows, size = [], 0
+        rows, size, incomplete = [], 0, {}
         for line, fields in islice(remaining, _BATCH_ROWS):
             values = [fields.get(name) if fields else None for name in names]
+            if fields and not all(values):
+                incomplete[len(rows)] = fields
+                size += sum(map(len, fields.values()))
             rows.append((line, fields is None, table and fields == {}, *values))
             if (size := size + sum(map(len, filter(None, values)))) >= BLOCK_BYTES:
                 break
@@ -107,7 +112,9 @@ def batched(
             return
         lines, malformed, blank, *columns = zip(*rows, strict=True)
         named = dict(zip(names, map(strings, columns), strict=True))
-        yield Records(named, np.array(lines, np.int64), np.array(malformed), np.array(blank))
+        yield Records(
+            named, np.array(lines, np.int64), np.array(malformed), np.array(blank), incomplete
+        )
 
 
 def flags(array: pa.Array) -> Bools:

@@ -49,6 +49,7 @@ class Fault(IntEnum):
     NEITHER_CLASS = 12
     NO_DATE = 13
     NO_FOLD = 14
+    RENAMED_FIELD = 15
 
     @property
     def reason(self) -> str:
@@ -57,3 +58,4 @@ class Fault(IntEnum):
 
 # The faults that count toward `max_malformed`: they suggest that the file was misunderstood.
 MALFORMED = [fault for fault in Fault if Fault.MALFORMED <= fault <= Fault.UNKNOWN_SPLIT]
+MALFORMED.append(Fault.RENAMED_FIELD)

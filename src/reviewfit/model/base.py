@@ -1,7 +1,7 @@
 """What every fitted model does: predict, rate, explain, list its terms and save itself."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from os import PathLike
@@ -62,6 +62,8 @@ class Model(ABC):
     label_kind: LabelKind
     coverage: float  # known uses for each token of held-out reviews in its study
     calibration: Calibration | None = None  # a model of format version 1 has none
+    mask: bool = False  # it replaces contact details with placeholders, as in training
+    text_columns: Sequence[str] = ()  # that the user named for training
 
     @property
     @abstractmethod
@@ -87,7 +89,7 @@ class Model(ABC):
 
     @abstractmethod
     def features(self) -> pa.Table:
-        """`table`, in Arrow."""
+        """`table` in Arrow, with `families`: the reviews, counting a family of copies once."""
 
     @abstractmethod
     def stored(self) -> tuple[pa.Table, file.ModelHeader | file.BlendHeader]:
@@ -117,8 +119,13 @@ class Model(ABC):
         return np.concatenate([np.zeros(0), *(batch.scores for batch in self._assessed(texts))])
 
     def prediction(self, scores: Floats) -> Floats:
-        """Scores for people: clipped to the rating scale, or as the probability of positive."""
-        return sigmoid(scores) if self.log_odds else np.clip(scores, *self.rating_scale)
+        """Return scores clipped to the scale or, from log odds, the probability of positive.
+
+        The probability is calibrated on the validation rows, if the model had any.
+        """
+        if not self.log_odds:
+            return np.clip(scores, *self.rating_scale)
+        return sigmoid(self.calibration.corrected(scores) if self.calibration else scores)
 
     def ratings(self, texts: Iterable[str | None]) -> "pd.DataFrame":
         """Each text's expected_rating, likely_rating and p_negative. A Series keeps its index."""
@@ -159,7 +166,7 @@ class Model(ABC):
 
     def table(self) -> "pd.DataFrame":
         """Every feature: its term, spelling, weight (times its scaling factor) and reviews."""
-        frame: pd.DataFrame = self.features().to_pandas()
+        frame: pd.DataFrame = self.features().drop_columns(file.FAMILIES).to_pandas()
         return frame
 
     def _assessed(self, texts: Iterable[str | None]) -> Iterator[Assessment]:

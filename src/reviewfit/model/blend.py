@@ -13,6 +13,8 @@ from reviewfit.model.base import Assessment, Contribution, Explanation, Model
 from reviewfit.model.linear import LinearModel
 from reviewfit.store import column
 
+_COUNTS = ("reviews", file.FAMILIES)
+
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Blend(Model):
@@ -88,12 +90,14 @@ class Blend(Model):
             tables.append(table.set_column(table.column_names.index("weight"), "weight", [weights]))
         if len(set(self._counters)) == 1:  # the same terms in the same order
             total = sum(column(table, "weight") for table in tables)
-            most = np.max([column(table, "reviews") for table in tables], axis=0)
-            return pa.table([*tables[0].columns[:2], total, most], schema=tables[0].schema)
+            counts = [np.max([column(own, name) for own in tables], axis=0) for name in _COUNTS]
+            return pa.table([*tables[0].columns[:2], total, *counts], schema=tables[0].schema)
         merged = (
             pa.concat_tables(tables)
             .group_by("term", use_threads=False)
-            .aggregate([("spelling", "first"), ("weight", "sum"), ("reviews", "max")])
+            .aggregate(
+                [("spelling", "first"), ("weight", "sum"), *((name, "max") for name in _COUNTS)]
+            )
         )
         return merged.rename_columns(tables[0].column_names)
 
@@ -115,4 +119,6 @@ def blend_of(models: list[LinearModel], parts: list[file.BlendPart], intercept: 
         rating_scale=models[0].rating_scale,
         label_kind=models[0].label_kind,
         coverage=sum(model.coverage for model in models) / len(models),
+        mask=models[0].mask,
+        text_columns=models[0].text_columns,
     )

@@ -2,22 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from math import nan
 
 import numpy as np
 
-from reviewfit.arrays import Bools, Floats
 from reviewfit.corpus.partition import Partition
 from reviewfit.io.rows import VALIDATION
 from reviewfit.model.blend import Blend, blend_of
-from reviewfit.model.calibration import Calibration
+from reviewfit.model.calibration import Calibration, platt_scaling
 from reviewfit.model.file import BlendPart
 from reviewfit.model.fit_report import FitReport, FitResult
 from reviewfit.model.linear import LinearModel
 from reviewfit.solvers.monitor import Status
-from reviewfit.solvers.small_softmax import fit_bounded_softmax
-
-_LEAST_SLOPE = 1e-3  # members that do worse than chance are not turned upside down
 
 
 @dataclass(frozen=True)
@@ -49,22 +44,6 @@ def fit_blend(members: Sequence[Member], partition: Partition) -> tuple[Blend, F
     calibration = Calibration.learn(partition, held_out)
     result = FitResult(held_out, calibration.ratings(held_out), _report(blend, members, partition))
     return replace(blend, calibration=calibration), result
-
-
-def platt_scaling(scores: Floats, positive: Bools) -> tuple[float, float]:
-    """The intercept and slope of a logistic fit to Platt's targets.
-
-    Those are 1 / (n + 2) short of 0 and 1, for a class of n rows, so that rows which the scores
-    separate still give a finite slope.
-    """
-    if not np.isfinite(scores).all():
-        return nan, nan
-    targets = np.where(positive, 1 - 1 / (positive.sum() + 2), 1 / ((~positive).sum() + 2))
-    basis = np.zeros((scores.size, 2, 2))
-    basis[:, 1] = np.column_stack([np.ones(scores.size), scores])
-    counts, lower = np.column_stack([1 - targets, targets]), np.array([-np.inf, _LEAST_SLOPE])
-    offset, slope = fit_bounded_softmax(basis, counts, np.zeros((2, 2)), lower).tolist()
-    return offset, slope
 
 
 def _report(blend: Blend, members: Sequence[Member], partition: Partition) -> FitReport:

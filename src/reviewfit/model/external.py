@@ -11,8 +11,9 @@ from reviewfit.config.choices import ScoreUnit
 from reviewfit.config.specs import ExternalSpec
 from reviewfit.corpus.partition import Partition
 from reviewfit.errors import UserError
+from reviewfit.io.fields import distinct
 from reviewfit.io.records import flags
-from reviewfit.io.rows import NO_PART, PARTS, TEST, VALIDATION
+from reviewfit.io.rows import NO_PART, PARTS, TEST, TRAIN, VALIDATION
 from reviewfit.io.score_file import ScoreFile
 from reviewfit.model.calibration import Calibration
 from reviewfit.model.fit_report import NO_VALIDATION_SCORES, FitReport, FitResult
@@ -33,23 +34,26 @@ def external_result(file: ScoreFile, partition: Partition, spec: ExternalSpec) -
         _check_resamples(file, file.resample[own], spec.resamples)
         own &= file.resample == rules.resample
     rows = _rows_named(file.id.filter(own), partition.id)
-    if file.part is not None and (file.resample is not None or spec.resamples == 1):
-        _check_parts(file, file.part.filter(own), rows, partition)
+    tested, validating = partition.part == TEST, partition.part == VALIDATION
+    parts = np.full(partition.part.size, TEST)
+    if file.part is not None:
+        parts = _parts_by_row(file.part.filter(own), rows, partition)
+        _check_parts(file, parts[tested])
     scores = _scores_by_row(file, own, rows, partition)
-    tested = partition.part == TEST
+    if file.part is None and not spec.pretrained:
+        _refuse_training_scores(file, scores[partition.part == TRAIN])
 
-    validating = partition.part == VALIDATION
+    validated = bool(np.isfinite(scores[validating]).all() and TRAIN not in parts[validating])
     # Without `resample`, a review's score is from the fold that tests it, whose model has trained
     # on this fold's test rows.
-    out_of_fold = bool(rules.folds) and file.resample is None
-    validated = not out_of_fold and np.isfinite(scores[validating]).all()
+    if rules.folds and file.resample is None and not spec.pretrained:
+        validated = False
     notes = {
         f"scores_as_{unit}": spec.unit is None,
         NO_VALIDATION_SCORES: validating.any() and not validated,
         "two_scores": np.unique(scores[tested]).size == 2 < tested.sum(),
         "reversed": _falls(scores[tested], partition.y[tested]),
         "unknown_ids": (rows < 0).any(),
-        "same_scores": spec.resamples > 1 and not rules.folds and file.resample is None,
     }
     held_out = np.where(validating & ~np.bool_(validated), np.nan, scores)[partition.held_out]
     report = replace(
@@ -94,14 +98,37 @@ def _check_resamples(file: ScoreFile, resample: Floats, count: int) -> None:
         )
 
 
-def _check_parts(file: ScoreFile, parts: pa.Array, rows: Ints, partition: Partition) -> None:
+def _parts_by_row(written: pa.Array, rows: Ints, partition: Partition) -> Ints:
+    """Return the part that the file gives each row. If it gives several, the earliest counts."""
+    names, index = distinct(written)
+    given = np.array([PARTS.get(name.lower(), NO_PART) for name in names.to_pylist()])[index]
+    parts = np.full(partition.part.size, TEST)
+    np.minimum.at(parts, rows[rows >= 0], given[rows >= 0])
+    return parts
+
+
+def _check_parts(file: ScoreFile, parts_of_test_rows: Ints) -> None:
     """Scores from an earlier split would be judged on rows that their model has learned from."""
-    untested = pa.array([name for name, part in PARTS.items() if part != TEST], parts.type)
-    learned = flags(pc.is_in(parts, untested)) & (rows >= 0)
-    if leaked := np.count_nonzero(partition.part[rows[learned]] == TEST):
+    if unknown := np.count_nonzero(parts_of_test_rows == NO_PART):
+        raise UserError(
+            f"The column `part` of {file.name} must say train, validation or test, as in splits/. "
+            f"It does not for {unknown:,} of the test rows."
+        )
+    if leaked := np.count_nonzero(parts_of_test_rows != TEST):
         raise UserError(
             f"{file.name} was made on another split: its column `part` has {leaked:,} of today's "
             "test rows as training or validation rows. Train its model again, on today's splits/."
+        )
+
+
+def _refuse_training_scores(file: ScoreFile, training_scores: Floats) -> None:
+    """A file that scores every row fits any split, so nothing would show that the split moved."""
+    if scored := np.count_nonzero(np.isfinite(training_scores)):
+        raise UserError(
+            f"{file.name} also scores {scored:,} training rows, so it cannot show whether its "
+            "model was trained on the test rows. Add the column `part` from the splits/ file that "
+            "the model was trained on. If the model has never seen these reviews, write "
+            f"`{{path: {file.name}, pretrained: true}}` under `external`."
         )
 
 

@@ -9,6 +9,7 @@ checksum's place. It is checked on the raw bytes, so Arrow never parses a damage
 import hashlib
 import re
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 from itertools import accumulate
@@ -39,6 +40,7 @@ SCHEMA = pa.schema(
         "shift": pa.float64(),
     }
 )
+FAMILIES = "families"  # a further column, from format version 3
 CLASS_WEIGHTS = "class_weights"  # a further column, of lists, for the multinomial loss
 _BLANK_CHECKSUM = "0" * 64
 _CHECKSUM = re.compile(rb'"checksum": "([0-9a-f]{64})"')
@@ -56,7 +58,7 @@ class Training:
 
 @dataclass(frozen=True)
 class ModelHeader(Record):
-    FORMAT_VERSION: ClassVar[int] = 2
+    FORMAT_VERSION: ClassVar[int] = 3
 
     kind: Literal["model"]
     features: int
@@ -74,6 +76,9 @@ class ModelHeader(Record):
     training: Training | None = None
     calibration: Calibration | None = None
     class_intercepts: list[float] | None = None
+    # Version 3 adds these two.
+    mask: bool = False
+    text_columns: Sequence[str] = ()
     checksum: str | None = None
 
 

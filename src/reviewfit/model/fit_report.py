@@ -11,6 +11,7 @@ from reviewfit.arrays import Bools, Floats, Hashes
 from reviewfit.config.choices import LossName
 from reviewfit.corpus.partition import Partition
 from reviewfit.io.rows import TEST, TRAIN, VALIDATION
+from reviewfit.model.calibration import Platt
 from reviewfit.model.rating_classes import RatingClasses
 from reviewfit.record import Record
 from reviewfit.scoring.choice import Candidate
@@ -57,6 +58,7 @@ class FitReport(Record):
     flags: list[str]  # what a reader should be told; report/cautions.py has the words
     members: list[str] = field(default_factory=list)  # of a blend, the nodes of their fits
     coverage: float = nan  # that of its model
+    platt: Platt | None = None  # that of its model, which a refit keeps
     refitted: bool = False  # its validation scores are those of the first fit
     threshold: float = 0.0  # above which a score is called positive, unless it is a label
 

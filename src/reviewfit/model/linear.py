@@ -21,6 +21,7 @@ from reviewfit.solvers.losses import LOSSES
 from reviewfit.text.counts import TermCounter
 from reviewfit.text.dictionary import Dictionary
 from reviewfit.text.lexicon import ABSENT, UNSEEN, Wording, distinct, parse, reduce_words
+from reviewfit.text.masking import mask_texts
 from reviewfit.text.tokens import tokenize
 from reviewfit.text.word_table import Uses, WordTable, word_tables
 
@@ -48,6 +49,7 @@ class LinearModel(Model):
     terms: pa.LargeStringArray
     spellings: pa.LargeStringArray
     reviews: Ints  # the training reviews that hold each term
+    families: Ints  # the same, where a family of copies counts once
     weights: Floats
     intercept: float
     wording: Wording
@@ -81,7 +83,8 @@ class LinearModel(Model):
         numbers = (self.weights, self.weighting.scale, self.weighting.shift)
         columns = [self.terms, self.spellings, self.reviews]
         columns += [np.pad(values, (0, spare)) for values in numbers]
-        return pa.table(columns, schema=file.SCHEMA), file.ModelHeader(
+        table = pa.table(columns, schema=file.SCHEMA)
+        return table.append_column(file.FAMILIES, [self.families]), file.ModelHeader(
             kind="model",
             features=self.weights.size,
             intercept=self.intercept,
@@ -96,13 +99,15 @@ class LinearModel(Model):
             stemmer=self.stemmer,
             training=self.training,
             calibration=self.calibration,
+            mask=self.mask,
+            text_columns=self.text_columns,
         )
 
     def features(self) -> pa.Table:
         size = self.weights.size
         names = {"term": self.terms[:size], "spelling": self.spellings[:size]}
         numbers = {"weight": self.weights * self.weighting.scale, "reviews": self.reviews[:size]}
-        return pa.table(names | numbers)
+        return pa.table(names | numbers | {file.FAMILIES: self.families[:size]})
 
     def assess(self, texts: pa.LargeStringArray, counted: Bools | None = None) -> Assessment:
         return self.assess_counts(*self.count(self.tokenise(texts, counted)))
@@ -136,6 +141,7 @@ class LinearModel(Model):
 
     def tokenise(self, texts: pa.LargeStringArray, counted: Bools | None = None) -> Tokenised:
         dictionary = Dictionary()
+        texts = mask_texts(texts, counted) if self.mask else texts
         batch = tokenize(texts, dictionary, counted, self.wording.tokenizer)
         return Tokenised(batch, dictionary.words)
 

@@ -33,6 +33,7 @@ def _linear(table: pa.Table, header: file.ModelHeader) -> LinearModel:
         terms=table["term"].combine_chunks(),
         spellings=table["spelling"].combine_chunks(),
         reviews=column(table, "reviews"),
+        families=column(table, file.FAMILIES if file.FAMILIES in table.schema.names else "reviews"),
         weights=weights,
         intercept=header.intercept,
         wording=header.wording,
@@ -45,6 +46,8 @@ def _linear(table: pa.Table, header: file.ModelHeader) -> LinearModel:
         stemmer=header.stemmer,
         training=header.training,
         calibration=header.calibration,
+        mask=header.mask,
+        text_columns=header.text_columns,
     )
     if header.loss != "multinomial":
         return model

@@ -10,8 +10,8 @@ from reviewfit.arrays import Floats
 from reviewfit.features.class_products import matmat
 from reviewfit.features.design import Design
 from reviewfit.model import file
+from reviewfit.model.calibration import Calibration
 from reviewfit.model.linear import LinearModel
-from reviewfit.model.rating_classes import RatingClasses
 from reviewfit.scoring.ratings import Ratings
 from reviewfit.solvers.losses import softmax
 
@@ -51,20 +51,20 @@ class MultinomialModel(LinearModel):
         return table, replace(header, class_intercepts=intercepts)
 
     @property
-    def _classes(self) -> RatingClasses:
+    def _calibration(self) -> Calibration:
         assert self.calibration is not None
-        return self.calibration.classes
+        return self.calibration
 
     def _logits(self, design: Design) -> Floats:
         return matmat(design, self.class_weights) + self.class_intercepts
 
     def _judge(self, design: Design) -> tuple[Floats, Ratings]:
-        ratings = self._classes.ratings(softmax(self._logits(design)))
-        return ratings.expected_rating, ratings
+        ratings = self._calibration.classes.ratings(softmax(self._logits(design)))
+        return ratings.expected_rating, self._calibration.with_corrected_p_negative(ratings)
 
     def _gradients(self, logits: Floats) -> Floats:
         """Of the expected rating, by each row's logits."""
-        chances, values = softmax(logits), np.array(self._classes.values)
+        chances, values = softmax(logits), np.array(self._calibration.classes.values)
         return np.asarray(chances * (values - (chances @ values)[:, None]))
 
     def _as_linear(self, design: Design) -> tuple[Floats, float]:
@@ -73,7 +73,9 @@ class MultinomialModel(LinearModel):
         way = end - start
         midpoints = (np.arange(_STEPS) + 0.5) / _STEPS
         slope = self._gradients(start + np.outer(midpoints, way)).mean(axis=0)
-        empty, score = self._classes.ratings(softmax(np.array([start, end]))).expected_rating
+        empty, score = self._calibration.classes.ratings(
+            softmax(np.array([start, end]))
+        ).expected_rating
         if way.any():  # take up the sum's error, so that the shares add up exactly
             slope += way * (score - empty - slope @ way) / (way @ way)
         return self.class_weights @ slope, float(empty)

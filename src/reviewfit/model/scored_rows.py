@@ -6,8 +6,10 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 import pyarrow as pa
 
+from reviewfit.arrays import Bytes
+from reviewfit.corpus.accounting import RENAMED_FIELD_CURE
+from reviewfit.errors import UserError
 from reviewfit.io.reading import Reading
-from reviewfit.io.records import PREVIEW_ROWS
 from reviewfit.io.rows import Fault, id_field
 from reviewfit.model.base import Model
 from reviewfit.model.reasons import ScoredSentences
@@ -60,6 +62,7 @@ class ScoredRows:
                 batch["counted"].to_numpy(zero_copy_only=False),
                 batch["fault"].to_numpy(),
             )
+            self._refuse_renamed_text(faults)
             scores, ratings, known, lengths = model.assess(batch["text"], counted)
             notes = np.where(known > 0, "", "no_known_terms").astype(object)
             for fault in np.unique(faults[faults != Fault.NONE]):
@@ -81,14 +84,21 @@ class ScoredRows:
             self._tokens += lengths.sum()
             self._progress(f"{self._rows:,} rows")
 
+    def _refuse_renamed_text(self, faults: Bytes) -> None:
+        """Such rows would get the score of an empty text."""
+        if (renamed := np.flatnonzero(faults == Fault.RENAMED_FIELD)).size:
+            fields = self._reading.report.examples[Fault.RENAMED_FIELD.reason]
+            raise UserError(
+                f"Row {self._rows + renamed[0] + 1:,} has no text in the field that the earlier "
+                f"rows use, but has `{fields[0]}`. To read it, {RENAMED_FIELD_CURE}."
+            )
+
     def remarks(self) -> Iterator[str]:
         report, coverage = self._reading.report, self._model.coverage
         text = report.files[0].plan.text if report.files else []
         column = f", with the text in column `{', '.join(text)}`" if text else ""
         yield f"Scored {self._rows:,} rows{column}."
         yield from dict.fromkeys(report.notes)
-        if self._reading.may_lack_columns and self._rows > PREVIEW_ROWS:
-            yield f"A field that none of a file's first {PREVIEW_ROWS:,} records has is not kept."
         if not self._model.has_ratings:
             reason = self._model.why_uncalibrated()
             yield f"There are no ratings: the model has no rating map, as {reason}"

@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from reviewfit.arrays import Bools, Floats
 from reviewfit.model.base import Model
+from reviewfit.model.file import FAMILIES
 from reviewfit.model.linear import RARE
 from reviewfit.record import Record
 from reviewfit.store import column
@@ -35,17 +36,18 @@ class TermLists(Record):
 
 
 def strongest_terms(model: Model, min_reviews: int) -> dict[str, list[Term]]:
-    """By sign, the strongest first. The bin of rare terms is no term."""
+    """Return the lists by sign, strongest first. `min_reviews` counts a family of copies once."""
     features = model.features()
     terms, weights = features["term"].combine_chunks(), column(features, "weight")
-    listed = (column(features, "reviews") >= min_reviews) & np.asarray(pc.not_equal(terms, RARE))
+    listed = (column(features, FAMILIES) >= min_reviews) & np.asarray(pc.not_equal(terms, RARE))
     if any(member.wording.subwords for member in model.members):
         weights, listed = _with_subwords(terms, weights, listed)
     lists = {}
     for name, sign in SIGNS.items():
         signed = np.flatnonzero(listed & (sign * weights > 0))
         best = signed[np.argsort(-sign * weights[signed], kind="stable")[:SHOWN]]
-        rows = zip(features.take(best).to_pylist(), weights[best].tolist(), strict=True)
+        taken = features.drop_columns(FAMILIES).take(best)
+        rows = zip(taken.to_pylist(), weights[best].tolist(), strict=True)
         lists[name] = [Term(**row | {"weight": weight}) for row, weight in rows]
     return lists
 

@@ -9,7 +9,7 @@ from reviewfit.arrays import Floats
 from reviewfit.config.specs import FitSpec
 from reviewfit.features.training_terms import Lexicon
 from reviewfit.io.rows import TEST, TRAIN, VALIDATION
-from reviewfit.model.calibration import Calibration
+from reviewfit.model.calibration import Calibration, learn_platt
 from reviewfit.model.file import Training, stemmer_version
 from reviewfit.model.fit_report import FitReport, FitResult, TuningPath
 from reviewfit.model.linear import RARE, LinearModel, known_uses
@@ -67,8 +67,14 @@ def train(
     held_out = model.assess_counts(*matrices.sliced(partition.held_out))
     multinomial = data.loss_name == "multinomial"
     calibration = Calibration.learn(partition, held_out.scores, mapped=not multinomial)
-    ratings = held_out.ratings if multinomial else calibration.ratings(held_out.scores)
-    report = replace(_report(matrices, solution, flags), path=path, coverage=model.coverage)
+    platt = learn_platt(spec.design.loss, partition, held_out.scores, held_out.ratings)
+    calibration = replace(calibration, platt=platt)
+    if held_out.ratings:  # only a multinomial model has them before it is calibrated
+        ratings: Ratings | None = calibration.with_corrected_p_negative(held_out.ratings)
+    else:
+        ratings = calibration.ratings(held_out.scores)
+    report = _report(matrices, solution, flags)
+    report = replace(report, path=path, coverage=model.coverage, platt=platt)
     return replace(model, calibration=calibration), FitResult(held_out.scores, ratings, report)
 
 
@@ -86,7 +92,8 @@ def refit(
     split, chosen = matrices.split, first.report
     stopped = chosen.status == "stopped_early"
     limit = max(chosen.iterations or 0, 1) if stopped else spec.solving.max_iterations
-    solving = replace(spec.solving, early_stopping=False, max_iterations=limit)
+    # Without validation rows `early_stopping` stops nothing, but it keeps the first fit's method.
+    solving = replace(spec.solving, max_iterations=limit)
     problem = Problem(matrices.data(TRAIN), spec.penalty, chosen.lambda_value)
     solution = solve(problem, spec.solver, solving, progress=progress)
     if stopped and solution.status == "max_iterations":
@@ -94,6 +101,7 @@ def refit(
 
     before = split.training_on(replace(spec.design.rows, with_validation=False))
     calibration = Calibration.learn(before, first.scores, mapped=spec.design.loss != "multinomial")
+    calibration = replace(calibration, platt=chosen.platt)
     model = replace(_model(matrices, lexicon, solution, chosen.coverage), calibration=calibration)
     test = model.assess_counts(*matrices.sliced(split.part == TEST))
 
@@ -168,15 +176,18 @@ def _model(
     ranking, split, point = matrices.ranking, matrices.partition.report, solution.point
     listed = slice(None) if matrices.binned else slice(matrices.n_features)
     terms = spell(lexicon.words, ranking.terms[listed])
-    spellings, reviews = spell(lexicon.spellings, ranking.terms[listed]), ranking.reviews[listed]
+    spellings = spell(lexicon.spellings, ranking.terms[listed])
+    reviews, families = ranking.reviews[listed], ranking.families[listed]
     if matrices.binned:
         rare = pa.array([RARE], terms.type)
         terms, spellings = pa.concat_arrays([rare, terms]), pa.concat_arrays([rare, spellings])
         reviews = np.r_[int(matrices.statistics.document_frequency[0]), reviews]
+        families = np.r_[reviews[0], families]  # the bin is never listed
     model = LinearModel(
         terms=terms,
         spellings=spellings,
         reviews=reviews,
+        families=families.astype(np.uint32),
         weights=point.weights,
         intercept=float(np.ravel(point.intercept)[0]),
         wording=ranking.header.wording,
@@ -189,6 +200,8 @@ def _model(
         stemmer=stemmer_version(ranking.header.wording),
         training=Training(point.problem.data.y.size, point.problem.lambda_, solution.status),
         calibration=Calibration(matrices.classes),
+        mask=split.masked,
+        text_columns=split.text_columns,
     )
     if model.loss == "multinomial":
         return MultinomialModel.extending(model, point.weights, np.asarray(point.intercept))

@@ -1,7 +1,7 @@
 """A model on the test rows of a dataset that it may not have been trained on."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -19,8 +19,6 @@ from reviewfit.scoring.evaluation import Estimates, estimate
 from reviewfit.scoring.metrics import Scored
 from reviewfit.scoring.ratings import Ratings
 from reviewfit.store import Batches
-from reviewfit.text.dictionary import Dictionary
-from reviewfit.text.tokens import tokenize
 
 
 @dataclass(frozen=True)
@@ -84,7 +82,7 @@ def across_datasets(
             for test, (partitions, rows) in datasets.items():
                 alike = len(partitions) == len(point.runs)
                 for tested in [partitions[run.resample]] if alike else partitions:
-                    copies = copies_in_training(trained, model.tokenizer, tested, rows)
+                    copies = copies_in_training(trained, model, tested, rows)
                     estimates = estimate_on(model, tested, rows)
                     results.append(TransferResult(train, test, estimates, copies, run.model))
     return Transfer(comparison.experiment, comparison.judged_by, results, comparison.columns)
@@ -102,17 +100,17 @@ def estimate_on(model: Model, partition: Partition, rows: Batches) -> Estimates:
     if not model.log_odds and not same_scale:  # line the two midpoints up, for the accuracy
         scores += partition.midpoint - sum(model.rating_scale) / 2
     scored = Scored(partition.y[test], scores, partition.midpoint, model.log_odds, rated)
-    estimates = replace(estimate(scored, partition.group[test]), replicates={})
+    estimates = estimate(scored, partition.group[test]).without_replicates()
     return estimates if same_scale else estimates.without("rmse")
 
 
-def copies_in_training(trained: Partition, tokenizer: int, tested: Partition, rows: Batches) -> int:
+def copies_in_training(trained: Partition, model: Model, tested: Partition, rows: Batches) -> int:
     """How many test rows of one dataset are exact copies of training rows of another.
 
-    The test rows are read by the `tokenizer` of the training rows, as their own may be another.
+    The test rows are tokenised by the model, since their dataset may have other settings.
     """
     keys = [
-        tokenize(texts, Dictionary(), counted, tokenizer)["key"].to_numpy()
+        model.members[0].tokenise(texts, counted).batch["key"].to_numpy()
         for texts, counted in _test_texts(tested, rows)
     ]
     return int(np.isin(np.concatenate(keys), trained.key[trained.part == TRAIN]).sum())

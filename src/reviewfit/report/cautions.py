@@ -40,17 +40,13 @@ NOTES = {
     "scores_as_probability": "Its scores were taken to be probabilities: above 0.5 is positive.",
     "scores_as_log_odds": "Its scores were taken to be log odds or margins: above 0 is positive.",
     NO_VALIDATION_SCORES: (
-        "Where its file does not score all of a split's validation rows, it has no validation "
-        "scores and no ratings."
+        "Where its file lacks held-out scores for some of a split's validation rows, it has no "
+        "validation metrics and no ratings."
     ),
     "some_splits": "Some of its metrics are missing in some splits, and are means over the others.",
     "two_scores": "Its scores take only two values. Classes in place of scores understate the AUC.",
     "reversed": "Its scores fall as the label rises. A higher score must mean a better review.",
     "unknown_ids": "Its file also has ids that are not in the dataset. Are the ids the same kind?",
-    "same_scores": (
-        "Its file has no `resample`, so one set of scores serves every split. That flatters a "
-        "model that was trained on any of these reviews."
-    ),
     "all_zero": "Every weight is 0: the model is the constant.",
     "chance": "No better than the constant: the AUC's interval reaches 0.5.",
     "constant_rmse": "No better than the constant in RMSE, as far as the test rows can tell.",
@@ -64,6 +60,12 @@ NOTES = {
 # The metric that a note is about, if it is about no other.
 ABOUT = {f"constant_{metric}": metric for metric in ("rmse", "accuracy", "rating_rmse")}
 HARMLESS = {"stopped_early", "all_terms"}
+# The notes which say that a fit without a penalty has more terms than its rows can determine.
+OVERFITTED = {"separable", "unbounded_terms", "many_solutions", "interpolates"}
+USE_A_PRESET = (
+    "A fit without a penalty usually predicts much worse than a tuned one. For a tuned model, "
+    "use `{}`."
+)
 
 
 def point_notes(point: PointResult) -> list[str]:
@@ -160,6 +162,7 @@ def dataset_cautions(comparison: Comparison, dataset: str, with_lift: bool = Tru
         *(_lift_cautions(best.first) if with_lift else ()),
         *_lopsided_cautions(comparison.splits[dataset]),
         *_edge_cautions(best, comparison.points_of(dataset)),
+        *([USE_A_PRESET.format("preset: tfidf")] if OVERFITTED & {*best.first.fit.flags} else []),
     ]
 
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 from reviewfit.errors import UserError
 from reviewfit.report.formats import NewlineEnded, csv_cell
 
-_SHEET_ROWS, _CELL_CHARACTERS = 1_048_576, 32_767  # Excel's limits
+_SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS = 1_048_576, 16_384, 32_767  # Excel's limits
 
 
 def write_csv(schema: pa.Schema, batches: Iterable[pa.RecordBatch], file: TextIO, raw: bool) -> int:
@@ -52,8 +52,17 @@ def write_workbook(schema: pa.Schema, batches: Iterable[pa.RecordBatch], file: B
     with xlsxwriter.Workbook(file, options) as book:
         sheet, row = book.add_worksheet("scores"), 0
         sheet.freeze_panes(1, 0)
+
+        def write_text(index: int, text: str) -> None:
+            if sheet.write_string(row, index, text):  # it returns an error code, and cuts the text
+                raise UserError(
+                    f"In row {row:,}, `{schema.names[index][:40]}` does not fit in a workbook, "
+                    f"which holds {_SHEET_COLUMNS:,} columns and {_CELL_CHARACTERS:,} characters in "
+                    "a cell (most emoji count as two). Write a .csv or .parquet file."
+                )
+
         for index, name in enumerate(schema.names):
-            sheet.write_string(0, index, name)
+            write_text(index, name)
         for batch in batches:
             if row + len(batch) >= _SHEET_ROWS:
                 raise UserError(
@@ -65,14 +74,8 @@ def write_workbook(schema: pa.Schema, batches: Iterable[pa.RecordBatch], file: B
                 for index, value in enumerate(values):
                     if isinstance(value, int | float):
                         sheet.write_number(row, index, value)
-                    elif value and len(value) > _CELL_CHARACTERS:
-                        raise UserError(
-                            f"In row {row:,}, `{schema.names[index]}` is longer than the "
-                            f"{_CELL_CHARACTERS:,} characters that a workbook's cell holds. Write "
-                            "a .csv or .parquet file."
-                        )
                     elif value:
-                        sheet.write_string(row, index, value)
+                        write_text(index, value)
 
 
 BINARY_WRITERS = {".parquet": write_parquet, ".xlsx": write_workbook}

@@ -64,14 +64,16 @@ def methods(
         yield (
             "Ratings came from a multinomial model's own chances, or else from a monotone map of "
             "the score: an adjacent-category logit with piecewise linear terms, fitted to the "
-            "validation rows."
+            "validation rows. The probabilities of logistic and multinomial models were calibrated "
+            "on the same rows by Platt scaling."
         )
     refitted = any(point.refit for point in config.points)
     yield (
         "Text was stripped of HTML, normalised (NFKC) and case-folded. Vocabularies, scalings and "
         f"weights were learned from the training rows alone{', but for refits' * refitted}. "
         "Intervals are 95% percentile intervals "
-        "from a bootstrap of the test rows, in which copies and groups were drawn together. The "
+        "from a bootstrap of the test rows, in which copies and groups were drawn together; where "
+        "a model made few errors, they were extended to Wilson's interval. The "
         f"study was run with reviewfit {__version__}."
     )
 
@@ -104,6 +106,7 @@ def _dataset(name: str, dataset: Dataset, split: SplitReport, seed: int) -> str:
         f"{account.kept:,} were kept. {labels} They were split {how} into {sizes.train:,} "
         f"training, {sizes.validation:,} validation and {sizes.test:,} test rows{grouped}. "
         f"Their text was cut into tokens by version {dataset.tokenizer} of reviewfit's tokenizer. "
+        + "E-mail addresses and long numbers were first replaced with placeholders. " * dataset.mask
         + copies_sentence(split)
     )
 

@@ -2,7 +2,7 @@
 
 import os
 import textwrap
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from reviewfit.config.keys import GridPoint
@@ -19,30 +19,17 @@ from reviewfit.report.table_notes import footnotes, synthetic_note
 from reviewfit.report.tables import experiment_table
 from reviewfit.report.transfer import transfer_table
 from reviewfit.report.verdict import choice_sentence, spread_sentence, stars_sentence
-from reviewfit.scoring.names import METRICS, RATING_METRICS, SCORE_METRICS
+from reviewfit.scoring.names import METRICS
 from reviewfit.themes.findings import ThemeFindings
 
-
-def _with_validation_and_ends(metrics: Collection[str]) -> list[str]:
-    ends = (f"{metric}_{end}" for metric in metrics for end in ("low", "high"))
-    return [*metrics, *(f"val_{metric}" for metric in metrics), *ends]
-
-
-# Released columns keep their places, so any further key of a grid point goes after them.
-_FIRST_KEYS = (
-    *("dataset", "ngrams", "phrases", "stopwords", "stem", "min_df", "max_df", "rare", "selection"),
-    *("features", "tf", "scaling", "row_norm", "loss", "penalty", "lambda", "solver", "tolerance"),
-    *("max_iterations", "early_stopping", "precondition"),
-)
+_SETTINGS = (*GridPoint.keys(), "blend", "external")
 _RESULTS = (
-    *("n_features", "lambda_value", "status", "iterations", "objective", "weight_norm"),
-    *_with_validation_and_ends(SCORE_METRICS),
-    *("best", "tied_with_best", "auc_gap", "auc_gap_low", "auc_gap_high"),
-    *("optimality", "empty_share", "condition_number", "model"),
-    *("metric", "metric_gap", "metric_gap_low", "metric_gap_high"),
-    *_with_validation_and_ends(RATING_METRICS),
+    *("n_train", "n_features", "lambda_value", "status", "iterations", "objective", "optimality"),
+    *("weight_norm", "empty_share", "condition_number"),
+    *(form.format(metric) for metric in METRICS for form in ("{}", "{}_low", "{}_high", "val_{}")),
+    *("best", "tied_with_best", "metric", "metric_gap", "metric_gap_low", "metric_gap_high"),
+    *("auc_gap", "auc_gap_low", "auc_gap_high", *CONTRAST, "model"),
 )
-_LAST_KEYS = ("blend", *(key for key in GridPoint.keys() if key not in _FIRST_KEYS))  # noqa: SIM118
 _MOST_PRINTED = 40  # rows of one table
 _WIDEST_NAME = 30
 
@@ -54,21 +41,17 @@ def summary_rows(comparisons: Sequence[Comparison]) -> list[Row]:
             for run in point.runs:
                 results = {**run_columns(run), "best": point.best, "metric": comparison.judged_by}
                 settings = point.settings.values()
+                if not point.external:  # a blend counts as refitted if one of its members is
+                    settings["refit"] = run.fit.refitted
                 rows.append(
                     {
                         "experiment": comparison.experiment,
-                        "resample": run.resample,
-                        **{key: settings.get(key) for key in _FIRST_KEYS},
-                        "resamples": len(point.runs),
-                        **{name: results.get(name) for name in _RESULTS},
-                        **{key: settings.get(key) for key in _LAST_KEYS},
-                        "refit": None
-                        if point.external
-                        else run.fit.refitted,  # a blend has its members'
                         "point": place,
                         "name": point.name,
-                        "external": settings.get("external"),
-                        **{name: results.get(name) for name in ("n_train", *CONTRAST)},
+                        "resample": run.resample,
+                        "resamples": len(point.runs),
+                        **{key: settings.get(key) for key in _SETTINGS},
+                        **{name: results.get(name) for name in _RESULTS},
                     }
                 )
     return rows

@@ -33,7 +33,7 @@ from reviewfit.report.table_notes import (
     note_letters,
     synthetic_notes,
 )
-from reviewfit.scoring.names import METRICS, RATING_METRICS, SCORE_METRICS
+from reviewfit.scoring.names import DECIDING, METRICS, RATING_METRICS
 
 _MAIN = ("auc", "rmse", "lift", "accuracy")
 _CONSTANT = "constant"
@@ -60,13 +60,12 @@ def experiment_rows(comparison: Comparison) -> list[Row]:
         rows += [_point_row(comparison, point) for point in comparison.points_of(dataset)]
     counts = {len(point.runs) for point in comparison.points}
     ends = ["", *["_low", "_high"] * (1 in counts), *["_sd"] * (max(counts) > 1)]
-    columns = ["predictor", *varying_in(comparison.points), "n_features", "lambda_value"]
-    columns += [metric + end for metric in SCORE_METRICS for end in ends]
-    columns += ["val_auc", "weight_norm", "unpenalised_weight_norm", "condition_number"]
-    columns += ["status", "best", "tied_with_best", "notes", "val_accuracy", "val_rmse"]
-    columns += [metric + end for metric in RATING_METRICS for end in ends]
-    columns += [f"val_{metric}" for metric in RATING_METRICS]
-    columns += ["point", "name", "n_train", *CONTRAST]
+    columns = ["predictor", "point", "name", *varying_in(comparison.points)]
+    columns += ["n_train", "n_features", "lambda_value"]
+    columns += [metric + end for metric in METRICS for end in ends]
+    columns += [*(f"val_{metric}" for metric in DECIDING), *CONTRAST]
+    columns += ["weight_norm", "unpenalised_weight_norm", "condition_number"]
+    columns += ["status", "best", "tied_with_best", "notes"]
     return [{name: row.get(name) for name in columns} for row in rows]
 
 

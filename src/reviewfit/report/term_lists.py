@@ -18,17 +18,18 @@ _ACROSS = 6
 
 def term_columns(comparison: Comparison, models: Iterable[Model]) -> list[str]:
     """`models` are the best points'."""
-    columns = ["dataset", "rank", "term", "weight", "reviews"]
     stems = {point.settings.values().get("stem", "none") for point in comparison.points}
     stems |= {member.wording.stem for model in models for member in model.members}
-    return [*columns, "spelling"] if stems != {"none"} else columns
+    spelling = ["spelling"] if stems != {"none"} else []  # a reader knows a stem by its spelling
+    return ["dataset", "rank", *spelling, "term", "weight", "reviews"]
 
 
 def term_notes(models: Iterable[Model], min_reviews: int) -> list[str]:
     """What a reader must know to read the lists of these models."""
     wordings = [member.wording for model in models for member in model.members]
     notes = {
-        f"Only terms of {min_reviews:,} training reviews or more are listed.": min_reviews > 1,
+        f"Only terms of {min_reviews:,} training reviews or more are listed, where copies of a "
+        "review count once.": min_reviews > 1,
         f"{negation.PREFIX} marks a word after a negation.": any(own.negation for own in wordings),
         f"{ending.PREFIX} marks one of a review's last words.": any(own.ending for own in wordings),
         f"A word's weight includes its subwords', and {GOES_ON} marks a part of a word.": any(
@@ -49,8 +50,6 @@ def term_rows(by_dataset: dict[str, list[Term]]) -> list[Row]:
 def term_table(
     comparison: Comparison, sign: str, rows: list[Row], columns: list[str], notes: list[str]
 ) -> Table:
-    if "spelling" in columns:  # a reader knows a stem by its spelling
-        columns = ["dataset", "rank", "spelling", "term", "weight", "reviews"]
     styles = {"weight": ".4g", "reviews": ","}
     cells = [[format(row[name], styles.get(name, "")) for name in columns] for row in rows]
     title = f"{comparison.experiment}: the strongest {sign} terms"

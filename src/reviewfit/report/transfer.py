@@ -9,14 +9,12 @@ from reviewfit.report.cells import mean_and_spread, span
 from reviewfit.report.columns import interval_columns
 from reviewfit.report.formats import Row, Table
 from reviewfit.report.points import listed
-from reviewfit.scoring.names import METRICS, RATING_METRICS, SCORE_METRICS
+from reviewfit.scoring.names import METRICS
 
 _COLUMNS = (
-    *("train", "test", *SCORE_METRICS, "auc_low", "auc_high", "copies_in_training", "model"),
-    *("accuracy_low", "accuracy_high", "rmse_low", "rmse_high"),
-    *(metric + end for metric in RATING_METRICS for end in ("", "_low", "_high")),
-    "resamples",
-    *(f"{metric}_sd" for metric in METRICS),
+    *("train", "test", "resamples"),
+    *(metric + end for metric in METRICS for end in ("", "_low", "_high", "_sd")),
+    *("copies_in_training", "model"),
 )
 
 

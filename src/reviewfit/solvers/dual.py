@@ -36,7 +36,10 @@ _1, _2, _3, _4 = map(np.uint64, (1, 2, 3, 4))  # unsigned, to be added to indice
 
 
 def applies(problem: Problem, settings: SolverSpec) -> bool:
-    """A run that is to be cut short keeps to one method, so that its iterations are all alike."""
+    """Return True if dual descent can start this fit.
+
+    Early stopping compares iterations with each other, so it uses Newton's method throughout.
+    """
     data = problem.data
     return (
         data.loss_name in ("squared", "logistic")
@@ -44,7 +47,7 @@ def applies(problem: Problem, settings: SolverSpec) -> bool:
         and data.design.shift is None
         and problem.penalty_name == "ridge"
         and problem.lambda_ > 0
-        and not (settings.early_stopping or settings.max_iterations)
+        and not settings.early_stopping
     )
 
 
@@ -147,7 +150,7 @@ def approach(best: Iterate, monitor: Monitor) -> Iterate:
     while going:
         unrests.append(descent.epoch())
         monitor.iterations += 1
-        going = unrests[-1] < _SLOWEST_RATE**2 * unrests[-3]
+        going = unrests[-1] < _SLOWEST_RATE**2 * unrests[-3] and not monitor.exhausted
         if unrests[-1] < goal or not going or descent.epochs.bit_count() == 1:
             point = descent.point
             best = point if point.objective <= best.objective * (1 + 1e-14) else best

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 import Stemmer
 
 from reviewfit.arrays import Ints
+from reviewfit.config.choices import NEWEST_TOKENIZER
 from reviewfit.config.specs import VocabSpec
 from reviewfit.errors import UserError
 from reviewfit.store import string_bytes
@@ -29,7 +30,7 @@ class Wording:
     phrases: int = 0
     stopwords: Sequence[str] = ()
     stem: str = "none"
-    tokenizer: int = 1
+    tokenizer: int = 1  # what a stored model without this field was fitted with
     subwords: bool = False
     negation: bool = False
     ending: int = 0
@@ -52,13 +53,13 @@ def wording_of(spec: VocabSpec, tokenizer: int) -> Wording:
     )
 
 
-def stop_list(name: str, tokenizer: int = 1) -> list[str]:
+def stop_list(name: str, tokenizer: int = NEWEST_TOKENIZER) -> list[str]:
     """The tokens of a built-in list or of a file."""
     if name == "none":
         return []
     text = " ".join(STOP_LISTS[name]) if name in STOP_LISTS else _stop_file(name)
     if tokenizer == 1:
-        return sorted(set(words_of([text])[0]))
+        return sorted(set(words_of([text], tokenizer)[0]))
     words = set(words_of([f"{text}\n{ELIDED_STOP_WORDS.get(name, '')}"], tokenizer)[0])
     # With no word after it, `l'` is read as `l`, which is also how many lists spell it.
     return sorted(words | {f"{word}'" for word in words & ELIDED})

@@ -4,6 +4,7 @@ import html.entities
 import re
 import unicodedata
 
+from reviewfit.config.choices import NEWEST_TOKENIZER
 from reviewfit.text.emoticons import respelled
 
 URL = "<url>"
@@ -60,7 +61,7 @@ _BB_BLOCKS = {
 }
 
 
-def plain(text: str, tokenizer: int = 1) -> str:
+def plain(text: str, tokenizer: int = NEWEST_TOKENIZER) -> str:
     """Resolve markup, normalise to NFKC and mark web addresses. Letter case is left as it is."""
     if "<" in text:
         text = _TAG.sub(_in_place_of_tag, text)
@@ -79,7 +80,7 @@ def plain(text: str, tokenizer: int = 1) -> str:
     return text
 
 
-def folded(text: str, tokenizer: int = 1) -> str:
+def folded(text: str, tokenizer: int = NEWEST_TOKENIZER) -> str:
     """The text that tokens are cut from."""
     text = plain(text, tokenizer)
     return fold_case(respelled(text) if tokenizer > 1 else text, tokenizer)

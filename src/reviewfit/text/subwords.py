@@ -6,7 +6,6 @@ import pyarrow.compute as pc
 
 from reviewfit.arrays import Bools, Bytes, Ints
 from reviewfit.compiled import kernel
-from reviewfit.config.choices import NEWEST_TOKENIZER
 from reviewfit.store import string_bytes
 from reviewfit.text.dictionary import Dictionary
 from reviewfit.text.tokens import NUMBER, words_of
@@ -50,7 +49,7 @@ def words_rarely_recur(texts: pa.LargeStringArray) -> bool:
     """
     step = max(len(texts) // _WINDOW, 1)
     spread = pc.utf8_slice_codeunits(texts[::step].drop_null(), 0, _WINDOW).to_pylist()
-    words = [word for text in words_of(spread, NEWEST_TOKENIZER) for word in text]
+    words = [word for text in words_of(spread) for word in text]
     firsts = range(0, len(words) - _WINDOW + 1, max(_WINDOW, len(words) // _WINDOWS))
     distinct = [len(set(words[first : first + _WINDOW])) for first in firsts]
     return sum(distinct) > _RARELY_RECURRING * _WINDOW * len(distinct)

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 
 from reviewfit.arrays import Bools, Hashes, Ints
 from reviewfit.compiled import kernel
+from reviewfit.config.choices import NEWEST_TOKENIZER
 from reviewfit.progress import Progress, silent
 from reviewfit.store import Batches, column, ragged, read_table, string_bytes, unragged
 from reviewfit.text.dictionary import Dictionary
@@ -60,7 +61,7 @@ def tokenize(
     texts: pa.LargeStringArray,
     dictionary: Dictionary,
     counted: Bools | None = None,
-    tokenizer: int = 1,
+    tokenizer: int = NEWEST_TOKENIZER,
 ) -> pa.RecordBatch:
     """A TOKENS row for each text. `counted` marks texts of the form `term:count term:count`."""
     counted = np.zeros(len(texts), bool) if counted is None else counted
@@ -92,7 +93,7 @@ def tokenize_rows(
         progress(f"{done:,} rows, {dictionary.size:,} distinct words")
 
 
-def words_of(texts: Sequence[str], tokenizer: int = 1) -> list[list[str]]:
+def words_of(texts: Sequence[str], tokenizer: int = NEWEST_TOKENIZER) -> list[list[str]]:
     """Each text's tokens, spelled out."""
     dictionary = Dictionary()
     batch = tokenize(pa.array(texts, pa.large_string()), dictionary, tokenizer=tokenizer)
@@ -101,7 +102,7 @@ def words_of(texts: Sequence[str], tokenizer: int = 1) -> list[list[str]]:
     return [words[first:last] for first, last in pairwise(offsets)]
 
 
-def character_spans(text: str, tokenizer: int = 1) -> list[tuple[int, int]]:
+def character_spans(text: str, tokenizer: int = NEWEST_TOKENIZER) -> list[tuple[int, int]]:
     """Where each token of `text` stands in `folded(text)`."""
     text = folded(text, tokenizer)
     data, offsets = string_bytes(pa.array([text], pa.large_string()))

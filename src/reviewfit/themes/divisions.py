@@ -16,6 +16,7 @@ from reviewfit.store import column
 from reviewfit.text.lexicon import sorted_distinct
 
 NO_SEGMENT = "(none)"
+_DATE_FAULTS = (Fault.UNREADABLE_DATE, Fault.RENAMED_FIELD)
 _MONTHS = {"year": 12, "quarter": 3, "month": 1}
 
 
@@ -37,8 +38,11 @@ class Division:
 def segments_of(shards: Sequence[RowShard], rows: Ints, by: str) -> Division:
     """The shards are those of `Source.of_segments`, and `rows` the reviews among theirs."""
     values = pa.concat_tables(shard.rows for shard in shards)["group"].take(rows)
-    names, number = sorted_distinct(pc.fill_null(values, NO_SEGMENT).combine_chunks())
-    note = f"Reviews with an empty `{by}` form the segment {NO_SEGMENT}: {values.null_count:,}."
+    empty = NO_SEGMENT
+    while pc.any(pc.equal(values, empty)).as_py():  # a real segment keeps its name
+        empty += " (empty)"
+    names, number = sorted_distinct(pc.fill_null(values, empty).combine_chunks())
+    note = f"Reviews with an empty `{by}` form the segment {empty}: {values.null_count:,}."
     notes = [note] if values.null_count else []
     return Division(by, names.to_pylist(), np.arange(len(names)), number, notes)
 
@@ -48,9 +52,13 @@ def periods_of(
 ) -> Division:
     table = pa.concat_tables(shard.rows for shard in shards)
     seconds, fault = column(table, "time")[rows], column(table, "fault")[rows]
-    dated, unreadable = np.isfinite(seconds), int((fault == Fault.UNREADABLE_DATE).sum())
-    reason = Fault.UNREADABLE_DATE.reason
-    examples = [value for shard in shards for value in shard.report.examples.get(reason, [])]
+    dated, unreadable = np.isfinite(seconds), int(np.isin(fault, _DATE_FAULTS).sum())
+    examples = [
+        value
+        for shard in shards
+        for fault in _DATE_FAULTS
+        for value in shard.report.examples.get(fault.reason, [])
+    ]
     such = f", such as {', '.join(f'`{value}`' for value in examples[:3])}" * bool(unreadable)
     if unreadable > max_malformed * rows.size or not dated.any():
         raise UserError(
@@ -62,7 +70,8 @@ def periods_of(
     months = np.floor(seconds[dated]).astype("datetime64[s]").astype("datetime64[M]").astype(int)
     number = np.full(rows.size, -1)
     steps, number[dated] = np.unique(months // _MONTHS[period], return_inverse=True)
-    notes = [note for shard in shards for note in shard.report.notes if "date" in note]
+    files = (file for shard in shards for file in shard.report.files)
+    notes = [note for file in files for note in file.plan.dates.notes]
     if not dated.all():
         notes.append(
             f"The periods leave out reviews with no readable `{date}`: {(~dated).sum():,}{such}."

@@ -104,7 +104,8 @@ def _counter(batches: list[pa.RecordBatch], table: WordTable, tokens: int) -> Te
     """Of the words and bigrams that recur."""
     classes: Ints = np.zeros(sum(map(len, batches)), np.int8)
     words, tabled = table.word_of.size, [(batch, table) for batch in batches]
-    parts = partial(count_vocabulary, lambda: tabled, classes, words, 2, ngram_parts(tokens))
+    every = np.ones(classes.size, bool)  # no terms are listed, so copies do not matter
+    parts = partial(count_vocabulary, lambda: tabled, classes, every, words, 2, ngram_parts(tokens))
     recurring = SelectionSpec(2, 0, min(_MIN_DF, 1 + classes.size // 100), "100%", "frequency")
     terms = TrainingTerms(parts, np.bincount(classes), words, Wording())
     try:

@@ -33,7 +33,7 @@ LEVELS = (
         sources="*.py config/* io/**/* text/* corpus/* features/* "
         "workflow/job.py workflow/specs.py",
         libraries="numpy numba pyarrow pystemmer regex chardet ijson msgspec python-calamine "
-        "python-dateutil",
+        "python-dateutil dateparser",
     ),
     Level(
         rules="fit blend external evaluate condition",

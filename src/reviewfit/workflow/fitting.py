@@ -290,6 +290,7 @@ class Planner:
             alone=len({own.dataset for own in experiment.points}) == 1,
             resamples=len(self.resamples(experiment, point.dataset)),
             unit=point.external.scores,
+            pretrained=point.external.pretrained,
         )
         return self.add(
             "external",

@@ -44,3 +44,26 @@ def opening(name: str, dataset: Dataset) -> tuple[str, str | None]:
 
     account = first_look(Source.of(dataset), LabelSpec.of(dataset)).labels.account
     return opening_text(name, account), malformed_error(account, dataset.max_malformed)
+
+
+def check_dates(dataset: Dataset) -> None:
+    """Raise a UserError if the first rows show that a job would stop at the dataset's dates."""
+    from reviewfit.io.reading import Reading
+    from reviewfit.io.rows import Fault
+
+    sources = {dataset.split.time: Source.of(dataset), dataset.date: Source.of_segments(dataset)}
+    for column, source in ((name, own) for name, own in sources.items() if name):
+        reading, rows, unreadable, allowed = Reading(source), 0, 0, dataset.max_malformed
+        for batch in reading:
+            unreadable += int((batch["fault"].to_numpy() == Fault.UNREADABLE_DATE).sum())
+            if (rows := rows + len(batch)) >= ENOUGH_ROWS:
+                allowed = max(allowed, 0.5)  # the rest of the file may make up for a smaller share
+                break
+        if unreadable > allowed * rows:
+            examples = reading.report.examples[Fault.UNREADABLE_DATE.reason][:3]
+            raise UserError(
+                f"Of the first {rows:,} rows, {unreadable:,} have a date in `{column}` that cannot be "
+                f"read, such as {', '.join(f'`{date}`' for date in examples)}. A date needs a year and "
+                "a month, so a relative one cannot be used. Check the column and "
+                "`split.date_order`, or raise `max_malformed` to go on without those dates."
+            )

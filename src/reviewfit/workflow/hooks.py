@@ -11,10 +11,14 @@ from snakemake.exceptions import WorkflowError
 from snakemake.logging import logger
 from snakemake.workflow import Workflow
 
+from reviewfit.config.grid import StudyConfig
+from reviewfit.config.keys import Dataset
 from reviewfit.errors import UserError
+from reviewfit.paths import is_url
 from reviewfit.workflow import recovery
 from reviewfit.workflow.failures import system_error
 from reviewfit.workflow.first_run import compile_missing
+from reviewfit.workflow.glance import check_dates
 from reviewfit.workflow.outputs import Plan
 from reviewfit.workflow.ownership import left_over
 from reviewfit.workflow.pool import POOL
@@ -31,6 +35,14 @@ def as_workflow_error() -> Iterator[None]:
     except (UserError, OSError) as error:
         sentence = system_error(error) if isinstance(error, OSError) else None
         raise WorkflowError(f"Error: {sentence or error}") from error
+
+
+def _dated_local_datasets(study: StudyConfig) -> Iterator[Dataset]:
+    """A download or a generated file does not exist before the first job."""
+    for dataset in map(study.datasets.__getitem__, study.used_datasets):
+        is_local = not dataset.generated and not any(map(is_url, dataset.locations))
+        if is_local and (dataset.date or dataset.split.time):
+            yield dataset
 
 
 class Hooks:
@@ -59,6 +71,8 @@ class Hooks:
         POOL.start()
         with as_workflow_error():
             compile_missing(self._workflow.resource_settings.cores)
+            for dataset in _dated_local_datasets(self._plan().study):
+                POOL.call(check_dates, dataset)
         POOL.end_early_workers()
 
     def succeed(self) -> None:

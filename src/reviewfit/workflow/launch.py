@@ -18,11 +18,11 @@ from snakemake.settings.enums import Quietness
 from snakemake.settings.types import ConfigSettings, OutputSettings, ResourceSettings
 from snakemake_interface_logger_plugins.registry import LoggerPluginRegistry
 
+from reviewfit import SNAKEFILE
 from reviewfit.config.grid import StudyConfig
 from reviewfit.config.yaml_file import read_config
 from reviewfit.errors import UserError
 from reviewfit.workflow import logger_plugin
-from reviewfit.workflow.code import PACKAGE
 from reviewfit.workflow.diagnosis import ErrorLog
 from reviewfit.workflow.failures import system_error
 from reviewfit.workflow.machine import cores
@@ -34,12 +34,6 @@ from reviewfit.workflow.session import Session, in_session
 _TRIES_TO_INTERRUPT, _SECONDS_BETWEEN_TRIES = 200, 0.005
 
 
-def shipped(name: str) -> Path:
-    """A file of the workflow: inside an installed package, or at the top of a checkout."""
-    inside = PACKAGE / "shipped" / name
-    return inside if inside.exists() else PACKAGE.parents[1] / name
-
-
 def run_configfile(
     config: Path,
     options: SnakemakeOptions,
@@ -48,7 +42,7 @@ def run_configfile(
 ) -> None:
     """A failure is a UserError. SIGINT and SIGTERM end every job, and raise KeyboardInterrupt."""
     read_config(config)  # Snakemake's own complaint about bad YAML names no line
-    words = ["--snakefile", str(shipped("Snakefile")), "--configfile", str(config)]
+    words = ["--snakefile", SNAKEFILE, "--configfile", str(config)]
     if not options.sets_cores:
         words += ["--cores", str(cores())]
     # The Snakefile's own lock keeps other runs out, and does not outlive a killed one.
@@ -106,7 +100,7 @@ def load_plan(study: StudyConfig) -> Plan:
             api.workflow(
                 ResourceSettings(cores=1),
                 config_settings=ConfigSettings(config=study.resolved(), config_args=[]),
-                snakefile=shipped("Snakefile"),
+                snakefile=Path(SNAKEFILE),
             ).dag()
         except Exception as error:
             errors = ErrorLog()

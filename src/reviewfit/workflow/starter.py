@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 
-from reviewfit.config.choices import NEWEST_TOKENIZER
 from reviewfit.config.keys import Dataset
 from reviewfit.config.presets import BLENDED, presets
 from reviewfit.config.theme_lists import AUTO
@@ -27,6 +26,7 @@ _REMARKS = {
 _UNSET = {
     "text": ("text: COLUMN", "detected"),
     "label": ("label: COLUMN", "detected"),
+    "neutral": ("neutral: drop", "leave out ratings at the scale's midpoint"),
     "sample": ("sample: 10000", "try a part first"),
     "themes": ("themes: auto", "what people complain of; or {noise: [nois*, loud*]}, or a file"),
     "by": ("by: COLUMN", "compare the complaints between its values"),
@@ -40,7 +40,7 @@ output: {output}
 # title: Our reviews  # of the report
 seed: 0
 # metric: rating_rmse  # or auc, ...: tunes and picks by it. Unset, the loss tunes and AUC picks
-min_reviews: {min_reviews}  # term lists leave out terms of fewer training reviews
+min_reviews: {min_reviews}  # term lists leave out terms of fewer training reviews (copies count once)
 figures: {{formats: [png, svg]}}  # add pdf for a paper
 
 datasets:
@@ -48,8 +48,7 @@ datasets:
     path: {path}
 {keys}
     duplicates: together  # copies stay on one side of the split; or drop, or ignore
-    split: {{test: {share}, validation: {share}{dates}}}  # add group: COLUMN, or time: COLUMN
-    tokenizer: {tokenizer}          # the newest token rules; without this line, version 1
+    split: {{test: {share}, validation: {share}{dates}}}  # add either group: COLUMN or time: COLUMN
 
 experiments:
 {experiments}"""
@@ -67,9 +66,6 @@ def starter_config(
     known = sum(one.megabytes for one in found if not one.open_ended)  # a URL may be tiny
     share = 0.2 if megabytes < _SMALL_MEGABYTES else 0.1 if megabytes > _LARGE_MEGABYTES else 0.15
     lines = {key: f"# {example:<20}# {remark}" for key, (example, remark) in _UNSET.items()}
-    lines["neutral"] = (
-        f"{'neutral: keep':<22}# labels at the scale's midpoint; without this line, drop"
-    )
     lines |= {key: f"{key}: {_quoted(value)}" for key, value in keys.items() if key != "split"}
     glance = glance_at(dataset)
     dates = dataset.split.model_dump(include={"time", "date_order"}, exclude_none=True)
@@ -82,7 +78,6 @@ def starter_config(
         keys="\n".join(f"    {line}" for line in lines.values()),
         share=share,
         dates="".join(f", {key}: {_quoted(value)}" for key, value in dates.items()),
-        tokenizer=NEWEST_TOKENIZER,
         experiments=_experiments(known, glance.words_rarely_recur),
         min_reviews=_min_reviews(glance.rows, megabytes),
     )

@@ -1,18 +1,22 @@
 """Finding the header among the first rows of a table, for delimited text and for workbooks."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import takewhile
 
 from reviewfit.config.specs import Source
 from reviewfit.errors import UserError
 from reviewfit.io.evidence import is_number, is_prose, present, share
-from reviewfit.io.headings import roles
+from reviewfit.io.headings import is_question, roles
 from reviewfit.io.limits import MAX_COLUMNS
 from reviewfit.io.plan import Layout, Preview
 from reviewfit.io.ratings import is_rating
 
 Row = Sequence[str]
 _TITLE_ROWS = 30  # how far down a header is looked for
+_SURVEY_HEADING = re.compile(r'(?i)\?|response$|^\{"|^(how|what|please|rate) ')
 
 
 def filled(row: Row) -> int:
@@ -44,12 +48,35 @@ def preview_table(rows: Sequence[Row], given: Source, file: str) -> Preview:
     # pandas numbers the columns that have no names.
     numbered = bool(top) and "".join(rows[top[0]]) in ("01", "012", "0123") and width > 1
     layout = Layout(names, at is not None, numbers[0] + numbered if at is None else at + 1)
+    below = [number for number in numbers if layout.above <= number < len(rows)]
+    if at is not None and (more := _further_headers([rows[n] for n in below[:200]])):
+        notes.append(f"The header of {file} has {more + 1} rows. The first one names the columns.")
+        layout = replace(layout, above=below[more - 1] + 1)
     data = [rows[number] for number in numbers if layout.above <= number < len(rows)]
     return Preview(dict(zip(names, _columns(data, len(names)), strict=True)), layout, notes=notes)
 
 
 def _columns(rows: Sequence[Row], width: int) -> list[list[str]]:
     return [[row[n] if n < len(row) else "" for row in rows] for n in range(width)]
+
+
+def _further_headers(rows: Sequence[Row]) -> int:
+    """Count the rows under a survey's header that hold its questions or the kinds of answer."""
+    columns = _columns(rows[2:], min(map(len, rows[:2]), default=0))
+    typed = [n for n, values in enumerate(columns) if share(values, _is_typed) > 0.8]
+
+    def is_heading(row: Row) -> bool:
+        words = present(row[n] for n in typed)
+        tells = len(typed) > 1 or any(_SURVEY_HEADING.search(cell) for cell in words)
+        worded = any(map(_SURVEY_HEADING.search, row)) or len(words) > 1
+        return bool(words) and tells and worded and not any(map(_is_typed, words))
+
+    return len(list(takewhile(is_heading, rows[:2])))
+
+
+def _is_typed(value: str) -> bool:
+    """Return True for a number, a rating or a date, which is rarely the name of a column."""
+    return is_number(value) or is_rating(value) or bool(re.match(r"\d+[-/.]\d+[-/.]\d+", value))
 
 
 def _is_header(row: Row, below: Sequence[Row], given: Source) -> bool:
@@ -65,8 +92,13 @@ def _is_header(row: Row, below: Sequence[Row], given: Source) -> bool:
             return True
     if any(is_number(cell) for cell, _ in cells):  # data, unless it is a year among names
         return known >= 2 and 2 * sum(over_numbers) < len(over_numbers)
+    over_typed = [cell for cell, own in cells if share(own, _is_typed) > 0.8]
+    if over_typed and not any(map(_is_typed, over_typed)) and any(map(is_question, over_typed)):
+        return True
     if over_numbers:  # words above numbers
         return known > 0 or all(len(cell) <= 80 for cell, _ in cells)
+    if over_typed[1:] and not any(map(_is_typed, over_typed)):
+        return True
     if known >= 2:  # a survey's question is prose too
         return not any(is_prose(cell) and not cell.endswith("?") for cell, _ in cells)
     names = all(len(cell.split()) <= 3 and cell not in own for cell, own in cells)

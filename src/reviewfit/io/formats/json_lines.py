@@ -9,14 +9,15 @@ from typing import TypeVar
 
 import msgspec
 import numpy as np
+import pyarrow.compute as pc
 
 from reviewfit.config.specs import Source
 from reviewfit.io.formats.json_document import STRING, field_names, objects, repaired
-from reviewfit.io.headings import roles
+from reviewfit.io.headings import lists_reviews, roles
 from reviewfit.io.input_file import InputFile, LineBlock
 from reviewfit.io.limits import MAX_DEPTH, too_deep
 from reviewfit.io.plan import Preview, ReadPlan
-from reviewfit.io.records import Records, by_column, flattened, strings
+from reviewfit.io.records import Records, by_column, flags, flattened, strings
 
 ANY_STRING = re.compile(STRING + rb"|'(?:[^'\\]++|\\.)*+'?")
 _Record = TypeVar("_Record")
@@ -34,11 +35,28 @@ def recognises(file: InputFile, given: Source) -> bool:
     records = [record for line in lines if (record := _parse(line, _WHOLE))]
     if 2 * len(records) < len(lines):
         return False
+    first = (_parse(line, _WHOLE) for line in file.head_lines.data.split(b"\n", 200)[:200])
+    if any(_holds_reviews(record, given) for record in first if record):
+        return False
     if any(roles(field_names(record, nested=False), given) >= 2 for record in records):
         return True
     listed = (inner for record in records for path, inner in objects(record) if None in path)
     wrapper = len(lines) == 1 and any(isinstance(v, dict | list) for v in records[0].values())
     return not wrapper and not any(roles(inner, given) == 3 for inner in listed)
+
+
+def _holds_reviews(record: Mapping[str, object], given: Source) -> bool:
+    """Return True for a shop or product with a list of its reviews, unless `text` is its own."""
+    inner = (
+        item
+        for key, items in record.items()
+        if isinstance(items, list) and lists_reviews(key)
+        for item in items[:1]
+    )
+    is_named = any(name in record for name in given.text or ())
+    return not is_named and any(
+        isinstance(item, dict) and roles(flattened(item), given) for item in inner
+    )
 
 
 def preview(file: InputFile, given: Source) -> Preview:
@@ -65,7 +83,12 @@ def batches(file: InputFile, plan: ReadPlan) -> Iterator[Records]:
         values = {key: list(map(attrgetter(field), records)) for field, key in fields.items()}
         columns = {name: strings(_column(values, name)) for name in plan.names}
         malformed = np.array([record is nothing for record in records], np.bool_)
-        yield Records(columns, block.line + filled, malformed)
+        lacking = [flags(pc.equal(column.fill_null(""), "")) for column in columns.values()]
+        incomplete = {}
+        for row in np.flatnonzero(np.any(lacking, axis=0)).tolist():
+            start, stop = block.offsets[filled[row] : filled[row] + 2]
+            incomplete[row] = flattened(_parse(block.data[start:stop], _WHOLE) or {})
+        yield Records(columns, block.line + filled, malformed, incomplete=incomplete)
 
 
 def check_depth(block: LineBlock, name: str) -> None:

@@ -41,7 +41,10 @@ def _parse(block: LineBlock, names: list[str] | None, file: str) -> Iterator[Rec
     whole = ~np.isin(starts, orphans) & (ends < np.append(starts[1:], beyond))
     malformed, columns = ~whole, {}
     found = re.findall(r"(?m)^<(\w+)>$", "\n".join(numbers))
-    for name in names or found[found.index("review") + 1 if "review" in found else 0 :]:
+    fields = [
+        tag for tag in found[found.index("review") if "review" in found else 0 :] if tag != "review"
+    ]
+    for name in names or fields:
         first = following(f"<{name}>", starts)  # of a doubled tag, the first counts
         last = following(f"</{name}>", first)
         malformed |= (first < ends) & (last > ends)
@@ -49,7 +52,8 @@ def _parse(block: LineBlock, names: list[str] | None, file: str) -> Iterator[Rec
         edges = np.column_stack((offsets[first[present] + 1], offsets[last[present]] - 1)).ravel()
         rows = pa.array(2 * (np.cumsum(present) - 1), mask=~present)
         columns[name] = block.pieces(np.append(edges, offsets[-1])).take(rows)
-    yield Records(columns, block.line + starts, malformed)
+    incomplete = {0: dict.fromkeys(fields, "")} if starts.size else {}  # the names, at least
+    yield Records(columns, block.line + starts, malformed, incomplete=incomplete)
 
 
 READER = LineReader(lambda file: _START.match(file.head[:4096]), _parse, _BEFORE_REVIEW)

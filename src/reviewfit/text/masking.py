@@ -1,0 +1,121 @@
+"""Replacing e-mail addresses and long numbers in reviews with placeholders.
+
+Saved models record only whether they mask, so a change to these rules changes their scores.
+"""
+
+import re
+from itertools import pairwise
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import regex
+
+from reviewfit.arrays import Bools, Bytes, Ints
+from reviewfit.compiled import kernel
+from reviewfit.store import string_bytes
+
+# Each is one token that is not an ordinary word. Braces, unlike other brackets, do not break an
+# HTML tag, a BBCode tag or a web address that holds the number.
+EMAIL, NUMBER = "{emailaddress}", "{longnumber}"
+_FEWEST_DIGITS = 7
+
+# Scripts without spaces are left out, or an address would take the whole sentence with it.
+_LETTER = r"\p{Latin}\p{Cyrillic}\p{Greek}"
+_AT = r"[@＠]|&\#0*64;|&\#[xX]0*40;"
+_NAME = rf"[{_LETTER}\d_%+'-]"
+_EMAIL = regex.compile(
+    rf"""[{_LETTER}\d] (?:\.?{_NAME}){{0,63}}+ (?:{_AT})
+    (?:[{_LETTER}\d-]++[.．])+ [{_LETTER}]{{2,}}+""",
+    regex.VERBOSE,
+)
+_SPACE = r"(?:[ \u00a0\u2009\u202f\u3000]|&nbsp;)"
+_DASH = r"[-\u2010-\u2015\u2212－]"
+# What may stand between two digits of one number, as in `+49 (0)30 / 123-45.67`.
+_GAP = rf"(?:[.．]|[)）]?{_SPACE}{{0,2}}(?:{_DASH}|/)?{_SPACE}?[(（]?)"
+_DAY, _YEAR, _PRICE = r"(?:[0-2]?\d|3[01])", r"(?:19|20)\d\d", r"\d{1,5}(?:\.\d\d)?"
+_TO = rf"[ ]?{_DASH}[ ]?"
+_DATE = rf"{_DAY}[./]{_DAY}(?:[./](?:{_YEAR}|\d\d))?"
+# Dates, prices and ratings can have as many digits, but identify nobody.
+_HARMLESS = rf"""
+    (?: {_YEAR}[-./]{_DAY}[-./]{_DAY} | {_DAY}-{_DAY}-(?:{_YEAR}|\d\d) | {_YEAR}(?:{_TO}|/){_YEAR}
+      | {_DATE}(?:{_TO}{_DATE})?(?:[ ]{_YEAR})? | {_DAY}{_TO}{_DAY}[ ]{_YEAR}
+      | (?<=\p{{Sc}}){_PRICE}(?:{_TO}{_PRICE})? | \d\d?\.\d\d{_TO}\d\d?\.\d\d
+    ) (?![-./]?\d|[ ]\d+[ ]\d|[ ]\d{{4,6}}(?!\d))"""
+_NUMBER = regex.compile(
+    rf"""(?<![A-Za-z\d]) (?: {_HARMLESS} (*SKIP)(*FAIL)
+    | \+? (?:\((?=\+?\d{{1,5}}\))\+?)? [A-Za-z\d]*?
+      \d (?:{_GAP}\d){{{_FEWEST_DIGITS - 1},}}+ [A-Za-z\d]*+ )""",
+    regex.VERBOSE,
+)
+# Quick tests that spare most texts the two patterns above.
+_MAY_HOLD_EMAIL = re.compile(_AT).search
+_MAY_HOLD_NUMBER = regex.compile(rf"\d(?:\D{{0,24}}+\d){{{_FEWEST_DIGITS - 1}}}").search
+_IS_ONE_NUMBER = re.compile(rb"[A-Za-z]*\d{%d,}( ?)" % _FEWEST_DIGITS).fullmatch
+
+# How much each byte adds to the suspicion that a stretch of text holds something to mask.
+_WEIGHTS = np.zeros(256, np.uint8)
+_WEIGHTS[list(b"0123456789\xd9\xdb\xdf\xe0\xe1\xea\xf0")] = 1  # the first bytes of all digits
+_WEIGHTS[list(b"@\xef")] = _FEWEST_DIGITS  # the full-width at sign and digits begin with 0xEF
+_WEIGHTS[ord("&")] = _FEWEST_DIGITS - 2  # with the two digits of `&#64;`
+
+
+def mask_text(text: str) -> str:
+    """Return the text with a placeholder for each e-mail address and each long number."""
+    if _MAY_HOLD_EMAIL(text):
+        text = _EMAIL.sub(EMAIL, text)
+    return str(_NUMBER.sub(NUMBER, text)) if _MAY_HOLD_NUMBER(text) else text
+
+
+def mask_texts(texts: pa.LargeStringArray, counted: Bools | None = None) -> pa.LargeStringArray:
+    """Return `mask_text` of each text, applying it only to the few stretches that may need it.
+
+    `counted` marks texts of the form `term:count term:count`.
+    """
+    if counted is not None and counted.any():  # tabs keep a count apart from the next term
+        apart = mask_texts(pc.if_else(counted, pc.replace_substring(texts, " ", "\t"), texts))
+        return pc.if_else(counted, pc.replace_substring(apart, "\t", " "), apart)
+    data, offsets = string_bytes(texts)
+    stretches = _suspect_stretches(data, offsets, _WEIGHTS)
+    if not stretches.size:
+        return texts
+    raw, edges = data.tobytes(), [0, *stretches.ravel().tolist(), data.size]
+    pieces = [raw[start:stop] for start, stop in pairwise(edges)]
+    pieces[1::2] = masked = list(map(_mask_stretch, pieces[1::2]))
+    starts, stops = stretches.T
+    growth = np.r_[0, np.cumsum(np.array(list(map(len, masked))) - (stops - starts))]
+    new_offsets = offsets + growth[np.searchsorted(stops, offsets, "right")]
+    buffers = pa.py_buffer(new_offsets), pa.py_buffer(b"".join(pieces))
+    return pa.LargeStringArray.from_buffers(len(texts), *buffers)
+
+
+def _mask_stretch(stretch: bytes) -> bytes:
+    if number := _IS_ONE_NUMBER(stretch):
+        return NUMBER.encode() + number[1]
+    return mask_text(stretch.decode()).encode()
+
+
+@kernel
+def _suspect_stretches(data: Bytes, offsets: Ints, weights: Bytes) -> Ints:
+    """Return the start and stop of each stretch whose bytes weigh as much as seven digits.
+
+    A stretch ends with its text, or after a space that a letter follows. No match crosses that.
+    """
+    stretches, count = np.empty((data.size // 2 + offsets.size, 2), np.int64), 0
+    one = np.uint64(1)
+    for row in range(offsets.size - 1):
+        at, end = np.uint64(offsets[row]), np.uint64(offsets[row + 1])
+        start, weight, previous = at, 0, np.uint8(0)
+        while at < end:
+            byte = data[at]
+            begins = (previous == 32) & (np.uint8((byte | 32) - 97) < 26)
+            if (weight >= _FEWEST_DIGITS) & begins:
+                stretches[count, 0], stretches[count, 1] = start, at
+                count += 1
+            start = at if begins else start
+            weight = (0 if begins else weight) + weights[byte]
+            previous, at = byte, at + one
+        if weight >= _FEWEST_DIGITS:
+            stretches[count, 0], stretches[count, 1] = start, end
+            count += 1
+    return stretches[:count]
