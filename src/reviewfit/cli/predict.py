@@ -73,7 +73,7 @@ def main(arguments: argparse.Namespace) -> None:
     source = Source([arguments.file], ids=ids, labelled=False, **options)
     source = replace(source, mask=model.mask, trained_on=model.text_columns)
     if arguments.keep:
-        columns = {name: [] for name in field_names(source)}
+        columns: dict[str, list[str]] = {name: [] for name in field_names(source)}
         for name in ids:
             require(name, "id", Preview(columns), arguments.file)
         source = replace(source, ids=(), kept=list(columns))

@@ -1,6 +1,5 @@
 """The decisions that need every row: the scale, which rows are kept, and whether to stop."""
 
-import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -33,6 +32,7 @@ from reviewfit.io.rows import TEST, Fault
 
 # A fault of the label counts before these.
 _OPEN = (Fault.NONE, Fault.NO_DATE, Fault.NO_FOLD, Fault.UNREADABLE_DATE, Fault.UNKNOWN_SPLIT)
+_WORDS_BEFORE_NUMBER = re.compile(r"(\W*[^\W\d]\D*)\d").match
 _MOST_WORDS = 8  # that are listed, of those that we do not know
 _CLASSES = Scale(0.0, 1.0, "classes")
 _NO_TEST = "The test part has no labels. The validation part stands in, or else a random one."
@@ -136,14 +136,13 @@ def _spellings(
 def _parsed(spellings: Sequence[str]) -> list[Rating]:
     """Parse each label. Words that stand before all their numbers are left out: `Overall5`."""
     ratings = list(map(parse_rating, spellings))
-    unread = (
-        s for s, r in zip(spellings, ratings, strict=True) if r.fault == Fault.UNREADABLE_LABEL
-    )
-    heads = [found[1] for spelling in unread if (found := re.match(r"(\D*)\d", spelling))]
-    prefix = os.path.commonprefix(heads)
-    if len(heads) < 2 or not re.search(r"[^\W\d]", prefix):
-        return ratings
-    return [parse_rating(spelling.removeprefix(prefix)) for spelling in spellings]
+    unread = compress(spellings, (rating.fault == Fault.UNREADABLE_LABEL for rating in ratings))
+    prefixes = Counter(found[1] for label in unread if (found := _WORDS_BEFORE_NUMBER(label)))
+    readable = sum(rating.fault == Fault.NONE for rating in ratings)
+    for prefix, count in prefixes.most_common(1):
+        if count > max(readable, 1):
+            return [parse_rating(spelling.removeprefix(prefix)) for spelling in spellings]
+    return ratings
 
 
 def _hints(numbers: Sequence[Rating], plans: Sequence[ReadPlan]) -> ScaleHints:

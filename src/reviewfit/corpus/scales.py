@@ -156,8 +156,8 @@ def refuse_mixed_scales(files: Sequence[FileLabels]) -> None:
                 other = max(others, key=lambda own: own.counts.sum())
                 raise UserError(
                     f"The files seem to be rated on different scales: {file}, but {other}. Convert "
-                    "them to one scale, or read them separately. If they do share a scale, give its "
-                    "ends: `--rating-scale LOW HIGH`."
+                    "them to one scale, or read them separately. If they do share a scale, give "
+                    "its ends: `--rating-scale LOW HIGH`."
                 )
 
 

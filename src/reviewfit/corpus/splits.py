@@ -98,8 +98,8 @@ def _refuse_divided_groups(groups: Ints, parts: Ints) -> None:
     if divided := _straddling(groups, parts):
         raise UserError(
             "`split.group` keeps a group on one side of the split, but the split that comes with "
-            f"the data divides the groups of {divided:,} reviews. Remove `group` to use that split. "
-            "To split by group, remove `split.column` or give `split.folds` a number."
+            f"the data divides the groups of {divided:,} reviews. Remove `group` to use that "
+            "split. To split by group, remove `split.column` or give `split.folds` a number."
         )
 
 

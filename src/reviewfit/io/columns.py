@@ -6,27 +6,15 @@ from typing import NamedTuple
 
 from reviewfit.config.specs import Source
 from reviewfit.errors import UserError, option, suggestion
-from reviewfit.io import evidence
+from reviewfit.io import evidence, headings
 from reviewfit.io.evidence import present, share, variety
-from reviewfit.io.headings import (
-    LABELS,
-    PAIRS,
-    TEXTS,
-    WORDS,
-    by_name,
-    find,
-    is_known,
-    is_question,
-    lists_reviews,
-    mentions,
-)
+from reviewfit.io.headings import LABELS, PAIRS, TEXTS, WORDS, by_name, find, is_known, mentions
 from reviewfit.io.layouts import CLASS_COLUMN
 from reviewfit.io.plan import Preview
 from reviewfit.io.ratings import classify, naming_classes
 from reviewfit.io.tone import Trend, trends
 
 _SHOWN = 3
-_RECORDS = re.compile(r"""\[?\s*\{\s*u?["']|\[\]$""")
 
 
 class Candidates(NamedTuple):
@@ -67,17 +55,6 @@ def settle(found: Candidates, key: str, preview: Preview, file: str) -> list[str
     return [f"The {key} is {quoted[0]}{found.doubt}. If another column is meant, give {cure}."]
 
 
-def refuse_records_in_cells(preview: Preview, file: str) -> None:
-    """Stop at a table with a row for each shop or product, and all its reviews in one cell."""
-    for name, values in preview.columns.items():
-        if lists_reviews(name) and share(values, _RECORDS.match) > 0.5:
-            raise UserError(
-                f"Each cell of `{name}` in {file} holds JSON records, so a row is not one review. "
-                "Export the data as JSON, or with a row for each review. If another column holds "
-                "the text, name it with `--text`."
-            )
-
-
 def _listing(preview: Preview) -> str:
     names = [f"`{name[:40]}`" for name in preview.columns]
     shown = ", ".join(names[:30]) + (", ..." if len(names) > 30 else "")
@@ -106,7 +83,7 @@ def label_candidates(preview: Preview, given: Source, guess: bool = True) -> Can
     known = [name for name in columns if by_name([name], LABELS)]
     short = [name for name in known if share(columns[name], evidence.is_prose) < 0.3]
     small = [name for name, own in columns.items() if share(own, evidence.is_small) > 0.8]
-    asked = _without("counting", [name for name in small if is_question(name)])
+    asked = _without("counting", list(filter(headings.is_question, small)))
     asked += [name for name in small if share(columns[name], evidence.is_worded_verdict) > 0.8]
     possible = [n for n in small if len(columns) > 1 and (n in asked or _without("not_label", [n]))]
     hinted = _with("label", possible)
@@ -126,10 +103,8 @@ def label_candidates(preview: Preview, given: Source, guess: bool = True) -> Can
     found = (told or toned or bare or by_path or by_name(short, LABELS)) if guess else usual
     if not found:
         return Candidates([], small)
-    found = _without_twins(found, columns)
-    finer = [
-        name for name in possible if evidence.is_derived_from(columns[found[0]], columns[name])
-    ]
+    found = _without_twins(found, preview.columns)
+    finer = [n for n in possible if evidence.is_derived_from(preview.columns[found[0]], columns[n])]
     if finer and not found[1:] and not usual:
         return Candidates(_without_twins(finer, columns), found)
 
@@ -175,9 +150,10 @@ def text_candidates(preview: Preview, taken: Sequence[str | None]) -> Candidates
     worded = [name for name, own in columns.items() if share(own, evidence.is_no_text) < 0.9]
     filled = [name for name in _without("not_text", worded) if present(columns[name])]
     answers = _without("reply", _with("answer", filled))
-    filled = [n for n in filled if is_question(n) or _without("about", _without("answer", [n]))]
+    questions = list(filter(headings.is_question, filled))
+    filled = [n for n in filled if n in questions or _without("about", _without("answer", [n]))]
     usual = by_name(filled, TEXTS[:1])
-    eligible = [name for name in filled if is_question(name) or _without("title", [name])]
+    eligible = [name for name in filled if name in questions or _without("title", [name])]
     hinted = _with("text_last", eligible)
     running = [name for name in worded if share(columns[name], evidence.is_prose) > 0.3]
     prose = [name for name in _without("detail", eligible) if name in running]

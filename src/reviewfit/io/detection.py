@@ -5,26 +5,22 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from reviewfit.config.specs import Source
-from reviewfit.errors import option
-from reviewfit.io.cells import has_translations, list_columns, unlisted
-from reviewfit.io.columns import (
-    label_candidates,
-    refuse_records_in_cells,
-    require,
-    settle,
-    text_candidates,
-)
+from reviewfit.errors import UserError, option
+from reviewfit.io.columns import label_candidates, require, settle, text_candidates
 from reviewfit.io.dates import date_style
 from reviewfit.io.decoding import encoding_name
+from reviewfit.io.evidence import share
 from reviewfit.io.formats.registry import format_of
 from reviewfit.io.headings import TEXTS, WORDS, find, is_known, mentions
 from reviewfit.io.input_file import InputFile
 from reviewfit.io.late_fields import companions, field_names
-from reviewfit.io.plan import DateStyle, Preview, ReadPlan
+from reviewfit.io.plan import Preview, ReadPlan
+from reviewfit.io.records import PRINTED_LIST, unlisted
 from reviewfit.io.rows import TEST
 from reviewfit.io.tone import reversal_notes
 
 _LINE_BREAK = re.compile(r"\\n(\\n|[A-Z ])|\w[.!?] ?\\n")  # and not as in `C:\new`
+_RECORDS = re.compile(r"""\[?\s*\{\s*u?["']|\[\]$""")
 
 
 def detect(file: InputFile, given: Source, joinable: Mapping[str, str] | None = None) -> ReadPlan:
@@ -34,16 +30,16 @@ def detect(file: InputFile, given: Source, joinable: Mapping[str, str] | None = 
     """
     format, joinable = format_of(file, given), joinable or {}
     preview = format.preview(file, given)
-    lists = list_columns(preview.columns)
-    columns = {**preview.columns, **{n: list(map(unlisted, preview.columns[n])) for n in lists}}
+    lists = [n for n, cells in preview.columns.items() if share(cells, PRINTED_LIST.match) > 0.9]
+    columns = {**preview.columns, **{name: unlisted(preview.columns[name]) for name in lists}}
     if format.keyed:
         named = [*given.ids, *(given.text if given.text and given.text[1:] else ())]
         late = [] if all(find(name, columns) for name in named) else field_names(given, file.name)
         empty = [""] * max(map(len, columns.values()))
         columns |= {name: empty for name in (*late, *given.kept) if name not in columns}
-    preview = replace(preview, columns=columns)
     if not given.text:
-        refuse_records_in_cells(preview, file.name)
+        _refuse_records_in_cells(preview, file.name)
+    preview = replace(preview, columns=columns)
     roles, joined, notes = {}, {}, [*preview.notes]
     testing = file.naming.part == TEST  # a competition withholds its test file's labels
     for role, name in given.roles.items():
@@ -66,23 +62,14 @@ def detect(file: InputFile, given: Source, joinable: Mapping[str, str] | None = 
         notes += reversal_notes(preview.columns, roles["label"])
     ids = [require(name, "id", preview, file.name) for name in given.ids]
     text = [require(name, "text", preview, file.name) for name in given.text or ()]
-    if not text and given.trained_on:
-        text = [name for wanted in given.trained_on if (name := find(wanted, columns))]
-        if len(text) < len(given.trained_on):
-            text, trained_on = [], " and ".join(f"`{name}`" for name in given.trained_on)
-            notes.append(f"The model was trained on {trained_on}, which {file.name} does not have.")
+    text = text or list(filter(None, (find(name, columns) for name in given.trained_on)))
+    if not given.text and len(text) < len(given.trained_on):
+        text, names = [], " and ".join(f"`{name}`" for name in given.trained_on)
+        notes.append(f"The model was trained on {names}, which {file.name} does not have.")
     if not text:
         text, remarks = _text(preview, roles, ids, given.labelled, file.name)
         notes += remarks
-    dates = DateStyle()
-    if time := roles.get("time"):
-        dates = date_style(columns[time], given.date_order, f"column `{time}` of {file.name}")
-    texts = [value for name in text for value in columns[name]]
-    if translations := has_translations(texts):
-        notes.append(
-            "Of a review that is marked as translated by Google, only the translation is read."
-        )
-    escapes = _has_escapes(texts, preview)
+    escapes = _has_escapes([value for name in text for value in columns[name]], preview)
     if escapes and not preview.escapes:
         notes.append("A backslash and `n` are read as a line break.")
     encoding = None if format.binary else encoding_name(file.raw, file.codec)
@@ -105,12 +92,21 @@ def detect(file: InputFile, given: Source, joinable: Mapping[str, str] | None = 
         stars=format.stars,
         escapes=escapes,
         lists=[name for name in lists if name in (*text, *roles.values())],
-        translations=translations,
-        companions=companions(preview, text, roles) if format.keyed else None,
-        dates=dates,
+        companions=companions(columns, [*text[:1], *roles.values()]) if format.keyed else None,
+        dates=date_style(columns[roles["time"]] if "time" in roles else (), given.date_order),
         part=file.naming.part,
         notes=notes,
     )
+
+
+def _refuse_records_in_cells(preview: Preview, file: str) -> None:
+    """Stop at a table with a row for each shop or product, and all its reviews in one cell."""
+    for name, values in preview.columns.items():
+        if mentions(name, WORDS["reviews"]) and share(values, _RECORDS.match) > 0.5:
+            raise UserError(
+                f"Each cell of `{name}` in {file} holds JSON records, so a row is not one review. "
+                "Export the data as JSON, or name the column of review text with `--text`."
+            )
 
 
 def _text(

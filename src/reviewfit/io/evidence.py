@@ -77,11 +77,8 @@ def is_fixed_by(values: Sequence[str], subjects: Sequence[str]) -> bool:
 
 def is_derived_from(classes: Sequence[str], ratings: Sequence[str]) -> bool:
     """Return True if the classes are the ratings cut into two or three ranges, in order."""
-    pairs = {
-        (parse_rating(r).value, parse_rating(c).value)
-        for r, c in zip(ratings, classes, strict=False)
-        if is_rating(r) and is_rating(c)
-    }
+    rated = (row for row in zip(ratings, classes, strict=False) if all(map(is_rating, row)))
+    pairs = {(parse_rating(fine).value, parse_rating(coarse).value) for fine, coarse in rated}
     coarse = [one for _, one in sorted(pairs)]
     is_function = len(dict(pairs)) == len(pairs) and coarse == sorted(coarse)
     return is_function and 1 < len(set(coarse)) < min(len(pairs), 4) and spans_a_scale(ratings)

@@ -1,22 +1,28 @@
 """From a file's columns of strings to rows: text, label, date and part, or else a fault."""
 
+import re
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from reviewfit.arrays import Bools, Ints
-from reviewfit.io.cells import only_translations, unlisted
 from reviewfit.io.dates import parse_dates
 from reviewfit.io.joining import Joined
-from reviewfit.io.late_fields import renamed_fields
+from reviewfit.io.late_fields import renamed_field
 from reviewfit.io.limits import MAX_REVIEW, too_long
 from reviewfit.io.plan import ReadPlan, ReadReport
 from reviewfit.io.ratings import MISSING
-from reviewfit.io.records import Records, flags, strings
+from reviewfit.io.records import Records, flags, strings, unlisted
 from reviewfit.io.rows import NO_PART, PARTS, SCHEMA, Fault, id_field
 
 _EXAMPLES = 5
 _NAMES = ("group", "folds", "id")  # the roles whose values only tell rows apart
+# Google puts the original either before its translation, or after it under a heading of its own.
+_TRANSLATED = (
+    r"(?s)^.*?\((?:(?:Translated by|Übersetzt von|Traduit par|Trad\S+ (?:por|d[aeo])|Vertaald door)"
+    r" Google|Von Google übersetzt)\)\s*(.*?)(?:\s*\((?:Origin\w+|Avis d.origine)\).*)?$"
+)
 
 
 def rows_of(
@@ -25,10 +31,10 @@ def rows_of(
     """One row for each record of the next file of `report`, which gains examples of bad values."""
     size = len(records.line)
     fault, nothing = np.zeros(size, np.uint8), pa.nulls(size, pa.large_string())
-    columns = dict(records.columns)
-    columns |= {n: strings(list(map(unlisted, columns[n].to_pylist()))) for n in plan.lists}
+    lists = {name: strings(unlisted(records.columns[name].to_pylist())) for name in plan.lists}
+    columns = {**records.columns, **lists}
     values = {role: columns[name] for role, name in plan.roles.items()}
-    text = _text([columns[name] for name in plan.text] or [nothing], plan)
+    text = _text([_translated(columns[n], report) for n in plan.text] or [nothing], plan.escapes)
     length = pc.binary_length(text).to_numpy()
     if length.max(initial=0) > MAX_REVIEW:
         raise too_long(plan.name, int(records.line[length.argmax()]))
@@ -43,8 +49,8 @@ def rows_of(
     if records.malformed is not None:
         mark(records.malformed, Fault.MALFORMED)
     if plan.companions is not None and records.incomplete:
-        found = {n: next(renamed_fields(own, plan), None) for n, own in records.incomplete.items()}
-        renamed = pa.array(map(found.get, range(size)), pa.string())
+        names = {row: renamed_field(fields, plan) for row, fields in records.incomplete.items()}
+        renamed = pa.array(map(names.get, range(size)), pa.string())
         mark(flags(renamed.is_valid()), Fault.RENAMED_FIELD, renamed)
     if "label" in values and plan.layout.header and plan.layout.named and plan.text:
         again = pc.equal(records.columns[plan.text[0]], plan.text[0])
@@ -97,14 +103,22 @@ def rows_of(
     return rows
 
 
-def _text(columns: list[pa.Array], plan: ReadPlan) -> pa.Array:
+def _translated(texts: pa.Array, report: ReadReport) -> pa.Array:
+    """Return the texts without the originals of those that Google has translated."""
+    if not re.search(rb"Google(\)| \xc3)", texts.buffers()[2] or b""):  # the quickest test
+        return texts
+    if not (translations := pc.replace_substring_regex(texts, _TRANSLATED, r"\1")).equals(texts):
+        report.notes.append("Where Google has translated a review, only the translation is read.")
+    return translations
+
+
+def _text(columns: list[pa.Array], escapes: bool) -> pa.Array:
     """Several columns become paragraphs, so that no n-gram runs from a title into the text."""
-    columns = list(map(only_translations, columns)) if plan.translations else columns
     text = columns[0].fill_null("")
     if columns[1:]:
         parts = [pc.utf8_trim_whitespace(column.fill_null("")) for column in columns]
         text = pc.binary_join_element_wise(*parts, pa.scalar("\n\n", pa.large_string()))
-    if plan.escapes:
+    if escapes:
         text = pc.replace_substring(pc.replace_substring(text, "\\n", "\n"), '\\"', '"')
     return pc.utf8_trim_whitespace(text)
 

@@ -63,7 +63,3 @@ def roles(names: Iterable[str], given: Source) -> int:
 
 def is_question(name: str) -> bool:
     return ("?" in name or mentions(name, WORDS["question"])) and not mentions(name, WORDS["reply"])
-
-
-def lists_reviews(name: str) -> bool:
-    return mentions(name, WORDS["reviews"])

@@ -1,6 +1,6 @@
 """Formats in which each record names its own fields, so that some appear only after the preview."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from reviewfit.config.specs import Source
 from reviewfit.errors import UserError
@@ -9,8 +9,10 @@ from reviewfit.io.formats.registry import format_of
 from reviewfit.io.headings import LABELS, TEXTS, WORDS, by_name, mentions, plain
 from reviewfit.io.inputs import inputs
 from reviewfit.io.limits import MAX_COLUMNS
-from reviewfit.io.plan import Preview, ReadPlan
+from reviewfit.io.plan import ReadPlan
 from reviewfit.io.ratings import is_rating
+
+_BESIDE_THE_TEXT = ("title", "not_text", "answer", "reply")
 
 
 def field_names(source: Source, only: str | None = None) -> list[str]:
@@ -28,34 +30,25 @@ def field_names(source: Source, only: str | None = None) -> list[str]:
     return list(names)
 
 
-def companions(preview: Preview, text: Sequence[str], roles: Mapping[str, str]) -> list[str]:
-    """Return the fields that are seen in a record which has its text and all other roles."""
-    needs = [text, *([name] for name in roles.values())]
-    rows = (
-        dict(zip(preview.columns, row, strict=True))
-        for row in zip(*preview.columns.values(), strict=False)
-    )
-    whole = [row for row in rows if all(any(row[name] for name in need) for need in needs)]
-    return [name for name in preview.columns if any(row[name] for row in whole)]
+def companions(columns: Mapping[str, Sequence[str]], needed: Sequence[str]) -> list[str]:
+    """Return the fields that have a value in some record which has all the needed ones."""
+    rows = enumerate(zip(*(columns[name] for name in needed), strict=False))
+    whole = [row for row, values in rows if all(values)]
+    return [name for name, values in columns.items() if any(values[row] for row in whole)]
 
 
-def renamed_fields(fields: Mapping[str, str], plan: ReadPlan) -> Iterator[str]:
-    """Yield the fields of a record that seem to take the place of one that it lacks."""
-    roles = {} if any(map(fields.get, plan.text)) else {"text": ""}
-    roles |= {role: name for role, name in plan.roles.items() if not fields.get(name)}
-    for key, value in fields.items():
-        is_new = value.strip() and key not in (*(plan.companions or ()), *plan.names)
-        if is_new and any(
-            _could_be(role, name, key, value.strip()) for role, name in roles.items()
-        ):
-            yield key
+def renamed_field(fields: Mapping[str, str], plan: ReadPlan) -> str | None:
+    """Return a field of a record that seems to take the place of one that the record lacks."""
+    known = {*(plan.companions or ()), *plan.names}
+    new = {key: value for key, value in fields.items() if value.strip() and key not in known}
+    lacking = {} if any(map(fields.get, plan.text)) else {"text": ""}
+    lacking |= {role: name for role, name in plan.roles.items() if not fields.get(name)}
+    return next((k for k in new for role in lacking.items() if _could_be(k, new[k], *role)), None)
 
 
-def _could_be(role: str, name: str, key: str, value: str) -> bool:
+def _could_be(key: str, value: str, role: str, name: str) -> bool:
     if role == "text":
-        is_other = any(
-            mentions(key, WORDS[kind]) for kind in ("title", "not_text", "answer", "reply")
-        )
+        is_other = mentions(key, "|".join(WORDS[kind] for kind in _BESIDE_THE_TEXT))
         return not is_other and bool(by_name([key], TEXTS) or is_prose(value))
     if role == "label":
         return is_rating(value) and bool(by_name([key], LABELS) or mentions(key, WORDS["label"]))

@@ -38,14 +38,12 @@ class Preview:
     notes: Sequence[str] = ()
 
 
-@dataclass(frozen=True)
-class DateStyle:
+class DateStyle(NamedTuple):
     """How a column writes its dates, as far as a single date may not show it."""
 
     order: str | None = None
     year_first_digits: bool = False  # 202403 is a month, and 2024032510 an hour
     six_digits: bool = False  # 50324 is 05.03.24, and not a spreadsheet's day
-    language: str | None = None  # of its month names, unless that is English
     notes: Sequence[str] = ()
 
 
@@ -69,9 +67,8 @@ class ReadPlan:
     stars: bool = False  # in this format, numeric labels are never a polarity
     escapes: bool = False
     lists: Sequence[str] = ()  # the columns whose cells are lists, as Python prints them
-    translations: bool = False  # some texts hold a translation beside the original
     companions: Sequence[str] | None = None  # of a keyed format: see late_fields.py
-    dates: DateStyle = DateStyle()
+    dates: DateStyle = field(default_factory=DateStyle)
     part: int = NO_PART
     notes: Sequence[str] = ()
 

@@ -80,8 +80,8 @@ def _parse(spelling: str) -> Rating:
             return Rating(fault=Fault.UNRATED)
         stars = bool(top or found.get("unit"))
         return Rating(value, stars=stars, top=top or None, anchored=bool(anchor))
-    if found := _DRAWN.fullmatch(plain.replace(" ", "")):
-        return Rating(len(found["full"]) + (0.5 if found["half"] else 0.0), stars=True)
+    if drawn := _DRAWN.fullmatch(plain.replace(" ", "")):
+        return Rating(len(drawn["full"]) + (0.5 if drawn["half"] else 0.0), stars=True)
     return Rating(fault=Fault.UNREADABLE_LABEL)
 
 

@@ -54,8 +54,7 @@ class Reading:
         plan = detect(file, self.source, joined.names if joined else None)
         if joined and "time" in plan.joined:
             dates = joined.columns["time"].drop_null()[:PREVIEW_ROWS].to_pylist()
-            style = date_style(dates, self.source.date_order, "the joined table")
-            plan = replace(plan, dates=style)
+            plan = replace(plan, dates=date_style(dates, self.source.date_order))
         waiting: list[pa.RecordBatch] = []
         empty = 0
         for records in FORMATS[plan.format].batches(file, plan):

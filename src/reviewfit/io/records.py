@@ -1,5 +1,8 @@
 """What a reader yields, and ways to make it from plain values."""
 
+import ast
+import re
+import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
@@ -15,6 +18,7 @@ from reviewfit.io.input_file import BLOCK_BYTES
 
 PREVIEW_ROWS = 5000
 _BATCH_ROWS = 200_000
+PRINTED_LIST = re.compile(r"""\[(u?['"]|\]$)""")  # as scrapers leave it in a cell: ['5.0']
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,20 @@ def spelled(value: object) -> str:
     if isinstance(value, bytes):
         return b"".join(piece for piece, _ in recoded([value], LENIENT)).decode()
     return "\n".join(map(spelled, value)) if isinstance(value, list | tuple) else str(value)
+
+
+def literal(text: str) -> object:
+    """Return the value of a Python literal, or the text itself if it is none."""
+    try:
+        with warnings.catch_warnings(action="ignore"):  # about an unknown escape
+            return ast.literal_eval(text)
+    except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+        return text
+
+
+def unlisted(cells: Iterable[str | None]) -> list[str]:
+    """Return the cells, with the items of each printed list on lines of their own."""
+    return [spelled(literal(c) if c and PRINTED_LIST.match(c) else c) for c in cells]
 
 
 def strings(values: Sequence[object]) -> pa.Array:
@@ -99,7 +117,8 @@ def batched(
     """Records gathered into columns. In a `table`, a record without fields is an empty row."""
     remaining = iter(records)
     while True:
-        rows, size, incomplete = [], 0, {}
+        rows: list[tuple[object, ...]] = []
+        size, incomplete = 0, {}
         for line, fields in islice(remaining, _BATCH_ROWS):
             values = [fields.get(name) if fields else None for name in names]
             if fields and not all(values):
@@ -112,9 +131,8 @@ def batched(
             return
         lines, malformed, blank, *columns = zip(*rows, strict=True)
         named = dict(zip(names, map(strings, columns), strict=True))
-        yield Records(
-            named, np.array(lines, np.int64), np.array(malformed), np.array(blank), incomplete
-        )
+        numbers = np.array(lines, np.int64)
+        yield Records(named, numbers, np.array(malformed), np.array(blank), incomplete)
 
 
 def flags(array: pa.Array) -> Bools:

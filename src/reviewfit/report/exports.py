@@ -57,8 +57,8 @@ def write_workbook(schema: pa.Schema, batches: Iterable[pa.RecordBatch], file: B
             if sheet.write_string(row, index, text):  # it returns an error code, and cuts the text
                 raise UserError(
                     f"In row {row:,}, `{schema.names[index][:40]}` does not fit in a workbook, "
-                    f"which holds {_SHEET_COLUMNS:,} columns and {_CELL_CHARACTERS:,} characters in "
-                    "a cell (most emoji count as two). Write a .csv or .parquet file."
+                    f"which holds {_SHEET_COLUMNS:,} columns and {_CELL_CHARACTERS:,} characters "
+                    "in a cell (most emoji count as two). Write a .csv or .parquet file."
                 )
 
         for index, name in enumerate(schema.names):

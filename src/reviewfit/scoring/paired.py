@@ -66,7 +66,8 @@ def paired_difference(one: Estimates, other: Estimates, metric: str) -> Differen
     difference = Difference(value, low, high, error, max(one.independent_rows - 1, 1))
     if one is other or metric not in _BY_DECISIONS:
         return difference
-    gains = np.subtract(*(own.by_group[_BY_DECISIONS[metric]] for own in (one, other)))
+    decisions = _BY_DECISIONS[metric]
+    gains = np.subtract(one.by_group[decisions], other.by_group[decisions])
     if metric in one.counted_rows:
         return _of_accuracies(difference, gains, one.counted_rows[metric])
     # If k groups differ, chance alone lets the same model win them all in 2 of 2^k cases.

@@ -62,8 +62,8 @@ def check_dates(dataset: Dataset) -> None:
         if unreadable > allowed * rows:
             examples = reading.report.examples[Fault.UNREADABLE_DATE.reason][:3]
             raise UserError(
-                f"Of the first {rows:,} rows, {unreadable:,} have a date in `{column}` that cannot be "
-                f"read, such as {', '.join(f'`{date}`' for date in examples)}. A date needs a year and "
-                "a month, so a relative one cannot be used. Check the column and "
+                f"Of the first {rows:,} rows, {unreadable:,} have a date in `{column}` that "
+                f"cannot be read, such as {', '.join(f'`{date}`' for date in examples)}. A date "
+                "needs a year and a month, so a relative one cannot be used. Check the column and "
                 "`split.date_order`, or raise `max_malformed` to go on without those dates."
             )

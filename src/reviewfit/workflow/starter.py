@@ -40,7 +40,7 @@ output: {output}
 # title: Our reviews  # of the report
 seed: 0
 # metric: rating_rmse  # or auc, ...: tunes and picks by it. Unset, the loss tunes and AUC picks
-min_reviews: {min_reviews}  # term lists leave out terms of fewer training reviews (copies count once)
+min_reviews: {min_reviews}  # a listed term is in at least this many different training reviews
 figures: {{formats: [png, svg]}}  # add pdf for a paper
 
 datasets:

@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import takewhile
 
 from reviewfit.config.specs import Source
@@ -47,13 +46,14 @@ def preview_table(rows: Sequence[Row], given: Source, file: str) -> Preview:
         notes = [f"Passed over {titles} title row{'s' * (titles > 1)} above the table in {file}."]
     # pandas numbers the columns that have no names.
     numbered = bool(top) and "".join(rows[top[0]]) in ("01", "012", "0123") and width > 1
-    layout = Layout(names, at is not None, numbers[0] + numbered if at is None else at + 1)
-    below = [number for number in numbers if layout.above <= number < len(rows)]
-    if at is not None and (more := _further_headers([rows[n] for n in below[:200]])):
+    above = numbers[0] + numbered if at is None else at + 1
+    data = [number for number in numbers if above <= number < len(rows)]
+    if at is not None and (more := _further_headers([rows[number] for number in data[:200]])):
         notes.append(f"The header of {file} has {more + 1} rows. The first one names the columns.")
-        layout = replace(layout, above=below[more - 1] + 1)
-    data = [rows[number] for number in numbers if layout.above <= number < len(rows)]
-    return Preview(dict(zip(names, _columns(data, len(names)), strict=True)), layout, notes=notes)
+        above, data = data[more - 1] + 1, data[more:]
+    layout = Layout(names, at is not None, above)
+    columns = _columns([rows[number] for number in data], len(names))
+    return Preview(dict(zip(names, columns, strict=True)), layout, notes=notes)
 
 
 def _columns(rows: Sequence[Row], width: int) -> list[list[str]]:
@@ -93,12 +93,11 @@ def _is_header(row: Row, below: Sequence[Row], given: Source) -> bool:
     if any(is_number(cell) for cell, _ in cells):  # data, unless it is a year among names
         return known >= 2 and 2 * sum(over_numbers) < len(over_numbers)
     over_typed = [cell for cell, own in cells if share(own, _is_typed) > 0.8]
-    if over_typed and not any(map(_is_typed, over_typed)) and any(map(is_question, over_typed)):
+    is_telling = any(map(is_question, over_typed)) or (over_typed[1:] and not over_numbers)
+    if is_telling and not any(map(_is_typed, over_typed)):
         return True
     if over_numbers:  # words above numbers
         return known > 0 or all(len(cell) <= 80 for cell, _ in cells)
-    if over_typed[1:] and not any(map(_is_typed, over_typed)):
-        return True
     if known >= 2:  # a survey's question is prose too
         return not any(is_prose(cell) and not cell.endswith("?") for cell, _ in cells)
     names = all(len(cell.split()) <= 3 and cell not in own for cell, own in cells)

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from reviewfit.config.specs import Source
 from reviewfit.io.formats.json_document import STRING, field_names, objects, repaired
-from reviewfit.io.headings import lists_reviews, roles
+from reviewfit.io.headings import WORDS, mentions, roles
 from reviewfit.io.input_file import InputFile, LineBlock
 from reviewfit.io.limits import MAX_DEPTH, too_deep
 from reviewfit.io.plan import Preview, ReadPlan
@@ -47,16 +47,9 @@ def recognises(file: InputFile, given: Source) -> bool:
 
 def _holds_reviews(record: Mapping[str, object], given: Source) -> bool:
     """Return True for a shop or product with a list of its reviews, unless `text` is its own."""
-    inner = (
-        item
-        for key, items in record.items()
-        if isinstance(items, list) and lists_reviews(key)
-        for item in items[:1]
-    )
-    is_named = any(name in record for name in given.text or ())
-    return not is_named and any(
-        isinstance(item, dict) and roles(flattened(item), given) for item in inner
-    )
+    lists = {key: record[key] for key in record if mentions(key, WORDS["reviews"])}
+    items = (flattened(item) for path, item in objects(lists) if path[1:] == (None,))
+    return record.keys().isdisjoint(given.text or ()) and any(roles(item, given) for item in items)
 
 
 def preview(file: InputFile, given: Source) -> Preview:

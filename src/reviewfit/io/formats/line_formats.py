@@ -1,8 +1,6 @@
 """The formats in which a record is a line, or a few: each a test, and a parser of one block."""
 
-import ast
 import re
-import warnings
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
@@ -16,7 +14,7 @@ from reviewfit.io.formats.json_lines import ANY_STRING, check_depth
 from reviewfit.io.input_file import LINE_END, InputFile, LineBlock
 from reviewfit.io.limits import too_long
 from reviewfit.io.plan import Preview, ReadPlan
-from reviewfit.io.records import Numbered, Records, batched, by_column, flags, flattened
+from reviewfit.io.records import Numbered, Records, batched, by_column, flags, flattened, literal
 
 _MAX_STRUCTURE = 1 << 20  # bytes outside strings: a syntax tree takes hundreds of times as many
 _PYTHON_START = rb"""\s*(.*\n\s*)?\{\s*u?'|\s*\{.*?":\s*(True|False|None|').*\n\s*\{"""
@@ -70,11 +68,7 @@ def _python(block: LineBlock, names: list[str] | None, file: str) -> Iterator[Re
     for line, number in zip(lines.to_pylist(), numbers.tolist(), strict=True):
         if len(line) > _MAX_STRUCTURE and len(ANY_STRING.sub(b"", line.encode())) > _MAX_STRUCTURE:
             raise too_long(file, number)
-        try:
-            with warnings.catch_warnings(action="ignore"):  # about an unknown escape
-                record = ast.literal_eval(line.removesuffix(","))
-        except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
-            record = None
+        record = literal(line.removesuffix(","))
         records.append((number, flattened(record) if isinstance(record, dict) else None))
     return _gathered(records, names)
 

@@ -41,9 +41,7 @@ def _parse(block: LineBlock, names: list[str] | None, file: str) -> Iterator[Rec
     whole = ~np.isin(starts, orphans) & (ends < np.append(starts[1:], beyond))
     malformed, columns = ~whole, {}
     found = re.findall(r"(?m)^<(\w+)>$", "\n".join(numbers))
-    fields = [
-        tag for tag in found[found.index("review") if "review" in found else 0 :] if tag != "review"
-    ]
+    fields = found[found.index("review") + 1 if "review" in found else 0 :]
     for name in names or fields:
         first = following(f"<{name}>", starts)  # of a doubled tag, the first counts
         last = following(f"</{name}>", first)
