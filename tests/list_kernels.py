@@ -18,7 +18,7 @@ def called_by_a_study(folder):
 
     from reviewfit import sample
     from reviewfit.cli.main import main
-    from reviewfit.workflow import first_run, kernels, sharding, worker
+    from reviewfit.workflow import kernels, sharding, worker
     from reviewfit.workflow.pool import POOL
 
     seconds, compile_for = {}, Dispatcher._compile_for_args
@@ -34,7 +34,8 @@ def called_by_a_study(folder):
     sharding._ONE_SHARD_MEGABYTES = 0
     POOL.start = lambda: None
     POOL.run = lambda job, progress: worker.run(job)
-    POOL.call = lambda call, *given: [] if call is first_run._in_worker else call(*given)
+    POOL.call = lambda call, *given: call(*given)
+    POOL.call_by_name = lambda *_: []  # so that no kernel is compiled before the study calls it
     with contextlib.chdir(folder), contextlib.redirect_stdout(sys.stderr):
         reviews = sample()[["rating", "text"]]
         reviews.loc[0, "text"] = "the " * 300  # so that one shard's counts take two bytes

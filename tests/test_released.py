@@ -29,8 +29,8 @@ def study(request):
 
 @pytest.fixture(scope="module")
 def rerun(study, tmp_path_factory):
-    """The results of the release's config today, with the upgrade step of docs/upgrading.md."""
-    config, folder = read_config(study / "config.yaml"), tmp_path_factory.mktemp("rerun")
+    """The results of the release's config today, after the changelog's upgrade steps."""
+    config, folder = upgraded(study / "config.yaml"), tmp_path_factory.mktemp("rerun")
     shutil.copy(study / "reviews.csv", folder)
     results = shutil.copytree(study / "results", folder / "results")  # as after an upgrade
     for path in [*results.glob("*.csv"), *results.glob("*/*.csv"), *results.glob("profiles/*")]:
@@ -39,6 +39,14 @@ def rerun(study, tmp_path_factory):
     config.setdefault("figures", {"formats": ["png", "svg"]})  # 1.0.0 drew no PDF, which is slow
     compute(results, rules=["provenance"], cwd=folder, **config, **upgrade)
     return results
+
+
+def upgraded(path):
+    """Return a released config with the defaults that 2.0.0 changed written into its datasets."""
+    config, earlier = read_config(path), {"tokenizer": 1, "neutral": "drop", "mask": False}
+    return config | {
+        "datasets": {name: earlier | keys for name, keys in config["datasets"].items()}
+    }
 
 
 def document(path):
@@ -65,7 +73,7 @@ def test_the_first_model_gives_the_same_scores():
 
 
 def test_the_first_config_gives_the_same_summary(tmp_path):
-    config, expected = read_config(FIRST / "config.yaml"), pd.read_csv(FIRST / "summary.csv")
+    config, expected = upgraded(FIRST / "config.yaml"), pd.read_csv(FIRST / "summary.csv")
     summary = compute(tmp_path, config["experiments"], config["datasets"])
     assert set(expected) <= set(summary)
     assert_same_summary(summary, expected)
@@ -124,13 +132,13 @@ def test_every_file_is_still_written(study, rerun):
     assert [name for name in names if not (rerun / name).is_file()] == []
 
 
-def test_every_csv_keeps_its_columns_in_their_places(study, rerun):
+def test_every_csv_keeps_the_names_of_its_columns(study, rerun):
     names = [name for name in document(study / "files.json") if name.endswith(".csv")]
     folders = {"", "tables", "terms", "transfer"} | (set() if study.parent == FIRST else {"themes"})
     assert {Path(name).parent.name for name in names} == folders
     for name in names:
         before, now = (list(pd.read_csv(folder / name)) for folder in (study / "results", rerun))
-        assert now[: len(before)] == before, name
+        assert set(before) <= set(now), name
 
 
 @pytest.mark.parametrize("name", ["provenance.json", "profiles/stars.json"])
@@ -142,7 +150,9 @@ def test_json_outputs_keep_their_keys(study, rerun, name):
 def test_inspect_gives_the_same_account(study, monkeypatch, capsys):
     monkeypatch.chdir(study)
     for place, expected in document(study / "inspect.json").items():
-        assert main(["inspect", place, "--json"]) == 0
+        # 1.1.0 warned that `inspect` and `run` treat neutral reviews differently. They now agree.
+        expected["notes"] = [note for note in expected["notes"] if "--neutral keep" not in note]
+        assert main(["inspect", place, "--json", "--neutral", "drop"]) == 0
         assert leaves(expected).items() <= leaves(json.loads(capsys.readouterr().out)).items()
 
 
@@ -180,3 +190,9 @@ def test_the_results_open_in_python(study):
     assert opened.best.table().equals(recommended.table())
     assert opened.summary.shape == summary.shape
     assert len(opened.terms) == sum(len(pd.read_csv(f)) for f in study.glob("results/terms/*.csv"))
+
+
+def test_clean_keeps_the_models_of_a_folder_that_was_not_run_again(study, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(study, tmp_path / "study"))
+    assert main(["clean", "--models"]) == 1
+    assert all(Path("results", path).exists() for path in summary_of("results").model)

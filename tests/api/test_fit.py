@@ -60,7 +60,7 @@ def test_it_writes_nothing_and_its_model_saves_and_pickles(reviews, tmp_path, mo
     assert reviewfit.load("~/home.arrow").intercept == reviewfit.load("deep/home.arrow").intercept
     with pytest.raises(reviewfit.UserError, match="deep is a folder"):
         model.save("deep")
-    kept = (reviews.stars != 3).sum()  # no row validates, as nothing needs it
+    kept = len(reviews)  # no row validates, as nothing needs it
     assert repr(model) == (
         f"<Model: linear regression on 80 terms, lambda 0.001, {kept} reviews, labels 1 to 5>"
     )

@@ -42,9 +42,10 @@ def test_cross_validation_with_the_defaults():
     assert cross_val_score(ReviewRegressor(), list(reviews.text), reviews.rating, cv=2).min() > 0.15
 
 
-def test_the_regressor_is_fit_with_every_row_on_any_scale(reviews):
-    model = reviewfit.fit(reviews.body, reviews.stars, neutral="keep", **QUICK)
-    expected = model.predict(reviews.body)
+def test_the_regressor_is_fit_with_every_row_and_stays_within_any_scale(reviews):
+    scores = reviewfit.fit(reviews.body, reviews.stars, **QUICK).predict(reviews.body)
+    assert scores.max() > 5
+    expected = scores.clip(1, 5)
     for shift in (0, -1, 95.5):  # a rating of 0 is a rating
         regressor = ReviewRegressor(**QUICK).fit(reviews.body, reviews.stars + shift)
         assert regressor.predict(reviews.body) == pytest.approx(expected + shift)

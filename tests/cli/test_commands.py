@@ -69,7 +69,8 @@ def test_run_and_init_take_the_options_of_inspect(tmp_path, monkeypatch, capsys)
     (tmp_path / "b.csv").write_text("n,stars,said,shop,at\n5,4,so so,x,1/4/2020\n")
     (tmp_path / "shops.csv").write_text("shop,city\nx,y\n")
     options = ["a.csv", "b.csv", "--text", "said", "--label", "n", "--rating-scale", "0", "10"]
-    options += ["--format", "csv", "--encoding", "utf-8", "--neutral", "keep", "--time", "at"]
+    options += ["--format", "csv", "--encoding", "utf-8", "--neutral", "drop", "--time", "at"]
+    options += ["--no-mask"]
     options += ["--date-order", "day_first", "--join", "shops.csv", "shop", "--max-malformed", "5%"]
     assert main(["run", *options, "-n", "--quiet", "all"]) == 0
     assert capsys.readouterr().out.splitlines()[:5] == [
@@ -77,18 +78,19 @@ def test_run_and_init_take_the_options_of_inspect(tmp_path, monkeypatch, capsys)
         "format    csv",
         "text      said",
         "label     n (stars, 0 to 10; above 5 is positive)",
-        "rows      read 3 = kept 3 + dropped 0",
+        "rows      read 3 = kept 2 + dropped 1 (1 neutral)",
     ]
     assert main(["init", *options, "--positive", "9", "--negative", "0"]) == 0
     dataset = read_study(read_config(tmp_path / "config.yaml")).datasets["a"]
-    assert dataset.model_dump(exclude_defaults=True, exclude={"tokenizer"}) == {
+    assert dataset.model_dump(exclude_defaults=True) == {
         "path": ["a.csv", "b.csv"],
         "format": "csv",
         "encoding": "utf-8",
         "text": ["said"],
         "label": "n",
         "rating_scale": [0, 10],
-        "neutral": "keep",
+        "neutral": "drop",
+        "mask": False,
         "positive": ["9"],
         "negative": ["0"],
         "join": {"path": "shops.csv", "key": "shop"},

@@ -20,8 +20,8 @@ def inspect(tmp_path, capsys):
 
 
 def test_the_report_shows_columns_drops_labels_and_rows(inspect):
-    shown = inspect(WRITERS["csv"]([*REVIEWS, (3, "So so"), (5, "\x1b[2Jclear")])).out
-    for part in ("format    csv", "rating, text", "read 6 = kept 5 + dropped 1", "line 6", "###"):
+    shown = inspect(WRITERS["csv"]([*REVIEWS, (3, "So so"), (5, "\x1b[2Jclear"), (2, "")])).out
+    for part in ("format    csv", "rating, text", "read 7 = kept 6 + dropped 1", "line 8", "###"):
         assert part in shown
     assert REVIEWS[0][1] in shown
     assert "\x1b" not in shown
@@ -35,9 +35,9 @@ def test_json(inspect):
         "text": "text",
         "label": "rating",
         "read": 6,
-        "kept": 4,
-        "dropped": {"no_text": 1, "neutral": 1},
-        "labels": {"1": 1, "2": 1, "4": 1, "5": 1},
+        "kept": 5,
+        "dropped": {"no_text": 1},
+        "labels": {"1": 1, "2": 1, "3": 1, "4": 1, "5": 1},
     }
     assert {key: account[key] for key in expected} == expected
 
@@ -46,7 +46,8 @@ def test_json(inspect):
 def test_rows(inspect, monkeypatch, batch_bytes):
     monkeypatch.setattr("reviewfit.io.reading._SMALL_BATCH", batch_bytes)
     monkeypatch.setattr("reviewfit.io.input_file.HEAD_BYTES", 50)
-    lines = inspect(WRITERS["csv"]([(3, "So so"), *REVIEWS * 5]), "--rows").out.splitlines()
+    content = WRITERS["csv"]([(3, "So so"), *REVIEWS * 5])
+    lines = inspect(content, "--rows", "--neutral", "drop").out.splitlines()
     assert [json.loads(line) for line in lines] == [{"label": s, "text": t} for s, t in REVIEWS * 5]
 
 

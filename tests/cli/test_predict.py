@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 from functools import partial
 
 import openpyxl
@@ -7,7 +8,8 @@ import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 from python_calamine import CalamineWorkbook
-from studies import ROOT, write_reviews
+from scipy.special import expit
+from studies import ROOT, compute, write_reviews
 
 import reviewfit
 from reviewfit.cli.main import main
@@ -45,9 +47,8 @@ def test_predict_reads_bare_lines_and_gives_probabilities(models, tmp_path, caps
         "The plot was wonderful and the hero is superb\n\nA dull, boring and awful story\n"
     )
     table = predicted(tmp_path, models[1], tmp_path / "new.txt")
-    assert table.probability.tolist() == pytest.approx(
-        (1 / (1 + 2.718281828**-table.score)).tolist()
-    )
+    intercept, slope = reviewfit.load(models[1]).calibration.platt
+    assert table.probability.tolist() == pytest.approx(list(expit(intercept + slope * table.score)))
     assert table.score[0] > table.score[1] > table.score[2]
     assert "Warning" not in capsys.readouterr().err
 
@@ -160,8 +161,11 @@ def test_a_workbook_is_one_and_its_text_is_text(written):
 
 
 def test_what_a_workbook_cannot_hold_is_refused_and_not_cut_off(written, monkeypatch, capsys):
-    assert not written("s.xlsx", ids=["a", "b" * 32_768], status=1).exists()
-    assert "In row 2, `key` is longer" in capsys.readouterr().err
+    for too_long in ("b" * 32_768, "👍" * 16_384):  # Excel counts this emoji as two characters
+        assert not written("s.xlsx", ids=["a", too_long], status=1).exists()
+        assert "In row 2, `key` does not fit in a workbook" in capsys.readouterr().err
+    book = CalamineWorkbook.from_path(written("full.xlsx", ids=["👍" * 16_383]))
+    assert book.get_sheet_by_index(0).to_python()[1][0] == "👍" * 16_383
     monkeypatch.setattr("reviewfit.report.exports._SHEET_ROWS", 3)
     assert not written("s.xlsx", ids=[*"abc"], status=1).exists()
     assert "holds 2 rows" in capsys.readouterr().err
@@ -234,7 +238,41 @@ def test_a_model_without_a_map_says_why_it_has_none(tmp_path, capsys):
         assert capsys.readouterr().err.count(reason) == 2
 
 
-def test_keep_says_that_it_may_miss_a_late_field(models, tmp_path, capsys):
-    (path := tmp_path / "n.jsonl").write_text('{"text": "dull plot", "id": 1}\n' * 5001)
-    assert list(predicted(tmp_path, models[0], path, "--keep"))[:3] == ["text", "id", "row"]
-    assert "first 5,000 records has is not kept" in capsys.readouterr().err
+LATE = [{"text": "dull plot"}] * 5001 + [{"text": "superb plot", "shop": "north"}]
+KEYED = {
+    "jsonl": lambda records: "".join(json.dumps(record) + "\n" for record in records),
+    "json": json.dumps,
+    "python": lambda records: "".join(f"{record!r}\n" for record in records),
+    "xml": lambda records: "<all>{}</all>".format(
+        "".join(f"<r>{''.join(f'<{k}>{v}</{k}>' for k, v in r.items())}</r>" for r in records)
+    ),
+}
+
+
+@pytest.mark.parametrize("format", KEYED)
+@pytest.mark.parametrize("options", [["--keep"], ["--id", "shop"]], ids=["keep", "id"])
+def test_a_field_that_first_appears_after_the_preview_is_kept(models, tmp_path, format, options):
+    (path := tmp_path / "new").write_text(KEYED[format](LATE))
+    assert predicted(tmp_path, models[0], path, *options).shop.tolist() == [""] * 5001 + ["north"]
+
+
+def test_a_text_field_that_changes_its_name_stops_predict(models, tmp_path, capsys):
+    renamed = [{"text": "dull plot"}] * 5001 + [{"review_text": "superb plot"}] * 20
+    (path := tmp_path / "new").write_text(KEYED["jsonl"](renamed))
+    assert main(["predict", models[0], str(path)]) == 1
+    assert re.search(r"Row 5,002 has no text.*`review_text`", capsys.readouterr().err)
+    both = predicted(tmp_path, models[0], path, "--text", "text", "--text", "review_text")
+    assert both.score.nunique() == 2 and set(both.note) == {""}
+
+
+def test_predict_reads_the_text_columns_that_the_model_was_trained_on(tmp_path, capsys):
+    rows = [(1 + 4 * (n % 2), ["awful", "superb"][n % 2], f"a stay of {n} days") for n in range(80)]
+    path = write_reviews(tmp_path / "r.csv", rows, ("rating", "headline", "text"))
+    datasets = {"d": {"path": path, "text": ["headline", "text"], "duplicates": "ignore"}}
+    summary = compute(tmp_path / "out", {"e": {"penalty": "ridge", "lambda": 1e-3}}, datasets)
+    model = tmp_path / "out" / summary.model[0]
+    expected = reviewfit.load(model).predict([f"{head}\n\n{text}" for _, head, text in rows])
+    assert predicted(tmp_path, model, path).score.tolist() == pytest.approx(expected)
+    assert predicted(tmp_path, model, path, "--text", "text").score.std() < expected.std() / 2
+    predicted(tmp_path, model, write_reviews(tmp_path / "other.csv", [(5, "superb")]))
+    assert "was trained on `headline` and `text`" in capsys.readouterr().err

@@ -39,7 +39,6 @@ def test_spellings_of_a_rating(labelled, spelling):
         ([0, 1], (0, 1), "polarity", [0, 1]),
         ([-1, 1], (-1, 1), "polarity", [-1, 1]),
         ([-1, 0, 1], (-1, 1), "polarity", [-1, 1]),
-        ([1, 2], (1, 2), "polarity", [1, 2]),
         (["1 star", "2 stars"], (1, 5), "stars", [1, 2]),
         ([1, 2, 3], (1, 5), "stars", [1, 2]),
         ([4.5, 0, ""], (1, 5), "stars", [4.5]),

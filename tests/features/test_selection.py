@@ -20,7 +20,8 @@ INDEPENDENT = {
 def vocabulary(by_class, sizes):
     by_class = np.array(by_class, np.uint32)
     terms = np.arange(len(by_class), dtype=np.int32)[:, None]
-    return Vocabulary(terms, by_class.sum(axis=1), by_class, np.array(sizes))
+    reviews = by_class.sum(axis=1)
+    return Vocabulary(terms, reviews, reviews, by_class, np.array(sizes))
 
 
 def ranked_terms(whole, selection="mi", least=1, most="100%"):

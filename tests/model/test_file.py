@@ -59,18 +59,18 @@ def test_a_changed_byte_of_version_1_is_refused_or_leaves_a_model_that_runs(tmp_
     assert refused > 100
 
 
-def test_version_1_saves_as_version_2_with_the_same_scores(tmp_path):
+def test_version_1_saves_in_the_newest_format_with_the_same_scores(tmp_path):
     first = reviewfit.load(FIRST)
     first.save(tmp_path / "again.arrow")
     again = reviewfit.load(tmp_path / "again.arrow")
     assert again.predict(TEXTS).tolist() == first.predict(TEXTS).tolist()
     header = pa.ipc.open_file(tmp_path / "again.arrow").schema.metadata[b"reviewfit"]
-    assert header.startswith(b'{"format_version": 2')
+    assert header.startswith(b'{"format_version": 3')
 
 
 def test_a_later_version_asks_for_an_upgrade(saved):
-    saved.write_bytes(saved.read_bytes().replace(b'"format_version": 2', b'"format_version": 3'))
-    with pytest.raises(reviewfit.UserError, match=r"format version 3.*Upgrade"):
+    saved.write_bytes(saved.read_bytes().replace(b'"format_version": 3', b'"format_version": 4'))
+    with pytest.raises(reviewfit.UserError, match=r"format version 4.*Upgrade"):
         reviewfit.load(saved)
 
 

@@ -26,11 +26,11 @@ def model():
     [
         ({}, NEWEST_TOKENIZER),
         ({"tokenizer": 1}, 1),
-        ({"preset": None}, 1),
-        ({"preset": None, "tokenizer": 2}, 2),
+        ({"preset": None}, NEWEST_TOKENIZER),
+        ({"preset": None, "tokenizer": 1}, 1),
     ],
 )
-def test_a_preset_takes_the_newest_unless_told(keys, version):
+def test_a_fit_takes_the_newest_unless_told(keys, version):
     keys = {"penalty": "ridge", "lambda_": 1e-3, **keys}
     estimator = ReviewClassifier(**keys).fit(TEXTS, STARS)
     for fitted in (reviewfit.fit(TEXTS, STARS, **keys), estimator.model_):
@@ -69,10 +69,10 @@ def test_passages_show_the_terms_as_they_were_written(model):
 def test_a_study_transfers_between_versions(tmp_path):
     rows = [(*row, part) for part in ("train", "test") for row in zip(STARS, TEXTS, strict=True)]
     path = write_reviews(tmp_path / "r.csv", rows, ("rating", "text", "part"))
-    old = {"path": path, "split": {"column": "part", "validation": 0}, "duplicates": "ignore"}
+    new = {"path": path, "split": {"column": "part", "validation": 0}, "duplicates": "ignore"}
     keys = {"test_on": ["old", "new"], "stopwords": "french", "penalty": "ridge", "lambda": 1e-3}
     out = tmp_path / "out"
-    summary = compute(out, {"e": keys}, {"old": old, "new": {**old, "tokenizer": 2}})
+    summary = compute(out, {"e": keys}, {"old": {**new, "tokenizer": 1}, "new": new})
     terms = [set(reviewfit.load(out / path).terms.to_pylist()) for path in summary.model]
     assert (terms[0] - terms[1], terms[1] - terms[0]) == ({"l'accueil"}, {"accueil", ":)", ":("})
     table = pd.read_csv(out / "transfer/e.csv").set_index(["train", "test"])

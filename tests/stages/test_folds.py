@@ -38,7 +38,7 @@ def test_each_review_is_tested_exactly_once_and_a_giant_group_too(study):
     splits = pd.read_parquet(folder / "splits/shops.parquet")
     assert list(splits) == ["id", "resample", "part", "label", "group"]
     splits = splits.merge(reviews, left_on="id", right_on="key")
-    assert sorted(splits.id[splits.part == "test"]) == reviews.key[reviews.rating != 3].tolist()
+    assert sorted(splits.id[splits.part == "test"]) == reviews.key.tolist()
     assert (splits.label == splits.rating).all()
     for together in ("shop", "group"):
         assert splits.groupby(["resample", together]).part.nunique().max() == 1
@@ -60,7 +60,8 @@ def test_the_exported_predictions_give_the_tables_numbers(study):
     rows, aucs = summary.set_index(["point", "resample"]), {}
     for (point, fold, part), own in predictions.groupby(["point", "resample", "part"]):
         row, prefix = rows.loc[point, fold], {"test": "", "validation": "val_"}[part]
-        aucs[part, point, fold] = metrics.roc_auc_score(own.label > 3, own.score)
+        sided = own[own.label != 3]
+        aucs[part, point, fold] = metrics.roc_auc_score(sided.label > 3, sided.score)
         assert row[f"{prefix}auc"] == pytest.approx(aucs[part, point, fold], abs=1e-12)
         assert row[f"{prefix}rating_rmse"] == pytest.approx(
             metrics.root_mean_squared_error(own.label, own.expected_rating)

@@ -47,13 +47,16 @@ def test_a_scikit_learn_model_is_a_row_with_its_p_value(paper):
     rows = summary_of(folder / "results").query("name == 'linear SVM'").set_index("resample")
     predictions = pd.read_parquet(folder / "results/predictions/ablation.parquet")
     given = pd.read_csv(folder / "svm.csv", dtype={"id": str})
-    baseline = predictions.query("point == 0 and part == 'test'").drop(columns="point")
+    baseline = predictions.query("point == 0 and part == 'test' and label != 3").drop(
+        columns="point"
+    )
     for fold, own in baseline.merge(given, on=["id", "resample"]).groupby("resample"):
         row, positive = rows.loc[fold], own.label > 3
         assert row.auc == pytest.approx(roc_auc_score(positive, own.score_y))
         svm, counts = (1.0 * ((own[name] > 0) == positive) for name in ("score_y", "score_x"))
         assert row.difference == pytest.approx(svm.mean() - counts.mean())
-        assert row.p_value_unadjusted == pytest.approx(stats.ttest_rel(svm, counts)[1], abs=0.06)
+        mcnemar = stats.binomtest(int((svm > counts).sum()), int((svm != counts).sum())).pvalue
+        assert row.p_value_unadjusted == pytest.approx(mcnemar, abs=0.06)  # copies count as one
         assert row.p_value_unadjusted <= row.p_value <= 1 and not row.best
     assert rows.index.tolist() == [0, 1] and rows.val_auc.notna().all()
     assert (predictions.point == 3).sum() == len(given)

@@ -177,7 +177,7 @@ def test_the_default_study_keeps_neutral_reviews_and_adds_subwords_where_words_a
 
 
 def test_with_subwords_a_list_shows_words_and_the_pieces_that_no_listed_word_holds():
-    stars, texts = zip(*inflected(200), *[(5, "mainio")] * 9, strict=True)
+    stars, texts = zip(*inflected(200), *[(5, f"mainio {n}") for n in range(9)], strict=True)
     model = reviewfit.fit(texts, stars, lambda_=1e-3, ngrams=1)
     weights, lists = model.table().set_index("term").weight, strongest_terms(model, 8)
     assert lists["positive"][0].term == "mainio"

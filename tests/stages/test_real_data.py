@@ -16,7 +16,7 @@ TOLERANCES = {
 
 def reference_study(shared, name):
     config = yaml.safe_load((shared / f"reference/{name}.yaml").read_text())
-    config["datasets"]["books"]["path"] = str(shared / "reference/books.csv")
+    config["datasets"]["books"] |= {"path": str(shared / "reference/books.csv"), "mask": False}
     return config["experiments"], config["datasets"]
 
 

@@ -206,6 +206,7 @@ def test_the_profile_counts_the_training_rows(tmp_path):
         ("rating", "text", "part"),
     )
     datasets = {"d": {"path": path, "split": {"column": "part", "validation": 0}}}
+    datasets["d"]["neutral"] = "drop"
     summary = compute(
         tmp_path / "out", {"e": {"phrases": 2, "features": [1, "all"]}}, datasets, rules=["profile"]
     )

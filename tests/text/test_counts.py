@@ -25,12 +25,13 @@ PIECES += ["but", "é", "최고다"]
 def counted(texts, wording, training=None, binned=False):
     """Each text's counts by term, and the vocabulary's document frequencies."""
     dictionary = Dictionary()
-    batch = tokenize(pa.array(texts, pa.large_string()), dictionary)
+    batch = tokenize(pa.array(texts, pa.large_string()), dictionary, None, wording.tokenizer)
     stems, stem_of = merge_dictionaries([dictionary.words], wording)
     words, (table,) = word_tables(stems, [dictionary.words], stem_of, wording)
     classes = np.where(np.arange(len(texts)) < (training or len(texts)), 0, -1)
+    sizes = len(words), wording.order
     vocabulary = merged(
-        count_vocabulary(lambda: [(batch, table)], classes, len(words), wording.order, parts=3)
+        count_vocabulary(lambda: [(batch, table)], classes, classes == 0, *sizes, parts=3)
     )
     terms = spell(words, vocabulary.terms).to_pylist()
     counter = TermCounter(vocabulary.terms, len(words), wording, binned)
@@ -149,7 +150,7 @@ def test_the_stop_list_keeps_the_sentiment():
     for words, own, filler in zip(STOP_LISTS.values(), negations, fillers, strict=True):
         assert filler in words
         assert not set(own.split()) & set(words)
-        assert words_of(words) == [[word] for word in words]
+        assert words_of(words, tokenizer=1) == [[word] for word in words]
 
 
 def test_a_stop_file_is_read_as_text_is(tmp_path):

@@ -51,14 +51,15 @@ def test_tokens(text, tokens):
 @given(st.lists(st.text("abzAZ09/:@[`{' .-\n", max_size=40), max_size=6))
 @settings(max_examples=300)
 def test_plain_ascii_follows_the_regular_expression(texts):
-    assert words_of(texts) == [re.findall("[a-z0-9]+(?:'[a-z0-9]+)*", t.lower()) for t in texts]
+    expected = [re.findall("[a-z0-9]+(?:'[a-z0-9]+)*", text.lower()) for text in texts]
+    assert words_of(texts, tokenizer=1) == expected
 
 
 def test_every_letter_digit_and_mark_of_unicode_is_in_a_token():
     every = "".join(chr(point) for point in range(0x80, 0x32000) if not 0xD800 <= point < 0xE000)
     text = unicodedata.normalize("NFKC", " ".join(regex.findall(r"[\p{L}\p{N}\p{M}]", every)))
     wanted = regex.findall(r"[[\p{L}\p{N}\p{M}]--[\ufe0e\ufe0f]]", text.casefold(), regex.V1)
-    assert "".join(words_of([text])[0]).replace("'", "") == "".join(wanted)
+    assert "".join(words_of([text], tokenizer=1)[0]).replace("'", "") == "".join(wanted)
 
 
 def test_words_never_share_a_number():

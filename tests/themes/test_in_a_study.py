@@ -123,7 +123,7 @@ def test_an_edited_draft_is_used_and_never_lost(copy, monkeypatch):
     ("keys", "cause"),
     [
         ({"by": "hotl"}, "no column `hotl`, which `by` names.*Did you mean `hotel`"),
-        ({"date": "hotel"}, "no date there that can be read, such as `=007`"),
+        ({"date": "hotel"}, "a date in `hotel` that cannot be read, such as `=007`"),
         ({"themes": "none.yaml"}, "There is no themes file at none.yaml"),
     ],
 )

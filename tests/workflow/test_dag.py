@@ -41,8 +41,9 @@ def test_every_penalty_with_lambda_zero_is_one_node_and_auto_depends_on_it():
     ("experiment", "dataset", "first"),
     [
         ({}, {"text": "other"}, "read"),
-        ({}, {"tokenizer": 2}, "tokenize"),
-        ({}, {"neutral": "keep"}, "split"),
+        ({}, {"mask": False}, "read"),
+        ({}, {"tokenizer": 1}, "tokenize"),
+        ({}, {"neutral": "drop"}, "split"),
         ({}, {"min_tokens": 3}, "split"),
         ({"stem": "porter"}, {}, "vocab"),
         ({"stopwords": "english"}, {}, "vocab"),
@@ -131,7 +132,7 @@ DATASET = {
     "text": "a",
     "label": "b",
     "rating_scale": [1, 10],
-    "neutral": "keep",
+    "neutral": "drop",
     "positive": "c",
     "negative": "d",
     "join": {"path": "http://127.0.0.1/j.csv", "key": "k"},
@@ -142,7 +143,8 @@ DATASET = {
     "duplicates": "drop",
     "shards": 2,
     "similarity": 0.9,
-    "tokenizer": 2,
+    "tokenizer": 1,
+    "mask": False,
     "id": "i",
 }
 SPLIT = {"test": 0.2, "validation": 0.2, "group": "g", "time": "t", "column": "c", "folds": 3}

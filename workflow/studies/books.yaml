@@ -7,6 +7,8 @@ seed: 0
 datasets:
   books:
     path: https://www.cs.jhu.edu/~mdredze/datasets/sentiment/unprocessed.tar.gz::sorted_data/books/all.review
+    neutral: drop # the study leaves out three-star reviews
+    mask: false # the text as it was published
 
 experiments:
   # Least squares, solved exactly. Without a penalty the last digits are costly, and fit only noise.

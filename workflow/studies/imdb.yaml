@@ -6,7 +6,7 @@ seed: 0
 datasets:
   imdb:
     path: https://ai.stanford.edu/~amaas/data/sentiment/aclImdb_v1.tar.gz
-    tokenizer: 2
+    mask: false # the text as it was published, so that scores compare with other papers
     split: {validation: 0.1} # of the training half
 
 experiments:

@@ -5,10 +5,11 @@ output: results/multidomain
 seed: 0
 metric: accuracy
 
+# `mask: false` reads the text as it was published, so that scores compare with other papers.
 datasets:
-  books: {path: data/multi-domain/books, tokenizer: 2, split: {folds: 5, validation: 0.2}}
-  dvd: {path: data/multi-domain/dvd, tokenizer: 2, split: {folds: 5, validation: 0.2}}
-  electronics: {path: data/multi-domain/electronics, tokenizer: 2, split: {folds: 5, validation: 0.2}}
+  books: {path: data/multi-domain/books, mask: false, split: {folds: 5, validation: 0.2}}
+  dvd: {path: data/multi-domain/dvd, mask: false, split: {folds: 5, validation: 0.2}}
+  electronics: {path: data/multi-domain/electronics, mask: false, split: {folds: 5, validation: 0.2}}
 
 experiments:
   # Five folds in each domain. The best point of each is then tested on the other two.

@@ -7,7 +7,11 @@ from pathlib import Path
 from reviewfit.errors import UserError
 from reviewfit.workflow.cleaning import unneeded_files, unneeded_models
 from reviewfit.workflow.launch import load_plan
-from reviewfit.workflow.present_study import present_study, refuse_changed_data
+from reviewfit.workflow.present_study import (
+    present_study,
+    refuse_changed_data,
+    refuse_earlier_release,
+)
 from reviewfit.workflow.recovery import claim
 
 
@@ -34,6 +38,7 @@ def main(arguments: argparse.Namespace) -> None:
         refuse_changed_data(plan)
         files, models = unneeded_files(plan), unneeded_models(plan)
         if arguments.models:
+            refuse_earlier_release(Path(study.output))
             files += models
         megabytes = sum(file.stat().st_size for file in files) / 1e6
         for file in files:

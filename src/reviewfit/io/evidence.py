@@ -34,7 +34,7 @@ def is_number(value: str) -> bool:
 
 def is_no_text(value: str) -> bool:
     """A number or a flag. `Good` and `bad` are reviews."""
-    worded = parse_rating(value).worded and not re.search("(?i)good|bad", value)
+    worded = parse_rating(value).worded and not re.search("(?i)good|bad|👍|👎", value)
     return worded or is_number(value) or value.lower() in FLAGS
 
 

@@ -22,7 +22,7 @@ def field_names(source: Source, only: str | None = None) -> list[str]:
         preview = (format := format_of(file, source)).preview(file, source)
         names |= preview.columns
         # No record has this field, so the reader hands over each one whole.
-        plan = ReadPlan(file.name, format.name, preview.layout, roles={"absent": "\0"})
+        plan = ReadPlan(file.name, format.name, preview.layout, roles={"absent": "\ufffe"})
         for records in format.batches(file, plan) if format.keyed else ():
             names |= {name: None for fields in records.incomplete.values() for name in fields}
             if len(names) > MAX_COLUMNS:

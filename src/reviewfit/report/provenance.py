@@ -35,12 +35,12 @@ class LastRun(ResolvedConfig):
     """The part of provenance.json that every release writes alike."""
 
     sha256: dict[str, str]
+    versions: dict[str, str]
 
 
 @dataclass(frozen=True)
 class Provenance(LastRun):
     datasets: dict[str, SplitReport]
-    versions: dict[str, str]
     platform: str
     code: CodeVersion
     tables: dict[str, str]  # the SHA-256 of each, by its path from the output folder

@@ -6,12 +6,12 @@ from statistics import NormalDist
 
 import numpy as np
 
-from reviewfit.arrays import Floats, Hashes
+from reviewfit.arrays import Bools, Floats, Hashes
 from reviewfit.scoring.intervals import LEVEL, effective_size
 from reviewfit.scoring.metrics import LIFT_AT, Scored
 
 _Z = NormalDist().inv_cdf((1 + LEVEL) / 2)
-_FEWEST_FOR_BOOTSTRAP = 10  # independent reviews with the rarer outcome, correct or incorrect
+_FEWEST_FOR_BOOTSTRAP = 5  # groups with the rarer outcome, correct or incorrect
 
 Intervals = dict[str, tuple[float, float]]
 
@@ -44,20 +44,27 @@ def widened(
         "rating_accuracy": (1.0, everyone),
         "rating_f1": (1.0, everyone),
     }
+    outcomes = {"accuracy": (groups[side != 0], scored.correct[side != 0] > 0)}
+    if rated := scored.rated:
+        outcomes["rating_accuracy"] = groups, rated.truth == rated.ratings.likely_rating
+    with_few_errors = {name for name, outcome in outcomes.items() if _is_one_sided(*outcome)}
     wider = dict(intervals)
     for name in shares.keys() & intervals.keys():
         (best, reviews), (low, high) = shares[name], intervals[name]
         share = min(values[name] / best, 1.0)
-        has_few = (
-            name.endswith("accuracy") and min(share, 1 - share) * reviews < _FEWEST_FOR_BOOTSTRAP
-        )
-        if has_few or math.isclose(high, best):
+        if name in with_few_errors or math.isclose(high, best):
             lowest, highest = wilson(np.array(share), np.array(reviews))
             wider[name] = min(low, best * float(lowest)), max(high, best * float(highest))
     if values.get("rating_mae") == 0:  # an error would be at least one step of the scale
         step = np.diff(np.unique(scored.y)).min()
         wider["rating_mae"] = 0.0, float(step * (1 - wider["rating_accuracy"][0]))
     return wider
+
+
+def _is_one_sided(groups: Hashes, correct: Bools) -> bool:
+    """Return True if hardly any group has an error, or hardly any has a correct decision."""
+    rarer = min(np.unique(groups[rows]).size for rows in (correct, ~correct))
+    return rarer < _FEWEST_FOR_BOOTSTRAP
 
 
 def student(freedom: Floats | float) -> Floats:

@@ -76,8 +76,10 @@ def mask_texts(texts: pa.LargeStringArray, counted: Bools | None = None) -> pa.L
         apart = mask_texts(pc.if_else(counted, pc.replace_substring(texts, " ", "\t"), texts))
         return pc.if_else(counted, pc.replace_substring(apart, "\t", " "), apart)
     data, offsets = string_bytes(texts)
-    stretches = _suspect_stretches(data, offsets, _WEIGHTS)
-    if not stretches.size:
+    stretches = np.empty((data.size // 256, 2), np.int64)  # enough for ordinary text
+    if (count := _find_stretches(data, offsets, _WEIGHTS, stretches)) > len(stretches):
+        _find_stretches(data, offsets, _WEIGHTS, stretches := np.empty((count, 2), np.int64))
+    if not (stretches := stretches[:count]).size:
         return texts
     raw, edges = data.tobytes(), [0, *stretches.ravel().tolist(), data.size]
     pieces = [raw[start:stop] for start, stop in pairwise(edges)]
@@ -96,12 +98,12 @@ def _mask_stretch(stretch: bytes) -> bytes:
 
 
 @kernel
-def _suspect_stretches(data: Bytes, offsets: Ints, weights: Bytes) -> Ints:
-    """Return the start and stop of each stretch whose bytes weigh as much as seven digits.
+def _find_stretches(data: Bytes, offsets: Ints, weights: Bytes, stretches: Ints) -> int:
+    """Count the stretches whose bytes weigh as much as seven digits, and record those that fit.
 
     A stretch ends with its text, or after a space that a letter follows. No match crosses that.
     """
-    stretches, count = np.empty((data.size // 2 + offsets.size, 2), np.int64), 0
+    count = 0
     one = np.uint64(1)
     for row in range(offsets.size - 1):
         at, end = np.uint64(offsets[row]), np.uint64(offsets[row + 1])
@@ -110,12 +112,14 @@ def _suspect_stretches(data: Bytes, offsets: Ints, weights: Bytes) -> Ints:
             byte = data[at]
             begins = (previous == 32) & (np.uint8((byte | 32) - 97) < 26)
             if (weight >= _FEWEST_DIGITS) & begins:
-                stretches[count, 0], stretches[count, 1] = start, at
+                if count < len(stretches):
+                    stretches[count, 0], stretches[count, 1] = start, at
                 count += 1
             start = at if begins else start
             weight = (0 if begins else weight) + weights[byte]
             previous, at = byte, at + one
         if weight >= _FEWEST_DIGITS:
-            stretches[count, 0], stretches[count, 1] = start, end
+            if count < len(stretches):
+                stretches[count, 0], stretches[count, 1] = start, end
             count += 1
-    return stretches[:count]
+    return count

@@ -1,6 +1,5 @@
 """The first run after installing: it compiles the kernels, side by side, and says so."""
 
-import importlib
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -8,12 +7,13 @@ from functools import partial
 from reviewfit.workflow.machine import cores
 from reviewfit.workflow.pool import POOL
 
+_KERNELS = "reviewfit.workflow.kernels"  # which the plan's own process must not import
 _MOST_WORKERS = 8  # with more, all would wait for the slowest kernel
 
 
 def compile_missing(allowed: int | None) -> None:
     """On all cores, or on so many as the run is `allowed`."""
-    if not (entries := POOL.call(_in_worker, "missing")):
+    if not (entries := POOL.call_by_name(f"{_KERNELS}:missing")):
         return
     workers = min(cores(), allowed or _MOST_WORKERS, _MOST_WORKERS, len(entries))
     print(
@@ -23,10 +23,4 @@ def compile_missing(allowed: int | None) -> None:
         flush=True,
     )
     with ThreadPoolExecutor(workers) as threads:
-        list(threads.map(partial(POOL.call, _in_worker, "compile_one"), entries))
-
-
-def _in_worker(name: str, *arguments: str) -> list[str]:
-    """A function of `kernels`, which the plan's own process must not import."""
-    call = getattr(importlib.import_module("reviewfit.workflow.kernels"), name)
-    return list(call(*arguments) or ())
+        list(threads.map(partial(POOL.call_by_name, f"{_KERNELS}:compile_one"), entries))

@@ -18,7 +18,6 @@ from reviewfit.paths import is_url
 from reviewfit.workflow import recovery
 from reviewfit.workflow.failures import system_error
 from reviewfit.workflow.first_run import compile_missing
-from reviewfit.workflow.glance import check_dates
 from reviewfit.workflow.outputs import Plan
 from reviewfit.workflow.ownership import left_over
 from reviewfit.workflow.pool import POOL
@@ -69,10 +68,12 @@ class Hooks:
         self._workflow.dag.untilfiles.clear()
         current_session().on_start()
         POOL.start()
-        with as_workflow_error():
+        with as_workflow_error(), ExitStack() as on_error:
+            on_error.callback(self._lock.close)  # Snakemake does not call `fail` for this hook
             compile_missing(self._workflow.resource_settings.cores)
             for dataset in _dated_local_datasets(self._plan().study):
-                POOL.call(check_dates, dataset)
+                POOL.call_by_name("reviewfit.workflow.glance:check_dates", dataset)
+            on_error.pop_all()
         POOL.end_early_workers()
 
     def succeed(self) -> None:

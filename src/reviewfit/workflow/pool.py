@@ -6,6 +6,7 @@ a process of its own, so the run outlives a job that is killed.
 
 import atexit
 import os
+import pkgutil
 import signal
 import subprocess
 import sys
@@ -16,7 +17,7 @@ from functools import partial
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from multiprocessing.reduction import send_handle
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import psutil
 
@@ -165,6 +166,10 @@ class WorkerPool:
             raise result
         return cast(Result, result)
 
+    def call_by_name(self, name: str, *arguments: object) -> Any:
+        """Call the function `module:name` in a worker, without importing its module here."""
+        return self.call(_call_by_name, name, *arguments)
+
     def end_early_workers(self) -> None:
         """Those forked before a nursery's first run may lack what it has loaded since."""
         with self._lock:
@@ -214,6 +219,10 @@ class WorkerPool:
                     self._idle.append(worker)
             if not kept:
                 worker.end()
+
+
+def _call_by_name(name: str, *arguments: object) -> object:
+    return pkgutil.resolve_name(name)(*arguments)
 
 
 POOL = WorkerPool()

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from reviewfit import __version__
 from reviewfit.config.grid import StudyConfig, read_study
 from reviewfit.config.keys import DEFAULT_OUTPUT
 from reviewfit.config.yaml_file import read_config
@@ -65,6 +66,17 @@ def _since_last_run(studies: dict[Path, StudyConfig], provenance: Path) -> dict[
 
 def _data_of(study: StudyConfig) -> set[str]:
     return {path for dataset in study.datasets.values() for path in dataset.path}
+
+
+def refuse_earlier_release(folder: Path) -> None:
+    """Another release names its models differently, so all of them would seem to be left over."""
+    provenance = folder / _PROVENANCE
+    release = LastRun.load(provenance).versions["reviewfit"] if provenance.is_file() else None
+    if release not in (None, __version__):
+        raise UserError(
+            f"The results in {folder} were made by reviewfit {release}, and still need their "
+            f"models, so nothing is deleted. Run the study with {__version__} first."
+        )
 
 
 def refuse_changed_data(plan: Plan) -> None:

@@ -29,7 +29,7 @@ def preview(file: InputFile, given: Source) -> Preview:
         first = next(tables)[:_PREVIEW_ROWS]
     for name, column in _columns(first).items():
         columns[name] = [""] * len(column)
-        with suppress(pa.ArrowException, ValueError, OverflowError):  # it need not be one in use
+        with suppress(pa.ArrowException, ValueError, KeyError, OverflowError):  # it may be unused
             columns[name] = arrow_strings(column).fill_null("").to_pylist()
     classes = {}
     with suppress(ValueError, LookupError, TypeError, AttributeError):
