@@ -51,3 +51,17 @@ def test_a_constant_that_changes_in_another_file_is_not_taken_from_the_cache(tmp
     for mask in (3, 127):
         (tmp_path / "mask.py").write_text(f"MASK = {mask}")
         assert started(script).communicate()[0] == f"{mask}\n"
+
+
+def test_nor_is_a_function_that_changes_in_another_file(tmp_path):
+    (script := tmp_path / "kernels.py").write_text(
+        "import helpers\nfrom reviewfit.compiled import kernel\n"
+        "@kernel\ndef calling(value):\n    return helpers.outer(value)\n"
+        "print(calling(10), len(calling.stats.cache_hits))"
+    )
+    for operator, printed in (("+", "13 0"), ("-", "7 0"), ("-", "7 1")):
+        (tmp_path / "helpers.py").write_text(
+            f"import numba\n@numba.njit\ndef inner(x):\n    return x {operator} 3\n"
+            "@numba.njit(inline='always')\ndef outer(x):\n    return inner(x)"
+        )
+        assert started(script, PYTHONDONTWRITEBYTECODE="1").communicate()[0].strip() == printed

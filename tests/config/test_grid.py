@@ -7,6 +7,7 @@ from studies import ROOT, SAMPLE
 
 from reviewfit.config import choices
 from reviewfit.config.grid import read_study
+from reviewfit.config.presets import presets
 from reviewfit.config.yaml_file import as_written, read_config
 from reviewfit.errors import UserError
 from reviewfit.features.selection import SCORES
@@ -31,6 +32,32 @@ def test_lists_multiply_in_the_order_written_and_points_override():
     }
     points = [(p.solver, p.features, p.lambda_) for p in study_of(grid).experiments["e"].points]
     assert points == [("gd", 5, 1), ("gd", 5, 2), ("sgd", 5, 1), ("sgd", 5, 2), ("exact", 9, 0)]
+
+
+@pytest.mark.parametrize("name", presets())
+def test_a_preset_is_its_keys_and_keys_beside_it_take_precedence(name):
+    def points(experiment):
+        return study_of(experiment).experiments["e"].points
+
+    keys = presets()[name].keys
+    assert points({"preset": name}) == points(keys) == points({"points": [{"preset": name}]})
+    changes = {"lambda": [1e-3, 1e-2], "min_df": 5}
+    assert points({**changes, "preset": name}) == points(keys | changes)
+
+
+def test_a_list_of_presets_is_an_axis():
+    points = study_of({"preset": ["tfidf", "nb-logistic"]}).experiments["e"].points
+    assert [(point.scaling, point.loss) for point in points] == [
+        ("idf", "squared"),
+        ("nb", "logistic"),
+    ]
+
+
+def test_the_top_level_sample_overrides_every_datasets():
+    datasets = {"a": {"path": "a.csv", "sample": 90}, "b": {"path": "b.csv"}}
+    for sample, expected in ((None, [90, "all"]), ("500", [500, 500]), ("all", ["all", "all"])):
+        study = study_of(datasets=datasets, sample=sample)
+        assert [dataset.sample for dataset in study.datasets.values()] == expected
 
 
 def test_spellings_of_one_value_are_one_point():
@@ -93,6 +120,9 @@ def test_spellings_of_one_value_are_one_point():
             "at `datasets.sample.split`: `tset`.*Did you mean `test`",
         ),
         ({"dataset": {"split": {"test": 0.6, "validation": 0.4}}}, "leave no training rows"),
+        ({"dataset": {"split": {"time": "date", "group": "product"}}}, "cannot be combined"),
+        ({"experiment": {"preset": "tf-idf"}}, "`experiments.e.preset`.*Did you mean `tfidf`"),
+        ({"sample": 0}, "`sample` is `0`"),
         ({"dataset": {"rating_scale": [5, 1]}}, "lowest and the highest"),
         ({"dataset": {"join": {"path": "x"}}}, "needs the key `datasets.sample.join.key`"),
         ({"dataset": {"encoding": "utf-9"}}, "must name an encoding"),

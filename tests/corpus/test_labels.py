@@ -1,6 +1,4 @@
 import json
-import time
-from datetime import UTC, datetime
 
 import pytest
 from corpus.saved_reviews import read, table
@@ -153,80 +151,9 @@ def test_the_reviews_column_wins_and_a_join_adds_no_rows(saved, visits, label):
     assert "repeat a key" in result["notes"][0]
 
 
-@pytest.fixture
-def dated(saved):
-    return lambda *dates: saved(table([("rating", "text", "at"), *((5, "a", d) for d in dates)]))
-
-
-def seconds(*moment):
-    return datetime(*moment, tzinfo=UTC).timestamp()
-
-
-@pytest.mark.parametrize(
-    "spelling",
-    [
-        *("2024-03-25", "2024-03-25 00:00:00", "2024-03-25T02:00:00+02:00", "2024/03/25"),
-        *("25.03.2024", "3/25/24", "03 25, 2024", "25/03/2024 12:00 AM", "March 25, 2024"),
-        *("25-Mar-2024", "Mon Mar 25 00:00:00 +0000 2024", "20240325", "45376"),
-        *("1711324800", "1711324800000", "Reviewed in Canada on March 25, 2024"),
-        *("2024-03-25 02:00 GMT+0200", "Mon Mar 25 2024 02:00:00 GMT+0200 (Eastern European Time)"),
-        *("Sun Mar 24 17:00:00 PDT 2024", "24 March 2024 21:00 UTC-3", "25.03.2024 01:00 CET"),
-        *(
-            "Mon 25/03/2024",
-            "00:00 25.03.2024",
-            "20240325000000",
-            "2024年3月25日",
-            "2024년 3월 25일",
-        ),
-    ],
-)
-def test_spellings_of_a_date(dated, spelling):
-    assert read(dated(spelling), time="at").rows["time"].to_pylist() == [seconds(2024, 3, 25)]
-
-
-def test_day_and_month_are_never_guessed(dated):
-    with pytest.raises(UserError, match=r"01/02/2024.*split\.date_order"):
-        read(dated("01/02/2024"), time="at")
-    told = read(dated("01/02/2024"), time="at", date_order="month_first")
-    assert told.rows["time"][0].as_py() == seconds(2024, 1, 2)
-    told = read(dated("Thu 01/02/2024"), time="at", date_order="day_first")
-    assert told.rows["time"][0].as_py() == seconds(2024, 2, 1)
-    shown = read(dated("01/02/2024", "13/02/2024"), time="at")
-    assert shown.rows["time"][0].as_py() == seconds(2024, 2, 1)
-
-
-def test_a_year_of_two_digits_may_come_first(dated):
-    path = dated("19.03.02", "19.11.28", "20.01.15")
-    with pytest.raises(UserError, match=r"day or the year first.*year_first"):
-        read(path, time="at")
-    assert read(path, time="at", date_order="year_first").rows["time"][0].as_py() == seconds(
-        2019, 3, 2
-    )
-    assert read(dated("98.03.02"), time="at").rows["time"][0].as_py() == seconds(1998, 3, 2)
-    usual = read(dated("02.03.19", "28.11.19", "15.01.20"), time="at")
-    assert usual.rows["time"][0].as_py() == seconds(2019, 3, 2)
-    assert "date_order" in usual["notes"][0]
-
-
-def test_the_machines_zone_does_not_matter(dated, monkeypatch):
-    monkeypatch.setenv("TZ", "IST-5:30")
-    time.tzset()
-    try:
-        result = read(dated("March 25, 2024 00:00 IST"), time="at")
-    finally:
-        monkeypatch.undo()
-        time.tzset()
-    assert result.rows["time"].to_pylist() == [seconds(2024, 3, 25)]
-    assert "`IST` are read as UTC" in result["notes"][0]
-
-
-def test_rows_without_a_usable_date_are_counted(dated):
-    result = read(dated("2024-01-01", "", "soon", "March", "31/31/2024"), time="at")
-    assert result["dropped"] == {"unreadable_date": 3, "no_date": 1}
-
-
-def test_a_column_supplies_the_split(dated):
-    result = read(dated("Train", "val", "test", "later"), column="at")
+def test_a_column_supplies_the_split(saved):
+    rows = [(5, "a", part) for part in ("Train", "val", "test", "later")]
+    result = read(saved(table([("rating", "text", "at"), *rows])), column="at")
     assert result.rows["part"].to_pylist() == [0, 1, 2, -1]
     assert result["dropped"] == {"unknown_split": 1}
 

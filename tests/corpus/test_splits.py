@@ -96,6 +96,14 @@ def test_a_supplied_split_wins_over_copies_and_lends_validation_rows():
         split(reviews, resample=1)
 
 
+def test_a_supplied_split_that_divides_a_group_is_refused():
+    supplied = np.repeat([TRAIN, TEST], 500).astype("i1")
+    whole = split(reviews_of(supplied=supplied, group=np.arange(1000) // 10), by_group=True)
+    assert (whole.part[500:] == TEST).all()
+    with pytest.raises(UserError, match="divides the groups of 7 reviews"):
+        split(reviews_of(supplied=supplied, group=np.arange(1000) // 7), by_group=True)
+
+
 @pytest.mark.parametrize("middle", [VALIDATION, TRAIN])
 def test_a_test_part_without_labels_is_replaced(middle):
     supplied = np.repeat([TRAIN, middle, TEST], [500, 300, 200]).astype("i1")

@@ -74,3 +74,11 @@ def test_tune_judges_each_lambda_nearly_as_its_optimum_would_be(loss):
     exact = np.array([validation.data.loss_at(solution.point) for solution in optima])
     assert exact[path.lambdas.index(path.best)] < 1.002 * exact.min()
     assert -np.array(path.scores) == pytest.approx(exact, rel=0.01)
+
+
+def test_stating_the_default_limit_of_iterations_changes_nothing():
+    specs = SolverSpec(), SolverSpec(max_iterations=5000), SolverSpec(max_iterations=2)
+    unset, stated, short = (solve(problem("squared", 1e-3, **TFIDF), "exact", s) for s in specs)
+    assert stated.iterations == unset.iterations
+    assert stated.point.weights.tolist() == unset.point.weights.tolist()
+    assert (short.iterations, short.status) == (2, "max_iterations")

@@ -23,8 +23,8 @@ def split(tmp_path_factory):
     return Partition.load(stored(folder / "out", "split", "arrow")), rows.assign(score=scores)
 
 
-def result_of(partition, path, unit=None, alone=True):
-    spec = ExternalSpec(str(path), "d", alone, 1, unit)
+def result_of(partition, path, unit=None, alone=True, pretrained=False):
+    spec = ExternalSpec(str(path), "d", alone, 1, unit, pretrained)
     return external_result(read_scores(str(path)), partition, spec)
 
 
@@ -90,6 +90,8 @@ def without_a_test_score(rows):
         (lambda rows: rows.assign(score="positive"), {}, "`positive` is no finite number"),
         (lambda rows: rows.assign(id="x" + rows.id.astype(str)), {}, "dataset lacks, such as `x"),
         (lambda rows: rows.assign(part="train"), {}, "another split: .* has 20 of today's test"),
+        (lambda rows: rows.assign(part="Train"), {}, "another split"),
+        (lambda rows: rows.assign(part="x"), {}, "must say train, validation or test"),
         (lambda rows: rows.assign(resample=1), {}, "counted from 0"),
         (lambda rows: rows.rename(columns={"score": "guess"}), {}, "`score`"),
         (lambda rows: rows, {"unit": "probability"}, "outside 0 to 1"),
@@ -101,3 +103,16 @@ def test_a_faulty_file_is_refused_with_its_cause(split, tmp_path, change, keys, 
     change(rows).to_csv(tmp_path / "s.csv", index=False)
     with pytest.raises(UserError, match=message):
         result_of(partition, tmp_path / "s.csv", **keys)
+
+
+def test_scores_of_all_rows_need_their_parts_unless_the_model_is_pretrained(split, tmp_path):
+    """Without `part`, such a file would still be accepted after `seed` has moved the split."""
+    partition, rows = split
+    every = pd.DataFrame({"id": range(1, 201)}).merge(rows.astype({"id": int}), how="left")
+    every = every.fillna({"part": "train", "score": 3.0, "resample": 0})
+    every.to_csv(with_parts := tmp_path / "parts.csv")
+    every[["id", "score"]].to_csv(bare := tmp_path / "bare.csv")
+    with pytest.raises(UserError, match=r"also scores 160 training rows.*`part`.*pretrained: true"):
+        result_of(partition, bare)
+    for result in result_of(partition, with_parts), result_of(partition, bare, pretrained=True):
+        assert result.scores.tolist() == rows.score.tolist()

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import yaml
+from corpus.saved_reviews import shard
 from planted_reviews import BAD_HOTEL, BAD_THEME, SUBJECTS, analysed, planted
 from studies import (
     ONE_FORMAT,
@@ -17,9 +18,12 @@ from studies import (
 
 import reviewfit
 from reviewfit.cli.main import main
+from reviewfit.config.keys import Dataset
+from reviewfit.config.specs import Source
 from reviewfit.config.theme_lists import read_themes
 from reviewfit.config.yaml_file import read_config
 from reviewfit.errors import UserError
+from reviewfit.themes.divisions import periods_of, segments_of
 
 # Those of the contract, which come first.
 COLUMNS = {
@@ -51,7 +55,7 @@ def folder(frame, tmp_path_factory):
     frame[["hotel", "date", "rating", "text"]].to_csv(folder / "r.csv", index=False)
     (folder / "t.yaml").write_text(yaml.safe_dump(SUBJECTS, sort_keys=False))
     keys = {"themes": "t.yaml", "by": "hotel", "date": "date", "balance": True, "shards": 2}
-    write_config(folder, config_of(**keys, period="quarter"))
+    write_config(folder, config_of(**keys, period="quarter", neutral="drop"))
     snakemake_here(folder)
     return folder
 
@@ -131,6 +135,23 @@ def test_a_wrong_column_or_file_is_named(folder, tmp_path, keys, cause):
     config = config_of(**{"themes": SUBJECTS, **keys})
     with pytest.raises(UserError, match=cause):
         compute(tmp_path, config["experiments"], config["datasets"], cwd=folder)
+
+
+def test_unreadable_dates_stop_the_run_before_its_first_job(folder, tmp_path):
+    config = config_of(themes=SUBJECTS, date="rating")
+    for _ in range(2):  # the first stop leaves the folder free for another run
+        with pytest.raises(UserError, match="a date in `rating` that cannot be read"):
+            compute(tmp_path, config["experiments"], config["datasets"], cwd=folder)
+    assert list(tmp_path.glob("nodes/*/*")) == []
+
+
+def test_segments_and_periods_as_they_are_read(tmp_path):
+    rows = [(5, "fine", "(none)", "2024-03-25 10:00 XYZ"), (1, "poor", "", "2024-03-25 10:00 XYZ")]
+    path = write_reviews(tmp_path / "r.csv", rows, ("rating", "text", "shop", "date"))
+    dataset = Dataset(path=path, themes="auto", by="shop", date="date")
+    shards, both = [shard(Source.of_segments(dataset))], np.arange(2)
+    assert segments_of(shards, both, "shop").names == ["(none)", "(none) (empty)"]
+    assert periods_of(shards, both, "date", "year", 0).notes == ["Times in `XYZ` are read as UTC."]
 
 
 def test_the_options_of_a_file_become_its_config(folder, tmp_path, monkeypatch):

@@ -105,7 +105,7 @@ def label_candidates(preview: Preview, given: Source, guess: bool = True) -> Can
         return Candidates([], small)
     found = _without_twins(found, preview.columns)
     finer = [n for n in possible if evidence.is_derived_from(preview.columns[found[0]], columns[n])]
-    if finer and not found[1:] and not usual:
+    if finer and not found[1:] and not by_name(found, LABELS[:1]):
         return Candidates(_without_twins(finer, columns), found)
 
     outdone = set(found).isdisjoint(following)

@@ -11,6 +11,7 @@ from reviewfit.model.base import Model
 from reviewfit.model.linear import LinearModel
 from reviewfit.store import unragged
 from reviewfit.text.markup import fold_case, plain
+from reviewfit.text.masking import EMAIL, NUMBER
 from reviewfit.text.tokens import character_spans
 
 _CONTEXT = 70  # characters on each side of a term
@@ -79,7 +80,10 @@ def shown_text(text: str, tokenizer: int) -> tuple[str, list[tuple[int, int]]]:
     if len(shown) != len(fold_case(shown, tokenizer)):
         letters = ((letter, fold_case(letter, tokenizer)) for letter in shown)
         shown = "".join(own if len(folded) == 1 else folded for own, folded in letters)
-    return shown, character_spans(text, tokenizer)
+    spans = character_spans(text, tokenizer)
+    # A quote that begins or ends with a placeholder keeps its braces.
+    padding = [shown[start - 1 : stop + 1] in (EMAIL, NUMBER) for start, stop in spans]
+    return shown, [(a - pad, b + pad) for (a, b), pad in zip(spans, padding, strict=True)]
 
 
 def _passage(text: str, tokenizer: int, first: int, last: int) -> Passage:

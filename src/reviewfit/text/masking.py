@@ -41,7 +41,7 @@ _HARMLESS = rf"""
     (?: {_YEAR}[-./]{_DAY}[-./]{_DAY} | {_DAY}-{_DAY}-(?:{_YEAR}|\d\d) | {_YEAR}(?:{_TO}|/){_YEAR}
       | {_DATE}(?:{_TO}{_DATE})?(?:[ ]{_YEAR})? | {_DAY}{_TO}{_DAY}[ ]{_YEAR}
       | (?<=\p{{Sc}}){_PRICE}(?:{_TO}{_PRICE})? | \d\d?\.\d\d{_TO}\d\d?\.\d\d
-    ) (?![-./]?\d|[ ]\d+[ ]\d|[ ]\d{{4,6}}(?!\d))"""
+    ) (?![-./]?\d|[A-Za-z\d]*\d{{7}}|[ ]\d+[ ]\d|[ ]\d{{4,6}}(?!\d))"""
 _NUMBER = regex.compile(
     rf"""(?<![A-Za-z\d]) (?: {_HARMLESS} (*SKIP)(*FAIL)
     | \+? (?:\((?=\+?\d{{1,5}}\))\+?)? [A-Za-z\d]*?

@@ -3,6 +3,7 @@
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from typing import cast
 
 from reviewfit.workflow.machine import cores
 from reviewfit.workflow.pool import POOL
@@ -13,7 +14,7 @@ _MOST_WORKERS = 8  # with more, all would wait for the slowest kernel
 
 def compile_missing(allowed: int | None) -> None:
     """On all cores, or on so many as the run is `allowed`."""
-    if not (entries := POOL.call_by_name(f"{_KERNELS}:missing")):
+    if not (entries := cast(list[str], POOL.call_by_name(f"{_KERNELS}:missing"))):
         return
     workers = min(cores(), allowed or _MOST_WORKERS, _MOST_WORKERS, len(entries))
     print(

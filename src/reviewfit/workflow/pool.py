@@ -17,7 +17,7 @@ from functools import partial
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from multiprocessing.reduction import send_handle
-from typing import Any, TypeVar, cast
+from typing import TypeVar, cast
 
 import psutil
 
@@ -166,7 +166,7 @@ class WorkerPool:
             raise result
         return cast(Result, result)
 
-    def call_by_name(self, name: str, *arguments: object) -> Any:
+    def call_by_name(self, name: str, *arguments: object) -> object:
         """Call the function `module:name` in a worker, without importing its module here."""
         return self.call(_call_by_name, name, *arguments)
 
