@@ -4,7 +4,6 @@ Saved models record only whether they mask, so a change to these rules changes t
 """
 
 import re
-from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -51,7 +50,7 @@ _NUMBER = regex.compile(
 # Quick tests that spare most texts the two patterns above.
 _MAY_HOLD_EMAIL = re.compile(_AT).search
 _MAY_HOLD_NUMBER = regex.compile(rf"\d(?:\D{{0,24}}+\d){{{_FEWEST_DIGITS - 1}}}").search
-_IS_ONE_NUMBER = re.compile(rb"[A-Za-z]*\d{%d,}( ?)" % _FEWEST_DIGITS).fullmatch
+_PLAIN_NUMBER = rf"^[A-Za-z]*[0-9]( ?[0-9]){{{_FEWEST_DIGITS - 1},}} ?$"
 
 # How much each byte adds to the suspicion that a stretch of text holds something to mask.
 _WEIGHTS = np.zeros(256, np.uint8)
@@ -81,20 +80,25 @@ def mask_texts(texts: pa.LargeStringArray, counted: Bools | None = None) -> pa.L
         _find_stretches(data, offsets, _WEIGHTS, stretches := np.empty((count, 2), np.int64))
     if not (stretches := stretches[:count]).size:
         return texts
-    raw, edges = data.tobytes(), [0, *stretches.ravel().tolist(), data.size]
-    pieces = [raw[start:stop] for start, stop in pairwise(edges)]
-    pieces[1::2] = masked = list(map(_mask_stretch, pieces[1::2]))
-    starts, stops = stretches.T
-    growth = np.r_[0, np.cumsum(np.array(list(map(len, masked))) - (stops - starts))]
-    new_offsets = offsets + growth[np.searchsorted(stops, offsets, "right")]
-    buffers = pa.py_buffer(new_offsets), pa.py_buffer(b"".join(pieces))
-    return pa.LargeStringArray.from_buffers(len(texts), *buffers)
+    edges = np.r_[0, stretches.ravel(), data.size]  # so that every second piece is a stretch
+    pieces = _strings(edges, data)
+    is_stretch = np.arange(len(pieces)) % 2 == 1
+    pieces = pc.replace_with_mask(pieces, is_stretch, _masked(pieces.filter(is_stretch)))
+    new_data, new_edges = string_bytes(pieces)
+    growth = (new_edges - edges)[::2]  # at the start, and at the end of each stretch
+    return _strings(offsets + growth[np.searchsorted(stretches[:, 1], offsets, "right")], new_data)
 
 
-def _mask_stretch(stretch: bytes) -> bytes:
-    if number := _IS_ONE_NUMBER(stretch):
-        return NUMBER.encode() + number[1]
-    return mask_text(stretch.decode()).encode()
+def _strings(offsets: Ints, data: Bytes) -> pa.LargeStringArray:
+    return pa.LargeStringArray.from_buffers(offsets.size - 1, *map(pa.py_buffer, (offsets, data)))
+
+
+def _masked(stretches: pa.LargeStringArray) -> pa.LargeStringArray:
+    """Return `mask_text` of each. Those that are one plain number are replaced all at once."""
+    is_other = pc.invert(pc.match_substring_regex(stretches, _PLAIN_NUMBER))
+    others = pa.array(map(mask_text, stretches.filter(is_other).to_pylist()), stretches.type)
+    numbers = pc.if_else(pc.ends_with(stretches, " "), f"{NUMBER} ", NUMBER).cast(stretches.type)
+    return pc.replace_with_mask(numbers, is_other, others)
 
 
 @kernel
