@@ -58,7 +58,7 @@ def check_make_test(folder, printed):
 
 
 def check_inspect(folder, printed):
-    assert f"read {REVIEWS} = kept {REVIEWS * 4 // 5} + dropped {REVIEWS // 5}" in printed
+    assert f"read {REVIEWS} = kept {REVIEWS} + dropped 0" in printed
 
 
 def check_run(folder, printed):
@@ -86,6 +86,11 @@ def check_init(folder, printed):
     assert 'path: "reviews.csv"' in (folder / "config.yaml").read_text()
 
 
+def check_snakemake(folder, printed):
+    assert "Report: results/report.html" in printed
+    assert len(records(folder / "results/summary.csv")) == 4
+
+
 CHECKS = {
     "make": check_make,
     "make test": check_make_test,
@@ -94,6 +99,7 @@ CHECKS = {
     "reviewfit predict": check_predict,
     "reviewfit explain": check_explain,
     "reviewfit init": check_init,
+    "snakemake -j": check_snakemake,
 }
 
 

@@ -8,11 +8,12 @@ from studies import ROOT, compute
 
 from reviewfit.config.grid import read_study
 from reviewfit.config.keys import Dataset, GridPoint, Options, SplitKeys, TopLevel
+from reviewfit.config.presets import presets
 from reviewfit.config.yaml_file import read_config
 from reviewfit.scoring.names import METRICS
 from reviewfit.workflow.code import RULES
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 SECTIONS = {
     "Top-level keys": TopLevel,
     "Dataset keys": Dataset,
@@ -26,7 +27,7 @@ SECTIONS = {
 def test_the_config_page_has_every_key_with_its_default(title, model):
     section = (ROOT / "docs/config.md").read_text().split(f"## {title}\n")[1].split("\n## ")[0]
     listed = dict(re.findall(r"^\| `(\w+)` \| (?:`(.*?)` )?\|", section, re.MULTILINE))
-    assert [key for key in listed if key != "points"] == model.keys()
+    assert [key for key in listed if key not in ("points", "preset")] == model.keys()
     for key, field in zip(model.keys(), model.model_fields.values(), strict=True):
         plain = isinstance(field.default, str | int | float)
         assert bool(listed[key]) == plain, key
@@ -74,5 +75,21 @@ def test_the_rule_graph_has_every_rule():
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    links = re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
-    assert [link for link in links if not (page.parent / link).exists()] == []
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        assert not anchor or anchor in anchors(target), f"{file}#{anchor}"
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_the_config_page_has_the_keys_of_each_preset():
+    section = (ROOT / "docs/config.md").read_text().split("## Presets\n")[1].split("\n## ")[0]
+    common = re.search(r"All three also set.*?\.", section)[0]
+    for name, preset in presets().items():
+        row = re.search(rf"^\| `{name}` .*", section, re.MULTILINE)[0]
+        listed = dict(re.findall(r"`(\w+): (\w+)`", row + common))
+        assert listed == {key: str(value) for key, value in preset.keys.items()}

@@ -3,16 +3,18 @@
 python tests/bench/bench.py [CORPUS] [--only NAME...]
 
 CORPUS is any file that reviewfit reads. The default is ../shared/data/books-full, as JSON lines.
-The comparisons `scikit-learn`, `release`, `counting` and `vw` use it. `script` needs
+The comparisons `scikit-learn`, `release`, `counting`, `masking` and `vw` use it. `script` needs
 ../shared/data/other/hotels.csv.xz, and `million` makes synthetic reviews.
 """
 
 import argparse
 import json
+import shutil
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from statistics import median
 
 import default_study
 import pandas as pd
@@ -25,12 +27,12 @@ PYTHON = sys.executable
 SHARED = ROOT.parent / "shared/data"
 
 
-def study(folder, corpus, grid):
+def study(folder, corpus, grid, mask=False):
     """Run a study in a folder. Returns its cost, its summary and its timings."""
     dataset = {"path": str(corpus), "duplicates": "ignore", "split": {"test": 0.1, "validation": 0}}
     folder.mkdir(exist_ok=True)
     config = {
-        "datasets": {"corpus": dataset},
+        "datasets": {"corpus": {**dataset, "mask": mask}},  # the peers do not mask
         "experiments": {"ridge": {"penalty": "ridge", **grid}},
     }
     (folder / "config.yaml").write_text(yaml.safe_dump(config))
@@ -59,6 +61,20 @@ def against_scikit_learn(scratch, corpus, rows):
     for name in ("resident_gb", "shared_once_gb"):
         print(f"memory, {name}: {getattr(ours, name):.2f} against {getattr(theirs, name):.2f}")
     print(f"one more lambda: {more.seconds:.1f} s")
+
+
+def cost_of_masking(scratch, corpus, _):
+    """Only the `read` jobs mask, so their difference is less noisy than that of whole runs."""
+    reading, total = {True: [], False: []}, []
+    for mask in (True, False) * 3:
+        timings = study(scratch / "mask", corpus, {"features": FEATURES, "lambda": LAMBDAS}, mask)[
+            2
+        ]
+        shutil.rmtree(scratch / "mask")
+        reading[mask].append(timings.query("rule == 'read'").seconds.sum())
+        total.append(timings.seconds.sum())
+    cost = median(reading[True]) - median(reading[False])
+    print(f"masking: {cost:.1f} of {median(total):.1f} job-seconds, or {cost / median(total):.1%}")
 
 
 def against_count_vectorizer(scratch, corpus, rows):
@@ -124,6 +140,7 @@ def main():
         "scikit-learn": against_scikit_learn,
         "release": lambda scratch, corpus, _: default_study.against_the_release(scratch, corpus),
         "counting": against_count_vectorizer,
+        "masking": cost_of_masking,
         "vw": against_vowpal_wabbit,
     }
     names = ["script", "million", *on_corpus]

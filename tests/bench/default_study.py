@@ -79,7 +79,8 @@ def against_the_release(scratch, corpus):
     results = {}
     for name, environment in (("reviewfit", None), (RELEASE, released)):
         (folder := scratch / f"default-{name}").mkdir()
-        measure([*REVIEWFIT, "init", corpus], cwd=folder, env=environment, **QUIET)
+        unmasked = [] if environment else ["--no-mask"]  # as the release does not mask
+        measure([*REVIEWFIT, "init", corpus, *unmasked], cwd=folder, env=environment, **QUIET)
         config = folder / "config.yaml"
         config.write_text(config.read_text().replace("ngrams: 2", "ngrams: 1"))
         results[name] = run(folder, "--configfile", config, env=environment)
