@@ -35,6 +35,11 @@ def test_further_rows_of_a_header_are_no_reviews(saved, header, write):
     assert any(f"has {len(header)} rows" in note for note in result["notes"])
 
 
+def test_a_second_header_row_is_found_above_a_single_column_of_numbers(saved):
+    rows = [QUESTIONS, ("Star Rating", "Open-Ended Response"), *CLEAN]
+    assert read(saved(table(rows)), max_malformed=0).reviews == CLEAN
+
+
 def test_a_first_review_with_an_unreadable_label_is_counted_and_no_header(saved):
     rows = [("rating", "text"), ("so-so", "How could they sell this?"), *CLEAN]
     assert read(saved(table(rows)))["dropped"] == {"unreadable_label": 1}
@@ -48,6 +53,8 @@ def test_a_first_review_with_an_unreadable_label_is_counted_and_no_header(saved)
         ("Your rating", ["1 (Very poor)", "Poor (2)", "4: Good", "5 – Great"], [1, 2, 4, 5]),
         ("Would you recommend us?", ["0 - Not at all", "3", "9", "10 - Surely"], [0, 3, 9, 10]),
         ("NPS", [0, 2, 8, 10], [0, 2, 8, 10]),
+        ("Score", [0, 2, 8, 10], [0, 2, 8, 10]),
+        ("rating", ["[1]", "[2]", "[4]", "[5]"], [1, 2, 4, 5]),
         ("rating", ["Score 1", "Score 2", "Score 4", "Score 5"], [1, 2, 4, 5]),
         ("rating", [f"['{stars}.0']" for stars in (1, 2, 4, 5)], [1, 2, 4, 5]),
     ],

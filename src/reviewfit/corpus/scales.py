@@ -18,6 +18,7 @@ LabelKind = Literal["stars", "polarity", "classes"]
 _POLARITIES = ({0, 1}, {-1, 1}, {1, 2}, {-1, 0, 1})
 _STRAY_SHARE = 0.1  # fewer labels than this beyond a scale are mistakes, not a wider scale
 _CHANCE_OF_FALSE_ALARM = 0.01  # that files of one scale are taken to have several
+_FROM_ZERO_TO_TEN = "Ratings are read as 0 to 10. If 0 means unrated, give `--rating-scale 1 10`."
 _NAME_THEM = "name the classes with `--positive` and `--negative`"
 
 
@@ -108,11 +109,9 @@ def detect_scale(values: Floats, counts: Ints, hints: ScaleHints) -> Scale:
     for top in () if from_zero else (5.0, 10.0):
         outside = counts[(values != 0) & ((values < lowest) | (values > top))].sum()
         if outside <= _STRAY_SHARE * total or (outside == 1 and total > 4):
-            if top == 10 and 0 in present and not rated:
-                note = (
-                    "Ratings are read as 0 to 10. If 0 means unrated, give `--rating-scale 1 10`."
-                )
-                return Scale(0.0, top, "stars", note)
+            # Surveys call their question from 0 to 10 a score.
+            if top == 10 and 0 in present and (not rated or mentions(hints.column, "score")):
+                return Scale(0.0, top, "stars", _FROM_ZERO_TO_TEN)
             return _stars(present, top, stated=stars and top == 5)
     ends = (0, 100) if low >= 0 and 50 < high <= 100 else (f"{low:g}", f"{high:g}")
     raise UserError(

@@ -120,7 +120,8 @@ def _from_words(date: str, order: str | None, file: str) -> datetime | None:
     word, numbers, time = found.groups("")
     has_month = re.search(r"[^\W\d]{3}|\d\D+\d+\D+\d|[月월]", numbers)
     text = numbers if has_month else word + numbers
-    return _in_english(f"{_iso_day(text, year_first)} {time}", False)
+    has_year = re.search(r"\d{4}|\d\D+\d\d", text)  # dateparser is slow to reject other text
+    return _in_english(f"{_iso_day(text, year_first)} {time}", False) if has_year else None
 
 
 def _in_english(date: str, year_first: bool) -> datetime | None:

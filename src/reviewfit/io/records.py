@@ -18,7 +18,7 @@ from reviewfit.io.input_file import BLOCK_BYTES
 
 PREVIEW_ROWS = 5000
 _BATCH_ROWS = 200_000
-PRINTED_LIST = re.compile(r"""\[(u?['"]|\]$)""")  # as scrapers leave it in a cell: ['5.0']
+PRINTED_LIST = re.compile(r"""\[(u?['"]|[\d.]*\]$)""")  # as scrapers leave it in a cell: ['5.0']
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from reviewfit.io.ratings import is_rating
 
 Row = Sequence[str]
 _TITLE_ROWS = 30  # how far down a header is looked for
-_SURVEY_HEADING = re.compile(r'(?i)\?|response$|^\{"|^(how|what|please|rate) ')
+_SURVEY_HEADING = re.compile(r'(?i)\?|(response|(?<!no )rating)$|^\{"|^(how|what|please|rate) ')
 
 
 def filled(row: Row) -> int:
