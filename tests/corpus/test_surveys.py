@@ -106,6 +106,11 @@ def test_a_text_that_a_record_holds_twice_is_read_once(saved):
     assert read(saved(json.dumps({"reviews": records}))).reviews == CLEAN
 
 
+def test_a_question_with_quotes_can_name_a_json_field(saved):
+    lines = [json.dumps({"rating": s, 'Why "so"?\n': text}) + "\n" for s, text in CLEAN]
+    assert read(saved("".join(lines))).reviews == CLEAN
+
+
 def shops():
     reviews = [{"stars": stars, "text": text} for stars, text in CLEAN]
     about = "A family shop that sells things for the home."

@@ -4,8 +4,7 @@ import re
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from operator import attrgetter
-from typing import TypeVar
+from typing import TypedDict, TypeVar
 
 import msgspec
 import numpy as np
@@ -61,9 +60,8 @@ def preview(file: InputFile, given: Source) -> Preview:
 def batches(file: InputFile, plan: ReadPlan) -> Iterator[Records]:
     # A name such as `review.text` is a key of its own, or lies under the key `review`.
     keys = {name[:n] for name in plan.names for n, mark in enumerate(f"{name}.") if mark == "."}
-    fields = {f"field{number}": key for number, key in enumerate(keys)}
-    kind = msgspec.defstruct("Wanted", [(f, object, None) for f in fields], rename=fields, gc=False)
-    decoder, nothing = msgspec.json.Decoder(kind), kind()
+    kind = TypedDict("kind", dict.fromkeys(keys, object), total=False)  # type: ignore[misc]
+    decoder = msgspec.json.Decoder[dict[str, object] | None](kind)
     for block in file.blocks():
         check_depth(block, file.name)
         filled, records = np.flatnonzero(np.diff(block.offsets) > 1), []
@@ -72,10 +70,10 @@ def batches(file: InputFile, plan: ReadPlan) -> Iterator[Records]:
         if len(records) != len(filled):
             lines = block.data.split(b"\n")
             filled = np.flatnonzero([bool(line.strip()) for line in lines])
-            records = [_parse(lines[number], decoder.decode) or nothing for number in filled]
-        values = {key: list(map(attrgetter(field), records)) for field, key in fields.items()}
+            records = [_parse(lines[number], decoder.decode) for number in filled]
+        values = {key: [record.get(key) if record else None for record in records] for key in keys}
         columns = {name: strings(_column(values, name)) for name in plan.names}
-        malformed = np.array([record is nothing for record in records], np.bool_)
+        malformed = np.array([record is None for record in records], np.bool_)
         lacking = [flags(pc.equal(column.fill_null(""), "")) for column in columns.values()]
         incomplete = {}
         for row in np.flatnonzero(np.any(lacking, axis=0)).tolist():
