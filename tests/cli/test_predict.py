@@ -275,4 +275,4 @@ def test_predict_reads_the_text_columns_that_the_model_was_trained_on(tmp_path, 
     assert predicted(tmp_path, model, path).score.tolist() == pytest.approx(expected)
     assert predicted(tmp_path, model, path, "--text", "text").score.std() < expected.std() / 2
     predicted(tmp_path, model, write_reviews(tmp_path / "other.csv", [(5, "superb")]))
-    assert "was trained on `headline` and `text`" in capsys.readouterr().err
+    assert "lacks the column `headline`" in capsys.readouterr().err

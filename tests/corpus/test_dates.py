@@ -84,7 +84,7 @@ def test_rows_without_a_usable_date_are_counted(dated):
     [
         *("25032024", "03252024", "25032024.0", "2024032500", "Monday, 25/03/2024"),
         *("25 de mar. de 2024", "25. März 2024", "25 mars 2024", "25 marzo 2024", "25 mrt. 2024"),
-        *("25 марта 2024 г.", "25 tháng 3, 2024", "25 Mart 2024", "marzo 25, 2024"),
+        *("25 марта 2024 г.", "25 tháng 3, 2024", "25 Mart 2024", "25 มี.ค. 2024", "marzo 25, 2024"),
         *("Reviewed 25 March 2024", "Posted on 2024-03-25", "Written March 25th, 2024"),
         *("Bewertet in Deutschland am 25. März 2024", "Avis publié le 25 mars 2024"),
         *("25 March 2024 (edited)", "Posted 25/03/2024", "发表于2024年3月25日"),
@@ -110,11 +110,21 @@ def test_a_month_without_a_day_is_its_first_day(dated, spelling):
     [
         *("0", "3", "12", "365", "-1", "4.5", "99999999", "20241340"),
         *("2 months ago", "a year ago", "vor 12 Tagen", "yesterday", "Q2 2024", "Week 12, 2024"),
-        *("25 March", "10:30", "31 February 2024"),
+        *("25 March", "10:30", "0001-01-01", "25/03/2567", "31 February 2024"),
     ],
 )
 def test_what_names_no_month_of_a_year_is_never_given_a_date(dated, spelling):
     assert read(dated("2024-03-25", spelling), time="at")["dropped"] == {"unreadable_date": 1}
+
+
+@pytest.mark.parametrize(
+    ("others", "month"),
+    [(["15 maja 2022", "15 lutego 2022"], 11), (["15. svibnja 2022.", "15. veljače 2022."], 10)],
+    ids=["Polish", "Croatian"],
+)
+def test_the_columns_language_decides_what_a_months_name_means(dated, others, month):
+    times = read(dated("15 listopada 2022", *others, "15 mars 2022"), time="at").rows["time"]
+    assert times.to_pylist() == [seconds(2022, number, 15) for number in (month, 5, 2, 3)]
 
 
 DAYS = [date(2022, 1, 1) + timedelta(days) for days in range(0, 900, 7)]

@@ -28,8 +28,14 @@ def folder(saved, tmp_path):
 
 @pytest.mark.parametrize(
     "other",
-    [2 * stars(300, 1), 2 * stars(20, 1), 20 * stars(300, 1), 1 * (stars(300, 1) > 3)],
-    ids=["to 10", "a small file", "to 100", "0 and 1"],
+    [
+        2 * stars(300, 1),
+        2 * stars(20, 1),
+        20 * stars(300, 1),
+        1 * (stars(300, 1) > 3),
+        stars(300) - 1,
+    ],
+    ids=["to 10", "a small file", "to 100", "0 and 1", "0 to 4"],
 )
 @pytest.mark.parametrize("shards", [1, 3])
 def test_files_on_different_scales_are_named(folder, other, shards):
@@ -75,3 +81,11 @@ def test_one_and_two_under_the_name_of_a_class_are_two_classes(folder, column):
 def test_fit_asks_about_a_series_of_one_and_two_stars_too():
     with pytest.raises(UserError, match="holds only 1 and 2"):
         reviewfit.fit(["awful", "poor"] * 20, pd.Series([1, 2] * 20, name="rating"))
+
+
+@pytest.mark.parametrize(("low", "high"), [(1, 7), (1, 6), (0, 4)])
+def test_many_ratings_that_never_reach_a_usual_top_need_their_scale(folder, low, high):
+    labels = [*range(low, high + 1)] * 10
+    with pytest.raises(UserError, match=f"--rating-scale {low} {high}"):
+        read(folder(answers=labels))
+    assert read(folder(f"Your rating ({low}-{high})", answers=labels)).labels.scale == (low, high)

@@ -40,6 +40,16 @@ def test_a_second_header_row_is_found_above_a_single_column_of_numbers(saved):
     assert read(saved(table(rows)), max_malformed=0).reviews == CLEAN
 
 
+@pytest.mark.parametrize(
+    "header",
+    [[("I enjoyed my stay", "Comments")], [QUESTIONS, ("Response", "Open-Ended Response")]],
+)
+def test_the_header_is_found_above_answers_in_unknown_words(saved, header):
+    rows = [("Superb" if stars > 3 else "Dire", text) for stars, text in CLEAN]
+    result = read(saved(table([*header, *rows])), positive=["Superb"])
+    assert result.reviews == [(stars > 3, text) for stars, text in CLEAN]
+
+
 def test_a_first_review_with_an_unreadable_label_is_counted_and_no_header(saved):
     rows = [("rating", "text"), ("so-so", "How could they sell this?"), *CLEAN]
     assert read(saved(table(rows)))["dropped"] == {"unreadable_label": 1}
@@ -52,6 +62,11 @@ def test_a_first_review_with_an_unreadable_label_is_counted_and_no_header(saved)
         ("Did this help?", ["👎", "Thumbs down", "ThumbsUp", "👍"], [0, 0, 1, 1]),
         ("Your rating", ["1 (Very poor)", "Poor (2)", "4: Good", "5 – Great"], [1, 2, 4, 5]),
         ("Would you recommend us?", ["0 - Not at all", "3", "9", "10 - Surely"], [0, 3, 9, 10]),
+        (
+            "I like it here",
+            ["Strongly disagree", "Disagree", "Agree", "Strongly agree"],
+            [1, 2, 4, 5],
+        ),
         ("NPS", [0, 2, 8, 10], [0, 2, 8, 10]),
         ("Score", [0, 2, 8, 10], [0, 2, 8, 10]),
         ("rating", ["[1]", "[2]", "[4]", "[5]"], [1, 2, 4, 5]),

@@ -9,7 +9,11 @@ from hypothesis import strategies as st
 from reviewfit.text.masking import EMAIL, NUMBER, mask_text, mask_texts
 from reviewfit.text.tokens import words_of
 
-ADDRESSES = ["jo.o'neil+shop@mail.example.co.uk", "JÖRG_99@example.de", "a&#64;example.org"]
+ADDRESSES = [
+    *("jo.o'neil+shop@mail.example.co.uk", "JÖRG_99@example.de", "a&#64;example.org"),
+    *("jo @gmail.com", "jo@ Yahoo.co.uk", "jo.doe @ example.org", "jo@example,com", "jo@hotmail"),
+    "jo%40example.org",
+]
 NUMBERS = [
     *("+44 20 7946 0958", "(555) 010-4477", "555.010.4477", "+49 (0)30 / 123-45.67", "5550104"),
     *("06 12 34 56 78", "4111 1111 1111 1111", "4111-1111-1111-1111", "112-9384756-1029384"),
@@ -17,7 +21,18 @@ NUMBERS = [
 ]
 HARMLESS = [
     *("on 2024-03-25", "on 25.03.2024", "from 12/03/2024 - 15/03/2024", "in 2019-2023", "10/10"),
-    *("$1,299.99", "$1200-1500", "open 10.00-18.00", "room 101", "123456", "meet @ 5", "@support"),
+    *(
+        "$1,299.99",
+        "$1200-1500",
+        "open 10.00-18.00",
+        "room 101",
+        "199.99 - 249.99",
+        "cheaper @ example.com",
+        "100% fine",
+        "123456",
+        "meet @ 5",
+        "@support",
+    ),
 ]
 
 

@@ -48,16 +48,18 @@ def test_the_warning_about_a_fit_without_a_penalty_suggests_a_preset(tmp_path):
         compute(tmp_path / name, {"e": keys}, datasets)
         text = (tmp_path / name / "summary.txt").read_text()
         assert ("use `preset: tfidf`" in " ".join(text.split())) == warned
-    with pytest.warns(UserWarning, match='preset="tfidf"'):
+    with pytest.warns(UserWarning, match="penal") as warnings:
         reviewfit.fit(reviews.text, reviews.rating, preset=None)
+    assert 'preset="tfidf"' in str(warnings[-1].message)
 
 
 def test_snakemake_runs_a_sample_in_the_folder_that_init_wrote(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert main(["init", opinionated(tmp_path / "r.csv", 400)]) == 0
-    command = [sys.executable, "-m", "snakemake", "-j", "2", "--until", "summary"]
-    ran = subprocess.run([*command, "--config", "sample=100"], capture_output=True, text=True)
+    command = [sys.executable, "-m", "snakemake", "-j", "2", "--config", "sample=100"]
+    ran = subprocess.run(command, capture_output=True, text=True)
     assert ran.returncode == 0, ran.stderr
+    assert ran.stdout.rstrip().endswith("Report: results/report.html")
     assert set(summary_of("results").n_train) == {60}
 
 

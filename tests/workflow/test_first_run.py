@@ -13,7 +13,7 @@ from reviewfit.workflow.pool import POOL
 
 first_run.cores = lambda: 8
 call = POOL.call  # two quick kernels stand for them all
-POOL.call = lambda f, *given: [entry for entry in call(f, *given) if entry in QUICK]
+POOL.call = lambda f, *given: [entry for entry in call(f, *given) or () if entry in QUICK]
 for _ in range(2):
     first_run.compile_missing(4)
     POOL.stop()

@@ -18,6 +18,12 @@ from reviewfit import SNAKEFILE
 
 
 include: SNAKEFILE
+
+
+rule default:
+    default_target: True
+    input:
+        rules.all.input,
 """
 
 

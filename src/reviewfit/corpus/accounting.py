@@ -28,7 +28,7 @@ _CURES = {
     Fault.OUT_OF_SCALE: ("have a label outside the scale", "check `rating_scale`"),
     Fault.UNREADABLE_DATE: (
         "have a date that cannot be read",
-        "check `split.date_order`, and that each has a year and a month (a relative date has not)",
+        "check `split.date_order`, and that each is a full date and not a relative one",
     ),
     Fault.UNKNOWN_SPLIT: ("are not train, validation or test", "check `split.column`"),
     Fault.RENAMED_FIELD: ("seem to have a needed field under another name", RENAMED_FIELD_CURE),
@@ -92,10 +92,11 @@ def account_for(
     plans = [file.plan for file in files]
     text = list(dict.fromkeys(name for plan in plans for name in plan.text))
     notes = [*(note for report in reports for note in report.notes), *notes]
+    paired = any(plan.text[1:] and not plan.text_named for plan in plans)  # such as pros and cons
     return Account(
         format=_listed(plan.format for plan in plans),
         encoding=_listed(plan.encoding for plan in plans),
-        text=text if any(plan.paired for plan in plans) else _listed(text),
+        text=text if paired else _listed(text),
         label=_listed(plan.label for plan in plans),
         columns=list(dict.fromkeys(name for plan in plans for name in plan.columns)),
         files=list(dict.fromkeys(plan.name for plan in plans)),

@@ -1,6 +1,7 @@
 """Detecting the scale of numeric labels."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -17,6 +18,8 @@ LabelKind = Literal["stars", "polarity", "classes"]
 
 _POLARITIES = ({0, 1}, {-1, 1}, {1, 2}, {-1, 0, 1})
 _STRAY_SHARE = 0.1  # fewer labels than this beyond a scale are mistakes, not a wider scale
+_ENOUGH_TO_REACH_THE_TOP = 30  # labels
+_STATED_ENDS = re.compile(r"\b([01]) ?(?:[-–]|to) ?([3-9]|10)\b")  # in a heading: `Rating (1-7)`
 _CHANCE_OF_FALSE_ALARM = 0.01  # that files of one scale are taken to have several
 _FROM_ZERO_TO_TEN = "Ratings are read as 0 to 10. If 0 means unrated, give `--rating-scale 1 10`."
 _NAME_THEM = "name the classes with `--positive` and `--negative`"
@@ -70,7 +73,7 @@ class FileLabels:
         try:
             scale = detect_scale(self.values, self.counts, hints)
         except UserError:
-            return -math.inf, math.inf
+            return float(self.values.min()), float(self.values.max())
         return (1.0 if scale.low < 1 and scale.high >= 5 else scale.low), scale.high
 
 
@@ -84,9 +87,12 @@ def detect_scale(values: Floats, counts: Ints, hints: ScaleHints) -> Scale:
     if tops:
         return _stars(present, tops[0], True) if tops[0] > 1 else Scale(0.0, tops[0], "stars")
     low, high = min(present, default=1), max(present, default=5)
-    is_nps = mentions(hints.column, WORDS["promoter"]) and low >= 0 and 5 < high <= 10
+    for first, last in _STATED_ENDS.findall(hints.column):
+        if int(first) <= low and high <= int(last):
+            return Scale(float(first), float(last), "stars")
+    is_nps = mentions(hints.column, WORDS["promoter"]) and low >= 0 and 7 < high <= 10
     if is_nps or (hints.zero_is_rating and high > 1):
-        top = 10.0 if 7 < high <= 10 or is_nps else high
+        top = 10.0 if 7 < high <= 10 else high
         return Scale(0.0, top, "stars", f"Ratings are read as 0 to {top:g}.")
     if not stars:
         # A file of one class holds only one of a polarity's values.
@@ -107,6 +113,10 @@ def detect_scale(values: Floats, counts: Ints, hints: ScaleHints) -> Scale:
     from_zero = 0 in present and not (stars or rated) and high < 5
     total, lowest = counts[values != 0].sum(), 0.5 if _has_half_stars(present) else 1
     for top in () if from_zero else (5.0, 10.0):
+        # So many labels that never reach the top are on another scale, such as 1 to 7 or 0 to 4.
+        falls_short = 5 < high <= 7 if top == 10 else (low, high) == (0, 4)
+        if falls_short and total >= _ENOUGH_TO_REACH_THE_TOP:
+            break
         outside = counts[(values != 0) & ((values < lowest) | (values > top))].sum()
         if outside <= _STRAY_SHARE * total or (outside == 1 and total > 4):
             # Surveys call their question from 0 to 10 a score.

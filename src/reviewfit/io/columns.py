@@ -84,11 +84,12 @@ def label_candidates(preview: Preview, given: Source, guess: bool = True) -> Can
     short = [name for name in known if share(columns[name], evidence.is_prose) < 0.3]
     small = [name for name, own in columns.items() if share(own, evidence.is_small) > 0.8]
     asked = _without("counting", list(filter(headings.is_question, small)))
-    asked += [name for name in small if share(columns[name], evidence.is_worded_verdict) > 0.8]
-    possible = [n for n in small if len(columns) > 1 and (n in asked or _without("not_label", [n]))]
+    verdicts = [name for name in small if share(columns[name], evidence.is_verdict) > 0.8]
+    allowed = {*asked, *verdicts, *_without("not_label", small)} if len(columns) > 1 else set()
+    possible = [name for name in small if name in allowed]
     hinted = _with("label", possible)
     reviewers = _with("reviewer", hinted)
-    spelled = [name for name in possible if share(columns[name], evidence.is_verdict) > 0.8]
+    spelled = [name for name in possible if name in verdicts]
     spelled += [name for name in preview.classes if name in possible and name not in spelled]
     # What never changes within a hotel is the hotel's own, and gives way to the guest's.
     subjects = [columns[name] for name in _with("subject", columns)]

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import lru_cache, partial
+from statistics import mode
 from typing import get_args
 
 import numpy as np
@@ -44,7 +45,11 @@ def date_style(dates: Sequence[str], order: str | None) -> DateStyle:
     order, notes = (order, []) if order else _evident_order(dates, digits)
     zones = {z for d in dates for z in re.findall(r"\d:\d\d (?:.M )?(?!.M\b)([A-Z]{2,5})\b", d)}
     notes += [f"Times in `{zone}` are read as UTC." for zone in sorted(zones - _ZONES.keys())]
-    return digits._replace(order=order, notes=notes)
+    # A month's name can depend on the language: `listopad` is Polish November and Croatian October.
+    by_month = {re.sub(r"\d", "", day): day for day, _ in map(_day_and_time, dates) if day}
+    foreign = [day for day in [*by_month.values()][:24] if not _in_english(day, False)]
+    language = mode([code for day in foreign if (code := _iso_day(day, False)[1])] or [None])
+    return digits._replace(order=order, language=language, notes=notes)
 
 
 def _evident_order(dates: Sequence[str], style: DateStyle) -> tuple[str | None, list[str]]:
@@ -90,22 +95,22 @@ def parse_dates(spellings: pa.Array, style: DateStyle, file: str) -> Floats:
     for kind in (pa.timestamp("us"), pa.timestamp("us", "UTC")):
         with suppress(pa.ArrowInvalid):
             seconds[~numeric] = rest.cast(kind).cast(pa.int64()).to_numpy() / 1e6
-            return seconds
-    moments = (_from_words(date[:101], style.order, file) for date in rest.to_pylist())
-    seconds[~numeric] = [moment.timestamp() if moment else np.nan for moment in moments]
-    return seconds
+            break
+    else:
+        moments = (_from_words(date[:101], style, file) for date in rest.to_pylist())
+        seconds[~numeric] = [moment.timestamp() if moment else np.nan for moment in moments]
+    return np.where(np.abs(seconds) < 4e9, seconds, np.nan)  # from 1843 to 2096
 
 
 def _from_count(numbers: Floats) -> Floats:
-    """Read a spreadsheet's days, or seconds to nanoseconds, if they fall between 1973 and 2096."""
+    """Read a spreadsheet's days, or seconds to nanoseconds. Anything before 1973 is no date."""
     units = np.select([numbers >= 1e17, numbers >= 1e14, numbers >= 1e11], [1e9, 1e6, 1e3], 1.0)
-    seconds = np.where((numbers >= 1e8) & (numbers < 4e9 * units), numbers / units, np.nan)
-    is_day = (numbers >= 27_000) & (numbers < 70_000)
-    return np.where(is_day, (numbers - _DAYS_FROM_1900_TO_1970) * 86400, seconds)
+    days = np.where(numbers >= 27_000, (numbers - _DAYS_FROM_1900_TO_1970) * 86400, np.nan)
+    return np.where(numbers >= 1e8, numbers / units, days)
 
 
-def _from_words(date: str, order: str | None, file: str) -> datetime | None:
-    year_first = order == "year_first"
+def _from_words(date: str, style: DateStyle, file: str) -> datetime | None:
+    order, year_first = style.order, style.order == "year_first"
     if found := _three_numbers(date):
         first, second, last = map(int, found.group(1, 2, 3))
         if order is None or (year_first and last > 99):
@@ -115,13 +120,18 @@ def _from_words(date: str, order: str | None, file: str) -> datetime | None:
         orders = {"day_first": (last, second, first), "month_first": (last, first, second)}
         year, month, day = orders.get(order, (first, second, last))
         return _in_english(f"{_full_year(year)}-{month:02}-{day:02} {found[4]}".strip(), False)
-    if (moment := _in_english(date, year_first)) or not (found := _AMONG_WORDS.fullmatch(date)):
+    text, time = _day_and_time(date)
+    if (moment := _in_english(date, year_first)) or not text:
         return moment
-    word, numbers, time = found.groups("")
+    return _in_english(f"{_iso_day(text, year_first, style.language)[0]} {time}", False)
+
+
+def _day_and_time(date: str) -> tuple[str, str]:
+    """Return these parts of a date without the words around them. A day must include its year."""
+    word, numbers, time = found.groups("") if (found := _AMONG_WORDS.fullmatch(date)) else [""] * 3
     has_month = re.search(r"[^\W\d]{3}|\d\D+\d+\D+\d|[月월]", numbers)
-    text = numbers if has_month else word + numbers
-    has_year = re.search(r"\d{4}|\d\D+\d\d", text)  # dateparser is slow to reject other text
-    return _in_english(f"{_iso_day(text, year_first)} {time}", False) if has_year else None
+    day = numbers if has_month else word + numbers
+    return day if re.search(r"\d{4}|\d\D+\d\d", day) else "", time
 
 
 def _in_english(date: str, year_first: bool) -> datetime | None:
@@ -141,15 +151,17 @@ def _in_english(date: str, year_first: bool) -> datetime | None:
 
 
 @lru_cache(maxsize=100_000)
-def _iso_day(date: str, year_first: bool) -> str:
-    """Return a day in any language as `2024-03-25`, or an empty string if it is no date."""
+def _iso_day(date: str, year_first: bool, language: str | None = None) -> tuple[str, str]:
+    """Return a day in any language as `2024-03-25`, and that language; or two empty strings."""
     from dateparser.date import DateDataParser
 
-    settings = {"PARSERS": ["absolute-time"], "REQUIRE_PARTS": ["month", "year"], "TIMEZONE": "UTC"}
-    order = "YMD" if year_first or date[:4].isdigit() else "DMY"
-    settings |= {"PREFER_DAY_OF_MONTH": "first", "DATE_ORDER": order}
-    day = DateDataParser(settings=settings).get_date_data(date).date_obj
-    return f"{_full_year(day.year, date)}-{day:%m-%d}" if day else ""
+    settings: dict[str, object] = {"PARSERS": ["absolute-time"], "REQUIRE_PARTS": ["month", "year"]}
+    settings |= {"PREFER_DAY_OF_MONTH": "first", "TIMEZONE": "UTC", "NORMALIZE": date.isascii()}
+    settings["DATE_ORDER"] = "YMD" if year_first or date[:4].isdigit() else "DMY"
+    parsed = DateDataParser(locales=language and [language], settings=settings).get_date_data(date)
+    if day := parsed.date_obj:
+        return f"{_full_year(day.year, date)}-{day:%m-%d}", parsed.locale
+    return _iso_day(date, year_first) if language else ("", "")
 
 
 def _full_year(year: int, date: str = "") -> int:

@@ -64,8 +64,8 @@ def detect(file: InputFile, given: Source, joinable: Mapping[str, str] | None = 
     text = [require(name, "text", preview, file.name) for name in given.text or ()]
     text = text or list(filter(None, (find(name, columns) for name in given.trained_on)))
     if not given.text and len(text) < len(given.trained_on):
-        text, names = [], " and ".join(f"`{name}`" for name in given.trained_on)
-        notes.append(f"The model was trained on {names}, which {file.name} does not have.")
+        text, lacking = [], next(name for name in given.trained_on if not find(name, columns))
+        notes.append(f"{file.name} lacks the column `{lacking}`, which the model was trained on.")
     if not text:
         text, remarks = _text(preview, roles, ids, given.labelled, file.name)
         notes += remarks

@@ -44,11 +44,8 @@ def is_small(value: str) -> bool:
 
 def is_verdict(value: str) -> bool:
     """`4 stars` or `positive`, whose spelling alone says that they judge. `Yes` does not."""
-    return (parse_rating(value).stars and "/" not in value) or is_worded_verdict(value)
-
-
-def is_worded_verdict(value: str) -> bool:
-    return parse_rating(value).worded and value.lower() not in FLAGS
+    rating = parse_rating(value)
+    return (rating.stars and "/" not in value) or (rating.worded and value.lower() not in FLAGS)
 
 
 def is_prose(value: str) -> bool:

@@ -12,8 +12,6 @@ from reviewfit.io.limits import MAX_COLUMNS
 from reviewfit.io.plan import ReadPlan
 from reviewfit.io.ratings import is_rating
 
-_BESIDE_THE_TEXT = ("title", "not_text", "answer", "reply")
-
 
 def field_names(source: Source, only: str | None = None) -> list[str]:
     """Return the fields of all files, or of the `only` one, from a pass over their records."""
@@ -48,7 +46,7 @@ def renamed_field(fields: Mapping[str, str], plan: ReadPlan) -> str | None:
 
 def _could_be(key: str, value: str, role: str, name: str) -> bool:
     if role == "text":
-        is_other = mentions(key, "|".join(WORDS[kind] for kind in _BESIDE_THE_TEXT))
+        is_other = any(mentions(key, WORDS[k]) for k in ("title", "not_text", "answer", "reply"))
         return not is_other and bool(by_name([key], TEXTS) or is_prose(value))
     if role == "label":
         return is_rating(value) and bool(by_name([key], LABELS) or mentions(key, WORDS["label"]))

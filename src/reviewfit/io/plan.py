@@ -44,6 +44,7 @@ class DateStyle(NamedTuple):
     order: str | None = None
     year_first_digits: bool = False  # 202403 is a month, and 2024032510 an hour
     six_digits: bool = False  # 50324 is 05.03.24, and not a spreadsheet's day
+    language: str | None = None  # of the months' names, unless that is English
     notes: Sequence[str] = ()
 
 
@@ -78,11 +79,6 @@ class ReadPlan:
         carried = [name for name in self.ids if name in self.columns]
         names = dict.fromkeys([*self.text, *self.roles.values(), *carried])
         return [name for name in names if name not in self.layout.constants]
-
-    @property
-    def paired(self) -> bool:
-        """Whether the text is two columns that detection joined."""
-        return len(self.text) > 1 and not self.text_named
 
     @property
     def label(self) -> str | None:

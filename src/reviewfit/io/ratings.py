@@ -14,9 +14,9 @@ MISSING = {"", "-", "--", "?", "na", "n/a", "#n/a", "nan", "null", "none", "\\n"
 FLAGS = {"true", "false", "yes", "no", "y", "n", "t", "f"}
 # A word's value is 0.5 plus or minus half of its degree.
 _POSITIVE = "pos(?:iti[fv][eo]?s?)?|good|true|yes|fresh|recommended|satisfied|thumbs? ?up"
-_POSITIVE += "|👍|likely|happy"
+_POSITIVE += "|👍|likely|happy|agree"
 _NEGATIVE = "n[eé]g(?:ati[fv][eo]?s?)?|bad|false|no|rotten|not recommended|(?:dis|un)satisfied"
-_NEGATIVE += "|thumbs? ?down|👎|unlikely|unhappy"
+_NEGATIVE += "|thumbs? ?down|👎|unlikely|unhappy|disagree"
 _STRONG, _WEAK = "very|extremely|highly|strongly|overwhelmingly", "somewhat|slightly|mostly"
 _WORD = re.compile(
     rf"(?:(?P<strong>{_STRONG}) ?|(?P<weak>{_WEAK}) ?)?(?:(?P<positive>{_POSITIVE})"

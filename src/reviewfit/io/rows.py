@@ -40,16 +40,16 @@ class Fault(IntEnum):
     OUT_OF_SCALE = 3
     UNREADABLE_DATE = 4
     UNKNOWN_SPLIT = 5
-    REPEATED_HEADER = 6
-    NO_TEXT = 7
-    UNRATED = 8
-    NEUTRAL = 9
-    NOT_JOINED = 10
-    BOTH_CLASSES = 11
-    NEITHER_CLASS = 12
-    NO_DATE = 13
-    NO_FOLD = 14
-    RENAMED_FIELD = 15
+    RENAMED_FIELD = 6
+    REPEATED_HEADER = 7
+    NO_TEXT = 8
+    UNRATED = 9
+    NEUTRAL = 10
+    NOT_JOINED = 11
+    BOTH_CLASSES = 12
+    NEITHER_CLASS = 13
+    NO_DATE = 14
+    NO_FOLD = 15
 
     @property
     def reason(self) -> str:
@@ -57,5 +57,4 @@ class Fault(IntEnum):
 
 
 # The faults that count toward `max_malformed`: they suggest that the file was misunderstood.
-MALFORMED = [fault for fault in Fault if Fault.MALFORMED <= fault <= Fault.UNKNOWN_SPLIT]
-MALFORMED.append(Fault.RENAMED_FIELD)
+MALFORMED = [fault for fault in Fault if Fault.MALFORMED <= fault <= Fault.RENAMED_FIELD]

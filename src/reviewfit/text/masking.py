@@ -21,17 +21,22 @@ _FEWEST_DIGITS = 7
 
 # Scripts without spaces are left out, or an address would take the whole sentence with it.
 _LETTER = r"\p{Latin}\p{Cyrillic}\p{Greek}"
-_AT = r"[@＠]|&\#0*64;|&\#[xX]0*40;"
-_NAME = rf"[{_LETTER}\d_%+'-]"
+_AT = r"[@＠]|&\#0*64;|&\#[xX]0*40;|%40"
+_NAME = rf"[{_LETTER}\d_+'-]"
+_DOMAIN = rf"(?:[{_LETTER}\d-]++[.．])+ [{_LETTER}]{{2,}}+"
+_PROVIDER = r"(?i:g(?:oogle)?mail|hotmail|outlook|yahoo|icloud|aol|gmx|protonmail)"
+# A space beside the at sign or a faulty domain is allowed where little else could be meant.
 _EMAIL = regex.compile(
-    rf"""[{_LETTER}\d] (?:\.?{_NAME}){{0,63}}+ (?:{_AT})
-    (?:[{_LETTER}\d-]++[.．])+ [{_LETTER}]{{2,}}+""",
+    rf"""[{_LETTER}\d] (?:\.?{_NAME}){{0,63}}+ (?:
+      (?:{_AT}) (?: {_DOMAIN} | [{_LETTER}\d-]++,(?:com|net|org)(?![A-Za-z]) )
+    | [ ]?(?:@[ ]|{_AT}) {_PROVIDER} (?:[.,][A-Za-z]{{2,3}})* (?![A-Za-z])
+    | (?<=\w[._]\w+) [ ]?(?:@[ ]|{_AT}) {_DOMAIN} )""",
     regex.VERBOSE,
 )
 _SPACE = r"(?:[ \u00a0\u2009\u202f\u3000]|&nbsp;)"
 _DASH = r"[-\u2010-\u2015\u2212－]"
 # What may stand between two digits of one number, as in `+49 (0)30 / 123-45.67`.
-_GAP = rf"(?:[.．]|[)）]?{_SPACE}{{0,2}}(?:{_DASH}|/)?{_SPACE}?[(（]?)"
+_GAP = rf"(?:[.．_]|[)）]?{_SPACE}{{0,2}}(?:{_DASH}|/)?{_SPACE}?[(（]?)"
 _DAY, _YEAR, _PRICE = r"(?:[0-2]?\d|3[01])", r"(?:19|20)\d\d", r"\d{1,5}(?:\.\d\d)?"
 _TO = rf"[ ]?{_DASH}[ ]?"
 _DATE = rf"{_DAY}[./]{_DAY}(?:[./](?:{_YEAR}|\d\d))?"
@@ -39,7 +44,7 @@ _DATE = rf"{_DAY}[./]{_DAY}(?:[./](?:{_YEAR}|\d\d))?"
 _HARMLESS = rf"""
     (?: {_YEAR}[-./]{_DAY}[-./]{_DAY} | {_DAY}-{_DAY}-(?:{_YEAR}|\d\d) | {_YEAR}(?:{_TO}|/){_YEAR}
       | {_DATE}(?:{_TO}{_DATE})?(?:[ ]{_YEAR})? | {_DAY}{_TO}{_DAY}[ ]{_YEAR}
-      | (?<=\p{{Sc}}){_PRICE}(?:{_TO}{_PRICE})? | \d\d?\.\d\d{_TO}\d\d?\.\d\d
+      | (?<=\p{{Sc}}){_PRICE}(?:{_TO}{_PRICE})? | \d{{1,4}}\.\d\d{_TO}\d{{1,4}}\.\d\d
     ) (?![-./]?\d|[A-Za-z\d]*\d{{7}}|[ ]\d+[ ]\d|[ ]\d{{4,6}}(?!\d))"""
 _NUMBER = regex.compile(
     rf"""(?<![A-Za-z\d]) (?: {_HARMLESS} (*SKIP)(*FAIL)
@@ -51,12 +56,13 @@ _NUMBER = regex.compile(
 _MAY_HOLD_EMAIL = re.compile(_AT).search
 _MAY_HOLD_NUMBER = regex.compile(rf"\d(?:\D{{0,24}}+\d){{{_FEWEST_DIGITS - 1}}}").search
 _PLAIN_NUMBER = rf"^[A-Za-z]*[0-9]( ?[0-9]){{{_FEWEST_DIGITS - 1},}} ?$"
+_SPACE_BYTE, _AT_BYTE = b" @"
 
 # How much each byte adds to the suspicion that a stretch of text holds something to mask.
 _WEIGHTS = np.zeros(256, np.uint8)
 _WEIGHTS[list(b"0123456789\xd9\xdb\xdf\xe0\xe1\xea\xf0")] = 1  # the first bytes of all digits
 _WEIGHTS[list(b"@\xef")] = _FEWEST_DIGITS  # the full-width at sign and digits begin with 0xEF
-_WEIGHTS[ord("&")] = _FEWEST_DIGITS - 2  # with the two digits of `&#64;`
+_WEIGHTS[list(b"&%")] = _FEWEST_DIGITS - 2  # with the two digits of `&#64;` or `%40`
 
 
 def mask_text(text: str) -> str:
@@ -105,22 +111,24 @@ def _masked(stretches: pa.LargeStringArray) -> pa.LargeStringArray:
 def _find_stretches(data: Bytes, offsets: Ints, weights: Bytes, stretches: Ints) -> int:
     """Count the stretches whose bytes weigh as much as seven digits, and record those that fit.
 
-    A stretch ends with its text, or after a space that a letter follows. No match crosses that.
+    A stretch ends with its text, or after a space that a letter follows and no at sign precedes.
+    No match crosses such a space.
     """
     count = 0
     one = np.uint64(1)
     for row in range(offsets.size - 1):
         at, end = np.uint64(offsets[row]), np.uint64(offsets[row + 1])
-        start, weight, previous = at, 0, np.uint8(0)
+        start, weight, previous, after_gap = at, 0, np.uint8(0), False
         while at < end:
             byte = data[at]
-            begins = (previous == 32) & (np.uint8((byte | 32) - 97) < 26)
+            begins = after_gap & (np.uint8((byte | 32) - 97) < 26)
             if (weight >= _FEWEST_DIGITS) & begins:
                 if count < len(stretches):
                     stretches[count, 0], stretches[count, 1] = start, at
                 count += 1
             start = at if begins else start
             weight = (0 if begins else weight) + weights[byte]
+            after_gap = (byte == _SPACE_BYTE) & (previous != _AT_BYTE)
             previous, at = byte, at + one
         if weight >= _FEWEST_DIGITS:
             if count < len(stretches):

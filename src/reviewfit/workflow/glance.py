@@ -64,6 +64,6 @@ def check_dates(dataset: Dataset) -> None:
             raise UserError(
                 f"Of the first {rows:,} rows, {unreadable:,} have a date in `{column}` that "
                 f"cannot be read, such as {', '.join(f'`{date}`' for date in examples)}. A date "
-                "needs a year and a month, so a relative one cannot be used. Check the column and "
+                "needs a clear year, so a relative one cannot be used. Check the column and "
                 "`split.date_order`, or raise `max_malformed` to go on without those dates."
             )

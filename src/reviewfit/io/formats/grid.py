@@ -67,9 +67,9 @@ def _further_headers(rows: Sequence[Row]) -> int:
 
     def is_heading(row: Row) -> bool:
         words = present(row[n] for n in typed)
-        tells = len(typed) > 1 or any(_SURVEY_HEADING.search(cell) for cell in words)
-        worded = any(map(_SURVEY_HEADING.search, row)) or len(words) > 1
-        return bool(words) and tells and worded and not any(map(_is_typed, words))
+        is_asked = any(map(_SURVEY_HEADING.search, row if words and typed[1:] else words))
+        is_telling = is_asked or len(words) > 1 or "Open-Ended Response" in row
+        return is_telling and not any(map(_is_typed, words))
 
     return len(list(takewhile(is_heading, rows[:2])))
 
@@ -86,10 +86,10 @@ def _is_header(row: Row, below: Sequence[Row], given: Source) -> bool:
     # A known name that comes again in its column, as `review` in a column of kinds, is a value.
     known = roles([cell for cell, own in cells if cell not in own and not cell.isdigit()], given)
     over_numbers = [is_number(cell) for cell, own in cells if share(own, is_number) > 0.8]
-    if known == 3 and not (over_numbers and all(over_numbers)):  # a text's name and a label's
-        over_prose = (roles([c], given) == 2 and share(own, is_prose) > 0.3 for c, own in cells)
-        if over_numbers or any(over_prose) or not any(is_prose(cell) for cell, _ in cells):
-            return True
+    over_prose = any(roles([c], given) == 2 and share(own, is_prose) > 0.3 for c, own in cells)
+    has_both_names = known == 3 and not (over_numbers and all(over_numbers))  # of text and label
+    if has_both_names and (over_numbers or over_prose or not any(is_prose(c) for c, _ in cells)):
+        return True
     if any(is_number(cell) for cell, _ in cells):  # data, unless it is a year among names
         return known >= 2 and 2 * sum(over_numbers) < len(over_numbers)
     over_typed = [cell for cell, own in cells if share(own, _is_typed) > 0.8]
@@ -99,8 +99,8 @@ def _is_header(row: Row, below: Sequence[Row], given: Source) -> bool:
     if over_numbers:  # words above numbers
         return known > 0 or all(len(cell) <= 80 for cell, _ in cells)
     if known >= 2:  # a survey's question is prose too
-        return not any(is_prose(cell) and not cell.endswith("?") for cell, _ in cells)
-    names = all(len(cell.split()) <= 3 and cell not in own for cell, own in cells)
+        return over_prose or not any(is_prose(cell) and cell[-1] != "?" for cell, _ in cells)
+    names = all((len(cell.split()) <= 3 or cell[-1] == "?") and cell not in v for cell, v in cells)
     return len(cells) > 1 and not any(is_rating(cell) for cell, _ in cells) and (known > 0 or names)
 
 

@@ -75,10 +75,9 @@ def batches(file: InputFile, plan: ReadPlan) -> Iterator[Records]:
         columns = {name: strings(_column(values, name)) for name in plan.names}
         malformed = np.array([record is None for record in records], np.bool_)
         lacking = [flags(pc.equal(column.fill_null(""), "")) for column in columns.values()]
-        incomplete = {}
-        for row in np.flatnonzero(np.any(lacking, axis=0)).tolist():
-            start, stop = block.offsets[filled[row] : filled[row] + 2]
-            incomplete[row] = flattened(_parse(block.data[start:stop], _WHOLE) or {})
+        rows = np.flatnonzero(np.any(lacking, axis=0)).tolist()
+        spans = {row: slice(*block.offsets[filled[row] : filled[row] + 2]) for row in rows}
+        incomplete = {n: flattened(_parse(block.data[at], _WHOLE) or {}) for n, at in spans.items()}
         yield Records(columns, block.line + filled, malformed, incomplete=incomplete)
 
 
