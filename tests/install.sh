@@ -21,6 +21,7 @@ install_and_use() {
 
     "$reviewfit" init
     "$reviewfit" run -n | grep '^total'
+    "$folder/venv/bin/snakemake" -n 2>&1 | grep '^total'
     quietly "$reviewfit" run builtin:sample
     grep -q 'The best model for sample' results/report.html
     model=$(sed -n 's/^Model: //p' results/summary.txt)

@@ -34,13 +34,12 @@ def study(tmp_path_factory, reviews):
 
 
 @pytest.mark.filterwarnings("ignore:The unpenalised problem has many solutions")
+@pytest.mark.filterwarnings("ignore:A fit without a penalty")
 @pytest.mark.parametrize("name", POINTS)
 def test_fit_gives_the_workflows_weights(study, reviews, name):
     keys = {key.replace("lambda", "lambda_"): value for key, value in POINTS[name].items()}
     arguments = (
-        {"preset": name}
-        if name in presets(1)
-        else {"preset": None, "validation": 0.1, "tokenizer": 2, **keys}
+        {"preset": name} if name in presets(1) else {"preset": None, "validation": 0.1, **keys}
     )
     model = reviewfit.fit(reviews.body, reviews.stars, seed=3, **arguments)
     pd.testing.assert_frame_equal(model.table(), study[name].table(), check_exact=True)

@@ -56,7 +56,19 @@ def test_a_placeholder_is_one_token(tokenizer):
     assert words_of([f"{EMAIL}, {NUMBER}"], tokenizer) == [["emailaddress", "longnumber"]]
 
 
-PIECES = [*ADDRESSES, *NUMBERS, *HARMLESS, *"@.-/( )\né7", "a", " b", "12", "345", ".com", "&nbsp;"]
+PIECES = [
+    *ADDRESSES,
+    *NUMBERS,
+    *HARMLESS,
+    *"@.-/( )\né7",
+    "a",
+    " b",
+    " some plain words" * 3,
+    "12",
+    "345",
+    ".com",
+    "&nbsp;",
+]
 
 
 @given(st.lists(st.lists(st.sampled_from(PIECES), max_size=9).map("".join), min_size=1, max_size=6))
@@ -66,6 +78,14 @@ def test_the_kernel_changes_nothing_but_the_speed(texts):
     masked.validate(full=True)
     assert masked.to_pylist() == list(map(mask_text, texts))
     assert not any(re.search(r"\d{7}", text) for text in masked.to_pylist())
+
+
+def test_a_detail_is_found_wherever_it_lies_among_the_blocks():
+    details = [*ADDRESSES, *NUMBERS]
+    texts = [("a b" * 50)[:size] + f" {one} {'c ' * 50}" for one in details for size in range(130)]
+    masked = mask_texts(pa.array(texts, pa.large_string())).to_pylist()
+    assert masked == list(map(mask_text, texts))
+    assert all(EMAIL in text or NUMBER in text for text in masked)
 
 
 def test_counts_of_terms_are_not_taken_for_one_number():

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 import regex
 
 from reviewfit.arrays import Bools, Bytes, Ints
-from reviewfit.compiled import kernel
+from reviewfit.compiled import inlined, kernel
 from reviewfit.store import string_bytes
 
 # Each is one token that is not an ordinary word. Braces, unlike other brackets, do not break an
@@ -30,7 +30,7 @@ _EMAIL = regex.compile(
     rf"""[{_LETTER}\d] (?:\.?{_NAME}){{0,63}}+ (?:
       (?:{_AT}) (?: {_DOMAIN} | [{_LETTER}\d-]++,(?:com|net|org)(?![A-Za-z]) )
     | [ ]?(?:@[ ]|{_AT}) {_PROVIDER} (?:[.,][A-Za-z]{{2,3}})* (?![A-Za-z])
-    | (?<=\w[._]\w+) [ ]?(?:@[ ]|{_AT}) {_DOMAIN} )""",
+    | (?=[ ]?@) (?<=\w[._]\w{{1,63}}) [ ]?(?:@[ ]|{_AT}) {_DOMAIN} )""",
     regex.VERBOSE,
 )
 _SPACE = r"(?:[ \u00a0\u2009\u202f\u3000]|&nbsp;)"
@@ -57,6 +57,7 @@ _MAY_HOLD_EMAIL = re.compile(_AT).search
 _MAY_HOLD_NUMBER = regex.compile(rf"\d(?:\D{{0,24}}+\d){{{_FEWEST_DIGITS - 1}}}").search
 _PLAIN_NUMBER = rf"^[A-Za-z]*[0-9]( ?[0-9]){{{_FEWEST_DIGITS - 1},}} ?$"
 _SPACE_BYTE, _AT_BYTE = b" @"
+_BLOCK = 64  # bytes
 
 # How much each byte adds to the suspicion that a stretch of text holds something to mask.
 _WEIGHTS = np.zeros(256, np.uint8)
@@ -115,23 +116,56 @@ def _find_stretches(data: Bytes, offsets: Ints, weights: Bytes, stretches: Ints)
     No match crosses such a space.
     """
     count = 0
-    one = np.uint64(1)
     for row in range(offsets.size - 1):
-        at, end = np.uint64(offsets[row]), np.uint64(offsets[row + 1])
-        start, weight, previous, after_gap = at, 0, np.uint8(0), False
-        while at < end:
-            byte = data[at]
-            begins = after_gap & (np.uint8((byte | 32) - 97) < 26)
-            if (weight >= _FEWEST_DIGITS) & begins:
-                if count < len(stretches):
-                    stretches[count, 0], stretches[count, 1] = start, at
-                count += 1
-            start = at if begins else start
-            weight = (0 if begins else weight) + weights[byte]
-            after_gap = (byte == _SPACE_BYTE) & (previous != _AT_BYTE)
-            previous, at = byte, at + one
-        if weight >= _FEWEST_DIGITS:
-            if count < len(stretches):
-                stretches[count, 0], stretches[count, 1] = start, end
-            count += 1
+        done, end = offsets[row], offsets[row + 1]
+        for block in range(done, end, _BLOCK):
+            window = data[block : block + _BLOCK + _FEWEST_DIGITS]
+            if window.size == _BLOCK + _FEWEST_DIGITS and not _may_hold_detail(window):
+                continue
+            start = max(block, done)
+            while start > done and not _begins_stretch(data, start):
+                start -= 1
+            while start < min(block + _BLOCK, end):
+                done, weight = start + 1, np.int64(weights[data[start]])
+                while done < end and not _begins_stretch(data, done):
+                    done, weight = done + 1, weight + weights[data[done]]
+                if weight >= _FEWEST_DIGITS and count < len(stretches):
+                    stretches[count, 0], stretches[count, 1] = start, done
+                start, count = done, count + (weight >= _FEWEST_DIGITS)
     return count
+
+
+@inlined
+def _begins_stretch(data: Bytes, at: int) -> bool:
+    return bool(data[at - 1] == _SPACE_BYTE and _is_letter(data[at]) and data[at - 2] != _AT_BYTE)
+
+
+@inlined
+def _may_hold_detail(window: Bytes) -> bool:
+    """Return True if a block has a special byte, or a digit that could begin a long number.
+
+    The window also holds the seven bytes after the block. The loop has no branches, no inner loop
+    and only 8-bit values, so that the processor can test many bytes at once.
+    """
+    hits = np.uint8(0)
+    for at in range(window.size - _FEWEST_DIGITS):
+        byte = window[at]
+        is_short = _is_letter(window[at + 7]) & (window[at + 6] == np.uint8(_SPACE_BYTE))
+        is_short |= _is_letter(window[at + 1]) | _is_letter(window[at + 2])
+        is_short |= _is_letter(window[at + 3]) | _is_letter(window[at + 4])
+        is_short |= _is_letter(window[at + 5]) | _is_letter(window[at + 6])
+        is_digit = _is_among(byte, ord("0"), 10)
+        is_sign = (byte == np.uint8(_AT_BYTE)) | _is_among(byte, ord("%"), 2)  # `&` follows `%`
+        is_foreign = byte >= np.uint8(0xD9)  # it may begin a digit of another script
+        hits = np.uint8(hits | np.uint8(is_sign | is_foreign | (is_digit & ~is_short)))
+    return bool(hits)
+
+
+@inlined
+def _is_letter(byte: np.uint8) -> np.bool_:
+    return _is_among(np.uint8(byte | np.uint8(32)), ord("a"), 26)
+
+
+@inlined
+def _is_among(byte: np.uint8, first: int, count: int) -> np.bool_:
+    return np.uint8(byte - np.uint8(first)) < np.uint8(count)
