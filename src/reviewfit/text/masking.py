@@ -131,7 +131,7 @@ def _find_stretches(data: Bytes, offsets: Ints, weights: Bytes, stretches: Ints)
                     done, weight = done + 1, weight + weights[data[done]]
                 if weight >= _FEWEST_DIGITS and count < len(stretches):
                     stretches[count, 0], stretches[count, 1] = start, done
-                start, count = done, count + (weight >= _FEWEST_DIGITS)
+                start, count = done, count + int(weight >= _FEWEST_DIGITS)
     return count
 
 
