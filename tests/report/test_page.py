@@ -61,7 +61,7 @@ def test_it_opens_offline_with_the_answer(page):
     assert "Baseline 0.500" in page.locator("#models").inner_text()
     assert page.locator(".score b").first.inner_text() == f"{page.auc:.3f}"
     assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 6
-    assert "by version 1 of reviewfit's tokenizer" in page.locator("body").text_content()
+    assert "by version 2 of reviewfit's tokenizer" in page.locator("body").text_content()
     assert page.complaints == []
 
 

@@ -1,11 +1,9 @@
 """Every entry point has the same defaults, and a config can ask for those of `run FILE`."""
 
 import json
-import subprocess
-import sys
 
 import pytest
-from studies import compute, opinionated, summary_of, write_reviews
+from studies import compute, jobs_in, opinionated, snakemake_here, summary_of, write_reviews
 
 import reviewfit
 from reviewfit.cli.main import main
@@ -56,10 +54,8 @@ def test_the_warning_about_a_fit_without_a_penalty_suggests_a_preset(tmp_path):
 def test_snakemake_runs_a_sample_in_the_folder_that_init_wrote(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert main(["init", opinionated(tmp_path / "r.csv", 400)]) == 0
-    command = [sys.executable, "-m", "snakemake", "-j", "2", "--config", "sample=100"]
-    ran = subprocess.run(command, capture_output=True, text=True)
-    assert ran.returncode == 0, ran.stderr
-    assert ran.stdout.rstrip().endswith("Report: results/report.html")
+    assert jobs_in(snakemake_here(tmp_path, "-n", root=tmp_path))["report"] == 1
+    snakemake_here(tmp_path, "--until", "summary", "--config", "sample=100", root=tmp_path)
     assert set(summary_of("results").n_train) == {60}
 
 
