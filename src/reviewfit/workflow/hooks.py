@@ -78,6 +78,7 @@ class Hooks:
 
     def succeed(self) -> None:
         self._lock.close()
+        current_session().erase_bar()  # the log's own thread may be a few events behind
         plan = self._plan()
         summary = plan.paths.of("summary", "")["text"]
         if self._is_new(summary) and not self._workflow.touch:

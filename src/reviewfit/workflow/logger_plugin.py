@@ -37,6 +37,7 @@ class LogHandler(LogHandlerBase):  # type: ignore[misc]
                 print(text, file=sys.stdout if self.common_settings.stdout else sys.stderr)
         elif event == LogEvent.RUN_INFO and sys.stderr.isatty():
             self._bar = tqdm(total=fields["stats"]["total"], bar_format=_BAR, leave=False)
+            self._session.erase_bar = self._bar.close
         elif event == LogEvent.JOB_INFO:
             if node := self._node(fields["rule_name"], fields["wildcards"]):
                 self._running[fields["jobid"]] = node
