@@ -49,6 +49,11 @@ def test_day_and_month_are_never_guessed(dated):
     assert shown.rows["time"][0].as_py() == seconds(2024, 2, 1)
 
 
+def test_a_date_against_the_stated_order_is_not_turned_round(dated):
+    result = read(dated("25/03/2024", "03/25/2024"), time="at", date_order="day_first")
+    assert result["dropped"] == {"unreadable_date": 1}
+
+
 def test_a_year_of_two_digits_may_come_first(dated):
     path = dated("19.03.02", "19.11.28", "20.01.15")
     with pytest.raises(UserError, match=r"day or the year first.*year_first"):

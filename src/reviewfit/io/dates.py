@@ -23,10 +23,10 @@ _AROUND_MONTH = re.compile(r"(\d\d?)[-/. ]+([^\W\d]{3,9})[-/., ]+(\d\d)(?![\d:])
 # Words before three numbers are dropped, and a time there is moved behind them.
 _PREFIX = re.compile(r"^(?:\D+|(\d\d?:[\d:]+(?: ?[AaPp][Mm])?)[.,]* )(\d\d?[-/.]\d\d?[-/.].*)")
 # A date among other words: the word before its numbers, the numbers, and the time.
-_AMONG_WORDS = re.compile(
+_among_words = re.compile(
     r"\D*?([^\W\d]+\W+(?:de )?)?(?<![A-Za-z])(\d[^:]{,25}?\d[日일月월]?)"
     r"(?:\D+(\d\d?:\d\d[\d:]*(?: ?[AaPp][Mm])?(?: [A-Z]{2,5}\b)?(?: ?[-+][\d:]+)?))?\D*"
-)
+).fullmatch
 _YEAR_FIRST = re.compile(r"((?:19|20)\d\d)(?:(0[1-9]|1[0-2])(?:([0-3]\d)((?:[0-5]\d){,3}))?)?")
 _NUMBER = r"^-?[0-9]+(\.[0-9]+)?([eE]\+?[0-9]+)?$"
 _DAYS_FROM_1900_TO_1970 = 25569  # as spreadsheets count them
@@ -119,7 +119,8 @@ def _from_words(date: str, style: DateStyle, file: str) -> datetime | None:
             order = "day_first" if first > 12 else "month_first"
         orders = {"day_first": (last, second, first), "month_first": (last, first, second)}
         year, month, day = orders.get(order, (first, second, last))
-        return _in_english(f"{_full_year(year)}-{month:02}-{day:02} {found[4]}".strip(), False)
+        iso = f"{_full_year(year)}-{month:02}-{day:02} {found[4]}".strip()
+        return _in_english(iso, False) if month <= 12 else None  # dateutil would swap the two
     text, time = _day_and_time(date)
     if (moment := _in_english(date, year_first)) or not text:
         return moment
@@ -128,7 +129,7 @@ def _from_words(date: str, style: DateStyle, file: str) -> datetime | None:
 
 def _day_and_time(date: str) -> tuple[str, str]:
     """Return these parts of a date without the words around them. A day must include its year."""
-    word, numbers, time = found.groups("") if (found := _AMONG_WORDS.fullmatch(date)) else [""] * 3
+    word, numbers, time = found.groups("") if (found := _among_words(date[:101])) else [""] * 3
     has_month = re.search(r"[^\W\d]{3}|\d\D+\d+\D+\d|[月월]", numbers)
     day = numbers if has_month else word + numbers
     return day if re.search(r"\d{4}|\d\D+\d\d", day) else "", time

@@ -13,10 +13,10 @@ class Session:
     secrets: dict[str, str] = field(default_factory=dict)  # of URLs that the config has concealed
     on_planned: Callable[[Plan], None] = lambda plan: None  # the plan would harm no file
     on_start: Callable[[], None] = lambda: None  # the first job is about to start
-    erase_bar: Callable[[], None] = lambda: None  # the closing text is about to be printed
     full_log: bool = False  # show Snakemake's own account, in place of the progress
     describes_on: Stream | None = None  # how each dataset was read, once that is known
     plan: Plan | None = None
+    erase_bar: Callable[[], None] = lambda: None  # the closing text is about to be printed
 
 
 _sessions = [Session()]  # under plain Snakemake, this one stays
