@@ -13,7 +13,7 @@ from reviewfit.config.theme_lists import AUTO, read_themes
 from reviewfit.errors import UserError
 from reviewfit.files import atomic
 from reviewfit.io.columns import require
-from reviewfit.io.late_fields import field_names
+from reviewfit.io.late_fields import all_fields
 from reviewfit.io.plan import Preview
 from reviewfit.io.reading import Reading
 from reviewfit.model.loading import load
@@ -70,10 +70,10 @@ def main(arguments: argparse.Namespace) -> None:
         )
     options = {key: getattr(arguments, key) for key in ("text", "format", "encoding")}
     ids = list(dict.fromkeys(arguments.id))
+    options |= {"mask": model.mask, "trained_on": model.text_columns}
     source = Source([arguments.file], ids=ids, labelled=False, **options)
-    source = replace(source, mask=model.mask, trained_on=model.text_columns)
     if arguments.keep:
-        columns: dict[str, list[str]] = {name: [] for name in field_names(source)}
+        columns: dict[str, list[str]] = {name: [] for name in all_fields(source)}
         for name in ids:
             require(name, "id", Preview(columns), arguments.file)
         source = replace(source, ids=(), kept=list(columns))

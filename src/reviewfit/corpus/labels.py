@@ -97,7 +97,7 @@ def resolve_labels(shards: Sequence[RowShard], spec: LabelSpec) -> Labels:
         unknown |= np.array([rating.worded for rating in ratings], np.bool_) & (counts > 0)
     unread = [spellings[n] for n in np.flatnonzero(unknown)[:_MOST_WORDS]]
     if unread and plans[0].mask:  # in a row with shifted cells, the label may be part of the text
-        from reviewfit.text.masking import mask_text  # late, as it loads numba
+        from reviewfit.text.masking import mask_text  # imported here, as it loads numba
 
         unread = list(map(mask_text, unread))
     stray = np.unique(values[(faults == Fault.OUT_OF_SCALE) & (counts > 0)]).tolist()

@@ -66,7 +66,7 @@ def _evident_order(dates: Sequence[str], style: DateStyle) -> tuple[str | None, 
         doubt = f"The date `{found[0][0].strip()}` could have the day or the year first."
         if np.ptp(last) > np.ptp(first) or style.six_digits:  # years vary less than days do
             raise UserError(f"{doubt} {_ASK}.")
-        return "day_first", [f"{doubt} It is read as the day. If that is wrong: {_ASK}."]
+        return "day_first", [f"{doubt} The day is assumed to be first. {_ASK}."]
     return None if day_first == month_first else "day_first" if day_first else "month_first", []
 
 

@@ -13,7 +13,7 @@ from reviewfit.io.evidence import share
 from reviewfit.io.formats.registry import format_of
 from reviewfit.io.headings import TEXTS, WORDS, find, is_known, mentions
 from reviewfit.io.input_file import InputFile
-from reviewfit.io.late_fields import companions, field_names
+from reviewfit.io.late_fields import all_fields, companions
 from reviewfit.io.plan import Preview, ReadPlan
 from reviewfit.io.records import PRINTED_LIST, unlisted
 from reviewfit.io.rows import TEST
@@ -34,7 +34,7 @@ def detect(file: InputFile, given: Source, joinable: Mapping[str, str] | None = 
     columns = {**preview.columns, **{name: unlisted(preview.columns[name]) for name in lists}}
     if format.keyed:
         named = [*given.ids, *(given.text if given.text and given.text[1:] else ())]
-        late = [] if all(find(name, columns) for name in named) else field_names(given, file.name)
+        late = [] if all(find(name, columns) for name in named) else all_fields(given, file.name)
         empty = [""] * max(map(len, columns.values()))
         columns |= {name: empty for name in (*late, *given.kept) if name not in columns}
     if not given.text:

@@ -83,7 +83,7 @@ def rows_of(
         mark(flags(values["folds"].is_null()), Fault.NO_FOLD)
     counted = np.full(size, plan.format == "counts")
     if plan.mask:
-        from reviewfit.text.masking import mask_texts  # late, as it loads numba
+        from reviewfit.text.masking import mask_texts  # imported here, as it loads numba
 
         text = mask_texts(text, counted)
     arrays = {
@@ -105,7 +105,7 @@ def rows_of(
 
 def _translated(texts: pa.Array, report: ReadReport) -> pa.Array:
     """Return the texts without the originals of those that Google has translated."""
-    if not re.search(rb"Google(\)| \xc3)", texts.buffers()[2] or b""):  # the quickest test
+    if not re.search(rb"Google(\)| \xc3)", texts.buffers()[2] or b""):  # much faster than the regex
         return texts
     if not (translations := pc.replace_substring_regex(texts, _TRANSLATED, r"\1")).equals(texts):
         report.notes.append("Where Google has translated a review, only the translation is read.")

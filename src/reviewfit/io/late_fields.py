@@ -13,7 +13,7 @@ from reviewfit.io.plan import ReadPlan
 from reviewfit.io.ratings import is_rating
 
 
-def field_names(source: Source, only: str | None = None) -> list[str]:
+def all_fields(source: Source, only: str | None = None) -> list[str]:
     """Return the fields of all files, or of the `only` one, from a pass over their records."""
     names: dict[str, object] = {}
     for file in (file for file in inputs(source, 0, 1, {}) if only in (None, file.name)):

@@ -99,7 +99,7 @@ def _check_resamples(file: ScoreFile, resample: Floats, count: int) -> None:
 
 
 def _parts_by_row(written: pa.Array, rows: Ints, partition: Partition) -> Ints:
-    """Return the part that the file gives each row. If it gives several, the earliest counts."""
+    """Return each row's part in the file. Training takes precedence, and then validation."""
     names, index = distinct(written)
     given = np.array([PARTS.get(name.lower(), NO_PART) for name in names.to_pylist()])[index]
     parts = np.full(partition.part.size, TEST)

@@ -87,18 +87,16 @@ def estimate(scored: Scored, groups: Hashes) -> Estimates:
     intervals = {name: ends for name in values if (ends := interval(replicates[name]))}
     paired = {name: replicates[name].tolist() for name in DECIDING if name in values}
     member_of = np.unique(groups, return_inverse=True)[1]
-    by_row, counted = {"accuracy": scored.correct}, {"accuracy": scored.y != scored.midpoint}
+    by_row = {name: correct * 1.0 for name, (_, correct) in scored.decisions.items()}
     if rated := scored.rated:
-        by_row["rating_accuracy"] = rated.truth == rated.ratings.likely_rating
         by_row["rating_mae"] = np.abs(rated.y - rated.ratings.likely_rating)
-        counted["rating_accuracy"] = np.ones(groups.size, bool)
     return Estimates(
         values=values,
         intervals=widened(intervals, values, scored, groups),
         replicates=paired,
         independent_rows=effective_size(groups),
-        by_group={name: np.bincount(member_of, own).tolist() for name, own in by_row.items()},
-        counted_rows={name: int(rows.sum()) for name, rows in counted.items()},
+        by_group={name: np.bincount(member_of, rows).tolist() for name, rows in by_row.items()},
+        counted_rows={name: int(rows.sum()) for name, (rows, _) in scored.decisions.items()},
     )
 
 

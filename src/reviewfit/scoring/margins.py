@@ -44,10 +44,11 @@ def widened(
         "rating_accuracy": (1.0, everyone),
         "rating_f1": (1.0, everyone),
     }
-    outcomes = {"accuracy": (groups[side != 0], scored.correct[side != 0] > 0)}
-    if rated := scored.rated:
-        outcomes["rating_accuracy"] = groups, rated.truth == rated.ratings.likely_rating
-    with_few_errors = {name for name, outcome in outcomes.items() if _is_one_sided(*outcome)}
+    with_few_errors = {
+        name
+        for name, (counted, correct) in scored.decisions.items()
+        if _is_one_sided(groups[counted], correct[counted])
+    }
     wider = dict(intervals)
     for name in shares.keys() & intervals.keys():
         (best, reviews), (low, high) = shares[name], intervals[name]

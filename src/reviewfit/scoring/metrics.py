@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reviewfit.arrays import Floats, Ints
+from reviewfit.arrays import Bools, Floats, Ints
 from reviewfit.scoring.ratings import Rated
 
 LIFT_AT = 0.01
@@ -70,6 +70,15 @@ class Scored:
         """1 for each row that the scores put on its own side. A neutral row has 0."""
         called = self.scores > (self.threshold if self.logistic else self.midpoint)
         return np.where(called, self.y > self.midpoint, self.y < self.midpoint) * 1.0
+
+    @cached_property
+    def decisions(self) -> dict[str, tuple[Bools, Bools]]:
+        """For each kind of accuracy: the rows that it counts, and the rows that are correct."""
+        by_metric = {"accuracy": (self.y != self.midpoint, self.correct > 0)}
+        if self.rated:
+            is_correct = self.rated.truth == self.rated.ratings.likely_rating
+            by_metric["rating_accuracy"] = np.ones(self.y.size, bool), is_correct
+        return by_metric
 
     def roc(self, weights: Floats) -> Roc:
         order, positive, negative, ends = self._descending

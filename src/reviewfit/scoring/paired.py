@@ -76,7 +76,10 @@ def paired_difference(one: Estimates, other: Estimates, metric: str) -> Differen
 
 
 def _of_accuracies(difference: Difference, gains: Floats, rows: int) -> Difference:
-    """`gains` has the correct decisions of one model minus the other's, for each group."""
+    """Return the difference with its exact p, and a safer interval where few groups differ.
+
+    `gains` has the correct decisions of one model minus the other's, for each group.
+    """
     difference = replace(difference, exact_p=sign_flip_test(gains.astype(np.int64)))
     if np.count_nonzero(gains) >= _FEWEST_FOR_BOOTSTRAP:
         return difference

@@ -1,7 +1,7 @@
 """A look at a dataset before its study runs. Importing this loads neither numpy nor Arrow."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from reviewfit.config.keys import Dataset
 from reviewfit.config.specs import LabelSpec, Source
@@ -52,8 +52,9 @@ def check_dates(dataset: Dataset) -> None:
     from reviewfit.io.rows import Fault
 
     sources = {dataset.split.time: Source.of(dataset), dataset.date: Source.of_segments(dataset)}
-    for column, source in ((name, own) for name, own in sources.items() if name):
-        reading, rows, unreadable, allowed = Reading(source), 0, 0, dataset.max_malformed
+    for column in filter(None, sources):
+        reading = Reading(replace(sources[column], mask=False))  # the text is not needed
+        rows, unreadable, allowed = 0, 0, dataset.max_malformed
         for batch in reading:
             unreadable += int((batch["fault"].to_numpy() == Fault.UNREADABLE_DATE).sum())
             if (rows := rows + len(batch)) >= ENOUGH_ROWS:

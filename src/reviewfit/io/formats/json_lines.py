@@ -45,7 +45,7 @@ def recognises(file: InputFile, given: Source) -> bool:
 
 
 def _holds_reviews(record: Mapping[str, object], given: Source) -> bool:
-    """Return True for a shop or product with a list of its reviews, unless `text` is its own."""
+    """Return True if a record has a list of reviews, and `text` names none of its own fields."""
     lists = {key: record[key] for key in record if mentions(key, WORDS["reviews"])}
     items = (flattened(item) for path, item in objects(lists) if path[1:] == (None,))
     return record.keys().isdisjoint(given.text or ()) and any(roles(item, given) for item in items)
