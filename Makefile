@@ -32,23 +32,23 @@ lint: $(READY)
 	$(BIN)/snakemake --lint
 
 install-check: $(READY)
-	bash tests/install.sh $(BIN)/python
+	bash tools/install.sh $(BIN)/python
 
 notebook-check: $(READY)
-	$(BIN)/python tests/notebook.py
+	$(BIN)/python tools/notebook.py
 
 # make bench DATA=reviews.jsonl
 bench: $(READY)
 	$(BIN)/python -m pip install --quiet -c requirements.txt -e '.[bench]'
-	$(BIN)/python tests/bench/bench.py $(if $(DATA),"$(DATA)")
+	$(BIN)/python benchmarks/speed/bench.py $(if $(DATA),"$(DATA)")
 
 test-slurm: $(READY)
 	$(BIN)/python -m pip install --quiet -c requirements.txt -e '.[slurm]'
-	$(BIN)/python tests/cluster/slurm.py
+	$(BIN)/python tools/cluster/slurm.py
 
 test-s3: $(READY)
 	$(BIN)/python -m pip install --quiet -c requirements.txt -e '.[s3,test-s3]'
-	$(BIN)/python tests/cluster/s3.py
+	$(BIN)/python tools/cluster/s3.py
 
 # Needs uv.
 pins:

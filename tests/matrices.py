@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
 
-from reviewfit.features.design import slice_counts
+from reviewfit.features.sparse_design import slice_counts
 from reviewfit.features.weighting import ColumnStatistics, learn_weighting, unscaled
 from reviewfit.text.counts import packed
 

@@ -17,10 +17,10 @@ import pytest
 import yaml
 from snakemake import cli
 
+from reviewfit.analysis.comparison import Comparison
 from reviewfit.cli.main import main
 from reviewfit.config.grid import read_study
 from reviewfit.config.keys import FigureKeys
-from reviewfit.model.comparison import Comparison
 from reviewfit.report.figures.canvas import styled
 from reviewfit.report.figures.kinds import draw
 from reviewfit.workflow.dag import build_dag

@@ -1,6 +1,6 @@
 """What a release wrote or accepted keeps working. Later code may add, and takes nothing away.
 
-tests/pin_release.py makes a release's `study` folder. Edit nothing under tests/released/.
+tools/pin_release.py makes a release's `study` folder. Edit nothing under tests/released/.
 """
 
 import json

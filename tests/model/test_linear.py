@@ -9,9 +9,9 @@ from sklearn.preprocessing import StandardScaler
 from studies import compute, stored
 
 import reviewfit
+from reviewfit.analysis.passages import coloured
 from reviewfit.corpus.partition import Partition
 from reviewfit.io.rows import TEST, VALIDATION
-from reviewfit.model.passages import coloured
 from reviewfit.scoring.metrics import Scored
 from reviewfit.scoring.names import METRICS
 from reviewfit.scoring.ratings import Rated, Ratings

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 from sklearn.calibration import _sigmoid_calibration
 from sklearn.isotonic import IsotonicRegression
 
-from reviewfit.model.blending import platt_scaling
 from reviewfit.model.rating_classes import RatingClasses
 from reviewfit.model.rating_map import RatingMap
+from reviewfit.training.blending import platt_scaling
 
 FIVE = RatingClasses.of(np.array([1.0, 2, 3, 4, 4, 5, 5, 5]), 3.0)
 

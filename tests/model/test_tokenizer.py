@@ -8,8 +8,8 @@ import pytest
 from studies import ROOT, compute, write_reviews
 
 import reviewfit
+from reviewfit.analysis.passages import coloured, passages
 from reviewfit.config.choices import NEWEST_TOKENIZER
-from reviewfit.model.passages import coloured, passages
 from reviewfit.sklearn import ReviewClassifier
 
 TEXTS = [f"l'accueil w{n} {face}" for n in range(30) for face in (":-(", ":-)")]

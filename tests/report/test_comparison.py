@@ -5,11 +5,11 @@ import pandas as pd
 import pytest
 from studies import compute, opinionated, write_reviews
 
+from reviewfit.analysis.comparison import Comparison, PointResult, overall_best
 from reviewfit.config.keys import GridPoint
-from reviewfit.model.comparison import Comparison, PointResult, overall_best
-from reviewfit.report.cautions import point_notes
-from reviewfit.report.table_notes import footnotes, legend, over_splits
-from reviewfit.report.verdict import spread_sentence
+from reviewfit.report.prose.cautions import point_notes
+from reviewfit.report.prose.verdict import spread_sentence
+from reviewfit.report.tables.notes import footnotes, legend, over_splits
 from reviewfit.scoring.choice import Candidate
 
 

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from reviewfit.report.formats import Table, csv_text, markdown
-from reviewfit.report.latex import latex
+from reviewfit.report.tables.formats import Table, csv_text, markdown
+from reviewfit.report.tables.latex import latex
 
 NASTY = ["a|b *c* _d_ <i>x</i> [l](u)", "$x^2$ & 100% #1 {~} \\input{x}", "[1] café"]
 TABLE = Table(

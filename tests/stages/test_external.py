@@ -9,7 +9,7 @@ from reviewfit.config.specs import ExternalSpec
 from reviewfit.corpus.partition import Partition
 from reviewfit.errors import UserError
 from reviewfit.io.score_file import read_scores
-from reviewfit.model.external import external_result
+from reviewfit.training.external import external_result
 
 
 @pytest.fixture(scope="module")

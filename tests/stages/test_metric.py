@@ -11,7 +11,7 @@ from studies import SAMPLE, compute, figure_of, nodes_of, stored, write_reviews
 import reviewfit
 from reviewfit.errors import UserError
 from reviewfit.io.sample import sample_rows
-from reviewfit.model.fit_report import FitResult
+from reviewfit.training.fit_report import FitResult
 from reviewfit.workflow.starter import starter_config
 
 RIDGE = {"features": 300, "tf": "log", "row_norm": "l2", "penalty": "ridge"}

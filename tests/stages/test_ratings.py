@@ -7,13 +7,13 @@ import yaml
 from studies import SAMPLE, compute, figure_of, nodes_of, write_reviews
 
 import reviewfit
+from reviewfit.analysis.comparison import Comparison
+from reviewfit.analysis.examples import Examples
+from reviewfit.analysis.terms import strongest_terms
 from reviewfit.config.grid import read_study
 from reviewfit.errors import UserError
 from reviewfit.io.sample import sample_rows
-from reviewfit.model.comparison import Comparison
-from reviewfit.model.examples import Examples
-from reviewfit.model.fit_report import FitResult
-from reviewfit.model.terms import strongest_terms
+from reviewfit.training.fit_report import FitResult
 from reviewfit.workflow.starter import starter_config
 
 TUNED = {"features": 80, "tf": "log", "row_norm": "l2", "penalty": "ridge", "lambda": "tune"}

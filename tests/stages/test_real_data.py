@@ -3,7 +3,7 @@ import pytest
 import yaml
 from studies import compute, stored
 
-from reviewfit.model.examples import Examples
+from reviewfit.analysis.examples import Examples
 
 TOLERANCES = {
     "objective": 1e-5,

@@ -21,7 +21,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import normalize
 
 from reviewfit.corpus.reviews import least_in_group, mix
-from reviewfit.report.theme_sentences import theme_notes, theme_paragraphs
+from reviewfit.report.prose.themes import theme_notes, theme_paragraphs
 from reviewfit.themes.drafting import draft_themes
 from reviewfit.themes.judging import judge_sentences
 

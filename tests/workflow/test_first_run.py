@@ -22,8 +22,8 @@ for _ in range(2):
 
 
 def test_the_list_has_every_kernel_that_the_default_study_calls():
-    """If not, run tests/list_kernels.py."""
-    command = [sys.executable, ROOT / "tests/list_kernels.py", "--print"]
+    """If not, run tools/list_kernels.py."""
+    command = [sys.executable, ROOT / "tools/list_kernels.py", "--print"]
     called = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
     assert set(called) == set(json.loads(LISTED.read_text()))
 

@@ -1,4 +1,4 @@
-"""What jobs ask for, here and on a cluster. tests/cluster/ runs them on real ones."""
+"""What jobs ask for, here and on a cluster. tools/cluster/ runs them on real ones."""
 
 import os
 import shutil

@@ -18,14 +18,14 @@ from reviewfit.features.training_terms import collect_terms
 from reviewfit.io.in_memory import check_column, read_columns, text_column
 from reviewfit.io.records import strings
 from reviewfit.model.base import Model
-from reviewfit.model.fit_report import FitReport, FitResult
-from reviewfit.model.matrices import Matrices
-from reviewfit.model.training import refit, train
-from reviewfit.report.cautions import HARMLESS, NOTES, OVERFITTED, USE_A_PRESET
+from reviewfit.report.prose.cautions import HARMLESS, NOTES, OVERFITTED, USE_A_PRESET
 from reviewfit.store import Batches
 from reviewfit.text.dictionary import Dictionary
 from reviewfit.text.lexicon import wording_of
 from reviewfit.text.tokens import TokenShard, tokenize_rows
+from reviewfit.training.fit_report import FitReport, FitResult
+from reviewfit.training.fitting import refit, train
+from reviewfit.training.matrices import Matrices
 
 _ROWS_AT_ONCE = 8192
 _ASKED_FOR = ("neutral", "balance")  # reasons to drop a row that need no warning

@@ -8,14 +8,14 @@ from pathlib import Path
 
 import pandas as pd
 
+from reviewfit.analysis.terms import SIGNS
 from reviewfit.config.keys import DEFAULT_OUTPUT
 from reviewfit.errors import UserError, suggestion
 from reviewfit.model.base import Model
 from reviewfit.model.loading import load
-from reviewfit.model.terms import SIGNS
-from reviewfit.report.formats import csv_cell_text
 from reviewfit.report.provenance import LastRun
-from reviewfit.report.theme_tables import THEME_COLUMNS
+from reviewfit.report.tables.formats import csv_cell_text
+from reviewfit.report.tables.themes import THEME_COLUMNS
 from reviewfit.scoring.choice import Candidate, best_index
 from reviewfit.scoring.names import DECIDING
 

@@ -22,7 +22,7 @@ from reviewfit.io.plan import ReadPlan
 from reviewfit.io.reading import Reading
 from reviewfit.paths import is_url, split_members
 from reviewfit.progress import printed
-from reviewfit.report.reading_text import choice_lines, count_line, note_lines, printable
+from reviewfit.report.prose.reading import choice_lines, count_line, note_lines, printable
 from reviewfit.workflow.first_look import FirstLook, first_look
 
 _SHOWN_ROWS = 5

@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from reviewfit.analysis.scored_rows import ScoredRows
 from reviewfit.config.choices import FORMATS
 from reviewfit.config.specs import Source
 from reviewfit.config.theme_lists import AUTO, read_themes
@@ -17,10 +18,9 @@ from reviewfit.io.late_fields import all_fields
 from reviewfit.io.plan import Preview
 from reviewfit.io.reading import Reading
 from reviewfit.model.loading import load
-from reviewfit.model.scored_rows import ScoredRows
 from reviewfit.paths import SAMPLE, is_url, locate
 from reviewfit.progress import printed
-from reviewfit.report.exports import BINARY_WRITERS, write_csv
+from reviewfit.report.tables.exports import BINARY_WRITERS, write_csv
 from reviewfit.themes.new_reviews import complaints_in
 
 

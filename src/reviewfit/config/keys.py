@@ -2,6 +2,7 @@
 
 import codecs
 import math
+import os
 from typing import Annotated, Self
 
 from pydantic import (
@@ -334,7 +335,7 @@ class TopLevel(Section):
 
     @field_validator("output")
     @classmethod
-    def _no_wildcards(cls, output: str) -> str:
+    def _literal_folder(cls, output: str) -> str:
         if not is_literal(output):
             raise ValueError("it must hold no braces and no <name>, which Snakemake would fill in.")
-        return output
+        return os.path.expanduser(output)

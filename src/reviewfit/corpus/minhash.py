@@ -10,7 +10,7 @@ from reviewfit.corpus.wordsets import WordLists, pass_over
 
 HASHES = 128
 INDEX_BITS = np.uint64(30)  # of an entry in a sorted band; the bits above them are its bucket
-_CROWDED_BELOW = 0.7  # tests/copies_simulation.py measures what is found on either side of it
+_CROWDED_BELOW = 0.7  # copies_simulation.py measures what is found on either side of it
 
 
 def sign(shards: Sequence[WordLists], rows: Ints) -> tuple[Bytes, Ints]:

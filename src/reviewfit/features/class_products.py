@@ -6,10 +6,10 @@ import numpy as np
 
 from reviewfit.arrays import Floats, Ints
 from reviewfit.compiled import in_order, kernel
-from reviewfit.features.design import Design, RowBlock
+from reviewfit.features.sparse_design import RowBlock, SparseDesign
 
 
-def matmat(design: Design, weights: Floats) -> Floats:
+def matmat(design: SparseDesign, weights: Floats) -> Floats:
     """X W, from (features, classes) to (rows, classes)."""
     product = np.zeros((design.n_samples, weights.shape[1]))
     scaled = weights * design.column_scale[:, None]
@@ -24,7 +24,7 @@ def matmat(design: Design, weights: Floats) -> Floats:
     return product
 
 
-def rmatmat(design: Design, values: Floats) -> Floats:
+def rmatmat(design: SparseDesign, values: Floats) -> Floats:
     """Xᵀ R, from (rows, classes) to (features, classes)."""
     scaled = values * design.row_scale[:, None]
 

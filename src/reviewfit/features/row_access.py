@@ -7,7 +7,7 @@ import numpy as np
 
 from reviewfit.arrays import Floats, Hashes, Ints
 from reviewfit.compiled import array_at, inlined, kernel, prefetch
-from reviewfit.features.design import Design
+from reviewfit.features.sparse_design import SparseDesign
 
 # A row's place: the addresses of its columns and counts, its size, and the bytes of one count.
 _COLUMNS, _COUNTS, SIZE, _COUNT_BYTES = range(4)
@@ -19,13 +19,13 @@ _CACHE_LINE = 64
 class RowPlaces:
     """The rows in an order that follows from their content, and so not from that of the file."""
 
-    design: Design  # it keeps the counts at their addresses
+    design: SparseDesign  # it keeps the counts at their addresses
     rows: Ints  # their numbers in the design
     places: Ints
     squares: Floats  # of their norms
 
     @classmethod
-    def of(cls, design: Design, y: Floats) -> Self:
+    def of(cls, design: SparseDesign, y: Floats) -> Self:
         """The design must have no `shift`."""
         places = np.empty((design.n_samples, 4), np.int64)
         keys, squares = y.astype(np.float64).view(np.uint64), np.empty(design.n_samples)

@@ -9,7 +9,7 @@ import numpy as np
 from reviewfit.arrays import Bools, Floats, Ints
 from reviewfit.compiled import kernel
 from reviewfit.config.choices import RowNorm, TermFrequency
-from reviewfit.features.design import Design, RowBlock
+from reviewfit.features.sparse_design import RowBlock, SparseDesign
 
 TERM_FREQUENCIES: dict[str, Callable[[Floats], Floats]] = {
     "length": lambda count: count,  # the division by length is a row scale
@@ -28,12 +28,12 @@ class Weighting:
     scale: Floats
     shift: Floats
 
-    def design(self, blocks: Sequence[RowBlock], lengths: Ints, threads: int = 1) -> Design:
+    def design(self, blocks: Sequence[RowBlock], lengths: Ints, threads: int = 1) -> SparseDesign:
         """Without `row_norm` the shift is left out: the intercept can stand in for it."""
         largest = max((int(block.counts.max(initial=1)) for block in blocks), default=1)
         tf = np.r_[0.0, TERM_FREQUENCIES[self.tf](np.arange(1.0, largest + 1))]
         row_scale = _inverse(lengths * 1.0) if self.tf == "length" else np.ones(lengths.size)
-        design = Design(blocks, tf, row_scale, self.scale, threads=threads)
+        design = SparseDesign(blocks, tf, row_scale, self.scale, threads=threads)
         if self.row_norm == "none":
             return design
         squares = design.row_squares(self.shift)
@@ -47,7 +47,7 @@ class Weighting:
 class ColumnStatistics:
     """Statistics of the training rows' `tf` values, each computed when a scaling asks for it."""
 
-    values: Design
+    values: SparseDesign
     positive: Bools
     negative: Bools
 

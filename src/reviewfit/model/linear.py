@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from reviewfit.arrays import Bools, Floats, Ints
 from reviewfit.config.choices import LossName
-from reviewfit.features.design import Design, RowBlock, slice_counts
+from reviewfit.features.sparse_design import RowBlock, SparseDesign, slice_counts
 from reviewfit.features.weighting import Weighting, unscaled
 from reviewfit.io.in_memory import text_column
 from reviewfit.model import file
@@ -160,11 +160,11 @@ class LinearModel(Model):
         ours, theirs = ((m.wording, m.binned, m.weights.size) for m in (self, other))
         return ours == theirs and bool(self.terms.equals(other.terms))
 
-    def _judge(self, design: Design) -> tuple[Floats, Ratings | None]:
+    def _judge(self, design: SparseDesign) -> tuple[Floats, Ratings | None]:
         scores = design.matvec(self.weights) + self.intercept
         return scores, self.calibration.ratings(scores) if self.calibration else None
 
-    def _as_linear(self, design: Design) -> tuple[Floats, float]:
+    def _as_linear(self, design: SparseDesign) -> tuple[Floats, float]:
         """Weights and an intercept that give the score of this one row."""
         return self.weights, self.intercept
 
@@ -184,7 +184,7 @@ class LinearModel(Model):
         return table.renumbered(numbers)
 
 
-def _contributions(design: Design, weights: Floats) -> tuple[Ints, Ints, Floats]:
+def _contributions(design: SparseDesign, weights: Floats) -> tuple[Ints, Ints, Floats]:
     """The columns of a one-row design, their counts, and what each adds to the score."""
     block = design.blocks[0]
     entries = slice(int(block.starts[0]), int(block.stops[0]))

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from reviewfit.arrays import Floats
 from reviewfit.features.class_products import matmat
-from reviewfit.features.design import Design
+from reviewfit.features.sparse_design import SparseDesign
 from reviewfit.model import file
 from reviewfit.model.calibration import Calibration
 from reviewfit.model.linear import LinearModel
@@ -55,10 +55,10 @@ class MultinomialModel(LinearModel):
         assert self.calibration is not None
         return self.calibration
 
-    def _logits(self, design: Design) -> Floats:
+    def _logits(self, design: SparseDesign) -> Floats:
         return matmat(design, self.class_weights) + self.class_intercepts
 
-    def _judge(self, design: Design) -> tuple[Floats, Ratings]:
+    def _judge(self, design: SparseDesign) -> tuple[Floats, Ratings]:
         ratings = self._calibration.classes.ratings(softmax(self._logits(design)))
         return ratings.expected_rating, self._calibration.with_corrected_p_negative(ratings)
 
@@ -67,7 +67,7 @@ class MultinomialModel(LinearModel):
         chances, values = softmax(logits), np.array(self._calibration.classes.values)
         return np.asarray(chances * (values - (chances @ values)[:, None]))
 
-    def _as_linear(self, design: Design) -> tuple[Floats, float]:
+    def _as_linear(self, design: SparseDesign) -> tuple[Floats, float]:
         """By integrated gradients: the mean slope on the way from an empty text to this one."""
         start, end = self.class_intercepts, self._logits(design)[0]
         way = end - start

@@ -12,7 +12,7 @@ from reviewfit.config.grid import ResolvedConfig
 from reviewfit.corpus.partition import SplitReport
 from reviewfit.record import Record
 from reviewfit.report.code_version import CodeVersion, code_version
-from reviewfit.report.corpus_profile import Profile
+from reviewfit.report.tables.profile import Profile
 
 _PACKAGES = "snakemake numpy scipy numba pyarrow pandas matplotlib pystemmer regex"
 _MOST_LISTED = 100

@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from reviewfit.arrays import Bools, Floats
-from reviewfit.features.design import Design
 from reviewfit.features.row_access import RowPlaces
+from reviewfit.features.sparse_design import SparseDesign
 from reviewfit.solvers.losses import LOSSES, Intercept, Loss
 from reviewfit.solvers.penalties import PENALTIES, Penalty, norm
 
@@ -16,7 +16,7 @@ from reviewfit.solvers.penalties import PENALTIES, Penalty, norm
 class Curvature:
     """The loss's Hessian once the intercept is eliminated: Xᵀ diag(rows) X − total x means²."""
 
-    design: Design
+    design: SparseDesign
     rows: Floats
     total: float
     means: Floats
@@ -28,7 +28,7 @@ class Curvature:
         return products, bent - self.total * (self.means @ vector) * self.means
 
 
-def curvature_of(design: Design, rows: Floats) -> Curvature:
+def curvature_of(design: SparseDesign, rows: Floats) -> Curvature:
     total = float(rows.sum())
     means, squares = design.rmatvec(rows) / total, design.column_squares(rows)
     diagonal = squares - total * means**2
@@ -40,7 +40,7 @@ def curvature_of(design: Design, rows: Floats) -> Curvature:
 class Data:
     """Rows to fit or to validate on, and what fits at every lambda share."""
 
-    design: Design
+    design: SparseDesign
     y: Floats
     loss_name: str
 

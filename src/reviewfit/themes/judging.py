@@ -13,8 +13,8 @@ from reviewfit.arrays import Bools, Floats, Ints
 from reviewfit.config.specs import SelectionSpec, SolverSpec
 from reviewfit.corpus.reviews import least_in_group, mix
 from reviewfit.errors import UserError
-from reviewfit.features.design import Design, slice_counts
 from reviewfit.features.selection import select_terms
+from reviewfit.features.sparse_design import SparseDesign, slice_counts
 from reviewfit.features.training_terms import TrainingTerms
 from reviewfit.features.vocabulary import count_vocabulary, ngram_parts
 from reviewfit.features.weighting import ColumnStatistics, Weighting, learn_weighting, unscaled
@@ -59,7 +59,7 @@ class _Judge(NamedTuple):
     weights: Floats
     intercept: float
 
-    def scores(self, design: Design) -> Floats:
+    def scores(self, design: SparseDesign) -> Floats:
         return design.matvec(self.weights) + self.intercept
 
 
@@ -115,11 +115,11 @@ def _counter(batches: list[pa.RecordBatch], table: WordTable, tokens: int) -> Te
     return TermCounter(ranking.terms, words, ranking.header.wording, binned=False)
 
 
-def _design(weighting: Weighting, counts: Iterable[pa.RecordBatch], rows: Bools) -> Design:
+def _design(weighting: Weighting, counts: Iterable[pa.RecordBatch], rows: Bools) -> SparseDesign:
     return weighting.design(*slice_counts(counts, rows, weighting.scale.size))
 
 
-def _fit(design: Design, positive: Bools) -> _Judge:
+def _fit(design: SparseDesign, positive: Bools) -> _Judge:
     if positive.all() or not positive.any():  # one side alone teaches no word
         return _Judge(np.zeros(design.n_features), 1.0)
     problem = Problem(Data(design, positive * 1.0, "logistic"), "ridge", _LAMBDA)

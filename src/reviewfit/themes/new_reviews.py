@@ -3,9 +3,9 @@
 import numpy as np
 import pyarrow as pa
 
+from reviewfit.analysis.reasons import ScoredSentences
 from reviewfit.config.theme_lists import ThemeLists
 from reviewfit.model.base import Model
-from reviewfit.model.reasons import ScoredSentences
 from reviewfit.store import unragged
 from reviewfit.text.dictionary import Dictionary
 from reviewfit.text.tokens import tokenize

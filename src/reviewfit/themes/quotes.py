@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reviewfit.model.passages import shown_text
+from reviewfit.analysis.passages import shown_text
 from reviewfit.themes.reviews import RatedReviews
 from reviewfit.themes.tally import CANDIDATES, Place
 

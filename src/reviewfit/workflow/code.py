@@ -37,7 +37,7 @@ LEVELS = (
     ),
     Level(
         rules="fit blend external evaluate condition",
-        sources="solvers/* scoring/* model/*",
+        sources="solvers/* scoring/* model/* training/* analysis/*",
         libraries="scipy",
     ),
     Level(rules="sentences draft themes", sources="themes/*", libraries="pyyaml"),

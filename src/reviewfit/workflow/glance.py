@@ -39,7 +39,7 @@ def glance_at(dataset: Dataset) -> Glance:
 def opening(name: str, dataset: Dataset) -> tuple[str, str | None]:
     """How all of it is read, and the error at which a job would stop."""
     from reviewfit.corpus.accounting import malformed_error
-    from reviewfit.report.reading_text import opening_text
+    from reviewfit.report.prose.reading import opening_text
     from reviewfit.workflow.first_look import first_look
 
     account = first_look(Source.of(dataset), LabelSpec.of(dataset)).labels.account

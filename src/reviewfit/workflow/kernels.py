@@ -1,7 +1,7 @@
 """The kernels that the default study calls, so that they can be compiled side by side beforehand.
 
 kernels.json lists each with the types of its arguments, the slowest to compile first. `python
-tests/list_kernels.py` writes it. A kernel that is not listed is compiled when it is first called.
+tools/list_kernels.py` writes it. A kernel that is not listed is compiled when it is first called.
 """
 
 import importlib

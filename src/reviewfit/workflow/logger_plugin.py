@@ -61,7 +61,7 @@ class LogHandler(LogHandlerBase):  # type: ignore[misc]
 
     def _print_reading(self, split: Node, stream: TextIO) -> None:
         """Once for each dataset, however often it is split."""
-        from reviewfit.report.reading_text import opening_text
+        from reviewfit.report.prose.reading import opening_text
         from reviewfit.workflow.first_look import stored_account
 
         assert self._session.plan is not None

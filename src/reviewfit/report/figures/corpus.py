@@ -7,9 +7,9 @@ from matplotlib.figure import Figure
 
 from reviewfit.config.keys import FigureKeys
 from reviewfit.features.profile import VocabularyProfile
-from reviewfit.report.corpus_profile import Profile, wording_label
 from reviewfit.report.figures.canvas import GREY, Sheet, short
-from reviewfit.report.table_notes import dataset_title
+from reviewfit.report.tables.notes import dataset_title
+from reviewfit.report.tables.profile import Profile, wording_label
 
 
 def profile_figure(profile: Profile, look: FigureKeys) -> Figure:

@@ -5,10 +5,9 @@ from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from reviewfit.analysis.comparison import Comparison, PointResult, Run
 from reviewfit.arrays import Floats
 from reviewfit.config.keys import FigureKeys
-from reviewfit.model.comparison import Comparison, PointResult, Run
-from reviewfit.model.fit_report import FitReport
 from reviewfit.report.figures.canvas import LineStyle, Sheet
 from reviewfit.report.figures.marks import (
     Labelled,
@@ -19,9 +18,10 @@ from reviewfit.report.figures.marks import (
     labelled,
     sheet_for,
 )
-from reviewfit.report.points import step_name
-from reviewfit.report.table_notes import over_splits
+from reviewfit.report.prose.points import step_name
+from reviewfit.report.tables.notes import over_splits
 from reviewfit.scoring.names import METRICS
+from reviewfit.training.fit_report import FitReport
 
 _LINEAR_UNTIL = 30  # iterations
 _OBJECTIVE = "objective"

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from matplotlib.figure import Figure
 
+from reviewfit.analysis.comparison import Comparison
+from reviewfit.analysis.transfer import Transfer
 from reviewfit.config.keys import FigureKeys
-from reviewfit.model.comparison import Comparison
-from reviewfit.model.transfer import Transfer
 from reviewfit.report.figures import fits, ratings, roc, scores
 
 _OF_AN_EXPERIMENT = {

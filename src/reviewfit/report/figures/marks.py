@@ -8,12 +8,12 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
+from reviewfit.analysis.comparison import Comparison, PointResult
 from reviewfit.arrays import Floats
 from reviewfit.config.keys import FigureKeys
-from reviewfit.model.comparison import Comparison, PointResult
 from reviewfit.report.figures.canvas import COLOURS, GREY, LineStyle, Sheet
-from reviewfit.report.points import legend_labels
-from reviewfit.report.table_notes import dataset_title
+from reviewfit.report.prose.points import legend_labels
+from reviewfit.report.tables.notes import dataset_title
 from reviewfit.scoring.choice import ranking_key
 
 Labelled = list[tuple[str, PointResult]]

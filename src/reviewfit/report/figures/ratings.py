@@ -5,11 +5,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from reviewfit.analysis.comparison import Comparison, PointResult
 from reviewfit.config.keys import FigureKeys
-from reviewfit.model.comparison import Comparison, PointResult
 from reviewfit.report.figures.canvas import GREY, Sheet, short
 from reviewfit.report.figures.marks import explain_bars, shaded_cells, sheet_for
-from reviewfit.report.table_notes import over_splits
+from reviewfit.report.tables.notes import over_splits
 from reviewfit.scoring.evaluation import RatingChecks
 from reviewfit.scoring.margins import wilson
 

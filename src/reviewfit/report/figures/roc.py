@@ -8,10 +8,8 @@ from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from reviewfit.analysis.comparison import Comparison
 from reviewfit.config.keys import FigureKeys
-from reviewfit.model.comparison import Comparison
-from reviewfit.report.cells import with_spread
-from reviewfit.report.columns import mean
 from reviewfit.report.figures.canvas import GREY, Sheet
 from reviewfit.report.figures.marks import (
     MOST_CURVES,
@@ -23,8 +21,10 @@ from reviewfit.report.figures.marks import (
     labelled,
     sheet_for,
 )
-from reviewfit.report.points import listed, splits_name
-from reviewfit.report.table_notes import dataset_title, over_splits
+from reviewfit.report.prose.points import listed, splits_name
+from reviewfit.report.tables.cells import with_spread
+from reviewfit.report.tables.columns import mean
+from reviewfit.report.tables.notes import dataset_title, over_splits
 from reviewfit.scoring.metrics import LIFT_AT
 
 _HEIGHT, _CLOSE = 2.7, 0.05

@@ -9,11 +9,9 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.transforms import ScaledTranslation
 
+from reviewfit.analysis.comparison import Comparison, PointResult
+from reviewfit.analysis.transfer import Transfer
 from reviewfit.config.keys import FigureKeys
-from reviewfit.model.comparison import Comparison, PointResult
-from reviewfit.model.transfer import Transfer
-from reviewfit.report.cells import mean_and_spread
-from reviewfit.report.columns import QUANTITIES, mean, sd
 from reviewfit.report.figures.canvas import COLOURS, COLUMN, Sheet, wrapped
 from reviewfit.report.figures.marks import (
     MOST_CURVES,
@@ -25,8 +23,10 @@ from reviewfit.report.figures.marks import (
     shaded_cells,
     sheet_for,
 )
-from reviewfit.report.table_notes import dataset_title, over_splits
-from reviewfit.report.transfer import values_of
+from reviewfit.report.tables.cells import mean_and_spread
+from reviewfit.report.tables.columns import QUANTITIES, mean, sd
+from reviewfit.report.tables.notes import dataset_title, over_splits
+from reviewfit.report.tables.transfer import values_of
 from reviewfit.scoring.names import DECIDING, METRICS
 
 # A key's column in summary.csv, and the title of its axis.

@@ -1,11 +1,11 @@
 """Blend the best fits of several experiments: save one model, and its scores with its report."""
 
 from reviewfit.corpus.partition import Partition
-from reviewfit.model.blending import Member, fit_blend
-from reviewfit.model.fit_report import FitResult
 from reviewfit.model.loading import load
 from reviewfit.scoring.choice import Candidate, best_index
 from reviewfit.scoring.evaluation import Evaluation
+from reviewfit.training.blending import Member, fit_blend
+from reviewfit.training.fit_report import FitResult
 from reviewfit.workflow.job import Job
 from reviewfit.workflow.specs import BlendSpec
 

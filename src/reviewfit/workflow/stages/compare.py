@@ -3,11 +3,11 @@
 import os
 from itertools import starmap
 
+from reviewfit.analysis.comparison import PointResult, Run, compare
 from reviewfit.corpus.partition import SplitReport
-from reviewfit.model.comparison import PointResult, Run, compare
-from reviewfit.model.fit_report import FitResult
 from reviewfit.scoring.evaluation import Evaluation
 from reviewfit.solvers.spectrum import Condition
+from reviewfit.training.fit_report import FitResult
 from reviewfit.workflow.job import Job
 from reviewfit.workflow.specs import CompareSpec, RunSpec
 

@@ -2,8 +2,8 @@
 
 from reviewfit.config.specs import DesignSpec
 from reviewfit.io.rows import TRAIN
-from reviewfit.model.matrices import Matrices
 from reviewfit.solvers.spectrum import condition_number
+from reviewfit.training.matrices import Matrices
 from reviewfit.workflow.job import Job
 
 

@@ -1,7 +1,7 @@
 """A fit's metrics on the validation and test rows."""
 
 from reviewfit.corpus.partition import Partition
-from reviewfit.model.fit_report import FitResult
+from reviewfit.training.fit_report import FitResult
 from reviewfit.workflow.job import Job
 
 

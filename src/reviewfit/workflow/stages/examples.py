@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import pyarrow as pa
 
+from reviewfit.analysis.comparison import Comparison, overall_best
+from reviewfit.analysis.examples import find_examples
 from reviewfit.corpus.partition import Partition
-from reviewfit.model.comparison import Comparison, overall_best
-from reviewfit.model.examples import find_examples
-from reviewfit.model.fit_report import FitResult
 from reviewfit.model.loading import load
 from reviewfit.store import Batches
+from reviewfit.training.fit_report import FitResult
 from reviewfit.workflow.job import Job
 from reviewfit.workflow.specs import ExamplesSpec
 

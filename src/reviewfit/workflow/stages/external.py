@@ -3,7 +3,7 @@
 from reviewfit.config.specs import ExternalSpec
 from reviewfit.corpus.partition import Partition
 from reviewfit.io.score_file import read_scores
-from reviewfit.model.external import external_result
+from reviewfit.training.external import external_result
 from reviewfit.workflow.job import Job
 
 

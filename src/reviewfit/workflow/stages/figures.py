@@ -1,7 +1,7 @@
 """One figure, in each of the config's formats."""
 
-from reviewfit.model.comparison import Comparison
-from reviewfit.model.transfer import Transfer
+from reviewfit.analysis.comparison import Comparison
+from reviewfit.analysis.transfer import Transfer
 from reviewfit.report.figures.canvas import save_figure
 from reviewfit.report.figures.kinds import draw
 from reviewfit.workflow.job import Job

@@ -2,9 +2,9 @@
 
 from reviewfit.config.specs import FitSpec
 from reviewfit.features.training_terms import Lexicon
-from reviewfit.model.fit_report import FitResult
-from reviewfit.model.matrices import Matrices
-from reviewfit.model.training import refit, train
+from reviewfit.training.fit_report import FitResult
+from reviewfit.training.fitting import refit, train
+from reviewfit.training.matrices import Matrices
 from reviewfit.workflow.job import Job
 
 

@@ -1,8 +1,8 @@
 """An experiment's scores for each validation and test row."""
 
 from reviewfit.corpus.partition import Partition
-from reviewfit.model.fit_report import FitResult
-from reviewfit.report.predictions import save_predictions
+from reviewfit.report.tables.predictions import save_predictions
+from reviewfit.training.fit_report import FitResult
 from reviewfit.workflow.job import Job
 
 

@@ -3,10 +3,10 @@
 from reviewfit.corpus.partition import SplitReport
 from reviewfit.features.profile import VocabularyProfile
 from reviewfit.files import write_text
-from reviewfit.model.fit_report import FitResult
-from reviewfit.report.corpus_profile import Profile, empty_shares, profile_markdown
 from reviewfit.report.figures.canvas import save_figure
 from reviewfit.report.figures.corpus import profile_figure
+from reviewfit.report.tables.profile import Profile, empty_shares, profile_markdown
+from reviewfit.training.fit_report import FitResult
 from reviewfit.workflow.job import Job
 from reviewfit.workflow.specs import ProfileSpec
 

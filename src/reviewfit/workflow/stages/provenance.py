@@ -4,9 +4,9 @@ import os
 
 from reviewfit.config.grid import ResolvedConfig
 from reviewfit.files import write_text
-from reviewfit.report.corpus_profile import Profile
-from reviewfit.report.formats import Row, csv_text
 from reviewfit.report.provenance import Checksums, Provenance
+from reviewfit.report.tables.formats import Row, csv_text
+from reviewfit.report.tables.profile import Profile
 from reviewfit.workflow.job import Job
 from reviewfit.workflow.receipts import Receipt, read_receipt
 

@@ -4,14 +4,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
+from reviewfit.analysis.comparison import Comparison
+from reviewfit.analysis.examples import Examples
+from reviewfit.analysis.terms import TermLists
+from reviewfit.analysis.transfer import Transfer
 from reviewfit.config.grid import ResolvedConfig, read_study
 from reviewfit.files import write_text
-from reviewfit.model.comparison import Comparison
-from reviewfit.model.examples import Examples
-from reviewfit.model.terms import TermLists
-from reviewfit.model.transfer import Transfer
-from reviewfit.report.corpus_profile import Profile
-from reviewfit.report.page import render_page
+from reviewfit.report.page.render import render_page
+from reviewfit.report.tables.profile import Profile
 from reviewfit.themes.findings import ThemeFindings
 from reviewfit.workflow.job import Job
 

@@ -1,7 +1,7 @@
 """Every split of a dataset, for other programs to train on."""
 
 from reviewfit.corpus.partition import Partition
-from reviewfit.report.predictions import save_splits
+from reviewfit.report.tables.predictions import save_splits
 from reviewfit.workflow.job import Job
 
 

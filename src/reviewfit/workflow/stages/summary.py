@@ -1,10 +1,10 @@
 """summary.csv, and the text that a run ends with."""
 
+from reviewfit.analysis.comparison import Comparison
+from reviewfit.analysis.transfer import Transfer
 from reviewfit.files import write_text
-from reviewfit.model.comparison import Comparison
-from reviewfit.model.transfer import Transfer
-from reviewfit.report.formats import csv_text
-from reviewfit.report.summary import closing_text, summary_rows
+from reviewfit.report.tables.formats import csv_text
+from reviewfit.report.tables.summary import closing_text, summary_rows
 from reviewfit.themes.findings import ThemeFindings
 from reviewfit.workflow.job import Job
 

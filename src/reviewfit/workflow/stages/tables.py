@@ -1,10 +1,10 @@
 """An experiment's table, as CSV, Markdown and LaTeX."""
 
+from reviewfit.analysis.comparison import Comparison
 from reviewfit.files import write_text
-from reviewfit.model.comparison import Comparison
-from reviewfit.report.formats import csv_text, markdown
-from reviewfit.report.latex import latex
-from reviewfit.report.tables import experiment_rows, experiment_table, ratings_table
+from reviewfit.report.tables.experiment import experiment_rows, experiment_table, ratings_table
+from reviewfit.report.tables.formats import csv_text, markdown
+from reviewfit.report.tables.latex import latex
 from reviewfit.workflow.job import Job
 
 

@@ -1,11 +1,17 @@
 """The strongest terms of an experiment's best point, for each dataset."""
 
+from reviewfit.analysis.comparison import Comparison
+from reviewfit.analysis.terms import SIGNS, TermLists, strongest_terms
 from reviewfit.files import write_text
-from reviewfit.model.comparison import Comparison
 from reviewfit.model.loading import load
-from reviewfit.model.terms import SIGNS, TermLists, strongest_terms
-from reviewfit.report.formats import csv_text, markdown
-from reviewfit.report.term_lists import term_columns, term_latex, term_notes, term_rows, term_table
+from reviewfit.report.tables.formats import csv_text, markdown
+from reviewfit.report.tables.terms import (
+    term_columns,
+    term_latex,
+    term_notes,
+    term_rows,
+    term_table,
+)
 from reviewfit.workflow.job import Job
 
 

@@ -1,7 +1,7 @@
 """One table of a dataset's themes. The spec is the end of its name."""
 
 from reviewfit.files import write_text
-from reviewfit.report.theme_tables import theme_csv
+from reviewfit.report.tables.themes import theme_csv
 from reviewfit.themes.findings import ThemeFindings
 from reviewfit.workflow.job import Job
 

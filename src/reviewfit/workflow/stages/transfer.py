@@ -1,13 +1,13 @@
 """Each dataset's best point, tested on the test rows of other datasets."""
 
+from reviewfit.analysis.comparison import Comparison
+from reviewfit.analysis.transfer import SplitRows, across_datasets
 from reviewfit.corpus.partition import Partition
 from reviewfit.files import write_text
-from reviewfit.model.comparison import Comparison
 from reviewfit.model.loading import load
-from reviewfit.model.transfer import SplitRows, across_datasets
-from reviewfit.report.formats import csv_text, markdown
-from reviewfit.report.latex import latex
-from reviewfit.report.transfer import transfer_rows, transfer_table
+from reviewfit.report.tables.formats import csv_text, markdown
+from reviewfit.report.tables.latex import latex
+from reviewfit.report.tables.transfer import transfer_rows, transfer_table
 from reviewfit.store import Batches
 from reviewfit.workflow.job import Job
 from reviewfit.workflow.specs import DatasetNodes

@@ -1,0 +1,1 @@
+"""What fitted models show: comparisons, transfer, terms and examples."""

@@ -1,0 +1,269 @@
+"""An experiment's points side by side: their results, the best, and which are as good as it."""
+
+import math
+import statistics
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from reviewfit.config.keys import ExternalPoint, GridPoint, Point
+from reviewfit.corpus.partition import SplitReport
+from reviewfit.record import Record
+from reviewfit.scoring.choice import Candidate, best_index, deciding_metric, winning_shares
+from reviewfit.scoring.evaluation import Evaluation
+from reviewfit.scoring.paired import (
+    Difference,
+    difference_over_splits,
+    holm,
+    paired_difference,
+    plain_difference,
+)
+from reviewfit.solvers.spectrum import Condition
+from reviewfit.training.fit_report import FitReport
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """A row against its experiment's baseline."""
+
+    difference: Difference
+    p_value: float | None = None  # after Holm's correction. The baseline itself has none
+
+
+@dataclass(frozen=True)
+class Run:
+    """One point on one split."""
+
+    resample: int
+    node: str  # of its fit, blend or external scores
+    model: str | None  # the path, from the output folder
+    fit: FitReport
+    evaluation: Evaluation
+    unpenalised_weight_norm: float | None = None
+    condition: Condition | None = None
+    # Against the best point on the same split. None where there is no bootstrap to compare.
+    auc_gap: Difference | None = None
+    metric_gap: Difference | None = None
+    tied_with_best: bool | None = None
+    contrast: Contrast | None = None
+
+    @property
+    def test(self) -> dict[str, float]:
+        return self.evaluation.test.values
+
+    @property
+    def candidate(self) -> Candidate:
+        return self.fit.candidate(self.evaluation)
+
+
+Quantity = Callable[[Run], float | None]
+
+
+@dataclass(frozen=True)
+class PointResult:
+    settings: Point
+    runs: list[Run]  # one for each resample
+    name: str | None = None
+    baseline: int | None = None  # the number of the point that it is compared with
+    best: bool = False  # of its dataset, in its experiment
+    is_baseline: bool = False
+    contrast: Contrast | None = None  # over all its runs
+    folded: bool = False  # no two of its runs test the same row
+
+    @property
+    def external(self) -> bool:
+        """Its scores were made elsewhere. Having no model, it is never the best."""
+        return isinstance(self.settings, ExternalPoint)
+
+    @property
+    def first(self) -> Run:
+        return self.runs[0]
+
+    @property
+    def tied_with_best(self) -> bool:
+        """A tie must hold on half of the splits."""
+        return 2 * sum(bool(run.tied_with_best) for run in self.runs) >= len(self.runs)
+
+    @property
+    def candidates(self) -> list[Candidate]:
+        return [run.candidate for run in self.runs]
+
+    def values(self, quantity: Quantity) -> list[float]:
+        """Those that are defined."""
+        return _finite(self.runs, quantity)
+
+    def mean(self, quantity: Quantity) -> float | None:
+        return mean_over(self.runs, quantity)
+
+    def sd(self, quantity: Quantity) -> float | None:
+        values = self.values(quantity)
+        return statistics.stdev(values) if len(values) > 1 else None
+
+
+def mean_over(runs: Sequence[Run], quantity: Quantity) -> float | None:
+    values = _finite(runs, quantity)
+    return statistics.mean(values) if values else None
+
+
+def _finite(runs: Sequence[Run], quantity: Quantity) -> list[float]:
+    return [value for value in map(quantity, runs) if value is not None and math.isfinite(value)]
+
+
+@dataclass(frozen=True)
+class Comparison(Record):
+    experiment: str
+    metric: str  # the study's
+    judged_by: str  # the same, or AUC if no point has it
+    points: list[PointResult]  # in config order
+    splits: dict[str, SplitReport]  # each dataset's first
+    columns: list[str] | None = None  # of its tables, if the config names them
+
+    @property
+    def resamples(self) -> int:
+        """The most that any of its datasets has."""
+        return max(len(point.runs) for point in self.points)
+
+    @property
+    def baseline(self) -> str | None:
+        """Its name."""
+        number = self.points[0].baseline
+        return None if number is None else self.points[number].name
+
+    @cached_property
+    def _numbers(self) -> dict[int, int]:
+        return {id(point): number for number, point in enumerate(self.points)}
+
+    def number_of(self, point: PointResult) -> int:
+        """Its `point` in summary.csv and in the predictions."""
+        return self._numbers[id(point)]
+
+    def points_of(self, dataset: str) -> list[PointResult]:
+        return [point for point in self.points if point.settings.dataset == dataset]
+
+    @property
+    def best_points(self) -> dict[str, PointResult]:
+        return {name: next(p for p in self.points_of(name) if p.best) for name in self.splits}
+
+
+def compare(
+    experiment: str,
+    points: Sequence[PointResult],
+    splits: dict[str, SplitReport],
+    metric: str,
+    columns: list[str] | None = None,
+) -> Comparison:
+    modelled = [point for point in points if not point.external]
+    judged_by = deciding_metric(metric, (run.test for point in modelled for run in point.runs))
+    best = {}
+    for dataset in splits:
+        rivals = [point for point in modelled if point.settings.dataset == dataset]
+        best[dataset] = rivals[best_index([point.candidates for point in rivals], metric)]
+    paired = [_paired(point, best[point.settings.dataset], judged_by) for point in points]
+    if points[0].baseline is not None:
+        paired = _contrasted(paired, splits, judged_by)
+    folded = {dataset: bool(split.rules.folds) for dataset, split in splits.items()}
+    slim = [
+        replace(_without_replicates(point, judged_by), folded=folded[point.settings.dataset])
+        for point in paired
+    ]
+    return Comparison(experiment, metric, judged_by, slim, splits, columns)
+
+
+def _paired(point: PointResult, best: PointResult, metric: str) -> PointResult:
+    """The point with its gaps to the best."""
+    runs = []
+    for run, rival in zip(point.runs, best.runs, strict=True):
+        ours, theirs = run.evaluation.test, rival.evaluation.test
+        auc_gap, gap = (paired_difference(ours, theirs, name) for name in ("auc", metric))
+        tied = point is best or (gap is not None and gap.may_be_zero)
+        verdict = None if auc_gap is None else tied
+        runs.append(replace(run, auc_gap=auc_gap, metric_gap=gap, tied_with_best=verdict))
+    return replace(point, runs=runs, best=point is best)
+
+
+def _contrasted(
+    points: Sequence[PointResult], splits: dict[str, SplitReport], metric: str
+) -> list[PointResult]:
+    """The points with their differences from the baseline: in each split, and over all."""
+    by_resample = defaultdict[int, dict[int, Difference]](dict)
+    overall = {}
+    for number, point in enumerate(points):
+        found = []
+        for run, rival in zip(point.runs, points[point.baseline or 0].runs, strict=True):
+            pair = run.evaluation.test, rival.evaluation.test
+            if difference := paired_difference(*pair, metric) or plain_difference(*pair, metric):
+                by_resample[run.resample][number] = difference
+                found.append(difference)
+        if len(found) == len(point.runs):
+            sizes = splits[point.settings.dataset].sizes
+            overall[number] = difference_over_splits(found, sizes.test / sizes.train)
+
+    def corrected(family: dict[int, Difference]) -> dict[int, Contrast]:
+        tested = [n for n, own in family.items() if own.freedom and n != points[n].baseline]
+        adjusted = dict(zip(tested, holm([family[n].p_value for n in tested]), strict=True))
+        return {number: Contrast(own, adjusted.get(number)) for number, own in family.items()}
+
+    over_all = corrected(overall)
+    within = {resample: corrected(family) for resample, family in by_resample.items()}
+    return [
+        replace(
+            point,
+            runs=[replace(r, contrast=within.get(r.resample, {}).get(number)) for r in point.runs],
+            is_baseline=number == point.baseline,
+            contrast=over_all.get(number),
+        )
+        for number, point in enumerate(points)
+    ]
+
+
+def _without_replicates(point: PointResult, metric: str) -> PointResult:
+    """They are large, and only those that `luck_of_choice` reads are still needed."""
+    runs = []
+    for run in point.runs:
+        kept = (metric, "auc") if run is point.first else ()
+        redrawn = {name: own for name, own in run.evaluation.redrawn.items() if name in kept}
+        test = run.evaluation.test.without_replicates()
+        runs.append(replace(run, evaluation=replace(run.evaluation, test=test, redrawn=redrawn)))
+    return replace(point, runs=runs)
+
+
+def overall_best(comparisons: Sequence[Comparison], dataset: str) -> tuple[Comparison, PointResult]:
+    """A dataset's best point over several experiments, after the comparison that holds it.
+
+    It is judged on the first split alone: all experiments share that one, and its test rows may
+    validate in the others.
+    """
+    pairs = _contenders(comparisons, dataset)
+    return pairs[best_index([[point.first.candidate] for _, point in pairs], comparisons[0].metric)]
+
+
+def _contenders(
+    comparisons: Sequence[Comparison], dataset: str
+) -> list[tuple[Comparison, PointResult]]:
+    return [(own, p) for own in comparisons for p in own.points_of(dataset) if not p.external]
+
+
+def luck_of_choice(comparisons: Sequence[Comparison], dataset: str) -> list[tuple[str, Run, float]]:
+    """Each point's experiment and first run, and how often redrawn validation rows pick it.
+
+    It is empty where those rows are many. A point that stands in several experiments counts once,
+    and so does one that is there both with and without `refit`.
+    """
+    comparison, best = overall_best(comparisons, dataset)
+    metric = deciding_metric(comparison.metric, [best.first.test])
+    rivals: dict[str, tuple[str, Run]] = {}
+    pairs = _contenders([comparison, *comparisons], dataset)
+    refitted = (
+        p.settings for _, p in pairs if p.first.fit.refitted and not p.first.candidate.diverged
+    )
+    outdone = {own.before_refit() for own in refitted if isinstance(own, GridPoint)}
+    for own, point in pairs:
+        run = point.first
+        sound = run.fit.status != "diverged" and metric in run.evaluation.validation
+        if sound and metric in run.evaluation.redrawn and point.settings not in outdone:
+            rivals.setdefault(run.node, (own.experiment, run))
+    if len(rivals) < 2:
+        return []
+    shares = winning_shares([run.evaluation.redrawn[metric] for _, run in rivals.values()], metric)
+    return [(*rival, share) for rival, share in zip(rivals.values(), shares, strict=True)]

@@ -1,0 +1,1 @@
+"""Sentences that describe a study and its results."""

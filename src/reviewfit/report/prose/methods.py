@@ -1,0 +1,212 @@
+"""A methods paragraph, made from the resolved config."""
+
+from collections.abc import Iterator
+
+from reviewfit import __version__
+from reviewfit.analysis.comparison import Comparison
+from reviewfit.config.grid import StudyConfig
+from reviewfit.config.keys import BlendPoint, Dataset
+from reviewfit.corpus.partition import SplitReport
+from reviewfit.report.prose.cautions import copies_sentence
+from reviewfit.report.prose.points import KeyValues, listed, shown
+from reviewfit.report.tables.notes import over_splits, paired_test
+from reviewfit.scoring.names import METRICS
+from reviewfit.themes.findings import FINDING, ThemeFindings
+from reviewfit.themes.judging import FOLDS, MOST_TRAINED_ON
+
+_WORDS = {
+    "selection": {
+        "mi": "mutual information with the label",
+        "chi2": "the chi-squared statistic",
+        "frequency": "document frequency",
+    },
+    "tf": {
+        "length": "its count over the review's length",
+        "count": "its count",
+        "binary": "its presence",
+        "log": "one plus the logarithm of its count",
+    },
+    "scaling": {
+        "none": "left unscaled",
+        "idf": "scaled by ln(N/df)",
+        "idf_raw": "scaled by N/df",
+        "l2": "scaled to unit column norm",
+        "minmax": "scaled to the range 0 to 1",
+        "standard": "standardised",
+        "nb": "scaled by its naive Bayes log-count ratio",
+    },
+    "loss": {
+        "squared": "squared error",
+        "logistic": "logistic loss",
+        "multinomial": "multinomial cross-entropy",
+    },
+    "penalty": {"l2norm": "L2 norm", "ridge": "squared L2 norm", "l1": "L1 norm"},
+    "solver": {
+        "exact": "Newton's method, after dual coordinate descent where that applies",
+        "gd": "accelerated gradient descent",
+        "sgd": "variance-reduced stochastic gradient descent",
+    },
+}
+
+
+def methods(
+    config: StudyConfig, comparisons: list[Comparison], splits: dict[str, SplitReport]
+) -> Iterator[str]:
+    for name, split in splits.items():
+        yield _dataset(name, config.datasets[name], split, config.seed)
+    for comparison in comparisons:
+        point = comparison.points[0].settings
+        fits = (
+            _blend(comparison, point) if isinstance(point, BlendPoint) else _experiment(comparison)
+        )
+        yield " ".join([fits, *_comparisons(comparison)])
+    if any(split.sizes.validation for split in splits.values()):
+        yield (
+            "Ratings came from a multinomial model's own chances, or else from a monotone map of "
+            "the score: an adjacent-category logit with piecewise linear terms, fitted to the "
+            "validation rows. The probabilities of logistic and multinomial models were calibrated "
+            "on the same rows by Platt scaling."
+        )
+    refitted = any(point.refit for point in config.points)
+    yield (
+        "Text was stripped of HTML, normalised (NFKC) and case-folded. Vocabularies, scalings and "
+        f"weights were learned from the training rows alone{', but for refits' * refitted}. "
+        "Intervals are 95% percentile intervals "
+        "from a bootstrap of the test rows, in which copies and groups were drawn together; where "
+        "a model made few errors, they were extended to Wilson's interval. The "
+        f"study was run with reviewfit {__version__}."
+    )
+
+
+def _dataset(name: str, dataset: Dataset, split: SplitReport, seed: int) -> str:
+    account, sizes, (low, high) = split.accounting, split.sizes, split.scale
+    how = {
+        "random": f"at random (seed {seed})",
+        "supplied": "as the corpus prescribes",
+        "time": f"in the order of `{dataset.split.time}`",
+    }[split.kind]
+    if folds := split.rules.folds:
+        column = dataset.split.fold_column
+        made = f"by `{column}` into {folds}" if column else f"{how} into {folds} stratified"
+        how = f"{made} folds, each of which was tested once. The first divided them"
+    group = dataset.split.group
+    grouped = ""
+    if group and split.kind == "random":
+        grouped = f", with reviews of the same `{group}` together"
+    labels = (
+        f"Labels run from {low:g} to {high:g}, and those above {(low + high) / 2:g} are positive."
+    )
+    if dataset.positive or dataset.negative:
+        sides = (
+            " or ".join(side or ["all others"]) for side in (dataset.positive, dataset.negative)
+        )
+        labels = "The positive class is {}, and the negative class {}.".format(*sides)
+    return (
+        f"Of the {account.read:,} {'synthetic ' if account.synthetic else ''}rows of {name}, "
+        f"{account.kept:,} were kept. {labels} They were split {how} into {sizes.train:,} "
+        f"training, {sizes.validation:,} validation and {sizes.test:,} test rows{grouped}. "
+        f"Their text was cut into tokens by version {dataset.tokenizer} of reviewfit's tokenizer. "
+        + "E-mail addresses and long numbers were first replaced with placeholders. " * dataset.mask
+        + copies_sentence(split)
+    )
+
+
+def _blend(comparison: Comparison, point: BlendPoint) -> str:
+    return (
+        f"In {comparison.experiment}, the scores of the best points of {listed(point.blend)} were "
+        "standardised on the validation rows and averaged. A logistic fit on those rows (Platt "
+        "scaling) turned the average into log odds."
+    )
+
+
+def _experiment(comparison: Comparison) -> str:
+    points: list[KeyValues] = [
+        point.settings.values() for point in comparison.points if not point.external
+    ]
+
+    def said(key: str, among: list[KeyValues] = points) -> str:
+        words = [_WORDS.get(key, {}).get(str(p[key])) or shown(key, p[key]) for p in among]
+        return listed(dict.fromkeys(words), "or")
+
+    def unless(key: str, default: object, sentence: str) -> str:
+        return sentence.format(said(key)) if any(point[key] != default for point in points) else ""
+
+    paths = [point.first.fit.path for point in comparison.points if point.first.fit.path]
+    tuned_on = paths and METRICS.get(paths[0].criterion, "loss")  # all paths share it
+    phrases = any(point["phrases"] and point["ngrams"] == 1 for point in points)
+    penalised = [point for point in points if point["lambda"] != 0]
+    penalty = (
+        penalised
+        and f" plus lambda ({said('lambda')}) times the weights' {said('penalty', penalised)}"
+    )
+    sentences = [
+        f"In {comparison.experiment}, terms were",
+        unless("ngrams", 1, "n-grams with n up to {}.") or "single words.",
+        unless("phrases", 0, "Collocations ({}) were added by Dunning's likelihood ratio.")
+        if phrases
+        else "",
+        unless("stopwords", "none", "Stop words ({}) were removed."),
+        unless("stem", "none", "Words were stemmed ({})."),
+        unless(
+            "subwords",
+            False,
+            "With `subwords`, each word's character n-grams of 2 to 4 were added.",
+        ),
+        unless(
+            "negation",
+            False,
+            "With `negation`, each word between a negation and the end of its clause added a term.",
+        ),
+        unless("ending", 0, "With `ending`, each of a review's last words ({}) added a term."),
+        unless("min_df", 1, "A term had to be in at least {} training reviews."),
+        unless("max_df", "100%", "A term could be in at most {} training reviews."),
+        unless("rare", "drop", "With `rare: bin`, rarer terms counted toward one extra feature."),
+        unless("features", "all", f"Terms were ranked by {said('selection')}, and {{}} were kept."),
+        f"A term's value was {said('tf')}, {said('scaling')}.",
+        unless("row_norm", "none", "Each review's vector was then normalised ({})."),
+        f"The mean {said('loss')}{penalty or ''} was minimised by {said('solver')}.",
+        f"`tune` chose lambda by validation {tuned_on}." if tuned_on else "",
+        unless(
+            "early_stopping", False, "Early stopping kept the iteration of least validation loss."
+        ),
+        unless("train_size", "all", "Training used {} of the training rows, in nested samples."),
+        unless(
+            "refit",
+            False,
+            "With `refit`, all was then learned again from the training and validation rows, with "
+            "the lambda and the rating map of the first fit.",
+        ),
+    ]
+    return " ".join(filter(None, sentences))
+
+
+def _comparisons(comparison: Comparison) -> Iterator[str]:
+    if over := over_splits(comparison):
+        yield f"All was repeated on {over}."
+    if external := dict.fromkeys(str(point.name) for point in comparison.points if point.external):
+        yield f"The scores of {listed(external)} were made elsewhere, and judged on the same rows."
+    if comparison.baseline:
+        yield (
+            f"Each point's {METRICS[comparison.judged_by]} was compared with that of "
+            f"{comparison.baseline} by {paired_test(comparison)}, with Holm's correction."
+        )
+
+
+def theme_methods(findings: ThemeFindings) -> str:
+    by = findings.segments.column if findings.segments and findings.controlled else None
+    sentences = [
+        f"The themes of {findings.dataset} were counted in {findings.reviews:,} reviews, neutral "
+        "ones included. A review complains of a theme if one of its words is in a negative "
+        "sentence. Sentences were judged by logistic regression on the tf-idf of words and "
+        f"bigrams, cross-fitted in {FOLDS} folds to up to {MOST_TRAINED_ON:,} reviews"
+        + (f" (AUC {findings.auc:.2f} on whole reviews)." if findings.auc else "."),
+        "Costs are least-squares coefficients of the rating on all complaints, the other negative "
+        f"sentences{f', `{by}`' if by else ''} and the review's length, with cluster-robust "
+        "intervals.",
+    ]
+    if findings.segments or findings.periods:
+        sentences.append(
+            "Shares were compared among reviews of like length by G-tests, discounted for copies "
+            f"and groups. A finding has a Benjamini-Hochberg q under {FINDING} within its table."
+        )
+    return " ".join(sentences)

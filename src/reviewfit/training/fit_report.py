@@ -1,0 +1,146 @@
+"""What a fit leaves beside its model: how it went, and its scores for the held-out rows."""
+
+from dataclasses import dataclass, field, replace
+from math import nan
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from reviewfit.arrays import Bools, Floats, Hashes
+from reviewfit.config.choices import LossName
+from reviewfit.corpus.partition import Partition
+from reviewfit.io.rows import TEST, TRAIN, VALIDATION
+from reviewfit.model.calibration import Platt
+from reviewfit.model.rating_classes import RatingClasses
+from reviewfit.record import Record
+from reviewfit.scoring.choice import Candidate
+from reviewfit.scoring.evaluation import Evaluation, evaluate
+from reviewfit.scoring.metrics import Scored
+from reviewfit.scoring.ratings import Ratings
+from reviewfit.solvers.losses import LOSSES
+from reviewfit.solvers.monitor import Curve, Status
+from reviewfit.store import column, read_with_header, write_table
+
+NO_VALIDATION_SCORES = "no_validation_scores"  # a flag
+
+
+@dataclass(frozen=True)
+class TuningPath:
+    lambdas: list[float]  # descending
+    criterion: str  # `loss`, or a metric
+    values: list[float]  # on the validation rows, of the search's rough fits
+    final_loss: float  # on the same rows, of the full fit with the chosen lambda
+
+
+@dataclass(frozen=True)
+class FitReport(Record):
+    """That of a blend or of external scores has NaN for the numbers that only a solver gives."""
+
+    loss: LossName
+    classes: RatingClasses
+    n_train: int | None  # the reviews that it learned from, neutral ones too
+    n_features: int | None
+    terms_available: int
+    lambda_value: float
+    status: Status | None
+    iterations: int | None
+    objective: float
+    optimality: float
+    training_loss: float
+    weight_norm: float
+    penalty_values: dict[str, float]  # of these weights, for `lambda: auto`
+    constant_score: float
+    row_scale: float  # the median over the training rows that hold a term
+    empty_share: float  # of the training rows, those without any feature
+    curve: Curve
+    path: TuningPath | None
+    flags: list[str]  # what a reader should be told; report/prose/cautions.py has the words
+    members: list[str] = field(default_factory=list)  # of a blend, the nodes of their fits
+    coverage: float = nan  # that of its model
+    platt: Platt | None = None  # that of its model, which a refit keeps
+    refitted: bool = False  # its validation scores are those of the first fit
+    threshold: float = 0.0  # above which a score is called positive, unless it is a label
+
+    @classmethod
+    def without_solver(cls, loss: LossName, partition: Partition) -> Self:
+        y, midpoint = partition.y[partition.part == TRAIN], partition.midpoint
+        odds = np.sum(y > midpoint) / np.sum(y < midpoint)
+        return cls(
+            loss=loss,
+            classes=RatingClasses.trained_on(partition),
+            n_train=None,
+            n_features=None,
+            terms_available=0,
+            lambda_value=nan,
+            status=None,
+            iterations=None,
+            objective=nan,
+            optimality=nan,
+            training_loss=nan,
+            weight_norm=nan,
+            penalty_values={},
+            constant_score=float(np.log(odds) if LOSSES[loss].binary else y.mean()),
+            row_scale=nan,
+            empty_share=nan,
+            curve=Curve(),
+            path=None,
+            flags=[],
+        )
+
+    @property
+    def log_odds(self) -> bool:
+        """Whether the scores are log odds, and not in the label's units."""
+        return LOSSES[self.loss].binary
+
+    def candidate(self, evaluation: Evaluation) -> Candidate:
+        diverged = self.status == "diverged"
+        return Candidate(diverged, evaluation.validation, evaluation.test.values, self.refitted)
+
+
+@dataclass(frozen=True)
+class FitResult:
+    scores: Floats  # of the validation and test rows, in their order
+    ratings: Ratings | None  # of the same rows
+    report: FitReport
+
+    def save(self, path: Path) -> None:
+        ratings = self.ratings._asdict() if self.ratings else {}
+        write_table(path, {"score": self.scores, **ratings}, self.report)
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        table, report = read_with_header(path, FitReport)
+        scores, *ratings = (column(table, name) for name in table.column_names)
+        return cls(scores, Ratings(*ratings) if ratings else None, report)
+
+    def scores_by_row(self, partition: Partition) -> Floats:
+        """A score for every row that was read; NaN unless it is held out."""
+        scores = np.full(partition.part.size, np.nan)
+        scores[partition.held_out] = self.scores
+        return scores
+
+    def evaluate(self, partition: Partition) -> Evaluation:
+        classes = self.report.classes
+        test, test_groups = self._scored(partition, TEST)
+        scores = np.full(test.y.size, self.report.constant_score)
+        constant = replace(test, scores=scores, threshold=0.0)
+        if self.ratings:
+            usual = classes.ratings(np.tile(classes.shares, (test.y.size, 1)))
+            constant = replace(constant, rated=classes.rated(test.y, usual))
+        return evaluate(test, test_groups, *self._scored(partition, VALIDATION), constant)
+
+    def is_scored(self, partition: Partition) -> Bools:
+        """Which held-out rows have a score. External scores may leave the validation rows out."""
+        tested = partition.part[partition.held_out] == TEST
+        return np.asarray(tested | (NO_VALIDATION_SCORES not in self.report.flags))
+
+    def _scored(self, partition: Partition, part: int) -> tuple[Scored, Hashes]:
+        """A part's rows, and their groups."""
+        held_out, report = partition.held_out, self.report
+        rows = (partition.part[held_out] == part) & self.is_scored(partition)
+        y, groups = partition.y[held_out][rows], partition.group[held_out][rows]
+        ratings = self.ratings and Ratings(*(own[rows] for own in self.ratings))
+        rated = ratings and report.classes.rated(y, ratings)
+        scores, midpoint = self.scores[rows], partition.midpoint
+        return Scored(y, scores, midpoint, report.log_odds, rated, report.threshold), groups

@@ -1,0 +1,216 @@
+"""Training one grid point: its lambda, its weights, and what to say about them."""
+
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from reviewfit.arrays import Floats
+from reviewfit.config.specs import FitSpec
+from reviewfit.features.training_terms import Lexicon
+from reviewfit.io.rows import TEST, TRAIN, VALIDATION
+from reviewfit.model.calibration import Calibration, learn_platt
+from reviewfit.model.file import Training, stemmer_version
+from reviewfit.model.linear import RARE, LinearModel, known_uses
+from reviewfit.model.multinomial import MultinomialModel
+from reviewfit.progress import Progress, silent
+from reviewfit.scoring.ratings import Ratings
+from reviewfit.solvers.monitor import Solution, separates
+from reviewfit.solvers.objective import Data, Iterate, Problem
+from reviewfit.solvers.penalties import PENALTIES, norm
+from reviewfit.solvers.solve import solve
+from reviewfit.solvers.spectrum import has_many_solutions
+from reviewfit.text.lexicon import spell
+from reviewfit.training.fit_report import FitReport, FitResult, TuningPath
+from reviewfit.training.matrices import Matrices
+from reviewfit.training.tuning import choose_lambda
+
+_OF_THE_CHOICE = ("path_edge", "auto_collapsed", "all_rows")  # the flags that a refit inherits
+
+
+def train(
+    matrices: Matrices,
+    lexicon: Lexicon,
+    spec: FitSpec,
+    unpenalised: FitReport | None = None,
+    progress: Progress = silent,
+) -> tuple[LinearModel, FitResult]:
+    """`lambda: auto` needs `unpenalised`, the report of the same point with lambda 0."""
+    partition, data = matrices.partition, matrices.data(TRAIN)
+    validation = matrices.data(VALIDATION) if partition.report.sizes.validation else None
+    if spec.lambda_ == "tune" or spec.solving.early_stopping:
+        partition.require_validation("`lambda: tune` and `early_stopping` need")
+    found, path, wanted = None, None, spec.design.rows.size
+    flags = ["all_rows"] * (isinstance(wanted, int) and wanted > partition.report.sizes.train)
+    if validation and spec.lambda_ == "tune":
+        problem = Problem(data, spec.penalty)
+        found = choose_lambda(problem, spec, matrices, validation, progress)
+        lambda_ = found.best
+        if found.at_edge:
+            flags.append("path_edge")
+    elif unpenalised and spec.auto_factor:
+        size = unpenalised.penalty_values[spec.penalty]
+        lambda_ = spec.auto_factor * unpenalised.training_loss / size if 0 < size < np.inf else 0.0
+        if {"interpolates", "separable"} & set(unpenalised.flags):
+            flags.append("auto_collapsed")
+    else:
+        lambda_ = float(spec.lambda_)
+    # A tuned lambda is fitted from zero too, so its model equals that of the same number named.
+    problem = Problem(data, spec.penalty, lambda_)
+    solution = solve(problem, spec.solver, spec.solving, validation, progress=progress)
+
+    if found and validation:
+        final_loss = validation.loss_at(solution.point)
+        path = TuningPath(found.lambdas, spec.tune_on, found.scores, final_loss)
+
+    model = _model(matrices, lexicon, solution, _coverage(matrices))
+    held_out = model.assess_counts(*matrices.sliced(partition.held_out))
+    multinomial = data.loss_name == "multinomial"
+    calibration = Calibration.learn(partition, held_out.scores, mapped=not multinomial)
+    platt = learn_platt(spec.design.loss, partition, held_out.scores, held_out.ratings)
+    calibration = replace(calibration, platt=platt)
+    if held_out.ratings:  # only a multinomial model has them before it is calibrated
+        ratings: Ratings | None = calibration.with_corrected_p_negative(held_out.ratings)
+    else:
+        ratings = calibration.ratings(held_out.scores)
+    report = _report(matrices, solution, flags)
+    report = replace(report, path=path, coverage=model.coverage, platt=platt)
+    return replace(model, calibration=calibration), FitResult(held_out.scores, ratings, report)
+
+
+def refit(
+    matrices: Matrices,
+    lexicon: Lexicon,
+    spec: FitSpec,
+    first: FitResult,
+    progress: Progress = silent,
+) -> tuple[LinearModel, FitResult]:
+    """Fit the training and validation rows together, with all that `first` chose on the latter.
+
+    That is its lambda, the iteration at which it stopped early, and its calibration.
+    """
+    split, chosen = matrices.split, first.report
+    stopped = chosen.status == "stopped_early"
+    limit = max(chosen.iterations or 0, 1) if stopped else spec.solving.max_iterations
+    # Without validation rows `early_stopping` stops nothing, but it keeps the first fit's method.
+    solving = replace(spec.solving, max_iterations=limit)
+    problem = Problem(matrices.data(TRAIN), spec.penalty, chosen.lambda_value)
+    solution = solve(problem, spec.solver, solving, progress=progress)
+    if stopped and solution.status == "max_iterations":
+        solution = replace(solution, status="stopped_early")
+
+    before = split.training_on(replace(spec.design.rows, with_validation=False))
+    calibration = Calibration.learn(before, first.scores, mapped=spec.design.loss != "multinomial")
+    calibration = replace(calibration, platt=chosen.platt)
+    model = replace(_model(matrices, lexicon, solution, chosen.coverage), calibration=calibration)
+    test = model.assess_counts(*matrices.sliced(split.part == TEST))
+
+    def with_test(held_out: Floats, tested: Floats) -> Floats:
+        merged = held_out.copy()
+        merged[split.part[split.held_out] == TEST] = tested
+        return merged
+
+    ratings = (
+        first.ratings and test.ratings and Ratings(*map(with_test, first.ratings, test.ratings))
+    )
+    flags = [flag for flag in chosen.flags if flag in _OF_THE_CHOICE]
+    report = replace(
+        _report(matrices, solution, flags),
+        constant_score=chosen.constant_score,
+        path=chosen.path,
+        coverage=chosen.coverage,
+        refitted=True,
+    )
+    return model, FitResult(with_test(first.scores, test.scores), ratings, report)
+
+
+def _report(matrices: Matrices, solution: Solution, flags: list[str]) -> FitReport:
+    point = solution.point
+    data, lambda_ = point.problem.data, point.problem.lambda_
+    multinomial = data.loss_name == "multinomial"
+    mean_label = float(np.dot(matrices.classes.shares, matrices.classes.values))
+    with_terms = data.design.row_sizes > 0
+    return FitReport(
+        loss=matrices.spec.loss,
+        classes=matrices.classes,
+        n_train=matrices.partition.report.sizes.train,
+        n_features=matrices.n_features,
+        terms_available=matrices.ranking.header.n_ranked,
+        lambda_value=lambda_,
+        status=solution.status,
+        iterations=solution.iterations,
+        objective=point.objective,
+        optimality=point.optimality,
+        training_loss=point.loss,
+        weight_norm=norm(point.weights),
+        penalty_values={name: kind.value(point.weights) for name, kind in PENALTIES.items()},
+        constant_score=mean_label if multinomial else float(data.null_scores[0]),
+        row_scale=float(np.median(data.design.row_scale[with_terms])) if with_terms.any() else 1.0,
+        empty_share=float(np.mean(~with_terms)),
+        curve=solution.curve,
+        path=None,
+        flags=flags if lambda_ else [*flags, *_unpenalised_flags(matrices, point)],
+    )
+
+
+def _unpenalised_flags(matrices: Matrices, point: Iterate) -> list[str]:
+    data, columns = point.problem.data, matrices.statistics
+    classes = [columns.positive, columns.negative] if data.loss.binary else []
+    if data.loss_name == "multinomial":
+        classes = [data.y == number for number in range(len(matrices.classes))]
+        data = Data(data.design, data.y, "squared")  # the same columns, each with one weight
+    flags = {
+        "many_solutions": has_many_solutions(data),
+        "interpolates": data.varying.sum() >= 0.8 * data.y.size,
+        "separable": separates(point),
+    }
+    if not flags["separable"]:
+        lacking = ((columns.holding(rows) == 0) & data.varying for rows in classes)
+        flags["unbounded_terms"] = any(terms.any() for terms in lacking)
+    return [flag for flag, raised in flags.items() if raised]
+
+
+def _model(
+    matrices: Matrices, lexicon: Lexicon, solution: Solution, coverage: float
+) -> LinearModel:
+    ranking, split, point = matrices.ranking, matrices.partition.report, solution.point
+    listed = slice(None) if matrices.binned else slice(matrices.n_features)
+    terms = spell(lexicon.words, ranking.terms[listed])
+    spellings = spell(lexicon.spellings, ranking.terms[listed])
+    reviews, families = ranking.reviews[listed], ranking.families[listed]
+    if matrices.binned:
+        rare = pa.array([RARE], terms.type)
+        terms, spellings = pa.concat_arrays([rare, terms]), pa.concat_arrays([rare, spellings])
+        reviews = np.r_[int(matrices.statistics.document_frequency[0]), reviews]
+        families = np.r_[reviews[0], families]  # the bin is never listed
+    model = LinearModel(
+        terms=terms,
+        spellings=spellings,
+        reviews=reviews,
+        families=families.astype(np.uint32),
+        weights=point.weights,
+        intercept=float(np.ravel(point.intercept)[0]),
+        wording=ranking.header.wording,
+        binned=matrices.binned,
+        weighting=matrices.weighting,
+        loss=matrices.spec.loss,
+        rating_scale=split.scale,
+        label_kind=split.label_kind,
+        coverage=coverage,
+        stemmer=stemmer_version(ranking.header.wording),
+        training=Training(point.problem.data.y.size, point.problem.lambda_, solution.status),
+        calibration=Calibration(matrices.classes),
+        mask=split.masked,
+        text_columns=split.text_columns,
+    )
+    if model.loss == "multinomial":
+        return MultinomialModel.extending(model, point.weights, np.asarray(point.intercept))
+    return model
+
+
+def _coverage(matrices: Matrices) -> float:
+    """Uses of features for each token of the validation rows, or else of other rows."""
+    parts = (matrices.partition.part == part for part in (VALIDATION, TEST, TRAIN))
+    blocks, lengths = matrices.sliced(next(rows for rows in parts if rows.any()))
+    uses = known_uses(blocks, lengths, matrices.n_features, matrices.binned).sum()
+    return float(uses / max(lengths.sum(), 1))

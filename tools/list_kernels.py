@@ -1,0 +1,57 @@
+"""Write the list of kernels to compile beforehand: python tools/list_kernels.py.
+
+It runs the study of one file with its jobs in this process, and notes each kernel that is called
+from Python. With --print, it prints them and writes nothing.
+"""
+
+import contextlib
+import json
+import os
+import sys
+import tempfile
+import time
+
+
+def called_by_a_study(folder):
+    """Each entry of the list, with the seconds that it took to compile or to load."""
+    from numba.core.dispatcher import Dispatcher
+
+    from reviewfit import sample
+    from reviewfit.cli.main import main
+    from reviewfit.workflow import kernels, sharding, worker
+    from reviewfit.workflow.pool import POOL
+
+    seconds, compile_for = {}, Dispatcher._compile_for_args
+
+    def noting(kernel, *arguments):
+        started = time.process_time()
+        compiled = compile_for(kernel, *arguments)
+        signature = tuple(map(kernel.typeof_pyval, arguments))
+        seconds[kernels.entry_of(kernel, signature)] = time.process_time() - started
+        return compiled
+
+    Dispatcher._compile_for_args = noting
+    sharding._ONE_SHARD_MEGABYTES = 0
+    POOL.start = lambda: None
+    POOL.run = lambda job, progress: worker.run(job)
+    POOL.call = lambda call, *given: call(*given)
+    POOL.call_by_name = lambda *_: []  # so that no kernel is compiled before the study calls it
+    with contextlib.chdir(folder), contextlib.redirect_stdout(sys.stderr):
+        reviews = sample()[["rating", "text"]]
+        reviews.loc[0, "text"] = "the " * 300  # so that one shard's counts take two bytes
+        reviews.to_csv("reviews.csv", index=False)
+        assert main(["run", "reviews.csv", "-j1", "--until", "examples"]) == 0
+    return seconds
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        if "--print" in sys.argv:
+            print(json.dumps(list(called_by_a_study(scratch))))
+        else:
+            os.environ["NUMBA_CACHE_DIR"] = scratch  # empty, so that the times are of compiling
+            costs = called_by_a_study(scratch)
+            from reviewfit.workflow.kernels import LISTED
+
+            LISTED.write_text(json.dumps(sorted(costs, key=costs.get)[::-1], indent=0) + "\n")
+            print(f"{len(costs)} kernels took {sum(costs.values()):.0f} s to compile.")
