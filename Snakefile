@@ -7,25 +7,19 @@ HERE = Path(workflow.snakefile).resolve().parent
 if (HERE / "src" / "reviewfit").is_dir():  # a checkout runs its own code
     sys.path.insert(0, str(HERE / "src"))
 
-from reviewfit.workflow.rules import StudyRules
+from reviewfit.workflow.engine.rules import default_configfile, study_rules
 
-# A config from --configfile or from a parent workflow stands alone.
-if not workflow.config_settings.configfiles and "datasets" not in config:
-    if Path("config.yaml").exists():
+CONFIGFILE = default_configfile(config, workflow, HERE)
+if CONFIGFILE:
 
-        configfile: "config.yaml"
-
-    elif workflow.modifier.is_main_snakefile():
-
-        configfile: str(HERE / "config.yaml")
+    configfile: CONFIGFILE
 
 
-# The study expands the config into nodes. The wildcard `node` names one, and these give a rule what
-# differs from node to node: see docs/architecture.md.
-study = StudyRules(config, workflow)
+# The study expands the config into nodes, and the wildcard `node` names one of them. These
+# functions give a rule each node's inputs and resources: see docs/architecture.md.
+study = study_rules(config, workflow)
 OUT = study.folder
 parent, parents, data_of = study.parent, study.parents, study.data_of
-spec_of, code_of = study.spec_of, study.code_of
 threads_of, resources_of = study.threads_of, study.resources_of
 
 
@@ -42,15 +36,16 @@ rule all:
         study.targets,
 
 
+include: "workflow/rules/sources.smk"
 include: "workflow/rules/corpus.smk"
 include: "workflow/rules/features.smk"
 include: "workflow/rules/fit.smk"
-include: "workflow/rules/outputs.smk"
 include: "workflow/rules/themes.smk"
+include: "workflow/rules/outputs.smk"
 include: "workflow/rules/study.smk"
 
 
-study.bind(rules)
+study.bind(rules, lambda: checkpoints.hash_data.get())
 
 
 onstart:

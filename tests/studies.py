@@ -1,9 +1,15 @@
-"""Running studies from tests: by Snakemake in this process, or by a command in another."""
+"""Running studies from tests.
+
+`compute` runs the stages directly, and is the one to use for results. The functions that start
+Snakemake are for testing the workflow itself. Those that end in `_here` do so in this process.
+"""
 
 import contextlib
 import csv
 import functools
 import io
+import json
+import os
 import re
 import shutil
 import subprocess
@@ -16,18 +22,25 @@ import pandas as pd
 import pytest
 import yaml
 from snakemake import cli
+from snakemake.api import SnakemakeApi
+from snakemake.settings import types as settings
+from threadpoolctl import ThreadpoolController
 
 from reviewfit.analysis.comparison import Comparison
 from reviewfit.cli.main import main
 from reviewfit.config.grid import read_study
 from reviewfit.config.keys import FigureKeys
+from reviewfit.errors import UserError
+from reviewfit.io.folds import folds_in
 from reviewfit.report.figures.canvas import styled
 from reviewfit.report.figures.kinds import draw
-from reviewfit.workflow.dag import build_dag
-from reviewfit.workflow.digests import DigestCache
-from reviewfit.workflow.launch import run_study
-from reviewfit.workflow.options import snakemake_options
-from reviewfit.workflow.survey import survey
+from reviewfit.workflow.engine import worker
+from reviewfit.workflow.folder.paths import OutputPaths
+from reviewfit.workflow.plan.dag import build_dag
+from reviewfit.workflow.plan.digests import DigestCache
+from reviewfit.workflow.plan.survey import find_folds, survey
+from reviewfit.workflow.plan.table import STAGES
+from reviewfit.workflow.stages.job import Job
 
 ROOT = Path(__file__).resolve().parents[1]
 SAMPLE = {"sample": {"path": "builtin:sample"}}
@@ -35,42 +48,110 @@ COMPUTING = ("read", "tokenize", "split", "vocab", "selection", "count", "fit", 
 ONE_FORMAT = {"figures": {"formats": "svg"}}  # the other two take most of a small study's time
 
 
-def nodes_of(config):
-    study = read_study(config)
-    return build_dag(study, survey(study, DigestCache()))
+def nodes_of(config, late_hashes=None):
+    study, cache = read_study(config), DigestCache()
+    infos = survey(study, cache, late_hashes or {}, is_final=True)
+    return build_dag(study, infos, find_folds(study, infos, cache, "", folds_in))
 
 
 def compute(folder, experiments, datasets=SAMPLE, rules=(), threads=1, cwd=None, **top):
-    """Run the workflow up to summary.csv and the given rules. Returns the summary."""
+    """Run the stages that summary.csv and the given rules need, and return the summary."""
     if datasets is SAMPLE:
         shutil.copytree(_tokenised_sample(), folder, dirs_exist_ok=True)
     config = {"output": str(folder), "datasets": datasets, "experiments": experiments}
-    _run_until(config | ONE_FORMAT | top, ("summary", *rules), threads, cwd)
+    with contextlib.chdir(cwd or "."):
+        run_stages(config | ONE_FORMAT | top, ("summary", *rules), threads)
     return summary_of(folder)
 
 
-def _run_until(config, rules, threads=1, cwd=None):
-    with contextlib.chdir(cwd or _scratch().name), contextlib.redirect_stdout(io.StringIO()):
-        run_study(read_study(config), _options(rules, threads))
+def run_stages(config, rules, threads=1):
+    """Run the nodes of some rules and their ancestors in this process, on the rules' own files."""
+    study, nodes = read_study(config), nodes_of(config)
+    inputs, outputs, logs = _declared_files(tuple(study.figures.formats))
+    outputs, logs = json.loads(
+        json.dumps([outputs, logs]).replace(_FOLDER, json.dumps(study.output)[1:-1])
+    )
+    paths = OutputPaths(study.output, study.output, outputs, logs)
+    needed = {key for key in nodes if key[0] in rules}
+    for key, node in reversed(nodes.items()):
+        needed |= node.parent_keys if key in needed else set()
+
+    def files(node, sources):
+        if sources is None:
+            return node.data
+        return [
+            paths.of(r, parent)[name] for r, name in sources for parent in node.parents.get(r, [])
+        ]
+
+    for key, node in nodes.items():
+        is_reusable = STAGES[node.rule].costly and os.path.exists(paths.log(*key))
+        if key not in needed or is_reusable:
+            continue
+        job = Job(
+            rule=node.rule,
+            title=node.title,
+            spec=node.spec,
+            inputs={n: list(map(Path, files(node, s))) for n, s in inputs[node.rule].items()},
+            outputs={name: Path(path) for name, path in paths.of(*key).items()},
+            parents=node.parents,
+            paths=paths,
+            threads=threads if STAGES[node.rule].threaded else 1,
+            secrets={},
+        )
+        with _blas().limit(limits=1, user_api="blas"):
+            receipt = worker.run(job)
+        assert not receipt.traceback, receipt.traceback
+        if receipt.error:
+            raise UserError(receipt.error)
+        receipt.save(Path(paths.log(*key)))
+
+
+_FOLDER = "OUTPUT_FOLDER"
+_blas = functools.cache(ThreadpoolController)
 
 
 @functools.cache
-def _options(rules, threads):
-    words = f"--cores {threads} --set-threads vocab={threads} fit={threads} --until".split()
-    return snakemake_options([*words, *rules])
+def _declared_files(formats):
+    """Return each rule's inputs, outputs and log from the Snakefile. None stands for the data."""
+    config = {"output": _FOLDER, "datasets": SAMPLE, "experiments": {"e": {}}}
+    config["figures"] = {"formats": list(formats)}
+    with tempfile.TemporaryDirectory() as folder, loaded_workflow(folder, config) as workflow:
+        inputs = {
+            rule: {
+                name: getattr(getattr(item, "callable", item), "names", None)
+                for name, item in workflow.get_rule(rule).input.items()
+            }
+            for rule in STAGES
+        }
+        paths = workflow.globals["study"].rules.paths
+    return inputs, paths.outputs, paths.logs
+
+
+@contextlib.contextmanager
+def loaded_workflow(folder, config, **storage):
+    """Yield Snakemake's workflow object, once it has read the Snakefile."""
+    output = settings.OutputSettings(enable_file_logging=False)
+    with contextlib.chdir(folder), SnakemakeApi(output) as api:
+        workflow = api.workflow(
+            settings.ResourceSettings(),
+            config_settings=settings.ConfigSettings(config=config, config_args=[]),
+            storage_settings=settings.StorageSettings(**storage),
+            snakefile=ROOT / "Snakefile",
+        )
+        workflow.dag()
+        yield workflow._workflow
 
 
 @functools.cache
 def _scratch():
-    """One working folder for all, so that the digests of the code are found there."""
     return tempfile.TemporaryDirectory()
 
 
 @functools.cache
 def _tokenised_sample():
-    """The first nodes of every study of the sample."""
+    """Return a folder with the first nodes of every study of the sample."""
     folder = Path(_scratch().name, "sample")
-    _run_until({"output": str(folder), "datasets": SAMPLE, "experiments": {"e": {}}}, ("copies",))
+    run_stages({"output": str(folder), "datasets": SAMPLE, "experiments": {"e": {}}}, ["copies"])
     return folder
 
 
@@ -123,13 +204,13 @@ def reviewfit_run(folder, *arguments, fails=False):
 
 
 def snakemake_here(folder, *arguments, root=ROOT, fails=False):
-    """The same in this process, whose worker is warm. It takes a third of the time."""
+    """Run the workflow in this process, whose workers are already loaded."""
     words = ["-s", str(root / "Snakefile"), "-j", "1", "--scheduler", "greedy", *arguments]
     return _printed_here(lambda: cli.main(words), folder, fails)
 
 
 def reviewfit_here(folder, *arguments, fails=False):
-    return _printed_here(lambda: sys.exit(main(["run", "-j1", *arguments])), folder, fails)
+    return _printed_here(lambda: sys.exit(main(["run", *arguments, "-j1"])), folder, fails)
 
 
 def _printed_here(command, folder, fails):

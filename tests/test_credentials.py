@@ -7,7 +7,7 @@ from reviewfit.config.grid import read_study
 from reviewfit.credentials import conceal, hidden_urls, reveal
 from reviewfit.errors import UserError
 from reviewfit.paths import short_name, split_members
-from reviewfit.workflow.starter import starter_config
+from reviewfit.workflow.quickstart.starter import starter_config
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from reviewfit.config.keys import Dataset, GridPoint, Options, SplitKeys, TopLev
 from reviewfit.config.presets import presets
 from reviewfit.config.yaml_file import read_config
 from reviewfit.scoring.names import METRICS
-from reviewfit.workflow.code import RULES
+from reviewfit.workflow.plan.table import STAGES
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 SECTIONS = {
@@ -70,7 +70,7 @@ def test_the_outputs_page_names_every_column_of_the_summary(tmp_path):
 
 def test_the_rule_graph_has_every_rule():
     graph = (ROOT / "docs/architecture.md").read_text().split("```")[1]
-    assert set(RULES) <= set(re.findall(r"\w+", graph))
+    assert set(STAGES) <= set(re.findall(r"\w+", graph))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -18,8 +18,9 @@ def called_by_a_study(folder):
 
     from reviewfit import sample
     from reviewfit.cli.main import main
-    from reviewfit.workflow import kernels, sharding, worker
-    from reviewfit.workflow.pool import POOL
+    from reviewfit.workflow.engine import kernels, worker
+    from reviewfit.workflow.engine.workers import WORKERS
+    from reviewfit.workflow.plan import planner
 
     seconds, compile_for = {}, Dispatcher._compile_for_args
 
@@ -31,11 +32,12 @@ def called_by_a_study(folder):
         return compiled
 
     Dispatcher._compile_for_args = noting
-    sharding._ONE_SHARD_MEGABYTES = 0
-    POOL.start = lambda: None
-    POOL.run = lambda job, progress: worker.run(job)
-    POOL.call = lambda call, *given: call(*given)
-    POOL.call_by_name = lambda *_: []  # so that no kernel is compiled before the study calls it
+    planner._ONE_SHARD_MEGABYTES = 0
+    WORKERS.start = lambda: None
+    WORKERS.run = lambda job, progress: worker.run(job)
+    WORKERS.end_early_workers = lambda: None
+    WORKERS.call = lambda name, *arguments: worker._call(name, arguments)
+    kernels.missing = list  # so that no kernel is compiled before the study calls it
     with contextlib.chdir(folder), contextlib.redirect_stdout(sys.stderr):
         reviews = sample()[["rating", "text"]]
         reviews.loc[0, "text"] = "the " * 300  # so that one shard's counts take two bytes
@@ -51,7 +53,7 @@ if __name__ == "__main__":
         else:
             os.environ["NUMBA_CACHE_DIR"] = scratch  # empty, so that the times are of compiling
             costs = called_by_a_study(scratch)
-            from reviewfit.workflow.kernels import LISTED
+            from reviewfit.workflow.engine.kernels import LISTED
 
             LISTED.write_text(json.dumps(sorted(costs, key=costs.get)[::-1], indent=0) + "\n")
             print(f"{len(costs)} kernels took {sum(costs.values()):.0f} s to compile.")

@@ -11,9 +11,8 @@ from typing import TYPE_CHECKING
 from reviewfit.errors import UserError
 
 if TYPE_CHECKING:
-    from reviewfit.api.fitting import fit
+    from reviewfit.api.fitting import fit, sample
     from reviewfit.api.running import run
-    from reviewfit.api.sample_frame import sample
     from reviewfit.api.study import Study, results
     from reviewfit.model.base import Model
     from reviewfit.model.loading import load
@@ -31,7 +30,7 @@ _MODULES = {
     "run": "api.running",
     "results": "api.study",
     "Study": "api.study",
-    "sample": "api.sample_frame",
+    "sample": "api.fitting",
     "load": "model.loading",
     "Model": "model.base",
 }

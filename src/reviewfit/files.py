@@ -1,4 +1,4 @@
-"""Writing files whole or not at all."""
+"""Writing files atomically: a file appears complete, or not at all."""
 
 import os
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ PARTIAL_SUFFIX = ".partial"
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
-    """A scratch path to write to. It becomes `path` only if the block ends without an error."""
+    """Yield a temporary path, which is renamed to `path` if the block ends without an error."""
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{path.name}.{os.getpid()}{PARTIAL_SUFFIX}")
     try:
@@ -26,7 +26,7 @@ def write_text(path: Path, text: str) -> None:
 
 
 def write_durably(path: Path, content: bytes | bytearray) -> None:
-    """The bytes reach the disk before the name does, so a power cut leaves no empty file."""
+    """Write a file and sync it before renaming it, so that a power cut leaves no empty file."""
     with atomic(path) as scratch, scratch.open("wb") as file:
         file.write(content)
         file.flush()

@@ -168,6 +168,21 @@ class Batches:
         return pa.concat_arrays([pa.array([], self.schema.field(name).type), *taken])
 
 
+@dataclass(frozen=True)
+class BatchStream:
+    """Batches that are produced one at a time, and so can be saved or collected only once."""
+
+    schema: pa.Schema
+    batches: Iterable[pa.RecordBatch]
+    compression: Literal["zstd", "lz4"] | None = None
+
+    def save(self, path: Path) -> None:
+        write_batches(path, self.schema, self.batches, compression=self.compression)
+
+    def collect(self) -> Batches:
+        return Batches(self.schema, list(self.batches))
+
+
 def column(table: pa.Table, name: str) -> NDArray[Any]:
     values = table[name]
     if pa.types.is_fixed_size_list(values.type):

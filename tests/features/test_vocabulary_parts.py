@@ -8,8 +8,8 @@ from reviewfit.config.specs import VocabSpec
 from reviewfit.features import training_terms
 from reviewfit.features.profile import describe
 from reviewfit.io.sample import sample_rows
-from reviewfit.workflow import starter
-from reviewfit.workflow.starter import starter_config
+from reviewfit.workflow.quickstart import starter
+from reviewfit.workflow.quickstart.starter import starter_config
 
 
 @pytest.mark.parametrize("keys", [{"ngrams": 3, "max_df": "20%"}, {"phrases": 25}])

@@ -12,7 +12,7 @@ import reviewfit
 from reviewfit.errors import UserError
 from reviewfit.io.sample import sample_rows
 from reviewfit.training.fit_report import FitResult
-from reviewfit.workflow.starter import starter_config
+from reviewfit.workflow.quickstart.starter import starter_config
 
 RIDGE = {"features": 300, "tf": "log", "row_norm": "l2", "penalty": "ridge"}
 

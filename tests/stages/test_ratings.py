@@ -14,7 +14,7 @@ from reviewfit.config.grid import read_study
 from reviewfit.errors import UserError
 from reviewfit.io.sample import sample_rows
 from reviewfit.training.fit_report import FitResult
-from reviewfit.workflow.starter import starter_config
+from reviewfit.workflow.quickstart.starter import starter_config
 
 TUNED = {"features": 80, "tf": "log", "row_norm": "l2", "penalty": "ridge", "lambda": "tune"}
 

@@ -12,8 +12,6 @@ from xopen import xopen
 import reviewfit
 from reviewfit.errors import UserError
 from reviewfit.solvers.solve import SOLVERS, Solver
-from reviewfit.workflow import worker
-from reviewfit.workflow.pool import POOL
 
 NUMBERS = ["rating_rmse", "objective", "auc", "rmse", "lift", "auc_low", "val_auc", "weight_norm"]
 RIDGE = {"penalty": "ridge", "lambda": 1e-5}
@@ -144,7 +142,6 @@ def test_a_diverged_point_keeps_its_row_and_does_not_win(tmp_path):
 
 
 def test_a_fit_without_finite_weights_costs_no_output(tmp_path, monkeypatch):
-    monkeypatch.setattr(POOL, "run", lambda job, progress: worker.run(job))  # to see this solver
     monkeypatch.setitem(
         SOLVERS, "sgd", Solver(lambda point, run: point.problem.at(point.weights + np.nan), 1)
     )

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import tarfile
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -13,7 +14,9 @@ from studies import (
     ONE_FORMAT,
     ROOT,
     computed,
+    contents,
     jobs_in,
+    loaded_workflow,
     opinionated,
     small_study,
     snakemake,
@@ -23,6 +26,7 @@ from studies import (
 )
 
 import reviewfit
+from reviewfit.workflow.plan.table import STAGES
 
 PAGE = (ROOT / "docs/extending.md").read_text().replace("path/to/reviewfit", str(ROOT))
 MODULE, MAKES_DATA, OVERRIDE, READS_MODELS = re.findall(r"```snakemake\n(.*?)```", PAGE, re.DOTALL)
@@ -68,10 +72,17 @@ def test_the_parents_memory_is_not_capped(parent):
     assert "Provided resources" not in parent[1]
 
 
-def test_snakemake_decides_when_generated_data_is_read_again(parent):
-    folder, _ = parent
-    printed = snakemake_here(folder, "-n", "--forcerun", "unpack_reviews", root=folder)
-    assert computed(printed)["fit"] == 2
+def test_new_generated_data_gives_new_models_and_the_same_data_refits_nothing(parent, tmp_path):
+    folder = shutil.copytree(parent[0], tmp_path / "copy")
+    models, until = contents(folder / "shelf"), ("--until", "reviewfit_summary")
+    printed = snakemake_here(folder, "--forcerun", "unpack_reviews", *until, root=folder)
+    assert (jobs_in(printed)["hash_data"], computed(printed)) == (1, {})
+    opinionated(folder / "export.csv", 230)
+    assert computed(snakemake_here(folder, *until, root=folder))["fit"] == 2
+    assert models.items() < contents(folder / "shelf").items()
+    assert not {Path(model).name for model in summary_of(folder / "study").model} & {
+        p.name for p in models
+    }
 
 
 def test_without_the_hooks_each_job_still_runs(tmp_path):
@@ -122,11 +133,14 @@ def test_results_in_remote_storage_open_there(tmp_path):
     assert jobs_in(snakemake_here(tmp_path, "--until", "summary", *storage)) == {}
 
 
-def test_a_study_can_be_archived_and_needs_no_conda(folder):
+def test_a_study_can_be_archived(folder):
     subprocess.run(["git", "init", "--quiet"], cwd=folder, check=True)
     snakemake_here(folder, "--archive", "study.tar")
     with tarfile.open(folder / "study.tar") as archive:
         assert "r.csv" in archive.getnames()
-    assert (
-        "conda" not in snakemake_here(folder, "--list-conda-envs").partition("location")[2].lower()
-    )
+
+
+def test_no_rule_needs_conda_or_a_container(folder):
+    with loaded_workflow(folder, small_study()) as workflow:
+        software = {rule.name: (rule.conda_env, rule.container_img) for rule in workflow.rules}
+    assert software == dict.fromkeys(["all", *STAGES], (None, None))

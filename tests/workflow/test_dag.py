@@ -6,9 +6,9 @@ from studies import COMPUTING, SAMPLE, nodes_of
 from reviewfit.config.grid import read_study
 from reviewfit.config.keys import Dataset, GridPoint, SplitKeys
 from reviewfit.config.theme_lists import THEME_KEYS
-from reviewfit.workflow import resources
-from reviewfit.workflow.dag import build_dag
-from reviewfit.workflow.survey import look
+from reviewfit.workflow.plan.dag import build_dag
+from reviewfit.workflow.plan.survey import measure
+from reviewfit.workflow.plan.table import estimate_resources
 
 
 def computing(experiments, **dataset):
@@ -68,7 +68,7 @@ def planned(folder, suffix, size, files=1):
             file.truncate(size)
     path = str(folder / f"*{suffix}")
     study = read_study({"datasets": {"d": {"path": path}}, "experiments": {"e": {}}})
-    nodes = build_dag(study, {path: look(path)}).values()
+    nodes = build_dag(study, {path: measure(path)}).values()
     return {rule: [node for node in nodes if node.rule == rule] for rule in COMPUTING}
 
 
@@ -79,7 +79,7 @@ def test_a_large_file_is_cut_into_shards_and_asks_for_more(tmp_path):
         18,
     ] * 2
     assert all(len(node.parents["read"]) == 1 for node in large["tokenize"])
-    less, more = (resources.demands(nodes["fit"][0], False) for nodes in (small, large))
+    less, more = (estimate_resources(nodes["fit"][0], False) for nodes in (small, large))
     assert all(less[name] < more[name] for name in ("mem_mb", "disk_mb", "runtime"))
 
 

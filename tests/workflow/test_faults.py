@@ -25,10 +25,10 @@ from studies import (
 )
 
 from reviewfit.cli.main import main
-from reviewfit.workflow import launch
-from reviewfit.workflow.diagnosis import ErrorLog
-from reviewfit.workflow.pool import POOL, WorkerPool
-from reviewfit.workflow.recovery import claim
+from reviewfit.workflow.engine import launch
+from reviewfit.workflow.engine.diagnosis import ErrorLog
+from reviewfit.workflow.engine.workers import WORKERS, Workers
+from reviewfit.workflow.folder.lock import locked
 
 RUN = [sys.executable, "-m", "reviewfit", "run"]
 ENDLESS = {"solver": "sgd", "tolerance": 1e-300, "max_iterations": 10**9, "lambda": 1e-9}
@@ -46,7 +46,7 @@ def fitting(folder):
                 time.sleep(0.1)
             time.sleep(0.5)
             family = psutil.Process(run.pid).children(recursive=True)
-            yield run, family[-1]  # the worker, which is the nursery's child
+            yield run, family[-1]  # the worker, which is the fork server's child
         finally:
             run.kill()
             for process in family:
@@ -81,7 +81,8 @@ def test_a_signal_to_reviewfit_alone_ends_its_jobs_and_frees_the_folder(fitting,
     assert last_words(run) == ["Interrupted. Finished work is kept."]
     assert run.returncode == 130
     assert not job.is_running()
-    claim(folder / "results").close()
+    with locked(folder / "results"):
+        pass
 
 
 @pytest.mark.parametrize(
@@ -105,12 +106,12 @@ def test_a_mistyped_target_or_value_gets_one_line(folder, monkeypatch, capfd, wo
 def test_data_that_changes_during_a_run_is_not_stored_under_the_old_name(
     folder, monkeypatch, capsys
 ):
-    def change_then_run(job, progress, run=POOL.run):
+    def change_then_run(job, progress, run=WORKERS.run):
         opinionated(folder / "r.csv", 220)
         return run(job, progress)
 
     monkeypatch.chdir(folder)
-    monkeypatch.setattr(POOL, "run", change_then_run)
+    monkeypatch.setattr(WORKERS, "run", change_then_run)
     assert main(["run", "--forcerun", "read"]) == 1
     assert "The data changed while the study was reading it" in capsys.readouterr().err
     assert list(folder.glob("results/nodes/read/*")) == []
@@ -165,8 +166,8 @@ def test_a_terminal_gets_one_bar(folder):
 
 
 def test_an_interrupt_waits_for_a_short_event_loop_to_return(monkeypatch):
-    finished, pool = [], WorkerPool()
-    monkeypatch.setattr(launch, "POOL", pool)  # later tests keep their warm workers
+    finished, pool = [], Workers()
+    monkeypatch.setattr(launch, "WORKERS", pool)  # later tests keep their warm workers
 
     async def scheduling():
         signal.raise_signal(signal.SIGTERM)

@@ -5,19 +5,18 @@ import sys
 
 from studies import ROOT
 
-from reviewfit.workflow.kernels import LISTED
+from reviewfit.workflow.engine.kernels import LISTED
 
 TWICE = """
-from reviewfit.workflow import first_run
-from reviewfit.workflow.pool import POOL
+from reviewfit.workflow.engine import workers
 
-first_run.cores = lambda: 8
-call = POOL.call  # two quick kernels stand for them all
-POOL.call = lambda f, *given: [entry for entry in call(f, *given) or () if entry in QUICK]
+workers.cores = lambda: 8
+call = workers.WORKERS.call  # two quick kernels stand for them all
+workers.WORKERS.call = lambda *words: [entry for entry in call(*words) or () if entry in QUICK]
 for _ in range(2):
-    first_run.compile_missing(4)
-    POOL.stop()
-    POOL.stopped = False
+    workers.compile_missing_kernels(4)
+    workers.WORKERS.stop()
+    workers.WORKERS.stopped = False
 """
 
 

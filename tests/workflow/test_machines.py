@@ -2,18 +2,15 @@
 
 import os
 import shutil
-from contextlib import chdir, contextmanager
 from types import SimpleNamespace
 
 import psutil
 import pytest
-from snakemake.api import SnakemakeApi
 from snakemake.exceptions import WorkflowError
-from snakemake.settings import types as settings
 from snakemake.workflow import Workflow
-from studies import ROOT, opinionated, small_study
+from studies import loaded_workflow, opinionated, small_study
 
-from reviewfit.workflow import machine
+from reviewfit.workflow.plan import machine
 
 GB = 10**9
 V1_UNLIMITED = str(2**63 - 4096)
@@ -25,7 +22,7 @@ def host(tmp_path, monkeypatch):
     monkeypatch.setattr(os, "environ", {k: v for k, v in os.environ.items() if "SLURM" not in k})
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64), raising=False)
     monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(total=100 * GB))
-    monkeypatch.setattr(machine, "_OWN_GROUPS", tmp_path / "own")
+    monkeypatch.setattr(machine, "_MEMBERSHIP", tmp_path / "own")
     monkeypatch.setattr(machine, "_GROUPS", tmp_path / "groups")
 
     def allocate(own_groups="", files=(), **slurm):
@@ -100,26 +97,15 @@ def test_a_run_keeps_to_the_tightest_group_above_it(host, own, files):
     assert (machine.cores(), machine.usable_megabytes()) == (3, 1700)
 
 
-@contextmanager
-def loaded(folder, config, **storage):
-    """The workflow, once it has read the Snakefile."""
-    with chdir(folder), SnakemakeApi(settings.OutputSettings(enable_file_logging=False)) as api:
-        workflow = api.workflow(
-            settings.ResourceSettings(),
-            config_settings=settings.ConfigSettings(config=config, config_args=[]),
-            storage_settings=settings.StorageSettings(**storage),
-            snakefile=ROOT / "Snakefile",
-        )
-        workflow.dag()
-        yield workflow._workflow
-
-
 def fit_asks(folder, attempts=(1,)):
     """On each try, for a fit on 30 MB of text."""
     with (folder / "r.csv").open("wb") as file:
         file.truncate(30 * 10**6)
-    with loaded(folder, small_study()) as workflow:
-        (name,) = (name for rule, name in workflow.globals["study"].nodes if rule == "fit")
+    with loaded_workflow(folder, small_study()) as workflow:
+        workflow._prepare_dag(forceall=False, ignore_incomplete=True, lock_warn_only=True)
+        (name,) = (
+            name for rule, name in workflow.globals["study"]._schedule.nodes if rule == "fit"
+        )
         return [workflow.get_rule("fit").expand_resources({"node": name}, [], n) for n in attempts]
 
 
@@ -152,16 +138,16 @@ def test_a_job_that_cannot_see_the_data_gets_the_plan_from_the_storage(host, tmp
     storage = {"default_storage_provider": "fs", "default_storage_prefix": f"{tmp_path}/far"}
     opinionated(tmp_path / "r.csv")
     (job := tmp_path / "job").mkdir()
-    with loaded(tmp_path, small_study(), **storage) as workflow:
+    with loaded_workflow(tmp_path, small_study(), **storage) as workflow:
         study = workflow.globals["study"]
-        study._storage.send_plan((study._found, study.nodes))
+        study._storage.send_plan(study._schedule.infos, study._schedule.nodes)
     monkeypatch.setattr(Workflow, "is_main_process", False)
-    with loaded(job, small_study(), **storage) as workflow:
-        assert workflow.globals["study"].nodes == study.nodes
+    with loaded_workflow(job, small_study(), **storage) as workflow:
+        assert workflow.globals["study"]._schedule.nodes == study._schedule.nodes
     (plan,) = (tmp_path / "far/results/nodes/plan").iterdir()
     plan.write_bytes(plan.read_bytes()[:-1])
     with (
         pytest.raises(WorkflowError, match="gone or changed"),
-        loaded(job, small_study(), **storage),
+        loaded_workflow(job, small_study(), **storage),
     ):
         pass

@@ -22,8 +22,8 @@ from studies import (
 
 from reviewfit.cli.main import main
 from reviewfit.config.grid import read_study
-from reviewfit.workflow.launch import load_plan
-from reviewfit.workflow.recovery import claim, remove_scraps
+from reviewfit.workflow.engine.launch import load_plan
+from reviewfit.workflow.folder.lock import locked, remove_partial_files
 
 TUNED = {"features": 5, "penalty": "ridge", "lambda": "tune", "test_on": "d"}
 
@@ -77,8 +77,10 @@ def test_housekeeping_spares_a_strangers_lock_and_unfinished_files(tmp_path, mon
     theirs = [".lock", ".film.mkv.partial", ".scores.csv.12.partial", "figures/.logo.partial"]
     for name in (*theirs, ".summary.csv.12.partial", "figures/.e-roc.png.12.partial"):
         (tmp_path / name).write_text("mine")
-    with claim(tmp_path):
-        remove_scraps(load_plan(read_study(config({"e": {}}, "builtin:sample", output="."))).paths)
+    with locked(tmp_path):
+        remove_partial_files(
+            load_plan(read_study(config({"e": {}}, "builtin:sample", output="."))).paths
+        )
     left = {str(path.relative_to(tmp_path)): own[0] for path, own in contents(tmp_path).items()}
     assert left == dict.fromkeys(theirs, b"mine")
 

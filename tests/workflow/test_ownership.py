@@ -8,8 +8,8 @@ from studies import ROOT
 from reviewfit.config.grid import read_study
 from reviewfit.errors import UserError
 from reviewfit.paths import locate, would_read
-from reviewfit.workflow.launch import load_plan
-from reviewfit.workflow.ownership import left_over
+from reviewfit.workflow.engine.launch import load_plan
+from reviewfit.workflow.folder.cleaning import left_over
 
 RELEASED = ROOT / "tests/released/1.0.0/study/results"
 

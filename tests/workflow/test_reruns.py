@@ -1,5 +1,7 @@
 """What an edit reruns, and what a fault leaves behind. Each test starts from a finished study."""
 
+import errno
+import fcntl
 import os
 import resource
 import shutil
@@ -11,6 +13,8 @@ import pytest
 from studies import (
     COMPUTING,
     computed,
+    opinionated,
+    reviewfit_here,
     small_study,
     snakemake,
     snakemake_command,
@@ -19,7 +23,8 @@ from studies import (
     write_config,
 )
 
-from reviewfit.workflow.recovery import claim
+from reviewfit.errors import UserError
+from reviewfit.workflow.folder.lock import locked
 
 NUMBERS = "results/summary.csv"
 
@@ -100,13 +105,51 @@ def test_a_truncated_file_is_made_again(folder):
     assert model.read_bytes() == whole
 
 
-def test_touching_does_not_show_old_results_as_new(folder):
-    assert "Best model" not in snakemake_here(folder, "--touch", "--forceall")
-
-
 def test_a_second_run_in_the_folder_is_turned_away(folder):
-    with claim(folder / "results"):
+    with locked(folder / "results"):
         assert "Another run is writing" in snakemake_here(
             folder, "--nolock", "--forceall", fails=True
         )
     assert (folder / NUMBERS).exists()
+
+
+def test_the_folder_is_locked_where_flock_is_unsupported(tmp_path, monkeypatch):
+    def unsupported(*_):
+        raise OSError(errno.ENOLCK, "No locks available")
+
+    monkeypatch.setattr(fcntl, "flock", unsupported)
+    marker = tmp_path / ".lock-owner"
+    with locked(tmp_path):
+        owner = marker.read_text()
+        with pytest.raises(UserError, match="Another run is writing"), locked(tmp_path):
+            pass
+        assert marker.read_text() == owner
+    assert not marker.exists()
+
+    with subprocess.Popen(["true"]) as killed:
+        marker.write_text(owner.replace(f" {os.getpid()}", f" {killed.pid}"))
+    with locked(tmp_path):
+        assert marker.read_text() == owner
+    marker.write_text(f"another-host {killed.pid}")
+    with pytest.raises(UserError, match=r"delete .*lock-owner"), locked(tmp_path):
+        pass
+
+
+def test_deleting_all_output_does_not_claim_that_it_is_up_to_date(folder):
+    assert "up to date" not in reviewfit_here(folder, "--delete-all-output")
+    assert not (folder / NUMBERS).exists()
+
+
+def test_a_file_is_named_from_the_current_folder_even_with_another_directory(tmp_path):
+    opinionated(tmp_path / "r.csv")
+    reviewfit_here(tmp_path, "r.csv", "--directory", "elsewhere", "--until", "read")
+    assert sorted(os.listdir(tmp_path)) == ["elsewhere", "r.csv"]
+    assert len(list(tmp_path.glob("elsewhere/results/nodes/read/*"))) == 2
+
+
+@pytest.mark.parametrize("words", [["--config", "output=~/x"], ["r.csv", "-o", "~/x"]])
+def test_an_output_folder_may_start_with_a_tilde(folder, tmp_path, monkeypatch, words):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    reviewfit_here(folder, *words, "--until", "study")
+    assert (tmp_path / "home/x/nodes/study").is_dir()
+    assert not (folder / "~").exists()

@@ -1,5 +1,5 @@
 rule vocab:
-    """Count the reviews that hold each of the training rows' terms."""
+    """Count the training reviews that contain each term."""
     input:
         parts=parent(rules.split.output.parts),
         tokens=parents(rules.tokenize.output.tokens),
@@ -14,13 +14,10 @@ rule vocab:
     threads: threads_of("vocab")
     resources:
         **resources_of("vocab"),
-    params:
-        spec=spec_of("vocab"),
-        code=code_of("vocab"),
     message:
         "vocab {wildcards.node}"
     run:
-        study.run("vocab", wildcards, input, output, params, threads, log)
+        study.run("vocab", wildcards, input, output, threads, log)
 
 
 rule selection:
@@ -31,16 +28,12 @@ rule selection:
         ranking=OUT / "nodes/selection/{node}.arrow",
     log:
         local(OUT / "logs/selection/{node}.log"),
-    threads: threads_of("selection")
     resources:
         **resources_of("selection"),
-    params:
-        spec=spec_of("selection"),
-        code=code_of("selection"),
     message:
         "selection {wildcards.node}"
     run:
-        study.run("selection", wildcards, input, output, params, threads, log)
+        study.run("selection", wildcards, input, output, threads, log)
 
 
 rule count:
@@ -54,13 +47,9 @@ rule count:
         counts=OUT / "nodes/count/{node}.arrow",
     log:
         local(OUT / "logs/count/{node}.log"),
-    threads: threads_of("count")
     resources:
         **resources_of("count"),
-    params:
-        spec=spec_of("count"),
-        code=code_of("count"),
     message:
         "count {wildcards.node}"
     run:
-        study.run("count", wildcards, input, output, params, threads, log)
+        study.run("count", wildcards, input, output, threads, log)

@@ -16,13 +16,10 @@ rule fit:
     threads: threads_of("fit")
     resources:
         **resources_of("fit"),
-    params:
-        spec=spec_of("fit"),
-        code=code_of("fit"),
     message:
         "fit {wildcards.node}"
     run:
-        study.run("fit", wildcards, input, output, params, threads, log)
+        study.run("fit", wildcards, input, output, threads, log)
 
 
 rule blend:
@@ -39,16 +36,12 @@ rule blend:
         local(OUT / "logs/blend/{node}.log"),
     wildcard_constraints:
         node="blend-[^/]+",
-    threads: threads_of("blend")
     resources:
         **resources_of("blend"),
-    params:
-        spec=spec_of("blend"),
-        code=code_of("blend"),
     message:
         "blend {wildcards.node}"
     run:
-        study.run("blend", wildcards, input, output, params, threads, log)
+        study.run("blend", wildcards, input, output, threads, log)
 
 
 rule external:
@@ -60,20 +53,16 @@ rule external:
         scores=OUT / "nodes/external/{node}.arrow",
     log:
         local(OUT / "logs/external/{node}.log"),
-    threads: threads_of("external")
     resources:
         **resources_of("external"),
-    params:
-        spec=spec_of("external"),
-        code=code_of("external"),
     message:
         "external {wildcards.node}"
     run:
-        study.run("external", wildcards, input, output, params, threads, log)
+        study.run("external", wildcards, input, output, threads, log)
 
 
 rule evaluate:
-    """Judge a point's scores of the validation and test rows."""
+    """Compute a point's metrics on the validation and test rows."""
     input:
         parts=parent(rules.split.output.parts),
         scores=parents(
@@ -83,16 +72,12 @@ rule evaluate:
         result=OUT / "nodes/evaluate/{node}.json",
     log:
         local(OUT / "logs/evaluate/{node}.log"),
-    threads: threads_of("evaluate")
     resources:
         **resources_of("evaluate"),
-    params:
-        spec=spec_of("evaluate"),
-        code=code_of("evaluate"),
     message:
         "evaluate {wildcards.node}"
     run:
-        study.run("evaluate", wildcards, input, output, params, threads, log)
+        study.run("evaluate", wildcards, input, output, threads, log)
 
 
 rule condition:
@@ -108,36 +93,7 @@ rule condition:
     threads: threads_of("condition")
     resources:
         **resources_of("condition"),
-    params:
-        spec=spec_of("condition"),
-        code=code_of("condition"),
     message:
         "condition {wildcards.node}"
     run:
-        study.run("condition", wildcards, input, output, params, threads, log)
-
-
-rule compare:
-    """Find an experiment's best points, and compare the others with them."""
-    input:
-        splits=parents(rules.split.output.report),
-        scores=parents(
-            rules.fit.output.scores, rules.blend.output.scores, rules.external.output.scores
-        ),
-        results=parents(rules.evaluate.output.result),
-        conditions=parents(rules.condition.output.estimate),
-    output:
-        comparison=OUT / "nodes/compare/{node}.json",
-    log:
-        local(OUT / "logs/compare/{node}.log"),
-    localrule: True
-    threads: threads_of("compare")
-    resources:
-        **resources_of("compare"),
-    params:
-        spec=spec_of("compare"),
-        code=code_of("compare"),
-    message:
-        "compare {wildcards.node}"
-    run:
-        study.run("compare", wildcards, input, output, params, threads, log)
+        study.run("condition", wildcards, input, output, threads, log)

@@ -1,3 +1,25 @@
+rule compare:
+    """Find an experiment's best points, and compare the others with them."""
+    input:
+        splits=parents(rules.split.output.report),
+        scores=parents(
+            rules.fit.output.scores, rules.blend.output.scores, rules.external.output.scores
+        ),
+        results=parents(rules.evaluate.output.result),
+        conditions=parents(rules.condition.output.estimate),
+    output:
+        comparison=OUT / "nodes/compare/{node}.json",
+    log:
+        local(OUT / "logs/compare/{node}.log"),
+    localrule: True
+    resources:
+        **resources_of("compare"),
+    message:
+        "compare {wildcards.node}"
+    run:
+        study.run("compare", wildcards, input, output, threads, log)
+
+
 rule tables:
     """Write an experiment's table."""
     input:
@@ -9,16 +31,12 @@ rule tables:
     log:
         local(OUT / "logs/tables/{node}.log"),
     localrule: True
-    threads: threads_of("tables")
     resources:
         **resources_of("tables"),
-    params:
-        spec=spec_of("tables"),
-        code=code_of("tables"),
     message:
         "tables {wildcards.node}"
     run:
-        study.run("tables", wildcards, input, output, params, threads, log)
+        study.run("tables", wildcards, input, output, threads, log)
 
 
 rule terms:
@@ -41,16 +59,12 @@ rule terms:
     log:
         local(OUT / "logs/terms/{node}.log"),
     localrule: True
-    threads: threads_of("terms")
     resources:
         **resources_of("terms"),
-    params:
-        spec=spec_of("terms"),
-        code=code_of("terms"),
     message:
         "terms {wildcards.node}"
     run:
-        study.run("terms", wildcards, input, output, params, threads, log)
+        study.run("terms", wildcards, input, output, threads, log)
 
 
 rule transfer:
@@ -67,16 +81,12 @@ rule transfer:
         records=OUT / "nodes/transfer/{node}.json",
     log:
         local(OUT / "logs/transfer/{node}.log"),
-    threads: threads_of("transfer")
     resources:
         **resources_of("transfer"),
-    params:
-        spec=spec_of("transfer"),
-        code=code_of("transfer"),
     message:
         "transfer {wildcards.node}"
     run:
-        study.run("transfer", wildcards, input, output, params, threads, log)
+        study.run("transfer", wildcards, input, output, threads, log)
 
 
 rule figures:
@@ -88,16 +98,12 @@ rule figures:
         **study.images("figures", report, caption="../report/figures.rst", category="Figures"),
     log:
         local(OUT / "logs/figures/{node}.log"),
-    threads: threads_of("figures")
     resources:
         **resources_of("figures"),
-    params:
-        spec=spec_of("figures"),
-        code=code_of("figures"),
     message:
         "figures {wildcards.node}"
     run:
-        study.run("figures", wildcards, input, output, params, threads, log)
+        study.run("figures", wildcards, input, output, threads, log)
 
 
 rule splits:
@@ -108,16 +114,12 @@ rule splits:
         parquet=OUT / "splits/{node}.parquet",
     log:
         local(OUT / "logs/splits/{node}.log"),
-    threads: threads_of("splits")
     resources:
         **resources_of("splits"),
-    params:
-        spec=spec_of("splits"),
-        code=code_of("splits"),
     message:
         "splits {wildcards.node}"
     run:
-        study.run("splits", wildcards, input, output, params, threads, log)
+        study.run("splits", wildcards, input, output, threads, log)
 
 
 rule predictions:
@@ -131,16 +133,12 @@ rule predictions:
         parquet=OUT / "predictions/{node}.parquet",
     log:
         local(OUT / "logs/predictions/{node}.log"),
-    threads: threads_of("predictions")
     resources:
         **resources_of("predictions"),
-    params:
-        spec=spec_of("predictions"),
-        code=code_of("predictions"),
     message:
         "predictions {wildcards.node}"
     run:
-        study.run("predictions", wildcards, input, output, params, threads, log)
+        study.run("predictions", wildcards, input, output, threads, log)
 
 
 rule profile:
@@ -155,16 +153,12 @@ rule profile:
         md=OUT / "profiles/{node}.md",
     log:
         local(OUT / "logs/profile/{node}.log"),
-    threads: threads_of("profile")
     resources:
         **resources_of("profile"),
-    params:
-        spec=spec_of("profile"),
-        code=code_of("profile"),
     message:
         "profile {wildcards.node}"
     run:
-        study.run("profile", wildcards, input, output, params, threads, log)
+        study.run("profile", wildcards, input, output, threads, log)
 
 
 rule examples:
@@ -180,13 +174,26 @@ rule examples:
         examples=OUT / "nodes/examples/{node}.json",
     log:
         local(OUT / "logs/examples/{node}.log"),
-    threads: threads_of("examples")
     resources:
         **resources_of("examples"),
-    params:
-        spec=spec_of("examples"),
-        code=code_of("examples"),
     message:
         "examples {wildcards.node}"
     run:
-        study.run("examples", wildcards, input, output, params, threads, log)
+        study.run("examples", wildcards, input, output, threads, log)
+
+
+rule theme_table:
+    """Write one table of a dataset's themes."""
+    input:
+        findings=parent(rules.themes.output.findings),
+    output:
+        csv=OUT / "themes/{node}.csv",
+    log:
+        local(OUT / "logs/theme_table/{node}.log"),
+    localrule: True
+    resources:
+        **resources_of("theme_table"),
+    message:
+        "theme_table {wildcards.node}"
+    run:
+        study.run("theme_table", wildcards, input, output, threads, log)

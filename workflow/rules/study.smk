@@ -5,16 +5,29 @@ rule study:
     log:
         local(OUT / "logs/study/{node}.log"),
     localrule: True
-    threads: threads_of("study")
     resources:
         **resources_of("study"),
-    params:
-        spec=spec_of("study"),
-        code=code_of("study"),
     message:
         "study {wildcards.node}"
     run:
-        study.run("study", wildcards, input, output, params, threads, log)
+        study.run("study", wildcards, input, output, threads, log)
+
+
+rule checksum:
+    """Record the SHA-256 of an input, for the provenance."""
+    input:
+        data=data_of("checksum"),
+        download=parents(rules.download.output.file),
+    output:
+        digests=OUT / "nodes/checksum/{node}.json",
+    log:
+        local(OUT / "logs/checksum/{node}.log"),
+    resources:
+        **resources_of("checksum"),
+    message:
+        "checksum {wildcards.node}"
+    run:
+        study.run("checksum", wildcards, input, output, threads, log)
 
 
 rule summary:
@@ -29,16 +42,12 @@ rule summary:
     log:
         local(OUT / "logs/summary.log"),
     localrule: True
-    threads: threads_of("summary")
     resources:
         **resources_of("summary"),
-    params:
-        spec=spec_of("summary"),
-        code=code_of("summary"),
     message:
         "summary"
     run:
-        study.run("summary", wildcards, input, output, params, threads, log)
+        study.run("summary", wildcards, input, output, threads, log)
 
 
 rule report:
@@ -58,20 +67,16 @@ rule report:
     log:
         local(OUT / "logs/report.log"),
     localrule: True
-    threads: threads_of("report")
     resources:
         **resources_of("report"),
-    params:
-        spec=spec_of("report"),
-        code=code_of("report"),
     message:
         "report"
     run:
-        study.run("report", wildcards, input, output, params, threads, log)
+        study.run("report", wildcards, input, output, threads, log)
 
 
 rule provenance:
-    """Record inputs, versions and timings. It waits for every job, to read their logs."""
+    """Record inputs, versions and timings. This waits for every other job."""
     input:
         config=parent(rules.study.output.config),
         checksums=parents(rules.checksum.output.digests),
@@ -82,19 +87,16 @@ rule provenance:
         themes=parents(rules.theme_table.output.csv),
         summary=parent(rules.summary.output.csv),
         page=parent(rules.report.output.page),
+        others=study.other_parents("provenance"),
     output:
         provenance=OUT / "provenance.json",
         timings=OUT / "timings.csv",
     log:
         local(OUT / "logs/provenance.log"),
     localrule: True
-    threads: threads_of("provenance")
     resources:
         **resources_of("provenance"),
-    params:
-        spec=spec_of("provenance"),
-        code=code_of("provenance"),
     message:
         "provenance"
     run:
-        study.run("provenance", wildcards, input, output, params, threads, log)
+        study.run("provenance", wildcards, input, output, threads, log)

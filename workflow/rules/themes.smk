@@ -1,5 +1,5 @@
 rule sentences:
-    """Judge every sentence of a dataset, by a model that did not train on its review."""
+    """Score every sentence with a model that was not trained on its review."""
     input:
         rows=parents(rules.read.output.rows),
         reports=parents(rules.read.output.report),
@@ -10,16 +10,12 @@ rule sentences:
         verdicts=OUT / "nodes/sentences/{node}.arrow",
     log:
         local(OUT / "logs/sentences/{node}.log"),
-    threads: threads_of("sentences")
     resources:
         **resources_of("sentences"),
-    params:
-        spec=spec_of("sentences"),
-        code=code_of("sentences"),
     message:
         "sentences {wildcards.node}"
     run:
-        study.run("sentences", wildcards, input, output, params, threads, log)
+        study.run("sentences", wildcards, input, output, threads, log)
 
 
 rule draft:
@@ -35,16 +31,12 @@ rule draft:
         lists=OUT / "themes/{node}.yaml",
     log:
         local(OUT / "logs/draft/{node}.log"),
-    threads: threads_of("draft")
     resources:
         **resources_of("draft"),
-    params:
-        spec=spec_of("draft"),
-        code=code_of("draft"),
     message:
         "draft {wildcards.node}"
     run:
-        study.run("draft", wildcards, input, output, params, threads, log)
+        study.run("draft", wildcards, input, output, threads, log)
 
 
 rule themes:
@@ -61,34 +53,9 @@ rule themes:
         findings=OUT / "nodes/themes/{node}.json",
     log:
         local(OUT / "logs/themes/{node}.log"),
-    threads: threads_of("themes")
     resources:
         **resources_of("themes"),
-    params:
-        spec=spec_of("themes"),
-        code=code_of("themes"),
     message:
         "themes {wildcards.node}"
     run:
-        study.run("themes", wildcards, input, output, params, threads, log)
-
-
-rule theme_table:
-    """Write one table of a dataset's themes."""
-    input:
-        findings=parent(rules.themes.output.findings),
-    output:
-        csv=OUT / "themes/{node}.csv",
-    log:
-        local(OUT / "logs/theme_table/{node}.log"),
-    localrule: True
-    threads: threads_of("theme_table")
-    resources:
-        **resources_of("theme_table"),
-    params:
-        spec=spec_of("theme_table"),
-        code=code_of("theme_table"),
-    message:
-        "theme_table {wildcards.node}"
-    run:
-        study.run("theme_table", wildcards, input, output, params, threads, log)
+        study.run("themes", wildcards, input, output, threads, log)

@@ -1,4 +1,4 @@
-"""The keyword arguments of `reviewfit.fit`, checked as a config's keys are."""
+"""The keyword arguments of `reviewfit.fit`, validated in the same way as a config's keys."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -28,15 +28,15 @@ class _Others(Section):
 @dataclass(frozen=True)
 class FitArguments:
     point: GridPoint
-    dataset: Dataset  # only its DATASET_KEYS count
+    dataset: Dataset  # only its DATASET_KEYS are used
     split: SplitSpec
     metric: MetricName | None
 
 
 def plain(value: object) -> object:
-    """A value as a config file would give it: arrays, ranges and the like become lists."""
+    """Return a value as a config file would give it: arrays, ranges and sets become lists."""
     if isinstance(value, Mapping):
-        return {key: plain(own) for key, own in value.items()}
+        return {key: plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple | range):
         return list(map(plain, value))
     if isinstance(value, set | frozenset):
@@ -62,8 +62,8 @@ def read_arguments(
         )
     point_keys = [key for key in GridPoint.model_fields if key != "dataset"]
     known = [*point_keys, *DATASET_KEYS, "metric"]
-    given = {"lambda_" if key == "lambda" else key: plain(value) for key, value in keys.items()}
-    for key, value in given.items():
+    values = {"lambda_" if key == "lambda" else key: plain(value) for key, value in keys.items()}
+    for key, value in values.items():
         if key not in known:
             raise UserError(f"`fit` has no argument `{key}`.{suggestion(key, known)}")
         if key == "stopwords" and isinstance(value, list):
@@ -71,12 +71,12 @@ def read_arguments(
         if key in point_keys and isinstance(value, list):
             raise UserError(f"`fit` takes one value for `{key}`. For a grid, use `reviewfit.run`.")
 
-    axes = {key.removesuffix("_"): value for key, value in given.items() if key in point_keys}
+    axes = {key.removesuffix("_"): value for key, value in values.items() if key in point_keys}
     base = offered[preset].keys if preset else {}
     point = validated(GridPoint, {"dataset": "texts", **base, **axes}, "", _CALL)
-    own = {key: value for key, value in given.items() if key in DATASET_KEYS}
-    dataset = validated(Dataset, {"path": "texts", **own}, "", _CALL)
-    rest = {"seed": seed, "validation": validation, "metric": given.get("metric")}
+    dataset_keys = {key: value for key, value in values.items() if key in DATASET_KEYS}
+    dataset = validated(Dataset, {"path": "texts", **dataset_keys}, "", _CALL)
+    rest = {"seed": seed, "validation": validation, "metric": values.get("metric")}
     others = validated(_Others, rest, "", _CALL)
 
     share = others.validation
@@ -87,6 +87,6 @@ def read_arguments(
         test=0.0,
         validation=share,
         by_group=grouped,
-        duplicates="together" if share else "ignore",  # with one part, copies need no search
+        duplicates="together" if share else "ignore",  # copies matter only across parts
     )
     return FitArguments(point, dataset, split, others.metric)

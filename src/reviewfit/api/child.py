@@ -1,6 +1,6 @@
 """The process in which `reviewfit.run` runs Snakemake.
 
-It reads a pickled Request from standard input, and writes any error's sentence to the file that its
+It reads a pickled Request from standard input, and writes any error's message to the file that its
 argument names.
 """
 
@@ -11,7 +11,7 @@ from pathlib import Path
 
 from reviewfit.config.grid import StudyConfig
 from reviewfit.errors import UserError
-from reviewfit.workflow.pool import POOL
+from reviewfit.workflow.engine.workers import WORKERS
 
 
 @dataclass(frozen=True)
@@ -27,11 +27,12 @@ class Request:
     cores: int | None
     progress: bool
 
-    def carry_out(self) -> None:
-        POOL.start()
-        from reviewfit.workflow.launch import run_study  # late: the caller must not load Snakemake
-        from reviewfit.workflow.one_file import run_file
-        from reviewfit.workflow.options import snakemake_options
+    def execute(self) -> None:
+        WORKERS.start()
+        # `reviewfit.run` imports this module too, and must not load Snakemake.
+        from reviewfit.workflow.engine.launch import run_study
+        from reviewfit.workflow.engine.options import snakemake_options
+        from reviewfit.workflow.quickstart.one_file import run_file
 
         options = snakemake_options([] if self.cores is None else ["--cores", str(self.cores)])
         options = replace(options, describes_on="stderr")  # with the progress
@@ -43,7 +44,7 @@ class Request:
 
 if __name__ == "__main__":
     try:
-        pickle.load(sys.stdin.buffer).carry_out()
+        pickle.load(sys.stdin.buffer).execute()
     except (UserError, OSError, KeyboardInterrupt) as error:
         Path(sys.argv[1]).write_text(str(error) or "The run was stopped.", encoding="utf-8")
         sys.exit(1)

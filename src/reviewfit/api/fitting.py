@@ -1,34 +1,46 @@
-"""`reviewfit.fit`: one model, from texts in memory, by the same steps as a study's."""
+"""`reviewfit.fit`, which runs a study's steps in memory for one model, and `reviewfit.sample`."""
 
+import io
 import warnings
+from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, cast
 
-import pyarrow as pa
 from threadpoolctl import threadpool_limits
 
-from reviewfit.api.arguments import FitArguments, read_arguments
-from reviewfit.config.keys import GridPoint
-from reviewfit.config.specs import FitSpec, LabelSpec, SelectionSpec, Source, VocabSpec
+from reviewfit.api.arguments import read_arguments
+from reviewfit.config.grid import StudyConfig
+from reviewfit.config.keys import FigureKeys
+from reviewfit.config.specs import Source, SplitSpec
 from reviewfit.corpus.accounting import Account
-from reviewfit.corpus.partition import Partition, partition_rows, pool_rows
-from reviewfit.features.counting import count_terms
-from reviewfit.features.selection import select_terms
-from reviewfit.features.training_terms import collect_terms
+from reviewfit.corpus.partition import Partition
 from reviewfit.io.in_memory import check_column, read_columns, text_column
 from reviewfit.io.records import strings
+from reviewfit.io.sample import sample_csv
 from reviewfit.model.base import Model
 from reviewfit.report.prose.cautions import HARMLESS, NOTES, OVERFITTED, USE_A_PRESET
 from reviewfit.store import Batches
-from reviewfit.text.dictionary import Dictionary
-from reviewfit.text.lexicon import wording_of
-from reviewfit.text.tokens import TokenShard, tokenize_rows
 from reviewfit.training.fit_report import FitReport, FitResult
-from reviewfit.training.fitting import refit, train
-from reviewfit.training.matrices import Matrices
+from reviewfit.workflow.plan.planner import Planner
+from reviewfit.workflow.plan.survey import LocationInfo
+from reviewfit.workflow.stages.in_memory import Outputs, run_in_memory
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _ROWS_AT_ONCE = 8192
-_ASKED_FOR = ("neutral", "balance")  # reasons to drop a row that need no warning
+_INTENDED = ("neutral", "balance")  # reasons to drop a row that need no warning
+
+
+@dataclass(kw_only=True)
+class _FitPlanner(Planner):
+    """Plans a fit whose split has no test rows, which a config cannot ask for."""
+
+    rules: SplitSpec
+
+    def split_spec(self, dataset: str, resample: int) -> SplitSpec:
+        return self.rules
 
 
 def fit(
@@ -45,7 +57,8 @@ def fit(
 
     preset: "tfidf", "regression" or "nb-logistic", the experiments of `reviewfit run FILE`. With
         None, every key has the default that it has in a config.
-    groups: a value for each text. Those with the same one all train, or all validate.
+    groups: a value for each text. Texts with the same value are not divided between
+        training and validation.
     validation: the share held out. By default 0.1 if `tune`, `early_stopping` or `refit` needs it,
         else 0.
     keys: any experiment key (`lambda_` for `lambda`), `metric`, and the dataset keys
@@ -57,56 +70,44 @@ def fit(
     if groups is not None:
         check_column(groups, "groups")
     column, grouped = text_column(texts), groups is not None
-    asked = read_arguments(preset, keys, seed, validation, grouped, column)
+    arguments = read_arguments(preset, keys, seed, validation, grouped, column)
     group_column = None if groups is None else strings(list(groups))
     name = getattr(labels, "name", None)
-    source = replace(Source.of(asked.dataset), label=name if isinstance(name, str) else None)
+    source = replace(Source.of(arguments.dataset), label=name if isinstance(name, str) else None)
     shard = read_columns(column, strings(list(labels)), group_column, source)
 
-    dictionary = Dictionary()
-    batches = tokenize_rows(
-        shard.stored.table().to_batches(_ROWS_AT_ONCE), dictionary, asked.dataset.tokenizer
-    )
-    tokens = TokenShard(
-        Batches.of(pa.Table.from_batches(batches)), dictionary.words, dictionary.keys
-    )
-    labelling = LabelSpec.of(asked.dataset)
-    pool = pool_rows([shard], [tokens], labelling, asked.split.pool)
-    partition = partition_rows([shard], [tokens], pool, labelling, asked.split)
-    with threadpool_limits(1, "blas"):  # as in a study, so that the cores do not change a sum
-        model, result = _train(tokens, partition, asked.point, asked)
-    for warning in _warnings(partition.report.accounting, result.report):
+    point, split = arguments.point, arguments.split
+    datasets = {point.dataset: arguments.dataset}
+    study = StudyConfig("", None, split.seed, arguments.metric, 1, FigureKeys(), datasets, {})
+    planner = _FitPlanner(study, defaultdict(LocationInfo), rules=split)
+    fitted, (read,) = planner.fit(point, 0), planner.corpus(point.dataset).reads
+    rows = Batches(shard.stored.schema, shard.stored.table().to_batches(_ROWS_AT_ONCE))
+    already_read: Outputs = {"rows": rows, "report": shard.report}
+    with threadpool_limits(1, "blas"):  # as in a study, so that sums do not depend on the cores
+        results = run_in_memory(planner.nodes, {("read", read.name): already_read})
+    outputs = results["fit", fitted.name]
+    partition = cast(Partition, results["split", planner.split(point.dataset, 0).name]["parts"])
+    for warning in _warnings(
+        partition.report.accounting, cast(FitResult, outputs["scores"]).report
+    ):
         warnings.warn(warning, stacklevel=2)
-    return model
+    return cast(Model, outputs["model"])
 
 
-def _train(
-    tokens: TokenShard, split: Partition, point: GridPoint, asked: FitArguments
-) -> tuple[Model, FitResult]:
-    spec, vocab = FitSpec.of(point, asked.split.seed, asked.metric), VocabSpec.of(point)
-    wording, partition = (
-        wording_of(vocab, asked.dataset.tokenizer),
-        split.training_on(spec.design.rows),
-    )
-    terms, lexicon = collect_terms([tokens], partition, wording, vocab.order)
-    ranking = select_terms(terms, SelectionSpec.of(point))
-    used = partition.used_rows(0)
-    counts = count_terms(tokens.tokens, lexicon.tables[0], used, ranking, point.rare)
-    matrices, unpenalised = Matrices(split, ranking, list(counts), spec.design), None
-    if point.refit:
-        return refit(matrices, lexicon, spec, _train(tokens, split, point.before_refit(), asked)[1])
-    if spec.auto_factor:
-        unpenalised = train(matrices, lexicon, replace(spec, lambda_=0.0))[1].report
-    return train(matrices, lexicon, spec, unpenalised)
+def sample() -> "pd.DataFrame":
+    """Return the 4,000 synthetic book reviews of `builtin:sample`: rating, text, product, date."""
+    import pandas as pd
+
+    return pd.read_csv(io.BytesIO(sample_csv()))
 
 
 def _warnings(account: Account, report: FitReport) -> list[str]:
-    """What a study's tables would say: there is none here to say it."""
+    """Return the warnings that a study would print under its table."""
     notes = [note for note in (report.status, *report.flags) if note in NOTES.keys() - HARMLESS]
     dropped = [
         f"{count:,} {reason.replace('_', ' ')} (first at {account.first_seen(reason)[0]})"
         for reason, count in account.dropped.items()
-        if reason not in _ASKED_FOR
+        if reason not in _INTENDED
     ]
     sentences = [NOTES[note] for note in notes]
     if OVERFITTED.intersection(notes):

@@ -23,8 +23,8 @@ from reviewfit.config.yaml_file import read_config
 from reviewfit.errors import UserError
 from reviewfit.files import write_durably
 from reviewfit.io.records import strings
-from reviewfit.workflow.cleaning import FRAMES
-from reviewfit.workflow.pool import python_command, python_environment
+from reviewfit.workflow.engine.workers import python_command, python_environment
+from reviewfit.workflow.folder.paths import FRAMES
 
 
 def run(
@@ -41,18 +41,18 @@ def run(
     period: str | None = None,
     date_order: str | None = None,
 ) -> Study:
-    """Run a study, or what is new in it, and return its results.
+    """Run the parts of a study that are not up to date, and return its results.
 
     source: a config, as a dict or a YAML file; or reviews, as a DataFrame or anything that
         `reviewfit run FILE` takes, for that command's study.
     text, label: the reviews' columns, if they are not to be detected.
     output: the folder. By default the config's, or "results".
     cores: by default all.
-    themes, by, date, period, date_order: with reviews, the keys of these names.
+    themes, by, date, period, date_order: the config keys of these names, if `source` is reviews.
     """
     theming = {"themes": plain(themes), "by": by, "date": date, "period": period}
     theming["split"] = date_order and {"date_order": date_order}
-    theming = {key: own for key, own in theming.items() if own is not None}
+    theming = {key: value for key, value in theming.items() if value is not None}
     folder = None if output is None else expanduser(output)
     work: StudyConfig | FileRequest
     if isinstance(source, str | PathLike) and fspath(source).lower().endswith((".yaml", ".yml")):
@@ -70,12 +70,12 @@ def run(
         folder = folder or DEFAULT_OUTPUT
         if isinstance(source, pd.DataFrame):
             others = [str(name) for name in (by, date) if name is not None]
-            wanted = [*texts, named, *others] if texts and named else []
-            location = _save_frame(source, wanted, folder)
+            needed = [*texts, named, *others] if texts and named else []
+            location = _save_frame(source, needed, folder)
         else:
             location = fspath(source)
         keys = {"text": texts, "label": named}
-        work = FileRequest(location, folder, {k: own for k, own in keys.items() if own} | theming)
+        work = FileRequest(location, folder, {k: v for k, v in keys.items() if v} | theming)
     else:
         raise UserError(
             "`run` takes a config, a DataFrame or a path. For lists of texts and labels, use `fit`."
@@ -84,18 +84,18 @@ def run(
         _in_child_process(Request(work, cores, progress))
     except UserError as error:
         if isinstance(source, pd.DataFrame):
-            sentence = str(error).replace(location, "the DataFrame")
-            raise UserError(sentence[0].upper() + sentence[1:]) from None
+            message = str(error).replace(location, "the DataFrame")
+            raise UserError(message[0].upper() + message[1:]) from None
         raise
     return results(work.output)
 
 
-def _save_frame(frame: pd.DataFrame, wanted: list[str], folder: str) -> str:
-    """Jobs read files. It keeps only the `wanted` columns, if the frame has them all."""
+def _save_frame(frame: pd.DataFrame, needed: list[str], folder: str) -> str:
+    """Save the frame for the jobs to read: only the `needed` columns, if it has them all."""
     names = list(map(str, frame.columns))
     if len(set(names)) < len(names):
         raise UserError("Two columns of the DataFrame have the same name. Rename or drop one.")
-    kept = wanted if wanted and set(wanted) <= set(names) else names
+    kept = needed if needed and set(needed) <= set(names) else names
     table = pa.table({name: strings(list(frame.iloc[:, names.index(name)])) for name in kept})
     sink = pa.BufferOutputStream()
     parquet.write_table(table, sink, compression="zstd")
@@ -112,11 +112,11 @@ def _save_frame(frame: pd.DataFrame, wanted: list[str], folder: str) -> str:
 
 
 def _in_child_process(request: Request) -> None:
-    """Snakemake takes over a process's signals, logging and event loop, as a notebook does too."""
+    """Run in a child, because Snakemake takes over the signals, logging and event loop."""
     with (
-        tempfile.NamedTemporaryFile() as verdict,
+        tempfile.NamedTemporaryFile() as error_file,
         subprocess.Popen(
-            [*python_command("reviewfit.api.child"), verdict.name],
+            [*python_command("reviewfit.api.child"), error_file.name],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=None if request.progress and sys.stderr.isatty() else subprocess.PIPE,
@@ -136,5 +136,5 @@ def _in_child_process(request: Request) -> None:
         finally:
             child.terminate()  # after an interrupt; the child then ends its jobs
         if child.returncode:
-            sentence = Path(verdict.name).read_text(encoding="utf-8")
-            raise UserError(sentence or f"The run ended with status {child.returncode}. {last}")
+            message = Path(error_file.name).read_text(encoding="utf-8")
+            raise UserError(message or f"The run ended with status {child.returncode}. {last}")

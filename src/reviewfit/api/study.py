@@ -1,4 +1,4 @@
-"""`reviewfit.results`: a finished study, from the files that every release writes."""
+"""`reviewfit.results`: the results of a finished study, of this or an earlier release."""
 
 import warnings
 from dataclasses import dataclass
@@ -29,12 +29,12 @@ _SHOWN = ("auc", "accuracy", "rmse", "rating_rmse")
 
 @dataclass(frozen=True, repr=False)
 class Study:
-    """A study's DataFrames `summary`, `terms`, `predictions` and `themes`; its `best` Model."""
+    """A study's results: DataFrames `summary`, `terms`, `predictions`, `themes`; Model `best`."""
 
     folder: Path
     summary: pd.DataFrame  # summary.csv
     terms: pd.DataFrame  # every list under terms/, with the columns `experiment` and `sign`
-    metric: str  # that picks the best
+    metric: str  # by which the best model is chosen
 
     def __repr__(self) -> str:
         best = self._best_row(None)
@@ -75,16 +75,16 @@ class Study:
 
     @cached_property
     def themes_by(self) -> pd.DataFrame:
-        """The same by segment."""
+        """The themes for each value of the column `by`."""
         return self._theme_table("-by", "by")
 
     @cached_property
     def themes_periods(self) -> pd.DataFrame:
-        """The same by period."""
+        """The themes for each period of the column `date`."""
         return self._theme_table("-periods", "date")
 
     def _theme_table(self, ending: str, key: str) -> pd.DataFrame:
-        """Of the last run: a table that is left from an earlier config is not among them."""
+        """Return the last run's tables, without any that are left over from an earlier config."""
         provenance = self.folder / "provenance.json"
         datasets = LastRun.load(provenance).config["datasets"] if provenance.is_file() else {}
         assert isinstance(datasets, dict)
@@ -119,7 +119,7 @@ class Study:
 
 
 def results(folder: str | PathLike[str] = DEFAULT_OUTPUT) -> Study:
-    """Open the results in an output folder. It runs nothing."""
+    """Open the results in an output folder. This runs no job."""
     folder = Path(folder).expanduser()
     if not (folder / "summary.csv").is_file():
         raise UserError(f"{folder} has no summary.csv. Name the `output` of a study that has run.")
@@ -141,12 +141,12 @@ def results(folder: str | PathLike[str] = DEFAULT_OUTPUT) -> Study:
 
 
 def _metric(summary: pd.DataFrame) -> str:
-    """An experiment that lacks the study's metric is judged by AUC. 1.0.0 knew no other."""
+    """Return the study's metric. Rows that lack it, and all rows of release 1.0.0, use AUC."""
     return next((str(name) for name in summary.get("metric", []) if name != "auc"), "auc")
 
 
 def _read_csv(path: Path) -> pd.DataFrame:
-    """With text as text: a term may be `null` or `007`."""
+    """Read a table without converting its text, because a term may be `null` or `007`."""
     try:
         return pd.read_csv(
             path,

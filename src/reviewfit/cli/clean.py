@@ -1,18 +1,19 @@
-"""`reviewfit clean`: free the space of what an output folder's config no longer makes."""
+"""`reviewfit clean`: delete the files that an output folder's config no longer makes."""
 
 import argparse
+import os
 from contextlib import ExitStack
 from pathlib import Path
 
 from reviewfit.errors import UserError
-from reviewfit.workflow.cleaning import unneeded_files, unneeded_models
-from reviewfit.workflow.launch import load_plan
-from reviewfit.workflow.present_study import (
-    present_study,
+from reviewfit.workflow.engine.launch import load_plan
+from reviewfit.workflow.folder.cleaning import unneeded_files, unneeded_models
+from reviewfit.workflow.folder.last_run import (
     refuse_changed_data,
     refuse_earlier_release,
+    study_of_folder,
 )
-from reviewfit.workflow.recovery import claim
+from reviewfit.workflow.folder.lock import locked
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,10 +31,12 @@ def main(arguments: argparse.Namespace) -> None:
         raise UserError("`--config` takes entries such as `data=PATH`.")
     overrides = dict(entry.split("=", 1) for entry in arguments.config)
     folder = arguments.folder or arguments.output
-    study, source = present_study(folder, arguments.configfile, overrides)
+    study, source = study_of_folder(
+        folder and os.path.expanduser(folder), arguments.configfile, overrides
+    )
     with ExitStack() as stack:
         if not arguments.dry_run:
-            stack.enter_context(claim(Path(study.output)))
+            stack.enter_context(locked(Path(study.output)))
         plan = load_plan(study)
         refuse_changed_data(plan)
         files, models = unneeded_files(plan), unneeded_models(plan)
@@ -46,8 +49,8 @@ def main(arguments: argparse.Namespace) -> None:
                 print(file)
             else:
                 file.unlink()
-    did = "Would delete" if arguments.dry_run else "Deleted"
+    verb = "Would delete" if arguments.dry_run else "Deleted"
     amount = f"{len(files):,} file{'s' * (len(files) != 1)} ({megabytes:,.1f} MB)"
-    print(f"{did} {amount} that the config in {source} does not make.")
+    print(f"{verb} {amount} that the config in {source} does not make.")
     if models and not arguments.models:
         print(f"Such models: {len(models):,}. `--models` deletes those too.")

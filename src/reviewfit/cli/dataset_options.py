@@ -50,7 +50,7 @@ def add_theme_options(parser: argparse.ArgumentParser) -> None:
 
 
 def dataset_keys(arguments: argparse.Namespace) -> dict[str, object]:
-    """Those that were given, as a config has them."""
+    """Return the options that were given, in the form of a config's dataset keys."""
     keys = {key: getattr(arguments, key, None) for key in (*_KEYS, *THEME_KEYS)}
     keys["join"] = arguments.join and dict(zip(("path", "key"), arguments.join, strict=True))
     split = {"time": arguments.time, "date_order": arguments.date_order}

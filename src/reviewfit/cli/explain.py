@@ -19,7 +19,9 @@ def main(arguments: argparse.Namespace) -> None:
     model = load(arguments.model)
     text = sys.stdin.read() if arguments.text == "-" else arguments.text
     explanation, ratings = model.explain(text), model.assess(text_column([text])).ratings
-    rating = {name: float(own[0]) for name, own in ratings._asdict().items()} if ratings else {}
+    rating = (
+        {name: float(values[0]) for name, values in ratings._asdict().items()} if ratings else {}
+    )
     if arguments.json:
         terms = [term._asdict() for term in explanation.terms]
         print(

@@ -7,7 +7,8 @@ from reviewfit.cli.dataset_options import add_dataset_options, add_theme_options
 from reviewfit.config.keys import DEFAULT_OUTPUT
 from reviewfit.errors import UserError
 from reviewfit.paths import SAMPLE
-from reviewfit.workflow.starter import CONFIG, starter_config
+from reviewfit.workflow.folder.paths import CONFIG
+from reviewfit.workflow.quickstart.starter import starter_config
 
 # Where Snakemake looks for its workflow. A new Snakefile would replace or hide any of these.
 _SNAKEFILES = ("Snakefile", "snakefile", "workflow/Snakefile", "workflow/snakefile")

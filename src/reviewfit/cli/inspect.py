@@ -23,7 +23,7 @@ from reviewfit.io.reading import Reading
 from reviewfit.paths import is_url, split_members
 from reviewfit.progress import printed
 from reviewfit.report.prose.reading import choice_lines, count_line, note_lines, printable
-from reviewfit.workflow.first_look import FirstLook, first_look
+from reviewfit.workflow.stages.preview import Inspection, inspect_source
 
 _SHOWN_ROWS = 5
 
@@ -47,19 +47,25 @@ def main(arguments: argparse.Namespace) -> int:
     dataset = validated(Dataset, keys, "", "the options")
     with tempfile.TemporaryDirectory() as folder:
         source = _downloaded(Source.of(dataset), Path(folder))
-        found = first_look(source, LabelSpec.of(dataset))
-        account = found.labels.account
-        stop = malformed_error(account, dataset.max_malformed)
+        inspection = inspect_source(source, LabelSpec.of(dataset))
+        account = inspection.labels.account
+        error = malformed_error(account, dataset.max_malformed)
         if arguments.rows:
             # The scale is known only after the last row, so a long file is read a second time.
-            whole = found.first is not None and len(found.first) == account.read
-            _print_rows([found.first] if whole else Reading(source), found.labels, arguments.ids)
-            for note in _notes(account, stop):
+            whole = (
+                inspection.first_batch is not None and len(inspection.first_batch) == account.read
+            )
+            _print_rows(
+                [inspection.first_batch] if whole else Reading(source),
+                inspection.labels,
+                arguments.ids,
+            )
+            for note in _notes(account, error):
                 print(note, file=sys.stderr)
         elif arguments.json:
-            print(json.dumps({**account.to_dict(), "stop": stop}, indent=2))
+            print(json.dumps({**account.to_dict(), "stop": error}, indent=2))
         else:
-            print("\n".join(_report(found, stop)))
+            print("\n".join(_report(inspection, error)))
     return 0
 
 
@@ -91,12 +97,12 @@ def _print_rows(batches: list[pa.RecordBatch] | Reading, labels: Labels, with_id
         start += len(batch)
 
 
-def _report(found: FirstLook, stop: str | None) -> Iterator[str]:
-    labels, first, account = found.labels, found.first, found.labels.account
+def _report(inspection: Inspection, error: str | None) -> Iterator[str]:
+    labels, first, account = inspection.labels, inspection.first_batch, inspection.labels.account
     files = account.files
     yield f"files     {', '.join(files[:3])}{f' and {len(files) - 3} more' if files[3:] else ''}"
     yield f"format    {account.format}"
-    if layout := _layout(found.plan):
+    if layout := _layout(inspection.plan):
         yield f"layout    {layout}"
     if account.encoding:
         yield f"encoding  {account.encoding}"
@@ -110,15 +116,15 @@ def _report(found: FirstLook, stop: str | None) -> Iterator[str]:
         yield "\nfirst reviews"
         for row in np.flatnonzero(labels.kept[: len(first)])[:_SHOWN_ROWS]:
             yield f"  {labels.y[row]:>4g}  {printable(first['text'][int(row)].as_py(), 88)}"
-    yield from (f"\n{note}" for note in _notes(account, stop))
+    yield from (f"\n{note}" for note in _notes(account, error))
 
 
-def _notes(account: Account, stop: str | None) -> Iterator[str]:
-    return map(note_lines, [*account.notes, *([f"A run would stop: {stop}"] if stop else [])])
+def _notes(account: Account, error: str | None) -> Iterator[str]:
+    return map(note_lines, [*account.notes, *([f"A run would stop: {error}"] if error else [])])
 
 
 def _layout(plan: ReadPlan) -> str:
-    """Where the records are in the first file, if its format leaves that open."""
+    """Describe where the records are in the first file, if its format allows several layouts."""
     layout = plan.layout
     facts = {
         f"delimiter {layout.delimiter!r}": layout.delimiter and plan.columns[1:],
@@ -127,7 +133,7 @@ def _layout(plan: ReadPlan) -> str:
         f"records in `{'.'.join(filter(None, layout.home))}`": any(layout.home),
         "by columns": layout.by_columns,
     }
-    return printable("; ".join(fact for fact, holds in facts.items() if holds), 200)
+    return printable("; ".join(fact for fact, is_true in facts.items() if is_true), 200)
 
 
 def _first_seen(account: Account, reason: str) -> str:

@@ -23,10 +23,10 @@ COMMANDS = {
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
-    if words[:1] == ["run"]:  # its libraries load on one core while this process goes on
-        from reviewfit.workflow.pool import POOL
+    if words[:1] == ["run"]:  # the workers' libraries load on another core in the meantime
+        from reviewfit.workflow.engine.workers import WORKERS
 
-        POOL.start()
+        WORKERS.start()
     parser = argparse.ArgumentParser(prog="reviewfit", description="Learn from rated reviews.")
     parser.add_argument("--version", action="version", version=f"reviewfit {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
@@ -44,7 +44,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning
             return int(arguments.main(arguments) or 0)
-    except BrokenPipeError:  # the reader of our output, `head` say, has seen enough
+    except BrokenPipeError:  # a program such as `head` has stopped reading the output
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
     except (UserError, OSError) as error:

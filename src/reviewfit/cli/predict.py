@@ -81,12 +81,12 @@ def main(arguments: argparse.Namespace) -> None:
     rows = ScoredRows(
         model, reading, arguments.catch, arguments.reasons, printed("predict"), themes
     )
-    guarded = _write(rows, target, arguments.raw)
+    escaped = _write(rows, target, arguments.raw)
     remarks = list(rows.remarks())
-    if guarded:
+    if escaped:
         remarks.append(
             f"Cells that gained an apostrophe, so that no spreadsheet runs them as formulas: "
-            f"{guarded:,}. To join on them, leave it out with `--raw`, or write .xlsx or .parquet."
+            f"{escaped:,}. To join on them, leave it out with `--raw`, or write .xlsx or .parquet."
         )
     if target and target.suffix.lower() not in ("", ".csv", ".txt", *BINARY_WRITERS):
         remarks.append(f"{target} holds plain CSV. The other formats are .xlsx and .parquet.")
@@ -94,10 +94,10 @@ def main(arguments: argparse.Namespace) -> None:
 
 
 def _write(rows: ScoredRows, target: Path | None, raw: bool) -> int:
-    """Write in the format of the target's suffix. Returns how many cells gained an apostrophe."""
+    """Write in the format of the target's suffix, and return how many cells got an apostrophe."""
     if target is None:
         return write_csv(rows.schema, rows, sys.stdout, raw)
-    special = target.exists() and not target.is_file()  # a pipe or a device is not to be replaced
+    special = target.exists() and not target.is_file()  # a pipe or a device must not be replaced
     with nullcontext(target) if special else atomic(target) as path:
         if write := BINARY_WRITERS.get(target.suffix.lower()):
             with path.open("wb") as binary:

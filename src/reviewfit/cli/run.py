@@ -10,7 +10,7 @@ from reviewfit.config.keys import DEFAULT_OUTPUT
 from reviewfit.config.theme_lists import AUTO
 from reviewfit.config.yaml_file import read_config
 from reviewfit.errors import UserError
-from reviewfit.workflow.starter import CONFIG
+from reviewfit.workflow.folder.paths import CONFIG
 
 PASSES_OPTIONS_ON = True
 
@@ -30,10 +30,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> None:
-    gc.disable()  # what is imported is kept, so looking for garbage would only cost time
-    from reviewfit.workflow.launch import run_configfile
-    from reviewfit.workflow.one_file import run_file
-    from reviewfit.workflow.options import snakemake_options
+    gc.disable()  # everything that is imported is kept, so collecting would only cost time
+    from reviewfit.workflow.engine.launch import run_configfile
+    from reviewfit.workflow.engine.options import snakemake_options
+    from reviewfit.workflow.quickstart.one_file import run_file
 
     gc.freeze()
     gc.enable()
@@ -63,21 +63,22 @@ def main(arguments: argparse.Namespace) -> None:
             "`--output`, and options such as `--text` and `--label`, go with FILE. A config has "
             "its own keys, of the same names."
         )
-    config, saved = Path(arguments.configfile or CONFIG), Path(DEFAULT_OUTPUT, CONFIG)
+    default = Path(CONFIG) if Path(CONFIG).is_file() else Path(options.directory, CONFIG)
+    config, saved = Path(arguments.configfile or default), Path(DEFAULT_OUTPUT, CONFIG)
     if not config.is_file():
-        cure = (
+        advice = (
             f"use `--configfile {saved}`" if saved.is_file() else "write one with `reviewfit init`"
         )
-        raise UserError(f"There is no config at {config}. Name a file of reviews, or {cure}.")
+        raise UserError(f"There is no config at {config}. Name a file of reviews, or {advice}.")
     run_configfile(config, options)
 
 
 def _is_data(word: str, output: str) -> bool:
-    """After the first FILE, a word that is not a file or folder of the user's is Snakemake's."""
+    """Return True if a word after the first FILE is another FILE, and not a Snakemake target."""
     return Path(word).exists() and not Path(word).resolve().is_relative_to(Path(output).resolve())
 
 
 def _is_target(word: str, config: Path) -> bool:
-    """Whether it is a file in the study's output folder, or a bare word that names no data."""
+    """Return True for a path in the output folder, or a bare word that is not a file's name."""
     output = str(read_config(config).get("output") or DEFAULT_OUTPUT)
     return Path(word).is_relative_to(output) or (word.isidentifier() and not Path(word).exists())

@@ -1,4 +1,4 @@
-"""Fetching a URL into a file, whole or not at all."""
+"""Fetching a URL into a file, and asking its server whether the file has changed since."""
 
 import gzip
 import hashlib
@@ -11,36 +11,42 @@ import requests
 import urllib3
 from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_after_attempt
 
-from reviewfit.credentials import conceal
+from reviewfit.credentials import conceal, reveal
 from reviewfit.errors import UserError
 from reviewfit.files import atomic
 from reviewfit.progress import Progress, silent
 
 PAUSES = (1.0, 3.0, 9.0)  # seconds before each further attempt
-_LONGEST_PAUSE = 300  # that a server may ask for
+_LONGEST_PAUSE = 300  # seconds, however long the server asks for
 _TIMEOUT = (15, 60)  # seconds to connect, and between bytes
-_PASSING = {408, 425, 429, 500, 502, 503, 504}
+_CHECK_TIMEOUT = 10  # seconds, when there is a copy to fall back on
+_TEMPORARY_FAILURES = {408, 425, 429, 500, 502, 503, 504}
 _PAGE = re.compile(rb"(?is)(?:\xef\xbb\xbf|\s|<!--.*?-->|<\?xml[^>]*>)*+<(?:!doctype )?html")
 
 
 class _Interrupted(Exception):
-    """A failure that another attempt may not meet: its cause, and the pause that was asked for."""
+    """A failure that may be temporary. Its arguments are the cause, and any requested pause."""
 
 
-def download(url: str, target: Path, sha256: str | None, progress: Progress = silent) -> None:
-    """`target` appears only once the whole body has arrived, and matches `sha256` if given."""
+def download(
+    url: str, target: Path, sha256: str | None, progress: Progress = silent
+) -> dict[str, str]:
+    """Download a file, and return the headers that `has_changed` needs.
+
+    `target` appears only once the whole body has arrived, and matches `sha256` if that is given.
+    """
 
     def pause(state: RetryCallState) -> float:
-        cause, *asked = state.outcome.exception().args  # type: ignore[union-attr]
+        cause, *requested = state.outcome.exception().args  # type: ignore[union-attr]
         progress(f"{cause}; trying again")
-        return float(min(max([(*PAUSES, 0)[state.attempt_number - 1], *asked]), _LONGEST_PAUSE))
+        return float(min(max([(*PAUSES, 0)[state.attempt_number - 1], *requested]), _LONGEST_PAUSE))
 
     shown, attempts = conceal(url), len(PAUSES) + 1
     stop, retry = stop_after_attempt(attempts), retry_if_exception_type(_Interrupted)
     retrying = Retrying(stop=stop, retry=retry, wait=pause, reraise=True)
     with atomic(target) as scratch:
         try:
-            digests = retrying(_fetch, url, shown, scratch, progress)
+            digests, validators = retrying(_fetch, url, shown, scratch, progress)
         except _Interrupted as error:
             raise UserError(
                 f"{shown} could not be downloaded in {attempts} attempts: {error.args[0]}. Try "
@@ -51,12 +57,55 @@ def download(url: str, target: Path, sha256: str | None, progress: Progress = si
                 f"The download of {shown} has the checksum {digests[0]}, but `sha256` says "
                 f"{sha256}. It was not kept."
             )
+    return validators
 
 
-def _fetch(url: str, shown: str, scratch: Path, progress: Progress) -> list[str]:
-    """The body's checksums. `Content-Encoding: gzip` may be the file's or the transfer's.
+def has_changed(url: str, validators: dict[str, str]) -> bool:
+    """Return False if the server confirms that the file is the one that `download` fetched.
 
-    So such a body is kept as it came, is checked to its end, and has the checksums of both.
+    Raise a UserError if the server cannot be asked. Some servers refuse HEAD, so GET is tried
+    next. If-Modified-Since is not sent, because it would miss a file replaced by an older one.
+    """
+    problem = f"{conceal(url)} could not be checked for changes"
+    try:
+        reveal(url, {})
+    except UserError:
+        raise UserError(f"{problem}: its password or token is not in the config.") from None
+    headers = {"Accept-Encoding": "identity"}
+    if "ETag" in validators:
+        headers["If-None-Match"] = validators["ETag"]
+    for method in ("HEAD", "GET"):
+        try:
+            with requests.request(
+                method, url, headers=headers, stream=True, timeout=_CHECK_TIMEOUT
+            ) as response:
+                status, current = response.status_code, _validators(response)
+        except requests.RequestException:
+            raise UserError(f"{problem}: the server could not be reached.") from None
+        if status == 304:
+            return False
+        if status == 200 and (current or method == "GET"):
+            return not current or current != validators
+    raise UserError(f"{problem}: the server answered {status} {response.reason}.")
+
+
+def _validators(response: requests.Response) -> dict[str, str]:
+    """Return the headers that identify a version of the file. Its length alone does not."""
+    headers = response.headers
+    if "ETag" in headers:
+        return {"ETag": headers["ETag"]}
+    if "Last-Modified" in headers:
+        return {name: headers.get(name, "") for name in ("Last-Modified", "Content-Length")}
+    return {}
+
+
+def _fetch(
+    url: str, shown: str, scratch: Path, progress: Progress
+) -> tuple[list[str], dict[str, str]]:
+    """Write the body to `scratch`, and return its checksums and the response's validators.
+
+    `Content-Encoding: gzip` may describe the file or only the transfer. Such a body is stored as it
+    came, and has two checksums: of the compressed and of the decompressed bytes.
     """
     headers, digests = {"Accept-Encoding": "identity"}, []
     try:
@@ -85,12 +134,12 @@ def _fetch(url: str, shown: str, scratch: Path, progress: Progress) -> list[str]
     if not start.strip() or _PAGE.match(start):
         sent = "a web page" if start.strip() else "nothing"
         raise UserError(f"{shown} sent {sent}. `path` needs the address of the file itself.")
-    return digests
+    return digests, _validators(response)
 
 
 def _check_status(response: requests.Response, shown: str) -> None:
     answer = f"the server answered {response.status_code} {response.reason}"
-    if response.status_code in _PASSING:
+    if response.status_code in _TEMPORARY_FAILURES:
         try:
             raise _Interrupted(answer, urllib3.Retry().get_retry_after(response.raw) or 0)
         except urllib3.exceptions.InvalidHeader:

@@ -1,1 +1,1 @@
-"""A study as Snakemake jobs: the nodes, their names and resources, and a stage for each rule."""
+"""The Snakemake workflow: its plan, stages, output folder and engine."""

@@ -1,1 +1,5 @@
-"""One module for each rule: read the node's inputs, call the library, write its outputs."""
+"""The code that jobs run, with a module for each rule file.
+
+The function `run_NAME(job)` belongs to the rule NAME. It loads the job's inputs, calls the library
+and saves the outputs.
+"""

@@ -1,10 +1,93 @@
-"""The resolved config, as a file that the study's summaries depend on."""
+"""The stages of workflow/rules/study.smk, which describe the study as a whole."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
 
 from pydantic import JsonValue
 
-from reviewfit.config.grid import ResolvedConfig
-from reviewfit.workflow.job import Job
+from reviewfit.analysis.comparison import Comparison
+from reviewfit.analysis.examples import Examples
+from reviewfit.analysis.terms import TermLists
+from reviewfit.analysis.transfer import Transfer
+from reviewfit.config.grid import ResolvedConfig, read_study
+from reviewfit.files import write_text
+from reviewfit.paths import locate, split_members
+from reviewfit.report.page.render import render_page
+from reviewfit.report.provenance import Checksums, Provenance
+from reviewfit.report.tables.formats import Row, csv_text
+from reviewfit.report.tables.profile import Profile
+from reviewfit.report.tables.summary import closing_text, summary_rows
+from reviewfit.themes.findings import ThemeFindings
+from reviewfit.workflow.folder.receipts import Receipt, read_receipt
+from reviewfit.workflow.plan.digests import sha256_of
+from reviewfit.workflow.plan.nodes import NodeKey
+from reviewfit.workflow.plan.specs import ChecksumSpec
+from reviewfit.workflow.stages.job import Job, Value
 
 
-def run(job: Job[dict[str, JsonValue]]) -> None:
-    ResolvedConfig(job.spec).save(job.output("config"))
+def run_study(job: Job[dict[str, JsonValue]]) -> None:
+    job.save("config", ResolvedConfig(job.spec))
+
+
+def run_checksum(job: Job[ChecksumSpec]) -> None:
+    location, hashes = job.spec.location, job.spec.known
+    if not hashes and job.files("download"):
+        hashes = {split_members(location)[0]: job.load("download", sha256_of)}
+    elif not hashes:
+        hashes = {str(file): sha256_of(file) for file in locate(job.load("data", str))}
+    job.save("digests", Checksums.of(location, hashes))
+
+
+def run_summary(job: Job[str]) -> None:
+    folder, page = job.spec, job.paths.of("report", "")["page"]
+    comparisons = job.load_all("comparisons", Comparison.load)
+    transfers = job.load_all("transfers", Transfer.load)
+    themes = job.load_all("themes", ThemeFindings.load)
+    write_text(job.output("csv"), csv_text(summary_rows(comparisons)))
+    write_text(job.output("text"), closing_text(comparisons, transfers, themes, folder, page))
+
+
+def run_report(job: Job[None]) -> None:
+    def by_node(name: str, rule: str, load: Callable[[Path], Value]) -> dict[str, Value]:
+        return {node: load(path) for node, path in job.by_node(name, rule).items()}
+
+    page = render_page(
+        config=read_study(job.load("config", ResolvedConfig.load).config),
+        comparisons=job.load_all("comparisons", Comparison.load),
+        profiles=job.load_all("profiles", Profile.load),
+        examples=job.load_all("examples", Examples.load),
+        figures=by_node("figures", "figures", Path.read_bytes),
+        profile_figures=by_node("profile_figures", "profile", Path.read_bytes),
+        transfers=by_node("transfers", "transfer", Transfer.load),
+        terms=by_node("terms", "terms", TermLists.load),
+        themes=by_node("themes", "themes", ThemeFindings.load),
+    )
+    write_text(job.output("page"), page)
+
+
+def run_provenance(job: Job[list[NodeKey]]) -> None:
+    receipts = {key: read_receipt(job.paths.log(*key)) or Receipt() for key in job.spec}
+    # The hashes come from the receipts, so that a table which the user has edited does not match.
+    tables = {
+        os.path.relpath(job.paths.of(*key)[name], job.paths.staged_folder): sha256
+        for key, receipt in receipts.items()
+        for name, sha256 in receipt.sha256.items()
+    }
+    Provenance.of(
+        job.load("config", ResolvedConfig.load),
+        job.load_all("checksums", Checksums.load),
+        job.load_all("profiles", Profile.load),
+        tables,
+    ).save(job.output("provenance"), indent=2)
+    timings: list[Row] = [
+        {
+            "rule": rule,
+            "node": node,
+            "seconds": receipt.seconds,
+            "peak_memory_mb": receipt.peak_memory_mb,
+            "threads": receipt.threads,
+        }
+        for (rule, node), receipt in receipts.items()
+    ]
+    write_text(job.output("timings"), csv_text(timings))

@@ -1,24 +1,46 @@
-"""A dataset's complaints by theme: their shares and costs, by segment and by period."""
+"""The stages of workflow/rules/themes.smk, which find what reviewers complain about."""
 
-from reviewfit.config.theme_lists import read_draft
+from reviewfit.config.theme_lists import draft_text, read_draft
+from reviewfit.corpus.pool import ReviewPool
+from reviewfit.files import write_text
+from reviewfit.io.plan import RowShard
 from reviewfit.themes.analysis import analyse_themes
 from reviewfit.themes.divisions import periods_of, segments_of
-from reviewfit.themes.judging import Verdicts
-from reviewfit.workflow.job import Job
-from reviewfit.workflow.specs import ThemesSpec
-from reviewfit.workflow.stages.sentences import reviews_of_job, row_shards
+from reviewfit.themes.drafting import draft_themes
+from reviewfit.themes.judging import Verdicts, judge_sentences
+from reviewfit.themes.reviews import RatedReviews
+from reviewfit.workflow.plan.specs import ReviewsSpec, ThemesSpec
+from reviewfit.workflow.stages.corpus import row_shards, token_shards
+from reviewfit.workflow.stages.job import Job
 
 
-def run(job: Job[ThemesSpec]) -> None:
-    judged, spec = job.spec.reviews, job.spec.themes
-    reviews, lists = reviews_of_job(job, judged), spec.lists or read_draft(job.input("draft"))
-    columns = row_shards(job, [node for node in job.parents["read"] if node not in judged.reads])
+def run_sentences(job: Job[ReviewsSpec]) -> None:
+    reviews = _reviews(job, job.spec, row_shards(job))
+    job.save("verdicts", judge_sentences(reviews, job.spec.seed, job.progress))
+
+
+def run_draft(job: Job[ReviewsSpec]) -> None:
+    reviews = _reviews(job, job.spec, row_shards(job))
+    lists = draft_themes(reviews, job.load("verdicts", Verdicts.load), job.spec.tokenizer)
+    write_text(job.output("lists"), draft_text(lists))
+
+
+def run_themes(job: Job[ThemesSpec]) -> None:
+    spec, labels = job.spec.themes, job.spec.reviews.labels
+    shards = dict(zip(job.parents["read"], row_shards(job), strict=True))
+    reviews = _reviews(job, job.spec.reviews, [shards.pop(node) for node in job.spec.reviews.reads])
+    columns = list(shards.values())  # the remaining shards have `by` and `date`
     segments = periods = None
     if spec.by:
         segments = segments_of(columns, reviews.rows, spec.by)
     if spec.date:
-        periods = periods_of(
-            columns, reviews.rows, spec.date, spec.period, judged.labels.max_malformed
-        )
-    verdicts = Verdicts.load(job.input("verdicts"))
-    analyse_themes(spec, lists, reviews, verdicts, segments, periods).save(job.output("findings"))
+        periods = periods_of(columns, reviews.rows, spec.date, spec.period, labels.max_malformed)
+    lists, verdicts = (
+        spec.lists or job.load("draft", read_draft),
+        job.load("verdicts", Verdicts.load),
+    )
+    job.save("findings", analyse_themes(spec, lists, reviews, verdicts, segments, periods))
+
+
+def _reviews(job: Job[object], spec: ReviewsSpec, rows: list[RowShard]) -> RatedReviews:
+    return RatedReviews.of(rows, token_shards(job), job.load("pool", ReviewPool.load), spec.labels)

@@ -1,0 +1,1 @@
+"""Running a plan with Snakemake. No other package imports Snakemake."""

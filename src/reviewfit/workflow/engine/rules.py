@@ -1,0 +1,300 @@
+"""What the Snakefile's rules ask of the plan: each node's inputs and resources, and its job."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from snakemake.io import ancient, local
+from snakemake.iocontainers import Namedlist, Wildcards
+from snakemake.logging import logger
+
+from reviewfit.config.choices import FIGURE_FORMATS
+from reviewfit.config.grid import read_study
+from reviewfit.config.values import as_list
+from reviewfit.config.yaml_file import as_written
+from reviewfit.errors import UserError, suggestion
+from reviewfit.workflow.engine.context import current_context
+from reviewfit.workflow.engine.failures import job_error
+from reviewfit.workflow.engine.hooks import Hooks, as_workflow_error
+from reviewfit.workflow.engine.internals import DeclaredRules, IOFile, WorkflowState, kept_with
+from reviewfit.workflow.engine.schedule import READERS, Schedule
+from reviewfit.workflow.engine.storage import Storage
+from reviewfit.workflow.engine.workers import WORKERS
+from reviewfit.workflow.folder.ownership import refuse_harm
+from reviewfit.workflow.folder.paths import CONFIG, NODE, Plan
+from reviewfit.workflow.folder.receipts import Receipt
+from reviewfit.workflow.plan import machine
+from reviewfit.workflow.plan.nodes import MODEL_RULES, Node, Nodes, digest
+from reviewfit.workflow.plan.table import STAGES, choose_threads, estimate_resources
+from reviewfit.workflow.stages.job import Job
+
+InputFunction = Callable[[Wildcards], list[IOFile]]
+
+_CLUSTER_CORES = 32  # shared by a rule's jobs on a cluster, whose size Snakemake does not know
+_DATA_CHANGED = (
+    "The data changed while the study was reading it. Run again. If a rule makes the file, give "
+    "its dataset `generated: true`."
+)
+
+
+def default_configfile(config: Mapping[str, object], workflow: object, here: Path) -> str | None:
+    """Return the config file to read, unless `--configfile` or a parent workflow gave a config."""
+    state = WorkflowState(workflow)
+    if state.has_configfile_option or "datasets" in config:
+        return None
+    return CONFIG if Path(CONFIG).exists() else None if state.is_module else str(here / CONFIG)
+
+
+def study_rules(config: Mapping[str, object], workflow: object) -> "StudyRules":
+    """Return the study. Snakemake reads the Snakefile again for each `use rule ... with:`."""
+    key = digest(repr(config))
+    return kept_with(workflow, key, lambda: StudyRules(config, workflow))
+
+
+@dataclass(eq=False)
+class _ParentFiles:
+    """An input function that returns one output of each of a node's parents from some rules."""
+
+    study: "StudyRules"
+    outputs: Sequence[IOFile | Callable[[], IOFile]]
+    single: bool
+
+    @cached_property
+    def consumer(self) -> str:
+        """The rule that has this input."""
+        return next(
+            rule for rule in STAGES if any(i is self for i in self.study.rules.inputs(rule))
+        )
+
+    @cached_property
+    def names(self) -> list[tuple[str, str]]:
+        """The rule and the name of each of the outputs."""
+        outputs = (output if isinstance(output, str) else output() for output in self.outputs)
+        return list(map(self.study.rules.identify, outputs))
+
+    def __call__(self, wildcards: Wildcards) -> list[IOFile] | IOFile:
+        files = self.study.parent_files(self.study.node(self.consumer, wildcards), self.names)
+        return files[0] if self.single else files
+
+
+class StudyRules:
+    def __init__(self, config: Mapping[str, object], workflow: object) -> None:
+        self._snakemake_workflow, self._workflow = workflow, WorkflowState(workflow)
+        with as_workflow_error():
+            self.config = read_study(self._as_typed(config))
+        self.folder = Path(self.config.output)
+        self._storage = Storage(self._workflow, self.folder)
+        self._ranks_every_ngram = any(p.ngrams > 1 and p.min_df == 1 for p in self.config.points)
+        self._is_prepared = False
+
+    def _as_typed(self, config: Mapping[str, object]) -> dict[str, object]:
+        """Undo Snakemake's parsing, which turns `data=2024_01` into a number, for example."""
+        spelled = as_written(config, self._workflow.configfiles)
+        for key in ("data", "output"):
+            typed, parsed = self._workflow.config_option(key)
+            if typed and config.get(key) == parsed:
+                spelled[key] = typed
+        return spelled
+
+    def bind(self, rules: object, await_hashes: Callable[[], object]) -> None:
+        """Plan the study, after the last rule. `await_hashes` calls the checkpoint's `get`."""
+        if hasattr(self, "rules"):  # the Snakefile is being read again
+            return
+        self.rules = DeclaredRules(rules, self._snakemake_workflow, str(self.folder))
+        self._await_hashes = await_hashes
+        with as_workflow_error():
+            self._schedule = Schedule(self.config, self._workflow, self.rules, self._storage)
+            self.hooks = Hooks(self._workflow, self.rules, self._schedule, self._storage)
+            if self._workflow.is_main_process:
+                plan = Plan(self.config, self._schedule.nodes, self.rules.default_paths)
+                current_context().plan = plan
+                refuse_harm(plan)
+                current_context().on_planned(plan)
+
+    def nodes(self, final: bool = True) -> Nodes:
+        """Return the study's nodes. Snakemake calls this through the rules as it builds its DAG.
+
+        If the `final` plan needs hashes from the checkpoint, this raises the exception that makes
+        Snakemake run the checkpoint and then ask again.
+        """
+        schedule = self._schedule
+        if not self._is_prepared:
+            self._is_prepared = True
+            self._limit_memory()
+            self.rules.take_over_until(lambda: schedule.is_final or self._shows_first_plan)
+        schedule.running()
+        if final and not schedule.is_final and not self._shows_first_plan:
+            self._await_hashes()
+            schedule.finalise()
+            schedule.running()
+        return schedule.nodes
+
+    @property
+    def _shows_first_plan(self) -> bool:
+        """Before the data exists, a dry run or `--dag` shows all jobs under provisional names."""
+        runs_jobs = self._workflow.executes and not self._workflow.is_dry_run
+        return not runs_jobs and not self._schedule.has_all_hashes
+
+    def node(self, rule: str, wildcards: Wildcards) -> Node:
+        key = rule, wildcards.get("node", "")
+        node = self.nodes(final=False).get(key)
+        if node is None or self._schedule.awaits_hashes(node):
+            node = self.nodes().get(key)
+        if node is None:
+            names = [name for other_rule, name in self.nodes() if other_rule == rule]
+            raise UserError(
+                f"This study has no `{rule}` node `{key[1]}`.{suggestion(key[1], names)}"
+            )
+        return node
+
+    # Inputs and outputs
+
+    def parent(self, output: IOFile) -> _ParentFiles:
+        """Return an input: the file `rules.RULE.output.NAME` of the node's one parent from RULE."""
+        return _ParentFiles(self, [output], single=True)
+
+    def parents(self, *outputs: IOFile | Callable[[], IOFile]) -> _ParentFiles:
+        """Return such an input for any number of parents. Put a later rule in a lambda."""
+        return _ParentFiles(self, outputs, single=False)
+
+    def other_parents(self, rule: str) -> InputFunction:
+        """Return an input: one file of each parent that the rule's other inputs do not cover."""
+
+        def files(wildcards: Wildcards) -> list[IOFile]:
+            node, outputs = self.node(rule, wildcards), self.rules.paths.outputs
+            declared = (item for item in self.rules.inputs(rule) if isinstance(item, _ParentFiles))
+            covered = {parent_rule for item in declared for parent_rule, _ in item.names}
+            names = [(other, min(outputs[other])) for other in node.parents if other not in covered]
+            return self.parent_files(node, names)
+
+        return files
+
+    def parent_files(self, node: Node, names: list[tuple[str, str]]) -> list[IOFile]:
+        files = [
+            self.rules.file(rule, name, parent)
+            for rule, name in names
+            for parent in node.parents.get(rule, [])
+        ]
+        return self._as_inputs(node, files)
+
+    def data_of(self, rule: str) -> InputFunction:
+        """Return an input: the user's files that the node reads."""
+
+        def files(wildcards: Wildcards) -> list[IOFile]:
+            node = self.node(rule, wildcards)
+            generated = {info.input for info in self._schedule.infos.values() if not info.measured}
+            paths = [path if path in generated else ancient(local(path)) for path in node.data]
+            return self._as_inputs(node, paths)
+
+        return files
+
+    def _as_inputs(self, node: Node, files: list[IOFile]) -> list[IOFile]:
+        """Mark the inputs of an up-to-date node as ancient, so that Snakemake ignores their times.
+
+        Only Snakemake knows whether a rule of the user's will rewrite a file that is not hashed.
+        """
+        may_run = node.uses_unhashed_file or (node.rule, node.name) in self._schedule.running()
+        return files if may_run else ancient(files)
+
+    def targets(self, wildcards: Wildcards) -> list[IOFile]:
+        """Return every node's outputs, so that a deleted file is made again."""
+        nodes, outputs = self.nodes(), self.rules.paths.outputs
+        return [self.rules.file(rule, name, node) for rule, node in nodes for name in outputs[rule]]
+
+    def models(self, wildcards: Wildcards) -> list[IOFile]:
+        """Return the model of every row of summary.csv. This is an input for the user's rules."""
+        nodes = self.nodes()
+        shown = [key for key in nodes if key[0] in MODEL_RULES and ("evaluate", key[1]) in nodes]
+        return [self.rules.file(rule, "model", name) for rule, name in shown]
+
+    def images(self, folder: str, flag: Callable[..., Path], **options: str) -> dict[str, Path]:
+        """Return a figure's outputs by format. The first is flagged for Snakemake's own report."""
+        formats = sorted(self.config.figures.formats, key=FIGURE_FORMATS.index)
+        files: dict[str, Path] = {name: self.folder / folder / f"{NODE}.{name}" for name in formats}
+        files[formats[0]] = flag(files[formats[0]], **options)
+        # report.html needs an SVG file, even if the user has not asked for one.
+        return {"svg": self.folder / "nodes" / folder / f"{NODE}.svg", **files}
+
+    # Resources
+
+    def threads_of(self, rule: str) -> Callable[[Wildcards], int]:
+        def threads(wildcards: Wildcards) -> int:
+            return choose_threads(self.node(rule, wildcards), self._jobs_by_rule[rule], self._cores)
+
+        return threads
+
+    def resources_of(self, rule: str) -> dict[str, Callable[[Wildcards, int], int]]:
+        def resource(name: str) -> Callable[[Wildcards, int], int]:
+            def amount(wildcards: Wildcards, attempt: int) -> int:
+                node, threads = self.node(rule, wildcards), self.threads_of(rule)(wildcards)
+                estimate = estimate_resources(node, self._ranks_every_ngram, threads, attempt)[name]
+                # A job that asks for more memory than the limit would never start.
+                limit = self._workflow.memory_limit if name == "mem_mb" else None
+                return min(estimate, limit or estimate)
+
+            return amount
+
+        return {name: resource(name) for name in ("mem_mb", "disk_mb", "runtime")}
+
+    def _limit_memory(self) -> None:
+        """On one machine, let Snakemake start only as many jobs as fit in memory."""
+        workflow = self._workflow
+        is_in_charge = workflow.is_main_process and not workflow.is_module
+        if is_in_charge and not workflow.on_cluster and workflow.memory_limit is None:
+            workflow.limit_memory(machine.usable_megabytes())
+
+    @cached_property
+    def _jobs_by_rule(self) -> Counter[str]:
+        return Counter(rule for rule, _ in self._schedule.nodes)
+
+    @cached_property
+    def _cores(self) -> int:
+        """A cluster job computes its threads again, and must get the number that was requested."""
+        return _CLUSTER_CORES if self._workflow.on_cluster else machine.cores()
+
+    # Jobs
+
+    def run(
+        self,
+        rule: str,
+        wildcards: Wildcards,
+        input: Namedlist,
+        output: Namedlist,
+        threads: int,
+        log: Namedlist,
+    ) -> None:
+        """Run the rule's stage in a worker, on exactly these files, and write its receipt."""
+        schedule, key = self._schedule, (rule, wildcards.get("node", ""))
+        node = schedule.nodes[key]
+        job = Job(
+            rule=rule,
+            title=node.title,
+            spec=node.spec,
+            inputs={name: [Path(str(f)) for f in as_list(files)] for name, files in input.items()},
+            outputs={name: Path(path) for name, path in output.items()},
+            parents=node.parents,
+            paths=self.rules.paths,
+            threads=threads,
+            secrets=self.config.secrets | current_context().secrets,
+        )
+
+        def progress(state: str) -> None:
+            logger.info(f"  {node.title}: {state}", extra={"job_progress": True})
+
+        if rule == "provenance":
+            self._storage.fetch_receipts(schedule.plan.logs)
+        receipt = WORKERS.run(job, progress)
+        if rule in READERS and schedule.data_has_changed():
+            receipt = Receipt(error=_DATA_CHANGED)
+        if not receipt.error:
+            receipt = replace(receipt, made_from=schedule.fingerprints[key])
+        try:
+            receipt.save(Path(log[0]))
+            self._storage.send_receipt(str(log[0]))
+        except OSError as error:
+            receipt = Receipt(error=receipt.error or job_error(error, job))
+        if receipt.error:
+            self.hooks.errors.append(receipt.error)
+            raise UserError(receipt.error)

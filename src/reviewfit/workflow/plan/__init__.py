@@ -1,0 +1,1 @@
+"""From a config to the nodes of a study. This package imports neither Snakemake nor numpy."""

@@ -1,0 +1,249 @@
+"""All the nodes of a study: its fits, and the tables, figures and reports that follow from them."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from reviewfit.config.grid import StudyConfig
+from reviewfit.config.keys import GridPoint, Point
+from reviewfit.config.specs import LabelSpec, Source, ThemeSpec, VocabSpec
+from reviewfit.paths import SAMPLE
+from reviewfit.workflow.plan import specs
+from reviewfit.workflow.plan.nodes import FIGURE_KINDS, STUDY_ROC, Node, Nodes
+from reviewfit.workflow.plan.planner import Planner
+from reviewfit.workflow.plan.survey import Survey, late_locations, theme_file
+from reviewfit.workflow.plan.table import STAGES
+
+
+def build_dag(
+    study: StudyConfig, infos: Survey, fold_names: Mapping[str, Sequence[str]] | None = None
+) -> Nodes:
+    """Return every node of the study. This reads no file: its arguments describe the data."""
+    planner = Planner(study, infos, fold_names or {})
+    _hash_data(planner)
+    for experiment in study.experiments.values():
+        for point in experiment.points:
+            for resample, scores in enumerate(planner.scores(point, experiment)):
+                planner.evaluate(scores, point, resample)
+    comparisons = {name: _compare(planner, name) for name in study.experiments}
+    for name, comparison in comparisons.items():
+        _present(planner, name, comparison)
+    if len(comparisons) > 1:
+        overview = specs.FigureSpec(STUDY_ROC, study.figures)
+        planner.add("figures", overview, list(comparisons.values()), name=STUDY_ROC)
+    for dataset in study.used_datasets:
+        _profile(planner, dataset)
+        if any(point.dataset == dataset for point in study.points):
+            _examples(planner, dataset, comparisons)
+        splits, size = planner.planned_splits(dataset), planner.corpus(dataset).megabytes
+        planner.add("splits", None, splits, name=dataset, megabytes=size)
+        downloads = planner.downloads(dataset)
+        for location in study.datasets[dataset].locations:
+            _checksum(planner, location, downloads.get(location), dataset)
+    for file in study.external_files:
+        _checksum(planner, file.path)
+    for dataset in study.themed:
+        _themes(planner, dataset)
+    _summarise(planner)
+    return planner.nodes
+
+
+def _summarise(planner: Planner) -> None:
+    """Add the nodes that describe the whole study."""
+
+    def nodes_of(*rules: str) -> list[Node]:
+        return [node for node in planner.nodes.values() if node.rule in rules]
+
+    study, resolved = planner.study, planner.study.resolved()
+    # A digest sorts the keys of a mapping, so the order of the experiments is added to it.
+    planner.add("study", resolved, [], identity=[resolved, list(study.experiments)])
+    results = nodes_of("compare", "transfer", "themes")
+    planner.add("summary", study.output, results, name="")
+    on_page = nodes_of("study", "profile", "examples", "terms", "figures")
+    planner.add("report", None, [*results, *on_page], name="")
+    # The provenance records every job's cost, so it waits for the jobs that nothing else waits for.
+    awaited = {key for node in planner.nodes.values() for key in node.parent_keys}
+    last = [node for key, node in planner.nodes.items() if key not in awaited]
+    planner.add("provenance", list(planner.nodes), [*nodes_of("study", "profile"), *last], name="")
+
+
+def _hash_data(planner: Planner) -> None:
+    """Add the checkpoint that hashes downloads and generated reviews, if the study has any."""
+    if not (locations := late_locations(planner.study)):
+        return
+    downloads = {
+        url: node
+        for dataset in planner.study.used_datasets
+        for url, node in planner.downloads(dataset).items()
+        if url in locations
+    }
+    generated = [location for location in locations if location not in downloads]
+    spec = specs.HashSpec({url: node.name for url, node in downloads.items()}, generated)
+    node = planner.add("hash_data", spec, list(downloads.values()), name="", locations=generated)
+    # The node must be the same before and after it has run, so its own results are no part of it.
+    planner.nodes["hash_data", ""] = replace(node, data_digest="", uses_unhashed_file=True)
+
+
+def _checksum(
+    planner: Planner, location: str, download: Node | None = None, dataset: str = ""
+) -> None:
+    if location != SAMPLE:
+        info, parents = planner.infos[location], [download] if download else []
+        spec, size = specs.ChecksumSpec(location, info.sha256), info.megabytes
+        planner.add(
+            "checksum", spec, parents, dataset=dataset, locations=[location], megabytes=size
+        )
+
+
+def _compare(planner: Planner, name: str) -> Node:
+    study, experiment = planner.study, planner.study.experiments[name]
+    scratch = Planner(study, planner.infos, planner.fold_names)  # finds names, and adds no node
+    parents: list[Node] = []
+
+    def run_spec(point: Point, resample: int, scores: Node) -> specs.RunSpec:
+        unpenalised, condition = None, None
+        if isinstance(point, GridPoint) and point.lambda_:
+            unpenalised = planner.nodes.get(
+                ("fit", scratch.fit(point.unpenalised(), resample).name)
+            )
+        if isinstance(point, GridPoint) and experiment.options.condition:
+            condition = planner.condition(point, resample)
+        evaluation = planner.evaluate(scores, point, resample)
+        parents.extend(filter(None, [scores, evaluation, unpenalised, condition]))
+        return specs.RunSpec(
+            scores.name,
+            unpenalised.name if unpenalised else None,
+            condition.name if condition else None,
+        )
+
+    points = []
+    for number, point in enumerate(experiment.points):
+        runs = [run_spec(point, *run) for run in enumerate(planner.scores(point, experiment))]
+        baseline = experiment.baselines[number]
+        points.append(specs.PointSpec(point, runs, experiment.names[number], baseline))
+    splits = {point.dataset: planner.split(point.dataset, 0) for point in experiment.points}
+    names = {dataset: node.name for dataset, node in splits.items()}
+    spec = specs.CompareSpec(name, study.metric or "auc", points, names, experiment.options.columns)
+    return planner.add("compare", spec, [*parents, *splits.values()], label=name)
+
+
+def _present(planner: Planner, name: str, comparison: Node) -> None:
+    """Add an experiment's tables, term lists, figures and predictions."""
+    study, experiment = planner.study, planner.study.experiments[name]
+    for rule, stage in STAGES.items():
+        if stage.per_experiment:
+            keys = [("compare", comparison.name), *sorted(comparison.parent_keys)]
+            parents = [planner.nodes[key] for key in keys if key[0] in stage.per_experiment]
+            planner.add(rule, None, parents, name=name, megabytes=max(p.megabytes for p in parents))
+
+    points, grid = experiment.modelled, experiment.grid
+    models = [planner.model(point, 0) for point in points]
+    size = max(node.megabytes for node in models)
+    planner.add("terms", study.min_reviews, [comparison, *models], name=name, megabytes=size)
+
+    lambdas = {point.lambda_ for point in grid} - {0.0, "tune"}
+    has_ratings = any(study.datasets[point.dataset].split.validates for point in points)
+    has_ratings |= any(point.loss == "multinomial" for point in grid)
+    is_drawn = {
+        "curves": bool(grid),
+        "roc": True,
+        "grid": len({point.features for point in grid}) > 1 or len(lambdas) > 1,
+        "learning": len({point.train_size for point in grid}) > 1,
+        "path": any(point.lambda_ == "tune" for point in grid),
+        "resamples": any(len(planner.resamples(experiment, p.dataset)) > 1 for p in points),
+        "confusion": has_ratings,
+        "calibration": has_ratings,
+        "transfer": bool(experiment.options.test_on),
+    }
+    for kind in (kind for kind in FIGURE_KINDS if is_drawn[kind]):
+        transfer = [_transfer(planner, name, comparison)] if kind == "transfer" else []
+        spec = specs.FigureSpec(kind, study.figures)
+        planner.add("figures", spec, [comparison, *transfer], name=f"{name}-{kind}")
+    _predictions(planner, name)
+
+
+def _transfer(planner: Planner, name: str, comparison: Node) -> Node:
+    experiment = planner.study.experiments[name]
+    trained = [point.dataset for point in experiment.points]
+    models = [node for point in experiment.modelled for node in planner.scores(point, experiment)]
+    spec, parents = {}, [comparison, *models]
+    for dataset in dict.fromkeys([*trained, *(experiment.options.test_on or [])]):
+        # A dataset that is only tested on is not resampled, because it may come with a fixed split.
+        folds = range(planner.fold_count(dataset) or 1)
+        resamples = planner.resamples(experiment, dataset) if dataset in trained else folds
+        splits = [planner.split(dataset, resample) for resample in resamples]
+        reads = planner.corpus(dataset).reads
+        spec[dataset] = specs.DatasetNodes([n.name for n in splits], [n.name for n in reads])
+        parents += [*splits, *reads]
+    size = max(planner.corpus(dataset).megabytes for dataset in spec)
+    return planner.add("transfer", spec, parents, name=name, megabytes=size)
+
+
+def _predictions(planner: Planner, name: str) -> None:
+    experiment, runs, parents = planner.study.experiments[name], [], []
+    for number, point in enumerate(experiment.points):
+        for resample, scores in enumerate(planner.scores(point, experiment)):
+            split = planner.split(point.dataset, resample)
+            runs.append((number, split.name, scores.name))
+            parents += [split, scores]
+    size = max(node.megabytes for node in parents if node.rule == "split")
+    planner.add("predictions", runs, parents, name=name, megabytes=size)
+
+
+def _profile(planner: Planner, dataset: str) -> None:
+    points = [point for point in planner.study.points if point.dataset == dataset]
+
+    def vocabulary_size(point: GridPoint) -> tuple[float, int]:
+        rows = math.inf if isinstance(point.train_size, str) else point.train_size
+        return rows, VocabSpec.of(point).order
+
+    # For each stop list and stemmer, describe the vocabulary of the most rows and longest n-grams.
+    by_size = sorted((point.before_refit() for point in points), key=vocabulary_size)
+    vocabs = {(point.stopwords, point.stem): planner.matrix(point, 0).vocab for point in by_size}
+    by_features: dict[tuple[str, int | str], GridPoint] = {}
+    for point in points:
+        by_features.setdefault((planner.matrix(point, 0).counts[0].name, point.features), point)
+    fits = {point: planner.fit(point, 0) for point in by_features.values()}
+    names = [(point, fit.name) for point, fit in fits.items()]
+    spec = specs.ProfileSpec(dataset, names, planner.study.figures)
+    parents = [planner.split(dataset, 0), *vocabs.values(), *fits.values()]
+    planner.add("profile", spec, parents, name=dataset)
+
+
+def _examples(planner: Planner, dataset: str, comparisons: dict[str, Node]) -> None:
+    corpus, counts = planner.corpus(dataset), {}
+    parents = [planner.split(dataset, 0), *corpus.reads]
+    for name, experiment in planner.study.experiments.items():
+        for point in (point for point in experiment.modelled if point.dataset == dataset):
+            model = planner.model(point, 0)
+            parents += [comparisons[name], model]
+            if isinstance(point, GridPoint):
+                counts[model.name] = model.parents["count"]
+                parents += planner.matrix(point, 0).counts
+    spec = specs.ExamplesSpec(dataset, counts, planner.study.min_reviews)
+    planner.add("examples", spec, parents, name=dataset, megabytes=corpus.megabytes)
+
+
+def _themes(planner: Planner, dataset: str) -> None:
+    """Add the nodes from a dataset's tokens to its tables of themes. No fit depends on them."""
+    study, keys, corpus = planner.study, planner.study.datasets[dataset], planner.corpus(dataset)
+    # Shares are of all reviews, so neutral ones are kept and the classes are not balanced.
+    labels, size = replace(LabelSpec.of(keys), neutral="keep"), corpus.megabytes
+    pool = replace(planner.split_spec(dataset, 0).pool, balance=False)
+    reviews = specs.ReviewsSpec(labels, [n.name for n in corpus.reads], study.seed, keys.tokenizer)
+    parents = [*corpus.reads, *corpus.tokens, planner.copies(dataset, labels, pool)]
+    parents.append(planner.add("sentences", reviews, parents, dataset=dataset, megabytes=size))
+
+    lists, file = keys.themes, theme_file(study, dataset)
+    if not isinstance(lists, dict):
+        lists = planner.infos[file].themes if file in planner.infos else None
+    if lists is None:
+        parents.append(planner.add("draft", reviews, parents, name=dataset, megabytes=size))
+    if keys.by or keys.date:
+        parents += planner.reads(dataset, Source.of_segments(keys))
+    spec = specs.ThemesSpec(reviews, ThemeSpec.of(dataset, keys, lists, file))
+    identity = [spec, list(lists or ())]  # with the order of the themes
+    themes = planner.add("themes", spec, parents, name=dataset, identity=identity, megabytes=size)
+    for suffix, is_written in {"": True, "-by": keys.by, "-periods": keys.date}.items():
+        if is_written:
+            planner.add("theme_table", suffix, [themes], name=dataset + suffix)

@@ -1,0 +1,355 @@
+"""The sequence of steps from a dataset's files to a point's scores.
+
+A study turns these nodes into Snakemake jobs, and `reviewfit.fit` runs them in memory.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+from reviewfit.config.experiments import Experiment
+from reviewfit.config.grid import StudyConfig
+from reviewfit.config.keys import BlendPoint, ExternalPoint, GridPoint, Point
+from reviewfit.config.specs import (
+    DesignSpec,
+    ExternalSpec,
+    FitSpec,
+    LabelSpec,
+    PoolSpec,
+    SelectionSpec,
+    Source,
+    SplitSpec,
+    TrainingRows,
+    VocabSpec,
+)
+from reviewfit.paths import is_url, short_name, split_members
+from reviewfit.workflow.plan import specs
+from reviewfit.workflow.plan.nodes import Node, Nodes, digest, file_label
+from reviewfit.workflow.plan.survey import LocationInfo, Survey, content_digest, stop_list_files
+
+_SUBWORDS_AS_ORDERS = 3  # subwords cost about as much as three more lengths of n-gram
+_ONE_SHARD_MEGABYTES = 40
+_SHARD_PAIR_MEGABYTES = 1200  # shards come in pairs, so that two cores share even a small corpus
+
+
+@dataclass(frozen=True)
+class _Sharding:
+    """How many jobs read a dataset, and into how many shards its rows are then divided.
+
+    It depends on the files alone, so that a node has the same name on every machine.
+    """
+
+    megabytes: float
+    shards: int
+    readers: int
+    reader_megabytes: float  # the most that one reader may get
+    # If False, some file cannot be cut and goes whole to one reader. Each shard is then an equal
+    # share of all readers' rows.
+    shard_per_reader: bool
+
+    @classmethod
+    def of(cls, infos: Sequence[LocationInfo], requested_shards: int | None) -> Self:
+        megabytes = sum(info.megabytes for info in infos)
+        measured = sum(info.megabytes for info in infos if info.measured)
+        pairs = math.ceil(measured / _SHARD_PAIR_MEGABYTES)
+        shards = requested_shards or (2 * pairs if measured > _ONE_SHARD_MEGABYTES else 1)
+        readers = int(min(shards, sum(info.most_readers for info in infos)))
+        uncut = [info.largest_megabytes for info in infos if not info.can_be_cut]
+        per_reader = min(megabytes, megabytes / readers + max(uncut, default=0))
+        return cls(megabytes, shards, readers, per_reader, not uncut or shards == 1)
+
+
+@dataclass(frozen=True)
+class CorpusNodes:
+    reads: list[Node]
+    tokens: list[Node]  # one for each shard
+    megabytes: float
+
+
+@dataclass(frozen=True)
+class MatrixNodes:
+    split: Node
+    vocab: Node
+    selection: Node
+    counts: list[Node]  # one for each shard
+
+
+@dataclass
+class Planner:
+    """Builds nodes. Each method returns a node, and adds it and its ancestors to `nodes`."""
+
+    study: StudyConfig
+    infos: Survey
+    fold_names: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by dataset
+    nodes: Nodes = field(default_factory=dict)
+    _corpora: dict[str, CorpusNodes] = field(default_factory=dict)
+    _splits: dict[tuple[str, int], Node] = field(default_factory=dict)
+    _matrices: dict[tuple[object, ...], MatrixNodes] = field(default_factory=dict)
+    _fits: dict[tuple[GridPoint, int], Node] = field(default_factory=dict)
+
+    def add(
+        self,
+        rule: str,
+        spec: object,
+        parents: Sequence[Node],
+        *,
+        name: str | None = None,
+        label: str = "",
+        dataset: str = "",
+        identity: object = None,
+        locations: Sequence[str] = (),
+        megabytes: float = 0.0,
+    ) -> Node:
+        """Add a node, unless an equal one exists.
+
+        name: a fixed name. Without it, the name is the `label` followed by the node's digest.
+        identity: what the digest covers in place of the spec, if the spec contains paths.
+        locations: the user's files that the job reads.
+        """
+        node_digest = digest([rule, identity or spec, [parent.digest for parent in parents]])
+        infos = [self.infos[location] for location in locations]
+        contents = {sha256 for info in infos for sha256 in info.sha256.values()}
+        contents |= {parent.data_digest for parent in parents}
+        parent_names: dict[str, list[str]] = {}
+        for parent_rule, parent_name in dict.fromkeys((p.rule, p.name) for p in parents):
+            parent_names.setdefault(parent_rule, []).append(parent_name)
+        node = Node(
+            rule=rule,
+            name="-".join(filter(None, [file_label(label), node_digest])) if name is None else name,
+            digest=node_digest,
+            data_digest=digest(sorted(contents)) if len(contents) != 1 else contents.pop(),
+            dataset=dataset,
+            title=" ".join(filter(None, [rule, dataset, "" if label == rule else label or name])),
+            spec=spec,
+            parents=parent_names,
+            data=[info.input for info in infos if info.input],
+            megabytes=megabytes,
+            uses_unhashed_file=any(info.unhashed for info in infos)
+            or any(parent.uses_unhashed_file for parent in parents),
+        )
+        return self.nodes.setdefault((rule, node.name), node)
+
+    def fold_count(self, dataset: str) -> int:
+        """Return the number of the dataset's folds, or 0 if it has none."""
+        return self.split_spec(dataset, 0).folds
+
+    def resamples(self, experiment: Experiment, dataset: str) -> range:
+        """Return the numbers of the dataset's splits that the experiment trains on."""
+        return range(self.fold_count(dataset) or experiment.options.resamples)
+
+    def planned_splits(self, dataset: str) -> list[Node]:
+        return [self._splits[key] for key in sorted(self._splits) if key[0] == dataset]
+
+    def downloads(self, dataset: str) -> dict[str, Node]:
+        """Return a node for each of the dataset's locations that is a URL."""
+        keys = self.study.datasets[dataset]
+        urls = list(filter(is_url, keys.locations))
+        checksums = dict(zip(urls, keys.sha256 or [], strict=False))
+        return {
+            url: self.add(
+                "download",
+                specs.DownloadSpec(split_members(url)[0], checksums.get(url)),
+                [],
+                label=short_name(url),
+                megabytes=self.infos[url].megabytes,
+            )
+            for url in urls
+        }
+
+    def _sharding(self, dataset: str) -> _Sharding:
+        keys = self.study.datasets[dataset]
+        return _Sharding.of([self.infos[location] for location in keys.path], keys.shards)
+
+    def reads(self, dataset: str, source: Source) -> list[Node]:
+        keys, downloads = self.study.datasets[dataset], self.downloads(dataset)
+        sharding, urls = self._sharding(dataset), {url: n.name for url, n in downloads.items()}
+        declared = [location for location in keys.locations if self.infos[location].input]
+        # The digest covers the content and not the paths, so that moving the data changes no name.
+        content = replace(source, path=[content_digest(keys.path, self.infos)], join=None)
+        joined = keys.join and [keys.join.key, content_digest([keys.join.path], self.infos)]
+        purpose = "segments " if source.for_themes else ""
+        return [
+            self.add(
+                "read",
+                specs.ReadSpec(source, urls, declared, reader, sharding.readers),
+                list(downloads.values()),
+                label=(purpose + _shard_label(reader, sharding.readers)).strip(),
+                dataset=dataset,
+                identity=[content, joined, reader, sharding.readers],
+                locations=keys.locations,
+                megabytes=sharding.reader_megabytes,
+            )
+            for reader in range(sharding.readers)
+        ]
+
+    def corpus(self, dataset: str) -> CorpusNodes:
+        if dataset in self._corpora:
+            return self._corpora[dataset]
+        keys, sharding = self.study.datasets[dataset], self._sharding(dataset)
+        reads = self.reads(dataset, Source.of(keys))
+
+        def tokenize(shard: int) -> Node:
+            share = (0, 1) if sharding.shard_per_reader else (shard, sharding.shards)
+            return self.add(
+                "tokenize",
+                specs.TokenSpec(keys.tokenizer, *share),
+                [reads[shard]] if sharding.shard_per_reader else reads,
+                label=_shard_label(shard, sharding.shards),
+                dataset=dataset,
+                megabytes=sharding.megabytes / sharding.shards,
+            )
+
+        tokens = list(map(tokenize, range(sharding.shards)))
+        return self._corpora.setdefault(dataset, CorpusNodes(reads, tokens, sharding.megabytes))
+
+    def copies(self, dataset: str, labels: LabelSpec, pool: PoolSpec) -> Node:
+        corpus, spec = self.corpus(dataset), specs.CopiesSpec(labels, pool)
+        parents = [*corpus.reads, *corpus.tokens]
+        return self.add("copies", spec, parents, dataset=dataset, megabytes=corpus.megabytes)
+
+    def split_spec(self, dataset: str, resample: int) -> SplitSpec:
+        keys, names = self.study.datasets[dataset], self.fold_names.get(dataset, ())
+        return SplitSpec.of(keys, self.study.seed, resample, names)
+
+    def split(self, dataset: str, resample: int) -> Node:
+        if (dataset, resample) not in self._splits:
+            corpus, labels = self.corpus(dataset), LabelSpec.of(self.study.datasets[dataset])
+            spec = specs.PartitionSpec(labels, self.split_spec(dataset, resample))
+            parents = [*corpus.reads, *corpus.tokens, self.copies(dataset, labels, spec.split.pool)]
+            self._splits[dataset, resample] = self.add(
+                "split", spec, parents, dataset=dataset, megabytes=corpus.megabytes
+            )
+        return self._splits[dataset, resample]
+
+    def matrix(self, point: GridPoint, resample: int) -> MatrixNodes:
+        dataset, rows = point.dataset, TrainingRows.of(point)
+        wording, ranking = VocabSpec.of(point), SelectionSpec.of(point)
+        key = (dataset, resample, wording, ranking, rows, point.rare)
+        if key in self._matrices:
+            return self._matrices[key]
+        corpus, split = self.corpus(dataset), self.split(dataset, resample)
+        size = corpus.megabytes * (wording.order + _SUBWORDS_AS_ORDERS * wording.subwords)
+        stop_lists = stop_list_files(point.stopwords)
+        vocab = self.add(
+            "vocab",
+            specs.TermsSpec(wording, self.study.datasets[dataset].tokenizer, rows),
+            [split, *corpus.tokens],
+            dataset=dataset,
+            identity=[wording, rows, content_digest(stop_lists, self.infos)],
+            locations=stop_lists,
+            megabytes=size,
+        )
+        selection = self.add("selection", ranking, [vocab], dataset=dataset, megabytes=size)
+        counts = [
+            self.add(
+                "count",
+                specs.CountSpec(shard, point.rare, rows),
+                [split, vocab, selection, tokens],
+                dataset=dataset,
+                megabytes=size,
+            )
+            for shard, tokens in enumerate(corpus.tokens)
+        ]
+        return self._matrices.setdefault(key, MatrixNodes(split, vocab, selection, counts))
+
+    def fit(self, point: GridPoint, resample: int) -> Node:
+        if (point, resample) not in self._fits:
+            matrix = self.matrix(point, resample)
+            spec = FitSpec.of(point, self.study.seed, self.study.metric)
+            parents = [matrix.split, matrix.vocab, matrix.selection, *matrix.counts]
+            if point.refit:
+                parents.append(self.fit(point.before_refit(), resample))
+            elif spec.auto_factor:
+                parents.append(self.fit(point.unpenalised(), resample))
+            self._fits[point, resample] = self.add(
+                "fit",
+                spec,
+                parents,
+                label=_model_label(point),
+                dataset=point.dataset,
+                megabytes=matrix.vocab.megabytes,
+            )
+        return self._fits[point, resample]
+
+    def blend(self, point: BlendPoint, resample: int) -> Node:
+        members, parents = [], [self.split(point.dataset, resample)]
+        for name in point.blend:
+            grid = [p for p in self.study.experiments[name].grid if p.dataset == point.dataset]
+            fits = [self.fit(member, resample) for member in grid]
+            members.append((name, [fit.name for fit in fits]))
+            parents += fits
+            parents += [self.evaluate(fit, p, resample) for fit, p in zip(fits, grid, strict=True)]
+        spec, size = specs.BlendSpec(members, self.study.metric or "auc"), parents[1].megabytes
+        return self.add(
+            "blend", spec, parents, label=_model_label(point), dataset=point.dataset, megabytes=size
+        )
+
+    def external(self, point: ExternalPoint, resample: int, experiment: Experiment) -> Node:
+        path, split = point.external.path, self.split(point.dataset, resample)
+        spec = ExternalSpec(
+            path=path,
+            dataset=point.dataset,
+            alone=all(other.dataset == point.dataset for other in experiment.points),
+            resamples=len(self.resamples(experiment, point.dataset)),
+            unit=point.external.scores,
+            pretrained=point.external.pretrained,
+        )
+        return self.add(
+            "external",
+            spec,
+            [split],
+            label=short_name(path),
+            dataset=point.dataset,
+            identity=replace(spec, path=content_digest([path], self.infos)),
+            locations=[path],
+            megabytes=split.megabytes,
+        )
+
+    def model(self, point: GridPoint | BlendPoint, resample: int) -> Node:
+        if isinstance(point, BlendPoint):
+            return self.blend(point, resample)
+        return self.fit(point, resample)
+
+    def scores(self, point: Point, experiment: Experiment) -> list[Node]:
+        """Return, for each split, the node that scores the point's held-out rows."""
+        resamples = self.resamples(experiment, point.dataset)
+        if isinstance(point, ExternalPoint):
+            return [self.external(point, resample, experiment) for resample in resamples]
+        return [self.model(point, resample) for resample in resamples]
+
+    def evaluate(self, scores: Node, point: Point, resample: int) -> Node:
+        return self.add(
+            "evaluate",
+            None,
+            [scores, self.split(point.dataset, resample)],
+            name=scores.name,
+            label=_model_label(point),
+            dataset=point.dataset,
+            megabytes=scores.megabytes,
+        )
+
+    def condition(self, point: GridPoint, resample: int) -> Node:
+        matrix = self.matrix(point, resample)
+        return self.add(
+            "condition",
+            replace(DesignSpec.of(point), loss="squared"),
+            [matrix.split, matrix.selection, *matrix.counts],
+            dataset=point.dataset,
+            megabytes=matrix.vocab.megabytes,
+        )
+
+
+def _shard_label(number: int, count: int) -> str:
+    return f"{number + 1}of{count}" if count > 1 else ""
+
+
+def _model_label(point: Point) -> str:
+    if isinstance(point, BlendPoint):
+        return "blend"
+    if isinstance(point, ExternalPoint):
+        return short_name(point.external.path)
+    unusual = [word for word in (point.scaling, point.loss) if word not in ("none", "squared")]
+    rows = [f"n{point.train_size}"] * (point.train_size != "all") + ["refit"] * point.refit
+    penalty = [point.penalty, str(point.lambda_)] if point.lambda_ else ["plain"]
+    return "-".join([str(point.features), *unusual, *rows, *penalty, point.solver])

@@ -1,0 +1,149 @@
+"""The settings that nodes pass to their stages. The library's own specs are in config/specs.py."""
+
+from dataclasses import dataclass
+
+from reviewfit.config.choices import Rare
+from reviewfit.config.keys import FigureKeys, GridPoint, Point
+from reviewfit.config.specs import (
+    LabelSpec,
+    PoolSpec,
+    Source,
+    SplitSpec,
+    ThemeSpec,
+    TrainingRows,
+    VocabSpec,
+)
+
+
+@dataclass(frozen=True)
+class DownloadSpec:
+    url: str  # with its secrets concealed
+    sha256: str | None
+
+
+@dataclass(frozen=True)
+class HashSpec:
+    downloads: dict[str, str]  # the node of each location that is a URL
+    generated: list[str]  # the location of each file of the rule's input `data`
+
+
+@dataclass(frozen=True)
+class ChecksumSpec:
+    location: str
+    known: dict[str, str]  # by file. If the plan has no hashes, the job computes them
+
+
+@dataclass(frozen=True)
+class ReadSpec:
+    source: Source
+    downloads: dict[str, str]  # the node of each location that is a URL
+    declared: list[str]  # the location of each file of the rule's input `data`
+    shard: int
+    shards: int
+
+
+@dataclass(frozen=True)
+class TokenSpec:
+    tokenizer: int
+    share: int  # which of the equal shares of its parents' rows the job takes
+    shares: int
+
+
+@dataclass(frozen=True)
+class CopiesSpec:
+    labels: LabelSpec
+    pool: PoolSpec
+
+
+@dataclass(frozen=True)
+class PartitionSpec:
+    labels: LabelSpec
+    split: SplitSpec
+
+
+@dataclass(frozen=True)
+class TermsSpec:
+    vocab: VocabSpec
+    tokenizer: int  # the stop list must be tokenised in the same way as the reviews
+    rows: TrainingRows
+
+
+@dataclass(frozen=True)
+class CountSpec:
+    shard: int
+    rare: Rare
+    rows: TrainingRows
+
+
+@dataclass(frozen=True)
+class BlendSpec:
+    members: list[tuple[str, list[str]]]  # each experiment, with its fits on this split
+    metric: str  # for choosing each experiment's best fit
+
+
+@dataclass(frozen=True)
+class RunSpec:
+    """The names of the nodes of one point on one split."""
+
+    fit: str  # a node of `fit`, `blend` or `external`. Its `evaluate` node has the same name
+    unpenalised: str | None
+    condition: str | None
+
+
+@dataclass(frozen=True)
+class PointSpec:
+    settings: Point
+    runs: list[RunSpec]
+    name: str | None
+    baseline: int | None
+
+
+@dataclass(frozen=True)
+class CompareSpec:
+    experiment: str
+    metric: str
+    points: list[PointSpec]
+    splits: dict[str, str]  # the node of each dataset's first split
+    columns: list[str] | None
+
+
+@dataclass(frozen=True)
+class DatasetNodes:
+    splits: list[str]
+    reads: list[str]
+
+
+@dataclass(frozen=True)
+class FigureSpec:
+    kind: str
+    style: FigureKeys
+
+
+@dataclass(frozen=True)
+class ProfileSpec:
+    dataset: str
+    fits: list[tuple[GridPoint, str]]  # one for each set of features
+    style: FigureKeys
+
+
+@dataclass(frozen=True)
+class ExamplesSpec:
+    dataset: str
+    counts: dict[str, list[str]]  # the `count` nodes of each fit
+    min_reviews: int
+
+
+@dataclass(frozen=True)
+class ReviewsSpec:
+    """The reviews whose sentences the rules for themes work on."""
+
+    labels: LabelSpec
+    reads: list[str]  # the nodes with the text. Any other `read` parents have `by` and `date`
+    seed: int
+    tokenizer: int
+
+
+@dataclass(frozen=True)
+class ThemesSpec:
+    reviews: ReviewsSpec
+    themes: ThemeSpec

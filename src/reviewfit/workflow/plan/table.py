@@ -1,0 +1,102 @@
+"""The table of stages, and the resources that a job requests according to its row."""
+
+import math
+from dataclasses import dataclass
+
+from reviewfit.workflow.plan.nodes import Node
+from reviewfit.workflow.plan.specs import TermsSpec
+
+
+@dataclass(frozen=True)
+class Cost:
+    """What a job needs for each megabyte of text. For n-grams, the text is counted n times."""
+
+    memory: float = 0.0  # in megabytes
+    disk: float = 0.0  # in megabytes
+    seconds: float = 0.05
+    # The number of recurring terms grows about as the cube root of the text's size. This is the
+    # memory for each unit of that cube root.
+    terms: float = 0.0
+    ngrams: float = 0.0  # further memory if `min_df` is 1, so that every n-gram is ranked
+
+
+@dataclass(frozen=True)
+class Stage:
+    # The module of workflow/stages/ that has the function `run_RULE`. That module and everything
+    # that it imports make up the stage's code version.
+    module: str
+    cost: Cost = Cost()
+    # A costly stage's results must not mention the paths of the data. In return, they are kept
+    # when the data is only moved.
+    costly: bool = False
+    threaded: bool = False
+    # If this names rules, the stage gets one node for each experiment, and needs no code in dag.py.
+    # Its parents are the experiment's nodes of those rules: `compare`, and the parents of that.
+    per_experiment: tuple[str, ...] = ()
+
+
+STAGES = {
+    "download": Stage("sources", Cost(0.0, 1.0, 2.0)),
+    "hash_data": Stage("sources"),
+    "read": Stage("corpus", Cost(0.2, 1.2, 0.3)),
+    "tokenize": Stage("corpus", Cost(0.5, 1.0, 0.3), costly=True),
+    "copies": Stage("corpus", Cost(1.5, 0.1, 0.2), costly=True),
+    "split": Stage("corpus", Cost(1.0, 0.1, 0.1)),
+    "vocab": Stage("features", Cost(0.1, 0.5, 0.2, terms=110), costly=True, threaded=True),
+    "selection": Stage("features", Cost(0.0, 0.3, 0.1, terms=70, ngrams=2), costly=True),
+    "count": Stage("features", Cost(0.05, 1.0, 0.2, terms=70, ngrams=2), costly=True),
+    # The memory of a fit includes the counts, which it maps and reads in random order.
+    "fit": Stage("fit", Cost(1.2, 0.2, 10.0, terms=110, ngrams=2), costly=True, threaded=True),
+    "blend": Stage("fit", Cost(0.1, 0.4, 0.1, terms=190), costly=True),
+    "external": Stage("fit", Cost(0.5, 0.1, 0.1)),
+    "evaluate": Stage("fit", Cost(0.1, 0.0, 0.1), costly=True),
+    "condition": Stage("fit", Cost(1.2, 0.0, 1.0, terms=110), costly=True, threaded=True),
+    "sentences": Stage("themes", Cost(0.5, 0.1, 0.2, terms=70), costly=True),
+    "draft": Stage("themes", Cost(0.5, 0.0, 0.1, terms=70)),
+    # This takes about 400 bytes for each review, and reviews may be short.
+    "themes": Stage("themes", Cost(4.0, 0.1, 0.2)),
+    "compare": Stage("outputs"),
+    "tables": Stage("outputs", per_experiment=("compare",)),
+    "terms": Stage("outputs", Cost(terms=110)),
+    "transfer": Stage("outputs", Cost(0.3, 0.0, 0.2, terms=110)),
+    "figures": Stage("outputs"),
+    "splits": Stage("outputs", Cost(0.2, 0.1, 0.1)),
+    "predictions": Stage("outputs", Cost(0.2, 0.1, 0.1)),
+    "profile": Stage("outputs"),
+    "examples": Stage("outputs", Cost(0.1, 0.0, 0.1, terms=110)),
+    "theme_table": Stage("outputs"),
+    "study": Stage("study"),
+    "checksum": Stage("study"),
+    "summary": Stage("study"),
+    "report": Stage("study"),
+    "provenance": Stage("study"),
+}
+
+_BASE_MEMORY, _BASE_DISK, _BASE_MINUTES = 600, 100, 10
+_THREADS_FROM_MEGABYTES, _MOST_THREADS = 20, 8
+
+
+def estimate_resources(
+    node: Node, ranks_every_ngram: bool, threads: int = 1, attempt: int = 1
+) -> dict[str, int]:
+    """Return the node's Snakemake resources.
+
+    Snakemake does not say why a job failed, so each further attempt doubles the memory and time.
+    """
+    cost, growth = STAGES[node.rule].cost, 2 ** (attempt - 1)
+    # Each thread that counts n-grams has a part of the vocabulary in memory.
+    counts_ngrams = isinstance(node.spec, TermsSpec) and node.spec.vocab.order > 1
+    for_terms = (threads if counts_ngrams else 1) * cost.terms * math.cbrt(node.megabytes)
+    for_text = (cost.memory + (cost.ngrams if ranks_every_ngram else 0)) * node.megabytes
+    return {
+        "mem_mb": growth * math.ceil(_BASE_MEMORY + for_terms + for_text),
+        "disk_mb": math.ceil(_BASE_DISK + cost.disk * node.megabytes),
+        "runtime": growth * math.ceil(_BASE_MINUTES + cost.seconds * node.megabytes / 60),
+    }
+
+
+def choose_threads(node: Node, jobs_of_rule: int, cores: int) -> int:
+    """Divide the cores among a rule's jobs, because parallel jobs use them better than threads."""
+    if not STAGES[node.rule].threaded or node.megabytes < _THREADS_FROM_MEGABYTES:
+        return 1
+    return max(1, min(_MOST_THREADS, cores // jobs_of_rule))

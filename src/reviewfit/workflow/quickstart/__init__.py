@@ -1,0 +1,1 @@
+"""From a file of reviews to a config, for `reviewfit run FILE` and `reviewfit init`."""

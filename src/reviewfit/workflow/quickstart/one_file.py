@@ -1,0 +1,88 @@
+"""Running the default study on a file of reviews. Its config is saved beside its results."""
+
+import os
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import cast
+
+import yaml
+
+from reviewfit.config.grid import read_study
+from reviewfit.config.theme_lists import AUTO
+from reviewfit.config.yaml_file import read_config
+from reviewfit.credentials import conceal, hidden_urls
+from reviewfit.errors import UserError
+from reviewfit.files import write_text
+from reviewfit.paths import SAMPLE, is_url
+from reviewfit.workflow.engine.launch import run_study
+from reviewfit.workflow.engine.options import SnakemakeOptions
+from reviewfit.workflow.engine.workers import WORKERS, compile_missing_kernels
+from reviewfit.workflow.folder.lock import locked
+from reviewfit.workflow.folder.ownership import foreign_files_error, is_results_folder
+from reviewfit.workflow.folder.paths import CONFIG
+from reviewfit.workflow.plan.survey import measure
+
+_READ_TWICE_MEGABYTES = 30  # a larger dataset is described only after its `split` job
+
+
+def run_file(
+    locations: Sequence[str], output: str, keys: Mapping[str, object], options: SnakemakeOptions
+) -> None:
+    """Run the study. `keys` are the dataset keys that the user gave."""
+
+    def from_here(location: str) -> str:
+        """Return a path that is still valid after Snakemake has moved to its `--directory`."""
+        if not options.directory or is_url(location) or location == SAMPLE:
+            return location
+        return os.path.join(os.getcwd(), os.path.expanduser(location))
+
+    path = Path(from_here(os.path.join(options.directory, os.path.expanduser(output))), CONFIG)
+    locations, keys = list(map(from_here, locations)), dict(keys)
+    sources = list(locations)
+    if isinstance(join := keys.get("join"), dict):
+        sources.append(from_here(join["path"]))
+        keys["join"] = {**join, "path": conceal(sources[-1])}
+    if isinstance(themes := keys.get("themes"), str) and themes != AUTO:
+        keys["themes"] = from_here(themes)
+    is_small = sum(measure(location).megabytes for location in sources) < _READ_TWICE_MEGABYTES
+    if options.runs_jobs:
+        compile_missing_kernels(options.cores)
+    arguments = list(map(conceal, locations)), str(path), str(path.parent), keys
+    config = cast(str, WORKERS.call(f"{__package__}.starter:starter_config", *arguments))
+    study = replace(read_study(yaml.safe_load(config)), secrets=hidden_urls(sources))
+    if is_small and options.describes_on and not any("data=" in word for word in options.words):
+        describe, (dataset,) = "reviewfit.workflow.stages.preview:describe_reading", study.datasets
+        result = WORKERS.call(describe, dataset, study.datasets[dataset])
+        text, error = cast(tuple[str, str | None], result)
+        print(text, file=getattr(sys, options.describes_on), flush=True)
+        if error:
+            raise UserError(error)
+        options = replace(options, describes_on=None)
+
+    def save_config(_: object) -> None:
+        if path.exists() and not _is_study_config(path) and not is_results_folder(path.parent):
+            raise foreign_files_error([path])
+        if options.runs_jobs:
+            _write_config(path, config)
+
+    run_study(study, options, save_config)
+
+
+def _is_study_config(path: Path) -> bool:
+    try:
+        return {"datasets", "experiments"} <= read_config(path).keys()
+    except UserError:
+        return False
+
+
+def _write_config(path: Path, config: str) -> None:
+    """Write the config. An earlier one that differs is renamed, because it may contain edits."""
+    with locked(path.parent):
+        if path.exists() and path.read_bytes() != config.encode():
+            names = (path.with_suffix(f".{number}.yaml") for number in range(1, sys.maxsize))
+            kept = path.rename(next(name for name in names if not name.exists()))
+            print(f"The earlier {path} is now {kept}.", file=sys.stderr)
+        write_text(path, config)
+    print(f"The study's config is {path}.", file=sys.stderr)

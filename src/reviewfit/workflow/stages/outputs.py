@@ -1,0 +1,166 @@
+"""The stages of workflow/rules/outputs.smk, which write tables, figures and exports."""
+
+import os
+from collections.abc import Iterator
+
+import pyarrow as pa
+
+from reviewfit.analysis.comparison import Comparison, PointResult, Run, compare, overall_best
+from reviewfit.analysis.examples import find_examples
+from reviewfit.analysis.terms import SIGNS, TermLists, strongest_terms
+from reviewfit.analysis.transfer import SplitRows, Transfer, across_datasets
+from reviewfit.corpus.partition import Partition, SplitReport
+from reviewfit.features.profile import VocabularyProfile
+from reviewfit.files import write_text
+from reviewfit.model.loading import load
+from reviewfit.report.figures.canvas import save_figure
+from reviewfit.report.figures.corpus import profile_figure
+from reviewfit.report.figures.kinds import draw
+from reviewfit.report.tables import terms as term_tables
+from reviewfit.report.tables.experiment import experiment_rows, experiment_table, ratings_table
+from reviewfit.report.tables.formats import csv_text, markdown
+from reviewfit.report.tables.latex import latex
+from reviewfit.report.tables.predictions import save_predictions, save_splits
+from reviewfit.report.tables.profile import Profile, empty_shares, profile_markdown
+from reviewfit.report.tables.themes import theme_csv
+from reviewfit.report.tables.transfer import transfer_rows, transfer_table
+from reviewfit.scoring.evaluation import Evaluation
+from reviewfit.solvers.spectrum import Condition
+from reviewfit.store import Batches
+from reviewfit.themes.findings import ThemeFindings
+from reviewfit.training.fit_report import FitResult
+from reviewfit.workflow.plan import specs
+from reviewfit.workflow.plan.nodes import MODEL_RULES
+from reviewfit.workflow.stages.job import Job
+
+
+def run_compare(job: Job[specs.CompareSpec]) -> None:
+    spec, scores = job.spec, job.by_node("scores", *MODEL_RULES, "external")
+    fits = {node: FitResult.load(path).report for node, path in scores.items()}
+    results, conditions = job.by_node("results", "evaluate"), job.by_node("conditions", "condition")
+    models = {
+        node: os.path.relpath(job.paths.of(rule, node)["model"], job.paths.staged_folder)
+        for rule in MODEL_RULES
+        for node in job.parents.get(rule, [])
+    }
+
+    def load_run(resample: int, nodes: specs.RunSpec) -> Run:
+        unpenalised = fits[nodes.unpenalised].weight_norm if nodes.unpenalised else None
+        return Run(
+            resample=resample,
+            node=nodes.fit,
+            model=models.get(nodes.fit),
+            fit=fits[nodes.fit],
+            evaluation=Evaluation.load(results[nodes.fit]),
+            unpenalised_weight_norm=unpenalised,
+            condition=Condition.load(conditions[nodes.condition]) if nodes.condition else None,
+        )
+
+    points = []
+    for point in spec.points:
+        runs = [load_run(resample, nodes) for resample, nodes in enumerate(point.runs)]
+        points.append(PointResult(point.settings, runs, point.name, point.baseline))
+    reports = job.by_node("splits", "split")
+    splits = {dataset: SplitReport.load(reports[node]) for dataset, node in spec.splits.items()}
+    job.save("comparison", compare(spec.experiment, points, splits, spec.metric, spec.columns))
+
+
+def run_tables(job: Job[None]) -> None:
+    comparison = job.load("comparison", Comparison.load)
+    table, ratings = experiment_table(comparison), ratings_table(comparison)
+    write_text(job.output("csv"), csv_text(experiment_rows(comparison)))
+    write_text(job.output("md"), markdown(table) + ("\n" + markdown(ratings, 2) if ratings else ""))
+    write_text(job.output("tex"), latex(table))
+
+
+def run_terms(job: Job[int]) -> None:
+    min_reviews, comparison = job.spec, job.load("comparison", Comparison.load)
+    files = job.by_node("models", *MODEL_RULES)
+    best = {name: load(files[point.first.node]) for name, point in comparison.best_points.items()}
+    strongest = {dataset: strongest_terms(model, min_reviews) for dataset, model in best.items()}
+    lists = {sign: {dataset: strongest[dataset][sign] for dataset in best} for sign in SIGNS}
+    columns = term_tables.term_columns(comparison, best.values())
+    notes = term_tables.term_notes(best.values(), min_reviews)
+    for sign, by_dataset in lists.items():
+        rows = term_tables.term_rows(by_dataset)
+        table = term_tables.term_table(comparison, sign, rows, columns, notes)
+        write_text(job.output(f"{sign}_csv"), csv_text(rows, columns))
+        write_text(job.output(f"{sign}_md"), markdown(table))
+        write_text(job.output(f"{sign}_tex"), term_tables.term_latex(comparison, by_dataset, notes))
+    job.save("records", TermLists(lists, notes))
+
+
+def run_transfer(job: Job[dict[str, specs.DatasetNodes]]) -> None:
+    parts, shards = job.by_node("parts", "split"), job.by_node("rows", "read")
+    tested = {
+        dataset: SplitRows(
+            [Partition.load(parts[node]) for node in nodes.splits],
+            Batches.load(*(shards[node] for node in nodes.reads)),
+        )
+        for dataset, nodes in job.spec.items()
+    }
+    comparison, models = (
+        job.load("comparison", Comparison.load),
+        job.by_node("models", *MODEL_RULES),
+    )
+    transfer = across_datasets(comparison, tested, lambda node: load(models[node]))
+    table = transfer_table(transfer)
+    job.save("records", transfer)
+    write_text(job.output("csv"), csv_text(transfer_rows(transfer)))
+    write_text(job.output("md"), markdown(table))
+    write_text(job.output("tex"), latex(table))
+
+
+def run_figures(job: Job[specs.FigureSpec]) -> None:
+    comparisons = job.load_all("comparisons", Comparison.load)
+    transfer = job.load_optional("transfer", Transfer.load)
+    save_figure(lambda: draw(job.spec.kind, comparisons, transfer, job.spec.style), job.outputs)
+
+
+def run_splits(job: Job[None]) -> None:
+    save_splits(job.output("parquet"), job.load_all("parts", Partition.load))
+
+
+def run_predictions(job: Job[list[tuple[int, str, str]]]) -> None:
+    splits = {node: Partition.load(path) for node, path in job.by_node("parts", "split").items()}
+    scores = job.by_node("scores", *MODEL_RULES, "external")
+    runs = ((point, splits[split], FitResult.load(scores[node])) for point, split, node in job.spec)
+    save_predictions(job.output("parquet"), splits.values(), runs)
+
+
+def run_profile(job: Job[specs.ProfileSpec]) -> None:
+    scores = job.by_node("scores", "fit")
+    fits = [(point, FitResult.load(scores[node]).report) for point, node in job.spec.fits]
+    profile = Profile(
+        dataset=job.spec.dataset,
+        split=job.load("split", SplitReport.load),
+        vocabularies=job.load_all("vocabularies", VocabularyProfile.load),
+        empty=empty_shares(fits),
+    )
+    profile.save(job.output("json"), indent=1)
+    write_text(job.output("md"), profile_markdown(profile))
+    save_figure(lambda: profile_figure(profile, job.spec.style), job.outputs)
+
+
+def run_examples(job: Job[specs.ExamplesSpec]) -> None:
+    best = overall_best(job.load_all("comparisons", Comparison.load), job.spec.dataset)[1].first
+    partition, counts = job.load("parts", Partition.load), job.by_node("counts", "count")
+
+    def counts_of(fit: str) -> Iterator[pa.RecordBatch]:
+        return (batch for shard in job.spec.counts[fit] for batch in Batches.load(counts[shard]))
+
+    examples = find_examples(
+        job.spec.dataset,
+        load(job.by_node("models", *MODEL_RULES)[best.node]),
+        partition,
+        Batches.load(*job.files("rows")),
+        list(map(counts_of, best.fit.members or [best.node])),
+        FitResult.load(job.by_node("scores", *MODEL_RULES)[best.node]).scores_by_row(partition),
+        job.spec.min_reviews,
+    )
+    job.save("examples", examples)
+
+
+def run_theme_table(job: Job[str]) -> None:
+    suffix, findings = job.spec, job.load("findings", ThemeFindings.load)
+    write_text(job.output("csv"), theme_csv(findings, suffix))

@@ -1,0 +1,67 @@
+"""Reading a dataset outside any job: for `inspect`, and before a run starts."""
+
+from dataclasses import dataclass, replace
+
+import pyarrow as pa
+
+from reviewfit.config.keys import Dataset
+from reviewfit.config.specs import LabelSpec, Source
+from reviewfit.corpus.accounting import malformed_error
+from reviewfit.corpus.labels import Labels, resolve_labels
+from reviewfit.errors import UserError
+from reviewfit.io.plan import ReadPlan, RowShard
+from reviewfit.io.reading import Reading
+from reviewfit.io.rows import WITHOUT_TEXT, Fault
+from reviewfit.progress import printed
+from reviewfit.report.prose.reading import opening_text
+from reviewfit.store import Batches
+
+PREVIEW_ROWS = 20_000
+
+
+@dataclass(frozen=True)
+class Inspection:
+    labels: Labels  # every malformed row is dropped, however many there are
+    plan: ReadPlan  # of the first file
+    first_batch: pa.RecordBatch | None  # the only rows whose texts are kept
+
+
+def inspect_source(source: Source, spec: LabelSpec) -> Inspection:
+    """Read all rows of a source, and resolve their labels."""
+    reading, progress = Reading(source), printed("reading")
+    batches, first_batch, count = [], None, 0
+    for batch in reading:
+        first_batch = batch if first_batch is None else first_batch
+        batches.append(batch.drop_columns("text"))
+        count += len(batch)
+        progress(f"{count:,} rows")
+    shard = RowShard.of(Batches(WITHOUT_TEXT, batches), reading.report)
+    labels = resolve_labels([shard], replace(spec, max_malformed=1))
+    return Inspection(labels, reading.report.files[0].plan, first_batch)
+
+
+def describe_reading(name: str, dataset: Dataset) -> tuple[str, str | None]:
+    """Return a description of how the dataset is read, and any error that would stop a job."""
+    account = inspect_source(Source.of(dataset), LabelSpec.of(dataset)).labels.account
+    return opening_text(name, account), malformed_error(account, dataset.max_malformed)
+
+
+def check_dates(dataset: Dataset) -> None:
+    """Raise a UserError if the first rows show that a job would stop at the dataset's dates."""
+    sources = {dataset.split.time: Source.of(dataset), dataset.date: Source.of_segments(dataset)}
+    for column in filter(None, sources):
+        reading = Reading(replace(sources[column], mask=False))  # the text is not needed
+        rows, unreadable, allowed = 0, 0, dataset.max_malformed
+        for batch in reading:
+            unreadable += int((batch["fault"].to_numpy() == Fault.UNREADABLE_DATE).sum())
+            if (rows := rows + len(batch)) >= PREVIEW_ROWS:
+                allowed = max(allowed, 0.5)  # the rest of the file may make up for a smaller share
+                break
+        if unreadable > allowed * rows:
+            examples = reading.report.examples[Fault.UNREADABLE_DATE.reason][:3]
+            raise UserError(
+                f"Of the first {rows:,} rows, {unreadable:,} have a date in `{column}` that "
+                f"cannot be read, such as {', '.join(f'`{date}`' for date in examples)}. A date "
+                "needs a clear year, so a relative one cannot be used. Check the column and "
+                "`split.date_order`, or raise `max_malformed` to go on without those dates."
+            )
