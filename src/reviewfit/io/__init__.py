@@ -1,1 +1,1 @@
-"""From files to rows: opening, detecting, a reader for each format, joins and downloads."""
+"""Reading files into rows: opening, format detection, the readers, joins and downloads."""

@@ -1,4 +1,4 @@
-"""Deciding how a file is read, from its start and from what the user gave."""
+"""Decide how to read a file, from its first rows and the user's settings."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -6,74 +6,78 @@ from dataclasses import replace
 
 from reviewfit.config.specs import Source
 from reviewfit.errors import UserError, option
-from reviewfit.io.columns import label_candidates, require, settle, text_candidates
+from reviewfit.io.columns import confirm_choice, label_candidates, require, text_candidates
 from reviewfit.io.dates import date_style
 from reviewfit.io.decoding import encoding_name
 from reviewfit.io.evidence import share
-from reviewfit.io.formats.registry import format_of
-from reviewfit.io.headings import TEXTS, WORDS, find, is_known, mentions
+from reviewfit.io.formats.registry import detect_format
+from reviewfit.io.headings import TEXTS, WORDS, find_column, is_known, mentions
 from reviewfit.io.input_file import InputFile
-from reviewfit.io.late_fields import all_fields, companions
+from reviewfit.io.late_fields import all_fields, usual_fields
 from reviewfit.io.plan import Preview, ReadPlan
-from reviewfit.io.records import PRINTED_LIST, unlisted
+from reviewfit.io.records import PRINTED_LIST, expand_lists
 from reviewfit.io.rows import TEST
 from reviewfit.io.tone import reversal_notes
 
-_LINE_BREAK = re.compile(r"\\n(\\n|[A-Z ])|\w[.!?] ?\\n")  # and not as in `C:\new`
+_LINE_BREAK = re.compile(r"\\n(\\n|[A-Z ])|\w[.!?] ?\\n")  # an escaped newline, not `C:\new`
 _RECORDS = re.compile(r"""\[?\s*\{\s*u?["']|\[\]$""")
 
 
-def detect(file: InputFile, given: Source, joinable: Mapping[str, str] | None = None) -> ReadPlan:
-    """`joinable` has the joined table's column for each role that it could fill.
+def detect(file: InputFile, source: Source, joinable: Mapping[str, str]) -> ReadPlan:
+    """Return the plan for reading a file.
 
-    A column of the reviews wins over one of the same name in the joined table.
+    `joinable` maps each role that the joined table could fill to its column there. A column of the
+    file takes precedence over one of the same name in the joined table.
     """
-    format, joinable = format_of(file, given), joinable or {}
-    preview = format.preview(file, given)
+    format = detect_format(file, source)
+    preview = format.preview(file, source)
     lists = [n for n, cells in preview.columns.items() if share(cells, PRINTED_LIST.match) > 0.9]
-    columns = {**preview.columns, **{name: unlisted(preview.columns[name]) for name in lists}}
-    if format.keyed:
-        named = [*given.ids, *(given.text if given.text and given.text[1:] else ())]
-        late = [] if all(find(name, columns) for name in named) else all_fields(given, file.name)
+    columns = {**preview.columns, **{name: expand_lists(preview.columns[name]) for name in lists}}
+    if format.keyed:  # a field that the user named may first appear after the preview
+        named = [*source.ids, *(source.text if source.text and len(source.text) > 1 else ())]
+        all_seen = all(find_column(name, columns) for name in named)
+        late = [] if all_seen else all_fields(source, file.name)
         empty = [""] * max(map(len, columns.values()))
-        columns |= {name: empty for name in (*late, *given.kept) if name not in columns}
-    if not given.text:
+        columns |= {name: empty for name in (*late, *source.kept) if name not in columns}
+    if not source.text:
         _refuse_records_in_cells(preview, file.name)
     preview = replace(preview, columns=columns)
+
     roles, joined, notes = {}, {}, [*preview.notes]
-    testing = file.naming.part == TEST  # a competition withholds its test file's labels
-    for role, name in given.roles.items():
-        absent = not find(name, preview.columns)
+    is_test = file.path_info.part == TEST  # a competition's test file may have no labels
+    for role, name in source.roles.items():
+        absent = not find_column(name, columns)
         if absent and role in joinable:
             joined[role] = joinable[role]
-        elif not (absent and testing and role == "label" and not name.isdigit()):
-            nor = " (like the joined table)" * bool(given.join)
-            roles[role] = require(name, given.key_of(role), preview, file.name + nor)
-    if given.join:
-        roles["key"] = require(given.join.key, "join.key", preview, file.name)
-    if given.labelled and given.label is None:
-        labels = label_candidates(preview, given, guess="label" not in joinable)
-        if not labels.likeliest and "label" in joinable:
+        elif not (absent and is_test and role == "label" and not name.isdigit()):
+            where = f"{file.name} (like the joined table)" if source.join else file.name
+            roles[role] = require(name, source.key_of(role), preview, where)
+    if source.join:
+        roles["key"] = require(source.join.key, "join.key", preview, file.name)
+    if source.labelled and source.label is None:
+        labels = label_candidates(preview, source, guess="label" not in joinable)
+        if not labels.best and "label" in joinable:
             joined["label"] = joinable["label"]
-        elif labels.likeliest or not testing:
-            notes += settle(labels, "label", preview, file.name)
-            roles["label"] = labels.likeliest[0]
-    if given.labelled and "label" in roles and not (given.classes or preview.classes):
-        notes += reversal_notes(preview.columns, roles["label"])
-    ids = [require(name, "id", preview, file.name) for name in given.ids]
-    text = [require(name, "text", preview, file.name) for name in given.text or ()]
-    text = text or list(filter(None, (find(name, columns) for name in given.trained_on)))
-    if not given.text and len(text) < len(given.trained_on):
-        text, lacking = [], next(name for name in given.trained_on if not find(name, columns))
-        notes.append(f"{file.name} lacks the column `{lacking}`, which the model was trained on.")
+        elif labels.best or not is_test:
+            notes += confirm_choice(labels, "label", preview, file.name)
+            roles["label"] = labels.best[0]
+    if source.labelled and "label" in roles and not (source.classes or preview.classes):
+        notes += reversal_notes(columns, roles["label"])
+
+    ids = [require(name, "id", preview, file.name) for name in source.ids]
+    text = [require(name, "text", preview, file.name) for name in source.text or ()]
+    text = text or list(filter(None, (find_column(name, columns) for name in source.trained_on)))
+    if not source.text and len(text) < len(source.trained_on):
+        text, missing = [], next(n for n in source.trained_on if not find_column(n, columns))
+        notes.append(f"{file.name} lacks the column `{missing}`, which the model was trained on.")
     if not text:
-        text, remarks = _text(preview, roles, ids, given.labelled, file.name)
-        notes += remarks
+        text, text_notes = _choose_text(preview, roles, ids, source.labelled, file.name)
+        notes += text_notes
     escapes = _has_escapes([value for name in text for value in columns[name]], preview)
     if escapes and not preview.escapes:
         notes.append("A backslash and `n` are read as a line break.")
     encoding = None if format.binary else encoding_name(file.raw, file.codec)
-    if encoding and not given.encoding and not file.codec.startswith("utf"):
+    if encoding and not source.encoding and not file.codec.startswith("utf"):
         notes.append(f"{encoding} is a guess. If letters look wrong, give `--encoding`.")
     return ReadPlan(
         name=file.name,
@@ -81,26 +85,26 @@ def detect(file: InputFile, given: Source, joinable: Mapping[str, str] | None = 
         layout=preview.layout,
         unit=format.unit,
         encoding=encoding,
-        columns=list(preview.columns),
+        columns=list(columns),
         text=text,
-        text_named=bool(given.text),
-        mask=given.mask,
+        text_named=bool(source.text),
+        mask=source.mask,
         roles=roles,
         joined=joined,
-        ids=[*ids, *given.kept],
+        ids=[*ids, *source.kept],
         classes=preview.classes.get(roles.get("label", ""), ()),
         stars=format.stars,
         escapes=escapes,
-        lists=[name for name in lists if name in (*text, *roles.values())],
-        companions=companions(columns, [*text[:1], *roles.values()]) if format.keyed else None,
-        dates=date_style(columns[roles["time"]] if "time" in roles else (), given.date_order),
-        part=file.naming.part,
+        list_columns=[name for name in lists if name in (*text, *roles.values())],
+        usual_fields=usual_fields(columns, [*text[:1], *roles.values()]) if format.keyed else None,
+        dates=date_style(columns[roles["time"]] if "time" in roles else (), source.date_order),
+        part=file.path_info.part,
         notes=notes,
     )
 
 
 def _refuse_records_in_cells(preview: Preview, file: str) -> None:
-    """Stop at a table with a row for each shop or product, and all its reviews in one cell."""
+    """Raise if each row is a shop or a product, with all of its reviews as JSON in one cell."""
     for name, values in preview.columns.items():
         if mentions(name, WORDS["reviews"]) and share(values, _RECORDS.match) > 0.5:
             raise UserError(
@@ -109,24 +113,24 @@ def _refuse_records_in_cells(preview: Preview, file: str) -> None:
             )
 
 
-def _text(
+def _choose_text(
     preview: Preview, roles: Mapping[str, str], ids: Sequence[str], labelled: bool, file: str
 ) -> tuple[list[str], list[str]]:
-    """The columns, and notes."""
-    found = text_candidates(preview, [roles.get(role) for role in ("label", "time", "folds")])
-    # An id may be the text too. It only settles a tie, and never against a text's usual name.
-    others = [name for name in found.likeliest if name not in ids or is_known(name, TEXTS)]
-    if others and not found.paired:
-        found = found._replace(likeliest=others)
+    """Return the detected text columns, and notes on the choice."""
+    candidates = text_candidates(preview, [roles.get(role) for role in ("label", "time", "folds")])
+    # An id column can be the text too, but it loses a tie unless it has a text's usual name.
+    preferred = [name for name in candidates.best if name not in ids or is_known(name, TEXTS)]
+    if preferred and not candidates.paired:
+        candidates = candidates._replace(best=preferred)
     titles = [name for name in preview.columns if mentions(name, WORDS["title"])]
-    if titles and labelled and not found.likeliest:
+    if titles and labelled and not candidates.best:
         note = f"A title such as `{titles[0]}` is read only if `text` names it"
         return [], [f"{file} has no column of review text. {note}: `{option('text', titles[0])}`."]
-    return found.likeliest, settle(found, "text", preview, file)
+    return candidates.best, confirm_choice(candidates, "text", preview, file)
 
 
 def _has_escapes(texts: Sequence[str], preview: Preview) -> bool:
-    """Whether newlines are spelled with a backslash: there is no real one, and many of those."""
+    """Return True if the texts often write a newline as a backslash and `n`, and never as is."""
     breaks = sum(bool(_LINE_BREAK.search(text)) for text in texts if "\\" in text)
     evident = preview.escapes or breaks >= max(1 if preview.classes else 2, len(texts) / 20)
     return evident and not any("\n" in text for text in texts)

@@ -1,4 +1,4 @@
-"""What the first values of a column show about it."""
+"""Tests on the first values of a column, from which its purpose is detected."""
 
 import re
 from collections import Counter
@@ -7,49 +7,50 @@ from itertools import islice
 
 from reviewfit.io.ratings import FLAGS, MISSING, is_rating, parse_rating
 
-_VALUES, _TESTED = 300, 100
 _WORD = re.compile(r"[^\W\d_]+")
-_UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u9fff]{4}")
+_UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u9fff]{4}")  # Thai, Lao, Japanese or Chinese
 
 
-def present(values: Iterable[str], most: int = _VALUES) -> list[str]:
+def non_missing(values: Iterable[str], limit: int = 300) -> list[str]:
+    """Return the first `limit` values that are not missing, shortened and stripped."""
     stripped = (value[:300].strip() for value in values)
-    return list(islice((value for value in stripped if value.lower() not in MISSING), most))
+    return list(islice((value for value in stripped if value.lower() not in MISSING), limit))
 
 
 def share(values: Iterable[str], test: Callable[[str], object]) -> float:
-    found = Counter(present(values, _TESTED))
-    return sum(count for value, count in found.items() if test(value)) / max(found.total(), 1)
+    """Return the share of the first 100 non-missing values that pass the test."""
+    counts = Counter(non_missing(values, 100))
+    return sum(count for value, count in counts.items() if test(value)) / max(counts.total(), 1)
 
 
-def variety(values: Sequence[str]) -> float:
-    """The share of values that are distinct."""
-    return len(set(found := present(values))) / max(len(found), 1)
+def distinct_share(values: Sequence[str]) -> float:
+    sample = non_missing(values)
+    return len(set(sample)) / max(len(sample), 1)
 
 
 def is_number(value: str) -> bool:
-    """Also a date or `4 stars`, but not `Five stars`, which is a review too."""
+    """Return True for a number, a date or `4 stars`. `Five stars` could be a review's text."""
     return bool(re.search(r"\d", value)) and (not _WORD.search(value) or is_rating(value))
 
 
-def is_no_text(value: str) -> bool:
-    """A number or a flag. `Good` and `bad` are reviews."""
-    worded = parse_rating(value).worded and not re.search("(?i)good|bad|👍|👎", value)
-    return worded or is_number(value) or value.lower() in FLAGS
+def is_number_or_flag(value: str) -> bool:
+    """Return True for a number or a word such as `yes`. `Good` and `bad` could be reviews."""
+    is_label_word = parse_rating(value).worded and not re.search("(?i)good|bad|👍|👎", value)
+    return is_label_word or is_number(value) or value.lower() in FLAGS
 
 
-def is_small(value: str) -> bool:
+def is_in_rating_range(value: str) -> bool:
     return -2 <= parse_rating(value).value <= 10
 
 
-def is_verdict(value: str) -> bool:
-    """`4 stars` or `positive`, whose spelling alone says that they judge. `Yes` does not."""
+def is_explicit_rating(value: str) -> bool:
+    """Return True for a value that can only be a rating: `4 stars` or `positive`, but not `yes`."""
     rating = parse_rating(value)
     return (rating.stars and "/" not in value) or (rating.worded and value.lower() not in FLAGS)
 
 
 def is_prose(value: str) -> bool:
-    """Running text, and not a name: names have capitals, and no full stop."""
+    """Return True for running text, as opposed to a name, which has capitals and no full stop."""
     words = _WORD.findall(value[:300])
     if len(words) < 3 or value.count(" ") < 2 or "\0" in value or value[0] == "{":
         return _UNSPACED.search(value[:300]) is not None
@@ -61,22 +62,25 @@ def is_prose(value: str) -> bool:
 
 
 def spans_a_scale(values: Iterable[str]) -> bool:
-    """Whether the numbers fill a usual scale, as no count or flag does: stars, or -1 to 1."""
-    found = {parse_rating(value).value for value in present(values) if is_rating(value)}
-    return found - {0} == {-1, 1} or (len(found) > 2 and min(found) > 0 and max(found) in (5, 10))
+    """Return True if the numbers cover a usual scale: up to 5, up to 10, or from -1 to 1."""
+    seen = {parse_rating(value).value for value in non_missing(values) if is_rating(value)}
+    return seen - {0} == {-1, 1} or (len(seen) > 2 and min(seen) > 0 and max(seen) in (5, 10))
 
 
-def is_fixed_by(values: Sequence[str], subjects: Sequence[str]) -> bool:
-    """Whether each subject, such as a hotel, has one value in all of its several rows."""
-    pairs = set(zip(subjects, values, strict=False))
-    return len(pairs) == len(set(subjects)) <= len(values) / 2 and len(set(values)) > 1
+def is_constant_within(values: Sequence[str], groupings: Iterable[Sequence[str]]) -> bool:
+    """Return True if the values vary, but never within a group of one of the grouping columns."""
+    for groups in groupings:
+        pairs = set(zip(groups, values, strict=False))
+        if len(pairs) == len(set(groups)) <= len(values) / 2:
+            return len(set(values)) > 1
+    return False
 
 
 def is_derived_from(classes: Sequence[str], ratings: Sequence[str]) -> bool:
     """Return True if the classes are the ratings cut into two or three ranges, in order."""
     rated = (row for row in zip(ratings, classes, strict=False) if all(map(is_rating, row)))
     pairs = {(parse_rating(fine).value, parse_rating(coarse).value) for fine, coarse in rated}
-    coarse = [one for _, one in sorted(pairs)]
+    coarse = [value for _, value in sorted(pairs)]
     is_function = len(dict(pairs)) == len(pairs) and coarse == sorted(coarse)
     return is_function and 1 < len(set(coarse)) < min(len(pairs), 4) and spans_a_scale(ratings)
 

@@ -1,4 +1,4 @@
-"""From a file's columns of strings to rows: text, label, date and part, or else a fault."""
+"""Turn a file's columns of strings into rows with a text, label, date, part and fault."""
 
 import re
 
@@ -8,56 +8,61 @@ import pyarrow.compute as pc
 
 from reviewfit.arrays import Bools, Ints
 from reviewfit.io.dates import parse_dates
-from reviewfit.io.joining import Joined
+from reviewfit.io.joining import JoinTable
 from reviewfit.io.late_fields import renamed_field
 from reviewfit.io.limits import MAX_REVIEW, too_long
 from reviewfit.io.plan import ReadPlan, ReadReport
 from reviewfit.io.ratings import MISSING
-from reviewfit.io.records import Records, flags, strings, unlisted
+from reviewfit.io.records import Records, expand_lists, flags, strings
 from reviewfit.io.rows import NO_PART, PARTS, SCHEMA, Fault, id_field
 
-_EXAMPLES = 5
-_NAMES = ("group", "folds", "id")  # the roles whose values only tell rows apart
-# Google puts the original either before its translation, or after it under a heading of its own.
+_MAX_EXAMPLES = 5
+_ID_ROLES = ("group", "folds", "id")  # the roles whose values are only identifiers
+# Google puts the original either before its translation, or after it under a separate heading.
 _TRANSLATED = (
     r"(?s)^.*?\((?:(?:Translated by|Übersetzt von|Traduit par|Trad\S+ (?:por|d[aeo])|Vertaald door)"
     r" Google|Von Google übersetzt)\)\s*(.*?)(?:\s*\((?:Origin\w+|Avis d.origine)\).*)?$"
 )
 
 
-def rows_of(
-    records: Records, plan: ReadPlan, joined: Joined | None, report: ReadReport
+def build_rows(
+    records: Records, plan: ReadPlan, joined: JoinTable | None, report: ReadReport
 ) -> pa.RecordBatch:
-    """One row for each record of the next file of `report`, which gains examples of bad values."""
+    """Return one row for each record, and add examples of bad values to `report`.
+
+    The records belong to the file that will be appended to `report.files` next.
+    """
     size = len(records.line)
-    fault, nothing = np.zeros(size, np.uint8), pa.nulls(size, pa.large_string())
-    lists = {name: strings(unlisted(records.columns[name].to_pylist())) for name in plan.lists}
-    columns = {**records.columns, **lists}
+    fault, nulls = np.zeros(size, np.uint8), pa.nulls(size, pa.large_string())
+    columns = dict(records.columns)
+    for name in plan.list_columns:
+        columns[name] = strings(expand_lists(records.columns[name].to_pylist()))
     values = {role: columns[name] for role, name in plan.roles.items()}
-    text = _text([_translated(columns[n], report) for n in plan.text] or [nothing], plan.escapes)
+    texts = [_keep_translations(columns[name], report) for name in plan.text]
+    text = _join_texts(texts or [nulls], plan.escapes)
     length = pc.binary_length(text).to_numpy()
     if length.max(initial=0) > MAX_REVIEW:
         raise too_long(plan.name, int(records.line[length.argmax()]))
 
     def mark(where: Bools, reason: Fault, spellings: pa.Array | None = None) -> None:
-        """A row's first fault is the one that counts."""
+        """Record the fault for the selected rows, except those that already have one."""
         fault[marked := where & (fault == Fault.NONE)] = reason
         if spellings is not None and marked.any():
-            found = pc.unique(pc.utf8_slice_codeunits(spellings.filter(marked), 0, 40)).to_pylist()
-            report.examples.setdefault(reason.reason, found[:_EXAMPLES])
+            examples = pc.unique(pc.utf8_slice_codeunits(spellings.filter(marked), 0, 40))
+            report.examples.setdefault(reason.reason, examples.to_pylist()[:_MAX_EXAMPLES])
 
     if records.malformed is not None:
         mark(records.malformed, Fault.MALFORMED)
-    if plan.companions is not None and records.incomplete:
+    if plan.usual_fields is not None and records.incomplete:
         names = {row: renamed_field(fields, plan) for row, fields in records.incomplete.items()}
         renamed = pa.array(map(names.get, range(size)), pa.string())
         mark(flags(renamed.is_valid()), Fault.RENAMED_FIELD, renamed)
     if "label" in values and plan.layout.header and plan.layout.named and plan.text:
-        again = pc.equal(records.columns[plan.text[0]], plan.text[0])
-        again = pc.and_(again, pc.equal(values["label"], plan.roles["label"]))
-        mark(flags(again), Fault.REPEATED_HEADER)
+        is_header = pc.equal(records.columns[plan.text[0]], plan.text[0])
+        is_header = pc.and_(is_header, pc.equal(values["label"], plan.roles["label"]))
+        mark(flags(is_header), Fault.REPEATED_HEADER)
     if joined and plan.joined:
-        matches = joined.rows_of(values["key"])
+        matches = joined.lookup(values["key"])
         values |= {role: joined.columns[role].take(matches) for role in plan.joined}
         mark(flags(matches.is_null()) & ("label" in plan.joined), Fault.NOT_JOINED)
     mark(length == 0, Fault.NO_TEXT)
@@ -76,9 +81,9 @@ def rows_of(
         names, index = distinct(values["column"])
         part = np.array([PARTS.get(n.lower(), NO_PART) for n in names.to_pylist()], np.int8)[index]
         mark(part == NO_PART, Fault.UNKNOWN_SPLIT, names.take(index))
-    for role in values.keys() & _NAMES:
+    for role in values.keys() & _ID_ROLES:
         trimmed = pc.utf8_trim_whitespace(values[role])
-        values[role] = pc.if_else(pc.equal(trimmed, ""), nothing, trimmed)
+        values[role] = pc.if_else(pc.equal(trimmed, ""), nulls, trimmed)
     if "folds" in values:
         mark(flags(values["folds"].is_null()), Fault.NO_FOLD)
     counted = np.full(size, plan.format == "counts")
@@ -89,8 +94,8 @@ def rows_of(
     arrays = {
         "text": text,
         "counted": counted,
-        "label": values.get("label", nothing),
-        **{role: values.get(role, nothing) for role in _NAMES},
+        "label": values.get("label", nulls),
+        **{role: values.get(role, nulls) for role in _ID_ROLES},
         "time": time,
         "part": part,
         "fault": fault,
@@ -99,11 +104,11 @@ def rows_of(
     }
     rows = pa.record_batch([arrays[name] for name in SCHEMA.names], schema=SCHEMA)
     for number, name in enumerate(plan.ids):
-        rows = rows.append_column(id_field(number), records.columns.get(name, nothing))
+        rows = rows.append_column(id_field(number), records.columns.get(name, nulls))
     return rows
 
 
-def _translated(texts: pa.Array, report: ReadReport) -> pa.Array:
+def _keep_translations(texts: pa.Array, report: ReadReport) -> pa.Array:
     """Return the texts without the originals of those that Google has translated."""
     if not re.search(rb"Google(\)| \xc3)", texts.buffers()[2] or b""):  # much faster than the regex
         return texts
@@ -112,8 +117,8 @@ def _translated(texts: pa.Array, report: ReadReport) -> pa.Array:
     return translations
 
 
-def _text(columns: list[pa.Array], escapes: bool) -> pa.Array:
-    """Several columns become paragraphs, so that no n-gram runs from a title into the text."""
+def _join_texts(columns: list[pa.Array], escapes: bool) -> pa.Array:
+    """Join the columns as paragraphs, so that no n-gram spans a title and the text after it."""
     text = columns[0].fill_null("")
     if columns[1:]:
         parts = [pc.utf8_trim_whitespace(column.fill_null("")) for column in columns]
@@ -124,6 +129,6 @@ def _text(columns: list[pa.Array], escapes: bool) -> pa.Array:
 
 
 def distinct(values: pa.Array) -> tuple[pa.Array, Ints]:
-    """The distinct values, and each row's index among them: each is then parsed only once."""
+    """Return the distinct trimmed values, and each row's index into them."""
     encoded = pc.utf8_trim_whitespace(values.fill_null("")).dictionary_encode()
     return encoded.dictionary, encoded.indices.to_numpy()

@@ -1,4 +1,4 @@
-"""The values of a column of folds."""
+"""List the values of a dataset's column of folds."""
 
 import re
 
@@ -12,11 +12,11 @@ from reviewfit.io.rows import Fault
 
 
 def folds_in(source: Source) -> list[str]:
-    """In natural order: 2 comes before 10, and fold2 before fold10."""
+    """Return the names of the folds in natural order: 2 before 10, and fold2 before fold10."""
     names: set[str] = set()
     for batch in Reading(source):
-        sound = batch["folds"].filter(pc.equal(batch["fault"], int(Fault.NONE)))
-        names.update(pc.unique(sound).to_pylist())
+        valid = batch["folds"].filter(pc.equal(batch["fault"], int(Fault.NONE)))
+        names.update(pc.unique(valid).to_pylist())
         if len(names) > MOST_FOLDS:
             break
     if not 2 <= len(names) <= MOST_FOLDS:

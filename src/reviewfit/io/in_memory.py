@@ -1,4 +1,4 @@
-"""Rows from columns that are in memory already. Their values are read as a file's would be."""
+"""Make rows from columns in memory. Their values are parsed in the same way as a file's."""
 
 from collections.abc import Iterable, Mapping, Set
 
@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from reviewfit.config.specs import Source
 from reviewfit.errors import UserError
-from reviewfit.io.fields import rows_of
+from reviewfit.io.fields import build_rows
 from reviewfit.io.plan import FileReport, ReadPlan, ReadReport, RowShard
 from reviewfit.io.records import Records
 from reviewfit.store import Batches
@@ -25,25 +25,25 @@ def read_columns(
     if not len(texts):
         raise UserError("There are no texts.")
     roles = {name: name for name in columns if name != "text"}
-    if source.label:  # the name of a Series may say that its numbers are stars
+    if source.label:  # the name of a Series, such as `stars`, helps to detect the scale
         roles["label"] = f"labels ({source.label})"
         columns[roles["label"]] = labels
     plan = ReadPlan("the input", "python", text=["text"], mask=source.mask, roles=roles)
     report = ReadReport(source.positive or (), source.negative or ())
-    rows = rows_of(Records(columns, np.arange(1, len(texts) + 1)), plan, None, report)
+    rows = build_rows(Records(columns, np.arange(1, len(texts) + 1)), plan, None, report)
     report.files.append(FileReport(plan))
     return RowShard.of(Batches(rows.schema, [rows]), report)
 
 
 def check_column(values: object, name: str) -> None:
-    """Refuse what can be iterated over but would not give one value for each review, in order."""
+    """Raise unless iterating over `values` gives one value for each review, in order."""
     tabular = getattr(values, "ndim", 1) != 1
     if tabular or isinstance(values, str | bytes | Mapping | Set) or not np.iterable(values):
         raise UserError(f"`{name}` must be a list or a column, not one value, a set or a table.")
 
 
 def text_column(texts: Iterable[object]) -> pa.LargeStringArray:
-    """None and NaN, which stand for an empty cell, are empty texts."""
+    """Return the texts as an Arrow array, in which None and NaN become empty texts."""
     try:
         return pa.array(list(texts), pa.large_string(), from_pandas=True).fill_null("")
     except (pa.ArrowException, UnicodeError) as error:

@@ -1,4 +1,4 @@
-"""The second table of a `join`, held in memory and looked up by key."""
+"""Load the second table of a `join` into memory, and look up its rows by key."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -8,40 +8,38 @@ import pyarrow.compute as pc
 
 from reviewfit.config.specs import Source
 from reviewfit.errors import UserError
-from reviewfit.io.columns import label_candidates, require, settle
-from reviewfit.io.formats.registry import format_of
-from reviewfit.io.headings import find
-from reviewfit.io.inputs import inputs
+from reviewfit.io.columns import confirm_choice, label_candidates, require
+from reviewfit.io.formats.registry import detect_format
+from reviewfit.io.headings import find_column
+from reviewfit.io.inputs import open_inputs
 from reviewfit.io.plan import Preview, ReadPlan
 from reviewfit.io.records import flags
 
 
 @dataclass(frozen=True)
-class Joined:
-    """One row for each key, so that a join never adds rows."""
+class JoinTable:
+    """The joined table, with one row for each key so that a join never adds rows."""
 
-    columns: Mapping[str, pa.Array]  # this and the next are by role
-    names: Mapping[str, str]
+    columns: Mapping[str, pa.Array]  # the values for each role
+    names: Mapping[str, str]  # the column's name for each role
     notes: Sequence[str]
 
-    def rows_of(self, keys: pa.Array) -> pa.Array:
-        """The row that has each key, or null."""
+    def lookup(self, keys: pa.Array) -> pa.Array:
+        """Return the index of the row with each key, or null if there is none."""
         return pc.index_in(pc.utf8_trim_whitespace(keys), self.columns["key"], skip_nulls=True)
 
 
-def load_joined(given: Source) -> Joined:
-    assert given.join is not None
-    location, key = given.join.path, given.join.key
-    # The key stands in for the text, by which a header is recognised.
-    table = replace(given, path=[location], join=None, format=None, encoding=None, text=[key])
+def load_join_table(source: Source) -> JoinTable:
+    assert source.join is not None
+    location, key = source.join.path, source.join.key
+    # A header is recognised by the text column's name, so pass the key as the text.
+    table = replace(source, path=[location], join=None, format=None, encoding=None, text=[key])
     parts, malformed = [], 0
     names: dict[str, str] = {}
-    for file in inputs(table, 0, 1, {}):
-        preview = (format := format_of(file, table)).preview(file, table)
-        names = names or {"key": key, **_offered(preview, given, file.name)}
-        roles = {
-            role: require(name, "join.key", preview, file.name) for role, name in names.items()
-        }
+    for file in open_inputs(table):
+        preview = (format := detect_format(file, table)).preview(file, table)
+        names = names or {"key": key, **_role_columns(preview, source, file.name)}
+        roles = {role: require(names[role], "join.key", preview, file.name) for role in names}
         plan = ReadPlan(file.name, format.name, preview.layout, roles=roles)
         for records in format.batches(file, plan):
             columns = {role: records.columns[name] for role, name in roles.items()}
@@ -59,15 +57,14 @@ def load_joined(given: Source) -> Joined:
         "are malformed, and join nothing": malformed,
     }
     notes = [f"{count:,} rows of {location} {fault}." for fault, count in faults.items() if count]
-    return Joined({role: first[role].combine_chunks() for role in names}, names, notes)
+    return JoinTable({role: first[role].combine_chunks() for role in names}, names, notes)
 
 
-def _offered(preview: Preview, given: Source, file: str) -> dict[str, str]:
-    """The table's column for each role that it could fill. Its first file decides."""
-    names = {
-        role: own for role, name in given.roles.items() if (own := find(name, preview.columns))
-    }
-    if given.label is None and (found := label_candidates(preview, given, guess=False)).likeliest:
-        settle(found, "label", preview, file)
-        names["label"] = found.likeliest[0]
+def _role_columns(preview: Preview, source: Source, file: str) -> dict[str, str]:
+    """Return the joined table's column for each role that it could fill."""
+    matches = {role: find_column(name, preview.columns) for role, name in source.roles.items()}
+    names = {role: column for role, column in matches.items() if column}
+    if source.label is None and (labels := label_candidates(preview, source, guess=False)).best:
+        confirm_choice(labels, "label", preview, file)
+        names["label"] = labels.best[0]
     return names

@@ -1,25 +1,25 @@
-"""Formats in which each record names its own fields, so that some appear only after the preview."""
+"""Handle fields that first appear after the preview, in formats such as JSON and XML."""
 
 from collections.abc import Mapping, Sequence
 
 from reviewfit.config.specs import Source
 from reviewfit.errors import UserError
 from reviewfit.io.evidence import is_prose
-from reviewfit.io.formats.registry import format_of
-from reviewfit.io.headings import LABELS, TEXTS, WORDS, by_name, mentions, plain
-from reviewfit.io.inputs import inputs
+from reviewfit.io.formats.registry import detect_format
+from reviewfit.io.headings import LABELS, TEXTS, WORDS, by_name, mentions, normalise
+from reviewfit.io.inputs import open_inputs
 from reviewfit.io.limits import MAX_COLUMNS
 from reviewfit.io.plan import ReadPlan
 from reviewfit.io.ratings import is_rating
 
 
 def all_fields(source: Source, only: str | None = None) -> list[str]:
-    """Return the fields of all files, or of the `only` one, from a pass over their records."""
+    """Return the field names of all files, or of the file `only`, by reading every record."""
     names: dict[str, object] = {}
-    for file in (file for file in inputs(source, 0, 1, {}) if only in (None, file.name)):
-        preview = (format := format_of(file, source)).preview(file, source)
+    for file in (file for file in open_inputs(source) if only in (None, file.name)):
+        preview = (format := detect_format(file, source)).preview(file, source)
         names |= preview.columns
-        # No record has this field, so the reader hands over each one whole.
+        # Every record lacks this field, so the reader lists all of them in `incomplete`.
         plan = ReadPlan(file.name, format.name, preview.layout, roles={"absent": "\ufffe"})
         for records in format.batches(file, plan) if format.keyed else ():
             names |= {name: None for fields in records.incomplete.values() for name in fields}
@@ -28,26 +28,29 @@ def all_fields(source: Source, only: str | None = None) -> list[str]:
     return list(names)
 
 
-def companions(columns: Mapping[str, Sequence[str]], needed: Sequence[str]) -> list[str]:
-    """Return the fields that have a value in some record which has all the needed ones."""
+def usual_fields(columns: Mapping[str, Sequence[str]], needed: Sequence[str]) -> list[str]:
+    """Return the fields that have a value in some record that has all the needed fields."""
     rows = enumerate(zip(*(columns[name] for name in needed), strict=False))
-    whole = [row for row, values in rows if all(values)]
-    return [name for name, values in columns.items() if any(values[row] for row in whole)]
+    complete = [row for row, values in rows if all(values)]
+    return [name for name, values in columns.items() if any(values[row] for row in complete)]
 
 
 def renamed_field(fields: Mapping[str, str], plan: ReadPlan) -> str | None:
-    """Return a field of a record that seems to take the place of one that the record lacks."""
-    known = {*(plan.companions or ()), *plan.names}
-    new = {key: value for key, value in fields.items() if value.strip() and key not in known}
-    lacking = {} if any(map(fields.get, plan.text)) else {"text": ""}
-    lacking |= {role: name for role, name in plan.roles.items() if not fields.get(name)}
-    return next((k for k in new for role in lacking.items() if _could_be(k, new[k], *role)), None)
+    """Return an unknown field of the record that seems to replace a needed field that it lacks."""
+    known = {*(plan.usual_fields or ()), *plan.names}
+    missing = {} if any(map(fields.get, plan.text)) else {"text": ""}
+    missing |= {role: name for role, name in plan.roles.items() if not fields.get(name)}
+    for key, value in fields.items():
+        is_new = value.strip() and key not in known
+        if is_new and any(_could_replace(key, value, role, missing[role]) for role in missing):
+            return key
+    return None
 
 
-def _could_be(key: str, value: str, role: str, name: str) -> bool:
+def _could_replace(key: str, value: str, role: str, name: str) -> bool:
     if role == "text":
         is_other = any(mentions(key, WORDS[k]) for k in ("title", "not_text", "answer", "reply"))
         return not is_other and bool(by_name([key], TEXTS) or is_prose(value))
     if role == "label":
         return is_rating(value) and bool(by_name([key], LABELS) or mentions(key, WORDS["label"]))
-    return plain(name) in plain(key) or plain(key) in plain(name)
+    return normalise(name) in normalise(key) or normalise(key) in normalise(name)

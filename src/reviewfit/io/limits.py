@@ -1,4 +1,4 @@
-"""The sizes past which a file is refused, so that no input takes unbounded memory."""
+"""The sizes above which a file is refused, so that no input takes unbounded memory."""
 
 from reviewfit.errors import UserError
 

@@ -1,4 +1,4 @@
-"""How a file is read, and what reading a shard of a dataset found out."""
+"""The decisions on how to read a file, and the report on reading one shard of a dataset."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -11,19 +11,22 @@ from reviewfit.io.rows import NO_PART
 from reviewfit.record import Record
 from reviewfit.store import Batches
 
+Quoting = Literal["none", "doubled", "backslash"]  # how a quote is escaped inside a quoted cell
+
 
 @dataclass(frozen=True)
 class Layout:
-    """Where the records are in a file, as its reader found at the start."""
+    """The position and syntax of the records in a file, as its reader detected them."""
 
-    header: Sequence[str] = ()  # of a table. Without one, the columns are `1`, `2`, ...
-    named: bool = True
-    above: int = 0  # the lines or rows before the first row of data
+    header: Sequence[str] = ()  # a table's column names
+    named: bool = True  # False if there is no header row, and the columns are `1`, `2`, ...
+    skip_rows: int = 0  # the lines or rows before the first row of data
     delimiter: str = ""
-    quoting: Literal["none", "doubled", "backslash"] = "none"
-    home: Sequence[str | None] = ()  # a sheet; a tag; or JSON's keys, with None for a list's items
-    by_columns: bool = False
-    constants: Mapping[str, str] = field(default_factory=dict)  # the columns that its path gives
+    quoting: Quoting = "none"
+    # Where the records are: a sheet, an XML tag, or a path of JSON keys with None for a list item.
+    home: Sequence[str | None] = ()
+    by_columns: bool = False  # the JSON has one entry per column, not per record
+    constants: Mapping[str, str] = field(default_factory=dict)  # columns from the file's path
 
 
 @dataclass(frozen=True)
@@ -32,14 +35,14 @@ class Preview:
 
     columns: Mapping[str, Sequence[str]]
     layout: Layout = Layout()
-    format: str | None = None  # for a reader that covers several
+    format: str | None = None  # set by a reader that handles several formats
     classes: Mapping[str, Sequence[str]] = field(default_factory=dict)  # the names of 0, 1, ...
-    escapes: bool = False  # its origin is known to spell a newline `\n`
+    escapes: bool = False  # the file is from a corpus that is known to write newlines as `\n`
     notes: Sequence[str] = ()
 
 
 class DateStyle(NamedTuple):
-    """How a column writes its dates, as far as a single date may not show it."""
+    """The conventions of a date column that a single date may not reveal."""
 
     order: str | None = None
     year_first_digits: bool = False  # 202403 is a month, and 2024032510 an hour
@@ -50,32 +53,32 @@ class DateStyle(NamedTuple):
 
 @dataclass(frozen=True)
 class ReadPlan:
-    """All that is decided about a file before its rows are read. Columns have its own spelling."""
+    """The decisions made before a file's rows are read. Columns are spelled as in the file."""
 
     name: str
     format: str
     layout: Layout = Layout()
-    unit: str = "row"  # what a record's number counts
+    unit: str = "row"  # what the position of a record counts: lines, rows, ...
     encoding: str | None = None
     columns: Sequence[str] = ()
     text: Sequence[str] = ()
     text_named: bool = False  # the user named the text's columns
     mask: bool = False
-    roles: Mapping[str, str] = field(default_factory=dict)  # label, group, time, key, ...
-    joined: Mapping[str, str] = field(default_factory=dict)  # the roles that a join fills instead
-    ids: Sequence[str] = ()  # to carry through. One that the file lacks stays empty
-    classes: Sequence[str] = ()  # what the labels 0, 1, ... stand for
-    stars: bool = False  # in this format, numeric labels are never a polarity
-    escapes: bool = False
-    lists: Sequence[str] = ()  # the columns whose cells are lists, as Python prints them
-    companions: Sequence[str] | None = None  # of a keyed format: see late_fields.py
+    roles: Mapping[str, str] = field(default_factory=dict)  # the column for label, time, ...
+    joined: Mapping[str, str] = field(default_factory=dict)  # the same, in the joined table
+    ids: Sequence[str] = ()  # columns to copy to the rows; empty where the file lacks them
+    classes: Sequence[str] = ()  # the names of the labels 0, 1, ...
+    stars: bool = False  # the format's numeric labels are always stars, never a polarity
+    escapes: bool = False  # the texts write newlines as `\n`
+    list_columns: Sequence[str] = ()  # the columns whose cells are lists, as Python prints them
+    usual_fields: Sequence[str] | None = None  # if records name their fields: see late_fields.py
     dates: DateStyle = field(default_factory=DateStyle)
     part: int = NO_PART
     notes: Sequence[str] = ()
 
     @property
     def names(self) -> list[str]:
-        """The columns to read from the file itself."""
+        """Return the columns to read from the file itself."""
         carried = [name for name in self.ids if name in self.columns]
         names = dict.fromkeys([*self.text, *self.roles.values(), *carried])
         return [name for name in names if name not in self.layout.constants]
@@ -87,13 +90,13 @@ class ReadPlan:
 
 @dataclass(frozen=True)
 class FileReport:
-    """Of a file, or of the piece of it that one shard read."""
+    """The report on reading a file, or the piece of it that belongs to one shard."""
 
     plan: ReadPlan
-    continued: bool = False  # the shard before this one read the file's start
+    continued: bool = False  # an earlier shard read the file's start
     lines: int = 0
-    stray: int = 0  # characters that did not fit the encoding
-    lenient: bool = False  # and were read as Windows-1252
+    stray: int = 0  # characters that were invalid in the encoding
+    lenient: bool = False  # those characters were read as Windows-1252
     empty_rows: int = 0
 
 
@@ -102,15 +105,15 @@ class ReadReport(Record):
     positive: Sequence[str] = ()  # the values that the user named
     negative: Sequence[str] = ()
     files: list[FileReport] = field(default_factory=list)
-    examples: dict[str, list[str]] = field(default_factory=dict)  # of bad values, by reason
+    examples: dict[str, list[str]] = field(default_factory=dict)  # bad values, by fault
     skipped: dict[str, str] = field(default_factory=dict)  # files, each with the reason
     notes: list[str] = field(default_factory=list)
 
 
 class RowShard(NamedTuple):
-    """The texts stay stored until some are asked for."""
+    """The rows of one shard. Their texts stay in `stored` until they are needed."""
 
-    rows: pa.Table  # without them
+    rows: pa.Table  # every column except the text
     report: ReadReport
     stored: Batches
 

@@ -1,4 +1,4 @@
-"""Reading one shard of a dataset into batches of rows."""
+"""Read one shard of a dataset into batches of rows."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -11,11 +11,11 @@ from reviewfit.errors import UserError
 from reviewfit.io.dates import date_style
 from reviewfit.io.decoding import LENIENT
 from reviewfit.io.detection import detect
-from reviewfit.io.fields import rows_of
-from reviewfit.io.formats.registry import FORMATS, format_of
+from reviewfit.io.fields import build_rows
+from reviewfit.io.formats.registry import FORMATS, detect_format
 from reviewfit.io.input_file import InputFile
-from reviewfit.io.inputs import inputs
-from reviewfit.io.joining import Joined, load_joined
+from reviewfit.io.inputs import open_inputs
+from reviewfit.io.joining import JoinTable, load_join_table
 from reviewfit.io.limits import MB
 from reviewfit.io.plan import FileReport, ReadReport
 from reviewfit.io.records import PREVIEW_ROWS
@@ -24,10 +24,10 @@ _SMALL_BATCH = 8 * MB
 
 
 class Reading:
-    """Iterate once for batches of `SCHEMA`, with a row for every input row; then see `report`.
+    """A single pass over a shard, which yields batches of `SCHEMA` and then has a full `report`.
 
-    The shards of a dataset, one after the other, give the rows of the whole in the same order.
-    Only `file` and `line` are relative to the shard: the account resolves them with the report.
+    Every input row gives one row. The shards, in order, give the same rows as an unsharded pass,
+    except that `file` and `line` are relative to the shard. The account resolves those two.
     """
 
     def __init__(self, source: Source, shard: int = 0, shards: int = 1) -> None:
@@ -35,53 +35,55 @@ class Reading:
         self.report = ReadReport(source.positive or (), source.negative or ())
 
     def __iter__(self) -> Iterator[pa.RecordBatch]:
-        return _coalesced(self._batches())
+        return _coalesce(self._batches())
 
     def _batches(self) -> Iterator[pa.RecordBatch]:
-        joined = load_joined(self.source) if self.source.join else None
+        joined = load_join_table(self.source) if self.source.join else None
         self.report.notes.extend(joined.notes if joined else ())
-        for file in inputs(self.source, self.shard, self.shards, self.report.skipped):
-            if file.span and not (format_of(file, self.source).cuttable and file.can_be_cut):
+        for file in open_inputs(self.source, self.shard, self.shards, self.report.skipped):
+            if file.span and not (detect_format(file, self.source).splittable and file.splittable):
                 if file.span[0]:
-                    continue  # the shard that has its start reads all of it
+                    continue  # the shard that contains the file's start reads all of it
                 file.span = None
             yield from self._rows(file, joined)
         if not self.report.files and self.shards == 1 and self.source.labelled:
             raise UserError(f"{', '.join(self.source.path)} is empty.")
 
-    def _rows(self, file: InputFile, joined: Joined | None) -> Iterator[pa.RecordBatch]:
-        """An empty row of a table is no review, but it is a row to score if any row follows it."""
-        plan = detect(file, self.source, joined.names if joined else None)
+    def _rows(self, file: InputFile, joined: JoinTable | None) -> Iterator[pa.RecordBatch]:
+        """Yield a file's rows. Training drops all empty rows, and scoring only trailing ones."""
+        plan = detect(file, self.source, joined.names if joined else {})
         if joined and "time" in plan.joined:
             dates = joined.columns["time"].drop_null()[:PREVIEW_ROWS].to_pylist()
             plan = replace(plan, dates=date_style(dates, self.source.date_order))
-        waiting: list[pa.RecordBatch] = []
+        trailing: list[pa.RecordBatch] = []
         empty = 0
         for records in FORMATS[plan.format].batches(file, plan):
-            rows = rows_of(records, plan, joined, self.report)
+            rows = build_rows(records, plan, joined, self.report)
             blank = np.zeros(len(rows), np.bool_) if records.blank is None else records.blank
             if self.source.labelled:
                 empty += int(blank.sum())
                 yield rows.filter(~blank) if blank.any() else rows
             elif blank.all():
-                waiting.append(rows)
+                trailing.append(rows)
             else:
                 end = int(np.flatnonzero(~blank)[-1]) + 1
-                yield from (*waiting, rows[:end])
-                waiting = [rows[end:]]
-        later, lenient = bool(file.span and file.span[0]), file.stray > 0 and file.codec == LENIENT
+                yield from (*trailing, rows[:end])
+                trailing = [rows[end:]]
+        continued = bool(file.span and file.span[0])
+        lenient = file.stray > 0 and file.codec == LENIENT
         self.report.notes.extend([*plan.notes, *plan.dates.notes, *file.notes])
-        self.report.files.append(FileReport(plan, later, file.lines, file.stray, lenient, empty))
+        report = FileReport(plan, continued, file.lines, file.stray, lenient, empty)
+        self.report.files.append(report)
 
 
-def _coalesced(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    """Small batches, as small files give, are put together."""
-    waiting: list[pa.RecordBatch] = []
+def _coalesce(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    """Concatenate small batches, such as those from small files."""
+    pending: list[pa.RecordBatch] = []
     size = 0
     for batch in filter(len, batches):
-        waiting.append(batch)
+        pending.append(batch)
         if (size := size + batch.get_total_buffer_size()) >= _SMALL_BATCH:
-            yield pa.concat_batches(waiting) if waiting[1:] else batch
-            waiting, size = [], 0
-    if waiting:
-        yield pa.concat_batches(waiting)
+            yield pa.concat_batches(pending) if pending[1:] else batch
+            pending, size = [], 0
+    if pending:
+        yield pa.concat_batches(pending)

@@ -1,9 +1,10 @@
-"""What a reader yields, and ways to make it from plain values."""
+"""The batches that readers yield, and functions that build them from Python values."""
 
 import ast
 import re
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from decimal import Decimal
 from itertools import islice
@@ -13,32 +14,32 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from reviewfit.arrays import Bools, Ints
-from reviewfit.io.decoding import LENIENT, recoded
+from reviewfit.io.decoding import LENIENT, transcode
 from reviewfit.io.input_file import BLOCK_BYTES
 
 PREVIEW_ROWS = 5000
 _BATCH_ROWS = 200_000
-PRINTED_LIST = re.compile(r"""\[(u?['"]|[\d.]*\]$)""")  # as scrapers leave it in a cell: ['5.0']
+PRINTED_LIST = re.compile(r"""\[(u?['"]|[\d.]*\]$)""")  # a list in a cell, such as ['5.0']
 
 
 @dataclass(frozen=True)
 class Records:
-    """Some rows of the chosen columns, as `large_string` arrays that may hold nulls."""
+    """A batch of rows of the chosen columns, as `large_string` arrays that may contain nulls."""
 
     columns: Mapping[str, pa.Array]
     line: Ints
     malformed: Bools | None = None
     blank: Bools | None = None  # a row of a table in which every cell is empty
-    # All fields of each record that lacks one of the chosen, by its row.
+    # For each row that lacks a chosen column, all the fields that it does have.
     incomplete: Mapping[int, Mapping[str, str]] = field(default_factory=dict)
 
 
-# A record's line number and its fields, or None if it is malformed. An empty row has no fields.
-Numbered = tuple[int, Mapping[str, str] | None]
+# A record's line number and its fields. They are None if it is malformed, and {} for an empty row.
+Entry = tuple[int, Mapping[str, str] | None]
 
 
-def spelled(value: object) -> str:
-    """A value as a string, whichever format it came in. The items of a list get a line each."""
+def to_string(value: object) -> str:
+    """Return a value of any type as a string. Each item of a list gets a separate line."""
     if isinstance(value, str):
         return value
     if value is None or value != value:
@@ -48,12 +49,12 @@ def spelled(value: object) -> str:
     if isinstance(value, float | Decimal):
         return str(int(value) if float(value).is_integer() else float(value))
     if isinstance(value, bytes):
-        return b"".join(piece for piece, _ in recoded([value], LENIENT)).decode()
-    return "\n".join(map(spelled, value)) if isinstance(value, list | tuple) else str(value)
+        return b"".join(piece for piece, _ in transcode([value], LENIENT)).decode()
+    return "\n".join(map(to_string, value)) if isinstance(value, list | tuple) else str(value)
 
 
-def literal(text: str) -> object:
-    """Return the value of a Python literal, or the text itself if it is none."""
+def parse_literal(text: str) -> object:
+    """Return the value of a Python literal, or the text itself if it is not a literal."""
     try:
         with warnings.catch_warnings(action="ignore"):  # about an unknown escape
             return ast.literal_eval(text)
@@ -61,60 +62,59 @@ def literal(text: str) -> object:
         return text
 
 
-def unlisted(cells: Iterable[str | None]) -> list[str]:
-    """Return the cells, with the items of each printed list on lines of their own."""
-    return [spelled(literal(c) if c and PRINTED_LIST.match(c) else c) for c in cells]
+def expand_lists(cells: Iterable[str | None]) -> list[str]:
+    """Return the cells, with the items of each printed list on separate lines."""
+    return [to_string(parse_literal(c) if c and PRINTED_LIST.match(c) else c) for c in cells]
 
 
 def strings(values: Sequence[object]) -> pa.Array:
-    """Values of any types, each spelled as `spelled` spells it, or null."""
-    kind = pa.large_string() if values and isinstance(values[0], str) else None  # spares a pass
+    """Convert values of any types to an Arrow array of strings and nulls, as `to_string` would."""
+    # Stating the type saves Arrow a pass to infer it.
+    arrow_type = pa.large_string() if values and isinstance(values[0], str) else None
     try:
-        return arrow_strings(pa.array(values, kind, from_pandas=True))
+        return cast_to_strings(pa.array(values, arrow_type, from_pandas=True))
     except (pa.ArrowException, OverflowError, UnicodeError):
-        # Half of a surrogate pair, as a cut-off emoji leaves, becomes the replacement character.
-        wide = (spelled(value).encode("utf-16", "surrogatepass") for value in values)
-        return pa.array([text.decode("utf-16", "replace") for text in wide], pa.large_string())
+        # A lone surrogate, as from a truncated emoji, becomes the replacement character.
+        utf16 = (to_string(value).encode("utf-16", "surrogatepass") for value in values)
+        return pa.array([text.decode("utf-16", "replace") for text in utf16], pa.large_string())
 
 
-def arrow_strings(array: pa.Array) -> pa.Array:
+def cast_to_strings(array: pa.Array) -> pa.Array:
     if array.type == pa.large_string():
         return array
-    exponent = False  # which Arrow would write for a large float
+    has_large_float = False  # Arrow would write a large float with an exponent
     if pa.types.is_floating(array.type):
         array = array.cast(pa.float32()) if pa.types.is_float16(array.type) else array
         array = pc.if_else(pc.is_nan(array), None, array)
-        exponent = pc.any(pc.greater_equal(pc.abs(array), 1e9)).as_py()
-    try:
-        if not exponent:
+        has_large_float = pc.any(pc.greater_equal(pc.abs(array), 1e9)).as_py()
+    if not has_large_float:
+        with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
             return array.cast(pa.large_string())
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
-        pass
-    return pa.array(map(spelled, array.to_pylist()), pa.large_string())
+    return pa.array(map(to_string, array.to_pylist()), pa.large_string())
 
 
-def flattened(record: Mapping[str, object], prefix: str = "") -> dict[str, str]:
-    """The fields of a nested record, named like `review.text`."""
+def flatten(record: Mapping[str, object], prefix: str = "") -> dict[str, str]:
+    """Return the fields of a nested record as strings, with names such as `review.text`."""
     fields = {}
     for key, value in record.items():
         if isinstance(value, dict):
-            fields.update(flattened(value, f"{prefix}{key}."))
+            fields.update(flatten(value, f"{prefix}{key}."))
         else:
-            fields[f"{prefix}{key}"] = spelled(value)
+            fields[f"{prefix}{key}"] = to_string(value)
     return fields
 
 
-def by_column(records: Iterable[Numbered]) -> dict[str, list[str]]:
-    """The first records, for a preview."""
+def to_columns(records: Iterable[Entry]) -> dict[str, list[str]]:
+    """Return the first records as columns."""
     rows = [fields for _, fields in islice(records, PREVIEW_ROWS) if fields]
     names = list(dict.fromkeys(name for row in rows for name in row))[:1000]
     return {name: [row.get(name, "") for row in rows] for name in names}
 
 
-def batched(
-    records: Iterable[Numbered], names: Sequence[str], table: bool = False
+def to_batches(
+    records: Iterable[Entry], names: Sequence[str], table: bool = False
 ) -> Iterator[Records]:
-    """Records gathered into columns. In a `table`, a record without fields is an empty row."""
+    """Yield the records in batches. In a `table`, a record without fields is an empty row."""
     remaining = iter(records)
     while True:
         rows: list[tuple[object, ...]] = []
@@ -136,5 +136,5 @@ def batched(
 
 
 def flags(array: pa.Array) -> Bools:
-    """An Arrow boolean array in numpy, with False for null."""
+    """Convert an Arrow boolean array to numpy, with False for null."""
     return np.asarray(array.fill_null(False).to_numpy(zero_copy_only=False), np.bool_)

@@ -1,4 +1,4 @@
-"""The rows that reading produces, and the reasons for which one is dropped."""
+"""The schema of the rows that reading produces, and the reasons for dropping a row."""
 
 from enum import IntEnum
 
@@ -27,12 +27,12 @@ WITHOUT_TEXT = SCHEMA.remove(SCHEMA.get_field_index("text"))
 
 
 def id_field(index: int) -> str:
-    """The name of the field, after those of `SCHEMA`, that holds one of a source's `ids`."""
+    """Return the name of the extra field that stores one of a source's `ids`."""
     return f"id{index}"
 
 
 class Fault(IntEnum):
-    """Why a row is dropped. The accounting shows the name in lower case."""
+    """The reason why a row is dropped. The account shows its name in lower case."""
 
     NONE = 0
     MALFORMED = 1

@@ -56,7 +56,7 @@ def sample_csv() -> bytes:
 
 
 def _pick(random: Random, items: Sequence[T], skewed: bool = False) -> T:
-    """One of the items. If `skewed`, the early ones are frequent and the late ones rare."""
+    """Return a random item. If `skewed`, early items are more frequent than late ones."""
     position = random.random()
     return items[int(len(items) * (position * position if skewed else position))]
 

@@ -1,4 +1,4 @@
-"""Opening files through compression and archives, both recognised by their first bytes."""
+"""Open compressed files and archives, both of which are recognised by their first bytes."""
 
 import io
 import re
@@ -20,8 +20,8 @@ _PZSTD = re.compile(rb"[\x50-\x5f]\x2a\x4d\x18")  # a skippable frame, which xop
 
 
 @contextmanager
-def reporting_damage(name: str) -> Iterator[None]:
-    """Around the calls of an unpacking library, each of which has errors of its own."""
+def catch_damage(name: str) -> Iterator[None]:
+    """Turn any error from a decompression or archive library into a UserError."""
     try:
         yield
     except (UserError, MemoryError):
@@ -32,8 +32,8 @@ def reporting_damage(name: str) -> Iterator[None]:
         raise UserError(f"{name} is damaged or cut short ({error}). Fetch it again.") from None
 
 
-class _Reporting(io.RawIOBase):
-    """A stream whose faults are sentences. It has no `name`, so xopen goes by its content."""
+class _ReportingStream(io.RawIOBase):
+    """A stream that raises UserError on damage. It has no `name`, so xopen checks its content."""
 
     def __init__(self, stream: Any, title: str) -> None:
         self._stream, self._title = stream, title
@@ -42,15 +42,15 @@ class _Reporting(io.RawIOBase):
         return True
 
     def readinto(self, buffer: Any) -> int:
-        with reporting_damage(self._title):
+        with catch_damage(self._title):
             return int(self._stream.readinto(buffer))
 
 
-def unpacked(stream: IO[bytes], name: str) -> tuple[Buffered, bool]:
-    """The content under up to three layers of compression, and whether there was none."""
+def decompress(stream: IO[bytes], name: str) -> tuple[Buffered, bool]:
+    """Return the stream without up to three layers of compression, and True if it had none."""
     for layers in range(4):
-        content = io.BufferedReader(_Reporting(stream, name), 1 << 16)
-        with reporting_damage(name):
+        content = io.BufferedReader(_ReportingStream(stream, name), 1 << 16)
+        with catch_damage(name):
             format = "zst" if _PZSTD.match(content.peek()) else None
             stream = xopen(content, "rb", threads=0, format=format) if layers < 3 else content
         if stream is content:
@@ -67,23 +67,23 @@ def is_zip(start: bytes) -> bool:
 
 
 def is_workbook(file: Path | IO[bytes], name: str) -> bool:
-    """A workbook is a zip file, but no archive."""
-    with reporting_damage(name), zipfile.ZipFile(file) as archive:
+    """Return True if the zip file is a workbook, and not an archive."""
+    with catch_damage(name), zipfile.ZipFile(file) as archive:
         names = set(archive.namelist())
-    return any(marks <= names for marks in _WORKBOOKS)
+    return any(required <= names for required in _WORKBOOKS)
 
 
-def members(path: Path) -> Iterator[tuple[str, Any]]:
-    """Each file's name and stream. No name reaches the disk, and no link is read."""
-    with reporting_damage(str(path)), path.open("rb") as file:
+def iter_members(path: Path) -> Iterator[tuple[str, Any]]:
+    """Yield each member's name and stream. Nothing is written to disk, and links are skipped."""
+    with catch_damage(str(path)), path.open("rb") as file:
         if is_zip(file.peek()):
             yield from _zip_members(path)
             return
-        stream = unpacked(file, str(path))[0]
+        stream = decompress(file, str(path))[0]
         with tarfile.open(fileobj=stream, mode="r|") as archive:
             for entry in filter(tarfile.TarInfo.isfile, archive):
                 yield entry.name.removeprefix("./"), archive.extractfile(entry)
-            # tarfile takes a missing header for the end, where a whole archive has an empty one.
+            # A complete archive ends with an empty header, but tarfile accepts a missing one too.
             if archive.fileobj.tell() < archive.offset + tarfile.BLOCKSIZE:
                 raise EOFError("the archive has no end mark")
         while stream.read(MB):  # a checksum is verified only at the end of the stream

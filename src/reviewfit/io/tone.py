@@ -1,4 +1,4 @@
-"""Whether a column's numbers rise with the praise in the texts, as a verdict's do.
+"""Test whether a column's numbers rise with the praise in the texts, as ratings do.
 
 A few English words are enough to tell ratings from counts. Other languages give no evidence.
 """
@@ -17,7 +17,7 @@ from reviewfit.io.records import strings
 
 Trend = Literal["follows", "opposes", "unrelated", "unknown"]
 
-_ROWS, _CHARACTERS, _FEWEST = 200, 600, 3
+_MAX_ROWS, _MAX_CHARS, _MIN_PER_TONE = 200, 600, 3
 _PRAISE = (
     "(good|great|excellent|love[ds]?|wonderful|best|perfect|amazing|fantastic|awesome|superb"
     "|brilliant|delicious|beautiful|friendly|nice|happy|enjoyed|recommend)(ly)?"
@@ -30,29 +30,29 @@ _NOT = "(not|never|no|[a-z]+n['’]t) (very |so |that |really )?"
 
 
 def trends(columns: Mapping[str, Sequence[str]], names: Collection[str]) -> dict[str, Trend]:
-    """For each of `names`, against the tone of all the other columns."""
-    others = [values[:_ROWS] for name, values in columns.items() if name not in names]
-    rows = [" | ".join(cell[:_CHARACTERS] for cell in row) for row in zip(*others, strict=False)]
-    if len(rows) < 2 * _FEWEST:
+    """Return how each column in `names` relates to the tone of the text in all other columns."""
+    others = [values[:_MAX_ROWS] for name, values in columns.items() if name not in names]
+    rows = [" | ".join(cell[:_MAX_CHARS] for cell in row) for row in zip(*others, strict=False)]
+    if len(rows) < 2 * _MIN_PER_TONE:
         return dict.fromkeys(names, "unknown")
     tones = _tones(pc.ascii_lower(strings(rows)))
     return {name: _trend(columns[name], tones) for name in names}
 
 
 def reversal_notes(columns: Mapping[str, Sequence[str]], label: str) -> list[str]:
-    """For a label in which low is good, such as `is_negative` or a German school mark."""
+    """Return a note if low labels seem to be good, as in `is_negative` or German school marks."""
     if trends(columns, [label])[label] != "opposes":
         return []
     values = sorted({parse_rating(value).value for value in columns[label] if is_rating(value)})
-    if len(values) > 11 or any(parse_rating(value).worded for value in columns[label][:_ROWS]):
-        return []  # a count is no scale, and words say their own side
+    if len(values) > 11 or any(parse_rating(value).worded for value in columns[label][:_MAX_ROWS]):
+        return []  # a count is not a scale, and words such as `positive` cannot be reversed
     sides = {"positive": values[: len(values) // 2], "negative": values[(len(values) + 1) // 2 :]}
-    cure = " ".join(option(side, f"{value:g}") for side, own in sides.items() for value in own)
-    return [f"Texts of praise have a lower `{label}`. If low is good, give `{cure}`."]
+    fix = " ".join(option(side, f"{value:g}") for side in sides for value in sides[side])
+    return [f"Texts of praise have a lower `{label}`. If low is good, give `{fix}`."]
 
 
 def _tones(texts: pa.Array) -> Floats:
-    """1 for more praise than blame, -1 for less. A negated word counts for the other side."""
+    """Return the sign of praise minus blame in each text. A negated word counts as its opposite."""
     praise, blame, not_praise, not_blame = (
         pc.count_substring_regex(texts, rf"\b{words}\b").to_numpy()
         for words in (_PRAISE, _BLAME, _NOT + _PRAISE, _NOT + _BLAME)
@@ -64,10 +64,10 @@ def _trend(values: Sequence[str], tones: Floats) -> Trend:
     numbers = np.array([parse_rating(value).value for value in values[: len(tones)]])
     usable = (tones != 0) & np.isfinite(numbers)
     numbers, tones = numbers[usable], tones[usable]
-    if min((tones > 0).sum(), (tones < 0).sum()) < _FEWEST or not np.ptp(numbers):
+    if min((tones > 0).sum(), (tones < 0).sum()) < _MIN_PER_TONE or not np.ptp(numbers):
         return "unknown"
     correlation = np.corrcoef(numbers, tones)[0, 1]
-    # Chance passes 2.4 standard errors in under one file of a hundred, on either side.
+    # Chance exceeds 2.4 standard errors in fewer than 1% of files, in each direction.
     if abs(correlation) >= max(0.3, 2.4 / np.sqrt(len(tones))):
         return "follows" if correlation > 0 else "opposes"
     return "unrelated" if correlation < 0.2 and len(tones) >= 12 else "unknown"

@@ -1,1 +1,1 @@
-"""One reader for each format. Each turns a document into named columns of strings."""
+"""One reader for each format. A reader turns a file into named columns of strings."""

@@ -1,104 +1,109 @@
-"""Detecting how delimited text is written: its delimiter, its quoting and its header."""
+"""Detect the delimiter, the quoting and the header of delimited text."""
 
 import re
 from dataclasses import replace
 from itertools import islice
-from typing import Literal
 
 from reviewfit.config.specs import Source
 from reviewfit.io.evidence import is_number, share
-from reviewfit.io.formats.grid import Row, filled, preview_table, usual_width
-from reviewfit.io.formats.quoting import doubled, regular_quotes, split_rows
-from reviewfit.io.headings import roles
+from reviewfit.io.formats.grid import Row, count_filled, preview_table, usual_width
+from reviewfit.io.formats.quoting import find_regular_quotes, split_rows, to_doubled_quotes
+from reviewfit.io.headings import HAS_BOTH, HAS_TEXT, name_score
 from reviewfit.io.input_file import InputFile, LineBlock
 from reviewfit.io.layouts import CLASS_COLUMN
 from reviewfit.io.limits import MAX_COLUMNS
-from reviewfit.io.plan import Layout, Preview
+from reviewfit.io.plan import Layout, Preview, Quoting
 from reviewfit.io.ratings import is_rating
 from reviewfit.io.records import PREVIEW_ROWS
 
 NO_DELIMITER = "\x1f"  # for a single column
-_DELIMITERS = "\t;|,"  # of two that fit equally, the one that is rarer in prose
-_SURVEYED_ROWS = 200
+_DELIMITERS = "\t;|,"  # a tie goes to the earlier one, which is rarer in prose
+_TRIAL_ROWS = 200
 
 
-def detect_dialect(file: InputFile, given: Source) -> Preview:
+def detect_dialect(file: InputFile, source: Source) -> Preview:
     data = file.head_lines.data
-    if given.format == "lines":
+    if source.format == "lines":
         lines = data.decode().split("\n")[:-1][:PREVIEW_ROWS]
         return Preview({"1": lines}, Layout(["1"], False, delimiter=NO_DELIMITER))
     if stated := re.match(rb'(?i)"?sep=([ -~\t])"?[,;\t ]*\n', data):
-        return _read(file, given, stated[1].decode(), PREVIEW_ROWS, skip=stated.end())[0]
-    spaced = " " * bool(re.match(rb'("[^"\n]*" )+"[^"\n]*"\n"', data))  # as R's write.table
-    marks = "\t" if given.format == "tsv" else _DELIMITERS + spaced
-    present = [mark for mark in marks if mark.encode() in data]
+        return _parse_head(file, source, stated[1].decode(), skip=stated.end())[0]
+    space = " " * bool(re.match(rb'("[^"\n]*" )+"[^"\n]*"\n"', data))  # from R's write.table
+    delimiters = "\t" if source.format == "tsv" else _DELIMITERS + space
+    present = [delimiter for delimiter in delimiters if delimiter.encode() in data]
     line = data[: data.index(b"\n")].decode()
-    first = [mark for mark in present if mark in line]
-    # If one alone parts a text's name from a label's, no other needs to be tried.
-    if len(first) == 1 and roles(line.split(first[0], MAX_COLUMNS), given) == 3:
-        table, rows = _read(file, given, first[0], PREVIEW_ROWS)
-        if _fit(table, rows, given) > (True, 3, 0.9):
+    in_line = [delimiter for delimiter in present if delimiter in line]
+    # If the header's only delimiter separates a text's name from a label's, try that one first.
+    if len(in_line) == 1 and name_score(line.split(in_line[0], MAX_COLUMNS), source) == HAS_BOTH:
+        table, rows = _parse_head(file, source, in_line[0])
+        if _rank(table, rows, source) > (True, HAS_BOTH, 0.9):
             return table
-    tried = [_read(file, given, delimiter, _SURVEYED_ROWS) for delimiter in present or marks[-1]]
-    best, rows = max(tried, key=lambda found: _fit(found[0], found[1], given))
-    labelled = given.labelled and CLASS_COLUMN not in file.naming.columns
-    if len(best.columns) == 1 or not (labelled or _is_table(best, rows, given)):
-        return _read(file, replace(given, labelled=labelled), NO_DELIMITER, PREVIEW_ROWS)[0]
-    whole = len(rows) < _SURVEYED_ROWS / 2 and len(file.head_lines.offsets) < _SURVEYED_ROWS
-    return best if whole else _read(file, given, best.layout.delimiter, PREVIEW_ROWS)[0]
+    trials = [_parse_head(file, source, d, _TRIAL_ROWS) for d in present or delimiters[-1]]
+    best, rows = max(trials, key=lambda trial: _rank(trial[0], trial[1], source))
+    labelled = source.labelled and CLASS_COLUMN not in file.path_info.columns
+    if len(best.columns) == 1 or not (labelled or _is_table(best, rows, source)):
+        return _parse_head(file, replace(source, labelled=labelled), NO_DELIMITER)[0]
+    saw_all_rows = len(rows) < _TRIAL_ROWS / 2 and len(file.head_lines.offsets) < _TRIAL_ROWS
+    return best if saw_all_rows else _parse_head(file, source, best.layout.delimiter)[0]
 
 
-def _read(
-    file: InputFile, given: Source, delimiter: str, limit: int, skip: int = 0
+def _parse_head(
+    file: InputFile, source: Source, delimiter: str, limit: int = PREVIEW_ROWS, skip: int = 0
 ) -> tuple[Preview, list[Row]]:
-    """The head as it would be with this delimiter, and its rows of data."""
+    """Return the preview that this delimiter gives, and its rows of data."""
     data = file.head_lines.data[skip:]
-    layout = Layout(delimiter=delimiter, quoting=_quoting(data, delimiter, file.complete))
-    text = (doubled(data) if layout.quoting == "backslash" else data).decode()
-    found = list(islice(split_rows(text, layout, file.complete), limit))
-    rows: list[Row] = [cells for _, cells in found]
+    layout = Layout(delimiter=delimiter, quoting=_quote_style(data, delimiter, file.complete))
+    text = (to_doubled_quotes(data) if layout.quoting == "backslash" else data).decode()
+    parsed = list(islice(split_rows(text, layout, file.complete), limit))
+    rows: list[Row] = [cells for _, cells in parsed]
     if _has_row_names(rows):
         rows[0] = ["", *rows[0]]
-    table = preview_table(rows, given, file.name)
-    above = bool(skip) + sum(lines for lines, _ in found[: table.layout.above])
-    layout = replace(layout, header=table.layout.header, named=table.layout.named, above=above)
-    return replace(table, layout=layout), [r for r in rows[table.layout.above :] if filled(r)]
+    table = preview_table(rows, source, file.name)
+    skip_rows = bool(skip) + sum(lines for lines, _ in parsed[: table.layout.skip_rows])
+    layout = replace(table.layout, delimiter=delimiter, quoting=layout.quoting, skip_rows=skip_rows)
+    return replace(table, layout=layout), list(filter(count_filled, rows[table.layout.skip_rows :]))
 
 
 def _has_row_names(rows: list[Row]) -> bool:
-    """R writes a name before each row, and no heading above those."""
-    data = [row for row in rows[1:] if filled(row)]
+    """Return True if each row starts with a name that has no heading, as R writes them."""
+    data = [row for row in rows[1:] if count_filled(row)]
     wider = len(data) > 1 and all(len(row) == len(rows[0]) + 1 for row in data)
     if not wider or len(rows[0]) < 2 or any(map(is_number, rows[0])):
         return False
     return len({row[0] for row in data}) == len(data) and any(r[-1][:1].strip() for r in data)
 
 
-def _fit(table: Preview, rows: list[Row], given: Source) -> tuple[bool, int, float, bool]:
-    fitting = [row for row in rows if len(row) == len(table.columns)]
-    rated = bool(fitting) and any(map(is_rating, fitting[0]))
-    known = roles(table.columns, given) if table.layout.named else 0
-    return len(table.columns) > 1, known, len(fitting) / max(len(rows), 1), rated
+def _rank(table: Preview, rows: list[Row], source: Source) -> tuple[bool, int, float, bool]:
+    """Return a key that is larger for a better delimiter.
+
+    It compares whether there are several columns, then the score of their names, then the share of
+    rows with one cell per column, and then whether the first such row contains a rating.
+    """
+    regular = [row for row in rows if len(row) == len(table.columns)]
+    rated = bool(regular) and any(map(is_rating, regular[0]))
+    score = name_score(table.columns, source) if table.layout.named else 0
+    return len(table.columns) > 1, score, len(regular) / max(len(rows), 1), rated
 
 
-def _is_table(table: Preview, rows: list[Row], given: Source) -> bool:
-    """Whether a file that needs no label has columns, and is not prose that holds commas."""
-    _, known, fitting, _ = _fit(table, rows, given)
-    if known >= 2 and (not rows or fitting > (0.9 if table.notes else 0.5)):
+def _is_table(table: Preview, rows: list[Row], source: Source) -> bool:
+    """Return True if a file without labels has columns, and is not just prose with commas."""
+    _, score, regular_share, _ = _rank(table, rows, source)
+    if score >= HAS_TEXT and (not rows or regular_share > (0.9 if table.notes else 0.5)):
         return True
     prose = any(cell.startswith(" ") for row in rows for cell in row[1:])
     rated = any(share(values, is_rating) > 0.95 for values in table.columns.values())
     tabs = table.layout.delimiter == "\t"
-    return fitting > 0.95 and (tabs or rated or (len(rows) + table.layout.named > 2 and not prose))
+    enough_rows = len(rows) + table.layout.named > 2
+    return regular_share > 0.95 and (tabs or rated or (enough_rows and not prose))
 
 
-def _quoting(data: bytes, delimiter: str, whole: bool) -> Literal["none", "doubled", "backslash"]:
-    """Tab-separated files and single columns often have no quoting: a quote is then text."""
+def _quote_style(data: bytes, delimiter: str, whole: bool) -> Quoting:
+    """Return how quotes are escaped. In TSV or a single column, they are often plain text."""
     escaped = b'\\"' in data and len(re.findall(rb'\\"[^"\n,;|\t]', data))
     backslash = escaped and escaped > len(re.findall(rb'[^\\"\n,;|\t]""', data))
-    data = doubled(data) if backslash else data
+    data = to_doubled_quotes(data) if backslash else data
     if delimiter in ("\t", NO_DELIMITER):
-        regular = regular_quotes(LineBlock(data, 1), delimiter)
+        regular = find_regular_quotes(LineBlock(data, 1), delimiter)
         lines = [line for line in data.decode().split("\n") if line.strip()]
         rows = [line.split(delimiter, MAX_COLUMNS) for line in lines]
         width, widths = usual_width(rows), list(map(len, rows))

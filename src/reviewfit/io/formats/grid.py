@@ -1,4 +1,4 @@
-"""Finding the header among the first rows of a table, for delimited text and for workbooks."""
+"""Find the header among the first rows of a table, for delimited text and for workbooks."""
 
 import re
 from collections import Counter
@@ -7,8 +7,8 @@ from itertools import takewhile
 
 from reviewfit.config.specs import Source
 from reviewfit.errors import UserError
-from reviewfit.io.evidence import is_number, is_prose, present, share
-from reviewfit.io.headings import is_question, roles
+from reviewfit.io.evidence import is_number, is_prose, non_missing, share
+from reviewfit.io.headings import HAS_BOTH, HAS_TEXT, is_question, name_score
 from reviewfit.io.limits import MAX_COLUMNS
 from reviewfit.io.plan import Layout, Preview
 from reviewfit.io.ratings import is_rating
@@ -18,58 +18,59 @@ _TITLE_ROWS = 30  # how far down a header is looked for
 _SURVEY_HEADING = re.compile(r'(?i)\?|(response|(?<!no )rating)$|^\{"|^(how|what|please|rate) ')
 
 
-def filled(row: Row) -> int:
+def count_filled(row: Row) -> int:
     return sum(map(bool, map(str.strip, row)))
 
 
 def usual_width(rows: Sequence[Row]) -> int:
-    widths = Counter(len(row) for row in rows if filled(row))
+    widths = Counter(len(row) for row in rows if count_filled(row))
     return max(widths, key=lambda width: (widths[width], width), default=1)
 
 
-def preview_table(rows: Sequence[Row], given: Source, file: str) -> Preview:
-    """The header is the first row with the best known names, or else the first full row."""
-    numbers = [number for number, row in enumerate(rows) if filled(row)] or [0]
+def preview_table(rows: Sequence[Row], source: Source, file: str) -> Preview:
+    """Split the first rows of a table into any titles, the header and the columns of data."""
+    filled = [index for index, row in enumerate(rows) if count_filled(row)] or [0]
     width, notes = usual_width(rows), []
-    top = numbers[: _TITLE_ROWS if width > 1 or given.labelled else 1] if rows else []
-    top = [number for number in top if number < numbers[0] + _TITLE_ROWS]
-    # A title fills one cell, the first; a header may lack only the name of an index.
-    known = {n: roles(rows[n], given) for n in top if width == 1 or filled(rows[n][1:])}
-    likely = [n for n in sorted(known, key=lambda n: -known[n]) if known[n] >= 2]
-    likely += [n for n in known if len(rows[n]) >= width and filled(rows[n]) > 1][:1]
-    at = next((n for n in likely if _is_header(rows[n], rows[n + 1 : n + 201], given)), None)
-    # Without a header nothing tells a title from a damaged row, so every row is accounted for.
-    names = [str(n) for n in range(1, width + 1)] if at is None else _distinct(rows[at])
+    top = filled[: _TITLE_ROWS if width > 1 or source.labelled else 1] if rows else []
+    top = [index for index in top if index < filled[0] + _TITLE_ROWS]
+    # A title fills only the first cell. Try the rows with known names, and then the first full row.
+    not_titles = [n for n in top if width == 1 or count_filled(rows[n][1:])]
+    scores = {n: name_score(rows[n], source) for n in not_titles}
+    likely = [n for n in sorted(scores, key=lambda n: -scores[n]) if scores[n] >= HAS_TEXT]
+    likely += [n for n in scores if len(rows[n]) >= width and count_filled(rows[n]) > 1][:1]
+    header = next((n for n in likely if _is_header(rows[n], rows[n + 1 : n + 201], source)), None)
+    names = [str(n) for n in range(1, width + 1)] if header is None else _unique_names(rows[header])
     if len(names) > MAX_COLUMNS:
         raise UserError(f"{file} has more than {MAX_COLUMNS:,} columns, which is the limit.")
-    if titles := 0 if at is None else numbers.index(at):
+    # Without a header, a title cannot be told from a damaged row, so no title is skipped.
+    if titles := 0 if header is None else filled.index(header):
         notes = [f"Passed over {titles} title row{'s' * (titles > 1)} above the table in {file}."]
-    # pandas numbers the columns that have no names.
-    numbered = bool(top) and "".join(rows[top[0]]) in ("01", "012", "0123") and width > 1
-    above = numbers[0] + numbered if at is None else at + 1
-    data = [number for number in numbers if above <= number < len(rows)]
-    if at is not None and (more := _further_headers([rows[number] for number in data[:200]])):
-        notes.append(f"The header of {file} has {more + 1} rows. The first one names the columns.")
-        above, data = data[more - 1] + 1, data[more:]
-    layout = Layout(names, at is not None, above)
-    columns = _columns([rows[number] for number in data], len(names))
+    # pandas writes 0, 1, ... above columns that have no names.
+    is_numbered = bool(top) and "".join(rows[top[0]]) in ("01", "012", "0123") and width > 1
+    skip_rows = filled[0] + is_numbered if header is None else header + 1
+    data = [index for index in filled if skip_rows <= index < len(rows)]
+    if header is not None and (extra := _count_extra_headers([rows[n] for n in data[:200]])):
+        notes.append(f"The header of {file} has {extra + 1} rows. The first one names the columns.")
+        skip_rows, data = data[extra - 1] + 1, data[extra:]
+    layout = Layout(names, header is not None, skip_rows)
+    columns = _transpose([rows[index] for index in data], len(names))
     return Preview(dict(zip(names, columns, strict=True)), layout, notes=notes)
 
 
-def _columns(rows: Sequence[Row], width: int) -> list[list[str]]:
+def _transpose(rows: Sequence[Row], width: int) -> list[list[str]]:
     return [[row[n] if n < len(row) else "" for row in rows] for n in range(width)]
 
 
-def _further_headers(rows: Sequence[Row]) -> int:
-    """Count the rows under a survey's header that hold its questions or the kinds of answer."""
-    columns = _columns(rows[2:], min(map(len, rows[:2]), default=0))
+def _count_extra_headers(rows: Sequence[Row]) -> int:
+    """Count the rows under a survey's header that contain its questions or its answer types."""
+    columns = _transpose(rows[2:], min(map(len, rows[:2]), default=0))
     typed = [n for n, values in enumerate(columns) if share(values, _is_typed) > 0.8]
 
     def is_heading(row: Row) -> bool:
-        words = present(row[n] for n in typed)
-        is_asked = any(map(_SURVEY_HEADING.search, row if words and typed[1:] else words))
-        is_telling = is_asked or len(words) > 1 or "Open-Ended Response" in row
-        return is_telling and not any(map(_is_typed, words))
+        words = non_missing(row[n] for n in typed)
+        has_question = any(map(_SURVEY_HEADING.search, row if words and typed[1:] else words))
+        has_headings = has_question or len(words) > 1 or "Open-Ended Response" in row
+        return has_headings and not any(map(_is_typed, words))
 
     return len(list(takewhile(is_heading, rows[:2])))
 
@@ -79,33 +80,36 @@ def _is_typed(value: str) -> bool:
     return is_number(value) or is_rating(value) or bool(re.match(r"\d+[-/.]\d+[-/.]\d+", value))
 
 
-def _is_header(row: Row, below: Sequence[Row], given: Source) -> bool:
-    """Whether its cells differ in kind from the values under them, whatever words they are."""
-    columns = _columns([other for other in below if other != row], len(row))
-    cells = [(cell.strip(), own) for cell, own in zip(row, columns, strict=True) if present([cell])]
-    # A known name that comes again in its column, as `review` in a column of kinds, is a value.
-    known = roles([cell for cell, own in cells if cell not in own and not cell.isdigit()], given)
-    over_numbers = [is_number(cell) for cell, own in cells if share(own, is_number) > 0.8]
-    over_prose = any(roles([c], given) == 2 and share(own, is_prose) > 0.3 for c, own in cells)
-    has_both_names = known == 3 and not (over_numbers and all(over_numbers))  # of text and label
-    if has_both_names and (over_numbers or over_prose or not any(is_prose(c) for c, _ in cells)):
+def _is_header(row: Row, below: Sequence[Row], source: Source) -> bool:
+    """Return True if the row has known names, or its cells differ in type from those below."""
+    columns = _transpose([other for other in below if other != row], len(row))
+    pairs = [(c.strip(), under) for c, under in zip(row, columns, strict=True) if non_missing([c])]
+    cells = [cell for cell, _ in pairs]
+    # A known name that recurs in its column, such as `review` in a column of types, is a value.
+    score = name_score([c for c, under in pairs if c not in under and not c.isdigit()], source)
+    # For each cell above a numeric column, whether the cell is a number too.
+    over_numbers = [is_number(cell) for cell, under in pairs if share(under, is_number) > 0.8]
+    text_columns = (under for cell, under in pairs if name_score([cell], source) == HAS_TEXT)
+    over_prose = any(share(column, is_prose) > 0.3 for column in text_columns)
+    has_both_names = score == HAS_BOTH and not (over_numbers and all(over_numbers))
+    if has_both_names and (over_numbers or over_prose or not any(map(is_prose, cells))):
         return True
-    if any(is_number(cell) for cell, _ in cells):  # data, unless it is a year among names
-        return known >= 2 and 2 * sum(over_numbers) < len(over_numbers)
-    over_typed = [cell for cell, own in cells if share(own, _is_typed) > 0.8]
-    is_telling = any(map(is_question, over_typed)) or (over_typed[1:] and not over_numbers)
-    if is_telling and not any(map(_is_typed, over_typed)):
+    if any(map(is_number, cells)):  # data, unless the number is a year among names
+        return score >= HAS_TEXT and 2 * sum(over_numbers) < len(over_numbers)
+    over_typed = [cell for cell, under in pairs if share(under, _is_typed) > 0.8]
+    has_headings = any(map(is_question, over_typed)) or (len(over_typed) > 1 and not over_numbers)
+    if has_headings and not any(map(_is_typed, over_typed)):
         return True
     if over_numbers:  # words above numbers
-        return known > 0 or all(len(cell) <= 80 for cell, _ in cells)
-    if known >= 2:  # a survey's question is prose too
-        return over_prose or not any(is_prose(cell) and cell[-1] != "?" for cell, _ in cells)
-    names = all((len(cell.split()) <= 3 or cell[-1] == "?") and cell not in v for cell, v in cells)
-    return len(cells) > 1 and not any(is_rating(cell) for cell, _ in cells) and (known > 0 or names)
+        return score > 0 or all(len(cell) <= 80 for cell in cells)
+    if score >= HAS_TEXT:  # the only prose that a header may contain is a survey's question
+        return over_prose or not any(is_prose(cell) and cell[-1] != "?" for cell in cells)
+    are_names = all((len(c.split()) <= 3 or c[-1] == "?") and c not in under for c, under in pairs)
+    return len(cells) > 1 and not any(map(is_rating, cells)) and (score > 0 or are_names)
 
 
-def _distinct(row: Row) -> list[str]:
-    """The names, with a position for an empty one and a number after a repeated one."""
+def _unique_names(row: Row) -> list[str]:
+    """Return the column names, using the position to name an empty or repeated one."""
     names: dict[str, None] = {}
     for position, cell in enumerate(row, 1):
         name = cell.replace("\ufeff", "").strip() or f"column_{position}"

@@ -1,4 +1,4 @@
-"""Quotes in delimited text, also the irregular ones that no CSV library reads without loss."""
+"""Split delimited text into rows, even with the irregular quotes that CSV libraries misread."""
 
 import re
 from collections.abc import Iterator
@@ -12,22 +12,22 @@ from reviewfit.io.limits import MAX_COLUMNS
 from reviewfit.io.plan import Layout
 
 
-def regular_quotes(block: LineBlock, delimiter: str) -> Ints | None:
-    """Where the quotes are, if each opens a field, closes one, or is doubled inside one."""
-    codes, quotes = block.codes, block.positions(lambda some: some == ord('"'))
-    # The data ends with a line feed, which also stands in for the byte before its start.
-    beside = np.concatenate((codes[quotes[0::2] - 1], codes[quotes[1::2] + 1]))
-    return None if beside.tobytes().translate(None, f'"\n{delimiter}'.encode()) else quotes
+def find_regular_quotes(block: LineBlock, delimiter: str) -> Ints | None:
+    """Return the quotes' offsets, or None unless each opens a field, closes one or is doubled."""
+    codes, quotes = block.codes, block.positions(lambda chunk: chunk == ord('"'))
+    # The data ends with a line feed, so index -1 also works for a quote at the very start.
+    neighbours = np.concatenate((codes[quotes[0::2] - 1], codes[quotes[1::2] + 1]))
+    return None if neighbours.tobytes().translate(None, f'"\n{delimiter}'.encode()) else quotes
 
 
-def doubled(data: bytes) -> bytes:
-    """Text whose quotes and backslashes are escaped by a backslash, as RFC 4180 would have it."""
+def to_doubled_quotes(data: bytes) -> bytes:
+    """Convert backslash escapes of quotes and backslashes to the doubled quotes of RFC 4180."""
     return b"\\".join(part.replace(b'\\"', b'""') for part in data.split(b"\\\\"))
 
 
 @cache
-def _cell(delimiter: str, final: bool) -> re.Pattern[str]:
-    """A cell and the mark after it. Unless `final`, a quote may be open at the text's end."""
+def _cell_pattern(delimiter: str, final: bool) -> re.Pattern[str]:
+    """Return a pattern for a cell and its delimiter. Unless `final`, a last quote may stay open."""
     ends, inside = f"{re.escape(delimiter)}\n", '(?:[^"]++|"")*+'
     return re.compile(
         ("" if final else rf' *"{inside}\Z|')
@@ -38,11 +38,11 @@ def _cell(delimiter: str, final: bool) -> re.Pattern[str]:
 
 
 def split_rows(text: str, layout: Layout, final: bool) -> Iterator[tuple[int, list[str]]]:
-    """Each row's number of lines, and its cells. Unless `final`, an open last row is left out.
+    """Yield each row's number of lines and its cells. Unless `final`, omit an open last row.
 
-    A quote that is not closed properly is taken for text, so that it swallows no other rows.
+    A quote that is not closed properly is treated as text, so that it swallows no other rows.
     """
-    start, pattern = 0, _cell(layout.delimiter, final)
+    start, pattern = 0, _cell_pattern(layout.delimiter, final)
     while start < len(text):
         end = text.index("\n", start)
         if layout.quoting == "none" or text.find('"', start, end) < 0:

@@ -1,4 +1,4 @@
-"""Excel and OpenDocument workbooks. The visible sheet that looks most like reviews is read."""
+"""Read the visible sheet that looks most like reviews from an Excel or OpenDocument workbook."""
 
 import re
 import zipfile
@@ -9,13 +9,13 @@ from typing import IO, TYPE_CHECKING
 
 from reviewfit.config.specs import Source
 from reviewfit.errors import UserError
-from reviewfit.io.formats.grid import filled, preview_table
-from reviewfit.io.headings import roles
+from reviewfit.io.formats.grid import count_filled, preview_table
+from reviewfit.io.headings import name_score
 from reviewfit.io.input_file import InputFile
 from reviewfit.io.limits import MAX_CELLS, MAX_WORKBOOK, MB
 from reviewfit.io.plan import Preview, ReadPlan
-from reviewfit.io.records import PREVIEW_ROWS, Records, batched, spelled
-from reviewfit.io.streams import is_workbook, is_zip, reporting_damage
+from reviewfit.io.records import PREVIEW_ROWS, Records, to_batches, to_string
+from reviewfit.io.streams import catch_damage, is_workbook, is_zip
 
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet
@@ -23,34 +23,35 @@ if TYPE_CHECKING:
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 
 
-def recognises(file: InputFile, given: Source) -> bool:
+def recognises(file: InputFile, source: Source) -> bool:
     return is_zip(file.raw) or file.raw.startswith(_OLD_EXCEL)
 
 
-def preview(file: InputFile, given: Source) -> Preview:
-    sheets, hidden = file.loaded(_sheets)
-    heads = {name: list(islice(_rows(sheet), PREVIEW_ROWS)) for name, sheet in sheets.items()}
-    found = {name: preview_table(head, given, file.name) for name, head in heads.items()}
-    ranks = {n: (n not in hidden, roles(found[n].columns, given), sheets[n].height) for n in found}
+def preview(file: InputFile, source: Source) -> Preview:
+    sheets, hidden = file.load_once(_load_sheets)
+    tables, ranks = {}, {}
+    for name, sheet in sheets.items():
+        tables[name] = preview_table(list(islice(_rows(sheet), PREVIEW_ROWS)), source, file.name)
+        ranks[name] = name not in hidden, name_score(tables[name].columns, source), sheet.height
     best = max(ranks, key=ranks.__getitem__)
-    notes = [*found[best].notes]
-    if others := [f"`{n}` (hidden)" if n in hidden else f"`{n}`" for n in found if n != best]:
+    notes = [*tables[best].notes]
+    if others := [f"`{n}` (hidden)" if n in hidden else f"`{n}`" for n in sheets if n != best]:
         notes.insert(0, f"Of {file.name}, the sheet `{best}` is read, and not {', '.join(others)}.")
-    return replace(found[best], layout=replace(found[best].layout, home=[best]), notes=notes)
+    return replace(tables[best], layout=replace(tables[best].layout, home=[best]), notes=notes)
 
 
 def batches(file: InputFile, plan: ReadPlan) -> Iterator[Records]:
     layout = plan.layout
-    rows = enumerate(_rows(file.loaded(_sheets)[0][str(layout.home[0])]), 1)
+    rows = enumerate(_rows(file.load_once(_load_sheets)[0][str(layout.home[0])]), 1)
     records = (
-        (number, dict(zip(layout.header, row, strict=False)) if filled(row) else {})
-        for number, row in islice(rows, layout.above, None)
+        (number, dict(zip(layout.header, row, strict=False)) if count_filled(row) else {})
+        for number, row in islice(rows, layout.skip_rows, None)
     )
-    return batched(records, plan.names, table=True)
+    return to_batches(records, plan.names, table=True)
 
 
-def _sheets(file: InputFile) -> tuple[dict[str, "CalamineSheet"], set[str]]:
-    """Those that are not empty, and the names of the hidden ones."""
+def _load_sheets(file: InputFile) -> tuple[dict[str, "CalamineSheet"], set[str]]:
+    """Return the sheets that are not empty, and the names of the hidden sheets."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     with file.seekable() as content:
@@ -61,7 +62,7 @@ def _sheets(file: InputFile) -> tuple[dict[str, "CalamineSheet"], set[str]]:
             sheets = {name: book.get_sheet_by_name(name) for name in book.sheet_names}
         except CalamineError as error:
             raise UserError(f"{file.name} cannot be read as a workbook: {error}.") from None
-    if not (sheets := {name: own for name, own in sheets.items() if own.start is not None}):
+    if not (sheets := {name: sheet for name, sheet in sheets.items() if sheet.start is not None}):
         raise UserError(f"The workbook {file.name} is empty.")
     return sheets, {s.name for s in book.sheets_metadata if s.visible != SheetVisibleEnum.Visible}
 
@@ -69,7 +70,7 @@ def _sheets(file: InputFile) -> tuple[dict[str, "CalamineSheet"], set[str]]:
 def _check_size(content: IO[bytes], name: str) -> None:
     if not is_workbook(content, name):
         raise UserError(f"{name} is an archive inside another file. Unpack that one first.")
-    with reporting_damage(name), zipfile.ZipFile(content) as archive:
+    with catch_damage(name), zipfile.ZipFile(content) as archive:
         if sum(entry.file_size for entry in archive.infolist()) > MAX_WORKBOOK:
             raise UserError(
                 f"The workbook {name} unpacks to more than {MAX_WORKBOOK // MB} MB, which is the "
@@ -90,4 +91,4 @@ def _check_size(content: IO[bytes], name: str) -> None:
 
 def _rows(sheet: "CalamineSheet") -> Iterator[list[str]]:
     for row in sheet.iter_rows():
-        yield [spelled(cell).replace("_x000D_", "").replace("\r\n", "\n") for cell in row]
+        yield [to_string(cell).replace("_x000D_", "").replace("\r\n", "\n") for cell in row]
