@@ -27,11 +27,11 @@ PRODUCTS = [f"Acme Steel Kettle with Lid {n}" for n in range(6)]
 
 @pytest.fixture
 def columns(saved):
-    return lambda **own: read(saved(table([list(own), *zip(*own.values(), strict=True)])))
+    return lambda **cells: read(saved(table([list(cells), *zip(*cells.values(), strict=True)])))
 
 
 @pytest.mark.parametrize(
-    ("own", "text"),
+    ("cells", "text"),
     [
         ({"feedback": FLAGS, "their_reviews": TEXTS}, "their_reviews"),
         ({"comments": COUNTS, "said": TEXTS}, "said"),
@@ -43,14 +43,14 @@ def columns(saved):
         ({"guest comment": ["👍"] * 6}, "guest comment"),
     ],
 )
-def test_the_text_is_chosen_without_a_doubt(columns, own, text):
-    result = columns(rating=STARS, **own)
+def test_the_text_is_chosen_without_a_doubt(columns, cells, text):
+    result = columns(rating=STARS, **cells)
     assert (result["text"], result["label"]) == (text, "rating")
     assert not [note for note in result["notes"] if "--text" in note]
 
 
 @pytest.mark.parametrize(
-    "own",
+    "cells",
     [
         {"from": COUNTRIES},
         {"what": PRODUCTS},
@@ -61,13 +61,13 @@ def test_the_text_is_chosen_without_a_doubt(columns, own, text):
         {"text": ["true", "false"] * 3},
     ],
 )
-def test_a_file_without_text_is_refused(columns, own):
+def test_a_file_without_text_is_refused(columns, cells):
     with pytest.raises(UserError, match="looks like the text"):
-        columns(rating=STARS, **own)
+        columns(rating=STARS, **cells)
 
 
 @pytest.mark.parametrize(
-    ("own", "chosen", "rival"),
+    ("cells", "chosen", "rival"),
     [
         ({"description": BLURB, "said": TEXTS}, "said", "description"),
         ({"description": TEXTS, "said": OTHERS}, "description", "said"),
@@ -75,8 +75,8 @@ def test_a_file_without_text_is_refused(columns, own):
         ({"review": TEXTS, "pros": OTHERS, "cons": OTHERS}, "review", "pros"),
     ],
 )
-def test_a_note_names_another_text(columns, own, chosen, rival):
-    result = columns(rating=STARS, **own)
+def test_a_note_names_another_text(columns, cells, chosen, rival):
+    result = columns(rating=STARS, **cells)
     assert result["text"] == chosen
     assert f"`--text {rival}`" in result["notes"][0]
 
@@ -102,7 +102,7 @@ def test_two_halves_are_joined(columns, names):
 
 
 @pytest.mark.parametrize(
-    ("own", "label", "rival"),
+    ("cells", "label", "rival"),
     [
         ({"likes": COUNTS, "x": WORDS}, "x", None),
         ({"nights": COUNTS, "x": ["5 stars", "1 star"] * 3}, "x", None),
@@ -115,22 +115,22 @@ def test_two_halves_are_joined(columns, names):
         ({"score": COUNTS, "sentiment": WORDS}, "score", "sentiment"),
     ],
 )
-def test_the_label_and_its_rival(columns, own, label, rival):
-    result = columns(text=TEXTS, **own)
+def test_the_label_and_its_rival(columns, cells, label, rival):
+    result = columns(text=TEXTS, **cells)
     assert result["label"] == label
     named = [note for note in result["notes"] if "--label" in note]
     assert [f"`--label {rival}`" in note for note in named] == [True] * bool(rival)
 
 
-@pytest.mark.parametrize("own", [{"category": [1, -1, 0] * 2}, {"id": range(6), "punten": STARS}])
-def test_a_whole_scale_beside_texts_of_no_known_tone_is_read_with_a_note(columns, own):
-    result = columns(text=TEXTS, **own)
-    assert result["label"] == [*own][-1]
+@pytest.mark.parametrize("cells", [{"category": [1, -1, 0] * 2}, {"id": range(6), "punten": STARS}])
+def test_a_whole_scale_beside_texts_of_no_known_tone_is_read_with_a_note(columns, cells):
+    result = columns(text=TEXTS, **cells)
+    assert result["label"] == [*cells][-1]
     assert "only because its numbers fill a usual scale" in result["notes"][0]
 
 
 @pytest.mark.parametrize(
-    "own",
+    "cells",
     [
         {"likes": COUNTS},
         {"purchased": FLAGS},
@@ -142,13 +142,13 @@ def test_a_whole_scale_beside_texts_of_no_known_tone_is_read_with_a_note(columns
         {"hotel": HOTELS, "edited": ["true", "false"] * 3},
     ],
 )
-def test_small_numbers_alone_make_no_label(columns, own):
-    with pytest.raises(UserError, match=f"looks like the label.*`--label {[*own][-1]}`"):
-        columns(text=TEXTS, **own)
+def test_small_numbers_alone_make_no_label(columns, cells):
+    with pytest.raises(UserError, match=f"looks like the label.*`--label {[*cells][-1]}`"):
+        columns(text=TEXTS, **cells)
 
 
 @pytest.mark.parametrize(
-    "own",
+    "cells",
     [
         {"text": TEXTS, "positive": FLAGS},
         {"review": TEXTS, "positive": WORDS},
@@ -157,8 +157,8 @@ def test_small_numbers_alone_make_no_label(columns, own):
         {"critic": HOTELS, "fresh": ["fresh", "rotten"] * 3, "said": TEXTS, "film id": range(6)},
     ],
 )
-def test_a_header_may_hold_a_word_of_praise(columns, own):
-    result = columns(**own)
+def test_a_header_may_hold_a_word_of_praise(columns, cells):
+    result = columns(**cells)
     assert (result["read"], result.reviews) == (6, list(zip(FLAGS, TEXTS, strict=True)))
 
 

@@ -25,8 +25,8 @@ LIKED = [int(stars > 3) for stars in STARS]
 
 @pytest.fixture
 def columns(saved):
-    def reading(own, **options):
-        rows = [["review", *own], *zip(TEXTS, *own.values(), strict=True)]
+    def reading(cells, **options):
+        rows = [["review", *cells], *zip(TEXTS, *cells.values(), strict=True)]
         return read(saved(table(rows)), **options)
 
     return reading
@@ -45,7 +45,7 @@ def test_a_whole_scale_that_is_unrelated_to_it_is_no_label(columns):
 
 
 @pytest.mark.parametrize(
-    ("own", "label", "note"),
+    ("cells", "label", "note"),
     [
         ({"hotel": HOTELS, "stars": UNRELATED, "bubbles": STARS}, "bubbles", "`--label stars`"),
         ({"stars": UNRELATED, "vote": STARS}, "stars", "`--label vote`"),
@@ -54,8 +54,8 @@ def test_a_whole_scale_that_is_unrelated_to_it_is_no_label(columns):
         ({"risk_score": UNRELATED}, "risk_score", "does not rise with the praise"),
     ],
 )
-def test_a_label_in_doubt_gives_way_or_gets_a_note(columns, own, label, note):
-    result = columns(own)
+def test_a_label_in_doubt_gives_way_or_gets_a_note(columns, cells, label, note):
+    result = columns(cells)
     assert result["label"] == label
     assert note in result["notes"][0]
 
@@ -66,7 +66,7 @@ def test_a_rating_that_follows_the_tone_is_not_doubted(columns):
     assert columns({"rating": STARS, "service": STARS})["notes"] == []
 
 
-@pytest.mark.parametrize("values", [[1 - liked for liked in LIKED], [6 - own for own in STARS]])
+@pytest.mark.parametrize("values", [[1 - liked for liked in LIKED], [6 - stars for stars in STARS]])
 def test_the_cure_for_a_label_in_which_low_is_good_turns_it_round(columns, values):
     note = columns({"mark": values}, label="mark")["notes"][0]
     words, classes = shlex.split(note.split("`")[-2]), {"positive": [], "negative": []}
@@ -78,13 +78,13 @@ def test_the_cure_for_a_label_in_which_low_is_good_turns_it_round(columns, value
 
 def test_chance_rarely_shows_a_trend():
     draws = np.random.default_rng(0).integers(1, 6, (1000, 60)).astype(str).tolist()
-    numbers = {str(number): own for number, own in enumerate(draws)}
-    found = list(trends({"review": TEXTS, **numbers}, numbers).values())
-    assert max(found.count("follows"), found.count("opposes")) <= 20
-    assert found.count("unrelated") >= 900
+    numbers = {str(number): draw for number, draw in enumerate(draws)}
+    results = list(trends({"review": TEXTS, **numbers}, numbers).values())
+    assert max(results.count("follows"), results.count("opposes")) <= 20
+    assert results.count("unrelated") >= 900
 
 
 def test_real_stars_follow_the_tone_and_real_votes_do_not(shared):
     reviews = pd.read_csv(shared / "data" / "yelp" / "yelp.csv.zip", nrows=200, dtype=str)
-    found = trends(reviews.to_dict("list"), ["stars", "cool", "useful"])
-    assert found == {"stars": "follows", "cool": "unrelated", "useful": "unrelated"}
+    results = trends(reviews.to_dict("list"), ["stars", "cool", "useful"])
+    assert results == {"stars": "follows", "cool": "unrelated", "useful": "unrelated"}
