@@ -1,9 +1,9 @@
-"""How many near copies are found.
+"""Measure the recall of the search for near copies.
 
 usage: python benchmarks/simulations/copies_simulation.py [SIMILARITY ...]
 
-Pairs that are right at the threshold hide among a million synthetic reviews. Words follow the law
-of Zipf and Mandelbrot, in which the commonest is 5% of the text, and lengths are log-normal.
+Pairs exactly at the threshold are planted among a million synthetic reviews. Words follow a
+Zipf-Mandelbrot law in which the commonest word is 5% of the text. Lengths are log-normal.
 """
 
 import math
@@ -22,28 +22,29 @@ SHARES = np.cumsum((np.arange(VOCABULARY) + 2.7) ** -1.1)
 
 
 def _reviews(random, count, median):
-    """The words of some reviews, end to end, and each one's offset."""
+    """Return the concatenated words of `count` reviews, and each review's offset."""
     offsets = np.r_[0, np.cumsum(random.lognormal(np.log(median), 0.8, count).astype(int))]
     words = np.searchsorted(SHARES, random.random(offsets[-1]) * SHARES[-1])
     return words.astype(np.uint32), offsets
 
 
 def _pairs(random, count, median, similarity):
-    """Two reviews share the start of a text, with most of its common words, and halve the rest.
+    """Return pairs of reviews that share the start of a text, and each take half of the rest.
 
-    Its distinct words are cut to a multiple of 20, so that a similarity of 0.55 is met exactly.
+    The start contains most of the common words. The number of distinct words is rounded down to a
+    multiple of 20, so that a similarity such as 0.55 is met exactly.
     """
     lists = []
     while len(lists) < 2 * count:
         words = np.array(list(dict.fromkeys(_reviews(random, 1, 1.5 * median)[0].tolist())))
         if size := words.size // 20 * 20:
             shared = math.ceil(round(similarity * size, 6))
-            lists += [np.r_[words[:shared], words[shared + own : size : 2]] for own in (0, 1)]
+            lists += [np.r_[words[:shared], words[shared + half : size : 2]] for half in (0, 1)]
     return np.concatenate(lists).astype(np.uint32), np.cumsum([0, *map(len, lists)])
 
 
 def recall(similarities, median, reviews=1_000_000, pairs=20_000):
-    """For each similarity, the share of the pairs that is found and the seconds that it takes."""
+    """Yield each similarity, the share of the pairs that is found, and the CPU seconds taken."""
     random = np.random.default_rng(0)
     word_keys, keys = (
         random.integers(2**64, size=n, dtype=np.uint64) for n in (VOCABULARY, reviews)
@@ -54,8 +55,8 @@ def recall(similarities, median, reviews=1_000_000, pairs=20_000):
         batches = [pa.record_batch({"tokens": ragged(*lists)}) for lists in (planted, *others)]
         start = time.process_time()
         family = find_copies(keys, np.arange(reviews), [WordLists(batches, word_keys)], similarity)
-        found = family[0 : 2 * pairs : 2] == family[1 : 2 * pairs : 2]
-        yield similarity, found.mean(), time.process_time() - start
+        is_found = family[0 : 2 * pairs : 2] == family[1 : 2 * pairs : 2]
+        yield similarity, is_found.mean(), time.process_time() - start
 
 
 if __name__ == "__main__":

@@ -48,7 +48,7 @@ def edited(random, count):
     for _ in range(count):
         words = random.choice(9000, random.integers(12, 90), replace=False)
         changed = np.where(random.random(words.size) < random.random() / 2, words + 9000, words)
-        texts += [" ".join(f"w{word}" for word in own) for own in (words, changed[::-1])]
+        texts += [" ".join(f"w{word}" for word in version) for version in (words, changed[::-1])]
     return [texts[place] for place in random.permutation(len(texts))]
 
 
@@ -57,12 +57,12 @@ def test_families_are_those_of_exact_jaccard_similarity(similarity):
     texts = edited(np.random.default_rng(0), 200)
     sets = [set(text.split()) for text in texts]
     alike = np.array([[len(a & b) / len(a | b) >= similarity for b in sets] for a in sets])
-    true, found = as_sets(texts, connected_components(alike)[1]), families(texts, similarity)
+    true, detected = as_sets(texts, connected_components(alike)[1]), families(texts, similarity)
     pairs = {family for family in true if len(family) > 1}
     assert len(pairs) > 20
-    assert {family for family in found if len(family) > 1} <= pairs  # nothing false
-    assert len(pairs & found) >= 0.98 * len(pairs)
-    assert families(texts[::-1], similarity) == found
+    assert {family for family in detected if len(family) > 1} <= pairs  # nothing false
+    assert len(pairs & detected) >= 0.98 * len(pairs)
+    assert families(texts[::-1], similarity) == detected
 
 
 def test_pairs_at_a_low_threshold_are_found_in_crowded_buckets():
@@ -82,7 +82,7 @@ def test_pairs_at_a_low_threshold_are_found_in_crowded_buckets():
 def test_doubtful_pairs_that_are_not_kept_are_found_again(monkeypatch, room):
     texts = edited(np.random.default_rng(0), 200)
     expected = families(texts)
-    monkeypatch.setattr(duplicates, "_PAIRS_KEPT", room)
+    monkeypatch.setattr(duplicates, "_MAX_STORED_PAIRS", room)
     assert families(texts) == expected
 
 
@@ -105,7 +105,9 @@ def test_tokens_are_passed_over_only_as_often_as_needed(shift, similarity, passe
 def test_short_reviews_match_only_exactly():
     nine, ten = "a b c d e f g h i", "k l m n o p q r s t"
     texts = [nine, nine + " a", nine.upper() + "!", ten, ten + " k"]
-    assert families(texts) == {frozenset(own) for own in (texts[0:3:2], texts[1:2], texts[3:])}
+    assert families(texts) == {
+        frozenset(family) for family in (texts[0:3:2], texts[1:2], texts[3:])
+    }
     assert len(families(texts, None)) == 4
 
 

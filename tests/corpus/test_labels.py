@@ -51,8 +51,8 @@ def test_spellings_of_a_rating(labelled, spelling):
     ],
 )
 def test_scales(labelled, labels, scale, kind, kept):
-    found = read(labelled(labels)).labels
-    assert (found.scale, found.kind, found.y[found.kept].tolist()) == (scale, kind, kept)
+    result = read(labelled(labels)).labels
+    assert (result.scale, result.kind, result.y[result.kept].tolist()) == (scale, kind, kept)
 
 
 @pytest.mark.parametrize(

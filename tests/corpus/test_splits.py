@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from reviewfit.config.specs import SplitSpec
-from reviewfit.corpus.giveaways import giveaway_share
+from reviewfit.corpus.partition import giveaway_share
 from reviewfit.corpus.pool import choose_reviews
 from reviewfit.corpus.reviews import Reviews
 from reviewfit.corpus.splits import split_reviews
@@ -63,8 +63,10 @@ def test_a_split_follows_the_seed_and_not_the_order_of_rows(rules):
     order = np.random.default_rng(1).permutation(1000)
     shuffled = Reviews(*(getattr(reviews, field.name)[order] for field in fields(Reviews)))
 
-    def assigned(own, **more):
-        return sorted(zip(own.key.tolist(), split(own, **rules, **more).part.tolist(), strict=True))
+    def assigned(rows, **more):
+        return sorted(
+            zip(rows.key.tolist(), split(rows, **rules, **more).part.tolist(), strict=True)
+        )
 
     assert assigned(shuffled) == assigned(reviews)
     assert assigned(reviews, seed=1) != assigned(reviews) != assigned(reviews, resample=1)
@@ -117,7 +119,7 @@ def test_a_test_part_without_labels_is_replaced(middle):
 def test_a_time_split_tests_on_the_latest():
     reviews = reviews_of(time=np.random.default_rng(0).integers(0, 300, 1000) * 1.0)
     part = split(reviews, by_time=True).part
-    train, validation, test = (reviews.time[part == own] for own in (TRAIN, VALIDATION, TEST))
+    train, validation, test = (reviews.time[part == code] for code in (TRAIN, VALIDATION, TEST))
     assert train.max() < validation.min() <= validation.max() < test.min()
     assert test.size == pytest.approx(100, abs=5)
 
@@ -148,24 +150,30 @@ def test_each_review_is_tested_once_with_no_group_on_two_sides(folds, seed, larg
     group[:largest] = 0
     reviews = reviews_of(texts=950, group=group)
     made = over_folds(reviews, folds, by_group=True, seed=seed)
-    assert (sum(own.part == TEST for own in made) == 1).all()
-    for own in made:
-        assert set(own.part) == {TRAIN, VALIDATION, TEST}
-        assert stay_together(reviews.group, own.part) and stay_together(reviews.key, own.part)
-        assert own.findings.giant_group or largest < 400
+    assert (sum(fold.part == TEST for fold in made) == 1).all()
+    for fold in made:
+        assert set(fold.part) == {TRAIN, VALIDATION, TEST}
+        assert stay_together(reviews.group, fold.part) and stay_together(reviews.key, fold.part)
+        assert fold.findings.giant_group or largest < 400
 
 
 def test_each_fold_has_the_same_share_of_each_rating():
     y = np.repeat([1.0, 2, 3, 4, 5], [15, 35, 100, 250, 600])
-    for own in over_folds(reviews_of(y=y), 5):
-        assert np.unique(y[own.part == TEST], return_counts=True)[1].tolist() == [3, 7, 20, 50, 120]
-        assert (own.part == VALIDATION).sum() == pytest.approx(80, abs=1)
+    for fold in over_folds(reviews_of(y=y), 5):
+        assert np.unique(y[fold.part == TEST], return_counts=True)[1].tolist() == [
+            3,
+            7,
+            20,
+            50,
+            120,
+        ]
+        assert (fold.part == VALIDATION).sum() == pytest.approx(80, abs=1)
 
 
 def test_given_folds_are_obeyed_and_what_they_divide_is_counted():
     reviews = reviews_of(texts=999, group=np.arange(1000) // 4, fold=np.arange(1000) // 334)
     made = over_folds(reviews, 3, fold_names=("a", "b", "c"), by_group=True)
-    assert all(((own.part == TEST) == (reviews.fold == n)).all() for n, own in enumerate(made))
+    assert all(((fold.part == TEST) == (reviews.fold == n)).all() for n, fold in enumerate(made))
     assert (made[0].findings.copies_across_folds, made[0].findings.groups_across_folds) == (2, 4)
 
 

@@ -1,1 +1,1 @@
-"""From rows to a dataset: labels, the account of rows, copies and splits."""
+"""From rows to a dataset: labels, counts of dropped rows, copies and splits."""

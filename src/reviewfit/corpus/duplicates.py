@@ -1,4 +1,4 @@
-"""Copies of a review: exact ones by key, near ones by MinHash on their sets of words."""
+"""Find copies of reviews: exact ones by their keys, near ones by MinHash on their word sets."""
 
 from collections.abc import Sequence
 
@@ -6,24 +6,26 @@ import numpy as np
 
 from reviewfit.arrays import Bytes, Hashes, Ints
 from reviewfit.compiled import inlined, kernel, prefetch
-from reviewfit.corpus.minhash import HASHES, INDEX_BITS, bands, sign, sorted_band
-from reviewfit.corpus.wordsets import WordLists, WordSets
+from reviewfit.corpus.wordsets import WordLists, WordSets, read_word_sets
 
-FEWEST_WORDS = 10  # with fewer distinct words, a review matches only exactly
-_DOUBT = 0.16  # an estimate this near the threshold (four standard errors) is checked exactly
-_NEIGHBOURS = 4  # in a bucket, a review is compared with this many before it
-_PAIRS_KEPT = 1 << 22  # doubtful pairs that may wait for their words, at eight bytes each
-_AHEAD = 16  # entries of a band between asking for a signature and reading it
+_MIN_WORDS = 10  # a review with fewer distinct words can only be an exact copy
+_HASHES = 128  # in a signature
+_INDEX_BITS = np.uint64(30)  # a band entry has a review's index in these bits, and its bucket above
+_CROWDED_BELOW = 0.7  # a similarity; copies_simulation.py measures the recall on either side of it
+_MARGIN = 0.16  # an estimate this near the threshold (four standard errors) is checked exactly
+_NEIGHBOURS = 4  # a review is compared with this many reviews before it in its bucket
+_MAX_STORED_PAIRS = 1 << 22  # uncertain pairs waiting for the exact check, at eight bytes each
+_PREFETCH_DISTANCE = 16  # in band entries
 
 
 def find_copies(
     keys: Hashes, rows: Ints, shards: Sequence[WordLists], similarity: float | None
 ) -> Ints:
-    """For each of `rows`, the number of its family of copies, whatever the order of the rows.
+    """Return the number of each row's family of copies. The order of the rows does not matter.
 
-    Equal keys are exact copies. Unless `similarity` is None, two reviews whose sets of words have
-    at least that Jaccard similarity are copies too, and so are copies of copies. The shards are
-    passed over in order, at most twice.
+    Reviews with equal keys are exact copies. Unless `similarity` is None, reviews whose word sets
+    have at least that Jaccard similarity are copies too, and so are copies of copies. The shards
+    are read sequentially, at most twice.
     """
     firsts, text_of = np.unique(keys[rows], return_index=True, return_inverse=True)[1:]
     if similarity is None:
@@ -32,46 +34,109 @@ def find_copies(
 
 
 def merge_groupings(first: Ints, second: Ints) -> Ints:
-    """The finest grouping that splits no group of either."""
+    """Return the finest grouping that splits no group of either argument."""
     parents = np.arange(first.size)
     for grouping in (first, second):
         _, heads, member_of = np.unique(grouping, return_index=True, return_inverse=True)
-        _join(parents, np.stack([np.arange(first.size), heads[member_of]], 1))
+        _union_pairs(parents, np.stack([np.arange(first.size), heads[member_of]], 1))
     return _roots(parents)
 
 
 def _near_copies(rows: Ints, shards: Sequence[WordLists], similarity: float) -> Ints:
-    """Signatures settle most pairs. The others wait until their reviews' words are gathered.
+    """Return each row's family. Signatures decide most pairs, and word sets the uncertain ones.
 
-    Form letters have too many such pairs to keep, so a band whose pairs do not fit is searched
-    again. It then yields no new ones, as families only grow.
+    Texts made from a template give too many uncertain pairs to store, so a band whose pairs do not
+    fit is searched again later. That search yields no new pairs, because families only grow.
     """
-    signatures, sizes = sign(shards, rows)
-    candidates, parents = np.flatnonzero(sizes >= FEWEST_WORDS), np.arange(rows.size)
+    signatures, sizes = _signatures(shards, rows)
+    candidates, parents = np.flatnonzero(sizes >= _MIN_WORDS), np.arange(rows.size)
     scratch = np.empty((_NEIGHBOURS * candidates.size, 2), np.int32)
 
-    def search(places: Ints) -> Ints:
-        """A band's doubtful pairs, which the next search overwrites."""
-        band = sorted_band(signatures, candidates, places)
-        return scratch[: _join_alike(band, signatures, similarity, parents, scratch)]
+    def search(positions: Ints) -> Ints:
+        """Join a band's clear copies. Return its uncertain pairs, valid until the next search."""
+        band = _band_entries(signatures, candidates, positions)
+        band.sort()
+        return scratch[: _join_similar(band, signatures, similarity, parents, scratch)]
 
-    in_doubt, room = np.zeros(rows.size, bool), _PAIRS_KEPT
-    waiting: list[tuple[Ints, Ints | None]] = []
-    for places in bands(similarity):
-        pairs = search(places)
-        in_doubt[pairs] = True
+    is_uncertain, room = np.zeros(rows.size, bool), _MAX_STORED_PAIRS
+    pending: list[tuple[Ints, Ints | None]] = []
+    for positions in _bands(similarity):
+        pairs = search(positions)
+        is_uncertain[pairs] = True
         room -= len(pairs)
-        waiting.append((places, pairs.copy() if room >= 0 else None))
-    if in_doubt.any():
-        sets = WordSets.gather(shards, rows, sizes, in_doubt)
-        for places, kept in waiting:
-            pairs = search(places) if kept is None else kept
-            _join(parents, pairs[sets.alike(pairs, similarity)])
+        pending.append((positions, pairs.copy() if room >= 0 else None))
+    if is_uncertain.any():
+        sets = WordSets.gather(shards, rows, sizes, is_uncertain)
+        for positions, stored in pending:
+            pairs = search(positions) if stored is None else stored
+            _union_pairs(parents, pairs[sets.are_similar(pairs, similarity)])
     return _roots(parents)
+
+
+def _signatures(shards: Sequence[WordLists], rows: Ints) -> tuple[Bytes, Ints]:
+    """Return each row's MinHash signature and its number of distinct words."""
+    signatures, sizes = np.zeros((rows.size, _HASHES), np.uint8), np.zeros(rows.size, np.int32)
+    factors = np.random.default_rng(0).integers(1 << 32, size=_HASHES, dtype=np.uint32) | 1
+    for sets in read_word_sets(shards, rows):
+        keys = shards[sets.shard].keys
+        _minhash(sets.words, sets.offsets, keys, factors, sets.indices, signatures)
+        sizes[sets.indices] = np.diff(sets.offsets)
+    return signatures, sizes
+
+
+def _bands(similarity: float) -> Ints:
+    """Return, for each band, the signature positions that must agree for a pair to share a bucket.
+
+    The bands are the widest that put 98% of the pairs at the threshold into one bucket. With narrow
+    bands, common words crowd the buckets, and two copies in a crowded bucket may not be compared.
+    So low thresholds use each position twice, in bands with different positions.
+    """
+    width = max(r for r in range(1, 17) if (1 - similarity**r) ** (_HASHES // r) <= 0.02)
+    positions = np.arange(_HASHES - _HASHES % width)
+    runs, strides = positions.reshape(-1, width), positions.reshape(width, -1).T
+    return np.concatenate([runs, strides]) if similarity < _CROWDED_BELOW else runs
+
+
+@kernel
+def _scramble(key: np.uint64) -> np.uint64:
+    key = (key ^ (key >> np.uint64(31))) * np.uint64(0x9E3779B97F4A7C15)
+    key = (key ^ (key >> np.uint64(29))) * np.uint64(0xD6E8FEB86659FD93)
+    return key ^ (key >> np.uint64(32))
+
+
+@kernel
+def _minhash(
+    words: Ints, offsets: Ints, keys: Hashes, factors: Ints, indices: Ints, signatures: Bytes
+) -> None:
+    """Store one byte of each of a review's 128 minimum hashes as its signature."""
+    hashes, minima = np.empty(words.size, np.uint32), np.empty(_HASHES, np.uint32)
+    for i in range(words.size):  # a separate loop, so that cache misses overlap
+        hashes[i] = _scramble(keys[words[i]]) | np.uint64(1)
+    for i in range(indices.size):
+        minima[:] = 0xFFFFFFFF
+        for hashed in hashes[offsets[i] : offsets[i + 1]]:
+            for k in range(_HASHES):
+                minima[k] = min(minima[k], np.uint32(hashed * factors[k]))
+        signature = signatures[indices[i]]
+        for k in range(_HASHES):
+            signature[k] = np.uint8(minima[k] >> 1)
+
+
+@kernel
+def _band_entries(signatures: Bytes, candidates: Ints, positions: Ints) -> Hashes:
+    """Return an entry for each candidate: a hash of the band's positions, and then its index."""
+    band = np.empty(candidates.size, np.uint64)
+    for i in range(candidates.size):
+        key, index = np.uint64(0), np.uint64(candidates[i])
+        for position in positions:
+            key = key * np.uint64(257) + np.uint64(signatures[index, np.uint64(position)])
+        band[i] = _scramble(key) << _INDEX_BITS | index
+    return band
 
 
 @kernel
 def _root(parents: Ints, row: int) -> int:
+    """Return the row that represents this row's family. `parents` is a union-find forest."""
     while parents[row] != row:
         parents[row] = parents[parents[row]]
         row = parents[row]
@@ -84,45 +149,45 @@ def _roots(parents: Ints) -> Ints:
 
 
 @kernel
-def _unite(parents: Ints, one: int, other: int) -> None:
-    one, other = _root(parents, one), _root(parents, other)
-    parents[max(one, other)] = min(one, other)
+def _union(parents: Ints, first: int, second: int) -> None:
+    first, second = _root(parents, first), _root(parents, second)
+    parents[max(first, second)] = min(first, second)
 
 
 @kernel
-def _join(parents: Ints, pairs: Ints) -> None:
+def _union_pairs(parents: Ints, pairs: Ints) -> None:
     for i in range(len(pairs)):
-        _unite(parents, int(np.int64(pairs[i, 0])), int(np.int64(pairs[i, 1])))
+        _union(parents, int(np.int64(pairs[i, 0])), int(np.int64(pairs[i, 1])))
 
 
 @kernel
-def _join_alike(
-    band: Hashes, signatures: Bytes, similarity: float, parents: Ints, doubtful: Ints
+def _join_similar(
+    band: Hashes, signatures: Bytes, similarity: float, parents: Ints, uncertain: Ints
 ) -> int:
-    """Join the neighbours in a bucket that are surely alike. List the doubtful, and count them."""
-    size, low = 0, (np.uint64(1) << INDEX_BITS) - np.uint64(1)
+    """Join the clearly similar neighbours in each bucket. List and count the uncertain pairs."""
+    size, index_mask = 0, (np.uint64(1) << _INDEX_BITS) - np.uint64(1)
     for i in range(band.size):
-        ahead = i + _AHEAD
-        if ahead < band.size and band[ahead] ^ band[ahead - 1] <= low:
+        ahead = i + _PREFETCH_DISTANCE
+        if ahead < band.size and band[ahead] ^ band[ahead - 1] <= index_mask:
             for entry in (band[ahead - 1], band[ahead]):
-                for byte in (0, HASHES // 2, HASHES - 1):  # it may lie in three lines of the cache
-                    prefetch(signatures, np.int64(entry & low) * HASHES + byte)
+                for byte in (0, _HASHES // 2, _HASHES - 1):  # it can span three cache lines
+                    prefetch(signatures, np.int64(entry & index_mask) * _HASHES + byte)
         for j in range(i - 1, max(i - 1 - _NEIGHBOURS, -1), -1):
-            if band[i] ^ band[j] > low:  # another bucket
+            if band[i] ^ band[j] > index_mask:  # another bucket
                 break
-            agreeing = _agreeing(signatures, band[i] & low, band[j] & low)
-            one, other = int(np.int64(band[i] & low)), int(np.int64(band[j] & low))
-            if agreeing >= (similarity + _DOUBT) * HASHES:
-                _unite(parents, one, other)
-            elif agreeing >= (similarity - _DOUBT) * HASHES:
-                doubtful[size, 0], doubtful[size, 1] = one, other
-                size += _root(parents, one) != _root(parents, other)
+            matches = _count_matches(signatures, band[i] & index_mask, band[j] & index_mask)
+            first, second = int(np.int64(band[i] & index_mask)), int(np.int64(band[j] & index_mask))
+            if matches >= (similarity + _MARGIN) * _HASHES:
+                _union(parents, first, second)
+            elif matches >= (similarity - _MARGIN) * _HASHES:
+                uncertain[size, 0], uncertain[size, 1] = first, second
+                size += _root(parents, first) != _root(parents, second)
     return size
 
 
 @inlined
-def _agreeing(signatures: Bytes, one: np.uint64, other: np.uint64) -> np.uint8:
+def _count_matches(signatures: Bytes, first: np.uint64, second: np.uint64) -> np.uint8:
     count = np.uint8(0)  # a byte, so that the compiler compares many at once
-    for k in range(HASHES):
-        count = np.uint8(count + np.uint8(signatures[one, k] == signatures[other, k]))
+    for k in range(_HASHES):
+        count = np.uint8(count + np.uint8(signatures[first, k] == signatures[second, k]))
     return count

@@ -1,4 +1,4 @@
-"""From a dataset's rows and tokens to each row's label and part."""
+"""Build a dataset's partition: each row's label, part and id, and a report on the split."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
@@ -13,8 +13,6 @@ from reviewfit.arrays import Bools, Floats, Hashes, Ints
 from reviewfit.config.specs import LabelSpec, PoolSpec, SplitSpec, TrainingRows
 from reviewfit.corpus.accounting import Account, label_bars
 from reviewfit.corpus.duplicates import find_copies
-from reviewfit.corpus.giveaways import giveaway_share
-from reviewfit.corpus.ids import review_ids
 from reviewfit.corpus.labels import Labels, resolve_labels
 from reviewfit.corpus.pool import ReviewPool, choose_reviews
 from reviewfit.corpus.reviews import Reviews, least_in_group
@@ -28,8 +26,17 @@ from reviewfit.record import Record
 from reviewfit.store import Batches, column, read_with_header, write_table
 from reviewfit.text.tokens import TokenShard
 
-_SEARCHED_FOR_RATINGS = 2000
 _ARRAYS = ("part", "y", "group", "family", "key", "lot", "short")
+_WHOLE_NUMBER = r"^(0|-?[1-9][0-9]{0,17})$"  # only spellings that survive conversion to int64
+_GIVEAWAY_SAMPLE = 2000  # about this many texts are searched for stated ratings
+_NUMBER_WORDS = "zero one two three four five six seven eight nine ten"
+_STATED_RATING = (
+    rf"(?i)(?:^|[^\w./])(?P<rating>10|\d|{_NUMBER_WORDS.replace(' ', '|')})(?:\.0)?"
+    r"(?:[ -]?(?:stars?|sterne?n?)\b|\s?(?:/|out of )\s?(?:5|10|five|ten)\b)"
+)
+_RATING_VALUES = {
+    name: value for value, word in enumerate(_NUMBER_WORDS.split()) for name in (word, str(value))
+}
 
 
 @dataclass(frozen=True)
@@ -40,12 +47,12 @@ class PartSizes:
 
     @classmethod
     def of(cls, part: Ints) -> Self:
-        return cls(*(int((part == own).sum()) for own in (TRAIN, VALIDATION, TEST)))
+        return cls(*(int((part == code).sum()) for code in (TRAIN, VALIDATION, TEST)))
 
 
 @dataclass(frozen=True)
 class SplitReport(SplitFindings, Record):
-    """profiles/*.json and provenance.json hold it, so its keys stay."""
+    """Facts about a split. Its fields are keys in profiles/*.json and provenance.json."""
 
     scale: tuple[float, float]
     label_kind: LabelKind
@@ -53,25 +60,25 @@ class SplitReport(SplitFindings, Record):
     sizes: PartSizes
     giveaway_share: float
     median_length: float
-    lengths: list[int]  # bin k counts lengths from 2^(k/2) up; the first also those of 0
+    lengths: list[int]  # a histogram: bin k starts at 2^(k/2), and bin 0 includes length 0
     rules: SplitSpec
-    shard_sizes: list[int]  # of the tokens
-    sides: dict[str, int]  # the kept rows that are negative, and those that are positive
+    shard_sizes: list[int]  # the rows in each shard of tokens
+    sides: dict[str, int]  # the numbers of negative and positive kept rows
     masked: bool = False
-    text_columns: Sequence[str] = ()  # those that the user named, if they have headings
+    text_columns: Sequence[str] = ()  # only if the user named them and they have headings
 
 
 @dataclass(frozen=True)
 class Partition:
-    """An entry for each row that was read."""
+    """A split of a dataset, as arrays with one entry for each row that was read."""
 
     part: Ints
     y: Floats
     group: Hashes  # the unit that intervals resample
-    family: Ints  # of copies, by number; -1 for a row that is not used
-    key: Hashes  # of the text
-    lot: Hashes  # the order in which `train_size` takes rows
-    short: Bools  # under `min_tokens`, so that it may not train
+    family: Ints  # the number of the family of copies, or -1 for an unused row
+    key: Hashes  # a hash of the text
+    lot: Hashes  # a random key: `train_size` takes rows in its order
+    short: Bools  # under `min_tokens`, and so never used for training
     id: pa.Array
     report: SplitReport
 
@@ -83,16 +90,15 @@ class Partition:
     def held_out(self) -> Bools:
         return np.asarray((self.part == VALIDATION) | (self.part == TEST))
 
-    def require_validation(self, who_needs: str) -> None:
-        """`who_needs` begins the error's sentence."""
+    def require_validation(self, message_start: str) -> None:
         if not self.report.sizes.validation:
             raise UserError(
-                f"{who_needs} validation rows, and this split has none. "
+                f"{message_start} validation rows, and this split has none. "
                 f"Raise `{self.report.rules.validation_key}`."
             )
 
     def training_on(self, rows: TrainingRows) -> Self:
-        """The split as a fit sees it that learns from those rows. The test rows stay."""
+        """Return the partition with the training rows that `rows` selects. Test rows stay."""
         part = self.part.copy()
         if isinstance(rows.size, int):
             part[self._training_order()[rows.size :]] = NO_PART
@@ -103,12 +109,12 @@ class Partition:
         return replace(self, part=part, report=replace(self.report, sizes=PartSizes.of(part)))
 
     def _training_order(self) -> Ints:
-        """The training rows, shuffled so that every start of them has the classes' shares."""
+        """Return the training rows, shuffled so that every prefix has the same class shares."""
         rows = np.flatnonzero(self.part == TRAIN)
         rows = rows[np.argsort(self.lot[rows])]
         side, position = np.sign(self.y[rows] - self.midpoint), np.empty(rows.size)
-        for own in np.unique(side):
-            position[side == own] = np.linspace(0, 1, (side == own).sum(), endpoint=False)
+        for value in np.unique(side):
+            position[side == value] = np.linspace(0, 1, (side == value).sum(), endpoint=False)
         return np.asarray(rows[np.lexsort((side, side == 0, position))])
 
     @property
@@ -120,7 +126,7 @@ class Partition:
         return marked
 
     def used_rows(self, shard: int) -> Bools:
-        """Which rows of one shard are in any part."""
+        """Mark the rows of one shard that are in any part."""
         first = sum(self.report.shard_sizes[:shard])
         return np.asarray(self.part[first : first + self.report.shard_sizes[shard]] != NO_PART)
 
@@ -137,12 +143,13 @@ class Partition:
 def pool_rows(
     shards: Sequence[RowShard], tokens: Sequence[TokenShard], labelling: LabelSpec, spec: PoolSpec
 ) -> ReviewPool:
+    """Resolve the labels, find the copies, and return the reviews that will be split."""
     labels = resolve_labels(shards, labelling)
     reviews = reviews_of(shards, tokens, labels)
     words = [WordLists(shard.tokens, shard.keys) for shard in tokens]
     similarity = None if spec.duplicates == "ignore" else spec.similarity
     return choose_reviews(
-        reviews, labels.kept, spec, lambda some: find_copies(reviews.key, some, words, similarity)
+        reviews, labels.kept, spec, lambda rows: find_copies(reviews.key, rows, words, similarity)
     )
 
 
@@ -155,11 +162,9 @@ def partition_rows(
 ) -> Partition:
     labels = resolve_labels(shards, labelling)
     reviews = reviews_of(shards, tokens, labels, spec.fold_names)
-    plans = (file.plan for shard in shards for file in shard.report.files)
-    named = next(filter(None, ({**plan.roles, **plan.joined}.get("id") for plan in plans)), None)
-    ids = review_ids(pa.concat_tables([shard.rows for shard in shards])["id"], labels.kept, named)
+    ids = _review_ids(shards, labels.kept)
     split = split_reviews(reviews, labels.kept, pool, spec)
-    report = _report(labels, reviews, split, spec, shards, [len(own.tokens) for own in tokens])
+    report = _split_report(labels, reviews, split, spec, shards, tokens)
     short = reviews.length < spec.min_tokens
     family = np.full(split.part.size, -1, np.int32)
     family[pool.rows] = pool.copies
@@ -191,19 +196,49 @@ def reviews_of(
 
 
 def _group_numbers(names: pa.ChunkedArray) -> Ints:
-    """Each name's alphabetical rank, which does not depend on the order of the rows."""
+    """Return each name's alphabetical rank, which does not depend on the order of the rows."""
     encoded = pc.dictionary_encode(pc.if_else(pc.equal(names, ""), None, names).combine_chunks())
     ranks = pc.rank(encoded.dictionary).cast(pa.int64())
     return np.asarray(ranks.take(encoded.indices).fill_null(-1))
 
 
-def _report(
+def _review_ids(shards: Sequence[RowShard], kept: Bools) -> pa.Array:
+    """Return each row's value in the `id` column, or its number from 1 if there is no such column.
+
+    If all ids are whole numbers, they become integers, as they would when read from a typed table.
+    """
+    plans = (file.plan for shard in shards for file in shard.report.files)
+    name = next(filter(None, ({**plan.roles, **plan.joined}.get("id") for plan in plans)), None)
+    if name is None:
+        return pa.array(np.arange(1, kept.size + 1))
+    ids = pa.concat_tables([shard.rows for shard in shards])["id"].combine_chunks()
+    fix = "Name a column of unique ids, or remove `id` to number the rows."
+    if missing := ids.filter(kept).null_count:
+        first = np.flatnonzero(kept & np.asarray(ids.is_null()))[0] + 1
+        raise UserError(
+            f"{missing:,} reviews have no `{name}`, which `id` names. The first is row "
+            f"{first:,}. {fix}"
+        )
+    counts = ids.filter(kept).value_counts()
+    if len(repeated := counts.filter(pc.greater(counts.field("counts"), 1))):
+        value, times = repeated[0].as_py().values()
+        raise UserError(
+            f"`{name}`, which `id` names, is not unique: {len(repeated):,} of its values "
+            f"repeat, such as `{value[:40]}`, {times:,} times. {fix}"
+        )
+    is_integer = pc.match_substring_regex(ids, _WHOLE_NUMBER)
+    if pc.all(is_integer.filter(kept)).as_py():
+        return pc.if_else(is_integer, ids, None).cast(pa.int64())
+    return ids
+
+
+def _split_report(
     labels: Labels,
     reviews: Reviews,
     split: Split,
     spec: SplitSpec,
     shards: Sequence[RowShard],
-    shard_sizes: list[int],
+    tokens: Sequence[TokenShard],
 ) -> SplitReport:
     used = np.flatnonzero(split.part != NO_PART)
     account = replace(
@@ -212,11 +247,12 @@ def _report(
         dropped=labels.account.dropped | split.dropped,
         labels=label_bars(*np.unique(reviews.y[used], return_counts=True)),
     )
-    # Runs of neighbours, spread over the corpus: single rows would each cost a read from disk.
+    # Sample runs of 50 consecutive rows, because scattered rows would each cost a read from disk.
     runs = np.arange(used.size) // 50
-    searched = used[runs % (used.size // _SEARCHED_FOR_RATINGS + 1) == 0]
+    searched = used[runs % (used.size // _GIVEAWAY_SAMPLE + 1) == 0]
     texts = Batches.joined([shard.stored for shard in shards]).take("text", searched)
-    lengths = reviews.length[used]
+    giveaways = giveaway_share(texts, reviews.y[searched]) if labels.kind == "stars" else 0.0
+    lengths, side = reviews.length[used], reviews.side[used]
     plan = next(file.plan for shard in shards for file in shard.report.files)
     return SplitReport(
         **asdict(split.findings),
@@ -224,17 +260,23 @@ def _report(
         label_kind=labels.kind,
         accounting=account,
         sizes=PartSizes.of(split.part),
-        giveaway_share=giveaway_share(texts, reviews.y[searched])
-        if labels.kind == "stars"
-        else 0.0,
+        giveaway_share=giveaways,
         median_length=float(np.median(lengths)),
         lengths=np.bincount((2 * np.log2(np.maximum(lengths, 1))).astype(int)).tolist(),
         rules=spec,
-        shard_sizes=shard_sizes,
-        sides={
-            "negative": int((reviews.side[used] < 0).sum()),
-            "positive": int((reviews.side[used] > 0).sum()),
-        },
+        shard_sizes=[len(shard.tokens) for shard in tokens],
+        sides={"negative": int((side < 0).sum()), "positive": int((side > 0).sum())},
         masked=plan.mask,
         text_columns=list(plan.text) if plan.text_named and plan.layout.named else [],
     )
+
+
+def giveaway_share(texts: pa.LargeStringArray, y: Floats) -> float:
+    """Return the share of texts whose first stated rating ("five stars", "8/10") is their label.
+
+    A model can read such a rating instead of the opinion.
+    """
+    stated = pc.struct_field(pc.extract_regex(texts, _STATED_RATING), "rating").to_pylist()
+    ratings = (_RATING_VALUES.get(str(word).lower()) for word in stated)
+    matches = sum(rating == label for rating, label in zip(ratings, y.tolist(), strict=True))
+    return matches / max(y.size, 1)

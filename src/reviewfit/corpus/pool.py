@@ -1,4 +1,4 @@
-"""The reviews that a dataset's splits divide, and which of them are copies of each other."""
+"""Choose the reviews that a dataset's splits divide, and record which of them are copies."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ import numpy as np
 
 from reviewfit.arrays import Bools, Ints
 from reviewfit.config.specs import PoolSpec
-from reviewfit.corpus.reviews import Reviews, identities, mix
+from reviewfit.corpus.reviews import Reviews, mix, row_hashes
 from reviewfit.errors import UserError
 from reviewfit.io.rows import NO_PART
 from reviewfit.record import Record
@@ -19,7 +19,7 @@ _CHECK_LABELS = (
     "Check `label`, `rating_scale` and `sample`; `reviewfit inspect` shows the labels that were "
     "read."
 )
-SPARE_COPIES = (
+FALSE_COPIES_FIX = (
     "Check that `text` is the right column. If they are separate reviews, raise `similarity` (up "
     "to 1), or set `duplicates: ignore`."
 )
@@ -33,8 +33,8 @@ class _Header(Record):
 @dataclass(frozen=True)
 class ReviewPool:
     rows: Ints  # ascending
-    copies: Ints  # for each of them, the number of its family
-    dropped: dict[str, int]  # how many others each reason took
+    copies: Ints  # the number of each row's family of copies
+    dropped: dict[str, int]  # how many other rows were dropped, by reason
 
     def save(self, path: Path) -> None:
         write_table(path, {"row": self.rows, "copies": self.copies}, _Header(self.dropped))
@@ -48,53 +48,52 @@ class ReviewPool:
 def choose_reviews(
     reviews: Reviews, kept: Bools, spec: PoolSpec, copies_of: Callable[[Ints], Ints]
 ) -> ReviewPool:
-    """The rows that `duplicates: drop`, `balance` and `sample` leave.
+    """Return the rows that remain after `duplicates: drop`, `balance` and `sample`.
 
-    `copies_of` gives some rows' families of copies.
+    `copies_of(rows)` returns the number of each row's family of copies.
     """
     rows: Ints = np.flatnonzero(kept)
     dropped: dict[str, int] = {}
-    cure = _CHECK_LABELS if spec.tested else "Check the labels and `rating_scale`."
-    random_key = mix(identities(reviews, kept), spec.seed)
+    fix = _CHECK_LABELS if spec.tested else "Check the labels and `rating_scale`."
+    random_key = mix(row_hashes(reviews, kept), spec.seed)
 
-    def draw(some: Ints, count: int) -> Ints:
-        return some[np.argsort(random_key[some])[:count]] if count < some.size else some
+    def draw(subset: Ints, count: int) -> Ints:
+        return subset[np.argsort(random_key[subset])[:count]] if count < subset.size else subset
 
-    def keep(reason: str, some: Ints) -> Ints:
-        dropped[reason] = dropped.get(reason, 0) + rows.size - some.size
-        return np.sort(some)
+    def keep(reason: str, subset: Ints) -> Ints:
+        dropped[reason] = dropped.get(reason, 0) + rows.size - subset.size
+        return np.sort(subset)
 
-    def per_class(count: int) -> Ints:
+    def draw_per_class(count: int) -> Ints:
         sides = [rows[reviews.side[rows] == side] for side in (1, -1, 0)]
-        return np.concatenate([draw(some, count) for some in sides])
+        return np.concatenate([draw(subset, count) for subset in sides])
 
-    _require_both_classes(reviews.side[rows], cure)
+    _require_both_classes(reviews.side[rows], fix)
     if spec.supplied_parts and (reviews.supplied[rows] != NO_PART).any():
         rows = keep("in_no_part", rows[reviews.supplied[rows] != NO_PART])
     if spec.duplicates == "drop":  # keep the earliest, so that no test row has been trained on
         copies = copies_of(rows)
         order = np.lexsort((random_key[rows], reviews.supplied[rows], reviews.time[rows], copies))
         rows = keep("copy", rows[order[np.r_[True, np.diff(copies[order]) != 0]]])
-        _require_both_classes(
-            reviews.side[rows],
-            f"`duplicates: drop` left out {dropped['copy']:,} reviews as copies. {SPARE_COPIES}",
-        )
+        cause = f"`duplicates: drop` left out {dropped['copy']:,} reviews as copies."
+        _require_both_classes(reviews.side[rows], f"{cause} {FALSE_COPIES_FIX}")
     if spec.balance:
-        rows = keep("balance", per_class(min((reviews.side[rows] == s).sum() for s in (1, -1))))
+        smaller_class = min((reviews.side[rows] == side).sum() for side in (1, -1))
+        rows = keep("balance", draw_per_class(smaller_class))
     if isinstance(spec.sample, int):
         if spec.balance:
-            rows = keep("sample", per_class(spec.sample // 2))
+            rows = keep("sample", draw_per_class(spec.sample // 2))
         rows = keep("sample", draw(rows, spec.sample))
-    _require_both_classes(reviews.side[rows], cure)
-    # What `drop` leaves has no copies.
+    _require_both_classes(reviews.side[rows], fix)
+    # After `drop`, no copies remain.
     copies = np.arange(rows.size) if spec.duplicates == "drop" else copies_of(rows)
     return ReviewPool(rows, copies, dropped)
 
 
-def _require_both_classes(side: Ints, cure: str) -> None:
+def _require_both_classes(side: Ints, fix: str) -> None:
     positive, negative = int((side > 0).sum()), int((side < 0).sum())
     if not positive or not negative:
         raise UserError(
             f"A fit needs reviews of both classes, and this dataset keeps {positive:,} positive "
-            f"and {negative:,} negative. {cure}"
+            f"and {negative:,} negative. {fix}"
         )

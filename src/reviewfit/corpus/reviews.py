@@ -1,6 +1,6 @@
-"""What choosing and splitting know of each review.
+"""The properties of reviews that sampling and splitting use.
 
-Every choice follows hashes of the seed and of the reviews themselves, never the order of the rows.
+Every random choice comes from hashes of the seed and the reviews, never from the order of the rows.
 """
 
 from dataclasses import dataclass
@@ -12,20 +12,20 @@ from reviewfit.arrays import Bools, Floats, Hashes, Ints
 
 @dataclass(frozen=True)
 class Reviews:
-    """One entry for each row that was read."""
+    """Arrays with one entry for each row that was read."""
 
     y: Floats
     side: Ints  # 1 positive, -1 negative, 0 neutral
-    key: Hashes  # of the text
+    key: Hashes  # a hash of the text
     length: Ints
-    group: Ints  # the user's; -1 where there is none
+    group: Ints  # from `split.group`, or -1
     time: Floats
     supplied: Ints  # the part that the corpus assigns, or NO_PART
-    fold: Ints  # the one that a column assigns, or -1
+    fold: Ints  # the fold that a column assigns, or -1
 
 
 def mix(*values: Hashes | int) -> Hashes:
-    """A well-spread hash of several 64-bit values."""
+    """Return a hash of several 64-bit values."""
     mixed = np.zeros(1, np.uint64)
     for value in values:
         mixed = (mixed ^ np.asarray(value, np.uint64)) + np.uint64(0x9E3779B97F4A7C15)
@@ -34,23 +34,23 @@ def mix(*values: Hashes | int) -> Hashes:
     return mixed
 
 
-def identities(reviews: Reviews, kept: Bools) -> Hashes:
-    """A hash for each row. Rows alike in text and label are numbered, so that no two are equal."""
-    alike = mix(reviews.key, np.where(kept, reviews.y, np.inf).view(np.uint64))
-    order = np.argsort(alike)
+def row_hashes(reviews: Reviews, kept: Bools) -> Hashes:
+    """Return a distinct hash for each row, by numbering the rows with equal text and label."""
+    content = mix(reviews.key, np.where(kept, reviews.y, np.inf).view(np.uint64))
     assigned = (reviews.group, reviews.supplied, reviews.fold)
-    if np.isfinite(reviews.time).any() or any(own.max() >= 0 for own in assigned):
-        order = np.lexsort((reviews.fold, reviews.supplied, reviews.time, reviews.group, alike))
-    starts = np.flatnonzero(np.r_[True, np.diff(alike[order]) != 0])
+    if np.isfinite(reviews.time).any() or any(values.max() >= 0 for values in assigned):
+        order = np.lexsort((reviews.fold, reviews.supplied, reviews.time, reviews.group, content))
+    else:
+        order = np.argsort(content)
+    run_starts = np.flatnonzero(np.r_[True, np.diff(content[order]) != 0])
+    run_sizes = np.diff(np.r_[run_starts, order.size])
     occurrence = np.empty(order.size, np.uint64)
-    occurrence[order] = np.arange(order.size) - np.repeat(
-        starts, np.diff(np.r_[starts, order.size])
-    )
-    return mix(alike, occurrence)
+    occurrence[order] = np.arange(order.size) - np.repeat(run_starts, run_sizes)
+    return mix(content, occurrence)
 
 
 def least_in_group(values: Hashes, groups: Ints) -> Hashes:
-    """For each row, the least value in its group."""
+    """Return, for each row, the smallest value in the row's group."""
     groups = groups - groups.min()
     least = np.full(groups.max() + 1, np.iinfo(np.uint64).max, np.uint64)
     np.minimum.at(least, groups, values)
@@ -58,5 +58,5 @@ def least_in_group(values: Hashes, groups: Ints) -> Hashes:
 
 
 def group_or_alone(group: Ints) -> Ints:
-    """A review without a group is a group of its own."""
+    """Return the group numbers, with a separate negative one for each review without a group."""
     return np.where(group >= 0, group, -1 - np.arange(group.size))

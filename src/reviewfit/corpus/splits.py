@@ -1,4 +1,4 @@
-"""Which reviews train, validate and test."""
+"""Assign each review to the training, validation or test part."""
 
 from dataclasses import dataclass
 
@@ -7,13 +7,14 @@ import numpy as np
 from reviewfit.arrays import Bools, Floats, Hashes, Ints
 from reviewfit.config.specs import SplitSpec
 from reviewfit.corpus.duplicates import merge_groupings
-from reviewfit.corpus.folds import stratified_group_folds
-from reviewfit.corpus.pool import SPARE_COPIES, ReviewPool
-from reviewfit.corpus.reviews import Reviews, group_or_alone, identities, least_in_group, mix
+from reviewfit.corpus.pool import FALSE_COPIES_FIX, ReviewPool
+from reviewfit.corpus.reviews import Reviews, group_or_alone, least_in_group, mix, row_hashes
 from reviewfit.errors import UserError
 from reviewfit.io.rows import NO_PART, TEST, TRAIN, VALIDATION
 
-_GIANT_SHARE, _GIANT_SIZE = 0.05, 20
+_GIANT_SHARE, _GIANT_SIZE = 0.05, 20  # a group over both limits is reported
+_LARGE_GROUP = 1 / 20  # as a share of a fold. Larger groups are placed one by one
+_LABEL_LEVELS = 10  # steps from the lowest label to the highest, so whole ratings stay distinct
 
 
 @dataclass(frozen=True)
@@ -33,49 +34,55 @@ class SplitFindings:
 class Split:
     part: Ints
     group: Hashes  # the unit that intervals resample
-    lot: Hashes  # the order in which `train_size` takes rows
+    lot: Hashes  # a random key: `train_size` takes rows in its order
     dropped: dict[str, int]
     findings: SplitFindings
 
 
 def split_reviews(reviews: Reviews, kept: Bools, pool: ReviewPool, spec: SplitSpec) -> Split:
-    identity = identities(reviews, kept)
+    hashes = row_hashes(reviews, kept)
     rows, copies, dropped = pool.rows, pool.copies, dict(pool.dropped)
-    own = group_or_alone(reviews.group[rows])
-    related = merge_groupings(own, copies) if spec.by_group else copies
-    units = least_in_group(identity[rows], own if spec.duplicates == "ignore" else related)
+    user_groups = group_or_alone(reviews.group[rows])
+    merged_groups = merge_groupings(user_groups, copies) if spec.by_group else copies
+    together = user_groups if spec.duplicates == "ignore" else merged_groups
+    units = least_in_group(hashes[rows], together)  # rows of one unit go into the same part
 
-    folds = _folds(reviews, rows, units, spec)
-    kind, parts = _assign(reviews, rows, units, folds, spec)
-    if spec.by_group and kind == "supplied" and not spec.folds:
-        _refuse_divided_groups(own, parts)
+    folds = _assign_folds(reviews, rows, units, spec)
+    kind, parts = _assign_parts(reviews, rows, units, folds, spec)
+    is_supplied = kind == "supplied" and not spec.folds
+    if spec.by_group and is_supplied and (divided := _count_divided_rows(user_groups, parts)):
+        raise UserError(
+            "`split.group` keeps a group on one side of the split, but the split that comes with "
+            f"the data divides the groups of {divided:,} reviews. Remove `group` to use that "
+            "split. To split by group, remove `split.column` or give `split.folds` a number."
+        )
     short = (parts == TRAIN) & (reviews.length[rows] < spec.min_tokens)
     dropped["too_short"] = int(short.sum())
     parts[short] = NO_PART
-    random = kind == "random" and not short.any()
-    _check_classes(parts, reviews.side[rows], kind, units if random else None, spec)
+    is_random = kind == "random" and not short.any()
+    _check_classes(parts, reviews.side[rows], kind, units if is_random else None, spec)
 
     part, group = np.full(kept.size, NO_PART, np.int8), np.zeros(kept.size, np.uint64)
-    part[rows], group[rows] = parts, least_in_group(identity[rows], related)
-    trained = np.zeros(copies.max() + 1, bool)
-    trained[copies[parts == TRAIN]] = True
+    part[rows], group[rows] = parts, least_in_group(hashes[rows], merged_groups)
+    family_trains = np.zeros(copies.max() + 1, bool)
+    family_trains[copies[parts == TRAIN]] = True
     largest = int(np.unique(units, return_counts=True)[1].max())
     findings = SplitFindings(
         kind=kind,
         copies=int(rows.size - np.count_nonzero(np.bincount(copies))) + dropped.get("copy", 0),
         near_copies_sought=spec.duplicates != "ignore",
-        test_rows_with_copy_in_training=int(trained[copies[parts == TEST]].sum()),
+        test_rows_with_copy_in_training=int(family_trains[copies[parts == TEST]].sum()),
         largest_group=largest,
         giant_group=kind == "random" and largest > max(_GIANT_SHARE * rows.size, _GIANT_SIZE),
-        copies_across_folds=_straddling(copies, folds) if spec.folds else 0,
-        groups_across_folds=_straddling(own, folds) if spec.folds else 0,
+        copies_across_folds=_count_divided_rows(copies, folds) if spec.folds else 0,
+        groups_across_folds=_count_divided_rows(user_groups, folds) if spec.folds else 0,
     )
-    lot = mix(identity, spec.seed, spec.resample + 1, 1)
+    lot = mix(hashes, spec.seed, spec.resample + 1, 1)
     return Split(part, group, lot, {reason: n for reason, n in dropped.items() if n}, findings)
 
 
-def _folds(reviews: Reviews, rows: Ints, units: Hashes, spec: SplitSpec) -> Ints:
-    """Each row's fold. They are the same whichever of them is tested."""
+def _assign_folds(reviews: Reviews, rows: Ints, units: Hashes, spec: SplitSpec) -> Ints:
+    """Return each row's fold. The folds do not depend on which of them is tested."""
     if spec.fold_names or not spec.folds:
         return reviews.fold[rows]
     if (groups := np.unique(units).size) < spec.folds:
@@ -85,42 +92,70 @@ def _folds(reviews: Reviews, rows: Ints, units: Hashes, spec: SplitSpec) -> Ints
             "copies of one review. Lower `folds`, or check `split.group` and `duplicates`."
         )
     random_key = mix(units, spec.seed)
-    return stratified_group_folds(random_key, reviews.y[rows], reviews.side[rows], spec.folds)
+    return _stratified_group_folds(random_key, reviews.y[rows], reviews.side[rows], spec.folds)
 
 
-def _straddling(groups: Ints, folds: Ints) -> int:
-    """How many rows are of a group that is in several folds."""
+def _stratified_group_folds(random_key: Hashes, y: Floats, side: Ints, n_folds: int) -> Ints:
+    """Return each row's fold, balancing sizes and labels. Rows with one key stay together.
+
+    Large groups are placed first, each in the fold where its classes are scarcest. The other groups
+    then even out the folds, one rating at a time.
+    """
+    _, member_of, sizes = np.unique(random_key, return_inverse=True, return_counts=True)
+    counts = np.stack([np.bincount(member_of, side == value) for value in (-1, 0, 1)], axis=1)
+    fold_of, load = np.empty(sizes.size, np.int64), np.zeros((n_folds, 3))
+    large = sizes > max(_LARGE_GROUP * y.size / n_folds, 1)
+
+    # The chosen fold minimises the increase in the sum of the folds' squared shares of each class.
+    scarcity = 1 / np.maximum(counts.sum(axis=0), 1) ** 2
+    for group in np.flatnonzero(large)[np.argsort(-sizes[large], kind="stable")]:
+        fold_of[group] = np.lexsort((load.sum(axis=1), load @ (scarcity * counts[group])))[0]
+        load[fold_of[group]] += counts[group]
+
+    level = np.round(_LABEL_LEVELS * (y - y.min()) / np.ptp(y))
+    strata = 3 * (np.bincount(member_of, level) // sizes).astype(int) + counts.argmax(axis=1)
+    for stratum in np.unique(strata[~large]):
+        groups = np.flatnonzero(~large & (strata == stratum))
+        quotas = _water_fill(load[:, stratum % 3], sizes[groups].sum())
+        midpoints = np.cumsum(sizes[groups]) - sizes[groups] / 2
+        fold_of[groups] = np.searchsorted(np.cumsum(quotas)[:-1], midpoints, side="right")
+        np.add.at(load, fold_of[groups], counts[groups])
+    return np.asarray(fold_of[member_of])
+
+
+def _water_fill(loads: Floats, amount: float) -> Floats:
+    """Return how much of `amount` each fold receives if the emptiest folds are filled first."""
+    level = ((np.cumsum(np.sort(loads)) + amount) / np.arange(1, loads.size + 1)).min()
+    return np.asarray(np.maximum(level - loads, 0))
+
+
+def _count_divided_rows(groups: Ints, folds: Ints) -> int:
+    """Return the number of rows whose group is in several folds."""
     divided = groups[least_in_group(folds.astype(np.uint64), groups) != folds]
     return int(np.isin(groups, divided).sum())
 
 
-def _refuse_divided_groups(groups: Ints, parts: Ints) -> None:
-    if divided := _straddling(groups, parts):
-        raise UserError(
-            "`split.group` keeps a group on one side of the split, but the split that comes with "
-            f"the data divides the groups of {divided:,} reviews. Remove `group` to use that "
-            "split. To split by group, remove `split.column` or give `split.folds` a number."
-        )
-
-
-def _assign(
+def _assign_parts(
     reviews: Reviews, rows: Ints, units: Hashes, folds: Ints, spec: SplitSpec
 ) -> tuple[str, Ints]:
-    """How the split was made, and each row's part."""
+    """Return the kind of split (random, supplied or time), and each row's part."""
     supplied, side = reviews.supplied[rows].copy(), reviews.side[rows]
     random_key = mix(units, spec.seed, spec.resample + 1)
     if spec.folds:
         others, parts = folds != spec.resample, np.full(rows.size, TEST, np.int8)
-        parts[others] = _validation_of_fold(random_key[others], side[others], spec.validation)
+        parts[others] = _hold_out_validation(random_key[others], side[others], spec.validation)
         return "supplied" if spec.fold_names else "random", parts
     if spec.by_time:
         _, moment, sizes = np.unique(reviews.time[rows], return_inverse=True, return_counts=True)
-        return "time", _cut(1 - _midpoints(sizes), spec.test, spec.validation)[moment]
-    if (reviews.supplied == TEST).any() and not (supplied == TEST).any():  # its labels are secret
-        stand_in = supplied == VALIDATION
-        supplied = np.where(stand_in, TEST, supplied if stand_in.any() else NO_PART).astype(np.int8)
+        return "time", _parts_by_position(1 - _midpoints(sizes), spec.test, spec.validation)[moment]
+    if (reviews.supplied == TEST).any() and not (supplied == TEST).any():
+        # The test labels are withheld. Test on the validation part, or else split at random.
+        if (supplied == VALIDATION).any():
+            supplied[supplied == VALIDATION] = TEST
+        else:
+            supplied[:] = NO_PART
     if (supplied == NO_PART).all():
-        return "random", stratified_group_split(random_key, side, spec.test, spec.validation)
+        return "random", _stratified_group_split(random_key, side, spec.test, spec.validation)
     if spec.resample:
         raise UserError(
             "This corpus comes with its own split, which `resamples` cannot redraw. Remove "
@@ -128,35 +163,39 @@ def _assign(
         )
     training = supplied == TRAIN
     if training.any() and not (supplied == VALIDATION).any():
-        supplied[training] = stratified_group_split(
+        supplied[training] = _stratified_group_split(
             random_key[training], side[training], 0, spec.validation
         )
     return "supplied", supplied
 
 
-def _validation_of_fold(random_key: Hashes, side: Ints, share: float) -> Ints:
-    """Beside a giant group, a class may have too few other groups for the share to reach one."""
-    parts = stratified_group_split(random_key, side, 0, share)
+def _hold_out_validation(random_key: Hashes, side: Ints, share: float) -> Ints:
+    """Split the rows outside the tested fold into training and validation.
+
+    If one giant group dominates a class, validation may get no review of that class. It then takes
+    the class's smallest group.
+    """
+    parts = _stratified_group_split(random_key, side, 0, share)
     for lacking in np.setdiff1d([-1, 1], side[parts == VALIDATION]) if share else ():
-        holders = np.isin(random_key, random_key[side == lacking])
-        groups, sizes = np.unique(random_key[holders], return_counts=True)
+        has_class = np.isin(random_key, random_key[side == lacking])
+        groups, sizes = np.unique(random_key[has_class], return_counts=True)
         if groups.size > 1:
             parts[random_key == groups[np.argmin(sizes)]] = VALIDATION
     return parts
 
 
 def _midpoints(sizes: Ints) -> Floats:
-    """Where each group's middle falls, from 0 to 1, when the groups are laid end to end."""
+    """Return each group's midpoint, from 0 to 1, when the groups are laid end to end."""
     return np.asarray((np.cumsum(sizes) - sizes / 2) / sizes.sum())
 
 
-def _cut(positions: Floats, test: float, validation: float) -> Ints:
+def _parts_by_position(positions: Floats, test: float, validation: float) -> Ints:
     limits = [positions < test, positions < test + validation]
     return np.select(limits, [TEST, VALIDATION], TRAIN).astype(np.int8)
 
 
-def stratified_group_split(random_key: Hashes, side: Ints, test: float, validation: float) -> Ints:
-    """Give each group (the rows of one key) a part, so that each class gets the same shares."""
+def _stratified_group_split(random_key: Hashes, side: Ints, test: float, validation: float) -> Ints:
+    """Return each row's part, with the same shares in each class. Equal keys stay together."""
     _, member_of, sizes = np.unique(random_key, return_inverse=True, return_counts=True)
     majority = np.sign(np.bincount(member_of, side))
     # Groups that would fill over half of a held-out part are placed last, among the training rows.
@@ -165,11 +204,11 @@ def stratified_group_split(random_key: Hashes, side: Ints, test: float, validati
     for stratum in np.unique(majority):
         groups = np.flatnonzero(majority == stratum)
         groups = groups[np.argsort(oversized[groups], kind="stable")]
-        parts[groups] = _cut(_midpoints(sizes[groups]), test, validation)
-    for part, wanted in ((TEST, test), (VALIDATION, validation)):
+        parts[groups] = _parts_by_position(_midpoints(sizes[groups]), test, validation)
+    for part, share in ((TEST, test), (VALIDATION, validation)):
         training = np.flatnonzero(parts == TRAIN)
         # If every group was too large for this part, it takes the smallest one from training.
-        if wanted and not (parts == part).any() and training.size > 1:
+        if share and not (parts == part).any() and training.size > 1:
             parts[training[np.argmin(sizes[training])]] = part
     return parts[member_of]
 
@@ -177,7 +216,10 @@ def stratified_group_split(random_key: Hashes, side: Ints, test: float, validati
 def _check_classes(
     parts: Ints, side: Ints, kind: str, units: Hashes | None, spec: SplitSpec
 ) -> None:
-    """`units` are the groups that were split, or None if something else decided the parts."""
+    """Raise an error if a part lacks a class.
+
+    `units` are the groups that were split at random, or None if something else decided the parts.
+    """
     shares = {TEST: spec.test, VALIDATION: spec.validation}
     shares[TRAIN] = 1 - sum(shares.values())
     fold = spec.fold_names[spec.resample] if spec.fold_names else spec.resample
@@ -189,37 +231,37 @@ def _check_classes(
         lowered = (
             "`split.test`, `split.validation` or `min_tokens`" if spec.test else "`validation`"
         )
-        cure = {
+        fix = {
             TRAIN: f"Add reviews, or lower {lowered}.",
             VALIDATION: f"Add reviews, raise `{spec.validation_key}`, or set it to 0.",
             TEST: "Add reviews of the rarer class, or raise `split.test`.",
         }[part]
         if kind == "supplied" and part != VALIDATION:
-            cure = "Change the supplied split, so that each part has both classes."
+            fix = "Change the supplied split, so that each part has both classes."
         elif spec.folds and part != VALIDATION:
-            cure = "Add reviews of the rarer class, or change `split.folds`."
+            fix = "Add reviews of the rarer class, or change `split.folds`."
         if units is not None:
             lacking = units[side == (-1 if positive else 1)]
             groups = np.unique(lacking).size
             if lacking.size * shares[part] >= 1 and groups < lacking.size:  # groups are the cause
-                cure = _too_few_groups(lacking.size, groups, spec)
+                fix = _too_few_groups_message(lacking.size, groups, spec)
         raise UserError(
             f"The {name} rows{f' of fold {fold}' if spec.folds else ''} need both classes, but "
             f"hold {positive:,} positive and {negative:,} negative reviews (of "
-            f"{(side > 0).sum():,} and {(side < 0).sum():,} in all). {cure}"
+            f"{(side > 0).sum():,} and {(side < 0).sum():,} in all). {fix}"
         )
 
 
-def _too_few_groups(reviews: int, groups: int, spec: SplitSpec) -> str:
-    kinds, cures = [], []
+def _too_few_groups_message(reviews: int, groups: int, spec: SplitSpec) -> str:
+    kinds, fixes = [], []
     if spec.by_group:
         key = "split.group" if spec.test else "groups"
         kinds.append(f"reviews of one `{key}`")
-        cures.append(f"Choose a `{key}` with more values.")
+        fixes.append(f"Choose a `{key}` with more values.")
     if spec.duplicates == "together":
         kinds.append("exact or near copies")
-        cures.append(SPARE_COPIES if spec.test else "Add other reviews.")
+        fixes.append(FALSE_COPIES_FIX if spec.test else "Add other reviews.")
     return (
         f"The {reviews:,} reviews of the missing class form only {groups:,} group(s) of "
-        f"{' or '.join(kinds)}, and a group stays on one side of the split. {' '.join(cures)}"
+        f"{' or '.join(kinds)}, and a group stays on one side of the split. {' '.join(fixes)}"
     )

@@ -1,4 +1,4 @@
-"""Reviews as sets of words, from passes over their tokens in the order in which they are stored."""
+"""Reviews as sets of words, read in sequential passes over the stored tokens."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from reviewfit.text.tokens import NUMBER
 
 @dataclass(frozen=True)
 class WordLists:
-    """A shard's batches of TOKENS, which can be passed over again, and each word's 64-bit key."""
+    """A shard's TOKENS batches, which can be iterated repeatedly, and each word's 64-bit key."""
 
     batches: Iterable[pa.RecordBatch]
     keys: Hashes
@@ -25,13 +25,13 @@ class BatchSets(NamedTuple):
     """The distinct words of some reviews of one batch, as numbers in their shard's dictionary."""
 
     shard: int
-    indices: Ints  # of the reviews, among the rows that were asked for
+    indices: Ints  # the reviews' positions in the requested rows
     words: Ints
     offsets: Ints
 
 
-def pass_over(shards: Sequence[WordLists], rows: Ints) -> Iterator[BatchSets]:
-    """The sets of words of `rows`, which are counted through all the shards."""
+def read_word_sets(shards: Sequence[WordLists], rows: Ints) -> Iterator[BatchSets]:
+    """Yield the word sets of `rows`, batch by batch. Rows are numbered across all shards."""
     order = np.argsort(rows)
     ascending, first = rows[order], 0
     for number, shard in enumerate(shards):
@@ -39,41 +39,42 @@ def pass_over(shards: Sequence[WordLists], rows: Ints) -> Iterator[BatchSets]:
         for batch in shard.batches:
             start, stop = np.searchsorted(ascending, [first, first + len(batch)])
             if start < stop:
-                own = ascending[start:stop] - first
-                sets = _distinct_words(*unragged(batch["tokens"]), own, seen)
+                batch_rows = ascending[start:stop] - first
+                sets = _distinct_words(*unragged(batch["tokens"]), batch_rows, seen)
                 yield BatchSets(number, order[start:stop], *sets)
             first += len(batch)
 
 
 @dataclass(frozen=True)
 class WordSets:
-    """Sets of words in memory, numbered alike in all shards: four bytes for each word of each."""
+    """Word sets in memory, with one numbering for all shards. Each word takes four bytes."""
 
     words: Ints
     offsets: Ints
     vocabulary_size: int
 
     @classmethod
-    def gather(cls, shards: Sequence[WordLists], rows: Ints, sizes: Ints, wanted: Bools) -> Self:
-        """In one pass, a set for each of `rows`: of its known size if it is wanted, else empty."""
+    def gather(cls, shards: Sequence[WordLists], rows: Ints, sizes: Ints, needed: Bools) -> Self:
+        """Load the sets of the `needed` rows, whose `sizes` are known. The others stay empty."""
         keys = [shard.keys for shard in shards]
         vocabulary, numbers = np.unique(np.concatenate(keys), return_inverse=True)
-        renumbered = np.split(numbers.astype(np.uint32), np.cumsum([own.size for own in keys]))
-        offsets = np.r_[0, np.cumsum(sizes * wanted)]
-        words, starts = np.empty(offsets[-1], np.uint32), offsets[:-1][wanted]
-        for sets in pass_over(shards, rows[wanted]):
-            _place(renumbered[sets.shard][sets.words], sets.offsets, starts[sets.indices], words)
+        renumbered = np.split(numbers.astype(np.uint32), np.cumsum([*map(len, keys)]))
+        offsets = np.r_[0, np.cumsum(sizes * needed)]
+        words, starts = np.empty(offsets[-1], np.uint32), offsets[:-1][needed]
+        for sets in read_word_sets(shards, rows[needed]):
+            batch_words = renumbered[sets.shard][sets.words]
+            _copy_sets(batch_words, sets.offsets, starts[sets.indices], words)
         return cls(words, offsets, vocabulary.size)
 
-    def alike(self, pairs: Ints, similarity: float) -> Bools:
-        """Which pairs have at least that Jaccard similarity."""
+    def are_similar(self, pairs: Ints, similarity: float) -> Bools:
+        """Mark the pairs whose Jaccard similarity is at least `similarity`."""
         seen = np.zeros(self.vocabulary_size, bool)
-        return _alike(self.words, self.offsets, pairs, similarity, seen)
+        return _are_similar(self.words, self.offsets, pairs, similarity, seen)
 
 
 @kernel
 def _distinct_words(tokens: Ints, offsets: Ints, rows: Ints, seen: Bools) -> tuple[Ints, Ints]:
-    """`seen` has a flag for each word of the dictionary. They are all clear before and after."""
+    """Return each row's distinct words, and offsets. `seen` is all False before and after."""
     words = np.empty((offsets[rows + 1] - offsets[rows]).sum(), np.uint32)
     bounds, size = np.zeros(rows.size + 1, np.int64), np.uint64(0)
     for i in range(rows.size):
@@ -89,24 +90,24 @@ def _distinct_words(tokens: Ints, offsets: Ints, rows: Ints, seen: Bools) -> tup
 
 
 @kernel
-def _place(words: Ints, offsets: Ints, starts: Ints, gathered: Ints) -> None:
+def _copy_sets(words: Ints, offsets: Ints, starts: Ints, gathered: Ints) -> None:
     for i in range(starts.size):
         for k in range(offsets[i + 1] - offsets[i]):
             gathered[starts[i] + k] = words[offsets[i] + k]
 
 
 @kernel
-def _alike(words: Ints, offsets: Ints, pairs: Ints, similarity: float, seen: Bools) -> Bools:
-    alike = np.empty(len(pairs), np.bool_)
+def _are_similar(words: Ints, offsets: Ints, pairs: Ints, similarity: float, seen: Bools) -> Bools:
+    is_similar = np.empty(len(pairs), np.bool_)
     for i in range(len(pairs)):
-        one = words[offsets[pairs[i, 0]] : offsets[pairs[i, 0] + 1]]
-        other = words[offsets[pairs[i, 1]] : offsets[pairs[i, 1] + 1]]
+        first = words[offsets[pairs[i, 0]] : offsets[pairs[i, 0] + 1]]
+        second = words[offsets[pairs[i, 1]] : offsets[pairs[i, 1] + 1]]
         shared = 0
-        for word in one:
+        for word in first:
             seen[word] = True
-        for word in other:
+        for word in second:
             shared += seen[word]
-        for word in one:
+        for word in first:
             seen[word] = False
-        alike[i] = shared / (one.size + other.size - shared) >= similarity
-    return alike
+        is_similar[i] = shared / (first.size + second.size - shared) >= similarity
+    return is_similar
