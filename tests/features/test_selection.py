@@ -21,13 +21,14 @@ def vocabulary(by_class, sizes):
     by_class = np.array(by_class, np.uint32)
     terms = np.arange(len(by_class), dtype=np.int32)[:, None]
     reviews = by_class.sum(axis=1)
-    return Vocabulary(terms, reviews, reviews, by_class, np.array(sizes))
+    return Vocabulary(terms, by_class, reviews, reviews), np.array(sizes)
 
 
-def ranked_terms(whole, selection="mi", least=1, most="100%"):
-    """From two parts, whose terms alternate."""
-    parts = [whole.take(np.arange(first, len(whole.terms), 2)) for first in (1, 0)]
-    terms = TrainingTerms(lambda: parts, whole.class_sizes, len(whole.terms), Wording())
+def ranked_terms(counted, selection="mi", least=1, most="100%"):
+    """From two chunks, whose terms alternate."""
+    whole, class_sizes = counted
+    chunks = [whole.take(np.arange(first, len(whole.terms), 2)) for first in (1, 0)]
+    terms = TrainingTerms(lambda: chunks, class_sizes, len(whole.terms), Wording())
     spec = SelectionSpec(ngrams=1, phrases=0, selection=selection, min_df=least, max_df=most)
     ranking = select_terms(terms, spec)
     return ranking.terms[: ranking.header.n_ranked, 0]
@@ -41,9 +42,9 @@ def test_a_score_is_the_largest_over_the_labels_tables(name, size):
     expected = [
         max(
             INDEPENDENT[name](
-                np.array([[n, row.sum() - n], [own - n, sizes.sum() - row.sum() - own + n]])
+                np.array([[n, row.sum() - n], [label - n, sizes.sum() - row.sum() - label + n]])
             )
-            for n, own in zip(row, sizes, strict=True)
+            for n, label in zip(row, sizes, strict=True)
         )
         for row in by_class.astype(int)
     ]

@@ -21,7 +21,7 @@ def test_the_number_of_parts_changes_no_term_weight_or_profile(monkeypatch, keys
         terms, lexicon = training_terms.collect_terms(shards, partition, wording, order)
         spec = VocabSpec("none", "none", order, subwords=False, negation=False, ending=0)
         profiles.append(describe(terms, lexicon.spellings, spec))
-        sizes.append([len(part.terms) for part in terms.parts()][1:])
+        sizes.append([len(part.terms) for part in terms.chunks()][1:])
         return terms, lexicon
 
     monkeypatch.setattr(fitting, "collect_terms", collect)

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.feature_extraction.text import CountVectorizer
 
-from reviewfit.features.vocabulary import count_vocabulary, merged
+from reviewfit.features.vocabulary import concatenate, count_vocabulary
 from reviewfit.text.counts import TermCounter, unpacked
 from reviewfit.text.dictionary import Dictionary
 from reviewfit.text.lexicon import Wording, merge_dictionaries, sorted_distinct, spell, stop_list
@@ -30,9 +30,8 @@ def counted(texts, wording, training=None, binned=False):
     words, (table,) = word_tables(stems, [dictionary.words], stem_of, wording)
     classes = np.where(np.arange(len(texts)) < (training or len(texts)), 0, -1)
     sizes = len(words), wording.order
-    vocabulary = merged(
-        count_vocabulary(lambda: [(batch, table)], classes, classes == 0, *sizes, parts=3)
-    )
+    chunks = count_vocabulary(lambda: [(batch, table)], classes, classes == 0, *sizes, n_chunks=3)
+    vocabulary = concatenate(list(chunks))
     terms = spell(words, vocabulary.terms).to_pylist()
     counter = TermCounter(vocabulary.terms, len(words), wording, binned)
     columns, uses, offsets = unpacked(counter.count(batch, table, np.ones(len(texts), bool)))
@@ -147,9 +146,9 @@ def test_the_stop_list_keeps_the_sentiment():
         "不 没",
     ]
     fillers = ["the", "der", "le", "el", "il", "os", "het", "的"]
-    for words, own, filler in zip(STOP_LISTS.values(), negations, fillers, strict=True):
+    for words, negation, filler in zip(STOP_LISTS.values(), negations, fillers, strict=True):
         assert filler in words
-        assert not set(own.split()) & set(words)
+        assert not set(negation.split()) & set(words)
         assert words_of(words, tokenizer=1) == [[word] for word in words]
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import chi2_contingency
 
-from reviewfit.text.phrases import highest, likelihood_ratio, margins_of
+from reviewfit.features.collocations import bigram_margins, likelihood_ratio, top_indices
 
 
 def test_the_ratio_is_the_g_statistic_of_pairs_seen_more_often_than_chance():
@@ -14,7 +14,7 @@ def test_the_ratio_is_the_g_statistic_of_pairs_seen_more_often_than_chance():
         test = chi2_contingency(cells, correction=False, lambda_="log-likelihood")
         expected.append(test.statistic * (both > test.expected_freq[0, 0]))
     uses = table[table > 0]
-    ratios = likelihood_ratio(pairs, uses, margins_of(pairs, uses, max(table.shape)))
+    ratios = likelihood_ratio(pairs, uses, bigram_margins(pairs, uses, max(table.shape)))
     assert ratios == pytest.approx(expected)
-    assert highest(ratios, 5).tolist() == np.argsort(expected)[:-6:-1].tolist()
-    assert highest(ratios, 99).size == np.count_nonzero(expected)
+    assert top_indices(ratios, 5).tolist() == np.argsort(expected)[:-6:-1].tolist()
+    assert top_indices(ratios, 99).size == np.count_nonzero(expected)

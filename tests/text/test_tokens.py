@@ -58,8 +58,8 @@ def test_plain_ascii_follows_the_regular_expression(texts):
 def test_every_letter_digit_and_mark_of_unicode_is_in_a_token():
     every = "".join(chr(point) for point in range(0x80, 0x32000) if not 0xD800 <= point < 0xE000)
     text = unicodedata.normalize("NFKC", " ".join(regex.findall(r"[\p{L}\p{N}\p{M}]", every)))
-    wanted = regex.findall(r"[[\p{L}\p{N}\p{M}]--[\ufe0e\ufe0f]]", text.casefold(), regex.V1)
-    assert "".join(words_of([text], tokenizer=1)[0]).replace("'", "") == "".join(wanted)
+    expected = regex.findall(r"[[\p{L}\p{N}\p{M}]--[\ufe0e\ufe0f]]", text.casefold(), regex.V1)
+    assert "".join(words_of([text], tokenizer=1)[0]).replace("'", "") == "".join(expected)
 
 
 def test_words_never_share_a_number():
@@ -71,7 +71,8 @@ def test_words_never_share_a_number():
 
 def test_long_words_with_one_hash_keep_their_own_numbers(monkeypatch):
     monkeypatch.setattr(
-        "reviewfit.text.dictionary._keys", lambda _, starts, stops: np.full(starts.size, 0xFF, "u8")
+        "reviewfit.text.dictionary._word_keys",
+        lambda _, starts, stops: np.full(starts.size, 0xFF, "u8"),
     )
     words = ["sameprefix12", "sameprefix1", "sameprefix2", "sameprefix123", "namesprefix"] * 2
     assert words_of([" ".join(words)]) == [words]

@@ -1,4 +1,4 @@
-"""A shard's counts of the ranked terms, which every fit shares."""
+"""Count the ranked terms in one shard. All fits share these counts."""
 
 from collections.abc import Iterator
 
@@ -21,7 +21,7 @@ def count_terms(
     rare: Rare,
     progress: Progress = silent,
 ) -> Iterator[pa.RecordBatch]:
-    """A row of COUNTS for each row of tokens, with ranks as columns. Unused rows stay empty."""
+    """Yield a COUNTS row for each row of tokens, with ranks as columns. Unused rows are empty."""
     header = ranking.header
     counter = TermCounter(ranking.terms, header.n_words, header.wording, rare == "bin")
     done = 0

@@ -1,4 +1,4 @@
-"""Which terms become features, and in what order."""
+"""Choose which terms become features, and rank them."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -11,28 +11,27 @@ import numpy as np
 from reviewfit.arrays import Bools, Floats, Ints
 from reviewfit.config.specs import SelectionSpec
 from reviewfit.errors import UserError
-from reviewfit.features.collocations import collocations
+from reviewfit.features.collocations import find_collocations, information
 from reviewfit.features.training_terms import TrainingTerms
-from reviewfit.features.vocabulary import Vocabulary, merged
+from reviewfit.features.vocabulary import Vocabulary, concatenate
 from reviewfit.record import Record
 from reviewfit.store import column, read_with_header, write_table
 from reviewfit.text.lexicon import Wording
-from reviewfit.text.phrases import information
 
 _TERMS_AT_ONCE = 1 << 14
 
-# A score takes the 2x2 table (term present) x (label is c) as its margins: the reviews with both,
-# with the term, with the label, and all. They are floats, as their products overflow integers.
+# A score takes the 2x2 table (term is present) x (label is c) as four numbers of reviews: with
+# both, with the term, with the label, and in total. Floats, since their products overflow integers.
 Score = Callable[[Floats, Floats, float, float], Floats]
 
 
 def mutual_information(both: Floats, term: Floats, label: float, total: float) -> Floats:
-    """In nats."""
+    """Return the mutual information in nats."""
     return information(both, term, label, total) / total
 
 
 def chi_squared(both: Floats, term: Floats, label: float, total: float) -> Floats:
-    """Pearson's statistic, without a continuity correction."""
+    """Return Pearson's statistic, without a continuity correction."""
     margins = (term * (total - term)) * (label * (total - label))
     excess = total * (both * total - term * label) ** 2
     return np.asarray(np.divide(excess, margins, out=np.zeros_like(both), where=margins > 0))
@@ -54,10 +53,10 @@ class RankingHeader(Record):
 
 @dataclass(frozen=True)
 class RankedTerms:
-    """The ranked terms, then those over `max_df`. Every feature count is a prefix of them."""
+    """The terms by rank, then those over `max_df`. A model with k features uses the first k."""
 
     terms: Ints  # (terms, order): word numbers
-    reviews: Ints  # the training reviews that hold each
+    reviews: Ints  # the training reviews that contain each term
     families: Ints  # the same, where a family of copies counts once
     header: RankingHeader
 
@@ -68,28 +67,28 @@ class RankedTerms:
     @classmethod
     def load(cls, path: Path) -> Self:
         table, header = read_with_header(path, RankingHeader)
-        return cls(
-            column(table, "term"), column(table, "reviews"), column(table, "families"), header
-        )
+        terms, reviews, families = (column(table, name) for name in ("term", "reviews", "families"))
+        return cls(terms, reviews, families, header)
 
 
 def select_terms(terms: TrainingTerms, spec: SelectionSpec) -> RankedTerms:
-    """Filter by document frequency, then order by score. Equal scores stay in code-point order."""
-    candidates, common = _candidates(terms, spec)
+    """Filter terms by document frequency, and rank them by score. Ties keep code-point order."""
+    candidates, too_common = _candidates(terms, spec)
     scores = score_terms(candidates.by_class, terms.class_sizes, SCORES[spec.selection])
-    kept = np.flatnonzero(~common)
-    listed = np.concatenate([kept[np.argsort(-scores[kept], kind="stable")], common.nonzero()[0]])
+    kept = np.flatnonzero(~too_common)
+    ranked = kept[np.argsort(-scores[kept], kind="stable")]
+    order = np.concatenate([ranked, np.flatnonzero(too_common)])
     wording = replace(terms.wording, ngrams=spec.ngrams, phrases=spec.phrases)
     return RankedTerms(
-        candidates.terms.take(listed, axis=0),
-        candidates.document_frequency[listed],
-        np.maximum(candidates.families[listed], 1),
+        candidates.terms.take(order, axis=0),
+        candidates.document_frequency[order],
+        np.maximum(candidates.families[order], 1),
         RankingHeader(kept.size, terms.n_words, wording),
     )
 
 
 def score_terms(by_class: Ints, class_sizes: Ints, score: Score) -> Floats:
-    """Each term's largest score over the label's classes."""
+    """Return each term's largest score over the label's classes."""
     scores = np.zeros(len(by_class))
     total = float(class_sizes.sum())
     for first in range(0, scores.size, _TERMS_AT_ONCE):
@@ -101,36 +100,37 @@ def score_terms(by_class: Ints, class_sizes: Ints, score: Score) -> Floats:
 
 
 def _candidates(terms: TrainingTerms, spec: SelectionSpec) -> tuple[Vocabulary, Bools]:
-    """The n-grams and phrases that are not rare, and which of them are over `max_df`."""
+    """Return the n-grams and phrases that pass `min_df`, and which of them are over `max_df`."""
     reviews = int(terms.class_sizes.sum())
-    least, most = _bound(spec.min_df, reviews), _bound(spec.max_df, reviews)
-    found: list[Vocabulary] = []
+    min_df, max_df = _as_review_count(spec.min_df, reviews), _as_review_count(spec.max_df, reviews)
+    chunks: list[Vocabulary] = []
     extremes: list[int] = []
-    for part in terms.parts():
-        df = part.document_frequency
-        found.append(part.take(np.flatnonzero((df >= least) & (part.lengths <= spec.ngrams))))
+    for chunk in terms.chunks():
+        df = chunk.document_frequency
+        chunks.append(chunk.filter((df >= min_df) & (chunk.lengths <= spec.ngrams)))
         extremes += [df.min(), df.max()] if df.size else []
     if not extremes:
-        cause = (
-            "`stopwords` removes every word" if terms.wording.stopwords else "they hold no words"
-        )
+        has_stop_list = terms.wording.stopwords
+        cause = "`stopwords` removes every word" if has_stop_list else "they hold no words"
         raise UserError(f"The training reviews give no terms: {cause}.")
 
-    def passes(some: Vocabulary) -> Bools:
-        return (some.document_frequency >= least) & (some.document_frequency <= most)
+    def is_within_bounds(chunk: Vocabulary) -> Bools:
+        return (chunk.document_frequency >= min_df) & (chunk.document_frequency <= max_df)
 
     if spec.phrases and spec.ngrams == 1:
-        found.append(collocations(terms, spec.phrases, passes)[0])
-    candidates = merged(found)
-    if (common := ~passes(candidates)).all():
+        chunks.append(find_collocations(terms, spec.phrases, is_within_bounds)[0])
+    candidates = concatenate(chunks)
+    too_common = ~is_within_bounds(candidates)
+    if too_common.all():
         low, high = min(extremes), max(extremes)
-        removed = {f"`min_df: {spec.min_df}`": low < least, f"`max_df: {spec.max_df}`": high > most}
+        filters = [f"`min_df: {spec.min_df}`"] if low < min_df else []
+        filters += [f"`max_df: {spec.max_df}`"] if high > max_df else []
         raise UserError(
-            f"No term passes {' and '.join(filter(removed.__getitem__, removed))}: terms are in "
+            f"No term passes {' and '.join(filters)}: terms are in "
             f"{low:,} to {high:,} of the {reviews:,} training reviews."
         )
-    return candidates, common
+    return candidates, too_common
 
 
-def _bound(limit: int | str, reviews: int) -> float:
+def _as_review_count(limit: int | str, reviews: int) -> float:
     return float(Fraction(limit[:-1]) * reviews / 100 if isinstance(limit, str) else limit)

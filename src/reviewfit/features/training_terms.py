@@ -1,4 +1,4 @@
-"""From a dataset's tokens to the words and the vocabulary of its training rows."""
+"""Collect the words and the vocabulary of a dataset's training rows."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields
@@ -27,11 +27,9 @@ from reviewfit.store import (
     write_table,
 )
 from reviewfit.text import ending, negation
-from reviewfit.text.lexicon import Wording, merge_dictionaries, prefixed, usual_spellings
+from reviewfit.text.lexicon import Wording, merge_dictionaries, prefixed, top_spellings
 from reviewfit.text.tokens import NUMBER, TokenShard
 from reviewfit.text.word_table import WordTable, word_tables
-
-_BY_TERM = ("terms", "by_class", "families", "uses")  # the stored fields of a Vocabulary
 
 
 @dataclass(frozen=True)
@@ -39,11 +37,11 @@ class Lexicon:
     """The words that terms are made of, in code-point order."""
 
     words: pa.LargeStringArray
-    spellings: pa.LargeStringArray  # of a stem, its most frequent one
-    tables: list[WordTable]  # for each shard's dictionary
+    spellings: pa.LargeStringArray  # for each stem, its most frequent spelling
+    tables: list[WordTable]  # one for each shard's dictionary
 
     def save(self, path: Path) -> None:
-        """As one row of lists, since they all differ in length."""
+        """Save the arrays as one row of lists, because they differ in length."""
         lists = {"words": self.words, "spellings": self.spellings}
         for field in fields(WordTable):
             by_shard = [pa.array(getattr(table, field.name)) for table in self.tables]
@@ -54,12 +52,12 @@ class Lexicon:
     def load(cls, path: Path) -> Self:
         words, spellings, *arrays = (lists[0].values for lists in read_table(path).columns)
         shards = zip(*arrays, strict=True)
-        tables = [WordTable(*(array.values.to_numpy() for array in own)) for own in shards]
+        tables = [WordTable(*(array.values.to_numpy() for array in shard)) for shard in shards]
         return cls(words, spellings, tables)
 
 
 def _as_lists(arrays: list[pa.Array]) -> pa.LargeListArray:
-    values = pa.concat_arrays(arrays) if arrays[1:] else arrays[0]
+    values = pa.concat_arrays(arrays) if len(arrays) > 1 else arrays[0]
     return pa.LargeListArray.from_arrays(np.cumsum([0, *map(len, arrays)]), values)
 
 
@@ -72,17 +70,15 @@ class _Header(Record):
 
 @dataclass(frozen=True)
 class TrainingTerms:
-    """A vocabulary, with what its word numbers were made by."""
+    """The vocabulary of the training rows, with the wording that produced its word numbers."""
 
-    parts: Callable[[], Iterable[Vocabulary]]  # each call counts or reads them again
+    chunks: Callable[[], Iterable[Vocabulary]]  # each call counts or reads them again
     class_sizes: Ints
     n_words: int
-    wording: Wording  # all but its n-grams and phrases
+    wording: Wording  # `ngrams` and `phrases` are not set yet
 
     def save(self, path: Path) -> None:
-        batches = (
-            batch_of({name: getattr(part, name) for name in _BY_TERM}) for part in self.parts()
-        )
+        batches = (batch_of(chunk._asdict()) for chunk in self.chunks())
         header = _Header(self.class_sizes.tolist(), self.n_words, self.wording)
         first = next(batches)
         write_batches(path, first.schema, chain([first], batches), header, "zstd")
@@ -91,15 +87,12 @@ class TrainingTerms:
     def load(cls, path: Path) -> Self:
         stored = Batches.load(path, header=_Header)
         header = header_of(stored.schema, _Header, path)
-        sizes = np.array(header.class_sizes)
 
-        def parts() -> Iterator[Vocabulary]:
+        def read_chunks() -> Iterator[Vocabulary]:
             for table in map(pa.table, stored):
-                yield Vocabulary(
-                    **{name: column(table, name) for name in _BY_TERM}, class_sizes=sizes
-                )
+                yield Vocabulary(*(column(table, name) for name in Vocabulary._fields))
 
-        return cls(parts, sizes, header.n_words, header.wording)
+        return cls(read_chunks, np.array(header.class_sizes), header.n_words, header.wording)
 
 
 def collect_terms(
@@ -110,7 +103,7 @@ def collect_terms(
     threads: int = 1,
     progress: Progress = silent,
 ) -> tuple[TrainingTerms, Lexicon]:
-    """Every n-gram of up to `order` words in the training rows, counted when asked for."""
+    """Return the training rows' n-grams of up to `order` words (counted lazily), and the words."""
     dictionaries = [shard.words for shard in shards]
     stems, stem_of = merge_dictionaries(dictionaries, wording)
     words, tables = word_tables(stems, dictionaries, stem_of, wording)
@@ -125,16 +118,10 @@ def collect_terms(
                 yield batch, tables[number]
 
     lengths = np.concatenate([column(s.tokens.only("length").table(), "length") for s in shards])
-    parts = ngram_parts((order - 1) * int(lengths[training].sum()))
-    counted = partial(
-        count_vocabulary,
-        batches,
-        classes,
-        partition.represents_family,
-        len(words),
-        order,
-        parts,
-        threads,
+    n_chunks = ngram_parts((order - 1) * int(lengths[training].sum()))
+    representatives = partition.represents_family
+    count_chunks = partial(
+        count_vocabulary, batches, classes, representatives, len(words), order, n_chunks, threads
     )
     spellings = words
     if wording.stem != "none":
@@ -147,17 +134,17 @@ def collect_terms(
             forms.append(prefixed(entries, ending.PREFIX))
             word_of += [table.last_of for table in tables]
         uses = np.tile(_token_uses(shards, training), len(forms))
-        spellings = usual_spellings(words, pa.concat_arrays(forms), np.concatenate(word_of), uses)
-    terms = TrainingTerms(counted, np.bincount(classes[training]), len(words), wording)
+        spellings = top_spellings(words, pa.concat_arrays(forms), np.concatenate(word_of), uses)
+    terms = TrainingTerms(count_chunks, np.bincount(classes[training]), len(words), wording)
     return terms, Lexicon(words, spellings, tables)
 
 
 def _token_uses(shards: Sequence[TokenShard], training: Bools) -> Ints:
-    """How often the training rows use each entry of each dictionary."""
+    """Return how often the training rows use each entry of each dictionary, concatenated."""
     uses, first = [np.zeros(len(shard.words), np.int64) for shard in shards], 0
-    for own, shard in zip(uses, shards, strict=True):
+    for shard_uses, shard in zip(uses, shards, strict=True):
         for batch in shard.tokens:
             tokens, _ = unragged(batch["tokens"].filter(training[first : first + len(batch)]))
-            own += np.bincount(tokens & NUMBER, minlength=own.size)
+            shard_uses += np.bincount(tokens & NUMBER, minlength=shard_uses.size)
             first += len(batch)
     return np.concatenate(uses)

@@ -1,4 +1,4 @@
-"""Tokens in, a sparse matrix of counts out."""
+"""Count the terms of tokenised reviews into a sparse matrix."""
 
 from itertools import pairwise
 
@@ -12,10 +12,11 @@ from reviewfit.text.lexicon import ABSENT, Wording
 from reviewfit.text.ngrams import Trie
 from reviewfit.text.word_table import Uses, WordTable
 
-_ROW_BITS = 6  # up to this many rows' uses are sorted at once
+_ONE = np.uint64(1)  # a plain 1 would make unsigned arithmetic signed
+_ROW_BITS = 6  # up to 2**6 rows are sorted at once
 
-# Columns ascend within a row, so the first k columns of a row are a slice of it. `counts` has the
-# bytes of their counts: one, two or four for each, as the batch's largest needs.
+# Columns ascend within a row, so the first k features are a prefix of each row. `counts` is stored
+# as raw bytes: one, two or four per count, depending on the largest count in the batch.
 COUNTS = pa.schema(
     {
         "columns": pa.large_list(pa.uint32()),
@@ -26,65 +27,63 @@ COUNTS = pa.schema(
 
 
 def packed(columns: Ints, counts: Ints, offsets: Ints, lengths: pa.Array) -> pa.RecordBatch:
+    """Return a COUNTS batch, with the counts in the narrowest type that fits them."""
     narrow = counts.astype(np.min_scalar_type(counts.max(initial=0)))
     as_bytes = ragged(narrow.view(np.uint8), offsets * narrow.itemsize)
     return pa.record_batch([ragged(columns, offsets), as_bytes, lengths], schema=COUNTS)
 
 
 def unpacked(batch: pa.RecordBatch) -> tuple[Ints, Ints, Ints]:
-    """The columns, the counts, and each row's offset in them."""
-    (columns, offsets), (as_bytes, _) = unragged(batch["columns"]), unragged(batch["counts"])
-    return (
-        columns,
-        as_bytes.view(f"u{as_bytes.size // columns.size if columns.size else 1}"),
-        offsets,
-    )
+    """Return the columns, counts and row offsets of a COUNTS batch."""
+    columns, offsets = unragged(batch["columns"])
+    as_bytes, _ = unragged(batch["counts"])
+    width = as_bytes.size // columns.size if columns.size else 1
+    return columns, as_bytes.view(f"u{width}"), offsets
 
 
 class TermCounter:
-    """Counts the given terms, in the given order. With `binned`, column 0 counts all others."""
+    """A counter with one column per term. With `binned`, column 0 counts all other terms."""
 
-    def __init__(self, terms: Ints, words: int, wording: Wording, binned: bool) -> None:
+    def __init__(self, terms: Ints, n_words: int, wording: Wording, binned: bool) -> None:
         self.wording = wording
         self.binned = binned
         self.n_features = len(terms) + binned
-        self.trie = Trie(words)
+        self.trie = Trie(n_words)
         nodes = self.trie.insert(terms)
-        # UNSEEN and ABSENT are -2 and -1, so as indices they reach the two extra entries.
+        # UNSEEN and ABSENT are -2 and -1, so they index the two extra entries at the end.
         self.column_of = np.full(self.trie.size + 2, 0 if binned else ABSENT, np.int32)
         self.column_of[nodes] = np.arange(len(terms)) + binned
         self.column_of[ABSENT] = ABSENT
 
     def columns(self, batch: pa.RecordBatch, table: WordTable, rows: Bools) -> list[Uses]:
-        """The uses of each kind of term, numbered by their columns."""
-        wording = self.wording
-        kinds = table.uses(self.trie, batch, rows, wording.order)
+        """Return the uses of each kind of term in `rows`, as column numbers."""
+        kinds = table.uses(self.trie, batch, rows, self.wording.order)
         for uses in kinds:
-            _translate(uses.numbers, self.column_of)
-            if self.binned and uses.words > wording.ngrams:  # a bigram that is no phrase isn't rare
-                uses.numbers[uses.numbers == 0] = ABSENT
+            _nodes_to_columns(uses.numbers, self.column_of)
+            if self.binned and uses.words > self.wording.ngrams:
+                uses.numbers[uses.numbers == 0] = ABSENT  # only phrases count, not other bigrams
         return kinds
 
     def count(self, batch: pa.RecordBatch, table: WordTable, rows: Bools) -> pa.RecordBatch:
-        """A row of counts for each row of tokens; those not in `rows` stay empty."""
+        """Return a COUNTS row for each row of tokens. Rows not marked in `rows` are empty."""
         kinds = self.columns(batch, table, rows)
-        before = np.sum([uses.offsets for uses in kinds], axis=0)  # the uses in earlier rows
-        columns = np.empty(before[-1] + 1, np.uint32)
+        offsets = np.sum([uses.offsets for uses in kinds], axis=0)
+        columns = np.empty(offsets[-1] + 1, np.uint32)
         counts = np.empty(columns.size, np.uint32)
-        ends = np.zeros(before.size, np.int64)
+        ends = np.zeros(offsets.size, np.int64)
         shift = max((self.n_features - 1).bit_length(), 32 - _ROW_BITS)
         for first, last in pairwise([*range(0, rows.size, 1 << 32 - shift), rows.size]):
-            cells, size = np.empty(before[last] - before[first], np.uint32), 0
+            cells, size = np.empty(offsets[last] - offsets[first], np.uint32), 0
             for uses in kinds:
                 size = _add_cells(uses.numbers, uses.offsets[first : last + 1], shift, cells, size)
             cells = cells[:size]
             cells.sort()  # numpy's vectorised sort beats any that numba compiles
-            _runs(cells, shift, columns, counts, ends[first : last + 1])
+            _count_runs(cells, shift, columns, counts, ends[first : last + 1])
         return packed(columns[: ends[-1]], counts[: ends[-1]], ends, batch["length"])
 
 
 @kernel
-def _translate(nodes: Ints, column_of: Ints) -> None:
+def _nodes_to_columns(nodes: Ints, column_of: Ints) -> None:
     for i in range(nodes.size):
         prefetch(column_of, nodes[min(i + 32, nodes.size - 1)])
         nodes[i] = column_of[nodes[i]]
@@ -92,7 +91,7 @@ def _translate(nodes: Ints, column_of: Ints) -> None:
 
 @kernel
 def _add_cells(columns: Ints, offsets: Ints, shift: int, cells: Ints, filled: int) -> int:
-    """Append the row and column of each use of a term, packed into one number."""
+    """Append `(row << shift) + column` to `cells` for each use, and return the new size."""
     size = np.uint64(filled)
     for row in range(offsets.size - 1):
         for column in columns[offsets[row] : offsets[row + 1]]:
@@ -102,17 +101,17 @@ def _add_cells(columns: Ints, offsets: Ints, shift: int, cells: Ints, filled: in
 
 
 @kernel
-def _runs(cells: Ints, shift: int, columns: Ints, counts: Ints, ends: Ints) -> None:
-    """Append each run of equal cells as one entry. No branch depends on where a run ends."""
-    one, bits = np.uint64(1), np.uint64(shift)
-    size, run, previous = np.uint64(ends[0]), np.uint64(0), ~np.uint64(0)
+def _count_runs(cells: Ints, shift: int, columns: Ints, counts: Ints, ends: Ints) -> None:
+    """Append a column and a count for each run of equal cells, without branching on the data."""
+    bits = np.uint64(shift)
+    size, run_length, previous = np.uint64(ends[0]), np.uint64(0), ~np.uint64(0)
     for i in range(cells.size):
         cell = np.uint64(cells[i])
-        fresh = np.uint64(cell != previous)
-        size += fresh
-        run = (run & (fresh - one)) + one
-        columns[size - one], counts[size - one] = cell & ((one << bits) - one), run
-        ends[(cell >> bits) + one] = size
+        is_new = np.uint64(cell != previous)
+        size += is_new
+        run_length = (run_length & (is_new - _ONE)) + _ONE  # restarts at 1 for a new cell
+        columns[size - _ONE], counts[size - _ONE] = cell & ((_ONE << bits) - _ONE), run_length
+        ends[(cell >> bits) + _ONE] = size
         previous = cell
     for row in range(1, ends.size):  # an empty row ends where the one before it does
         ends[row] = max(ends[row], ends[row - 1])

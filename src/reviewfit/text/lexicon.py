@@ -1,4 +1,4 @@
-"""From a dictionary's tokens to the words that terms are made of: stop words out, stems in."""
+"""Map tokens to the words that terms are made of, by removing stop words and stemming."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,35 +14,35 @@ from reviewfit.config.choices import NEWEST_TOKENIZER
 from reviewfit.config.specs import VocabSpec
 from reviewfit.errors import UserError
 from reviewfit.store import string_bytes
-from reviewfit.text.elision import ELIDED
+from reviewfit.text.scan import ELIDED
 from reviewfit.text.stopwords import ELIDED_STOP_WORDS, STOP_LISTS
 from reviewfit.text.tokens import words_of
 
-ABSENT = -1  # no term here: a stop word, or an n-gram that would cross a break
+ABSENT = -1  # no term here: a stop word, or an n-gram that would cross sentences
 UNSEEN = -2  # a term that training did not see
 
 
 @dataclass(frozen=True)
 class Wording:
-    """What turns text into terms. A saved model carries it."""
+    """The settings that turn text into terms. They are saved with a model."""
 
     ngrams: int = 1
     phrases: int = 0
     stopwords: Sequence[str] = ()
     stem: str = "none"
-    tokenizer: int = 1  # what a stored model without this field was fitted with
+    tokenizer: int = 1  # the version of models that were saved without this field
     subwords: bool = False
     negation: bool = False
     ending: int = 0
 
     @property
     def order(self) -> int:
-        """The most words that a term can have."""
+        """Return the largest number of words in a term."""
         return max(self.ngrams, 2 if self.phrases else 1)
 
 
 def wording_of(spec: VocabSpec, tokenizer: int) -> Wording:
-    """All but the n-grams and phrases, which selection settles."""
+    """Return the wording of a vocabulary. `select_terms` sets `ngrams` and `phrases` later."""
     return Wording(
         stopwords=stop_list(spec.stopwords, tokenizer),
         stem=spec.stem,
@@ -54,19 +54,19 @@ def wording_of(spec: VocabSpec, tokenizer: int) -> Wording:
 
 
 def stop_list(name: str, tokenizer: int = NEWEST_TOKENIZER) -> list[str]:
-    """The tokens of a built-in list or of a file."""
+    """Return the sorted tokens of a built-in stop list or of a file."""
     if name == "none":
         return []
-    text = " ".join(STOP_LISTS[name]) if name in STOP_LISTS else _stop_file(name)
+    text = " ".join(STOP_LISTS[name]) if name in STOP_LISTS else _read_stop_file(name)
     if tokenizer == 1:
         return sorted(set(words_of([text], tokenizer)[0]))
     words = set(words_of([f"{text}\n{ELIDED_STOP_WORDS.get(name, '')}"], tokenizer)[0])
-    # With no word after it, `l'` is read as `l`, which is also how many lists spell it.
+    # A lone `l'` is tokenised as `l`, and many lists spell it that way, so add the elided form.
     return sorted(words | {f"{word}'" for word in words & ELIDED})
 
 
-def _stop_file(name: str) -> str:
-    """Its text without comments, which `# ` starts."""
+def _read_stop_file(name: str) -> str:
+    """Return the file's text without comments, which start with `# `."""
     raw = Path(name).read_bytes()
     try:
         text = raw.decode("utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
@@ -76,15 +76,16 @@ def _stop_file(name: str) -> str:
 
 
 def reduce_words(tokens: pa.LargeStringArray, wording: Wording) -> pa.LargeStringArray:
-    """Each distinct token's stem, or null for a stop word."""
+    """Return each token's stem, or null for a stop word."""
     words = tokens
     if wording.stem != "none":
         spelled = tokens.to_pylist()
         stems = Stemmer.Stemmer(wording.stem, 0).stemWords(spelled)
-        words = pa.array([a or b for a, b in zip(stems, spelled, strict=True)], tokens.type)
+        pairs = zip(stems, spelled, strict=True)
+        words = pa.array([stem or token for stem, token in pairs], tokens.type)
     if wording.stopwords:
-        stopped = pc.is_in(tokens, pa.array(wording.stopwords, tokens.type))
-        words = pc.if_else(stopped, None, words)
+        is_stop_word = pc.is_in(tokens, pa.array(wording.stopwords, tokens.type))
+        words = pc.if_else(is_stop_word, None, words)
     return words
 
 
@@ -93,38 +94,41 @@ def prefixed(words: pa.LargeStringArray, prefix: str) -> pa.LargeStringArray:
 
 
 def distinct(strings: pa.LargeStringArray) -> tuple[pa.LargeStringArray, Ints]:
-    """The distinct strings, and each string's index among them (ABSENT for a null)."""
+    """Return the distinct strings, and each string's index among them (ABSENT for a null)."""
     encoded = pc.dictionary_encode(strings)
     return encoded.dictionary, encoded.indices.fill_null(ABSENT).to_numpy()
 
 
 def sorted_distinct(strings: pa.LargeStringArray) -> tuple[pa.LargeStringArray, Ints]:
-    """The distinct strings in code-point order, and each string's index among them.
+    """Return the distinct strings in code-point order, and each string's index among them.
 
-    Most are settled by their first eight bytes, which numpy sorts far faster as numbers.
+    The first eight bytes are sorted as numbers, which is much faster and orders most strings.
+    Only longer strings, and those with the same prefix as one, are then sorted as strings.
     """
     data, offsets = string_bytes(strings)
     sizes = np.diff(offsets)
     windows = np.ndarray(data.size + 1, ">u8", np.pad(data, (0, 8)), strides=(1,))
-    spare = (64 - 8 * np.minimum(sizes, 8)).astype(np.uint64)
-    prefixes = windows[offsets[:-1]] >> spare << spare
+    spare_bits = (64 - 8 * np.minimum(sizes, 8)).astype(np.uint64)
+    prefixes = windows[offsets[:-1]] >> spare_bits << spare_bits
     order = np.argsort(prefixes)
-    fresh = np.ones(order.size, bool)
-    fresh[1:] = np.diff(prefixes[order]) != 0
-    run = np.cumsum(fresh)
-    unsettled = np.flatnonzero(np.bincount(run, sizes[order] > 8)[run])
-    order[unsettled] = order[unsettled][pc.sort_indices(strings.take(order[unsettled])).to_numpy()]
-    longer = strings.take(order[unsettled])
-    fresh[unsettled[1:]] = pc.not_equal(longer[1:], longer[:-1]).to_numpy(zero_copy_only=False)
+    is_new = np.ones(order.size, bool)
+    is_new[1:] = np.diff(prefixes[order]) != 0
+    run = np.cumsum(is_new)
+    tied = np.flatnonzero(np.bincount(run, sizes[order] > 8)[run])
+    order[tied] = order[tied][pc.sort_indices(strings.take(order[tied])).to_numpy()]
+    tied_strings = strings.take(order[tied])
+    is_new[tied[1:]] = pc.not_equal(tied_strings[1:], tied_strings[:-1]).to_numpy(
+        zero_copy_only=False
+    )
     indices = np.empty(order.size, np.int32)
-    indices[order] = np.cumsum(fresh) - 1
-    return strings.take(order[fresh]), indices
+    indices[order] = np.cumsum(is_new) - 1
+    return strings.take(order[is_new]), indices
 
 
 def merge_dictionaries(
     dictionaries: Sequence[pa.LargeStringArray], wording: Wording
 ) -> tuple[pa.LargeStringArray, list[Ints]]:
-    """All words in code-point order, and for each dictionary the word that each token stands for.
+    """Return all words in code-point order, and for each dictionary its tokens' word numbers.
 
     With words numbered in that order, sorting n-grams by their numbers sorts them by spelling.
     """
@@ -137,33 +141,33 @@ def merge_dictionaries(
     return words, np.split(indices, np.cumsum([*map(len, dictionaries)])[:-1])
 
 
-def usual_spellings(
+def top_spellings(
     words: pa.LargeStringArray, tokens: pa.LargeStringArray, word_of: Ints, uses: Ints
 ) -> pa.LargeStringArray:
-    """For each word, the most used of the tokens that stand for it. A token may be listed twice.
+    """Return the most used token of each word, or the word itself if it has no token.
 
-    A word that no token stands for is spelled as it is.
+    `word_of` and `uses` have an entry for each of `tokens`, which may contain duplicates.
     """
     tokens, indices = sorted_distinct(tokens)
     totals = np.bincount(indices, uses, len(tokens))
-    word = np.empty(len(tokens), np.int32)
-    word[indices] = word_of
-    order = np.lexsort((-totals, word))
+    token_word = np.empty(len(tokens), np.int32)
+    token_word[indices] = word_of
+    order = np.lexsort((-totals, token_word))
     numbers = np.arange(len(words))
-    usual = order.take(np.searchsorted(word[order], numbers), mode="clip")
-    return pc.if_else(word[usual] == numbers, tokens.take(usual), words)
+    top_token = order.take(np.searchsorted(token_word[order], numbers), mode="clip")
+    return pc.if_else(token_word[top_token] == numbers, tokens.take(top_token), words)
 
 
 def spell(words: pa.LargeStringArray, terms: Ints) -> pa.LargeStringArray:
-    """Terms (rows of word numbers, padded with ABSENT) as words with one space between them."""
-    parts = [words.take(pa.array(part, mask=part < 0)) for part in terms.T.copy()]
-    return pc.binary_join_element_wise(*parts, pa.scalar(" ", words.type), null_handling="skip")
+    """Return terms (rows of word numbers, padded with ABSENT) as words joined by spaces."""
+    columns = [words.take(pa.array(numbers, mask=numbers < 0)) for numbers in terms.T.copy()]
+    return pc.binary_join_element_wise(*columns, pa.scalar(" ", words.type), null_handling="skip")
 
 
 def parse(spelled: pa.LargeStringArray, order: int) -> tuple[pa.LargeStringArray, Ints]:
-    """The inverse of `spell`."""
-    parts = pc.split_pattern(spelled, " ")
-    words, numbers = distinct(parts.flatten())
+    """Return the distinct words, and the terms as rows of word numbers. This inverts `spell`."""
+    word_lists = pc.split_pattern(spelled, " ")
+    words, numbers = distinct(word_lists.flatten())
     terms = np.full((len(spelled), order), ABSENT, np.int32)
-    terms[np.arange(order) < pc.list_value_length(parts).to_numpy()[:, None]] = numbers
+    terms[np.arange(order) < pc.list_value_length(word_lists).to_numpy()[:, None]] = numbers
     return words, terms

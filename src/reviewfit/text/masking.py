@@ -1,4 +1,4 @@
-"""Replacing e-mail addresses and long numbers in reviews with placeholders.
+"""Replace e-mail addresses and long numbers in reviews with placeholders.
 
 Saved models record only whether they mask, so a change to these rules changes their scores.
 """
@@ -14,18 +14,18 @@ from reviewfit.arrays import Bools, Bytes, Ints
 from reviewfit.compiled import inlined, kernel
 from reviewfit.store import string_bytes
 
-# Each is one token that is not an ordinary word. Braces, unlike other brackets, do not break an
-# HTML tag, a BBCode tag or a web address that holds the number.
+# Each placeholder is one token that is not an ordinary word. Braces, unlike other brackets, do not
+# break an HTML tag, a BBCode tag or a web address that contains the placeholder.
 EMAIL, NUMBER = "{emailaddress}", "{longnumber}"
-_FEWEST_DIGITS = 7
+_MIN_DIGITS = 7
 
-# Scripts without spaces are left out, or an address would take the whole sentence with it.
+# Scripts without spaces are left out, or a match would extend over the whole sentence.
 _LETTER = r"\p{Latin}\p{Cyrillic}\p{Greek}"
 _AT = r"[@＠]|&\#0*64;|&\#[xX]0*40;|%40"
 _NAME = rf"[{_LETTER}\d_+'-]"
 _DOMAIN = rf"(?:[{_LETTER}\d-]++[.．])+ [{_LETTER}]{{2,}}+"
 _PROVIDER = r"(?i:g(?:oogle)?mail|hotmail|outlook|yahoo|icloud|aol|gmx|protonmail)"
-# A space beside the at sign or a faulty domain is allowed where little else could be meant.
+# A space beside the at sign or a faulty domain is allowed only if an address is very likely.
 _EMAIL = regex.compile(
     rf"""[{_LETTER}\d] (?:\.?{_NAME}){{0,63}}+ (?:
       (?:{_AT}) (?: {_DOMAIN} | [{_LETTER}\d-]++,(?:com|net|org)(?![A-Za-z]) )
@@ -35,7 +35,7 @@ _EMAIL = regex.compile(
 )
 _SPACE = r"(?:[ \u00a0\u2009\u202f\u3000]|&nbsp;)"
 _DASH = r"[-\u2010-\u2015\u2212－]"
-# What may stand between two digits of one number, as in `+49 (0)30 / 123-45.67`.
+# The separators allowed between two digits of one number, as in `+49 (0)30 / 123-45.67`.
 _GAP = rf"(?:[.．_]|[)）]?{_SPACE}{{0,2}}(?:{_DASH}|/)?{_SPACE}?[(（]?)"
 _DAY, _YEAR, _PRICE = r"(?:[0-2]?\d|3[01])", r"(?:19|20)\d\d", r"\d{1,5}(?:\.\d\d)?"
 _TO = rf"[ ]?{_DASH}[ ]?"
@@ -49,113 +49,116 @@ _HARMLESS = rf"""
 _NUMBER = regex.compile(
     rf"""(?<![A-Za-z\d]) (?: {_HARMLESS} (*SKIP)(*FAIL)
     | \+? (?:\((?=\+?\d{{1,5}}\))\+?)? [A-Za-z\d]*?
-      \d (?:{_GAP}\d){{{_FEWEST_DIGITS - 1},}}+ [A-Za-z\d]*+ )""",
+      \d (?:{_GAP}\d){{{_MIN_DIGITS - 1},}}+ [A-Za-z\d]*+ )""",
     regex.VERBOSE,
 )
-# Quick tests that spare most texts the two patterns above.
-_MAY_HOLD_EMAIL = re.compile(_AT).search
-_MAY_HOLD_NUMBER = regex.compile(rf"\d(?:\D{{0,24}}+\d){{{_FEWEST_DIGITS - 1}}}").search
-_PLAIN_NUMBER = rf"^[A-Za-z]*[0-9]( ?[0-9]){{{_FEWEST_DIGITS - 1},}} ?$"
+# Fast checks that let most texts skip the two patterns above.
+_MAY_CONTAIN_EMAIL = re.compile(_AT).search
+_MAY_CONTAIN_NUMBER = regex.compile(rf"\d(?:\D{{0,24}}+\d){{{_MIN_DIGITS - 1}}}").search
+_PLAIN_NUMBER = rf"^[A-Za-z]*[0-9]( ?[0-9]){{{_MIN_DIGITS - 1},}} ?$"
 _SPACE_BYTE, _AT_BYTE = b" @"
-_BLOCK = 64  # bytes
+_BLOCK_BYTES = 64
 
-# How much each byte adds to the suspicion that a stretch of text holds something to mask.
+# A span of text can only need masking if the weights of its bytes add up to _MIN_DIGITS or more.
 _WEIGHTS = np.zeros(256, np.uint8)
 _WEIGHTS[list(b"0123456789\xd9\xdb\xdf\xe0\xe1\xea\xf0")] = 1  # the first bytes of all digits
-_WEIGHTS[list(b"@\xef")] = _FEWEST_DIGITS  # the full-width at sign and digits begin with 0xEF
-_WEIGHTS[list(b"&%")] = _FEWEST_DIGITS - 2  # with the two digits of `&#64;` or `%40`
+_WEIGHTS[list(b"@\xef")] = _MIN_DIGITS  # the full-width at sign and digits begin with 0xEF
+_WEIGHTS[list(b"&%")] = _MIN_DIGITS - 2  # with the two digits of `&#64;` or `%40`
 
 
 def mask_text(text: str) -> str:
     """Return the text with a placeholder for each e-mail address and each long number."""
-    if _MAY_HOLD_EMAIL(text):
+    if _MAY_CONTAIN_EMAIL(text):
         text = _EMAIL.sub(EMAIL, text)
-    return str(_NUMBER.sub(NUMBER, text)) if _MAY_HOLD_NUMBER(text) else text
+    return str(_NUMBER.sub(NUMBER, text)) if _MAY_CONTAIN_NUMBER(text) else text
 
 
 def mask_texts(texts: pa.LargeStringArray, counted: Bools | None = None) -> pa.LargeStringArray:
-    """Return `mask_text` of each text, applying it only to the few stretches that may need it.
+    """Return `mask_text` of each text, applying it only to the few spans that may need it.
 
     `counted` marks texts of the form `term:count term:count`.
     """
     if counted is not None and counted.any():  # tabs keep a count apart from the next term
-        apart = mask_texts(pc.if_else(counted, pc.replace_substring(texts, " ", "\t"), texts))
-        return pc.if_else(counted, pc.replace_substring(apart, "\t", " "), apart)
+        tabbed = mask_texts(pc.if_else(counted, pc.replace_substring(texts, " ", "\t"), texts))
+        return pc.if_else(counted, pc.replace_substring(tabbed, "\t", " "), tabbed)
     data, offsets = string_bytes(texts)
-    stretches = np.empty((data.size // 256, 2), np.int64)  # enough for ordinary text
-    if (count := _find_stretches(data, offsets, _WEIGHTS, stretches)) > len(stretches):
-        _find_stretches(data, offsets, _WEIGHTS, stretches := np.empty((count, 2), np.int64))
-    if not (stretches := stretches[:count]).size:
+    spans = np.empty((data.size // 256, 2), np.int64)  # enough for ordinary text
+    count = _find_spans(data, offsets, _WEIGHTS, spans)
+    if not count:
         return texts
-    edges = np.r_[0, stretches.ravel(), data.size]  # so that every second piece is a stretch
-    pieces = _strings(edges, data)
-    is_stretch = np.arange(len(pieces)) % 2 == 1
-    pieces = pc.replace_with_mask(pieces, is_stretch, _masked(pieces.filter(is_stretch)))
+    if count > len(spans):
+        spans = np.empty((count, 2), np.int64)
+        _find_spans(data, offsets, _WEIGHTS, spans)
+    spans = spans[:count]
+    edges = np.r_[0, spans.ravel(), data.size]  # so that every second piece is a span
+    pieces = _string_array(edges, data)
+    is_span = np.arange(len(pieces)) % 2 == 1
+    pieces = pc.replace_with_mask(pieces, is_span, _mask_spans(pieces.filter(is_span)))
     new_data, new_edges = string_bytes(pieces)
-    growth = (new_edges - edges)[::2]  # at the start, and at the end of each stretch
-    return _strings(offsets + growth[np.searchsorted(stretches[:, 1], offsets, "right")], new_data)
+    growth = (new_edges - edges)[::2]  # at the start, and at the end of each span
+    return _string_array(offsets + growth[np.searchsorted(spans[:, 1], offsets, "right")], new_data)
 
 
-def _strings(offsets: Ints, data: Bytes) -> pa.LargeStringArray:
+def _string_array(offsets: Ints, data: Bytes) -> pa.LargeStringArray:
     return pa.LargeStringArray.from_buffers(offsets.size - 1, *map(pa.py_buffer, (offsets, data)))
 
 
-def _masked(stretches: pa.LargeStringArray) -> pa.LargeStringArray:
-    """Return `mask_text` of each. Those that are one plain number are replaced all at once."""
-    is_other = pc.invert(pc.match_substring_regex(stretches, _PLAIN_NUMBER))
-    others = pa.array(map(mask_text, stretches.filter(is_other).to_pylist()), stretches.type)
-    numbers = pc.if_else(pc.ends_with(stretches, " "), f"{NUMBER} ", NUMBER).cast(stretches.type)
+def _mask_spans(spans: pa.LargeStringArray) -> pa.LargeStringArray:
+    """Return `mask_text` of each span. Spans that are one plain number skip the slow patterns."""
+    is_other = pc.invert(pc.match_substring_regex(spans, _PLAIN_NUMBER))
+    others = pa.array(map(mask_text, spans.filter(is_other).to_pylist()), spans.type)
+    numbers = pc.if_else(pc.ends_with(spans, " "), f"{NUMBER} ", NUMBER).cast(spans.type)
     return pc.replace_with_mask(numbers, is_other, others)
 
 
 @kernel
-def _find_stretches(data: Bytes, offsets: Ints, weights: Bytes, stretches: Ints) -> int:
-    """Count the stretches whose bytes weigh as much as seven digits, and record those that fit.
+def _find_spans(data: Bytes, offsets: Ints, weights: Bytes, spans: Ints) -> int:
+    """Return the number of spans that may need masking, and store as many as fit in `spans`.
 
-    A stretch ends with its text, or after a space that a letter follows and no at sign precedes.
+    A span ends with its text, or at a space before a letter, unless an at sign precedes the space.
     No match crosses such a space.
     """
     count = 0
     for row in range(offsets.size - 1):
         done, end = offsets[row], offsets[row + 1]
-        for block in range(done, end, _BLOCK):
-            window = data[block : block + _BLOCK + _FEWEST_DIGITS]
-            if window.size == _BLOCK + _FEWEST_DIGITS and not _may_hold_detail(window):
+        for block in range(done, end, _BLOCK_BYTES):
+            window = data[block : block + _BLOCK_BYTES + _MIN_DIGITS]
+            if window.size == _BLOCK_BYTES + _MIN_DIGITS and not _may_need_masking(window):
                 continue
             start = max(block, done)
-            while start > done and not _begins_stretch(data, start):
+            while start > done and not _begins_span(data, start):
                 start -= 1
-            while start < min(block + _BLOCK, end):
+            while start < min(block + _BLOCK_BYTES, end):
                 done, weight = start + 1, np.int64(weights[data[start]])
-                while done < end and not _begins_stretch(data, done):
+                while done < end and not _begins_span(data, done):
                     done, weight = done + 1, weight + weights[data[done]]
-                if weight >= _FEWEST_DIGITS and count < len(stretches):
-                    stretches[count, 0], stretches[count, 1] = start, done
-                start, count = done, count + int(weight >= _FEWEST_DIGITS)
+                if weight >= _MIN_DIGITS and count < len(spans):
+                    spans[count, 0], spans[count, 1] = start, done
+                start, count = done, count + int(weight >= _MIN_DIGITS)
     return count
 
 
 @inlined
-def _begins_stretch(data: Bytes, at: int) -> bool:
+def _begins_span(data: Bytes, at: int) -> bool:
     return bool(data[at - 1] == _SPACE_BYTE and _is_letter(data[at]) and data[at - 2] != _AT_BYTE)
 
 
 @inlined
-def _may_hold_detail(window: Bytes) -> bool:
+def _may_need_masking(window: Bytes) -> bool:
     """Return True if a block has a special byte, or a digit that could begin a long number.
 
-    The window also holds the seven bytes after the block. The loop has no branches, no inner loop
-    and only 8-bit values, so that the processor can test many bytes at once.
+    The window also contains the seven bytes after the block. The loop has no branches, no inner
+    loop and only 8-bit values, so that the processor can test many bytes at once.
     """
     hits = np.uint8(0)
-    for at in range(window.size - _FEWEST_DIGITS):
+    for at in range(window.size - _MIN_DIGITS):
         byte = window[at]
         is_short = _is_letter(window[at + 7]) & (window[at + 6] == np.uint8(_SPACE_BYTE))
         is_short |= _is_letter(window[at + 1]) | _is_letter(window[at + 2])
         is_short |= _is_letter(window[at + 3]) | _is_letter(window[at + 4])
         is_short |= _is_letter(window[at + 5]) | _is_letter(window[at + 6])
-        is_digit = _is_among(byte, ord("0"), 10)
-        is_sign = (byte == np.uint8(_AT_BYTE)) | _is_among(byte, ord("%"), 2)  # `&` follows `%`
+        is_digit = _is_in_range(byte, ord("0"), 10)
+        is_sign = (byte == np.uint8(_AT_BYTE)) | _is_in_range(byte, ord("%"), 2)  # `&` follows `%`
         is_foreign = byte >= np.uint8(0xD9)  # it may begin a digit of another script
         hits = np.uint8(hits | np.uint8(is_sign | is_foreign | (is_digit & ~is_short)))
     return bool(hits)
@@ -163,9 +166,9 @@ def _may_hold_detail(window: Bytes) -> bool:
 
 @inlined
 def _is_letter(byte: np.uint8) -> np.bool_:
-    return _is_among(np.uint8(byte | np.uint8(32)), ord("a"), 26)
+    return _is_in_range(np.uint8(byte | np.uint8(32)), ord("a"), 26)
 
 
 @inlined
-def _is_among(byte: np.uint8, first: int, count: int) -> np.bool_:
+def _is_in_range(byte: np.uint8, first: int, count: int) -> np.bool_:
     return np.uint8(byte - np.uint8(first)) < np.uint8(count)

@@ -1,6 +1,6 @@
-"""The words between a negation and the end of its clause. Each gets a term such as `NOT_good`.
+"""Terms such as `NOT_good` for the words between a negation and the end of its clause.
 
-Saved models are read by these lists, so they never change.
+Saved models depend on these word lists, so they must never change.
 """
 
 import numpy as np
@@ -12,7 +12,7 @@ from reviewfit.compiled import kernel
 from reviewfit.text.lexicon import ABSENT
 from reviewfit.text.tokens import NUMBER, OPENS, OPENS_CLAUSE
 
-PREFIX = "NOT_"  # no token has a capital letter
+PREFIX = "NOT_"  # cannot clash with a token, because tokens are lower case
 _PLAIN, _NEGATES, _CONTRASTS = range(3)
 
 # English, German, French, Spanish, Italian, Portuguese, Dutch, Russian, Chinese and Korean.
@@ -28,32 +28,32 @@ _NEGATIONS = """not no never none nothing nobody nowhere neither nor without har
     не нет ни никогда без
     不 没 沒 无 無 别 別
     안 못"""
-_CONTRASTS_WITH = """but however although though whereas
+_CONTRAST_WORDS = """but however although though whereas
     aber sondern jedoch mais pero sino ma però mas porém maar но однако 但"""
 
 
-def roles_of(tokens: pa.LargeStringArray) -> Bytes:
-    """Whether each negates, ends a clause by a contrast, or does neither."""
+def token_roles(tokens: pa.LargeStringArray) -> Bytes:
+    """Return each token's role: a negation, a contrast that ends a clause, or neither."""
 
-    def among(listed: str) -> Bools:
+    def is_listed(listed: str) -> Bools:
         return np.asarray(pc.is_in(tokens, pa.array(listed.split(), tokens.type)))
 
-    negates = among(_NEGATIONS) | np.asarray(pc.ends_with(tokens, "n't"))
-    roles = np.select([negates, among(_CONTRASTS_WITH)], [_NEGATES, _CONTRASTS], _PLAIN)
+    negates = is_listed(_NEGATIONS) | np.asarray(pc.ends_with(tokens, "n't"))
+    roles = np.select([negates, is_listed(_CONTRAST_WORDS)], [_NEGATES, _CONTRASTS], _PLAIN)
     return roles.astype(np.uint8)
 
 
 @kernel
 def negated_words(tokens: Ints, offsets: Ints, rows: Bools, roles: Bytes, negated_of: Ints) -> Ints:
-    """For each token of the given rows its negated word, or ABSENT outside a negation's reach."""
+    """Return the NOT_ word of each negated token in the marked rows, and else ABSENT."""
     words = np.full(tokens.size, ABSENT, np.int32)
     for row in range(rows.size):
-        within = False
+        is_negated = False
         for i in range(offsets[row], offsets[row + 1] if rows[row] else 0):
             entry = tokens[i] & NUMBER
             if tokens[i] & (OPENS | OPENS_CLAUSE) or roles[entry] == _CONTRASTS:
-                within = False
-            if within:
+                is_negated = False
+            if is_negated:
                 words[i] = negated_of[entry]
-            within |= roles[entry] == _NEGATES
+            is_negated |= roles[entry] == _NEGATES
     return words

@@ -1,4 +1,4 @@
-"""Where tokens begin and end in UTF-8 text."""
+"""Find where tokens begin and end in UTF-8 text."""
 
 import functools
 from typing import NamedTuple
@@ -8,22 +8,23 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from reviewfit.arrays import Bools, Bytes, Hashes, Ints
 from reviewfit.compiled import inlined, kernel
-from reviewfit.text.elision import ELIDED
+from reviewfit.text.dictionary import load_bytes
 
-# Kinds of character. The first three make up words.
-LETTER, DIGIT, MARK, ALONE, EMOJI, TONE, FLAG = range(7)
+# Kinds of character. The first three make up words. An UNSPACED character, such as a Chinese one,
+# is a token by itself. A STOP ends a sentence, and a PAUSE ends a clause.
+LETTER, DIGIT, MARK, UNSPACED, EMOJI, TONE, FLAG = range(7)
 JOINER, STOP, PAUSE, NEWLINE, BLANK, OTHER = range(7, 13)
-# What a token is the first of, as bits.
+# Flags for a token that starts a clause or a sentence.
 CLAUSE, SENTENCE = 1, 2
 
-_UNSPACED = "Han Hiragana Katakana Thai Lao Khmer Myanmar Tibetan Yi Tai_Le New_Tai_Lue Tai_Tham"
+_UNSPACED_SCRIPTS = (
+    r"ー\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}\p{Yi}"
+    r"\p{Tai_Le}\p{New_Tai_Lue}\p{Tai_Tham}"
+)
 _KINDS = [  # a later line overrides an earlier one
     (r"\p{L}", LETTER),
     (r"\p{N}", DIGIT),
-    (
-        r"[[\p{L}\p{Nl}]&&[ー" + "".join(rf"\p{{{name}}}" for name in _UNSPACED.split()) + "]]",
-        ALONE,
-    ),
+    (rf"[[\p{{L}}\p{{Nl}}]&&[{_UNSPACED_SCRIPTS}]]", UNSPACED),
     (r"\p{M}", MARK),
     (r"[\p{Extended_Pictographic}★☆]", EMOJI),
     (r"[\p{Emoji_Modifier}\U000e0020-\U000e007f]", TONE),
@@ -34,26 +35,37 @@ _KINDS = [  # a later line overrides an earlier one
 ]
 _PADDING = 16
 _URL = np.frombuffer(b"<url>", np.uint8)
-_ELIDED = np.array([int.from_bytes(word.encode()) for word in ELIDED], np.uint64)
-# What follows an elision: a vowel, h, a digit, or the first byte of a letter such as é or œ.
+
+# French, Italian and Catalan words whose last vowel becomes an apostrophe. The list is explicit
+# because other words have an apostrophe inside them: `ma'am`, `İstanbul'a`, `aujourd'hui`. It is
+# part of tokenizer 2, so changing it needs a new version. No word may be over eight bytes long.
+_ELIDED_WORDS = """c ç d j l m n s t v qu jusqu lorsqu puisqu quoiqu
+    all coll dall dell nell sull agl dagl degl negl sugl gl gliel
+    un alcun ciascun nessun qualcun quest quell tutt null nient qualch qualcos altr
+    anch neanch ch com cos dov quand quant qual senz sott contr dev
+    bell brav brutt buon grand mezz ottim pessim pover sant prim second terz quart ultim
+    vent trent quarant cinquant sessant settant ottant novant cent"""
+ELIDED = frozenset(_ELIDED_WORDS.split())
+_ELIDED_KEYS = np.array([int.from_bytes(word.encode()) for word in ELIDED], np.uint64)
+# An elision is followed by a vowel, h, a digit, or the first byte of a letter such as é or œ.
 _AFTER_ELISION = np.isin(np.arange(256), list(b"aeiouyh0123456789\xc3\xc5"))
 
 
 class Spans(NamedTuple):
-    """Token i is data[starts[i]:stops[i]]. Text j has tokens offsets[j] to offsets[j + 1]."""
+    """The positions of tokens. Token i is data[starts[i]:stops[i]]."""
 
     data: Bytes
     starts: Ints
     stops: Ints
-    opens: Bytes  # no n-gram reaches back from a SENTENCE, and no negation into a CLAUSE
-    offsets: Ints
+    flags: Bytes  # n-grams do not cross the start of a SENTENCE, nor negations that of a CLAUSE
+    offsets: Ints  # the first token of each text
 
 
 def find_tokens(data: Bytes, offsets: Ints, tokenizer: int) -> Spans:
-    """The tokens of texts that are either folded (see `markup`) or plain ASCII."""
+    """Return the token positions of texts that are plain ASCII or were folded by `markup`."""
     lowered = lower_ascii(data)
     kinds = _unicode_kinds() if data.size and data.max() >= 128 else _ascii_kinds()
-    return Spans(lowered, *_scan(lowered, offsets, kinds, _ELIDED, tokenizer))
+    return Spans(lowered, *_scan(lowered, offsets, kinds, _ELIDED_KEYS, tokenizer))
 
 
 @functools.cache
@@ -84,7 +96,7 @@ def _unicode_kinds() -> Bytes:
 
 @kernel
 def lower_ascii(data: Bytes) -> Bytes:
-    """A lower-case copy, padded so that a kernel may read eight bytes from any position."""
+    """Return a lower-case copy, padded so that kernels can read eight bytes from any position."""
     lowered = np.empty(data.size + _PADDING, np.uint8)
     for i in range(data.size):
         lowered[i] = data[i] + 32 * (np.uint8(data[i] - 65) < 26)
@@ -93,16 +105,16 @@ def lower_ascii(data: Bytes) -> Bytes:
 
 
 def needs_folding(data: Bytes, offsets: Ints, tokenizer: int) -> Bools:
-    """Which texts may be more than plain ASCII: other scripts, markup, or a web address."""
-    marks = _unusual(data)
+    """Mark the texts that may contain non-ASCII characters, markup, emoticons or web addresses."""
+    marks = _mark_non_plain(data)
     if tokenizer > 1:
         _mark_bbcode_and_emoticons(data, marks)
     return np.asarray(np.logical_or.reduceat(marks, offsets[:-1]))
 
 
 @kernel
-def _unusual(data: Bytes) -> Bools:
-    """Without branches, so that both loops are vectorised."""
+def _mark_non_plain(data: Bytes) -> Bools:
+    """Mark non-ASCII bytes and possible starts of HTML or URLs. No branches, so it vectorises."""
     marks, second, third = np.zeros(data.size + 1, np.bool_), data[1:], data[2:]
     for i in range(data.size):
         marks[i] = (data[i] >= 128) | (data[i] == 38) | (data[i] == 60)  # & <
@@ -115,7 +127,7 @@ def _unusual(data: Bytes) -> Bools:
 
 @kernel
 def _mark_bbcode_and_emoticons(data: Bytes, marks: Bools) -> None:
-    """Every pair of bytes that one may begin with, again without branches."""
+    """Mark each byte that may start a BBCode tag or an emoticon. No branches, so it vectorises."""
     second = data[1:]
     for i in range(second.size):
         a, b, lower = data[i], second[i], np.uint8(second[i] | 32)
@@ -127,56 +139,55 @@ def _mark_bbcode_and_emoticons(data: Bytes, marks: Bools) -> None:
 
 
 @inlined
-def _character(data: Bytes, at: int, end: int, kinds: Bytes) -> tuple[int, int]:
-    """The kind of the character at `at`, and the position after it."""
+def _read_character(data: Bytes, at: int, end: int, kinds: Bytes) -> tuple[int, int]:
+    """Return the kind of the character at `at`, and the position after it."""
     if at >= end:
         return OTHER, at
     lead = int(data[np.uint64(at)])
     if lead < 128:
         return int(kinds[lead]), at + 1
     width = 2 if lead < 0xE0 else 3 if lead < 0xF0 else 4
-    point = lead & (0xFF >> (width + 1))
+    code_point = lead & (0xFF >> (width + 1))
     for i in range(at + 1, at + width):
-        point = (point << 6) | (int(data[i]) & 63)
-    return int(kinds[point]), at + width
+        code_point = (code_point << 6) | (int(data[i]) & 63)
+    return int(kinds[code_point]), at + width
 
 
 @kernel
 def _word_end(data: Bytes, at: int, end: int, kinds: Bytes) -> int:
+    """Return the end of a word. An apostrophe (39) before a letter or digit is part of the word."""
     while True:
-        kind, after = _character(data, at, end, kinds)
-        if kind > MARK and not (
-            data[at] == 39 and _character(data, after, end, kinds)[0] <= DIGIT  # inner apostrophe
-        ):
+        kind, after = _read_character(data, at, end, kinds)
+        if kind > MARK and (data[at] != 39 or _read_character(data, after, end, kinds)[0] > DIGIT):
             return at
         at = after
 
 
 @kernel
-def _symbol_end(data: Bytes, at: int, end: int, kinds: Bytes, first: int) -> int:
-    """A lone character keeps its marks; an emoji its skin tone, and what is joined to it."""
+def _symbol_end(data: Bytes, at: int, end: int, kinds: Bytes, first_kind: int) -> int:
+    """Return the end of a flag, emoji or unspaced character, with its marks and joined emoji."""
     while True:
-        kind, after = _character(data, at, end, kinds)
-        if first == FLAG:
+        kind, after = _read_character(data, at, end, kinds)
+        if first_kind == FLAG:
             return after if kind == FLAG else at
-        if kind == JOINER and first == EMOJI:
-            kind, after = _character(data, after, end, kinds)
+        if kind == JOINER and first_kind == EMOJI:
+            kind, after = _read_character(data, after, end, kinds)
             if kind != EMOJI:
                 return at
-        elif kind != MARK and not (kind == TONE and first == EMOJI):
+        elif kind != MARK and not (kind == TONE and first_kind == EMOJI):
             return at
         at = after
 
 
 @kernel
-def _token_end(data: Bytes, at: int, end: int, kinds: Bytes, touching: bool) -> int:
-    """The end of the token that begins at `at`, or `at` if none does."""
-    kind, after = _character(data, at, end, kinds)
+def _token_end(data: Bytes, at: int, end: int, kinds: Bytes, after_token: bool) -> int:
+    """Return the end of the token that begins at `at`, or `at` if none does."""
+    kind, after = _read_character(data, at, end, kinds)
     if kind <= MARK:
         return _word_end(data, after, end, kinds)
     if kind <= FLAG:
         return _symbol_end(data, after, end, kinds, kind)
-    if data[at] == 35 and not touching and _character(data, after, end, kinds)[0] == LETTER:
+    if data[at] == 35 and not after_token and _read_character(data, after, end, kinds)[0] == LETTER:
         return _word_end(data, after, end, kinds)  # a hashtag
     if data[at] == 60 and at + 5 <= end and (data[at : at + 5] == _URL).all():
         return at + 5
@@ -185,7 +196,7 @@ def _token_end(data: Bytes, at: int, end: int, kinds: Bytes, touching: bool) -> 
 
 @kernel
 def _elision_end(data: Bytes, at: int, apostrophe: int, end: int, elided: Hashes) -> int:
-    """The end of a token such as `l'` that begins at `at`, or `at` if none does."""
+    """Return the end of an elided word such as `l'` that begins at `at`, or `at` if none does."""
     if apostrophe + 1 >= end or not _AFTER_ELISION[data[apostrophe + 1]]:
         return at
     word = np.uint64(0)
@@ -195,8 +206,8 @@ def _elision_end(data: Bytes, at: int, apostrophe: int, end: int, elided: Hashes
 
 
 @kernel
-def _added_token_end(data: Bytes, at: int, run_end: int, end: int, elided: Hashes) -> int:
-    """As `_token_end`, for the tokens that version 2 adds. ASCII letters run up to `run_end`."""
+def _version_2_token_end(data: Bytes, at: int, run_end: int, end: int, elided: Hashes) -> int:
+    """Return the end of an emoticon or elided word, or `at`. ASCII letters end at `run_end`."""
     if data[at] == 58 and at + 1 < end:
         mouth = data[at + 1]
         return at + 2 if mouth == 40 or mouth == 41 or mouth == 47 else at  # :( :) :/
@@ -208,46 +219,45 @@ def _added_token_end(data: Bytes, at: int, run_end: int, end: int, elided: Hashe
 def _scan(
     data: Bytes, offsets: Ints, kinds: Bytes, elided: Hashes, tokenizer: int
 ) -> tuple[Ints, Ints, Bytes, Ints]:
+    """Return the `starts`, `stops`, `flags` and `offsets` of `Spans`."""
     starts, stops = np.empty(data.size, np.uint32), np.empty(data.size, np.uint32)
-    opens = np.empty(data.size, np.uint8)
-    firsts = np.zeros(offsets.size, np.int64)
+    flags = np.empty(data.size, np.uint8)
+    token_offsets = np.zeros(offsets.size, np.int64)
     count = 0
     for row in range(offsets.size - 1):
         at, end = offsets[row], offsets[row + 1]
-        opening, newlines, last_stop = SENTENCE, 0, -1
+        next_flags, newlines, last_stop = SENTENCE, 0, -1
         while at < end:
-            stop = at + _ascii_run(data, np.uint64(at))
-            spaced = data[np.uint64(stop)] == 32
-            if not spaced or stop > end:  # anything but a short plain word and a space
-                spaced, byte = False, data[np.uint64(stop)]
-                added = tokenizer > 1 and (byte == 39 or byte == 58 or byte == 0xC3)  # ' : ç
-                stop = _added_token_end(data, at, stop, end, elided) if added else at
+            stop = at + _alphanumeric_run(data, np.uint64(at))
+            has_space = data[np.uint64(stop)] == 32
+            if not has_space or stop > end:  # the slow path: not a short word and a space
+                has_space, byte = False, data[np.uint64(stop)]
+                is_special = tokenizer > 1 and (byte == 39 or byte == 58 or byte == 0xC3)  # ' : ç
+                stop = _version_2_token_end(data, at, stop, end, elided) if is_special else at
                 if stop == at:
                     stop = _token_end(data, at, end, kinds, at == last_stop)
             if stop > at:
                 slot = np.uint64(count)
-                starts[slot], stops[slot], opens[slot] = at, stop, opening
+                starts[slot], stops[slot], flags[slot] = at, stop, next_flags
                 count += 1
-                opening, newlines, last_stop = 0, 0, stop
-                at = stop + spaced
+                next_flags, newlines, last_stop = 0, 0, stop
+                at = stop + has_space
             else:
-                kind, at = _character(data, at, end, kinds)
+                kind, at = _read_character(data, at, end, kinds)
                 newlines = newlines + 1 if kind == NEWLINE else newlines if kind == BLANK else 0
-                opening |= SENTENCE * (kind == STOP or newlines > 1)
-                opening |= CLAUSE * (kind in (PAUSE, NEWLINE))
-        firsts[row + 1] = count
-    return starts[:count], stops[:count], opens[:count], firsts
+                next_flags |= SENTENCE * (kind == STOP or newlines > 1)
+                next_flags |= CLAUSE * (kind in (PAUSE, NEWLINE))
+        token_offsets[row + 1] = count
+    return starts[:count], stops[:count], flags[:count], token_offsets
 
 
 @inlined
-def _ascii_run(data: Bytes, at: np.uint64) -> int:
-    """How many of the next eight bytes are a-z or 0-9 before one is not, without a branch."""
-    eight, each = np.uint64(0), np.uint64(0x0101010101010101)
-    for i in range(8):
-        eight |= np.uint64(data[at + np.uint64(i)]) << np.uint64(8 * i)
-    low = eight & each * np.uint64(127)
+def _alphanumeric_run(data: Bytes, at: np.uint64) -> int:
+    """Return the length, up to eight, of the run of a-z and 0-9 at `at`, without a branch."""
+    eight, ones = load_bytes(data, at, np.uint64(8)), np.uint64(0x0101010101010101)
+    low = eight & ones * np.uint64(127)
     # Adding 128 − c sets a byte's top bit exactly if the byte is c or more.
-    letters = (low + each * np.uint64(128 - 97)) & ~(low + each * np.uint64(128 - 123))
-    digits = (low + each * np.uint64(128 - 48)) & ~(low + each * np.uint64(128 - 58))
-    others = (~(letters | digits) | eight) & each * np.uint64(128)
+    letters = (low + ones * np.uint64(128 - 97)) & ~(low + ones * np.uint64(128 - 123))
+    digits = (low + ones * np.uint64(128 - 48)) & ~(low + ones * np.uint64(128 - 58))
+    others = (~(letters | digits) | eight) & ones * np.uint64(128)
     return int(np.int64(trailing_zeros(others)) >> 3)

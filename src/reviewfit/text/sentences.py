@@ -1,9 +1,9 @@
-"""A text's sentences, each as it was written."""
+"""Split a text into sentences, keeping their original spelling."""
 
 import regex
 
-# One class of characters comes first, which lets `regex` skip to them quickly. What stands after
-# \K lies between two sentences.
+# The pattern starts with one character class, which `regex` can search for quickly. The text that
+# is matched after \K separates two sentences.
 _BREAK = regex.compile(
     r"""[.!?…؟۔।॥。！？\n<] (?:
       (?<=[.!?…؟۔।॥]) (?<!\b(?:Mrs?|Ms|Dr|St|vs|e\.g|i\.e|\p{Lu})\.) ["'”’)]* \K \s+

@@ -1,4 +1,4 @@
-"""Stop lists. They hold function words only: no negation, degree, contrast, praise or blame."""
+"""Stop lists of function words only: no words of negation, degree, contrast or sentiment."""
 
 _LISTS = {
     "english": """a about am an and are as at be been being by did do does doing during each for
@@ -33,7 +33,7 @@ _LISTS = {
     "chinese": "的 了 是 我 你 他 她 它 们 在 和 与 这 那 个 之 于 把 被 吗 呢 吧 啊",
 }
 STOP_LISTS = {language: words.split() for language, words in _LISTS.items()}
-# From tokenizer 2 on, which makes tokens of them. The French negation `n'` is not among them.
+# These are separate tokens from tokenizer 2 on. The French negation `n'` is deliberately left out.
 ELIDED_STOP_WORDS = {
     "french": "c' ç' d' j' l' m' qu' s' t'",
     "italian": "all' c' ch' d' dall' dell' l' m' nell' quell' quest' s' sull' t' un'",

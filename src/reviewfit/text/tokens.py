@@ -1,4 +1,4 @@
-"""Texts in, numbered tokens out. `tokenizer` is the version of the rules, which never change."""
+"""Turn texts into numbered tokens. `tokenizer` selects a version of the rules; each is frozen."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -17,14 +17,13 @@ from reviewfit.config.choices import NEWEST_TOKENIZER
 from reviewfit.progress import Progress, silent
 from reviewfit.store import Batches, column, ragged, read_table, string_bytes, unragged
 from reviewfit.text.dictionary import Dictionary
-from reviewfit.text.emoticons import full_end
-from reviewfit.text.markup import folded
+from reviewfit.text.markup import end_with_filler, folded
 from reviewfit.text.scan import CLAUSE, SENTENCE, find_tokens, needs_folding
 
 _NUMBER_BITS = 30
 NUMBER = np.uint32((1 << _NUMBER_BITS) - 1)  # a token's low bits: its number in the dictionary
 OPENS = np.uint32(SENTENCE << _NUMBER_BITS)  # set on the first token of each sentence
-OPENS_CLAUSE = np.uint32(CLAUSE << _NUMBER_BITS)  # and after a comma or its like
+OPENS_CLAUSE = np.uint32(CLAUSE << _NUMBER_BITS)  # set after a comma or a similar pause
 
 TOKENS = pa.schema(
     {
@@ -50,9 +49,9 @@ class TokenShard:
         return cls(Batches.load(tokens), entries["word"].combine_chunks(), column(entries, "key"))
 
 
-class _Slice(NamedTuple):
+class _TokenSlice(NamedTuple):
     tokens: Ints
-    sizes: Ints
+    sizes: Ints  # the number of tokens in each text
     lengths: Ints
     keys: Hashes
 
@@ -63,17 +62,17 @@ def tokenize(
     counted: Bools | None = None,
     tokenizer: int = NEWEST_TOKENIZER,
 ) -> pa.RecordBatch:
-    """A TOKENS row for each text. `counted` marks texts of the form `term:count term:count`."""
+    """Return a TOKENS row for each text. `counted` marks texts like `term:count term:count`."""
     counted = np.zeros(len(texts), bool) if counted is None else counted
     blocks = string_bytes(texts)[1][:-1] // _SLICE_BYTES
     cuts = np.flatnonzero((np.diff(blocks) > 0) | (counted[1:] != counted[:-1])) + 1
     slices = [
-        _expand(texts[first:last], dictionary)
+        _tokenize_counted(texts[first:last], dictionary)
         if counted[first:last].any()
-        else _cut(texts[first:last], dictionary, tokenizer)
+        else _tokenize_prose(texts[first:last], dictionary, tokenizer)
         for first, last in pairwise([0, *cuts, len(texts)])
     ]
-    tokens, sizes, lengths, keys = (np.concatenate(parts) for parts in zip(*slices, strict=True))
+    tokens, sizes, lengths, keys = (np.concatenate(arrays) for arrays in zip(*slices, strict=True))
     offsets = np.concatenate([[0], np.cumsum(sizes)])
     return pa.record_batch([ragged(tokens, offsets), lengths, keys], schema=TOKENS)
 
@@ -84,7 +83,7 @@ def tokenize_rows(
     tokenizer: int,
     progress: Progress = silent,
 ) -> Iterator[pa.RecordBatch]:
-    """TOKENS for batches with the columns `text` and `counted`. It adds to `dictionary`."""
+    """Yield TOKENS for batches with the columns `text` and `counted`, extending `dictionary`."""
     done = 0
     for rows in batches:
         counted = rows["counted"].to_numpy(zero_copy_only=False)
@@ -94,7 +93,7 @@ def tokenize_rows(
 
 
 def words_of(texts: Sequence[str], tokenizer: int = NEWEST_TOKENIZER) -> list[list[str]]:
-    """Each text's tokens, spelled out."""
+    """Return each text's tokens as strings."""
     dictionary = Dictionary()
     batch = tokenize(pa.array(texts, pa.large_string()), dictionary, tokenizer=tokenizer)
     tokens, offsets = unragged(batch["tokens"])
@@ -103,29 +102,31 @@ def words_of(texts: Sequence[str], tokenizer: int = NEWEST_TOKENIZER) -> list[li
 
 
 def character_spans(text: str, tokenizer: int = NEWEST_TOKENIZER) -> list[tuple[int, int]]:
-    """Where each token of `text` stands in `folded(text)`."""
+    """Return the start and stop of each token of `text`, as positions in `folded(text)`."""
     text = folded(text, tokenizer)
     data, offsets = string_bytes(pa.array([text], pa.large_string()))
     spans = find_tokens(data, offsets, tokenizer)
     characters = np.concatenate([[0], np.cumsum((data & 0xC0) != 0x80)])
     starts, stops = characters[[spans.starts, spans.stops]].tolist()
-    return [(start, full_end(text, stop)) for start, stop in zip(starts, stops, strict=True)]
+    return [(start, end_with_filler(text, stop)) for start, stop in zip(starts, stops, strict=True)]
 
 
-def _cut(texts: pa.LargeStringArray, dictionary: Dictionary, tokenizer: int) -> _Slice:
-    unusual = needs_folding(*string_bytes(texts), tokenizer)
-    if unusual.any():
-        replacements = [folded(text, tokenizer) for text in texts.filter(unusual).to_pylist()]
-        texts = pc.replace_with_mask(texts, unusual, pa.array(replacements, pa.large_string()))
+def _tokenize_prose(
+    texts: pa.LargeStringArray, dictionary: Dictionary, tokenizer: int
+) -> _TokenSlice:
+    to_fold = needs_folding(*string_bytes(texts), tokenizer)
+    if to_fold.any():
+        replacements = [folded(text, tokenizer) for text in texts.filter(to_fold).to_pylist()]
+        texts = pc.replace_with_mask(texts, to_fold, pa.array(replacements, pa.large_string()))
     spans = find_tokens(*string_bytes(texts), tokenizer)
     tokens, keys = dictionary.numbers(spans.data, spans.starts, spans.stops)
-    tokens |= np.left_shift(spans.opens, _NUMBER_BITS, dtype=np.uint32)
+    tokens |= np.left_shift(spans.flags, _NUMBER_BITS, dtype=np.uint32)
     sizes = np.diff(spans.offsets)
-    return _Slice(tokens, sizes, sizes, _text_keys(keys, spans.offsets))
+    return _TokenSlice(tokens, sizes, sizes, _text_keys(keys, spans.offsets))
 
 
-def _expand(texts: pa.LargeStringArray, dictionary: Dictionary) -> _Slice:
-    """Each term as it is, `count` times. Terms with `_` are bigrams, and add nothing to length."""
+def _tokenize_counted(texts: pa.LargeStringArray, dictionary: Dictionary) -> _TokenSlice:
+    """Repeat each term `count` times. Terms with `_` are bigrams, and do not add to the length."""
     rows = [
         [pair.rpartition(":") for pair in re.findall("[^ \t]+", text)] for text in texts.to_pylist()
     ]
@@ -135,11 +136,12 @@ def _expand(texts: pa.LargeStringArray, dictionary: Dictionary) -> _Slice:
     sizes = [sum(int(count) for _, _, count in row) for row in rows]
     lengths = [sum(int(count) for term, _, count in row if "_" not in term) for row in rows]
     keys = _text_keys(np.repeat(keys, counts), np.cumsum([0, *sizes]))
-    return _Slice(np.repeat(numbers | OPENS, counts), np.array(sizes), np.array(lengths), keys)
+    return _TokenSlice(np.repeat(numbers | OPENS, counts), np.array(sizes), np.array(lengths), keys)
 
 
 @kernel
 def _text_keys(word_keys: Hashes, offsets: Ints) -> Hashes:
+    """Return a hash of each text's sequence of words."""
     keys = np.zeros(offsets.size - 1, np.uint64)
     for row in range(keys.size):
         key = np.uint64(offsets[row + 1] - offsets[row])

@@ -1,6 +1,7 @@
-"""What a dictionary's entries stand for: each a word, and perhaps words that derive from it.
+"""Map each dictionary entry to its word, and to the words that are derived from that word.
 
-A negated word, a last word and a subword are numbered like any other, and are terms of one word.
+Derived words are negated words, last words and subwords. They are numbered like other words, but
+never form longer n-grams.
 """
 
 from collections.abc import Sequence
@@ -19,39 +20,41 @@ from reviewfit.text.ngrams import Trie
 
 
 class Uses(NamedTuple):
-    """The uses of one kind of term in a batch. Row i has numbers[offsets[i]:offsets[i + 1]]."""
+    """The occurrences of one kind of term. Row i has numbers[offsets[i]:offsets[i + 1]]."""
 
     numbers: Ints  # trie nodes or columns; ABSENT where there is no such term
     offsets: Ints
-    words: int = 1  # in each term
-    begins: Ints | None = None  # where each token's uses begin, unless it has exactly one
+    words: int = 1  # the number of words in each term
+    token_offsets: Ints | None = (
+        None  # each token's offset in `numbers`; None if every token has one use
+    )
 
     @property
     def last_tokens(self) -> Ints:
-        """The token at which each use ends."""
-        if self.begins is None:
+        """Return the index of the token at which each use ends."""
+        if self.token_offsets is None:
             return np.arange(self.numbers.size)
-        return np.repeat(np.arange(self.begins.size - 1), np.diff(self.begins))
+        return np.repeat(np.arange(self.token_offsets.size - 1), np.diff(self.token_offsets))
 
 
-def _nothing() -> Ints:
+def _empty() -> Ints:
     return np.zeros(0, np.int32)
 
 
 @dataclass(frozen=True)
 class WordTable:
-    """By the dictionary's entries. The arrays of a key that is off are empty."""
+    """Word numbers, indexed by dictionary entry. The arrays of a disabled feature are empty."""
 
     word_of: Ints
     roles: Bytes = field(default_factory=lambda: np.zeros(0, np.uint8))
-    negated_of: Ints = field(default_factory=_nothing)
-    last_of: Ints = field(default_factory=_nothing)
-    ending: Ints = field(default_factory=_nothing)  # one item: the tokens in a review's ending
-    subwords: Ints = field(default_factory=_nothing)  # entry after entry
-    first_subwords: Ints = field(default_factory=_nothing)
+    negated_of: Ints = field(default_factory=_empty)
+    last_of: Ints = field(default_factory=_empty)
+    ending: Ints = field(default_factory=_empty)  # one item: how many last words are marked
+    subwords: Ints = field(default_factory=_empty)  # of all entries, concatenated
+    first_subwords: Ints = field(default_factory=_empty)  # each entry's offset in `subwords`
 
     def renumbered(self, numbers: Ints) -> Self:
-        """With each word's number looked up in `numbers`, whose last item is for ABSENT."""
+        """Return a copy with each word w replaced by numbers[w]. The last item is for ABSENT."""
         return replace(
             self,
             word_of=numbers[self.word_of],
@@ -61,22 +64,22 @@ class WordTable:
         )
 
     def uses(self, trie: Trie, batch: pa.RecordBatch, rows: Bools, order: int) -> list[Uses]:
-        """In the given rows of tokens: the n-grams by their length, then the derived words."""
+        """Return the uses in the marked rows: of n-grams by length, then of derived words."""
         tokens, offsets = unragged(batch["tokens"])
-        levels = trie.levels(tokens, offsets, rows, self.word_of, order)
-        found = [Uses(level, offsets, words) for words, level in enumerate(levels, 1)]
+        levels = trie.ngram_nodes(tokens, offsets, rows, self.word_of, order)
+        kinds = [Uses(level, offsets, words) for words, level in enumerate(levels, 1)]
         if self.roles.size:
             words = negation.negated_words(tokens, offsets, rows, self.roles, self.negated_of)
-            found.append(Uses(words, offsets))
+            kinds.append(Uses(words, offsets))
         if self.ending.size:
             words = ending.last_words(tokens, offsets, rows, self.ending.item(), self.last_of)
-            found.append(Uses(words, offsets))
+            kinds.append(Uses(words, offsets))
         if self.subwords.size:
-            words, begins = subwords.expand(
+            words, token_offsets = subwords.token_subwords(
                 tokens, offsets, rows, self.subwords, self.first_subwords
             )
-            found.append(Uses(words, begins[offsets], 1, begins))
-        return found
+            kinds.append(Uses(words, token_offsets[offsets], 1, token_offsets))
+        return kinds
 
 
 def word_tables(
@@ -85,40 +88,37 @@ def word_tables(
     word_of: Sequence[Ints],
     wording: Wording,
 ) -> tuple[pa.LargeStringArray, list[WordTable]]:
-    """The words with those that derive from them, and a table for each dictionary.
+    """Return the words together with their derived words, and a table for each dictionary.
 
-    `word_of` numbers each dictionary's entries by `words`. If those are in code-point order, so
-    are the words that are returned.
+    `word_of` maps each dictionary's entries to `words`. If `words` are in code-point order, so are
+    the returned words.
     """
     tables = list(map(WordTable, word_of))
     if not (wording.negation or wording.ending or wording.subwords):
         return words, tables
-    parts = [words]
+    word_lists = [words]
     if wording.negation:
-        parts.append(prefixed(words, negation.PREFIX))
+        word_lists.append(prefixed(words, negation.PREFIX))
+        all_roles = map(negation.token_roles, dictionaries)
         tables = [
-            replace(
-                table,
-                roles=negation.roles_of(entries),
-                negated_of=_shifted(table.word_of, len(words)),
-            )
-            for table, entries in zip(tables, dictionaries, strict=True)
+            replace(table, roles=roles, negated_of=_shifted(table.word_of, len(words)))
+            for table, roles in zip(tables, all_roles, strict=True)
         ]
     if wording.ending:
-        before, length = sum(map(len, parts)), np.array([wording.ending])
-        parts.append(prefixed(words, ending.PREFIX))
+        offset, length = sum(map(len, word_lists)), np.array([wording.ending])
+        word_lists.append(prefixed(words, ending.PREFIX))
         tables = [
-            replace(table, last_of=_shifted(table.word_of, before), ending=length)
+            replace(table, last_of=_shifted(table.word_of, offset), ending=length)
             for table in tables
         ]
     if wording.subwords:
-        pieces, numbers, offsets = subwords.subwords_of(words)
-        by_word = ragged(numbers + sum(map(len, parts)), offsets)
-        parts.append(pieces)
+        spelled, numbers, offsets = subwords.subwords_of(words)
+        by_word = ragged(numbers + sum(map(len, word_lists)), offsets)
+        word_lists.append(spelled)
         tables = [_with_subwords(table, by_word) for table in tables]
-    everything, places = sorted_distinct(pa.concat_arrays(parts))
-    places = np.append(places, np.int32(ABSENT))
-    return everything, [table.renumbered(places) for table in tables]
+    all_words, new_numbers = sorted_distinct(pa.concat_arrays(word_lists))
+    new_numbers = np.append(new_numbers, np.int32(ABSENT))
+    return all_words, [table.renumbered(new_numbers) for table in tables]
 
 
 def _shifted(numbers: Ints, by: int) -> Ints:
