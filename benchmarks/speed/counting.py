@@ -1,4 +1,4 @@
-"""Texts in memory to counts in memory, beside CountVectorizer: python counting.py REVIEWS.jsonl."""
+"""Time in-memory counting against CountVectorizer: python counting.py REVIEWS.jsonl."""
 
 import sys
 
@@ -18,19 +18,22 @@ from reviewfit.text.word_table import WordTable
 
 
 def our_count(chunks):
-    """What the `tokenize`, `vocab` and `count` stages compute, as two shards on two threads."""
+    """Do the work of the `tokenize`, `vocab` and `count` stages, as two shards on two threads."""
 
-    def shard(own):
+    def shard(texts):
         dictionary = Dictionary()
-        return [tokenize(chunk, dictionary) for chunk in own], dictionary.words
+        return [tokenize(chunk, dictionary) for chunk in texts], dictionary.words
 
     tokens, dictionaries = zip(*in_order(shard, (chunks[::2], chunks[1::2]), 2), strict=True)
     words, maps = merge_dictionaries(dictionaries, Wording())
-    batches = [
-        (batch, WordTable(own)) for some, own in zip(tokens, maps, strict=True) for batch in some
-    ]
-    everyone = np.zeros(sum(map(len, chunks)), np.int8)
-    terms = next(count_vocabulary(lambda: batches, everyone, len(words), 1, threads=2)).terms
+    tables = map(WordTable, maps)
+    batches = [(b, table) for rows, table in zip(tokens, tables, strict=True) for b in rows]
+    classes = np.zeros(sum(map(len, chunks)), np.int8)
+    represents_family = np.ones(classes.size, bool)
+    vocabulary = count_vocabulary(
+        lambda: batches, classes, represents_family, len(words), order=1, threads=2
+    )
+    terms = next(vocabulary).terms
     counter = TermCounter(terms, len(words), Wording(), binned=False)
     return list(in_order(lambda b: counter.count(*b, np.ones(len(b[0]), bool)), batches, 2))
 
@@ -39,10 +42,11 @@ def main(source):
     options = pyarrow.json.ReadOptions(block_size=1 << 23)
     texts = pyarrow.json.read_json(source, options)["text"].cast(pa.large_string())
     our_count([texts.chunk(0)] * 2)  # load the kernels
-    ours, counts = timed(our_count, texts.chunks)
+    seconds, counts = timed(our_count, texts.chunks)
     entries = sum(len(batch["columns"].values) for batch in counts)
-    theirs, matrix = timed(count, texts.to_pylist())
-    print(f"text to counts: {ours:.1f} s against {theirs:.1f} s, {theirs / ours:.1f}x")
+    peer_seconds, matrix = timed(count, texts.to_pylist())
+    speedup = peer_seconds / seconds
+    print(f"text to counts: {seconds:.1f} s against {peer_seconds:.1f} s, {speedup:.1f}x")
     print(f"entries: {entries:,} against {matrix.nnz:,}")
 
 
