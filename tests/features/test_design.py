@@ -2,16 +2,24 @@ import numpy as np
 import pytest
 from matrices import dense, design_of, random_counts
 
+from reviewfit.features.design import DenseDesign
 
+
+@pytest.mark.parametrize("is_dense", [False, True])
 @pytest.mark.parametrize("weighting", [("length", "idf", "none"), ("log", "standard", "l2")])
-def test_every_product_is_that_of_the_dense_matrix(weighting):
+def test_every_product_is_that_of_the_dense_matrix(weighting, is_dense):
     design = design_of(*random_counts(), *weighting)
     x, random = dense(design), np.random.default_rng(1)
+    design = DenseDesign(x) if is_dense else design
     w, h, some = (
         random.normal(size=design.n_features),
         random.random(design.n_samples),
         np.array([0, 3, 17]),
     )
+    h[::3] = 0
+    class_weights = random.normal(size=(design.n_features, 3))
+    assert design.matmat(class_weights) == pytest.approx(x @ class_weights)
+    assert design.rmatmat(x[:, :3]) == pytest.approx(x.T @ x[:, :3])
     assert design.rmatvec(h) == pytest.approx(x.T @ h)
     assert np.concatenate(design.gram_matvec(w, h)) == pytest.approx(
         np.r_[x @ w, x.T @ (h * (x @ w))]

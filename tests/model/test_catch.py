@@ -7,7 +7,7 @@ import pytest
 from scipy.stats import beta, norm
 
 from reviewfit.io.rows import TRAIN, VALIDATION
-from reviewfit.model.calibration import Calibration
+from reviewfit.training.calibration import learn_calibration
 
 
 def learnt(scores, groups):
@@ -20,7 +20,7 @@ def learnt(scores, groups):
         held_out=part == VALIDATION,
         midpoint=3,
     )
-    return Calibration.learn(partition, np.asarray(scores, float), mapped=False)
+    return learn_calibration(partition, np.asarray(scores, float), with_map=False)
 
 
 @pytest.mark.parametrize("copies", [1, 3, 8])

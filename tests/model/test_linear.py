@@ -51,7 +51,7 @@ def study(tmp_path_factory):
     grid = {"features": 300, "penalty": "ridge", "lambda": 1e-5, "points": KINDS}
     experiments = {"e": grid, **{name: {"blend": members} for name, members in BLENDS.items()}}
     experiments |= {
-        name: grid | {"points": [KINDS[k] for k in own]} for name, own in MEMBERS.items()
+        name: grid | {"points": [KINDS[k] for k in kinds]} for name, kinds in MEMBERS.items()
     }
     summary = compute(folder, experiments, {"s": {"path": "builtin:sample", "neutral": "keep"}})
     parts = Partition.load(stored(folder, "split", "arrow"))
@@ -73,8 +73,8 @@ def test_predict_gives_exactly_the_tables_metrics(study, kind):
     scores, row = models[kind].predict(texts), summary.iloc[kind]
     ratings = models[kind].ratings(texts)
     rated = Rated(y, y, Ratings(*ratings.to_numpy().T))
-    found = Scored(y, scores, 3.0, models[kind].log_odds, rated).metrics()
-    assert found == row[list(METRICS)].dropna().to_dict()
+    metrics = Scored(y, scores, 3.0, models[kind].log_odds, rated).metrics()
+    assert metrics == row[list(METRICS)].dropna().to_dict()
     assert row.rating_accuracy == pytest.approx(np.mean(ratings.likely_rating == y))
     assert row.rating_rmse_low < row.rating_rmse < row.rating_rmse_high < y.std()
     assert ratings.p_negative.mean() == pytest.approx(np.mean(y < 3), abs=0.03)

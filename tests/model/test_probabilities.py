@@ -6,8 +6,8 @@ from scipy.special import logit
 from sklearn.calibration import _sigmoid_calibration
 
 import reviewfit
-from reviewfit.model.calibration import platt_scaling
 from reviewfit.sklearn import ReviewClassifier
+from reviewfit.training.calibration import platt_scaling
 
 # So strong a penalty leaves a model's own chances close to the share of the class.
 TIMID = {"preset": "tfidf", "ngrams": 1, "lambda_": 1e-2, "validation": 0.3}

@@ -6,11 +6,10 @@ from hypothesis import strategies as st
 from sklearn.calibration import _sigmoid_calibration
 from sklearn.isotonic import IsotonicRegression
 
-from reviewfit.model.rating_classes import RatingClasses
-from reviewfit.model.rating_map import RatingMap
-from reviewfit.training.blending import platt_scaling
+from reviewfit.training.calibration import learn_classes, platt_scaling
+from reviewfit.training.rating_map import learn_rating_map
 
-FIVE = RatingClasses.of(np.array([1.0, 2, 3, 4, 4, 5, 5, 5]), 3.0)
+FIVE = learn_classes(np.array([1.0, 2, 3, 4, 4, 5, 5, 5]), 3.0)
 
 
 @pytest.mark.parametrize(
@@ -25,9 +24,9 @@ def test_with_few_rows_it_beats_isotonic_regression():
     scores, y, _ = reviews(random, 5000)
     for _ in range(10):
         few = reviews(random, 100)[:2]
-        ours = FIVE.ratings(RatingMap.learn(*few, FIVE).chances(scores)).expected_rating
-        theirs = IsotonicRegression(out_of_bounds="clip").fit(*few).predict(scores)
-        gains.append(np.mean((theirs - y) ** 2) - np.mean((ours - y) ** 2))
+        mapped = FIVE.ratings(learn_rating_map(*few, FIVE).probabilities(scores)).expected_rating
+        isotonic = IsotonicRegression(out_of_bounds="clip").fit(*few).predict(scores)
+        gains.append(np.mean((isotonic - y) ** 2) - np.mean((mapped - y) ** 2))
     assert np.mean(gains) > 0
 
 
@@ -40,29 +39,33 @@ def test_with_few_rows_it_beats_isotonic_regression():
 )
 def test_whatever_the_rows_it_is_monotone_and_rules_out_no_rating(rows):
     scores, y = np.array(rows, float).T
-    learned = RatingMap.learn(scores, y, FIVE)
-    chances = learned.chances(np.sort(np.r_[-1e300, scores, np.linspace(-30, 30, 200), 1e300]))
+    learned = learn_rating_map(scores, y, FIVE)
+    chances = learned.probabilities(
+        np.sort(np.r_[-1e300, scores, np.linspace(-30, 30, 200), 1e300])
+    )
     expected, likely, negative = FIVE.ratings(chances)
     assert chances.sum(axis=1) == pytest.approx(1)
     assert chances.min() > 0
     assert min(np.diff(expected).min(), np.diff(likely).min(), np.diff(-negative).min()) > -1e-12
-    assert RatingMap.learn(scores[::-1], y[::-1], FIVE) == learned
+    assert learn_rating_map(scores[::-1], y[::-1], FIVE) == learned
 
 
 def test_above_ten_values_the_classes_are_deciles():
     y = np.arange(100.0)
-    classes = RatingClasses.of(y, 49.5)
+    classes = learn_classes(y, 49.5)
     assert classes.values == [4.5 + 10 * decile for decile in range(10)]
     assert classes.n_negative == 5
-    assert classes.numbers(y).tolist() == (y // 10).tolist()
-    assert RatingClasses.of(np.arange(1, 11) / 2, 2.75).values == [n / 2 for n in range(1, 11)]
+    assert classes.encode(y).tolist() == (y // 10).tolist()
+    assert learn_classes(np.arange(1, 11) / 2, 2.75).values == [n / 2 for n in range(1, 11)]
 
 
 def test_a_few_negative_labels_are_not_lost_in_their_decile():
     y = np.r_[10.0, 20, np.linspace(50, 100, 98)]
-    classes = RatingClasses.of(y, 50)
+    classes = learn_classes(y, 50)
     assert (classes.values[0], classes.n_negative, len(classes)) == (15, 1, 11)
-    worst = classes.ratings(RatingMap.learn(y.repeat(9), y.repeat(9), classes).chances(y[:1]))
+    worst = classes.ratings(
+        learn_rating_map(y.repeat(9), y.repeat(9), classes).probabilities(y[:1])
+    )
     assert worst.p_negative[0] > 0.9
 
 

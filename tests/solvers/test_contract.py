@@ -1,6 +1,7 @@
-"""What holds for every solver."""
+"""What is true of every solver, on every design that it supports."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,18 +11,37 @@ from sklearn.linear_model import Lasso, LinearRegression, LogisticRegression, Ri
 
 from reviewfit.config.specs import SolverSpec
 from reviewfit.errors import UserError
-from reviewfit.solvers import penalties, preconditioner
+from reviewfit.features.design import DenseDesign, Design
+from reviewfit.solvers import penalties, preconditioner, spectrum
 from reviewfit.solvers.losses import LOSSES
+from reviewfit.solvers.multinomial import SoftmaxData
 from reviewfit.solvers.objective import Data, Problem
+from reviewfit.solvers.path import tune
 from reviewfit.solvers.solve import SOLVERS, Solver, solve
 
 PENALTIES = [("ridge", 0), ("ridge", 0.01), ("l2norm", 0.02), ("l1", 0.005)]
+
+
+def dense_design_of(*arguments):
+    return DenseDesign(dense(design_of(*arguments)))
+
+
+def protocol_only(design):
+    """Return an object that has the members of `Design`, and no others."""
+    members = (name for name in vars(Design) if not name.startswith("_"))
+    return SimpleNamespace(**{name: getattr(design, name) for name in members})
+
+
+SUPPORTED = [(name, design_of) for name in SOLVERS]
+SUPPORTED += [(name, dense_design_of) for name in SOLVERS if not SOLVERS[name].needs_row_access]
 every_solver = pytest.mark.parametrize("solver", SOLVERS)
+every_design = pytest.mark.parametrize("make_design", [design_of, dense_design_of])
+every_solver_and_design = pytest.mark.parametrize(("solver", "make_design"), SUPPORTED)
 
 
-def data_of(loss="squared", weighting=("log", "idf", "none"), **size):
+def data_of(loss="squared", weighting=("log", "idf", "none"), make_design=design_of, **size):
     counts, y = random_counts(**size)
-    return Data(design_of(counts, y, *weighting), y if loss == "squared" else (y > 3) * 1.0, loss)
+    return Data(make_design(counts, y, *weighting), y if loss == "squared" else (y > 3) * 1.0, loss)
 
 
 def objective(problem, weights, intercept):
@@ -72,8 +92,9 @@ def independent_optimum(problem):
 def test_each_solver_reaches_the_optimum(penalty, lambda_, loss, weighting):
     problem = Problem(data_of(loss, weighting, n_features=20), penalty, lambda_)
     best = independent_optimum(problem)
-    for solver in SOLVERS:
-        solution = solve(problem, solver, SolverSpec())
+    for solver, make_design in SUPPORTED:
+        data = data_of(loss, weighting, make_design, n_features=20)
+        solution = solve(replace(problem, data=data), solver, SolverSpec())
         point = solution.point
         assert point.objective == pytest.approx(objective(problem, point.weights, point.intercept))
         assert point.objective == pytest.approx(best, rel=1e-7 if solver == "exact" else 1e-3), (
@@ -84,14 +105,19 @@ def test_each_solver_reaches_the_optimum(penalty, lambda_, loss, weighting):
         assert solution.curve.objective[-1] == pytest.approx(point.objective)
 
 
-@pytest.mark.parametrize(("penalty", "lambda_"), [*PENALTIES, ("l1", 1e-4), ("l2norm", 1e-4)])
+@pytest.mark.parametrize(
+    ("make_design", "penalty", "lambda_"),
+    [(design_of, *case) for case in [*PENALTIES, ("l1", 1e-4), ("l2norm", 1e-4)]]
+    + [(dense_design_of, *case) for case in PENALTIES],
+)
 @pytest.mark.parametrize("n_samples", [80, 1500])
-def test_exact_needs_no_full_dense_block(monkeypatch, penalty, lambda_, n_samples):
+def test_exact_needs_no_full_dense_block(monkeypatch, make_design, penalty, lambda_, n_samples):
     """As in a large problem, where the block is partial and comes from a sample of the rows."""
-    problem = Problem(data_of(n_samples=n_samples, n_features=150), penalty, lambda_)
+    data = data_of(make_design=make_design, n_samples=n_samples, n_features=150)
+    problem = Problem(data, penalty, lambda_)
     whole = solve(problem, "exact", SolverSpec())
     monkeypatch.setattr(preconditioner, "LARGEST_BLOCK", 20)
-    monkeypatch.setattr(preconditioner, "_AFFORDABLE", 0)
+    monkeypatch.setattr(preconditioner, "_MAX_GRAM_COST", 0)
     partial = solve(problem, "exact", SolverSpec(max_iterations=30_000))
     assert whole.status == partial.status == "converged"
     assert partial.point.objective == pytest.approx(whole.point.objective, rel=1e-5, abs=1e-8)
@@ -106,19 +132,19 @@ def test_optimality_is_the_relative_norm_of_the_gradient():
     assert problem.at(w).optimality == pytest.approx(expected)
 
 
-@every_solver
-def test_a_constant_target_is_predicted_at_once(solver):
+@every_solver_and_design
+def test_a_constant_target_is_predicted_at_once(solver, make_design):
     y = np.full(20, 5.0)
     solution = solve(
-        Problem(Data(design_of(np.eye(20, dtype=int), y), y, "squared")), solver, SolverSpec()
+        Problem(Data(make_design(np.eye(20, dtype=int), y), y, "squared")), solver, SolverSpec()
     )
     assert (solution.status, solution.point.scores.tolist()) == ("converged", [5.0] * 20)
 
 
-@every_solver
+@every_solver_and_design
 @pytest.mark.parametrize(("penalty", "lambda_"), PENALTIES)
-def test_adding_to_every_target_moves_only_the_intercept(solver, penalty, lambda_):
-    data = data_of()
+def test_adding_to_every_target_moves_only_the_intercept(solver, make_design, penalty, lambda_):
+    data = data_of(make_design=make_design)
     low, high = (
         solve(
             Problem(replace(data, y=data.y + added), penalty, lambda_), solver, SolverSpec()
@@ -129,49 +155,53 @@ def test_adding_to_every_target_moves_only_the_intercept(solver, penalty, lambda
     assert high.intercept - low.intercept == pytest.approx(100, abs=1e-3)
 
 
-@every_solver
+@every_solver_and_design
 @pytest.mark.parametrize("loss", ["squared", "logistic"])
-def test_huge_counts_give_a_sound_fit(solver, loss):
+def test_huge_counts_give_a_sound_fit(solver, make_design, loss):
     counts, y = random_counts()
     counts[y.argmax(), 5], counts[y.argmin(), 6] = 400, 300
     problem = Problem(
-        Data(design_of(counts, y), y if loss == "squared" else (y > 3) * 1.0, loss), "ridge", 1e-3
+        Data(make_design(counts, y), y if loss == "squared" else (y > 3) * 1.0, loss), "ridge", 1e-3
     )
-    found = solve(problem, solver, SolverSpec()).point.objective
-    assert found == pytest.approx(independent_optimum(problem), rel=0.01)
+    reached = solve(problem, solver, SolverSpec()).point.objective
+    assert reached == pytest.approx(independent_optimum(problem), rel=0.01)
 
 
-@every_solver
+@every_solver_and_design
 @pytest.mark.parametrize("penalty", ["l2norm", "l1"])
-def test_a_large_lambda_zeroes_every_weight(solver, penalty):
-    solution = solve(Problem(data_of(), penalty, 100.0), solver, SolverSpec())
+def test_a_large_lambda_zeroes_every_weight(solver, make_design, penalty):
+    solution = solve(
+        Problem(data_of(make_design=make_design), penalty, 100.0), solver, SolverSpec()
+    )
     assert solution.status == "converged"
     assert not solution.point.weights.any()
 
 
-@every_solver
-def test_l1_gives_exact_zeros_and_a_constant_column_gets_none(solver):
+@every_solver_and_design
+def test_l1_gives_exact_zeros_and_a_constant_column_gets_none(solver, make_design):
     counts, y = random_counts()
     counts[:, 0] = 3
-    data = Data(design_of(counts, y), y, "squared")
+    data = Data(make_design(counts, y), y, "squared")
     weights = solve(Problem(data, "l1", 0.05), solver, SolverSpec()).point.weights
     assert np.array_equal(weights != 0, Lasso(0.025, tol=1e-10).fit(counts, y).coef_ != 0)
     assert solve(Problem(data), solver, SolverSpec()).point.weights[0] == 0
 
 
-@every_solver
-def test_separable_rows_without_a_penalty_are_never_called_converged(solver):
+@every_solver_and_design
+def test_separable_rows_without_a_penalty_are_never_called_converged(solver, make_design):
     counts, y = random_counts(40, 200)
-    problem = Problem(Data(design_of(counts, y), (y > 3) * 1.0, "logistic"))
+    problem = Problem(Data(make_design(counts, y), (y > 3) * 1.0, "logistic"))
     solution = solve(problem, solver, SolverSpec())
     assert solution.status in ("diverged", "max_iterations")
     assert np.isfinite(solution.point.weights).all()
 
 
-@every_solver
-def test_a_run_cut_short_says_so(solver):
+@every_solver_and_design
+def test_a_run_cut_short_says_so(solver, make_design):
     solution = solve(
-        Problem(data_of("logistic"), "ridge", 1e-4), solver, SolverSpec(max_iterations=2)
+        Problem(data_of("logistic", make_design=make_design), "ridge", 1e-4),
+        solver,
+        SolverSpec(max_iterations=2),
     )
     assert (solution.status, solution.iterations) == ("max_iterations", 2)
 
@@ -183,11 +213,11 @@ def test_a_blow_up_is_marked(monkeypatch):
     assert solve(Problem(data_of()), "wild", SolverSpec()).status == "diverged"
 
 
-@pytest.mark.parametrize("solver", ["gd", "sgd"])
-def test_early_stopping_keeps_the_best_validation_loss(solver):
+@pytest.mark.parametrize(("solver", "make_design"), [p for p in SUPPORTED if p[0] != "exact"])
+def test_early_stopping_keeps_the_best_validation_loss(solver, make_design):
     counts, y = random_counts(200, 90)
     training, validation = (
-        Data(design_of(counts[s], y[s]), y[s], "squared") for s in np.split(np.arange(200), 2)
+        Data(make_design(counts[s], y[s]), y[s], "squared") for s in np.split(np.arange(200), 2)
     )
     solution = solve(Problem(training), solver, SolverSpec(early_stopping=True), validation)
     losses, point = solution.curve.validation, solution.point
@@ -223,3 +253,58 @@ def test_a_new_loss_or_penalty_is_refused_until_the_solver_lists_it(solver, monk
         solve(Problem(data_of("hinge"), "ridge", 0.1), solver, SolverSpec())
     with pytest.raises(UserError, match="with `penalty: elastic`"):
         solve(Problem(data_of(), "elastic", 0.1), solver, SolverSpec())
+
+
+@every_design
+def test_the_protocols_members_are_enough(make_design, monkeypatch):
+    """Low limits bring in the sampled preconditioner and Lanczos' method."""
+    monkeypatch.setattr(preconditioner, "LARGEST_BLOCK", 8)
+    monkeypatch.setattr(preconditioner, "_MAX_GRAM_COST", 0)
+    counts, y = random_counts(n_features=20)
+
+    def results(design):
+        squared, classes = Data(design, y, "squared"), np.unique(y, return_inverse=True)[1]
+        logistic = Data(design, (y > 3) * 1.0, "logistic")
+        for solver in ("exact", "gd"):
+            for data in (squared, logistic, SoftmaxData(design, classes * 1.0, "multinomial", 4)):
+                solution = solve(Problem(data, "l2norm", 0.01), solver, SolverSpec())
+                assert solution.status == "converged"
+                yield solution.point.weights.tolist()
+        yield tune(Problem(squared), "exact", SolverSpec(), lambda point: (-point.loss, 0))
+        for limit in (2048, 1):
+            monkeypatch.setattr(spectrum, "_DENSE_FEATURES", limit)
+            yield spectrum.condition_number(squared), spectrum.has_many_solutions(squared)
+
+    design = make_design(counts, y)
+    assert list(results(protocol_only(design))) == list(results(design))
+
+
+@pytest.mark.parametrize("loss", ["squared", "logistic"])
+def test_a_wide_design_without_row_access_is_tuned_and_fitted_without_dual_descent(loss):
+    random = np.random.default_rng(0)
+    x = random.normal(size=(80, 8)) @ random.normal(size=(8, preconditioner.LARGEST_BLOCK + 1))
+    y = (x[:, 0] + 2 * random.normal(size=80) > 0) * 1.0
+    training, validation = (
+        Data(protocol_only(DenseDesign(x[rows])), y[rows], loss) for rows in np.s_[:40, 40:]
+    )
+    path = tune(Problem(training), "exact", SolverSpec(), lambda p: (-validation.loss_at(p), 0))
+    assert not path.at_edge
+    problem = Problem(training, "ridge", path.best)
+    reached = solve(problem, "exact", SolverSpec()).point.objective
+    assert reached == pytest.approx(independent_optimum(problem), rel=1e-7)
+
+
+def test_float32_embeddings_are_fitted_in_double_precision():
+    random = np.random.default_rng(0)
+    x = (3 + random.normal(size=(200, 12))).astype(np.float32)
+    x[:, 0] = 0.1
+    y = x @ random.normal(size=12) + random.normal(size=200)
+    point = solve(Problem(Data(DenseDesign(x), y, "squared")), "exact", SolverSpec()).point
+    assert point.weights[0] == 0
+    expected = LinearRegression().fit(x[:, 1:].astype(float), y).coef_
+    assert point.weights[1:] == pytest.approx(expected, rel=1e-6)
+
+
+def test_sgd_refuses_a_design_without_row_access():
+    with pytest.raises(UserError, match=r"`solver: sgd` cannot fit these features.*Use `exact`"):
+        solve(Problem(data_of(make_design=dense_design_of)), "sgd", SolverSpec())

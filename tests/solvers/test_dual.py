@@ -21,13 +21,13 @@ def problem(loss, lambda_, rows=slice(None), **keys):
     return Problem(Data(design_of(COUNTS[rows], STARS[rows], **keys), y, loss), "ridge", lambda_)
 
 
-def reference(own):
+def reference(training):
     """scikit-learn's scores of the training rows."""
-    design, y = own.data.design, own.data.y
+    design, y = training.data.design, training.data.y
     values = design.tf[COUNTS] * design.row_scale[:, None] * design.column_scale
-    if own.data.loss_name == "squared":
-        return Ridge(own.lambda_ * y.size).fit(values, y).predict(values)
-    model = LogisticRegression(C=1 / (2 * own.lambda_ * y.size), tol=1e-12, solver="newton-cg")
+    if training.data.loss_name == "squared":
+        return Ridge(training.lambda_ * y.size).fit(values, y).predict(values)
+    model = LogisticRegression(C=1 / (2 * training.lambda_ * y.size), tol=1e-12, solver="newton-cg")
     return model.fit(sp.csr_matrix(values), y).decision_function(values)
 
 
@@ -37,20 +37,20 @@ def reference(own):
     [(TFIDF, 1e-3), ({"tf": "length"}, 1e-4), ({"tf": "binary", "scaling": "nb"}, 1e-2)],
 )
 def test_epochs_alone_reach_the_optimum(loss, keys, lambda_):
-    own = problem(loss, lambda_, **keys)
-    descent = DualDescent.start(own)
+    training = problem(loss, lambda_, **keys)
+    descent = DualDescent.start(training)
     for _ in range(150):
-        descent.epoch()
-    assert descent.point.scores == pytest.approx(reference(own), abs=1e-6)
+        descent.run_epoch()
+    assert descent.point.scores == pytest.approx(reference(training), abs=1e-6)
 
 
 @pytest.mark.parametrize("loss", ["squared", "logistic"])
 @pytest.mark.parametrize("lambda_", [1e3, 1e-3, 1e-6])
 def test_exact_proves_its_optimum_whether_epochs_help_or_not(loss, lambda_):
-    own = problem(loss, lambda_, **TFIDF)
-    solution = solve(own, "exact", SolverSpec(tolerance=1e-10))
+    training = problem(loss, lambda_, **TFIDF)
+    solution = solve(training, "exact", SolverSpec(tolerance=1e-10))
     assert solution.status == "converged"
-    assert solution.point.scores == pytest.approx(reference(own), abs=1e-5)
+    assert solution.point.scores == pytest.approx(reference(training), abs=1e-5)
     assert (np.diff(solution.curve.objective) < 1e-12).all()
     assert solution.curve.last_iteration == solution.iterations
 
@@ -60,7 +60,7 @@ def test_an_epoch_does_not_depend_on_the_order_or_the_batches_of_the_rows(loss):
     weights = []
     for rows, block in ((slice(None), 64), (np.argsort(STARS), 200)):
         descent = DualDescent.start(problem(loss, 1e-3, rows, tf="length", block=block))
-        descent.epoch()
+        descent.run_epoch()
         weights.append(descent.point.weights)
     assert weights[0].any()
     assert weights[0] == pytest.approx(weights[1], abs=1e-12)
@@ -68,9 +68,13 @@ def test_an_epoch_does_not_depend_on_the_order_or_the_batches_of_the_rows(loss):
 
 @pytest.mark.parametrize("loss", ["squared", "logistic"])
 def test_tune_judges_each_lambda_nearly_as_its_optimum_would_be(loss):
-    own, validation = (problem(loss, 0, rows, tf="log") for rows in (slice(400), slice(400, None)))
-    path = tune(own, "exact", SolverSpec(), lambda point: (-validation.data.loss_at(point), 0))
-    optima = (solve(Problem(own.data, "ridge", x), "exact", SolverSpec()) for x in path.lambdas)
+    training, validation = (
+        problem(loss, 0, rows, tf="log") for rows in (slice(400), slice(400, None))
+    )
+    path = tune(training, "exact", SolverSpec(), lambda point: (-validation.data.loss_at(point), 0))
+    optima = (
+        solve(Problem(training.data, "ridge", x), "exact", SolverSpec()) for x in path.lambdas
+    )
     exact = np.array([validation.data.loss_at(solution.point) for solution in optima])
     assert exact[path.lambdas.index(path.best)] < 1.002 * exact.min()
     assert -np.array(path.scores) == pytest.approx(exact, rel=0.01)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from matrices import dense, design_of, random_counts
@@ -7,6 +9,7 @@ from sklearn.linear_model import LogisticRegression
 
 from reviewfit.config.keys import GridPoint
 from reviewfit.config.specs import SolverSpec
+from reviewfit.features.design import DenseDesign
 from reviewfit.solvers import preconditioner
 from reviewfit.solvers.losses import LOSSES
 from reviewfit.solvers.multinomial import SoftmaxData
@@ -30,12 +33,13 @@ def data_of(weighting=("log", "idf", "none"), **size):
 def test_ridge_gives_scikit_learns_weights(solver, weighting, dense_columns, monkeypatch):
     monkeypatch.setattr(preconditioner, "LARGEST_BLOCK", dense_columns)
     data, lambda_ = data_of(weighting), 1e-3
-    solution = solve(Problem(data, "ridge", lambda_), solver, TIGHT)
     peer = LogisticRegression(C=1 / (2 * data.y.size * lambda_), solver="newton-cg", tol=1e-12)
     peer.fit(dense(data.design), data.y)
-    assert solution.status == "converged"
-    np.testing.assert_allclose(solution.point.weights.reshape(-1, 4), peer.coef_.T, atol=1e-5)
-    np.testing.assert_allclose(solution.point.intercept, peer.intercept_, atol=1e-5)
+    for design in (data.design, DenseDesign(dense(data.design))):
+        solution = solve(Problem(replace(data, design=design), "ridge", lambda_), solver, TIGHT)
+        assert solution.status == "converged"
+        np.testing.assert_allclose(solution.point.weights.reshape(-1, 4), peer.coef_.T, atol=1e-5)
+        np.testing.assert_allclose(solution.point.intercept, peer.intercept_, atol=1e-5)
 
 
 @both_solvers

@@ -7,13 +7,13 @@ from reviewfit.solvers.objective import Data, Problem
 from reviewfit.solvers.path import tune
 
 
-def tuned(judge, **options):
+def tuned(score, **options):
     counts, y = random_counts()
     return tune(
         Problem(Data(design_of(counts, y), y, "squared")),
         "exact",
         SolverSpec(),
-        lambda point: (judge(point), 0),
+        lambda point: (score(point), 0),
         **options,
     )
 
@@ -37,9 +37,9 @@ def test_a_score_that_levels_off_is_no_edge():
 
 
 def test_a_clear_fall_ends_the_search_sooner():
-    def judge(point):
+    def score(point):
         return -1 - abs(np.log(point.problem.lambda_ / 1e-5))
 
-    patient, quick = tuned(judge), tuned(judge, clear_fall=0.01)
+    patient, quick = tuned(score), tuned(score, stop_drop=0.01)
     assert quick.best == patient.best == pytest.approx(1e-5)
     assert quick.lambdas[-1] == pytest.approx(10 * patient.lambdas[-1])

@@ -1,4 +1,4 @@
-"""A design matrix's rows, to be read one at a time in any order, wherever they are stored."""
+"""Random access to a design matrix's rows, for dual coordinate descent."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -7,64 +7,64 @@ import numpy as np
 
 from reviewfit.arrays import Floats, Hashes, Ints
 from reviewfit.compiled import array_at, inlined, kernel, prefetch
-from reviewfit.features.sparse_design import SparseDesign
+from reviewfit.features.design import RowAccess
 
-# A row's place: the addresses of its columns and counts, its size, and the bytes of one count.
+# A row's location: the addresses of its columns and counts, its size, and the bytes in one count.
 _COLUMNS, _COUNTS, SIZE, _COUNT_BYTES = range(4)
-_SPREAD = np.uint64(0x9E3779B97F4A7C15)
+_HASH_FACTOR = np.uint64(0x9E3779B97F4A7C15)
 _CACHE_LINE = 64
 
 
 @dataclass(frozen=True)
-class RowPlaces:
-    """The rows in an order that follows from their content, and so not from that of the file."""
+class RowIndex:
+    """The rows of a design, sorted by a hash of their content so that file order has no effect."""
 
-    design: SparseDesign  # it keeps the counts at their addresses
-    rows: Ints  # their numbers in the design
-    places: Ints
-    squares: Floats  # of their norms
+    design: RowAccess  # keeps the memory alive that `locations` points to
+    rows: Ints  # each row's index in the design
+    locations: Ints
+    squared_norms: Floats
 
     @classmethod
-    def of(cls, design: SparseDesign, y: Floats) -> Self:
-        """The design must have no `shift`."""
-        places = np.empty((design.n_samples, 4), np.int64)
-        keys, squares = y.astype(np.float64).view(np.uint64), np.empty(design.n_samples)
-        scales = design.column_scale**2
+    def of(cls, design: RowAccess, y: Floats) -> Self:
+        """Index a design, which must have no `shift`."""
+        locations = np.empty((y.size, 4), np.int64)
+        hashes, squares = y.astype(np.float64).view(np.uint64), np.empty(y.size)
+        factors = design.tf**2, design.column_scale**2
         for block in design.blocks:
-            own, starts = places[block.rows], block.starts.astype(np.int64)
-            own[:, _COLUMNS] = block.columns.ctypes.data + starts * block.columns.itemsize
-            own[:, _COUNTS] = block.counts.ctypes.data + starts * block.counts.itemsize
-            own[:, SIZE], own[:, _COUNT_BYTES] = block.stops - block.starts, block.counts.itemsize
-            _survey(*block.entries, design.tf**2, scales, keys[block.rows], squares[block.rows])
+            rows, starts = block.rows, block.starts.astype(np.int64)
+            locations[rows, _COLUMNS] = block.columns.ctypes.data + starts * block.columns.itemsize
+            locations[rows, _COUNTS] = block.counts.ctypes.data + starts * block.counts.itemsize
+            locations[rows, SIZE] = block.stops - block.starts
+            locations[rows, _COUNT_BYTES] = block.counts.itemsize
+            _hash_and_square(*block.entries, *factors, hashes[rows], squares[rows])
         squares *= design.row_scale**2
-        # Under `tf: length`, rows of the same counts may still differ by words that are no terms.
-        rows = np.lexsort((design.row_scale, keys))
-        return cls(design, rows, places[rows], squares[rows])
+        # Under `tf: length`, rows with equal counts can differ in length, so the scale breaks ties.
+        order = np.lexsort((design.row_scale, hashes))
+        return cls(design, order, locations[order], squares[order])
 
 
 @inlined
-def prefetch_row(places: Ints, row: int) -> None:
-    size = places[row, SIZE]
-    for start, width in (
-        (places[row, _COLUMNS], 4),
-        (places[row, _COUNTS], places[row, _COUNT_BYTES]),
-    ):
+def prefetch_row(locations: Ints, row: int) -> None:
+    size = locations[row, SIZE]
+    columns = locations[row, _COLUMNS], 4
+    counts = locations[row, _COUNTS], locations[row, _COUNT_BYTES]
+    for start, width in (columns, counts):
         data = array_at(start, size * width, np.uint8)
         for at in range(0, size * width, _CACHE_LINE):
             prefetch(data, at)
 
 
 @inlined
-def read_row(places: Ints, row: int, tf: Floats, values: Floats) -> Ints:
-    """Returns its columns, and writes their `tf` values to the start of `values`."""
-    address, size = places[row, _COUNTS], places[row, SIZE]
-    if places[row, _COUNT_BYTES] == 1:
+def read_row(locations: Ints, row: int, tf: Floats, values: Floats) -> Ints:
+    """Return a row's columns, and write their `tf` values to the start of `values`."""
+    address, size = locations[row, _COUNTS], locations[row, SIZE]
+    if locations[row, _COUNT_BYTES] == 1:
         _look_up(array_at(address, size, np.uint8), tf, values)
-    elif places[row, _COUNT_BYTES] == 2:
+    elif locations[row, _COUNT_BYTES] == 2:
         _look_up(array_at(address, size, np.uint16), tf, values)
     else:
         _look_up(array_at(address, size, np.uint32), tf, values)
-    return array_at(places[row, _COLUMNS], size, np.uint32)
+    return array_at(locations[row, _COLUMNS], size, np.uint32)
 
 
 @inlined
@@ -74,21 +74,21 @@ def _look_up(counts: Ints, tf: Floats, values: Floats) -> None:
 
 
 @kernel
-def _survey(
+def _hash_and_square(
     columns: Ints,
     counts: Ints,
     starts: Ints,
     stops: Ints,
     tf_squares: Floats,
-    scales: Floats,
-    keys: Hashes,
+    scale_squares: Floats,
+    hashes: Hashes,
     squares: Floats,
 ) -> None:
-    """Mix each row's entries into its key, and sum their squares."""
+    """Mix each row's entries into its hash, and sum their squares."""
     for row in range(starts.size):
-        key, total = keys[row], 0.0
+        row_hash, total = hashes[row], 0.0
         for at in range(starts[row], stops[row]):
-            entry = (np.uint64(columns[at]) << np.uint64(32) | np.uint64(counts[at])) * _SPREAD
-            key += (entry ^ entry >> np.uint64(32)) * _SPREAD
-            total += tf_squares[counts[at]] * scales[columns[at]]
-        keys[row], squares[row] = key, total
+            entry = (np.uint64(columns[at]) << np.uint64(32) | np.uint64(counts[at])) * _HASH_FACTOR
+            row_hash += (entry ^ entry >> np.uint64(32)) * _HASH_FACTOR
+            total += tf_squares[counts[at]] * scale_squares[columns[at]]
+        hashes[row], squares[row] = row_hash, total

@@ -1,7 +1,9 @@
-"""The design matrix: stored counts, weighted as they are read and never copied."""
+"""The design matrix of term counts, which are weighted as they are read and never copied."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
+from operator import iadd
 from typing import NamedTuple
 
 import numpy as np
@@ -19,13 +21,13 @@ _1, _2, _3, _4, _AHEAD = map(np.uint64, (1, 2, 3, 4, 512))  # unsigned, to be ad
 
 
 class RowBlock(NamedTuple):
-    """Row i has the entries starts[i] to stops[i], and is row `first` + i of the matrix."""
+    """Consecutive rows of a sparse matrix. Row i has the entries from starts[i] to stops[i]."""
 
     columns: Ints
     counts: Ints
     starts: Ints
     stops: Ints
-    first: int
+    first_row: int  # the index of its first row in the whole matrix
 
     @property
     def entries(self) -> tuple[Ints, Ints, Ints, Ints]:
@@ -33,40 +35,41 @@ class RowBlock(NamedTuple):
 
     @property
     def rows(self) -> slice:
-        return slice(self.first, self.first + self.starts.size)
+        return slice(self.first_row, self.first_row + self.starts.size)
 
 
 def slice_counts(
     batches: Iterable[pa.RecordBatch], rows: Bools, n_features: int
 ) -> tuple[list[RowBlock], Ints]:
-    """The given rows and first `n_features` columns of stored counts, and those rows' lengths."""
+    """Return the counts of `rows` in the first `n_features` columns, and those rows' lengths."""
     blocks, lengths = [], [np.zeros(0, np.int64)]
-    passed = taken = 0
+    n_read = n_selected = 0
     for batch in batches:
-        own = np.flatnonzero(rows[passed : passed + len(batch)])
-        passed += len(batch)
-        if own.size:
+        selected = np.flatnonzero(rows[n_read : n_read + len(batch)])
+        n_read += len(batch)
+        if selected.size:
             columns, counts, offsets = unpacked(batch)
-            starts = offsets[own].astype(np.uint64)
-            stops = _stops(columns, starts, offsets[own + 1].astype(np.uint64), n_features)
-            blocks.append(RowBlock(columns, counts, starts, stops, taken))
-            lengths.append(batch["length"].to_numpy()[own])
-            taken += own.size
+            starts = offsets[selected].astype(np.uint64)
+            stops = _stops(columns, starts, offsets[selected + 1].astype(np.uint64), n_features)
+            blocks.append(RowBlock(columns, counts, starts, stops, n_selected))
+            lengths.append(batch["length"].to_numpy()[selected])
+            n_selected += selected.size
     return blocks, np.concatenate(lengths)
 
 
 @dataclass(frozen=True)
 class SparseDesign:
-    """X = diag(row_scale) · tf[counts] · diag(column_scale) − row_shift ⊗ column_shift.
+    """A `Design` with `RowAccess`. features/design.py documents the methods of both.
 
-    The rank-one term is None unless a shift cannot be folded into the intercept.
+    X = diag(row_scale) · tf[counts] · diag(column_scale) − row_shift ⊗ column_shift.
+    `shift` is None unless the intercept cannot absorb the last term.
     """
 
     blocks: Sequence[RowBlock]
     tf: Floats  # the value of each count
     row_scale: Floats
     column_scale: Floats
-    shift: tuple[Floats, Floats] | None = None  # row_shift, column_shift
+    shift: tuple[Floats, Floats] | None = None  # (row_shift, column_shift)
     threads: int = 1
 
     @property
@@ -82,73 +85,59 @@ class SparseDesign:
         return np.concatenate([np.zeros(0, np.uint64), *(b.stops - b.starts for b in self.blocks)])
 
     def matvec(self, weights: Floats) -> Floats:
-        """X w."""
-        product, scaled = np.empty(self.n_samples), weights * self.column_scale
-
-        def work(block: RowBlock) -> None:
-            _dot(*block.entries, self.tf, scaled, product[block.rows])
-
-        list(in_order(work, self.blocks, min(self.threads, len(self.blocks))))
-        product *= self.row_scale
-        if self.shift:
-            product -= self.shift[0] * (self.shift[1] @ weights)
-        return product
+        return self._multiply(_dot, weights)
 
     def rmatvec(self, values: Floats) -> Floats:
-        """Xᵀ r."""
-        scaled = values * self.row_scale
+        return self._multiply_transposed(_scatter, values)
 
-        def work(blocks: Sequence[RowBlock]) -> Floats:
-            sums = np.zeros(self.n_features)
-            for block in blocks:
-                _scatter(*block.entries, self.tf, scaled[block.rows], sums)
-            return sums
+    def matmat(self, weights: Floats) -> Floats:
+        return self._multiply(_dot_classes, weights)
 
-        product = self.sum_over_lanes(work) * self.column_scale
-        if self.shift:
-            product -= self.shift[1] * (self.shift[0] @ values)
-        return product
+    def rmatmat(self, values: Floats) -> Floats:
+        return self._multiply_transposed(_scatter_classes, values)
 
     def gram_matvec(self, weights: Floats, row_weights: Floats) -> tuple[Floats, Floats]:
-        """X w and Xᵀ diag(h) X w, in one pass over the counts."""
         if self.shift:
             scores = self.matvec(weights)
             return scores, self.rmatvec(row_weights * scores)
         scores, scaled = np.empty(self.n_samples), weights * self.column_scale
 
-        def work(blocks: Sequence[RowBlock]) -> Floats:
-            pairs = np.zeros((self.n_features, 2))  # each weight and its sum share a cache line
+        def sum_lane(blocks: Sequence[RowBlock]) -> Floats:
+            pairs = np.zeros(
+                (self.n_features, 2)
+            )  # each weight and its sum share a cache lower_row
             pairs[:, 0] = scaled
             for block in blocks:
                 rows = self.row_scale[block.rows], row_weights[block.rows], scores[block.rows]
                 _dot_and_scatter(*block.entries, self.tf, *rows, pairs.ravel())
             return pairs[:, 1]
 
-        return scores, self.sum_over_lanes(work) * self.column_scale
+        return scores, self._sum_lanes(sum_lane) * self.column_scale
 
     def column_squares(self, row_weights: Floats) -> Floats:
-        """The diagonal of Xᵀ diag(h) X."""
         squares = self._squared().rmatvec(row_weights)
         if self.shift:
-            rows, columns = self.shift
-            cross = replace(self, shift=None).rmatvec(row_weights * rows)
-            squares += columns * (columns * (row_weights @ rows**2) - 2 * cross)
+            row_shift, column_shift = self.shift
+            cross = replace(self, shift=None).rmatvec(row_weights * row_shift)
+            squares += column_shift * (column_shift * (row_weights @ row_shift**2) - 2 * cross)
         return squares
 
     def row_squares(self, shift: Floats) -> Floats:
-        """The squared norm of each row of X − 1 ⊗ shift."""
+        """Return the squared norm of each row after subtracting `shift` from it."""
         squares = self._squared().matvec(np.ones(self.n_features))
         if shift.any():
             squares += shift @ shift - 2 * self.matvec(shift)
         return squares
 
-    def presence(self) -> "SparseDesign":
-        """The matrix with a 1 for each stored count."""
+    def row_importance(self, row_weights: Floats) -> Floats:
+        return row_weights * self.row_scale**2 * (self.row_sizes + 1.0)
+
+    def document_frequency(self, rows: Bools) -> Floats:
+        """Return how many of `rows` contain each term."""
         ones = np.ones(self.tf.size), np.ones(self.n_samples), np.ones(self.n_features)
-        return SparseDesign(self.blocks, *ones, threads=self.threads)
+        return SparseDesign(self.blocks, *ones, threads=self.threads).rmatvec(rows * 1.0)
 
     def gram(self, columns: Ints, row_weights: Floats) -> Floats:
-        """Xᵀ diag(h) X for some columns (ascending), dense. Rows with h = 0 cost nothing."""
         indices = np.full(self.n_features, -1, np.int32)
         indices[columns] = np.arange(columns.size)
         lower = np.zeros((columns.size, columns.size))
@@ -158,9 +147,9 @@ class SparseDesign:
         scale = self.column_scale[columns]
         gram = (lower + np.tril(lower, -1).T) * scale * scale[:, None]
         if self.shift:
-            rows, shift = self.shift[0], self.shift[1][columns]
-            cross = replace(self, shift=None).rmatvec(row_weights * rows)[columns]
-            half = np.outer(shift, shift * (row_weights @ rows**2) / 2 - cross)
+            row_shift, column_shift = self.shift[0], self.shift[1][columns]
+            cross = replace(self, shift=None).rmatvec(row_weights * row_shift)[columns]
+            half = np.outer(column_shift, column_shift * (row_weights @ row_shift**2) / 2 - cross)
             gram += half + half.T
         return np.asarray(gram)
 
@@ -168,18 +157,48 @@ class SparseDesign:
         squares = self.tf**2, self.row_scale**2, self.column_scale**2
         return SparseDesign(self.blocks, *squares, threads=self.threads)
 
-    def sum_over_lanes(self, work: Callable[[Sequence[RowBlock]], Floats]) -> Floats:
-        count = min(_LANES, len(self.blocks) // _BLOCKS_PER_LANE + 1)
-        lanes = [self.blocks[first::count] for first in range(count)]
-        parts = in_order(work, lanes, min(self.threads, count))
-        total = next(parts)
-        for part in parts:
-            total += part
-        return total
+    def _multiply(self, dot: Callable[..., None], weights: Floats) -> Floats:
+        product = np.zeros((self.n_samples, *weights.shape[1:]))
+        scaled = weights * _per_row(self.column_scale, weights)
+
+        def multiply_block(block: RowBlock) -> None:
+            dot(*block.entries, self.tf, scaled, product[block.rows])
+
+        list(in_order(multiply_block, self.blocks, min(self.threads, len(self.blocks))))
+        product *= _per_row(self.row_scale, product)
+        if self.shift:
+            product -= np.multiply.outer(self.shift[0], self.shift[1] @ weights)
+        return product
+
+    def _multiply_transposed(self, scatter: Callable[..., None], values: Floats) -> Floats:
+        scaled = values * _per_row(self.row_scale, values)
+
+        def sum_lane(blocks: Sequence[RowBlock]) -> Floats:
+            sums = np.zeros((self.n_features, *values.shape[1:]))
+            for block in blocks:
+                scatter(*block.entries, self.tf, scaled[block.rows], sums)
+            return sums
+
+        product = self._sum_lanes(sum_lane) * _per_row(self.column_scale, values)
+        if self.shift:
+            product -= np.multiply.outer(self.shift[1], self.shift[0] @ values)
+        return product
+
+    def _sum_lanes(self, sum_lane: Callable[[Sequence[RowBlock]], Floats]) -> Floats:
+        n_lanes = min(_LANES, len(self.blocks) // _BLOCKS_PER_LANE + 1)
+        lanes = [self.blocks[first::n_lanes] for first in range(n_lanes)]
+        lane_sums = in_order(sum_lane, lanes, min(self.threads, n_lanes))
+        return reduce(iadd, lane_sums)
+
+
+def _per_row(factors: Floats, operand: Floats) -> Floats:
+    """Reshape `factors` to multiply the entries of a vector, or the rows of a matrix."""
+    return factors if operand.ndim == 1 else factors[:, None]
 
 
 @kernel
 def _stops(columns: Ints, starts: Ints, ends: Ints, n_features: int) -> Ints:
+    """Move each row's end back to exclude the columns from `n_features` on, and return `ends`."""
     for row in range(starts.size):
         while ends[row] > starts[row] and columns[ends[row] - np.uint64(1)] >= n_features:
             ends[row] -= np.uint64(1)
@@ -196,7 +215,7 @@ def _row_dot(
     weights: Floats,
     stride: np.uint64,
 ) -> float:
-    """Four sums, so that an addition need not wait for the one before it."""
+    """Return a row's dot product. Four partial sums let the processor overlap the additions."""
     a = b = c = d = 0.0
     while at + _3 < stop:
         prefetch(columns, at + _AHEAD)
@@ -222,7 +241,7 @@ def _row_scatter(
     sums: Floats,
     stride: np.uint64,
 ) -> None:
-    """A row's columns differ, so four sums can be read before any is written."""
+    """Add `value` times a row to `sums`. Its columns are distinct, so four updates can overlap."""
     while at + _3 < stop:
         i, j = stride * columns[at], stride * columns[at + _1]
         k, m = stride * columns[at + _2], stride * columns[at + _3]
@@ -252,6 +271,28 @@ def _scatter(
 
 
 @kernel
+def _dot_classes(
+    columns: Ints, counts: Ints, starts: Ints, stops: Ints, tf: Floats, weights: Floats, out: Floats
+) -> None:
+    for row in range(starts.size):
+        for at in range(starts[row], stops[row]):
+            column, value = columns[at], tf[counts[at]]
+            for k in range(out.shape[1]):
+                out[row, k] += value * weights[column, k]
+
+
+@kernel
+def _scatter_classes(
+    columns: Ints, counts: Ints, starts: Ints, stops: Ints, tf: Floats, values: Floats, sums: Floats
+) -> None:
+    for row in range(starts.size):
+        for at in range(starts[row], stops[row]):
+            column, value = columns[at], tf[counts[at]]
+            for k in range(sums.shape[1]):
+                sums[column, k] += value * values[row, k]
+
+
+@kernel
 def _dot_and_scatter(
     columns: Ints,
     counts: Ints,
@@ -263,6 +304,7 @@ def _dot_and_scatter(
     scores: Floats,
     pairs: Floats,
 ) -> None:
+    """Compute `gram_matvec` for a block. `pairs` interleaves the weights and the output sums."""
     sums = pairs[1:]
     for row in range(starts.size):
         start, stop = starts[row], stops[row]
@@ -282,15 +324,15 @@ def _gram(
     indices: Ints,
     lower: Floats,
 ) -> None:
-    own, values = np.empty(len(lower), np.uint32), np.empty(len(lower))
+    positions, values = np.empty(len(lower), np.uint32), np.empty(len(lower))
     for row in range(starts.size):
         if row_weights[row]:
             size = 0
             for at in range(starts[row], stops[row]):
                 if indices[columns[at]] >= 0:
-                    own[size], values[size] = indices[columns[at]], tf[counts[at]]
+                    positions[size], values[size] = indices[columns[at]], tf[counts[at]]
                     size += 1
             for i in range(size):
-                line, value = lower[own[i]], row_weights[row] * values[i]
+                lower_row, value = lower[positions[i]], row_weights[row] * values[i]
                 for j in range(i + 1):
-                    line[own[j]] += value * values[j]
+                    lower_row[positions[j]] += value * values[j]

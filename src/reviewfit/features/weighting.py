@@ -1,4 +1,4 @@
-"""From counts to feature values: `tf`, then `scaling`, then `row_norm`."""
+"""Turn counts into feature values: apply `tf`, then `scaling`, then `row_norm`."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -21,7 +21,7 @@ TERM_FREQUENCIES: dict[str, Callable[[Floats], Floats]] = {
 
 @dataclass(frozen=True)
 class Weighting:
-    """A value is tf x scale − shift. With `row_norm: l2`, each row then gets the norm 1."""
+    """The rule that turns counts into values: tf x scale − shift, and then the row norm."""
 
     tf: TermFrequency
     row_norm: RowNorm
@@ -29,7 +29,7 @@ class Weighting:
     shift: Floats
 
     def design(self, blocks: Sequence[RowBlock], lengths: Ints, threads: int = 1) -> SparseDesign:
-        """Without `row_norm` the shift is left out: the intercept can stand in for it."""
+        """Return the design matrix. Without `row_norm`, the intercept absorbs the shift."""
         largest = max((int(block.counts.max(initial=1)) for block in blocks), default=1)
         tf = np.r_[0.0, TERM_FREQUENCIES[self.tf](np.arange(1.0, largest + 1))]
         row_scale = _inverse(lengths * 1.0) if self.tf == "length" else np.ones(lengths.size)
@@ -37,7 +37,7 @@ class Weighting:
         if self.row_norm == "none":
             return design
         squares = design.row_squares(self.shift)
-        squares[squares <= 1e-14 * (self.shift @ self.shift)] = 0  # rounding, in a row of zeros
+        squares[squares <= 1e-14 * (self.shift @ self.shift)] = 0  # a row of zeros, up to rounding
         inverse_norms = _inverse(np.sqrt(squares))
         shift = (inverse_norms, self.shift) if self.shift.any() else None
         return replace(design, row_scale=row_scale * inverse_norms, shift=shift)
@@ -45,22 +45,18 @@ class Weighting:
 
 @dataclass(frozen=True)
 class ColumnStatistics:
-    """Statistics of the training rows' `tf` values, each computed when a scaling asks for it."""
+    """Statistics of the training rows' `tf` values, computed when a scaling needs them."""
 
     values: SparseDesign
     positive: Bools
     negative: Bools
 
-    def holding(self, rows: Bools) -> Floats:
-        """How many of these reviews hold each term."""
-        return self.values.presence().rmatvec(rows * 1.0)
-
     @cached_property
     def document_frequency(self) -> Floats:
-        return self.holding(np.ones(self.values.n_samples, bool))
+        return self.values.document_frequency(np.ones(self.values.n_samples, bool))
 
     @property
-    def inverse_share(self) -> Floats:
+    def raw_idf(self) -> Floats:
         return self.values.n_samples * _inverse(self.document_frequency)
 
     @cached_property
@@ -70,10 +66,10 @@ class ColumnStatistics:
     @cached_property
     def extremes(self) -> tuple[Floats, Floats]:
         values = self.values
-        least, most = np.full(values.n_features, np.inf), np.zeros(values.n_features)
+        low, high = np.full(values.n_features, np.inf), np.zeros(values.n_features)
         for block in values.blocks:
-            _extremes(*block.entries, values.tf, values.row_scale[block.rows], least, most)
-        return np.where(self.document_frequency == values.n_samples, least, 0.0), most
+            _extremes(*block.entries, values.tf, values.row_scale[block.rows], low, high)
+        return np.where(self.document_frequency == values.n_samples, low, 0.0), high
 
 
 def _inverse(values: Floats) -> Floats:
@@ -81,8 +77,8 @@ def _inverse(values: Floats) -> Floats:
 
 
 def _minmax(columns: ColumnStatistics) -> tuple[Floats, Floats]:
-    least, most = columns.extremes
-    return _inverse(np.where(most - least > 1e-12 * most, most - least, 0.0)), least
+    low, high = columns.extremes
+    return _inverse(np.where(high - low > 1e-12 * high, high - low, 0.0)), low
 
 
 def _standard(columns: ColumnStatistics) -> tuple[Floats, Floats]:
@@ -93,15 +89,16 @@ def _standard(columns: ColumnStatistics) -> tuple[Floats, Floats]:
 
 
 def _naive_bayes(columns: ColumnStatistics) -> tuple[Floats, float]:
-    p, q = 1 + columns.holding(columns.positive), 1 + columns.holding(columns.negative)
+    p = 1 + columns.values.document_frequency(columns.positive)
+    q = 1 + columns.values.document_frequency(columns.negative)
     return np.log((p / p.sum()) / (q / q.sum())), 0.0
 
 
-# Each gives the factor and the origin of (x − origin) x factor, for every column.
+# Each function returns the factor and the origin of (x − origin) x factor, for every column.
 SCALINGS: dict[str, Callable[[ColumnStatistics], tuple[Floats, Floats | float]]] = {
     "none": lambda columns: (np.ones(columns.values.n_features), 0.0),
-    "idf": lambda columns: (np.log(np.maximum(columns.inverse_share, 1)), 0.0),
-    "idf_raw": lambda columns: (columns.inverse_share, 0.0),
+    "idf": lambda columns: (np.log(np.maximum(columns.raw_idf, 1)), 0.0),
+    "idf_raw": lambda columns: (columns.raw_idf, 0.0),
     "l2": lambda columns: (_inverse(np.sqrt(columns.squares)), 0.0),
     "minmax": _minmax,
     "standard": _standard,
@@ -128,10 +125,10 @@ def _extremes(
     stops: Ints,
     tf: Floats,
     row_scale: Floats,
-    least: Floats,
-    most: Floats,
+    low: Floats,
+    high: Floats,
 ) -> None:
     for row in range(starts.size):
         for at in range(starts[row], stops[row]):
             value, column = tf[counts[at]] * row_scale[row], columns[at]
-            least[column], most[column] = min(least[column], value), max(most[column], value)
+            low[column], high[column] = min(low[column], value), max(high[column], value)

@@ -1,4 +1,4 @@
-"""What every fitted model does: predict, rate, explain, list its terms and save itself."""
+"""The base class of fitted models, which predict, rate, explain, list their terms and save."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import islice
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
 import pyarrow as pa
@@ -19,25 +19,25 @@ from reviewfit.model import file
 from reviewfit.model.calibration import Calibration
 from reviewfit.scoring.ratings import Ratings
 from reviewfit.solvers.losses import sigmoid
+from reviewfit.text.lexicon import Wording
+from reviewfit.text.word_table import Uses
 
 if TYPE_CHECKING:
     import pandas as pd
-
-    from reviewfit.model.linear import LinearModel
 
 _TEXTS_AT_ONCE = 20_000
 
 
 class Contribution(NamedTuple):
     term: str
-    spelling: str  # the most frequent one, where the term is made of stems
+    spelling: str  # the most frequent spelling, if the term is made of stems
     uses: int
     contribution: float
 
 
 @dataclass(frozen=True)
 class Explanation:
-    """score = intercept + shift + the sum of the terms' contributions."""
+    """The parts of a score: intercept + shift + the sum of the terms' contributions."""
 
     score: float
     intercept: float
@@ -46,7 +46,7 @@ class Explanation:
 
 
 class Assessment(NamedTuple):
-    """All that a model says of some texts."""
+    """A model's outputs for some texts."""
 
     scores: Floats
     ratings: Ratings | None
@@ -54,53 +54,78 @@ class Assessment(NamedTuple):
     lengths: Ints
 
 
+class Tokenised(NamedTuple):
+    batch: pa.RecordBatch
+    words: pa.LargeStringArray
+
+
+class TermModel(Protocol):
+    """A single model with its terms, as `Model.members` returns it. `LinearModel` implements it."""
+
+    @property
+    def wording(self) -> Wording: ...
+
+    @property
+    def tokenizer(self) -> int: ...
+
+    @property
+    def terms(self) -> pa.LargeStringArray: ...
+
+    @property
+    def weights(self) -> Floats: ...
+
+    def tokenise(self, texts: pa.LargeStringArray, counted: Bools | None = None) -> Tokenised: ...
+
+    def uses(self, tokens: Tokenised) -> list[Uses]: ...
+
+
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Model(ABC):
-    """A model of terms: `predict`, `ratings`, `explain`, `table` and `save`."""
+    """A fitted model. See `predict`, `ratings`, `explain`, `table` and `save`."""
 
     rating_scale: tuple[float, float]
     label_kind: LabelKind
-    coverage: float  # known uses for each token of held-out reviews in its study
+    coverage: float  # uses of its features per token, in its study's held-out reviews
     calibration: Calibration | None = None  # a model of format version 1 has none
     mask: bool = False  # it replaces contact details with placeholders, as in training
-    text_columns: Sequence[str] = ()  # that the user named for training
+    text_columns: Sequence[str] = ()  # the columns that the user named for training
 
     @property
     @abstractmethod
     def log_odds(self) -> bool:
-        """Whether a score is the log odds of a positive review, and not a label."""
+        """Return True if a score is the log odds of a positive review, and not a label."""
 
     @property
     @abstractmethod
-    def members(self) -> "list[LinearModel]":
-        """Those of a blend, or else the model itself."""
+    def members(self) -> Sequence[TermModel]:
+        """Return a blend's members, or else only the model itself."""
 
     @abstractmethod
     def assess(self, texts: pa.LargeStringArray, counted: Bools | None = None) -> Assessment:
-        """`counted` marks texts of the form `term:count term:count`."""
+        """Score the texts. `counted` marks those of the form `term:count term:count`."""
 
     @abstractmethod
     def explain(self, text: str) -> Explanation:
-        """Each term's share of the text's score."""
+        """Return each term's contribution to the text's score."""
 
     @abstractmethod
     def token_shares(self, text: str) -> Floats:
-        """The same shares, by the text's tokens. An n-gram's is divided among its words."""
+        """Return each token's contribution. An n-gram's is divided among its words."""
 
     @abstractmethod
     def features(self) -> pa.Table:
-        """`table` in Arrow, with `families`: the reviews, counting a family of copies once."""
+        """Return `table` in Arrow, plus `families`: the reviews, with copies counted once."""
 
     @abstractmethod
-    def stored(self) -> tuple[pa.Table, file.ModelHeader | file.BlendHeader]:
-        """The content of its file."""
+    def serialise(self) -> tuple[pa.Table, file.ModelHeader | file.BlendHeader]:
+        """Return the table and the header of the model's file."""
 
     @abstractmethod
-    def _description(self) -> str: ...
+    def _describe(self) -> str: ...
 
     def __repr__(self) -> str:
         low, high = self.rating_scale
-        return f"<Model: {self._description()}, labels {low:g} to {high:g}>"
+        return f"<Model: {self._describe()}, labels {low:g} to {high:g}>"
 
     @property
     def tokenizer(self) -> int:
@@ -112,11 +137,13 @@ class Model(ABC):
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write one file, which `reviewfit.load` and `reviewfit predict` open."""
-        file.write_model(Path(path).expanduser(), *self.stored())
+        file.write_model(Path(path).expanduser(), *self.serialise())
 
     def predict(self, texts: Iterable[str | None]) -> Floats:
-        """The score of each text: log odds for the logistic loss and a blend, or else stars."""
-        return np.concatenate([np.zeros(0), *(batch.scores for batch in self._assessed(texts))])
+        """Return each text's score: log odds for the logistic loss and a blend, or else stars."""
+        return np.concatenate(
+            [np.zeros(0), *(batch.scores for batch in self._assess_batches(texts))]
+        )
 
     def prediction(self, scores: Floats) -> Floats:
         """Return scores clipped to the scale or, from log odds, the probability of positive.
@@ -128,12 +155,12 @@ class Model(ABC):
         return sigmoid(self.calibration.corrected(scores) if self.calibration else scores)
 
     def ratings(self, texts: Iterable[str | None]) -> "pd.DataFrame":
-        """Each text's expected_rating, likely_rating and p_negative. A Series keeps its index."""
+        """Return expected_rating, likely_rating and p_negative. A Series keeps its index."""
         import pandas as pd
 
         if not self.has_ratings:
             raise UserError(f"This model has no rating map, as {self.why_uncalibrated()}")
-        parts = [np.array(batch.ratings).T for batch in self._assessed(texts)]
+        parts = [np.array(batch.ratings).T for batch in self._assess_batches(texts)]
         return pd.DataFrame(
             np.concatenate([np.zeros((0, len(Ratings._fields))), *parts]),
             index=texts.index if isinstance(texts, pd.Series) else None,
@@ -141,7 +168,7 @@ class Model(ABC):
         )
 
     def threshold(self, catch: float) -> float:
-        """The score at or under which this share of the negative validation rows lay."""
+        """Return the score that the share `catch` of negative validation rows are at or under."""
         if not 0 < catch <= 1:
             raise UserError(
                 f"The share to catch must be above 0 and at most 1, such as 0.8. It is {catch:g}."
@@ -154,7 +181,7 @@ class Model(ABC):
         return self.calibration.threshold(catch)
 
     def why_uncalibrated(self) -> str:
-        """The end of a sentence."""
+        """Return why the model has no calibration, worded to follow "as" in a message."""
         if self.calibration is None:
             return "an earlier version of reviewfit fitted it. Fit it again, with validation rows."
         if not all(np.isfinite(member.weights).all() for member in self.members):
@@ -165,11 +192,11 @@ class Model(ABC):
         )
 
     def table(self) -> "pd.DataFrame":
-        """Every feature: its term, spelling, weight (times its scaling factor) and reviews."""
+        """Return each feature's term, spelling, weight (times its scaling factor) and reviews."""
         frame: pd.DataFrame = self.features().drop_columns(file.FAMILIES).to_pandas()
         return frame
 
-    def _assessed(self, texts: Iterable[str | None]) -> Iterator[Assessment]:
+    def _assess_batches(self, texts: Iterable[str | None]) -> Iterator[Assessment]:
         check_column(texts, "texts")
         remaining = iter(texts)
         while batch := list(islice(remaining, _TEXTS_AT_ONCE)):

@@ -1,6 +1,5 @@
 """A blend: several models of one dataset, whose scores are averaged into log odds."""
 
-from collections import defaultdict
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -10,6 +9,7 @@ import pyarrow as pa
 from reviewfit.arrays import Bools, Floats
 from reviewfit.model import file
 from reviewfit.model.base import Assessment, Contribution, Explanation, Model
+from reviewfit.model.calibration import Calibration
 from reviewfit.model.linear import LinearModel
 from reviewfit.store import column
 
@@ -18,7 +18,7 @@ _COUNTS = ("reviews", file.FAMILIES)
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Blend(Model):
-    """score = intercept + the sum of each member's score times its factor."""
+    """A model whose score is `intercept` plus the sum of each member's score times its factor."""
 
     models: list[LinearModel]
     parts: list[file.BlendPart]  # one for each model
@@ -32,11 +32,11 @@ class Blend(Model):
     def members(self) -> list[LinearModel]:
         return self.models
 
-    def _description(self) -> str:
+    def _describe(self) -> str:
         return f"blend of {' and '.join(part.experiment for part in self.parts)}"
 
-    def stored(self) -> tuple[pa.Table, file.BlendHeader]:
-        tables, headers = zip(*(model.stored() for model in self.models), strict=True)
+    def serialise(self) -> tuple[pa.Table, file.BlendHeader]:
+        tables, headers = zip(*(model.serialise() for model in self.models), strict=True)
         return pa.concat_tables(tables, promote_options="default"), file.BlendHeader(
             kind="blend",
             intercept=self.intercept,
@@ -47,34 +47,32 @@ class Blend(Model):
         )
 
     def combine(self, scores: list[Floats]) -> Floats:
-        """From each member's scores."""
-        weighted = (part.factor * own for part, own in zip(self.parts, scores, strict=True))
-        return np.asarray(self.intercept + sum(weighted))
+        """Return the blend's scores from those of its members."""
+        pairs = zip(self.parts, scores, strict=True)
+        return np.asarray(self.intercept + sum(part.factor * score for part, score in pairs))
 
     def assess(self, texts: pa.LargeStringArray, counted: Bools | None = None) -> Assessment:
         tokens = self.models[0].tokenise(texts, counted)
         counts = {counter: counter.count(tokens) for counter in dict.fromkeys(self._counters)}
-        each = [
-            model.assess_counts(*counts[counter])
-            for model, counter in zip(self.models, self._counters, strict=True)
-        ]
-        scores = self.combine([own.scores for own in each])
+        pairs = zip(self.models, self._counters, strict=True)
+        assessments = [model.assess_counts(*counts[counter]) for model, counter in pairs]
+        scores = self.combine([assessment.scores for assessment in assessments])
         ratings = self.calibration.ratings(scores) if self.calibration else None
-        known = np.mean([own.known_uses for own in each], axis=0)
-        return Assessment(scores, ratings, known, each[0].lengths)
+        known_uses = np.mean([assessment.known_uses for assessment in assessments], axis=0)
+        return Assessment(scores, ratings, known_uses, assessments[0].lengths)
 
     def explain(self, text: str) -> Explanation:
-        each = [model.explain(text) for model in self.models]
-        found: dict[str, Contribution] = {}
-        shares, shift = defaultdict[str, float](float), 0.0
-        for part, own in zip(self.parts, each, strict=True):
-            shift += part.factor * own.shift
-            for term in own.terms:
-                found.setdefault(term.term, term)
-                shares[term.term] += part.factor * term.contribution
-        terms = (term._replace(contribution=shares[name]) for name, term in found.items())
-        score, intercept = self.combine([np.array([own.score, own.intercept]) for own in each])
-        largest = sorted(terms, key=lambda term: -abs(term.contribution))
+        explanations = [model.explain(text) for model in self.models]
+        totals: dict[str, Contribution] = {}
+        shift = 0.0
+        for part, explanation in zip(self.parts, explanations, strict=True):
+            shift += part.factor * explanation.shift
+            for term in explanation.terms:
+                total = totals.get(term.term) or term._replace(contribution=0.0)
+                contribution = total.contribution + part.factor * term.contribution
+                totals[term.term] = total._replace(contribution=contribution)
+        score, intercept = self.combine([np.array([e.score, e.intercept]) for e in explanations])
+        largest = sorted(totals.values(), key=lambda term: -abs(term.contribution))
         return Explanation(float(score), float(intercept), shift, largest)
 
     def token_shares(self, text: str) -> Floats:
@@ -82,7 +80,7 @@ class Blend(Model):
         return np.asarray(sum(part.factor * model.token_shares(text) for part, model in pairs))
 
     def features(self) -> pa.Table:
-        """A term's weight is what one use of it adds to the log odds of a typical review."""
+        """Return the terms, weighted by what one use adds to a typical review's log odds."""
         tables = []
         for part, model in zip(self.parts, self.models, strict=True):
             weights = part.factor * part.row_scale * model.slopes * model.weighting.scale
@@ -90,28 +88,23 @@ class Blend(Model):
             tables.append(table.set_column(table.column_names.index("weight"), "weight", [weights]))
         if len(set(self._counters)) == 1:  # the same terms in the same order
             total = sum(column(table, "weight") for table in tables)
-            counts = [np.max([column(own, name) for own in tables], axis=0) for name in _COUNTS]
+            counts = [np.max([column(t, name) for t in tables], axis=0) for name in _COUNTS]
             return pa.table([*tables[0].columns[:2], total, *counts], schema=tables[0].schema)
-        merged = (
-            pa.concat_tables(tables)
-            .group_by("term", use_threads=False)
-            .aggregate(
-                [("spelling", "first"), ("weight", "sum"), *((name, "max") for name in _COUNTS)]
-            )
-        )
+        aggregates = [("spelling", "first"), ("weight", "sum"), *((n, "max") for n in _COUNTS)]
+        merged = pa.concat_tables(tables).group_by("term", use_threads=False).aggregate(aggregates)
         return merged.rename_columns(tables[0].column_names)
 
     @cached_property
     def _counters(self) -> list[LinearModel]:
-        """For each member, the first that counts the same terms, so that they are counted once."""
-        return [next(filter(model.counts_like, self.models)) for model in self.models]
+        """Return for each member the first with the same features, so that they share counts."""
+        return [next(filter(model.has_same_features, self.models)) for model in self.models]
 
 
-def blend_of(models: list[LinearModel], parts: list[file.BlendPart], intercept: float) -> Blend:
-    """Its members' own rating maps are of no use to it."""
+def make_blend(models: list[LinearModel], parts: list[file.BlendPart], intercept: float) -> Blend:
+    """Return a blend. It keeps only the classes of its members' calibrations."""
     return Blend(
         models=[
-            replace(model, calibration=model.calibration and model.calibration.bare())
+            replace(model, calibration=model.calibration and Calibration(model.calibration.classes))
             for model in models
         ],
         parts=parts,

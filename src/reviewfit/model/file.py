@@ -1,9 +1,9 @@
 """A model on disk: one Arrow file, with a row for each term and the settings in its header.
 
-A blend has its members' rows one after the other, and their headers within its own.
+A blend has its members' rows one after the other, and their headers inside its header.
 
-From format version 2, the header holds the SHA-256 of the whole file as it is with zeros in the
-checksum's place. It is checked on the raw bytes, so Arrow never parses a damaged file.
+From format version 2, the header contains the SHA-256 of the whole file with zeros in place of the
+checksum. It is checked on the raw bytes, so Arrow never parses a damaged file.
 """
 
 import hashlib
@@ -40,8 +40,8 @@ SCHEMA = pa.schema(
         "shift": pa.float64(),
     }
 )
-FAMILIES = "families"  # a further column, from format version 3
-CLASS_WEIGHTS = "class_weights"  # a further column, of lists, for the multinomial loss
+FAMILIES = "families"  # an extra column, from format version 3
+CLASS_WEIGHTS = "class_weights"  # an extra column of lists, for the multinomial loss
 _BLANK_CHECKSUM = "0" * 64
 _CHECKSUM = re.compile(rb'"checksum": "([0-9a-f]{64})"')
 _VERSION = re.compile(rb'\{"format_version": (\d+), "kind": "(model|blend)"')
@@ -85,7 +85,7 @@ class ModelHeader(Record):
 @dataclass(frozen=True)
 class BlendPart:
     experiment: str
-    factor: float  # of the member's score
+    factor: float  # multiplies the member's score
     row_scale: float  # what `tf: length` and `row_norm` multiply a typical training review by
 
 
@@ -102,13 +102,13 @@ class BlendHeader(Record):
     checksum: str | None = None
 
 
-def members_of(
+def split_members(
     table: pa.Table, header: ModelHeader | BlendHeader
 ) -> list[tuple[pa.Table, ModelHeader]]:
     if isinstance(header, ModelHeader):
         return [(table, header)]
-    places = zip(header.members, header.rows, accumulate(header.rows), strict=True)
-    return [(table[end - rows : end], member) for member, rows, end in places]
+    extents = zip(header.members, header.rows, accumulate(header.rows), strict=True)
+    return [(table[end - rows : end], member) for member, rows, end in extents]
 
 
 def stemmer_version(wording: Wording) -> str | None:
@@ -124,25 +124,25 @@ def write_model(path: Path, table: pa.Table, header: ModelHeader | BlendHeader) 
         writer.write_table(table)
     blank = sink.getvalue().to_pybytes()
     checksum = hashlib.sha256(blank).hexdigest()
-    write_durably(path, blank.replace(_entry(_BLANK_CHECKSUM), _entry(checksum)))
+    write_durably(path, blank.replace(_checksum_entry(_BLANK_CHECKSUM), _checksum_entry(checksum)))
 
 
-def _entry(checksum: str) -> bytes:
+def _checksum_entry(checksum: str) -> bytes:
     return f'"checksum": "{checksum}"'.encode()
 
 
 def read_model(path: Path) -> tuple[pa.Table, ModelHeader | BlendHeader]:
-    """The file's content, checked so far that no compiled code can be led astray by it."""
-    raw, kind = _model_bytes(path)
-    if found := _CHECKSUM.search(raw):
-        blank = raw.replace(found[0], _entry(_BLANK_CHECKSUM))
-        if hashlib.sha256(blank).hexdigest() != found[1].decode():
+    """Return a file's table and header, checked so that compiled code can safely use them."""
+    raw, header_type = _read_bytes(path)
+    if checksum := _CHECKSUM.search(raw):
+        blank = raw.replace(checksum[0], _checksum_entry(_BLANK_CHECKSUM))
+        if hashlib.sha256(blank).hexdigest() != checksum[1].decode():
             raise _damaged(path)
     try:
         table = pa.ipc.open_file(pa.BufferReader(raw)).read_all()
         table.validate(full=True)
-        header = kind.from_json(table.schema.metadata[HEADER_KEY], path)
-        members = members_of(table, header)
+        header = header_type.from_json(table.schema.metadata[HEADER_KEY], path)
+        members = split_members(table, header)
     except (pa.ArrowException, OSError, ValueError, KeyError, TypeError, UserError):
         raise _damaged(path) from None
     for rows, member in members:
@@ -167,33 +167,33 @@ def _check_member(table: pa.Table, header: ModelHeader, path: Path) -> None:
         )
 
 
-def _model_bytes(path: Path) -> tuple[bytes, type[ModelHeader] | type[BlendHeader]]:
+def _read_bytes(path: Path) -> tuple[bytes, type[ModelHeader] | type[BlendHeader]]:
     if not path.is_file():
         nearby = [f / path for depth in ("*", "*/*") for f in Path().glob(depth)]
         hint = "Paths in summary.csv start at the study's output folder."
-        if found := next(filter(Path.is_file, nearby), None):
-            hint = f"Did you mean {found}?"
+        if suggestion := next(filter(Path.is_file, nearby), None):
+            hint = f"Did you mean {suggestion}?"
         raise UserError(f"There is no model file at {path}. {hint}")
     with path.open("rb") as file:
         raw = file.read(6)
         if raw == b"ARROW1":
             raw += file.read()
-    if not (stated := _VERSION.search(raw)):
+    if not (declared := _VERSION.search(raw)):
         if raw.startswith(b"ARROW1") and not raw.endswith(b"ARROW1"):
             raise _damaged(path)
         raise UserError(
             f"{path} is not a model. A study saves its models in models/, and in a command the "
             "model comes first."
         )
-    ModelHeader.check_version(int(stated[1]), path)
-    if int(stated[1]) > 1 and not _CHECKSUM.search(raw):
+    ModelHeader.check_version(int(declared[1]), path)
+    if int(declared[1]) > 1 and not _CHECKSUM.search(raw):
         raise _damaged(path)
-    return raw, BlendHeader if stated[2] == b"blend" else ModelHeader
+    return raw, BlendHeader if declared[2] == b"blend" else ModelHeader
 
 
 def _is_consistent(table: pa.Table, header: ModelHeader) -> bool:
     wording, (low, high) = header.wording, header.rating_scale
-    if header.loss == "multinomial" and not _has_its_classes(table, header):
+    if header.loss == "multinomial" and not _has_class_weights(table, header):
         return False
     table = table.select(range(min(table.num_columns, len(SCHEMA))))
     if not table.schema.equals(SCHEMA) or any(values.null_count for values in table.columns):
@@ -205,17 +205,17 @@ def _is_consistent(table: pa.Table, header: ModelHeader) -> bool:
         and wording.ngrams in (1, 2, 3)
         and wording.stem in ("none", *Stemmer.algorithms())
         and (pc.max(pc.count_substring(table["term"], " ")).as_py() or 0) < wording.order
-        and _all_differ(table["term"][int(header.binned) :].combine_chunks())
+        and _are_distinct(table["term"][int(header.binned) :].combine_chunks())
     )
 
 
-def _all_differ(terms: pa.LargeStringArray) -> bool:
-    dictionary = Dictionary()  # several times quicker than Arrow's count
+def _are_distinct(terms: pa.LargeStringArray) -> bool:
+    dictionary = Dictionary()  # several times faster than Arrow's count
     dictionary.numbers_of(terms)
     return dictionary.size == len(terms)
 
 
-def _has_its_classes(table: pa.Table, header: ModelHeader) -> bool:
+def _has_class_weights(table: pa.Table, header: ModelHeader) -> bool:
     if not (header.calibration and header.class_intercepts and CLASS_WEIGHTS in table.column_names):
         return False
     classes, weights = len(header.calibration.classes), pc.list_flatten(table[CLASS_WEIGHTS])

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -15,7 +14,7 @@ from reviewfit.features.sparse_design import RowBlock, SparseDesign, slice_count
 from reviewfit.features.weighting import Weighting, unscaled
 from reviewfit.io.in_memory import text_column
 from reviewfit.model import file
-from reviewfit.model.base import Assessment, Contribution, Explanation, Model
+from reviewfit.model.base import Assessment, Contribution, Explanation, Model, Tokenised
 from reviewfit.scoring.ratings import Ratings
 from reviewfit.solvers.losses import LOSSES
 from reviewfit.text.counts import TermCounter
@@ -33,23 +32,18 @@ KINDS = {
 }
 
 
-class Tokenised(NamedTuple):
-    batch: pa.RecordBatch
-    words: pa.LargeStringArray
-
-
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class LinearModel(Model):
-    """`terms` begins with the features, one for each weight.
+    """A model with one weight for each feature. The features are the first entries of `terms`.
 
-    With `binned`, the first feature counts rare terms, and after the features come the terms that
-    are neither features nor rare.
+    With `binned`, the first feature counts rare terms, and `terms` ends with the terms that are
+    neither features nor rare.
     """
 
     terms: pa.LargeStringArray
     spellings: pa.LargeStringArray
-    reviews: Ints  # the training reviews that hold each term
-    families: Ints  # the same, where a family of copies counts once
+    reviews: Ints  # the training reviews that contain each term
+    families: Ints  # the same, with copies counted once
     weights: Floats
     intercept: float
     wording: Wording
@@ -69,20 +63,20 @@ class LinearModel(Model):
 
     @property
     def slopes(self) -> Floats:
-        """How the score of an empty text would change with each feature's value."""
+        """Return the derivative of an empty text's score with respect to each feature."""
         return self.weights
 
-    def _description(self) -> str:
+    def _describe(self) -> str:
         text = f"{KINDS[self.loss]} on {self.weights.size:,} terms"
         if self.training:
             text += f", lambda {self.training.lambda_value:.3g}, {self.training.reviews:,} reviews"
         return text
 
-    def stored(self) -> tuple[pa.Table, file.ModelHeader]:
-        spare = len(self.terms) - self.weights.size
+    def serialise(self) -> tuple[pa.Table, file.ModelHeader]:
+        n_unweighted = len(self.terms) - self.weights.size
         numbers = (self.weights, self.weighting.scale, self.weighting.shift)
         columns = [self.terms, self.spellings, self.reviews]
-        columns += [np.pad(values, (0, spare)) for values in numbers]
+        columns += [np.pad(values, (0, n_unweighted)) for values in numbers]
         table = pa.table(columns, schema=file.SCHEMA)
         return table.append_column(file.FAMILIES, [self.families]), file.ModelHeader(
             kind="model",
@@ -113,24 +107,25 @@ class LinearModel(Model):
         return self.assess_counts(*self.count(self.tokenise(texts, counted)))
 
     def assess_counts(self, blocks: Sequence[RowBlock], lengths: Ints) -> Assessment:
-        scores, ratings = self._judge(self.weighting.design(blocks, lengths))
+        scores, ratings = self._score(self.weighting.design(blocks, lengths))
         known = known_uses(blocks, lengths, self.weights.size, self.binned)
         return Assessment(scores, ratings, known, lengths)
 
     def explain(self, text: str) -> Explanation:
         design = self.weighting.design(*self.count(self.tokenise(text_column([text]))))
-        weights, intercept = self._as_linear(design)
+        weights, intercept = self._linearise(design)
         columns, uses, shares = _contributions(design, weights)
-        names = (names.take(columns).to_pylist() for names in (self.terms, self.spellings))
-        terms = map(Contribution, *names, uses.tolist(), shares.tolist())
+        terms, spellings = self.terms.take(columns), self.spellings.take(columns)
+        fields = terms.to_pylist(), spellings.to_pylist(), uses.tolist(), shares.tolist()
+        largest = sorted(map(Contribution, *fields), key=lambda term: -abs(term.contribution))
         shift = -design.shift[0][0] * (design.shift[1] @ weights) if design.shift else 0.0
-        largest = sorted(terms, key=lambda term: -abs(term.contribution))
-        return Explanation(float(self._judge(design)[0][0]), intercept, float(shift), largest)
+        scores, _ = self._score(design)
+        return Explanation(float(scores[0]), intercept, float(shift), largest)
 
     def token_shares(self, text: str) -> Floats:
         tokens = self.tokenise(text_column([text]))
         design = self.weighting.design(*self.count(tokens))
-        columns, counts, shares = _contributions(design, self._as_linear(design)[0])
+        columns, counts, shares = _contributions(design, self._linearise(design)[0])
         per_use = dict(zip(columns.tolist(), (shares / counts).tolist(), strict=True))
         by_token = np.zeros(len(tokens.batch["tokens"].values))
         for uses in self.uses(tokens):
@@ -146,26 +141,27 @@ class LinearModel(Model):
         return Tokenised(batch, dictionary.words)
 
     def count(self, tokens: Tokenised) -> tuple[list[RowBlock], Ints]:
-        """The texts' counts of the model's features, and their lengths."""
-        table, everyone = self._word_table(tokens.words), np.ones(len(tokens.batch), bool)
-        counts = self._counter[1].count(tokens.batch, table, everyone)
-        return slice_counts([counts], everyone, self.weights.size)
+        """Return the texts' counts of the model's features, and their lengths."""
+        table, all_rows = self._word_table(tokens.words), np.ones(len(tokens.batch), bool)
+        counts = self._counter[1].count(tokens.batch, table, all_rows)
+        return slice_counts([counts], all_rows, self.weights.size)
 
     def uses(self, tokens: Tokenised) -> list[Uses]:
-        """Where the texts use each kind of term, by its column."""
-        everyone = np.ones(len(tokens.batch), bool)
-        return self._counter[1].columns(tokens.batch, self._word_table(tokens.words), everyone)
+        """Return where the texts use each kind of term, with the terms numbered by column."""
+        all_rows = np.ones(len(tokens.batch), bool)
+        return self._counter[1].columns(tokens.batch, self._word_table(tokens.words), all_rows)
 
-    def counts_like(self, other: "LinearModel") -> bool:
-        ours, theirs = ((m.wording, m.binned, m.weights.size) for m in (self, other))
-        return ours == theirs and bool(self.terms.equals(other.terms))
+    def has_same_features(self, other: "LinearModel") -> bool:
+        same_rules = (self.wording, self.binned) == (other.wording, other.binned)
+        same_size = self.weights.size == other.weights.size
+        return same_rules and same_size and bool(self.terms.equals(other.terms))
 
-    def _judge(self, design: SparseDesign) -> tuple[Floats, Ratings | None]:
+    def _score(self, design: SparseDesign) -> tuple[Floats, Ratings | None]:
         scores = design.matvec(self.weights) + self.intercept
         return scores, self.calibration.ratings(scores) if self.calibration else None
 
-    def _as_linear(self, design: SparseDesign) -> tuple[Floats, float]:
-        """Weights and an intercept that give the score of this one row."""
+    def _linearise(self, design: SparseDesign) -> tuple[Floats, float]:
+        """Return weights and an intercept that give the score of a design's only row."""
         return self.weights, self.intercept
 
     @cached_property
@@ -185,7 +181,7 @@ class LinearModel(Model):
 
 
 def _contributions(design: SparseDesign, weights: Floats) -> tuple[Ints, Ints, Floats]:
-    """The columns of a one-row design, their counts, and what each adds to the score."""
+    """Return the columns of a one-row design, their counts, and what each adds to the score."""
     block = design.blocks[0]
     entries = slice(int(block.starts[0]), int(block.stops[0]))
     columns, uses = block.columns[entries], block.counts[entries]
@@ -194,7 +190,7 @@ def _contributions(design: SparseDesign, weights: Floats) -> tuple[Ints, Ints, F
 
 
 def known_uses(blocks: Sequence[RowBlock], lengths: Ints, n_features: int, binned: bool) -> Floats:
-    """How often each text uses a feature, not counting the bin of rare terms."""
+    """Return how often each text uses a feature, not counting the bin of rare terms."""
     features = np.ones(n_features)
     features[: int(binned)] = 0
     return unscaled("count", n_features).design(blocks, lengths).matvec(features)

@@ -1,4 +1,4 @@
-"""From a model's file to a model of its kind."""
+"""Load a model from its file."""
 
 from dataclasses import replace
 from os import PathLike
@@ -10,22 +10,23 @@ import pyarrow as pa
 from reviewfit.features.weighting import Weighting
 from reviewfit.model import file
 from reviewfit.model.base import Model
-from reviewfit.model.blend import blend_of
+from reviewfit.model.blend import make_blend
 from reviewfit.model.linear import LinearModel
 from reviewfit.model.multinomial import MultinomialModel
 from reviewfit.store import column
 
 
 def load(path: str | PathLike[str]) -> Model:
-    """Open a saved model, whose `predict(texts)` gives scores and `explain(text)` their parts."""
+    """Open a saved model. Its `predict(texts)` gives scores, and `explain(text)` their parts."""
     table, header = file.read_model(Path(path).expanduser())
-    models = [_linear(*member) for member in file.members_of(table, header)]
+    models = [_build_member(*member) for member in file.split_members(table, header)]
     if isinstance(header, file.ModelHeader):
         return models[0]
-    return replace(blend_of(models, header.parts, header.intercept), calibration=header.calibration)
+    blend = make_blend(models, header.parts, header.intercept)
+    return replace(blend, calibration=header.calibration)
 
 
-def _linear(table: pa.Table, header: file.ModelHeader) -> LinearModel:
+def _build_member(table: pa.Table, header: file.ModelHeader) -> LinearModel:
     weights, scale, shift = (
         column(table, name)[: header.features].copy() for name in ("weight", "scale", "shift")
     )
@@ -52,4 +53,4 @@ def _linear(table: pa.Table, header: file.ModelHeader) -> LinearModel:
     if header.loss != "multinomial":
         return model
     by_class = table[file.CLASS_WEIGHTS].combine_chunks().flatten().to_numpy()
-    return MultinomialModel.extending(model, by_class, np.array(header.class_intercepts))
+    return MultinomialModel.from_linear(model, by_class, np.array(header.class_intercepts))

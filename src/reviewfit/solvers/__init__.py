@@ -1,1 +1,1 @@
-"""The objective, and the solvers that minimise it. They know matrices, not words or files."""
+"""The objective, and the solvers that minimise it. They see the data only through `Design`."""

@@ -3,8 +3,8 @@
 An iteration is one product with the Hessian. Least squares and ridge regression need a single
 Newton step. For `l1` a step is taken within one orthant, where the objective is smooth.
 
-A large ridge problem begins with epochs of dual coordinate descent, which often leave Newton's
-method nothing to do. Either way the run ends by the same test of optimality.
+A large sparse ridge problem begins with epochs of dual coordinate descent, which often leave
+Newton's method nothing to do. Either way the run ends by the same test of optimality.
 """
 
 from collections.abc import Iterator
@@ -18,69 +18,65 @@ from reviewfit.solvers.objective import Curvature, Iterate
 from reviewfit.solvers.penalties import norm
 from reviewfit.solvers.preconditioner import Inverse, preconditioner
 
-MAX_ITERATIONS = 5000
-_STEPS_BETWEEN_CHECKS = 50  # the most in one Newton step, unless the objective is quadratic
+_MAX_CONJUGATE_STEPS = 50  # in one Newton step, unless the objective is quadratic
 
 
 def minimise(point: Iterate, monitor: Monitor) -> Iterate:
     problem, data = point.problem, point.problem.data
-    if not point.weights.any() and dual.applies(problem, monitor.settings):
-        point = dual.approach(point, monitor)
+    if not point.weights.any() and dual.is_applicable(problem, monitor.settings):
+        point = dual.descend(point, monitor)
     curvature = invert = None
     damping = 1e-2 if problem.penalty.sparse else 0.0
     while monitor.should_continue(point):
-        if problem.penalty.corner_at_origin and not point.weights.any():
-            point = problem.leave_zero()
+        if problem.penalty.nonsmooth_at_origin and not point.weights.any():
+            point = problem.step_from_zero()
             monitor.iterations += 1
             continue
         if curvature is None or invert is None or not data.loss.quadratic:
             curvature = data.curvature(point.scores)
             invert = preconditioner(curvature)
         free = _free_columns(point) & (curvature.diagonal > 0)
-        extra = problem.penalty.stiffness(point.weights, problem.lambda_)
-        extras = extra + damping * curvature.diagonal
-        steps = _conjugate_steps(point, curvature, extras, free, invert(extras, free))
+        penalty = problem.penalty.curvature(point.weights, problem.lambda_)
+        damped = penalty + damping * curvature.diagonal
+        steps = _conjugate_steps(point, curvature, damped, free, invert(damped, free))
         target = _newton_step(point, steps, monitor)
-        point, share = _line_search(point, target)
+        point, fraction = _line_search(point, target)
         if problem.penalty.sparse:  # Levenberg-Marquardt: damp less after a full step, else more
-            damping = max(damping / 4, 1e-12) if share == 1 else min(damping * 4 / share, 1e3)
-        elif share == 0:
+            damping = max(damping / 4, 1e-12) if fraction == 1 else min(damping * 4 / fraction, 1e3)
+        elif fraction == 0:
             break
     return point
 
 
 def _free_columns(point: Iterate) -> Bools:
-    """The weights that may move. For `l1`, the support at most doubles, by the steepest columns."""
+    """Return the weights that may move. For `l1`: the support, and as many steepest columns."""
     if not point.problem.penalty.sparse:
         return point.problem.data.varying
     support = point.weights != 0
-    pull = np.where(support, 0.0, np.abs(point.subgradient))
-    room = max(int(support.sum()), 64)
-    floor = np.partition(pull, -room)[-room] if pull.size > room else 0.0
-    return np.asarray(support | ((pull > 0) & (pull >= floor)))
+    slopes = np.where(support, 0.0, np.abs(point.subgradient))
+    n_new = max(int(support.sum()), 64)
+    cutoff = np.partition(slopes, -n_new)[-n_new] if slopes.size > n_new else 0.0
+    return np.asarray(support | ((slopes > 0) & (slopes >= cutoff)))
 
 
 def _conjugate_steps(
-    point: Iterate,
-    curvature: Curvature,
-    extra: Floats,
-    free: Bools,
-    inverse: Inverse,
+    point: Iterate, curvature: Curvature, penalty: Floats, free: Bools, inverse: Inverse
 ) -> Iterator[tuple[Floats, Floats, float]]:
-    """Ever better solutions of the Newton system: weights, their products, the residual's norm.
+    """Yield the weights, their products and the residual's norm after each conjugate gradient step.
 
     The letters are the textbook's: residual r, z = M⁻¹ r, direction p, q = H p and rho = r · z.
+    H is the loss's Hessian plus diag(penalty).
     """
     weights, products = point.weights.copy(), point.products.copy()
     r = -point.subgradient * free
     p = inverse(r)
     rho = r @ p
     while rho > 0:
-        xp, q = curvature.times(p)
-        q += extra * p
-        if point.problem.penalty.corner_at_origin:  # a norm has no curvature along w
+        xp, q = curvature.multiply(p)
+        q += penalty * p
+        if point.problem.penalty.nonsmooth_at_origin:  # a norm has no curvature along w
             along = point.weights @ p / (point.weights @ point.weights)
-            q -= along * extra * point.weights
+            q -= along * penalty * point.weights
         q *= free
         if (pq := p @ q) <= 0:
             return
@@ -99,33 +95,33 @@ def _newton_step(
 ) -> Iterate:
     """Solve the Newton system: fully for a quadratic objective, else roughly (truncated Newton)."""
     problem = point.problem
-    exact_model = problem.data.loss.quadratic and problem.penalty.quadratic
+    is_quadratic = problem.data.loss.quadratic and problem.penalty.quadratic
     needed = 0.9 * monitor.settings.tolerance / point.optimality
-    share = needed if exact_model else max(needed / 2, min(0.1, np.sqrt(point.optimality)))
-    goal, started = share * norm(point.subgradient), monitor.iterations
+    reduction = needed if is_quadratic else max(needed / 2, min(0.1, np.sqrt(point.optimality)))
+    goal, first_iteration = reduction * norm(point.subgradient), monitor.iterations
     weights, products = point.weights, point.products
     for weights, products, residual in steps:
         monitor.iterations += 1
         if residual <= goal or monitor.exhausted:
             break
-        if not exact_model and monitor.iterations - started >= _STEPS_BETWEEN_CHECKS:
+        if not is_quadratic and monitor.iterations - first_iteration >= _MAX_CONJUGATE_STEPS:
             break
-        if exact_model and monitor.should_record:
+        if is_quadratic and monitor.should_record:
             monitor.record(problem.at(weights, products))
-    monitor.iterations = max(monitor.iterations, started + 1)
+    monitor.iterations = max(monitor.iterations, first_iteration + 1)
     return problem.at(weights, products, point.intercept)
 
 
 def _line_search(point: Iterate, target: Iterate) -> tuple[Iterate, float]:
-    """Halve the step until the objective falls as Armijo's rule asks. Returns the share taken."""
+    """Halve the step until Armijo's condition holds. Return the point and the fraction taken."""
     problem = point.problem
     orthant = np.sign(np.where(point.weights != 0, point.weights, -point.subgradient))
     for halvings in range(40):
-        share = 0.5**halvings
-        trial = point.toward(target, share) if halvings else target
+        fraction = 0.5**halvings
+        trial = point.interpolate(target, fraction) if halvings else target
         if problem.penalty.sparse and (crossed := trial.weights * orthant < 0).any():
             trial = problem.at(np.where(crossed, 0.0, trial.weights), guess=point.intercept)
-        promised = min(float(point.subgradient @ (trial.weights - point.weights)), 0.0)
-        if trial.objective <= point.objective * (1 + 1e-14) + 1e-4 * promised:
-            return trial, share
+        predicted = min(float(point.subgradient @ (trial.weights - point.weights)), 0.0)
+        if trial.objective <= point.objective * (1 + 1e-14) + 1e-4 * predicted:
+            return trial, fraction
     return point, 0.5**40 if problem.penalty.sparse else 0.0

@@ -10,38 +10,34 @@ from reviewfit.arrays import Floats
 from reviewfit.solvers.monitor import Monitor
 from reviewfit.solvers.objective import Iterate
 
-MAX_ITERATIONS = 1000
-
 
 def minimise(point: Iterate, monitor: Monitor) -> Iterate:
     data = point.problem.data
-    metric = data.null_curvature.diagonal
-    if monitor.settings.precondition:
-        metric = np.where(data.varying, metric, np.inf)
-    else:
-        metric = np.where(data.varying, metric.max(initial=0), np.inf)
-    ahead, momentum, size = point, 1.0, 1.0
-    # The stopping test looks at `ahead`, whose gradient the next step needs anyway.
+    diagonal = data.null_curvature.diagonal
+    curvature = diagonal if monitor.settings.precondition else diagonal.max(initial=0)
+    metric = np.where(data.varying, curvature, np.inf)
+    lookahead, momentum, step_size = point, 1.0, 1.0
+    # The stopping test uses `lookahead`, whose gradient the next step needs anyway.
     while not monitor.exhausted:
         if monitor.should_record:
             monitor.record(point)
-        if ahead.optimality < monitor.settings.tolerance:
-            return ahead
-        trial, size = _descend(ahead, metric, 1.1 * size)
+        if lookahead.optimality < monitor.settings.tolerance:
+            return lookahead
+        trial, step_size = _proximal_step(lookahead, metric, 1.1 * step_size)
         monitor.iterations += 1
         if not np.isfinite(trial.objective):
             return trial
-        if trial.objective > point.objective and ahead is not point:
-            ahead, momentum = point, 1.0
+        if trial.objective > point.objective and lookahead is not point:
+            lookahead, momentum = point, 1.0
             continue
         previous, momentum = momentum, (1 + np.sqrt(1 + 4 * momentum**2)) / 2
-        ahead = point.toward(trial, 1 + (previous - 1) / momentum)
+        lookahead = point.interpolate(trial, 1 + (previous - 1) / momentum)
         point = trial
     return point
 
 
-def _descend(point: Iterate, metric: Floats, size: float) -> tuple[Iterate, float]:
-    """One proximal step, shortened until the loss stays under its quadratic bound."""
+def _proximal_step(point: Iterate, metric: Floats, size: float) -> tuple[Iterate, float]:
+    """Take a proximal step, halving its size until the loss is under its quadratic bound."""
     problem, finite = point.problem, np.where(np.isfinite(metric), metric, 0.0)
     for _ in range(100):
         steps = size / metric

@@ -13,12 +13,12 @@ Intercept = float | Floats  # the multinomial loss has one for each class
 
 @dataclass(frozen=True)
 class Loss:
-    """The multinomial loss has classes from 0 as its targets, and a score for each in every row."""
+    """A loss function. For the multinomial loss, each row has a score for every class."""
 
     mean: Callable[[Floats, Floats], float]
     slope: Callable[[Floats, Floats], Floats]  # each row's first derivative by its score
-    curvature: Callable[[Floats], Floats]  # and the second, summed over a row's scores
-    best_intercept: Callable[[Floats, Floats, Intercept], Intercept]  # of targets, X w and a guess
+    curvature: Callable[[Floats], Floats]  # each row's second derivative, summed over its scores
+    best_intercept: Callable[[Floats, Floats, Intercept], Intercept]  # from y, X w and a guess
     quadratic: bool  # its curvature is the same everywhere
     binary: bool  # it fits two classes, as 0 and 1, and its scores are log odds
 
@@ -28,9 +28,9 @@ def sigmoid(scores: Floats) -> Floats:
 
 
 def _logistic_intercept(y: Floats, products: Floats, guess: Intercept) -> float:
-    """Newton's method on mean(sigmoid(X w + b)) = mean(y), kept inside a bracket."""
-    odds = float(np.log(y.mean() / (1 - y.mean())))
-    low, high = odds - float(products.max()), odds - float(products.min())
+    """Solve mean(sigmoid(X w + b)) = mean(y) for b, by Newton's method inside a bracket."""
+    log_odds = float(np.log(y.mean() / (1 - y.mean())))
+    low, high = log_odds - float(products.max()), log_odds - float(products.min())
     intercept = min(max(float(guess), low), high)
     for _ in range(200):
         p = sigmoid(products + intercept)
@@ -44,7 +44,7 @@ def _logistic_intercept(y: Floats, products: Floats, guess: Intercept) -> float:
 
 
 def log_softmax(scores: Floats) -> Floats:
-    """Of each row. Numpy reduces short rows slowly, so this goes column by column."""
+    """Return each row's log softmax. It works by column, as numpy reduces short rows slowly."""
     shifted = scores - reduce(np.maximum, scores.T)[:, None]
     return np.asarray(shifted - np.log(reduce(np.add, np.exp(shifted).T))[:, None])
 
@@ -64,25 +64,25 @@ def _softmax_slope(y: Floats, scores: Floats) -> Floats:
 
 
 def _softmax_intercepts(y: Floats, products: Floats, guess: Intercept) -> Floats:
-    """Those that give each class its share of the rows, and add up to 0.
+    """Return intercepts that sum to 0 and make each class's mean probability equal its share.
 
-    Newton's method on the logarithms of the mean chances. Far from the solution it competes with
-    iterative scaling, whose step always lowers the loss, and each is tried at three lengths.
+    This is Newton's method on the logarithms of the mean probabilities. Far from the solution it
+    also tries iterative scaling, which always lowers the loss, with three lengths of either step.
     """
     shares = np.bincount(y.astype(int), minlength=products.shape[1]) / y.size
     intercepts = np.zeros(shares.size) + guess
     for _ in range(200):
-        chances = softmax(products + intercepts)
-        means = np.maximum(np.ones(y.size) @ chances / y.size, 1e-300)
+        p = softmax(products + intercepts)
+        means = np.maximum(np.ones(y.size) @ p / y.size, 1e-300)
         if not np.isfinite(gap := np.log(shares / means)).all():
             break
-        jacobian = np.eye(means.size) - chances.T @ chances / y.size / means[:, None]
+        jacobian = np.eye(means.size) - p.T @ p / y.size / means[:, None]
         step = np.linalg.lstsq(jacobian, gap, rcond=1e-12)[0]
         if np.ptp(step) > 0.5 or np.ptp(gap) > 0.5:
             trials = [*(step / 4**n for n in range(3)), *(gap * 4**n for n in range(3))]
             step = trials[np.argmin([_cross_entropy(y, products + intercepts + t) for t in trials])]
         intercepts = intercepts + step
-        if np.abs(gap).max() < 1e-6:  # Newton's last step has squared it
+        if np.abs(gap).max() < 1e-6:  # Newton's last step has squared this error
             break
     return np.asarray(intercepts - intercepts.mean())
 

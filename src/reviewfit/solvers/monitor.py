@@ -1,4 +1,4 @@
-"""One run of a solver: its settings, its curve, when it must stop, and how it ended."""
+"""Track one run of a solver: its loss curve, when it must stop, and how it ended."""
 
 import math
 from dataclasses import dataclass, field
@@ -10,7 +10,6 @@ from reviewfit.solvers.objective import Data, Iterate
 
 _EVERY_ITERATION_UNTIL = 10  # later the curve is thinned, as validation costs a pass of its own
 _PATIENCE = 10
-
 
 Status = Literal["converged", "stopped_early", "max_iterations", "diverged"]
 
@@ -39,7 +38,7 @@ class Solution:
 
 @dataclass
 class Monitor:
-    """A solver adds to `iterations`, and loops while `should_continue(point)`."""
+    """The state of a run. A solver adds to `iterations`, and loops while `should_continue`."""
 
     settings: SolverSpec
     limit: int
@@ -47,23 +46,24 @@ class Monitor:
     progress: Progress = silent
     iterations: int = 0
     curve: Curve = field(default_factory=Curve)
-    _best: tuple[float, int, Iterate] | None = None
+    # For early stopping: the point with the lowest validation loss so far.
+    _best: Solution | None = None
+    _best_loss: float = math.inf
 
     @property
     def should_record(self) -> bool:
-        """Whether this iteration belongs on the curve."""
         last = self.curve.last_iteration
-        dense = self.settings.early_stopping or self.iterations <= _EVERY_ITERATION_UNTIL
-        return self.iterations > (last if dense else 1.15 * last)
+        records_all = self.settings.early_stopping or self.iterations <= _EVERY_ITERATION_UNTIL
+        return self.iterations > (last if records_all else 1.15 * last)
 
     @property
     def exhausted(self) -> bool:
-        """The iterations are used up, or the validation loss has long stopped falling."""
-        stale = self._best is not None and self.iterations > 2 * self._best[1] + _PATIENCE
-        return stale or self.iterations >= self.limit
+        """Return True if no iterations remain, or the validation loss has long stopped falling."""
+        stalled = self._best is not None and self.iterations > 2 * self._best.iterations + _PATIENCE
+        return stalled or self.iterations >= self.limit
 
     def should_continue(self, point: Iterate) -> bool:
-        """Record the point if it is due, and say whether to look for a better one."""
+        """Record the point if that is due, and return True if the solver should go on."""
         if self.should_record:
             self.record(point)
         if self.exhausted or not math.isfinite(point.objective):
@@ -77,28 +77,29 @@ class Monitor:
         if self.validation:
             loss = self.validation.loss_at(point)
             self.curve.validation.append(loss)
-            if self.settings.early_stopping and (self._best is None or loss < self._best[0]):
-                self._best = loss, self.iterations, point
+            if self.settings.early_stopping and (self._best is None or loss < self._best_loss):
+                self._best = Solution(point, "stopped_early", self.iterations, self.curve)
+                self._best_loss = loss
         self.progress(f"iteration {self.iterations}, objective {point.objective:.6g}")
 
     def finish(self, point: Iterate) -> Solution:
-        """The status of the solver's last point, computed from its weights alone."""
-        if not point.afresh:
+        """Return the solution, with a status that is computed from the weights alone."""
+        if not point.has_exact_products:
             point = point.problem.at(point.weights, guess=point.intercept)
         if self.curve.last_iteration < self.iterations:
             self.record(point)
-        if self._best and self._best[1] < self.iterations:
-            return Solution(self._best[2], "stopped_early", self._best[1], self.curve)
+        if self._best and self._best.iterations < self.iterations:
+            return self._best
         status: Status
         if not math.isfinite(point.objective):
             status = "diverged"
         elif point.optimality >= self.settings.tolerance:
             status = "max_iterations"
         else:
-            status = "diverged" if separates(point) else "converged"
+            status = "diverged" if is_separable(point) else "converged"
         return Solution(point, status, self.iterations, self.curve)
 
 
-def separates(point: Iterate) -> bool:
-    """An unpenalised fit of classes that gets every row right has no optimum, and diverges."""
-    return not point.problem.lambda_ and point.problem.data.all_right(point.scores)
+def is_separable(point: Iterate) -> bool:
+    """Return True if an unpenalised fit classifies every row correctly, and so has no optimum."""
+    return not point.problem.lambda_ and point.problem.data.classifies_perfectly(point.scores)

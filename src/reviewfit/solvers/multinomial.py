@@ -1,7 +1,7 @@
-"""The rows and the Hessian of a softmax fit. To a solver, its weights are one flat vector.
+"""The data and the Hessian of a softmax fit. A solver sees the weights as one flat vector.
 
-The vector holds each term's weights for all classes side by side. They add up to 0: the loss does
-not see their sum, and every step leaves it alone.
+The vector has each feature's weights for all classes side by side. They add up to 0, because the
+loss does not depend on their sum and no step changes it.
 """
 
 from dataclasses import dataclass, replace
@@ -10,41 +10,40 @@ from functools import cached_property
 import numpy as np
 
 from reviewfit.arrays import Floats
-from reviewfit.features.class_products import matmat, rmatmat
 from reviewfit.solvers.losses import softmax
 from reviewfit.solvers.objective import Curvature, Data, curvature_of
 
 
 @dataclass(frozen=True)
 class SoftmaxCurvature(Curvature):
-    """Row i bends by D = diag(p) − p pᵀ, of its chances p.
+    """The softmax loss's Hessian. A row with probabilities p contributes D = diag(p) − p pᵀ.
 
-    The Hessian is close to `terms` ⊗ `classes`. The fields of a Curvature are those of `terms`, but
-    `diagonal` has an entry for each weight: the same for all classes, and high enough for each.
+    The Hessian is approximately `features` ⊗ `classes`. The inherited fields are those of
+    `features`, except that `diagonal` has an entry for each weight: the largest over the classes.
     """
 
-    chances: Floats
-    terms: Curvature  # with the trace of D as each row's weight
-    classes: Floats  # the sum of D, scaled to the trace 1
+    probabilities: Floats
+    features: Curvature  # with the trace of D as each row's weight
+    classes: Floats  # the sum of D over the rows, scaled to the trace 1
 
-    def times(self, vector: Floats) -> tuple[Floats, Floats]:
-        products = matmat(self.design, vector.reshape(-1, len(self.classes)))
-        # The intercepts follow the weights, and so take up a part of the change.
-        followed = self._inverse @ self._bend(products).sum(axis=0)
-        return products, rmatmat(self.design, self._bend(products - followed)).ravel()
+    def multiply(self, vector: Floats) -> tuple[Floats, Floats]:
+        products = self.design.matmat(vector.reshape(-1, len(self.classes)))
+        # The intercepts stay optimal as the weights move, and so absorb a part of the change.
+        absorbed = self._intercept_inverse @ self._apply_row_hessians(products).sum(axis=0)
+        return products, self.design.rmatmat(self._apply_row_hessians(products - absorbed)).ravel()
 
-    def _bend(self, changes: Floats) -> Floats:
-        means = np.einsum("ik,ik->i", self.chances, changes)
-        return np.asarray(self.chances * (changes - means[:, None]) / len(changes))
+    def _apply_row_hessians(self, changes: Floats) -> Floats:
+        means = np.einsum("ik,ik->i", self.probabilities, changes)
+        return np.asarray(self.probabilities * (changes - means[:, None]) / len(changes))
 
     @cached_property
-    def _inverse(self) -> Floats:
+    def _intercept_inverse(self) -> Floats:
         return np.asarray(np.linalg.pinv(self.classes * self.total, rcond=1e-12, hermitian=True))
 
 
 @dataclass(frozen=True)
 class SoftmaxData(Data):
-    """`y` numbers the classes from 0."""
+    """Data for the multinomial loss. `y` numbers the classes from 0."""
 
     n_classes: int
 
@@ -53,20 +52,19 @@ class SoftmaxData(Data):
         return self.design.n_features * self.n_classes
 
     def products(self, weights: Floats) -> Floats:
-        return matmat(self.design, weights.reshape(-1, self.n_classes))
+        return self.design.matmat(weights.reshape(-1, self.n_classes))
 
-    def all_right(self, scores: Floats) -> bool:
+    def classifies_perfectly(self, scores: Floats) -> bool:
         return bool((scores.argmax(axis=1) == self.y).all())
 
     def gradient(self, scores: Floats) -> Floats:
         slopes = self.loss.slope(self.y, scores)
-        return rmatmat(self.design, slopes / self.y.size).ravel() * self.varying
+        return self.design.rmatmat(slopes / self.y.size).ravel() * self.varying
 
     def _curvature(self, scores: Floats) -> SoftmaxCurvature:
-        chances = softmax(scores)
-        terms = curvature_of(self.design, self.loss.curvature(scores) / self.y.size)
-        classes = (np.diag(chances.sum(axis=0)) - chances.T @ chances) / self.y.size / terms.total
-        flat = replace(
-            terms, diagonal=terms.diagonal.repeat(self.n_classes) * np.diag(classes).max()
-        )
-        return SoftmaxCurvature(**vars(flat), chances=chances, terms=terms, classes=classes)
+        p = softmax(scores)
+        features = curvature_of(self.design, self.loss.curvature(scores) / self.y.size)
+        classes = (np.diag(p.sum(axis=0)) - p.T @ p) / self.y.size / features.total
+        diagonal = features.diagonal.repeat(self.n_classes) * np.diag(classes).max()
+        inherited = vars(replace(features, diagonal=diagonal))
+        return SoftmaxCurvature(**inherited, probabilities=p, features=features, classes=classes)

@@ -5,42 +5,46 @@ from functools import cached_property
 
 import numpy as np
 
-from reviewfit.arrays import Bools, Floats
-from reviewfit.features.row_access import RowPlaces
-from reviewfit.features.sparse_design import SparseDesign
+from reviewfit.arrays import Bools, Floats, Ints
+from reviewfit.features.design import Design, RowAccess
+from reviewfit.features.row_access import RowIndex
 from reviewfit.solvers.losses import LOSSES, Intercept, Loss
 from reviewfit.solvers.penalties import PENALTIES, Penalty, norm
 
 
 @dataclass(frozen=True)
 class Curvature:
-    """The loss's Hessian once the intercept is eliminated: Xᵀ diag(rows) X − total x means²."""
+    """The loss's Hessian, intercept eliminated: Xᵀ diag(row_weights) X − total x means meansᵀ."""
 
-    design: SparseDesign
-    rows: Floats
-    total: float
-    means: Floats
+    design: Design
+    row_weights: Floats
+    total: float  # of the row weights
+    means: Floats  # of the columns, weighted
     diagonal: Floats  # exactly 0 for a constant column
 
-    def times(self, vector: Floats) -> tuple[Floats, Floats]:
-        """X v, and the Hessian's product with v."""
-        products, bent = self.design.gram_matvec(vector, self.rows)
-        return products, bent - self.total * (self.means @ vector) * self.means
+    def multiply(self, vector: Floats) -> tuple[Floats, Floats]:
+        """Return X v, and the Hessian's product with v."""
+        products, gram_product = self.design.gram_matvec(vector, self.row_weights)
+        return products, gram_product - self.total * (self.means @ vector) * self.means
+
+    def submatrix(self, columns: Ints) -> Floats:
+        means = self.means[columns]
+        return self.design.gram(columns, self.row_weights) - self.total * np.outer(means, means)
 
 
-def curvature_of(design: SparseDesign, rows: Floats) -> Curvature:
-    total = float(rows.sum())
-    means, squares = design.rmatvec(rows) / total, design.column_squares(rows)
+def curvature_of(design: Design, row_weights: Floats) -> Curvature:
+    total = float(row_weights.sum())
+    means, squares = design.rmatvec(row_weights) / total, design.column_squares(row_weights)
     diagonal = squares - total * means**2
     diagonal = np.where(diagonal > 1e-10 * squares, diagonal, 0.0)
-    return Curvature(design, rows, total, means, diagonal)
+    return Curvature(design, row_weights, total, means, diagonal)
 
 
 @dataclass(frozen=True)
 class Data:
-    """Rows to fit or to validate on, and what fits at every lambda share."""
+    """A design matrix with its targets and loss. It caches what does not depend on lambda."""
 
-    design: SparseDesign
+    design: Design
     y: Floats
     loss_name: str
 
@@ -53,24 +57,30 @@ class Data:
         return self.design.n_features
 
     def products(self, weights: Floats) -> Floats:
-        """X w."""
+        """Return X w."""
         return self.design.matvec(weights) if weights.any() else np.zeros(self.y.size)
 
     def loss_at(self, point: "Iterate") -> float:
-        """The mean loss on these rows, of weights that were fitted to others."""
+        """Return the mean loss on these rows of a point that was fitted to other rows."""
         return self.loss.mean(self.y, self.products(point.weights) + point.intercept)
 
-    def all_right(self, scores: Floats) -> bool:
-        """Whether the scores put every row in its class. Never, if the loss has no classes."""
+    def classifies_perfectly(self, scores: Floats) -> bool:
+        """Return True if the loss has classes and the scores put every row in the correct one."""
         return self.loss.binary and bool(((2 * self.y - 1) * scores > 0).all())
 
     @cached_property
-    def row_places(self) -> RowPlaces:
-        return RowPlaces.of(self.design, self.y)
+    def row_access(self) -> RowAccess:
+        """Return the design, for a solver that has checked that it supports row access."""
+        assert isinstance(self.design, RowAccess)
+        return self.design
+
+    @cached_property
+    def row_index(self) -> RowIndex:
+        return RowIndex.of(self.row_access, self.y)
 
     @cached_property
     def null_scores(self) -> Floats:
-        """The scores of the best constant."""
+        """Return the scores of the null model, which has only an intercept."""
         zeros = self.products(np.zeros(self.n_weights))
         return zeros + self.loss.best_intercept(self.y, zeros, 0.0)
 
@@ -80,7 +90,7 @@ class Data:
 
     @cached_property
     def varying(self) -> Bools:
-        """The columns that are not constant. The others keep the weight 0."""
+        """Return a mask of the columns that are not constant. The others keep the weight 0."""
         return self.null_curvature.diagonal > 0
 
     @cached_property
@@ -108,37 +118,36 @@ class Problem:
 
     @property
     def penalty(self) -> Penalty:
-        """With lambda 0 all penalties are one, and ridge is the simplest."""
+        """Return the penalty. With lambda 0 all are equivalent, and ridge is the simplest."""
         return PENALTIES[self.penalty_name if self.lambda_ else "ridge"]
 
     def at(
         self, weights: Floats, products: Floats | None = None, guess: Intercept = 0.0
     ) -> "Iterate":
-        """The point with these weights and their best intercept. `products` is X w, if known."""
-        data = self.data
-        known = data.products(weights) if products is None else products
-        intercept = data.loss.best_intercept(data.y, known, guess)
-        return Iterate(self, weights, known, intercept, afresh=products is None)
+        """Return the point with these weights and their best intercept. Pass X w, if known."""
+        is_exact = products is None
+        if products is None:
+            products = self.data.products(weights)
+        intercept = self.data.loss.best_intercept(self.data.y, products, guess)
+        return Iterate(self, weights, products, intercept, is_exact)
 
-    def leave_zero(self) -> "Iterate":
-        """A first step down the gradient, off the corner that `l2norm` has at w = 0."""
-        data = self.data
-        zero = self.at(np.zeros(data.n_weights))
-        direction = -zero.subgradient
-        products, bent = data.null_curvature.times(direction)
-        step = float(direction @ direction / (direction @ bent))
+    def step_from_zero(self) -> "Iterate":
+        """Take a steepest-descent step from w = 0, where `l2norm` is not differentiable."""
+        direction = -self.at(np.zeros(self.data.n_weights)).subgradient
+        products, hessian_product = self.data.null_curvature.multiply(direction)
+        step = float(direction @ direction / (direction @ hessian_product))
         return self.at(step * direction, step * products)
 
 
 @dataclass(frozen=True)
 class Iterate:
-    """Weights, and all that follows from them, computed when first asked for."""
+    """A point in a solver's search: weights, and values that are derived from them on demand."""
 
     problem: Problem
     weights: Floats
     products: Floats
     intercept: Intercept
-    afresh: bool  # the products are from the weights alone, with no rounding of earlier steps
+    has_exact_products: bool  # False if they were updated step by step, with rounding errors
 
     @property
     def scores(self) -> Floats:
@@ -154,25 +163,25 @@ class Iterate:
 
     @cached_property
     def gradient(self) -> Floats:
-        """Of the loss."""
+        """Return the gradient of the loss, without the penalty."""
         data = self.problem.data
         return data.gradient(self.scores) if self.weights.any() else data.null_gradient
 
     @cached_property
     def subgradient(self) -> Floats:
-        """The objective's subgradient of least norm: 0 at an optimum, and nowhere else."""
+        """Return the objective's subgradient of least norm, which is 0 only at an optimum."""
         return self.problem.penalty.subgradient(self.weights, self.gradient, self.problem.lambda_)
 
     @property
     def optimality(self) -> float:
-        """‖subgradient‖ over the norm of the loss's gradient at w = 0; 0/0 counts as 0."""
+        """Return ‖subgradient‖ / ‖the loss's gradient at w = 0‖, where 0/0 counts as 0."""
         data = self.problem.data
-        size = norm(data.null_gradient)
+        null_norm = norm(data.null_gradient)
         rounding = 1e-13 * np.sqrt(data.null_curvature.diagonal.sum() * np.mean(data.y**2))
-        return norm(self.subgradient) / size if size > rounding else 0.0
+        return norm(self.subgradient) / null_norm if null_norm > rounding else 0.0
 
-    def toward(self, other: "Iterate", share: float) -> "Iterate":
-        """The point at this share of the way to `other`. It costs no pass over the matrix."""
-        weights = self.weights + share * (other.weights - self.weights)
-        products = self.products + share * (other.products - self.products)
+    def interpolate(self, other: "Iterate", fraction: float) -> "Iterate":
+        """Return the point at this fraction of the way to `other`, with no pass over the matrix."""
+        weights = self.weights + fraction * (other.weights - self.weights)
+        products = self.products + fraction * (other.products - self.products)
         return self.problem.at(weights, products, self.intercept)

@@ -1,4 +1,4 @@
-"""`lambda: tune`: a warm-started path of lambdas, judged on validation rows."""
+"""`lambda: tune`: search a warm-started path of lambdas for the best validation score."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -13,12 +13,12 @@ from reviewfit.solvers.objective import Data, Iterate, Problem
 from reviewfit.solvers.penalties import PENALTIES, Penalty
 from reviewfit.solvers.solve import solve
 
-_PER_DECADE = 4
-_STRIDE = 2  # the search moves by half decades, then tries the best one's two neighbours
-_LOOK_AHEAD = 3  # strides past the best that must bring no gain
-_WIDEST = 8 * _PER_DECADE
-_GAIN = 1e-5  # a smaller rise in the score does not widen the search
-_PROGRESS = 0.02  # a fit on the path ends when this share of its first subgradient is left
+_PER_DECADE = 4  # steps for each factor of 10 in lambda
+_STRIDE = 2  # the search moves by half decades, then tries the best lambda's two neighbours
+_PATIENCE = 3  # the search ends after this many strides without a gain
+_MAX_STEPS = 8 * _PER_DECADE
+_MIN_GAIN = 1e-5  # a smaller rise in the score does not extend the search
+_ROUGH_TOLERANCE = 0.02  # a fit on the path ends at this fraction of its first subgradient
 
 
 @dataclass(frozen=True)
@@ -26,29 +26,29 @@ class RegularizationPath:
     lambdas: list[float]  # descending
     scores: list[float]
     best: float
-    at_edge: bool
+    at_edge: bool  # the best lambda is at the limit of the search
 
 
 class _RoughFit(NamedTuple):
     weights: Floats
-    descent: dual.DualDescent | None  # if that reached them
+    descent: dual.DualDescent | None  # if dual descent computed the weights
 
 
 def tune(
     problem: Problem,
     solver: str,
     settings: SolverSpec,
-    judge: Callable[[Iterate], tuple[float, float]],
-    clear_fall: float | None = None,
+    evaluate: Callable[[Iterate], tuple[float, float]],
+    stop_drop: float | None = None,
 ) -> RegularizationPath:
-    """The lambda that `judge` scores highest. Its second number settles ties in the first.
+    """Search for the lambda with the highest score. `evaluate` returns a score and a tie-breaker.
 
-    A score that is the share `clear_fall` under the best ends the search without looking ahead.
+    The search ends early at a score that is below the best by the fraction `stop_drop`.
     """
-    top = _largest_useful(problem.data, PENALTIES[problem.penalty_name])
+    top = _path_start(problem.data, PENALTIES[problem.penalty_name])
     settings = replace(settings, early_stopping=False)
     scores: dict[int, tuple[float, float]] = {}
-    kept: dict[int, _RoughFit] = {}  # the best and the latest
+    warm_starts: dict[int, _RoughFit] = {}  # the best fit and the latest fit
 
     def lambda_(step: int) -> float:
         return float(10 ** ((top - step) / _PER_DECADE))
@@ -56,59 +56,55 @@ def tune(
     def best() -> int:
         return max(sorted(scores), key=scores.__getitem__)
 
-    def visit(step: int) -> None:
-        own = replace(problem, lambda_=lambda_(step))
-        near = kept[min(kept, key=lambda other: abs(other - step))] if kept else None
-        point, descent = _fit_roughly(own, solver, settings, near)
-        scores[step] = judge(point) if np.isfinite(point.objective) else (-np.inf, -np.inf)
-        kept[step] = _RoughFit(point.weights, descent)
-        for other in kept.keys() - {step, best()}:
-            del kept[other]
+    def try_step(step: int) -> None:
+        candidate = replace(problem, lambda_=lambda_(step))
+        nearest = min(warm_starts, key=lambda other: abs(other - step), default=step)
+        point, descent = _fit_roughly(candidate, solver, settings, warm_starts.get(nearest))
+        scores[step] = evaluate(point) if np.isfinite(point.objective) else (-np.inf, -np.inf)
+        warm_starts[step] = _RoughFit(point.weights, descent)
+        for other in warm_starts.keys() - {step, best()}:
+            del warm_starts[other]
 
-    def walk(stride: int) -> None:
+    def search(stride: int) -> None:
         step, idle = 0, 0
         # Downward, the search spans three decades at least: a path often starts on a plateau.
-        while abs(step) < _WIDEST and (idle < _LOOK_AHEAD or 0 < step < 3 * _PER_DECADE):
-            step, record = step + stride, scores[best()]
-            visit(step)
-            gain = scores[step][0] - record[0] or scores[step][1] - record[1]
-            idle = 0 if gain > _GAIN else idle + 1
-            if clear_fall and record[0] - scores[step][0] > clear_fall * abs(record[0]):
-                idle = _LOOK_AHEAD
+        while abs(step) < _MAX_STEPS and (idle < _PATIENCE or 0 < step < 3 * _PER_DECADE):
+            step, best_score = step + stride, scores[best()]
+            try_step(step)
+            gain = scores[step][0] - best_score[0] or scores[step][1] - best_score[1]
+            idle = 0 if gain > _MIN_GAIN else idle + 1
+            if stop_drop and best_score[0] - scores[step][0] > stop_drop * abs(best_score[0]):
+                idle = _PATIENCE
 
-    visit(0)
-    walk(_STRIDE)
+    try_step(0)
+    search(_STRIDE)
     if best() == 0:
-        walk(-_STRIDE)
+        search(-_STRIDE)
     for step in (best() - 1, best() + 1):
         if min(scores) < step < max(scores):
-            visit(step)
+            try_step(step)
     steps = sorted(scores)
-    return RegularizationPath(
-        [lambda_(step) for step in steps],
-        [scores[step][0] for step in steps],
-        lambda_(best()),
-        abs(best()) == _WIDEST,
-    )
+    lambdas, path_scores = [lambda_(step) for step in steps], [scores[step][0] for step in steps]
+    return RegularizationPath(lambdas, path_scores, lambda_(best()), abs(best()) == _MAX_STEPS)
 
 
 def _fit_roughly(
     problem: Problem, solver: str, settings: SolverSpec, near: _RoughFit | None
 ) -> tuple[Iterate, dual.DualDescent | None]:
-    """The smaller the lambda, the slower dual descent. Once it fails, the solver takes over."""
-    if solver == "exact" and dual.applies(problem, settings) and (near is None or near.descent):
+    """Fit by dual descent, which slows as lambda falls. Once it fails, use the solver."""
+    if solver == "exact" and dual.is_applicable(problem, settings) and (not near or near.descent):
         earlier = near and near.descent
-        descent = earlier.moved_to(problem) if earlier else dual.DualDescent.start(problem)
-        if descent.settle():
+        descent = earlier.warm_start(problem) if earlier else dual.DualDescent.start(problem)
+        if descent.converge_roughly():
             return descent.point, descent
     start = near.weights if near else None
     distance = 0.1 if start is None else problem.at(start).optimality
-    tolerance = max(settings.tolerance, _PROGRESS * min(distance, 0.1))
+    tolerance = max(settings.tolerance, _ROUGH_TOLERANCE * min(distance, 0.1))
     return solve(problem, solver, replace(settings, tolerance=tolerance), start=start).point, None
 
 
-def _largest_useful(data: Data, penalty: Penalty) -> int:
-    """Where the path starts, in steps: near the lambda that shrinks the weights to 0."""
+def _path_start(data: Data, penalty: Penalty) -> int:
+    """Return the path's start, in steps: near the lambda that shrinks the weights to 0."""
     gradient, diagonal = data.null_gradient, data.null_curvature.diagonal
     if penalty.dual_norm is None:
         size = float(diagonal.sum()) / np.sqrt(min(diagonal.size, data.y.size))

@@ -1,4 +1,4 @@
-"""Penalties, and what a solver must know of each."""
+"""Penalties, with the operations that the solvers need."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,13 +15,13 @@ class Penalty:
     subgradient: Callable[[Floats, Floats, float], Floats]
     # (v, steps, lambda_): the w that minimises Σ (w − v)² / (2 steps) + lambda_ x value(w)
     prox: Callable[[Floats, Floats, float], Floats]
-    # (w, lambda_): the c for which c ‖w‖² / 2 has the slope of the penalty's smooth part at w
-    stiffness: Callable[[Floats, float], float]
-    # Of the loss's gradient at w = 0: the least lambda that keeps every weight at 0, if any does
+    # (w, lambda_): the c for which c ‖w‖² / 2 has the gradient of the penalty's smooth part at w
+    curvature: Callable[[Floats, float], float]
+    # (loss gradient at w = 0): the smallest lambda that keeps every weight at 0, if there is one
     dual_norm: Callable[[Floats], float] | None = None
     quadratic: bool = False
-    corner_at_origin: bool = False  # it is smooth everywhere but at w = 0
-    sparse: bool = False  # it has a corner wherever one weight is 0, and so sets weights to 0
+    nonsmooth_at_origin: bool = False  # it is smooth everywhere except at w = 0
+    sparse: bool = False  # it is not smooth where any weight is 0, and so sets weights to 0
 
 
 def norm(vector: Floats) -> float:
@@ -39,7 +39,7 @@ def _norm_subgradient(weights: Floats, gradient: Floats, lambda_: float) -> Floa
 
 
 def _norm_prox(values: Floats, steps: Floats, lambda_: float) -> Floats:
-    """w = v r / (r + lambda_ x steps), where r = ‖w‖ solves ‖v / (r + lambda_ x steps)‖ = 1."""
+    """Return v r / (r + lambda_ x steps), where r solves ‖v / (r + lambda_ x steps)‖ = 1."""
     offsets = lambda_ * np.where(steps > 0, steps, 1.0)
     if norm(values / offsets) <= 1:
         return np.zeros_like(values)
@@ -59,16 +59,16 @@ PENALTIES = {
         value=lambda weights: float(weights @ weights),
         subgradient=lambda weights, gradient, lambda_: gradient + 2 * lambda_ * weights,
         prox=lambda values, steps, lambda_: values / (1 + 2 * lambda_ * steps),
-        stiffness=lambda weights, lambda_: 2 * lambda_,
+        curvature=lambda weights, lambda_: 2 * lambda_,
         quadratic=True,
     ),
     "l2norm": Penalty(
         value=norm,
         subgradient=_norm_subgradient,
         prox=_norm_prox,
-        stiffness=lambda weights, lambda_: lambda_ / norm(weights) if weights.any() else 0.0,
+        curvature=lambda weights, lambda_: lambda_ / norm(weights) if weights.any() else 0.0,
         dual_norm=norm,
-        corner_at_origin=True,
+        nonsmooth_at_origin=True,
     ),
     "l1": Penalty(
         value=lambda weights: float(np.abs(weights).sum()),
@@ -78,7 +78,7 @@ PENALTIES = {
             _soft_threshold(gradient, lambda_),
         ),
         prox=lambda values, steps, lambda_: _soft_threshold(values, lambda_ * steps),
-        stiffness=lambda weights, lambda_: 0.0,
+        curvature=lambda weights, lambda_: 0.0,
         dual_norm=lambda gradient: float(np.abs(gradient).max()),
         sparse=True,
     ),

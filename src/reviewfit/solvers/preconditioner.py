@@ -1,7 +1,6 @@
 """An approximate inverse of the Hessian: dense for the strongest columns, diagonal elsewhere."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -12,85 +11,78 @@ from reviewfit.solvers.multinomial import SoftmaxCurvature
 from reviewfit.solvers.objective import Curvature
 
 LARGEST_BLOCK = 2048
-_AFFORDABLE = 3e8  # multiplications for a block from every row; past it, rows are sampled
-_ROWS_PER_COLUMN = 30
+_MAX_GRAM_COST = 3e8  # multiplications. A costlier block is estimated from a sample of the rows
+_ROWS_PER_COLUMN = 30  # in that sample
 
 Inverse = Callable[[Floats], Floats]
 
 
-@dataclass(frozen=True)
-class DenseBlock:
-    columns: Ints
-    hessian: Floats
-
-
 def preconditioner(curvature: Curvature) -> Callable[[Floats, Bools], Inverse]:
-    """It takes `extra` and `free`, and inverts Hessian + diag(extra) on the free columns."""
+    """Return a function of (penalty, free) that inverts Hessian + diag(penalty) on `free`."""
     if isinstance(curvature, SoftmaxCurvature):
-        return partial(_softmax_inverse, _dense_block(curvature.terms), curvature)
-    return partial(_inverse, _dense_block(curvature), curvature.diagonal)
+        return partial(_softmax_inverse, *_dense_block(curvature.features), curvature)
+    return partial(_inverse, *_dense_block(curvature), curvature.diagonal)
 
 
-def _dense_block(curvature: Curvature) -> DenseBlock:
-    """The Hessian of the columns with the most curvature: all of them, in a small problem."""
+def _dense_block(curvature: Curvature) -> tuple[Ints, Floats]:
+    """Return the columns with the most curvature (all, in a small problem) and their Hessian."""
     design = curvature.design
-    sizes = design.row_sizes.astype(np.float64)
+    row_sizes = design.row_sizes.astype(np.float64)
     columns = np.flatnonzero(curvature.diagonal)
     if columns.size > LARGEST_BLOCK:  # applying the block should cost much less than a pass
-        size = min(LARGEST_BLOCK // 2, int(np.sqrt(sizes.sum()) / 4) + 1)
+        size = min(LARGEST_BLOCK // 2, int(np.sqrt(row_sizes.sum()) / 4) + 1)
         columns = np.sort(np.argsort(-curvature.diagonal, kind="stable")[:size])
-    rows, means = curvature.rows, curvature.means[columns]
-    sampled = sizes @ sizes > _AFFORDABLE and design.n_samples > _ROWS_PER_COLUMN * columns.size
-    if not sampled:
-        hessian = design.gram(columns, rows) - curvature.total * np.outer(means, means)
-        return DenseBlock(columns, hessian)
-    # Rows that weigh more in the Hessian are drawn more often, and weighted down to match.
-    weight = rows * design.row_scale**2 * (sizes + 1)
-    chance = np.minimum(weight * (_ROWS_PER_COLUMN * columns.size / weight.sum()), 1)
-    drawn = np.random.default_rng(0).random(rows.size) < chance
-    rows = np.divide(rows, chance, out=np.zeros(rows.size), where=drawn)
-    means = design.rmatvec(rows)[columns] / rows.sum()
-    hessian = design.gram(columns, rows) - rows.sum() * np.outer(means, means)
+    sample_size = _ROWS_PER_COLUMN * columns.size
+    if row_sizes @ row_sizes <= _MAX_GRAM_COST or design.n_samples <= sample_size:
+        return columns, curvature.submatrix(columns)
+    # Importance sampling: rows that contribute more are drawn more often, and weighted down.
+    importance = design.row_importance(curvature.row_weights)
+    probability = np.minimum(importance * (sample_size / importance.sum()), 1)
+    drawn = np.random.default_rng(0).random(design.n_samples) < probability
+    weights = np.divide(curvature.row_weights, probability, out=np.zeros(drawn.size), where=drawn)
+    means = design.rmatvec(weights)[columns] / weights.sum()
+    hessian = design.gram(columns, weights) - weights.sum() * np.outer(means, means)
     # Keep the sample's correlations, and the true diagonal.
     diagonal = curvature.diagonal[columns]
     ratio = np.sqrt(diagonal / np.maximum(hessian.diagonal(), diagonal / 2))
     hessian *= ratio * ratio[:, None]
     np.fill_diagonal(hessian, diagonal * 1.001)
-    return DenseBlock(columns, hessian)
+    return columns, hessian
 
 
 def _softmax_inverse(
-    block: DenseBlock, curvature: SoftmaxCurvature, extra: Floats, free: Bools
+    columns: Ints, hessian: Floats, curvature: SoftmaxCurvature, penalty: Floats, free: Bools
 ) -> Inverse:
-    """Along each eigenvector of the classes' factor, it is a multiple of the terms' Hessian."""
-    count = len(curvature.classes)
-    centred = null_space(np.ones((1, count)))
-    sizes, vectors = np.linalg.eigh(centred.T @ curvature.classes @ centred)
-    sizes, directions = np.maximum(sizes, 1e-12), (centred @ vectors).T
+    """Invert along each eigenvector of `classes`, where the Hessian is a multiple of `features`."""
+    n_classes, diagonal = len(curvature.classes), curvature.features.diagonal
+    zero_sum_basis = null_space(np.ones((1, n_classes)))
+    eigenvalues, vectors = np.linalg.eigh(zero_sum_basis.T @ curvature.classes @ zero_sum_basis)
+    eigenvalues, directions = np.maximum(eigenvalues, 1e-12), (zero_sum_basis @ vectors).T
     inverses = [
-        _inverse(block, curvature.terms.diagonal, extra[::count] / size, free[::count])
-        for size in sizes
+        _inverse(columns, hessian, diagonal, penalty[::n_classes] / value, free[::n_classes])
+        for value in eigenvalues
     ]
 
     def apply(residual: Floats) -> Floats:
-        along = zip(inverses, directions @ residual.reshape(-1, count).T, sizes, strict=True)
-        solved = np.array([inverse(part) / size for inverse, part, size in along])
-        return np.asarray(solved.T @ directions).ravel()
+        components = directions @ residual.reshape(-1, n_classes).T
+        solved = [inverse(components[k]) / eigenvalues[k] for k, inverse in enumerate(inverses)]
+        return np.asarray(np.array(solved).T @ directions).ravel()
 
     return apply
 
 
-def _inverse(block: DenseBlock, diagonal: Floats, extra: Floats, free: Bools) -> Inverse:
-    inverse = np.divide(1, diagonal + extra, out=np.zeros(free.size), where=free)
-    inside = free[block.columns]
-    columns = block.columns[inside]
-    dense = block.hessian[np.ix_(inside, inside)]
-    # The jitter keeps a singular block, as of two terms that always come together, definite.
-    dense[np.diag_indices(columns.size)] += extra[columns] + 1e-8 * diagonal[columns]
-    factor, failed = lapack.dpotrf(dense.T, overwrite_a=True)
+def _inverse(
+    columns: Ints, hessian: Floats, diagonal: Floats, penalty: Floats, free: Bools
+) -> Inverse:
+    inverse_diagonal = np.divide(1, diagonal + penalty, out=np.zeros(free.size), where=free)
+    is_free = free[columns]
+    columns, block = columns[is_free], hessian[np.ix_(is_free, is_free)]
+    # The jitter makes a singular block definite, as when two terms always occur together.
+    block[np.diag_indices(columns.size)] += penalty[columns] + 1e-8 * diagonal[columns]
+    factor, failed = lapack.dpotrf(block.T, overwrite_a=True)
 
     def apply(residual: Floats) -> Floats:
-        solved = residual * inverse
+        solved = residual * inverse_diagonal
         if columns.size and not failed:
             solved[columns] = lapack.dpotrs(factor, residual[columns])[0]
         return solved

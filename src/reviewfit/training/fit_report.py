@@ -1,4 +1,4 @@
-"""What a fit leaves beside its model: how it went, and its scores for the held-out rows."""
+"""A fit's results other than its model: a report, and scores for the held-out rows."""
 
 from dataclasses import dataclass, field, replace
 from math import nan
@@ -11,8 +11,7 @@ from reviewfit.arrays import Bools, Floats, Hashes
 from reviewfit.config.choices import LossName
 from reviewfit.corpus.partition import Partition
 from reviewfit.io.rows import TEST, TRAIN, VALIDATION
-from reviewfit.model.calibration import Platt
-from reviewfit.model.rating_classes import RatingClasses
+from reviewfit.model.calibration import Platt, RatingClasses
 from reviewfit.record import Record
 from reviewfit.scoring.choice import Candidate
 from reviewfit.scoring.evaluation import Evaluation, evaluate
@@ -21,6 +20,7 @@ from reviewfit.scoring.ratings import Ratings
 from reviewfit.solvers.losses import LOSSES
 from reviewfit.solvers.monitor import Curve, Status
 from reviewfit.store import column, read_with_header, write_table
+from reviewfit.training.calibration import training_classes
 
 NO_VALIDATION_SCORES = "no_validation_scores"  # a flag
 
@@ -30,16 +30,16 @@ class TuningPath:
     lambdas: list[float]  # descending
     criterion: str  # `loss`, or a metric
     values: list[float]  # on the validation rows, of the search's rough fits
-    final_loss: float  # on the same rows, of the full fit with the chosen lambda
+    final_loss: float  # the validation loss of the full fit with the chosen lambda
 
 
 @dataclass(frozen=True)
 class FitReport(Record):
-    """That of a blend or of external scores has NaN for the numbers that only a solver gives."""
+    """How a fit went. For a blend or external scores, a solver's numbers are NaN or None."""
 
     loss: LossName
     classes: RatingClasses
-    n_train: int | None  # the reviews that it learned from, neutral ones too
+    n_train: int | None  # the number of training reviews, including neutral ones
     n_features: int | None
     terms_available: int
     lambda_value: float
@@ -51,16 +51,16 @@ class FitReport(Record):
     weight_norm: float
     penalty_values: dict[str, float]  # of these weights, for `lambda: auto`
     constant_score: float
-    row_scale: float  # the median over the training rows that hold a term
-    empty_share: float  # of the training rows, those without any feature
+    row_scale: float  # the median over the training rows that contain a term
+    empty_share: float  # the share of training rows without any feature
     curve: Curve
     path: TuningPath | None
-    flags: list[str]  # what a reader should be told; report/prose/cautions.py has the words
-    members: list[str] = field(default_factory=list)  # of a blend, the nodes of their fits
-    coverage: float = nan  # that of its model
-    platt: Platt | None = None  # that of its model, which a refit keeps
-    refitted: bool = False  # its validation scores are those of the first fit
-    threshold: float = 0.0  # above which a score is called positive, unless it is a label
+    flags: list[str]  # warnings, whose text is in report/prose/cautions.py
+    members: list[str] = field(default_factory=list)  # the nodes of a blend's members
+    coverage: float = nan  # copied from the model
+    platt: Platt | None = None  # copied from the model, for a refit to reuse
+    refitted: bool = False  # if True, the validation scores come from the first fit
+    threshold: float = 0.0  # a higher score predicts positive, unless scores are labels
 
     @classmethod
     def without_solver(cls, loss: LossName, partition: Partition) -> Self:
@@ -68,7 +68,7 @@ class FitReport(Record):
         odds = np.sum(y > midpoint) / np.sum(y < midpoint)
         return cls(
             loss=loss,
-            classes=RatingClasses.trained_on(partition),
+            classes=training_classes(partition),
             n_train=None,
             n_features=None,
             terms_available=0,
@@ -90,7 +90,7 @@ class FitReport(Record):
 
     @property
     def log_odds(self) -> bool:
-        """Whether the scores are log odds, and not in the label's units."""
+        """Return True if the scores are log odds, and not in the label's units."""
         return LOSSES[self.loss].binary
 
     def candidate(self, evaluation: Evaluation) -> Candidate:
@@ -115,7 +115,7 @@ class FitResult:
         return cls(scores, Ratings(*ratings) if ratings else None, report)
 
     def scores_by_row(self, partition: Partition) -> Floats:
-        """A score for every row that was read; NaN unless it is held out."""
+        """Return a score for every row that was read, with NaN for those not held out."""
         scores = np.full(partition.part.size, np.nan)
         scores[partition.held_out] = self.scores
         return scores
@@ -126,21 +126,21 @@ class FitResult:
         scores = np.full(test.y.size, self.report.constant_score)
         constant = replace(test, scores=scores, threshold=0.0)
         if self.ratings:
-            usual = classes.ratings(np.tile(classes.shares, (test.y.size, 1)))
-            constant = replace(constant, rated=classes.rated(test.y, usual))
+            base_rates = classes.ratings(np.tile(classes.shares, (test.y.size, 1)))
+            constant = replace(constant, rated=classes.rated(test.y, base_rates))
         return evaluate(test, test_groups, *self._scored(partition, VALIDATION), constant)
 
     def is_scored(self, partition: Partition) -> Bools:
-        """Which held-out rows have a score. External scores may leave the validation rows out."""
-        tested = partition.part[partition.held_out] == TEST
-        return np.asarray(tested | (NO_VALIDATION_SCORES not in self.report.flags))
+        """Return a mask of the scored held-out rows. External scores may omit validation rows."""
+        is_test = partition.part[partition.held_out] == TEST
+        return np.asarray(is_test | (NO_VALIDATION_SCORES not in self.report.flags))
 
     def _scored(self, partition: Partition, part: int) -> tuple[Scored, Hashes]:
-        """A part's rows, and their groups."""
+        """Return a part's labels with their scores, and its rows' groups."""
         held_out, report = partition.held_out, self.report
         rows = (partition.part[held_out] == part) & self.is_scored(partition)
         y, groups = partition.y[held_out][rows], partition.group[held_out][rows]
-        ratings = self.ratings and Ratings(*(own[rows] for own in self.ratings))
+        ratings = self.ratings and Ratings(*(values[rows] for values in self.ratings))
         rated = ratings and report.classes.rated(y, ratings)
         scores, midpoint = self.scores[rows], partition.midpoint
         return Scored(y, scores, midpoint, report.log_odds, rated, report.threshold), groups

@@ -1,4 +1,4 @@
-"""Training one grid point: its lambda, its weights, and what to say about them."""
+"""Train one grid point: choose its lambda, fit and calibrate its model, and report on the fit."""
 
 from dataclasses import replace
 
@@ -7,25 +7,27 @@ import pyarrow as pa
 
 from reviewfit.arrays import Floats
 from reviewfit.config.specs import FitSpec
+from reviewfit.features.design import Design, RowAccess
 from reviewfit.features.training_terms import Lexicon
 from reviewfit.io.rows import TEST, TRAIN, VALIDATION
-from reviewfit.model.calibration import Calibration, learn_platt
+from reviewfit.model.calibration import Calibration
 from reviewfit.model.file import Training, stemmer_version
 from reviewfit.model.linear import RARE, LinearModel, known_uses
 from reviewfit.model.multinomial import MultinomialModel
 from reviewfit.progress import Progress, silent
 from reviewfit.scoring.ratings import Ratings
-from reviewfit.solvers.monitor import Solution, separates
+from reviewfit.solvers.monitor import Solution, is_separable
 from reviewfit.solvers.objective import Data, Iterate, Problem
 from reviewfit.solvers.penalties import PENALTIES, norm
 from reviewfit.solvers.solve import solve
 from reviewfit.solvers.spectrum import has_many_solutions
 from reviewfit.text.lexicon import spell
+from reviewfit.training.calibration import learn_calibration, learn_platt
 from reviewfit.training.fit_report import FitReport, FitResult, TuningPath
 from reviewfit.training.matrices import Matrices
 from reviewfit.training.tuning import choose_lambda
 
-_OF_THE_CHOICE = ("path_edge", "auto_collapsed", "all_rows")  # the flags that a refit inherits
+_INHERITED_FLAGS = ("path_edge", "auto_collapsed", "all_rows")  # a refit keeps these
 
 
 def train(
@@ -35,18 +37,19 @@ def train(
     unpenalised: FitReport | None = None,
     progress: Progress = silent,
 ) -> tuple[LinearModel, FitResult]:
-    """`lambda: auto` needs `unpenalised`, the report of the same point with lambda 0."""
+    """Fit a model. `lambda: auto` needs `unpenalised`, the same point's report at lambda 0."""
     partition, data = matrices.partition, matrices.data(TRAIN)
     validation = matrices.data(VALIDATION) if partition.report.sizes.validation else None
     if spec.lambda_ == "tune" or spec.solving.early_stopping:
         partition.require_validation("`lambda: tune` and `early_stopping` need")
-    found, path, wanted = None, None, spec.design.rows.size
-    flags = ["all_rows"] * (isinstance(wanted, int) and wanted > partition.report.sizes.train)
+    search, path, flags = None, None, []
+    n_requested = spec.design.rows.size
+    if isinstance(n_requested, int) and n_requested > partition.report.sizes.train:
+        flags.append("all_rows")
     if validation and spec.lambda_ == "tune":
-        problem = Problem(data, spec.penalty)
-        found = choose_lambda(problem, spec, matrices, validation, progress)
-        lambda_ = found.best
-        if found.at_edge:
+        search = choose_lambda(Problem(data, spec.penalty), spec, matrices, validation, progress)
+        lambda_ = search.best
+        if search.at_edge:
             flags.append("path_edge")
     elif unpenalised and spec.auto_factor:
         size = unpenalised.penalty_values[spec.penalty]
@@ -55,22 +58,22 @@ def train(
             flags.append("auto_collapsed")
     else:
         lambda_ = float(spec.lambda_)
-    # A tuned lambda is fitted from zero too, so its model equals that of the same number named.
+    # A tuned lambda is fitted from zero too, so that naming its value gives the same model.
     problem = Problem(data, spec.penalty, lambda_)
     solution = solve(problem, spec.solver, spec.solving, validation, progress=progress)
 
-    if found and validation:
+    if search and validation:
         final_loss = validation.loss_at(solution.point)
-        path = TuningPath(found.lambdas, spec.tune_on, found.scores, final_loss)
+        path = TuningPath(search.lambdas, spec.tune_on, search.scores, final_loss)
 
-    model = _model(matrices, lexicon, solution, _coverage(matrices))
-    held_out = model.assess_counts(*matrices.sliced(partition.held_out))
+    model = _build_model(matrices, lexicon, solution, _coverage(matrices))
+    held_out = model.assess_counts(*matrices.counts_of(partition.held_out))
     multinomial = data.loss_name == "multinomial"
-    calibration = Calibration.learn(partition, held_out.scores, mapped=not multinomial)
+    calibration = learn_calibration(partition, held_out.scores, with_map=not multinomial)
     platt = learn_platt(spec.design.loss, partition, held_out.scores, held_out.ratings)
     calibration = replace(calibration, platt=platt)
     if held_out.ratings:  # only a multinomial model has them before it is calibrated
-        ratings: Ratings | None = calibration.with_corrected_p_negative(held_out.ratings)
+        ratings: Ratings | None = calibration.correct_p_negative(held_out.ratings)
     else:
         ratings = calibration.ratings(held_out.scores)
     report = _report(matrices, solution, flags)
@@ -85,43 +88,44 @@ def refit(
     first: FitResult,
     progress: Progress = silent,
 ) -> tuple[LinearModel, FitResult]:
-    """Fit the training and validation rows together, with all that `first` chose on the latter.
+    """Fit the training and validation rows together, reusing what `first` learned by validating.
 
     That is its lambda, the iteration at which it stopped early, and its calibration.
     """
-    split, chosen = matrices.split, first.report
-    stopped = chosen.status == "stopped_early"
-    limit = max(chosen.iterations or 0, 1) if stopped else spec.solving.max_iterations
+    split, previous = matrices.split, first.report
+    stopped = previous.status == "stopped_early"
+    limit = max(previous.iterations or 0, 1) if stopped else spec.solving.max_iterations
     # Without validation rows `early_stopping` stops nothing, but it keeps the first fit's method.
     solving = replace(spec.solving, max_iterations=limit)
-    problem = Problem(matrices.data(TRAIN), spec.penalty, chosen.lambda_value)
+    problem = Problem(matrices.data(TRAIN), spec.penalty, previous.lambda_value)
     solution = solve(problem, spec.solver, solving, progress=progress)
     if stopped and solution.status == "max_iterations":
         solution = replace(solution, status="stopped_early")
 
-    before = split.training_on(replace(spec.design.rows, with_validation=False))
-    calibration = Calibration.learn(before, first.scores, mapped=spec.design.loss != "multinomial")
-    calibration = replace(calibration, platt=chosen.platt)
-    model = replace(_model(matrices, lexicon, solution, chosen.coverage), calibration=calibration)
-    test = model.assess_counts(*matrices.sliced(split.part == TEST))
+    first_partition = split.training_on(replace(spec.design.rows, with_validation=False))
+    with_map = spec.design.loss != "multinomial"
+    calibration = learn_calibration(first_partition, first.scores, with_map)
+    model = _build_model(matrices, lexicon, solution, previous.coverage)
+    model = replace(model, calibration=replace(calibration, platt=previous.platt))
+    test = model.assess_counts(*matrices.counts_of(split.part == TEST))
 
-    def with_test(held_out: Floats, tested: Floats) -> Floats:
+    def with_new_test_values(held_out: Floats, test_values: Floats) -> Floats:
         merged = held_out.copy()
-        merged[split.part[split.held_out] == TEST] = tested
+        merged[split.part[split.held_out] == TEST] = test_values
         return merged
 
-    ratings = (
-        first.ratings and test.ratings and Ratings(*map(with_test, first.ratings, test.ratings))
-    )
-    flags = [flag for flag in chosen.flags if flag in _OF_THE_CHOICE]
+    scores, ratings = with_new_test_values(first.scores, test.scores), None
+    if first.ratings and test.ratings:
+        ratings = Ratings(*map(with_new_test_values, first.ratings, test.ratings))
+    flags = [flag for flag in previous.flags if flag in _INHERITED_FLAGS]
     report = replace(
         _report(matrices, solution, flags),
-        constant_score=chosen.constant_score,
-        path=chosen.path,
-        coverage=chosen.coverage,
+        constant_score=previous.constant_score,
+        path=previous.path,
+        coverage=previous.coverage,
         refitted=True,
     )
-    return model, FitResult(with_test(first.scores, test.scores), ratings, report)
+    return model, FitResult(scores, ratings, report)
 
 
 def _report(matrices: Matrices, solution: Solution, flags: list[str]) -> FitReport:
@@ -129,7 +133,6 @@ def _report(matrices: Matrices, solution: Solution, flags: list[str]) -> FitRepo
     data, lambda_ = point.problem.data, point.problem.lambda_
     multinomial = data.loss_name == "multinomial"
     mean_label = float(np.dot(matrices.classes.shares, matrices.classes.values))
-    with_terms = data.design.row_sizes > 0
     return FitReport(
         loss=matrices.spec.loss,
         classes=matrices.classes,
@@ -145,12 +148,19 @@ def _report(matrices: Matrices, solution: Solution, flags: list[str]) -> FitRepo
         weight_norm=norm(point.weights),
         penalty_values={name: kind.value(point.weights) for name, kind in PENALTIES.items()},
         constant_score=mean_label if multinomial else float(data.null_scores[0]),
-        row_scale=float(np.median(data.design.row_scale[with_terms])) if with_terms.any() else 1.0,
-        empty_share=float(np.mean(~with_terms)),
+        row_scale=_median_row_scale(data.design),
+        empty_share=float(np.mean(data.design.row_sizes == 0)),
         curve=solution.curve,
         path=None,
         flags=flags if lambda_ else [*flags, *_unpenalised_flags(matrices, point)],
     )
+
+
+def _median_row_scale(design: Design) -> float:
+    has_terms = design.row_sizes > 0
+    if isinstance(design, RowAccess) and has_terms.any():
+        return float(np.median(design.row_scale[has_terms]))
+    return 1.0
 
 
 def _unpenalised_flags(matrices: Matrices, point: Iterate) -> list[str]:
@@ -162,15 +172,15 @@ def _unpenalised_flags(matrices: Matrices, point: Iterate) -> list[str]:
     flags = {
         "many_solutions": has_many_solutions(data),
         "interpolates": data.varying.sum() >= 0.8 * data.y.size,
-        "separable": separates(point),
+        "separable": is_separable(point),
     }
     if not flags["separable"]:
-        lacking = ((columns.holding(rows) == 0) & data.varying for rows in classes)
-        flags["unbounded_terms"] = any(terms.any() for terms in lacking)
+        absent = (columns.values.document_frequency(rows) == 0 for rows in classes)
+        flags["unbounded_terms"] = any((terms & data.varying).any() for terms in absent)
     return [flag for flag, raised in flags.items() if raised]
 
 
-def _model(
+def _build_model(
     matrices: Matrices, lexicon: Lexicon, solution: Solution, coverage: float
 ) -> LinearModel:
     ranking, split, point = matrices.ranking, matrices.partition.report, solution.point
@@ -204,13 +214,13 @@ def _model(
         text_columns=split.text_columns,
     )
     if model.loss == "multinomial":
-        return MultinomialModel.extending(model, point.weights, np.asarray(point.intercept))
+        return MultinomialModel.from_linear(model, point.weights, np.asarray(point.intercept))
     return model
 
 
 def _coverage(matrices: Matrices) -> float:
-    """Uses of features for each token of the validation rows, or else of other rows."""
+    """Return the uses of features per token of the validation rows, or else of other rows."""
     parts = (matrices.partition.part == part for part in (VALIDATION, TEST, TRAIN))
-    blocks, lengths = matrices.sliced(next(rows for rows in parts if rows.any()))
+    blocks, lengths = matrices.counts_of(next(rows for rows in parts if rows.any()))
     uses = known_uses(blocks, lengths, matrices.n_features, matrices.binned).sum()
     return float(uses / max(lengths.sum(), 1))

@@ -1,4 +1,4 @@
-"""A grid point's design matrices, over the shared counts."""
+"""Build a grid point's design matrices from the counts that all points share."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -16,16 +16,17 @@ from reviewfit.features.selection import RankedTerms
 from reviewfit.features.sparse_design import RowBlock, slice_counts
 from reviewfit.features.weighting import ColumnStatistics, Weighting, learn_weighting, unscaled
 from reviewfit.io.rows import TRAIN
-from reviewfit.model.rating_classes import RatingClasses
+from reviewfit.model.calibration import RatingClasses
 from reviewfit.solvers.losses import LOSSES
 from reviewfit.solvers.multinomial import SoftmaxData
 from reviewfit.solvers.objective import Data
 from reviewfit.store import read_table
+from reviewfit.training.calibration import training_classes
 
 
 @dataclass(frozen=True)
 class Matrices:
-    split: Partition  # as it was made. `partition` has the rows that the spec trains on
+    split: Partition  # the original split. `partition` adjusts it to the spec's training rows
     ranking: RankedTerms
     counts: Sequence[pa.RecordBatch]  # of all shards, in order
     spec: DesignSpec
@@ -48,19 +49,20 @@ class Matrices:
 
     @property
     def n_features(self) -> int:
-        wanted, ranked = self.spec.features, self.ranking.header.n_ranked
-        return (ranked if wanted == "all" else min(int(wanted), ranked)) + self.binned
+        requested, ranked = self.spec.features, self.ranking.header.n_ranked
+        return (ranked if requested == "all" else min(int(requested), ranked)) + self.binned
 
-    def sliced(self, rows: Bools) -> tuple[list[RowBlock], Ints]:
+    def counts_of(self, rows: Bools) -> tuple[list[RowBlock], Ints]:
         return slice_counts(self.counts, rows, self.n_features)
 
     @cached_property
-    def _training(self) -> tuple[list[RowBlock], Ints]:
-        return self.sliced(self.partition.part == TRAIN)
+    def _training_counts(self) -> tuple[list[RowBlock], Ints]:
+        return self.counts_of(self.partition.part == TRAIN)
 
     @cached_property
     def statistics(self) -> ColumnStatistics:
-        values = unscaled(self.spec.tf, self.n_features).design(*self._training, self.threads)
+        tf_only = unscaled(self.spec.tf, self.n_features)
+        values = tf_only.design(*self._training_counts, self.threads)
         y, midpoint = self.partition.y[self.partition.part == TRAIN], self.partition.midpoint
         return ColumnStatistics(values, y > midpoint, y < midpoint)
 
@@ -70,22 +72,22 @@ class Matrices:
 
     @cached_property
     def classes(self) -> RatingClasses:
-        """A refit keeps those of its first fit, to which the rating map belongs."""
+        """Return the rating classes. A refit keeps the first fit's, which its rating map uses."""
         first = replace(self.spec.rows, with_validation=False)
-        return RatingClasses.trained_on(self.split.training_on(first))
+        return training_classes(self.split.training_on(first))
 
     def data(self, part: int, with_neutral: bool = False) -> Data:
-        """A part's rows and targets. A loss of two classes has no use for neutral reviews."""
+        """Return a part's rows and targets. A binary loss omits neutral reviews by default."""
         partition, binary = self.partition, LOSSES[self.spec.loss].binary
         rows = partition.part == part
         if binary and not with_neutral:
             rows &= partition.y != partition.midpoint
         all_training = np.array_equal(rows, partition.part == TRAIN)
-        counts = self._training if all_training else self.sliced(rows)
+        counts = self._training_counts if all_training else self.counts_of(rows)
         y = partition.y[rows]
         design = self.weighting.design(*counts, self.threads)
         if self.spec.loss == "multinomial":
-            numbers = self.classes.numbers(y).astype(float)
-            return SoftmaxData(design, numbers, self.spec.loss, len(self.classes))
+            targets = self.classes.encode(y).astype(float)
+            return SoftmaxData(design, targets, self.spec.loss, len(self.classes))
         targets = (y > partition.midpoint).astype(float) if binary else y
         return Data(design, targets, self.spec.loss)

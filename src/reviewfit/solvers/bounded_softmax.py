@@ -1,4 +1,4 @@
-"""A softmax fit of a few parameters, some of them bounded below: for calibrating scores."""
+"""Softmax regression with a few parameters and lower bounds, for calibrating scores."""
 
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
@@ -8,12 +8,12 @@ from reviewfit.solvers.losses import log_softmax
 
 
 def fit_bounded_softmax(basis: Floats, counts: Floats, penalty: Floats, lower: Floats) -> Floats:
-    """The x ≥ `lower` that minimises xᵀ penalty x / 2 − Σ counts x log softmax(basis x).
+    """Return the x ≥ `lower` that minimises xᵀ penalty x / 2 − Σ counts x log softmax(basis x).
 
     `basis` is (rows, classes, parameters) and `counts` (rows, classes). Each of Newton's steps is a
     least-squares problem within the bounds.
     """
-    from scipy.optimize import lsq_linear  # late: a model that only predicts should load quickly
+    from scipy.optimize import lsq_linear  # slow to import, and only calibration needs it
 
     flat, totals = basis.reshape(-1, lower.size), counts.sum(axis=1)
 
@@ -22,17 +22,17 @@ def fit_bounded_softmax(basis: Floats, counts: Floats, penalty: Floats, lower: F
 
     x = np.maximum(lower, 0.0)
     for _ in range(100):
-        chances = np.exp(log_softmax(basis @ x))
-        fitted = (chances * totals[:, None]).ravel()
+        probabilities = np.exp(log_softmax(basis @ x))
+        fitted = (probabilities * totals[:, None]).ravel()
         gradient = (fitted - counts.ravel()) @ flat + penalty @ x
-        means = np.einsum("rk,rkp->rp", chances, basis)
+        means = np.einsum("rk,rkp->rp", probabilities, basis)
         hessian = (flat.T * fitted) @ flat - (means.T * totals) @ means + penalty
         root = cholesky(hessian + 1e-10 * totals.sum() * np.eye(x.size))
         target = -solve_triangular(root, gradient, trans="T")
         step = lsq_linear(root, target, (lower - x, np.inf), method="bvls").x
         if -gradient @ step < 1e-12 * totals.sum():
             return np.asarray(np.maximum(x + step, lower))
-        shares, reached = 0.5 ** np.arange(30), objective(x)
-        share = next((share for share in shares if objective(x + share * step) < reached), 0.0)
-        x = np.maximum(x + share * step, lower)
+        sizes, current = 0.5 ** np.arange(30), objective(x)
+        size = next((size for size in sizes if objective(x + size * step) < current), 0.0)
+        x = np.maximum(x + size * step, lower)
     return x

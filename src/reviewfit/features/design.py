@@ -1,0 +1,126 @@
+"""The interface between a design matrix and the solvers, and its implementation for an array."""
+
+from collections.abc import Sequence
+from typing import Protocol, runtime_checkable
+
+import numpy as np
+
+from reviewfit.arrays import Bools, Floats, Ints
+from reviewfit.features.sparse_design import RowBlock
+
+
+class Design(Protocol):
+    """A matrix X with a row for each sample and a column for each feature.
+
+    Methods must not change their arguments, and must return new float64 arrays, which the caller
+    may change. In the formulas, H is the diagonal matrix of the non-negative `row_weights`.
+    """
+
+    @property
+    def n_samples(self) -> int: ...
+
+    @property
+    def n_features(self) -> int: ...
+
+    @property
+    def row_sizes(self) -> Ints:
+        """Return the number of stored entries in each row, which measures the cost of a product."""
+
+    def matvec(self, weights: Floats) -> Floats:
+        """Return X w."""
+
+    def rmatvec(self, values: Floats) -> Floats:
+        """Return Xᵀ r."""
+
+    def matmat(self, weights: Floats) -> Floats:
+        """Return X W, where W has the shape (features, classes)."""
+
+    def rmatmat(self, values: Floats) -> Floats:
+        """Return Xᵀ R, where R has the shape (samples, classes)."""
+
+    def gram_matvec(self, weights: Floats, row_weights: Floats) -> tuple[Floats, Floats]:
+        """Return X w and Xᵀ H X w, which one pass over the matrix can compute together."""
+
+    def gram(self, columns: Ints, row_weights: Floats) -> Floats:
+        """Return Xᵀ H X for the ascending `columns`. Rows of weight 0 should cost nothing."""
+
+    def column_squares(self, row_weights: Floats) -> Floats:
+        """Return the diagonal of Xᵀ H X: the weighted squared norm of each column."""
+
+    def row_importance(self, row_weights: Floats) -> Floats:
+        """Estimate each row's contribution to Xᵀ H X, up to a common factor.
+
+        The preconditioner samples rows in proportion to it. A poor estimate only slows a fit.
+        """
+
+
+@runtime_checkable
+class RowAccess(Protocol):
+    """An optional addition to `Design`: the rows' stored counts, as `SparseDesign` defines them.
+
+    `sgd` requires it, and `exact` uses dual coordinate descent only if a design has it.
+    """
+
+    @property
+    def blocks(self) -> Sequence[RowBlock]: ...
+
+    @property
+    def tf(self) -> Floats: ...
+
+    @property
+    def row_scale(self) -> Floats: ...
+
+    @property
+    def column_scale(self) -> Floats: ...
+
+    @property
+    def shift(self) -> tuple[Floats, Floats] | None: ...
+
+    def document_frequency(self, rows: Bools) -> Floats: ...
+
+
+class DenseDesign(Design):
+    """A design matrix that is stored as a numpy array of the shape (samples, features)."""
+
+    def __init__(self, matrix: Floats) -> None:
+        # The solvers' tolerances, and their test for constant columns, assume double precision.
+        self.matrix: Floats = np.ascontiguousarray(matrix, np.float64)
+
+    @property
+    def n_samples(self) -> int:
+        return int(self.matrix.shape[0])
+
+    @property
+    def n_features(self) -> int:
+        return int(self.matrix.shape[1])
+
+    @property
+    def row_sizes(self) -> Ints:
+        return np.full(self.n_samples, self.n_features)
+
+    def matvec(self, weights: Floats) -> Floats:
+        return self.matrix @ weights
+
+    def rmatvec(self, values: Floats) -> Floats:
+        return self.matrix.T @ values
+
+    matmat = matvec
+    rmatmat = rmatvec
+
+    def gram_matvec(self, weights: Floats, row_weights: Floats) -> tuple[Floats, Floats]:
+        products = self.matvec(weights)
+        return products, self.rmatvec(row_weights * products)
+
+    def gram(self, columns: Ints, row_weights: Floats) -> Floats:
+        rows = np.flatnonzero(row_weights)
+        block = self.matrix[np.ix_(rows, columns)]
+        block *= np.sqrt(row_weights[rows])[:, None]
+        return np.asarray(block.T @ block)
+
+    def column_squares(self, row_weights: Floats) -> Floats:
+        return np.asarray(np.einsum("i,ij,ij->j", row_weights, self.matrix, self.matrix))
+
+    def row_importance(self, row_weights: Floats) -> Floats:
+        squares = np.einsum("ij,ij->i", self.matrix, self.matrix)
+        # Rows near 0 still affect the column means, so adding the mean keeps them in the sample.
+        return np.asarray(row_weights * (squares + squares.mean()))
