@@ -1,4 +1,4 @@
-"""How often the 95% intervals hold the true value.
+"""Simulate how often the 95% intervals contain the true value.
 
 usage: python benchmarks/simulations/coverage_simulation.py
 """
@@ -21,6 +21,7 @@ def _two_models(random, reviews, copies):
 
 
 def coverage(trials, reviews, copies):
+    """Return the share of trials in which each metric's interval contains the true value."""
     random, covered = np.random.default_rng(0), Counter()
     truth, rival = (model.metrics() for model in _two_models(random, 1_000_000, 1))
     truth["auc_gap"] = rival["auc"] - truth["auc"]

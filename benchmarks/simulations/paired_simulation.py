@@ -1,6 +1,6 @@
-"""How often the paired test finds a difference that is not there. Run it as a script.
+"""Simulate the false-positive rate of the paired tests. Run this file as a script.
 
-In every trial the models are equally good, so at the level 0.05 a sound test rejects 5% or fewer.
+In every trial the models are equally good, so at the level 0.05 a valid test rejects 5% or fewer.
 """
 
 from collections import Counter
@@ -24,7 +24,7 @@ def _estimates(y, scores, copies=1):
 
 
 def size_on_one_split(trials, reviews, rivals=1):
-    """The share of trials with any finding. Every review is there twice."""
+    """Return the share of trials with any significant difference. Every review has one copy."""
     random, rejected = np.random.default_rng(0), Counter()
     for _ in range(trials):
         y = _stars(random, reviews)
@@ -34,13 +34,13 @@ def size_on_one_split(trials, reviews, rivals=1):
             for _ in range(1 + rivals)
         )
         for metric in METRICS:
-            found = [paired_difference(other, baseline, metric).p_value for other in others]
-            rejected[metric] += min(holm(found)) < LEVEL
+            p_values = [paired_difference(other, baseline, metric).p_value for other in others]
+            rejected[metric] += min(holm(p_values)) < LEVEL
     return {metric: rejected[metric] / trials for metric in METRICS}
 
 
 def size_over_folds(trials, reviews, terms, folds=5):
-    """Two regressions are fitted in each fold, each on `terms` like features of its own."""
+    """Return the same share for two regressions, each on `terms` equally informative features."""
     random, rejected = np.random.default_rng(0), Counter()
     for _ in range(trials):
         y, fold = _stars(random, reviews), np.arange(reviews) % folds
@@ -48,11 +48,11 @@ def size_over_folds(trials, reviews, terms, folds=5):
         halves = [np.c_[np.ones(reviews), half] for half in np.hsplit(features, 2)]
         pairs = [
             [_estimates(y[test], x[test] @ np.linalg.lstsq(x[~test], y[~test])[0]) for x in halves]
-            for test in (fold == own for own in range(folds))
+            for test in (fold == number for number in range(folds))
         ]
         for metric in METRICS:
-            found = [paired_difference(*pair, metric) for pair in pairs]
-            rejected[metric] += difference_over_splits(found, 1 / (folds - 1)).p_value < LEVEL
+            gaps = [paired_difference(*pair, metric) for pair in pairs]
+            rejected[metric] += difference_over_splits(gaps, 1 / (folds - 1)).p_value < LEVEL
     return {metric: rejected[metric] / trials for metric in METRICS}
 
 

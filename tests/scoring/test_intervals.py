@@ -7,9 +7,9 @@ from reviewfit.scoring.metrics import Scored
 
 
 def test_intervals_cover_the_truth_although_every_review_has_copies():
-    found = coverage(trials=150, reviews=400, copies=2)
+    covered = coverage(trials=150, reviews=400, copies=2)
     for metric in ("auc", "rmse", "accuracy", "average_precision", "auc_gap"):
-        assert 0.89 <= found[metric] <= 0.99, metric  # 0.95, give or take three standard errors
+        assert 0.89 <= covered[metric] <= 0.99, metric  # 0.95, give or take three standard errors
 
 
 def test_replicates_do_not_depend_on_the_order_of_rows():

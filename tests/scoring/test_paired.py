@@ -23,12 +23,12 @@ def test_accuracies_differ_as_by_a_paired_t_test():
     random = np.random.default_rng(0)
     y = random.choice([1.0, 5], 1000)
     scores = [y + spread * random.normal(size=y.size) for spread in (1.8, 2)]
-    one, other = (estimate(Scored(y, own, 3.0, False), np.arange(y.size)) for own in scores)
-    found = paired_difference(one, other, "accuracy")
-    reference = stats.ttest_rel(*(1.0 * ((own > 3) == (y > 3)) for own in scores))
+    one, other = (estimate(Scored(y, score, 3.0, False), np.arange(y.size)) for score in scores)
+    difference = paired_difference(one, other, "accuracy")
+    reference = stats.ttest_rel(*(1.0 * ((score > 3) == (y > 3)) for score in scores))
     assert 0.001 < reference.pvalue < 0.1
-    assert found.value / found.error == pytest.approx(reference.statistic, rel=0.06)
-    assert np.log(found.p_value) == pytest.approx(np.log(reference.pvalue), rel=0.12)
+    assert difference.value / difference.error == pytest.approx(reference.statistic, rel=0.06)
+    assert np.log(difference.p_value) == pytest.approx(np.log(reference.pvalue), rel=0.12)
     assert paired_difference(one, one, "auc").p_value == 1
 
 

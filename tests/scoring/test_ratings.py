@@ -13,9 +13,9 @@ def test_the_metrics_are_scikit_learns_under_any_weights(seed):
     expected, weights = random.uniform(1, 5, 12), random.poisson(1, 12)
     rated = Rated(y, y, Ratings(expected, likely, np.zeros(12)))
     assert rated.confusion().counts == metrics.confusion_matrix(y, likely).tolist()
-    found = {name: own[0] for name, own in rated.weighted(weights[None] * 1.0).items()}
+    computed = {name: values[0] for name, values in rated.weighted(weights[None] * 1.0).items()}
     y, likely, expected = (values.repeat(weights) for values in (y, likely, expected))
-    assert found == pytest.approx(
+    assert computed == pytest.approx(
         {
             "rating_rmse": metrics.root_mean_squared_error(y, expected),
             "rating_mae": metrics.mean_absolute_error(y, likely),

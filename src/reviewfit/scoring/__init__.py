@@ -1,1 +1,1 @@
-"""Metrics and their intervals, from labels and scores."""
+"""Metrics computed from labels and scores, with their intervals and paired tests."""

@@ -1,4 +1,4 @@
-"""Which of several points is the best."""
+"""Choosing the best of several points."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,42 +12,42 @@ from reviewfit.scoring.names import DECIDING
 
 @dataclass(frozen=True)
 class Candidate:
-    """What the choice looks at, for one point on one split."""
+    """The results of one point on one split that decide its rank."""
 
     diverged: bool
     validation: Mapping[str, float]
     test: Mapping[str, float]  # decides only where there are no validation rows
-    refitted: bool = False  # it has its first fit's validation scores, and has learned from more
+    refitted: bool = False  # refitted with the validation rows; `validation` is the first fit's
 
 
 def ranking_key(splits: Sequence[Candidate], metric: str) -> tuple[float, ...]:
-    """Higher is better: the mean of `metric` over the splits, then that of AUC, then of accuracy.
+    """Return a key that is higher for a better point.
 
-    A point that lacks the metric comes after those that have it, and one that diverged comes last.
-    Among equals, a refitted one comes first.
+    Points rank by the mean of `metric` over the splits, then by AUC, then by accuracy, and then a
+    refitted point comes first. A missing metric ranks lowest, and a diverged point comes last.
     """
 
     def mean(name: str) -> float:
         values = [(split.validation or split.test).get(name) for split in splits]
         return fmean(-inf if value is None else DECIDING[name] * value for value in values)
 
-    sound = not any(split.diverged for split in splits)
-    return sound, mean(metric), mean("auc"), mean("accuracy"), splits[0].refitted
+    diverged = any(split.diverged for split in splits)
+    return not diverged, mean(metric), mean("auc"), mean("accuracy"), splits[0].refitted
 
 
 def best_index(points: Sequence[Sequence[Candidate]], metric: str) -> int:
-    """The first of the best points, each given as its candidates on the same splits."""
+    """Return the index of the first best point. Each point has one candidate for each split."""
     return max(range(len(points)), key=lambda index: ranking_key(points[index], metric))
 
 
-def winning_shares(redrawn: Sequence[Sequence[float]], metric: str) -> list[float]:
-    """For each point's replicates, the share of the draws that it wins. Equals share a win."""
-    values = DECIDING[metric] * np.array(redrawn)
+def winning_shares(replicates: Sequence[Sequence[float]], metric: str) -> list[float]:
+    """Return the share of the bootstrap draws that each point wins. Tied points share a win."""
+    values = DECIDING[metric] * np.array(replicates)
     values = values[:, np.isfinite(values).all(axis=0)]
     wins = values == values.max(axis=0)
     return list((wins / wins.sum(axis=0)).sum(axis=1) / max(values.shape[1], 1))
 
 
-def deciding_metric(wanted: str, results: Iterable[Mapping[str, float]]) -> str:
-    """The wanted metric, or AUC if none of the results has it."""
-    return wanted if any(wanted in metrics for metrics in results) else "auc"
+def deciding_metric(requested: str, results: Iterable[Mapping[str, float]]) -> str:
+    """Return the requested metric, or AUC if none of the results contains it."""
+    return requested if any(requested in metrics for metrics in results) else "auc"

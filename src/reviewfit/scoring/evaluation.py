@@ -1,67 +1,58 @@
-"""A model's metrics on the validation and test rows, with intervals for the latter."""
+"""Evaluating a model: its validation metrics, and its test metrics with intervals."""
 
 from dataclasses import dataclass, field, replace
-from typing import Self
 
 import numpy as np
 
 from reviewfit.arrays import Hashes
 from reviewfit.record import Record
-from reviewfit.scoring.intervals import FEWEST_REPLICATES, bootstrap, effective_size, interval
-from reviewfit.scoring.margins import widened
+from reviewfit.scoring.intervals import MIN_REPLICATES, bootstrap, effective_size, interval
+from reviewfit.scoring.margins import widen_intervals
 from reviewfit.scoring.metrics import Scored
 from reviewfit.scoring.names import DECIDING
 from reviewfit.scoring.ratings import Confusion, Rated, Reliability, reliability
 
-# With fewer validation rows than these, in all or of one class, a choice is much a matter of luck.
-_FEW_ROWS, _FEW_OF_A_CLASS = 1000, 100
+# With fewer validation rows than this, in total or in one class, the best point is partly luck.
+_FEW_ROWS, _FEW_IN_CLASS = 1000, 100
 
 
 @dataclass(frozen=True)
 class Estimates:
-    """By the metric's name. One that is not defined, such as a logistic model's RMSE, is absent."""
+    """Metrics and their intervals, by name. An undefined metric is left out."""
 
     values: dict[str, float] = field(default_factory=dict)
     intervals: dict[str, tuple[float, float]] = field(default_factory=dict)
     replicates: dict[str, list[float]] = field(default_factory=dict)  # of the deciding metrics
-    independent_rows: float = 0.0
-    # For the metrics that count a model's decisions: each group's correct ones, or its error.
+    independent_rows: float = 0.0  # the effective sample size
+    # For the exact paired tests: each group's number of correct decisions, or its absolute error.
     by_group: dict[str, list[float]] = field(default_factory=dict)
-    counted_rows: dict[str, int] = field(default_factory=dict)  # what an accuracy is a share of
+    counted_rows: dict[str, int] = field(default_factory=dict)  # each accuracy's denominator
 
     def without_replicates(self) -> "Estimates":
-        """Drop what only a paired comparison needs, which is most of the record."""
+        """Return a much smaller copy, without the data that only paired tests need."""
         return replace(self, replicates={}, by_group={})
 
     def without(self, metric: str) -> "Estimates":
         values = {name: value for name, value in self.values.items() if name != metric}
-        return Estimates(values, {n: ends for n, ends in self.intervals.items() if n != metric})
+        intervals = {name: ends for name, ends in self.intervals.items() if name != metric}
+        return Estimates(values, intervals)
 
 
 @dataclass(frozen=True)
 class RatingChecks:
-    """How the test rows' ratings and chances came true."""
+    """The confusion matrix and the calibration curves of the test rows' predicted ratings."""
 
     confusion: Confusion
     negative: Reliability  # of `p_negative`
     expected: Reliability  # of `expected_rating`
-    deciles: bool  # a likely rating counts as right if it is in the label's decile
-
-    @classmethod
-    def of(cls, rated: Rated, midpoint: float) -> Self:
-        return cls(
-            rated.confusion(),
-            reliability(rated.ratings.p_negative, (rated.y < midpoint) * 1.0),
-            reliability(rated.ratings.expected_rating, rated.y),
-            not np.array_equal(rated.y, rated.truth),
-        )
+    deciles: bool  # a likely rating counts as correct if it is in the label's decile
 
 
 @dataclass(frozen=True)
 class Evaluation(Record):
-    """A fit whose scores are not finite has only the counts and the constant's metrics."""
+    """A model's results on one split. If its scores are not finite, only four fields are set."""
 
-    n_groups: int  # these three count test rows
+    n_groups: int  # these three counts are of the test rows
     n_positive: int
     n_negative: int
     constant: dict[str, float]  # the test metrics of the best constant
@@ -74,28 +65,27 @@ class Evaluation(Record):
 
     @property
     def n_sided(self) -> int:
-        """The test rows that the metrics of two classes count."""
+        """Return the number of test rows that are not neutral, which two-class metrics use."""
         return self.n_positive + self.n_negative
 
 
 def estimate(scored: Scored, groups: Hashes) -> Estimates:
-    """The metrics, and their intervals unless all rows are one group."""
+    """Return the metrics, with intervals unless all rows are in one group."""
     values = scored.metrics()
     if np.unique(groups).size < 2:
         return Estimates(values)
     replicates = bootstrap(scored, groups)
     intervals = {name: ends for name in values if (ends := interval(replicates[name]))}
-    paired = {name: replicates[name].tolist() for name in DECIDING if name in values}
-    member_of = np.unique(groups, return_inverse=True)[1]
+    group_of_row = np.unique(groups, return_inverse=True)[1]
     by_row = {name: correct * 1.0 for name, (_, correct) in scored.decisions.items()}
     if rated := scored.rated:
         by_row["rating_mae"] = np.abs(rated.y - rated.ratings.likely_rating)
     return Estimates(
         values=values,
-        intervals=widened(intervals, values, scored, groups),
-        replicates=paired,
+        intervals=widen_intervals(intervals, values, scored, groups),
+        replicates={name: replicates[name].tolist() for name in DECIDING if name in values},
         independent_rows=effective_size(groups),
-        by_group={name: np.bincount(member_of, rows).tolist() for name, rows in by_row.items()},
+        by_group={name: np.bincount(group_of_row, rows).tolist() for name, rows in by_row.items()},
         counted_rows={name: int(rows.sum()) for name, (rows, _) in scored.decisions.items()},
     )
 
@@ -103,7 +93,7 @@ def estimate(scored: Scored, groups: Hashes) -> Estimates:
 def evaluate(
     test: Scored, groups: Hashes, validation: Scored, validation_groups: Hashes, constant: Scored
 ) -> Evaluation:
-    """`groups` are those of the test rows, and `constant` is the baseline on them."""
+    """Evaluate a model. `groups` and the `constant` baseline belong to the test rows."""
     counts = Evaluation(
         n_groups=np.unique(groups).size,
         n_positive=int((test.y > test.midpoint).sum()),
@@ -112,21 +102,30 @@ def evaluate(
     )
     if not (np.isfinite(test.scores).all() and np.isfinite(validation.scores).all()):
         return counts
-    false, true = (rates.round(5).tolist() for rates in test.curve())
+    false_rates, true_rates = (rates.round(5).tolist() for rates in test.roc_curve())
     return replace(
         counts,
         test=estimate(test, groups),
         validation=validation.metrics() if validation.y.size else {},
-        roc=(false, true),
-        checks=RatingChecks.of(test.rated, test.midpoint) if test.rated else None,
-        redrawn=_redrawn(validation, validation_groups),
+        roc=(false_rates, true_rates),
+        checks=_rating_checks(test.rated, test.midpoint) if test.rated else None,
+        redrawn=_validation_replicates(validation, validation_groups),
     )
 
 
-def _redrawn(validation: Scored, groups: Hashes) -> dict[str, list[float]]:
+def _rating_checks(rated: Rated, midpoint: float) -> RatingChecks:
+    return RatingChecks(
+        confusion=rated.confusion(),
+        negative=reliability(rated.ratings.p_negative, (rated.y < midpoint) * 1.0),
+        expected=reliability(rated.ratings.expected_rating, rated.y),
+        deciles=not np.array_equal(rated.y, rated.truth),
+    )
+
+
+def _validation_replicates(validation: Scored, groups: Hashes) -> dict[str, list[float]]:
     y, midpoint = validation.y, validation.midpoint
-    rarer = min(np.sum(y > midpoint), np.sum(y < midpoint))
-    if not y.size or (y.size >= _FEW_ROWS and rarer >= _FEW_OF_A_CLASS):
+    n_rarer_class = min(np.sum(y > midpoint), np.sum(y < midpoint))
+    if not y.size or (y.size >= _FEW_ROWS and n_rarer_class >= _FEW_IN_CLASS):
         return {}
-    replicates = bootstrap(validation, groups, FEWEST_REPLICATES)
+    replicates = bootstrap(validation, groups, MIN_REPLICATES)
     return {name: replicates[name].tolist() for name in DECIDING if name in replicates}

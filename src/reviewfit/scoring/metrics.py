@@ -1,4 +1,4 @@
-"""Metrics of scores against labels.
+"""The formulas of the metrics that compare scores with labels. names.py lists all metrics.
 
 Each is computed for many weightings of the rows at once: one row of ones gives the metric itself,
 and rows of resampling counts give its bootstrap.
@@ -13,33 +13,33 @@ import numpy as np
 from reviewfit.arrays import Bools, Floats, Ints
 from reviewfit.scoring.ratings import Rated
 
-LIFT_AT = 0.01
+LIFT_AT = 0.01  # the false-positive rate at which the lift is measured
 
 
 class Roc(NamedTuple):
-    """Weighted counts of rows above each threshold, from none to all: (weightings, thresholds)."""
+    """Weighted true and false positives as the threshold falls. Shape: (weightings, thresholds)."""
 
     true: Floats
     false: Floats
 
     def mirrored(self) -> "Roc":
-        """The curve for finding the negative class, from the lowest score up."""
+        """Return the curve for finding the negative class, from the lowest score up."""
         true, false = self.true[:, ::-1], self.false[:, ::-1]
         return Roc(false[:, :1] - false, true[:, :1] - true)
 
     def auc(self) -> Floats:
-        """A tie counts as a half."""
+        """Return the area under the curve. A tie counts as a half."""
         area = np.einsum("ij,ij->i", np.diff(self.false), self.true[:, 1:] + self.true[:, :-1])
         return np.asarray(area / (2 * self.true[:, -1] * self.false[:, -1]))
 
-    def lift(self, at: float = LIFT_AT) -> Floats:
-        """True-positive rate at the false-positive rate `at`, divided by `at`. Chance gives 1."""
-        rows, allowed = np.arange(len(self.true)), at * self.false[:, -1]
-        # The last threshold within the allowance: the highest, where the curve is vertical.
+    def lift(self) -> Floats:
+        """Return the true-positive rate at LIFT_AT, divided by LIFT_AT. Chance gives 1."""
+        rows, allowed = np.arange(len(self.true)), LIFT_AT * self.false[:, -1]
+        # Take the last threshold within the allowance, which is the top of a vertical stretch.
         last = (self.false[:, :-1] <= allowed[:, None] * (1 + 1e-12)).sum(axis=1) - 1
         true, false = self.true[rows, last], self.false[rows, last]
         slope = (self.true[rows, last + 1] - true) / (self.false[rows, last + 1] - false)
-        return np.asarray((true + slope * (allowed - false)) / self.true[:, -1] / at)
+        return np.asarray((true + slope * (allowed - false)) / self.true[:, -1] / LIFT_AT)
 
     def average_precision(self) -> Floats:
         precision = self.true[:, 1:] / np.maximum(self.true[:, 1:] + self.false[:, 1:], 1)
@@ -48,18 +48,18 @@ class Roc(NamedTuple):
 
 @dataclass(frozen=True)
 class Scored:
-    """Labels and scores. A label at the midpoint is neutral: no metric of two classes counts it."""
+    """Labels with their scores. Two-class metrics ignore neutral labels, at the midpoint."""
 
     y: Floats
     scores: Floats
     midpoint: float
-    logistic: bool
+    logistic: bool  # the scores are log odds or probabilities, and not in the label's units
     rated: Rated | None = None  # of the same rows, if the model gives ratings
     threshold: float = 0.0  # of a logistic model's scores: 0.5 if they are probabilities
 
     @cached_property
     def _descending(self) -> tuple[Ints, Floats, Floats, Ints]:
-        """The rows by score, which are positive and negative, and where each run of ties ends."""
+        """Return the order by score, the sorted masks of both classes, and the ends of ties."""
         order = np.argsort(-self.scores, kind="stable")
         ends = np.flatnonzero(np.r_[True, np.diff(self.scores[order]) != 0, True])
         y = self.y[order]
@@ -67,13 +67,13 @@ class Scored:
 
     @cached_property
     def correct(self) -> Floats:
-        """1 for each row that the scores put on its own side. A neutral row has 0."""
-        called = self.scores > (self.threshold if self.logistic else self.midpoint)
-        return np.where(called, self.y > self.midpoint, self.y < self.midpoint) * 1.0
+        """Return 1 for each correctly classified row, and 0 for the others and neutral rows."""
+        is_high = self.scores > (self.threshold if self.logistic else self.midpoint)
+        return np.where(is_high, self.y > self.midpoint, self.y < self.midpoint) * 1.0
 
     @cached_property
     def decisions(self) -> dict[str, tuple[Bools, Bools]]:
-        """For each kind of accuracy: the rows that it counts, and the rows that are correct."""
+        """Return masks of the counted rows and of the correct rows, for each kind of accuracy."""
         by_metric = {"accuracy": (self.y != self.midpoint, self.correct > 0)}
         if self.rated:
             is_correct = self.rated.truth == self.rated.ratings.likely_rating
@@ -89,7 +89,7 @@ class Scored:
         return Roc(*(counts.take(ends, axis=2) if ends.size <= order.size else counts))
 
     def weighted(self, weights: Floats) -> dict[str, Floats]:
-        """Each metric for each row of weights. It is NaN where a class has no weight."""
+        """Return each metric for each row of `weights`, with NaN where it is undefined."""
         squares = (self.y - self.scores) ** 2 * (np.nan if self.logistic else 1)
         roc = self.roc(weights)
         mirrored = roc.mirrored()
@@ -106,13 +106,13 @@ class Scored:
             }
 
     def metrics(self) -> dict[str, float]:
-        """Those that are defined."""
+        """Return the metrics that are defined, with every row counted once."""
         values = self.weighted(np.ones((1, self.y.size)))
         return {name: float(v[0]) for name, v in values.items() if np.isfinite(v[0])}
 
-    def curve(self, points: int = 300) -> tuple[Floats, Floats]:
-        """False- and true-positive rates to draw: thinned, but less so near the 1% mark."""
+    def roc_curve(self) -> tuple[Floats, Floats]:
+        """Return up to 900 false- and true-positive rates to draw, densest around LIFT_AT."""
         true, false = (counts[0] / counts[0, -1] for counts in self.roc(np.ones((1, self.y.size))))
-        travelled = true + false + 10 * np.minimum(false, 5 * LIFT_AT)
-        kept = np.unique(np.searchsorted(travelled, np.linspace(0, travelled[-1], 3 * points)))
+        distance = true + false + 10 * np.minimum(false, 5 * LIFT_AT)
+        kept = np.unique(np.searchsorted(distance, np.linspace(0, distance[-1], 900)))
         return false[kept], true[kept]

@@ -1,4 +1,4 @@
-"""Whether two models that were tested on the same rows differ."""
+"""Paired tests of the difference between two models on the same test rows."""
 
 import math
 import statistics
@@ -12,15 +12,15 @@ from reviewfit.scoring.evaluation import Estimates
 from reviewfit.scoring.intervals import LEVEL, interval
 from reviewfit.scoring.margins import student
 
-# The metrics on which two models may differ in just a few reviews, each with the entry of
-# `Estimates.by_group` that shows where they do.
+# On these metrics, two models may differ in only a few reviews. Each maps to the entry of
+# `Estimates.by_group` that shows in which groups they differ.
 _BY_DECISIONS = {
     "accuracy": "accuracy",
     "rating_accuracy": "rating_accuracy",
     "rating_mae": "rating_mae",
     "rating_f1": "rating_mae",
 }
-_FEWEST_FOR_BOOTSTRAP = 30  # groups in which the two differ
+_MIN_GROUPS_FOR_BOOTSTRAP = 30  # groups in which the two models differ
 
 
 @dataclass(frozen=True)
@@ -42,8 +42,7 @@ class Difference:
     def p_value(self) -> float:
         """Return the two-sided p-value: the exact one, or else Student's.
 
-        It is not counted from the replicates, as a count of 200 cannot go low enough for a
-        correction over many rows.
+        A p-value counted from 200 replicates could not be small enough for Holm's correction.
         """
         from scipy.special import stdtr
 
@@ -54,34 +53,37 @@ class Difference:
         return float(2 * stdtr(self.freedom, -abs(self.value) / self.error))
 
 
-def paired_difference(one: Estimates, other: Estimates, metric: str) -> Difference | None:
-    """Both must be of the same test rows, so that their bootstraps made the same draws."""
-    if metric not in one.replicates or metric not in other.replicates:
+def paired_difference(first: Estimates, second: Estimates, metric: str) -> Difference | None:
+    """Return `first` minus `second`, or None if either has no replicates of the metric.
+
+    Both must come from the same test rows, so that their bootstraps made the same draws.
+    """
+    if metric not in first.replicates or metric not in second.replicates:
         return None
-    replicates = np.subtract(one.replicates[metric], other.replicates[metric])
+    replicates = np.subtract(first.replicates[metric], second.replicates[metric])
     defined = replicates[np.isfinite(replicates)]
     low, high = interval(defined) or (0.0, 0.0)
     error = float(defined.std()) if defined.size else 0.0
-    value = one.values[metric] - other.values[metric]
-    difference = Difference(value, low, high, error, max(one.independent_rows - 1, 1))
-    if one is other or metric not in _BY_DECISIONS:
+    value = first.values[metric] - second.values[metric]
+    difference = Difference(value, low, high, error, max(first.independent_rows - 1, 1))
+    if first is second or metric not in _BY_DECISIONS:
         return difference
     decisions = _BY_DECISIONS[metric]
-    gains = np.subtract(one.by_group[decisions], other.by_group[decisions])
-    if metric in one.counted_rows:
-        return _of_accuracies(difference, gains, one.counted_rows[metric])
-    # If k groups differ, chance alone lets the same model win them all in 2 of 2^k cases.
-    least_p = min(2.0 ** (1 - int(np.count_nonzero(gains))), 1.0)
-    return replace(difference, exact_p=least_p) if least_p > difference.p_value else difference
+    gains = np.subtract(first.by_group[decisions], second.by_group[decisions])
+    if metric in first.counted_rows:
+        return _accuracy_difference(difference, gains, first.counted_rows[metric])
+    # If k groups differ, the same model wins all k by chance in 2 of 2^k cases.
+    min_p = min(2.0 ** (1 - int(np.count_nonzero(gains))), 1.0)
+    return replace(difference, exact_p=min_p) if min_p > difference.p_value else difference
 
 
-def _of_accuracies(difference: Difference, gains: Floats, rows: int) -> Difference:
+def _accuracy_difference(difference: Difference, gains: Floats, rows: int) -> Difference:
     """Return the difference with its exact p, and a safer interval where few groups differ.
 
-    `gains` has the correct decisions of one model minus the other's, for each group.
+    `gains` is the difference in the number of correct decisions, for each group.
     """
     difference = replace(difference, exact_p=sign_flip_test(gains.astype(np.int64)))
-    if np.count_nonzero(gains) >= _FEWEST_FOR_BOOTSTRAP:
+    if np.count_nonzero(gains) >= _MIN_GROUPS_FOR_BOOTSTRAP:
         return difference
     # As Bonett and Price do, add one imagined review in favour of each model.
     error = math.sqrt(gains @ gains + 2 - gains.sum() ** 2 / (gains.size + 2)) / rows
@@ -92,46 +94,46 @@ def _of_accuracies(difference: Difference, gains: Floats, rows: int) -> Differen
 
 
 def sign_flip_test(gains: Ints) -> float:
-    """Return the chance of a sum this far from 0, if each gain could as well have been a loss.
+    """Return the probability of a sum this far from 0 if the sign of each gain were random.
 
     Where every group is one review, this is McNemar's exact test.
     """
     from scipy.special import gammaln
 
-    chances = np.ones(1)  # of each total that the gains with a positive sign can have
+    probabilities = np.ones(1)  # of each possible total of the positive gains
     for size, count in zip(*np.unique(np.abs(gains[gains != 0]), return_counts=True), strict=True):
-        wins, of_size = np.arange(count + 1), np.zeros(size * count + 1)
-        ways = gammaln(count + 1) - gammaln(wins + 1) - gammaln(count - wins + 1)
-        of_size[::size] = np.exp(ways - count * math.log(2))
-        chances = np.convolve(chances, of_size)
+        wins, for_size = np.arange(count + 1), np.zeros(size * count + 1)
+        log_ways = gammaln(count + 1) - gammaln(wins + 1) - gammaln(count - wins + 1)
+        for_size[::size] = np.exp(log_ways - count * math.log(2))
+        probabilities = np.convolve(probabilities, for_size)
     smaller_side = min(gains[gains > 0].sum(), -gains[gains < 0].sum())
-    return min(2 * float(chances[: smaller_side + 1].sum()), 1.0)
+    return min(2 * float(probabilities[: smaller_side + 1].sum()), 1.0)
 
 
-def plain_difference(one: Estimates, other: Estimates, metric: str) -> Difference | None:
-    """With no interval and no test: test rows that are one group have no bootstrap."""
-    if metric not in one.values or metric not in other.values:
+def plain_difference(first: Estimates, second: Estimates, metric: str) -> Difference | None:
+    """Return the difference without an interval or a test, for test rows that are one group."""
+    if metric not in first.values or metric not in second.values:
         return None
-    return Difference(one.values[metric] - other.values[metric], math.nan, math.nan, math.nan, 0)
+    return Difference(first.values[metric] - second.values[metric], math.nan, math.nan, math.nan, 0)
 
 
 def difference_over_splits(differences: Sequence[Difference], test_per_train: float) -> Difference:
-    """Their mean, by the corrected resampled t-test.
+    """Return the mean difference over the splits, by the corrected resampled t-test.
 
-    The splits share training rows, so the mean of k of them has 1/k + `test_per_train` times the
-    variance of one. That variance is what the test rows alone give it, which the bootstraps know
-    well, and any excess that the k values show. Satterthwaite's rule joins their freedoms.
+    The splits share training rows, so the mean of k splits has 1/k + `test_per_train` times the
+    variance of one. That variance is the bootstrap variance within a split, plus any excess
+    between the k values. Satterthwaite's rule combines the degrees of freedom of these two terms.
     """
-    values, count = [own.value for own in differences], len(differences)
+    values, count = [split.value for split in differences], len(differences)
     if count == 1:
         return differences[0]
-    tested = [own for own in differences if own.freedom]
-    within = statistics.fmean([own.error**2 for own in tested] or [0.0])
+    tested = [split for split in differences if split.freedom]
+    within = statistics.fmean([split.error**2 for split in tested] or [0.0])
     excess = max(statistics.variance(values) - within, 0.0)
     freedom = count - 1.0
     if within:
-        least = min(own.freedom for own in tested)  # resamples may all test the same rows
-        freedom = (within + excess) ** 2 / (within**2 / least + excess**2 / (count - 1))
+        min_freedom = min(split.freedom for split in tested)  # resamples may all test the same rows
+        freedom = (within + excess) ** 2 / (within**2 / min_freedom + excess**2 / (count - 1))
     mean = statistics.fmean(values)
     error = math.sqrt((within + excess) * (1 / count + test_per_train))
     margin = error * float(student(freedom))
@@ -139,7 +141,7 @@ def difference_over_splits(differences: Sequence[Difference], test_per_train: fl
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
-    """Adjusted so that the chance of any false finding among them keeps to the level."""
+    """Return the p-values after Holm's correction, which controls the family-wise error rate."""
     order = np.argsort(p_values)
     stepped = np.maximum.accumulate(np.take(p_values, order) * np.arange(len(order), 0, -1))
     return [float(p) for p in np.minimum(stepped, 1)[np.argsort(order)]]

@@ -1,4 +1,4 @@
-"""Metrics of predicted ratings against labels. Every row counts, a neutral one too."""
+"""The formulas of the metrics that compare predicted ratings with labels, neutral ones too."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,26 +8,26 @@ import numpy as np
 
 from reviewfit.arrays import Floats, Ints
 
-_MOST_BINS, _ROWS_PER_BIN = 10, 20
+_MAX_BINS, _ROWS_PER_BIN = 10, 20
 
 
 class Ratings(NamedTuple):
-    """What follows from the chances of each rating, under the names of its columns."""
+    """Summaries of each review's predicted distribution of ratings. The names are column names."""
 
-    expected_rating: Floats  # their mean
-    likely_rating: Floats  # their mode
-    p_negative: Floats  # the chance of a label under the midpoint
+    expected_rating: Floats  # the mean
+    likely_rating: Floats  # the mode
+    p_negative: Floats  # the probability of a label below the midpoint
 
 
 @dataclass(frozen=True)
 class Confusion:
-    values: list[float]
-    counts: list[list[int]]  # by the true value, then by the likely one
+    values: list[float]  # the ratings that occur
+    counts: list[list[int]]  # indexed by the true rating, then by the likely rating
 
 
 @dataclass(frozen=True)
 class Reliability:
-    """Rows in bins of similar predictions, and the means of each bin."""
+    """A calibration curve: the mean prediction, mean outcome and size of each bin."""
 
     predicted: list[float]
     observed: list[float]
@@ -36,20 +36,22 @@ class Reliability:
 
 @dataclass(frozen=True)
 class Rated:
+    """Labels with their predicted ratings."""
+
     y: Floats
-    truth: Floats  # the same; or where ratings are deciles, the value of each label's decile
+    truth: Floats  # `y`, or the value of each label's decile if the ratings are deciles
     ratings: Ratings
 
     @cached_property
     def _classes(self) -> tuple[Floats, Ints, Ints]:
-        """The values that occur, and each row's true and likely one among them."""
+        """Return the ratings that occur, and the index of each row's true and likely rating."""
         both = np.concatenate([self.truth, self.ratings.likely_rating])
         values, numbers = np.unique(both, return_inverse=True)
         return values, numbers[: self.y.size], numbers[self.y.size :]
 
     @cached_property
     def _summands(self) -> Floats:
-        """By row: its squared and absolute error, its hit in each class, and its part in each."""
+        """Return each row's squared and absolute error, then its TP and 2TP + FP + FN by class."""
         values, true, likely = self._classes
         one_hot = np.eye(values.size)
         return np.column_stack(
@@ -62,15 +64,15 @@ class Rated:
         )
 
     def weighted(self, weights: Floats) -> dict[str, Floats]:
-        """Each metric for each row of weights. F1 leaves out a value that is never met or given."""
+        """Return each metric for each row of `weights`. F1 skips ratings that never occur."""
         means = weights @ self._summands / weights.sum(axis=1, keepdims=True)
-        hits, parts = np.split(means[:, 2:], 2, axis=1)
-        f1 = np.divide(2 * hits, parts, out=np.zeros(hits.shape), where=parts > 0)
+        hits, totals = np.split(means[:, 2:], 2, axis=1)
+        f1 = np.divide(2 * hits, totals, out=np.zeros(hits.shape), where=totals > 0)
         return {
             "rating_rmse": np.sqrt(means[:, 0]),
             "rating_mae": means[:, 1],
             "rating_accuracy": hits.sum(axis=1),
-            "rating_f1": f1.sum(axis=1) / (parts > 0).sum(axis=1),
+            "rating_f1": f1.sum(axis=1) / (totals > 0).sum(axis=1),
         }
 
     def confusion(self) -> Confusion:
@@ -80,15 +82,16 @@ class Rated:
 
 
 def reliability(predicted: Floats, observed: Floats) -> Reliability:
-    """In bins of equal width, each joined to the next until it holds enough rows to judge."""
-    edges = np.linspace(predicted.min(), predicted.max(), _MOST_BINS + 1)[1:-1]
+    """Return the calibration curve in bins of equal width, merging bins with too few rows."""
+    edges = np.linspace(predicted.min(), predicted.max(), _MAX_BINS + 1)[1:-1]
     below = np.searchsorted(np.sort(predicted), edges, "right")
-    kept, done = [], 0
+    kept_edges, n_binned = [], 0
     for edge, count in zip(edges, below, strict=True):
-        if min(count - done, predicted.size - count) >= _ROWS_PER_BIN:
-            kept.append(edge)
-            done = count
-    bins = np.searchsorted(kept, predicted)
+        if min(count - n_binned, predicted.size - count) >= _ROWS_PER_BIN:
+            kept_edges.append(edge)
+            n_binned = count
+    bins = np.searchsorted(kept_edges, predicted)
     rows = np.bincount(bins)
-    promised, found = (np.bincount(bins, values) / rows for values in (predicted, observed))
-    return Reliability(promised.tolist(), found.tolist(), rows.tolist())
+    mean_predicted = np.bincount(bins, predicted) / rows
+    mean_observed = np.bincount(bins, observed) / rows
+    return Reliability(mean_predicted.tolist(), mean_observed.tolist(), rows.tolist())
