@@ -9,7 +9,7 @@ from reviewfit.analysis.comparison import Comparison, PointResult, overall_best
 from reviewfit.config.keys import GridPoint
 from reviewfit.report.prose.cautions import point_notes
 from reviewfit.report.prose.verdict import spread_sentence
-from reviewfit.report.tables.notes import footnotes, legend, over_splits
+from reviewfit.report.tables.notes import footnotes, legend, splits_phrase
 from reviewfit.scoring.choice import Candidate
 
 
@@ -115,7 +115,7 @@ def with_accuracy(point, gain, margin):
 
 
 def test_the_legend_says_which_dataset_has_folds_and_why_a_difference_is_missing(mixed):
-    assert over_splits(mixed) == "3 folds of folded"
+    assert splits_phrase(mixed) == "3 folds of folded"
     assert "A row is compared with odds only if both have a test RMSE." in legend(mixed, ["rmse"])
 
 
@@ -123,13 +123,15 @@ def test_folds_meet_the_constant_together_and_resamples_one_by_one(mixed):
     point = mixed.best_points["folded"]
     near, far = (with_accuracy(point, gain, margin=0.1) for gain in (0.057, 0.058))  # 0.1 / √3
     points = near, far, replace(far, folded=False)
-    assert ["constant_accuracy" in point_notes(own) for own in points] == [True, False, True]
+    assert ["constant_accuracy" in point_notes(p) for p in points] == [True, False, True]
 
 
 def test_a_table_for_print_warns_only_of_the_metrics_that_it_shows(mixed):
     weak = replace(mixed, points=[with_accuracy(point, 0, 0.1) for point in mixed.points])
-    tables = (replace(weak, columns=own) for own in (None, ["name", "accuracy"], ["name", "auc"]))
-    assert ["in accuracy" in str(footnotes(own)) for own in tables] == [True, True, False]
+    tables = (
+        replace(weak, columns=names) for names in (None, ["name", "accuracy"], ["name", "auc"])
+    )
+    assert ["in accuracy" in str(footnotes(table)) for table in tables] == [True, True, False]
 
 
 def test_a_mean_over_only_some_splits_is_noted(mixed):
@@ -141,4 +143,4 @@ def test_a_mean_over_only_some_splits_is_noted(mixed):
 
 def test_a_model_that_is_not_the_tables_best_says_so(mixed):
     said = [spread_sentence(point, mixed.splits["folded"]) for point in mixed.points_of("folded")]
-    assert ["another point is better" in str(own) for own in said] == [True, False]
+    assert ["another point is better" in str(sentences) for sentences in said] == [True, False]

@@ -3,6 +3,8 @@ import pytest
 from sklearn import metrics
 
 from reviewfit.scoring.metrics import Scored
+from reviewfit.scoring.names import METRICS
+from reviewfit.scoring.ratings import Rated, Ratings
 
 
 def measured(y, scores, logistic=False):
@@ -25,9 +27,9 @@ def test_metrics_are_those_of_scikit_learn_for_any_weights(digits):
         (y + 1.5 * random.normal(size=900)).round(digits),
         random.poisson(1, 900) * 1.0,
     )
-    found = Scored(y, scores, 3.0, False).weighted(weights[None])
+    computed = Scored(y, scores, 3.0, False).weighted(weights[None])
     positive, s, w = (values[y != 3] for values in (y > 3, scores, weights))
-    assert {name: values[0] for name, values in found.items()} == pytest.approx(
+    assert {name: values[0] for name, values in computed.items()} == pytest.approx(
         {
             "auc": metrics.roc_auc_score(positive, s, sample_weight=w),
             "rmse": metrics.root_mean_squared_error(y, scores, sample_weight=weights),
@@ -42,10 +44,17 @@ def test_metrics_are_those_of_scikit_learn_for_any_weights(digits):
     )
 
 
+def test_every_metric_has_both_a_formula_and_an_entry_in_the_table():
+    y = np.array([1.0, 5])
+    scored = Scored(y, y, 3.0, False, Rated(y, y, Ratings(y, y, np.array([1.0, 0]))))
+    with_formula = set(scored.weighted(np.ones((1, 2))))
+    assert with_formula == set(METRICS), "scoring/names.py must list what `weighted` returns"
+
+
 @pytest.mark.parametrize("y", [[5, 5, 1, 1], [1, 1, 5, 5]])
 def test_order_does_not_decide_ties(y):
-    found = measured(y, [4] * 4)
-    assert (found["auc"], found["lift"]) == (0.5, pytest.approx(1))
+    computed = measured(y, [4] * 4)
+    assert (computed["auc"], computed["lift"]) == (0.5, pytest.approx(1))
 
 
 def test_lift_takes_the_top_of_a_vertical_stretch():
@@ -55,6 +64,6 @@ def test_lift_takes_the_top_of_a_vertical_stretch():
 
 
 def test_the_logistic_loss_has_no_rmse_and_its_threshold_is_zero():
-    found = measured([5, 5, 1], [0.5, 0, -1], logistic=True)
-    assert "rmse" not in found
-    assert found["accuracy"] == pytest.approx(2 / 3)
+    computed = measured([5, 5, 1], [0.5, 0, -1], logistic=True)
+    assert "rmse" not in computed
+    assert computed["accuracy"] == pytest.approx(2 / 3)

@@ -1,1 +1,1 @@
-"""Tables, figures, term lists and the page."""
+"""Presenting a study's results: tables, figures, sentences, the HTML page and provenance."""

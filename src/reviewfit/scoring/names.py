@@ -1,29 +1,60 @@
-"""The metrics' column names, and their titles."""
+"""The table of metrics, by column name. Tables, figures and the page all read it.
+
+A metric has an entry here, a formula in `Scored.weighted` or `Rated.weighted`, and its name in
+config/choices.py: in `MetricName` if it may decide the best point, or else in `TABLE_METRICS`.
+"""
+
+from dataclasses import dataclass
+from typing import get_args
+
+from reviewfit.config.choices import TABLE_METRICS, MetricName
+
+
+@dataclass(frozen=True)
+class Metric:
+    """How to present and rank the values of a metric."""
+
+    title: str
+    meaning: str  # shown on the page, which fills in {n_sided}, {n_test}, {unit} and {correct}
+    lower_is_better: bool = False
+    decimals: int = 3
+
 
 SCORE_METRICS = {
-    "auc": "AUC",
-    "rmse": "RMSE",
-    "lift": "1% lift",
-    "accuracy": "accuracy",
-    "average_precision": "average precision",
-    "negative_lift": "1% lift, negative class",
-    "negative_average_precision": "average precision, negative class",
+    "auc": Metric("AUC", "chance that a positive review outscores a negative one"),
+    "rmse": Metric(
+        "RMSE", "typical error of the raw score, in the label's units", lower_is_better=True
+    ),
+    "lift": Metric("1% lift", "% of positive reviews found, at 1% false alarms", decimals=1),
+    "accuracy": Metric(
+        "accuracy", "share of the {n_sided:,} positive or negative reviews put on the right side"
+    ),
+    "average_precision": Metric("average precision", "in finding positive reviews"),
+    "negative_lift": Metric(
+        "1% lift, negative class", "% of negative reviews found, at 1% false alarms", decimals=1
+    ),
+    "negative_average_precision": Metric(
+        "average precision, negative class", "in finding negative reviews"
+    ),
 }
+# These need predicted ratings, which a model learns from its validation rows.
 RATING_METRICS = {
-    "rating_rmse": "rating RMSE",
-    "rating_mae": "rating MAE",
-    "rating_accuracy": "rating accuracy",
-    "rating_f1": "rating F1",
+    "rating_rmse": Metric(
+        "rating RMSE", "typical error of the expected rating, in {unit}", lower_is_better=True
+    ),
+    "rating_mae": Metric(
+        "rating MAE", "mean error of the likely rating, in {unit}", lower_is_better=True
+    ),
+    "rating_accuracy": Metric(
+        "rating accuracy", "share of all {n_test:,} reviews whose likely rating is {correct}"
+    ),
+    "rating_f1": Metric("rating F1", "of the likely rating, with each rating counting alike"),
 }
-METRICS = SCORE_METRICS | RATING_METRICS
+METRIC_INFO = SCORE_METRICS | RATING_METRICS
 
-# What the key `metric` may name, each with the sign that makes a higher value the better one.
-DECIDING = {
-    "auc": 1,
-    "accuracy": 1,
-    "rmse": -1,
-    "rating_rmse": -1,
-    "rating_mae": -1,
-    "rating_accuracy": 1,
-    "rating_f1": 1,
-}
+if _unmatched := METRIC_INFO.keys() ^ set(TABLE_METRICS):
+    raise ValueError(f"List {sorted(_unmatched)} in both scoring/names.py and config/choices.py.")
+
+METRICS = {name: metric.title for name, metric in METRIC_INFO.items()}
+# The metrics that the key `metric` may name, each with the sign that makes higher values better.
+DECIDING = {name: -1 if METRIC_INFO[name].lower_is_better else 1 for name in get_args(MetricName)}

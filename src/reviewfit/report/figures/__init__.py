@@ -1,1 +1,1 @@
-"""The figures: a file for each family, on one canvas."""
+"""Drawing a study's figures with matplotlib. kinds.py lists them, and canvas.py styles them."""

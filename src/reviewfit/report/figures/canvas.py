@@ -1,4 +1,4 @@
-"""The look that all figures share: their size, panels, colours and legend, and saving them."""
+"""The style and layout that all figures share, and saving figures to files."""
 
 import math
 import re
@@ -20,21 +20,21 @@ from matplotlib.lines import Line2D
 from reviewfit.config.keys import FigureKeys
 from reviewfit.files import atomic
 
-# First Okabe and Ito's colours, which colour-blind readers can tell apart. Dashes do so in print.
+# The first seven are Okabe and Ito's, for colour-blind readers. Dashes tell lines apart in print.
 COLOURS = (
     *("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#8c6d31"),
     *("#882255", "#332288", "#999933", "#44aa99"),
 )
 _DASHES = ("-", "--", "-.", (0, (1, 1)), (0, (5, 1, 1, 1, 1, 1)))
 GREY = "#888888"
-# Inches. Text is set at its printed size, so a figure is as wide as the place that it is meant for.
+# Widths in inches. Figures are drawn at their printed size, so that text is never rescaled.
 COLUMN, PAGE, _NARROWEST_PANEL = 3.4, 7.0, 2.2
-_LETTER, _LINE, _HANDLE = 0.06, 0.15, 0.52  # the room that a legend's text and its lines take
-_MOST_STACKED = 3
+_CHAR_WIDTH, _LINE_HEIGHT, _HANDLE_WIDTH = 0.06, 0.15, 0.52  # inches
+_MAX_STACKED = 3
 _FONTS = ("DejaVu Sans", "Noto Sans CJK JP", "PingFang SC", "Arial Unicode MS")
 
 _STYLE = {
-    # An SVG names them all, and a viewer that has none of the first takes the last.
+    # An SVG lists all these fonts, and its viewer uses the first that is installed.
     "font.family": [*(n for n in _FONTS if n in font_manager.get_font_names()), "sans-serif"],
     "font.size": 8,
     "text.parse_math": False,  # a `$` in a name is a dollar sign
@@ -44,7 +44,7 @@ _STYLE = {
     "axes.grid": True,
     "axes.axisbelow": True,
     "axes.titlesize": 8,
-    "axes.titley": 1.0,  # else each drawing measures all ticks to place the title
+    "axes.titley": 1.0,  # otherwise every draw measures all ticks to place the title
     "axes.titlelocation": "left",
     "axes.formatter.useoffset": False,
     "xtick.labelsize": 7.5,
@@ -62,7 +62,7 @@ _STYLE = {
     "svg.fonttype": "none",
     "svg.hashsalt": "reviewfit",  # the same figure gives the same bytes
 }
-_SAVING: dict[str, dict[str, object]] = {
+_SAVE_OPTIONS: dict[str, dict[str, object]] = {
     "png": {"dpi": 300, "pil_kwargs": {"compress_level": 1}},
     "svg": {"metadata": {"Date": None}},
     "pdf": {"metadata": {"CreationDate": None}},
@@ -75,58 +75,58 @@ class LineStyle(TypedDict):
 
 
 class Sheet:
-    """A figure in the making, with the same number of panels for each dataset, and one legend.
+    """A builder for a figure with the same number of panels for each dataset, and one legend.
 
-    Up to three panels stand above each other in a column. More take the width of a page.
+    Up to three panels are stacked in one column. More panels take the width of a page.
     """
 
     def __init__(
         self, look: FigureKeys, title: str, datasets: Sequence[str], panels: int, height: float
     ) -> None:
-        """`height` is that of a lone panel."""
+        """Lay out the panels. `height` is in inches, for a figure with one row of panels."""
         count, several = len(datasets) * panels, len(datasets) > 1
-        self._width = look.width or (COLUMN if count <= _MOST_STACKED else PAGE)
-        fitting = max(1, int(self._width / _NARROWEST_PANEL))
-        across = math.ceil(count / math.ceil(count / fitting))
-        if several and panels > 1:  # a row holds one dataset's panels
-            across = max(some for some in range(1, fitting + 1) if panels % some == 0)
+        self._width = look.width or (COLUMN if count <= _MAX_STACKED else PAGE)
+        max_across = max(1, int(self._width / _NARROWEST_PANEL))
+        across = math.ceil(count / math.ceil(count / max_across))
+        if several and panels > 1:  # never mix datasets in a row
+            across = max(n for n in range(1, max_across + 1) if panels % n == 0)
         rows = math.ceil(count / across)
-        self._height = rows * (height * (0.85 if rows > 1 else 1) + _LINE * several)
+        self._height = rows * (height * (0.85 if rows > 1 else 1) + _LINE_HEIGHT * several)
         self._title = (title if several else f"{title}: {datasets[0]}") if look.titles else ""
         self.figure = Figure(layout="constrained")
-        every = [self.figure.add_subplot(rows, across, place + 1) for place in range(count)]
-        self.panels = [every[first : first + panels] for first in range(0, count, panels)]
-        for dataset, own in zip(datasets, self.panels, strict=True):
-            for axes in own if several else ():
-                axes.set_title(wrapped(dataset, self._width / across - 0.6))
-        self.notes: list[str] = []  # they head the legend, so they stay where titles are left out
+        all_axes = [self.figure.add_subplot(rows, across, index + 1) for index in range(count)]
+        self.panels = [all_axes[first : first + panels] for first in range(0, count, panels)]
+        if several:
+            for index, axes in enumerate(all_axes):
+                axes.set_title(wrap_text(datasets[index // panels], self._width / across - 0.6))
+        self.notes: list[str] = []  # shown above the legend, so they remain if titles are off
         self._styles: dict[str, LineStyle] = {}
-        self._entries: dict[str, Artist] = {}
-        self._keys: dict[str, Artist] = {}
+        self._series_handles: dict[str, Artist] = {}
+        self._mark_handles: dict[str, Artist] = {}
         self._shared: dict[tuple[str, str], list[Axes]] = {}
 
-    def style(self, meaning: str, label: str | None = None, marker: str = "") -> LineStyle:
-        """The one colour and dash of a meaning in all panels. It enters the legend as `label`."""
-        if meaning not in self._styles:
+    def style(self, series: str, label: str | None = None, marker: str = "") -> LineStyle:
+        """Return the series' colour and dash for all panels, and list it in the legend once."""
+        if series not in self._styles:
             number = len(self._styles)
-            self._styles[meaning] = {
+            self._styles[series] = {
                 "color": COLOURS[number % len(COLOURS)],
                 "linestyle": _DASHES[number % len(_DASHES)],
             }
             line = Line2D([], [], marker=marker)
-            line.set(**self._styles[meaning])
-            self._entries[meaning if label is None else label] = line
-        return self._styles[meaning]
+            line.set(**self._styles[series])
+            self._series_handles[series if label is None else label] = line
+        return self._styles[series]
 
     def explain(self, label: str, handle: Artist) -> None:
-        """Say in the legend what a kind of mark means."""
-        self._keys[label] = handle
+        """Add a legend entry that explains a kind of mark."""
+        self._mark_handles[label] = handle
 
     def share(self, axes: Axes, direction: Literal["x", "y"], quantity: str) -> None:
-        """Panels that show the same quantity get the same limits."""
+        """Give this panel the same axis limits as the others that show the quantity."""
         self._shared.setdefault((direction, quantity), []).append(axes)
 
-    def finished(self) -> Figure:
+    def finish(self) -> Figure:
         for (direction, _), panels in self._shared.items():
             drawn = [axes for axes in panels if axes.has_data()]
             ends = [end for axes in drawn for end in getattr(axes, f"get_{direction}lim")()]
@@ -134,24 +134,28 @@ class Sheet:
                 axes.set(**{f"{direction}lim": (min(ends), max(ends))})
         for axes in self.figure.axes:
             if axes.get_xscale() != "linear":
-                plain_log_ticks(axes.xaxis)
-        lines = self._legend()
+                _set_log_ticks(axes.xaxis)
+        lines = self._add_legend()
         if self._title:
-            title = wrapped(self._title, 0.8 * self._width)
+            title = wrap_text(self._title, 0.8 * self._width)
             self.figure.suptitle(title, x=0.01, ha="left", fontweight="bold", fontsize=8.5)
             lines += 1.3 * len(title.splitlines())
-        self.figure.set_size_inches(self._width, self._height + _LINE * lines)
+        self.figure.set_size_inches(self._width, self._height + _LINE_HEIGHT * lines)
         return self.figure
 
-    def _legend(self) -> float:
-        """Returns its height in lines."""
-        entries = self._entries | self._keys
-        heading = "\n".join(wrapped(note, self._width - 0.2) for note in dict.fromkeys(self.notes))
+    def _add_legend(self) -> float:
+        """Add the legend, and return its height in lines."""
+        entries = self._series_handles | self._mark_handles
+        heading = "\n".join(
+            wrap_text(note, self._width - 0.2) for note in dict.fromkeys(self.notes)
+        )
         if not entries and not heading:
             return 0
-        labels = [wrapped(label, self._width - _HANDLE - 0.1) for label in entries]
+        labels = [wrap_text(label, self._width - _HANDLE_WIDTH - 0.1) for label in entries]
         longest = max((len(line) for label in labels for line in label.splitlines()), default=0)
-        columns = max(1, min(len(labels), int(self._width / (_HANDLE + _LETTER * longest))))
+        columns = max(
+            1, min(len(labels), int(self._width / (_HANDLE_WIDTH + _CHAR_WIDTH * longest)))
+        )
         legend = self.figure.legend(
             list(entries.values()),
             ["-"] * len(labels),  # matplotlib would hide a name that begins with `_`
@@ -165,9 +169,9 @@ class Sheet:
         return rows + len(heading.splitlines()) + 0.7
 
 
-def wrapped(text: str, inches: float) -> str:
-    """Lines break after a comma or before a bracket where they can, so a key keeps its value."""
-    letters, lines = max(int(inches / _LETTER), 8), [""]
+def wrap_text(text: str, inches: float) -> str:
+    """Wrap the text, preferably at a comma or bracket so that a key stays with its value."""
+    letters, lines = max(int(inches / _CHAR_WIDTH), 8), [""]
     for phrase in re.split(r"(?<=,) | (?=\()", text):
         if len(lines[-1]) + len(phrase) < letters:
             lines[-1] = f"{lines[-1]} {phrase}".strip()
@@ -176,43 +180,42 @@ def wrapped(text: str, inches: float) -> str:
     return "\n".join(filter(None, lines))
 
 
-def plain_log_ticks(axis: Axis) -> None:
-    """Label a logarithmic axis with few plain numbers, between the decades if it spans few."""
+def _set_log_ticks(axis: Axis) -> None:
+    """Label a log axis with a few plain numbers. A short axis gets ticks between powers of 10."""
     low, high = sorted(axis.get_view_interval())
     if low > 0 and high / low < 8:
         axis.set_major_locator(ticker.MaxNLocator(3))
     elif low > 0:
         subs = (1, 2, 5) if high / low < 25 else (1, 3) if high / low < 150 else (1,)
         axis.set_major_locator(ticker.LogLocator(subs=subs, numticks=5))
-    axis.set_major_formatter(ticker.FuncFormatter(lambda value, _: short(value)))
+    axis.set_major_formatter(ticker.FuncFormatter(lambda value, _: short_number(value)))
     axis.set_minor_locator(ticker.NullLocator())
 
 
-def short(value: float) -> str:
+def short_number(value: float) -> str:
+    """Return a short label for a number, such as `2.5k` or `1e-4`."""
     for size, suffix in ((1e6, "M"), (1e3, "k")):
         if value >= size:
             return f"{value / size:.4g}{suffix}"
-    return (
-        f"{value:.4g}"
-        if value >= 0.01 or value == 0
-        else f"{value:.1e}".replace(".0e", "e").replace("e-0", "e-")
-    )
+    if value >= 0.01 or value == 0:
+        return f"{value:.4g}"
+    return f"{value:.1e}".replace(".0e", "e").replace("e-0", "e-")
 
 
 @contextmanager
 def styled() -> Iterator[None]:
-    """Draw and save within this. Matplotlib's settings are global, and are put back after it."""
+    """Apply the style for drawing and saving, and restore matplotlib's global settings after."""
     with mpl.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph .* missing")
         yield
 
 
 def save_figure(draw: Callable[[], Figure], files: Mapping[str, Path]) -> None:
-    """`files` are by format. Any others among them are passed over."""
+    """Draw a figure and save it to each of `files` whose key is an image format."""
     with styled():
         figure = draw()
         figure.get_layout_engine().execute(figure)  # type: ignore[union-attr]
         figure.set_layout_engine(None)  # laying out again for each file would double the time
-        for format in filter(files.__contains__, _SAVING):
+        for format in filter(files.__contains__, _SAVE_OPTIONS):
             with atomic(files[format]) as scratch:
-                figure.savefig(scratch, format=format, **_SAVING[format])  # type: ignore[arg-type]
+                figure.savefig(scratch, format=format, **_SAVE_OPTIONS[format])  # type: ignore[arg-type]

@@ -1,4 +1,6 @@
-"""How an experiment's fits went: their losses by iteration, and the search for lambda."""
+"""Figures of an experiment's fits: their loss curves, and the search for lambda."""
+
+from collections.abc import Sequence
 
 import numpy as np
 from matplotlib import ticker
@@ -8,18 +10,10 @@ from matplotlib.figure import Figure
 from reviewfit.analysis.comparison import Comparison, PointResult, Run
 from reviewfit.arrays import Floats
 from reviewfit.config.keys import FigureKeys
+from reviewfit.report.figures import marks
 from reviewfit.report.figures.canvas import LineStyle, Sheet
-from reviewfit.report.figures.marks import (
-    Labelled,
-    best_few,
-    curve_over_splits,
-    explain_bands,
-    explain_dots,
-    labelled,
-    sheet_for,
-)
 from reviewfit.report.prose.points import step_name
-from reviewfit.report.tables.notes import over_splits
+from reviewfit.report.tables.notes import splits_phrase
 from reviewfit.scoring.names import METRICS
 from reviewfit.training.fit_report import FitReport
 
@@ -32,14 +26,15 @@ def _loss_title(fit: FitReport) -> str:
 
 
 def _losses(fit: FitReport, values: list[float]) -> Floats:
-    """Mean losses in the unit of `_loss_title`."""
+    """Convert mean losses to the unit that `_loss_title` names."""
     return np.sqrt(values) if fit.loss == "squared" else np.array(values)
 
 
 def _series(fit: FitReport) -> dict[str, Floats]:
-    """Its curves, by the titles of their panels. A refit has no validation rows."""
+    """Return the fit's curves by panel title. A refit has no validation curve."""
     parts = {"training": fit.curve.training, "validation": fit.curve.validation}
-    losses = {f"{part} {_loss_title(fit)}": _losses(fit, own) for part, own in parts.items() if own}
+    unit = _loss_title(fit)
+    losses = {f"{part} {unit}": _losses(fit, values) for part, values in parts.items() if values}
     return losses | {_OBJECTIVE: np.array(fit.curve.objective)}
 
 
@@ -48,13 +43,13 @@ def loss_curves(comparison: Comparison, look: FigureKeys) -> Figure:
     fits = [run.fit for point in points for run in point.runs]
     titles = sorted({title for fit in fits for title in _series(fit)} - {_OBJECTIVE}, key=_by_unit)
     titles += [_OBJECTIVE] * any(fit.lambda_value for fit in fits)
-    sheet = sheet_for(comparison, look, len(titles), height=1.85)
+    sheet = marks.sheet_for(comparison, look, len(titles), height=1.85)
     steps = {step_name(point.settings.values()) for point in points}
     longest = max(fit.curve.last_iteration for fit in fits)
-    shown = best_few(comparison, labelled(comparison, points), sheet)
-    for panels, own in zip(sheet.panels, shown, strict=True):
+    shown = marks.top_points(comparison, marks.label_points(comparison, points), sheet)
+    for panels, dataset_points in zip(sheet.panels, shown, strict=True):
         for axes, title in zip(panels, titles, strict=True):
-            _draw_losses(sheet, axes, title, own)
+            _draw_losses(sheet, axes, title, dataset_points)
             if longest > _LINEAR_UNTIL:
                 axes.set_xscale("symlog", linthresh=1, linscale=0.4)
                 axes.set_xlim(-0.15, 1.25 * longest)
@@ -64,50 +59,49 @@ def loss_curves(comparison: Comparison, look: FigureKeys) -> Figure:
             axes.set(xlabel=step, ylabel=title)
             sheet.share(axes, "x", "steps")
             sheet.share(axes, "y", _by_unit(title)[0])
-    explain_dots(sheet, "the saved model")
-    explain_bands(sheet, over_splits(comparison))
-    return sheet.finished()
+    marks.explain_dots(sheet, "the saved model")
+    marks.explain_bands(sheet, splits_phrase(comparison))
+    return sheet.finish()
 
 
 def _by_unit(title: str) -> tuple[str, str]:
+    """Return a sort key that groups the panels' titles by their unit."""
     return title.partition(" ")[2], title
 
 
-def _draw_losses(sheet: Sheet, axes: Axes, title: str, points: Labelled) -> None:
-    starts, least = [], np.inf
+def _draw_losses(sheet: Sheet, axes: Axes, title: str, points: marks.Labelled) -> None:
+    starts, lowest = [], np.inf
     for label, point in points:
         style, fits = sheet.style(label), [run.fit for run in point.runs]
         fits = [fit for fit in fits if title in _series(fit)]
         if not fits:
             continue
         curves = [(fit.curve.iteration, _series(fit)[title]) for fit in fits]
-        # A split that has ended stays at its last value.
-        mean = curve_over_splits(
-            axes, curves, np.unique(np.concatenate([x for x, _ in curves])), style
-        )
-        saved = [
-            values[x.index(fit.iterations or 0)]
-            for fit, (x, values) in zip(fits, curves, strict=True)
-        ]
-        _dots(axes, [fit.iterations or 0 for fit in fits], saved, style)
+        # A split that stopped sooner than the others keeps its last value.
+        iterations = np.unique(np.concatenate([x for x, _ in curves]))
+        mean = marks.draw_mean_curve(axes, curves, iterations, style)
+        saved_at = [fit.iterations or 0 for fit in fits]
+        saved = [values[x.index(at)] for at, (x, values) in zip(saved_at, curves, strict=True)]
+        _draw_dots(axes, saved_at, saved, style)
         starts.append(mean[0])
-        least = np.fmin.reduce(mean, initial=least)
-    if starts and axes.get_ylim()[1] > 2 * max(starts):  # one blow-up must not flatten the rest
-        axes.set_ylim(0.9 * least, 2 * max(starts))
+        lowest = np.fmin.reduce(mean, initial=lowest)
+    if starts and axes.get_ylim()[1] > 2 * max(starts):  # a diverged fit must not flatten the rest
+        axes.set_ylim(0.9 * lowest, 2 * max(starts))
 
 
-def _dots(axes: Axes, x: list[float], y: list[float], style: LineStyle) -> None:
+def _draw_dots(axes: Axes, x: Sequence[float], y: list[float], style: LineStyle) -> None:
     axes.plot(x, y, "o", color=style["color"], markersize=2.5 if x[1:] else 3.5)
 
 
 def tuning_paths(comparison: Comparison, look: FigureKeys) -> Figure:
     points = [point for point in comparison.points if point.first.fit.path]
-    titles = list(dict.fromkeys(map(_criterion, points)))
-    sheet = sheet_for(comparison, look, len(titles), height=2.2)
-    shown = best_few(comparison, labelled(comparison, points), sheet)
-    for panels, own in zip(sheet.panels, shown, strict=True):
-        for label, point in own:
-            _draw_path(panels[titles.index(_criterion(point))], point.runs, sheet.style(label))
+    titles = list(dict.fromkeys(map(_criterion_title, points)))
+    sheet = marks.sheet_for(comparison, look, len(titles), height=2.2)
+    shown = marks.top_points(comparison, marks.label_points(comparison, points), sheet)
+    for panels, dataset_points in zip(sheet.panels, shown, strict=True):
+        for label, point in dataset_points:
+            axes = panels[titles.index(_criterion_title(point))]
+            _draw_path(axes, point.runs, sheet.style(label))
         for axes, title in zip(panels, titles, strict=True):
             axes.set(xscale="log", xlabel="lambda", ylabel=f"validation {title}")
             sheet.share(axes, "x", "lambda")
@@ -115,12 +109,12 @@ def tuning_paths(comparison: Comparison, look: FigureKeys) -> Figure:
     sheet.notes.append(
         "Lines: the search's rough fits. The table has the full fit, which may differ"
     )
-    explain_dots(sheet, "full fit at the chosen lambda")
-    explain_bands(sheet, over_splits(comparison))
-    return sheet.finished()
+    marks.explain_dots(sheet, "full fit at the chosen lambda")
+    marks.explain_bands(sheet, splits_phrase(comparison))
+    return sheet.finish()
 
 
-def _criterion(point: PointResult) -> str:
+def _criterion_title(point: PointResult) -> str:
     fit = point.first.fit
     return (fit.path and METRICS.get(fit.path.criterion)) or _loss_title(fit)
 
@@ -131,12 +125,12 @@ def _draw_path(axes: Axes, runs: list[Run], style: LineStyle) -> None:
         fit, path = run.fit, run.fit.path
         assert path is not None
         if path.criterion == "loss":
-            *values, reached = _losses(fit, [*path.values, path.final_loss])
+            *values, final_value = _losses(fit, [*path.values, path.final_loss])
         else:
-            values, reached = path.values, run.evaluation.validation.get(path.criterion, np.nan)
+            values, final_value = path.values, run.evaluation.validation.get(path.criterion, np.nan)
         curves.append((path.lambdas[::-1], values[::-1]))
-        final.append(reached)
+        final.append(final_value)
     tried = np.unique(np.concatenate([lambdas for lambdas, _ in curves]))
     low, high = max(x[0] for x, _ in curves), min(x[-1] for x, _ in curves)
-    curve_over_splits(axes, curves, tried[(tried >= low) & (tried <= high)], style)
-    _dots(axes, [run.fit.lambda_value for run in runs], final, style)
+    marks.draw_mean_curve(axes, curves, tried[(tried >= low) & (tried <= high)], style)
+    _draw_dots(axes, [run.fit.lambda_value for run in runs], final, style)

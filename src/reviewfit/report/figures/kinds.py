@@ -1,4 +1,4 @@
-"""The figures, by the kind that ends their names."""
+"""The function that draws each kind of figure. The kind is the last part of the file name."""
 
 from collections.abc import Sequence
 
@@ -9,7 +9,7 @@ from reviewfit.analysis.transfer import Transfer
 from reviewfit.config.keys import FigureKeys
 from reviewfit.report.figures import fits, ratings, roc, scores
 
-_OF_AN_EXPERIMENT = {
+_EXPERIMENT_FIGURES = {
     "curves": fits.loss_curves,
     "path": fits.tuning_paths,
     "roc": roc.roc,
@@ -24,8 +24,9 @@ _OF_AN_EXPERIMENT = {
 def draw(
     kind: str, comparisons: Sequence[Comparison], transfer: Transfer | None, look: FigureKeys
 ) -> Figure:
+    """Draw a transfer table, an overview of several experiments, or one experiment's figure."""
     if transfer:
         return scores.heat_map(comparisons[0], transfer, look)
     if comparisons[1:]:
         return roc.best_of_each(comparisons, look)
-    return _OF_AN_EXPERIMENT[kind](comparisons[0], look)
+    return _EXPERIMENT_FIGURES[kind](comparisons[0], look)

@@ -1,7 +1,7 @@
-"""What several figures draw alike: which points, a curve over the splits, a shaded table."""
+"""Parts that several figures share: choosing points, mean curves, legend keys and heat maps."""
 
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -11,48 +11,51 @@ from matplotlib.patches import Patch
 from reviewfit.analysis.comparison import Comparison, PointResult
 from reviewfit.arrays import Floats
 from reviewfit.config.keys import FigureKeys
+from reviewfit.corpus.partition import SplitReport
 from reviewfit.report.figures.canvas import COLOURS, GREY, LineStyle, Sheet
 from reviewfit.report.prose.points import legend_labels
-from reviewfit.report.tables.notes import dataset_title
 from reviewfit.scoring.choice import ranking_key
 
 Labelled = list[tuple[str, PointResult]]
 Curve = tuple[Sequence[float] | Floats, Sequence[float] | Floats]
-MOST_CURVES = len(COLOURS)
+MAX_CURVES = len(COLOURS)
+
+
+def dataset_titles(splits: Mapping[str, SplitReport]) -> list[str]:
+    return [
+        f"{dataset} (synthetic reviews)" if split.accounting.synthetic else dataset
+        for dataset, split in splits.items()
+    ]
 
 
 def sheet_for(comparison: Comparison, look: FigureKeys, panels: int, height: float) -> Sheet:
-    titles = [dataset_title(*named) for named in comparison.splits.items()]
-    return Sheet(look, comparison.experiment, titles, panels, height)
+    return Sheet(look, comparison.experiment, dataset_titles(comparison.splits), panels, height)
 
 
-def labelled(
+def label_points(
     comparison: Comparison, points: Sequence[PointResult], ignored: Sequence[str] = ()
 ) -> Labelled:
     return list(zip(legend_labels(points, comparison.experiment, ignored), points, strict=True))
 
 
-def best_few(
-    comparison: Comparison, points: Labelled, sheet: Sheet, most: int = MOST_CURVES
+def top_points(
+    comparison: Comparison, points: Labelled, sheet: Sheet, limit: int = MAX_CURVES
 ) -> list[Labelled]:
-    """For each dataset, the points of so many labels: each dataset's best, then the next best."""
+    """Return the points of the best `limit` labels, by dataset. Best and external rank first."""
 
-    def merit(pair: tuple[str, PointResult]) -> tuple[float, ...]:
+    def rank(pair: tuple[str, PointResult]) -> tuple[float, ...]:
         point = pair[1]
         return point.best, point.external, *ranking_key(point.candidates, comparison.judged_by)
 
-    ranked = list(dict.fromkeys(label for label, _ in sorted(points, key=merit, reverse=True)))
-    if len(ranked) > most:
-        sheet.notes.append(f"The best {most} of {len(ranked):,}")
-    kept = [(label, point) for label, point in points if label in ranked[:most]]
-    return [[own for own in kept if own[1].settings.dataset == name] for name in comparison.splits]
+    ranked = list(dict.fromkeys(label for label, _ in sorted(points, key=rank, reverse=True)))
+    if len(ranked) > limit:
+        sheet.notes.append(f"The best {limit} of {len(ranked):,}")
+    kept = [(label, point) for label, point in points if label in ranked[:limit]]
+    return [[pair for pair in kept if pair[1].settings.dataset == d] for d in comparison.splits]
 
 
-def curve_over_splits(axes: Axes, curves: Sequence[Curve], x: Floats, style: LineStyle) -> Floats:
-    """One split's curve as it is; of several, the mean at `x` in a band of one standard deviation.
-
-    Returns the values at `x`.
-    """
+def draw_mean_curve(axes: Axes, curves: Sequence[Curve], x: Floats, style: LineStyle) -> Floats:
+    """Draw one split's curve, or the mean ± SD of several, and return the mean at `x`."""
     values = np.array([np.interp(x, *curve) for curve in curves])
     with np.errstate(invalid="ignore", over="ignore"):  # a fit may have diverged
         mean = np.asarray(values.mean(axis=0))
@@ -65,7 +68,7 @@ def curve_over_splits(axes: Axes, curves: Sequence[Curve], x: Floats, style: Lin
 
 
 def explain_bands(sheet: Sheet, over: str) -> None:
-    """`over` is such as `5 folds`, or empty for one split."""
+    """Add the SD band to the legend. `over` is, say, `5 folds`, or empty for one split."""
     if over:
         sheet.explain(f"mean ± SD over {over}", Patch(color=GREY, alpha=0.3, linewidth=0))
 
@@ -78,10 +81,10 @@ def explain_dots(sheet: Sheet, meaning: str, fill: str = GREY) -> None:
     sheet.explain(meaning, Line2D([], [], color=GREY, linestyle="", marker="o", mfc=fill))
 
 
-def shaded_cells(
+def draw_heat_map(
     axes: Axes, shades: Floats, texts: list[list[str]], rows: list[str], columns: list[str]
 ) -> None:
-    """A table whose cells are shaded from 0 to 1."""
+    """Draw a table of texts whose cells are shaded by values from 0 to 1."""
     across, down = np.arange(len(columns)), np.arange(len(rows))
     edges = (np.arange(count + 1) - 0.5 for count in (across.size, down.size))
     axes.pcolormesh(*edges, shades, cmap="Blues", vmin=0, vmax=1)
@@ -90,9 +93,9 @@ def shaded_cells(
         colour = "white" if shade > 0.55 else "black"
         text = texts[row][column]
         axes.text(column, row, text, ha="center", va="center", c=colour, size=size, in_layout=False)
-    slanted = len(columns) * (max(map(len, columns)) + 1) > 38
+    is_crowded = len(columns) * (max(map(len, columns)) + 1) > 38
     axes.set_xticks(across, [textwrap.fill(name, 18) for name in columns])
-    if slanted:
+    if is_crowded:
         axes.tick_params(axis="x", labelrotation=90)
     axes.set_yticks(down, [textwrap.fill(name, 14) for name in rows])
     axes.invert_yaxis()

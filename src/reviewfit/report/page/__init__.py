@@ -1,1 +1,1 @@
-"""The HTML report."""
+"""Rendering report.html from the tables, figures and sentences."""

@@ -1,1 +1,1 @@
-"""Sentences that describe a study and its results."""
+"""Sentences that describe a study and its results, for the page and for the terminal."""

@@ -1,4 +1,4 @@
-"""Plain sentences for where a number should not be trusted."""
+"""Warnings that a result may be unreliable, about a point's fits or about the data."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -7,15 +7,15 @@ from reviewfit.analysis.comparison import Comparison, PointResult, Run
 from reviewfit.config.keys import GridPoint
 from reviewfit.corpus.partition import SplitReport
 from reviewfit.errors import option
-from reviewfit.report.prose.points import other_settings
+from reviewfit.report.prose.points import KeyValues
 from reviewfit.report.tables.columns import mean
-from reviewfit.scoring.names import DECIDING, METRICS
+from reviewfit.scoring.names import DECIDING, METRICS, RATING_METRICS
 from reviewfit.training.fit_report import NO_VALIDATION_SCORES
 
-_FEWEST_FOR_LIFT = 1000  # 1% of these is ten reviews
-_FEWEST_GROUPS = 20
-_GIVEAWAY_SHARE = 0.01
-_LOPSIDED_SHARE, _EVEN_ENOUGH = 0.05, 0.15
+_MIN_ROWS_FOR_LIFT = 1000  # 1% of these is ten reviews
+_MIN_GROUPS = 20
+_GIVEAWAY_SHARE = 0.01  # of the texts, which state their rating
+_IMBALANCED_SHARE, _BALANCED_SHARE = 0.05, 0.15  # of the reviews, in the smaller class
 
 NOTES = {
     "max_iterations": "Not converged: the solver stopped before it reached `tolerance`.",
@@ -57,10 +57,9 @@ NOTES = {
         "No better than the constant in rating RMSE, as far as the test rows can tell."
     ),
 }
-# The metric that a note is about, if it is about no other.
-ABOUT = {f"constant_{metric}": metric for metric in ("rmse", "accuracy", "rating_rmse")}
-HARMLESS = {"stopped_early", "all_terms"}
-# The notes which say that a fit without a penalty has more terms than its rows can determine.
+METRIC_OF_NOTE = {f"constant_{metric}": metric for metric in ("rmse", "accuracy", "rating_rmse")}
+HARMLESS = {"stopped_early", "all_terms"}  # footnotes that are not repeated as warnings
+# These notes mean that an unpenalised fit has more terms than its rows can determine.
 OVERFITTED = {"separable", "unbounded_terms", "many_solutions", "interpolates"}
 USE_A_PRESET = (
     "A fit without a penalty usually predicts much worse than a tuned one. For a tuned model, "
@@ -69,7 +68,7 @@ USE_A_PRESET = (
 
 
 def point_notes(point: PointResult) -> list[str]:
-    """The keys of the NOTES that apply to any of a point's fits, or to its folds together."""
+    """Return the keys of the NOTES that apply to any of a point's fits, or to its pooled folds."""
     features = point.settings.features if isinstance(point.settings, GridPoint) else "all"
     notes = [note for run in point.runs for note in _run_notes(run, features)]
     for runs in [point.runs] if point.folded else [[run] for run in point.runs]:
@@ -87,27 +86,27 @@ def _run_notes(run: Run, features: int | str) -> list[str]:
         "all_terms": isinstance(features, int) and features > run.fit.terms_available,
         "all_zero": run.fit.weight_norm == 0,
     }
-    return [note for note, true in applies.items() if true]
+    return [note for note in applies if applies[note]]
 
 
 def _constant_notes(runs: Sequence[Run]) -> list[str]:
-    """Where runs that test different rows are, together, no better than the constant."""
+    """Return a note for each metric on which the pooled runs do not beat the constant."""
     checks = runs[0].evaluation.checks
-    rated = checks is not None and len(checks.confusion.counts) > 2  # not just two classes
+    has_ratings = checks is not None and len(checks.confusion.counts) > 2  # not just two classes
     with_interval = [run for run in runs if "auc" in run.evaluation.test.intervals]
     applies = {
-        "chance": _reaches_constant(with_interval, "auc"),
-        "constant_rmse": _reaches_constant(runs, "rmse"),
-        "constant_accuracy": _reaches_constant(runs, "accuracy"),
-        "constant_rating_rmse": rated and _reaches_constant(runs, "rating_rmse"),
+        "chance": _fails_to_beat_constant(with_interval, "auc"),
+        "constant_rmse": _fails_to_beat_constant(runs, "rmse"),
+        "constant_accuracy": _fails_to_beat_constant(runs, "accuracy"),
+        "constant_rating_rmse": has_ratings and _fails_to_beat_constant(runs, "rating_rmse"),
     }
-    return [note for note, true in applies.items() if true]
+    return [note for note in applies if applies[note]]
 
 
-def _reaches_constant(runs: Sequence[Run], metric: str) -> bool:
-    """Whether the interval of the metric's mean reaches the constant's value, or is worse.
+def _fails_to_beat_constant(runs: Sequence[Run], metric: str) -> bool:
+    """Return True if the interval of the mean includes the constant's value, or is worse.
 
-    A paired test would not do: it finds the tiny but steady gain of a flat model significant.
+    A paired test is unsuitable: it finds the tiny, steady gain of an almost flat model significant.
     """
     gains, margins, sign = [], [], DECIDING[metric]
     for run in runs:
@@ -120,23 +119,23 @@ def _reaches_constant(runs: Sequence[Run], metric: str) -> bool:
 
 
 def copies_sentence(split: SplitReport, warned: bool = False) -> str:
-    """If the reader is `warned` of copies across the split, this does not say it again."""
+    """Describe the copies. With `warned`, leave out the leakage that a warning already reports."""
     kind = "exact or near" if split.near_copies_sought else "exact"
     if not split.copies:
         return f"No {kind} copies were found."
-    found = f"{split.copies:,} reviews are {kind} copies of another"
+    copies = f"{split.copies:,} reviews are {kind} copies of another"
     if split.copies == 1:
-        found = f"1 review is an {kind} copy of another"
+        copies = f"1 review is an {kind} copy of another"
     if split.rules.duplicates == "drop":
-        return f"{found}, and {'was' if split.copies == 1 else 'were'} dropped."
+        return f"{copies}, and {'was' if split.copies == 1 else 'were'} dropped."
     if split.kind == "random" and split.near_copies_sought:
-        return f"{found}; copies stay on one side of the split."
-    leaked, overlap = _overlap(split)
-    return f"{found}." if warned and leaked else f"{found}; {overlap}."
+        return f"{copies}; copies stay on one side of the split."
+    leaked, clause = _leakage(split)
+    return f"{copies}." if warned and leaked else f"{copies}; {clause}."
 
 
-def _overlap(split: SplitReport) -> tuple[int, str]:
-    """How many test rows have a copy that trains, and that as a clause."""
+def _leakage(split: SplitReport) -> tuple[int, str]:
+    """Return how many test rows have a copy in training, and a clause that says so."""
     if split.rules.folds:
         leaked, kept = split.copies_across_folds, split.accounting.kept
         return leaked, f"{leaked:,} of the {kept:,} reviews have a copy in another fold"
@@ -144,13 +143,13 @@ def _overlap(split: SplitReport) -> tuple[int, str]:
     return leaked, f"{leaked:,} of the {test:,} test rows have a copy in training"
 
 
-def counted_sentence(run: Run, split: SplitReport) -> list[str]:
-    """A sentence where some test reviews are neutral, and none where all metrics count alike."""
-    sided = run.evaluation.n_sided
-    if sided == split.sizes.test:
+def neutral_sentence(run: Run, split: SplitReport) -> list[str]:
+    """Say which reviews each metric counts, if some test reviews are neutral."""
+    n_sided = run.evaluation.n_sided
+    if n_sided == split.sizes.test:
         return []
     return [
-        f"AUC, accuracy, lift and average precision count the {sided:,} test reviews that are "
+        f"AUC, accuracy, lift and average precision count the {n_sided:,} test reviews that are "
         f"positive or negative; RMSE and the rating metrics count all {split.sizes.test:,}."
     ]
 
@@ -160,7 +159,7 @@ def dataset_cautions(comparison: Comparison, dataset: str, with_lift: bool = Tru
     return [
         *_split_cautions(comparison.splits[dataset], best.first, comparison.metric),
         *(_lift_cautions(best.first) if with_lift else ()),
-        *_lopsided_cautions(comparison.splits[dataset]),
+        *_imbalance_cautions(comparison.splits[dataset]),
         *_edge_cautions(best, comparison.points_of(dataset)),
         *([USE_A_PRESET.format("preset: tfidf")] if OVERFITTED & {*best.first.fit.flags} else []),
     ]
@@ -168,7 +167,9 @@ def dataset_cautions(comparison: Comparison, dataset: str, with_lift: bool = Tru
 
 def _split_cautions(split: SplitReport, best: Run, metric: str) -> Iterator[str]:
     if best.test and metric not in best.test:
-        lacking = "a score in log odds" if metric == "rmse" else "a model without validation rows"
+        lacking = "a score in log odds" if metric == "rmse" else "this kind of model"
+        if metric in RATING_METRICS:
+            lacking = "a model without validation rows"
         yield f"`metric` is {metric}, which {lacking} lacks, so AUC picked the best point."
         metric = "auc"
     if not split.sizes.validation:
@@ -176,9 +177,9 @@ def _split_cautions(split: SplitReport, best: Run, metric: str) -> Iterator[str]
             f"There are no validation rows, so test {METRICS[metric]} picked the best point, which "
             "flatters it."
         )
-    leaked, overlap = _overlap(split)
+    leaked, clause = _leakage(split)
     if leaked:
-        yield f"{overlap}, which flatters the scores. `duplicates: drop` removes them."
+        yield f"{clause}, which flatters the scores. `duplicates: drop` removes them."
     if split.groups_across_folds:
         yield (
             f"The given folds divide the `group` of {split.groups_across_folds:,} reviews, which "
@@ -192,9 +193,9 @@ def _split_cautions(split: SplitReport, best: Run, metric: str) -> Iterator[str]
             f"One group of copies or related reviews holds {split.largest_group:,} of the "
             f"{split.accounting.kept:,} rows, {effect}."
         )
-    if (groups := best.evaluation.n_groups) < _FEWEST_GROUPS:
-        trust = "so there are no intervals" if groups == 1 else "so the intervals are too narrow"
-        yield f"The test rows hold only {groups} independent review(s) or group(s), {trust}."
+    if (groups := best.evaluation.n_groups) < _MIN_GROUPS:
+        effect = "so there are no intervals" if groups == 1 else "so the intervals are too narrow"
+        yield f"The test rows hold only {groups} independent review(s) or group(s), {effect}."
     if split.giveaway_share >= _GIVEAWAY_SHARE:
         yield (
             f"About {split.giveaway_share:.0%} of the texts spell out their rating "
@@ -205,7 +206,7 @@ def _split_cautions(split: SplitReport, best: Run, metric: str) -> Iterator[str]
 def _lift_cautions(best: Run) -> Iterator[str]:
     sides = {"negative": best.evaluation.n_negative, "positive": best.evaluation.n_positive}
     side, count = min(sides.items(), key=lambda item: item[1])
-    if count < _FEWEST_FOR_LIFT:
+    if count < _MIN_ROWS_FOR_LIFT:
         alarms = f"about {count / 100:.0f}" if count >= 100 else "not even one"
         yield (
             f"The 1% lift is rough: it allows 1% false alarms, and of the {side} test reviews "
@@ -213,48 +214,53 @@ def _lift_cautions(best: Run) -> Iterator[str]:
         )
 
 
-def _lopsided_cautions(split: SplitReport) -> Iterator[str]:
+def _imbalance_cautions(split: SplitReport) -> Iterator[str]:
     kept, (low, high) = split.accounting.kept, split.scale
     side, count = min(split.sides.items(), key=lambda item: item[1])
-    if count >= _LOPSIDED_SHARE * kept:
+    if count >= _IMBALANCED_SHARE * kept:
         return
-    cure = (
+    advice = (
         "To find them, sort by `p_negative` or use `predict --catch 0.8`, and judge by the average "
         "precision of the negative class."
         if side == "negative"
         else "To find them, sort by `score`, and judge by the average precision."
     )
     key, end = ("positive", f"{high:g}") if side == "negative" else ("negative", f"{low:g}")
-    if _EVEN_ENOUGH <= split.accounting.labels.get(end, 0) / kept <= 1 - _EVEN_ENOUGH:
-        cure += (
+    if _BALANCED_SHARE <= split.accounting.labels.get(end, 0) / kept <= 1 - _BALANCED_SHARE:
+        advice += (
             f" For a more even question, set {end} against all other ratings: `{option(key, end)}`."
         )
     yield (
         f"Only {count:,} of the {kept:,} reviews ({count / kept:.1%}) are {side}, so accuracy says "
-        f"little, and a model will seldom call a review {side}. {cure} Most of all, add {side} "
+        f"little, and a model will seldom call a review {side}. {advice} Most of all, add {side} "
         "reviews."
     )
 
 
 def _edge_cautions(best: PointResult, points: Sequence[PointResult]) -> Iterator[str]:
-    """Whether a better point may lie just outside the grid."""
+    """Yield a warning for each key whose best value is at the edge of its grid."""
     for key, column, name in (
         ("lambda", "lambda_value", "lambda"),
         ("features", "n_features", "feature count"),
     ):
-        line = other_settings(key, best.settings)
-        rivals = [point for point in points if other_settings(key, point.settings) == line]
-        values, own = sorted({mean(p, column) or 0.0 for p in rivals}), mean(best, column) or 0.0
+        fixed = _settings_except(key, best)
+        rivals = [point for point in points if _settings_except(key, point) == fixed]
+        values = sorted({mean(point, column) or 0.0 for point in rivals})
+        best_value = mean(best, column) or 0.0
         if len(values) < 2 or best.settings.values()[key] == "tune":
             continue
-        exhausted = key == "features" and own >= best.first.fit.terms_available
-        if own == values[-1] and not exhausted:
+        exhausted = key == "features" and best_value >= best.first.fit.terms_available
+        if best_value == values[-1] and not exhausted:
             yield f"The best {name} is the largest in its grid. Try a larger one."
-        elif own == values[0] and own > 0:
+        elif best_value == values[0] and best_value > 0:
             yield f"The best {name} is the smallest in its grid. Try a smaller one."
 
 
+def _settings_except(key: str, point: PointResult) -> KeyValues:
+    return {k: v for k, v in point.settings.values().items() if k not in (key, "tolerance")}
+
+
 def warnings_for(comparison: Comparison, point: PointResult) -> list[str]:
-    """All that should be said beside a winning point."""
+    """Return all the warnings to show with a best point."""
     notes = [NOTES[note] for note in point_notes(point) if note not in HARMLESS]
     return [*notes, *dataset_cautions(comparison, point.settings.dataset)]

@@ -1,4 +1,4 @@
-"""A methods paragraph, made from the resolved config."""
+"""The page's Methods section, written from the resolved config."""
 
 from collections.abc import Iterator
 
@@ -8,8 +8,8 @@ from reviewfit.config.grid import StudyConfig
 from reviewfit.config.keys import BlendPoint, Dataset
 from reviewfit.corpus.partition import SplitReport
 from reviewfit.report.prose.cautions import copies_sentence
-from reviewfit.report.prose.points import KeyValues, listed, shown
-from reviewfit.report.tables.notes import over_splits, paired_test
+from reviewfit.report.prose.points import KeyValues, format_setting, join_words
+from reviewfit.report.tables.notes import paired_test_name, splits_phrase
 from reviewfit.scoring.names import METRICS
 from reviewfit.themes.findings import FINDING, ThemeFindings
 from reviewfit.themes.judging import FOLDS, MOST_TRAINED_ON
@@ -53,13 +53,14 @@ def methods(
     config: StudyConfig, comparisons: list[Comparison], splits: dict[str, SplitReport]
 ) -> Iterator[str]:
     for name, split in splits.items():
-        yield _dataset(name, config.datasets[name], split, config.seed)
+        yield _describe_dataset(name, config.datasets[name], split, config.seed)
     for comparison in comparisons:
         point = comparison.points[0].settings
-        fits = (
-            _blend(comparison, point) if isinstance(point, BlendPoint) else _experiment(comparison)
-        )
-        yield " ".join([fits, *_comparisons(comparison)])
+        if isinstance(point, BlendPoint):
+            fits = _describe_blend(comparison, point)
+        else:
+            fits = _describe_fits(comparison)
+        yield " ".join([fits, *_describe_comparisons(comparison)])
     if any(split.sizes.validation for split in splits.values()):
         yield (
             "Ratings came from a multinomial model's own chances, or else from a monotone map of "
@@ -78,7 +79,7 @@ def methods(
     )
 
 
-def _dataset(name: str, dataset: Dataset, split: SplitReport, seed: int) -> str:
+def _describe_dataset(name: str, dataset: Dataset, split: SplitReport, seed: int) -> str:
     account, sizes, (low, high) = split.accounting, split.sizes, split.scale
     how = {
         "random": f"at random (seed {seed})",
@@ -111,68 +112,67 @@ def _dataset(name: str, dataset: Dataset, split: SplitReport, seed: int) -> str:
     )
 
 
-def _blend(comparison: Comparison, point: BlendPoint) -> str:
+def _describe_blend(comparison: Comparison, point: BlendPoint) -> str:
     return (
-        f"In {comparison.experiment}, the scores of the best points of {listed(point.blend)} were "
-        "standardised on the validation rows and averaged. A logistic fit on those rows (Platt "
-        "scaling) turned the average into log odds."
+        f"In {comparison.experiment}, the scores of the best points of {join_words(point.blend)} "
+        "were standardised on the validation rows and averaged. A logistic fit on those rows "
+        "(Platt scaling) turned the average into log odds."
     )
 
 
-def _experiment(comparison: Comparison) -> str:
+def _describe_fits(comparison: Comparison) -> str:
     points: list[KeyValues] = [
         point.settings.values() for point in comparison.points if not point.external
     ]
 
-    def said(key: str, among: list[KeyValues] = points) -> str:
-        words = [_WORDS.get(key, {}).get(str(p[key])) or shown(key, p[key]) for p in among]
-        return listed(dict.fromkeys(words), "or")
+    def words(key: str, among: list[KeyValues] = points) -> str:
+        """Return the key's distinct values in words, joined with "or"."""
+        names = [_WORDS.get(key, {}).get(str(p[key])) or format_setting(key, p[key]) for p in among]
+        return join_words(dict.fromkeys(names), "or")
 
-    def unless(key: str, default: object, sentence: str) -> str:
-        return sentence.format(said(key)) if any(point[key] != default for point in points) else ""
+    def if_set(key: str, sentence: str, off: object = False) -> str:
+        """Return the sentence with the key's values, unless the key is `off` in every point."""
+        is_set = any(point[key] != off for point in points)
+        return sentence.format(words(key)) if is_set else ""
 
     paths = [point.first.fit.path for point in comparison.points if point.first.fit.path]
     tuned_on = paths and METRICS.get(paths[0].criterion, "loss")  # all paths share it
     phrases = any(point["phrases"] and point["ngrams"] == 1 for point in points)
-    penalised = [point for point in points if point["lambda"] != 0]
-    penalty = (
-        penalised
-        and f" plus lambda ({said('lambda')}) times the weights' {said('penalty', penalised)}"
-    )
+    loss = words("loss")
+    if penalised := [point for point in points if point["lambda"] != 0]:
+        loss += f" plus lambda ({words('lambda')}) times the weights' {words('penalty', penalised)}"
     sentences = [
         f"In {comparison.experiment}, terms were",
-        unless("ngrams", 1, "n-grams with n up to {}.") or "single words.",
-        unless("phrases", 0, "Collocations ({}) were added by Dunning's likelihood ratio.")
+        if_set("ngrams", "n-grams with n up to {}.", off=1) or "single words.",
+        if_set("phrases", "Collocations ({}) were added by Dunning's likelihood ratio.")
         if phrases
         else "",
-        unless("stopwords", "none", "Stop words ({}) were removed."),
-        unless("stem", "none", "Words were stemmed ({})."),
-        unless(
-            "subwords",
-            False,
-            "With `subwords`, each word's character n-grams of 2 to 4 were added.",
-        ),
-        unless(
+        if_set("stopwords", "Stop words ({}) were removed.", off="none"),
+        if_set("stem", "Words were stemmed ({}).", off="none"),
+        if_set("subwords", "With `subwords`, each word's character n-grams of 2 to 4 were added."),
+        if_set(
             "negation",
-            False,
             "With `negation`, each word between a negation and the end of its clause added a term.",
         ),
-        unless("ending", 0, "With `ending`, each of a review's last words ({}) added a term."),
-        unless("min_df", 1, "A term had to be in at least {} training reviews."),
-        unless("max_df", "100%", "A term could be in at most {} training reviews."),
-        unless("rare", "drop", "With `rare: bin`, rarer terms counted toward one extra feature."),
-        unless("features", "all", f"Terms were ranked by {said('selection')}, and {{}} were kept."),
-        f"A term's value was {said('tf')}, {said('scaling')}.",
-        unless("row_norm", "none", "Each review's vector was then normalised ({})."),
-        f"The mean {said('loss')}{penalty or ''} was minimised by {said('solver')}.",
-        f"`tune` chose lambda by validation {tuned_on}." if tuned_on else "",
-        unless(
-            "early_stopping", False, "Early stopping kept the iteration of least validation loss."
+        if_set("ending", "With `ending`, each of a review's last words ({}) added a term."),
+        if_set("min_df", "A term had to be in at least {} training reviews.", off=1),
+        if_set("max_df", "A term could be in at most {} training reviews.", off="100%"),
+        if_set(
+            "rare", "With `rare: bin`, rarer terms counted toward one extra feature.", off="drop"
         ),
-        unless("train_size", "all", "Training used {} of the training rows, in nested samples."),
-        unless(
+        if_set(
+            "features", f"Terms were ranked by {words('selection')}, and {{}} were kept.", off="all"
+        ),
+        f"A term's value was {words('tf')}, {words('scaling')}.",
+        if_set("row_norm", "Each review's vector was then normalised ({}).", off="none"),
+        f"The mean {loss} was minimised by {words('solver')}.",
+        f"`tune` chose lambda by validation {tuned_on}." if tuned_on else "",
+        if_set("early_stopping", "Early stopping kept the iteration of least validation loss."),
+        if_set(
+            "train_size", "Training used {} of the training rows, in nested samples.", off="all"
+        ),
+        if_set(
             "refit",
-            False,
             "With `refit`, all was then learned again from the training and validation rows, with "
             "the lambda and the rating map of the first fit.",
         ),
@@ -180,15 +180,16 @@ def _experiment(comparison: Comparison) -> str:
     return " ".join(filter(None, sentences))
 
 
-def _comparisons(comparison: Comparison) -> Iterator[str]:
-    if over := over_splits(comparison):
+def _describe_comparisons(comparison: Comparison) -> Iterator[str]:
+    if over := splits_phrase(comparison):
         yield f"All was repeated on {over}."
     if external := dict.fromkeys(str(point.name) for point in comparison.points if point.external):
-        yield f"The scores of {listed(external)} were made elsewhere, and judged on the same rows."
+        names = join_words(external)
+        yield f"The scores of {names} were made elsewhere, and judged on the same rows."
     if comparison.baseline:
         yield (
             f"Each point's {METRICS[comparison.judged_by]} was compared with that of "
-            f"{comparison.baseline} by {paired_test(comparison)}, with Holm's correction."
+            f"{comparison.baseline} by {paired_test_name(comparison)}, with Holm's correction."
         )
 
 

@@ -1,4 +1,4 @@
-"""The page's first sentences, for someone who knows the reviews and no statistics."""
+"""The page's opening paragraphs, for a reader who knows the reviews but no statistics."""
 
 from collections.abc import Collection
 
@@ -7,9 +7,9 @@ from reviewfit.analysis.examples import Examples
 from reviewfit.corpus.partition import SplitReport
 from reviewfit.io.in_memory import text_column
 from reviewfit.report.prose.cautions import point_notes
+from reviewfit.report.prose.points import rating_unit
 from reviewfit.report.prose.themes import quoted, theme_paragraphs
-from reviewfit.report.prose.verdict import rating_unit
-from reviewfit.report.tables.notes import synthetic_note
+from reviewfit.report.tables.notes import SYNTHETIC
 from reviewfit.text.stopwords import STOP_LISTS
 from reviewfit.text.word_table import is_derived
 from reviewfit.themes.findings import ThemeFindings
@@ -21,24 +21,25 @@ _STOP_WORDS = {word for words in STOP_LISTS.values() for word in words}
 def opening_paragraphs(
     comparisons: list[Comparison], examples: list[Examples], themes: dict[str, ThemeFindings]
 ) -> dict[str, list[list[str]]]:
-    """By dataset. One that has themes need not have a model."""
+    """Return each dataset's paragraphs, as lists of sentences. It may have themes but no model."""
     openings: dict[str, list[list[str]]] = {}
-    for own in examples:
-        comparison, point = overall_best(comparisons, own.dataset)
-        split = comparison.splits[own.dataset]
-        read = _what_was_read(split, findings := themes.get(own.dataset))
-        notes = point_notes(point)
-        openings[own.dataset] = [[*read, *_how_well(point.first, split, notes)]]
+    for dataset_examples in examples:
+        dataset = dataset_examples.dataset
+        comparison, point = overall_best(comparisons, dataset)
+        split, findings, notes = comparison.splits[dataset], themes.get(dataset), point_notes(point)
+        openings[dataset] = [
+            _describe_data(split, findings) + _describe_fit(point.first, split, notes)
+        ]
         if not (findings and findings.themes) and "chance" not in notes:
-            openings[own.dataset].append(_telling_words(own))
+            openings[dataset].append(_describe_terms(dataset_examples))
     for dataset, findings in themes.items():
         read = [f"The analysis covers {findings.reviews:,} reviews."]
         openings.setdefault(dataset, [read]).extend(theme_paragraphs(findings))
     return openings
 
 
-def _what_was_read(split: SplitReport, findings: ThemeFindings | None) -> list[str]:
-    """Themes count the reviews that `neutral` or `balance` keeps from the models."""
+def _describe_data(split: SplitReport, findings: ThemeFindings | None) -> list[str]:
+    """Describe the reviews. Themes also count those that `neutral` or `balance` drops."""
     account, (low, high) = split.accounting, split.scale
     rated = f", rated from {low:g} to {high:g}" * (split.label_kind == "stars")
     reviews = findings.reviews if findings else account.kept
@@ -48,11 +49,11 @@ def _what_was_read(split: SplitReport, findings: ThemeFindings | None) -> list[s
     return [
         f"The analysis covers {reviews:,} reviews{among}{rated}{fewer}: "
         f"{shares['positive']} are positive and {shares['negative']} negative.",
-        *synthetic_note(split),
+        *[SYNTHETIC] * account.synthetic,
     ]
 
 
-def _how_well(run: Run, split: SplitReport, notes: Collection[str]) -> list[str]:
+def _describe_fit(run: Run, split: SplitReport, notes: Collection[str]) -> list[str]:
     test, constant = run.test, run.evaluation.constant
     if "accuracy" not in test:
         return ["No model could be scored."]
@@ -72,15 +73,14 @@ def _how_well(run: Run, split: SplitReport, notes: Collection[str]) -> list[str]
     return sentences
 
 
-def _telling_words(examples: Examples) -> list[str]:
-    """Whole words and phrases: no piece of a word, no stop word, and no term such as `NOT_good`."""
+def _describe_terms(examples: Examples) -> list[str]:
+    """Name the strongest terms, skipping subwords, stop words and terms such as `NOT_good`."""
     sentences = []
     for sign, meaning in (("positive", "praise"), ("negative", "complaint")):
         terms = examples.terms[sign]
         derived = is_derived(text_column([term.term for term in terms]))
-        words = [term.spelling for term, own in zip(terms, derived, strict=True) if not own]
+        words = [term.spelling for term, skip in zip(terms, derived, strict=True) if not skip]
         if words := [word for word in words if word not in _STOP_WORDS]:
-            sentences.append(
-                f"The strongest signs of {meaning} are {quoted(words[:_NAMED_TERMS])}."
-            )
+            named = quoted(words[:_NAMED_TERMS])
+            sentences.append(f"The strongest signs of {meaning} are {named}.")
     return sentences

@@ -1,31 +1,32 @@
-"""Grid points in words."""
+"""Labels and descriptions of points, and the small phrases that other sentences share."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import PurePath
 
 from reviewfit.analysis.comparison import PointResult
-from reviewfit.config.keys import BlendPoint, ExternalPoint, Point, Value
+from reviewfit.config.keys import BlendPoint, ExternalPoint, Value
 from reviewfit.corpus.partition import SplitReport
 from reviewfit.model.linear import KINDS
 
 KeyValues = Mapping[str, Value]
 
-_DETAILS = ("tolerance", "precondition", "max_iterations")  # a legend has them only if it must
+_DETAILS = ("tolerance", "precondition", "max_iterations")  # left out of labels if possible
 _UNITS = {"features": "terms", "train_size": "training reviews"}
+_NGRAMS = {1: ["unigrams"], 2: ["unigrams", "bigrams"], 3: ["n-grams up to trigrams"]}
+_MAX_STARS = 10
 
 
-def varying(settings: Sequence[KeyValues]) -> list[str]:
-    """The keys whose values differ."""
+def varying_keys(settings: Sequence[KeyValues]) -> list[str]:
     first = settings[0] if settings else {}
-    return [key for key in first if any(one[key] != first[key] for one in settings)]
+    return [key for key in first if any(values[key] != first[key] for values in settings)]
 
 
-def varying_in(points: Iterable[PointResult]) -> list[str]:
-    """External scores have no settings to count."""
-    return varying([point.settings.values() for point in points if not point.external])
+def varying_settings(points: Iterable[PointResult]) -> list[str]:
+    """Return the keys whose values differ among the points, ignoring external scores."""
+    return varying_keys([point.settings.values() for point in points if not point.external])
 
 
-def by_name(points: Iterable[PointResult]) -> dict[str | None, list[PointResult]]:
+def group_by_name(points: Iterable[PointResult]) -> dict[str | None, list[PointResult]]:
     groups: dict[str | None, list[PointResult]] = {}
     for point in points:
         groups.setdefault(point.name, []).append(point)
@@ -35,54 +36,50 @@ def by_name(points: Iterable[PointResult]) -> dict[str | None, list[PointResult]
 def legend_labels(
     points: Sequence[PointResult], experiment: str, ignored: Collection[str] = ()
 ) -> list[str]:
-    """Each point's name, and the settings that tell it from the others of that name or of none."""
+    """Label each point with its name and the settings that vary among points of that name."""
     keys = {}
-    for name, namesakes in by_name(points).items():
-        settings = [point.settings.values() for point in namesakes]
-        kept = [key for key in varying_in(namesakes) if key not in ("dataset", *ignored)]
+    for name, namesakes in group_by_name(points).items():
+        kept = [key for key in varying_settings(namesakes) if key not in ("dataset", *ignored)]
         for detail in _DETAILS:
             fewer = [key for key in kept if key != detail]
-            counts = (
-                len({tuple(map(own.get, some)) for own in settings}) for some in (kept, fewer)
-            )
-            kept = fewer if len(set(counts)) == 1 else kept
+            if _count_distinct(namesakes, fewer) == _count_distinct(namesakes, kept):
+                kept = fewer
         keys[name] = kept
     parts = ((point.name, label(point.settings.values(), keys[point.name])) for point in points)
-    return [", ".join(filter(None, own)) or experiment for own in parts]
+    return [", ".join(filter(None, pair)) or experiment for pair in parts]
 
 
-def listed(words: Iterable[str], conjunction: str = "and") -> str:
-    *others, last = words
+def _count_distinct(points: Iterable[PointResult], keys: Sequence[str]) -> int:
+    return len({tuple(map(point.settings.values().get, keys)) for point in points})
+
+
+def join_words(words: Iterable[str], conjunction: str = "and") -> str:
+    """Return `a, b and c`, or an empty string for no words."""
+    *others, last = list(words) or [""]
     return f"{', '.join(others)} {conjunction} {last}" if others else last
 
 
-def other_settings(key: str, point: Point) -> KeyValues:
-    """The settings that must agree for points to lie on one line along `key`."""
-    return {k: v for k, v in point.values().items() if k not in (key, "tolerance")}
-
-
-def compact(number: float, digits: int = 3) -> str:
+def format_compact(number: float, digits: int = 3) -> str:
     return f"{number:.{digits}g}".replace("e-0", "e-")
 
 
-def shown(key: str, value: Value) -> str:
-    """A setting as people read it."""
+def format_setting(key: str, value: Value) -> str:
     if value is None:
         return "default"
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, float):
-        return compact(value, 6)
+        return format_compact(value, 6)
     if isinstance(value, int):
         return f"{value:,}"
     return PurePath(value).name if key == "stopwords" else value
 
 
 def label(settings: KeyValues, keys: Iterable[str]) -> str:
-    """The given settings, in few words."""
+    """Return a short label of the settings that `keys` names, such as `200 terms, sgd`."""
 
-    def one(key: str) -> str:
-        value, words = shown(key, settings[key]), key.replace("_", " ")
+    def phrase(key: str) -> str:
+        value, words = format_setting(key, settings[key]), key.replace("_", " ")
         if key in ("penalty", "lambda") and settings["lambda"] == 0:
             return "no penalty"
         if key in ("solver", "loss", "penalty", "dataset", "blend"):
@@ -93,45 +90,40 @@ def label(settings: KeyValues, keys: Iterable[str]) -> str:
             return f"{value} {step_name(settings)}{'s' * (value != '1')}"
         return f"{value} {_UNITS[key]}" if key in _UNITS else f"{key} {value}"
 
-    return ", ".join(dict.fromkeys(map(one, keys)))
+    return ", ".join(dict.fromkeys(map(phrase, keys)))
 
 
 def step_name(settings: KeyValues) -> str:
     return "epoch" if settings["solver"] == "sgd" else "iteration"
 
 
-def splits_name(split: SplitReport) -> str:
-    return "folds" if split.rules.folds else "splits"
+def count_splits(count: int, split: SplitReport) -> str:
+    return f"{count} {'folds' if split.rules.folds else 'splits'}"
 
 
-def description(point: PointResult) -> str:
-    """A point in a phrase that stands on its own."""
+def rating_unit(scale: tuple[float, float]) -> str:
+    return "stars" if scale[1] <= _MAX_STARS else "points"
+
+
+def describe_point(point: PointResult) -> str:
+    """Return a phrase that describes the point's model in full."""
     settings, fit = point.settings, point.first.fit
     if isinstance(settings, ExternalPoint):
         return f"{point.name}, scored elsewhere"
     if isinstance(settings, BlendPoint):
-        return (
-            f"A blend of the best points of {listed(settings.blend)}, on {fit.n_features:,} terms"
-        )
+        members = join_words(settings.blend)
+        return f"A blend of the best points of {members}, on {fit.n_features:,} terms"
     model = KINDS[settings.loss].capitalize()
-    ngrams = [["unigrams"], ["unigrams", "bigrams"], ["n-grams up to trigrams"]][
-        settings.ngrams - 1
-    ]
     derived = ["subwords"] * settings.subwords + ["negated words"] * settings.negation
     derived += ["last words"] * bool(settings.ending)
-    terms = listed([*ngrams, *derived])
+    terms = join_words([*_NGRAMS[settings.ngrams], *derived])
     weighting = {"tf": settings.tf, "scaling": settings.scaling, "row_norm": settings.row_norm}
     weights = [f"{key} {value}" for key, value in weighting.items() if value != "none"]
-    penalty = f"{settings.penalty} penalty, lambda {compact(fit.lambda_value)}"
-    rows = (
-        [f"{settings.train_size:,} training reviews"]
-        if isinstance(settings.train_size, int) and "all_rows" not in fit.flags
-        else []
-    )
-    rows += ["refitted with the validation rows"] * settings.refit
-    return (
-        f"{model} on {fit.n_features:,} {terms} ({', '.join(weights)}), "
-        f"{penalty if fit.lambda_value else 'no penalty'}, solver {settings.solver}"
-        + "".join(f", {words}" for words in rows)
-        + (f" (“{point.name}”)" if point.name else "")
-    )
+    penalty = f"{settings.penalty} penalty, lambda {format_compact(fit.lambda_value)}"
+    parts = [f"{model} on {fit.n_features:,} {terms} ({', '.join(weights)})"]
+    parts += [penalty if fit.lambda_value else "no penalty", f"solver {settings.solver}"]
+    if isinstance(settings.train_size, int) and "all_rows" not in fit.flags:
+        parts.append(f"{settings.train_size:,} training reviews")
+    if settings.refit:
+        parts.append("refitted with the validation rows")
+    return ", ".join(parts) + (f" (“{point.name}”)" if point.name else "")

@@ -1,4 +1,4 @@
-"""What was read: `inspect` prints it, a run begins with it, and the report repeats it."""
+"""Descriptions of how a dataset was read, for `inspect`, the start of a run and the page."""
 
 import textwrap
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from reviewfit.corpus.accounting import Account
 
 
-def scale_phrase(account: Account) -> str:
+def _scale_phrase(account: Account) -> str:
     low, high = account.scale
     return f"{account.kind}, {low:g} to {high:g}; above {(low + high) / 2:g} is positive"
 
@@ -15,24 +15,27 @@ def reading_sentence(account: Account) -> str:
     encoding = f" ({account.encoding})" if account.encoding else ""
     return (
         f"Read as {account.format}{encoding}, with the text in `{account.text_columns}` and the "
-        f"label in `{account.label}` ({scale_phrase(account)}). Of {account.read:,} rows, "
+        f"label in `{account.label}` ({_scale_phrase(account)}). Of {account.read:,} rows, "
         f"{account.kept:,} are kept."
     )
 
 
 def choice_lines(account: Account) -> Iterator[str]:
     yield f"text      {printable(account.text_columns or '(none)', 400)}"
-    yield f"label     {printable(account.label or '', 400)} ({scale_phrase(account)})"
+    yield f"label     {printable(account.label or '', 400)} ({_scale_phrase(account)})"
 
 
 def count_line(account: Account) -> str:
-    return (
-        f"read {account.read:,} = kept {account.kept:,} + dropped {account.read - account.kept:,}"
-    )
+    dropped = account.read - account.kept
+    return f"read {account.read:,} = kept {account.kept:,} + dropped {dropped:,}"
+
+
+def drop_reasons(account: Account) -> str:
+    return ", ".join(f"{count:,} {reason}" for reason, count in account.dropped.items())
 
 
 def note_lines(note: str) -> str:
-    """Wrapped, but never inside an option that is to be pasted."""
+    """Wrap a note for the terminal, but never inside backticks, so that options can be pasted."""
     parts = printable(note, 10_000).split("`")
     parts[1::2] = [quoted.replace(" ", "\0") for quoted in parts[1::2]]
     lines = textwrap.fill("`".join(parts), 100, break_long_words=False, break_on_hyphens=False)
@@ -40,13 +43,13 @@ def note_lines(note: str) -> str:
 
 
 def opening_text(dataset: str, account: Account) -> str:
-    reasons = ", ".join(f"{count:,} {reason}" for reason, count in account.dropped.items())
+    reasons = drop_reasons(account)
     lines = [f"dataset   {dataset}", f"format    {account.format}", *choice_lines(account)]
     lines.append(f"rows      {count_line(account)}" + (f" ({reasons})" if reasons else ""))
     return "\n".join([*lines, *map(note_lines, account.notes), ""])
 
 
 def printable(text: str, width: int) -> str:
-    """One line, without the control characters that a terminal would obey."""
+    """Return the text as one line of at most `width` characters, without control characters."""
     line = " ".join("".join(c if c.isprintable() else " " for c in text[: 4 * width]).split())
     return line if len(line) <= width else line[: width - 3] + "..."

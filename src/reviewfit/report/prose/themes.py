@@ -1,4 +1,4 @@
-"""What was found of themes, in plain sentences, for the page and for the end of a run."""
+"""Sentences about a dataset's themes, for the page and for the end of a run."""
 
 import math
 from collections.abc import Iterable
@@ -6,26 +6,22 @@ from collections.abc import Iterable
 import numpy as np
 
 from reviewfit.arrays import Floats
-from reviewfit.report.prose.points import listed
+from reviewfit.report.prose.points import join_words, rating_unit
 from reviewfit.report.prose.reading import printable
-from reviewfit.report.prose.verdict import rating_unit
-from reviewfit.report.tables.formats import Table
-from reviewfit.report.tables.themes import compared_with, costliest_first
 from reviewfit.themes.drafting import FEWEST_THEMES
-from reviewfit.themes.findings import FINDING, Theme, ThemeFindings
+from reviewfit.themes.findings import FINDING, Breakdown, Theme, ThemeFindings
 from reviewfit.themes.proportions import FEWEST_REVIEWS
 
 ASSOCIATION = (
     "A cost is an association: how much lower the reviews with a complaint rate than like reviews "
     "without it. It does not promise that mending the fault wins as much back."
 )
-_NAMED, _LONGEST_NAME = 3, 60
-_OFTEN = 0.03  # a share of the reviews
-_FEWEST_PRAISING = 10
+_MAX_NAMED, _MAX_NAME_LENGTH = 3, 60
+_MIN_PRAISE_SHARE, _MIN_PRAISE_REVIEWS = 0.03, 10  # for a theme to count as often praised
 
 
 def quoted(names: Iterable[str]) -> str:
-    return listed([f"“{printable(name, _LONGEST_NAME)}”" for name in names])
+    return join_words([f"“{printable(name, _MAX_NAME_LENGTH)}”" for name in names])
 
 
 def percent(share: float) -> str:
@@ -33,14 +29,28 @@ def percent(share: float) -> str:
 
 
 def cost_unit(findings: ThemeFindings) -> str:
-    """Of `stars_lost_per_100`. With two classes, 0 and 1, a whole step is one verdict."""
+    """Return the unit of `stars_lost_per_100`. With the labels 0 and 1, it is one verdict."""
     if findings.label_kind != "stars" and findings.scale == (0, 1):
         return "positive verdicts"
     return rating_unit(findings.scale)
 
 
+def costliest_first(findings: ThemeFindings) -> dict[int, Theme]:
+    """Return the themes by index, in order of falling cost. Those without a cost come last."""
+    lost = [theme.stars_lost_per_100 for theme in findings.themes]
+    order = sorted(range(len(lost)), key=lambda i: math.inf if math.isnan(lost[i]) else -lost[i])
+    return {index: findings.themes[index] for index in order}
+
+
+def compared_with(periods: Breakdown) -> dict[str, str]:
+    """Map each period that has enough reviews to the previous such period."""
+    sizes = zip(periods.names, periods.reviews, strict=True)
+    large = [name for name, size in sizes if size >= FEWEST_REVIEWS]
+    return dict(zip(large[1:], large, strict=False))
+
+
 def theme_paragraphs(findings: ThemeFindings) -> list[list[str]]:
-    """What, where and since when."""
+    """Return paragraphs on the complaints, the segments and the trends, as lists of sentences."""
     if not findings.themes:
         return [findings.doubts]
     if not any(theme.complaints for theme in findings.themes):
@@ -49,11 +59,11 @@ def theme_paragraphs(findings: ThemeFindings) -> list[list[str]]:
 
 
 def _complaints(findings: ThemeFindings) -> list[str]:
-    by_cost = [findings.themes[number] for number in costliest_first(findings)]
-    often = max(_OFTEN, _FEWEST_PRAISING / findings.reviews)
+    by_cost = costliest_first(findings).values()
+    often = max(_MIN_PRAISE_SHARE, _MIN_PRAISE_REVIEWS / findings.reviews)
     praised = [t for t in by_cost if t.praise_share >= max(often, t.complaint_share.value / 2)]
-    praised = sorted(praised, key=lambda theme: -theme.praise_share)[:_NAMED]
-    costly = [theme for theme in by_cost if theme.has_clear_cost][:_NAMED]
+    praised = sorted(praised, key=lambda theme: -theme.praise_share)[:_MAX_NAMED]
+    costly = [theme for theme in by_cost if theme.has_clear_cost][:_MAX_NAMED]
     sentences = [f"People often praise {_names(praised)}."] if praised else []
     if all(math.isnan(theme.stars.high) for theme in by_cost):
         return [*sentences, "These reviews do not show what any complaint costs."]
@@ -75,38 +85,38 @@ def _names(themes: Iterable[Theme]) -> str:
 
 
 def excess_costs(findings: ThemeFindings) -> Floats:
-    """By segment and theme: what a finding of more complaints costs each review; 0 elsewhere."""
+    """Return the cost per review of each significant excess of complaints: (segments, themes)."""
     assert findings.segments is not None
     segments = findings.segments
     excess = np.maximum(segments["share"] - segments["expected_share"], 0)
-    # A theme of no clear cost still counts, but comes after all others.
-    costs = np.array([-own.stars.value if own.has_clear_cost else 1e-6 for own in findings.themes])
+    # A theme without a clear cost still counts, but ranks after all others.
+    costs = np.array([-t.stars.value if t.has_clear_cost else 1e-6 for t in findings.themes])
     return np.where(segments["q"] < FINDING, excess * costs, 0)
 
 
 def _segments(findings: ThemeFindings) -> list[str]:
     if not (segments := findings.segments):
         return []
-    by, judged = segments.column, int((~np.isnan(segments["q"])).any(axis=1).sum())
+    by, compared = segments.column, int((~np.isnan(segments["q"])).any(axis=1).sum())
     small = sum(size < FEWEST_REVIEWS for size in segments.reviews)
-    if not judged:
+    if not compared:
         return [f"Comparing by `{by}` takes two values with {FEWEST_REVIEWS} reviews each."]
     too_small = [
         f"Another {small:,} {'is' if small == 1 else 'are'} too small to judge, with under "
         f"{FEWEST_REVIEWS} reviews."
-    ][:small]
+    ] * bool(small)
     if not (costs := excess_costs(findings)).any():
         return [
-            f"No `{by}` draws more complaints than chance explains ({judged:,} compared).",
+            f"No `{by}` draws more complaints than chance explains ({compared:,} compared).",
             *too_small,
         ]
-    place, worse = int(costs.sum(axis=1).argmax()), int(costs.any(axis=1).sum())
-    number = int(costs[place].argmax())
-    share, expected = (percent(segments[n][place, number]) for n in ("share", "expected_share"))
+    row, worse = int(costs.sum(axis=1).argmax()), int(costs.any(axis=1).sum())
+    column = int(costs[row].argmax())
+    share, expected = (percent(segments[n][row, column]) for n in ("share", "expected_share"))
     return [
-        f"Of {judged:,} values of `{by}`, {worse:,} draw{'s' * (worse == 1)} more complaints of "
-        f"some theme than chance explains. {quoted([segments.names[place]])} stands out most: "
-        f"{share} of its reviews complain of {_names([findings.themes[number]])}, where "
+        f"Of {compared:,} values of `{by}`, {worse:,} draw{'s' * (worse == 1)} more complaints of "
+        f"some theme than chance explains. {quoted([segments.names[row]])} stands out most: "
+        f"{share} of its reviews complain of {_names([findings.themes[column]])}, where "
         f"{expected} would be usual.",
         *too_small,
     ]
@@ -115,50 +125,48 @@ def _segments(findings: ThemeFindings) -> list[str]:
 def _trends(findings: ThemeFindings) -> list[str]:
     if not (periods := findings.periods):
         return []
-    if np.isnan(periods["q"]).all() and all(math.isnan(own.trend_q) for own in findings.themes):
+    if np.isnan(periods["q"]).all() and all(math.isnan(theme.trend_q) for theme in findings.themes):
         return [f"No two {findings.period}s of `{periods.column}` can be compared."]
-    moved = sorted(
-        (theme for theme in findings.themes if theme.trend_q < FINDING),
-        key=lambda theme: -abs(theme.trend),
-    )
-    places, numbers = np.nonzero(periods["q"] < FINDING)
+    moved = [theme for theme in findings.themes if theme.trend_q < FINDING]
+    moved.sort(key=lambda theme: -abs(theme.trend))
+    rows, columns = np.nonzero(periods["q"] < FINDING)
     compared = np.flatnonzero(~np.isnan(periods["q"]).all(axis=1))
     if not moved and not compared.size:
         return [
             f"No clear change shows between the reviews before {findings.later_half} and since."
         ]
-    if not moved and not places.size:
-        first, last = (
-            compared_with(periods)[periods.names[compared[0]]],
-            periods.names[compared[-1]],
-        )
+    if not moved and not rows.size:
+        first = compared_with(periods)[periods.names[compared[0]]]
+        last = periods.names[compared[-1]]
         return [
             f"Nothing changed clearly from {first} to {last}: no theme's complaints rose or fell "
             "by more than chance explains."
         ]
-    rose, fell = ([theme for theme in moved if sign * theme.trend > 0] for sign in (1, -1))
-    moves = [f"{verb} for {_some(own)}" for verb, own in (("rose", rose), ("fell", fell)) if own]
-    sentences = [f"From {findings.later_half} on, complaints {', and '.join(moves)}."][: len(moved)]
-    if not places.size:
+    moves = []
+    for verb, sign in (("rose", 1), ("fell", -1)):
+        if themes := [theme for theme in moved if sign * theme.trend > 0]:
+            moves.append(f"{verb} for {_names_with_trends(themes)}")
+    sentences = [f"From {findings.later_half} on, complaints {', and '.join(moves)}."] * bool(moved)
+    if not rows.size:
         steady = f"No single {findings.period} differs clearly from the one before."
-        return [*sentences, *[steady][: compared.size]]
-    clearest = periods["q"][places, numbers].argmin()
-    place, number = places[clearest], numbers[clearest]
-    period, now = periods.names[place], periods["adjusted_share"][place, number]
-    then = now - periods["change"][place, number]
-    which = f"clearest of {places.size:,} changes" if places.size > 1 else "one clear change"
+        return [*sentences, steady] if compared.size else sentences
+    clearest = periods["q"][rows, columns].argmin()
+    row, column = rows[clearest], columns[clearest]
+    period, now = periods.names[row], periods["adjusted_share"][row, column]
+    then = now - periods["change"][row, column]
+    which = f"clearest of {rows.size:,} changes" if rows.size > 1 else "one clear change"
     return [
         *sentences,
         f"The {which} between two {findings.period}s: among like reviews, complaints of "
-        f"{_names([findings.themes[number]])} went from {percent(then)} in "
+        f"{_names([findings.themes[column]])} went from {percent(then)} in "
         f"{compared_with(periods)[period]} to {percent(now)} in {period}.",
     ]
 
 
-def _some(themes: list[Theme]) -> str:
-    names = [f"{_names([own])} (by {100 * abs(own.trend):.1f} in 100 reviews)" for own in themes]
-    more = [f"{len(names) - _NAMED} more"] if names[_NAMED:] else []
-    return listed([*names[:_NAMED], *more])
+def _names_with_trends(themes: list[Theme]) -> str:
+    names = [f"{_names([t])} (by {100 * abs(t.trend):.1f} in 100 reviews)" for t in themes]
+    more = [f"{len(names) - _MAX_NAMED} more"] if names[_MAX_NAMED:] else []
+    return join_words([*names[:_MAX_NAMED], *more])
 
 
 def theme_notes(findings: ThemeFindings) -> list[str]:
@@ -170,34 +178,3 @@ def source_sentence(findings: ThemeFindings) -> list[str]:
         few = " It is short, as few subjects recur." * (len(findings.themes) < FEWEST_THEMES)
         return [f"The themes are a draft, made from the reviews.{few} Edit `{findings.source}`."]
     return [f"The themes are those of `{findings.source}`."] if findings.source else []
-
-
-def costs_table(findings: ThemeFindings) -> Table:
-    def signed(value: float) -> str:
-        return "" if math.isnan(value) else f"{value:+z.2f}"
-
-    def span(low: float, high: float) -> str:
-        return signed(low) and f"{signed(low)} to {signed(high)}"
-
-    rows = [
-        [
-            theme.name,
-            percent(theme.mention_share),
-            percent(theme.complaint_share.value),
-            signed(theme.stars.value),
-            span(theme.stars.low, theme.stars.high),
-            signed(theme.stars_beyond_usual.value),
-            signed(theme.stars.value) and f"{theme.stars_lost_per_100:z.1f}",
-        ]
-        for theme in (findings.themes[number] for number in costliest_first(findings))
-    ]
-    header = [
-        "theme",
-        "mention",
-        "complain",
-        "cost",
-        "95% interval",
-        "beyond usual",
-        "lost per 100",
-    ]
-    return Table(f"Themes of {findings.dataset}, in {cost_unit(findings)}", header, rows)

@@ -1,1 +1,1 @@
-"""Tables, and the formats in which they are written."""
+"""Building a study's tables, and writing them in each file format."""

@@ -1,10 +1,9 @@
-"""Results under the names of their CSV columns."""
+"""The exact values of runs and points, by the names of their CSV columns."""
 
 import statistics
 
 from reviewfit.analysis.comparison import Contrast, PointResult, Quantity, Run
 from reviewfit.report.tables.formats import Row
-from reviewfit.scoring.evaluation import Estimates
 from reviewfit.scoring.names import METRICS
 from reviewfit.scoring.paired import Difference
 
@@ -17,12 +16,18 @@ def _validation(metric: str) -> Quantity:
     return lambda run: run.evaluation.validation.get(metric)
 
 
+def _interval_end(metric: str, end: int) -> Quantity:
+    return lambda run: run.evaluation.test.intervals.get(metric, (None, None))[end]
+
+
 CONTRAST = ("difference", "difference_low", "difference_high", "p_value", "p_value_unadjusted")
 
 # The columns that a table averages over the splits.
 QUANTITIES: dict[str, Quantity] = {
     **{metric: _test(metric) for metric in METRICS},
     **{f"val_{metric}": _validation(metric) for metric in METRICS},
+    **{f"{metric}_low": _interval_end(metric, 0) for metric in METRICS},
+    **{f"{metric}_high": _interval_end(metric, 1) for metric in METRICS},
     "n_train": lambda run: run.fit.n_train,
     "iterations": lambda run: run.fit.iterations,
     "n_features": lambda run: run.fit.n_features,
@@ -34,7 +39,7 @@ QUANTITIES: dict[str, Quantity] = {
 
 
 def mean(point: PointResult, column: str) -> float | None:
-    """Of lambda, which spans decades, it is the median: a value that one of the splits used."""
+    """Return the mean over the splits. Lambda spans orders of magnitude, so it gets the median."""
     if column == "lambda_value" and (values := point.values(QUANTITIES[column])):
         return statistics.median_low(values)
     return point.mean(QUANTITIES[column])
@@ -44,18 +49,9 @@ def sd(point: PointResult, column: str) -> float | None:
     return point.sd(QUANTITIES[column])
 
 
-def interval_columns(estimates: Estimates) -> dict[str, float]:
-    return {
-        f"{metric}_{end}": value
-        for metric, ends in estimates.intervals.items()
-        for end, value in zip(("low", "high"), ends, strict=True)
-    }
-
-
 def run_columns(run: Run) -> Row:
     return {
         **{column: quantity(run) for column, quantity in QUANTITIES.items()},
-        **interval_columns(run.evaluation.test),
         **_gap_columns("auc_gap", run.auc_gap),
         **_gap_columns("metric_gap", run.metric_gap),
         **contrast_columns(run.contrast),

@@ -1,4 +1,4 @@
-"""An experiment's table: exact rows for CSV, and rounded cells for people."""
+"""An experiment's tables: exact values for CSV, and rounded cells for display."""
 
 import math
 from dataclasses import replace
@@ -7,62 +7,45 @@ from functools import partial
 from reviewfit.analysis.comparison import Comparison, PointResult, mean_over
 from reviewfit.config.keys import GridPoint
 from reviewfit.report.prose.cautions import NOTES, point_notes
-from reviewfit.report.prose.points import by_name, legend_labels, varying_in
-from reviewfit.report.tables.cells import (
-    Column,
-    number,
-    setting_column,
-    span,
-    statuses,
-    table_columns,
-    with_spread,
-)
-from reviewfit.report.tables.columns import (
-    CONTRAST,
-    QUANTITIES,
-    contrast_columns,
-    interval_columns,
-    mean,
-    sd,
-)
+from reviewfit.report.prose.points import group_by_name, legend_labels, varying_settings
+from reviewfit.report.tables import cells, notes
+from reviewfit.report.tables.cells import Column, setting_column, table_columns
+from reviewfit.report.tables.columns import CONTRAST, QUANTITIES, contrast_columns, mean, sd
 from reviewfit.report.tables.formats import Row, Table
-from reviewfit.report.tables.notes import (
-    dataset_notes,
-    footnotes,
-    legend,
-    note_letters,
-    synthetic_notes,
-)
 from reviewfit.scoring.names import DECIDING, METRICS, RATING_METRICS
 
-_MAIN = ("auc", "rmse", "lift", "accuracy")
+_DEFAULT_METRICS = ("auc", "rmse", "lift", "accuracy")
 _CONSTANT = "constant"
 
 
-def _constant(comparison: Comparison, dataset: str, metric: str) -> float | None:
-    """As learned from the most rows that any point has."""
+def _constant_metrics(comparison: Comparison, dataset: str) -> dict[str, float | None]:
+    """Return the metrics of the constant predictor, for the largest `train_size` in the grid."""
 
     def size(point: PointResult) -> float:
-        given = point.settings.values().get("train_size")
-        return given if isinstance(given, int) else math.inf
+        train_size = point.settings.values().get("train_size")
+        return train_size if isinstance(train_size, int) else math.inf
 
     points = comparison.points_of(dataset)
-    most = max(map(size, points))
-    runs = [run for point in points if size(point) == most for run in point.runs]
-    return mean_over(runs, lambda run: run.evaluation.constant.get(metric))
+    largest = max(map(size, points))
+    runs = [run for point in points if size(point) == largest for run in point.runs]
+
+    def average(metric: str) -> float | None:
+        return mean_over(runs, lambda run: run.evaluation.constant.get(metric))
+
+    return {metric: average(metric) for metric in METRICS}
 
 
 def experiment_rows(comparison: Comparison) -> list[Row]:
     rows: list[Row] = []
     for dataset in comparison.splits:
-        constant = {metric: _constant(comparison, dataset, metric) for metric in METRICS}
+        constant = _constant_metrics(comparison, dataset)
         rows.append({"predictor": _CONSTANT, "dataset": dataset, **constant})
         rows += [_point_row(comparison, point) for point in comparison.points_of(dataset)]
     counts = {len(point.runs) for point in comparison.points}
-    ends = ["", *["_low", "_high"] * (1 in counts), *["_sd"] * (max(counts) > 1)]
-    columns = ["predictor", "point", "name", *varying_in(comparison.points)]
+    suffixes = ["", *["_low", "_high"] * (1 in counts), *["_sd"] * (max(counts) > 1)]
+    columns = ["predictor", "point", "name", *varying_settings(comparison.points)]
     columns += ["n_train", "n_features", "lambda_value"]
-    columns += [metric + end for metric in METRICS for end in ends]
+    columns += [metric + suffix for metric in METRICS for suffix in suffixes]
     columns += [*(f"val_{metric}" for metric in DECIDING), *CONTRAST]
     columns += ["weight_norm", "unpenalised_weight_norm", "condition_number"]
     columns += ["status", "best", "tied_with_best", "notes"]
@@ -70,16 +53,17 @@ def experiment_rows(comparison: Comparison) -> list[Row]:
 
 
 def _point_row(comparison: Comparison, point: PointResult) -> Row:
+    """Return a point's CSV row. It has intervals for one split, and SDs for several."""
+    omitted = ("_low", "_high") if len(point.runs) > 1 else ()
     return {
         "predictor": "external" if point.external else "model",
         "point": comparison.number_of(point),
         "name": point.name,
         **point.settings.values(),
-        **({} if point.runs[1:] else interval_columns(point.first.evaluation.test)),
-        **{column: mean(point, column) for column in QUANTITIES},
+        **{column: mean(point, column) for column in QUANTITIES if not column.endswith(omitted)},
         **{f"{metric}_sd": sd(point, metric) for metric in METRICS},
         **contrast_columns(point.contrast),
-        "status": statuses(point),
+        "status": cells.status_cell(point),
         "best": point.best,
         "tied_with_best": point.tied_with_best,
         "notes": " ".join(NOTES[note].replace("`", "") for note in point_notes(point)),
@@ -87,58 +71,60 @@ def _point_row(comparison: Comparison, point: PointResult) -> Row:
 
 
 def experiment_table(comparison: Comparison) -> Table:
-    """With `columns`, it is meant for print, and what is said of the data is set aside."""
-    columns = _named_columns(comparison) if comparison.columns else _usual_columns(comparison)
+    """Return the main table. With `columns` it is for print, so LaTeX hides the data notes."""
+    columns = _named_columns(comparison) if comparison.columns else _default_columns(comparison)
     table = _table(comparison, comparison.experiment, columns)
-    notes = [*legend(comparison, columns), *footnotes(comparison), *synthetic_notes(comparison)]
-    about_data = dataset_notes(comparison, any("lift" in name for name in columns))
+    about_table = [*notes.legend(comparison, columns), *notes.footnotes(comparison)]
+    about_table += notes.synthetic_notes(comparison)
+    about_data = notes.dataset_notes(comparison, any("lift" in name for name in columns))
     if comparison.columns:
-        return replace(table, notes=notes, asides=about_data)
-    return replace(table, notes=[*notes, *about_data])
+        return replace(table, notes=about_table, asides=about_data)
+    return replace(table, notes=[*about_table, *about_data])
 
 
 def ratings_table(comparison: Comparison) -> Table | None:
-    """The four rating metrics, if any point gives ratings and `columns` has not chosen."""
+    """Return the table of rating metrics, unless `columns` is set or no point has ratings."""
     if comparison.columns or all(mean(p, "rating_rmse") is None for p in comparison.points):
         return None
 
     def cell(metric: str, point: PointResult) -> str:
-        interval = "" if point.runs[1:] else span(metric, point.first.evaluation.test)
-        return with_spread(metric, point) + (f" ({interval})" if interval else "")
+        return cells.format_with_uncertainty(metric, [run.evaluation.test for run in point.runs])
 
-    scores = {name: Column(title, partial(cell, name)) for name, title in RATING_METRICS.items()}
+    scores = {name: Column(METRICS[name], partial(cell, name)) for name in RATING_METRICS}
     spread = "± the standard deviation" if comparison.resamples > 1 else "with 95% intervals"
     note = (
         f"On all test rows, {spread}. RMSE is that of the expected rating; MAE, accuracy and F1 "
         "(the mean over the ratings) are those of the likely one."
     )
     title = f"{comparison.experiment}: ratings"
-    return replace(_table(comparison, title, _labels(comparison) | scores), notes=[note])
+    return replace(_table(comparison, title, _label_columns(comparison) | scores), notes=[note])
 
 
 def _table(comparison: Comparison, title: str, columns: dict[str, Column]) -> Table:
-    """Each dataset's points, under the constant if a column can say what that row is."""
+    """Return a row for each point, after the constant's row if some column can label it."""
     labels = [name for name in columns if name in ("name", *GridPoint.keys()) and name != "dataset"]
     rows: list[list[str]] = []
-    strong = set()
+    best_rows = set()
     for dataset in comparison.splits:
         if labels:
-            cells = {name: number(name, _constant(comparison, dataset, name)) for name in METRICS}
-            cells |= {"dataset": dataset, "name" if "name" in labels else labels[0]: _CONSTANT}
-            rows.append([cells.get(name, "") for name in columns])
+            constant = _constant_metrics(comparison, dataset)
+            row = {name: cells.format_metric(name, value) for name, value in constant.items()}
+            row |= {"dataset": dataset, "name" if "name" in labels else labels[0]: _CONSTANT}
+            rows.append([row.get(name, "") for name in columns])
         for point in comparison.points_of(dataset):
             if point.best:
-                strong.add(len(rows))
+                best_rows.add(len(rows))
             rows.append([column.cell(point) for column in columns.values()])
     header = [column.heading for column in columns.values()]
-    return Table(title, header, rows, strong=frozenset(strong))
+    return Table(title, header, rows, strong=frozenset(best_rows))
 
 
-def _labels(comparison: Comparison) -> dict[str, Column]:
-    """The columns that tell the rows apart: the name, and what varies among those of one name."""
-    groups, several = by_name(comparison.points), len(comparison.splits) > 1
-    among_namesakes = {key for own in groups.values() for key in varying_in(own)} - {"dataset"}
-    keys = [key for key in varying_in(comparison.points) if key in among_namesakes]
+def _label_columns(comparison: Comparison) -> dict[str, Column]:
+    """Return the columns that identify a row: its name, and the keys that vary within a name."""
+    groups, several = group_by_name(comparison.points), len(comparison.splits) > 1
+    within_names = {key for group in groups.values() for key in varying_settings(group)}
+    within_names.discard("dataset")
+    keys = [key for key in varying_settings(comparison.points) if key in within_names]
     columns = {"dataset": setting_column("dataset")} if several else {}
     if any(groups) or not keys:
         unnamed = "" if keys else comparison.experiment
@@ -146,43 +132,36 @@ def _labels(comparison: Comparison) -> dict[str, Column]:
     return columns | {key: setting_column(key) for key in keys}
 
 
-def _usual_columns(comparison: Comparison) -> dict[str, Column]:
-    offered, points, judged_by = (
-        table_columns(comparison.judged_by),
-        comparison.points,
-        comparison.judged_by,
-    )
+def _default_columns(comparison: Comparison) -> dict[str, Column]:
+    """Return the columns to show if the config names none. Empty columns are left out."""
+    points, deciding = comparison.points, comparison.judged_by
     settings = [point.settings.values() for point in points if not point.external]
-    notes = {note for point in points for note in point_notes(point)}
-    starred = any(split.label_kind == "stars" for split in comparison.splits.values())
-    wanted = {
-        "n_train": any(own.get("train_size", "all") != "all" for own in settings),
-        "n_features": "all_terms" in notes
-        or any(o.get("features", "all") == "all" for o in settings),
-        "lambda_value": any(isinstance(own.get("lambda"), str) for own in settings),
-    }
-    for metric in (*_MAIN, *["rating_rmse"] * starred, judged_by):
-        wanted[metric] = True
-        if metric == judged_by:
-            wanted[f"{metric}_interval"] = comparison.resamples == 1
-            wanted |= dict.fromkeys(("difference", "difference_interval", "p_value"), True)
-    wanted |= dict.fromkeys(("weight_norm", "unpenalised_weight_norm", "condition_number"), True)
-    columns = {name: offered[name] for name in filter(wanted.__getitem__, wanted)}
-    columns["notes"] = Column("notes", partial(_notes, note_letters(comparison)))
-
-    def is_filled(name: str) -> bool:
-        return any(map(columns[name].cell, points))
-
-    return _labels(comparison) | {name: columns[name] for name in filter(is_filled, columns)}
+    has_all_terms = any("all_terms" in point_notes(point) for point in points)
+    has_stars = any(split.label_kind == "stars" for split in comparison.splits.values())
+    names = []
+    if any(values.get("train_size", "all") != "all" for values in settings):
+        names.append("n_train")
+    if has_all_terms or any(values.get("features", "all") == "all" for values in settings):
+        names.append("n_features")
+    if any(isinstance(values.get("lambda"), str) for values in settings):
+        names.append("lambda_value")
+    for metric in (*_DEFAULT_METRICS, *["rating_rmse"] * has_stars, deciding):
+        names.append(metric)
+        if metric == deciding:
+            names += [f"{metric}_interval"] * (comparison.resamples == 1)
+            names += ["difference", "difference_interval", "p_value"]
+    names += ["weight_norm", "unpenalised_weight_norm", "condition_number", "notes"]
+    offered = _offered_columns(comparison)
+    filled = {name: offered[name] for name in names if any(map(offered[name].cell, points))}
+    return _label_columns(comparison) | filled
 
 
 def _named_columns(comparison: Comparison) -> dict[str, Column]:
-    """Several datasets are always named, and a row's notes are marked even without `notes`."""
+    """Return the config's `columns`, adding the dataset and footnote letters where needed."""
     labels = legend_labels(comparison.points, comparison.experiment, comparison.columns or ())
-    offered = table_columns(comparison.judged_by) | {
+    offered = _offered_columns(comparison) | {
         "name": Column("name", lambda point: labels[comparison.number_of(point)]),
         "point": Column("point", lambda point: str(comparison.number_of(point))),
-        "notes": Column("notes", partial(_notes, note_letters(comparison))),
     }
     names = list(comparison.columns or ())
     if len(comparison.splits) > 1 and "dataset" not in names:
@@ -190,20 +169,25 @@ def _named_columns(comparison: Comparison) -> dict[str, Column]:
     columns = {name: offered.get(name) or setting_column(name) for name in names}
     if "notes" not in columns:
         marked = "name" if "name" in columns else names[-1]
-        plain, letters = columns[marked], note_letters(comparison)
-
-        def with_letters(point: PointResult) -> str:
-            return " ".join([plain.cell(point), *_letters(letters, point)]).strip()
-
-        columns[marked] = replace(plain, cell=with_letters)
+        columns[marked] = _with_footnote_letters(columns[marked], comparison)
     return columns
 
 
-def _notes(letters: dict[str, str], point: PointResult) -> str:
+def _offered_columns(comparison: Comparison) -> dict[str, Column]:
+    notes_column = _with_footnote_letters(Column("notes", _rank_cell), comparison)
+    return table_columns(comparison.judged_by) | {"notes": notes_column}
+
+
+def _rank_cell(point: PointResult) -> str:
     verdict = "best" if point.best else "≈ best" if point.tied_with_best else ""
-    words = ["external" * point.external, verdict]
-    return " ".join([", ".join(filter(None, words)), *_letters(letters, point)]).strip()
+    return ", ".join(filter(None, ["external" * point.external, verdict]))
 
 
-def _letters(letters: dict[str, str], point: PointResult) -> list[str]:
-    return sorted(f"({letters[note]})" for note in point_notes(point) if note in letters)
+def _with_footnote_letters(column: Column, comparison: Comparison) -> Column:
+    letters = notes.note_letters(comparison)
+
+    def cell(point: PointResult) -> str:
+        marks = sorted(f"({letters[note]})" for note in point_notes(point) if note in letters)
+        return " ".join([column.cell(point), *marks]).strip()
+
+    return Column(column.heading, cell)

@@ -1,4 +1,4 @@
-"""A stream of rows as CSV, Parquet or a workbook. In each, what a user wrote stays text."""
+"""Streaming rows to CSV, Parquet or Excel files, without turning users' text into formulas."""
 
 import csv
 from collections.abc import Iterable
@@ -14,19 +14,19 @@ _SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS = 1_048_576, 16_384, 32_767  # Exc
 
 
 def write_csv(schema: pa.Schema, batches: Iterable[pa.RecordBatch], file: TextIO, raw: bool) -> int:
-    """Returns how many cells gained an apostrophe, so that no spreadsheet runs them."""
-    writer, guarded = csv.writer(NewlineEnded(file)), 0
+    """Write the rows, and return how many cells were escaped as formulas. `raw` escapes none."""
+    writer, n_escaped = csv.writer(NewlineEnded(file)), 0
 
     def cells(texts: list[str | None]) -> list[str | None] | list[str]:
-        nonlocal guarded
+        nonlocal n_escaped
         if raw:
             return texts
         safe = list(map(csv_cell, texts))
-        guarded += sum(cell != (text or "") for cell, text in zip(safe, texts, strict=True))
+        n_escaped += sum(cell != (text or "") for cell, text in zip(safe, texts, strict=True))
         return safe
 
     remaining = iter(batches)
-    first = list(islice(remaining, 1))  # so that a file that is refused leaves no header behind
+    first = list(islice(remaining, 1))  # if the input is refused, no header has been written yet
     writer.writerow(cells(schema.names))
     for batch in chain(first, remaining):
         columns = [
@@ -34,11 +34,11 @@ def write_csv(schema: pa.Schema, batches: Iterable[pa.RecordBatch], file: TextIO
             for column in batch.columns
         ]
         writer.writerows(zip(*columns, strict=True))
-    return guarded
+    return n_escaped
 
 
 def write_parquet(schema: pa.Schema, batches: Iterable[pa.RecordBatch], file: BinaryIO) -> None:
-    import pyarrow.parquet as pq  # late, as is xlsxwriter: CSV needs neither
+    import pyarrow.parquet as pq  # imported late, like xlsxwriter, because CSV needs neither
 
     with pq.ParquetWriter(file, schema) as writer:
         for batch in batches:
@@ -54,7 +54,7 @@ def write_workbook(schema: pa.Schema, batches: Iterable[pa.RecordBatch], file: B
         sheet.freeze_panes(1, 0)
 
         def write_text(index: int, text: str) -> None:
-            if sheet.write_string(row, index, text):  # it returns an error code, and cuts the text
+            if sheet.write_string(row, index, text):  # nonzero if the text did not fit
                 raise UserError(
                     f"In row {row:,}, `{schema.names[index][:40]}` does not fit in a workbook, "
                     f"which holds {_SHEET_COLUMNS:,} columns and {_CELL_CHARACTERS:,} characters "

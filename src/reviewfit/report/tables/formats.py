@@ -1,4 +1,4 @@
-"""A table as CSV, Markdown or plain text. In each, what a user wrote stays text."""
+"""Writing a table as CSV, Markdown or plain text, with users' text escaped."""
 
 import csv
 import io
@@ -18,6 +18,8 @@ _NUMBER = re.compile(r"[-+]?\d+(\.\d+)?([eE][-+]?\d+)?")
 
 @dataclass(frozen=True)
 class Table:
+    """A table for display, with its cells already formatted."""
+
     title: str
     header: list[str]
     rows: list[list[str]]
@@ -31,7 +33,7 @@ class Table:
 
     @property
     def numeric(self) -> list[bool]:
-        """The columns to align on the right."""
+        """Return whether each column contains numbers, and so is right-aligned."""
         return [
             all(re.match(r"$|[-+<≥\d]|all\b", row[i]) for row in self.rows)
             for i in range(len(self.header))
@@ -39,7 +41,7 @@ class Table:
 
 
 def csv_cell(value: Value) -> str:
-    """Full precision. Text that a spreadsheet would run as a formula gets a `'` in front."""
+    """Return the value at full precision, with a `'` before text that looks like a formula."""
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return ""
     if isinstance(value, bool):
@@ -50,13 +52,13 @@ def csv_cell(value: Value) -> str:
 
 
 def csv_cell_text(cell: str) -> str:
-    """The text that `csv_cell` was given."""
+    """Return the original text of a cell, without the `'` that `csv_cell` added."""
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
 @dataclass(frozen=True)
 class NewlineEnded:
-    """Ends rows with LF. Told to do that itself, `csv` would leave a cell with a CR unquoted."""
+    """A file that ends CSV rows with LF. With `lineterminator`, `csv` would not quote a CR."""
 
     file: TextIO
 
@@ -80,15 +82,12 @@ def markdown(table: Table, level: int = 1) -> str:
     def line(cells: Iterable[str]) -> str:
         return f"| {' | '.join(cells)} |"
 
-    lines = [
-        f"{'#' * level} {markdown_text(table.title)}",
-        "",
-        line(map(markdown_text, table.header)),
-    ]
+    lines = [f"{'#' * level} {markdown_text(table.title)}", ""]
+    lines.append(line(map(markdown_text, table.header)))
     lines.append(line("--:" if numeric else ":--" for numeric in table.numeric))
     for number, row in enumerate(table.rows):
-        stress = "**" if number in table.strong else ""
-        lines.append(line(cell and f"{stress}{markdown_text(cell)}{stress}" for cell in row))
+        bold = "**" if number in table.strong else ""
+        lines.append(line(cell and f"{bold}{markdown_text(cell)}{bold}" for cell in row))
     notes = [f"- {markdown_text(note.replace('`', ''))}" for note in table.all_notes]
     return "\n".join([*lines, *([""] if notes else []), *notes, ""])
 
@@ -96,8 +95,9 @@ def markdown(table: Table, level: int = 1) -> str:
 def plain_text(table: Table) -> str:
     rows = [table.header, *table.rows]
     widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
-    aligned = (zip(row, widths, table.numeric, strict=True) for row in rows)
-    lines = [
-        "  ".join(c.rjust(w) if right else c.ljust(w) for c, w, right in row) for row in aligned
-    ]
-    return "\n".join(line.rstrip() for line in lines)
+    aligners = [str.rjust if numeric else str.ljust for numeric in table.numeric]
+    lines = []
+    for row in rows:
+        cells = zip(aligners, row, widths, strict=True)
+        lines.append("  ".join(align(cell, width) for align, cell, width in cells).rstrip())
+    return "\n".join(lines)

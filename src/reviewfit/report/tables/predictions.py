@@ -1,4 +1,4 @@
-"""A dataset's splits and an experiment's predictions, as rows for Parquet files."""
+"""Exporting a dataset's splits and an experiment's predictions as Parquet files."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -14,12 +14,12 @@ from reviewfit.report.tables.exports import write_parquet
 from reviewfit.training.fit_report import FitResult
 
 _PARTS = {TRAIN: "train", VALIDATION: "validation", TEST: "test"}
-_PLACE = {"resample": pa.int64(), "part": pa.string(), "label": pa.float64()}
+_COMMON_COLUMNS = {"resample": pa.int64(), "part": pa.string(), "label": pa.float64()}
 
 
 def save_splits(path: Path, partitions: Sequence[Partition]) -> None:
-    """`partitions` has one for each resample."""
-    schema = pa.schema({"id": _id_type(partitions), **_PLACE, "group": pa.int64()})
+    """Save each review's part in each resample. `partitions` has one entry for each resample."""
+    schema = pa.schema({"id": _id_type(partitions), **_COMMON_COLUMNS, "group": pa.int64()})
     groups = np.unique(partitions[0].group, return_inverse=True)[1]
 
     def batches() -> Iterator[pa.RecordBatch]:
@@ -33,38 +33,35 @@ def save_splits(path: Path, partitions: Sequence[Partition]) -> None:
 def save_predictions(
     path: Path, partitions: Iterable[Partition], runs: Iterable[tuple[int, Partition, FitResult]]
 ) -> None:
-    """Each run comes after its point's number and its split, which is one of `partitions`."""
+    """Save the held-out scores. Each run is a point's number, one of `partitions`, and a fit."""
     scores = dict.fromkeys(("score", "expected_rating"), pa.float64())
-    schema = pa.schema({"id": _id_type(partitions), "point": pa.int64(), **_PLACE, **scores})
+    schema = pa.schema(
+        {"id": _id_type(partitions), "point": pa.int64(), **_COMMON_COLUMNS, **scores}
+    )
 
     def batches() -> Iterator[pa.RecordBatch]:
         for point, partition, result in runs:
             scored = result.is_scored(partition)
             rows = np.flatnonzero(partition.held_out)[scored]
-            rated = result.ratings and result.ratings.expected_rating[scored]
-            yield _batch(
-                schema,
-                partition,
-                rows,
-                point=np.full(rows.size, point),
-                score=result.scores[scored],
-                expected_rating=pa.nulls(rows.size) if rated is None else rated,
-            )
+            ratings = result.ratings
+            expected = ratings.expected_rating[scored] if ratings else pa.nulls(rows.size)
+            columns = {"point": np.full(rows.size, point), "score": result.scores[scored]}
+            yield _batch(schema, partition, rows, **columns, expected_rating=expected)
 
     _save(path, schema, batches())
 
 
 def _id_type(partitions: Iterable[Partition]) -> pa.DataType:
-    return pa.int64() if all(own.id.type == pa.int64() for own in partitions) else pa.string()
+    return pa.int64() if all(split.id.type == pa.int64() for split in partitions) else pa.string()
 
 
-def _batch(schema: pa.Schema, partition: Partition, rows: Ints, **own: object) -> pa.RecordBatch:
+def _batch(schema: pa.Schema, partition: Partition, rows: Ints, **extra: object) -> pa.RecordBatch:
     columns = {
         "id": partition.id.take(rows),
         "resample": np.full(rows.size, partition.report.rules.resample),
         "part": pa.array([_PARTS[part] for part in sorted(_PARTS)]).take(partition.part[rows]),
         "label": partition.y[rows],
-        **own,
+        **extra,
     }
     return pa.record_batch(columns).select(schema.names).cast(schema)
 

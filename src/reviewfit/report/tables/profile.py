@@ -1,4 +1,4 @@
-"""A dataset's profile, and its tables."""
+"""A dataset's profile, and its tables of row counts and frequent terms."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -8,7 +8,7 @@ from reviewfit.corpus.partition import SplitReport
 from reviewfit.features.profile import VocabularyProfile
 from reviewfit.record import Record
 from reviewfit.report.prose.cautions import copies_sentence
-from reviewfit.report.prose.points import label, varying
+from reviewfit.report.prose.points import label, varying_keys
 from reviewfit.report.prose.reading import reading_sentence
 from reviewfit.report.tables.formats import Table, markdown, markdown_text
 from reviewfit.training.fit_report import FitReport
@@ -21,7 +21,7 @@ _TERM_KEYS = (
 
 @dataclass(frozen=True, order=True)
 class EmptyShare:
-    """The share of training reviews that one set of features leaves without any."""
+    """The share of training reviews that contain no term from one feature set."""
 
     terms: str
     features: int
@@ -30,7 +30,7 @@ class EmptyShare:
 
 @dataclass(frozen=True)
 class Profile(Record):
-    """It is profiles/DATASET.json, so its keys stay."""
+    """The contents of profiles/DATASET.json. Users read its keys, so do not rename the fields."""
 
     dataset: str
     split: SplitReport
@@ -39,8 +39,8 @@ class Profile(Record):
 
 
 def empty_shares(fits: Sequence[tuple[GridPoint, FitReport]]) -> list[EmptyShare]:
-    """`fits` has one fit for each set of features."""
-    keys = [key for key in varying([point.values() for point, _ in fits]) if key in _TERM_KEYS]
+    """Return the share of empty reviews for each feature set, from one fit of each."""
+    keys = [key for key in varying_keys([point.values() for point, _ in fits]) if key in _TERM_KEYS]
     shares = {
         (label(point.values(), keys), fit.n_features or 0): fit.empty_share for point, fit in fits
     }

@@ -1,4 +1,4 @@
-"""The whole study at a glance: summary.csv, and the text that a run ends with."""
+"""The summary of a whole study: summary.csv, and the text printed at the end of a run."""
 
 import os
 import textwrap
@@ -9,15 +9,16 @@ from reviewfit.analysis.comparison import Comparison, overall_best
 from reviewfit.analysis.transfer import Transfer
 from reviewfit.config.keys import GridPoint
 from reviewfit.report.prose import themes as theme_sentences
-from reviewfit.report.prose.cautions import copies_sentence, counted_sentence, warnings_for
-from reviewfit.report.prose.points import description
-from reviewfit.report.prose.reading import note_lines, printable
+from reviewfit.report.prose.cautions import copies_sentence, neutral_sentence, warnings_for
+from reviewfit.report.prose.points import describe_point
+from reviewfit.report.prose.reading import drop_reasons, note_lines, printable
 from reviewfit.report.prose.verdict import choice_sentence, spread_sentence, stars_sentence
-from reviewfit.report.tables.cells import number, span
+from reviewfit.report.tables.cells import format_interval, format_metric
 from reviewfit.report.tables.columns import CONTRAST, run_columns
 from reviewfit.report.tables.experiment import experiment_table
 from reviewfit.report.tables.formats import Row, plain_text
-from reviewfit.report.tables.notes import footnotes, synthetic_note
+from reviewfit.report.tables.notes import SYNTHETIC, footnotes
+from reviewfit.report.tables.themes import costs_table
 from reviewfit.report.tables.transfer import transfer_table
 from reviewfit.scoring.names import METRICS
 from reviewfit.themes.findings import ThemeFindings
@@ -30,30 +31,24 @@ _RESULTS = (
     *("best", "tied_with_best", "metric", "metric_gap", "metric_gap_low", "metric_gap_high"),
     *("auc_gap", "auc_gap_low", "auc_gap_high", *CONTRAST, "model"),
 )
-_MOST_PRINTED = 40  # rows of one table
-_WIDEST_NAME = 30
+_MAX_PRINTED_ROWS = 40
+_MAX_CELL_WIDTH = 30
 
 
 def summary_rows(comparisons: Sequence[Comparison]) -> list[Row]:
     rows: list[Row] = []
     for comparison in comparisons:
-        for place, point in enumerate(comparison.points):
+        for index, point in enumerate(comparison.points):
             for run in point.runs:
                 results = {**run_columns(run), "best": point.best, "metric": comparison.judged_by}
                 settings = point.settings.values()
                 if not point.external:  # a blend counts as refitted if one of its members is
                     settings["refit"] = run.fit.refitted
-                rows.append(
-                    {
-                        "experiment": comparison.experiment,
-                        "point": place,
-                        "name": point.name,
-                        "resample": run.resample,
-                        "resamples": len(point.runs),
-                        **{key: settings.get(key) for key in _SETTINGS},
-                        **{name: results.get(name) for name in _RESULTS},
-                    }
-                )
+                row: Row = {"experiment": comparison.experiment, "point": index, "name": point.name}
+                row |= {"resample": run.resample, "resamples": len(point.runs)}
+                row |= {key: settings.get(key) for key in _SETTINGS}
+                row |= {name: results.get(name) for name in _RESULTS}
+                rows.append(row)
     return rows
 
 
@@ -67,61 +62,57 @@ def closing_text(
     blocks = []
     for comparison in comparisons:
         lines = plain_text(experiment_table(comparison)).splitlines()
-        if len(lines) > _MOST_PRINTED:
-            lines[_MOST_PRINTED:] = [f"... and {len(lines) - _MOST_PRINTED:,} more rows"]
+        if len(lines) > _MAX_PRINTED_ROWS:
+            lines[_MAX_PRINTED_ROWS:] = [f"... and {len(lines) - _MAX_PRINTED_ROWS:,} more rows"]
         notes = map(_wrapped, footnotes(comparison))
         blocks.append("\n".join([f"== {comparison.experiment} ==", *lines, *notes]))
     for transfer in transfers:
         table = transfer_table(transfer, [transfer.metric])
         blocks.append(f"== {table.title} (test {METRICS[transfer.metric]}) ==\n{plain_text(table)}")
     blocks.append(f"Tables, figures and terms are in {folder}/; every number is in summary.csv.")
-    for dataset in dict.fromkeys(name for own in comparisons for name in own.splits):
-        blocks.append(_answer(comparisons, dataset, folder))
-    blocks += map(_themes, themes)
+    for dataset in dict.fromkeys(name for comparison in comparisons for name in comparison.splits):
+        blocks.append(_best_model_text(comparisons, dataset, folder))
+    blocks += map(_themes_text, themes)
     blocks.append(f"Report: {page}")
     return "\n\n".join(blocks) + "\n"
 
 
-def _answer(comparisons: Sequence[Comparison], dataset: str, folder: str) -> str:
+def _best_model_text(comparisons: Sequence[Comparison], dataset: str, folder: str) -> str:
     comparison, point = overall_best(comparisons, dataset)
     run, split = point.first, comparison.splits[dataset]
     account = split.accounting
     scores = [
-        f"{METRICS[metric]} {number(metric, run.test[metric])} "
-        f"({span(metric, run.evaluation.test) or 'no interval'})"
+        f"{METRICS[metric]} {format_metric(metric, run.test[metric])} "
+        f"({format_interval(metric, run.evaluation.test) or 'no interval'})"
         for metric in ("auc", "rmse", "accuracy")
         if metric in run.test
     ]
-    dropped = ", ".join(f"{count:,} {reason}" for reason, count in account.dropped.items())
+    dropped = drop_reasons(account)
     sentences = [
-        f"Best model for {dataset}, from {comparison.experiment}: {description(point)}.",
+        f"Best model for {dataset}, from {comparison.experiment}: {describe_point(point)}.",
         f"Test {', '.join(scores) or 'scores are missing'}.",
         *spread_sentence(point, split),
-        *counted_sentence(run, split),
+        *neutral_sentence(run, split),
         *stars_sentence(run, split),
         *choice_sentence(comparisons, dataset),
         f"Kept {account.kept:,} of {account.read:,} rows"
         + (f" (dropped: {dropped}). " if dropped else ". ")
         + copies_sentence(split, warned=True),
-        *synthetic_note(split),
+        *[SYNTHETIC] * account.synthetic,
         *(f"Warning: {warning}" for warning in warnings_for(comparison, point)),
     ]
-    return "\n".join(
-        [
-            *map(_wrapped, sentences),
-            f"Model: {os.path.normpath(os.path.join(folder, str(run.model)))}",
-        ]
-    )
+    path = os.path.normpath(os.path.join(folder, str(run.model)))
+    return "\n".join([*map(_wrapped, sentences), f"Model: {path}"])
 
 
-def _themes(findings: ThemeFindings) -> str:
+def _themes_text(findings: ThemeFindings) -> str:
     if not findings.themes:
         return note_lines(" ".join([*findings.doubts, f"Their file is `{findings.source}`."]))
-    table = theme_sentences.costs_table(findings)
-    rows = [[printable(cell, _WIDEST_NAME) for cell in row] for row in table.rows]
+    table = costs_table(findings)
+    rows = [[printable(cell, _MAX_CELL_WIDTH) for cell in row] for row in table.rows]
     sentences = [
         theme_sentences.ASSOCIATION,
-        *(" ".join(own) for own in theme_sentences.theme_paragraphs(findings) if own),
+        *(" ".join(part) for part in theme_sentences.theme_paragraphs(findings) if part),
         *(f"Note: {note}" for note in theme_sentences.theme_notes(findings)),
         *theme_sentences.source_sentence(findings),
     ]

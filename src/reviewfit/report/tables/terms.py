@@ -1,4 +1,4 @@
-"""The lists of strongest terms."""
+"""The tables of a model's strongest positive and negative terms."""
 
 from collections.abc import Iterable
 from dataclasses import asdict
@@ -6,7 +6,7 @@ from dataclasses import asdict
 from reviewfit.analysis.comparison import Comparison
 from reviewfit.analysis.terms import Term
 from reviewfit.model.base import Model
-from reviewfit.report.prose.points import description, splits_name
+from reviewfit.report.prose.points import count_splits, describe_point
 from reviewfit.report.tables.formats import Row, Table
 from reviewfit.report.tables.latex import latex_grid
 from reviewfit.report.tables.notes import synthetic_notes
@@ -17,26 +17,31 @@ _ACROSS = 6
 
 
 def term_columns(comparison: Comparison, models: Iterable[Model]) -> list[str]:
-    """`models` are the best points'."""
+    """Return the column names of the term tables. `models` are those of the best points."""
     stems = {point.settings.values().get("stem", "none") for point in comparison.points}
     stems |= {member.wording.stem for model in models for member in model.members}
-    spelling = ["spelling"] if stems != {"none"} else []  # a reader knows a stem by its spelling
+    spelling = ["spelling"] if stems != {"none"} else []  # a stem alone is hard to recognise
     return ["dataset", "rank", *spelling, "term", "weight", "reviews"]
 
 
 def term_notes(models: Iterable[Model], min_reviews: int) -> list[str]:
-    """What a reader must know to read the lists of these models."""
+    """Return the notes that explain the term lists of these models."""
     wordings = [member.wording for model in models for member in model.members]
-    notes = {
-        f"Only terms of {min_reviews:,} training reviews or more are listed, where copies of a "
-        "review count once.": min_reviews > 1,
-        f"{negation.PREFIX} marks a word after a negation.": any(own.negation for own in wordings),
-        f"{ending.PREFIX} marks one of a review's last words.": any(own.ending for own in wordings),
-        f"A word's weight includes its subwords', and {GOES_ON} marks a part of a word.": any(
-            own.subwords for own in wordings
-        ),
-    }
-    return [note for note, applies in notes.items() if applies]
+    notes = []
+    if min_reviews > 1:
+        notes.append(
+            f"Only terms of {min_reviews:,} training reviews or more are listed, where copies of a "
+            "review count once."
+        )
+    if any(wording.negation for wording in wordings):
+        notes.append(f"{negation.PREFIX} marks a word after a negation.")
+    if any(wording.ending for wording in wordings):
+        notes.append(f"{ending.PREFIX} marks one of a review's last words.")
+    if any(wording.subwords for wording in wordings):
+        notes.append(
+            f"A word's weight includes its subwords', and {GOES_ON} marks a part of a word."
+        )
+    return notes
 
 
 def term_rows(by_dataset: dict[str, list[Term]]) -> list[Row]:
@@ -53,20 +58,21 @@ def term_table(
     styles = {"weight": ".4g", "reviews": ","}
     cells = [[format(row[name], styles.get(name, "")) for name in columns] for row in rows]
     title = f"{comparison.experiment}: the strongest {sign} terms"
-    return Table(
-        title, columns, cells, [*_sources(comparison), *synthetic_notes(comparison), *notes]
-    )
+    all_notes = [*_sources(comparison), *synthetic_notes(comparison), *notes]
+    return Table(title, columns, cells, all_notes)
 
 
 def term_latex(comparison: Comparison, by_dataset: dict[str, list[Term]], notes: list[str]) -> str:
-    """The terms alone, strongest first, in rows of six."""
+    """Return a LaTeX grid of the terms without their weights, strongest first."""
     blocks = {name: [term.spelling for term in terms] for name, terms in by_dataset.items()}
     return latex_grid(blocks, _ACROSS, [*synthetic_notes(comparison), *notes], _sources(comparison))
 
 
 def _sources(comparison: Comparison) -> list[str]:
-    def which(name: str, count: int) -> str:
-        return f", on the first of {count} {splits_name(comparison.splits[name])}" * (count > 1)
-
-    best = comparison.best_points.items()
-    return [f"{name}: {description(point)}{which(name, len(point.runs))}." for name, point in best]
+    """Return a sentence for each dataset that says which model its terms come from."""
+    sentences = []
+    for dataset, point in comparison.best_points.items():
+        splits = count_splits(len(point.runs), comparison.splits[dataset])
+        which = f", on the first of {splits}" if point.runs[1:] else ""
+        sentences.append(f"{dataset}: {describe_point(point)}{which}.")
+    return sentences

@@ -1,14 +1,15 @@
-"""The CSV files of a dataset's themes."""
+"""The tables of a dataset's themes: three CSV files, and the costs for display."""
 
 import math
 from collections.abc import Iterator
 
-from reviewfit.report.tables.formats import Row, csv_text
+from reviewfit.report.prose.themes import compared_with, cost_unit, costliest_first, percent
+from reviewfit.report.tables.formats import Row, Table, csv_text
 from reviewfit.themes.findings import FINDING, Breakdown, Theme, ThemeFindings
 from reviewfit.themes.proportions import FEWEST_REVIEWS
 from reviewfit.themes.quotes import PASSAGES
 
-THEME_COLUMNS = {  # by the ending of the table's name
+THEME_COLUMNS = {  # by the suffix of the file's name
     "": (
         *("theme", "mention_share", "complaint_share", "stars", "stars_low", "stars_high"),
         *("stars_beyond_usual", "stars_lost_per_100", "complaint_share_low"),
@@ -29,24 +30,37 @@ THEME_COLUMNS = {  # by the ending of the table's name
 }
 
 
-def theme_csv(findings: ThemeFindings, ending: str) -> str:
-    rows = {"": _theme_rows, "-by": _segment_rows, "-periods": _period_rows}[ending]
-    return csv_text(list(rows(findings)), THEME_COLUMNS[ending])
+def theme_csv(findings: ThemeFindings, suffix: str) -> str:
+    rows = {"": _theme_rows, "-by": _segment_rows, "-periods": _period_rows}[suffix]
+    return csv_text(list(rows(findings)), THEME_COLUMNS[suffix])
 
 
-def costliest_first(findings: ThemeFindings) -> list[int]:
-    """The themes' numbers. Those without a cost come last."""
-    lost = [theme.stars_lost_per_100 for theme in findings.themes]
-    return sorted(range(len(lost)), key=lambda n: math.inf if math.isnan(lost[n]) else -lost[n])
+def costs_table(findings: ThemeFindings) -> Table:
+    def signed(value: float) -> str:
+        return "" if math.isnan(value) else f"{value:+z.2f}"
+
+    rows = [
+        [
+            theme.name,
+            percent(theme.mention_share),
+            percent(theme.complaint_share.value),
+            signed(theme.stars.value),
+            signed(theme.stars.low) and f"{signed(theme.stars.low)} to {signed(theme.stars.high)}",
+            signed(theme.stars_beyond_usual.value),
+            signed(theme.stars.value) and f"{theme.stars_lost_per_100:z.1f}",
+        ]
+        for theme in costliest_first(findings).values()
+    ]
+    header = ["theme", "mention", "complain"]
+    header += ["cost", "95% interval", "beyond usual", "lost per 100"]
+    return Table(f"Themes of {findings.dataset}, in {cost_unit(findings)}", header, rows)
 
 
 def _theme_rows(findings: ThemeFindings) -> Iterator[Row]:
-    for theme in (findings.themes[number] for number in costliest_first(findings)):
+    for theme in costliest_first(findings).values():
         row: Row = {"theme": theme.name, "words": ", ".join(theme.words)}
         for name in ("complaint_share", "stars", "stars_beyond_usual"):
-            row.update(
-                zip((name, f"{name}_low", f"{name}_high"), getattr(theme, name), strict=True)
-            )
+            row[name], row[f"{name}_low"], row[f"{name}_high"] = getattr(theme, name)
         plain = ("mention_share", "stars_lost_per_100", "complaints", "praise_share")
         row |= {name: getattr(theme, name) for name in (*plain, "trend", "trend_q")}
         row |= {f"passage_{number}": quote.text for number, quote in enumerate(theme.quotes, 1)}
@@ -68,23 +82,17 @@ def _period_rows(findings: ThemeFindings) -> Iterator[Row]:
         yield {**row, **names, "compared_with": before.get(period)}
 
 
-def compared_with(periods: Breakdown) -> dict[str, str]:
-    """For each period that is judged, the one before it."""
-    sizes = zip(periods.names, periods.reviews, strict=True)
-    judged = [name for name, size in sizes if size >= FEWEST_REVIEWS]
-    return dict(zip(judged[1:], judged, strict=False))
-
-
 def _cells(
     findings: ThemeFindings, breakdown: Breakdown | None
 ) -> Iterator[tuple[str, Theme, dict[str, float]]]:
-    if breakdown is None:  # the draft is empty
+    """Yield the name of each segment or period, with each theme and its values there."""
+    if breakdown is None:  # no themes could be drafted
         return
-    order = costliest_first(findings)
-    for place, (name, size) in enumerate(zip(breakdown.names, breakdown.reviews, strict=True)):
-        for number in order:
-            values = {field: own[place][number] for field, own in breakdown.fields.items()}
-            yield name, findings.themes[number], {"reviews": size, **values}
+    themes = costliest_first(findings)
+    for row, (name, size) in enumerate(zip(breakdown.names, breakdown.reviews, strict=True)):
+        for column, theme in themes.items():
+            values = {field: matrix[row][column] for field, matrix in breakdown.fields.items()}
+            yield name, theme, {"reviews": size, **values}
 
 
 def _verdict(row: dict[str, float], excess: float, otherwise: str) -> str | None:
