@@ -2,6 +2,7 @@
 
 A metric has an entry here, a formula in `Scored.weighted` or `Rated.weighted`, and its name in
 config/choices.py: in `MetricName` if it may decide the best point, or else in `TABLE_METRICS`.
+A deciding metric must be finite for every fit that `lambda: tune` tries, even a constant one.
 """
 
 from dataclasses import dataclass
