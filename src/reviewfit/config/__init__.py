@@ -1,1 +1,1 @@
-"""The keys, the presets, the grid, and a spec for each stage. No numpy."""
+"""The config's keys, presets, grids and specs. This package must not load numpy."""

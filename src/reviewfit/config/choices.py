@@ -1,4 +1,4 @@
-"""The values of the keys that take one of a few names. Each has a table in the library."""
+"""The allowed values of the keys that take a name. Tables in the library implement them."""
 
 from typing import Literal, get_args
 
@@ -43,7 +43,7 @@ ScoreUnit = Literal["label", "probability", "log_odds"]
 FigureFormat = Literal["png", "svg", "pdf"]
 FIGURE_FORMATS = get_args(FigureFormat)
 
-# What `columns` may name, beside the experiment keys. A metric's columns are named as in a CSV.
+# What `columns` may list besides the experiment keys. Metric columns are named as in the CSV files.
 TABLE_METRICS = (
     *get_args(MetricName),
     *("lift", "average_precision", "negative_lift", "negative_average_precision"),

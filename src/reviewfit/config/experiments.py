@@ -1,4 +1,4 @@
-"""An experiment as written, expanded into its points."""
+"""Expand an experiment, as written in the config, into its points."""
 
 import itertools
 import math
@@ -16,13 +16,15 @@ from reviewfit.config.keys import (
     Options,
     Point,
     Section,
+    check_keys,
 )
 from reviewfit.config.presets import presets
-from reviewfit.config.validation import checked_axes, validated
-from reviewfit.config.values import Name, as_list, one_of
+from reviewfit.config.validation import validated
+from reviewfit.config.values import Name, as_list, choice_error
 from reviewfit.errors import UserError, suggestion
 
 _AXES = ("preset", *GridPoint.keys())
+_EXPERIMENT_KEYS = [*_AXES, *Options.keys(), "points"]
 _BLEND_KEYS = ("blend", "dataset", "resamples", "test_on", "baseline", "external", "columns")
 
 
@@ -35,12 +37,12 @@ class Experiment:
 
     @property
     def grid(self) -> list[GridPoint]:
-        """The points that are fitted to terms."""
+        """Return the points that are fitted to terms."""
         return [point for point in self.points if isinstance(point, GridPoint)]
 
     @property
     def modelled(self) -> list[GridPoint | BlendPoint]:
-        """The points that have a saved model."""
+        """Return the points that have a saved model."""
         return [point for point in self.points if not isinstance(point, ExternalPoint)]
 
     def resolved(self) -> dict[str, JsonValue]:
@@ -50,11 +52,11 @@ class Experiment:
             return {"dataset": blended, **options}
         points = [point.dump() for point in self.grid]
         shared = {k: v for k, v in points[0].items() if all(p[k] == v for p in points)}
-        own: list[JsonValue] = []
+        items: list[JsonValue] = []
         for name, point in zip(self.names, points, strict=False):
             item = {key: value for key, value in point.items() if key not in shared}
-            own.append({"name": name, **item} if name else item)
-        return {**shared, **self.options.dump(), "points": own}
+            items.append({"name": name, **item} if name else item)
+        return {**shared, **self.options.dump(), "points": items}
 
 
 class _Named(Section):
@@ -63,33 +65,33 @@ class _Named(Section):
 
 @dataclass(frozen=True)
 class Grid:
-    """An experiment of fits, before its lists are multiplied."""
+    """An experiment that is not a blend, before its axes are expanded into points."""
 
     where: str
     options: Options
-    items: list[tuple[str | None, dict[str, list[object]]]]  # of `points`: each name, and its axes
+    items: list[tuple[str | None, dict[str, list[object]]]]  # (name, axes) of each of `points`
 
     @classmethod
     def read(cls, name: str, raw: object, datasets: list[str]) -> "Grid":
         where = f"experiments.{name}"
         if isinstance(raw, dict) and "name" in raw:
             raise UserError(f"In the config, `{where}.name` belongs in an item of `points`.")
-        given = checked_axes(raw, [*_AXES, *Options.keys(), "points"], where)
-        for_options = set(Options.keys())
-        options = validated(Options, {k: v for k, v in given.items() if k in for_options}, where)
-        base = {key: value for key, value in given.items() if key not in {*for_options, "points"}}
+        written = _check_axes(raw, _EXPERIMENT_KEYS, where)
+        option_values = {k: v for k, v in written.items() if k in Options.model_fields}
+        options = validated(Options, option_values, where)
+        shared_axes = {key: value for key, value in written.items() if key in _AXES}
         items = []
-        for item in as_list(given.get("points", {})):
-            own = dict(checked_axes(item, ["name", *_AXES], f"{where}.points"))
-            label = validated(_Named, {"name": own.pop("name", None)}, f"{where}.points").name
-            axes = {"dataset": datasets, **base, **own}
+        for raw_item in as_list(written.get("points", {})):
+            item = dict(_check_axes(raw_item, ["name", *_AXES], f"{where}.points"))
+            label = validated(_Named, {"name": item.pop("name", None)}, f"{where}.points").name
+            axes = {"dataset": datasets, **shared_axes, **item}
             for preset in as_list(axes.pop("preset", None)):
                 keys = _preset_keys(preset, where) | axes
                 items.append((label, {key: as_list(values) for key, values in keys.items()}))
         return cls(where, options, items)
 
     def size(self, datasets: Mapping[str, Dataset]) -> int:
-        """Its points, each counted once for each split that is known by now."""
+        """Return the number of points times their splits. A column of folds counts as one split."""
 
         def splits(dataset: object) -> int:
             folds = datasets[str(dataset)].split.folds if str(dataset) in datasets else None
@@ -101,7 +103,7 @@ class Grid:
             for _, axes in self.items
         )
 
-    def expanded(self) -> Experiment:
+    def expand(self) -> Experiment:
         named = [
             (name, validated(GridPoint, dict(zip(axes, values, strict=True)), self.where))
             for name, axes in self.items
@@ -110,29 +112,39 @@ class Grid:
         return _experiment(list(dict.fromkeys(named)), self.options, self.where)
 
 
+def _check_axes(raw: object, known: list[str], where: str) -> dict[str, object]:
+    try:
+        axes = check_keys(raw, known)
+    except ValueError as error:
+        raise UserError(f"In the config, at `{where}`: {error}") from None
+    for key, values in axes.items():
+        if isinstance(values, list) and not values:
+            raise UserError(f"In the config, `{where}.{key}` is an empty list.")
+    return axes
+
+
 def _preset_keys(preset: object, where: str) -> dict[str, object]:
     """Return the keys that a preset sets. In a config they do not depend on the data."""
     if preset is None:
         return {}
     known = presets()
     if str(preset) not in known:
-        raise UserError(
-            f"In the config, `{where}.preset` is `{preset}`, but {one_of(preset, list(known))}"
-        )
+        cause = choice_error(preset, list(known))
+        raise UserError(f"In the config, `{where}.preset` is `{preset}`, but {cause}")
     return dict(known[str(preset)].keys)
 
 
 def blend_experiment(name: str, raw: object, grids: dict[str, Experiment]) -> Experiment:
-    """By default it has the datasets and the resamples that all its members have."""
+    """Return a blend, by default with the datasets and resamples that all its members have."""
     where = f"experiments.{name}"
-    given = checked_axes(raw, [*_AXES, *Options.keys(), "points"], where)
-    for key in given:
+    written = _check_axes(raw, _EXPERIMENT_KEYS, where)
+    for key in written:
         if key not in _BLEND_KEYS:
             raise UserError(
                 f"In the config, `{where}` is a blend, which fits no terms of its own. Give "
                 f"`{key}` to the experiments that it blends."
             )
-    options = validated(Options, {k: v for k, v in given.items() if k != "dataset"}, where)
+    options = validated(Options, {k: v for k, v in written.items() if k != "dataset"}, where)
     names = tuple(dict.fromkeys(options.blend or ()))
     for member in names:
         if member not in grids:
@@ -143,31 +155,30 @@ def blend_experiment(name: str, raw: object, grids: dict[str, Experiment]) -> Ex
     if len(names) < 2:
         raise UserError(f"In the config, `{where}.blend` needs two experiments or more.")
     trained = [[point.dataset for point in grids[name].grid] for name in names]
-    shared = [dataset for dataset in trained[0] if all(dataset in own for own in trained)]
-    datasets = dict.fromkeys(map(str, as_list(given.get("dataset", shared))))
+    shared = [dataset for dataset in trained[0] if all(dataset in member for member in trained)]
+    datasets = dict.fromkeys(map(str, as_list(written.get("dataset", shared))))
     if not datasets or not datasets.keys() <= set(shared):
         lacking = next((f"`{name}`" for name in datasets if name not in shared), "one dataset")
         raise UserError(f"In the config, the members of `{where}` do not all train on {lacking}.")
     resamples = min(grids[name].options.resamples for name in names)
-    if "resamples" not in given:
+    if "resamples" not in written:
         options = options.model_copy(update={"resamples": resamples})
     elif options.resamples > resamples:
         raise UserError(
             f"In the config, `{where}.resamples` is {options.resamples}, but a member has only "
             f"{resamples}. Give its members as many."
         )
-    return _experiment(
-        [(name, BlendPoint(dataset=d, blend=names)) for d in datasets], options, where
-    )
+    points = [(name, BlendPoint(dataset=dataset, blend=names)) for dataset in datasets]
+    return _experiment(points, options, where)
 
 
 def _experiment(
     modelled: Sequence[tuple[str | None, Point]], options: Options, where: str
 ) -> Experiment:
-    """`modelled` has each point after its name."""
+    """Return an experiment of the (name, point) pairs in `modelled` and of its external scores."""
     named, datasets = list(modelled), dict.fromkeys(point.dataset for _, point in modelled)
     for name, file in (options.external or {}).items():
-        if any(name == own for own, _ in modelled):
+        if any(name == point_name for point_name, _ in modelled):
             raise UserError(
                 f"In the config, `{name}` names both a point and external scores of `{where}`."
             )
@@ -180,38 +191,40 @@ def _experiment(
 def _baselines(
     names: Sequence[str | None], points: Sequence[Point], baseline: str | None, where: str
 ) -> list[int | None]:
-    """Where several points have that name, each row meets the one that it agrees with."""
+    """Return the number of each point's baseline.
+
+    If several points have the baseline's name, a point is compared with the one that has its
+    dataset, and its values of the keys in which those points differ.
+    """
     if baseline is None:
         return [None] * len(points)
-    values = [point.values() for point in points]
-    offered = {number: values[number] for number, name in enumerate(names) if name == baseline}
-    if not offered:
+    rows = [point.values() for point in points]
+    candidates = [number for number, name in enumerate(names) if name == baseline]
+    if not candidates:
         known = list(dict.fromkeys(filter(None, names)))
-        cure = f"Its names are {', '.join(known)}." if known else "Give one of its `points` that."
+        advice = f"Its names are {', '.join(known)}." if known else "Give one of its `points` that."
         raise UserError(
             f"In the config, `{where}.baseline` is `{baseline}`, but no point has that `name`. "
-            f"{cure}{suggestion(baseline, known)}"
+            f"{advice}{suggestion(baseline, known)}"
         )
-    first = next(iter(offered.values()))
-    keys = [
-        k for k in first if k == "dataset" or any(own[k] != first[k] for own in offered.values())
-    ]
-    by_settings = {tuple(own[key] for key in keys): number for number, own in offered.items()}
-    found = [by_settings.get(tuple(own.get(key) for key in keys)) for own in values]
-    if None in found:
-        row = found.index(None)
-        wanted = ", ".join(f"{key} {values[row].get(key, 'unset')}" for key in keys)
+    first = rows[candidates[0]]
+    keys = [k for k in first if k == "dataset" or any(rows[n][k] != first[k] for n in candidates)]
+    by_settings = {tuple(rows[number][key] for key in keys): number for number in candidates}
+    baselines = [by_settings.get(tuple(row.get(key) for key in keys)) for row in rows]
+    if None in baselines:
+        row = baselines.index(None)
+        settings = ", ".join(f"{key} {rows[row].get(key, 'unset')}" for key in keys)
         raise UserError(
             f"In the config, `{where}.baseline` is `{baseline}`, but no point of that name has "
-            f"{wanted}, as {f'`{names[row]}`' if names[row] else f'point {row}'} does. Give the "
+            f"{settings}, as {f'`{names[row]}`' if names[row] else f'point {row}'} does. Give the "
             "name to one point for each dataset."
         )
-    return found
+    return baselines
 
 
 def _check_columns(options: Options, where: str) -> None:
-    of_metrics = [form.format(m) for form in choices.METRIC_COLUMNS for m in choices.TABLE_METRICS]
-    known = [*choices.OTHER_COLUMNS, *choices.BASELINE_COLUMNS, *GridPoint.keys(), *of_metrics]
+    metrics = [form.format(m) for form in choices.METRIC_COLUMNS for m in choices.TABLE_METRICS]
+    known = [*choices.OTHER_COLUMNS, *choices.BASELINE_COLUMNS, *GridPoint.keys(), *metrics]
     for column in options.columns or []:
         if column not in known:
             raise UserError(

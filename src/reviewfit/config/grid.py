@@ -1,4 +1,4 @@
-"""From a config as written to a checked study, with each experiment's grid expanded."""
+"""Validate a whole config, and expand each experiment's grid."""
 
 import re
 from collections.abc import Mapping
@@ -27,7 +27,7 @@ class StudyConfig:
     figures: FigureKeys
     datasets: dict[str, Dataset]
     experiments: dict[str, Experiment]
-    # The whole form of each URL that `datasets` holds concealed.
+    # The full URLs, by the concealed forms that `datasets` contains.
     secrets: dict[str, str] = field(default_factory=dict, repr=False, compare=False)
 
     @property
@@ -36,8 +36,8 @@ class StudyConfig:
 
     @property
     def used_datasets(self) -> list[str]:
-        """The datasets that an experiment trains or tests on, and those with themes."""
-        tested = [name for own in self.experiments.values() for name in own.options.test_on or []]
+        """Return the datasets that an experiment trains or tests on, or that have themes."""
+        tested = [name for e in self.experiments.values() for name in e.options.test_on or []]
         used = {*(point.dataset for point in self.points), *tested, *self.themed}
         return [name for name in self.datasets if name in used]
 
@@ -47,22 +47,21 @@ class StudyConfig:
 
     @property
     def external_files(self) -> list[ExternalFile]:
-        given = (own.options.external or {} for own in self.experiments.values())
-        return list(dict.fromkeys(file for files in given for file in files.values()))
+        external = (experiment.options.external or {} for experiment in self.experiments.values())
+        return list(dict.fromkeys(file for files in external for file in files.values()))
 
     def resolved(self) -> dict[str, JsonValue]:
-        """A config for the same study, with every default written out."""
-        experiments: JsonValue = {name: own.resolved() for name, own in self.experiments.items()}
-        datasets: JsonValue = {name: dataset.dump() for name, dataset in self.datasets.items()}
-        top: dict[str, JsonValue] = {
+        """Return a config for the same study, with every default written out."""
+        return {
             "output": self.output,
             "title": self.title,
             "seed": self.seed,
             "metric": self.metric,
             "min_reviews": self.min_reviews,
             "figures": self.figures.dump(),
+            "datasets": {name: dataset.dump() for name, dataset in self.datasets.items()},
+            "experiments": {name: e.resolved() for name, e in self.experiments.items()},
         }
-        return {**top, "datasets": datasets, "experiments": experiments}
 
 
 @dataclass(frozen=True)
@@ -73,11 +72,11 @@ class ResolvedConfig(Record):
 
 
 def read_study(config: Mapping[str, object]) -> StudyConfig:
-    """Check a config and expand its grids. A fault is a UserError that says where the key is."""
-    settings = validated(TopLevel, _with_data(dict(config)), "")
+    """Check a config and expand its grids. A mistake raises a UserError that names the key."""
+    settings = validated(TopLevel, _replace_data(dict(config)), "")
     for section, names in (("datasets", settings.datasets), ("experiments", settings.experiments)):
         _check_names(section, list(names))
-    _check_theme_files([name for name, own in settings.datasets.items() if own.themes])
+    _check_theme_files([name for name, dataset in settings.datasets.items() if dataset.themes])
     blends = {
         name: raw
         for name, raw in settings.experiments.items()
@@ -94,7 +93,7 @@ def read_study(config: Mapping[str, object]) -> StudyConfig:
             f"The config has {size:,} grid points, and the limit is {MOST_POINTS:,}. Shorten its "
             "lists, or name single combinations under `points`."
         )
-    experiments = {name: grid.expanded() for name, grid in grids.items()}
+    experiments = {name: grid.expand() for name, grid in grids.items()}
     experiments |= {name: blend_experiment(name, raw, experiments) for name, raw in blends.items()}
     experiments = {name: experiments[name] for name in settings.experiments}
     for name, experiment in experiments.items():
@@ -104,7 +103,7 @@ def read_study(config: Mapping[str, object]) -> StudyConfig:
         name: _without_secrets(dataset).model_copy(update=overrides)
         for name, dataset in settings.datasets.items()
     }
-    secrets = hidden_urls(url for own in settings.datasets.values() for url in own.locations)
+    secrets = hidden_urls(url for keys in settings.datasets.values() for url in keys.locations)
     return StudyConfig(
         settings.output,
         settings.title,
@@ -123,7 +122,7 @@ def _without_secrets(dataset: Dataset) -> Dataset:
     return dataset.model_copy(update={"path": list(map(conceal, dataset.path)), "join": join})
 
 
-def _with_data(config: dict[str, object]) -> dict[str, object]:
+def _replace_data(config: dict[str, object]) -> dict[str, object]:
     """Apply `--config data=PATH`."""
     datasets = config.get("datasets")
     if config.get("data") is None or not isinstance(datasets, dict):
@@ -134,7 +133,7 @@ def _with_data(config: dict[str, object]) -> dict[str, object]:
             f"{len(datasets)}. Set each `path` in the config."
         )
     ((name, dataset),) = datasets.items()
-    if isinstance(dataset, dict | None):  # the checksum was that of the file it replaces
+    if isinstance(dataset, dict | None):  # the checksum belongs to the replaced file
         dataset = {**(dataset or {}), "path": config["data"], "sha256": None}
     return {**config, "datasets": {name: dataset}}
 
@@ -162,10 +161,8 @@ def _check_theme_files(datasets: list[str]) -> None:
 def _check_against_datasets(
     experiment: Experiment, datasets: dict[str, Dataset], where: str
 ) -> None:
-    for name in [
-        *(point.dataset for point in experiment.points),
-        *(experiment.options.test_on or []),
-    ]:
+    trained_on = [point.dataset for point in experiment.points]
+    for name in trained_on + (experiment.options.test_on or []):
         if name not in datasets:
             raise UserError(
                 f"In the config, `{where}` names the dataset `{name}`, but the datasets are "

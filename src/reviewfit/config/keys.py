@@ -16,30 +16,32 @@ from pydantic import (
     model_validator,
 )
 
-from reviewfit.config import choices
-from reviewfit.config.theme_lists import ThemeLists, themes_value
-from reviewfit.config.values import (
-    DocumentFrequency,
-    Folds,
-    Lambda,
-    Name,
-    Names,
-    RatingScale,
-    StemmerName,
-    StopList,
-    as_list,
-    share,
-    whole,
-)
+from reviewfit.config import choices, values
+from reviewfit.config.theme_lists import ThemeLists, parse_themes
+from reviewfit.config.values import Name, Names, as_list, real, whole
 from reviewfit.errors import suggestion
 from reviewfit.paths import SAMPLE, is_literal, is_url
 
 Value = str | int | float | bool | None  # of one key of a grid point
 Seed = Annotated[int, whole(0, 2**32 - 1)]
 SampleSize = Annotated[int | str, whole(1, word="all")]
-ValidationShare = Annotated[float, share(lambda x: 0 <= x < 1, "a share from 0 to below 1")]
+ValidationShare = Annotated[float, real(lambda x: 0 <= x < 1, "a share from 0 to below 1")]
 
 DEFAULT_OUTPUT = "results"
+# The dataset keys that `reviewfit.fit` and the estimators accept, apart from those about labels.
+TEXT_KEYS = ("tokenizer", "mask")
+
+
+def check_keys(raw: object, known: list[str]) -> dict[str, object]:
+    if not isinstance(raw, dict):
+        raise ValueError(f"it must be a mapping, with keys from {', '.join(known)}.")
+    for key in raw:
+        if key not in known:
+            raise ValueError(
+                f"`{key}` is not a key here.{suggestion(str(key), known)} "
+                f"The keys are {', '.join(known)}."
+            )
+    return raw
 
 
 class Section(BaseModel):
@@ -51,35 +53,23 @@ class Section(BaseModel):
     def keys(cls) -> list[str]:
         return [field.alias or name for name, field in cls.model_fields.items()]
 
-    @classmethod
-    def check_keys(cls, raw: object, known: list[str]) -> dict[str, object]:
-        if not isinstance(raw, dict):
-            raise ValueError(f"it must be a mapping, with keys from {', '.join(known)}.")
-        for key in raw:
-            if key not in known:
-                raise ValueError(
-                    f"`{key}` is not a key here.{suggestion(str(key), known)} "
-                    f"The keys are {', '.join(known)}."
-                )
-        return raw
-
     @model_validator(mode="before")
     @classmethod
-    def _known_keys(cls, raw: object) -> object:
-        return cls.check_keys(raw, cls.keys())
+    def _refuse_unknown_keys(cls, raw: object) -> object:
+        return check_keys(raw, cls.keys())
 
     def dump(self) -> dict[str, JsonValue]:
         return self.model_dump(warnings=False)
 
 
 class SplitKeys(Section):
-    test: Annotated[float, share(lambda x: 0 < x < 1, "a share above 0 and below 1")] = 0.1
+    test: Annotated[float, real(lambda x: 0 < x < 1, "a share above 0 and below 1")] = 0.1
     validation: ValidationShare = 0.1
     group: Name | None = None
     time: Name | None = None
     date_order: choices.DateOrder | None = None
     column: Name | None = None
-    folds: Folds | None = None
+    folds: values.Folds | None = None
 
     @property
     def fold_column(self) -> str | None:
@@ -87,15 +77,15 @@ class SplitKeys(Section):
 
     @property
     def validates(self) -> bool:
-        """Whether validation rows are to be expected."""
+        """Return True if the split can have validation rows."""
         return bool(self.validation or self.column)
 
     @model_validator(mode="after")
-    def _consistent(self) -> Self:
+    def _check_conflicts(self) -> Self:
         if self.test + self.validation >= 1 and not self.folds:
             raise ValueError("`test` and `validation` together leave no training rows.")
         deciding = [f"`{key}`" for key in ("column", "time", "folds") if getattr(self, key)]
-        if deciding[1:]:
+        if len(deciding) > 1:
             raise ValueError(f"{' and '.join(deciding)} each decide the split: give only one.")
         if self.time and self.group:
             raise ValueError(
@@ -122,30 +112,30 @@ class Dataset(Section):
     encoding: Name | None = None
     text: Names | None = None
     label: Name | None = None
-    rating_scale: RatingScale | None = None
+    rating_scale: values.RatingScale | None = None
     neutral: choices.Neutral = "keep"
     positive: Names | None = None
     negative: Names | None = None
     join: Join | None = None
-    max_malformed: Annotated[float, share(lambda x: 0 <= x <= 1, "a share such as `5%`")] = 0.01
+    max_malformed: Annotated[float, real(lambda x: 0 <= x <= 1, "a share such as `5%`")] = 0.01
     balance: bool = False
     sample: SampleSize = "all"
     min_tokens: Annotated[int, whole(0)] = 0
     duplicates: choices.Duplicates = "together"
-    similarity: Annotated[float, share(lambda x: 0.5 <= x <= 1, "a number from 0.5 to 1")] = 0.7
+    similarity: Annotated[float, real(lambda x: 0.5 <= x <= 1, "a number from 0.5 to 1")] = 0.7
     split: SplitKeys = SplitKeys.model_construct()
     shards: Annotated[int, whole(1, 1000)] | None = None
     tokenizer: Annotated[int, whole(1, choices.NEWEST_TOKENIZER)] = choices.NEWEST_TOKENIZER
     mask: bool = True
     id: Name | None = None
-    themes: Annotated[ThemeLists | str, PlainValidator(themes_value)] | None = None
+    themes: Annotated[ThemeLists | str, PlainValidator(parse_themes)] | None = None
     by: Name | None = None
     date: Name | None = None
     period: choices.Period = "year"
 
     @field_validator("encoding")
     @classmethod
-    def _known_encoding(cls, name: str | None) -> str | None:
+    def _check_encoding(cls, name: str | None) -> str | None:
         try:
             codecs.lookup(name or "utf-8")
         except LookupError:
@@ -154,11 +144,11 @@ class Dataset(Section):
 
     @property
     def locations(self) -> list[str]:
-        """All that it reads: the reviews, then the table to join."""
+        """Return the locations of the reviews, and then that of the table to join."""
         return [*self.path, *([self.join.path] if self.join else [])]
 
     @model_validator(mode="after")
-    def _no_idle_key(self) -> Self:
+    def _refuse_unused_keys(self) -> Self:
         if self.split.date_order and not (self.split.time or self.date):
             raise ValueError("`date_order` needs `time` or `date`, the column of dates.")
         if (self.by or self.date) and not self.themes:
@@ -168,7 +158,7 @@ class Dataset(Section):
         return self
 
     @model_validator(mode="after")
-    def _a_checksum_for_each_url(self) -> Self:
+    def _check_urls(self) -> Self:
         urls = sum(map(is_url, self.path))
         if self.generated and (urls or SAMPLE in self.path):
             raise ValueError("`generated` says that a rule makes `path`, so it must name files.")
@@ -183,15 +173,15 @@ class Dataset(Section):
 
 
 class GridPoint(Section):
-    """One grid point. In an experiment, each of these keys may hold a list."""
+    """One grid point. In an experiment, each of these keys may have a list of values."""
 
     dataset: Name
     ngrams: Annotated[int, whole(1, 3)] = 1
     phrases: Annotated[int, whole(0)] = 0
-    stopwords: StopList = "none"
-    stem: StemmerName = "none"
-    min_df: DocumentFrequency = 1
-    max_df: DocumentFrequency = "100%"
+    stopwords: values.StopList = "none"
+    stem: values.StemmerName = "none"
+    min_df: values.DocumentFrequency = 1
+    max_df: values.DocumentFrequency = "100%"
     rare: choices.Rare = "drop"
     selection: choices.SelectionName = "mi"
     features: Annotated[int | str, whole(1, word="all")] = "all"
@@ -200,9 +190,9 @@ class GridPoint(Section):
     row_norm: choices.RowNorm = "none"
     loss: choices.LossName = "squared"
     penalty: choices.PenaltyName = "l2norm"
-    lambda_: Lambda = Field(0.0, alias="lambda")
+    lambda_: values.Lambda = Field(0.0, alias="lambda")
     solver: choices.SolverName = "exact"
-    tolerance: Annotated[float, share(lambda x: 0 < x < 1, "a number above 0 and below 1")] = 1e-6
+    tolerance: Annotated[float, real(lambda x: 0 < x < 1, "a number above 0 and below 1")] = 1e-6
     max_iterations: Annotated[int, whole(1)] | None = None
     early_stopping: bool = False
     precondition: bool = True
@@ -214,7 +204,7 @@ class GridPoint(Section):
 
     @field_validator("penalty", mode="before")
     @classmethod
-    def _not_lasso(cls, penalty: object) -> object:
+    def _refuse_lasso(cls, penalty: object) -> object:
         if str(penalty).lower() == "lasso":
             raise ValueError(
                 "that name is used for two penalties. Write `l2norm` for the norm ‖w‖₂, "
@@ -223,7 +213,7 @@ class GridPoint(Section):
         return penalty
 
     @model_validator(mode="after")
-    def _can_be_solved(self) -> Self:
+    def _check_solver(self) -> Self:
         if self.loss == "multinomial" and self.solver == "sgd":
             raise ValueError("`solver: sgd` cannot fit `loss: multinomial`. Use `exact` or `gd`.")
         if self.loss == "multinomial" and self.penalty == "l1" and self.lambda_:
@@ -233,7 +223,7 @@ class GridPoint(Section):
         return self
 
     def values(self) -> dict[str, Value]:
-        """Each key's value, by the key's name in a config."""
+        """Return each key's value, by the key's name in a config."""
         return self.model_dump(warnings=False)
 
     def unpenalised(self) -> Self:
@@ -244,17 +234,17 @@ class GridPoint(Section):
 
     @property
     def needs_validation(self) -> str | None:
-        """The key that needs validation rows, if one does."""
+        """Return the setting that needs validation rows, if there is one."""
         if self.lambda_ == "tune":
             return "lambda: tune"
         return next((key for key in ("early_stopping", "refit") if getattr(self, key)), None)
 
 
 class BlendPoint(Section):
-    """What a blend has in place of a grid point: there is one for each dataset."""
+    """A blend's counterpart of a grid point. A blend has one for each dataset."""
 
     dataset: Name
-    blend: tuple[str, ...]  # the experiments
+    blend: tuple[str, ...]  # the names of the blended experiments
 
     def values(self) -> dict[str, Value]:
         return {"dataset": self.dataset, "blend": " + ".join(self.blend)}
@@ -265,7 +255,7 @@ class BlendPoint(Section):
 
 
 class ExternalFile(Section):
-    """Scores that were made elsewhere. A config may give just the path."""
+    """A file of scores that another tool computed. A config may give just the path."""
 
     path: Name
     scores: choices.ScoreUnit | None = None
@@ -274,14 +264,14 @@ class ExternalFile(Section):
 
     @field_validator("path")
     @classmethod
-    def _local(cls, path: str) -> str:
+    def _check_local(cls, path: str) -> str:
         if is_url(path) or path == SAMPLE:
             raise ValueError("it must name a file of scores on this machine.")
         return path
 
 
 class ExternalPoint(Section):
-    """What such scores have in place of a grid point: there is one for each dataset."""
+    """An external file's counterpart of a grid point. A file has one for each dataset."""
 
     dataset: Name
     external: ExternalFile
@@ -315,11 +305,11 @@ class FigureKeys(Section):
         list[choices.FigureFormat], Field(min_length=1), BeforeValidator(as_list)
     ] = list(choices.FIGURE_FORMATS)
     titles: bool = True
-    width: Annotated[float, share(lambda x: 2.5 <= x <= 20, "from 2.5 to 20 inches")] | None = None
+    width: Annotated[float, real(lambda x: 2.5 <= x <= 20, "from 2.5 to 20 inches")] | None = None
 
 
 class TopLevel(Section):
-    """The top level. Experiments stay as written until `grid` expands them."""
+    """The top level of a config. Experiments are validated later, by `read_study`."""
 
     output: Name = DEFAULT_OUTPUT
     title: Name | None = None
@@ -331,11 +321,11 @@ class TopLevel(Section):
     experiments: dict[Name, object] = Field(min_length=1)
     data: Name | None = None
     sample: SampleSize | None = None
-    extra: object = None  # the user's own, for their rules
+    extra: object = None  # free for the user's rules
 
     @field_validator("output")
     @classmethod
-    def _literal_folder(cls, output: str) -> str:
+    def _check_output(cls, output: str) -> str:
         if not is_literal(output):
             raise ValueError("it must hold no braces and no <name>, which Snakemake would fill in.")
         return os.path.expanduser(output)

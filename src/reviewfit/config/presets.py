@@ -15,10 +15,11 @@ class Preset:
 
 def presets(megabytes: float = 0, subwords: bool = False, ngrams: int = 2) -> dict[str, Preset]:
     """Return the presets for a corpus with this much text. A larger one gets a higher `min_df`."""
-    least = max(2, round(math.sqrt(megabytes / _MEGABYTES_FOR_MIN_DF_1)))
-    words: dict[str, str | int] = {"features": "all", "min_df": least}
+    min_df = max(2, round(math.sqrt(megabytes / _MEGABYTES_FOR_MIN_DF_1)))
+    words: dict[str, str | int] = {"features": "all", "min_df": min_df}
     terms = {"ngrams": ngrams, **({"subwords": True} if subwords else {}), **words}
     tuned = {"penalty": "ridge", "lambda": "tune"}
+    nb_scaled = {"tf": "binary", "scaling": "nb", "row_norm": "l2"}
     return {
         "regression": Preset(
             "The label, regressed on each word's share of the review.", {**words, **tuned}
@@ -29,13 +30,6 @@ def presets(megabytes: float = 0, subwords: bool = False, ngrams: int = 2) -> di
         ),
         "nb-logistic": Preset(
             "Positive against negative, with each term scaled by its naive Bayes log-count ratio.",
-            {
-                **terms,
-                "tf": "binary",
-                "scaling": "nb",
-                "row_norm": "l2",
-                "loss": "logistic",
-                **tuned,
-            },
+            {**terms, **nb_scaled, "loss": "logistic", **tuned},
         ),
     }

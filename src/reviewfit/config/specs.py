@@ -1,21 +1,33 @@
-"""What each step of a fit is asked to do: just the keys that it depends on.
+"""A spec for each step of a fit, which contains only the keys that the step depends on.
 
-The library takes these, and a node's name is a digest of them. Keys that have no effect are brought
-to one form here, so that equal points share their nodes.
+The library's functions take these specs, and a node's name is a digest of them. A key that has no
+effect is set to one fixed value, so that equivalent points share their nodes.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import dataclass, fields, replace
+from typing import TYPE_CHECKING, Self, TypeVar
 
 from reviewfit.config import choices
 from reviewfit.config.keys import Dataset, GridPoint, Join
 from reviewfit.config.theme_lists import ThemeLists
 
+if TYPE_CHECKING:
+    from _typeshed import DataclassInstance
+
+_Spec = TypeVar("_Spec", bound="DataclassInstance")
+
+
+def _from_keys(kind: type[_Spec], *sections: object, **overrides: object) -> _Spec:
+    """Return a spec whose fields are copied from the keys of the same name, unless overridden."""
+    keys = {name: value for section in sections for name, value in vars(section).items()}
+    values = {field.name: keys[field.name] for field in fields(kind) if field.name in keys}
+    return kind(**values | overrides)
+
 
 @dataclass(frozen=True)
 class Source:
-    """Where the reviews are, and whatever about them is not left to detection."""
+    """Where the reviews are and how to read them. What is None is detected, or not used."""
 
     path: Sequence[str]
     format: str | None = None
@@ -30,8 +42,8 @@ class Source:
     column: str | None = None
     date_order: str | None = None
     folds: str | None = None
-    id: str | None = None  # the column that names a study's reviews
-    ids: Sequence[str] = ()  # columns that are carried through as they are
+    id: str | None = None  # the column that identifies a study's reviews
+    ids: Sequence[str] = ()  # columns that are copied to the output
     kept: Sequence[str] = ()  # the same, but spelled exactly, and a file may lack some
     trained_on: Sequence[str] = ()  # a model's text columns, which are read if the file has them
     labelled: bool = True  # False when the rows are to be scored, not learned from
@@ -40,34 +52,20 @@ class Source:
 
     @classmethod
     def of(cls, dataset: Dataset) -> Self:
-        return cls(
-            path=dataset.path,
-            format=dataset.format,
-            encoding=dataset.encoding,
-            text=dataset.text,
-            label=dataset.label,
-            positive=dataset.positive,
-            negative=dataset.negative,
-            join=dataset.join,
-            group=dataset.split.group,
-            time=dataset.split.time,
-            column=dataset.split.column,
-            date_order=dataset.split.date_order if dataset.split.time else None,
-            folds=dataset.split.fold_column,
-            id=dataset.id,
-            mask=dataset.mask,
-        )
+        split = dataset.split
+        date_order = split.date_order if split.time else None
+        return _from_keys(cls, dataset, split, date_order=date_order, folds=split.fold_column)
 
     @classmethod
     def of_segments(cls, dataset: Dataset) -> Self:
-        """The same rows with `by` and `date`. They are read apart, so that no fit rests on them."""
+        """Return a separate source for `by` and `date`, so that no fit depends on those keys."""
         plain = replace(cls.of(dataset), column=None, folds=None, id=None, for_themes=True)
         order = dataset.split.date_order
-        # Their text is not stored, so it needs no masking.
+        # The text is not stored, so it needs no masking.
         return replace(plain, group=dataset.by, time=dataset.date, date_order=order, mask=False)
 
     def key_of(self, role: str) -> str:
-        """The config's name for a role."""
+        """Return the config key that names the column with this role."""
         return {"group": "by", "time": "date"}.get(role, role) if self.for_themes else role
 
     @property
@@ -80,7 +78,7 @@ class Source:
 
     @property
     def roles(self) -> dict[str, str]:
-        """The columns that are named, beside the text."""
+        """Return the name of the column for each role that has one, apart from the text."""
         label = self.label if self.labelled else None
         named = {"label": label, "group": self.group, "time": self.time, "column": self.column}
         named |= {"folds": self.folds, "id": self.id}
@@ -95,7 +93,7 @@ class LabelSpec:
 
     @classmethod
     def of(cls, dataset: Dataset) -> Self:
-        return cls(dataset.rating_scale, dataset.neutral, dataset.max_malformed)
+        return _from_keys(cls, dataset)
 
 
 @dataclass(frozen=True)
@@ -107,7 +105,7 @@ class PoolSpec:
     duplicates: choices.Duplicates = "together"
     similarity: float = 0.7
     seed: int = 0
-    supplied_parts: bool = True  # whether parts that come with the corpus are obeyed
+    supplied_parts: bool = True  # whether a split that comes with the corpus is used
     tested: bool = True  # False only in `reviewfit.fit`
 
 
@@ -121,23 +119,20 @@ class SplitSpec:
     test: float = 0.1  # 0 only in `reviewfit.fit`, which has no test rows
     validation: float = 0.1
     seed: int = 0
-    resample: int = 0  # with folds, the one that is tested
+    resample: int = 0  # with folds, the number of the test fold
     by_group: bool = False
     by_time: bool = False
     folds: int = 0
-    fold_names: Sequence[str] = ()  # in order, where a column holds the folds
+    fold_names: Sequence[str] = ()  # in order, if a column assigns the folds
 
     @classmethod
     def of(cls, dataset: Dataset, seed: int, resample: int, fold_names: Sequence[str] = ()) -> Self:
         folds = dataset.split.folds if isinstance(dataset.split.folds, int) else len(fold_names)
-        return cls(
-            balance=dataset.balance,
-            sample=dataset.sample,
-            min_tokens=dataset.min_tokens,
-            duplicates=dataset.duplicates,
-            similarity=dataset.similarity,
+        return _from_keys(
+            cls,
+            dataset,
+            dataset.split,
             test=1 / folds if folds else dataset.split.test,
-            validation=dataset.split.validation,
             seed=seed,
             resample=resample,
             by_group=bool(dataset.split.group),
@@ -148,19 +143,12 @@ class SplitSpec:
 
     @property
     def pool(self) -> PoolSpec:
-        return PoolSpec(
-            balance=self.balance,
-            sample=self.sample,
-            duplicates=self.duplicates,
-            similarity=self.similarity,
-            seed=self.seed,
-            supplied_parts=not (self.by_time or self.folds),
-            tested=bool(self.test),
-        )
+        supplied_parts = not (self.by_time or self.folds)
+        return _from_keys(PoolSpec, self, supplied_parts=supplied_parts, tested=bool(self.test))
 
     @property
     def validation_key(self) -> str:
-        """What the user sets to get more validation rows."""
+        """Return the key that the user must raise to get more validation rows."""
         return "split.validation" if self.test else "validation"
 
 
@@ -168,7 +156,7 @@ class SplitSpec:
 class TrainingRows:
     """The rows of a split that a fit learns from."""
 
-    size: int | str = "all"  # of the training rows
+    size: int | str = "all"  # the number of training rows
     with_validation: bool = False
 
     @classmethod
@@ -187,8 +175,7 @@ class VocabSpec:
 
     @classmethod
     def of(cls, point: GridPoint) -> Self:
-        order = max(point.ngrams, 2 if point.phrases else 1)
-        return cls(point.stopwords, point.stem, order, point.subwords, point.negation, point.ending)
+        return _from_keys(cls, point, order=max(point.ngrams, 2 if point.phrases else 1))
 
 
 @dataclass(frozen=True)
@@ -202,7 +189,7 @@ class SelectionSpec:
     @classmethod
     def of(cls, point: GridPoint) -> Self:
         phrases = point.phrases if point.ngrams == 1 else 0  # else every bigram is a term already
-        return cls(point.ngrams, phrases, point.min_df, point.max_df, point.selection)
+        return _from_keys(cls, point, phrases=phrases)
 
 
 @dataclass(frozen=True)
@@ -212,13 +199,12 @@ class DesignSpec:
     tf: choices.TermFrequency
     scaling: choices.ScalingName
     row_norm: choices.RowNorm
-    loss: choices.LossName  # a loss of two classes leaves the neutral rows out
+    loss: choices.LossName  # a binary loss leaves the neutral rows out
     rows: TrainingRows
 
     @classmethod
     def of(cls, point: GridPoint) -> Self:
-        weighting = point.tf, point.scaling, point.row_norm
-        return cls(point.rare, point.features, *weighting, point.loss, TrainingRows.of(point))
+        return _from_keys(cls, point, rows=TrainingRows.of(point))
 
 
 @dataclass(frozen=True)
@@ -241,27 +227,21 @@ class FitSpec:
 
     @classmethod
     def of(cls, point: GridPoint, seed: int, metric: choices.MetricName | None) -> Self:
-        # The least RMSE is the least squared loss, and the logistic loss has no RMSE.
+        # Minimising the RMSE minimises the squared loss, and the logistic loss has no RMSE.
         by_metric = point.lambda_ == "tune" and (metric != "rmse" or point.loss == "multinomial")
-        return cls(
+        precondition = point.precondition or point.solver != "gd"
+        return _from_keys(
+            cls,
+            point,
             design=DesignSpec.of(point),
-            # With lambda 0, every penalty gives the same fit.
-            penalty=point.penalty if point.lambda_ else "ridge",
-            lambda_=point.lambda_,
-            solver=point.solver,
-            solving=SolverSpec(
-                tolerance=point.tolerance,
-                max_iterations=point.max_iterations,
-                early_stopping=point.early_stopping,
-                precondition=point.precondition or point.solver != "gd",
-                seed=seed,
-            ),
+            penalty=point.penalty if point.lambda_ else "ridge",  # it has no effect at lambda 0
+            solving=_from_keys(SolverSpec, point, precondition=precondition, seed=seed),
             tune_on=metric if metric and by_metric else "loss",
         )
 
     @property
     def auto_factor(self) -> float | None:
-        """The K of `lambda: K*auto`."""
+        """Return the K of `lambda: K*auto`, or None for any other lambda."""
         if not isinstance(self.lambda_, str) or self.lambda_ == "tune":
             return None
         return float(self.lambda_.removesuffix("auto").removesuffix("*") or 1)
@@ -271,7 +251,7 @@ class FitSpec:
 class ExternalSpec:
     path: str
     dataset: str
-    alone: bool  # it is its experiment's only dataset
+    alone: bool  # whether this is the experiment's only dataset
     resamples: int
     unit: choices.ScoreUnit | None  # None leaves it to be detected
     pretrained: bool = False
@@ -280,15 +260,17 @@ class ExternalSpec:
 @dataclass(frozen=True)
 class ThemeSpec:
     dataset: str
-    lists: ThemeLists | None  # None stands for the draft
-    source: str | None  # their file
+    lists: ThemeLists | None  # None means that they are drafted
+    source: str | None  # the file that contains the lists
     tokenizer: int
-    copies_are_one: bool  # for tests and intervals. `duplicates: ignore` says that they are not
+    copies_are_one: bool  # whether tests and intervals treat the copies of a review as one group
     by: str | None
     date: str | None
     period: choices.Period
 
     @classmethod
     def of(cls, name: str, dataset: Dataset, lists: ThemeLists | None, source: str | None) -> Self:
-        reading = dataset.tokenizer, dataset.duplicates != "ignore"
-        return cls(name, lists, source, *reading, dataset.by, dataset.date, dataset.period)
+        grouped = dataset.duplicates != "ignore"
+        return _from_keys(
+            cls, dataset, dataset=name, lists=lists, source=source, copies_are_one=grouped
+        )

@@ -1,4 +1,4 @@
-"""Themes as the user lists them: in a config, in a file of their own, or in an edited draft."""
+"""Read and check theme lists, from a config, a separate file or an edited draft."""
 
 import hashlib
 import re
@@ -24,27 +24,27 @@ _DRAFT_HEADING = """\
 """
 
 
-def themes_value(value: object) -> ThemeLists | str:
-    """Of the key `themes`: the lists, `auto` or a file's name."""
+def parse_themes(value: object) -> ThemeLists | str:
+    """Validate the key `themes`, which is a mapping of lists, `auto` or a file name."""
     if isinstance(value, dict):
-        return _checked(value)
+        return _parse_lists(value)
     if not isinstance(value, str | Path) or str(value).lower() in ("", "true", "false", "yes"):
         raise ValueError(f"it must be `auto`, a YAML file, or a mapping such as {_EXAMPLE}.")
     return str(value)
 
 
-def _checked(raw: dict[object, object]) -> ThemeLists:
+def _parse_lists(raw: dict[object, object]) -> ThemeLists:
     if not raw:
         raise ValueError(f"it needs at least one theme, such as {_EXAMPLE}.")
     if any(name is None or not str(name).strip() for name in raw):
         raise ValueError('a theme has no name. Put a name such as "null" in quotes.')
-    return {str(name): _entries(str(name), words) for name, words in raw.items()}
+    return {str(name): _parse_entries(str(name), words) for name, words in raw.items()}
 
 
-def _entries(theme: str, words: object) -> list[str]:
-    """Without brackets, YAML takes `noise: loud, noisy` for one phrase."""
+def _parse_entries(theme: str, words: object) -> list[str]:
+    """Return a theme's entries. A string is split at commas, to allow `noise: loud, noisy`."""
     entries = as_list(words.split(",") if isinstance(words, str) else words)
-    if not entries or any(one is None or isinstance(one, dict | list) for one in entries):
+    if not entries or any(isinstance(entry, dict | list | None) for entry in entries):
         raise ValueError(f"the theme `{theme}` must be a list of words and phrases: {_EXAMPLE}.")
     listed = [" ".join(str(entry).split()) for entry in entries]
     for entry in listed:
@@ -63,22 +63,22 @@ def read_themes(path: Path) -> ThemeLists:
     if not isinstance(raw, dict):
         raise UserError(f"{path} must hold a line for each theme, such as {_EXAMPLE}.")
     try:
-        return _checked(raw)
+        return _parse_lists(raw)
     except ValueError as error:
         raise UserError(f"In {path}, {error}") from None
 
 
 def draft_text(lists: ThemeLists) -> str:
-    """It ends with a digest of itself, by which an edit shows."""
+    """Return the text of a draft file. Its last line is a checksum, which reveals any edit."""
     body = yaml.safe_dump(
         lists, allow_unicode=True, sort_keys=False, default_flow_style=None, width=sys.maxsize
     )
     text = _DRAFT_HEADING + (body if lists else "")
-    return text + _seal(text)
+    return text + _checksum_line(text)
 
 
 def read_draft(path: Path) -> ThemeLists:
-    """Unlike a user's file, it may be empty."""
+    """Read a draft file, which may be empty, unlike a user's file of themes."""
     return read_themes(path) if read_yaml(path, "themes") else {}
 
 
@@ -86,8 +86,8 @@ def is_edited(draft: Path) -> bool:
     if not draft.is_file():
         return False
     lines = draft.read_text(encoding="utf-8", errors="replace").splitlines(keepends=True)
-    return lines[-1:] != [_seal("".join(lines[:-1]))]
+    return lines[-1:] != [_checksum_line("".join(lines[:-1]))]
 
 
-def _seal(text: str) -> str:
+def _checksum_line(text: str) -> str:
     return f"# draft {hashlib.sha256(text.encode()).hexdigest()[:12]}\n"

@@ -1,4 +1,4 @@
-"""The kinds of value in a config. Each brings every spelling of a value to one form."""
+"""The types of config values. Each validates a value and converts it to one canonical form."""
 
 import math
 import re
@@ -16,7 +16,7 @@ MOST_FOLDS = 100
 
 
 def _as_number(value: object) -> float | None:
-    """A number comes as a string from a file, and as any kind of number from Python."""
+    """Return a finite number, or None. A file supplies strings, and Python any numeric type."""
     try:
         number = float(str(value))
     except ValueError:
@@ -25,6 +25,8 @@ def _as_number(value: object) -> float | None:
 
 
 def whole(least: int, most: float = math.inf, word: str | None = None) -> PlainValidator:
+    """Return a validator that accepts a whole number in a range, or else `word`."""
+
     def parse(value: object) -> int | str:
         number = _as_number(value)
         if word and value == word:
@@ -40,7 +42,9 @@ def whole(least: int, most: float = math.inf, word: str | None = None) -> PlainV
     return PlainValidator(parse)
 
 
-def share(allowed: Callable[[float], bool], description: str) -> PlainValidator:
+def real(allowed: Callable[[float], bool], description: str) -> PlainValidator:
+    """Return a validator that accepts a number, or a percentage such as `5%`."""
+
     def parse(value: object) -> float:
         percent = isinstance(value, str) and value.endswith("%")
         number = _as_number(str(value).removesuffix("%"))
@@ -51,14 +55,14 @@ def share(allowed: Callable[[float], bool], description: str) -> PlainValidator:
     return PlainValidator(parse)
 
 
-def one_of(value: object, choices: Sequence[str]) -> str:
-    """What to say of a value that is none of the choices."""
+def choice_error(value: object, choices: Sequence[str]) -> str:
+    """Return the error message for a value that is not among the choices."""
     return f"it must be one of {', '.join(choices)}.{suggestion(str(value), choices)}"
 
 
 def _stemmer(value: object) -> str:
     if value not in (names := ["none", *Stemmer.algorithms()]):
-        raise ValueError(one_of(value, names))
+        raise ValueError(choice_error(value, names))
     return str(value)
 
 

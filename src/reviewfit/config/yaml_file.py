@@ -1,7 +1,7 @@
-"""Reading a config as it is written, which YAML alone does not do.
+"""Read a config without the type conversions of YAML.
 
-YAML 1.1 takes `yes` for true, `2024_01` for 202401 and `1.10` for 1.1. Here every value but null
-stays a string, and its key decides what it means.
+YAML 1.1 takes `yes` for true, `2024_01` for 202401 and `1.10` for 1.1. Here every value except
+null stays a string, which the validator of its key converts.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,12 +12,12 @@ import yaml
 from reviewfit.errors import UserError
 
 
-class _AsWritten(yaml.SafeLoader):
+class _StringLoader(yaml.SafeLoader):
     pass
 
 
 for _kind in ("bool", "int", "float", "timestamp"):
-    _AsWritten.add_constructor(f"tag:yaml.org,2002:{_kind}", lambda _, node: node.value)
+    _StringLoader.add_constructor(f"tag:yaml.org,2002:{_kind}", lambda _, node: node.value)
 
 
 def read_config(path: Path) -> dict[str, object]:
@@ -28,17 +28,17 @@ def read_config(path: Path) -> dict[str, object]:
 
 
 def read_yaml(path: Path, kind: str) -> object:
-    """A key that is given twice is refused: YAML would drop the first."""
+    """Return a file's content. A repeated key is an error, as YAML would drop the first value."""
     try:
         raw = path.read_bytes()
-        document = yaml.load(raw, _AsWritten)
+        document = yaml.load(raw, _StringLoader)
     except FileNotFoundError:
         raise UserError(f"There is no {kind} file at {path}.") from None
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else "?"
-        cure = " Put a word that begins with `*` in quotes." * ("alias" in str(error))
+        advice = " Put a word that begins with `*` in quotes." * ("alias" in str(error))
         raise UserError(
-            f"{path} is not valid YAML: on line {line}, {error.problem}.{cure}"
+            f"{path} is not valid YAML: on line {line}, {error.problem}.{advice}"
         ) from None
     except yaml.YAMLError:
         raise UserError(f"{path} is not a YAML text file. Save it as UTF-8.") from None
@@ -61,10 +61,10 @@ def _refuse_repeats(node: yaml.Node | None, path: Path) -> None:
 
 
 def as_written(config: Mapping[str, object], files: Sequence[Path]) -> dict[str, object]:
-    """A config that Snakemake loaded, with each value that came from `files` in its own spelling.
+    """Undo YAML's conversions in the values of a config that Snakemake loaded from `files`.
 
-    A module's config may come from any mapping within them. A value that a Snakefile has changed
-    matches nothing, and stays.
+    A module's config may be any mapping within the files. A value that a Snakefile has changed
+    matches nothing in them, so it is kept.
     """
     restored = dict(config)
     for file in files:
@@ -76,7 +76,7 @@ def as_written(config: Mapping[str, object], files: Sequence[Path]) -> dict[str,
 
 
 def _entries(loaded: object, written: object) -> Iterator[tuple[object, object, object]]:
-    """Each key at any depth, with its value in both readings. Outer keys come after inner ones."""
+    """Yield (key, loaded value, written value) at every depth, inner keys before outer ones."""
     if isinstance(loaded, dict) and isinstance(written, dict):
         shared = [key for key in loaded if key in written]
         for key in shared:
