@@ -1,7 +1,7 @@
-"""Estimators for scikit-learn, whose X is the texts. They need the extra `sklearn`."""
+"""Estimators for scikit-learn that take texts as X. They need the extra `sklearn`."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, make_dataclass
 from typing import Self
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from reviewfit.api.fitting import fit
 from reviewfit.arrays import Floats
+from reviewfit.config.keys import TEXT_KEYS, GridPoint
 
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
@@ -22,44 +23,24 @@ except ImportError as error:
 Texts = Iterable[str | None]
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
-class _ReviewEstimator(BaseEstimator):  # type: ignore[misc]
-    """The parameters are the arguments of `reviewfit.fit`. None leaves one to the preset."""
+# Every experiment key becomes a parameter, except `loss`, which each estimator treats differently.
+# The default None leaves a key to the preset.
+_KEYS = [key for key in (*GridPoint.model_fields, *TEXT_KEYS) if key not in ("dataset", "loss")]
+_KeyParameters = make_dataclass(
+    "_KeyParameters", [(key, object, None) for key in _KEYS], eq=False, repr=False, kw_only=True
+)
 
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class _ReviewEstimator(_KeyParameters, BaseEstimator):  # type: ignore[misc,valid-type]
     preset: str | None = "tfidf"
-    ngrams: int | None = None
-    phrases: int | None = None
-    stopwords: str | None = None
-    stem: str | None = None
-    min_df: int | str | None = None
-    max_df: int | str | None = None
-    rare: str | None = None
-    selection: str | None = None
-    features: int | str | None = None
-    tf: str | None = None
-    scaling: str | None = None
-    row_norm: str | None = None
-    penalty: str | None = None
-    lambda_: float | str | None = None
-    solver: str | None = None
-    tolerance: float | None = None
-    max_iterations: int | None = None
-    early_stopping: bool | None = None
-    precondition: bool | None = None
-    subwords: bool | None = None
-    negation: bool | None = None
-    ending: int | None = None
-    train_size: int | str | None = None
-    refit: bool | None = None
     metric: str | None = None
     validation: float | None = None
     seed: int = 0
-    tokenizer: int | None = None
-    mask: bool | None = None
 
     def _fit(self, x: Texts, y: Floats, groups: Iterable[object] | None, **fixed: object) -> None:
-        given = {field.name: getattr(self, field.name) for field in fields(self)}
-        keys = {name: value for name, value in given.items() if value is not None}
+        parameters = {field.name: getattr(self, field.name) for field in fields(self)}
+        keys = {name: value for name, value in parameters.items() if value is not None}
         self.model_ = fit(_texts(x), y, groups=groups, **{**fixed, **keys, "preset": self.preset})
 
     def _scores(self, x: Texts) -> Floats:
@@ -67,7 +48,7 @@ class _ReviewEstimator(BaseEstimator):  # type: ignore[misc]
         return self.model_.predict(_texts(x))
 
     def __sklearn_is_fitted__(self) -> bool:
-        """scikit-learn would take the parameter `lambda_` for something learned."""
+        """Look for `model_`, as scikit-learn would mistake `lambda_` for a fitted attribute."""
         return hasattr(self, "model_")
 
     def __sklearn_tags__(self) -> Tags:
@@ -79,7 +60,7 @@ class _ReviewEstimator(BaseEstimator):  # type: ignore[misc]
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class ReviewRegressor(RegressorMixin, _ReviewEstimator):  # type: ignore[misc]
-    """Predicts a rating from a text. Every row counts, also one at the scale's midpoint.
+    """A predictor of ratings. It learns from every row, including those at the midpoint.
 
     `rating_scale` is by default the range of y. After `fit`, `model_` is the reviewfit Model.
     """
@@ -102,9 +83,9 @@ class ReviewRegressor(RegressorMixin, _ReviewEstimator):  # type: ignore[misc]
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class ReviewClassifier(ClassifierMixin, _ReviewEstimator):  # type: ignore[misc]
-    """Tells two classes of any names apart. After `fit`, `model_` is the reviewfit Model.
+    """A classifier for two classes of any names. After `fit`, `model_` is the reviewfit Model.
 
-    To the model, `classes_[1]` is positive.
+    The model's positive class is `classes_[1]`.
     """
 
     preset: str | None = "nb-logistic"
@@ -129,9 +110,9 @@ class ReviewClassifier(ClassifierMixin, _ReviewEstimator):  # type: ignore[misc]
         if self.loss == "multinomial":
             return self.predict_proba(X)[:, 1] - 0.5  # type: ignore[no-any-return]
         scores, calibration = self._scores(X), self.model_.calibration
-        return (
-            calibration.corrected(scores) if calibration and self.model_.log_odds else scores - 0.5
-        )
+        if calibration and self.model_.log_odds:
+            return calibration.corrected(scores)
+        return scores - 0.5
 
     def predict(self, X: Texts) -> NDArray[np.generic]:
         positive = self.decision_function(X) > 0
@@ -154,7 +135,7 @@ class ReviewClassifier(ClassifierMixin, _ReviewEstimator):  # type: ignore[misc]
 
 
 def _texts(x: Texts) -> Texts:
-    """A table of one column, as a ColumnTransformer gives, is that column."""
+    """Return the texts, also from the one-column table that a ColumnTransformer produces."""
     if getattr(x, "shape", ())[1:] == (1,):
         return list(np.asarray(x, object)[:, 0])
     return x
