@@ -60,14 +60,14 @@ def test_a_record_keeps_every_float_and_is_checked_against_its_types(tmp_path):
 def test_stretches_of_compressed_files_are_equal_and_lose_no_row(tmp_path, count):
     table = pa.table({"text": list(map(str, range(25))), "number": range(25)})
     paths = [tmp_path / name for name in "abc"]
-    for path, own in zip(paths, (table[:18], table[:0], table[18:]), strict=True):
-        store.write_batches(path, table.schema, own.to_batches(7), compression="zstd")
+    for path, part in zip(paths, (table[:18], table[:0], table[18:]), strict=True):
+        store.write_batches(path, table.schema, part.to_batches(7), compression="zstd")
     stored = store.Batches.load(*paths)
     stretches = [
         [text for batch in stored.stretch(number, count) for text in batch["text"].to_pylist()]
         for number in range(count)
     ]
-    assert [text for own in stretches for text in own] == table["text"].to_pylist()
+    assert [text for stretch in stretches for text in stretch] == table["text"].to_pylist()
     assert np.ptp(list(map(len, stretches))) <= 1
     assert stored.take("text", np.array([0, 7, 18, 24])).to_pylist() == ["0", "7", "18", "24"]
     assert stored.without("text").table().to_pydict() == {"number": list(range(25))}

@@ -32,12 +32,12 @@ _CHANCE = 0.02  # that a sentence complains of one theme
 
 
 def planted(seed, size=4000, effects=True, hotels=8, chains=0):
-    """Reviews grow shorter by the year, and each hotel has its own usual length and years.
+    """Return reviews that get shorter each year. Hotels differ in their lengths and years.
 
-    With `effects`, one hotel draws more complaints of one theme, and another theme rises once.
-    With `chains`, reviews come in so many groups, each of one hotel and year and with its own
-    chances and mood. A theme's column says whether the review complains of it, and its `chance_`
-    column how likely that was.
+    With `effects`, one hotel gets more complaints of one theme, and another theme rises once.
+    With `chains`, the reviews form that many groups, each with one hotel, year, mood and set of
+    probabilities. A theme's column says whether the review complains of it, and its `chance_`
+    column is the probability that a sentence does.
     """
     random = np.random.default_rng(seed)
     chain = random.integers(chains, size=size) if chains else np.arange(size)
@@ -53,8 +53,8 @@ def planted(seed, size=4000, effects=True, hotels=8, chains=0):
         chances *= random.uniform(0.2, 1.8, (chains, chances.shape[1]))[chain]
     counts = random.multinomial(sentences, np.c_[chances, 1 - chances.sum(axis=1)])
 
-    def text(own):
-        kinds = random.permutation(np.repeat(np.arange(own.size), own))
+    def text(count_by_kind):
+        kinds = random.permutation(np.repeat(np.arange(count_by_kind.size), count_by_kind))
         return " ".join(_sentence(random, kind) for kind in kinds)
 
     complains = counts[:, : len(SUBJECTS)] > 0
@@ -62,7 +62,7 @@ def planted(seed, size=4000, effects=True, hotels=8, chains=0):
     mean = 4.2 + complains @ list(COSTS.values()) - 1.1 * np.log1p(counts[:, -2]) + mood
     frame["rating"] = np.clip(np.floor(mean + random.random(size)), 1, 5).astype(int)
     frame["text"], frame["chain"] = list(map(text, counts)), chain
-    frame["date"] = [f"{own}-{1 + number % 12:02}-15" for number, own in enumerate(frame.year)]
+    frame["date"] = [f"{year}-{1 + number % 12:02}-15" for number, year in enumerate(frame.year)]
     frame["sentences"] = sentences
     for number, theme in enumerate(SUBJECTS):
         frame[theme], frame[f"chance_{theme}"] = complains[:, number], chances[theme]
@@ -82,20 +82,22 @@ def _sentence(random, kind):
 
 
 def true_share(frame, theme, chance=None):
-    """The share that complains in the long run, among reviews of these lengths."""
+    """Return the expected share of reviews that complain, given their lengths."""
     chance = frame[f"chance_{theme}"] if chance is None else chance
     return float(np.mean(1 - (1 - chance) ** frame.sentences))
 
 
 def true_change(frame):
-    """In the year of the change, if both years had the lengths of all reviews."""
+    """Return the planted change in the share, if both years had the lengths of all reviews."""
     before, after = (true_share(frame, CHANGED_THEME, _CHANCE * times) for times in (1, 2.5))
     return after - before
 
 
 def rated_reviews(texts, ratings, groups=None):
     dataset = Dataset(path="reviews", split={"group": "group"} if groups is not None else {})
-    columns = (own if own is None else strings(list(own)) for own in (texts, ratings, groups))
+    columns = (
+        None if cells is None else strings(list(cells)) for cells in (texts, ratings, groups)
+    )
     shard, dictionary = read_columns(*columns, Source.of(dataset)), Dictionary()
     batches = tokenize_rows(shard.stored.table().to_batches(1500), dictionary, 2)
     table = pa.Table.from_batches(batches)

@@ -1,9 +1,9 @@
-"""How often themes find what is not there, and miss what is.
+"""Measure how often the theme analysis reports false findings, and misses true ones.
 
 usage: python benchmarks/simulations/themes_simulation.py
 
-Each seed makes synthetic reviews (see planted_reviews.py), and takes them from the text to the
-findings. It fails if a table has a finding in over 8% of the seeds with nothing planted.
+Each seed makes synthetic reviews (see planted_reviews.py), and analyses them from the text on.
+The script fails if a table has a finding in over 8% of the seeds with nothing planted.
 """
 
 import sys
@@ -34,19 +34,19 @@ NOTHING_PLANTED = {
 }
 
 
-def false_findings(seed, making, analysing):
-    found = analysed(planted(seed, effects=False, **making), **analysing)
+def false_findings(seed, plant_options, analysis_options):
+    findings = analysed(planted(seed, effects=False, **plant_options), **analysis_options)
     return {
-        "segments": (found.segments["q"] < FINDING).any(),
-        "periods": (found.periods["q"] < FINDING).any(),
-        "trend": any(theme.trend_q < FINDING for theme in found.themes),
+        "segments": (findings.segments["q"] < FINDING).any(),
+        "periods": (findings.periods["q"] < FINDING).any(),
+        "trend": any(theme.trend_q < FINDING for theme in findings.themes),
     }
 
 
 def recovered(seed):
     frame = planted(seed)
-    found, themes = analysed(frame), list(COSTS)
-    segment = found.segments.names.index(BAD_HOTEL), themes.index(BAD_THEME)
+    findings, themes = analysed(frame), list(COSTS)
+    segment = findings.segments.names.index(BAD_HOTEL), themes.index(BAD_THEME)
     period = YEARS.index(CHANGE_YEAR), themes.index(CHANGED_THEME)
     flat = np.ravel_multi_index(period, (len(YEARS), len(themes)))
     share = true_share(frame[frame.hotel == BAD_HOTEL], BAD_THEME)
@@ -55,17 +55,19 @@ def recovered(seed):
         return table[f"{name}_low"][at] <= truth <= table[f"{name}_high"][at]
 
     def covered(field, truth):
-        ends = ((getattr(own, field), truth(own.name)) for own in found.themes)
+        ends = ((getattr(theme, field), truth(theme.name)) for theme in findings.themes)
         return np.mean([low <= value <= high for (_, low, high), value in ends])
 
     return {
         "cost within its interval": covered("stars", COSTS.get),
         "share within its interval": covered("complaint_share", lambda t: true_share(frame, t)),
-        "bad segment found": found.segments["q"][segment] < FINDING,
-        "its share within its interval": within(found.segments, "share", segment, share),
-        "change found": found.periods["q"][period] < FINDING,
-        "another change found": (np.delete(found.periods["q"], flat) < FINDING).any(),
-        "change within its interval": within(found.periods, "change", period, true_change(frame)),
+        "bad segment found": findings.segments["q"][segment] < FINDING,
+        "its share within its interval": within(findings.segments, "share", segment, share),
+        "change found": findings.periods["q"][period] < FINDING,
+        "another change found": (np.delete(findings.periods["q"], flat) < FINDING).any(),
+        "change within its interval": within(
+            findings.periods, "change", period, true_change(frame)
+        ),
     }
 
 
@@ -73,8 +75,8 @@ def main(seeds):
     print(pd.DataFrame(map(recovered, range(seeds))).mean().to_string(), flush=True)
     rates = pd.DataFrame(
         {
-            name: pd.DataFrame(false_findings(seed, *how) for seed in range(seeds)).mean()
-            for name, how in NOTHING_PLANTED.items()
+            name: pd.DataFrame(false_findings(seed, *options) for seed in range(seeds)).mean()
+            for name, options in NOTHING_PLANTED.items()
         }
     )
     print(f"\nWith nothing planted, the share of {seeds} seeds with a finding:\n{rates.T}")

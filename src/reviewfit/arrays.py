@@ -1,4 +1,4 @@
-"""Names for the arrays that pass between packages."""
+"""Type aliases for the arrays that pass between packages."""
 
 from typing import Any
 

@@ -34,7 +34,7 @@ class _LockedCache(FunctionCache):  # type: ignore[misc]
     """
 
     def _index_key(self, signature: object, codegen: object) -> tuple[object, ...]:
-        """Numba notices edits to the kernel's own file only, so the key covers all that it uses."""
+        """Add a hash of all that the kernel uses, as numba notices edits to its file only."""
         used = "\n".join(_definitions(self._py_func, set())).encode()
         return (*super()._index_key(signature, codegen), hashlib.sha256(used).hexdigest())
 
@@ -42,7 +42,7 @@ class _LockedCache(FunctionCache):  # type: ignore[misc]
         with self._locked(fcntl.LOCK_SH):
             return super().load_overload(signature, context)
 
-    def holds(self, signature: object, context: Any) -> bool:
+    def has(self, signature: object, context: Any) -> bool:
         with self._locked(fcntl.LOCK_SH), suppress(OSError):
             return self._index_key(signature, context.codegen()) in self._cache_file._load_index()
         return False
@@ -81,7 +81,7 @@ def _definitions(value: object, seen: set[object]) -> Iterator[str]:
 
 
 def _globals_used(code: CodeType, namespace: Mapping[str, object]) -> Iterator[object]:
-    """Also those of inner functions and comprehensions, and those written as `module.name`."""
+    """Yield the globals that code uses, including in inner functions and as `module.name`."""
     for value in (namespace[name] for name in code.co_names if name in namespace):
         if not isinstance(value, ModuleType):
             yield value
@@ -93,9 +93,9 @@ def _globals_used(code: CodeType, namespace: Mapping[str, object]) -> Iterator[o
 
 
 def kernel(function: Function) -> Function:
-    """Compile with numba, cached on disk and free of the GIL.
+    """Compile with numba, cached on disk and releasing the GIL.
 
-    Hot loops index with unsigned integers, which spares a check for negative indices.
+    Hot loops index with unsigned integers, which avoids a check for negative indices.
     """
     compiled = numba.njit(nogil=True, error_model="numpy")(function)
     with suppress(RuntimeError):  # numba found no folder to write to, so each process compiles
@@ -104,13 +104,13 @@ def kernel(function: Function) -> Function:
 
 
 def is_cached(compiled: Dispatcher, signature: object) -> bool | None:
-    """None if there is no cache."""
+    """Return whether the cache on disk has this signature, or None if there is no cache."""
     cache = vars(compiled)["_cache"]
-    return cache.holds(signature, compiled.targetctx) if isinstance(cache, _LockedCache) else None
+    return cache.has(signature, compiled.targetctx) if isinstance(cache, _LockedCache) else None
 
 
 def inlined(function: Function) -> Function:
-    """A part of a kernel's hot loop. A call would cost as much as its work, in reference counts."""
+    """Compile a helper to be inlined in hot loops, where a call's reference counting is slow."""
     return cast(Function, numba.njit(forceinline=True, error_model="numpy")(function))
 
 
@@ -118,10 +118,10 @@ def _prefetch(_: Any, array: Any, index: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
         address = builder.bitcast(builder.gep(data, [arguments[1]]), ir.IntType(8).as_pointer())
-        number = ir.IntType(32)
-        kind = ir.FunctionType(ir.VoidType(), [address.type, number, number, number])
+        int32 = ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, int32, int32, int32])
         hint = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
-        builder.call(hint, [address, number(0), number(3), number(1)])  # read, keep, data
+        builder.call(hint, [address, int32(0), int32(3), int32(1)])  # read, keep cached, data
 
     return numba.void(array, index), emit
 
@@ -143,14 +143,14 @@ _as_pointer = intrinsic(_pointer)
 
 @inlined
 def array_at(address: int, size: int, dtype: type[np.generic]) -> NDArray[Any]:
-    """In a kernel, a view of memory that another array owns, and that the caller keeps alive."""
+    """In a kernel, return a view of another array's memory. The caller must keep that alive."""
     return numba.carray(_as_pointer(address), size, dtype)  # type: ignore[no-any-return]
 
 
 def in_order(
     function: Callable[[Item], Result], items: Iterable[Item], threads: int
 ) -> Iterator[Result]:
-    """`map` on threads. Few results wait at a time, so a stream need not fit in memory."""
+    """Run `map` on threads, with few results pending, so a stream need not fit in memory."""
     if threads <= 1:
         yield from map(function, items)
         return

@@ -1,4 +1,4 @@
-"""Keeping a URL's password and tokens out of everything that a run writes.
+"""Keep a URL's password and tokens out of everything that a run writes.
 
 The plan knows a URL only in its concealed form. The whole URL is handed to the download
 in memory, outside the parameters that Snakemake records.
@@ -14,26 +14,15 @@ from reviewfit.paths import is_url, split_members
 
 _HIDDEN = re.compile(r"hidden-[0-9a-f]{8}")
 # Query parameters that only say which file is meant. Any other may be a token or a signature.
-_HARMLESS = {
-    "dl",
-    "download",
-    "export",
-    "file",
-    "format",
-    "gid",
-    "id",
-    "raw",
-    "ref",
-    "v",
-    "version",
-}
+_HARMLESS = re.compile("dl|download|export|file|format|gid|id|raw|ref|v|version")
 
 
 def conceal(location: str) -> str:
-    """The location, with `hidden-` and a digest for each part of a URL that may be secret.
+    """Replace each part of a URL that may be secret with `hidden-` and a digest.
 
-    Another user or token may be sent another file, so the digests keep such URLs apart. A password
-    enters no digest, which would let it be guessed. Concealing twice changes nothing more.
+    A server may send a different file to another user or token, so the digests keep such URLs
+    distinct. A password is never hashed, as its digest would let it be guessed. Concealing a
+    concealed URL changes nothing.
     """
     if not is_url(location):
         return location
@@ -46,33 +35,34 @@ def conceal(location: str) -> str:
             "A URL in `path` is not a valid address. In a password, write / as %2F, ? as %3F, # as "
             "%23 and [ as %5B."
         ) from None
-    user = "" if parts.username is None else f"{_hidden(parts.username)}@"
+    user = "" if parts.username is None else f"{_hide(parts.username)}@"
     host = parts.netloc.rpartition("@")[2]
-    query = "?" + "&".join(map(_concealed_parameter, parts.query.split("&"))) if parts.query else ""
+    query = "?" + "&".join(map(_conceal_parameter, parts.query.split("&"))) if parts.query else ""
     return f"{parts.scheme}://{user}{host}{parts.path}{query}{location.removeprefix(url)}"
 
 
-def _concealed_parameter(parameter: str) -> str:
+def _conceal_parameter(parameter: str) -> str:
     name, equals, value = parameter.partition("=")
-    if name.lower() in _HARMLESS:
+    if _HARMLESS.fullmatch(name.lower()):
         return parameter
     if not equals:
-        return _hidden(name)
-    return f"{name}={_hidden('' if re.search('(?i)pass|pwd', name) else value)}"
+        return _hide(name)
+    return f"{name}={_hide('' if re.search('(?i)pass|pwd', name) else value)}"
 
 
-def _hidden(secret: str) -> str:
-    return secret if _HIDDEN.fullmatch(secret) else f"hidden-{_digest(secret)[:8]}"
+def _hide(secret: str) -> str:
+    digest = hashlib.sha256(secret.encode()).hexdigest()[:8]
+    return secret if _HIDDEN.fullmatch(secret) else f"hidden-{digest}"
 
 
 def hidden_urls(locations: Iterable[str]) -> dict[str, str]:
-    """The URLs among these that hold a secret, by their concealed forms."""
+    """Return the URLs that contain a secret, by their concealed forms."""
     urls = (split_members(location)[0] for location in locations)
     return {conceal(url): url for url in urls if conceal(url) != url}
 
 
 def reveal(concealed: str, secrets: Mapping[str, str]) -> str:
-    """The URL to request. `secrets` are what `hidden_urls` gave."""
+    """Return the URL to request. `secrets` is the result of `hidden_urls`."""
     url = secrets.get(concealed, concealed)
     if _HIDDEN.search(url):
         raise UserError(
@@ -80,7 +70,3 @@ def reveal(concealed: str, secrets: Mapping[str, str]) -> str:
             "config. Give the whole URL, as `path` or with `--config data=URL`."
         )
     return url
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()

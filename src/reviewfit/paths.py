@@ -1,4 +1,4 @@
-"""What a dataset's `path` names on disk. Standard library only, because the plan uses it."""
+"""Find the files that a dataset's `path` names. The plan uses this, so it must load no numpy."""
 
 import glob
 import os
@@ -20,12 +20,12 @@ def is_url(location: str) -> bool:
 
 
 def is_literal(path: str) -> bool:
-    """Whether Snakemake takes the path as it is. It fills in {wildcards} and <pathvars>."""
+    """Return True if the path has no {wildcards} or <pathvars>, which Snakemake would fill in."""
     return not re.search(r"[{}]|<[a-z][a-z0-9_]*>", path)
 
 
 def split_members(location: str) -> tuple[str, str | None]:
-    """`archive::glob` as the archive and the pattern for its members; None means every member."""
+    """Split `archive::glob` into the archive and a pattern. None means every member."""
     head, separator, pattern = location.rpartition("::")
     in_ipv6_host = is_url(location) and head.count("[") > head.count("]")
     in_password = is_url(location) and head.count("/") == 2 and re.match("[^/]*@", pattern)
@@ -35,23 +35,23 @@ def split_members(location: str) -> tuple[str, str | None]:
 
 
 def short_name(location: str) -> str:
-    """The name of the file, folder or archive, without its suffixes."""
+    """Return the name of the file, folder or archive, without its suffixes."""
     return Path(split_members(location)[0].removeprefix("builtin:")).name.partition(".")[0][:32]
 
 
 def locate(location: str) -> list[Path]:
-    """The files that a local file, folder or glob names, in a fixed order, without hidden ones."""
+    """Return the files of a local path or glob in a fixed order, without hidden files."""
     name = os.path.expanduser(split_members(location)[0])
     matches = [name] if os.path.exists(name) else sorted(glob.glob(name, recursive=True))
     if not matches:
         folder = Path(name).parent
-        beside = [entry.name for entry in folder.iterdir()] if folder.is_dir() else []
-        raise UserError(f"There is no file at {name}.{suggestion(Path(name).name, beside)}")
+        siblings = [entry.name for entry in folder.iterdir()] if folder.is_dir() else []
+        raise UserError(f"There is no file at {name}.{suggestion(Path(name).name, siblings)}")
     files = [file for match in matches for file in _files_under(Path(match))]
     if not files:
         raise UserError(f"The folder {name} holds no files.")
-    if odd := next((file for file in files if not file.is_file()), None):
-        raise UserError(f"{odd} is a pipe, a device or a broken link. `path` needs a saved file.")
+    if bad := next((file for file in files if not file.is_file()), None):
+        raise UserError(f"{bad} is a pipe, a device or a broken link. `path` needs a saved file.")
     return list(dict.fromkeys(files))
 
 
@@ -63,21 +63,21 @@ def _files_under(path: Path) -> list[Path]:
 
 
 def would_read(location: str) -> Callable[[Path], bool]:
-    """A test of whether `locate` would find a file at a resolved path, if one were there."""
+    """Return a test of whether `locate` would find a file at a resolved path, if it existed."""
     name = os.path.expanduser(split_members(location)[0])
     parts = Path(name).parts
     literal = os.path.exists(name)
     fixed = list(takewhile(lambda part: literal or not glob.has_magic(part), parts))
     base, pattern = Path(*fixed), parts[len(fixed) :]
-    starts = {(base.resolve().parts, pattern), *_links_on_the_way(base, (*pattern, "**"))}
+    starts = {(base.resolve().parts, pattern), *_linked_folders(base, (*pattern, "**"))}
     return lambda file: any(
-        file.parts[: len(start)] == start and _fits(file.parts[len(start) :], rest)
+        file.parts[: len(start)] == start and _matches(file.parts[len(start) :], rest)
         for start, rest in starts
     )
 
 
-def _links_on_the_way(base: Path, pattern: _Parts) -> Iterator[tuple[_Parts, _Parts]]:
-    """Each linked folder that a glob enters: where it leads, and what is left of the glob there."""
+def _linked_folders(base: Path, pattern: _Parts) -> Iterator[tuple[_Parts, _Parts]]:
+    """Yield the target of each linked folder that a glob enters, and the rest of the glob."""
     for depth, part in enumerate(pattern):
         folders = os.path.join(glob.escape(str(base)), *pattern[: depth + 1], "")
         for folder in map(Path, glob.glob(folders, recursive=True)):
@@ -85,13 +85,13 @@ def _links_on_the_way(base: Path, pattern: _Parts) -> Iterator[tuple[_Parts, _Pa
                 yield folder.resolve().parts, pattern[depth if part == "**" else depth + 1 :]
 
 
-def _fits(parts: _Parts, pattern: _Parts) -> bool:
-    """Whether a glob matches a path or a folder above it. No wildcard matches a hidden name."""
+def _matches(parts: _Parts, pattern: _Parts) -> bool:
+    """Return True if a glob matches a path or a folder above it. Wildcards skip hidden names."""
     if not pattern:
         return not any(part.startswith(".") for part in parts)
-    if pattern[0] == "**" and _fits(parts, pattern[1:]):
+    if pattern[0] == "**" and _matches(parts, pattern[1:]):
         return True
     if not parts or (parts[0].startswith(".") and not pattern[0].startswith(".")):
         return False
     rest = pattern if pattern[0] == "**" else pattern[1:]
-    return fnmatchcase(parts[0], pattern[0]) and _fits(parts[1:], rest)
+    return fnmatchcase(parts[0], pattern[0]) and _matches(parts[1:], rest)

@@ -1,21 +1,21 @@
-"""How a long computation says where it is."""
+"""Progress reports from long computations."""
 
 import sys
 import time
 from collections.abc import Callable
 from typing import Literal
 
-# It is called with a few words, such as `20,000 rows`, as often as the caller likes.
+# A callback that takes a short state, such as `20,000 rows`. It may be called at any rate.
 Progress = Callable[[str], None]
 Stream = Literal["stdout", "stderr"]
 
 
 def silent(state: str) -> None:
-    """The progress of a caller that wants none."""
+    """Ignore a progress report."""
 
 
 def throttled(show: Progress, interval: float = 10.0) -> Progress:
-    """Passes on at most one state every `interval` seconds, with the time since the start."""
+    """Return a callback that shows at most one state every `interval` seconds, with the time."""
     started = shown = time.monotonic()
 
     def progress(state: str) -> None:

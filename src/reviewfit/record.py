@@ -26,12 +26,12 @@ class Record:
         return document
 
     def to_json(self, indent: int | None = None) -> str:
-        """The standard library writes it, as pydantic would turn a diverged fit's NaN into null."""
+        """Serialise with the standard library, because pydantic would write NaN as null."""
         return json.dumps({"format_version": self.FORMAT_VERSION, **self.to_dict()}, indent=indent)
 
     @classmethod
     def from_json(cls, raw: bytes, path: Path) -> Self:
-        """`path` is where the JSON came from, for the message if it cannot be used."""
+        """Parse and validate a record. `path` is used only in error messages."""
         try:
             document = json.loads(raw)
             cls.check_version(int(document.pop("format_version")), path)

@@ -1,7 +1,7 @@
 """Arrow files with a record as their header.
 
-A file that is read at random, or by many jobs at once, is stored as it is and mapped. One that is
-only passed over is compressed, and read a batch at a time.
+A file that is read at random, or by many jobs at once, is uncompressed and memory-mapped. A file
+that is only read sequentially is compressed, and read one batch at a time.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -36,7 +36,7 @@ def write_batches(
     header: Record | None = None,
     compression: Literal["zstd", "lz4"] | None = None,
 ) -> None:
-    """zstd makes the smaller file, and lz4 the one that is quicker to read again and again."""
+    """Write an Arrow file atomically. zstd gives a smaller file, and lz4 is faster to read."""
     schema = schema.with_metadata({HEADER_KEY: (header or NoHeader()).to_json()})
     options = pa.ipc.IpcWriteOptions(compression=compression, use_threads=False)
     with (
@@ -53,14 +53,14 @@ def batch_of(columns: Mapping[str, NDArray[Any]]) -> pa.RecordBatch:
 
 
 def write_table(path: Path, columns: Mapping[str, object], header: Record | None = None) -> None:
-    """Columns are Arrow or numpy arrays. A two-dimensional one becomes lists of a fixed size."""
+    """Write Arrow or numpy arrays as columns. A 2-D array becomes lists of a fixed size."""
     table = pa.table({name: _as_arrow(values) for name, values in columns.items()}).combine_chunks()
     write_batches(path, table.schema, table.to_batches(), header)
 
 
 @contextmanager
-def _opened(path: Path, fields: Sequence[int] = ()) -> Iterator[pa.ipc.RecordBatchFileReader]:
-    """It reads only the `fields`, if any are given."""
+def _open(path: Path, fields: Sequence[int] = ()) -> Iterator[pa.ipc.RecordBatchFileReader]:
+    """Open a file to read the columns numbered in `fields`, or all if it is empty."""
     options = pa.ipc.IpcReadOptions(use_threads=False, included_fields=list(fields))
     try:
         yield pa.ipc.open_file(pa.memory_map(str(path)), options=options)
@@ -75,8 +75,8 @@ def header_of(schema: pa.Schema, kind: type[Header], path: Path) -> Header:
 
 
 def read_with_header(path: Path, kind: type[Header]) -> tuple[pa.Table, Header]:
-    """The file's table, in the batches that it was written in, and its header."""
-    with _opened(path) as file:
+    """Return the file's table, in the batches that it was written in, and its header."""
+    with _open(path) as file:
         return file.read_all(), header_of(file.schema, kind, path)
 
 
@@ -90,18 +90,18 @@ class _StoredBatch:
     number: int
 
     def select(self, fields: Sequence[int]) -> pa.RecordBatch:
-        """From a mapping of its own, which ends with the batch."""
-        with _opened(self.path, fields) as file:
+        """Read the batch through a new memory map, which is released with the batch."""
+        with _open(self.path, fields) as file:
             return file.get_batch(self.number)
 
 
 @dataclass(frozen=True)
 class Batches:
-    """A table to pass over, in memory or in files. A file's batches leave memory once passed."""
+    """A table that is read batch by batch, from memory or lazily from files."""
 
     schema: pa.Schema
     pieces: Sequence[pa.RecordBatch | _StoredBatch]
-    left_out: frozenset[str] = frozenset()  # columns
+    excluded: frozenset[str] = frozenset()  # the names of columns that are not read
 
     @classmethod
     def of(cls, table: pa.Table) -> Self:
@@ -109,10 +109,10 @@ class Batches:
 
     @classmethod
     def load(cls, *paths: Path, header: type[Record] = NoHeader) -> Self:
-        """Files of one schema, end to end."""
+        """Return the concatenation of files that have the same schema."""
         pieces = []
         for path in paths:
-            with _opened(path) as file:
+            with _open(path) as file:
                 schema = file.schema
                 header_of(schema, header, path)  # refuses another format version
                 pieces += [_StoredBatch(path, number) for number in range(file.num_record_batches)]
@@ -123,22 +123,22 @@ class Batches:
         return cls(tables[0].schema, [piece for table in tables for piece in table.pieces])
 
     def only(self, *names: str) -> Self:
-        return replace(self, left_out=frozenset(self.schema.names) - set(names))
+        return replace(self, excluded=frozenset(self.schema.names) - set(names))
 
     def without(self, name: str) -> Self:
-        return replace(self, left_out=self.left_out | {name})
+        return replace(self, excluded=self.excluded | {name})
 
     @cached_property
     def _fields(self) -> list[int]:
-        return [at for at, name in enumerate(self.schema.names) if name not in self.left_out]
+        return [index for index, name in enumerate(self.schema.names) if name not in self.excluded]
 
     @cached_property
-    def _firsts(self) -> Ints:
-        """Each batch's first row, and the number of rows. The last column is a narrow one."""
+    def _offsets(self) -> Ints:
+        """Return each batch's first row, then the row count. Reads only the narrow last column."""
         return np.cumsum([0, *(len(batch) for batch in self.only(self.schema.names[-1]))])
 
     def __len__(self) -> int:
-        return int(self._firsts[-1])
+        return int(self._offsets[-1])
 
     def __iter__(self) -> Iterator[pa.RecordBatch]:
         return (piece.select(self._fields) for piece in self.pieces)
@@ -149,22 +149,22 @@ class Batches:
         )
 
     def stretch(self, number: int, count: int) -> Iterator[pa.RecordBatch]:
-        """One of `count` stretches with equally many rows."""
+        """Yield the batches of slice `number`, out of `count` slices with equally many rows."""
         start, stop = (len(self) * edge // count for edge in (number, number + 1))
-        for piece, (first, last) in zip(self.pieces, pairwise(self._firsts), strict=True):
+        for piece, (first, last) in zip(self.pieces, pairwise(self._offsets), strict=True):
             if max(first, start) < min(last, stop):
                 yield piece.select(self._fields)[max(start - first, 0) : stop - first]
 
-    def taking(self, rows: Ints) -> Iterator[pa.RecordBatch]:
-        """Some rows, in ascending order, batch by batch."""
-        by_batch = np.split(rows, np.searchsorted(rows, self._firsts[1:-1]))
-        for piece, some, first in zip(self.pieces, by_batch, self._firsts, strict=False):
-            if some.size:
-                yield piece.select(self._fields).take(some - first)
+    def take_batches(self, rows: Ints) -> Iterator[pa.RecordBatch]:
+        """Yield the `rows`, which must be in ascending order, batch by batch."""
+        by_batch = np.split(rows, np.searchsorted(rows, self._offsets[1:-1]))
+        for piece, selected, first in zip(self.pieces, by_batch, self._offsets, strict=False):
+            if selected.size:
+                yield piece.select(self._fields).take(selected - first)
 
     def take(self, name: str, rows: Ints) -> pa.Array:
-        """One column of some rows, in ascending order."""
-        taken = [batch[name] for batch in self.only(name).taking(rows)]
+        """Return one column at the `rows`, which must be in ascending order."""
+        taken = [batch[name] for batch in self.only(name).take_batches(rows)]
         return pa.concat_arrays([pa.array([], self.schema.field(name).type), *taken])
 
 
@@ -198,17 +198,17 @@ def _as_arrow(values: object) -> object:
 
 
 def ragged(values: Ints, offsets: Ints) -> pa.LargeListArray:
-    """Row i is values[offsets[i]:offsets[i + 1]]. Nothing is copied."""
+    """Return lists in which row i is values[offsets[i]:offsets[i + 1]], without copying."""
     return pa.LargeListArray.from_arrays(pa.array(offsets, pa.int64()), pa.array(values))
 
 
 def unragged(lists: pa.LargeListArray) -> tuple[NDArray[Any], Ints]:
-    """The read-only values and offsets that `ragged` was given."""
+    """Return the read-only values and offsets of lists. This is the inverse of `ragged`."""
     return lists.values.to_numpy(), lists.offsets.to_numpy()
 
 
 def string_bytes(strings: pa.LargeStringArray) -> tuple[Bytes, Ints]:
-    """The UTF-8 bytes of the strings, end to end, and each one's offset in them."""
+    """Return the concatenated UTF-8 bytes of the strings, and each string's offset in them."""
     _, offsets, data = strings.buffers()
     bounds = np.frombuffer(offsets, np.int64)[strings.offset : strings.offset + len(strings) + 1]
     view = np.frombuffer(data or b"", np.uint8)[bounds[0] : bounds[-1]]

@@ -33,33 +33,35 @@ def frame():
 
 
 @pytest.fixture(scope="module")
-def found(frame):
+def findings(frame):
     return analysed(frame)
 
 
 def said(findings):
     paragraphs = [*theme_paragraphs(findings), theme_notes(findings)]
-    return " ".join(sentence for own in paragraphs for sentence in own)
+    return " ".join(sentence for paragraph in paragraphs for sentence in paragraph)
 
 
-def test_planted_themes_and_costs_are_recovered(frame, found):
-    for theme in found.themes:
+def test_planted_themes_and_costs_are_recovered(frame, findings):
+    for theme in findings.themes:
         assert theme.complaints == frame[theme.name].sum()
         assert theme.mention_share == frame.text.str.contains("|".join(theme.words)).mean()
         assert theme.stars.low < COSTS[theme.name] < theme.stars.high < theme.stars.low + 0.12
 
 
-def test_costs_are_those_of_the_regression_by_definition(frame, found):
+def test_costs_are_those_of_the_regression_by_definition(frame, findings):
     negative = frame.text.str.count("awful|dreadful|appalling")
     unthemed = frame.text.str.count("(lobby|garden|terrace) was (awful|dreadful|appalling)")
     rest = [frame[list(SUBJECTS)], pd.get_dummies(frame.hotel), np.log(4 * frame.sentences)]
     for field, control in (("stars", unthemed), ("stars_beyond_usual", negative)):
         expected = np.linalg.lstsq(np.column_stack([*rest, np.log1p(control)]), frame.rating)[0]
-        assert [getattr(own, field).value for own in found.themes] == pytest.approx(expected[:4])
+        assert [getattr(theme, field).value for theme in findings.themes] == pytest.approx(
+            expected[:4]
+        )
 
 
-def test_the_bad_segment_and_the_change_are_recovered_and_told(frame, found):
-    segments, periods, themes = found.segments, found.periods, list(SUBJECTS)
+def test_the_bad_segment_and_the_change_are_recovered_and_told(frame, findings):
+    segments, periods, themes = findings.segments, findings.periods, list(SUBJECTS)
     bad = segments.names.index(BAD_HOTEL), themes.index(BAD_THEME)
     worse = (segments["q"] < 0.05) & (segments["share"] > segments["expected_share"])
     assert np.argwhere(worse).tolist() == [list(bad)]
@@ -69,20 +71,20 @@ def test_the_bad_segment_and_the_change_are_recovered_and_told(frame, found):
     assert np.argwhere(periods["q"] < 0.05).tolist() == [list(changed)]
     assert periods["change_low"][changed] < true_change(frame) < periods["change_high"][changed]
     assert f"1 draws more complaints of some theme than chance explains. “{BAD_HOTEL}”" in (
-        said(found)
+        said(findings)
     )
-    assert f"From {CHANGE_YEAR} on, complaints rose for “{CHANGED_THEME}” (by " in said(found)
+    assert f"From {CHANGE_YEAR} on, complaints rose for “{CHANGED_THEME}” (by " in said(findings)
 
 
 def test_reviews_that_only_grow_shorter_show_no_change():
-    found = analysed(planted(0, effects=False))
-    assert (found.periods["share"][0] > 1.3 * found.periods["share"][-1]).all()
-    assert "Nothing changed clearly from 2021 to 2024" in said(found)
-    assert "No `hotel` draws more complaints than chance explains (8 compared)." in said(found)
+    findings = analysed(planted(0, effects=False))
+    assert (findings.periods["share"][0] > 1.3 * findings.periods["share"][-1]).all()
+    assert "Nothing changed clearly from 2021 to 2024" in said(findings)
+    assert "No `hotel` draws more complaints than chance explains (8 compared)." in said(findings)
 
 
-def test_passages_are_real_complaints(frame, found):
-    for theme in found.themes:
+def test_passages_are_real_complaints(frame, findings):
+    for theme in findings.themes:
         assert len({quote.text for quote in theme.quotes}) == 3
         for quote in theme.quotes:
             holders = frame[frame.text.str.contains(quote.text, regex=False)]
@@ -90,8 +92,8 @@ def test_passages_are_real_complaints(frame, found):
             assert quote.label in set(holders.rating)
 
 
-def test_the_order_of_the_rows_changes_nothing(frame, found):
-    for one, other in zip(found.themes, analysed(frame[::-1]).themes, strict=True):
+def test_the_order_of_the_rows_changes_nothing(frame, findings):
+    for one, other in zip(findings.themes, analysed(frame[::-1]).themes, strict=True):
         assert one.stars == pytest.approx(other.stars) and one.quotes == other.quotes
 
 
@@ -100,12 +102,12 @@ def test_sentences_are_judged_as_by_scikit_learn_without_their_own_fold(frame):
     reviews = rated_reviews(frame.text, frame.rating)
 
     def terms(text):
-        sentences = [own.lower().split() for own in text.split(".")]
+        sentences = [sentence.lower().split() for sentence in text.split(".")]
         return [
-            " ".join(own[at : at + n])
-            for own in sentences
+            " ".join(words[at : at + n])
+            for words in sentences
             for n in (1, 2)
-            for at in range(len(own) - n + 1)
+            for at in range(len(words) - n + 1)
         ]
 
     counter = CountVectorizer(analyzer=terms, min_df=5).fit(frame.text)
@@ -119,7 +121,7 @@ def test_sentences_are_judged_as_by_scikit_learn_without_their_own_fold(frame):
     held = mix(least_in_group(reviews.key, reviews.copies), 0) % np.uint64(5) == 2
     model = LogisticRegression(C=1 / (2 * 5e-6 * (~held).sum()), tol=1e-8, max_iter=2000)
     model.fit(values(frame.text[~held]), frame.rating[~held] > 3)
-    sentences = [own for text in frame.text[held] for own in text.split(".")[:-1]]
+    sentences = [part for text in frame.text[held] for part in text.split(".")[:-1]]
     judged = judge_sentences(reviews, 0).log_odds[held.repeat(frame.sentences)]
     assert judged == pytest.approx(model.decision_function(values(sentences)), abs=0.15)
 
@@ -127,16 +129,16 @@ def test_sentences_are_judged_as_by_scikit_learn_without_their_own_fold(frame):
 def test_a_reviews_rating_does_not_reach_its_own_sentences(frame):
     reviews = rated_reviews(frame.text[:500], frame.rating[:500])
     flipped = replace(reviews, y=np.r_[1.0 if reviews.y[0] > 3 else 5.0, reviews.y[1:]])
-    before, after = (judge_sentences(own, 0).log_odds for own in (reviews, flipped))
-    own = frame.sentences[0]
-    assert before[:own] == pytest.approx(after[:own], abs=1e-5)
+    before, after = (judge_sentences(rated, 0).log_odds for rated in (reviews, flipped))
+    count = frame.sentences[0]
+    assert before[:count] == pytest.approx(after[:count], abs=1e-5)
     assert np.abs(before - after).max() > 0.01
 
 
 def test_doubtful_themes_columns_and_dates_get_notes(frame):
     lists = {"noise": ["noise", "traffic", "lowd*"], "din": ["noise"], "same": ["noise"]}
     frame = frame[:1500].assign(id=range(1500), once="2024")
-    found = analysed(frame, lists | {"ghosts": ["ghost*"]}, by="id", date="once")
+    findings = analysed(frame, lists | {"ghosts": ["ghost*"]}, by="id", date="once")
     for note in (
         "The theme “ghosts” matches nothing: no review holds `ghost*`.",
         "Of the theme “noise”, no review holds `lowd*`.",
@@ -145,9 +147,9 @@ def test_doubtful_themes_columns_and_dates_get_notes(frame):
         "`id` is nearly unique: it has 1,500 values in 1,500 reviews.",
         "All dates fall in one year, 2024",
     ):
-        assert note in said(found)
-    assert "Nothing changed" not in said(found)
-    assert found.themes[0].stars.high < 0 and np.isnan(found.themes[3].stars).all()
+        assert note in said(findings)
+    assert "Nothing changed" not in said(findings)
+    assert findings.themes[0].stars.high < 0 and np.isnan(findings.themes[3].stars).all()
 
 
 def test_lopsided_ratings_are_doubted_in_the_first_paragraph(frame):
@@ -155,8 +157,8 @@ def test_lopsided_ratings_are_doubted_in_the_first_paragraph(frame):
         text=frame.text.str.replace("lovely|superb|splendid", "x", regex=True)
     )
     for rating, doubt in ((4, "many complaints are missed"), (2, "a mere mention often counts")):
-        found = analysed(few.assign(rating=np.where(few.index < 3, 6 - rating, rating)))
-        assert doubt in " ".join(theme_paragraphs(found)[0])
+        findings = analysed(few.assign(rating=np.where(few.index < 3, 6 - rating, rating)))
+        assert doubt in " ".join(theme_paragraphs(findings)[0])
 
 
 def drafted(texts, ratings):

@@ -1,4 +1,3 @@
-import numpy as np
 import pytest
 from planted_reviews import rated_reviews
 
@@ -37,11 +36,9 @@ TEXTS = [
 def test_an_entry_is_cut_like_a_review_and_stays_within_a_sentence(entry, holders):
     reviews = rated_reviews(TEXTS, [1, 5] * 3)
     (sentences,) = reviews.sentences()
-    found = ThemeMatcher({"other": ["soup"], "own": [entry]}, reviews.words, 2).find(
-        sentences.tokens
-    )
-    holding = np.searchsorted(sentences.offsets, found.token[found.theme == 1], "right") - 1
-    assert sorted(sentences.review[holding]) == holders
+    matcher = ThemeMatcher({"other": ["soup"], "tested": [entry]}, reviews.words, 2)
+    matches = matcher.find(sentences.tokens, sentences.offsets)
+    assert sorted(sentences.review[matches.sentence[matches.theme == 1]]) == holders
 
 
 def test_an_entry_without_a_word_is_refused():

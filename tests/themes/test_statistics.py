@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 from scipy import optimize, stats
 
-from reviewfit.themes.costs import coefficients
-from reviewfit.themes.groups import Discount, Groupings
+from reviewfit.themes.costs import estimate_costs
+from reviewfit.themes.groups import DesignEffect, Groupings
 from reviewfit.themes.periods import compare_periods
 from reviewfit.themes.proportions import Side, overall_share, p_values, q_values
 from reviewfit.themes.segments import compare_segments
@@ -30,24 +30,24 @@ def test_costs_are_least_squares_with_a_cluster_robust_interval(random):
     bread = np.linalg.inv(design.T @ design)
     errors = np.sqrt(np.diag(bread @ (scores.T @ scores).to_numpy() @ bread))
 
-    value, low, high = coefficients(y, complaints, controls, segment, Groupings(groups)).T
+    value, low, high = estimate_costs(y, complaints, controls, segment, Groupings(groups)).T
     assert value == pytest.approx(expected[:3])
     assert (high - low) / 2 == pytest.approx(1.96 * errors[:3], rel=0.03)
     blind, both = (
-        np.diff(coefficients(y, complaints, controls, segment, own)[0, 1:])
-        for own in (SEPARATE, Groupings(ALONE, groups))
+        np.diff(estimate_costs(y, complaints, controls, segment, groupings)[0, 1:])
+        for groupings in (SEPARATE, Groupings(ALONE, groups))
     )
     assert both == pytest.approx(high[0] - low[0])
     assert both > 2.5 * blind
 
 
 def test_a_cost_that_cannot_be_told_apart_is_missing(random):
-    own, segment = random.random(SIZE) < 0.2, ALONE % 2
-    complaints = np.c_[own, own, np.zeros(SIZE, bool), segment == 1]
-    y = random.normal(size=SIZE) - own
-    found = coefficients(y, complaints, np.ones((SIZE, 1)), segment, SEPARATE)
-    assert found[0, 1] < -1 < found[0, 2]
-    assert np.isnan(found[1:]).all()
+    complains, segment = random.random(SIZE) < 0.2, ALONE % 2
+    complaints = np.c_[complains, complains, np.zeros(SIZE, bool), segment == 1]
+    y = random.normal(size=SIZE) - complains
+    costs = estimate_costs(y, complaints, np.ones((SIZE, 1)), segment, SEPARATE)
+    assert costs[0, 1] < -1 < costs[0, 2]
+    assert np.isnan(costs[1:]).all()
 
 
 @pytest.mark.parametrize("counts", [(2, 30, 50, 20_000), (0, 30, 3000, 10_000), (60, 200, 40, 210)])
@@ -56,7 +56,7 @@ def test_p_is_the_g_tests_and_near_fishers(counts):
     (p,) = p_values(
         Side(one, of_one, of_one),
         Side(other, of_other, of_other),
-        [Discount(np.ones(1), np.array([np.inf]))],
+        [DesignEffect(np.ones(1), np.array([np.inf]))],
     )
     table = np.array([[counts[0], counts[1] - counts[0]], [counts[2], counts[3] - counts[2]]])
     assert p == pytest.approx(stats.chi2_contingency(table, lambda_="log-likelihood").pvalue)
@@ -76,8 +76,8 @@ def test_a_shares_interval_is_wilsons_and_copies_do_not_narrow_it():
     complains, copies = np.arange(200) < 30, np.arange(200)
     expected = (0.15, *stats.binomtest(30, 200).proportion_ci(method="wilson"))
     for times in (1, 5):
-        found = overall_share(complains.repeat(times), Groupings(copies.repeat(times)))
-        assert found == pytest.approx(expected, abs=1e-3)
+        interval = overall_share(complains.repeat(times), Groupings(copies.repeat(times)))
+        assert interval == pytest.approx(expected, abs=1e-3)
 
 
 def test_a_segment_of_longer_reviews_is_no_finding_and_a_small_one_is_not_judged(random):
@@ -85,22 +85,22 @@ def test_a_segment_of_longer_reviews_is_no_finding_and_a_small_one_is_not_judged
     long = (random.random(SIZE) < np.where(segment == 0, 0.8, 0.2)) * 1
     chance = 0.05 + 0.25 * long
     complaints = random.random((SIZE, 2)) < np.c_[chance, chance * (1 + (segment == 1))]
-    found = compare_segments(complaints, segment, long, SEPARATE)
-    assert found.share[0, 0] > 2 * found.share[1, 0]
-    assert (found.q[:3, 0] > 0.05).all()
-    assert found.q[1, 1] < 1e-6
-    assert np.isnan(found.q[3]).all()
+    shares = compare_segments(complaints, segment, long, SEPARATE)
+    assert shares.share[0, 0] > 2 * shares.share[1, 0]
+    assert (shares.q[:3, 0] > 0.05).all()
+    assert shares.q[1, 1] < 1e-6
+    assert np.isnan(shares.q[3]).all()
     usual = pd.Series(complaints[:, 0]).groupby(long).transform("mean")
-    assert found.expected_share[:, 0] == pytest.approx(usual.groupby(segment).mean().to_numpy())
+    assert shares.expected_share[:, 0] == pytest.approx(usual.groupby(segment).mean().to_numpy())
 
 
 def test_one_complaint_pasted_many_times_is_no_finding(random):
     cell, complaints = ALONE * 4 // SIZE, random.random((SIZE, 1)) < 0.05
     complaints[-100:], copies = True, np.minimum(ALONE, SIZE - 100)
-    for groups, found in ((ALONE, True), (copies, False)):
+    for groups, significant in ((ALONE, True), (copies, False)):
         segments = compare_segments(complaints, cell, ONE_LEVEL, Groupings(groups))
         periods = compare_periods(complaints, cell, ONE_LEVEL, ONE_LEVEL, Groupings(groups))
-        assert [segments.q[3, 0] < 0.05, periods.q[3, 0] < 0.05] == [found, found]
+        assert [segments.q[3, 0] < 0.05, periods.q[3, 0] < 0.05] == [significant, significant]
 
 
 def test_segments_that_are_the_groups_can_still_differ(random):
@@ -115,7 +115,7 @@ def test_adjusted_shares_are_those_of_a_complementary_log_log_model(random):
     period = random.integers(3, size=SIZE)
     strata, segment = random.binomial(2, 0.7 - 0.2 * period), random.binomial(3, 0.3 + 0.2 * period)
     complaints = random.random(SIZE) < 0.07 * (1 + strata) * (1 + segment / 3) * (1 + (period == 2))
-    found = compare_periods(complaints[:, None], period, strata, segment, SEPARATE)
+    shares = compare_periods(complaints[:, None], period, strata, segment, SEPARATE)
 
     def design(period):
         return np.c_[np.eye(3)[period], np.eye(3)[strata][:, 1:], np.eye(4)[segment][:, 1:]]
@@ -125,40 +125,40 @@ def test_adjusted_shares_are_those_of_a_complementary_log_log_model(random):
         return -np.where(complaints, np.log(-np.expm1(-rates)), -rates).mean()
 
     weights = optimize.minimize(loss, np.zeros(8), tol=1e-9).x
-    rates = (np.exp(design(np.full(SIZE, own)) @ weights) for own in range(3))
-    expected = [np.mean(1 - np.exp(-own)) for own in rates]
-    assert found.adjusted_share[:, 0] == pytest.approx(expected, rel=1e-3)
-    assert found.change[1:, 0] == pytest.approx(np.diff(expected), abs=1e-4)
-    assert np.isnan(found.q[0, 0]) and found.q[2, 0] < 0.05 < found.q[1, 0]
+    rates = (np.exp(design(np.full(SIZE, number)) @ weights) for number in range(3))
+    expected = [np.mean(1 - np.exp(-rate)) for rate in rates]
+    assert shares.adjusted_share[:, 0] == pytest.approx(expected, rel=1e-3)
+    assert shares.change[1:, 0] == pytest.approx(np.diff(expected), abs=1e-4)
+    assert np.isnan(shares.q[0, 0]) and shares.q[2, 0] < 0.05 < shares.q[1, 0]
 
 
 def test_periods_with_no_segment_in_common_are_not_compared(random):
     period = ALONE * 2 // SIZE
     complaints = random.random((SIZE, 1)) < 0.1 + 0.2 * period[:, None]
-    found = compare_periods(complaints, period, ONE_LEVEL, period, SEPARATE)
-    assert np.isnan([found.change, found.q]).all()
+    shares = compare_periods(complaints, period, ONE_LEVEL, period, SEPARATE)
+    assert np.isnan([shares.change, shares.q]).all()
 
 
 def test_a_small_period_is_passed_over(random):
     period = np.repeat([0, 1, 2], [1495, 10, 1495])
     complaints = random.random((SIZE, 1)) < 0.1 + 0.1 * period[:, None]
-    found = compare_periods(complaints, period, ONE_LEVEL, ONE_LEVEL, SEPARATE)
-    assert np.isnan(found.q[:2]).all()
-    assert found.change[2] == pytest.approx(found.share[2] - found.share[0], abs=1e-5)
+    shares = compare_periods(complaints, period, ONE_LEVEL, ONE_LEVEL, SEPARATE)
+    assert np.isnan(shares.q[:2]).all()
+    assert shares.change[2] == pytest.approx(shares.share[2] - shares.share[0], abs=1e-5)
 
 
 def test_a_large_change_is_found_across_a_few_groups(random):
     period = ALONE * 2 // SIZE
     complaints = random.random((SIZE, 1)) < 0.1 + 0.3 * period[:, None]
-    found = compare_periods(complaints, period, ONE_LEVEL, ALONE % 6, Groupings(ALONE, ALONE % 6))
-    assert found.q[1, 0] < 0.001
+    shares = compare_periods(complaints, period, ONE_LEVEL, ALONE % 6, Groupings(ALONE, ALONE % 6))
+    assert shares.q[1, 0] < 0.001
 
 
 def test_a_segment_that_is_one_review_copied_is_no_finding(random):
     segment, complaints = (ALONE < 40) * 1, random.random((SIZE, 1)) < 0.1
     complaints[:40] = True
-    found = compare_segments(complaints, segment, ONE_LEVEL, Groupings(np.maximum(ALONE, 39)))
-    assert found.q[1, 0] > 0.05
+    shares = compare_segments(complaints, segment, ONE_LEVEL, Groupings(np.maximum(ALONE, 39)))
+    assert shares.q[1, 0] > 0.05
 
 
 def test_segments_of_unlike_lengths_get_mantel_and_haenszels_p(random):
@@ -166,14 +166,14 @@ def test_segments_of_unlike_lengths_get_mantel_and_haenszels_p(random):
     long = (random.random(SIZE) < 0.1 + 0.8 * segment) * 1
     complains = random.random(SIZE) < (0.1 + 0.1 * long) * (1 + 0.5 * segment)
     excess = variance = 0
-    for own in (long == 0, long == 1):
-        drawn = stats.hypergeom(own.sum(), complains[own].sum(), segment[own].sum())
-        excess += complains[own & (segment == 1)].sum() - drawn.mean()
+    for stratum in (long == 0, long == 1):
+        drawn = stats.hypergeom(stratum.sum(), complains[stratum].sum(), segment[stratum].sum())
+        excess += complains[stratum & (segment == 1)].sum() - drawn.mean()
         variance += drawn.var()
-    found = compare_segments(complains[:, None], segment, long, SEPARATE)
-    assert stats.norm.isf(found.q[1, 0] / 2) == pytest.approx(excess / variance**0.5, rel=0.1)
+    shares = compare_segments(complains[:, None], segment, long, SEPARATE)
+    assert stats.norm.isf(shares.q[1, 0] / 2) == pytest.approx(excess / variance**0.5, rel=0.1)
 
 
 def test_segments_that_fix_the_rating_leave_no_cost(random):
     complaints, y = random.random((SIZE, 2)) < 0.2, 0.1 * (ALONE % 5)
-    assert np.isnan(coefficients(y, complaints, np.ones((SIZE, 1)), ALONE % 5, SEPARATE)).all()
+    assert np.isnan(estimate_costs(y, complaints, np.ones((SIZE, 1)), ALONE % 5, SEPARATE)).all()

@@ -1,4 +1,4 @@
-"""An experiment's points side by side: their results, the best, and which are as good as it."""
+"""Compare an experiment's points with its best point and with its baseline."""
 
 import math
 import statistics
@@ -25,7 +25,7 @@ from reviewfit.training.fit_report import FitReport
 
 @dataclass(frozen=True)
 class Contrast:
-    """A row against its experiment's baseline."""
+    """The difference between a point and its experiment's baseline."""
 
     difference: Difference
     p_value: float | None = None  # after Holm's correction. The baseline itself has none
@@ -37,12 +37,12 @@ class Run:
 
     resample: int
     node: str  # of its fit, blend or external scores
-    model: str | None  # the path, from the output folder
+    model: str | None  # a path relative to the output folder
     fit: FitReport
     evaluation: Evaluation
     unpenalised_weight_norm: float | None = None
     condition: Condition | None = None
-    # Against the best point on the same split. None where there is no bootstrap to compare.
+    # The differences from the best point on the same split. They are None without a bootstrap.
     auc_gap: Difference | None = None
     metric_gap: Difference | None = None
     tied_with_best: bool | None = None
@@ -73,7 +73,7 @@ class PointResult:
 
     @property
     def external(self) -> bool:
-        """Its scores were made elsewhere. Having no model, it is never the best."""
+        """Return True for external scores, which have no model and so are never the best."""
         return isinstance(self.settings, ExternalPoint)
 
     @property
@@ -82,7 +82,7 @@ class PointResult:
 
     @property
     def tied_with_best(self) -> bool:
-        """A tie must hold on half of the splits."""
+        """Return True if the point ties with the best on at least half of the splits."""
         return 2 * sum(bool(run.tied_with_best) for run in self.runs) >= len(self.runs)
 
     @property
@@ -90,7 +90,7 @@ class PointResult:
         return [run.candidate for run in self.runs]
 
     def values(self, quantity: Quantity) -> list[float]:
-        """Those that are defined."""
+        """Return a quantity's finite values over the runs."""
         return _finite(self.runs, quantity)
 
     def mean(self, quantity: Quantity) -> float | None:
@@ -113,20 +113,20 @@ def _finite(runs: Sequence[Run], quantity: Quantity) -> list[float]:
 @dataclass(frozen=True)
 class Comparison(Record):
     experiment: str
-    metric: str  # the study's
-    judged_by: str  # the same, or AUC if no point has it
+    metric: str  # the one that the study asks for
+    judged_by: str  # `metric`, or AUC if no point has a value for it
     points: list[PointResult]  # in config order
-    splits: dict[str, SplitReport]  # each dataset's first
+    splits: dict[str, SplitReport]  # each dataset's first split
     columns: list[str] | None = None  # of its tables, if the config names them
 
     @property
     def resamples(self) -> int:
-        """The most that any of its datasets has."""
+        """Return the largest number of splits that any dataset has."""
         return max(len(point.runs) for point in self.points)
 
     @property
     def baseline(self) -> str | None:
-        """Its name."""
+        """Return the baseline's name, if there is one."""
         number = self.points[0].baseline
         return None if number is None else self.points[number].name
 
@@ -135,7 +135,7 @@ class Comparison(Record):
         return {id(point): number for number, point in enumerate(self.points)}
 
     def number_of(self, point: PointResult) -> int:
-        """Its `point` in summary.csv and in the predictions."""
+        """Return the value of the column `point` in summary.csv and in the predictions."""
         return self._numbers[id(point)]
 
     def points_of(self, dataset: str) -> list[PointResult]:
@@ -159,9 +159,9 @@ def compare(
     for dataset in splits:
         rivals = [point for point in modelled if point.settings.dataset == dataset]
         best[dataset] = rivals[best_index([point.candidates for point in rivals], metric)]
-    paired = [_paired(point, best[point.settings.dataset], judged_by) for point in points]
+    paired = [_with_gaps(point, best[point.settings.dataset], judged_by) for point in points]
     if points[0].baseline is not None:
-        paired = _contrasted(paired, splits, judged_by)
+        paired = _with_contrasts(paired, splits, judged_by)
     folded = {dataset: bool(split.rules.folds) for dataset, split in splits.items()}
     slim = [
         replace(_without_replicates(point, judged_by), folded=folded[point.settings.dataset])
@@ -170,39 +170,39 @@ def compare(
     return Comparison(experiment, metric, judged_by, slim, splits, columns)
 
 
-def _paired(point: PointResult, best: PointResult, metric: str) -> PointResult:
-    """The point with its gaps to the best."""
+def _with_gaps(point: PointResult, best: PointResult, metric: str) -> PointResult:
+    """Return the point with its differences from the best point."""
     runs = []
-    for run, rival in zip(point.runs, best.runs, strict=True):
-        ours, theirs = run.evaluation.test, rival.evaluation.test
-        auc_gap, gap = (paired_difference(ours, theirs, name) for name in ("auc", metric))
+    for run, best_run in zip(point.runs, best.runs, strict=True):
+        pair = run.evaluation.test, best_run.evaluation.test
+        auc_gap, gap = (paired_difference(*pair, name) for name in ("auc", metric))
         tied = point is best or (gap is not None and gap.may_be_zero)
-        verdict = None if auc_gap is None else tied
-        runs.append(replace(run, auc_gap=auc_gap, metric_gap=gap, tied_with_best=verdict))
+        is_tied = None if auc_gap is None else tied
+        runs.append(replace(run, auc_gap=auc_gap, metric_gap=gap, tied_with_best=is_tied))
     return replace(point, runs=runs, best=point is best)
 
 
-def _contrasted(
+def _with_contrasts(
     points: Sequence[PointResult], splits: dict[str, SplitReport], metric: str
 ) -> list[PointResult]:
-    """The points with their differences from the baseline: in each split, and over all."""
+    """Return the points with their differences from the baseline, in each split and overall."""
     by_resample = defaultdict[int, dict[int, Difference]](dict)
     overall = {}
     for number, point in enumerate(points):
-        found = []
-        for run, rival in zip(point.runs, points[point.baseline or 0].runs, strict=True):
-            pair = run.evaluation.test, rival.evaluation.test
+        differences = []
+        for run, baseline in zip(point.runs, points[point.baseline or 0].runs, strict=True):
+            pair = run.evaluation.test, baseline.evaluation.test
             if difference := paired_difference(*pair, metric) or plain_difference(*pair, metric):
                 by_resample[run.resample][number] = difference
-                found.append(difference)
-        if len(found) == len(point.runs):
+                differences.append(difference)
+        if len(differences) == len(point.runs):
             sizes = splits[point.settings.dataset].sizes
-            overall[number] = difference_over_splits(found, sizes.test / sizes.train)
+            overall[number] = difference_over_splits(differences, sizes.test / sizes.train)
 
     def corrected(family: dict[int, Difference]) -> dict[int, Contrast]:
-        tested = [n for n, own in family.items() if own.freedom and n != points[n].baseline]
+        tested = [n for n in family if family[n].freedom and n != points[n].baseline]
         adjusted = dict(zip(tested, holm([family[n].p_value for n in tested]), strict=True))
-        return {number: Contrast(own, adjusted.get(number)) for number, own in family.items()}
+        return {number: Contrast(family[number], adjusted.get(number)) for number in family}
 
     over_all = corrected(overall)
     within = {resample: corrected(family) for resample, family in by_resample.items()}
@@ -218,51 +218,51 @@ def _contrasted(
 
 
 def _without_replicates(point: PointResult, metric: str) -> PointResult:
-    """They are large, and only those that `luck_of_choice` reads are still needed."""
+    """Drop the large bootstrap replicates, except those that `luck_of_choice` reads."""
     runs = []
     for run in point.runs:
         kept = (metric, "auc") if run is point.first else ()
-        redrawn = {name: own for name, own in run.evaluation.redrawn.items() if name in kept}
+        redrawn = {name: draws for name, draws in run.evaluation.redrawn.items() if name in kept}
         test = run.evaluation.test.without_replicates()
         runs.append(replace(run, evaluation=replace(run.evaluation, test=test, redrawn=redrawn)))
     return replace(point, runs=runs)
 
 
 def overall_best(comparisons: Sequence[Comparison], dataset: str) -> tuple[Comparison, PointResult]:
-    """A dataset's best point over several experiments, after the comparison that holds it.
+    """Return the comparison that contains a dataset's best point of all, and that point.
 
-    It is judged on the first split alone: all experiments share that one, and its test rows may
-    validate in the others.
+    Only the first split decides: all experiments share it, and its test rows may be validation rows
+    in the other splits.
     """
-    pairs = _contenders(comparisons, dataset)
+    pairs = _modelled_points(comparisons, dataset)
     return pairs[best_index([[point.first.candidate] for _, point in pairs], comparisons[0].metric)]
 
 
-def _contenders(
+def _modelled_points(
     comparisons: Sequence[Comparison], dataset: str
 ) -> list[tuple[Comparison, PointResult]]:
-    return [(own, p) for own in comparisons for p in own.points_of(dataset) if not p.external]
+    return [(c, point) for c in comparisons for point in c.points_of(dataset) if not point.external]
 
 
 def luck_of_choice(comparisons: Sequence[Comparison], dataset: str) -> list[tuple[str, Run, float]]:
-    """Each point's experiment and first run, and how often redrawn validation rows pick it.
+    """Return (experiment, first run, share of validation bootstraps won) for each point.
 
-    It is empty where those rows are many. A point that stands in several experiments counts once,
-    and so does one that is there both with and without `refit`.
+    The list is empty for a large validation set, which is not bootstrapped. A point counts once if
+    it is in several experiments, or appears both with and without `refit`.
     """
     comparison, best = overall_best(comparisons, dataset)
     metric = deciding_metric(comparison.metric, [best.first.test])
     rivals: dict[str, tuple[str, Run]] = {}
-    pairs = _contenders([comparison, *comparisons], dataset)
+    pairs = _modelled_points([comparison, *comparisons], dataset)
     refitted = (
         p.settings for _, p in pairs if p.first.fit.refitted and not p.first.candidate.diverged
     )
-    outdone = {own.before_refit() for own in refitted if isinstance(own, GridPoint)}
-    for own, point in pairs:
+    superseded = {point.before_refit() for point in refitted if isinstance(point, GridPoint)}
+    for source, point in pairs:
         run = point.first
-        sound = run.fit.status != "diverged" and metric in run.evaluation.validation
-        if sound and metric in run.evaluation.redrawn and point.settings not in outdone:
-            rivals.setdefault(run.node, (own.experiment, run))
+        usable = run.fit.status != "diverged" and metric in run.evaluation.validation
+        if usable and metric in run.evaluation.redrawn and point.settings not in superseded:
+            rivals.setdefault(run.node, (source.experiment, run))
     if len(rivals) < 2:
         return []
     shares = winning_shares([run.evaluation.redrawn[metric] for _, run in rivals.values()], metric)

@@ -1,4 +1,4 @@
-"""For a dataset's best model: passages that hold its strongest terms, and its worst errors."""
+"""Examples for a dataset's best model: passages with its strongest terms, and its worst errors."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from reviewfit.analysis.passages import Passage, coloured, passages, rows_holding
+from reviewfit.analysis.passages import Passage, coloured, passages, rows_containing
 from reviewfit.analysis.terms import SIGNS, Term, strongest_terms
 from reviewfit.arrays import Bools, Floats, Ints
 from reviewfit.corpus.partition import Partition
@@ -25,7 +25,7 @@ class Mistake:
     label: float
     positive: bool
     score: float
-    pieces: list[tuple[str, float]]  # the text, each piece with its contribution
+    pieces: list[tuple[str, float]]  # the text in pieces, each with its share of the score
 
     @property
     def strongest(self) -> float:
@@ -49,41 +49,40 @@ def find_examples(
     scores: Floats,
     min_reviews: int,
 ) -> Examples:
-    """`counts` are each member's and `scores` the model's, with an entry for each of the `rows`."""
+    """Return the examples, from each member's `counts` and the model's `scores` of the `rows`."""
     # `term:count` rows have no text to show.
     readable = ~column(rows.only("counted").table(), "counted")
     terms, training = strongest_terms(model, min_reviews), (partition.part == TRAIN) & readable
     sides = {name: sign * (partition.y - partition.midpoint) > 0 for name, sign in SIGNS.items()}
-    own_side = {name: training & side for name, side in sides.items()}
-    found: dict[str, list[Passage]] = {}
-    for member, own in zip(model.members, counts, strict=True):
-        wanted = {
-            t.term: own_side[name] for name in terms for t in terms[name] if t.term not in found
-        }
-        found |= _quote(member, wanted, own, rows)
+    allowed = {name: training & side for name, side in sides.items()}
+    rows_for = {term.term: allowed[name] for name in terms for term in terms[name]}
+    quoted: dict[str, list[Passage]] = {}
+    for member, member_counts in zip(model.members, counts, strict=True):
+        remaining = {term: rows_for[term] for term in rows_for if term not in quoted}
+        quoted |= _quote_terms(member, remaining, member_counts, rows)
     test = np.flatnonzero((partition.part == TEST) & readable)
-    worst = [m for sign in (-1, 1) for m in _worst(model, partition, rows, scores, test, sign)]
-    return Examples(dataset, terms, found, worst)
+    worst = [m for sign in (-1, 1) for m in _mistakes(model, partition, rows, scores, test, sign)]
+    return Examples(dataset, terms, quoted, worst)
 
 
-def _quote(
+def _quote_terms(
     model: LinearModel, among: dict[str, Bools], counts: Iterable[pa.RecordBatch], texts: Batches
 ) -> dict[str, list[Passage]]:
-    """Passages for those of the terms that the model has, each from the rows given for it."""
+    """Return passages for each term of `among` that the model has, from the rows marked for it."""
     features = model.terms[: model.weights.size]
     columns = np.flatnonzero(pc.is_in(features, pa.array(among, features.type)))
     terms = dict(zip(columns.tolist(), features.take(columns).to_pylist(), strict=True))
-    holding = rows_holding({column: among[term] for column, term in terms.items()}, counts)
-    rows = np.unique(np.array([row for own in holding.values() for row in own], np.int64))
-    places = {column: np.searchsorted(rows, own).tolist() for column, own in holding.items()}
-    found = passages(model, places, texts.take("text", rows))
-    return {terms[column]: quoted for column, quoted in found.items()}
+    rows_of = rows_containing({column: among[term] for column, term in terms.items()}, counts)
+    rows = np.unique(np.array([row for column in rows_of for row in rows_of[column]], np.int64))
+    indices = {column: np.searchsorted(rows, rows_of[column]).tolist() for column in rows_of}
+    by_column = passages(model, indices, texts.take("text", rows))
+    return {terms[column]: quoted for column, quoted in by_column.items()}
 
 
-def _worst(
+def _mistakes(
     model: Model, partition: Partition, texts: Batches, scores: Floats, rows: Ints, sign: int
 ) -> list[Mistake]:
-    """The reviews of one class that the model calls wrong by the most, one of each group."""
+    """Return the worst misclassified reviews of one class, with at most one from each group."""
     margins = sign * (scores[rows] - (0.0 if model.log_odds else partition.midpoint))
     wrong = (margins < 0) & (sign * (partition.y[rows] - partition.midpoint) > 0)
     ordered = rows[wrong][np.argsort(margins[wrong], kind="stable")]

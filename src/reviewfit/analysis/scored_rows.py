@@ -1,13 +1,15 @@
-"""A model's scores for every row of a file, and what the user should know about them."""
+"""Score every row of a file, for `reviewfit predict`."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
 
-from reviewfit.analysis.reasons import ScoredSentences
-from reviewfit.arrays import Bytes
+from reviewfit.arrays import Bools, Bytes, Floats, Ints
 from reviewfit.corpus.accounting import RENAMED_FIELD_CURE
 from reviewfit.errors import UserError
 from reviewfit.io.reading import Reading
@@ -15,15 +17,47 @@ from reviewfit.io.rows import Fault, id_field
 from reviewfit.model.base import Model
 from reviewfit.progress import Progress, silent
 from reviewfit.scoring.ratings import Ratings
+from reviewfit.text.sentences import sentences_of
 
-_UNFAMILIAR = 0.6  # warn if the model finds its terms under this share as often as in its study
+_UNFAMILIAR = 0.6  # warn if known terms per word fall below this share of the study's
+
+
+@dataclass(frozen=True)
+class ScoredSentences:
+    """The sentences with a known term, each scored alone. A `term:count` text has none."""
+
+    sentences: pa.LargeStringArray
+    text: Ints  # the index of each sentence's text
+    scores: Floats
+    n_texts: int
+
+    @classmethod
+    def of(cls, model: Model, texts: pa.LargeStringArray, counted: Bools) -> Self:
+        by_text = [
+            [] if pairs else sentences_of(text)
+            for text, pairs in zip(texts.to_pylist(), counted.tolist(), strict=True)
+        ]
+        sentences = pa.array(list(chain.from_iterable(by_text)), pa.large_string())
+        text = np.repeat(np.arange(len(texts)), list(map(len, by_text)))
+        assessed = model.assess(sentences)
+        known = assessed.known_uses > 0
+        return cls(sentences.filter(known), text[known], assessed.scores[known], len(texts))
+
+    def most_negative(self) -> pa.StringArray:
+        """Return each text's most negative sentence, or an empty string if it has none."""
+        ordered = np.lexsort((self.scores, self.text))
+        rows, firsts = np.unique(self.text[ordered], return_index=True)
+        lowest = np.full(self.n_texts, -1)
+        lowest[rows] = ordered[firsts]
+        chosen = self.sentences.take(pa.array(lowest, mask=lowest < 0))
+        return chosen.fill_null("").cast(pa.string())
 
 
 class ScoredRows:
-    """Iterate once for batches of `schema`; then see `remarks`.
+    """A stream of scored batches with `schema`. Iterate over it once, and then call `remarks`.
 
-    With `catch`, a row is flagged at the score that caught that share of the negative validation
-    rows. `themes` gives the column of that name.
+    With `catch`, a row is flagged if its score is at most the threshold that caught that share of
+    the negative validation rows. `themes` computes the column of that name.
     """
 
     def __init__(
@@ -37,31 +71,29 @@ class ScoredRows:
     ) -> None:
         self._model, self._reading, self._progress = model, reading, progress
         self._catch = catch
-        asked = {"reason": ScoredSentences.most_negative if reasons else None, "themes": themes}
-        self._of_sentences = {name: make for name, make in asked.items() if make}
+        optional = {"reason": ScoredSentences.most_negative if reasons else None, "themes": themes}
+        self._sentence_columns = {name: make for name, make in optional.items() if make}
         self._threshold = None if catch is None else model.threshold(catch)
         self._notes, self._flagged = Counter[str](), 0
         self._rows, self._uses, self._tokens = 0, 0.0, 0
         clipped = "stars" if model.label_kind == "stars" else "clipped"
-        own = {
+        outputs = {
             "row": pa.int64(),
             "score": pa.float64(),
             "probability" if model.log_odds else clipped: pa.float64(),
             "note": pa.string(),
             **dict.fromkeys(Ratings._fields if model.has_ratings else (), pa.float64()),
             **({} if catch is None else {"flag": pa.int64()}),
-            **dict.fromkeys(self._of_sentences, pa.string()),
+            **dict.fromkeys(self._sentence_columns, pa.string()),
         }
-        ids = _headings(reading.source.carried, list(own))
-        self.schema = pa.schema(dict.fromkeys(ids, pa.string()) | own)
+        ids = _headings(reading.source.carried, list(outputs))
+        self.schema = pa.schema(dict.fromkeys(ids, pa.string()) | outputs)
 
     def __iter__(self) -> Iterator[pa.RecordBatch]:
         model = self._model
         for batch in self._reading:
-            counted, faults = (
-                batch["counted"].to_numpy(zero_copy_only=False),
-                batch["fault"].to_numpy(),
-            )
+            counted = batch["counted"].to_numpy(zero_copy_only=False)
+            faults = batch["fault"].to_numpy()
             self._refuse_renamed_text(faults)
             scores, ratings, known, lengths = model.assess(batch["text"], counted)
             notes = np.where(known > 0, "", "no_known_terms").astype(object)
@@ -71,12 +103,12 @@ class ScoredRows:
             numbers = self._rows + 1 + np.arange(len(batch))
             columns = [*ids, numbers, scores, model.prediction(scores), notes, *(ratings or ())]
             if self._threshold is not None:
-                flags = (scores <= self._threshold) & (faults == Fault.NONE)  # else nothing to read
+                flags = (scores <= self._threshold) & (faults == Fault.NONE)  # readable rows only
                 columns.append(flags.astype(np.int64))
                 self._flagged += int(flags.sum())
-            if self._of_sentences:
+            if self._sentence_columns:
                 sentences = ScoredSentences.of(model, batch["text"], counted)
-                columns += [make(sentences) for make in self._of_sentences.values()]
+                columns += [make(sentences) for make in self._sentence_columns.values()]
             yield pa.record_batch(columns, schema=self.schema)
             self._notes.update(notes[notes != ""])
             self._rows += len(batch)
@@ -85,7 +117,7 @@ class ScoredRows:
             self._progress(f"{self._rows:,} rows")
 
     def _refuse_renamed_text(self, faults: Bytes) -> None:
-        """Such rows would get the score of an empty text."""
+        """Raise an error if the text field changes its name, as such rows would score as empty."""
         if (renamed := np.flatnonzero(faults == Fault.RENAMED_FIELD)).size:
             fields = self._reading.report.examples[Fault.RENAMED_FIELD.reason]
             raise UserError(
@@ -111,20 +143,20 @@ class ScoredRows:
             )
         for note, count in self._notes.items():
             yield f"Rows noted as {note}: {count:,}."
-        if self._tokens and (found := self._uses / self._tokens) < _UNFAMILIAR * coverage:
+        if self._tokens and (rate := self._uses / self._tokens) < _UNFAMILIAR * coverage:
             yield (
                 "Warning: much of this text is unknown to the model. In 100 words it finds "
-                f"{100 * found:.0f} of its terms, against {100 * coverage:.0f} in its own study. "
+                f"{100 * rate:.0f} of its terms, against {100 * coverage:.0f} in its own study. "
                 "Is the language, the subject or the column another one?"
             )
 
 
-def _headings(ids: Sequence[str], own: list[str]) -> list[str]:
-    """The ids' names in the output. One that is a name of our own gets `input_` in front."""
+def _headings(ids: Sequence[str], reserved: list[str]) -> list[str]:
+    """Return the output names of the copied columns. A reserved name gets the prefix `input_`."""
     headings = []
     for name in ids:
         heading = name
-        while heading in own or (heading != name and heading in ids):
+        while heading in reserved or (heading != name and heading in ids):
             heading = f"input_{heading}"
         headings.append(heading)
     return headings

@@ -23,13 +23,13 @@ SIGNS = {"positive": 1, "negative": -1}
 class Term:
     term: str
     spelling: str
-    weight: float  # fitted weight x scaling factor; of a word, with those of its subwords
+    weight: float  # fitted weight x scaling factor, plus the same for each of a word's subwords
     reviews: int
 
 
 @dataclass(frozen=True)
 class TermLists(Record):
-    """Of an experiment's best points."""
+    """The strongest terms of an experiment's best points."""
 
     lists: dict[str, dict[str, list[Term]]]  # by sign, then by dataset
     notes: list[str]
@@ -55,13 +55,12 @@ def strongest_terms(model: Model, min_reviews: int) -> dict[str, list[Term]]:
 def _with_subwords(
     terms: pa.LargeStringArray, weights: Floats, listed: Bools
 ) -> tuple[Floats, Bools]:
-    """A listed word takes in its subwords' weights, and those subwords leave the list.
+    """Add the weights of each listed word's subwords to the word, and unlist those subwords.
 
-    Else a list would be one word in thirty pieces.
+    Otherwise the pieces of a single word could fill a whole list.
     """
-    words = np.flatnonzero(
-        listed & ~is_derived(terms) & ~np.asarray(pc.match_substring(terms, " "))
-    )
+    is_phrase = np.asarray(pc.match_substring(terms, " "))
+    words = np.flatnonzero(listed & ~is_derived(terms) & ~is_phrase)
     pieces, numbers, offsets = subwords_of(terms.take(words))
     rows = pc.index_in(pieces, terms).fill_null(-1).to_numpy()[numbers]
     owners, is_feature = np.repeat(words, np.diff(offsets)), rows >= 0

@@ -1,4 +1,4 @@
-"""A model on the test rows of a dataset that it may not have been trained on."""
+"""Evaluate models on the test rows of other datasets."""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ from reviewfit.store import Batches
 
 @dataclass(frozen=True)
 class TransferResult:
-    """One split's model on one split's test rows."""
+    """The metrics of one split's model on one split's test rows."""
 
     train: str
     test: str
@@ -43,7 +43,7 @@ class Transfer(Record):
 
     @property
     def cells(self) -> dict[tuple[str, str], list[TransferResult]]:
-        """By the training and the test dataset."""
+        """Return the results by (training dataset, test dataset)."""
         cells: dict[tuple[str, str], list[TransferResult]] = {}
         for result in self.results:
             cells.setdefault((result.train, result.test), []).append(result)
@@ -51,7 +51,7 @@ class Transfer(Record):
 
     @property
     def datasets(self) -> tuple[list[str], list[str]]:
-        """Those that were trained on, and those that were tested on."""
+        """Return the names of the training datasets and of the test datasets."""
         trains, tests = (list(dict.fromkeys(names)) for names in zip(*self.cells, strict=True))
         return trains, tests
 
@@ -66,30 +66,30 @@ class SplitRows(NamedTuple):
 def across_datasets(
     comparison: Comparison, datasets: Mapping[str, SplitRows], model_of: Callable[[str], Model]
 ) -> Transfer:
-    """The models of each dataset's best point, on the test rows of every dataset.
+    """Evaluate the models of each dataset's best point on the test rows of every dataset.
 
-    Where two have equally many splits, a model meets the split of its own number, as it must
-    within its own dataset. Else it meets them all.
+    If two datasets have equally many splits, a model is tested on the split with the same number,
+    as it must be within its training dataset. Otherwise it is tested on every split.
     """
     results = []
     for train, point in comparison.best_points.items():
         for run, split in zip(point.runs, datasets[train].partitions, strict=True):
             model = model_of(run.node)
-            own = point.settings if isinstance(point.settings, GridPoint) else None
-            trained = split.training_on(
-                TrainingRows.of(own) if own else TrainingRows(with_validation=run.fit.refitted)
-            )
+            if isinstance(point.settings, GridPoint):
+                trained = split.training_on(TrainingRows.of(point.settings))
+            else:
+                trained = split.training_on(TrainingRows(with_validation=run.fit.refitted))
             for test, (partitions, rows) in datasets.items():
-                alike = len(partitions) == len(point.runs)
-                for tested in [partitions[run.resample]] if alike else partitions:
-                    copies = copies_in_training(trained, model, tested, rows)
-                    estimates = estimate_on(model, tested, rows)
+                paired = len(partitions) == len(point.runs)
+                for tested in [partitions[run.resample]] if paired else partitions:
+                    copies = _count_copies(trained, model, tested, rows)
+                    estimates = _test_metrics(model, tested, rows)
                     results.append(TransferResult(train, test, estimates, copies, run.model))
     return Transfer(comparison.experiment, comparison.judged_by, results, comparison.columns)
 
 
-def estimate_on(model: Model, partition: Partition, rows: Batches) -> Estimates:
-    """The test metrics. Between labels on different scales there is no RMSE, and no rating."""
+def _test_metrics(model: Model, partition: Partition, rows: Batches) -> Estimates:
+    """Return the test metrics. If the label scales differ, omit RMSE and the rating metrics."""
     test = np.flatnonzero(partition.part == TEST)
     pieces = [model.assess(*batch) for batch in _test_texts(partition, rows)]
     scores, rated = np.concatenate([piece.scores for piece in pieces]), None
@@ -97,15 +97,15 @@ def estimate_on(model: Model, partition: Partition, rows: Batches) -> Estimates:
     if same_scale and model.has_ratings and model.calibration:
         ratings = Ratings(*np.hstack([np.array(piece.ratings) for piece in pieces]))
         rated = model.calibration.classes.rated(partition.y[test], ratings)
-    if not model.log_odds and not same_scale:  # line the two midpoints up, for the accuracy
+    if not model.log_odds and not same_scale:  # align the two midpoints, for the accuracy
         scores += partition.midpoint - sum(model.rating_scale) / 2
     scored = Scored(partition.y[test], scores, partition.midpoint, model.log_odds, rated)
     estimates = estimate(scored, partition.group[test]).without_replicates()
     return estimates if same_scale else estimates.without("rmse")
 
 
-def copies_in_training(trained: Partition, model: Model, tested: Partition, rows: Batches) -> int:
-    """How many test rows of one dataset are exact copies of training rows of another.
+def _count_copies(trained: Partition, model: Model, tested: Partition, rows: Batches) -> int:
+    """Count the test rows of one dataset that are exact copies of training rows of another.
 
     The test rows are tokenised by the model, since their dataset may have other settings.
     """
@@ -117,6 +117,6 @@ def copies_in_training(trained: Partition, model: Model, tested: Partition, rows
 
 
 def _test_texts(partition: Partition, rows: Batches) -> Iterator[tuple[pa.LargeStringArray, Bools]]:
-    """In batches, each with which of its texts are `term:count` pairs."""
-    for batch in rows.only("text", "counted").taking(np.flatnonzero(partition.part == TEST)):
+    """Yield batches of test texts, each with a mask of the texts that are `term:count` pairs."""
+    for batch in rows.only("text", "counted").take_batches(np.flatnonzero(partition.part == TEST)):
         yield batch["text"], batch["counted"].to_numpy(zero_copy_only=False)

@@ -1,1 +1,1 @@
-"""What reviewers complain of, what that costs, where, and since when."""
+"""Themes of complaint: how common and how costly each is, overall, by segment and by period."""

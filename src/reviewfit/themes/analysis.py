@@ -1,4 +1,4 @@
-"""From the reviews, their judged sentences and the lists, to the findings."""
+"""Compute a dataset's theme findings from its reviews, sentence scores and theme lists."""
 
 from dataclasses import replace
 
@@ -8,28 +8,21 @@ from reviewfit.arrays import Floats, Ints
 from reviewfit.config.specs import ThemeSpec
 from reviewfit.config.theme_lists import ThemeLists
 from reviewfit.corpus.reviews import group_or_alone
-from reviewfit.themes.costs import coefficients
+from reviewfit.themes import notes
+from reviewfit.themes.costs import estimate_costs
 from reviewfit.themes.divisions import Division
 from reviewfit.themes.findings import Breakdown, Interval, Theme, ThemeFindings
-from reviewfit.themes.groups import Groupings, numbered
+from reviewfit.themes.groups import Groupings, renumber
 from reviewfit.themes.judging import Verdicts
-from reviewfit.themes.notes import (
-    group_notes,
-    judging_notes,
-    period_notes,
-    segment_notes,
-    theme_remarks,
-    why_no_draft,
-)
 from reviewfit.themes.periods import PeriodShares, compare_periods
 from reviewfit.themes.proportions import FEWEST_REVIEWS, overall_share
-from reviewfit.themes.quotes import quotes_of
+from reviewfit.themes.quotes import select_quotes
 from reviewfit.themes.reviews import RatedReviews
 from reviewfit.themes.segments import SegmentShares, compare_segments
 from reviewfit.themes.tally import Tally, tally_themes
 
-_FOR_FINER_STRATA = 10_000  # reviews
-_MOST_LISTED = 5000  # segments, with those that are too small to judge
+_REVIEWS_FOR_FINER_STRATA = 10_000
+_MOST_LISTED = 5000  # with more segments than this, those too small to test are not listed
 
 
 def analyse_themes(
@@ -49,37 +42,36 @@ def analyse_themes(
         source=spec.source,
         drafted=spec.lists is None,
         period=spec.period,
-        doubts=[],
     )
     if not lists:
-        return replace(findings, doubts=[why_no_draft(verdicts)])
-    tally, size = tally_themes(reviews, verdicts, lists, spec.tokenizer), reviews.rows.size
-    groupings, strata = _groupings(reviews, spec), _strata(reviews.length, tally.sentences)
+        return replace(findings, doubts=[notes.empty_draft_note(verdicts)])
+    tally = tally_themes(reviews, verdicts, lists, spec.tokenizer)
+    groupings, strata = _groupings(reviews, spec), _length_strata(reviews.length, tally.sentences)
     controlled = bool(segments and not segments.nearly_unique)
-    segment = segments.number if segments and controlled else np.zeros(size, np.int64)
-    notes: list[str] = []
+    segment = segments.number if segments and controlled else np.zeros(reviews.rows.size, np.int64)
+    table_notes: list[str] = []
 
     by_segment = by_period = later_half = None
-    trends = np.full((2, len(lists)), np.nan)
+    trends = np.full((2, len(lists)), np.nan)  # each theme's change and its q-value
     if segments:
         shares = compare_segments(tally.complaints, segments.number, strata, groupings)
-        by_segment = _breakdown(segments, shares, with_small=controlled)
-        notes += [*segments.notes, *segment_notes(segments, by_segment)]
+        by_segment = _breakdown(segments, shares, list_small=controlled)
+        table_notes += [*segments.notes, *notes.segment_notes(segments, by_segment)]
     if periods:
         changes = compare_periods(tally.complaints, periods.number, strata, segment, groupings)
-        by_period = _breakdown(periods, changes, with_small=True)
-        notes += [*periods.notes, *period_notes(by_period, spec.period)]
-    if periods and periods.names[1:]:
-        middle = _middle(periods.number)
+        by_period = _breakdown(periods, changes, list_small=True)
+        table_notes += [*periods.notes, *notes.period_notes(by_period, spec.period)]
+    if periods and len(periods.names) > 1:
+        middle = _middle_period(periods.number)
         half = np.where(periods.number < 0, -1, periods.number >= middle)
         halves = compare_periods(tally.complaints, half, strata, segment, groupings)
         later_half, trends[:] = periods.names[middle], (halves.change[1], halves.q[1])
 
     return replace(
         findings,
-        doubts=[*judging_notes(verdicts), *group_notes(groupings)],
-        notes=notes,
-        themes=_themes(lists, reviews, tally, segment, groupings, trends, spec.tokenizer),
+        doubts=[*notes.classifier_notes(verdicts), *notes.group_notes(groupings)],
+        notes=table_notes,
+        themes=_summarise_themes(lists, reviews, tally, segment, groupings, trends, spec.tokenizer),
         segments=by_segment,
         controlled=controlled,
         periods=by_period,
@@ -87,7 +79,7 @@ def analyse_themes(
     )
 
 
-def _themes(
+def _summarise_themes(
     lists: ThemeLists,
     reviews: RatedReviews,
     tally: Tally,
@@ -96,15 +88,14 @@ def _themes(
     trends: Floats,
     tokenizer: int,
 ) -> list[Theme]:
-    controls = (
-        np.log([1 + negative, np.maximum(reviews.length, 1)]).T
-        for negative in (tally.negative_of_no_theme, tally.negative)
-    )
-    stars, beyond_usual = (
-        coefficients(reviews.y, tally.complaints, own, segment, groupings) for own in controls
-    )
-    quotes = quotes_of(reviews, tally.places, tokenizer)
-    remarks = theme_remarks(lists, tally, stars)
+    def costs_controlling_for(negative_sentences: Ints) -> Floats:
+        controls = np.log([1 + negative_sentences, np.maximum(reviews.length, 1)]).T
+        return estimate_costs(reviews.y, tally.complaints, controls, segment, groupings)
+
+    stars = costs_controlling_for(tally.negative_of_no_theme)
+    beyond_usual = costs_controlling_for(tally.negative)
+    quotes = select_quotes(reviews, tally.quote_candidates, tokenizer)
+    theme_notes = notes.theme_notes(lists, tally, stars)
     return [
         Theme(
             name=name,
@@ -118,41 +109,42 @@ def _themes(
             trend=float(trends[0, number]),
             trend_q=float(trends[1, number]),
             quotes=quotes[number],
-            notes=remarks[number],
+            notes=theme_notes[number],
         )
         for number, (name, words) in enumerate(lists.items())
     ]
 
 
 def _groupings(reviews: RatedReviews, spec: ThemeSpec) -> Groupings:
-    copies = numbered(reviews.copies) if spec.copies_are_one else np.arange(reviews.rows.size)
-    groups = numbered(group_or_alone(reviews.group)) if (reviews.group >= 0).any() else None
+    copies = renumber(reviews.copies) if spec.copies_are_one else np.arange(reviews.rows.size)
+    groups = renumber(group_or_alone(reviews.group)) if (reviews.group >= 0).any() else None
     return Groupings(copies, groups)
 
 
-def _strata(tokens: Ints, sentences: Ints) -> Ints:
-    """Of like lengths, as a longer review complains of more.
+def _length_strata(tokens: Ints, sentences: Ints) -> Ints:
+    """Return each review's stratum of similar length, because longer reviews complain of more.
 
-    A stratum spans 40% in tokens, and 20% in sentences; less where many reviews would show the
-    difference that is left within one.
+    A stratum spans 40% in tokens and 20% in sentences. Strata are narrower in a large dataset,
+    where the differences within one would become significant.
     """
-    steps = 4 * int(np.clip(np.cbrt(tokens.size / _FOR_FINER_STRATA) + 1, 1, 4))  # in a doubling
+    per_doubling = 4 * int(np.clip(np.cbrt(tokens.size / _REVIEWS_FOR_FINER_STRATA) + 1, 1, 4))
     by_tokens = (2 * np.log2(np.maximum(tokens, 1))).astype(int)
-    return numbered(1024 * by_tokens + (steps * np.log2(np.maximum(sentences, 1))).astype(int))
+    by_sentences = (per_doubling * np.log2(np.maximum(sentences, 1))).astype(int)
+    return renumber(1024 * by_tokens + by_sentences)
 
 
-def _middle(period: Ints) -> int:
-    """The period from which on about half of the reviews were written."""
-    before = np.cumsum(np.bincount(period[period >= 0]))
-    return 1 + int(np.abs(before[:-1] - before[-1] / 2).argmin())
+def _middle_period(period: Ints) -> int:
+    """Return the period at which the later half of the reviews begins, as nearly as possible."""
+    cumulative = np.cumsum(np.bincount(period[period >= 0]))
+    return 1 + int(np.abs(cumulative[:-1] - cumulative[-1] / 2).argmin())
 
 
 def _breakdown(
-    division: Division, shares: SegmentShares | PeriodShares, with_small: bool
+    division: Division, shares: SegmentShares | PeriodShares, list_small: bool
 ) -> Breakdown:
     reviews = np.bincount(division.number[division.number >= 0])
-    with_small &= reviews.size <= _MOST_LISTED
-    listed = np.flatnonzero(with_small | (reviews >= FEWEST_REVIEWS))
+    list_small &= reviews.size <= _MOST_LISTED
+    listed = np.flatnonzero(list_small | (reviews >= FEWEST_REVIEWS))
     return Breakdown(
         column=division.column,
         names=[division.names[number] for number in listed],

@@ -1,58 +1,58 @@
-"""What a complaint costs: least squares of the rating on complaints, with groups respected."""
+"""The cost of a complaint: a least-squares regression of the rating on the complaints."""
 
 import numpy as np
 
 from reviewfit.arrays import Bools, Floats, Ints
 from reviewfit.scoring.margins import student
-from reviewfit.themes.groups import ONE_GROUP, Groupings, effective_number, sums
+from reviewfit.themes.groups import FEWEST_GROUPS, Groupings, effective_number, sum_by
 
 FEWEST_COMPLAINTS = 5
-_ALIASED = 1e-9  # the share of a column's variance that the columns before it must leave
+_COLLINEAR = 1e-9  # a column is dropped if the earlier ones leave only this share of its variance
 
 
-def coefficients(
+def estimate_costs(
     y: Floats, complaints: Bools, controls: Floats, segment: Ints, groupings: Groupings
 ) -> Floats:
-    """For each column of `complaints`, its coefficient and the two ends of its interval.
+    """Return a row of (coefficient, low, high) for each column of `complaints`.
 
-    Each segment has an intercept. A column of too few complaints, or that those before it explain
-    wholly, gets NaN. The interval is the wider of the two groupings'.
+    Each segment has an intercept. A column gets NaN if it has too few complaints, or is collinear
+    with the columns before it. The interval is the widest that any grouping gives.
     """
     sizes, columns = np.bincount(segment), np.vstack([controls.T, complaints.T, y], dtype=float)
     for column in columns:
-        column -= (sums(segment, column) / sizes)[segment]
+        column -= (sum_by(segment, column) / sizes)[segment]
     columns, y = columns[:-1], columns[-1]
     gram = columns @ columns.T
-    kept, inverse = _independent(gram), np.zeros_like(gram)
+    kept, inverse = _independent_columns(gram), np.zeros_like(gram)
     inverse[np.ix_(kept, kept)] = np.linalg.inv(gram[np.ix_(kept, kept)])
-    fitted, freedom = inverse @ (columns @ y), y.size - sizes.size - len(kept)
+    coefficients, freedom = inverse @ (columns @ y), y.size - sizes.size - len(kept)
 
-    found = np.full((len(gram), 3), np.nan)
-    if freedom > 0 and y @ y > _ALIASED:  # else the segments alone give the ratings
-        residuals = (y - fitted @ columns) * np.sqrt(y.size / freedom)
+    estimates = np.full((len(gram), 3), np.nan)
+    if freedom > 0 and y @ y > _COLLINEAR:  # otherwise the segments alone determine the ratings
+        residuals = (y - coefficients @ columns) * np.sqrt(y.size / freedom)
         for number in kept:
-            influence = inverse[number] @ columns  # of each rating on this coefficient
-            margins = [_margin(influence, residuals, own) for own in groupings if own is not None]
-            value, margin = fitted[number], np.max(margins)
-            found[number] = value, value - margin, value + margin
-    found = found[controls.shape[1] :]
-    found[complaints.sum(axis=0) < FEWEST_COMPLAINTS] = np.nan
-    return found
+            influence = inverse[number] @ columns  # each rating's weight in this coefficient
+            margins = [_margin(influence, residuals, groups) for groups in groupings.present]
+            value, margin = coefficients[number], np.max(margins)
+            estimates[number] = value, value - margin, value + margin
+    costs = estimates[controls.shape[1] :]
+    costs[complaints.sum(axis=0) < FEWEST_COMPLAINTS] = np.nan
+    return costs
 
 
-def _independent(gram: Floats) -> list[int]:
-    left, kept = gram.copy(), []
+def _independent_columns(gram: Floats) -> list[int]:
+    residual, kept = gram.copy(), []
     for number in range(len(gram)):
-        if left[number, number] > _ALIASED * max(gram[number, number], 1):
-            left -= np.outer(left[number], left[number]) / left[number, number]
+        if residual[number, number] > _COLLINEAR * max(gram[number, number], 1):
+            residual -= np.outer(residual[number], residual[number]) / residual[number, number]
             kept.append(number)
     return kept
 
 
 def _margin(influence: Floats, residuals: Floats, groups: Ints) -> float:
-    """By the cluster-robust variance, and Student's t for the groups that the estimate rests on."""
-    number = effective_number(sums(groups, influence**2))
-    if number < ONE_GROUP:
+    """Return a cluster-robust margin of error, by Student's t for the effective group count."""
+    count = effective_number(sum_by(groups, influence**2))
+    if count < FEWEST_GROUPS:
         return np.nan
-    variance = np.square(sums(groups, influence * residuals)).sum() * number / (number - 1)
-    return float(student(number - 1) * np.sqrt(variance))
+    variance = np.square(sum_by(groups, influence * residuals)).sum() * count / (count - 1)
+    return float(student(count - 1) * np.sqrt(variance))

@@ -22,12 +22,12 @@ _MONTHS = {"year": 12, "quarter": 3, "month": 1}
 
 @dataclass(frozen=True)
 class Division:
-    """Of the reviews, by one column."""
+    """A division of the reviews into segments or periods, by one column."""
 
     column: str
     names: list[str]  # in order
-    steps: Ints  # of periods, their places in time
-    number: Ints  # each review's among them; -1 for one without a date
+    steps: Ints  # for periods: the number of years, quarters or months since 1970
+    number: Ints  # each review's index into `names`, or -1 if it has no date
     notes: list[str]
 
     @property
@@ -36,7 +36,7 @@ class Division:
 
 
 def segments_of(shards: Sequence[RowShard], rows: Ints, by: str) -> Division:
-    """The shards are those of `Source.of_segments`, and `rows` the reviews among theirs."""
+    """Divide the reviews at `rows` into segments. The shards come from `Source.of_segments`."""
     values = pa.concat_tables(shard.rows for shard in shards)["group"].take(rows)
     empty = NO_SEGMENT
     while pc.any(pc.equal(values, empty)).as_py():  # a real segment keeps its name
@@ -54,18 +54,18 @@ def periods_of(
     seconds, fault = column(table, "time")[rows], column(table, "fault")[rows]
     dated, unreadable = np.isfinite(seconds), int(np.isin(fault, _DATE_FAULTS).sum())
     examples = [
-        value
+        f"`{value}`"
         for shard in shards
         for fault in _DATE_FAULTS
         for value in shard.report.examples.get(fault.reason, [])
     ]
-    such = f", such as {', '.join(f'`{value}`' for value in examples[:3])}" * bool(unreadable)
+    such_as = f", such as {', '.join(examples[:3])}" if unreadable else ""
     if unreadable > max_malformed * rows.size or not dated.any():
+        advice = " To go on without them, raise `max_malformed`." if dated.any() else ""
         raise UserError(
             f"`date` names the column `{date}`, but {(~dated).sum():,} of {rows.size:,} reviews "
-            f"have no date there that can be read{such}. Check `date` and `split.date_order`."
-            + " To go on without them, raise `max_malformed`."
-            * bool(dated.any())
+            f"have no date there that can be read{such_as}. Check `date` and `split.date_order`."
+            + advice
         )
     months = np.floor(seconds[dated]).astype("datetime64[s]").astype("datetime64[M]").astype(int)
     number = np.full(rows.size, -1)
@@ -74,13 +74,13 @@ def periods_of(
     notes = [note for file in files for note in file.plan.dates.notes]
     if not dated.all():
         notes.append(
-            f"The periods leave out reviews with no readable `{date}`: {(~dated).sum():,}{such}."
+            f"The periods leave out reviews with no readable `{date}`: {(~dated).sum():,}{such_as}."
         )
-    names = [_name(int(step) * _MONTHS[period], period) for step in steps]
+    names = [_period_name(int(step) * _MONTHS[period], period) for step in steps]
     return Division(date, names, steps, number, list(dict.fromkeys(notes)))
 
 
-def _name(months_since_1970: int, period: Period) -> str:
+def _period_name(months_since_1970: int, period: Period) -> str:
     years, month = divmod(months_since_1970, 12)
-    part = {"year": "", "quarter": f"-Q{month // 3 + 1}", "month": f"-{month + 1:02}"}[period]
-    return f"{1970 + years}{part}"
+    suffix = {"year": "", "quarter": f"-Q{month // 3 + 1}", "month": f"-{month + 1:02}"}[period]
+    return f"{1970 + years}{suffix}"

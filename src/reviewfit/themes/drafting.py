@@ -1,76 +1,140 @@
-"""`themes: auto`: the subjects of negative sentences, joined where they are spoken of alike."""
+"""`themes: auto`: find the subjects of negative sentences, and cluster them by their contexts."""
 
+import tomllib
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
+import regex
+import Stemmer
 
 from reviewfit.arrays import Bools, Floats, Ints
 from reviewfit.config.theme_lists import ThemeLists
 from reviewfit.corpus.reviews import mix
+from reviewfit.text.stopwords import STOP_LISTS
+from reviewfit.text.tokens import NUMBER, OPENS, OPENS_CLAUSE
 from reviewfit.themes.judging import Verdicts
 from reviewfit.themes.matching import ThemeMatcher
 from reviewfit.themes.reviews import RatedReviews, Sentences
-from reviewfit.themes.subjects import Subject, subjects_of
 
 if TYPE_CHECKING:
     from scipy.sparse import csc_array
 
+LANGUAGES = tomllib.loads(Path(__file__).with_name("subjects.toml").read_text(encoding="utf-8"))
 FEWEST_THEMES, MOST_THEMES = 10, 20
-_MOST_TOKENS, _MOST_SUBJECTS, _MOST_CONTEXTS = 4e6, 140, 2000
+_MOST_TOKENS, _MOST_KEYWORDS, _MOST_CONTEXTS = 4e6, 140, 2000
 _FEWEST_USES = 2
-_BLAMING = 0.4  # the share of its sentences that are negative, from which a word is a fault
-_ALIKE = 0.4  # the cosine from which words are joined
-_CLEARLY = 1.25  # times as near as to any other theme
-_STRAYING = 0.2  # of a fault's sentences, the most that may be about one other theme
+_LONGEST_SUFFIX = 2  # in letters, so that `prices` and `priced` are forms of `price`
+_NEGATIVE_SHARE = 0.4  # an adjective is listed only if this share of its sentences is negative
+_SIMILAR = 0.4  # the least cosine at which words join one theme
+_CLEAR_LEAD = 1.25  # an adjective's best theme must be this many times as similar as the next
+_MOST_SHARED = 0.2  # at most this share of an adjective's sentences may mention one other theme
+
+
+@dataclass(frozen=True)
+class _Keyword:
+    """A subject such as `bed`, or an adjective such as `noisy`."""
+
+    forms: list[str]  # as entries of a theme's list, with the most common first
+    uses: int  # matches of a pattern in subjects.toml
+    is_adjective: bool
 
 
 def draft_themes(reviews: RatedReviews, verdicts: Verdicts, tokenizer: int) -> ThemeLists:
-    """The most complained of first. There are none if no subject recurs."""
-    sample, negative = _sample(reviews, verdicts)
+    """Return theme lists, the most complained of first. There are none if no subject recurs."""
+    sample, negative = _sample_sentences(reviews, verdicts)
     sentence = np.repeat(np.arange(negative.size), np.diff(sample.offsets))
-    holding = _incidence(sentence, sample.words, (negative.size, len(reviews.words)))
-    frequent = np.argsort(-holding.sum(axis=0), kind="stable")[:_MOST_CONTEXTS]
-    common = reviews.words.take(frequent).to_pylist()
-    found = subjects_of(sample.tokens[negative[sentence]], reviews.words, common)
-    found = [own for own in found[:_MOST_SUBJECTS] if own.uses >= _FEWEST_USES]
-    is_fault = np.array([own.is_fault for own in found], bool)
-    if is_fault.all():
+    contains = _incidence(sentence, sample.tokens & NUMBER, (negative.size, len(reviews.words)))
+    frequent = np.argsort(-contains.sum(axis=0), kind="stable")[:_MOST_CONTEXTS]
+    frequent_words = reviews.words.take(frequent).to_pylist()
+    keywords = _find_keywords(sample.tokens[negative[sentence]], reviews.words, frequent_words)
+    keywords = [keyword for keyword in keywords[:_MOST_KEYWORDS] if keyword.uses >= _FEWEST_USES]
+    is_adjective = np.array([keyword.is_adjective for keyword in keywords], bool)
+    if is_adjective.all():
         return {}
-    about = _sentences_about(found, sample, sentence, reviews.words, tokenizer)
-    profiles, complaints = _profiles(about, holding[:, frequent]), negative @ about
-    subjects = np.flatnonzero(~is_fault)
-    items = subjects[_is_the_item(about[:, subjects], sample.review)]
+
+    lists = {keyword.forms[0]: keyword.forms for keyword in keywords}
+    matches = ThemeMatcher(lists, reviews.words, tokenizer).find(sample.tokens, sample.offsets)
+    mentions = _incidence(matches.sentence, matches.theme, (negative.size, len(keywords)))
+    profiles, complaints = _context_profiles(mentions, contains[:, frequent]), negative @ mentions
+    subjects = np.flatnonzero(~is_adjective)
+    items = subjects[_is_reviewed_item(mentions[:, subjects], sample.review)]
     subjects = np.setdiff1d(subjects, items)
-    # Frames alone favour what is described, and complaints alone what is merely often named.
-    weights = np.cbrt(np.square([own.uses for own in found]) * complaints)
-    themes = [subjects[own] for own in _clusters(profiles[subjects], weights[subjects])]
-    faults = np.flatnonzero(is_fault & (complaints >= _BLAMING * about.sum(axis=0)))
+    # Uses alone would favour what is often described, and complaints alone what is often named.
+    weights = np.cbrt(np.square([keyword.uses for keyword in keywords]) * complaints)
+    themes = [subjects[members] for members in _cluster(profiles[subjects], weights[subjects])]
+
+    often_negative = complaints >= _NEGATIVE_SHARE * mentions.sum(axis=0)
+    adjectives = np.flatnonzero(is_adjective & often_negative)
     centres = [weights[members] @ profiles[members] for members in themes]
-    home = _nearest(profiles[faults], [*centres, *profiles[items]])
-    home[_said_of_others(about, faults, themes, home)] = -1
-    return {
-        _name([found[member] for member in members], weights[members]): [
-            form for member in (*members, *faults[home == number]) for form in found[member].forms
-        ]
-        for number, members in enumerate(themes[:MOST_THEMES])
-    }
+    theme_of = _nearest_centre(profiles[adjectives], [*centres, *profiles[items]])
+    theme_of[_describes_other_theme(mentions, adjectives, themes, theme_of)] = -1
+    draft = {}
+    for number, members in enumerate(themes[:MOST_THEMES]):
+        name = _theme_name([keywords[member] for member in members], weights[members])
+        listed = (*members, *adjectives[theme_of == number])
+        draft[name] = [form for member in listed for form in keywords[member].forms]
+    return draft
 
 
-def _sample(reviews: RatedReviews, verdicts: Verdicts) -> tuple[Sentences, Bools]:
-    """The sentences of enough reviews, chosen by their texts; and which of them are negative."""
+def _sample_sentences(reviews: RatedReviews, verdicts: Verdicts) -> tuple[Sentences, Bools]:
+    """Return the sentences of reviews sampled by a hash of their text, and which are negative."""
     share = min(1.0, _MOST_TOKENS / reviews.length.sum())
-    chosen = mix(reviews.key, 2) / 2.0**64 <= share
+    sampled = mix(reviews.key, 2) / 2.0**64 <= share
     parts = []
-    for some in reviews.sentences():
-        kept, sizes = chosen[some.review], np.diff(some.offsets)
-        negative = verdicts.log_odds[some.numbers][kept] < 0
-        parts.append(
-            (some.tokens[np.repeat(kept, sizes)], sizes[kept], some.review[kept], negative)
-        )
+    for batch in reviews.sentences():
+        kept, sizes = sampled[batch.review], np.diff(batch.offsets)
+        tokens, negative = batch.tokens[np.repeat(kept, sizes)], verdicts.log_odds[batch.span] < 0
+        parts.append((tokens, sizes[kept], batch.review[kept], negative[kept]))
     tokens, sizes, review, negative = map(np.concatenate, zip(*parts, strict=True))
     return Sentences(tokens, np.r_[0, np.cumsum(sizes)], review, 0), negative
+
+
+def _find_keywords(tokens: Ints, words: pa.LargeStringArray, frequent: list[str]) -> list[_Keyword]:
+    """Return the keywords of whole sentences, the most used first, in the best-matching language.
+
+    A keyword also gets those of its forms that are among the `frequent` words.
+    """
+    marks = np.select([tokens >= OPENS, tokens >= OPENS_CLAUSE], ["\n , ", ", "], "").tolist()
+    text = f" {' '.join(map(str.__add__, marks, words.take(tokens & NUMBER).to_pylist()))} \n"
+    by_language = {name: regex.findall(rules["frame"], text) for name, rules in LANGUAGES.items()}
+    language = max(by_language, key=lambda name: len(by_language[name]))
+    rules = LANGUAGES[language]
+    stem = Stemmer.Stemmer(language).stemWord if language in Stemmer.algorithms() else str
+    vague = set(map(stem, [*rules["vague"].split(), *STOP_LISTS.get(language, [])]))
+    subjects = Counter(sorted(word.replace(" ", "") for word in by_language[language]))
+    described = regex.findall(rules["adjective"], text) if "adjective" in rules else []
+    adjectives = Counter(sorted(described))
+    uses = subjects + adjectives
+
+    forms_of = {word: [word] for word, _ in uses.most_common() if stem(word) not in vague}
+    main_forms_by_stem: dict[str, list[str]] = {}
+    for word in dict.fromkeys([*forms_of, *frequent]):
+        main_forms = main_forms_by_stem.setdefault(stem(word), [])
+        if main := next((form for form in main_forms if _is_form_of(word, form)), None):
+            forms_of[main].append(word)
+            forms_of.pop(word, None)
+        elif word in forms_of:
+            main_forms.append(word)
+    keywords = [
+        _Keyword(
+            forms=[form + rules.get("ending", "") for form in forms],
+            uses=sum(uses[form] for form in forms),
+            is_adjective=adjectives[main] > subjects[main],
+        )
+        for main, forms in forms_of.items()
+    ]
+    return sorted(keywords, key=lambda keyword: -keyword.uses)
+
+
+def _is_form_of(word: str, main: str) -> bool:
+    """Return True for an inflection. A shared stem is not enough: `conditioning`, `condition`."""
+    has_suffix = word.startswith(main) and len(word) - len(main) <= _LONGEST_SUFFIX
+    return has_suffix or main in (f"{word}s", f"{word}n")
 
 
 def _incidence(rows: Ints, columns: Ints, shape: tuple[int, int]) -> "csc_array":
@@ -79,67 +143,57 @@ def _incidence(rows: Ints, columns: Ints, shape: tuple[int, int]) -> "csc_array"
     return csc_array((np.ones(rows.size, bool), (rows, columns)), shape=shape).astype(float)
 
 
-def _sentences_about(
-    subjects: list[Subject],
-    sample: Sentences,
-    sentence: Ints,
-    words: pa.LargeStringArray,
-    tokenizer: int,
-) -> "csc_array":
-    lists = {subject.forms[0]: subject.forms for subject in subjects}
-    found = ThemeMatcher(lists, words, tokenizer).find(sample.tokens)
-    return _incidence(sentence[found.token], found.theme, (sample.review.size, len(subjects)))
-
-
-def _is_the_item(about: "csc_array", review: Ints) -> Bools:
-    """Such as `hotel` or `book`: most reviews name it, and far more than name other subjects."""
-    sentences, subjects = about.nonzero()
-    named = _incidence(review[sentences], subjects, (int(review.max()) + 1, about.shape[1]))
+def _is_reviewed_item(mentions: "csc_array", review: Ints) -> Bools:
+    """Mark subjects such as `hotel`, which most reviews name, and far more often than the rest."""
+    sentences, subjects = mentions.nonzero()
+    named = _incidence(review[sentences], subjects, (int(review.max()) + 1, mentions.shape[1]))
     shares = named.sum(axis=0) / np.count_nonzero(named.sum(axis=1))
     return np.asarray(shares > max(0.6, 1.5 * np.sort(shares)[-5:][0]))
 
 
-def _profiles(about: "csc_array", contexts: "csc_array") -> Floats:
-    """Each subject's positive pointwise mutual information with the words of its sentences."""
-    together = (about.T @ contexts).toarray()
+def _context_profiles(mentions: "csc_array", contexts: "csc_array") -> Floats:
+    """Return each keyword's positive pointwise mutual information with each context word."""
+    together = (mentions.T @ contexts).toarray()
     expected = np.outer(together.sum(axis=1), together.sum(axis=0)) / together.sum()
     information = np.maximum(np.log((together + 2) / (expected + 2)), 1e-9)
-    # A subject's own forms would dwarf all else.
+    # Cap each row at its third largest value, or the keyword's forms would dominate its profile.
     ceiling = np.sort(information, axis=1)[:, -3:][:, :1]
     return np.asarray(np.minimum(information, ceiling) ** 1.5)
 
 
-def _clusters(profiles: Floats, weights: Floats) -> list[Ints]:
-    """By average linkage. The heaviest come first, both of the clusters and within each."""
+def _cluster(profiles: Floats, weights: Floats) -> list[Ints]:
+    """Cluster by average linkage. The clusters, and the members of each, are sorted by weight."""
     from scipy.cluster.hierarchy import cut_tree, linkage
 
     cluster = np.arange(len(profiles))
     if len(profiles) > FEWEST_THEMES:
         tree = linkage(profiles, "average", "cosine")
-        apart = 1 + int((tree[:, 2] > 1 - _ALIKE).sum())
-        cluster = cut_tree(tree, max(apart, FEWEST_THEMES)).ravel()
+        count = 1 + int((tree[:, 2] > 1 - _SIMILAR).sum())
+        cluster = cut_tree(tree, max(count, FEWEST_THEMES)).ravel()
     order = np.argsort(-weights, kind="stable")
     heaviest = np.argsort(-np.bincount(cluster, weights), kind="stable")
     return [order[cluster[order] == number] for number in heaviest]
 
 
-def _nearest(faults: Floats, subjects: list[Floats]) -> Ints:
-    """The profile that each fault is clearly most like, or -1. A feeling is like many."""
-    rows, columns = (p / np.linalg.norm(p, axis=1)[:, None] for p in (faults, np.array(subjects)))
+def _nearest_centre(profiles: Floats, centres: list[Floats]) -> Ints:
+    """Return the centre that is clearly nearest to each profile, or -1, as for a mere feeling."""
+    rows, columns = (p / np.linalg.norm(p, axis=1)[:, None] for p in (profiles, np.array(centres)))
     cosines = rows @ columns.T
     second, best = np.sort(np.pad(cosines, ((0, 0), (1, 0))), axis=1)[:, -2:].T
-    return np.where((best >= _ALIKE) & (best >= _CLEARLY * second), cosines.argmax(axis=1), -1)
+    return np.where((best >= _SIMILAR) & (best >= _CLEAR_LEAD * second), cosines.argmax(axis=1), -1)
 
 
-def _said_of_others(about: "csc_array", faults: Ints, themes: Sequence[Ints], home: Ints) -> Bools:
-    """`slow` is most like `elevator`, but slow service is no fault of the elevators."""
-    said = about[:, faults]
-    shared = np.array([(about[:, members].sum(axis=1) > 0) @ said for members in themes])
-    shared[np.arange(len(themes))[:, None] == home] = 0
-    return np.asarray(shared.max(axis=0) > _STRAYING * said.sum(axis=0))
+def _describes_other_theme(
+    mentions: "csc_array", adjectives: Ints, themes: Sequence[Ints], theme_of: Ints
+) -> Bools:
+    """Mark adjectives such as `slow`, which is nearest to `elevator` but also describes service."""
+    used = mentions[:, adjectives]
+    shared = np.array([(mentions[:, members].sum(axis=1) > 0) @ used for members in themes])
+    shared[np.arange(len(themes))[:, None] == theme_of] = 0
+    return np.asarray(shared.max(axis=0) > _MOST_SHARED * used.sum(axis=0))
 
 
-def _name(subjects: list[Subject], weights: Floats) -> str:
-    """Its main subject, and the second unless that is slight."""
+def _theme_name(subjects: list[_Keyword], weights: Floats) -> str:
+    """Name a theme after its main subject, and after the second if that has a third the weight."""
     named = subjects[: 2 if weights.size > 1 and 3 * weights[1] > weights[0] else 1]
     return " / ".join(subject.forms[0].strip("*") for subject in named)

@@ -1,4 +1,4 @@
-"""All that is found of a dataset's themes. A number that could not be estimated is NaN."""
+"""The results of a dataset's theme analysis. A number that could not be estimated is NaN."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from reviewfit.corpus.scales import LabelKind
 from reviewfit.record import Record
 from reviewfit.themes.quotes import Quote
 
-FINDING = 0.05  # a q under this is one
+FINDING = 0.05  # a q-value below this is reported as a finding
 
 
 class Interval(NamedTuple):
@@ -24,7 +24,7 @@ class Interval(NamedTuple):
 class Theme:
     name: str
     words: list[str]
-    complaints: int  # reviews
+    complaints: int  # the number of reviews that complain
     mention_share: float
     praise_share: float
     complaint_share: Interval
@@ -46,13 +46,13 @@ class Theme:
 
 @dataclass(frozen=True)
 class Breakdown:
-    """By segment, or by period."""
+    """A table of complaint shares by segment or by period."""
 
     column: str
     names: list[str]
-    steps: list[int]  # of periods: their places in time
+    steps: list[int]  # as in `Division`
     reviews: list[int]
-    # The fields of `SegmentShares` or `PeriodShares`, each with a row of themes for each name.
+    # The fields of `SegmentShares` or `PeriodShares`, each as names by themes.
     fields: dict[str, list[list[float]]]
 
     def __getitem__(self, name: str) -> Floats:
@@ -65,14 +65,14 @@ class ThemeFindings(Record):
     reviews: int
     scale: tuple[float, float]
     label_kind: LabelKind
-    auc: float | None  # of the models that judged the sentences
-    source: str | None  # the file of the lists, if they are in one
+    auc: float | None  # of the sentence classifier, on whole reviews
+    source: str | None  # the file that contains the lists, if there is one
     drafted: bool
     period: Period
-    doubts: list[str]  # of all the findings. These and the notes are sentences
-    notes: list[str] = field(default_factory=list)
+    doubts: list[str] = field(default_factory=list)  # warnings that apply to all the findings
+    notes: list[str] = field(default_factory=list)  # about the segments and periods
     themes: list[Theme] = field(default_factory=list)  # in the order of the lists
     segments: Breakdown | None = None
     controlled: bool = False  # whether costs and changes are adjusted for the segments
     periods: Breakdown | None = None
-    later_half: str | None = None  # its first period
+    later_half: str | None = None  # the first period of the later half of the reviews

@@ -1,4 +1,4 @@
-"""Reviews that are not independent, and how much less they prove than separate ones."""
+"""Design effects: how much copies and groups of reviews increase the variance of a comparison."""
 
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
@@ -10,85 +10,87 @@ from reviewfit.scoring.margins import student
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-ONE_GROUP = 1.5  # groups with an effective number under this count as one
+FEWEST_GROUPS = 1.5  # a smaller effective number is a single group, whose variance is unknown
 
 
 class Groupings(NamedTuple):
-    """Each review's number. The two are kept apart: one stock phrase would join all groups."""
+    """Each review's group numbers. If the two were merged, one stock phrase could join them all."""
 
     copies: Ints
-    groups: Ints | None = None  # the user's
+    groups: Ints | None = None  # from `split.group`
 
-    def of_rows(self, rows: Bools) -> "Groupings":
-        return Groupings(self.copies[rows], None if self.groups is None else self.groups[rows])
+    @property
+    def present(self) -> list[Ints]:
+        return [grouping for grouping in self if grouping is not None]
 
 
-class Discount(NamedTuple):
-    """For each of some comparisons."""
+class DesignEffect(NamedTuple):
+    """The variances of some comparisons, relative to those of independent reviews."""
 
-    design_effect: Floats  # its variance over that of separate reviews
-    freedom: Floats  # of that variance
+    value: Floats
+    freedom: Floats  # the degrees of freedom of each variance
 
-    def times(self, factor: Floats) -> "Discount":
-        return Discount(self.design_effect * factor, self.freedom)
+    def times(self, factor: Floats) -> "DesignEffect":
+        return DesignEffect(self.value * factor, self.freedom)
 
 
 class Contrasts(Protocol):
-    """Comparisons between cells, each a weighted sum of them. Matrices are of groups by cells."""
+    """Weighted sums of cells (segments or periods). The matrices are groups by cells."""
 
-    def squares(self, by_group: "csr_array") -> Floats:
-        """For each comparison, the sum over the groups of the square of its weighted sum."""
+    def sum_of_squares(self, by_group: "csr_array") -> Floats:
+        """Return, for each contrast, the sum over the groups of its square."""
 
     def effective_groups(self, risk: "csr_array") -> Floats:
-        """For each comparison, how many groups of equal weight it rests on."""
+        """Return the effective number of groups of each contrast."""
 
 
-def discounts(
+def design_effects(
     complains: Bools, risk: Floats, cell: Ints, groupings: Groupings, contrasts: Contrasts
-) -> list[Discount]:
-    """One for each grouping. `risk` is each review's chance to complain if no cell differed.
+) -> list[DesignEffect]:
+    """Return the design effect of each grouping.
 
-    Copies are judged by that, so that one review pasted many times proves no more than it alone.
-    The user's groups may be few and large, and are judged by their spread within each cell.
+    `risk` is each review's probability of complaining if no cell differed. Copies' residuals are
+    taken from it, so that a review pasted many times is no more evidence than a single one. The
+    user's groups may be few and large, so their residuals are taken within each cell.
     """
     from scipy.sparse import csr_array
 
-    def design_effect(residuals: Floats, groups: Ints) -> Floats:
+    def variance_ratio(residuals: Floats, groups: Ints) -> Floats:
         by_row = csr_array((residuals, cell, np.arange(cell.size + 1)))
         by_group = csr_array((residuals, (groups, cell)))
-        return ratio(contrasts.squares(by_group), contrasts.squares(by_row))
+        return ratio(contrasts.sum_of_squares(by_group), contrasts.sum_of_squares(by_row))
 
-    effect = np.maximum(design_effect(complains - risk, groupings.copies), 1)
-    found = [Discount(effect, np.full(effect.size, np.inf))]
+    effect = np.maximum(variance_ratio(complains - risk, groupings.copies), 1)
+    effects = [DesignEffect(effect, np.full(effect.size, np.inf))]
     if groupings.groups is not None:
-        residuals = complains - risk * ratio(sums(cell, complains), sums(cell, risk))[cell]
-        number = contrasts.effective_groups(csr_array((risk, (groupings.groups, cell))))
-        several = number >= ONE_GROUP  # one alone has no spread to be judged by
-        effect = design_effect(residuals, groupings.groups) * ratio(number, (number - 1) * several)
-        found.append(Discount(np.maximum(effect, 1), np.where(several, number - 1, np.inf)))
-    return found
+        residuals = complains - risk * ratio(sum_by(cell, complains), sum_by(cell, risk))[cell]
+        count = contrasts.effective_groups(csr_array((risk, (groupings.groups, cell))))
+        several = count >= FEWEST_GROUPS
+        effect = variance_ratio(residuals, groupings.groups) * ratio(count, (count - 1) * several)
+        effects.append(DesignEffect(np.maximum(effect, 1), np.where(several, count - 1, np.inf)))
+    return effects
 
 
-def widest(discounts: list[Discount]) -> Floats:
-    """The design effect that gives a normal interval the width of the widest."""
-    each = [own.design_effect * (student(own.freedom) / student(np.inf)) ** 2 for own in discounts]
-    return np.asarray(np.max(each, axis=0))
+def widest_effect(effects: list[DesignEffect]) -> Floats:
+    """Return the design effect that makes a normal interval as wide as the widest t interval."""
+    scaled = [value * (student(freedom) / student(np.inf)) ** 2 for value, freedom in effects]
+    return np.asarray(np.max(scaled, axis=0))
 
 
 def effective_number(weights: Floats) -> float:
-    """Of groups with such weights."""
+    """Return Kish's effective number of groups that have these weights."""
     return float(weights.sum() ** 2 / (weights @ weights))
 
 
-def ratio(above: Floats, below: Floats) -> Floats:
-    """0 where nothing is below."""
-    return np.asarray(np.divide(above, below, out=np.zeros(above.size), where=below > 0))
+def ratio(dividend: Floats, divisor: Floats) -> Floats:
+    """Divide, with 0 where the divisor is not positive."""
+    return np.asarray(np.divide(dividend, divisor, out=np.zeros(dividend.size), where=divisor > 0))
 
 
-def sums(level: Ints, values: Floats | Bools, levels: int = 0) -> Floats:
-    return np.asarray(np.bincount(level, values, levels), float)
+def sum_by(index: Ints, values: Floats | Bools, min_length: int = 0) -> Floats:
+    return np.asarray(np.bincount(index, values, min_length), float)
 
 
-def numbered(values: Ints) -> Ints:
-    """From 0, without gaps."""
+def renumber(values: Ints) -> Ints:
+    """Number the distinct values from 0, without gaps."""
     return np.unique(values, return_inverse=True)[1]

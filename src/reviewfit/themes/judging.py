@@ -1,10 +1,10 @@
-"""Which sentences are negative, by one fixed model that never judges a review it trained on."""
+"""Classify sentences with a cross-fitted model, which never scores a review it trained on."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
@@ -43,7 +43,7 @@ class _Header(Record):
 
 @dataclass(frozen=True)
 class Verdicts:
-    log_odds: Floats  # of each sentence, in the order of `RatedReviews.sentences`
+    log_odds: Floats  # that each sentence is positive, in the order of `RatedReviews.sentences`
     auc: float | None  # of the same models, on whole reviews
 
     def save(self, path: Path) -> None:
@@ -55,57 +55,57 @@ class Verdicts:
         return cls(column(table, "log_odds"), header.auc)
 
 
-class _Judge(NamedTuple):
-    weights: Floats
-    intercept: float
-
-    def scores(self, design: SparseDesign) -> Floats:
-        return design.matvec(self.weights) + self.intercept
-
-
 def judge_sentences(reviews: RatedReviews, seed: int, progress: Progress = silent) -> Verdicts:
-    """Copies share a fold. Folds, terms and their idf follow from the texts, not the ratings."""
+    """Return each sentence's log odds, from the model that held out its review's fold.
+
+    Copies share a fold. The folds, terms and idf depend only on the texts, not on the ratings.
+    """
     fold = mix(least_in_group(reviews.key, reviews.copies), seed) % np.uint64(FOLDS)
-    lot = mix(reviews.key, seed, 1)
-    trains = (lot <= np.sort(lot)[:MOST_TRAINED_ON][-1]) & (reviews.length > 0)
-    whole = [
-        some.as_rows(np.flatnonzero(np.diff(some.review, prepend=-1)))
-        for some in reviews.sentences(trains)
+    random_key = mix(reviews.key, seed, 1)
+    trains = (random_key <= np.sort(random_key)[:MOST_TRAINED_ON][-1]) & (reviews.length > 0)
+    whole_reviews = [
+        batch.as_rows(np.flatnonzero(np.diff(batch.review, prepend=-1)))
+        for batch in reviews.sentences(trains)
     ]
     table = WordTable(np.arange(len(reviews.words), dtype=np.int32))
-    counter = _counter(whole, table, int(reviews.length[trains].sum()))
-    counts = [counter.count(batch, table, np.ones(len(batch), bool)) for batch in whole]
+    counter = _term_counter(whole_reviews, table, int(reviews.length[trains].sum()))
+    counts = [counter.count(batch, table, np.ones(len(batch), bool)) for batch in whole_reviews]
     positive = reviews.positive[trains]
     plain = _design(unscaled("log", counter.n_features), counts, np.ones(positive.size, bool))
     idf = learn_weighting(ColumnStatistics(plain, positive, ~positive), "log", "idf", "l2")
-    tfidf = replace(idf, scale=idf.scale + 1)  # common words of blame carry over to sentences best
+    # Adding 1 keeps weight on common words of blame, which transfer best to single sentences.
+    tfidf = replace(idf, scale=idf.scale + 1)
 
-    judges, scores = [], np.empty(positive.size)
+    models, scores = [], np.empty(positive.size)
     for number in range(FOLDS):
         progress(f"fold {number + 1} of {FOLDS}")
-        held = fold[trains] == number
-        judges.append(_fit(_design(tfidf, counts, ~held), positive[~held]))
-        scores[held] = judges[-1].scores(_design(tfidf, counts, held))
+        held_out = fold[trains] == number
+        weights, intercept = _fit(_design(tfidf, counts, ~held_out), positive[~held_out])
+        scores[held_out] = _design(tfidf, counts, held_out).matvec(weights) + intercept
+        models.append((weights, intercept))
 
     log_odds = []
-    for some in reviews.sentences():
-        progress(f"{some.first:,} sentences")
-        rows, own = some.as_rows(np.arange(some.review.size)), np.empty(some.review.size, "f4")
-        counted = [counter.count(rows, table, np.ones(len(rows), bool))]
-        for number, judge in enumerate(judges):
-            held = fold[some.review] == number
-            own[held] = judge.scores(_design(tfidf, counted, held))
-        log_odds.append(own)
+    for batch in reviews.sentences():
+        progress(f"{batch.first:,} sentences")
+        rows = batch.as_rows(np.arange(batch.review.size))
+        batch_counts = [counter.count(rows, table, np.ones(len(rows), bool))]
+        batch_scores = np.empty(len(rows), np.float32)
+        for number, (weights, intercept) in enumerate(models):
+            held_out = fold[batch.review] == number
+            design = _design(tfidf, batch_counts, held_out)
+            batch_scores[held_out] = design.matvec(weights) + intercept
+        log_odds.append(batch_scores)
     auc = Scored(positive * 1.0, scores, 0.5, True, None).metrics().get("auc")
     return Verdicts(np.concatenate(log_odds), auc)
 
 
-def _counter(batches: list[pa.RecordBatch], table: WordTable, tokens: int) -> TermCounter:
-    """Of the words and bigrams that recur."""
+def _term_counter(batches: list[pa.RecordBatch], table: WordTable, tokens: int) -> TermCounter:
+    """Return a counter of the words and bigrams that occur in several reviews."""
     classes: Ints = np.zeros(sum(map(len, batches)), np.int8)
-    words, tabled = table.word_of.size, [(batch, table) for batch in batches]
-    every = np.ones(classes.size, bool)  # no terms are listed, so copies do not matter
-    parts = partial(count_vocabulary, lambda: tabled, classes, every, words, 2, ngram_parts(tokens))
+    words, pairs = table.word_of.size, [(batch, table) for batch in batches]
+    distinct = np.ones(classes.size, bool)  # no terms are listed, so copies do not matter
+    n_parts = ngram_parts(tokens)
+    parts = partial(count_vocabulary, lambda: pairs, classes, distinct, words, 2, n_parts)
     recurring = SelectionSpec(2, 0, min(_MIN_DF, 1 + classes.size // 100), "100%", "frequency")
     terms = TrainingTerms(parts, np.bincount(classes), words, Wording())
     try:
@@ -119,9 +119,10 @@ def _design(weighting: Weighting, counts: Iterable[pa.RecordBatch], rows: Bools)
     return weighting.design(*slice_counts(counts, rows, weighting.scale.size))
 
 
-def _fit(design: SparseDesign, positive: Bools) -> _Judge:
-    if positive.all() or not positive.any():  # one side alone teaches no word
-        return _Judge(np.zeros(design.n_features), 1.0)
+def _fit(design: SparseDesign, positive: Bools) -> tuple[Floats, float]:
+    """Return the weights and the intercept of a logistic regression."""
+    if positive.all() or not positive.any():  # one class alone says nothing about the words
+        return np.zeros(design.n_features), 1.0
     problem = Problem(Data(design, positive * 1.0, "logistic"), "ridge", _LAMBDA)
     point = solve(problem, "exact", _SOLVING).point
-    return _Judge(point.weights, float(np.ravel(point.intercept)[0]))
+    return point.weights, float(np.ravel(point.intercept)[0])

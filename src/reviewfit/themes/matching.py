@@ -1,6 +1,6 @@
-"""Where the words and phrases of themes stand in sentences."""
+"""Find the words and phrases of themes in tokenised sentences."""
 
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -11,56 +11,61 @@ from reviewfit.config.theme_lists import ThemeLists
 from reviewfit.errors import UserError
 from reviewfit.text.tokens import NUMBER, OPENS, words_of
 
-_SIDES: tuple[Literal["left"], Literal["right"]] = ("left", "right")
-
 
 class Matches(NamedTuple):
-    """An item for each place at which an entry of a theme's list stands."""
+    """The occurrences of the themes' entries. Each array has an item for each occurrence."""
 
     theme: Ints
-    entry: Ints  # among the entries of all themes
-    token: Ints  # the first
-    size: Ints  # in tokens
+    entry: Ints  # an index into `ThemeMatcher.entries`
+    sentence: Ints
+    start: Ints  # the match is tokens[start:stop]
+    stop: Ints
+
+    def within(self, sentences: Bools) -> "Matches":
+        kept = sentences[self.sentence]
+        return Matches(*(values[kept] for values in self))
 
 
 class ThemeMatcher:
-    """For tokens that are numbered by `words`. A phrase never reaches across two sentences."""
+    """A search for theme entries in tokens that index `words`. A phrase stays in one sentence."""
 
     def __init__(self, lists: ThemeLists, words: pa.LargeStringArray, tokenizer: int) -> None:
-        self.entries = [(theme, entry) for theme, own in lists.items() for entry in own]
+        self.entries = [(theme, entry) for theme, entries in lists.items() for entry in entries]
         self._theme_of = np.repeat(np.arange(len(lists)), list(map(len, lists.values())))
         self._phrases = [
-            [_words_like(pattern, words) for pattern in patterns_of(theme, entry, tokenizer)]
+            [_matching_words(pattern, words) for pattern in _patterns(theme, entry, tokenizer)]
             for theme, entry in self.entries
         ]
-        self._begins = np.zeros(len(words), bool)
+        self._starts_entry = np.zeros(len(words), bool)
         for phrase in self._phrases:
-            self._begins[phrase[0]] = True
+            self._starts_entry[phrase[0]] = True
 
-    def find(self, tokens: Ints) -> Matches:
-        """In the order of the entries."""
+    def find(self, tokens: Ints, offsets: Ints) -> Matches:
+        """Return the matches, ordered by entry. Sentence i is tokens[offsets[i]:offsets[i + 1]]."""
         words = tokens & NUMBER
-        places = np.flatnonzero(self._begins[words])
-        places = places[np.argsort(words[places], kind="stable")]
-        firsts, found = words[places], []
+        candidates = np.flatnonzero(self._starts_entry[words])
+        candidates = candidates[np.argsort(words[candidates], kind="stable")]
+        first_words, by_entry = words[candidates], []
         for first, *rest in self._phrases:
-            runs = map(slice, *(np.searchsorted(firsts, first, side) for side in _SIDES))
-            starts = np.concatenate([places[:0], *(places[run] for run in runs)])
+            left, right = first_words.searchsorted(first), first_words.searchsorted(first, "right")
+            runs = map(slice, left, right)
+            starts = np.concatenate([candidates[:0], *(candidates[run] for run in runs)])
             for step, allowed in enumerate(rest, 1):
                 starts = starts[starts + step < tokens.size]
-                goes_on: Bools = tokens[starts + step] < OPENS
-                starts = starts[goes_on & np.isin(words[starts + step], allowed)]
-            found.append(starts)
-        entry = np.repeat(np.arange(len(found)), list(map(len, found)))
-        sizes = np.array(list(map(len, self._phrases)))
-        return Matches(self._theme_of[entry], entry, np.concatenate(found), sizes[entry])
+                same_sentence: Bools = tokens[starts + step] < OPENS
+                starts = starts[same_sentence & np.isin(words[starts + step], allowed)]
+            by_entry.append(starts)
+        entry = np.repeat(np.arange(len(by_entry)), list(map(len, by_entry)))
+        start, sizes = np.concatenate(by_entry), np.array(list(map(len, self._phrases)))
+        sentence = np.searchsorted(offsets, start, "right") - 1
+        return Matches(self._theme_of[entry], entry, sentence, start, start + sizes[entry])
 
 
-def patterns_of(theme: str, entry: str, tokenizer: int) -> list[str]:
-    """An entry's tokens, cut as a review's are, each with any `*` that stood beside it."""
+def _patterns(theme: str, entry: str, tokenizer: int) -> list[str]:
+    """Tokenise an entry in the same way as a review, but keep each `*` on its token."""
     patterns, pieces = [], entry.split()
-    cut = words_of([piece.strip("*") for piece in pieces], tokenizer)
-    for piece, tokens in zip(pieces, cut, strict=True):
+    tokenised = words_of([piece.strip("*") for piece in pieces], tokenizer)
+    for piece, tokens in zip(pieces, tokenised, strict=True):
         if tokens:
             tokens[0] = "*" * piece.startswith("*") + tokens[0]
             tokens[-1] += "*" * piece.endswith("*")
@@ -73,12 +78,9 @@ def patterns_of(theme: str, entry: str, tokenizer: int) -> list[str]:
     return patterns
 
 
-def _words_like(pattern: str, words: pa.LargeStringArray) -> Ints:
-    tests = {
-        (False, False): pc.equal,
-        (False, True): pc.starts_with,
-        (True, False): pc.ends_with,
-        (True, True): pc.match_substring,
-    }
-    test = tests[pattern.startswith("*"), pattern.endswith("*")]
+def _matching_words(pattern: str, words: pa.LargeStringArray) -> Ints:
+    if pattern.startswith("*"):
+        test = pc.match_substring if pattern.endswith("*") else pc.ends_with
+    else:
+        test = pc.starts_with if pattern.endswith("*") else pc.equal
     return np.flatnonzero(test(words, pattern.strip("*"))).astype(np.uint32)

@@ -1,9 +1,9 @@
-"""The themes that new reviews complain of, with a saved model as the judge of their sentences."""
+"""Find the themes that new reviews complain of, with a saved model scoring their sentences."""
 
 import numpy as np
 import pyarrow as pa
 
-from reviewfit.analysis.reasons import ScoredSentences
+from reviewfit.analysis.scored_rows import ScoredSentences
 from reviewfit.config.theme_lists import ThemeLists
 from reviewfit.model.base import Model
 from reviewfit.store import unragged
@@ -13,14 +13,13 @@ from reviewfit.themes.matching import ThemeMatcher
 
 
 def complaints_in(model: Model, lists: ThemeLists, scored: ScoredSentences) -> pa.StringArray:
-    """For each text, the names of its themes in the order of the lists, with `; ` between them."""
+    """Return the themes that each text complains of, in the order of `lists`, joined by `; `."""
     negative = scored.scores < (0 if model.log_odds else sum(model.rating_scale) / 2)
     dictionary = Dictionary()
     batch = tokenize(scored.sentences.filter(negative), dictionary, tokenizer=model.tokenizer)
-    tokens, offsets = unragged(batch["tokens"])
-    found = ThemeMatcher(lists, dictionary.words, model.tokenizer).find(tokens)
-    complains = np.zeros((scored.texts, len(lists)), bool)
-    sentence = np.searchsorted(offsets, found.token, "right") - 1
-    complains[scored.owner[negative][sentence], found.theme] = True
+    matcher = ThemeMatcher(lists, dictionary.words, model.tokenizer)
+    matches = matcher.find(*unragged(batch["tokens"]))
+    complains = np.zeros((scored.n_texts, len(lists)), bool)
+    complains[scored.text[negative][matches.sentence], matches.theme] = True
     names = np.array(list(lists), object)
-    return pa.array(["; ".join(names[own]) for own in complains], pa.string())
+    return pa.array(["; ".join(names[row]) for row in complains], pa.string())

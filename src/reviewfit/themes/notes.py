@@ -1,4 +1,4 @@
-"""What to know before trusting the findings, in sentences."""
+"""Warnings and notes about the reliability of the theme findings."""
 
 from collections.abc import Iterator
 from itertools import combinations
@@ -10,19 +10,19 @@ from reviewfit.config.choices import Period
 from reviewfit.config.theme_lists import ThemeLists
 from reviewfit.themes.costs import FEWEST_COMPLAINTS
 from reviewfit.themes.divisions import Division
+from reviewfit.themes.drafting import LANGUAGES
 from reviewfit.themes.findings import Breakdown
 from reviewfit.themes.groups import Groupings, effective_number
 from reviewfit.themes.judging import Verdicts
 from reviewfit.themes.proportions import FEWEST_REVIEWS
-from reviewfit.themes.subjects import LANGUAGES
 from reviewfit.themes.tally import Tally
 
-_OVERLAP = 0.9  # of a theme's complaints, from which they are almost wholly another's too
+_OVERLAP = 0.9  # a theme gets a note if it shares this much of its complaints with another
 _ENOUGH_SENTENCES = 100
 _WEAK_AUC, _FEW_NEGATIVE, _MOST_NEGATIVE, _FEW_GROUPS = 0.75, 0.03, 0.8, 10
 
 
-def why_no_draft(verdicts: Verdicts) -> str:
+def empty_draft_note(verdicts: Verdicts) -> str:
     negative, languages = int((verdicts.log_odds < 0).sum()), ", ".join(map(str.title, LANGUAGES))
     cause = (
         "That is too few to draft from."
@@ -36,20 +36,20 @@ def why_no_draft(verdicts: Verdicts) -> str:
 
 
 def group_notes(groupings: Groupings) -> Iterator[str]:
-    cures = {
+    advice_by_kind = {
         "families of copies": "If they are separate reviews, set `duplicates: ignore`.",
         "groups of `split.group`": "Without that key, they would count as separate reviews.",
     }
-    for groups, (kind, cure) in zip(groupings, cures.items(), strict=True):
+    for groups, (kind, advice) in zip(groupings, advice_by_kind.items(), strict=True):
         number = np.inf if groups is None else effective_number(np.bincount(groups) * 1.0)
         if number < _FEW_GROUPS:
             yield (
                 f"The reviews are worth only {number:.0f} {kind}, so intervals are wide and even "
-                f"a large difference may go unfound. {cure}"
+                f"a large difference may go unfound. {advice}"
             )
 
 
-def judging_notes(verdicts: Verdicts) -> Iterator[str]:
+def classifier_notes(verdicts: Verdicts) -> Iterator[str]:
     if (verdicts.auc or 0) < _WEAK_AUC:
         yield (
             "These reviews teach too little to tell negative sentences well (AUC "
@@ -82,43 +82,46 @@ def segment_notes(segments: Division, listed: Breakdown) -> Iterator[str]:
 
 def period_notes(periods: Breakdown, period: Period) -> Iterator[str]:
     if len(periods.names) == 1:
-        cure = " Set a shorter `period`, such as `month`." * (period != "month")
-        yield f"All dates fall in one {period}, {periods.names[0]}, so none can change.{cure}"
+        advice = " Set a shorter `period`, such as `month`." * (period != "month")
+        yield f"All dates fall in one {period}, {periods.names[0]}, so none can change.{advice}"
     elif sum(size >= FEWEST_REVIEWS for size in periods.reviews) < 2:
         yield f"No two {period}s have {FEWEST_REVIEWS} reviews each. Try another `period`."
     elif np.isnan(periods["change"]).all() and periods["share"].any():
         yield "The periods have too few segments, lengths or groups in common to be compared."
 
 
-def theme_remarks(lists: ThemeLists, tally: Tally, stars: Floats) -> list[list[str]]:
-    """For each theme, what to know of it."""
-    names, counts = list(lists), tally.complaints.sum(axis=0)
-    remarks: list[list[str]] = [[] for _ in names]
-    for number, (name, own) in enumerate(zip(names, remarks, strict=True)):
-        unmatched = ", ".join(f"`{entry}`" for theme, entry in tally.unmatched if theme == name)
-        if not tally.mentions[:, number].any():
-            own.append(f"The theme “{name}” matches nothing: no review holds {unmatched}.")
-            continue
-        if unmatched:
-            own.append(f"Of the theme “{name}”, no review holds {unmatched}.")
-        if counts[number] < FEWEST_COMPLAINTS:
-            own.append(f"Too few reviews complain of “{name}” to tell its cost: {counts[number]}.")
-        elif np.isnan(stars[number, 0]):
-            own.append(f"The cost of “{name}” cannot be told from other themes, `by` or length.")
-        elif np.isnan(stars[number, 1]):
-            own.append(f"The cost of “{name}” rests on one group of reviews, and has no interval.")
+def theme_notes(lists: ThemeLists, tally: Tally, stars: Floats) -> list[list[str]]:
+    """Return a list of notes for each theme."""
+    names = list(lists)
+    by_theme = [list(_list_and_cost_notes(n, name, tally, stars)) for n, name in enumerate(names)]
     for fewer, more, share in _overlaps(tally.complaints):
-        remarks[fewer].append(
+        by_theme[fewer].append(
             f"The themes “{names[fewer]}” and “{names[more]}” overlap: {share:.0%} of the reviews "
             "that complain of the first complain of the second. Their costs are hard to tell "
             "apart. Join them, or give each its own words."
         )
-    return remarks
+    return by_theme
+
+
+def _list_and_cost_notes(number: int, name: str, tally: Tally, stars: Floats) -> Iterator[str]:
+    unmatched = ", ".join(f"`{entry}`" for theme, entry in tally.unmatched if theme == name)
+    if not tally.mentions[:, number].any():
+        yield f"The theme “{name}” matches nothing: no review holds {unmatched}."
+        return
+    if unmatched:
+        yield f"Of the theme “{name}”, no review holds {unmatched}."
+    if (count := tally.complaints[:, number].sum()) < FEWEST_COMPLAINTS:
+        yield f"Too few reviews complain of “{name}” to tell its cost: {count}."
+    elif np.isnan(stars[number, 0]):
+        yield f"The cost of “{name}” cannot be told from other themes, `by` or length."
+    elif np.isnan(stars[number, 1]):
+        yield f"The cost of “{name}” rests on one group of reviews, and has no interval."
 
 
 def _overlaps(complaints: Bools) -> Iterator[tuple[int, int, float]]:
-    """The smaller theme, the larger, and the share of the smaller's complaints that both have."""
-    both = (counted := complaints.astype(np.float32)).T @ counted
+    """Yield (smaller theme, larger theme, share of the smaller's complaints that both have)."""
+    indicators = complaints.astype(np.float32)
+    both = indicators.T @ indicators
     for pair in combinations(range(len(both)), 2):
         more, fewer = sorted(pair, key=lambda theme: -both[theme, theme])
         if both[fewer, more] >= max(_OVERLAP * both[fewer, fewer], 2 * FEWEST_COMPLAINTS):

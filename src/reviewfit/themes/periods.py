@@ -1,5 +1,11 @@
-"""Whether complaints change from one period to the next, apart from lengths and segments."""
+"""Test whether complaints change between periods, adjusted for review lengths and segments.
 
+A review complains with probability 1 − exp(−rate). The rate is its period's level times its
+exposure, which is a factor for its length times one for its segment. This model is exact if
+sentences complain independently, and it stays below 1 for a common theme.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -7,19 +13,27 @@ import numpy as np
 
 from reviewfit.arrays import Bools, Floats, Ints
 from reviewfit.scoring.margins import wilson
-from reviewfit.themes.groups import Groupings, discounts, numbered, ratio, sums, widest
+from reviewfit.themes.groups import (
+    Groupings,
+    design_effects,
+    ratio,
+    renumber,
+    sum_by,
+    widest_effect,
+)
 from reviewfit.themes.proportions import FEWEST_REVIEWS, Side, p_values, q_values
-from reviewfit.themes.rates import Rates, chance_of, inflation, rate_of
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-_SMALLEST_SEGMENT = 10  # smaller ones share a term, as one each would be fitted to noise
-_WIDEST_INTERVAL = 0.5  # of an adjusted share that still says something
+_SMALLEST_SEGMENT = 10  # smaller segments share one factor, as separate factors would fit noise
+_WIDEST_INTERVAL = 0.5  # an adjusted share with a wider interval is not reported
+_MOST_SWEEPS, _TOLERANCE = 200, 1e-5
+_EXPOSURE_BINS = 200
 
 
 class PeriodShares(NamedTuple):
-    """Each has an entry for each period: a row of themes, once they are put together."""
+    """Shares of reviews that complain. Each array is periods by themes, or one theme's column."""
 
     share: Floats
     adjusted_share: Floats  # if the period had the lengths and segments of all periods together
@@ -32,10 +46,12 @@ class PeriodShares(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _AgainstTheLast:
-    weight: Floats  # one over each period's risk
+class _PeriodContrasts:
+    """The `Contrasts` of each period with the previous one."""
 
-    def squares(self, by_group: "csr_array") -> Floats:
+    weight: Floats  # the inverse of each period's total risk
+
+    def sum_of_squares(self, by_group: "csr_array") -> Floats:
         steps = by_group[:, 1:] * self.weight[1:] - by_group[:, :-1] * self.weight[:-1]
         return np.asarray((steps * steps).sum(axis=0))
 
@@ -47,69 +63,134 @@ class _AgainstTheLast:
 def compare_periods(
     complaints: Bools, period: Ints, strata: Ints, segment: Ints, groupings: Groupings
 ) -> PeriodShares:
-    """Each against the last one before it that is large enough to judge. -1 is no period."""
+    """Compare each period with the previous one that is large enough. Period -1 means no date."""
     dated = period >= 0
     reviews = np.bincount(period[dated])
-    judged = np.flatnonzero(reviews >= FEWEST_REVIEWS)
-    rows = np.isin(period, judged)
-    found = np.full((len(PeriodShares._fields), reviews.size, complaints.shape[1]), np.nan)
+    tested = np.flatnonzero(reviews >= FEWEST_REVIEWS)
+    rows = np.isin(period, tested)
+    table = np.full((len(PeriodShares._fields), reviews.size, complaints.shape[1]), np.nan)
     pooled = np.where(np.bincount(segment)[segment] >= _SMALLEST_SEGMENT, segment, -1)
-    periods, lengths, segments = (numbered(own[rows]) for own in (period, strata, pooled))
+    periods, lengths, segments = (renumber(values[rows]) for values in (period, strata, pooled))
+    groupings = Groupings(*(grouping[rows] for grouping in groupings.present))
     for theme, complains in enumerate(complaints.T):
-        if judged.size > 1 and complains[rows].any():
-            own = _of_theme(complains[rows], periods, lengths, segments, groupings.of_rows(rows))
-            found[:, judged, theme] = own
-        found[0, :, theme] = sums(period[dated], complains[dated]) / reviews
-    shares = PeriodShares(*found)
+        if tested.size > 1 and complains[rows].any():
+            column = _theme_shares(complains[rows], periods, lengths, segments, groupings)
+            table[:, tested, theme] = column
+        table[0, :, theme] = sum_by(period[dated], complains[dated]) / reviews
+    shares = PeriodShares(*table)
     return shares._replace(q=q_values(shares.q))
 
 
-def _of_theme(
+def _theme_shares(
     complains: Bools, period: Ints, strata: Ints, segment: Ints, groupings: Groupings
 ) -> PeriodShares:
-    """With p in the place of q."""
-    rates = Rates.fit(complains, period, [strata, segment])
-    counts, reviews = sums(period, complains), np.bincount(period) * 1.0
-    exposure, share = sums(period, rates.exposure), counts / reviews
-    risk = chance_of(rates.exposure * (rates.level @ exposure / exposure.sum()))
-    risks, identity = sums(period, risk), np.eye(reviews.size)
-    contrasts = np.c_[np.diff(identity), identity - (risks / risks.sum())[:, None]]
-    of_steps, of_levels = np.split(
-        inflation(risk, period, strata, segment, contrasts), [reviews.size - 1]
-    )
-    steps = _AgainstTheLast(ratio(np.ones(risks.size), risks))
-    discounted = discounts(complains, risk, period, groupings, steps)
+    """Return one theme's column, with p-values in the field `q`."""
+    level, exposure = _fit_rates(complains, period, [strata, segment])
+    counts, reviews = sum_by(period, complains), np.bincount(period) * 1.0
+    period_exposure, share = sum_by(period, exposure), counts / reviews
+    risk = _probability(exposure * (level @ period_exposure / period_exposure.sum()))
+    period_risk, identity = sum_by(period, risk), np.eye(reviews.size)
+    # Contrast each period with the previous one, and then with the mean of all periods.
+    contrasts = np.c_[np.diff(identity), identity - (period_risk / period_risk.sum())[:, None]]
+    inflation = _variance_inflation(risk, period, strata, segment, contrasts)
+    step_inflation, level_inflation = np.split(inflation, [reviews.size - 1])
+    steps = _PeriodContrasts(ratio(np.ones(reviews.size), period_risk))
+    effects = design_effects(complains, risk, period, groupings, steps)
 
-    # A share's interval, carried over to the level and from there to the adjusted share.
-    scale = np.where(counts > 0, ratio(rates.level, rate_of(share)), ratio(reviews, exposure))
-    adjusted, effect = rates.share_at(rates.level), widest(discounted)
+    # Map the ends of a raw share's interval to levels, and those levels to adjusted shares.
+    scale = np.where(counts > 0, ratio(level, _rate(share)), ratio(reviews, period_exposure))
+    exposures, weights = _bin_exposures(exposure)
 
-    def reach(own: slice, effect: Floats) -> list[Floats]:
-        ends = wilson(share[own], reviews[own] / effect)
-        return [np.abs(rates.share_at(scale[own] * rate_of(end)) - adjusted[own]) for end in ends]
+    def adjusted_share(levels: Floats) -> Floats:
+        return np.asarray(_probability(np.outer(levels, exposures)) @ weights)
 
-    below, above = reach(np.s_[:], np.r_[effect[0], effect] * of_levels)
-    (old_down, old_up), (down, up) = (
-        reach(own, effect * of_steps) for own in (np.s_[:-1], np.s_[1:])
-    )
+    def margins(span: slice, effect: Floats) -> list[Floats]:
+        ends = wilson(share[span], reviews[span] / effect)
+        return [np.abs(adjusted_share(scale[span] * _rate(end)) - adjusted[span]) for end in ends]
+
+    adjusted, widest = adjusted_share(level), widest_effect(effects)
+    below, above = margins(np.s_[:], np.r_[widest[0], widest] * level_inflation)
+    earlier_below, earlier_above = margins(np.s_[:-1], widest * step_inflation)
+    later_below, later_above = margins(np.s_[1:], widest * step_inflation)
     change = np.diff(adjusted)
-    low, high = change - np.hypot(down, old_up), change + np.hypot(up, old_down)  # Newcombe's
-    p = p_values(*_sides(rates, period, counts, reviews), [d.times(of_steps) for d in discounted])
+    low = change - np.hypot(later_below, earlier_above)  # Newcombe's interval
+    high = change + np.hypot(later_above, earlier_below)
+    later, earlier = _sides(level, exposure, period, counts, reviews)
+    p = p_values(later, earlier, [effect.times(step_inflation) for effect in effects])
 
-    shown = (below + above < _WIDEST_INTERVAL) & (exposure > 0)
-    levels = np.where(shown, [adjusted, adjusted - below, adjusted + above], np.nan)
+    shown = (below + above < _WIDEST_INTERVAL) & (period_exposure > 0)
+    shares = np.where(shown, [adjusted, adjusted - below, adjusted + above], np.nan)
     changes = np.where(shown[1:] & shown[:-1], [change, low, high, p], np.nan)
-    return PeriodShares(share, *levels, *np.pad(changes, ((0, 0), (1, 0)), constant_values=np.nan))
+    return PeriodShares(share, *shares, *np.pad(changes, ((0, 0), (1, 0)), constant_values=np.nan))
 
 
-def _sides(rates: Rates, period: Ints, counts: Floats, reviews: Floats) -> tuple[Side, Side]:
-    """The later and the earlier period of each step, with their risks at one level for both."""
-    exposure = sums(period, rates.exposure)
-    expected = rates.level * exposure
-    common = ratio(expected[1:] + expected[:-1], exposure[1:] + exposure[:-1])
-    as_later, as_earlier = (
-        sums(period, chance_of(rates.exposure * level[period]))
-        for level in (np.r_[0, common], np.r_[common, 0])
-    )
-    later = Side(counts[1:], reviews[1:], as_later[1:])
-    return later, Side(counts[:-1], reviews[:-1], as_earlier[:-1])
+def _probability(rate: Floats) -> Floats:
+    return np.asarray(-np.expm1(-rate))
+
+
+def _rate(probability: Floats) -> Floats:
+    return np.asarray(-np.log1p(-np.minimum(probability, 1 - 1e-6)))
+
+
+def _fit_rates(complains: Bools, period: Ints, controls: Sequence[Ints]) -> tuple[Floats, Floats]:
+    """Return each period's level and each review's exposure, fitted by maximum likelihood.
+
+    Each sweep rakes the factors to the expected numbers of complaining sentences.
+    """
+    rows, exposure = np.flatnonzero(complains), np.full(period.size, complains.mean())
+    n_periods, *sizes = (int(values.max()) + 1 for values in (period, *controls))
+    level: Floats = np.ones(n_periods)
+    for _ in range(_MOST_SWEEPS):
+        review_level = level[period]
+        rates = review_level[rows] * exposure[rows]
+        sentences = rates / _probability(rates)  # the expected number, if there is at least one
+        for control, size in zip(controls, sizes, strict=True):
+            target = sum_by(control[rows], sentences, size)
+            exposure *= ratio(target, sum_by(control, exposure * review_level))[control]
+        previous = level
+        level = ratio(sum_by(period[rows], sentences, n_periods), sum_by(period, exposure))
+        if np.abs(level - previous).max() < _TOLERANCE:
+            break
+    return level, exposure
+
+
+def _bin_exposures(exposure: Floats) -> tuple[Floats, Floats]:
+    """Return the mean exposure in each quantile bin, and each bin's share of the reviews."""
+    bins = np.arange(exposure.size) * _EXPOSURE_BINS // exposure.size
+    sizes = np.bincount(bins) * 1.0
+    return ratio(sum_by(bins, np.sort(exposure)), sizes), sizes / bins.size
+
+
+def _variance_inflation(
+    risk: Floats, period: Ints, strata: Ints, segment: Ints, contrasts: Floats
+) -> Floats:
+    """Return the factor by which fitting the strata and segments raises each contrast's variance.
+
+    A contrast is a column of weights for the periods' log levels.
+    """
+    from scipy.sparse import csr_array
+
+    periods = len(contrasts)
+    parameters, risk_twice = np.r_[period, periods + strata], np.tile(risk, 2)
+    size = int(parameters.max()) + 1
+    cross = sum_by(period * size + periods + strata, risk, size * size).reshape(size, size)
+    information = cross + cross.T + np.diag(sum_by(parameters, risk_twice) + 1e-6)
+    by_segment = csr_array((risk_twice, (np.tile(segment, 2), parameters)))
+    segment_weight = ratio(np.ones(by_segment.shape[0]), sum_by(segment, risk))
+    information -= ((by_segment.T * segment_weight) @ by_segment).toarray()
+    padded = np.pad(contrasts, ((0, size - periods), (0, 0)))
+    variances = (padded * np.linalg.solve(information, padded)).sum(axis=0)
+    without_controls = (1 / (sum_by(period, risk) + 1e-6)) @ contrasts**2
+    return np.asarray(np.maximum(variances / without_controls, 1))
+
+
+def _sides(
+    level: Floats, exposure: Floats, period: Ints, counts: Floats, reviews: Floats
+) -> tuple[Side, Side]:
+    """Return the later and the earlier period of each step, with risks at their pooled level."""
+    total = sum_by(period, exposure)
+    expected = level * total
+    pooled = ratio(expected[1:] + expected[:-1], total[1:] + total[:-1])
+    later_risk = sum_by(period, _probability(exposure * np.r_[0, pooled][period]))[1:]
+    earlier_risk = sum_by(period, _probability(exposure * np.r_[pooled, 0][period]))[:-1]
+    return Side(counts[1:], reviews[1:], later_risk), Side(counts[:-1], reviews[:-1], earlier_risk)

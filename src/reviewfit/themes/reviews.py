@@ -1,4 +1,4 @@
-"""The reviews whose themes are counted, and their sentences, from the tokens of the study."""
+"""A dataset's reviews and their sentences, built from the study's tokens."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -23,23 +23,19 @@ from reviewfit.text.tokens import NUMBER, OPENS, TOKENS, TokenShard
 
 @dataclass(frozen=True)
 class Sentences:
-    """Those of a run of reviews. Sentence i is tokens[offsets[i]:offsets[i + 1]]."""
+    """The sentences of a batch of reviews. Sentence i is tokens[offsets[i]:offsets[i + 1]]."""
 
     tokens: Ints
     offsets: Ints
-    review: Ints  # the number of each one's review
-    first: int  # the number of the first, among all sentences
+    review: Ints  # each sentence's review
+    first: int  # the index of the first sentence among those of all batches
 
     @property
-    def numbers(self) -> slice:
+    def span(self) -> slice:
         return slice(self.first, self.first + self.review.size)
 
-    @cached_property
-    def words(self) -> Ints:
-        return self.tokens & NUMBER
-
     def as_rows(self, starts: Ints) -> pa.RecordBatch:
-        """TOKENS rows, each from one of the sentences `starts` up to the next."""
+        """Return a batch of TOKENS, in which a new row begins at each sentence in `starts`."""
         offsets = np.append(self.offsets[starts], self.offsets[-1])
         columns = [ragged(self.tokens, offsets), np.diff(offsets), np.zeros(starts.size, np.uint64)]
         return pa.record_batch(columns, schema=TOKENS)
@@ -47,14 +43,14 @@ class Sentences:
 
 @dataclass(frozen=True)
 class RatedReviews:
-    """The arrays have an entry for each review that is used."""
+    """The reviews whose themes are counted. Each array has an entry for each review."""
 
-    rows: Ints  # ascending, among those that were read
+    rows: Ints  # ascending indices into the rows that were read
     y: Floats
-    key: Hashes  # of the text
+    key: Hashes  # a hash of the text
     length: Ints
-    copies: Ints  # the number of its family
-    group: Ints  # that of `split.group`; -1 where there is none
+    copies: Ints  # the number of the review's family of copies
+    group: Ints  # from `split.group`, or -1 where there is none
     scale: tuple[float, float]
     label_kind: LabelKind
     texts: Batches  # of all rows that were read
@@ -74,14 +70,14 @@ class RatedReviews:
                 "name the reviews' text in `path`."
             )
         labels = resolve_labels(shards, labelling)
-        read, rows = reviews_of(shards, tokens, labels), pool.rows
+        all_reviews, rows = reviews_of(shards, tokens, labels), pool.rows
         return cls(
             rows=rows,
-            y=read.y[rows],
-            key=read.key[rows],
-            length=read.length[rows],
+            y=all_reviews.y[rows],
+            key=all_reviews.key[rows],
+            length=all_reviews.length[rows],
             copies=pool.copies,
-            group=read.group[rows],
+            group=all_reviews.group[rows],
             scale=labels.scale,
             label_kind=labels.kind,
             texts=Batches.joined([shard.stored for shard in shards]),
@@ -94,7 +90,7 @@ class RatedReviews:
 
     @property
     def words(self) -> pa.LargeStringArray:
-        """Of all shards, in code-point order. The sentences' tokens are numbered by them."""
+        """Return the words of all shards in code-point order. The sentences' tokens index them."""
         return self._dictionary[0]
 
     @cached_property
@@ -102,18 +98,18 @@ class RatedReviews:
         return merge_dictionaries([shard.words for shard in self.shards], Wording())
 
     def sentences(self, among: Bools | None = None) -> Iterator[Sentences]:
-        """Those of all reviews, or of some, batch by batch."""
+        """Yield batches of the sentences of all reviews, or of those marked in `among`."""
         reviews = np.arange(self.rows.size) if among is None else np.flatnonzero(among)
-        rows, passed, first = self.rows[reviews], 0, 0
+        rows, first_row, first_sentence = self.rows[reviews], 0, 0
         for shard, numbers in zip(self.shards, self._dictionary[1], strict=True):
             word_of = numbers.astype(np.uint32)
             for batch in shard.tokens.only("tokens"):
-                own = slice(*np.searchsorted(rows, [passed, passed + len(batch)]))
-                tokens, ends = unragged(batch["tokens"].take(rows[own] - passed))
-                passed += len(batch)
+                in_batch = slice(*np.searchsorted(rows, [first_row, first_row + len(batch)]))
+                tokens, ends = unragged(batch["tokens"].take(rows[in_batch] - first_row))
+                first_row += len(batch)
                 if tokens.size:
                     starts = np.flatnonzero(tokens >= OPENS)
-                    review = reviews[own][np.searchsorted(ends, starts, "right") - 1]
+                    review = reviews[in_batch][np.searchsorted(ends, starts, "right") - 1]
                     tokens = word_of[tokens & NUMBER] | (tokens & ~NUMBER)
-                    yield Sentences(tokens, np.append(starts, tokens.size), review, first)
-                    first += starts.size
+                    yield Sentences(tokens, np.append(starts, tokens.size), review, first_sentence)
+                    first_sentence += starts.size

@@ -1,4 +1,4 @@
-"""Whether a segment draws more or fewer complaints than the others, at like lengths of review."""
+"""Test whether a segment has more or fewer complaints than the rest, at equal review lengths."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
@@ -7,7 +7,7 @@ import numpy as np
 
 from reviewfit.arrays import Bools, Floats, Ints
 from reviewfit.scoring.margins import wilson
-from reviewfit.themes.groups import Groupings, discounts, ratio, sums, widest
+from reviewfit.themes.groups import Groupings, design_effects, ratio, sum_by, widest_effect
 from reviewfit.themes.proportions import FEWEST_REVIEWS, Side, p_values, q_values
 
 if TYPE_CHECKING:
@@ -17,26 +17,28 @@ _LEAST_OVERLAP = 0.1
 
 
 class SegmentShares(NamedTuple):
-    """Each has a row for each segment, and a column for each theme."""
+    """Shares of reviews that complain. Each array is segments by themes."""
 
     share: Floats
     share_low: Floats
     share_high: Floats
-    expected_share: Floats  # of all reviews of the same lengths
+    expected_share: Floats  # the share among all reviews of the same lengths
     q: Floats
 
 
 @dataclass(frozen=True)
-class _AgainstTheRest:
-    part: Floats  # each segment's share of the risk
+class _SegmentContrasts:
+    """The `Contrasts` of each segment with all the others."""
 
-    def squares(self, by_group: "csr_array") -> Floats:
+    risk_share: Floats  # each segment's share of the total risk
+
+    def sum_of_squares(self, by_group: "csr_array") -> Floats:
         totals = by_group.sum(axis=1)
-        mixed = (by_group * by_group).sum(axis=0) - 2 * self.part * (totals @ by_group)
-        return np.asarray(mixed + self.part**2 * (totals @ totals))
+        squares = (by_group * by_group).sum(axis=0) - 2 * self.risk_share * (totals @ by_group)
+        return np.asarray(squares + self.risk_share**2 * (totals @ totals))
 
     def effective_groups(self, risk: "csr_array") -> Floats:
-        """Its own, which are mostly the fewer."""
+        """Count only the groups within the segment, which is usually the smaller side."""
         return ratio(risk.sum(axis=0) ** 2, (risk * risk).sum(axis=0))
 
 
@@ -45,24 +47,26 @@ def compare_segments(
 ) -> SegmentShares:
     from scipy.sparse import csr_array
 
-    reviews, stratum_sizes, columns = np.bincount(segment) * 1.0, np.bincount(strata), []
-    judged = np.minimum(reviews, segment.size - reviews) >= FEWEST_REVIEWS
-    # By segment and stratum, what Mantel and Haenszel's variance multiplies p (1 − p) by.
-    pairs = csr_array((np.ones(segment.size), (segment, strata)))
-    size = stratum_sizes[pairs.indices]
-    pairs.data *= (size - pairs.data) / np.maximum(size - 1, 1)
+    reviews, stratum_sizes, by_theme = np.bincount(segment) * 1.0, np.bincount(strata), []
+    tested = np.minimum(reviews, segment.size - reviews) >= FEWEST_REVIEWS
+    # The factor of p (1 − p) in the Mantel-Haenszel variance, for each segment and stratum.
+    factors = csr_array((np.ones(segment.size), (segment, strata)))
+    size = stratum_sizes[factors.indices]
+    factors.data *= (size - factors.data) / np.maximum(size - 1, 1)
     for complains in complaints.T:
-        usual = sums(strata, complains) / stratum_sizes
-        own = Side(sums(segment, complains), reviews, sums(segment, risk := usual[strata]))
-        others = Side(*(values.sum() - values for values in own))
-        part, share = own.risk / (risk.sum() or 1), own.complaints / reviews
-        discounted = discounts(complains, risk, segment, groupings, _AgainstTheRest(part))
-        # A segment with lengths of its own sets much of its own expectation, and strays less.
-        overlap = ratio(pairs @ (usual * (1 - usual)), own.risk * (1 - part) * (1 - risk.mean()))
-        overlap = np.clip(overlap, _LEAST_OVERLAP, 1)
-        p = p_values(own, others, [discount.times(overlap) for discount in discounted])
-        ends = wilson(share, reviews / widest(discounted))
-        p[~judged | ~complains.any()] = np.nan
-        columns.append([share, *ends, own.risk / reviews, p])
-    found = SegmentShares(*np.transpose(columns, (1, 2, 0)))
-    return found._replace(q=q_values(found.q))
+        stratum_share = sum_by(strata, complains) / stratum_sizes
+        risk = stratum_share[strata]
+        inside = Side(sum_by(segment, complains), reviews, sum_by(segment, risk))
+        outside = Side(*(values.sum() - values for values in inside))
+        risk_share, share = inside.risk / (risk.sum() or 1), inside.complaints / reviews
+        effects = design_effects(complains, risk, segment, groupings, _SegmentContrasts(risk_share))
+        # A segment that dominates its strata largely sets its expected share, so it deviates less.
+        stratified_variance = factors @ (stratum_share * (1 - stratum_share))
+        plain_variance = inside.risk * (1 - risk_share) * (1 - risk.mean())
+        overlap = np.clip(ratio(stratified_variance, plain_variance), _LEAST_OVERLAP, 1)
+        p = p_values(inside, outside, [effect.times(overlap) for effect in effects])
+        p[~tested | ~complains.any()] = np.nan
+        low, high = wilson(share, reviews / widest_effect(effects))
+        by_theme.append([share, low, high, inside.risk / reviews, p])
+    shares = SegmentShares(*np.transpose(by_theme, (1, 2, 0)))
+    return shares._replace(q=q_values(shares.q))
