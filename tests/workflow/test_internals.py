@@ -15,7 +15,7 @@ from studies import ROOT, opinionated, small_study, snakemake_here, write_config
 
 from reviewfit.workflow.engine import internals
 
-ADVICE = "Snakemake has changed. Update engine/internals.py, and the bound in pyproject.toml."
+ADVICE = "Snakemake has changed. Update internals.py, and the bound in pyproject.toml."
 PUBLIC_MODULES = {"api", "exceptions", "io", "iocontainers", "logging", "settings"}
 # The attributes of `workflow` that internals.py reads or calls.
 ATTRIBUTES = """

@@ -12,8 +12,7 @@ from reviewfit.analysis.terms import SIGNS, Term, strongest_terms
 from reviewfit.arrays import Bools, Floats, Ints
 from reviewfit.corpus.partition import Partition
 from reviewfit.io.rows import TEST, TRAIN
-from reviewfit.model.base import Model
-from reviewfit.model.linear import LinearModel
+from reviewfit.model.base import Model, TermModel
 from reviewfit.record import Record
 from reviewfit.store import Batches, column
 
@@ -66,7 +65,7 @@ def find_examples(
 
 
 def _quote_terms(
-    model: LinearModel, among: dict[str, Bools], counts: Iterable[pa.RecordBatch], texts: Batches
+    model: TermModel, among: dict[str, Bools], counts: Iterable[pa.RecordBatch], texts: Batches
 ) -> dict[str, list[Passage]]:
     """Return passages for each term of `among` that the model has, from the rows marked for it."""
     features = model.terms[: model.weights.size]

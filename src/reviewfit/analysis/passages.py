@@ -7,8 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from reviewfit.arrays import Bools
-from reviewfit.model.base import Model
-from reviewfit.model.linear import LinearModel
+from reviewfit.model.base import Model, TermModel
 from reviewfit.store import unragged
 from reviewfit.text.markup import fold_case, plain
 from reviewfit.text.masking import EMAIL, NUMBER
@@ -44,7 +43,7 @@ def rows_containing(
 
 
 def passages(
-    model: LinearModel, rows: Mapping[int, Iterable[int]], texts: pa.LargeStringArray
+    model: TermModel, rows: Mapping[int, Iterable[int]], texts: pa.LargeStringArray
 ) -> dict[int, list[Passage]]:
     """Return, for each column, up to two passages with its term, from its `rows` of the texts."""
     tokens = model.tokenise(texts)

@@ -7,7 +7,7 @@ from os import PathLike, fspath
 import pyarrow as pa
 
 from reviewfit.config.choices import MetricName
-from reviewfit.config.keys import Dataset, GridPoint, Section, Seed, ValidationShare
+from reviewfit.config.keys import TEXT_KEYS, Dataset, GridPoint, Section, Seed, ValidationShare
 from reviewfit.config.presets import presets
 from reviewfit.config.specs import SplitSpec
 from reviewfit.config.validation import validated
@@ -15,7 +15,7 @@ from reviewfit.errors import UserError, suggestion
 from reviewfit.text.subwords import words_rarely_recur
 
 LABEL_KEYS = ("rating_scale", "neutral", "positive", "negative", "max_malformed", "balance")
-DATASET_KEYS = (*LABEL_KEYS, "tokenizer", "mask")
+DATASET_KEYS = (*LABEL_KEYS, *TEXT_KEYS)
 _CALL = "the arguments of `fit`"
 
 

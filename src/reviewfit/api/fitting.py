@@ -105,7 +105,8 @@ def _warnings(account: Account, report: FitReport) -> list[str]:
     """Return the warnings that a study would print under its table."""
     notes = [note for note in (report.status, *report.flags) if note in NOTES.keys() - HARMLESS]
     dropped = [
-        f"{count:,} {reason.replace('_', ' ')} (first at {account.first_seen(reason)[0]})"
+        f"{count:,} {reason.replace('_', ' ')}"
+        + "".join(f" (first at {place})" for place in account.first_seen(reason)[:1])
         for reason, count in account.dropped.items()
         if reason not in _INTENDED
     ]

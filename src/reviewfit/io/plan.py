@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Literal, NamedTuple
 
 import pyarrow as pa
@@ -120,7 +119,3 @@ class RowShard(NamedTuple):
     @classmethod
     def of(cls, stored: Batches, report: ReadReport) -> "RowShard":
         return cls(stored.without("text").table(), report, stored)
-
-    @classmethod
-    def load(cls, rows: Path, report: Path) -> "RowShard":
-        return cls.of(Batches.load(rows), ReadReport.load(report))

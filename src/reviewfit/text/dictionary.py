@@ -1,13 +1,11 @@
 """A compiled hash table from words to consecutive numbers."""
 
-from pathlib import Path
-
 import numpy as np
 import pyarrow as pa
 
 from reviewfit.arrays import Bytes, Hashes, Ints
 from reviewfit.compiled import inlined, kernel, prefetch
-from reviewfit.store import string_bytes, write_table
+from reviewfit.store import string_bytes
 
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 # UTF-8 never contains the byte 0xFF, so a hash with this tag cannot equal a short word's key.
@@ -64,8 +62,8 @@ class Dictionary:
         buffers = pa.py_buffer(offsets), pa.py_buffer(self._letters[: offsets[-1]])
         return pa.LargeStringArray.from_buffers(self.size, *buffers)
 
-    def save(self, path: Path) -> None:
-        write_table(path, {"word": self.words, "key": self.keys})
+    def entries(self) -> pa.RecordBatch:
+        return pa.record_batch({"word": self.words, "key": self.keys})
 
 
 @inlined

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -15,7 +14,7 @@ from reviewfit.arrays import Bools, Hashes, Ints
 from reviewfit.compiled import kernel
 from reviewfit.config.choices import NEWEST_TOKENIZER
 from reviewfit.progress import Progress, silent
-from reviewfit.store import Batches, column, ragged, read_table, string_bytes, unragged
+from reviewfit.store import Batches, ragged, string_bytes, unragged
 from reviewfit.text.dictionary import Dictionary
 from reviewfit.text.markup import end_with_filler, folded
 from reviewfit.text.scan import CLAUSE, SENTENCE, find_tokens, needs_folding
@@ -44,9 +43,10 @@ class TokenShard:
     keys: Hashes
 
     @classmethod
-    def load(cls, tokens: Path, dictionary: Path) -> Self:
-        entries = read_table(dictionary)
-        return cls(Batches.load(tokens), entries["word"].combine_chunks(), column(entries, "key"))
+    def of(cls, tokens: Batches, dictionary: Batches) -> Self:
+        """Return a shard from its tokens, and the one batch that `Dictionary.entries` gave."""
+        (entries,) = dictionary
+        return cls(tokens, entries["word"], entries["key"].to_numpy())
 
 
 class _TokenSlice(NamedTuple):

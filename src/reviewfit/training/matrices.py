@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
-from typing import Self
 
 import numpy as np
 import pyarrow as pa
@@ -20,7 +18,6 @@ from reviewfit.model.calibration import RatingClasses
 from reviewfit.solvers.losses import LOSSES
 from reviewfit.solvers.multinomial import SoftmaxData
 from reviewfit.solvers.objective import Data
-from reviewfit.store import read_table
 from reviewfit.training.calibration import training_classes
 
 
@@ -31,13 +28,6 @@ class Matrices:
     counts: Sequence[pa.RecordBatch]  # of all shards, in order
     spec: DesignSpec
     threads: int = 1
-
-    @classmethod
-    def load(
-        cls, parts: Path, ranking: Path, counts: Sequence[Path], spec: DesignSpec, threads: int
-    ) -> Self:
-        batches = [batch for shard in counts for batch in read_table(shard).to_batches()]
-        return cls(Partition.load(parts), RankedTerms.load(ranking), batches, spec, threads)
 
     @cached_property
     def partition(self) -> Partition:

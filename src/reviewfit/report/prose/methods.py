@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from reviewfit import __version__
 from reviewfit.analysis.comparison import Comparison
 from reviewfit.config.grid import StudyConfig
-from reviewfit.config.keys import BlendPoint, Dataset
+from reviewfit.config.keys import BlendPoint, Dataset, GridPoint
 from reviewfit.corpus.partition import SplitReport
 from reviewfit.report.prose.cautions import copies_sentence
 from reviewfit.report.prose.points import KeyValues, format_setting, join_words
@@ -14,6 +14,8 @@ from reviewfit.scoring.names import METRICS
 from reviewfit.themes.findings import FINDING, ThemeFindings
 from reviewfit.themes.judging import FOLDS, MOST_TRAINED_ON
 
+# Keys that get no sentence, or only in some cases.
+_UNDESCRIBED = ("dataset", "phrases", "penalty", "tolerance", "max_iterations", "precondition")
 _WORDS = {
     "selection": {
         "mi": "mutual information with the label",
@@ -125,22 +127,25 @@ def _describe_fits(comparison: Comparison) -> str:
         point.settings.values() for point in comparison.points if not point.external
     ]
 
+    described = set(_UNDESCRIBED)
+
     def words(key: str, among: list[KeyValues] = points) -> str:
         """Return the key's distinct values in words, joined with "or"."""
+        described.add(key)
         names = [_WORDS.get(key, {}).get(str(p[key])) or format_setting(key, p[key]) for p in among]
         return join_words(dict.fromkeys(names), "or")
 
     def if_set(key: str, sentence: str, off: object = False) -> str:
         """Return the sentence with the key's values, unless the key is `off` in every point."""
-        is_set = any(point[key] != off for point in points)
-        return sentence.format(words(key)) if is_set else ""
+        values, is_set = words(key), any(point[key] != off for point in points)
+        return sentence.format(values) if is_set else ""
 
     paths = [point.first.fit.path for point in comparison.points if point.first.fit.path]
     tuned_on = paths and METRICS.get(paths[0].criterion, "loss")  # all paths share it
     phrases = any(point["phrases"] and point["ngrams"] == 1 for point in points)
-    loss = words("loss")
+    loss, lambdas = words("loss"), words("lambda")
     if penalised := [point for point in points if point["lambda"] != 0]:
-        loss += f" plus lambda ({words('lambda')}) times the weights' {words('penalty', penalised)}"
+        loss += f" plus lambda ({lambdas}) times the weights' {words('penalty', penalised)}"
     sentences = [
         f"In {comparison.experiment}, terms were",
         if_set("ngrams", "n-grams with n up to {}.", off=1) or "single words.",
@@ -177,6 +182,9 @@ def _describe_fits(comparison: Comparison) -> str:
             "the lambda and the rating map of the first fit.",
         ),
     ]
+    for key, default in GridPoint.model_validate({"dataset": "any"}).values().items():
+        if key not in described:  # a new key, for which no sentence has been written yet
+            sentences.append(if_set(key, f"`{key}` was {{}}.", off=default))
     return " ".join(filter(None, sentences))
 
 

@@ -1,9 +1,10 @@
 """A dataset's profile, and its tables of row counts and frequent terms."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 
 from reviewfit.config.keys import GridPoint
+from reviewfit.config.specs import SelectionSpec, VocabSpec
 from reviewfit.corpus.partition import SplitReport
 from reviewfit.features.profile import VocabularyProfile
 from reviewfit.record import Record
@@ -14,8 +15,8 @@ from reviewfit.report.tables.formats import Table, markdown, markdown_text
 from reviewfit.training.fit_report import FitReport
 
 _TERM_KEYS = (
-    *("ngrams", "phrases", "stopwords", "stem", "min_df", "max_df", "rare", "selection"),
-    *("subwords", "negation", "ending", "train_size", "refit"),
+    *(field.name for spec in (VocabSpec, SelectionSpec) for field in fields(spec)),
+    *("rare", "train_size", "refit"),
 )
 
 

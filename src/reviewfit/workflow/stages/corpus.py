@@ -55,7 +55,7 @@ def run_tokenize(step: Step[TokenSpec]) -> None:
     share, dictionary = rows.stretch(step.spec.share, step.spec.shares), Dictionary()
     tokens = tokenize_rows(share, dictionary, step.spec.tokenizer, step.progress)
     step.save("tokens", BatchStream(TOKENS, tokens, compression="lz4"))
-    entries = pa.record_batch({"word": dictionary.words, "key": dictionary.keys})
+    entries = dictionary.entries()
     step.save("dictionary", BatchStream(entries.schema, [entries]))
 
 
@@ -78,9 +78,4 @@ def row_shards(step: Step[object]) -> list[RowShard]:
 
 def token_shards(step: Step[object]) -> list[TokenShard]:
     dictionaries = step.load_all("dictionaries", Batches.load)
-    return list(map(_of, step.load_all("tokens", Batches.load), dictionaries))
-
-
-def _of(tokens: Batches, dictionary: Batches) -> TokenShard:
-    (entries,) = dictionary
-    return TokenShard(tokens, entries["word"], entries["key"].to_numpy())
+    return list(map(TokenShard.of, step.load_all("tokens", Batches.load), dictionaries))

@@ -6,6 +6,7 @@ from reviewfit.features.selection import RankedTerms
 from reviewfit.features.training_terms import Lexicon
 from reviewfit.io.rows import TRAIN
 from reviewfit.io.score_file import read_scores
+from reviewfit.model.linear import LinearModel
 from reviewfit.model.loading import load
 from reviewfit.scoring.choice import Candidate, best_index
 from reviewfit.scoring.evaluation import Evaluation
@@ -51,7 +52,8 @@ def run_blend(job: Job[BlendSpec]) -> None:
     members = []
     for experiment, nodes in job.spec.members:
         best = nodes[best_index([[candidate(node)] for node in nodes], job.spec.metric)]
-        (model,) = load(models[best]).members
+        model = load(models[best])
+        assert isinstance(model, LinearModel)
         members.append(Member(experiment, best, model, FitResult.load(scores[best])))
     blend, result = fit_blend(members, job.load("parts", Partition.load))
     job.save("model", blend)
