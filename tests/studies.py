@@ -31,7 +31,7 @@ from reviewfit.cli.main import main
 from reviewfit.config.grid import read_study
 from reviewfit.config.keys import FigureKeys
 from reviewfit.errors import UserError
-from reviewfit.io.folds import folds_in
+from reviewfit.io.reading import folds_in
 from reviewfit.report.figures.canvas import styled
 from reviewfit.report.figures.kinds import draw
 from reviewfit.workflow.engine import worker

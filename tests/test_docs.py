@@ -6,9 +6,9 @@ import pytest
 import yaml
 from studies import ROOT, compute
 
+from reviewfit.config.experiments import presets
 from reviewfit.config.grid import read_study
 from reviewfit.config.keys import Dataset, GridPoint, Options, SplitKeys, TopLevel
-from reviewfit.config.presets import presets
 from reviewfit.config.yaml_file import read_config
 from reviewfit.scoring.names import METRICS
 from reviewfit.workflow.plan.table import STAGES

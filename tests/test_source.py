@@ -1,9 +1,11 @@
 """Rules for the source that no linter checks."""
 
 import ast
+import graphlib
 import re
 from collections import Counter
 
+import grimp
 from studies import ROOT
 
 PACKAGE = ROOT / "src/reviewfit"
@@ -27,3 +29,17 @@ def test_any_appears_only_where_a_library_forces_it():
     }
     using = {name for name, source in SOURCES.items() if re.search(r"import .*\bAny\b", source)}
     assert using == forced_by.keys()
+
+
+def test_no_variable_has_a_name_that_says_nothing():
+    for file, source in SOURCES.items():
+        nodes = ast.walk(ast.parse(source))
+        names = {getattr(node, "id", None) or getattr(node, "arg", None) for node in nodes}
+        assert not names & {"own", "found", "given", "wanted"}, file
+
+
+def test_no_modules_import_each_other_even_for_type_checking():
+    graph = grimp.build_graph("reviewfit", cache_dir=None)
+    imports = {module: graph.find_modules_directly_imported_by(module) for module in graph.modules}
+    del imports["reviewfit"]  # it imports the public names lazily
+    assert len(list(graphlib.TopologicalSorter(imports).static_order())) == len(graph.modules)

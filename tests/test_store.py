@@ -64,7 +64,7 @@ def test_stretches_of_compressed_files_are_equal_and_lose_no_row(tmp_path, count
         store.write_batches(path, table.schema, part.to_batches(7), compression="zstd")
     stored = store.Batches.load(*paths)
     stretches = [
-        [text for batch in stored.stretch(number, count) for text in batch["text"].to_pylist()]
+        [text for batch in stored.share(number, count) for text in batch["text"].to_pylist()]
         for number in range(count)
     ]
     assert [text for stretch in stretches for text in stretch] == table["text"].to_pylist()

@@ -6,8 +6,7 @@ usage: python benchmarks/simulations/calibration_simulation.py
 import numpy as np
 from scipy.stats import norm
 
-from reviewfit.training.calibration import learn_classes
-from reviewfit.training.rating_map import learn_rating_map
+from reviewfit.training.calibration import learn_classes, learn_rating_map
 
 STARS = np.arange(1.0, 6)
 CUTS = np.array([-np.inf, -1.5, -1.1, -0.6, 0.2, np.inf])  # a J shape: 14% are negative

@@ -13,8 +13,7 @@ import time
 import numpy as np
 import pyarrow as pa
 
-from reviewfit.corpus.duplicates import find_copies
-from reviewfit.corpus.wordsets import WordLists
+from reviewfit.corpus.duplicates import WordLists, find_copies
 from reviewfit.store import ragged
 
 VOCABULARY, BATCH = 200_000, 10_000

@@ -13,9 +13,8 @@ from reviewfit.store import Batches
 from reviewfit.text.dictionary import Dictionary
 from reviewfit.text.tokens import TokenShard, tokenize_rows
 from reviewfit.themes.analysis import analyse_themes
-from reviewfit.themes.divisions import Division
-from reviewfit.themes.judging import judge_sentences
-from reviewfit.themes.reviews import RatedReviews
+from reviewfit.themes.reviews import Division, RatedReviews
+from reviewfit.themes.sentiment import score_sentences
 
 SUBJECTS = {
     "noise": ["noise", "traffic"],
@@ -116,4 +115,4 @@ def analysed(frame, lists=SUBJECTS, by="hotel", date="year", group=None):
     reviews = rated_reviews(frame.text, frame.rating, frame[group] if group else None)
     spec = ThemeSpec("hotels", lists, None, 2, True, by, date, "year")
     divisions = (column and division(column) for column in (by, date))
-    return analyse_themes(spec, lists, reviews, judge_sentences(reviews, 0), *divisions)
+    return analyse_themes(spec, lists, reviews, score_sentences(reviews, 0), *divisions)

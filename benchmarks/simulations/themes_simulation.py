@@ -23,7 +23,7 @@ from planted_reviews import (
     true_share,
 )
 
-from reviewfit.themes.findings import FINDING
+from reviewfit.themes.findings import FINDING_Q
 
 MOST_FALSE = 0.08
 NOTHING_PLANTED = {
@@ -37,9 +37,9 @@ NOTHING_PLANTED = {
 def false_findings(seed, plant_options, analysis_options):
     findings = analysed(planted(seed, effects=False, **plant_options), **analysis_options)
     return {
-        "segments": (findings.segments["q"] < FINDING).any(),
-        "periods": (findings.periods["q"] < FINDING).any(),
-        "trend": any(theme.trend_q < FINDING for theme in findings.themes),
+        "segments": (findings.segments["q"] < FINDING_Q).any(),
+        "periods": (findings.periods["q"] < FINDING_Q).any(),
+        "trend": any(theme.trend_q < FINDING_Q for theme in findings.themes),
     }
 
 
@@ -61,10 +61,10 @@ def recovered(seed):
     return {
         "cost within its interval": covered("stars", COSTS.get),
         "share within its interval": covered("complaint_share", lambda t: true_share(frame, t)),
-        "bad segment found": findings.segments["q"][segment] < FINDING,
+        "bad segment found": findings.segments["q"][segment] < FINDING_Q,
         "its share within its interval": within(findings.segments, "share", segment, share),
-        "change found": findings.periods["q"][period] < FINDING,
-        "another change found": (np.delete(findings.periods["q"], flat) < FINDING).any(),
+        "change found": findings.periods["q"][period] < FINDING_Q,
+        "another change found": (np.delete(findings.periods["q"], flat) < FINDING_Q).any(),
         "change within its interval": within(
             findings.periods, "change", period, true_change(frame)
         ),

@@ -8,7 +8,7 @@ import pyarrow.json
 from meter import timed
 from peer import count
 
-from reviewfit.compiled import in_order
+from reviewfit.compiled import threaded_map
 from reviewfit.features.vocabulary import count_vocabulary
 from reviewfit.text.counts import TermCounter
 from reviewfit.text.dictionary import Dictionary
@@ -24,7 +24,7 @@ def our_count(chunks):
         dictionary = Dictionary()
         return [tokenize(chunk, dictionary) for chunk in texts], dictionary.words
 
-    tokens, dictionaries = zip(*in_order(shard, (chunks[::2], chunks[1::2]), 2), strict=True)
+    tokens, dictionaries = zip(*threaded_map(shard, (chunks[::2], chunks[1::2]), 2), strict=True)
     words, maps = merge_dictionaries(dictionaries, Wording())
     tables = map(WordTable, maps)
     batches = [(b, table) for rows, table in zip(tokens, tables, strict=True) for b in rows]
@@ -35,7 +35,7 @@ def our_count(chunks):
     )
     terms = next(vocabulary).terms
     counter = TermCounter(terms, len(words), Wording(), binned=False)
-    return list(in_order(lambda b: counter.count(*b, np.ones(len(b[0]), bool)), batches, 2))
+    return list(threaded_map(lambda b: counter.count(*b, np.ones(len(b[0]), bool)), batches, 2))
 
 
 def main(source):

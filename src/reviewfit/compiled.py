@@ -147,7 +147,7 @@ def array_at(address: int, size: int, dtype: type[np.generic]) -> NDArray[Any]:
     return numba.carray(_as_pointer(address), size, dtype)  # type: ignore[no-any-return]
 
 
-def in_order(
+def threaded_map(
     function: Callable[[Item], Result], items: Iterable[Item], threads: int
 ) -> Iterator[Result]:
     """Run `map` on threads, with few results pending, so a stream need not fit in memory."""

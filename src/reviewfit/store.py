@@ -148,7 +148,7 @@ class Batches:
             iter(self), self.schema.empty_table().select(self._fields).schema
         )
 
-    def stretch(self, number: int, count: int) -> Iterator[pa.RecordBatch]:
+    def share(self, number: int, count: int) -> Iterator[pa.RecordBatch]:
         """Yield the batches of slice `number`, out of `count` slices with equally many rows."""
         start, stop = (len(self) * edge // count for edge in (number, number + 1))
         for piece, (first, last) in zip(self.pieces, pairwise(self._offsets), strict=True):
@@ -202,7 +202,7 @@ def ragged(values: Ints, offsets: Ints) -> pa.LargeListArray:
     return pa.LargeListArray.from_arrays(pa.array(offsets, pa.int64()), pa.array(values))
 
 
-def unragged(lists: pa.LargeListArray) -> tuple[NDArray[Any], Ints]:
+def unpack_lists(lists: pa.LargeListArray) -> tuple[NDArray[Any], Ints]:
     """Return the read-only values and offsets of lists. This is the inverse of `ragged`."""
     return lists.values.to_numpy(), lists.offsets.to_numpy()
 

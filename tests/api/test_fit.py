@@ -9,7 +9,7 @@ import pytest
 from studies import compute, write_reviews
 
 import reviewfit
-from reviewfit.config.presets import presets
+from reviewfit.config.experiments import presets
 
 POINTS = {
     **{name: preset.keys for name, preset in presets(1).items()},

@@ -6,8 +6,8 @@ import yaml
 from studies import ROOT, SAMPLE
 
 from reviewfit.config import choices
+from reviewfit.config.experiments import presets
 from reviewfit.config.grid import read_study
-from reviewfit.config.presets import presets
 from reviewfit.config.yaml_file import as_written, read_config
 from reviewfit.errors import UserError
 from reviewfit.features.selection import SCORES
@@ -16,7 +16,7 @@ from reviewfit.scoring.names import DECIDING
 from reviewfit.solvers.losses import LOSSES
 from reviewfit.solvers.penalties import PENALTIES
 from reviewfit.solvers.solve import SOLVERS
-from reviewfit.text.stopwords import STOP_LISTS
+from reviewfit.text.lexicon import STOP_LISTS
 
 
 def study_of(experiment=None, dataset=None, **top):

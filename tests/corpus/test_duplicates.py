@@ -4,8 +4,7 @@ import pytest
 from scipy.sparse.csgraph import connected_components
 
 from reviewfit.corpus import duplicates
-from reviewfit.corpus.duplicates import find_copies, merge_groupings
-from reviewfit.corpus.wordsets import WordLists
+from reviewfit.corpus.duplicates import WordLists, find_copies, merge_groupings
 from reviewfit.text.dictionary import Dictionary
 from reviewfit.text.tokens import tokenize
 

@@ -8,8 +8,7 @@ from hypothesis import strategies as st
 
 from reviewfit.config.specs import SplitSpec
 from reviewfit.corpus.partition import giveaway_share
-from reviewfit.corpus.pool import choose_reviews
-from reviewfit.corpus.reviews import Reviews
+from reviewfit.corpus.pool import Reviews, choose_reviews
 from reviewfit.corpus.splits import split_reviews
 from reviewfit.errors import UserError
 from reviewfit.io.rows import NO_PART, TEST, TRAIN, VALIDATION

@@ -8,7 +8,7 @@ import pytest
 from corpus.saved_reviews import read, table
 
 from reviewfit.errors import UserError
-from reviewfit.io.tone import trends
+from reviewfit.io.evidence import trends
 
 PRAISE = ["The bed was great to sleep in", "It is not bad at all here", "We loved every hour of it"]
 BLAME = [

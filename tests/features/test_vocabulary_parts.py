@@ -2,14 +2,14 @@ import pytest
 import yaml
 
 import reviewfit
-from reviewfit.api import fitting
-from reviewfit.config.presets import presets
+from reviewfit.config.experiments import presets
 from reviewfit.config.specs import VocabSpec
 from reviewfit.features import training_terms
 from reviewfit.features.profile import describe
 from reviewfit.io.sample import sample_rows
 from reviewfit.workflow.quickstart import starter
 from reviewfit.workflow.quickstart.starter import starter_config
+from reviewfit.workflow.stages import features
 
 
 @pytest.mark.parametrize("keys", [{"ngrams": 3, "max_df": "20%"}, {"phrases": 25}])
@@ -17,16 +17,16 @@ def test_the_number_of_parts_changes_no_term_weight_or_profile(monkeypatch, keys
     stars, texts = zip(*(row[:2] for row in sample_rows()[:400]), strict=True)
     profiles, sizes, models = [], [], []
 
-    def collect(shards, partition, wording, order):
+    def collect(shards, partition, wording, order, *_):
         terms, lexicon = training_terms.collect_terms(shards, partition, wording, order)
         spec = VocabSpec("none", "none", order, subwords=False, negation=False, ending=0)
         profiles.append(describe(terms, lexicon.spellings, spec))
         sizes.append([len(part.terms) for part in terms.chunks()][1:])
         return terms, lexicon
 
-    monkeypatch.setattr(fitting, "collect_terms", collect)
+    monkeypatch.setattr(features, "collect_terms", collect)
     for parts in (1, 5):
-        monkeypatch.setattr(training_terms, "ngram_parts", lambda _, parts=parts: parts)
+        monkeypatch.setattr(training_terms, "ngram_chunks", lambda _, parts=parts: parts)
         models.append(reviewfit.fit(texts, stars, lambda_=1e-3, **keys))
     assert models[0].features().equals(models[1].features())
     assert profiles[0] == profiles[1] and len(profiles[0].collocations) == 40

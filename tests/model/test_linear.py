@@ -9,12 +9,11 @@ from sklearn.preprocessing import StandardScaler
 from studies import compute, stored
 
 import reviewfit
-from reviewfit.analysis.passages import coloured
+from reviewfit.analysis.examples import coloured
 from reviewfit.corpus.partition import Partition
 from reviewfit.io.rows import TEST, VALIDATION
-from reviewfit.scoring.metrics import Scored
+from reviewfit.scoring.metrics import Rated, Ratings, Scored
 from reviewfit.scoring.names import METRICS
-from reviewfit.scoring.ratings import Rated, Ratings
 from reviewfit.store import read_table
 
 KINDS = [

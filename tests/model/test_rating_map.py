@@ -6,8 +6,7 @@ from hypothesis import strategies as st
 from sklearn.calibration import _sigmoid_calibration
 from sklearn.isotonic import IsotonicRegression
 
-from reviewfit.training.calibration import learn_classes, platt_scaling
-from reviewfit.training.rating_map import learn_rating_map
+from reviewfit.training.calibration import learn_classes, learn_rating_map, platt_scaling
 
 FIVE = learn_classes(np.array([1.0, 2, 3, 4, 4, 5, 5, 5]), 3.0)
 

@@ -8,7 +8,7 @@ import pytest
 from studies import ROOT, compute, write_reviews
 
 import reviewfit
-from reviewfit.analysis.passages import coloured, passages
+from reviewfit.analysis.examples import coloured, passages
 from reviewfit.config.choices import NEWEST_TOKENIZER
 from reviewfit.sklearn import ReviewClassifier
 

@@ -4,8 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from reviewfit.report.tables.formats import Table, csv_text, markdown
-from reviewfit.report.tables.latex import latex
+from reviewfit.report.tables.formats import Table, csv_text, latex, markdown
 
 NASTY = ["a|b *c* _d_ <i>x</i> [l](u)", "$x^2$ & 100% #1 {~} \\input{x}", "[1] café"]
 TABLE = Table(

@@ -2,9 +2,8 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from reviewfit.scoring.metrics import Scored
+from reviewfit.scoring.metrics import Rated, Ratings, Scored
 from reviewfit.scoring.names import METRICS
-from reviewfit.scoring.ratings import Rated, Ratings
 
 
 def measured(y, scores, logistic=False):

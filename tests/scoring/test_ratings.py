@@ -3,7 +3,7 @@ import pytest
 from sklearn import metrics
 
 from reviewfit.scoring.choice import winning_shares
-from reviewfit.scoring.ratings import Rated, Ratings, reliability
+from reviewfit.scoring.metrics import Rated, Ratings, reliability
 
 
 @pytest.mark.parametrize("seed", range(3))

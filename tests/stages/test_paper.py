@@ -18,7 +18,7 @@ from sklearn.metrics import roc_auc_score
 from studies import ROOT, computed, figure_of, jobs_in, snakemake_here, summary_of, write_config
 
 import reviewfit
-from reviewfit.report.tables.latex import latex_grid
+from reviewfit.report.tables.formats import latex_grid
 
 
 def blocks(language):

@@ -13,8 +13,14 @@ from sklearn.feature_extraction.text import CountVectorizer
 from reviewfit.features.vocabulary import concatenate, count_vocabulary
 from reviewfit.text.counts import TermCounter, unpacked
 from reviewfit.text.dictionary import Dictionary
-from reviewfit.text.lexicon import Wording, merge_dictionaries, sorted_distinct, spell, stop_list
-from reviewfit.text.stopwords import STOP_LISTS
+from reviewfit.text.lexicon import (
+    STOP_LISTS,
+    Wording,
+    merge_dictionaries,
+    sorted_distinct,
+    spell,
+    stop_list,
+)
 from reviewfit.text.tokens import tokenize, words_of
 from reviewfit.text.word_table import word_tables
 

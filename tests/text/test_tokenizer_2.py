@@ -6,10 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from reviewfit.store import string_bytes
-from reviewfit.text.lexicon import stop_list
+from reviewfit.text.lexicon import STOP_LISTS, stop_list
 from reviewfit.text.markup import folded, plain
 from reviewfit.text.scan import ELIDED, needs_folding
-from reviewfit.text.stopwords import STOP_LISTS
 from reviewfit.text.tokens import character_spans, words_of
 
 

@@ -8,7 +8,7 @@ import regex
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from reviewfit.store import unragged
+from reviewfit.store import unpack_lists
 from reviewfit.text.dictionary import Dictionary
 from reviewfit.text.markup import folded
 from reviewfit.text.tokens import NUMBER, character_spans, tokenize, words_of
@@ -91,6 +91,6 @@ def test_counted_terms_are_not_tokenised_again():
         Dictionary(),
     )
     batch = tokenize(texts, dictionary, np.array([True]))
-    terms = dictionary.words.take(unragged(batch["tokens"])[0] & NUMBER).to_pylist()
+    terms = dictionary.words.take(unpack_lists(batch["tokens"])[0] & NUMBER).to_pylist()
     assert terms == ["a_b", "a_b", "money\xa0i", "<num>", "<num>", "1:2"]
     assert batch["length"].to_pylist() == [4]

@@ -20,10 +20,10 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import normalize
 
-from reviewfit.corpus.reviews import least_in_group, mix
+from reviewfit.corpus.pool import group_minimum, mix
 from reviewfit.report.prose.themes import theme_notes, theme_paragraphs
 from reviewfit.themes.drafting import draft_themes
-from reviewfit.themes.judging import judge_sentences
+from reviewfit.themes.sentiment import score_sentences
 
 
 @pytest.fixture(scope="module")
@@ -118,18 +118,18 @@ def test_sentences_are_judged_as_by_scikit_learn_without_their_own_fold(frame):
         counts.data = 1 + np.log(counts.data)
         return normalize(counts.multiply(idf))
 
-    held = mix(least_in_group(reviews.key, reviews.copies), 0) % np.uint64(5) == 2
+    held = mix(group_minimum(reviews.key, reviews.copies), 0) % np.uint64(5) == 2
     model = LogisticRegression(C=1 / (2 * 5e-6 * (~held).sum()), tol=1e-8, max_iter=2000)
     model.fit(values(frame.text[~held]), frame.rating[~held] > 3)
     sentences = [part for text in frame.text[held] for part in text.split(".")[:-1]]
-    judged = judge_sentences(reviews, 0).log_odds[held.repeat(frame.sentences)]
+    judged = score_sentences(reviews, 0).log_odds[held.repeat(frame.sentences)]
     assert judged == pytest.approx(model.decision_function(values(sentences)), abs=0.15)
 
 
 def test_a_reviews_rating_does_not_reach_its_own_sentences(frame):
     reviews = rated_reviews(frame.text[:500], frame.rating[:500])
     flipped = replace(reviews, y=np.r_[1.0 if reviews.y[0] > 3 else 5.0, reviews.y[1:]])
-    before, after = (judge_sentences(rated, 0).log_odds for rated in (reviews, flipped))
+    before, after = (score_sentences(rated, 0).log_odds for rated in (reviews, flipped))
     count = frame.sentences[0]
     assert before[:count] == pytest.approx(after[:count], abs=1e-5)
     assert np.abs(before - after).max() > 0.01
@@ -163,7 +163,7 @@ def test_lopsided_ratings_are_doubted_in_the_first_paragraph(frame):
 
 def drafted(texts, ratings):
     reviews = rated_reviews(texts, ratings)
-    return draft_themes(reviews, judge_sentences(reviews, 0), 2)
+    return draft_themes(reviews, score_sentences(reviews, 0), 2)
 
 
 def test_a_draft_has_the_subjects_and_no_feeling(frame):

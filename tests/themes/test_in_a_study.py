@@ -11,6 +11,7 @@ from studies import (
     compute,
     jobs_in,
     nodes_of,
+    reviewfit_here,
     snakemake_here,
     write_config,
     write_reviews,
@@ -23,7 +24,7 @@ from reviewfit.config.specs import Source
 from reviewfit.config.theme_lists import read_themes
 from reviewfit.config.yaml_file import read_config
 from reviewfit.errors import UserError
-from reviewfit.themes.divisions import periods_of, segments_of
+from reviewfit.themes.reviews import periods_of, segments_of
 
 # Those of the contract, which come first.
 COLUMNS = {
@@ -127,7 +128,7 @@ def test_an_edited_draft_is_used_and_never_lost(copy, monkeypatch):
     ("keys", "cause"),
     [
         ({"by": "hotl"}, "no column `hotl`, which `by` names.*Did you mean `hotel`"),
-        ({"date": "hotel"}, "a date in `hotel` that cannot be read, such as `=007`"),
+        ({"date": "hotel"}, "`date` names the column `hotel`, but .* such as `=007`"),
         ({"themes": "none.yaml"}, "There is no themes file at none.yaml"),
     ],
 )
@@ -138,11 +139,12 @@ def test_a_wrong_column_or_file_is_named(folder, tmp_path, keys, cause):
 
 
 def test_unreadable_dates_stop_the_run_before_its_first_job(folder, tmp_path):
-    config = config_of(themes=SUBJECTS, date="rating")
+    shutil.copytree(folder, tmp_path, dirs_exist_ok=True, ignore=shutil.ignore_patterns("results"))
+    write_config(tmp_path, config_of(themes=SUBJECTS, date="rating"))
     for _ in range(2):  # the first stop leaves the folder free for another run
-        with pytest.raises(UserError, match="a date in `rating` that cannot be read"):
-            compute(tmp_path, config["experiments"], config["datasets"], cwd=folder)
-    assert list(tmp_path.glob("nodes/*/*")) == []
+        printed = reviewfit_here(tmp_path, fails=True)
+        assert "a date in `rating` that cannot be read, such as `3`" in printed
+    assert list(tmp_path.glob("results/nodes/*/*")) == []
 
 
 def test_segments_and_periods_as_they_are_read(tmp_path):

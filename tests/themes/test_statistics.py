@@ -3,11 +3,17 @@ import pandas as pd
 import pytest
 from scipy import optimize, stats
 
-from reviewfit.themes.costs import estimate_costs
-from reviewfit.themes.groups import DesignEffect, Groupings
 from reviewfit.themes.periods import compare_periods
-from reviewfit.themes.proportions import Side, overall_share, p_values, q_values
+from reviewfit.themes.proportions import (
+    DesignEffect,
+    Groupings,
+    Side,
+    overall_share,
+    p_values,
+    q_values,
+)
 from reviewfit.themes.segments import compare_segments
+from reviewfit.themes.tally import estimate_costs
 
 SIZE = 3000
 ALONE, ONE_LEVEL = np.arange(SIZE), np.zeros(SIZE, int)

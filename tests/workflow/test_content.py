@@ -191,7 +191,7 @@ def package(tmp_path_factory):
     ("file", "pattern", "replacement", "modules"),
     [
         ("sklearn.py", r"\Z", "EDITED = True", ""),
-        ("config/presets.py", r"\Z", "EDITED = True", "study"),
+        ("config/experiments.py", r"\Z", "EDITED = True", "study"),
         ("errors.py", r'\A"""', '# A comment\n"""Another docstring. ', ""),
         ("solvers/solve.py", r"raise UserError\(\s*", 'raise UserError("Sorry. " ', ""),
         ("report/page/templates/page.css", r"\Z", "p {}", "study"),

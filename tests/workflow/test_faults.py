@@ -26,9 +26,9 @@ from studies import (
 
 from reviewfit.cli.main import main
 from reviewfit.workflow.engine import launch
-from reviewfit.workflow.engine.diagnosis import ErrorLog
+from reviewfit.workflow.engine.launch import ErrorLog
 from reviewfit.workflow.engine.workers import WORKERS, Workers
-from reviewfit.workflow.folder.lock import locked
+from reviewfit.workflow.folder.ownership import locked
 
 RUN = [sys.executable, "-m", "reviewfit", "run"]
 ENDLESS = {"solver": "sgd", "tolerance": 1e-300, "max_iterations": 10**9, "lambda": 1e-9}

@@ -21,7 +21,8 @@ PUBLIC_MODULES = {"api", "exceptions", "io", "iocontainers", "logging", "setting
 ATTRIBUTES = """
     config_settings.config config_settings.config_args config_settings.configfiles configfiles
     dag.forcefiles dag.forcerules dag.jobs dag.needrun_jobs dag.set_until_jobs dag.targetjobs
-    dag.targetfiles dag.untilfiles dag.untilrules dryrun executor_plugin global_resources is_main_process
+    dag.targetfiles dag.untilfiles dag.untilrules dryrun executor_plugin global_resources
+    is_main_process
     local_exec localrules modifier.globals modifier.is_main_snakefile non_local_exec
     register_envvars register_resource remote_exec rerun_triggers resource_settings.cores rules
     scheduler.get_executor scheduler.job_rate_limiter storage_registry.default_storage_provider

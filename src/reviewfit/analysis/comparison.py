@@ -114,7 +114,7 @@ def _finite(runs: Sequence[Run], quantity: Quantity) -> list[float]:
 class Comparison(Record):
     experiment: str
     metric: str  # the one that the study asks for
-    judged_by: str  # `metric`, or AUC if no point has a value for it
+    ranked_by: str  # `metric`, or AUC if no point has a value for it
     points: list[PointResult]  # in config order
     splits: dict[str, SplitReport]  # each dataset's first split
     columns: list[str] | None = None  # of its tables, if the config names them
@@ -154,20 +154,20 @@ def compare(
     columns: list[str] | None = None,
 ) -> Comparison:
     modelled = [point for point in points if not point.external]
-    judged_by = deciding_metric(metric, (run.test for point in modelled for run in point.runs))
+    ranked_by = deciding_metric(metric, (run.test for point in modelled for run in point.runs))
     best = {}
     for dataset in splits:
         rivals = [point for point in modelled if point.settings.dataset == dataset]
         best[dataset] = rivals[best_index([point.candidates for point in rivals], metric)]
-    paired = [_with_gaps(point, best[point.settings.dataset], judged_by) for point in points]
+    paired = [_with_gaps(point, best[point.settings.dataset], ranked_by) for point in points]
     if points[0].baseline is not None:
-        paired = _with_contrasts(paired, splits, judged_by)
+        paired = _with_contrasts(paired, splits, ranked_by)
     folded = {dataset: bool(split.rules.folds) for dataset, split in splits.items()}
     slim = [
-        replace(_without_replicates(point, judged_by), folded=folded[point.settings.dataset])
+        replace(_without_replicates(point, ranked_by), folded=folded[point.settings.dataset])
         for point in paired
     ]
-    return Comparison(experiment, metric, judged_by, slim, splits, columns)
+    return Comparison(experiment, metric, ranked_by, slim, splits, columns)
 
 
 def _with_gaps(point: PointResult, best: PointResult, metric: str) -> PointResult:
@@ -218,7 +218,7 @@ def _with_contrasts(
 
 
 def _without_replicates(point: PointResult, metric: str) -> PointResult:
-    """Drop the large bootstrap replicates, except those that `luck_of_choice` reads."""
+    """Drop the large bootstrap replicates, except those that `win_shares` reads."""
     runs = []
     for run in point.runs:
         kept = (metric, "auc") if run is point.first else ()
@@ -244,7 +244,7 @@ def _modelled_points(
     return [(c, point) for c in comparisons for point in c.points_of(dataset) if not point.external]
 
 
-def luck_of_choice(comparisons: Sequence[Comparison], dataset: str) -> list[tuple[str, Run, float]]:
+def win_shares(comparisons: Sequence[Comparison], dataset: str) -> list[tuple[str, Run, float]]:
     """Return (experiment, first run, share of validation bootstraps won) for each point.
 
     The list is empty for a large validation set, which is not bootstrapped. A point counts once if

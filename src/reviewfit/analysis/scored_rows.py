@@ -8,18 +8,35 @@ from typing import Self
 
 import numpy as np
 import pyarrow as pa
+import regex
 
 from reviewfit.arrays import Bools, Bytes, Floats, Ints
-from reviewfit.corpus.accounting import RENAMED_FIELD_CURE
+from reviewfit.corpus.accounting import RENAMED_FIELD_FIX
 from reviewfit.errors import UserError
 from reviewfit.io.reading import Reading
 from reviewfit.io.rows import Fault, id_field
 from reviewfit.model.base import Model
 from reviewfit.progress import Progress, silent
-from reviewfit.scoring.ratings import Ratings
-from reviewfit.text.sentences import sentences_of
+from reviewfit.scoring.metrics import Ratings
 
+# The pattern starts with one character class, which `regex` can search for quickly. The text that
+# is matched after \K separates two sentences.
+_BREAK = regex.compile(
+    r"""[.!?…؟۔।॥。！？\n<] (?:
+      (?<=[.!?…؟۔।॥]) (?<!\b(?:Mrs?|Ms|Dr|St|vs|e\.g|i\.e|\p{Lu})\.) ["'”’)]* \K \s+
+    | (?<=\p{Ll}\p{Ll}[.!?]{1,9}) \K (?=\p{Lu})     # the space was left out
+    | (?<=[\p{Han}\p{Hangul}][.!?]{1,9}) \K (?=\p{L})
+    | (?<=[。！？]) ["”」）,，.!?]*+ \K (?![。！？])
+    | (?<=\n) (?![ \t]*\p{Ll})                  # not where a line was only wrapped
+    | (?<=<) (?i: br\s*/?> | /?(?:p|li|div)> )
+    )""",
+    regex.VERBOSE,
+)
 _UNFAMILIAR = 0.6  # warn if known terms per word fall below this share of the study's
+
+
+def sentences_of(text: str) -> list[str]:
+    return [sentence for piece in _BREAK.split(text) if (sentence := piece.strip())]
 
 
 @dataclass(frozen=True)
@@ -122,7 +139,7 @@ class ScoredRows:
             fields = self._reading.report.examples[Fault.RENAMED_FIELD.reason]
             raise UserError(
                 f"Row {self._rows + renamed[0] + 1:,} has no text in the field that the earlier "
-                f"rows use, but has `{fields[0]}`. To read it, {RENAMED_FIELD_CURE}."
+                f"rows use, but has `{fields[0]}`. To read it, {RENAMED_FIELD_FIX}."
             )
 
     def remarks(self) -> Iterator[str]:

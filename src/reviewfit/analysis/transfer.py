@@ -16,8 +16,7 @@ from reviewfit.io.rows import TEST, TRAIN
 from reviewfit.model.base import Model
 from reviewfit.record import Record
 from reviewfit.scoring.evaluation import Estimates, estimate
-from reviewfit.scoring.metrics import Scored
-from reviewfit.scoring.ratings import Ratings
+from reviewfit.scoring.metrics import Ratings, Scored
 from reviewfit.store import Batches
 
 
@@ -63,7 +62,7 @@ class SplitRows(NamedTuple):
     rows: Batches
 
 
-def across_datasets(
+def evaluate_transfer(
     comparison: Comparison, datasets: Mapping[str, SplitRows], model_of: Callable[[str], Model]
 ) -> Transfer:
     """Evaluate the models of each dataset's best point on the test rows of every dataset.
@@ -85,7 +84,7 @@ def across_datasets(
                     copies = _count_copies(trained, model, tested, rows)
                     estimates = _test_metrics(model, tested, rows)
                     results.append(TransferResult(train, test, estimates, copies, run.model))
-    return Transfer(comparison.experiment, comparison.judged_by, results, comparison.columns)
+    return Transfer(comparison.experiment, comparison.ranked_by, results, comparison.columns)
 
 
 def _test_metrics(model: Model, partition: Partition, rows: Batches) -> Estimates:

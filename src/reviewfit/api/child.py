@@ -30,8 +30,7 @@ class Request:
     def execute(self) -> None:
         WORKERS.start()
         # `reviewfit.run` imports this module too, and must not load Snakemake.
-        from reviewfit.workflow.engine.launch import run_study
-        from reviewfit.workflow.engine.options import snakemake_options
+        from reviewfit.workflow.engine.launch import run_study, snakemake_options
         from reviewfit.workflow.quickstart.one_file import run_file
 
         options = snakemake_options([] if self.cores is None else ["--cores", str(self.cores)])

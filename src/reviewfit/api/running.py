@@ -14,8 +14,8 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import parquet
 
-from reviewfit.api.arguments import plain
 from reviewfit.api.child import FileRequest, Request
+from reviewfit.api.fitting import plain
 from reviewfit.api.study import Study, results
 from reviewfit.config.grid import StudyConfig, read_study
 from reviewfit.config.keys import DEFAULT_OUTPUT

@@ -12,9 +12,8 @@ import numpy as np
 import pyarrow as pa
 
 from reviewfit.cli.dataset_options import add_dataset_options, dataset_keys
-from reviewfit.config.keys import Dataset, Join
+from reviewfit.config.keys import Dataset, Join, validated
 from reviewfit.config.specs import LabelSpec, Source
-from reviewfit.config.validation import validated
 from reviewfit.corpus.accounting import Account, label_bars, malformed_error
 from reviewfit.corpus.labels import Labels
 from reviewfit.errors import UserError

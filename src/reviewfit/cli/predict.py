@@ -21,7 +21,7 @@ from reviewfit.model.loading import load
 from reviewfit.paths import SAMPLE, is_url, locate
 from reviewfit.progress import printed
 from reviewfit.report.tables.exports import BINARY_WRITERS, write_csv
-from reviewfit.themes.new_reviews import complaints_in
+from reviewfit.themes.matching import complaints_in
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

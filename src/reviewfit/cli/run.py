@@ -31,8 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(arguments: argparse.Namespace) -> None:
     gc.disable()  # everything that is imported is kept, so collecting would only cost time
-    from reviewfit.workflow.engine.launch import run_configfile
-    from reviewfit.workflow.engine.options import snakemake_options
+    from reviewfit.workflow.engine.launch import run_configfile, snakemake_options
     from reviewfit.workflow.quickstart.one_file import run_file
 
     gc.freeze()

@@ -8,8 +8,7 @@ from pydantic import JsonValue
 
 from reviewfit.config.choices import MetricName
 from reviewfit.config.experiments import Experiment, Grid, blend_experiment
-from reviewfit.config.keys import Dataset, ExternalFile, FigureKeys, GridPoint, TopLevel
-from reviewfit.config.validation import validated
+from reviewfit.config.keys import Dataset, ExternalFile, FigureKeys, GridPoint, TopLevel, validated
 from reviewfit.credentials import conceal, hidden_urls
 from reviewfit.errors import UserError, suggestion
 from reviewfit.record import Record

@@ -3,7 +3,8 @@
 import codecs
 import math
 import os
-from typing import Annotated, Self
+import re
+from typing import Annotated, Self, TypeVar
 
 from pydantic import (
     BaseModel,
@@ -12,14 +13,15 @@ from pydantic import (
     Field,
     JsonValue,
     PlainValidator,
+    ValidationError,
     field_validator,
     model_validator,
 )
 
 from reviewfit.config import choices, values
 from reviewfit.config.theme_lists import ThemeLists, parse_themes
-from reviewfit.config.values import Name, Names, as_list, real, whole
-from reviewfit.errors import suggestion
+from reviewfit.config.values import Name, Names, as_list, choice_error, real, whole
+from reviewfit.errors import UserError, suggestion
 from reviewfit.paths import SAMPLE, is_literal, is_url
 
 Value = str | int | float | bool | None  # of one key of a grid point
@@ -329,3 +331,29 @@ class TopLevel(Section):
         if not is_literal(output):
             raise ValueError("it must hold no braces and no <name>, which Snakemake would fill in.")
         return os.path.expanduser(output)
+
+
+Kind = TypeVar("Kind", bound=Section)
+
+
+def validated(kind: type[Kind], raw: object, where: str, source: str = "the config") -> Kind:
+    """Return `raw` as a section, or raise a UserError that names its dotted key `where`."""
+    try:
+        return kind.model_validate(raw)
+    except ValidationError as failure:
+        error = failure.errors()[0]
+    where = ".".join(filter(None, [where, *(key for key in error["loc"] if isinstance(key, str))]))
+    if error["type"] == "missing":
+        raise UserError(f"The config needs the key `{where}`.")
+    cause = {
+        "bool_parsing": "it must be true or false.",
+        "bool_type": "it must be true or false.",
+        "dict_type": "it must be a mapping from names to their settings.",
+        "too_short": "it needs at least one entry.",
+    }.get(error["type"], error["msg"].removeprefix("Value error, "))
+    if error["type"] == "literal_error":
+        cause = choice_error(error["input"], re.findall("'(.*?)'", error["ctx"]["expected"]))
+    if isinstance(error["input"], dict) or "://" in str(error["input"]):  # a URL may be secret
+        raise UserError(f"In {source}{f', at `{where}`' if where else ''}: {cause}")
+    shown = "empty" if error["input"] is None else f"`{error['input']}`"
+    raise UserError(f"In {source}, `{where}` is {shown}, but {cause}")

@@ -11,7 +11,7 @@ import numpy as np
 from reviewfit.arrays import Bytes, Floats, Ints
 from reviewfit.corpus.scales import Scale
 from reviewfit.io.plan import FileReport, ReadReport, RowShard
-from reviewfit.io.ratings import naming_classes
+from reviewfit.io.ratings import class_advice
 from reviewfit.io.rows import MALFORMED, NO_PART, Fault
 from reviewfit.paths import SAMPLE
 from reviewfit.record import Record
@@ -19,7 +19,7 @@ from reviewfit.record import Record
 _MAX_EXAMPLES = 5
 _MAX_BARS = 20
 _READ_AS_WINDOWS = "that UTF-8 does not allow had to be read as Windows-1252"
-RENAMED_FIELD_CURE = (
+RENAMED_FIELD_FIX = (
     "give the field one name throughout or, for the text, give `--text` for each name"
 )
 _PROBLEMS_AND_FIXES = {
@@ -31,7 +31,7 @@ _PROBLEMS_AND_FIXES = {
         "check `split.date_order`, and that each is a full date and not a relative one",
     ),
     Fault.UNKNOWN_SPLIT: ("are not train, validation or test", "check `split.column`"),
-    Fault.RENAMED_FIELD: ("seem to have a needed field under another name", RENAMED_FIELD_CURE),
+    Fault.RENAMED_FIELD: ("seem to have a needed field under another name", RENAMED_FIELD_FIX),
 }
 
 
@@ -132,7 +132,7 @@ def malformed_error(account: Account, max_malformed: float) -> str | None:
     (problem, fix), examples = _PROBLEMS_AND_FIXES[worst], account.examples.get(worst.reason, [])
     values = f" ({', '.join(f'`{value}`' for value in examples)})" if examples else ""
     if worst == Fault.UNREADABLE_LABEL and len(examples) > 1:
-        fix, values = f"check `label`, or {naming_classes(examples)}", ""
+        fix, values = f"check `label`, or {class_advice(examples)}", ""
     elif worst == Fault.OUT_OF_SCALE:
         ends = [*account.scale, *map(float, examples)]
         fix += f", as in `--rating-scale {min(ends):g} {max(ends):g}`"

@@ -24,7 +24,7 @@ from reviewfit.corpus.scales import (
 from reviewfit.errors import UserError
 from reviewfit.io.fields import distinct
 from reviewfit.io.headings import LABELS, by_name
-from reviewfit.io.layouts import CLASS_COLUMN
+from reviewfit.io.path_info import CLASS_COLUMN
 from reviewfit.io.plan import ReadPlan, RowShard
 from reviewfit.io.ratings import Rating, classify, parse_rating
 from reviewfit.io.rows import TEST, Fault

@@ -12,13 +12,11 @@ import pyarrow.compute as pc
 from reviewfit.arrays import Bools, Floats, Hashes, Ints
 from reviewfit.config.specs import LabelSpec, PoolSpec, SplitSpec, TrainingRows
 from reviewfit.corpus.accounting import Account, label_bars
-from reviewfit.corpus.duplicates import find_copies
+from reviewfit.corpus.duplicates import WordLists, find_copies
 from reviewfit.corpus.labels import Labels, resolve_labels
-from reviewfit.corpus.pool import ReviewPool, choose_reviews
-from reviewfit.corpus.reviews import Reviews, least_in_group
+from reviewfit.corpus.pool import ReviewPool, Reviews, choose_reviews, group_minimum
 from reviewfit.corpus.scales import LabelKind
 from reviewfit.corpus.splits import Split, SplitFindings, split_reviews
-from reviewfit.corpus.wordsets import WordLists
 from reviewfit.errors import UserError
 from reviewfit.io.plan import RowShard
 from reviewfit.io.rows import NO_PART, TEST, TRAIN, VALIDATION
@@ -122,7 +120,7 @@ class Partition:
         """Mark one training row in each family of copies, whatever the order of the rows."""
         training = np.flatnonzero(self.part == TRAIN)
         marked, lot = np.zeros(self.part.size, bool), self.lot[training]
-        marked[training] = lot == least_in_group(lot, self.family[training])
+        marked[training] = lot == group_minimum(lot, self.family[training])
         return marked
 
     def used_rows(self, shard: int) -> Bools:

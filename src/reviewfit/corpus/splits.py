@@ -7,8 +7,15 @@ import numpy as np
 from reviewfit.arrays import Bools, Floats, Hashes, Ints
 from reviewfit.config.specs import SplitSpec
 from reviewfit.corpus.duplicates import merge_groupings
-from reviewfit.corpus.pool import FALSE_COPIES_FIX, ReviewPool
-from reviewfit.corpus.reviews import Reviews, group_or_alone, least_in_group, mix, row_hashes
+from reviewfit.corpus.pool import (
+    FALSE_COPIES_FIX,
+    ReviewPool,
+    Reviews,
+    group_minimum,
+    group_or_alone,
+    mix,
+    row_hashes,
+)
 from reviewfit.errors import UserError
 from reviewfit.io.rows import NO_PART, TEST, TRAIN, VALIDATION
 
@@ -45,7 +52,7 @@ def split_reviews(reviews: Reviews, kept: Bools, pool: ReviewPool, spec: SplitSp
     user_groups = group_or_alone(reviews.group[rows])
     merged_groups = merge_groupings(user_groups, copies) if spec.by_group else copies
     together = user_groups if spec.duplicates == "ignore" else merged_groups
-    units = least_in_group(hashes[rows], together)  # rows of one unit go into the same part
+    units = group_minimum(hashes[rows], together)  # rows of one unit go into the same part
 
     folds = _assign_folds(reviews, rows, units, spec)
     kind, parts = _assign_parts(reviews, rows, units, folds, spec)
@@ -63,7 +70,7 @@ def split_reviews(reviews: Reviews, kept: Bools, pool: ReviewPool, spec: SplitSp
     _check_classes(parts, reviews.side[rows], kind, units if is_random else None, spec)
 
     part, group = np.full(kept.size, NO_PART, np.int8), np.zeros(kept.size, np.uint64)
-    part[rows], group[rows] = parts, least_in_group(hashes[rows], merged_groups)
+    part[rows], group[rows] = parts, group_minimum(hashes[rows], merged_groups)
     family_trains = np.zeros(copies.max() + 1, bool)
     family_trains[copies[parts == TRAIN]] = True
     largest = int(np.unique(units, return_counts=True)[1].max())
@@ -131,7 +138,7 @@ def _water_fill(loads: Floats, amount: float) -> Floats:
 
 def _count_divided_rows(groups: Ints, folds: Ints) -> int:
     """Return the number of rows whose group is in several folds."""
-    divided = groups[least_in_group(folds.astype(np.uint64), groups) != folds]
+    divided = groups[group_minimum(folds.astype(np.uint64), groups) != folds]
     return int(np.isin(groups, divided).sum())
 
 

@@ -1,22 +1,27 @@
-"""Choose which terms become features, and rank them."""
+"""Choose which terms become features, rank them, and count them in each shard."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from pathlib import Path
 from typing import Self
 
 import numpy as np
+import pyarrow as pa
 
 from reviewfit.arrays import Bools, Floats, Ints
+from reviewfit.config.choices import Rare
 from reviewfit.config.specs import SelectionSpec
 from reviewfit.errors import UserError
 from reviewfit.features.collocations import find_collocations, information
 from reviewfit.features.training_terms import TrainingTerms
 from reviewfit.features.vocabulary import Vocabulary, concatenate
+from reviewfit.progress import Progress, silent
 from reviewfit.record import Record
-from reviewfit.store import column, read_with_header, write_table
+from reviewfit.store import Batches, column, read_with_header, write_table
+from reviewfit.text.counts import TermCounter
 from reviewfit.text.lexicon import Wording
+from reviewfit.text.word_table import WordTable
 
 _TERMS_AT_ONCE = 1 << 14
 
@@ -134,3 +139,21 @@ def _candidates(terms: TrainingTerms, spec: SelectionSpec) -> tuple[Vocabulary, 
 
 def _as_review_count(limit: int | str, reviews: int) -> float:
     return float(Fraction(limit[:-1]) * reviews / 100 if isinstance(limit, str) else limit)
+
+
+def count_terms(
+    tokens: Batches,
+    table: WordTable,
+    used: Bools,
+    ranking: RankedTerms,
+    rare: Rare,
+    progress: Progress = silent,
+) -> Iterator[pa.RecordBatch]:
+    """Yield a COUNTS row for each row of tokens, with ranks as columns. Unused rows are empty."""
+    header = ranking.header
+    counter = TermCounter(ranking.terms, header.n_words, header.wording, rare == "bin")
+    done = 0
+    for batch in tokens:
+        yield counter.count(batch, table, used[done : done + len(batch)])
+        done += len(batch)
+        progress(f"{done:,} of {used.size:,} rows")

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from reviewfit.arrays import Bools, Floats, Ints
-from reviewfit.compiled import in_order, inlined, kernel, prefetch
+from reviewfit.compiled import inlined, kernel, prefetch, threaded_map
 from reviewfit.text.counts import unpacked
 
 # Blocks are divided among a fixed number of lanes, whose sums are added in order. Results therefore
@@ -164,7 +164,7 @@ class SparseDesign:
         def multiply_block(block: RowBlock) -> None:
             dot(*block.entries, self.tf, scaled, product[block.rows])
 
-        list(in_order(multiply_block, self.blocks, min(self.threads, len(self.blocks))))
+        list(threaded_map(multiply_block, self.blocks, min(self.threads, len(self.blocks))))
         product *= _per_row(self.row_scale, product)
         if self.shift:
             product -= np.multiply.outer(self.shift[0], self.shift[1] @ weights)
@@ -187,7 +187,7 @@ class SparseDesign:
     def _sum_lanes(self, sum_lane: Callable[[Sequence[RowBlock]], Floats]) -> Floats:
         n_lanes = min(_LANES, len(self.blocks) // _BLOCKS_PER_LANE + 1)
         lanes = [self.blocks[first::n_lanes] for first in range(n_lanes)]
-        lane_sums = in_order(sum_lane, lanes, min(self.threads, n_lanes))
+        lane_sums = threaded_map(sum_lane, lanes, min(self.threads, n_lanes))
         return reduce(iadd, lane_sums)
 
 

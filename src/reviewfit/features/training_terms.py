@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from reviewfit.arrays import Bools, Ints
 from reviewfit.corpus.partition import Partition
-from reviewfit.features.vocabulary import Vocabulary, count_vocabulary, label_classes, ngram_parts
+from reviewfit.features.vocabulary import Vocabulary, count_vocabulary, label_classes, ngram_chunks
 from reviewfit.io.rows import TRAIN
 from reviewfit.progress import Progress, silent
 from reviewfit.record import Record
@@ -22,12 +22,12 @@ from reviewfit.store import (
     column,
     header_of,
     read_table,
-    unragged,
+    unpack_lists,
     write_batches,
     write_table,
 )
-from reviewfit.text import ending, negation
 from reviewfit.text.lexicon import Wording, merge_dictionaries, prefixed, top_spellings
+from reviewfit.text.marked_words import ENDING_PREFIX, NEGATION_PREFIX
 from reviewfit.text.tokens import NUMBER, TokenShard
 from reviewfit.text.word_table import WordTable, word_tables
 
@@ -118,7 +118,7 @@ def collect_terms(
                 yield batch, tables[number]
 
     lengths = np.concatenate([column(s.tokens.only("length").table(), "length") for s in shards])
-    n_chunks = ngram_parts((order - 1) * int(lengths[training].sum()))
+    n_chunks = ngram_chunks((order - 1) * int(lengths[training].sum()))
     representatives = partition.represents_family
     count_chunks = partial(
         count_vocabulary, batches, classes, representatives, len(words), order, n_chunks, threads
@@ -128,10 +128,10 @@ def collect_terms(
         entries = pa.concat_arrays(dictionaries)
         forms, word_of = [entries], [table.word_of for table in tables]
         if wording.negation:
-            forms.append(prefixed(entries, negation.PREFIX))
+            forms.append(prefixed(entries, NEGATION_PREFIX))
             word_of += [table.negated_of for table in tables]
         if wording.ending:
-            forms.append(prefixed(entries, ending.PREFIX))
+            forms.append(prefixed(entries, ENDING_PREFIX))
             word_of += [table.last_of for table in tables]
         uses = np.tile(_token_uses(shards, training), len(forms))
         spellings = top_spellings(words, pa.concat_arrays(forms), np.concatenate(word_of), uses)
@@ -144,7 +144,7 @@ def _token_uses(shards: Sequence[TokenShard], training: Bools) -> Ints:
     uses, first = [np.zeros(len(shard.words), np.int64) for shard in shards], 0
     for shard_uses, shard in zip(uses, shards, strict=True):
         for batch in shard.tokens:
-            tokens, _ = unragged(batch["tokens"].filter(training[first : first + len(batch)]))
+            tokens, _ = unpack_lists(batch["tokens"].filter(training[first : first + len(batch)]))
             shard_uses += np.bincount(tokens & NUMBER, minlength=shard_uses.size)
             first += len(batch)
     return np.concatenate(uses)

@@ -12,8 +12,8 @@ import numpy as np
 import pyarrow as pa
 
 from reviewfit.arrays import Bools, Floats, Ints
-from reviewfit.compiled import in_order, kernel, prefetch
-from reviewfit.store import unragged
+from reviewfit.compiled import kernel, prefetch, threaded_map
+from reviewfit.store import unpack_lists
 from reviewfit.text.lexicon import ABSENT
 from reviewfit.text.ngrams import NgramChunk, Trie
 from reviewfit.text.word_table import Uses, WordTable
@@ -62,7 +62,7 @@ def label_classes(y: Floats) -> Ints:
     return np.searchsorted(np.unique(y), y)
 
 
-def ngram_parts(uses: int) -> int:
+def ngram_chunks(uses: int) -> int:
     """Return the number of chunks for this many n-gram uses, balancing memory against passes."""
     return max(1, math.ceil(math.sqrt(uses / _USES_OF_ONE_CHUNK)))
 
@@ -96,13 +96,13 @@ def count_vocabulary(
             used = classes[rows] >= 0
             if chunk is None:
                 return table.uses(trie, batch, used, 1), rows
-            tokens, offsets = unragged(batch["tokens"])
+            tokens, offsets = unpack_lists(batch["tokens"])
             levels, bounds = trie.add_chunk(tokens, offsets, used, table.word_of, order, chunk)
             return [Uses(nodes, bounds) for nodes in levels], rows
 
         tally = np.zeros((trie.size, n_columns), np.uint32)
         # Only single words can be looked up in parallel, because longer n-grams modify the trie.
-        for kinds, rows in in_order(find_uses, batches_with_rows(), 1 if chunk else threads):
+        for kinds, rows in threaded_map(find_uses, batches_with_rows(), 1 if chunk else threads):
             if trie.size > len(tally):
                 tally.resize((trie.size * 5 // 4, n_columns), refcheck=False)
             row_classes, representatives = classes[rows], represents_family[rows]
@@ -117,7 +117,7 @@ def count_vocabulary(
     yield count(None)
     if order > 1:
         chunks = (NgramChunk(number, n_chunks) for number in range(n_chunks))
-        yield from in_order(count, chunks, threads)
+        yield from threaded_map(count, chunks, threads)
 
 
 def _argsort_terms(terms: Ints) -> Ints:

@@ -7,12 +7,11 @@ from typing import NamedTuple
 from reviewfit.config.specs import Source
 from reviewfit.errors import UserError, option, suggestion
 from reviewfit.io import evidence, headings
-from reviewfit.io.evidence import distinct_share, is_prose, non_missing, share
+from reviewfit.io.evidence import Trend, distinct_share, is_prose, non_missing, share, trends
 from reviewfit.io.headings import LABELS, PAIRS, TEXTS, WORDS, by_name, is_known, mentions
-from reviewfit.io.layouts import CLASS_COLUMN
+from reviewfit.io.path_info import CLASS_COLUMN
 from reviewfit.io.plan import Preview
-from reviewfit.io.ratings import classify, naming_classes
-from reviewfit.io.tone import Trend, trends
+from reviewfit.io.ratings import class_advice, classify
 
 _MAX_SUGGESTIONS = 3
 
@@ -71,7 +70,7 @@ def _class_hint(preview: Preview) -> str:
         classes = list(dict.fromkeys(non_missing(values)))
         are_words = not any(evidence.is_number(value) or len(value) > 30 for value in classes)
         if are_words and 2 <= len(classes) <= min(7, len(values) / 2):
-            hints.append(f" If it is `{name}`, {naming_classes(classes, option('label', name))}.")
+            hints.append(f" If it is `{name}`, {class_advice(classes, option('label', name))}.")
     folders = " If the names of files or folders are classes, give `--positive` and `--negative`."
     return "".join(hints[:_MAX_SUGGESTIONS]) or ("" if preview.layout.named else folders)
 

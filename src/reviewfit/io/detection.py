@@ -8,8 +8,7 @@ from reviewfit.config.specs import Source
 from reviewfit.errors import UserError, option
 from reviewfit.io.columns import confirm_choice, label_candidates, require, text_candidates
 from reviewfit.io.dates import date_style
-from reviewfit.io.decoding import encoding_name
-from reviewfit.io.evidence import share
+from reviewfit.io.evidence import reversal_notes, share
 from reviewfit.io.formats.registry import detect_format
 from reviewfit.io.headings import TEXTS, WORDS, find_column, is_known, mentions
 from reviewfit.io.input_file import InputFile
@@ -17,7 +16,7 @@ from reviewfit.io.late_fields import all_fields, usual_fields
 from reviewfit.io.plan import Preview, ReadPlan
 from reviewfit.io.records import PRINTED_LIST, expand_lists
 from reviewfit.io.rows import TEST
-from reviewfit.io.tone import reversal_notes
+from reviewfit.io.streams import encoding_name
 
 _LINE_BREAK = re.compile(r"\\n(\\n|[A-Z ])|\w[.!?] ?\\n")  # an escaped newline, not `C:\new`
 _RECORDS = re.compile(r"""\[?\s*\{\s*u?["']|\[\]$""")

@@ -17,10 +17,9 @@ import numpy as np
 import pyarrow as pa
 
 from reviewfit.arrays import Bools, Bytes, Ints
-from reviewfit.io.decoding import LENIENT, detect_encoding, transcode
-from reviewfit.io.layouts import PathInfo
 from reviewfit.io.limits import MAX_RECORD, MB, too_long
-from reviewfit.io.streams import Buffered
+from reviewfit.io.path_info import PathInfo
+from reviewfit.io.streams import LENIENT, Buffered, detect_encoding, transcode
 
 HEAD_BYTES, BLOCK_BYTES, _SCAN_BYTES = MB, 2 * MB, MB // 4
 LINE_END = re.compile(rb"\n")

@@ -11,8 +11,8 @@ from posixpath import dirname
 from reviewfit.config.specs import Source
 from reviewfit.errors import UserError, suggestion
 from reviewfit.io.input_file import InputFile
-from reviewfit.io.layouts import RATED_FILE, PathInfo, describe_paths, files_to_skip
 from reviewfit.io.limits import MAX_RECORD, too_long
+from reviewfit.io.path_info import RATED_FILE, PathInfo, describe_paths, files_to_skip
 from reviewfit.io.sample import sample_csv
 from reviewfit.io.streams import catch_damage, decompress, is_tar, is_workbook, is_zip, iter_members
 from reviewfit.paths import SAMPLE, locate, split_members

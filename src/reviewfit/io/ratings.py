@@ -123,7 +123,7 @@ def _category_list(spelling: str) -> str:
     return f",{','.join(_BOOLEANS.get(name, name) for name in names)},"
 
 
-def naming_classes(words: Sequence[str], *before: str) -> str:
+def class_advice(words: Sequence[str], *before: str) -> str:
     """Return advice on assigning unknown label words to classes, with both possible orders."""
     forward, backward = (
         " ".join([*before, option("positive", good), option("negative", bad)])

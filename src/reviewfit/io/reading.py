@@ -1,15 +1,17 @@
 """Read one shard of a dataset into batches of rows."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from reviewfit.config.specs import Source
+from reviewfit.config.values import MOST_FOLDS
 from reviewfit.errors import UserError
 from reviewfit.io.dates import date_style
-from reviewfit.io.decoding import LENIENT
 from reviewfit.io.detection import detect
 from reviewfit.io.fields import build_rows
 from reviewfit.io.formats.registry import FORMATS, detect_format
@@ -19,6 +21,8 @@ from reviewfit.io.joining import JoinTable, load_join_table
 from reviewfit.io.limits import MB
 from reviewfit.io.plan import FileReport, ReadReport
 from reviewfit.io.records import PREVIEW_ROWS
+from reviewfit.io.rows import Fault
+from reviewfit.io.streams import LENIENT
 
 _SMALL_BATCH = 8 * MB
 
@@ -87,3 +91,20 @@ def _coalesce(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
             pending, size = [], 0
     if pending:
         yield pa.concat_batches(pending)
+
+
+def folds_in(source: Source) -> list[str]:
+    """Return the names of the folds in natural order: 2 before 10, and fold2 before fold10."""
+    names: set[str] = set()
+    for batch in Reading(source):
+        valid = batch["folds"].filter(pc.equal(batch["fault"], int(Fault.NONE)))
+        names.update(pc.unique(valid).to_pylist())
+        if len(names) > MOST_FOLDS:
+            break
+    if not 2 <= len(names) <= MOST_FOLDS:
+        count = len(names) if len(names) < 2 else f"over {MOST_FOLDS}"
+        raise UserError(
+            f"`split.folds` needs a column with 2 to {MOST_FOLDS} values, and `{source.folds}` has "
+            f"{count}. To keep the reviews of each value together, use `split.group`."
+        )
+    return sorted(names, key=lambda name: (re.sub(r"\d+", lambda n: n[0].zfill(20), name), name))

@@ -14,8 +14,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from reviewfit.arrays import Bools, Ints
-from reviewfit.io.decoding import LENIENT, transcode
 from reviewfit.io.input_file import BLOCK_BYTES
+from reviewfit.io.streams import LENIENT, transcode
 
 PREVIEW_ROWS = 5000
 _BATCH_ROWS = 200_000

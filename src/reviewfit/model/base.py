@@ -17,7 +17,7 @@ from reviewfit.errors import UserError
 from reviewfit.io.in_memory import check_column, text_column
 from reviewfit.model import file
 from reviewfit.model.calibration import Calibration
-from reviewfit.scoring.ratings import Ratings
+from reviewfit.scoring.metrics import Ratings
 from reviewfit.solvers.losses import sigmoid
 from reviewfit.text.lexicon import Wording
 from reviewfit.text.word_table import Uses

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from reviewfit.arrays import Floats, Ints
-from reviewfit.scoring.ratings import Rated, Ratings
+from reviewfit.scoring.metrics import Rated, Ratings
 from reviewfit.solvers.losses import sigmoid, softmax
 
 _MIN_PROBABILITY = 1e-12

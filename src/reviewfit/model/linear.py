@@ -15,7 +15,7 @@ from reviewfit.features.weighting import Weighting, unscaled
 from reviewfit.io.in_memory import text_column
 from reviewfit.model import file
 from reviewfit.model.base import Assessment, Contribution, Explanation, Model, Tokenised
-from reviewfit.scoring.ratings import Ratings
+from reviewfit.scoring.metrics import Ratings
 from reviewfit.solvers.losses import LOSSES
 from reviewfit.text.counts import TermCounter
 from reviewfit.text.dictionary import Dictionary

@@ -11,7 +11,7 @@ from reviewfit.features.sparse_design import SparseDesign
 from reviewfit.model import file
 from reviewfit.model.calibration import Calibration
 from reviewfit.model.linear import LinearModel
-from reviewfit.scoring.ratings import Ratings
+from reviewfit.scoring.metrics import Ratings
 from reviewfit.solvers.losses import softmax
 
 _INTEGRATION_STEPS = 256

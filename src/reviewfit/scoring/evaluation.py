@@ -6,11 +6,15 @@ import numpy as np
 
 from reviewfit.arrays import Hashes
 from reviewfit.record import Record
-from reviewfit.scoring.intervals import MIN_REPLICATES, bootstrap, effective_size, interval
-from reviewfit.scoring.margins import widen_intervals
-from reviewfit.scoring.metrics import Scored
+from reviewfit.scoring.intervals import (
+    MIN_REPLICATES,
+    bootstrap,
+    effective_size,
+    interval,
+    widen_intervals,
+)
+from reviewfit.scoring.metrics import Confusion, Rated, Reliability, Scored, reliability
 from reviewfit.scoring.names import DECIDING
-from reviewfit.scoring.ratings import Confusion, Rated, Reliability, reliability
 
 # With fewer validation rows than this, in total or in one class, the best point is partly luck.
 _FEW_ROWS, _FEW_IN_CLASS = 1000, 100

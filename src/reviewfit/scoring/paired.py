@@ -9,8 +9,7 @@ import numpy as np
 
 from reviewfit.arrays import Floats, Ints
 from reviewfit.scoring.evaluation import Estimates
-from reviewfit.scoring.intervals import LEVEL, interval
-from reviewfit.scoring.margins import student
+from reviewfit.scoring.intervals import LEVEL, interval, student
 
 # On these metrics, two models may differ in only a few reviews. Each maps to the entry of
 # `Estimates.by_group` that shows in which groups they differ.

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from reviewfit.arrays import Bools, Ints
 from reviewfit.compiled import kernel, prefetch
-from reviewfit.store import ragged, unragged
+from reviewfit.store import ragged, unpack_lists
 from reviewfit.text.lexicon import ABSENT, Wording
 from reviewfit.text.ngrams import Trie
 from reviewfit.text.word_table import Uses, WordTable
@@ -35,8 +35,8 @@ def packed(columns: Ints, counts: Ints, offsets: Ints, lengths: pa.Array) -> pa.
 
 def unpacked(batch: pa.RecordBatch) -> tuple[Ints, Ints, Ints]:
     """Return the columns, counts and row offsets of a COUNTS batch."""
-    columns, offsets = unragged(batch["columns"])
-    as_bytes, _ = unragged(batch["counts"])
+    columns, offsets = unpack_lists(batch["columns"])
+    as_bytes, _ = unpack_lists(batch["counts"])
     width = as_bytes.size // columns.size if columns.size else 1
     return columns, as_bytes.view(f"u{width}"), offsets
 

@@ -7,7 +7,7 @@ import numpy as np
 from reviewfit.arrays import Bools, Ints
 from reviewfit.compiled import inlined, kernel, prefetch
 from reviewfit.text.lexicon import ABSENT, UNSEEN
-from reviewfit.text.tokens import NUMBER, OPENS
+from reviewfit.text.tokens import NEW_SENTENCE, NUMBER
 
 _MAX_LOAD = 0.7
 _MULTIPLIER = np.uint32(0x9E3779B1)
@@ -44,7 +44,7 @@ class Trie:
         words = _token_words(tokens, offsets, rows, word_of)
         levels = [words]
         for _ in range(1, order):
-            parents = np.where(tokens >= OPENS, np.int32(ABSENT), np.roll(levels[-1], 1))
+            parents = np.where(tokens >= NEW_SENTENCE, np.int32(ABSENT), np.roll(levels[-1], 1))
             levels.append(self.children(parents, words, add=False))
         return levels
 
@@ -106,7 +106,7 @@ def _chunk_trigrams(
         first = second = np.int32(ABSENT)  # the bigram that ends at this token
         pending = np.uint64(0)  # 1 if the last bigram was kept, and waits for its third word
         for i in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
-            same_sentence = tokens[i] < OPENS
+            same_sentence = tokens[i] < NEW_SENTENCE
             first, second = (second if same_sentence else np.int32(ABSENT)), words[i]
             trigrams[2, size - pending] = second if same_sentence else ABSENT
             trigrams[0, size], trigrams[1, size], trigrams[2, size] = first, second, ABSENT

@@ -10,7 +10,7 @@ from reviewfit.store import string_bytes
 from reviewfit.text.dictionary import Dictionary
 from reviewfit.text.tokens import NUMBER, words_of
 
-GOES_ON = "…"  # never occurs in a token, because normalisation replaces it
+CONTINUES = "…"  # never occurs in a token, because normalisation replaces it
 _SHORTEST, _LONGEST = 2, 4  # in characters; the word's start and end each count as one
 _WINDOW, _N_WINDOWS = 1000, 20  # tokens in a window, and windows in a sample
 # In a window, about 0.4 of the tokens are distinct in English and Chinese reviews, 0.5 in German
@@ -30,7 +30,7 @@ def subwords_of(words: pa.LargeStringArray) -> tuple[pa.LargeStringArray, Ints, 
     numbers, _ = dictionary.numbers(np.pad(data, (0, 8)), starts, stops)
     pieces = dictionary.words
     before, after = (
-        pc.if_else(at_end(pieces, " "), empty, pa.scalar(GOES_ON, words.type))
+        pc.if_else(at_end(pieces, " "), empty, pa.scalar(CONTINUES, words.type))
         for at_end in (pc.starts_with, pc.ends_with)
     )
     spelled = pc.binary_join_element_wise(before, pc.utf8_trim(pieces, " "), after, empty)
@@ -38,7 +38,7 @@ def subwords_of(words: pa.LargeStringArray) -> tuple[pa.LargeStringArray, Ints, 
 
 
 def is_subword(terms: pa.LargeStringArray) -> Bools:
-    return np.asarray(pc.or_(pc.starts_with(terms, GOES_ON), pc.ends_with(terms, GOES_ON)))
+    return np.asarray(pc.or_(pc.starts_with(terms, CONTINUES), pc.ends_with(terms, CONTINUES)))
 
 
 def words_rarely_recur(texts: pa.LargeStringArray) -> bool:

@@ -14,15 +14,15 @@ from reviewfit.arrays import Bools, Hashes, Ints
 from reviewfit.compiled import kernel
 from reviewfit.config.choices import NEWEST_TOKENIZER
 from reviewfit.progress import Progress, silent
-from reviewfit.store import Batches, ragged, string_bytes, unragged
+from reviewfit.store import Batches, ragged, string_bytes, unpack_lists
 from reviewfit.text.dictionary import Dictionary
 from reviewfit.text.markup import end_with_filler, folded
 from reviewfit.text.scan import CLAUSE, SENTENCE, find_tokens, needs_folding
 
 _NUMBER_BITS = 30
 NUMBER = np.uint32((1 << _NUMBER_BITS) - 1)  # a token's low bits: its number in the dictionary
-OPENS = np.uint32(SENTENCE << _NUMBER_BITS)  # set on the first token of each sentence
-OPENS_CLAUSE = np.uint32(CLAUSE << _NUMBER_BITS)  # set after a comma or a similar pause
+NEW_SENTENCE = np.uint32(SENTENCE << _NUMBER_BITS)  # set on the first token of each sentence
+NEW_CLAUSE = np.uint32(CLAUSE << _NUMBER_BITS)  # set after a comma or a similar pause
 
 TOKENS = pa.schema(
     {
@@ -96,7 +96,7 @@ def words_of(texts: Sequence[str], tokenizer: int = NEWEST_TOKENIZER) -> list[li
     """Return each text's tokens as strings."""
     dictionary = Dictionary()
     batch = tokenize(pa.array(texts, pa.large_string()), dictionary, tokenizer=tokenizer)
-    tokens, offsets = unragged(batch["tokens"])
+    tokens, offsets = unpack_lists(batch["tokens"])
     words = dictionary.words.take(tokens & NUMBER).to_pylist()
     return [words[first:last] for first, last in pairwise(offsets)]
 
@@ -136,7 +136,9 @@ def _tokenize_counted(texts: pa.LargeStringArray, dictionary: Dictionary) -> _To
     sizes = [sum(int(count) for _, _, count in row) for row in rows]
     lengths = [sum(int(count) for term, _, count in row if "_" not in term) for row in rows]
     keys = _text_keys(np.repeat(keys, counts), np.cumsum([0, *sizes]))
-    return _TokenSlice(np.repeat(numbers | OPENS, counts), np.array(sizes), np.array(lengths), keys)
+    return _TokenSlice(
+        np.repeat(numbers | NEW_SENTENCE, counts), np.array(sizes), np.array(lengths), keys
+    )
 
 
 @kernel

@@ -13,9 +13,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from reviewfit.arrays import Bools, Bytes, Ints
-from reviewfit.store import ragged, unragged
-from reviewfit.text import ending, negation, subwords
+from reviewfit.store import ragged, unpack_lists
+from reviewfit.text import subwords
 from reviewfit.text.lexicon import ABSENT, Wording, prefixed, sorted_distinct
+from reviewfit.text.marked_words import (
+    ENDING_PREFIX,
+    NEGATION_PREFIX,
+    last_words,
+    negated_words,
+    token_roles,
+)
 from reviewfit.text.ngrams import Trie
 
 
@@ -65,14 +72,14 @@ class WordTable:
 
     def uses(self, trie: Trie, batch: pa.RecordBatch, rows: Bools, order: int) -> list[Uses]:
         """Return the uses in the marked rows: of n-grams by length, then of derived words."""
-        tokens, offsets = unragged(batch["tokens"])
+        tokens, offsets = unpack_lists(batch["tokens"])
         levels = trie.ngram_nodes(tokens, offsets, rows, self.word_of, order)
         kinds = [Uses(level, offsets, words) for words, level in enumerate(levels, 1)]
         if self.roles.size:
-            words = negation.negated_words(tokens, offsets, rows, self.roles, self.negated_of)
+            words = negated_words(tokens, offsets, rows, self.roles, self.negated_of)
             kinds.append(Uses(words, offsets))
         if self.ending.size:
-            words = ending.last_words(tokens, offsets, rows, self.ending.item(), self.last_of)
+            words = last_words(tokens, offsets, rows, self.ending.item(), self.last_of)
             kinds.append(Uses(words, offsets))
         if self.subwords.size:
             words, token_offsets = subwords.token_subwords(
@@ -98,15 +105,15 @@ def word_tables(
         return words, tables
     word_lists = [words]
     if wording.negation:
-        word_lists.append(prefixed(words, negation.PREFIX))
-        all_roles = map(negation.token_roles, dictionaries)
+        word_lists.append(prefixed(words, NEGATION_PREFIX))
+        all_roles = map(token_roles, dictionaries)
         tables = [
             replace(table, roles=roles, negated_of=_shifted(table.word_of, len(words)))
             for table, roles in zip(tables, all_roles, strict=True)
         ]
     if wording.ending:
         offset, length = sum(map(len, word_lists)), np.array([wording.ending])
-        word_lists.append(prefixed(words, ending.PREFIX))
+        word_lists.append(prefixed(words, ENDING_PREFIX))
         tables = [
             replace(table, last_of=_shifted(table.word_of, offset), ending=length)
             for table in tables
@@ -127,10 +134,10 @@ def _shifted(numbers: Ints, by: int) -> Ints:
 
 def _with_subwords(table: WordTable, by_word: pa.LargeListArray) -> WordTable:
     by_entry = by_word.take(pa.array(table.word_of, mask=table.word_of == ABSENT))
-    numbers, firsts = unragged(by_entry)
+    numbers, firsts = unpack_lists(by_entry)
     return replace(table, subwords=numbers, first_subwords=firsts)
 
 
 def is_derived(words: pa.LargeStringArray) -> Bools:
-    marked = pc.or_(pc.starts_with(words, negation.PREFIX), pc.starts_with(words, ending.PREFIX))
+    marked = pc.or_(pc.starts_with(words, NEGATION_PREFIX), pc.starts_with(words, ENDING_PREFIX))
     return np.asarray(subwords.is_subword(words) | np.asarray(marked))

@@ -7,19 +7,16 @@ import numpy as np
 from reviewfit.arrays import Floats, Ints
 from reviewfit.config.specs import ThemeSpec
 from reviewfit.config.theme_lists import ThemeLists
-from reviewfit.corpus.reviews import group_or_alone
+from reviewfit.corpus.pool import group_or_alone
 from reviewfit.themes import notes
-from reviewfit.themes.costs import estimate_costs
-from reviewfit.themes.divisions import Division
 from reviewfit.themes.findings import Breakdown, Interval, Theme, ThemeFindings
-from reviewfit.themes.groups import Groupings, renumber
-from reviewfit.themes.judging import Verdicts
 from reviewfit.themes.periods import PeriodShares, compare_periods
-from reviewfit.themes.proportions import FEWEST_REVIEWS, overall_share
+from reviewfit.themes.proportions import FEWEST_REVIEWS, Groupings, overall_share, renumber
 from reviewfit.themes.quotes import select_quotes
-from reviewfit.themes.reviews import RatedReviews
+from reviewfit.themes.reviews import Division, RatedReviews
 from reviewfit.themes.segments import SegmentShares, compare_segments
-from reviewfit.themes.tally import Tally, tally_themes
+from reviewfit.themes.sentiment import SentenceScores
+from reviewfit.themes.tally import Tally, estimate_costs, tally_themes
 
 _REVIEWS_FOR_FINER_STRATA = 10_000
 _MOST_LISTED = 5000  # with more segments than this, those too small to test are not listed
@@ -29,7 +26,7 @@ def analyse_themes(
     spec: ThemeSpec,
     lists: ThemeLists,
     reviews: RatedReviews,
-    verdicts: Verdicts,
+    verdicts: SentenceScores,
     segments: Division | None,
     periods: Division | None,
 ) -> ThemeFindings:

@@ -14,12 +14,12 @@ import Stemmer
 
 from reviewfit.arrays import Bools, Floats, Ints
 from reviewfit.config.theme_lists import ThemeLists
-from reviewfit.corpus.reviews import mix
-from reviewfit.text.stopwords import STOP_LISTS
-from reviewfit.text.tokens import NUMBER, OPENS, OPENS_CLAUSE
-from reviewfit.themes.judging import Verdicts
+from reviewfit.corpus.pool import mix
+from reviewfit.text.lexicon import STOP_LISTS
+from reviewfit.text.tokens import NEW_CLAUSE, NEW_SENTENCE, NUMBER
 from reviewfit.themes.matching import ThemeMatcher
 from reviewfit.themes.reviews import RatedReviews, Sentences
+from reviewfit.themes.sentiment import SentenceScores
 
 if TYPE_CHECKING:
     from scipy.sparse import csc_array
@@ -44,7 +44,7 @@ class _Keyword:
     is_adjective: bool
 
 
-def draft_themes(reviews: RatedReviews, verdicts: Verdicts, tokenizer: int) -> ThemeLists:
+def draft_themes(reviews: RatedReviews, verdicts: SentenceScores, tokenizer: int) -> ThemeLists:
     """Return theme lists, the most complained of first. There are none if no subject recurs."""
     sample, negative = _sample_sentences(reviews, verdicts)
     sentence = np.repeat(np.arange(negative.size), np.diff(sample.offsets))
@@ -81,7 +81,7 @@ def draft_themes(reviews: RatedReviews, verdicts: Verdicts, tokenizer: int) -> T
     return draft
 
 
-def _sample_sentences(reviews: RatedReviews, verdicts: Verdicts) -> tuple[Sentences, Bools]:
+def _sample_sentences(reviews: RatedReviews, verdicts: SentenceScores) -> tuple[Sentences, Bools]:
     """Return the sentences of reviews sampled by a hash of their text, and which are negative."""
     share = min(1.0, _MOST_TOKENS / reviews.length.sum())
     sampled = mix(reviews.key, 2) / 2.0**64 <= share
@@ -99,7 +99,7 @@ def _find_keywords(tokens: Ints, words: pa.LargeStringArray, frequent: list[str]
 
     A keyword also gets those of its forms that are among the `frequent` words.
     """
-    marks = np.select([tokens >= OPENS, tokens >= OPENS_CLAUSE], ["\n , ", ", "], "").tolist()
+    marks = np.select([tokens >= NEW_SENTENCE, tokens >= NEW_CLAUSE], ["\n , ", ", "], "").tolist()
     text = f" {' '.join(map(str.__add__, marks, words.take(tokens & NUMBER).to_pylist()))} \n"
     by_language = {name: regex.findall(rules["frame"], text) for name, rules in LANGUAGES.items()}
     language = max(by_language, key=lambda name: len(by_language[name]))

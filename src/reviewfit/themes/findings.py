@@ -11,7 +11,7 @@ from reviewfit.corpus.scales import LabelKind
 from reviewfit.record import Record
 from reviewfit.themes.quotes import Quote
 
-FINDING = 0.05  # a q-value below this is reported as a finding
+FINDING_Q = 0.05  # a q-value below this is reported as a finding
 
 
 class Interval(NamedTuple):

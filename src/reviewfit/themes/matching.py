@@ -6,10 +6,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from reviewfit.analysis.scored_rows import ScoredSentences
 from reviewfit.arrays import Bools, Ints
 from reviewfit.config.theme_lists import ThemeLists
 from reviewfit.errors import UserError
-from reviewfit.text.tokens import NUMBER, OPENS, words_of
+from reviewfit.model.base import Model
+from reviewfit.store import unpack_lists
+from reviewfit.text.dictionary import Dictionary
+from reviewfit.text.tokens import NEW_SENTENCE, NUMBER, tokenize, words_of
 
 
 class Matches(NamedTuple):
@@ -52,7 +56,7 @@ class ThemeMatcher:
             starts = np.concatenate([candidates[:0], *(candidates[run] for run in runs)])
             for step, allowed in enumerate(rest, 1):
                 starts = starts[starts + step < tokens.size]
-                same_sentence: Bools = tokens[starts + step] < OPENS
+                same_sentence: Bools = tokens[starts + step] < NEW_SENTENCE
                 starts = starts[same_sentence & np.isin(words[starts + step], allowed)]
             by_entry.append(starts)
         entry = np.repeat(np.arange(len(by_entry)), list(map(len, by_entry)))
@@ -84,3 +88,16 @@ def _matching_words(pattern: str, words: pa.LargeStringArray) -> Ints:
     else:
         test = pc.starts_with if pattern.endswith("*") else pc.equal
     return np.flatnonzero(test(words, pattern.strip("*"))).astype(np.uint32)
+
+
+def complaints_in(model: Model, lists: ThemeLists, scored: ScoredSentences) -> pa.StringArray:
+    """Return the themes that each text complains of, in the order of `lists`, joined by `; `."""
+    negative = scored.scores < (0 if model.log_odds else sum(model.rating_scale) / 2)
+    dictionary = Dictionary()
+    batch = tokenize(scored.sentences.filter(negative), dictionary, tokenizer=model.tokenizer)
+    matcher = ThemeMatcher(lists, dictionary.words, model.tokenizer)
+    matches = matcher.find(*unpack_lists(batch["tokens"]))
+    complains = np.zeros((scored.n_texts, len(lists)), bool)
+    complains[scored.text[negative][matches.sentence], matches.theme] = True
+    names = np.array(list(lists), object)
+    return pa.array(["; ".join(names[row]) for row in complains], pa.string())

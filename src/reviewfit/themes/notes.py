@@ -8,21 +8,19 @@ import numpy as np
 from reviewfit.arrays import Bools, Floats
 from reviewfit.config.choices import Period
 from reviewfit.config.theme_lists import ThemeLists
-from reviewfit.themes.costs import FEWEST_COMPLAINTS
-from reviewfit.themes.divisions import Division
 from reviewfit.themes.drafting import LANGUAGES
 from reviewfit.themes.findings import Breakdown
-from reviewfit.themes.groups import Groupings, effective_number
-from reviewfit.themes.judging import Verdicts
-from reviewfit.themes.proportions import FEWEST_REVIEWS
-from reviewfit.themes.tally import Tally
+from reviewfit.themes.proportions import FEWEST_REVIEWS, Groupings, effective_number
+from reviewfit.themes.reviews import Division
+from reviewfit.themes.sentiment import SentenceScores
+from reviewfit.themes.tally import FEWEST_COMPLAINTS, Tally
 
 _OVERLAP = 0.9  # a theme gets a note if it shares this much of its complaints with another
 _ENOUGH_SENTENCES = 100
 _WEAK_AUC, _FEW_NEGATIVE, _MOST_NEGATIVE, _FEW_GROUPS = 0.75, 0.03, 0.8, 10
 
 
-def empty_draft_note(verdicts: Verdicts) -> str:
+def empty_draft_note(verdicts: SentenceScores) -> str:
     negative, languages = int((verdicts.log_odds < 0).sum()), ", ".join(map(str.title, LANGUAGES))
     cause = (
         "That is too few to draft from."
@@ -49,7 +47,7 @@ def group_notes(groupings: Groupings) -> Iterator[str]:
             )
 
 
-def classifier_notes(verdicts: Verdicts) -> Iterator[str]:
+def classifier_notes(verdicts: SentenceScores) -> Iterator[str]:
     if (verdicts.auc or 0) < _WEAK_AUC:
         yield (
             "These reviews teach too little to tell negative sentences well (AUC "

@@ -12,16 +12,19 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from reviewfit.arrays import Bools, Floats, Ints
-from reviewfit.scoring.margins import wilson
-from reviewfit.themes.groups import (
+from reviewfit.scoring.intervals import wilson
+from reviewfit.themes.proportions import (
+    FEWEST_REVIEWS,
     Groupings,
+    Side,
     design_effects,
+    p_values,
+    q_values,
     ratio,
     renumber,
     sum_by,
     widest_effect,
 )
-from reviewfit.themes.proportions import FEWEST_REVIEWS, Side, p_values, q_values
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reviewfit.analysis.passages import display_text
+from reviewfit.analysis.examples import display_text
 from reviewfit.arrays import Floats
-from reviewfit.corpus.reviews import mix
+from reviewfit.corpus.pool import mix
 from reviewfit.themes.matching import Matches
 from reviewfit.themes.reviews import RatedReviews, Sentences
 

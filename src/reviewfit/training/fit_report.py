@@ -15,8 +15,7 @@ from reviewfit.model.calibration import Platt, RatingClasses
 from reviewfit.record import Record
 from reviewfit.scoring.choice import Candidate
 from reviewfit.scoring.evaluation import Evaluation, evaluate
-from reviewfit.scoring.metrics import Scored
-from reviewfit.scoring.ratings import Ratings
+from reviewfit.scoring.metrics import Ratings, Scored
 from reviewfit.solvers.losses import LOSSES
 from reviewfit.solvers.monitor import Curve, Status
 from reviewfit.store import column, read_with_header, write_table

@@ -1,5 +1,6 @@
 """Train one grid point: choose its lambda, fit and calibrate its model, and report on the fit."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -15,19 +16,23 @@ from reviewfit.model.file import Training, stemmer_version
 from reviewfit.model.linear import RARE, LinearModel, known_uses
 from reviewfit.model.multinomial import MultinomialModel
 from reviewfit.progress import Progress, silent
-from reviewfit.scoring.ratings import Ratings
+from reviewfit.scoring.metrics import Ratings, Scored
+from reviewfit.scoring.names import DECIDING, METRICS, RATING_METRICS
+from reviewfit.solvers.losses import softmax
 from reviewfit.solvers.monitor import Solution, is_separable
 from reviewfit.solvers.objective import Data, Iterate, Problem
+from reviewfit.solvers.path import RegularizationPath, tune
 from reviewfit.solvers.penalties import PENALTIES, norm
 from reviewfit.solvers.solve import solve
 from reviewfit.solvers.spectrum import has_many_solutions
 from reviewfit.text.lexicon import spell
-from reviewfit.training.calibration import learn_calibration, learn_platt
+from reviewfit.training.calibration import learn_calibration, learn_platt, learn_rating_map
 from reviewfit.training.fit_report import FitReport, FitResult, TuningPath
 from reviewfit.training.matrices import Matrices
-from reviewfit.training.tuning import choose_lambda
 
 _INHERITED_FLAGS = ("path_edge", "auto_collapsed", "all_rows")  # a refit keeps these
+# This relative rise in the loss ends the search. A metric moves in steps, and can always recover.
+_STOP_RISE = 0.01
 
 
 def train(
@@ -224,3 +229,46 @@ def _coverage(matrices: Matrices) -> float:
     blocks, lengths = matrices.counts_of(next(rows for rows in parts if rows.any()))
     uses = known_uses(blocks, lengths, matrices.n_features, matrices.binned).sum()
     return float(uses / max(lengths.sum(), 1))
+
+
+def choose_lambda(
+    problem: Problem, spec: FitSpec, matrices: Matrices, validation: Data, progress: Progress
+) -> RegularizationPath:
+    """Return the path, with the values of `spec.tune_on` as its scores. The loss breaks ties."""
+    criterion = spec.tune_on
+    if criterion == "loss":
+        # Relative to the null model's loss, so that the search does not depend on the label's unit.
+        measure, unit = None, -validation.loss_at(problem.at(np.zeros(problem.data.n_weights)))
+    else:
+        measure, unit = _validation_metric(matrices, criterion), DECIDING[criterion]
+
+    def evaluate(point: Iterate) -> tuple[float, float]:
+        loss, state = validation.loss_at(point), f"lambda {point.problem.lambda_:.3g}, validation"
+        if measure is None:
+            progress(f"{state} loss {loss:.5g}")
+            return loss / unit, 0.0
+        value = measure(point)
+        progress(f"{state} {METRICS[criterion]} {value:.4f}")
+        return value / unit, -loss
+
+    path = tune(problem, spec.solver, spec.solving, evaluate, None if measure else _STOP_RISE)
+    return replace(path, scores=[score * unit for score in path.scores])
+
+
+def _validation_metric(matrices: Matrices, metric: str) -> Callable[[Iterate], float]:
+    """Return a function that computes the metric, with a new rating map if the metric needs it."""
+    partition, classes = matrices.partition, matrices.classes
+    data = matrices.data(VALIDATION, with_neutral=True)
+    y = partition.y[partition.part == VALIDATION]
+
+    def measure(point: Iterate) -> float:
+        scores, ratings = data.products(point.weights) + point.intercept, None
+        if data.loss_name == "multinomial":
+            ratings = classes.ratings(softmax(scores))
+            scores = ratings.expected_rating
+        elif metric in RATING_METRICS:
+            ratings = classes.ratings(learn_rating_map(scores, y, classes).probabilities(scores))
+        rated = classes.rated(y, ratings) if ratings else None
+        return Scored(y, scores, partition.midpoint, data.loss.binary, rated).metrics()[metric]
+
+    return measure

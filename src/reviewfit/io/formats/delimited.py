@@ -11,9 +11,14 @@ from pyarrow import csv
 
 from reviewfit.config.specs import Source
 from reviewfit.errors import UserError
-from reviewfit.io.formats.dialect import NO_DELIMITER, detect_dialect
+from reviewfit.io.formats.dialect import (
+    NO_DELIMITER,
+    detect_dialect,
+    find_regular_quotes,
+    split_rows,
+    to_doubled_quotes,
+)
 from reviewfit.io.formats.grid import count_filled
-from reviewfit.io.formats.quoting import find_regular_quotes, split_rows, to_doubled_quotes
 from reviewfit.io.input_file import InputFile, LineBlock
 from reviewfit.io.limits import MAX_RECORD, REVIEW_LIMIT
 from reviewfit.io.plan import Preview, ReadPlan

@@ -6,7 +6,7 @@ from posixpath import basename
 
 from reviewfit.config.specs import Source
 from reviewfit.io.input_file import InputFile
-from reviewfit.io.layouts import RATED_FILE
+from reviewfit.io.path_info import RATED_FILE
 from reviewfit.io.plan import Preview, ReadPlan
 from reviewfit.io.records import Entry, Records, to_batches
 from reviewfit.io.streams import catch_damage

@@ -81,18 +81,18 @@ class Sheet:
     """
 
     def __init__(
-        self, look: FigureKeys, title: str, datasets: Sequence[str], panels: int, height: float
+        self, keys: FigureKeys, title: str, datasets: Sequence[str], panels: int, height: float
     ) -> None:
         """Lay out the panels. `height` is in inches, for a figure with one row of panels."""
         count, several = len(datasets) * panels, len(datasets) > 1
-        self._width = look.width or (COLUMN if count <= _MAX_STACKED else PAGE)
+        self._width = keys.width or (COLUMN if count <= _MAX_STACKED else PAGE)
         max_across = max(1, int(self._width / _NARROWEST_PANEL))
         across = math.ceil(count / math.ceil(count / max_across))
         if several and panels > 1:  # never mix datasets in a row
             across = max(n for n in range(1, max_across + 1) if panels % n == 0)
         rows = math.ceil(count / across)
         self._height = rows * (height * (0.85 if rows > 1 else 1) + _LINE_HEIGHT * several)
-        self._title = (title if several else f"{title}: {datasets[0]}") if look.titles else ""
+        self._title = (title if several else f"{title}: {datasets[0]}") if keys.titles else ""
         self.figure = Figure(layout="constrained")
         all_axes = [self.figure.add_subplot(rows, across, index + 1) for index in range(count)]
         self.panels = [all_axes[first : first + panels] for first in range(0, count, panels)]

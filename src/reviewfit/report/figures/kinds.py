@@ -7,26 +7,26 @@ from matplotlib.figure import Figure
 from reviewfit.analysis.comparison import Comparison
 from reviewfit.analysis.transfer import Transfer
 from reviewfit.config.keys import FigureKeys
-from reviewfit.report.figures import fits, ratings, roc, scores
+from reviewfit.report.figures import best_points, fits, scores
 
 _EXPERIMENT_FIGURES = {
     "curves": fits.loss_curves,
     "path": fits.tuning_paths,
-    "roc": roc.roc,
+    "roc": best_points.roc,
     "grid": scores.grid,
     "learning": scores.learning,
     "resamples": scores.resamples,
-    "confusion": ratings.confusion,
-    "calibration": ratings.calibration,
+    "confusion": best_points.confusion,
+    "calibration": best_points.calibration,
 }
 
 
 def draw(
-    kind: str, comparisons: Sequence[Comparison], transfer: Transfer | None, look: FigureKeys
+    kind: str, comparisons: Sequence[Comparison], transfer: Transfer | None, keys: FigureKeys
 ) -> Figure:
     """Draw a transfer table, an overview of several experiments, or one experiment's figure."""
     if transfer:
-        return scores.heat_map(comparisons[0], transfer, look)
+        return scores.heat_map(comparisons[0], transfer, keys)
     if comparisons[1:]:
-        return roc.best_of_each(comparisons, look)
-    return _EXPERIMENT_FIGURES[kind](comparisons[0], look)
+        return best_points.best_of_each(comparisons, keys)
+    return _EXPERIMENT_FIGURES[kind](comparisons[0], keys)

@@ -28,8 +28,8 @@ def dataset_titles(splits: Mapping[str, SplitReport]) -> list[str]:
     ]
 
 
-def sheet_for(comparison: Comparison, look: FigureKeys, panels: int, height: float) -> Sheet:
-    return Sheet(look, comparison.experiment, dataset_titles(comparison.splits), panels, height)
+def sheet_for(comparison: Comparison, keys: FigureKeys, panels: int, height: float) -> Sheet:
+    return Sheet(keys, comparison.experiment, dataset_titles(comparison.splits), panels, height)
 
 
 def label_points(
@@ -45,7 +45,7 @@ def top_points(
 
     def rank(pair: tuple[str, PointResult]) -> tuple[float, ...]:
         point = pair[1]
-        return point.best, point.external, *ranking_key(point.candidates, comparison.judged_by)
+        return point.best, point.external, *ranking_key(point.candidates, comparison.ranked_by)
 
     ranked = list(dict.fromkeys(label for label, _ in sorted(points, key=rank, reverse=True)))
     if len(ranked) > limit:

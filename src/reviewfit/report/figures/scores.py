@@ -14,8 +14,7 @@ from reviewfit.analysis.transfer import Transfer
 from reviewfit.config.keys import FigureKeys
 from reviewfit.report.figures import marks
 from reviewfit.report.figures.canvas import COLOURS, COLUMN, Sheet, wrap_text
-from reviewfit.report.tables.cells import format_mean_sd
-from reviewfit.report.tables.columns import QUANTITIES, mean, sd
+from reviewfit.report.tables.columns import QUANTITIES, format_mean_sd, mean, sd
 from reviewfit.report.tables.notes import splits_phrase
 from reviewfit.report.tables.transfer import values_of
 from reviewfit.scoring.names import DECIDING, METRICS
@@ -30,7 +29,7 @@ _LABEL_WIDTH = 1.35  # inches, for the row labels of the figure `resamples`
 _DODGE, _WIDEST_DODGE = 2.5, 14  # in points: the shift between neighbouring lines, and in total
 
 
-def grid(comparison: Comparison, look: FigureKeys) -> Figure:
+def grid(comparison: Comparison, style: FigureKeys) -> Figure:
     """Draw the deciding metric against the feature count and against lambda, where they vary."""
     lines = {key: _label_lines(comparison, key) for key in ("features", "lambda")}
 
@@ -39,7 +38,7 @@ def grid(comparison: Comparison, look: FigureKeys) -> Figure:
         return max(sizes.values(), default=0) > 1
 
     keys = list(filter(varies, lines)) or ["features"]
-    sheet = marks.sheet_for(comparison, look, len(keys), height=2.2)
+    sheet = marks.sheet_for(comparison, style, len(keys), height=2.2)
     for index, key in enumerate(keys):
         shown = marks.top_points(comparison, lines[key], sheet, marks.MAX_CURVES // len(keys))
         for panels, points in zip(sheet.panels, shown, strict=True):
@@ -47,9 +46,9 @@ def grid(comparison: Comparison, look: FigureKeys) -> Figure:
     return sheet.finish()
 
 
-def learning(comparison: Comparison, look: FigureKeys) -> Figure:
+def learning(comparison: Comparison, style: FigureKeys) -> Figure:
     """Draw learning curves. External scores are horizontal, as their training size is unknown."""
-    sheet, metric = marks.sheet_for(comparison, look, panels=1, height=2.2), comparison.judged_by
+    sheet, metric = marks.sheet_for(comparison, style, panels=1, height=2.2), comparison.ranked_by
     external = [point for point in comparison.points if point.external]
     lines = _label_lines(comparison, "train_size") + marks.label_points(comparison, external)
     shown = marks.top_points(comparison, lines, sheet)
@@ -64,7 +63,7 @@ def learning(comparison: Comparison, look: FigureKeys) -> Figure:
 
 def _label_lines(comparison: Comparison, key: str) -> marks.Labelled:
     """Label the points so that those which differ only in `key` form one line."""
-    column, metric = _AXES[key][0], comparison.judged_by
+    column, metric = _AXES[key][0], comparison.ranked_by
     drawn = [p for p in comparison.points if mean(p, column) and mean(p, metric) is not None]
     return marks.label_points(comparison, drawn, ignored=(key, "tolerance"))
 
@@ -73,7 +72,7 @@ def _draw_lines(
     sheet: Sheet, axes: Axes, points: marks.Labelled, key: str, comparison: Comparison
 ) -> None:
     """Draw the metric against `key`. Learning curves leave out the validation values."""
-    (column, title), metric = _AXES[key], comparison.judged_by
+    (column, title), metric = _AXES[key], comparison.ranked_by
     labels = list(dict.fromkeys(label for label, _ in points))
     axes.set(xscale="log", xlabel=title, ylabel=f"test {METRICS[metric]}")
     for index, label in enumerate(labels):
@@ -114,13 +113,13 @@ def _error_bar(point: PointResult, metric: str) -> tuple[float, float]:
     return centre - spread, centre + spread
 
 
-def resamples(comparison: Comparison, look: FigureKeys) -> Figure:
-    deciding, points = comparison.judged_by, marks.label_points(comparison, comparison.points)
+def resamples(comparison: Comparison, style: FigureKeys) -> Figure:
+    deciding, points = comparison.ranked_by, marks.label_points(comparison, comparison.points)
     metrics = [deciding, "accuracy" if deciding == "auc" else "auc"]
     rows = min(len({label for label, _ in points}), marks.MAX_CURVES)
     longest = max(len(wrap_text(label, _LABEL_WIDTH).splitlines()) for label, _ in points)
     height = 0.7 + rows * (0.1 + 0.14 * longest)
-    sheet = marks.sheet_for(comparison, look, len(metrics), height)
+    sheet = marks.sheet_for(comparison, style, len(metrics), height)
     blue, orange = COLOURS[:2]
     by_dataset = marks.top_points(comparison, points, sheet)
     for panels, shown in zip(sheet.panels, by_dataset, strict=True):
@@ -141,7 +140,7 @@ def resamples(comparison: Comparison, look: FigureKeys) -> Figure:
     return sheet.finish()
 
 
-def heat_map(comparison: Comparison, transfer: Transfer, look: FigureKeys) -> Figure:
+def heat_map(comparison: Comparison, transfer: Transfer, style: FigureKeys) -> Figure:
     (trains, tests), metric, cells = transfer.datasets, transfer.metric, transfer.cells
     values = [[values_of(cells[train, test], metric) for test in tests] for train in trains]
     means = np.array([[np.mean(cell or np.nan) for cell in row] for row in values])
@@ -151,7 +150,7 @@ def heat_map(comparison: Comparison, transfer: Transfer, look: FigureKeys) -> Fi
     texts = [[format_mean_sd(metric, cell).replace(" ±", "\n±") for cell in row] for row in values]
     titles = marks.dataset_titles(comparison.splits)
     subject = titles[0] if len(titles) == 1 else "across datasets"
-    wide = look.model_copy(update={"width": look.width or max(COLUMN, 1 + 0.55 * len(tests))})
+    wide = style.model_copy(update={"width": style.width or max(COLUMN, 1 + 0.55 * len(tests))})
     sheet = Sheet(wide, comparison.experiment, [subject], 1, height=0.8 + 0.5 * len(trains))
     ((axes,),) = sheet.panels
     marks.draw_heat_map(axes, shades, texts, trains, tests)

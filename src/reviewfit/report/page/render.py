@@ -18,10 +18,10 @@ from reviewfit.report.prose import themes as theme_sentences
 from reviewfit.report.prose import verdict
 from reviewfit.report.prose.cautions import copies_sentence, neutral_sentence, warnings_for
 from reviewfit.report.prose.methods import methods, theme_methods
-from reviewfit.report.prose.opening import opening_paragraphs
 from reviewfit.report.prose.points import describe_point, rating_unit
 from reviewfit.report.prose.reading import reading_sentence
-from reviewfit.report.tables.cells import format_interval, format_metric
+from reviewfit.report.prose.verdict import opening_paragraphs
+from reviewfit.report.tables.columns import format_interval, format_metric
 from reviewfit.report.tables.experiment import experiment_table, ratings_table
 from reviewfit.report.tables.formats import Table
 from reviewfit.report.tables.profile import Profile, account_table, vocabulary_tables

@@ -10,7 +10,7 @@ import numpy as np
 
 from reviewfit.report.prose.reading import printable
 from reviewfit.report.prose.themes import costliest_first, excess_costs, percent
-from reviewfit.themes.findings import FINDING, Theme, ThemeFindings
+from reviewfit.themes.findings import FINDING_Q, Theme, ThemeFindings
 from reviewfit.themes.proportions import FEWEST_REVIEWS
 
 _MAX_SEGMENTS = 15
@@ -136,7 +136,7 @@ def trend_panels(findings: ThemeFindings) -> list[TrendPanel]:
 
 
 def _finding_class(q: float, excess: float) -> str:
-    return ("negative" if excess > 0 else "positive") if q < FINDING else ""
+    return ("negative" if excess > 0 else "positive") if q < FINDING_Q else ""
 
 
 def _tooltip(text: str, q: float) -> str:

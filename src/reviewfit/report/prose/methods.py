@@ -11,8 +11,8 @@ from reviewfit.report.prose.cautions import copies_sentence
 from reviewfit.report.prose.points import KeyValues, format_setting, join_words
 from reviewfit.report.tables.notes import paired_test_name, splits_phrase
 from reviewfit.scoring.names import METRICS
-from reviewfit.themes.findings import FINDING, ThemeFindings
-from reviewfit.themes.judging import FOLDS, MOST_TRAINED_ON
+from reviewfit.themes.findings import FINDING_Q, ThemeFindings
+from reviewfit.themes.sentiment import FOLDS, MOST_TRAINED_ON
 
 # Keys that get no sentence, or only in some cases.
 _UNDESCRIBED = ("dataset", "phrases", "penalty", "tolerance", "max_iterations", "precondition")
@@ -196,7 +196,7 @@ def _describe_comparisons(comparison: Comparison) -> Iterator[str]:
         yield f"The scores of {names} were made elsewhere, and judged on the same rows."
     if comparison.baseline:
         yield (
-            f"Each point's {METRICS[comparison.judged_by]} was compared with that of "
+            f"Each point's {METRICS[comparison.ranked_by]} was compared with that of "
             f"{comparison.baseline} by {paired_test_name(comparison)}, with Holm's correction."
         )
 
@@ -216,6 +216,6 @@ def theme_methods(findings: ThemeFindings) -> str:
     if findings.segments or findings.periods:
         sentences.append(
             "Shares were compared among reviews of like length by G-tests, discounted for copies "
-            f"and groups. A finding has a Benjamini-Hochberg q under {FINDING} within its table."
+            f"and groups. A finding has a Benjamini-Hochberg q under {FINDING_Q} within its table."
         )
     return " ".join(sentences)

@@ -9,7 +9,7 @@ from reviewfit.arrays import Floats
 from reviewfit.report.prose.points import join_words, rating_unit
 from reviewfit.report.prose.reading import printable
 from reviewfit.themes.drafting import FEWEST_THEMES
-from reviewfit.themes.findings import FINDING, Breakdown, Theme, ThemeFindings
+from reviewfit.themes.findings import FINDING_Q, Breakdown, Theme, ThemeFindings
 from reviewfit.themes.proportions import FEWEST_REVIEWS
 
 ASSOCIATION = (
@@ -91,7 +91,7 @@ def excess_costs(findings: ThemeFindings) -> Floats:
     excess = np.maximum(segments["share"] - segments["expected_share"], 0)
     # A theme without a clear cost still counts, but ranks after all others.
     costs = np.array([-t.stars.value if t.has_clear_cost else 1e-6 for t in findings.themes])
-    return np.where(segments["q"] < FINDING, excess * costs, 0)
+    return np.where(segments["q"] < FINDING_Q, excess * costs, 0)
 
 
 def _segments(findings: ThemeFindings) -> list[str]:
@@ -127,9 +127,9 @@ def _trends(findings: ThemeFindings) -> list[str]:
         return []
     if np.isnan(periods["q"]).all() and all(math.isnan(theme.trend_q) for theme in findings.themes):
         return [f"No two {findings.period}s of `{periods.column}` can be compared."]
-    moved = [theme for theme in findings.themes if theme.trend_q < FINDING]
+    moved = [theme for theme in findings.themes if theme.trend_q < FINDING_Q]
     moved.sort(key=lambda theme: -abs(theme.trend))
-    rows, columns = np.nonzero(periods["q"] < FINDING)
+    rows, columns = np.nonzero(periods["q"] < FINDING_Q)
     compared = np.flatnonzero(~np.isnan(periods["q"]).all(axis=1))
     if not moved and not compared.size:
         return [

@@ -1,11 +1,18 @@
-"""The exact values of runs and points, by the names of their CSV columns."""
+"""The columns of tables: each one's exact value for CSV, and its heading and format for display."""
 
 import statistics
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
 
 from reviewfit.analysis.comparison import Contrast, PointResult, Quantity, Run
+from reviewfit.report.prose.points import format_compact, format_setting
 from reviewfit.report.tables.formats import Row
-from reviewfit.scoring.names import METRICS
+from reviewfit.scoring.evaluation import Estimates
+from reviewfit.scoring.names import METRIC_INFO, METRICS
 from reviewfit.scoring.paired import Difference
+
+_SMALLEST_P_SHOWN = 0.001
 
 
 def _test(metric: str) -> Quantity:
@@ -77,3 +84,137 @@ def _gap_columns(name: str, gap: Difference | None) -> Row:
         return {}
     ends: Row = {f"{name}_low": gap.low, f"{name}_high": gap.high} if gap.freedom else {}
     return {name: gap.value, **ends}
+
+
+@dataclass(frozen=True)
+class Column:
+    heading: str
+    cell: Callable[[PointResult], str]
+
+
+def format_metric(metric: str, value: float | None) -> str:
+    if value is None:
+        return ""
+    return f"{value:.2g}" if abs(value) >= 1e5 else f"{value:.{METRIC_INFO[metric].decimals}f}"
+
+
+def format_interval(metric: str, estimates: Estimates) -> str:
+    """Return the metric's 95% interval, or an empty string if it has none."""
+    return "–".join(format_metric(metric, end) for end in estimates.intervals.get(metric, ()))
+
+
+def format_mean_sd(metric: str, values: Sequence[float]) -> str:
+    """Return `mean ± SD`, or only the value if there is one."""
+    if len(values) < 2:
+        return format_metric(metric, values[0] if values else None)
+    average, deviation = statistics.mean(values), statistics.stdev(values)
+    return f"{format_metric(metric, average)} ± {format_metric(metric, deviation)}"
+
+
+def format_with_uncertainty(metric: str, splits: Sequence[Estimates]) -> str:
+    """Return `value (interval)` for one split, or `mean ± SD` for several."""
+    text = format_mean_sd(metric, [s.values[metric] for s in splits if metric in s.values])
+    interval = format_interval(metric, splits[0]) if len(splits) == 1 else ""
+    return f"{text} ({interval})" if interval else text
+
+
+def mean_sd_cell(metric: str, point: PointResult) -> str:
+    return format_mean_sd(metric, point.values(QUANTITIES[metric]))
+
+
+def table_columns(deciding: str) -> dict[str, Column]:
+    """Return what `columns` may name, except the experiment keys, `name`, `point` and `notes`."""
+    columns = {
+        "n_train": Column("training reviews", partial(_count, "n_train")),
+        "n_features": Column("terms", partial(_count, "n_features")),
+        "iterations": Column("iterations", partial(_count, "iterations")),
+        "lambda_value": Column("lambda used", _lambda_used),
+        "weight_norm": Column("‖w‖₂", partial(_magnitude, "weight_norm")),
+        "unpenalised_weight_norm": Column(
+            "‖w‖₂ at 0", partial(_magnitude, "unpenalised_weight_norm")
+        ),
+        "condition_number": Column("condition", _condition),
+        "status": Column("status", status_cell),
+        "difference": Column(f"Δ {METRICS[deciding]}", partial(_signed, "difference")),
+        "difference_low": Column("Δ low", partial(_signed, "difference_low")),
+        "difference_high": Column("Δ high", partial(_signed, "difference_high")),
+        "difference_interval": Column("Δ 95% interval", _difference_interval),
+        "p_value": Column("p", _p_value),
+    }
+    for metric, title in METRICS.items():
+        heading = "95% interval" if metric == deciding else f"{title} 95% interval"
+        columns |= {
+            metric: Column(title, partial(mean_sd_cell, metric)),
+            f"val_{metric}": Column(f"validation {title}", partial(_validation_cell, metric)),
+            f"{metric}_interval": Column(heading, partial(_interval_ends, metric, ("low", "high"))),
+            f"{metric}_low": Column(f"{title} low", partial(_interval_ends, metric, ("low",))),
+            f"{metric}_high": Column(f"{title} high", partial(_interval_ends, metric, ("high",))),
+            f"{metric}_sd": Column(f"{title} SD", partial(_deviation, metric)),
+        }
+    return columns
+
+
+def setting_column(key: str) -> Column:
+    def cell(point: PointResult) -> str:
+        settings = point.settings.values()
+        return format_setting(key, settings[key]) if key in settings else ""
+
+    return Column(key, cell)
+
+
+def status_cell(point: PointResult) -> str:
+    return "; ".join(dict.fromkeys(run.fit.status for run in point.runs if run.fit.status))
+
+
+def _interval_ends(metric: str, ends: Sequence[str], point: PointResult) -> str:
+    """Return the named ends of the 95% interval, each averaged over the splits."""
+    means = (mean(point, f"{metric}_{end}") for end in ends)
+    return "–".join(format_metric(metric, value) for value in means if value is not None)
+
+
+def _validation_cell(metric: str, point: PointResult) -> str:
+    return format_mean_sd(metric, point.values(QUANTITIES[f"val_{metric}"]))
+
+
+def _deviation(metric: str, point: PointResult) -> str:
+    return format_metric(metric, sd(point, metric))
+
+
+def _count(column: str, point: PointResult) -> str:
+    value = mean(point, column)
+    return "" if value is None else f"{round(value):,}"
+
+
+def _lambda_used(point: PointResult) -> str:
+    values, median = point.values(QUANTITIES["lambda_value"]), _magnitude("lambda_value", point)
+    if len(set(values)) < 2:
+        return median
+    return f"{median} ({format_compact(min(values), 2)} to {format_compact(max(values), 2)})"
+
+
+def _condition(point: PointResult) -> str:
+    is_lower_bound = any(run.condition and not run.condition.exact for run in point.runs)
+    return "≥" * is_lower_bound + _magnitude("condition_number", point)
+
+
+def _signed(column: str, point: PointResult) -> str:
+    """Return a difference from the baseline. The baseline's cell is empty."""
+    value = contrast_columns(point.contrast).get(column)
+    return "" if value is None or point.is_baseline else f"{value:+.3f}"
+
+
+def _difference_interval(point: PointResult) -> str:
+    low, high = (_signed(f"difference_{end}", point) for end in ("low", "high"))
+    return f"{low} to {high}" if low else ""
+
+
+def _p_value(point: PointResult) -> str:
+    if point.contrast is None or (p := point.contrast.p_value) is None:
+        return ""
+    return f"<{_SMALLEST_P_SHOWN}" if p < _SMALLEST_P_SHOWN else f"{p:.3f}"
+
+
+def _magnitude(column: str, point: PointResult) -> str:
+    if (value := mean(point, column)) is None:
+        return ""
+    return f"{value:,.0f}" if 100 <= value < 1e7 else format_compact(value)

@@ -8,9 +8,20 @@ from reviewfit.analysis.comparison import Comparison, PointResult, mean_over
 from reviewfit.config.keys import GridPoint
 from reviewfit.report.prose.cautions import NOTES, point_notes
 from reviewfit.report.prose.points import group_by_name, legend_labels, varying_settings
-from reviewfit.report.tables import cells, notes
-from reviewfit.report.tables.cells import Column, setting_column, table_columns
-from reviewfit.report.tables.columns import CONTRAST, QUANTITIES, contrast_columns, mean, sd
+from reviewfit.report.tables import notes
+from reviewfit.report.tables.columns import (
+    CONTRAST,
+    QUANTITIES,
+    Column,
+    contrast_columns,
+    format_metric,
+    format_with_uncertainty,
+    mean,
+    sd,
+    setting_column,
+    status_cell,
+    table_columns,
+)
 from reviewfit.report.tables.formats import Row, Table
 from reviewfit.scoring.names import DECIDING, METRICS, RATING_METRICS
 
@@ -63,7 +74,7 @@ def _point_row(comparison: Comparison, point: PointResult) -> Row:
         **{column: mean(point, column) for column in QUANTITIES if not column.endswith(omitted)},
         **{f"{metric}_sd": sd(point, metric) for metric in METRICS},
         **contrast_columns(point.contrast),
-        "status": cells.status_cell(point),
+        "status": status_cell(point),
         "best": point.best,
         "tied_with_best": point.tied_with_best,
         "notes": " ".join(NOTES[note].replace("`", "") for note in point_notes(point)),
@@ -88,7 +99,7 @@ def ratings_table(comparison: Comparison) -> Table | None:
         return None
 
     def cell(metric: str, point: PointResult) -> str:
-        return cells.format_with_uncertainty(metric, [run.evaluation.test for run in point.runs])
+        return format_with_uncertainty(metric, [run.evaluation.test for run in point.runs])
 
     scores = {name: Column(METRICS[name], partial(cell, name)) for name in RATING_METRICS}
     spread = "± the standard deviation" if comparison.resamples > 1 else "with 95% intervals"
@@ -108,7 +119,7 @@ def _table(comparison: Comparison, title: str, columns: dict[str, Column]) -> Ta
     for dataset in comparison.splits:
         if labels:
             constant = _constant_metrics(comparison, dataset)
-            row = {name: cells.format_metric(name, value) for name, value in constant.items()}
+            row = {name: format_metric(name, value) for name, value in constant.items()}
             row |= {"dataset": dataset, "name" if "name" in labels else labels[0]: _CONSTANT}
             rows.append([row.get(name, "") for name in columns])
         for point in comparison.points_of(dataset):
@@ -134,7 +145,7 @@ def _label_columns(comparison: Comparison) -> dict[str, Column]:
 
 def _default_columns(comparison: Comparison) -> dict[str, Column]:
     """Return the columns to show if the config names none. Empty columns are left out."""
-    points, deciding = comparison.points, comparison.judged_by
+    points, deciding = comparison.points, comparison.ranked_by
     settings = [point.settings.values() for point in points if not point.external]
     has_all_terms = any("all_terms" in point_notes(point) for point in points)
     has_stars = any(split.label_kind == "stars" for split in comparison.splits.values())
@@ -175,7 +186,7 @@ def _named_columns(comparison: Comparison) -> dict[str, Column]:
 
 def _offered_columns(comparison: Comparison) -> dict[str, Column]:
     notes_column = _with_footnote_letters(Column("notes", _rank_cell), comparison)
-    return table_columns(comparison.judged_by) | {"notes": notes_column}
+    return table_columns(comparison.ranked_by) | {"notes": notes_column}
 
 
 def _rank_cell(point: PointResult) -> str:

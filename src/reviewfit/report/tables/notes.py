@@ -17,7 +17,7 @@ def note_letters(comparison: Comparison) -> dict[str, str]:
     """Return a letter for each note that applies, except notes on metrics that are not shown."""
     used = dict.fromkeys(note for point in comparison.points for note in point_notes(point))
     if comparison.columns:
-        shown = {*comparison.columns, comparison.judged_by}
+        shown = {*comparison.columns, comparison.ranked_by}
         hidden = {note for note, metric in METRIC_OF_NOTE.items() if metric not in shown}
         used = {note: None for note in used if note not in hidden}
     return dict(zip(used, ascii_lowercase, strict=False))
@@ -44,7 +44,7 @@ def splits_phrase(comparison: Comparison) -> str:
 def paired_test_name(comparison: Comparison) -> str:
     counts = sorted({min(len(point.runs), 2) for point in comparison.points})
     exact = "an exact paired test (McNemar's, with groups of reviews as units)"
-    is_exact = comparison.judged_by in ("accuracy", "rating_accuracy")
+    is_exact = comparison.ranked_by in ("accuracy", "rating_accuracy")
     tests = {1: exact if is_exact else "a paired bootstrap", 2: "the corrected resampled t-test"}
     return " or, over several splits, ".join(tests[count] for count in counts)
 
@@ -53,11 +53,11 @@ def legend(comparison: Comparison, shown: Collection[str]) -> Iterator[str]:
     """Yield the sentences that explain the `shown` columns."""
     points, title, over = (
         comparison.points,
-        METRICS[comparison.judged_by],
+        METRICS[comparison.ranked_by],
         splits_phrase(comparison),
     )
     validated = all(split.sizes.validation for split in comparison.splits.values())
-    extreme = "highest" if DECIDING[comparison.judged_by] > 0 else "lowest"
+    extreme = "highest" if DECIDING[comparison.ranked_by] > 0 else "lowest"
     yield (
         f"Scores are on the test rows{over and f', as mean ± standard deviation over {over}'}. "
         f"{'Best' if 'notes' in shown else 'Bold'}: the {extreme} validation {title}"

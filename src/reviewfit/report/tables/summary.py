@@ -13,8 +13,7 @@ from reviewfit.report.prose.cautions import copies_sentence, neutral_sentence, w
 from reviewfit.report.prose.points import describe_point
 from reviewfit.report.prose.reading import drop_reasons, note_lines, printable
 from reviewfit.report.prose.verdict import choice_sentence, spread_sentence, stars_sentence
-from reviewfit.report.tables.cells import format_interval, format_metric
-from reviewfit.report.tables.columns import CONTRAST, run_columns
+from reviewfit.report.tables.columns import CONTRAST, format_interval, format_metric, run_columns
 from reviewfit.report.tables.experiment import experiment_table
 from reviewfit.report.tables.formats import Row, plain_text
 from reviewfit.report.tables.notes import SYNTHETIC, footnotes
@@ -40,7 +39,7 @@ def summary_rows(comparisons: Sequence[Comparison]) -> list[Row]:
     for comparison in comparisons:
         for index, point in enumerate(comparison.points):
             for run in point.runs:
-                results = {**run_columns(run), "best": point.best, "metric": comparison.judged_by}
+                results = {**run_columns(run), "best": point.best, "metric": comparison.ranked_by}
                 settings = point.settings.values()
                 if not point.external:  # a blend counts as refitted if one of its members is
                     settings["refit"] = run.fit.refitted

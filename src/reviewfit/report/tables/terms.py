@@ -7,11 +7,10 @@ from reviewfit.analysis.comparison import Comparison
 from reviewfit.analysis.terms import Term
 from reviewfit.model.base import Model
 from reviewfit.report.prose.points import count_splits, describe_point
-from reviewfit.report.tables.formats import Row, Table
-from reviewfit.report.tables.latex import latex_grid
+from reviewfit.report.tables.formats import Row, Table, latex_grid
 from reviewfit.report.tables.notes import synthetic_notes
-from reviewfit.text import ending, negation
-from reviewfit.text.subwords import GOES_ON
+from reviewfit.text.marked_words import ENDING_PREFIX, NEGATION_PREFIX
+from reviewfit.text.subwords import CONTINUES
 
 _ACROSS = 6
 
@@ -34,12 +33,12 @@ def term_notes(models: Iterable[Model], min_reviews: int) -> list[str]:
             "review count once."
         )
     if any(wording.negation for wording in wordings):
-        notes.append(f"{negation.PREFIX} marks a word after a negation.")
+        notes.append(f"{NEGATION_PREFIX} marks a word after a negation.")
     if any(wording.ending for wording in wordings):
-        notes.append(f"{ending.PREFIX} marks one of a review's last words.")
+        notes.append(f"{ENDING_PREFIX} marks one of a review's last words.")
     if any(wording.subwords for wording in wordings):
         notes.append(
-            f"A word's weight includes its subwords', and {GOES_ON} marks a part of a word."
+            f"A word's weight includes its subwords', and {CONTINUES} marks a part of a word."
         )
     return notes
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from reviewfit.report.prose.themes import compared_with, cost_unit, costliest_first, percent
 from reviewfit.report.tables.formats import Row, Table, csv_text
-from reviewfit.themes.findings import FINDING, Breakdown, Theme, ThemeFindings
+from reviewfit.themes.findings import FINDING_Q, Breakdown, Theme, ThemeFindings
 from reviewfit.themes.proportions import FEWEST_REVIEWS
 from reviewfit.themes.quotes import PASSAGES
 
@@ -100,4 +100,4 @@ def _verdict(row: dict[str, float], excess: float, otherwise: str) -> str | None
         return "too_few_reviews"
     if math.isnan(row["q"]):
         return None
-    return otherwise if row["q"] >= FINDING else "worse" if excess > 0 else "better"
+    return otherwise if row["q"] >= FINDING_Q else "worse" if excess > 0 else "better"

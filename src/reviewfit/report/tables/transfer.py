@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from reviewfit.analysis.transfer import Transfer, TransferResult
 from reviewfit.report.prose.points import join_words
-from reviewfit.report.tables.cells import format_with_uncertainty
+from reviewfit.report.tables.columns import format_with_uncertainty
 from reviewfit.report.tables.formats import Row, Table
 from reviewfit.scoring.names import METRICS
 

@@ -8,29 +8,137 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
 from snakemake.api import SnakemakeApi
+from snakemake.exceptions import MissingRuleException
 from snakemake.logging import logger
 from snakemake.settings.enums import Quietness
 from snakemake.settings.types import ConfigSettings, OutputSettings, ResourceSettings
+from snakemake_interface_logger_plugins.common import LogEvent
 
 from reviewfit import SNAKEFILE
 from reviewfit.config.grid import StudyConfig
 from reviewfit.config.yaml_file import read_config
-from reviewfit.errors import UserError
+from reviewfit.credentials import conceal, hidden_urls
+from reviewfit.errors import UserError, suggestion
+from reviewfit.progress import Stream
 from reviewfit.workflow.engine import logger_plugin
 from reviewfit.workflow.engine.context import RunContext, using_context
-from reviewfit.workflow.engine.diagnosis import ErrorLog
 from reviewfit.workflow.engine.failures import system_error
-from reviewfit.workflow.engine.internals import run_snakemake
-from reviewfit.workflow.engine.options import SnakemakeOptions
+from reviewfit.workflow.engine.internals import config_entries, parse_options, run_snakemake
 from reviewfit.workflow.engine.workers import WORKERS
 from reviewfit.workflow.folder.paths import Plan
 from reviewfit.workflow.plan.machine import cores
+from reviewfit.workflow.plan.table import STAGES
 
+# Snakemake runs no job under an option whose name starts with one of these.
+_JOBLESS = (
+    *("list_", "lint", "print_compilation", "summary", "detailed_summary", "archive", "unlock"),
+    *("dag", "d3dag", "rulegraph", "filegraph", "containerize", "generate_unit_tests", "delete_"),
+    *("cleanup_metadata", "cleanup_shadow", "container_cleanup", "conda_cleanup_envs"),
+    "conda_create_envs_only",
+)
 _TRIES_TO_INTERRUPT, _SECONDS_BETWEEN_TRIES = 200, 0.005
+
+
+@dataclass(frozen=True)
+class SnakemakeOptions:
+    words: list[str] = field(default_factory=list)
+    runs_jobs: bool = True
+    verbose: bool = False
+    targets: list[str] = field(default_factory=list)
+    named: list[str] = field(default_factory=list)  # rules and files after options such as --until
+    sets_cores: bool = False
+    cores: int | None = None  # if given as a number
+    directory: str = ""  # the working folder, if it is not the current one
+    describes_on: Stream | None = "stdout"  # where to print how each dataset was read
+    secrets: dict[str, str] = field(default_factory=dict, repr=False)
+
+
+def snakemake_options(words: list[str]) -> SnakemakeOptions:
+    parsed = parse_options(words)
+    if parsed.cores is not None and parsed.cores < 1:  # Snakemake would wait forever
+        raise UserError(f"`cores` is {parsed.cores}, but it must be 1 or more.")
+    jobless = any(value for name, value in vars(parsed).items() if name.startswith(_JOBLESS))
+    reports = parsed.report and not parsed.report_after_run
+    dry_run = parsed.dryrun or parsed.executor == "dryrun"
+    # Snakemake logs its command line, so that must not contain a password.
+    data = config_entries(parsed.config).get("data")
+    words = [word.replace(data, conceal(data)) for word in words] if data else words
+    return SnakemakeOptions(
+        words=[*words, "--dry-run"] if dry_run else words,
+        runs_jobs=not (dry_run or jobless or reports),
+        verbose=parsed.verbose,
+        targets=list(parsed.targets),
+        named=[*(parsed.until or []), *(parsed.forcerun or []), *(parsed.omit_from or [])],
+        describes_on="stderr" if jobless else "stdout",
+        sets_cores=any((parsed.cores, parsed.jobs, parsed.profile, parsed.workflow_profile)),
+        cores=parsed.cores or parsed.jobs,
+        directory=str(parsed.directory or ""),
+        secrets=hidden_urls([data] if data else []),
+    )
+
+
+class ErrorLog(logging.Filter):
+    """Collects errors. As a log filter, it runs while their exceptions are still being handled."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._explanations: list[str] = []
+        self._failed_rules: list[str] = []
+        self._messages: list[str] = []  # Snakemake's own
+        self._rule_is_missing = False
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        fields = vars(record)
+        if "user_error" in fields:
+            self._explanations.append(fields["user_error"])
+        elif fields.get("event") == LogEvent.JOB_ERROR:
+            self._failed_rules.append(fields["rule_name"])
+        elif record.levelno >= logging.ERROR:
+            self.add(record.getMessage(), sys.exception())
+        return True
+
+    def add(self, message: str, error: BaseException | None) -> None:
+        self._messages.append(message)
+        for cause in _causes(error):
+            if isinstance(cause, UserError):
+                self._explanations.append(str(cause))
+                return
+            if isinstance(cause, OSError) and (explanation := system_error(cause)):
+                self._explanations.append(explanation)
+                return
+            self._rule_is_missing |= isinstance(cause, MissingRuleException)
+
+    def explain(self, plan: Plan | None, targets: list[str]) -> str:
+        """Return the message. `targets` are the rules and files that the command named."""
+        if self._explanations:
+            return "\nError: ".join(dict.fromkeys(self._explanations))
+        known = ["all", *STAGES, *(plan.files if plan else [])]
+        if self._rule_is_missing and (unknown := [t for t in targets if t not in known]):
+            return f"`{unknown[0]}` is neither a rule nor a file of this study." + (
+                suggestion(unknown[0], known) or " `--list-rules` and `--summary` show those."
+            )
+        first_error = self._messages[0].strip() if self._messages else "nothing"
+        if self._failed_rules:
+            return (
+                f"A job of the rule `{self._failed_rules[0]}` ended without saying why. On a "
+                "cluster that is most often its limit of memory or time: raise it with "
+                f"`--set-resources`. The whole log is under .snakemake/log. "
+                f"Snakemake says: {first_error}"
+            )
+        return f"Snakemake says: {first_error}"
+
+
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    while error is not None:
+        yield error
+        if isinstance(error, BaseExceptionGroup):
+            yield from _causes(error.exceptions[0])
+        error = error.__cause__ or error.__context__
 
 
 def run_configfile(

@@ -49,7 +49,7 @@ class Schedule:
     def _make_plan(self) -> None:
         self._late_hashes = self._read_late_hashes()
         self.infos = survey(self._study, self._cache, self._late_hashes, self.is_final)
-        read_folds = partial(WORKERS.call, "reviewfit.io.folds:folds_in")
+        read_folds = partial(WORKERS.call, "reviewfit.io.reading:folds_in")
         folds = find_folds(self._study, self.infos, self._cache, self._versions["read"], read_folds)
         self.nodes = build_dag(self._study, self.infos, folds)
         self._cache.save()

@@ -7,11 +7,10 @@ from contextlib import suppress
 
 import pyarrow as pa
 
-from reviewfit.config.keys import Dataset
-from reviewfit.config.presets import BLENDED, presets
+from reviewfit.config.experiments import BLENDED, presets
+from reviewfit.config.keys import Dataset, validated
 from reviewfit.config.specs import Source
 from reviewfit.config.theme_lists import AUTO
-from reviewfit.config.validation import validated
 from reviewfit.credentials import conceal
 from reviewfit.errors import UserError
 from reviewfit.io.reading import Reading

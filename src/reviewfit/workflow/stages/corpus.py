@@ -52,7 +52,7 @@ def _local_source(job: Job[ReadSpec]) -> Source:
 
 def run_tokenize(step: Step[TokenSpec]) -> None:
     rows = Batches.joined(step.load_all("rows", Batches.load)).only("text", "counted")
-    share, dictionary = rows.stretch(step.spec.share, step.spec.shares), Dictionary()
+    share, dictionary = rows.share(step.spec.share, step.spec.shares), Dictionary()
     tokens = tokenize_rows(share, dictionary, step.spec.tokenizer, step.progress)
     step.save("tokens", BatchStream(TOKENS, tokens, compression="lz4"))
     entries = dictionary.entries()

@@ -4,9 +4,8 @@ from dataclasses import replace
 
 from reviewfit.config.specs import SelectionSpec
 from reviewfit.corpus.partition import Partition
-from reviewfit.features.counting import count_terms
 from reviewfit.features.profile import describe
-from reviewfit.features.selection import RankedTerms, select_terms
+from reviewfit.features.selection import RankedTerms, count_terms, select_terms
 from reviewfit.features.training_terms import Lexicon, TrainingTerms, collect_terms
 from reviewfit.store import Batches, BatchStream
 from reviewfit.text.counts import COUNTS

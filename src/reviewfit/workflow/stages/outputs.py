@@ -8,7 +8,7 @@ import pyarrow as pa
 from reviewfit.analysis.comparison import Comparison, PointResult, Run, compare, overall_best
 from reviewfit.analysis.examples import find_examples
 from reviewfit.analysis.terms import SIGNS, TermLists, strongest_terms
-from reviewfit.analysis.transfer import SplitRows, Transfer, across_datasets
+from reviewfit.analysis.transfer import SplitRows, Transfer, evaluate_transfer
 from reviewfit.corpus.partition import Partition, SplitReport
 from reviewfit.features.profile import VocabularyProfile
 from reviewfit.files import write_text
@@ -18,9 +18,8 @@ from reviewfit.report.figures.corpus import profile_figure
 from reviewfit.report.figures.kinds import draw
 from reviewfit.report.tables import terms as term_tables
 from reviewfit.report.tables.experiment import experiment_rows, experiment_table, ratings_table
-from reviewfit.report.tables.formats import csv_text, markdown
-from reviewfit.report.tables.latex import latex
-from reviewfit.report.tables.predictions import save_predictions, save_splits
+from reviewfit.report.tables.exports import save_predictions, save_splits
+from reviewfit.report.tables.formats import csv_text, latex, markdown
 from reviewfit.report.tables.profile import Profile, empty_shares, profile_markdown
 from reviewfit.report.tables.themes import theme_csv
 from reviewfit.report.tables.transfer import transfer_rows, transfer_table
@@ -103,7 +102,7 @@ def run_transfer(job: Job[dict[str, specs.DatasetNodes]]) -> None:
         job.load("comparison", Comparison.load),
         job.by_node("models", *MODEL_RULES),
     )
-    transfer = across_datasets(comparison, tested, lambda node: load(models[node]))
+    transfer = evaluate_transfer(comparison, tested, lambda node: load(models[node]))
     table = transfer_table(transfer)
     job.save("records", transfer)
     write_text(job.output("csv"), csv_text(transfer_rows(transfer)))

@@ -5,10 +5,9 @@ from reviewfit.corpus.pool import ReviewPool
 from reviewfit.files import write_text
 from reviewfit.io.plan import RowShard
 from reviewfit.themes.analysis import analyse_themes
-from reviewfit.themes.divisions import periods_of, segments_of
 from reviewfit.themes.drafting import draft_themes
-from reviewfit.themes.judging import Verdicts, judge_sentences
-from reviewfit.themes.reviews import RatedReviews
+from reviewfit.themes.reviews import RatedReviews, periods_of, segments_of
+from reviewfit.themes.sentiment import SentenceScores, score_sentences
 from reviewfit.workflow.plan.specs import ReviewsSpec, ThemesSpec
 from reviewfit.workflow.stages.corpus import row_shards, token_shards
 from reviewfit.workflow.stages.job import Job
@@ -16,12 +15,12 @@ from reviewfit.workflow.stages.job import Job
 
 def run_sentences(job: Job[ReviewsSpec]) -> None:
     reviews = _reviews(job, job.spec, row_shards(job))
-    job.save("verdicts", judge_sentences(reviews, job.spec.seed, job.progress))
+    job.save("verdicts", score_sentences(reviews, job.spec.seed, job.progress))
 
 
 def run_draft(job: Job[ReviewsSpec]) -> None:
     reviews = _reviews(job, job.spec, row_shards(job))
-    lists = draft_themes(reviews, job.load("verdicts", Verdicts.load), job.spec.tokenizer)
+    lists = draft_themes(reviews, job.load("verdicts", SentenceScores.load), job.spec.tokenizer)
     write_text(job.output("lists"), draft_text(lists))
 
 
@@ -37,7 +36,7 @@ def run_themes(job: Job[ThemesSpec]) -> None:
         periods = periods_of(columns, reviews.rows, spec.date, spec.period, labels.max_malformed)
     lists, verdicts = (
         spec.lists or job.load("draft", read_draft),
-        job.load("verdicts", Verdicts.load),
+        job.load("verdicts", SentenceScores.load),
     )
     job.save("findings", analyse_themes(spec, lists, reviews, verdicts, segments, periods))
 

@@ -1,4 +1,7 @@
-"""Terms such as `NOT_good` for the words between a negation and the end of its clause.
+"""Words that are marked by their place in a review, and so become terms of their own.
+
+`NOT_good` lies between a negation and the end of its clause. `LAST_good` is among a review's last
+words, which often state its verdict.
 
 Saved models depend on these word lists, so they must never change.
 """
@@ -10,9 +13,10 @@ import pyarrow.compute as pc
 from reviewfit.arrays import Bools, Bytes, Ints
 from reviewfit.compiled import kernel
 from reviewfit.text.lexicon import ABSENT
-from reviewfit.text.tokens import NUMBER, OPENS, OPENS_CLAUSE
+from reviewfit.text.tokens import NEW_CLAUSE, NEW_SENTENCE, NUMBER
 
-PREFIX = "NOT_"  # cannot clash with a token, because tokens are lower case
+# These cannot clash with a token, because tokens are in lower case.
+NEGATION_PREFIX = "NOT_"
 _PLAIN, _NEGATES, _CONTRASTS = range(3)
 
 # English, German, French, Spanish, Italian, Portuguese, Dutch, Russian, Chinese and Korean.
@@ -30,6 +34,7 @@ _NEGATIONS = """not no never none nothing nobody nowhere neither nor without har
     안 못"""
 _CONTRAST_WORDS = """but however although though whereas
     aber sondern jedoch mais pero sino ma però mas porém maar но однако 但"""
+ENDING_PREFIX = "LAST_"
 
 
 def token_roles(tokens: pa.LargeStringArray) -> Bytes:
@@ -51,9 +56,19 @@ def negated_words(tokens: Ints, offsets: Ints, rows: Bools, roles: Bytes, negate
         is_negated = False
         for i in range(offsets[row], offsets[row + 1] if rows[row] else 0):
             entry = tokens[i] & NUMBER
-            if tokens[i] & (OPENS | OPENS_CLAUSE) or roles[entry] == _CONTRASTS:
+            if tokens[i] & (NEW_SENTENCE | NEW_CLAUSE) or roles[entry] == _CONTRASTS:
                 is_negated = False
             if is_negated:
                 words[i] = negated_of[entry]
             is_negated |= roles[entry] == _NEGATES
+    return words
+
+
+@kernel
+def last_words(tokens: Ints, offsets: Ints, rows: Bools, length: int, last_of: Ints) -> Ints:
+    """Return the LAST_ word of the last `length` tokens of each marked row, and else ABSENT."""
+    words = np.full(tokens.size, ABSENT, np.int32)
+    for row in np.flatnonzero(rows):
+        for i in range(max(offsets[row], offsets[row + 1] - length), offsets[row + 1]):
+            words[i] = last_of[tokens[i] & NUMBER]
     return words

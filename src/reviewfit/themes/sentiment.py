@@ -11,12 +11,12 @@ import pyarrow as pa
 
 from reviewfit.arrays import Bools, Floats, Ints
 from reviewfit.config.specs import SelectionSpec, SolverSpec
-from reviewfit.corpus.reviews import least_in_group, mix
+from reviewfit.corpus.pool import group_minimum, mix
 from reviewfit.errors import UserError
 from reviewfit.features.selection import select_terms
 from reviewfit.features.sparse_design import SparseDesign, slice_counts
 from reviewfit.features.training_terms import TrainingTerms
-from reviewfit.features.vocabulary import count_vocabulary, ngram_parts
+from reviewfit.features.vocabulary import count_vocabulary, ngram_chunks
 from reviewfit.features.weighting import ColumnStatistics, Weighting, learn_weighting, unscaled
 from reviewfit.progress import Progress, silent
 from reviewfit.record import Record
@@ -42,7 +42,7 @@ class _Header(Record):
 
 
 @dataclass(frozen=True)
-class Verdicts:
+class SentenceScores:
     log_odds: Floats  # that each sentence is positive, in the order of `RatedReviews.sentences`
     auc: float | None  # of the same models, on whole reviews
 
@@ -55,12 +55,14 @@ class Verdicts:
         return cls(column(table, "log_odds"), header.auc)
 
 
-def judge_sentences(reviews: RatedReviews, seed: int, progress: Progress = silent) -> Verdicts:
+def score_sentences(
+    reviews: RatedReviews, seed: int, progress: Progress = silent
+) -> SentenceScores:
     """Return each sentence's log odds, from the model that held out its review's fold.
 
     Copies share a fold. The folds, terms and idf depend only on the texts, not on the ratings.
     """
-    fold = mix(least_in_group(reviews.key, reviews.copies), seed) % np.uint64(FOLDS)
+    fold = mix(group_minimum(reviews.key, reviews.copies), seed) % np.uint64(FOLDS)
     random_key = mix(reviews.key, seed, 1)
     trains = (random_key <= np.sort(random_key)[:MOST_TRAINED_ON][-1]) & (reviews.length > 0)
     whole_reviews = [
@@ -96,7 +98,7 @@ def judge_sentences(reviews: RatedReviews, seed: int, progress: Progress = silen
             batch_scores[held_out] = design.matvec(weights) + intercept
         log_odds.append(batch_scores)
     auc = Scored(positive * 1.0, scores, 0.5, True, None).metrics().get("auc")
-    return Verdicts(np.concatenate(log_odds), auc)
+    return SentenceScores(np.concatenate(log_odds), auc)
 
 
 def _term_counter(batches: list[pa.RecordBatch], table: WordTable, tokens: int) -> TermCounter:
@@ -104,7 +106,7 @@ def _term_counter(batches: list[pa.RecordBatch], table: WordTable, tokens: int) 
     classes: Ints = np.zeros(sum(map(len, batches)), np.int8)
     words, pairs = table.word_of.size, [(batch, table) for batch in batches]
     distinct = np.ones(classes.size, bool)  # no terms are listed, so copies do not matter
-    n_parts = ngram_parts(tokens)
+    n_parts = ngram_chunks(tokens)
     parts = partial(count_vocabulary, lambda: pairs, classes, distinct, words, 2, n_parts)
     recurring = SelectionSpec(2, 0, min(_MIN_DF, 1 + classes.size // 100), "100%", "frequency")
     terms = TrainingTerms(parts, np.bincount(classes), words, Wording())

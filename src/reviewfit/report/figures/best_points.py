@@ -1,0 +1,158 @@
+"""Figures of how well the best points predict: ROC curves, confusion matrices and calibration."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from matplotlib import ticker
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from reviewfit.analysis.comparison import Comparison, PointResult
+from reviewfit.config.keys import FigureKeys
+from reviewfit.report.figures import marks
+from reviewfit.report.figures.canvas import GREY, Sheet, short_number
+from reviewfit.report.figures.marks import draw_heat_map, explain_bars, sheet_for
+from reviewfit.report.prose.points import count_splits, join_words
+from reviewfit.report.tables.columns import mean, mean_sd_cell
+from reviewfit.report.tables.notes import splits_phrase
+from reviewfit.scoring.evaluation import RatingChecks
+from reviewfit.scoring.intervals import wilson
+from reviewfit.scoring.metrics import LIFT_AT
+
+_HEIGHT, _INSET_END = 2.7, 0.05
+_RATES = np.r_[np.linspace(0, _INSET_END, 50, endpoint=False), np.linspace(_INSET_END, 1, 191)]
+
+
+def roc(comparison: Comparison, keys: FigureKeys) -> Figure:
+    sheet = marks.sheet_for(comparison, keys, panels=1, height=_HEIGHT)
+    shown = marks.top_points(comparison, marks.label_points(comparison, comparison.points), sheet)
+    return _draw_curves(sheet, shown, splits_phrase(comparison))
+
+
+def best_of_each(comparisons: Sequence[Comparison], keys: FigureKeys) -> Figure:
+    """Draw each experiment's best point and all external scores, on the splits that they share."""
+    splits = {name: split for c in comparisons for name, split in c.splits.items()}
+    titles = marks.dataset_titles(splits)
+    sheet = Sheet(keys, "each experiment's best", titles, panels=1, height=_HEIGHT)
+    entries = [
+        (str(point.name) if point.external else comparison.experiment, point)
+        for comparison in comparisons
+        for point in comparison.points
+        if point.best or point.external
+    ]
+    labels = list(dict.fromkeys(label for label, _ in entries))
+    if labels[marks.MAX_CURVES :]:
+        sheet.notes.append(f"The first {marks.MAX_CURVES} of {len(labels):,}")
+    shown, counts = [], []
+    for dataset, split in splits.items():
+        points = {
+            label: point
+            for label, point in entries
+            if point.settings.dataset == dataset and label in labels[: marks.MAX_CURVES]
+        }
+        common = min((len(point.runs) for point in points.values()), default=1)
+        shown.append([(label, replace(p, runs=p.runs[:common])) for label, p in points.items()])
+        if common > 1:
+            counts.append(count_splits(common, split))
+    return _draw_curves(sheet, shown, join_words(dict.fromkeys(counts), "or"))
+
+
+def _draw_curves(sheet: Sheet, by_dataset: list[marks.Labelled], over: str) -> Figure:
+    for (main,), points in zip(sheet.panels, by_dataset, strict=True):
+        inset = main.inset_axes((0.6, 0.14, 0.37, 0.38))
+        for label, point in points:
+            if curves := [run.evaluation.roc for run in point.runs if run.evaluation.roc]:
+                # All datasets share one legend, so it can show the AUC only for a single dataset.
+                auc = "" if by_dataset[1:] else f" (AUC {mean_sd_cell('auc', point)})"
+                style = sheet.style(label, label + auc)
+                for axes in (main, inset):
+                    marks.draw_mean_curve(axes, curves, _RATES, style)
+                true_rate = LIFT_AT * (mean(point, "lift") or 0)
+                inset.plot(LIFT_AT, true_rate, "o", c=style["color"], ms=2.5)
+        _set_up_axes(main, inset, points)
+        sheet.share(inset, "y", "inset")
+    marks.explain_dots(sheet, "at 1%: the lift")
+    marks.explain_bands(sheet, over)
+    return sheet.finish()
+
+
+def _set_up_axes(main: Axes, inset: Axes, points: marks.Labelled) -> None:
+    curves = (run.evaluation.roc for _, point in points for run in point.runs)
+    highest = max((float(np.interp(_INSET_END, *curve)) for curve in curves if curve), default=0)
+    main.plot([0, 1], [0, 1], color=GREY, linewidth=0.6)
+    main.set(xlabel="false-positive rate", ylabel="true-positive rate")
+    main.set(xlim=(-0.01, 1), ylim=(0, 1.01))
+    inset.set(xlim=(0, _INSET_END), ylim=(0, min(1.02, 1.08 * max(highest, _INSET_END))))
+    inset.set_xticks([LIFT_AT, 3 * LIFT_AT, _INSET_END], ["1%", "3%", "5%"])
+    inset.yaxis.set_major_locator(ticker.MaxNLocator(3, steps=[1, 2, 5, 10]))
+    inset.tick_params(labelsize=6.5, length=2, pad=1.5)
+    inset.spines[:].set(visible=True, color=GREY, linewidth=0.6)
+
+
+def confusion(comparison: Comparison, keys: FigureKeys) -> Figure:
+    sheet = sheet_for(comparison, keys, panels=1, height=2.6)
+    for (axes,), point in zip(sheet.panels, comparison.best_points.values(), strict=True):
+        if checks := _checks_or_notice(point, axes):
+            _draw_confusion(axes, checks)
+    summed = splits_phrase(comparison) and f", summed over {splits_phrase(comparison)}"
+    sheet.notes.append(f"Test reviews, by the best model{summed}. Shade: their share of the row")
+    return sheet.finish()
+
+
+def calibration(comparison: Comparison, keys: FigureKeys) -> Figure:
+    sheet = sheet_for(comparison, keys, panels=2, height=2.3)
+    for panels, point in zip(sheet.panels, comparison.best_points.values(), strict=True):
+        if checks := _checks_or_notice(point, *panels):
+            _draw_calibration(sheet, panels, checks)
+    sheet.explain("right on average", Line2D([], [], color=GREY, linewidth=0.7))
+    return sheet.finish()
+
+
+def _checks_or_notice(point: PointResult, *panels: Axes) -> list[RatingChecks]:
+    """Return each split's checks. If there are none, write the reason in the panels."""
+    checks = [run.evaluation.checks for run in point.runs if run.evaluation.checks]
+    for axes in () if checks else panels:
+        reason = "It gives no ratings: it had no\nvalidation rows, or its fit diverged."
+        axes.text(0.5, 0.5, reason, ha="center")
+        axes.set_axis_off()
+    return checks
+
+
+def _draw_confusion(axes: Axes, checks: list[RatingChecks]) -> None:
+    """Draw the splits' total. Deciles vary by split, so each maps to the first split's nearest."""
+    occurring = [split.confusion.values for split in (checks[:1] if checks[0].deciles else checks)]
+    values = np.unique(np.concatenate(occurring))
+    counts = np.zeros((values.size, values.size), int)
+    for split in checks:
+        nearest = np.abs(np.subtract.outer(split.confusion.values, values)).argmin(axis=1)
+        np.add.at(counts, np.ix_(nearest, nearest), split.confusion.counts)
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    crowded = values.size * len(str(counts.max())) > 26
+    texts = [
+        [short_number(float(f"{n:.2g}")) if crowded else f"{n:,}" for n in row] for row in counts
+    ]
+    names = [f"{value:.3g}" for value in values]
+    draw_heat_map(axes, shares, texts, names, names)
+    axes.set(xlabel="likely rating", ylabel="true rating")
+
+
+def _draw_calibration(sheet: Sheet, panels: list[Axes], checks: list[RatingChecks]) -> None:
+    chances, ratings = panels
+    values = checks[0].confusion.values
+    for axes, ends in ((chances, (0, 1)), (ratings, (values[0], values[-1]))):
+        axes.plot(ends, ends, color=GREY, linewidth=0.7)
+    label = "test reviews in bins, for each split" if checks[1:] else "test reviews in bins"
+    style = sheet.style(label, marker="o")
+    thin = {"linewidth": 0.7, "markersize": 2, "alpha": 0.7} if checks[1:] else {}
+    for split in checks:
+        for axes, bins in ((chances, split.negative), (ratings, split.expected)):
+            axes.plot(bins.predicted, bins.observed, marker="o", **style)[0].set(**thin)
+    if not checks[1:]:
+        bins = checks[0].negative
+        low, high = wilson(np.array(bins.observed), np.array(bins.rows))
+        chances.vlines(bins.predicted, low, high, color=style["color"], linewidth=0.7)
+        explain_bars(sheet, "95% interval")
+    chances.set(xlabel="predicted chance of negative", ylabel="share that is negative")
+    ratings.set(xlabel="expected rating", ylabel="mean true rating")
