@@ -12,6 +12,17 @@ import tempfile
 import time
 
 
+def written(kind):
+    """Return a numba type in the form that engine/kernels.py parses."""
+    from numba import types
+
+    if isinstance(kind, types.BaseTuple):
+        return ",".join(map(written, kind))
+    if isinstance(kind, types.Array):
+        return f"{kind.dtype}/{kind.ndim}/{kind.layout}{'' if kind.mutable else '/r'}"
+    return str(kind)
+
+
 def called_by_a_study(folder):
     """Each entry of the list, with the seconds that it took to compile or to load."""
     from numba.core.dispatcher import Dispatcher
@@ -27,8 +38,9 @@ def called_by_a_study(folder):
     def noting(kernel, *arguments):
         started = time.process_time()
         compiled = compile_for(kernel, *arguments)
-        signature = tuple(map(kernel.typeof_pyval, arguments))
-        seconds[kernels.entry_of(kernel, signature)] = time.process_time() - started
+        name = [kernel.py_func.__module__, kernel.py_func.__name__]
+        entry = " ".join([*name, *map(written, map(kernel.typeof_pyval, arguments))])
+        seconds[entry] = time.process_time() - started
         return compiled
 
     Dispatcher._compile_for_args = noting

@@ -32,23 +32,15 @@ def compile_entry(entry: str) -> None:
     kernel.compile(signature)
 
 
-def entry_of(kernel: Dispatcher, signature: tuple[types.Type, ...]) -> str:
-    """Return a line of kernels.json. An array is `uint32/1/C`, followed by `/r` if read-only."""
-    arguments = (
-        f"{kind.dtype}/{kind.ndim}/{kind.layout}{'' if kind.mutable else '/r'}"
-        if isinstance(kind, types.Array)
-        else str(kind)
-        for kind in signature
-    )
-    return " ".join([kernel.py_func.__module__, kernel.py_func.__name__, *arguments])
-
-
 def _parse(entry: str) -> tuple[Dispatcher, tuple[types.Type, ...]]:
     module, name, *arguments = entry.split()
     return getattr(importlib.import_module(module), name), tuple(map(_type, arguments))
 
 
 def _type(written: str) -> types.Type:
+    """Parse a type. An array is `uint32/1/C`, then `/r` if it is read-only. A tuple has commas."""
+    if "," in written:
+        return types.BaseTuple.from_types(list(map(_type, written.split(","))))
     name, *shape = written.split("/")
     scalar = types.boolean if name == "bool" else getattr(types, name)
     return types.Array(scalar, int(shape[0]), shape[1], readonly="r" in shape) if shape else scalar
