@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 READY = $(VENV)/.ready
 
-.PHONY: study setup test lint install-check notebook-check bench test-slurm test-s3 pins
+.PHONY: study setup test quick lint install-check notebook-check bench test-slurm test-s3 pins
 
 # On all cores, or: make CORES=2
 study: $(READY)
@@ -23,6 +23,10 @@ test: $(READY)
 	$(BIN)/python -m compileall -q src
 	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder
 
+# The library's own tests, which start no workflow and read no large file.
+quick: $(READY)
+	$(BIN)/pytest -n 2 --dist loadfile -m "not slow" $(addprefix tests/,config corpus features model scoring solvers text)
+
 lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -30,6 +34,7 @@ lint: $(READY)
 	$(BIN)/lint-imports
 	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/snakefmt --check Snakefile workflow
 	$(BIN)/snakemake --lint
+	$(BIN)/python tools/list_kernels.py --check
 
 install-check: $(READY)
 	bash tools/install.sh $(BIN)/python

@@ -17,6 +17,7 @@ import sys
 import tempfile
 from collections import Counter
 from pathlib import Path
+from unittest import mock
 
 import pandas as pd
 import pytest
@@ -28,14 +29,16 @@ from threadpoolctl import ThreadpoolController
 
 from reviewfit.analysis.comparison import Comparison
 from reviewfit.cli.main import main
+from reviewfit.config.choices import FIGURE_FORMATS
 from reviewfit.config.grid import read_study
 from reviewfit.config.keys import FigureKeys
 from reviewfit.errors import UserError
+from reviewfit.files import write_text
 from reviewfit.io.reading import folds_in
 from reviewfit.report.figures.canvas import styled
 from reviewfit.report.figures.kinds import draw
 from reviewfit.workflow.engine import worker
-from reviewfit.workflow.folder.paths import OutputPaths
+from reviewfit.workflow.folder.paths import OutputPaths, Plan
 from reviewfit.workflow.plan.dag import build_dag
 from reviewfit.workflow.plan.digests import DigestCache
 from reviewfit.workflow.plan.survey import find_folds, survey
@@ -48,9 +51,9 @@ COMPUTING = ("read", "tokenize", "split", "vocab", "selection", "count", "fit", 
 ONE_FORMAT = {"figures": {"formats": "svg"}}  # the other two take most of a small study's time
 
 
-def nodes_of(config, late_hashes=None):
+def nodes_of(config):
     study, cache = read_study(config), DigestCache()
-    infos = survey(study, cache, late_hashes or {}, is_final=True)
+    infos = survey(study, cache, {}, is_final=True)
     return build_dag(study, infos, find_folds(study, infos, cache, "", folds_in))
 
 
@@ -66,12 +69,9 @@ def compute(folder, experiments, datasets=SAMPLE, rules=(), threads=1, cwd=None,
 
 def run_stages(config, rules, threads=1):
     """Run the nodes of some rules and their ancestors in this process, on the rules' own files."""
-    study, nodes = read_study(config), nodes_of(config)
-    inputs, outputs, logs = _declared_files(tuple(study.figures.formats))
-    outputs, logs = json.loads(
-        json.dumps([outputs, logs]).replace(_FOLDER, json.dumps(study.output)[1:-1])
-    )
-    paths = OutputPaths(study.output, study.output, outputs, logs)
+    plan = plan_of(config)
+    nodes, paths = plan.nodes, plan.paths
+    inputs = declared_files(tuple(plan.study.figures.formats))[0]
     needed = {key for key in nodes if key[0] in rules}
     for key, node in reversed(nodes.items()):
         needed |= node.parent_keys if key in needed else set()
@@ -111,7 +111,7 @@ _blas = functools.cache(ThreadpoolController)
 
 
 @functools.cache
-def _declared_files(formats):
+def declared_files(formats):
     """Return each rule's inputs, outputs and log from the Snakefile. None stands for the data."""
     config = {"output": _FOLDER, "datasets": SAMPLE, "experiments": {"e": {}}}
     config["figures"] = {"formats": list(formats)}
@@ -153,6 +153,27 @@ def _tokenised_sample():
     folder = Path(_scratch().name, "sample")
     run_stages({"output": str(folder), "datasets": SAMPLE, "experiments": {"e": {}}}, ["copies"])
     return folder
+
+
+@contextlib.contextmanager
+def without_drawing():
+    """Within `compute`, write empty figures. Drawing takes most of a small study's time."""
+
+    def save_empty(draw, paths):
+        for format in paths.keys() & FIGURE_FORMATS:
+            write_text(paths[format], "<svg/>")
+
+    with mock.patch("reviewfit.workflow.stages.outputs.save_figure", save_empty):
+        yield
+
+
+def plan_of(config):
+    """Return the plan that the Snakefile would make, without reading the Snakefile again."""
+    study = read_study(config)
+    declared = declared_files(tuple(study.figures.formats))[1:]
+    folder = "" if study.output == "." else json.dumps(f"{Path(study.output)}/")[1:-1]
+    outputs, logs = json.loads(json.dumps(declared).replace(f"{_FOLDER}/", folder))
+    return Plan(study, nodes_of(config), OutputPaths(study.output, study.output, outputs, logs))
 
 
 def summary_of(folder):
@@ -197,10 +218,6 @@ def snakemake_command(*arguments, root=ROOT):
 def snakemake(folder, *arguments, root=ROOT, fails=False, **options):
     """Run the workflow in a folder, and return all that it printed."""
     return _printed(snakemake_command(*arguments, root=root), folder, fails, **options)
-
-
-def reviewfit_run(folder, *arguments, fails=False):
-    return _printed([sys.executable, "-m", "reviewfit", "run", *arguments], folder, fails)
 
 
 def snakemake_here(folder, *arguments, root=ROOT, fails=False):

@@ -1,10 +1,11 @@
 """The manual says what the code does."""
 
 import re
+from itertools import pairwise, product
 
 import pytest
 import yaml
-from studies import ROOT, compute
+from studies import ROOT, compute, declared_files
 
 from reviewfit.config.experiments import presets
 from reviewfit.config.grid import read_study
@@ -68,9 +69,23 @@ def test_the_outputs_page_names_every_column_of_the_summary(tmp_path):
     assert {column for column in columns if f"`{column}`" not in page} == set()
 
 
-def test_the_rule_graph_has_every_rule():
-    graph = (ROOT / "docs/architecture.md").read_text().split("```")[1]
-    assert set(STAGES) <= set(re.findall(r"\w+", graph))
+def test_the_rule_graph_draws_only_real_inputs_and_implies_all_of_them():
+    graph = (ROOT / "docs/architecture.md").read_text().split("```mermaid\nflowchart LR")[1]
+    drawn = set()
+    for line in graph.split("```")[0].strip().splitlines():
+        steps = [re.findall(r"\w+", step) for step in re.sub('-- ".*" ', "", line).split("-->")]
+        drawn |= {edge for pair in pairwise(steps) for edge in product(*pair)}
+    real = {
+        (parent, rule)
+        for rule, inputs in declared_files(("svg",))[0].items()
+        for sources in inputs.values()
+        for parent, _ in sources or ()
+    }
+    assert {rule for edge in drawn for rule in edge} == set(STAGES)
+    assert drawn - real <= {("hash_data", "read")}  # a checkpoint is no input
+    for _ in STAGES:
+        drawn |= {(start, end) for start, a in drawn for b, end in drawn if a == b}
+    assert real - drawn == set()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from studies import compute, snakemake_here, summary_of
+from studies import compute, snakemake_here, summary_of, without_drawing
 
 import reviewfit
 from reviewfit.cli.main import main
@@ -36,8 +36,9 @@ def rerun(study, tmp_path_factory):
     for path in [*results.glob("*.csv"), *results.glob("*/*.csv"), *results.glob("profiles/*")]:
         path.write_text("to be replaced")
     upgrade = {"metric": "auc"} if study.parent == FIRST else {}
-    config.setdefault("figures", {"formats": ["png", "svg"]})  # 1.0.0 drew no PDF, which is slow
-    compute(results, rules=["provenance"], cwd=folder, **config, **upgrade)
+    config.setdefault("figures", {"formats": ["png", "svg"]})  # 1.0.0 drew no PDF
+    with without_drawing():
+        compute(results, rules=["provenance"], cwd=folder, **config, **upgrade)
     return results
 
 
@@ -95,7 +96,7 @@ def test_models_of_every_kind_give_the_same_scores(study):
 
 
 def test_the_study_gives_the_same_numbers_and_lambdas(study, rerun):
-    """Every score is compared, and every metric but those that rounding decides.
+    """Every score and metric is compared. Ranks that rounding decides get a wider tolerance.
 
     Under `row_norm`, a term alone scores the same however often it is used, but for the last bit.
     That bit follows the processor's BLAS kernel, and so does the release's own AUC.
@@ -114,8 +115,8 @@ def test_the_study_gives_the_same_numbers_and_lambdas(study, rerun):
     ranked_by_rounding = ((gaps > 0) & (gaps < 1e-14)).any(axis=(0, 2))
     assert ranked_by_rounding.mean() < 0.5
     of_rank = list(before.filter(regex="auc|lift|precision|metric_gap"))  # its metric is the AUC
-    for summary in (now, before):
-        summary.loc[ranked_by_rounding, of_rank] = np.nan
+    np.testing.assert_allclose(now[of_rank], before[of_rank], atol=0.02)
+    now.loc[ranked_by_rounding, of_rank] = before.loc[ranked_by_rounding, of_rank]
     assert_same_summary(now, before)
 
 

@@ -1,7 +1,7 @@
 """Write the list of kernels to compile beforehand: python tools/list_kernels.py.
 
 It runs the study of one file with its jobs in this process, and notes each kernel that is called
-from Python. With --print, it prints them and writes nothing.
+from Python. With --check, as in `make lint`, it only fails if the list is out of date.
 """
 
 import contextlib
@@ -60,8 +60,11 @@ def called_by_a_study(folder):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        if "--print" in sys.argv:
-            print(json.dumps(list(called_by_a_study(scratch))))
+        if "--check" in sys.argv:
+            from reviewfit.workflow.engine.kernels import LISTED
+
+            if stale := called_by_a_study(scratch).keys() ^ set(json.loads(LISTED.read_text())):
+                sys.exit(f"Run tools/list_kernels.py. The list differs in {sorted(stale)}.")
         else:
             os.environ["NUMBA_CACHE_DIR"] = scratch  # empty, so that the times are of compiling
             costs = called_by_a_study(scratch)

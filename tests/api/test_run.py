@@ -7,6 +7,7 @@ import pytest
 from studies import compute, contents, opinionated, small_study, write_config, write_reviews
 
 import reviewfit
+from reviewfit.api import running
 
 
 @pytest.fixture(autouse=True)
@@ -14,11 +15,16 @@ def in_a_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def test_a_frame_gives_a_study_and_the_same_frame_again_runs_nothing(reviews, capfd):
+@pytest.fixture
+def in_this_process(monkeypatch):
+    """Spare the start of a child process, which the tests without this fixture cover."""
+    monkeypatch.setattr(running, "_in_child_process", lambda request: request.execute())
+
+
+def test_a_frame_gives_a_study_and_the_same_frame_again_runs_nothing(reviews, in_this_process):
     frame = reviews[:300].assign(mixed=[1, "a", None] * 100).rename(columns={"body": 7})
     study = reviewfit.run(frame, text=7, label="stars", output=Path("out"), cores=1)
     assert study.summary.experiment.tolist() == ["regression", "tfidf", "nb-logistic", "blend"]
-    assert "] fit reviews " in capfd.readouterr().err
     recommended = re.search("^Model: (.*)", Path("out/summary.txt").read_text(), re.MULTILINE)[1]
     assert study.best.table().equals(reviewfit.load(recommended).table())
     assert study.terms.groupby(["experiment", "sign"]).size().tolist() == [30] * 8
@@ -28,10 +34,9 @@ def test_a_frame_gives_a_study_and_the_same_frame_again_runs_nothing(reviews, ca
     again = reviewfit.run(frame, text=7, label="stars", output="out", progress=False)
     assert again.summary.equals(reviewfit.results("out").summary)
     assert contents(Path("out/models")) == before
-    assert capfd.readouterr() == ("", "")
 
 
-def test_a_dict_and_a_yaml_file_are_one_study():
+def test_a_dict_and_a_yaml_file_are_one_study_and_progress_can_be_turned_off(capfd):
     opinionated(Path("r.csv"))
     config = small_study([2, 5])
     write_config(Path(), config)
@@ -40,7 +45,9 @@ def test_a_dict_and_a_yaml_file_are_one_study():
         cores=1,
     )
     before = contents(Path("results"))
-    assert reviewfit.run("config.yaml").summary.equals(first.summary)
+    assert "] fit d " in capfd.readouterr().err
+    assert reviewfit.run("config.yaml", progress=False).summary.equals(first.summary)
+    assert capfd.readouterr() == ("", "")
     assert contents(Path("results")) == before
     assert first.summary.features.tolist() == [2, 5]
 
@@ -50,17 +57,21 @@ def test_a_dict_and_a_yaml_file_are_one_study():
     [
         (small_study([0]), {}, "`experiments.e.features` is `0`"),
         (small_study(), {"text": "a"}, "A config has its own keys"),
-        ("gone.csv", {}, "^There is no file at gone.csv"),
         (pd.DataFrame({"text": ["Fine."]}), {"label": "x"}, "^The DataFrame has no column `x`"),
         (small_study(), {"cores": 0}, "`cores` is 0"),
         (["a text"], {}, "use `fit`"),
         (pd.DataFrame([[1, 2]], columns=["a", "a"]), {}, "same name"),
     ],
 )
-def test_a_failure_is_a_user_error_with_its_sentence(source, keys, message):
+def test_a_failure_is_a_user_error_with_its_sentence(source, keys, message, in_this_process):
     opinionated(Path("r.csv"))
     with pytest.raises(reviewfit.UserError, match=message):
         reviewfit.run(source, **keys)
+
+
+def test_an_error_comes_back_from_the_child_process():
+    with pytest.raises(reviewfit.UserError, match=r"^There is no file at gone\.csv"):
+        reviewfit.run("gone.csv")
 
 
 def test_results_keeps_text_as_text_and_follows_the_metric(tmp_path):

@@ -12,6 +12,8 @@ from reviewfit.errors import UserError
 from reviewfit.io.limits import MAX_COLUMNS, MAX_DEPTH, MAX_RECORD, MAX_REVIEW, MB
 from reviewfit.io.reading import Reading
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("format", ["csv", "jsonl", "json", "multidomain"])
 def test_a_review_may_be_as_long_as_the_limit_and_no_longer(saved, format):

@@ -1,6 +1,8 @@
 import pytest
 from corpus.saved_reviews import read
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(
     ("path", "format", "rows", "dropped"),

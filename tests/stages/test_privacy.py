@@ -4,7 +4,7 @@ import re
 
 import pandas as pd
 import pytest
-from studies import ONE_FORMAT, compute, snakemake_here, summary_of, write_config, write_reviews
+from studies import compute, summary_of, write_reviews
 
 import reviewfit
 from reviewfit.cli.main import main
@@ -31,8 +31,7 @@ def results(reviews, tmp_path_factory):
     folder = tmp_path_factory.mktemp("privacy")
     dataset = {"path": write_reviews(folder / "r.csv", reviews), "themes": {"plot": ["plot"]}}
     config = {"datasets": {"d": dataset}, "experiments": {"e": TUNED}, "min_reviews": 5}
-    write_config(folder, config | ONE_FORMAT)
-    snakemake_here(folder)
+    compute(folder / "results", rules=["provenance"], **config)
     return folder / "results"
 
 

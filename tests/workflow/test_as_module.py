@@ -1,15 +1,18 @@
 """The rules as another workflow uses them. The Snakefiles are those of docs/extending.md."""
 
+import contextlib
 import re
 import shutil
 import subprocess
-import sys
 import tarfile
 from pathlib import Path
 
 import pandas as pd
 import pytest
 import yaml
+from snakemake.api import SnakemakeApi
+from snakemake.exceptions import WorkflowError
+from snakemake.settings.types import OutputSettings, ResourceSettings
 from studies import (
     ONE_FORMAT,
     ROOT,
@@ -19,7 +22,6 @@ from studies import (
     loaded_workflow,
     opinionated,
     small_study,
-    snakemake,
     snakemake_here,
     summary_of,
     write_config,
@@ -43,7 +45,7 @@ def workflow_in(folder, *parts, config=CONFIG):
 def parent(tmp_path_factory):
     folder = tmp_path_factory.mktemp("parent")
     workflow_in(folder, MODULE, MAKES_DATA, OVERRIDE, READS_MODELS)
-    return folder, snakemake(folder, "all", "sizes", root=folder)
+    return folder, snakemake_here(folder, "all", "sizes", root=folder)
 
 
 def test_one_run_makes_the_data_and_the_study_and_a_second_does_nothing(parent):
@@ -87,7 +89,7 @@ def test_new_generated_data_gives_new_models_and_the_same_data_refits_nothing(pa
 
 def test_without_the_hooks_each_job_still_runs(tmp_path):
     workflow_in(tmp_path, MODULE.partition("onstart:")[0], MAKES_DATA)
-    snakemake(tmp_path, "--until", "reviewfit_read", root=tmp_path)
+    snakemake_here(tmp_path, "--until", "reviewfit_read", root=tmp_path)
     assert len(list(tmp_path.glob("study/nodes/read/*"))) == 2
 
 
@@ -101,19 +103,12 @@ def test_an_override_that_lacks_an_output_is_told_which(tmp_path):
 
 def test_a_bad_config_is_an_exception_that_the_parent_can_catch(tmp_path):
     workflow_in(tmp_path, MODULE, config=CONFIG.replace("features", "featurs"))
-    program = """if True:
-        from snakemake.api import SnakemakeApi
-        from snakemake.settings.types import ResourceSettings
-        try:
-            with SnakemakeApi() as api:
-                api.workflow(ResourceSettings()).dag()
-        except Exception as error:
-            print("Caught:", error)
-    """
-    ran = subprocess.run(
-        [sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True
-    )
-    assert re.match("Caught: .*Did you mean `features`", ran.stdout), ran.stderr
+    with (
+        contextlib.chdir(tmp_path),
+        pytest.raises(WorkflowError, match="Did you mean `features`"),
+        SnakemakeApi(OutputSettings(enable_file_logging=False)) as api,
+    ):
+        api.workflow(ResourceSettings()).dag()
 
 
 def test_a_module_without_a_config_does_not_run_the_checkouts_study(tmp_path):

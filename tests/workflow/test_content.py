@@ -121,6 +121,12 @@ def test_edited_code_reruns_its_stages_even_without_snakemakes_records(folder, e
     assert jobs_in(snakemake_here(folder, "-n"))["summary"] == 1
 
 
+def test_a_node_that_has_lost_one_output_is_still_checked(folder, edit_code):
+    edit_code("fit")
+    shutil.rmtree(folder / "results/models")  # the summary needs only the fit's scores
+    assert computed(snakemake_here(folder, "-n", NUMBERS))["fit"] == 1
+
+
 def test_touch_and_the_mtime_trigger_keep_the_results_of_other_code(folder, edit_code):
     edit_code("fit")
     assert jobs_in(snakemake_here(folder, "-n", "--rerun-triggers", "mtime")) == {}

@@ -8,16 +8,18 @@ import pandas as pd
 import psutil
 import pytest
 from PIL import Image
-from studies import jobs_in, snakemake, snakemake_here, summary_of
+from studies import jobs_in, snakemake_here, summary_of
 
 from reviewfit.io.sample import BLAME, PRAISE
+
+PNG = ("--config", "figures={formats: png}")
 
 
 @pytest.fixture(scope="module")
 def default(tmp_path_factory):
-    """The study that `make` runs, here by plain Snakemake and from another folder."""
+    """The study that `make` runs, here by plain Snakemake, from another folder and in PNG alone."""
     folder = tmp_path_factory.mktemp("default study")
-    return folder, snakemake(folder.parent, "-d", str(folder))
+    return folder, snakemake_here(folder.parent, "-d", str(folder), *PNG)
 
 
 def test_it_ends_with_its_tables_and_where_the_files_are(default):
@@ -62,12 +64,12 @@ def test_figures_provenance_and_timings(default):
 
 
 def test_a_second_run_does_nothing(default):
-    assert "Nothing to be done" in snakemake_here(default[0])
+    assert "Nothing to be done" in snakemake_here(default[0], *PNG)
 
 
 @pytest.mark.filterwarnings("ignore::PendingDeprecationWarning:snakemake.report")
 def test_snakemakes_own_report(default):
-    snakemake_here(default[0], "--report", "own.zip")
+    snakemake_here(default[0], "--report", "own.zip", *PNG)
     assert any(
         name.endswith("exact-roc.png")
         for name in zipfile.ZipFile(default[0] / "own.zip").namelist()
@@ -89,6 +91,6 @@ def test_a_local_run_is_held_to_the_machines_memory(default):
 
 def test_no_job_starts_a_snakemake_of_its_own(default):
     """That would cost 3 s a job, and shows in no output."""
-    printed = snakemake_here(default[0], "-j2", "--verbose", "--forcerun", "provenance")
+    printed = snakemake_here(default[0], "-j2", "--verbose", "--forcerun", "provenance", *PNG)
     assert jobs_in(printed)["provenance"] == 1
     assert "spawned job" not in printed

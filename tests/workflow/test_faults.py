@@ -9,6 +9,7 @@ import signal
 import subprocess
 import sys
 import termios
+import threading
 import time
 from contextlib import suppress
 
@@ -66,12 +67,15 @@ def last_words(run):
     ("kind", "words"),
     [(signal.SIGKILL, "memory ran out.*-j 1"), (signal.SIGSEGV, "crashed.*delete")],
 )
-def test_a_job_that_dies_is_named_with_the_cause_and_the_cure(fitting, kind, words):
-    run, job = fitting
-    job.send_signal(kind)
-    (sentence,) = last_words(run)
-    assert re.match(f"Error: The job `fit d all-l2norm-1e-09-sgd` .*{words}", sentence)
-    assert run.returncode == 1
+def test_a_job_that_dies_is_named_with_the_cause_and_the_cure(folder, monkeypatch, kind, words):
+    def run_and_kill(job, progress, run=WORKERS.run):
+        threading.Timer(0.3, lambda: next(iter(WORKERS._busy))._process.send_signal(kind)).start()
+        return run(job, progress)
+
+    write_config(folder, small_study() | {"experiments": {"e": ENDLESS}})
+    monkeypatch.setattr(WORKERS, "run", run_and_kill)
+    (message,) = reviewfit_here(folder, "--until", "fit", fails=True).splitlines()
+    assert re.match(f"Error: The job `fit d all-l2norm-1e-09-sgd` .*{words}", message)
 
 
 @pytest.mark.parametrize("kind", [signal.SIGTERM, signal.SIGINT])
@@ -154,14 +158,14 @@ def test_a_files_name_is_taken_as_it_is_given(folder, name):
 def test_a_terminal_gets_one_bar(folder):
     ours, theirs = pty.openpty()
     termios.tcsetwinsize(theirs, (30, 100))
-    command, shown = [*RUN, "--forcerun", "compare"], b""
+    command, shown = [*RUN, "--forcerun", "compare", "--until", "summary"], b""
     with subprocess.Popen(command, cwd=folder, stdout=theirs, stderr=theirs):
         os.close(theirs)
         with suppress(OSError):
             while more := os.read(ours, 4096):
                 shown += more
     bar, _, closing = shown.decode().partition("\n")
-    assert re.search(r"\r +\d+%\|.*\| \d+/\d+ .*figures e-", bar)
+    assert re.search(r"\r +\d+%\|.*\| \d+/\d+ .*compare e", bar)
     assert closing.startswith("== e ==") and "%|" not in closing
 
 

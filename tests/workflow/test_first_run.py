@@ -3,8 +3,6 @@ import os
 import subprocess
 import sys
 
-from studies import ROOT
-
 from reviewfit.workflow.engine.kernels import LISTED
 
 TWICE = """
@@ -18,13 +16,6 @@ for _ in range(2):
     workers.WORKERS.stop()
     workers.WORKERS.stopped = False
 """
-
-
-def test_the_list_has_every_kernel_that_the_default_study_calls():
-    """If not, run tools/list_kernels.py."""
-    command = [sys.executable, ROOT / "tools/list_kernels.py", "--print"]
-    called = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
-    assert set(called) == set(json.loads(LISTED.read_text()))
 
 
 def test_only_a_first_run_compiles_and_says_so(tmp_path):

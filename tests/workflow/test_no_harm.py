@@ -13,8 +13,6 @@ from studies import (
     jobs_in,
     opinionated,
     reviewfit_here,
-    reviewfit_run,
-    snakemake,
     snakemake_here,
     summary_of,
     write_config,
@@ -144,8 +142,11 @@ def guarded(tmp_path):
             self.end_headers()
             self.wfile.write(body)
 
+        def log_message(self, *_):
+            """The server shares this process, and must not print the secret."""
+
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever).start()
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
         yield f"http://ann:sEcReT%2F1@127.0.0.1:{server.server_port}/r.csv?id=7&token=sEcReT2"
         server.shutdown()
 
@@ -161,8 +162,8 @@ def holding_the_secret(folder):
 
 
 def test_no_output_log_or_node_holds_a_urls_password(tmp_path, guarded):
-    write_config(tmp_path, config({"e": {"features": 5}}, guarded))
-    assert "sEcReT" not in snakemake(tmp_path, "--printshellcmds")
+    write_config(tmp_path, config({"e": {"features": 5}}, guarded, **ONE_FORMAT))
+    assert "sEcReT" not in snakemake_here(tmp_path, "--printshellcmds")
     assert summary_of(tmp_path / "results").auc[0] > 0.8
     assert "/r.csv?id=7&token=hidden-" in (tmp_path / "results/provenance.json").read_text()
     assert holding_the_secret(tmp_path) == ["config.yaml"]  # the user's own
@@ -170,13 +171,13 @@ def test_no_output_log_or_node_holds_a_urls_password(tmp_path, guarded):
 
 def test_nor_does_the_saved_config_which_runs_on_while_the_download_is_kept(tmp_path, guarded):
     saved = ("--configfile", "results/config.yaml", "--until", "download")
-    printed = reviewfit_run(tmp_path, guarded, "--until", "download")
+    printed = reviewfit_here(tmp_path, guarded, "--until", "download")
     before = contents(tmp_path / "results/nodes")
     reviewfit_here(tmp_path, *saved)
     assert contents(tmp_path / "results/nodes") == before
     shutil.rmtree(tmp_path / "results/nodes")
     assert "--config data=URL" in reviewfit_here(tmp_path, *saved, fails=True)
-    printed += reviewfit_run(tmp_path, *saved, "--config", f"data={guarded}")
+    printed += reviewfit_here(tmp_path, *saved, "--config", f"data={guarded}")
     assert len(list(tmp_path.glob("results/nodes/download/*.data"))) == 1
     assert "sEcReT" not in printed
     assert holding_the_secret(tmp_path) == []

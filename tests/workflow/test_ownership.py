@@ -3,13 +3,12 @@ from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
-from studies import ROOT
+from studies import ROOT, plan_of
 
-from reviewfit.config.grid import read_study
 from reviewfit.errors import UserError
 from reviewfit.paths import locate, would_read
-from reviewfit.workflow.engine.launch import load_plan
 from reviewfit.workflow.folder.cleaning import left_over
+from reviewfit.workflow.folder.ownership import refuse_harm
 
 RELEASED = ROOT / "tests/released/1.0.0/study/results"
 
@@ -29,7 +28,8 @@ def make(*names, text="x"):
 def check(path="r.csv", output=".", experiment=None, **dataset):
     config = {"output": output, "datasets": {"d": {"path": path, **dataset}}}
     config["experiments"] = {"e": experiment or {}}
-    return load_plan(read_study(config))
+    refuse_harm(plan := plan_of(config))
+    return plan
 
 
 @pytest.mark.parametrize(

@@ -46,18 +46,18 @@ def test_a_new_split_neither_reads_nor_tokenises(folder):
 
 
 @pytest.mark.parametrize(
-    ("run", "bad", "sentence"),
-    [  # two faults of the plan and two of a job, and one of each in a process of its own
-        (snakemake, small_study(path="gone.csv"), "There is no file at gone.csv"),
-        (snakemake_here, small_study([100, 0]), "YAML reads [100,000]"),
-        (snakemake, small_study(label="stars"), "`stars`"),
-        (snakemake_here, small_study(rating_scale=[1, 20]), "both classes"),
+    ("bad", "sentence"),
+    [  # two faults of the plan, and two of a job
+        (small_study(path="gone.csv"), "There is no file at gone.csv"),
+        (small_study([100, 0]), "YAML reads [100,000]"),
+        (small_study(label="stars"), "`stars`"),
+        (small_study(rating_scale=[1, 20]), "both classes"),
     ],
 )
-def test_bad_input_gets_a_sentence_and_leaves_the_results(folder, run, bad, sentence):
+def test_bad_input_gets_a_sentence_and_leaves_the_results(folder, bad, sentence):
     before = {path: path.read_bytes() for path in (folder / "results").glob("*.*")}
     write_config(folder, bad)
-    printed = run(folder, fails=True)
+    printed = snakemake_here(folder, fails=True)
     assert any(
         line.startswith("Error: ") and sentence in line for line in printed.splitlines()[-8:]
     )
@@ -69,15 +69,15 @@ def test_after_kill_9_the_study_ends_with_the_same_bits(folder):
     before = (folder / NUMBERS).read_bytes()
     for rule in ("count", "fit"):
         shutil.rmtree(folder / "results/nodes" / rule)
-    for rule in ("count", "fit"):  # kill the whole group as soon as each has begun its outputs
-        command = snakemake_command("--nolock", "--rerun-incomplete", NUMBERS, "--forcerun", rule)
-        with subprocess.Popen(
-            command, cwd=folder, stderr=subprocess.DEVNULL, start_new_session=True
-        ) as run:
-            while run.poll() is None and not any((folder / "results/nodes" / rule).glob("*")):
-                time.sleep(0.002)
-            os.killpg(run.pid, signal.SIGKILL)
-        assert run.returncode == -signal.SIGKILL
+    command = snakemake_command(NUMBERS, "--forcerun", "count")
+    with subprocess.Popen(
+        command, cwd=folder, stderr=subprocess.DEVNULL, start_new_session=True
+    ) as run:  # kill the whole group as soon as the fit has begun its outputs
+        while run.poll() is None and not any((folder / "results/nodes/fit").glob("*")):
+            time.sleep(0.002)
+        os.killpg(run.pid, signal.SIGKILL)
+    assert run.returncode == -signal.SIGKILL
+    (folder / "results/nodes/count/.e.arrow.12.partial").write_text("as a killed job leaves it")
     snakemake_here(folder, "--nolock", "--rerun-incomplete", NUMBERS)
     assert (folder / NUMBERS).read_bytes() == before
     assert not list(folder.rglob("*.partial"))

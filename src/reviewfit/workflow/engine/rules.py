@@ -26,7 +26,7 @@ from reviewfit.workflow.folder.ownership import refuse_harm
 from reviewfit.workflow.folder.paths import CONFIG, NODE, Plan
 from reviewfit.workflow.folder.receipts import Receipt
 from reviewfit.workflow.plan import machine
-from reviewfit.workflow.plan.nodes import MODEL_RULES, Node, Nodes, digest
+from reviewfit.workflow.plan.nodes import MODEL_RULES, Node, Nodes
 from reviewfit.workflow.plan.table import STAGES, choose_threads, estimate_resources
 from reviewfit.workflow.stages.job import Job
 
@@ -44,13 +44,14 @@ def default_configfile(config: Mapping[str, object], workflow: object, here: Pat
     state = WorkflowState(workflow)
     if state.has_configfile_option or "datasets" in config:
         return None
-    return CONFIG if Path(CONFIG).exists() else None if state.is_module else str(here / CONFIG)
+    if Path(CONFIG).exists():
+        return CONFIG
+    return None if state.is_module else str(here / CONFIG)
 
 
 def study_rules(config: Mapping[str, object], workflow: object) -> "StudyRules":
     """Return the study. Snakemake reads the Snakefile again for each `use rule ... with:`."""
-    key = digest(repr(config))
-    return kept_with(workflow, key, lambda: StudyRules(config, workflow))
+    return kept_with(workflow, repr(config), lambda: StudyRules(config, workflow))
 
 
 @dataclass(eq=False)
@@ -64,9 +65,7 @@ class _ParentFiles:
     @cached_property
     def consumer(self) -> str:
         """The rule that has this input."""
-        return next(
-            rule for rule in STAGES if any(i is self for i in self.study.rules.inputs(rule))
-        )
+        return next(rule for rule in STAGES if self in self.study.rules.inputs(rule))
 
     @cached_property
     def names(self) -> list[tuple[str, str]]:

@@ -102,7 +102,7 @@ class Schedule:
             if has_glob and not self._workflow.jobs_share_files:
                 self._rules.run_locally(*READERS)
         requested = set(filter(self._rules.is_forced, self.nodes))
-        settled = (k for k, n in self.nodes.items() if self.is_final or not self.awaits_hashes(n))
+        settled = (key for key, node in self.nodes.items() if not self.awaits_hashes(node))
         due = set(filter(self._is_due, settled))
         self._cache.save()
         return reruns.nodes_to_run(self.nodes, due, requested)
@@ -111,15 +111,15 @@ class Schedule:
         return not self.is_final and node.uses_unhashed_file and node.rule != "hash_data"
 
     def _is_due(self, key: NodeKey) -> bool:
-        """Return True if the node is out of date. Unless an output is missing, force it to run."""
+        """Return True if the node is out of date. Force it if its outputs would hide that."""
         paths, spec = self._rules.paths, self.nodes[key].spec
         outputs, receipt = paths.of(*key), read_receipt(paths.log(*key)) or Receipt()
-        damaged = []
-        if not self._workflow.has_remote_storage:  # there, Snakemake looks for missing files
-            if not all(map(os.path.exists, outputs.values())):
-                return True
+        if self._workflow.has_remote_storage:  # there, only Snakemake looks at the files
+            exist, damaged = [bool(receipt.sizes) or not isinstance(spec, DownloadSpec)], []
+        else:
+            exist = list(map(os.path.exists, outputs.values()))
             damaged = reruns.damaged_files(receipt, outputs, self._cache)
-        elif isinstance(spec, DownloadSpec) and not receipt.sizes:
+        if not any(exist):
             return True
         for path in damaged:
             logger.warning(f"{path} is damaged, and must be made again.")
@@ -127,10 +127,10 @@ class Schedule:
             is_stale = self._url_has_changed(spec, receipt)
         else:
             parts = [part for part, on in _TRIGGERS.items() if on & self._workflow.rerun_triggers]
-            is_stale = not reruns.has_fingerprint(receipt, self.fingerprints[key], parts)
+            is_stale = any(receipt.made_from.get(p) != self.fingerprints[key][p] for p in parts)
         if damaged or is_stale:
             self._rules.force(key)
-        return bool(damaged) or is_stale
+        return bool(damaged) or is_stale or not all(exist)
 
     def _url_has_changed(self, spec: DownloadSpec, receipt: Receipt) -> bool:
         """Ask the server, before the checkpoint. Without an answer, keep the copy and say so."""

@@ -6,7 +6,7 @@ folder, so the rule gives the same answer from any working folder, and without .
 """
 
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 from reviewfit.workflow.folder.receipts import Receipt
@@ -30,10 +30,6 @@ def compute_fingerprints(nodes: Nodes, versions: Mapping[str, str]) -> dict[Node
         code = digest([versions[node.rule], sorted({parent["code"] for parent in parents})])
         fingerprints[key] = {"data": node.data_digest, "settings": settings, "code": code}
     return fingerprints
-
-
-def has_fingerprint(receipt: Receipt, fingerprint: Fingerprint, parts: Collection[str]) -> bool:
-    return all(receipt.made_from.get(part) == fingerprint[part] for part in parts)
 
 
 def damaged_files(receipt: Receipt, outputs: Mapping[str, str], cache: DigestCache) -> list[str]:
