@@ -115,7 +115,8 @@ def test_the_study_gives_the_same_numbers_and_lambdas(study, rerun):
     ranked_by_rounding = ((gaps > 0) & (gaps < 1e-14)).any(axis=(0, 2))
     assert ranked_by_rounding.mean() < 0.5
     of_rank = list(before.filter(regex="auc|lift|precision|metric_gap"))  # its metric is the AUC
-    np.testing.assert_allclose(now[of_rank], before[of_rank], atol=0.02)
+    smooth = [name for name in of_rank if "lift" not in name]  # one tie can move a 1% lift far
+    np.testing.assert_allclose(now[smooth], before[smooth], atol=0.01)
     now.loc[ranked_by_rounding, of_rank] = before.loc[ranked_by_rounding, of_rank]
     assert_same_summary(now, before)
 
