@@ -131,14 +131,12 @@ def _prefetch(_: Any, array: Any, index: Any) -> Any:
 prefetch: Callable[[object, object], None] = intrinsic(_prefetch)
 
 
-def _pointer(_: Any, address: Any) -> Any:
+@intrinsic  # type: ignore[untyped-decorator]
+def _as_pointer(_: Any, address: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.inttoptr(arguments[0], ir.IntType(8).as_pointer())
 
     return numba.types.voidptr(address), emit
-
-
-_as_pointer = intrinsic(_pointer)
 
 
 @inlined

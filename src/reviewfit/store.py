@@ -144,9 +144,8 @@ class Batches:
         return (piece.select(self._fields) for piece in self.pieces)
 
     def table(self) -> pa.Table:
-        return pa.Table.from_batches(
-            iter(self), self.schema.empty_table().select(self._fields).schema
-        )
+        schema = self.schema.empty_table().select(self._fields).schema
+        return pa.Table.from_batches(iter(self), schema)
 
     def share(self, number: int, count: int) -> Iterator[pa.RecordBatch]:
         """Yield the batches of slice `number`, out of `count` slices with equally many rows."""

@@ -7,18 +7,8 @@ from dataclasses import dataclass
 
 from pydantic import JsonValue
 
-from reviewfit.config import choices
-from reviewfit.config.keys import (
-    BlendPoint,
-    Dataset,
-    ExternalPoint,
-    GridPoint,
-    Options,
-    Point,
-    Section,
-    check_keys,
-    validated,
-)
+from reviewfit.config import choices, keys
+from reviewfit.config.keys import BlendPoint, Dataset, ExternalPoint, GridPoint, Options, Point
 from reviewfit.config.values import Name, as_list, choice_error
 from reviewfit.errors import UserError, suggestion
 
@@ -88,7 +78,7 @@ class Experiment:
         return {**shared, **self.options.dump(), "points": items}
 
 
-class _Named(Section):
+class _Named(keys.Section):
     name: Name | None
 
 
@@ -107,16 +97,16 @@ class Grid:
             raise UserError(f"In the config, `{where}.name` belongs in an item of `points`.")
         written = _check_axes(raw, _EXPERIMENT_KEYS, where)
         option_values = {k: v for k, v in written.items() if k in Options.model_fields}
-        options = validated(Options, option_values, where)
+        options = keys.validated(Options, option_values, where)
         shared_axes = {key: value for key, value in written.items() if key in _AXES}
         items = []
         for raw_item in as_list(written.get("points", {})):
             item = dict(_check_axes(raw_item, ["name", *_AXES], f"{where}.points"))
-            label = validated(_Named, {"name": item.pop("name", None)}, f"{where}.points").name
+            label = keys.validated(_Named, {"name": item.pop("name", None)}, f"{where}.points").name
             axes = {"dataset": datasets, **shared_axes, **item}
             for preset in as_list(axes.pop("preset", None)):
-                keys = _preset_keys(preset, where) | axes
-                items.append((label, {key: as_list(values) for key, values in keys.items()}))
+                settings = _preset_keys(preset, where) | axes
+                items.append((label, {key: as_list(values) for key, values in settings.items()}))
         return cls(where, options, items)
 
     def size(self, datasets: Mapping[str, Dataset]) -> int:
@@ -134,7 +124,7 @@ class Grid:
 
     def expand(self) -> Experiment:
         named = [
-            (name, validated(GridPoint, dict(zip(axes, values, strict=True)), self.where))
+            (name, keys.validated(GridPoint, dict(zip(axes, values, strict=True)), self.where))
             for name, axes in self.items
             for values in itertools.product(*axes.values())
         ]
@@ -143,7 +133,7 @@ class Grid:
 
 def _check_axes(raw: object, known: list[str], where: str) -> dict[str, object]:
     try:
-        axes = check_keys(raw, known)
+        axes = keys.check_keys(raw, known)
     except ValueError as error:
         raise UserError(f"In the config, at `{where}`: {error}") from None
     for key, values in axes.items():
@@ -173,7 +163,7 @@ def blend_experiment(name: str, raw: object, grids: dict[str, Experiment]) -> Ex
                 f"In the config, `{where}` is a blend, which fits no terms of its own. Give "
                 f"`{key}` to the experiments that it blends."
             )
-    options = validated(Options, {k: v for k, v in written.items() if k != "dataset"}, where)
+    options = keys.validated(Options, {k: v for k, v in written.items() if k != "dataset"}, where)
     names = tuple(dict.fromkeys(options.blend or ()))
     for member in names:
         if member not in grids:
@@ -237,12 +227,12 @@ def _baselines(
             f"{advice}{suggestion(baseline, known)}"
         )
     first = rows[candidates[0]]
-    keys = [k for k in first if k == "dataset" or any(rows[n][k] != first[k] for n in candidates)]
-    by_settings = {tuple(rows[number][key] for key in keys): number for number in candidates}
-    baselines = [by_settings.get(tuple(row.get(key) for key in keys)) for row in rows]
+    axes = [k for k in first if k == "dataset" or any(rows[n][k] != first[k] for n in candidates)]
+    by_settings = {tuple(rows[number][key] for key in axes): number for number in candidates}
+    baselines = [by_settings.get(tuple(row.get(key) for key in axes)) for row in rows]
     if None in baselines:
         row = baselines.index(None)
-        settings = ", ".join(f"{key} {rows[row].get(key, 'unset')}" for key in keys)
+        settings = ", ".join(f"{key} {rows[row].get(key, 'unset')}" for key in axes)
         raise UserError(
             f"In the config, `{where}.baseline` is `{baseline}`, but no point of that name has "
             f"{settings}, as {f'`{names[row]}`' if names[row] else f'point {row}'} does. Give the "

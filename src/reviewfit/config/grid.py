@@ -9,6 +9,7 @@ from pydantic import JsonValue
 from reviewfit.config.choices import MetricName
 from reviewfit.config.experiments import Experiment, Grid, blend_experiment
 from reviewfit.config.keys import Dataset, ExternalFile, FigureKeys, GridPoint, TopLevel, validated
+from reviewfit.config.specs import from_keys
 from reviewfit.credentials import conceal, hidden_urls
 from reviewfit.errors import UserError, suggestion
 from reviewfit.record import Record
@@ -103,16 +104,8 @@ def read_study(config: Mapping[str, object]) -> StudyConfig:
         for name, dataset in settings.datasets.items()
     }
     secrets = hidden_urls(url for keys in settings.datasets.values() for url in keys.locations)
-    return StudyConfig(
-        settings.output,
-        settings.title,
-        settings.seed,
-        settings.metric,
-        settings.min_reviews,
-        settings.figures,
-        datasets,
-        experiments,
-        secrets,
+    return from_keys(
+        StudyConfig, settings, datasets=datasets, experiments=experiments, secrets=secrets
     )
 
 

@@ -4,19 +4,9 @@ import codecs
 import math
 import os
 import re
-from typing import Annotated, Self, TypeVar
+from typing import Annotated, ClassVar, Self, TypeVar
 
-from pydantic import (
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    JsonValue,
-    PlainValidator,
-    ValidationError,
-    field_validator,
-    model_validator,
-)
+import pydantic
 
 from reviewfit.config import choices, values
 from reviewfit.config.theme_lists import ThemeLists, parse_themes
@@ -46,21 +36,21 @@ def check_keys(raw: object, known: list[str]) -> dict[str, object]:
     return raw
 
 
-class Section(BaseModel):
+class Section(pydantic.BaseModel):
     """A mapping in the config, which refuses keys that it does not know."""
 
-    model_config = ConfigDict(frozen=True, serialize_by_alias=True, defer_build=True)
+    model_config = pydantic.ConfigDict(frozen=True, serialize_by_alias=True, defer_build=True)
 
     @classmethod
     def keys(cls) -> list[str]:
         return [field.alias or name for name, field in cls.model_fields.items()]
 
-    @model_validator(mode="before")
+    @pydantic.model_validator(mode="before")
     @classmethod
     def _refuse_unknown_keys(cls, raw: object) -> object:
         return check_keys(raw, cls.keys())
 
-    def dump(self) -> dict[str, JsonValue]:
+    def dump(self) -> dict[str, pydantic.JsonValue]:
         return self.model_dump(warnings=False)
 
 
@@ -82,7 +72,7 @@ class SplitKeys(Section):
         """Return True if the split can have validation rows."""
         return bool(self.validation or self.column)
 
-    @model_validator(mode="after")
+    @pydantic.model_validator(mode="after")
     def _check_conflicts(self) -> Self:
         if self.test + self.validation >= 1 and not self.folds:
             raise ValueError("`test` and `validation` together leave no training rows.")
@@ -130,12 +120,12 @@ class Dataset(Section):
     tokenizer: Annotated[int, whole(1, choices.NEWEST_TOKENIZER)] = choices.NEWEST_TOKENIZER
     mask: bool = True
     id: Name | None = None
-    themes: Annotated[ThemeLists | str, PlainValidator(parse_themes)] | None = None
+    themes: Annotated[ThemeLists | str, pydantic.PlainValidator(parse_themes)] | None = None
     by: Name | None = None
     date: Name | None = None
     period: choices.Period = "year"
 
-    @field_validator("encoding")
+    @pydantic.field_validator("encoding")
     @classmethod
     def _check_encoding(cls, name: str | None) -> str | None:
         try:
@@ -149,7 +139,7 @@ class Dataset(Section):
         """Return the locations of the reviews, and then that of the table to join."""
         return [*self.path, *([self.join.path] if self.join else [])]
 
-    @model_validator(mode="after")
+    @pydantic.model_validator(mode="after")
     def _refuse_unused_keys(self) -> Self:
         if self.split.date_order and not (self.split.time or self.date):
             raise ValueError("`date_order` needs `time` or `date`, the column of dates.")
@@ -159,7 +149,7 @@ class Dataset(Section):
             raise ValueError("`period` needs `date`, the column of dates.")
         return self
 
-    @model_validator(mode="after")
+    @pydantic.model_validator(mode="after")
     def _check_urls(self) -> Self:
         urls = sum(map(is_url, self.path))
         if self.generated and (urls or SAMPLE in self.path):
@@ -192,7 +182,7 @@ class GridPoint(Section):
     row_norm: choices.RowNorm = "none"
     loss: choices.LossName = "squared"
     penalty: choices.PenaltyName = "l2norm"
-    lambda_: values.Lambda = Field(0.0, alias="lambda")
+    lambda_: values.Lambda = pydantic.Field(0.0, alias="lambda")
     solver: choices.SolverName = "exact"
     tolerance: Annotated[float, real(lambda x: 0 < x < 1, "a number above 0 and below 1")] = 1e-6
     max_iterations: Annotated[int, whole(1)] | None = None
@@ -204,7 +194,7 @@ class GridPoint(Section):
     train_size: Annotated[int | str, whole(2, word="all")] = "all"
     refit: bool = False
 
-    @field_validator("penalty", mode="before")
+    @pydantic.field_validator("penalty", mode="before")
     @classmethod
     def _refuse_lasso(cls, penalty: object) -> object:
         if str(penalty).lower() == "lasso":
@@ -214,7 +204,7 @@ class GridPoint(Section):
             )
         return penalty
 
-    @model_validator(mode="after")
+    @pydantic.model_validator(mode="after")
     def _check_solver(self) -> Self:
         if self.loss == "multinomial" and self.solver == "sgd":
             raise ValueError("`solver: sgd` cannot fit `loss: multinomial`. Use `exact` or `gd`.")
@@ -247,13 +237,10 @@ class BlendPoint(Section):
 
     dataset: Name
     blend: tuple[str, ...]  # the names of the blended experiments
+    needs_validation: ClassVar[str] = "blend"
 
     def values(self) -> dict[str, Value]:
         return {"dataset": self.dataset, "blend": " + ".join(self.blend)}
-
-    @property
-    def needs_validation(self) -> str:
-        return "blend"
 
 
 class ExternalFile(Section):
@@ -264,7 +251,7 @@ class ExternalFile(Section):
     generated: bool = False
     pretrained: bool = False  # the model was not trained on any of the dataset's reviews
 
-    @field_validator("path")
+    @pydantic.field_validator("path")
     @classmethod
     def _check_local(cls, path: str) -> str:
         if is_url(path) or path == SAMPLE:
@@ -277,17 +264,14 @@ class ExternalPoint(Section):
 
     dataset: Name
     external: ExternalFile
+    needs_validation: ClassVar[None] = None
 
     def values(self) -> dict[str, Value]:
         return {"dataset": self.dataset, "external": self.external.path}
 
-    @property
-    def needs_validation(self) -> None:
-        return None
-
 
 Point = GridPoint | BlendPoint | ExternalPoint
-_PathOrKeys = BeforeValidator(lambda raw: raw if isinstance(raw, dict) else {"path": raw})
+_PathOrKeys = pydantic.BeforeValidator(lambda raw: raw if isinstance(raw, dict) else {"path": raw})
 
 
 class Options(Section):
@@ -304,7 +288,7 @@ class Options(Section):
 
 class FigureKeys(Section):
     formats: Annotated[
-        list[choices.FigureFormat], Field(min_length=1), BeforeValidator(as_list)
+        list[choices.FigureFormat], pydantic.Field(min_length=1), pydantic.BeforeValidator(as_list)
     ] = list(choices.FIGURE_FORMATS)
     titles: bool = True
     width: Annotated[float, real(lambda x: 2.5 <= x <= 20, "from 2.5 to 20 inches")] | None = None
@@ -319,13 +303,13 @@ class TopLevel(Section):
     metric: choices.MetricName | None = None
     min_reviews: Annotated[int, whole(1)] = 1
     figures: FigureKeys = FigureKeys.model_construct()
-    datasets: dict[Name, Dataset] = Field(min_length=1)
-    experiments: dict[Name, object] = Field(min_length=1)
+    datasets: dict[Name, Dataset] = pydantic.Field(min_length=1)
+    experiments: dict[Name, object] = pydantic.Field(min_length=1)
     data: Name | None = None
     sample: SampleSize | None = None
     extra: object = None  # free for the user's rules
 
-    @field_validator("output")
+    @pydantic.field_validator("output")
     @classmethod
     def _check_output(cls, output: str) -> str:
         if not is_literal(output):
@@ -340,7 +324,7 @@ def validated(kind: type[Kind], raw: object, where: str, source: str = "the conf
     """Return `raw` as a section, or raise a UserError that names its dotted key `where`."""
     try:
         return kind.model_validate(raw)
-    except ValidationError as failure:
+    except pydantic.ValidationError as failure:
         error = failure.errors()[0]
     where = ".".join(filter(None, [where, *(key for key in error["loc"] if isinstance(key, str))]))
     if error["type"] == "missing":

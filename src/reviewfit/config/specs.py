@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 _Spec = TypeVar("_Spec", bound="DataclassInstance")
 
 
-def _from_keys(kind: type[_Spec], *sections: object, **overrides: object) -> _Spec:
-    """Return a spec whose fields are copied from the keys of the same name, unless overridden."""
+def from_keys(kind: type[_Spec], *sections: object, **overrides: object) -> _Spec:
+    """Return a dataclass with its fields copied from keys of the same name, unless overridden."""
     keys = {name: value for section in sections for name, value in vars(section).items()}
     values = {field.name: keys[field.name] for field in fields(kind) if field.name in keys}
     return kind(**values | overrides)
@@ -54,7 +54,7 @@ class Source:
     def of(cls, dataset: Dataset) -> Self:
         split = dataset.split
         date_order = split.date_order if split.time else None
-        return _from_keys(cls, dataset, split, date_order=date_order, folds=split.fold_column)
+        return from_keys(cls, dataset, split, date_order=date_order, folds=split.fold_column)
 
     @classmethod
     def of_segments(cls, dataset: Dataset) -> Self:
@@ -93,7 +93,7 @@ class LabelSpec:
 
     @classmethod
     def of(cls, dataset: Dataset) -> Self:
-        return _from_keys(cls, dataset)
+        return from_keys(cls, dataset)
 
 
 @dataclass(frozen=True)
@@ -128,7 +128,7 @@ class SplitSpec:
     @classmethod
     def of(cls, dataset: Dataset, seed: int, resample: int, fold_names: Sequence[str] = ()) -> Self:
         folds = dataset.split.folds if isinstance(dataset.split.folds, int) else len(fold_names)
-        return _from_keys(
+        return from_keys(
             cls,
             dataset,
             dataset.split,
@@ -144,7 +144,7 @@ class SplitSpec:
     @property
     def pool(self) -> PoolSpec:
         supplied_parts = not (self.by_time or self.folds)
-        return _from_keys(PoolSpec, self, supplied_parts=supplied_parts, tested=bool(self.test))
+        return from_keys(PoolSpec, self, supplied_parts=supplied_parts, tested=bool(self.test))
 
     @property
     def validation_key(self) -> str:
@@ -175,7 +175,7 @@ class VocabSpec:
 
     @classmethod
     def of(cls, point: GridPoint) -> Self:
-        return _from_keys(cls, point, order=max(point.ngrams, 2 if point.phrases else 1))
+        return from_keys(cls, point, order=max(point.ngrams, 2 if point.phrases else 1))
 
 
 @dataclass(frozen=True)
@@ -189,7 +189,7 @@ class SelectionSpec:
     @classmethod
     def of(cls, point: GridPoint) -> Self:
         phrases = point.phrases if point.ngrams == 1 else 0  # else every bigram is a term already
-        return _from_keys(cls, point, phrases=phrases)
+        return from_keys(cls, point, phrases=phrases)
 
 
 @dataclass(frozen=True)
@@ -204,7 +204,7 @@ class DesignSpec:
 
     @classmethod
     def of(cls, point: GridPoint) -> Self:
-        return _from_keys(cls, point, rows=TrainingRows.of(point))
+        return from_keys(cls, point, rows=TrainingRows.of(point))
 
 
 @dataclass(frozen=True)
@@ -230,12 +230,12 @@ class FitSpec:
         # Minimising the RMSE minimises the squared loss, and the logistic loss has no RMSE.
         by_metric = point.lambda_ == "tune" and (metric != "rmse" or point.loss == "multinomial")
         precondition = point.precondition or point.solver != "gd"
-        return _from_keys(
+        return from_keys(
             cls,
             point,
             design=DesignSpec.of(point),
             penalty=point.penalty if point.lambda_ else "ridge",  # it has no effect at lambda 0
-            solving=_from_keys(SolverSpec, point, precondition=precondition, seed=seed),
+            solving=from_keys(SolverSpec, point, precondition=precondition, seed=seed),
             tune_on=metric if metric and by_metric else "loss",
         )
 
@@ -271,6 +271,6 @@ class ThemeSpec:
     @classmethod
     def of(cls, name: str, dataset: Dataset, lists: ThemeLists | None, source: str | None) -> Self:
         grouped = dataset.duplicates != "ignore"
-        return _from_keys(
+        return from_keys(
             cls, dataset, dataset=name, lists=lists, source=source, copies_are_one=grouped
         )

@@ -56,7 +56,6 @@ def real(allowed: Callable[[float], bool], description: str) -> PlainValidator:
 
 
 def choice_error(value: object, choices: Sequence[str]) -> str:
-    """Return the error message for a value that is not among the choices."""
     return f"it must be one of {', '.join(choices)}.{suggestion(str(value), choices)}"
 
 

@@ -152,7 +152,6 @@ def _plausible_scales(preview: Preview, names: list[str], trend: Mapping[str, Tr
 
 
 def _has_class(name: str, preview: Preview, classes: Sequence[str]) -> bool:
-    """Return True if the column contains one of the user's classes, and is not a text column."""
     values = {*preview.columns[name], *preview.classes.get(name, ())} if classes else ()
     has_match = any(classify(value[:2000], classes, ()).value == 1 for value in values)
     return has_match and not is_known(name, TEXTS)

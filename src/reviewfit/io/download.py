@@ -46,7 +46,7 @@ def download(
     retrying = Retrying(stop=stop, retry=retry, wait=pause, reraise=True)
     with atomic(target) as scratch:
         try:
-            digests, validators = retrying(_fetch, url, shown, scratch, progress)
+            digests, validators = retrying(_fetch, url, scratch, progress)
         except _Interrupted as error:
             raise UserError(
                 f"{shown} could not be downloaded in {attempts} attempts: {error.args[0]}. Try "
@@ -99,14 +99,13 @@ def _validators(response: requests.Response) -> dict[str, str]:
     return {}
 
 
-def _fetch(
-    url: str, shown: str, scratch: Path, progress: Progress
-) -> tuple[list[str], dict[str, str]]:
+def _fetch(url: str, scratch: Path, progress: Progress) -> tuple[list[str], dict[str, str]]:
     """Write the body to `scratch`, and return its checksums and the response's validators.
 
     `Content-Encoding: gzip` may describe the file or only the transfer. Such a body is stored as it
     came, and has two checksums: of the compressed and of the decompressed bytes.
     """
+    shown = conceal(url)
     headers, digests = {"Accept-Encoding": "identity"}, []
     try:
         with requests.get(url, headers=headers, stream=True, timeout=_TIMEOUT) as response:

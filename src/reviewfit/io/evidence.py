@@ -35,7 +35,6 @@ _NOT = "(not|never|no|[a-z]+n['’]t) (very |so |that |really )?"
 
 
 def non_missing(values: Iterable[str], limit: int = 300) -> list[str]:
-    """Return the first `limit` values that are not missing, shortened and stripped."""
     stripped = (value[:300].strip() for value in values)
     return list(islice((value for value in stripped if value.lower() not in MISSING), limit))
 

@@ -94,8 +94,7 @@ def build_rows(
     arrays = {
         "text": text,
         "counted": counted,
-        "label": values.get("label", nulls),
-        **{role: values.get(role, nulls) for role in _ID_ROLES},
+        **{role: values.get(role, nulls) for role in ("label", *_ID_ROLES)},
         "time": time,
         "part": part,
         "fault": fault,

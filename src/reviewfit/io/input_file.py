@@ -93,7 +93,6 @@ class InputFile:
 
     @cached_property
     def head_lines(self) -> LineBlock:
-        """Return the whole lines of the head."""
         data = self.head.removesuffix(b"\n") + b"\n" if self.complete else self.head
         if b"\n" not in data:
             raise too_long(self.name, 1)

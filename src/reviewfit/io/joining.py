@@ -61,7 +61,6 @@ def load_join_table(source: Source) -> JoinTable:
 
 
 def _role_columns(preview: Preview, source: Source, file: str) -> dict[str, str]:
-    """Return the joined table's column for each role that it could fill."""
     matches = {role: find_column(name, preview.columns) for role, name in source.roles.items()}
     names = {role: column for role, column in matches.items() if column}
     if source.label is None and (labels := label_candidates(preview, source, guess=False)).best:

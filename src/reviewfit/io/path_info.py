@@ -102,6 +102,5 @@ def _rated_files(names: Sequence[str]) -> set[str]:
 
 
 def _last_word(words: str, name: str) -> str:
-    """Return the last whole word in the name that matches the pattern, or an empty string."""
     matches = re.findall(rf"(?i)(?<![^\W\d_])(?:{words})(?![^\W\d_])", name)
     return str(matches[-1].lower()) if matches else ""

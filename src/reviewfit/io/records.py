@@ -135,6 +135,11 @@ def to_batches(
         yield Records(named, numbers, np.array(malformed), np.array(blank), incomplete)
 
 
+def list_to_batches(records: list[Entry], names: Sequence[str] | None) -> Iterator[Records]:
+    """Return batches of the named fields, or without names, of all that the records have."""
+    return to_batches(records, names or list(to_columns(records)))
+
+
 def flags(array: pa.Array) -> Bools:
     """Convert an Arrow boolean array to numpy, with False for null."""
     return np.asarray(array.fill_null(False).to_numpy(zero_copy_only=False), np.bool_)

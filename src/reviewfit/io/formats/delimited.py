@@ -11,13 +11,7 @@ from pyarrow import csv
 
 from reviewfit.config.specs import Source
 from reviewfit.errors import UserError
-from reviewfit.io.formats.dialect import (
-    NO_DELIMITER,
-    detect_dialect,
-    find_regular_quotes,
-    split_rows,
-    to_doubled_quotes,
-)
+from reviewfit.io.formats import dialect
 from reviewfit.io.formats.grid import count_filled
 from reviewfit.io.input_file import InputFile, LineBlock
 from reviewfit.io.limits import MAX_RECORD, REVIEW_LIMIT
@@ -33,9 +27,9 @@ def recognises(file: InputFile, source: Source) -> bool:
 
 
 def preview(file: InputFile, source: Source) -> Preview:
-    table = detect_dialect(file, source)
+    table = dialect.detect_dialect(file, source)
     delimiter, named = table.layout.delimiter, table.layout.named
-    is_lines = delimiter == NO_DELIMITER and not named
+    is_lines = delimiter == dialect.NO_DELIMITER and not named
     # The corpora of Zhang et al. have no header, quote the class, and write a newline as `\n`.
     escapes = not named and re.match(rb'"\d+","', file.head) is not None
     format = "lines" if is_lines else "tsv" if delimiter == "\t" else "csv"
@@ -52,7 +46,7 @@ def batches(file: InputFile, plan: ReadPlan) -> Iterator[Records]:
             )
         if rest.data or block.line < rest.line or plan.layout.quoting == "backslash":
             data = block.data.split(b"\n", max(0, plan.layout.skip_rows + 1 - block.line))[-1]
-            data = to_doubled_quotes(data) if plan.layout.quoting == "backslash" else data
+            data = dialect.to_doubled_quotes(data) if plan.layout.quoting == "backslash" else data
             block = LineBlock(rest.data + data, rest.line)
         parsed = len(block.data) > SMALL_BLOCK and _parse_with_arrow(block, plan)
         records, lines = parsed or _parse_by_row(block, plan, final=False)
@@ -64,7 +58,7 @@ def batches(file: InputFile, plan: ReadPlan) -> Iterator[Records]:
 def _parse_with_arrow(block: LineBlock, plan: ReadPlan) -> _Parsed | None:
     """Parse the block's complete rows, or return None if Arrow could misread them."""
     delimiter, quoted = plan.layout.delimiter, plan.layout.quoting != "none"
-    quotes = find_regular_quotes(block, delimiter) if quoted else np.empty(0, int)
+    quotes = dialect.find_regular_quotes(block, delimiter) if quoted else np.empty(0, int)
     if quotes is None or b"\r" in block.data or not plan.names:  # Arrow ends a row at a lone CR
         return None
     edges = np.flatnonzero(np.searchsorted(quotes, block.offsets) % 2 == 0)  # outside any quotes
@@ -104,8 +98,9 @@ def _parse_by_row(block: LineBlock, plan: ReadPlan, final: bool) -> _Parsed:
     header, lines_used = plan.layout.header, 0
     last_needed = max(map(header.index, plan.names), default=0)
     records: list[Entry] = []
-    for lines, row in split_rows(block.data.decode(), plan.layout, final):
-        row = [NO_DELIMITER.join(row)] if plan.layout.delimiter == NO_DELIMITER else row
+    for lines, row in dialect.split_rows(block.data.decode(), plan.layout, final):
+        if plan.layout.delimiter == dialect.NO_DELIMITER:
+            row = [dialect.NO_DELIMITER.join(row)]
         fits = len(row) > last_needed and not count_filled(row[len(header) :])
         fields = dict(zip(header, row, strict=False)) if fits else None
         records.append((block.line + lines_used, fields if any(map(str.strip, row)) else {}))

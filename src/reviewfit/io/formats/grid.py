@@ -109,7 +109,6 @@ def _is_header(row: Row, below: Sequence[Row], source: Source) -> bool:
 
 
 def _unique_names(row: Row) -> list[str]:
-    """Return the column names, using the position to name an empty or repeated one."""
     names: dict[str, None] = {}
     for position, cell in enumerate(row, 1):
         name = cell.replace("\ufeff", "").strip() or f"column_{position}"

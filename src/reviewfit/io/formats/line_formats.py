@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -14,15 +15,7 @@ from reviewfit.io.formats.json_lines import ANY_STRING, check_depth
 from reviewfit.io.input_file import LINE_END, InputFile, LineBlock
 from reviewfit.io.limits import too_long
 from reviewfit.io.plan import Preview, ReadPlan
-from reviewfit.io.records import (
-    Entry,
-    Records,
-    flags,
-    flatten,
-    parse_literal,
-    to_batches,
-    to_columns,
-)
+from reviewfit.io.records import Entry, Records, flags, flatten, list_to_batches, parse_literal
 
 _MAX_STRUCTURE = 1 << 20  # bytes outside strings: a syntax tree takes hundreds of times as many
 _PYTHON_START = rb"""\s*(.*\n\s*)?\{\s*u?'|\s*\{.*?":\s*(True|False|None|').*\n\s*\{"""
@@ -62,16 +55,9 @@ def _filled_lines(block: LineBlock) -> tuple[pa.Array, Ints]:
     return lines.filter(filled), block.line + np.flatnonzero(filled)
 
 
-def _batch(records: list[Entry], names: list[str] | None) -> Iterator[Records]:
-    return to_batches(records, names or list(to_columns(records)))
-
-
-def _most_lines_match(pattern: bytes) -> Callable[[InputFile], object]:
-    def test(file: InputFile) -> bool:
-        ends = [line[:100] + line[100:][-200:] for line in file.first_lines]
-        return 2 * sum(bool(re.search(pattern, line)) for line in ends) >= max(1, len(ends))
-
-    return test
+def _most_lines_match(pattern: bytes, file: InputFile) -> bool:
+    ends = [line[:100] + line[100:][-200:] for line in file.first_lines]
+    return 2 * sum(bool(re.search(pattern, line)) for line in ends) >= max(1, len(ends))
 
 
 def _parse_python(block: LineBlock, names: list[str] | None, file: str) -> Iterator[Records]:
@@ -84,7 +70,7 @@ def _parse_python(block: LineBlock, names: list[str] | None, file: str) -> Itera
             raise too_long(file, number)
         record = parse_literal(line.removesuffix(","))
         records.append((number, flatten(record) if isinstance(record, dict) else None))
-    return _batch(records, names)
+    return list_to_batches(records, names)
 
 
 def _parse_fasttext(block: LineBlock, names: list[str] | None, file: str) -> Iterator[Records]:
@@ -126,7 +112,7 @@ def _parse_snap(block: LineBlock, names: list[str] | None, file: str) -> Iterato
             fields[name], blanks = f"{fields[name]}{blanks}\n{line}", ""
         else:
             records.append((number, None))
-    return _batch(records, names)
+    return list_to_batches(records, names)
 
 
 def _parse_multidomain(block: LineBlock, names: list[str] | None, file: str) -> Iterator[Records]:
@@ -173,8 +159,8 @@ MULTIDOMAIN = LineReader(
     lambda file: re.match(_MULTIDOMAIN_START, file.head[:4096]), _parse_multidomain, _BEFORE_REVIEW
 )
 PYTHON = LineReader(lambda file: re.match(_PYTHON_START, file.head[: 1 << 16]), _parse_python)
-FASTTEXT = LineReader(_most_lines_match(rb"^__label__|\s__label__\S+$"), _parse_fasttext)
-COUNTS = LineReader(_most_lines_match(rb"(^|:\d+\s)#label#:\S*$"), _parse_counts)
+FASTTEXT = LineReader(partial(_most_lines_match, rb"^__label__|\s__label__\S+$"), _parse_fasttext)
+COUNTS = LineReader(partial(_most_lines_match, rb"(^|:\d+\s)#label#:\S*$"), _parse_counts)
 SNAP = LineReader(
     lambda file: sum(bool(re.match(rb"\w+/\w+:", line)) for line in file.first_lines[:4]) >= 2,
     _parse_snap,

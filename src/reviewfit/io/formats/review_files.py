@@ -11,8 +11,6 @@ from reviewfit.io.plan import Preview, ReadPlan
 from reviewfit.io.records import Entry, Records, to_batches
 from reviewfit.io.streams import catch_damage
 
-_NOTE = "Each file is read as one review. If each line is one, give `--format lines`."
-
 
 def recognises(file: InputFile, source: Source) -> bool:
     return file.path_info.one_review
@@ -21,7 +19,8 @@ def recognises(file: InputFile, source: Source) -> bool:
 def preview(file: InputFile, source: Source) -> Preview:
     if file.path_info.rated:
         return Preview({"id": [], "rating": [], "text": []})
-    return Preview({"id": [], "text": []}, notes=[_NOTE])
+    note = "Each file is read as one review. If each line is one, give `--format lines`."
+    return Preview({"id": [], "text": []}, notes=[note])
 
 
 def batches(file: InputFile, plan: ReadPlan) -> Iterator[Records]:
