@@ -13,8 +13,9 @@ import time
 import numpy as np
 import pyarrow as pa
 
-from reviewfit.corpus.duplicates import WordLists, find_copies
+from reviewfit.corpus.duplicates import find_copies
 from reviewfit.store import ragged
+from reviewfit.text.tokens import TokenShard
 
 VOCABULARY, BATCH = 200_000, 10_000
 SHARES = np.cumsum((np.arange(VOCABULARY) + 2.7) ** -1.1)
@@ -52,8 +53,9 @@ def recall(similarities, median, reviews=1_000_000, pairs=20_000):
     for similarity in similarities:
         planted = _pairs(np.random.default_rng(1), pairs, median, similarity)
         batches = [pa.record_batch({"tokens": ragged(*lists)}) for lists in (planted, *others)]
+        shard = TokenShard(batches, words=None, keys=word_keys)
         start = time.process_time()
-        family = find_copies(keys, np.arange(reviews), [WordLists(batches, word_keys)], similarity)
+        family = find_copies(keys, np.arange(reviews), [shard], similarity)
         is_found = family[0 : 2 * pairs : 2] == family[1 : 2 * pairs : 2]
         yield similarity, is_found.mean(), time.process_time() - start
 

@@ -4,9 +4,9 @@ import pytest
 from scipy.sparse.csgraph import connected_components
 
 from reviewfit.corpus import duplicates
-from reviewfit.corpus.duplicates import WordLists, find_copies, merge_groupings
+from reviewfit.corpus.duplicates import find_copies, merge_groupings
 from reviewfit.text.dictionary import Dictionary
-from reviewfit.text.tokens import tokenize
+from reviewfit.text.tokens import TokenShard, tokenize
 
 
 class Stream:
@@ -26,7 +26,7 @@ def sharded(texts):
     for half in (texts[: len(texts) // 2], texts[len(texts) // 2 :]):
         dictionary = Dictionary()
         batch = tokenize(pa.array(half, pa.large_string()), dictionary)
-        shards.append(WordLists(Stream(batch), dictionary.keys))
+        shards.append(TokenShard(Stream(batch), dictionary.words, dictionary.keys))
         keys.append(batch["key"].to_numpy())
     return np.concatenate(keys), shards
 
@@ -98,7 +98,7 @@ def test_rows_that_are_left_out_join_no_families():
 def test_tokens_are_passed_over_only_as_often_as_needed(shift, similarity, passes):
     keys, shards = sharded([" ".join(f"w{n + word}" for word in range(20)) for n in (0, shift)])
     find_copies(keys, np.arange(2), shards, similarity)
-    assert [shard.batches.passes for shard in shards] == [passes, passes]
+    assert [shard.tokens.passes for shard in shards] == [passes, passes]
 
 
 def test_short_reviews_match_only_exactly():

@@ -166,9 +166,7 @@ def _positions(shards: Sequence[RowShard], fault: Bytes, reason: Fault) -> list[
     return positions
 
 
-def _notes(
-    reports: Sequence[ReadReport], files: Sequence[FileReport], scale: Scale
-) -> Iterator[str]:
+def _notes(reports: list[ReadReport], files: list[FileReport], scale: Scale) -> Iterator[str]:
     stray = Counter[tuple[str, str | None]]()  # undecodable input, by file name and encoding
     for file in files:
         stray[file.plan.name, None if file.lenient else file.plan.encoding] += file.stray

@@ -1,16 +1,14 @@
 """Find copies of reviews: exact ones by their keys, near ones by MinHash on their word sets."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple, Self
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
 from reviewfit.arrays import Bools, Bytes, Hashes, Ints
 from reviewfit.compiled import inlined, kernel, prefetch
 from reviewfit.store import unpack_lists
-from reviewfit.text.tokens import NUMBER
+from reviewfit.text.tokens import NUMBER, TokenShard
 
 _MIN_WORDS = 10  # a review with fewer distinct words can only be an exact copy
 _HASHES = 128  # in a signature
@@ -22,14 +20,6 @@ _MAX_STORED_PAIRS = 1 << 22  # uncertain pairs waiting for the exact check, at e
 _PREFETCH_DISTANCE = 16  # in band entries
 
 
-@dataclass(frozen=True)
-class WordLists:
-    """A shard's TOKENS batches, which can be iterated repeatedly, and each word's 64-bit key."""
-
-    batches: Iterable[pa.RecordBatch]
-    keys: Hashes
-
-
 class BatchSets(NamedTuple):
     """The distinct words of some reviews of one batch, as numbers in their shard's dictionary."""
 
@@ -39,13 +29,13 @@ class BatchSets(NamedTuple):
     offsets: Ints
 
 
-def read_word_sets(shards: Sequence[WordLists], rows: Ints) -> Iterator[BatchSets]:
+def read_word_sets(shards: Sequence[TokenShard], rows: Ints) -> Iterator[BatchSets]:
     """Yield the word sets of `rows`, batch by batch. Rows are numbered across all shards."""
     order = np.argsort(rows)
     ascending, first = rows[order], 0
     for number, shard in enumerate(shards):
         seen = np.zeros(shard.keys.size, bool)
-        for batch in shard.batches:
+        for batch in shard.tokens:
             start, stop = np.searchsorted(ascending, [first, first + len(batch)])
             if start < stop:
                 batch_rows = ascending[start:stop] - first
@@ -54,31 +44,22 @@ def read_word_sets(shards: Sequence[WordLists], rows: Ints) -> Iterator[BatchSet
             first += len(batch)
 
 
-@dataclass(frozen=True)
-class WordSets:
-    """Word sets in memory, with one numbering for all shards. Each word takes four bytes."""
+def _gather_sets(
+    shards: Sequence[TokenShard], rows: Ints, sizes: Ints, needed: Bools
+) -> tuple[Ints, Ints, int]:
+    """Load the sets of the `needed` rows, whose `sizes` are known. The others stay empty.
 
-    words: Ints
-    offsets: Ints
-    vocabulary_size: int
-
-    @classmethod
-    def gather(cls, shards: Sequence[WordLists], rows: Ints, sizes: Ints, needed: Bools) -> Self:
-        """Load the sets of the `needed` rows, whose `sizes` are known. The others stay empty."""
-        keys = [shard.keys for shard in shards]
-        vocabulary, numbers = np.unique(np.concatenate(keys), return_inverse=True)
-        renumbered = np.split(numbers.astype(np.uint32), np.cumsum([*map(len, keys)]))
-        offsets = np.r_[0, np.cumsum(sizes * needed)]
-        words, starts = np.empty(offsets[-1], np.uint32), offsets[:-1][needed]
-        for sets in read_word_sets(shards, rows[needed]):
-            batch_words = renumbered[sets.shard][sets.words]
-            _copy_sets(batch_words, sets.offsets, starts[sets.indices], words)
-        return cls(words, offsets, vocabulary.size)
-
-    def are_similar(self, pairs: Ints, similarity: float) -> Bools:
-        """Mark the pairs whose Jaccard similarity is at least `similarity`."""
-        seen = np.zeros(self.vocabulary_size, bool)
-        return _are_similar(self.words, self.offsets, pairs, similarity, seen)
+    Return their words, in one numbering for all shards, their offsets and the vocabulary's size.
+    """
+    keys = [shard.keys for shard in shards]
+    vocabulary, numbers = np.unique(np.concatenate(keys), return_inverse=True)
+    renumbered = np.split(numbers.astype(np.uint32), np.cumsum([*map(len, keys)]))
+    offsets = np.r_[0, np.cumsum(sizes * needed)]
+    words, starts = np.empty(offsets[-1], np.uint32), offsets[:-1][needed]
+    for sets in read_word_sets(shards, rows[needed]):
+        batch_words = renumbered[sets.shard][sets.words]
+        _copy_sets(batch_words, sets.offsets, starts[sets.indices], words)
+    return words, offsets, vocabulary.size
 
 
 @kernel
@@ -107,6 +88,7 @@ def _copy_sets(words: Ints, offsets: Ints, starts: Ints, gathered: Ints) -> None
 
 @kernel
 def _are_similar(words: Ints, offsets: Ints, pairs: Ints, similarity: float, seen: Bools) -> Bools:
+    """Mark the pairs whose Jaccard similarity is at least `similarity`."""
     is_similar = np.empty(len(pairs), np.bool_)
     for i in range(len(pairs)):
         first = words[offsets[pairs[i, 0]] : offsets[pairs[i, 0] + 1]]
@@ -123,7 +105,7 @@ def _are_similar(words: Ints, offsets: Ints, pairs: Ints, similarity: float, see
 
 
 def find_copies(
-    keys: Hashes, rows: Ints, shards: Sequence[WordLists], similarity: float | None
+    keys: Hashes, rows: Ints, shards: Sequence[TokenShard], similarity: float | None
 ) -> Ints:
     """Return the number of each row's family of copies. The order of the rows does not matter.
 
@@ -146,7 +128,7 @@ def merge_groupings(first: Ints, second: Ints) -> Ints:
     return _roots(parents)
 
 
-def _near_copies(rows: Ints, shards: Sequence[WordLists], similarity: float) -> Ints:
+def _near_copies(rows: Ints, shards: Sequence[TokenShard], similarity: float) -> Ints:
     """Return each row's family. Signatures decide most pairs, and word sets the uncertain ones.
 
     Texts made from a template give too many uncertain pairs to store, so a band whose pairs do not
@@ -170,14 +152,15 @@ def _near_copies(rows: Ints, shards: Sequence[WordLists], similarity: float) -> 
         room -= len(pairs)
         pending.append((positions, pairs.copy() if room >= 0 else None))
     if is_uncertain.any():
-        sets = WordSets.gather(shards, rows, sizes, is_uncertain)
+        words, offsets, vocabulary_size = _gather_sets(shards, rows, sizes, is_uncertain)
+        seen = np.zeros(vocabulary_size, bool)
         for positions, stored in pending:
             pairs = search(positions) if stored is None else stored
-            _union_pairs(parents, pairs[sets.are_similar(pairs, similarity)])
+            _union_pairs(parents, pairs[_are_similar(words, offsets, pairs, similarity, seen)])
     return _roots(parents)
 
 
-def _signatures(shards: Sequence[WordLists], rows: Ints) -> tuple[Bytes, Ints]:
+def _signatures(shards: Sequence[TokenShard], rows: Ints) -> tuple[Bytes, Ints]:
     """Return each row's MinHash signature and its number of distinct words."""
     signatures, sizes = np.zeros((rows.size, _HASHES), np.uint8), np.zeros(rows.size, np.int32)
     factors = np.random.default_rng(0).integers(1 << 32, size=_HASHES, dtype=np.uint32) | 1

@@ -11,16 +11,9 @@ import pyarrow as pa
 
 from reviewfit.arrays import Bools, Bytes, Floats, Ints
 from reviewfit.config.specs import LabelSpec
+from reviewfit.corpus import scales
 from reviewfit.corpus.accounting import Account, build_account, malformed_error
-from reviewfit.corpus.scales import (
-    FileLabels,
-    LabelKind,
-    Scale,
-    ScaleHints,
-    detect_scale,
-    refuse_ambiguous_polarity,
-    refuse_mixed_scales,
-)
+from reviewfit.corpus.scales import FileLabels, LabelKind, Scale, ScaleHints
 from reviewfit.errors import UserError
 from reviewfit.io.fields import distinct
 from reviewfit.io.headings import LABELS, by_name
@@ -83,7 +76,7 @@ def resolve_labels(shards: Sequence[RowShard], spec: LabelSpec) -> Labels:
         notes.append("The label -1 fills whole files or parts, and is read as no label.")
     if len(plans) > 1 and not (classes or spec.rating_scale):
         numeric = (row_faults == Fault.NONE) & ((faults == Fault.NONE) & ~worded)[index]
-        refuse_mixed_scales(_labels_by_file(ratings, index[numeric], file[numeric], plans))
+        scales.refuse_mixed_scales(_labels_by_file(ratings, index[numeric], file[numeric], plans))
     try:
         scale = _CLASSES if classes else _find_scale(ratings, values, faults, counts, plans, spec)
     except UserError as error:  # the wrong column may have been chosen, so mention the others
@@ -95,7 +88,7 @@ def resolve_labels(shards: Sequence[RowShard], spec: LabelSpec) -> Labels:
     outside = (faults == Fault.NONE) & ((values < scale.low) | (values > scale.high))
     faults[outside] = np.where(values[outside] == 0, Fault.UNRATED, Fault.OUT_OF_SCALE)
     if spec.neutral == "drop":
-        faults[(faults == Fault.NONE) & (values == scale.midpoint)] = Fault.NEUTRAL
+        faults[(faults == Fault.NONE) & (values == (scale.low + scale.high) / 2)] = Fault.NEUTRAL
     row_faults = np.where(row_faults == Fault.NONE, faults[index], row_faults)
 
     kept, used = row_faults == Fault.NONE, (faults == Fault.NONE) & (counts > 0)
@@ -233,8 +226,8 @@ def _find_scale(
     else:
         numeric = valid & ~worded
         hints = _scale_hints(list(compress(ratings, numeric)), plans)
-        scale = detect_scale(values[numeric], counts[numeric], hints)
-        refuse_ambiguous_polarity(scale, hints)
+        scale = scales.detect_scale(values[numeric], counts[numeric], hints)
+        scales.refuse_ambiguous_polarity(scale, hints)
     if (scale.low, scale.high) != (0, 1):
         faults[worded] = Fault.UNREADABLE_LABEL
     return scale

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from reviewfit.arrays import Bools, Floats, Hashes, Ints
 from reviewfit.config.specs import LabelSpec, PoolSpec, SplitSpec, TrainingRows
 from reviewfit.corpus.accounting import Account, label_bars
-from reviewfit.corpus.duplicates import WordLists, find_copies
+from reviewfit.corpus.duplicates import find_copies
 from reviewfit.corpus.labels import Labels, resolve_labels
 from reviewfit.corpus.pool import ReviewPool, Reviews, choose_reviews, group_minimum
 from reviewfit.corpus.scales import LabelKind
@@ -144,10 +144,9 @@ def pool_rows(
     """Resolve the labels, find the copies, and return the reviews that will be split."""
     labels = resolve_labels(shards, labelling)
     reviews = reviews_of(shards, tokens, labels)
-    words = [WordLists(shard.tokens, shard.keys) for shard in tokens]
     similarity = None if spec.duplicates == "ignore" else spec.similarity
     return choose_reviews(
-        reviews, labels.kept, spec, lambda rows: find_copies(reviews.key, rows, words, similarity)
+        reviews, labels.kept, spec, lambda rows: find_copies(reviews.key, rows, tokens, similarity)
     )
 
 

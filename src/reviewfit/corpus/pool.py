@@ -40,6 +40,20 @@ class Reviews:
     supplied: Ints  # the part that the corpus assigns, or NO_PART
     fold: Ints  # the fold that a column assigns, or -1
 
+    def row_hashes(self, kept: Bools) -> Hashes:
+        """Return a distinct hash for each row, by numbering the rows with equal text and label."""
+        content = mix(self.key, np.where(kept, self.y, np.inf).view(np.uint64))
+        assigned = (self.group, self.supplied, self.fold)
+        if np.isfinite(self.time).any() or any(values.max() >= 0 for values in assigned):
+            order = np.lexsort((self.fold, self.supplied, self.time, self.group, content))
+        else:
+            order = np.argsort(content)
+        run_starts = np.flatnonzero(np.r_[True, np.diff(content[order]) != 0])
+        run_sizes = np.diff(np.r_[run_starts, order.size])
+        occurrence = np.empty(order.size, np.uint64)
+        occurrence[order] = np.arange(order.size) - np.repeat(run_starts, run_sizes)
+        return mix(content, occurrence)
+
 
 def mix(*values: Hashes | int) -> Hashes:
     """Return a hash of several 64-bit values."""
@@ -51,32 +65,12 @@ def mix(*values: Hashes | int) -> Hashes:
     return mixed
 
 
-def row_hashes(reviews: Reviews, kept: Bools) -> Hashes:
-    """Return a distinct hash for each row, by numbering the rows with equal text and label."""
-    content = mix(reviews.key, np.where(kept, reviews.y, np.inf).view(np.uint64))
-    assigned = (reviews.group, reviews.supplied, reviews.fold)
-    if np.isfinite(reviews.time).any() or any(values.max() >= 0 for values in assigned):
-        order = np.lexsort((reviews.fold, reviews.supplied, reviews.time, reviews.group, content))
-    else:
-        order = np.argsort(content)
-    run_starts = np.flatnonzero(np.r_[True, np.diff(content[order]) != 0])
-    run_sizes = np.diff(np.r_[run_starts, order.size])
-    occurrence = np.empty(order.size, np.uint64)
-    occurrence[order] = np.arange(order.size) - np.repeat(run_starts, run_sizes)
-    return mix(content, occurrence)
-
-
 def group_minimum(values: Hashes, groups: Ints) -> Hashes:
     """Return, for each row, the smallest value in the row's group."""
     groups = groups - groups.min()
     least = np.full(groups.max() + 1, np.iinfo(np.uint64).max, np.uint64)
     np.minimum.at(least, groups, values)
     return np.asarray(least[groups])
-
-
-def group_or_alone(group: Ints) -> Ints:
-    """Return the group numbers, with a separate negative one for each review without a group."""
-    return np.where(group >= 0, group, -1 - np.arange(group.size))
 
 
 @dataclass(frozen=True)
@@ -109,7 +103,7 @@ def choose_reviews(
     rows: Ints = np.flatnonzero(kept)
     dropped: dict[str, int] = {}
     fix = _CHECK_LABELS if spec.tested else "Check the labels and `rating_scale`."
-    random_key = mix(row_hashes(reviews, kept), spec.seed)
+    random_key = mix(reviews.row_hashes(kept), spec.seed)
 
     def draw(subset: Ints, count: int) -> Ints:
         return subset[np.argsort(random_key[subset])[:count]] if count < subset.size else subset

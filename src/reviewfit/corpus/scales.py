@@ -32,10 +32,6 @@ class Scale:
     kind: LabelKind
     note: str | None = None
 
-    @property
-    def midpoint(self) -> float:
-        return (self.low + self.high) / 2
-
 
 @dataclass(frozen=True)
 class ScaleHints:

@@ -7,15 +7,7 @@ import numpy as np
 from reviewfit.arrays import Bools, Floats, Hashes, Ints
 from reviewfit.config.specs import SplitSpec
 from reviewfit.corpus.duplicates import merge_groupings
-from reviewfit.corpus.pool import (
-    FALSE_COPIES_FIX,
-    ReviewPool,
-    Reviews,
-    group_minimum,
-    group_or_alone,
-    mix,
-    row_hashes,
-)
+from reviewfit.corpus.pool import FALSE_COPIES_FIX, ReviewPool, Reviews, group_minimum, mix
 from reviewfit.errors import UserError
 from reviewfit.io.rows import NO_PART, TEST, TRAIN, VALIDATION
 
@@ -47,7 +39,7 @@ class Split:
 
 
 def split_reviews(reviews: Reviews, kept: Bools, pool: ReviewPool, spec: SplitSpec) -> Split:
-    hashes = row_hashes(reviews, kept)
+    hashes = reviews.row_hashes(kept)
     rows, copies, dropped = pool.rows, pool.copies, dict(pool.dropped)
     user_groups = group_or_alone(reviews.group[rows])
     merged_groups = merge_groupings(user_groups, copies) if spec.by_group else copies
@@ -86,6 +78,11 @@ def split_reviews(reviews: Reviews, kept: Bools, pool: ReviewPool, spec: SplitSp
     )
     lot = mix(hashes, spec.seed, spec.resample + 1, 1)
     return Split(part, group, lot, {reason: n for reason, n in dropped.items() if n}, findings)
+
+
+def group_or_alone(group: Ints) -> Ints:
+    """Return the group numbers, with a separate negative one for each review without a group."""
+    return np.where(group >= 0, group, -1 - np.arange(group.size))
 
 
 def _assign_folds(reviews: Reviews, rows: Ints, units: Hashes, spec: SplitSpec) -> Ints:
@@ -235,11 +232,9 @@ def _check_classes(
         optional = part == VALIDATION or (part == TEST and not spec.test)
         if (positive and negative) or (optional and not (parts == part).any()):
             continue
-        lowered = (
-            "`split.test`, `split.validation` or `min_tokens`" if spec.test else "`validation`"
-        )
+        keys = "`split.test`, `split.validation` or `min_tokens`" if spec.test else "`validation`"
         fix = {
-            TRAIN: f"Add reviews, or lower {lowered}.",
+            TRAIN: f"Add reviews, or lower {keys}.",
             VALIDATION: f"Add reviews, raise `{spec.validation_key}`, or set it to 0.",
             TEST: "Add reviews of the rarer class, or raise `split.test`.",
         }[part]

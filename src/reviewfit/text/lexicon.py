@@ -157,9 +157,7 @@ def sorted_distinct(strings: pa.LargeStringArray) -> tuple[pa.LargeStringArray, 
     tied = np.flatnonzero(np.bincount(run, sizes[order] > 8)[run])
     order[tied] = order[tied][pc.sort_indices(strings.take(order[tied])).to_numpy()]
     tied_strings = strings.take(order[tied])
-    is_new[tied[1:]] = pc.not_equal(tied_strings[1:], tied_strings[:-1]).to_numpy(
-        zero_copy_only=False
-    )
+    is_new[tied[1:]] = np.asarray(pc.not_equal(tied_strings[1:], tied_strings[:-1]))
     indices = np.empty(order.size, np.int32)
     indices[order] = np.cumsum(is_new) - 1
     return strings.take(order[is_new]), indices

@@ -17,6 +17,7 @@ from reviewfit.text.tokens import NEW_CLAUSE, NEW_SENTENCE, NUMBER
 
 # These cannot clash with a token, because tokens are in lower case.
 NEGATION_PREFIX = "NOT_"
+ENDING_PREFIX = "LAST_"
 _PLAIN, _NEGATES, _CONTRASTS = range(3)
 
 # English, German, French, Spanish, Italian, Portuguese, Dutch, Russian, Chinese and Korean.
@@ -34,7 +35,6 @@ _NEGATIONS = """not no never none nothing nobody nowhere neither nor without har
     안 못"""
 _CONTRAST_WORDS = """but however although though whereas
     aber sondern jedoch mais pero sino ma però mas porém maar но однако 但"""
-ENDING_PREFIX = "LAST_"
 
 
 def token_roles(tokens: pa.LargeStringArray) -> Bytes:

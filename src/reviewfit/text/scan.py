@@ -33,6 +33,14 @@ _KINDS = [  # a later line overrides an earlier one
     ("[。।॥؟۔\u2029]", STOP),
     ("[、،؛–—]", PAUSE),
 ]
+_ASCII_KINDS = np.full(128, OTHER, np.uint8)
+_ASCII_KINDS[ord("a") : ord("z") + 1] = LETTER
+_ASCII_KINDS[ord("0") : ord("9") + 1] = DIGIT
+_ASCII_KINDS[list(b".!?")] = STOP
+_ASCII_KINDS[list(b",;:()")] = PAUSE
+_ASCII_KINDS[list(b" \t\r")] = BLANK
+_ASCII_KINDS[ord("\n")] = NEWLINE
+
 _PADDING = 16
 _URL = np.frombuffer(b"<url>", np.uint8)
 
@@ -64,20 +72,8 @@ class Spans(NamedTuple):
 def find_tokens(data: Bytes, offsets: Ints, tokenizer: int) -> Spans:
     """Return the token positions of texts that are plain ASCII or were folded by `markup`."""
     lowered = lower_ascii(data)
-    kinds = _unicode_kinds() if data.size and data.max() >= 128 else _ascii_kinds()
+    kinds = _unicode_kinds() if data.size and data.max() >= 128 else _ASCII_KINDS
     return Spans(lowered, *_scan(lowered, offsets, kinds, _ELIDED_KEYS, tokenizer))
-
-
-@functools.cache
-def _ascii_kinds() -> Bytes:
-    kinds = np.full(128, OTHER, np.uint8)
-    kinds[ord("a") : ord("z") + 1] = LETTER
-    kinds[ord("0") : ord("9") + 1] = DIGIT
-    kinds[list(b".!?")] = STOP
-    kinds[list(b",;:()")] = PAUSE
-    kinds[list(b" \t\r")] = BLANK
-    kinds[ord("\n")] = NEWLINE
-    return kinds
 
 
 @functools.cache
@@ -90,7 +86,7 @@ def _unicode_kinds() -> Bytes:
         for pattern, kind in _KINDS:
             for run in regex.finditer(f"(?V1){pattern}+", characters):
                 kinds[first + run.start() : first + run.end()] = kind
-    kinds[:128] = _ascii_kinds()
+    kinds[:128] = _ASCII_KINDS
     return kinds
 
 

@@ -37,10 +37,6 @@ def subwords_of(words: pa.LargeStringArray) -> tuple[pa.LargeStringArray, Ints, 
     return spelled, numbers.astype(np.int32), offsets
 
 
-def is_subword(terms: pa.LargeStringArray) -> Bools:
-    return np.asarray(pc.or_(pc.starts_with(terms, CONTINUES), pc.ends_with(terms, CONTINUES)))
-
-
 def words_rarely_recur(texts: pa.LargeStringArray) -> bool:
     """Return True if most word forms are too rare to learn, as in agglutinative languages.
 
@@ -91,9 +87,8 @@ def token_subwords(
     for row in range(rows.size):
         for i in range(offsets[row], offsets[row + 1]):
             entry = tokens[i] & NUMBER
-            token_offsets[i + 1] = token_offsets[i] + rows[row] * (
-                firsts[entry + 1] - firsts[entry]
-            )
+            count = firsts[entry + 1] - firsts[entry]
+            token_offsets[i + 1] = token_offsets[i] + rows[row] * count
     numbers = np.empty(token_offsets[-1], np.int32)
     for i in range(tokens.size):
         first = firsts[tokens[i] & NUMBER]

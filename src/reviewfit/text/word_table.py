@@ -14,16 +14,11 @@ import pyarrow.compute as pc
 
 from reviewfit.arrays import Bools, Bytes, Ints
 from reviewfit.store import ragged, unpack_lists
-from reviewfit.text import subwords
+from reviewfit.text import marked_words
 from reviewfit.text.lexicon import ABSENT, Wording, prefixed, sorted_distinct
-from reviewfit.text.marked_words import (
-    ENDING_PREFIX,
-    NEGATION_PREFIX,
-    last_words,
-    negated_words,
-    token_roles,
-)
+from reviewfit.text.marked_words import ENDING_PREFIX, NEGATION_PREFIX
 from reviewfit.text.ngrams import Trie
+from reviewfit.text.subwords import CONTINUES, subwords_of, token_subwords
 
 
 class Uses(NamedTuple):
@@ -32,9 +27,7 @@ class Uses(NamedTuple):
     numbers: Ints  # trie nodes or columns; ABSENT where there is no such term
     offsets: Ints
     words: int = 1  # the number of words in each term
-    token_offsets: Ints | None = (
-        None  # each token's offset in `numbers`; None if every token has one use
-    )
+    token_offsets: Ints | None = None  # each token's offset in `numbers`; None if each has one use
 
     @property
     def last_tokens(self) -> Ints:
@@ -76,13 +69,13 @@ class WordTable:
         levels = trie.ngram_nodes(tokens, offsets, rows, self.word_of, order)
         kinds = [Uses(level, offsets, words) for words, level in enumerate(levels, 1)]
         if self.roles.size:
-            words = negated_words(tokens, offsets, rows, self.roles, self.negated_of)
+            words = marked_words.negated_words(tokens, offsets, rows, self.roles, self.negated_of)
             kinds.append(Uses(words, offsets))
         if self.ending.size:
-            words = last_words(tokens, offsets, rows, self.ending.item(), self.last_of)
+            words = marked_words.last_words(tokens, offsets, rows, self.ending.item(), self.last_of)
             kinds.append(Uses(words, offsets))
         if self.subwords.size:
-            words, token_offsets = subwords.token_subwords(
+            words, token_offsets = token_subwords(
                 tokens, offsets, rows, self.subwords, self.first_subwords
             )
             kinds.append(Uses(words, token_offsets[offsets], 1, token_offsets))
@@ -106,7 +99,7 @@ def word_tables(
     word_lists = [words]
     if wording.negation:
         word_lists.append(prefixed(words, NEGATION_PREFIX))
-        all_roles = map(token_roles, dictionaries)
+        all_roles = map(marked_words.token_roles, dictionaries)
         tables = [
             replace(table, roles=roles, negated_of=_shifted(table.word_of, len(words)))
             for table, roles in zip(tables, all_roles, strict=True)
@@ -119,7 +112,7 @@ def word_tables(
             for table in tables
         ]
     if wording.subwords:
-        spelled, numbers, offsets = subwords.subwords_of(words)
+        spelled, numbers, offsets = subwords_of(words)
         by_word = ragged(numbers + sum(map(len, word_lists)), offsets)
         word_lists.append(spelled)
         tables = [_with_subwords(table, by_word) for table in tables]
@@ -140,4 +133,5 @@ def _with_subwords(table: WordTable, by_word: pa.LargeListArray) -> WordTable:
 
 def is_derived(words: pa.LargeStringArray) -> Bools:
     marked = pc.or_(pc.starts_with(words, NEGATION_PREFIX), pc.starts_with(words, ENDING_PREFIX))
-    return np.asarray(subwords.is_subword(words) | np.asarray(marked))
+    is_subword = pc.or_(pc.starts_with(words, CONTINUES), pc.ends_with(words, CONTINUES))
+    return np.asarray(pc.or_(marked, is_subword))

@@ -7,12 +7,11 @@ import numpy as np
 from reviewfit.arrays import Floats, Ints
 from reviewfit.config.specs import ThemeSpec
 from reviewfit.config.theme_lists import ThemeLists
-from reviewfit.corpus.pool import group_or_alone
+from reviewfit.corpus.splits import group_or_alone
 from reviewfit.themes import notes
 from reviewfit.themes.findings import Breakdown, Interval, Theme, ThemeFindings
 from reviewfit.themes.periods import PeriodShares, compare_periods
 from reviewfit.themes.proportions import FEWEST_REVIEWS, Groupings, overall_share, renumber
-from reviewfit.themes.quotes import select_quotes
 from reviewfit.themes.reviews import Division, RatedReviews
 from reviewfit.themes.segments import SegmentShares, compare_segments
 from reviewfit.themes.sentiment import SentenceScores
@@ -68,7 +67,7 @@ def analyse_themes(
         findings,
         doubts=[*notes.classifier_notes(verdicts), *notes.group_notes(groupings)],
         notes=table_notes,
-        themes=_summarise_themes(lists, reviews, tally, segment, groupings, trends, spec.tokenizer),
+        themes=_summarise_themes(reviews, tally, segment, groupings, trends),
         segments=by_segment,
         controlled=controlled,
         periods=by_period,
@@ -77,13 +76,7 @@ def analyse_themes(
 
 
 def _summarise_themes(
-    lists: ThemeLists,
-    reviews: RatedReviews,
-    tally: Tally,
-    segment: Ints,
-    groupings: Groupings,
-    trends: Floats,
-    tokenizer: int,
+    reviews: RatedReviews, tally: Tally, segment: Ints, groupings: Groupings, trends: Floats
 ) -> list[Theme]:
     def costs_controlling_for(negative_sentences: Ints) -> Floats:
         controls = np.log([1 + negative_sentences, np.maximum(reviews.length, 1)]).T
@@ -91,8 +84,7 @@ def _summarise_themes(
 
     stars = costs_controlling_for(tally.negative_of_no_theme)
     beyond_usual = costs_controlling_for(tally.negative)
-    quotes = select_quotes(reviews, tally.quote_candidates, tokenizer)
-    theme_notes = notes.theme_notes(lists, tally, stars)
+    theme_notes = notes.theme_notes(tally, stars)
     return [
         Theme(
             name=name,
@@ -105,10 +97,10 @@ def _summarise_themes(
             stars_beyond_usual=Interval(*beyond_usual[number].tolist()),
             trend=float(trends[0, number]),
             trend_q=float(trends[1, number]),
-            quotes=quotes[number],
+            quotes=tally.quotes[number],
             notes=theme_notes[number],
         )
-        for number, (name, words) in enumerate(lists.items())
+        for number, (name, words) in enumerate(tally.lists.items())
     ]
 
 

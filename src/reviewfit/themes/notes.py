@@ -7,7 +7,6 @@ import numpy as np
 
 from reviewfit.arrays import Bools, Floats
 from reviewfit.config.choices import Period
-from reviewfit.config.theme_lists import ThemeLists
 from reviewfit.themes.drafting import LANGUAGES
 from reviewfit.themes.findings import Breakdown
 from reviewfit.themes.proportions import FEWEST_REVIEWS, Groupings, effective_number
@@ -22,11 +21,10 @@ _WEAK_AUC, _FEW_NEGATIVE, _MOST_NEGATIVE, _FEW_GROUPS = 0.75, 0.03, 0.8, 10
 
 def empty_draft_note(verdicts: SentenceScores) -> str:
     negative, languages = int((verdicts.log_odds < 0).sum()), ", ".join(map(str.title, LANGUAGES))
-    cause = (
-        "That is too few to draft from."
-        if negative < _ENOUGH_SENTENCES
-        else f'A draft needs remarks such as "the bed was hard", in one of {languages}.'
-    )
+    if negative < _ENOUGH_SENTENCES:
+        cause = "That is too few to draft from."
+    else:
+        cause = f'A draft needs remarks such as "the bed was hard", in one of {languages}.'
     return (
         f"No themes could be drafted: no subject recurs in the {negative:,} sentences that are "
         f"judged negative. {cause} List their words yourself, as in `noise: [nois*, loud*]`."
@@ -88,9 +86,9 @@ def period_notes(periods: Breakdown, period: Period) -> Iterator[str]:
         yield "The periods have too few segments, lengths or groups in common to be compared."
 
 
-def theme_notes(lists: ThemeLists, tally: Tally, stars: Floats) -> list[list[str]]:
+def theme_notes(tally: Tally, stars: Floats) -> list[list[str]]:
     """Return a list of notes for each theme."""
-    names = list(lists)
+    names = list(tally.lists)
     by_theme = [list(_list_and_cost_notes(n, name, tally, stars)) for n, name in enumerate(names)]
     for fewer, more, share in _overlaps(tally.complaints):
         by_theme[fewer].append(

@@ -13,18 +13,8 @@ import numpy as np
 
 from reviewfit.arrays import Bools, Floats, Ints
 from reviewfit.scoring.intervals import wilson
-from reviewfit.themes.proportions import (
-    FEWEST_REVIEWS,
-    Groupings,
-    Side,
-    design_effects,
-    p_values,
-    q_values,
-    ratio,
-    renumber,
-    sum_by,
-    widest_effect,
-)
+from reviewfit.themes import proportions
+from reviewfit.themes.proportions import FEWEST_REVIEWS, Groupings, Side, ratio, renumber, sum_by
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -81,7 +71,7 @@ def compare_periods(
             table[:, tested, theme] = column
         table[0, :, theme] = sum_by(period[dated], complains[dated]) / reviews
     shares = PeriodShares(*table)
-    return shares._replace(q=q_values(shares.q))
+    return shares._replace(q=proportions.q_values(shares.q))
 
 
 def _theme_shares(
@@ -98,7 +88,7 @@ def _theme_shares(
     inflation = _variance_inflation(risk, period, strata, segment, contrasts)
     step_inflation, level_inflation = np.split(inflation, [reviews.size - 1])
     steps = _PeriodContrasts(ratio(np.ones(reviews.size), period_risk))
-    effects = design_effects(complains, risk, period, groupings, steps)
+    effects = proportions.design_effects(complains, risk, period, groupings, steps)
 
     # Map the ends of a raw share's interval to levels, and those levels to adjusted shares.
     scale = np.where(counts > 0, ratio(level, _rate(share)), ratio(reviews, period_exposure))
@@ -111,7 +101,7 @@ def _theme_shares(
         ends = wilson(share[span], reviews[span] / effect)
         return [np.abs(adjusted_share(scale[span] * _rate(end)) - adjusted[span]) for end in ends]
 
-    adjusted, widest = adjusted_share(level), widest_effect(effects)
+    adjusted, widest = adjusted_share(level), proportions.widest_effect(effects)
     below, above = margins(np.s_[:], np.r_[widest[0], widest] * level_inflation)
     earlier_below, earlier_above = margins(np.s_[:-1], widest * step_inflation)
     later_below, later_above = margins(np.s_[1:], widest * step_inflation)
@@ -119,7 +109,7 @@ def _theme_shares(
     low = change - np.hypot(later_below, earlier_above)  # Newcombe's interval
     high = change + np.hypot(later_above, earlier_below)
     later, earlier = _sides(level, exposure, period, counts, reviews)
-    p = p_values(later, earlier, [effect.times(step_inflation) for effect in effects])
+    p = proportions.p_values(later, earlier, [effect.times(step_inflation) for effect in effects])
 
     shown = (below + above < _WIDEST_INTERVAL) & (period_exposure > 0)
     shares = np.where(shown, [adjusted, adjusted - below, adjusted + above], np.nan)

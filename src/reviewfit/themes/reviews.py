@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -23,7 +22,6 @@ from reviewfit.store import Batches, column, ragged, unpack_lists
 from reviewfit.text.lexicon import Wording, merge_dictionaries, sorted_distinct
 from reviewfit.text.tokens import NEW_SENTENCE, NUMBER, TOKENS, TokenShard
 
-NO_SEGMENT = "(none)"
 _DATE_FAULTS = (Fault.UNREADABLE_DATE, Fault.RENAMED_FIELD)
 _MONTHS = {"year": 12, "quarter": 3, "month": 1}
 
@@ -62,6 +60,8 @@ class RatedReviews:
     label_kind: LabelKind
     texts: Batches  # of all rows that were read
     shards: Sequence[TokenShard]
+    words: pa.LargeStringArray  # of all shards, in code-point order; sentences' tokens index them
+    word_numbers: list[Ints]  # for each shard, the indices of its words in `words`
 
     @classmethod
     def of(
@@ -78,6 +78,7 @@ class RatedReviews:
             )
         labels = resolve_labels(shards, labelling)
         all_reviews, rows = reviews_of(shards, tokens, labels), pool.rows
+        words, word_numbers = merge_dictionaries([shard.words for shard in tokens], Wording())
         return cls(
             rows=rows,
             y=all_reviews.y[rows],
@@ -89,26 +90,15 @@ class RatedReviews:
             label_kind=labels.kind,
             texts=Batches.joined([shard.stored for shard in shards]),
             shards=tokens,
+            words=words,
+            word_numbers=word_numbers,
         )
-
-    @property
-    def positive(self) -> Bools:
-        return np.asarray(self.y > sum(self.scale) / 2)
-
-    @property
-    def words(self) -> pa.LargeStringArray:
-        """Return the words of all shards in code-point order. The sentences' tokens index them."""
-        return self._dictionary[0]
-
-    @cached_property
-    def _dictionary(self) -> tuple[pa.LargeStringArray, list[Ints]]:
-        return merge_dictionaries([shard.words for shard in self.shards], Wording())
 
     def sentences(self, among: Bools | None = None) -> Iterator[Sentences]:
         """Yield batches of the sentences of all reviews, or of those marked in `among`."""
         reviews = np.arange(self.rows.size) if among is None else np.flatnonzero(among)
         rows, first_row, first_sentence = self.rows[reviews], 0, 0
-        for shard, numbers in zip(self.shards, self._dictionary[1], strict=True):
+        for shard, numbers in zip(self.shards, self.word_numbers, strict=True):
             word_of = numbers.astype(np.uint32)
             for batch in shard.tokens.only("tokens"):
                 in_batch = slice(*np.searchsorted(rows, [first_row, first_row + len(batch)]))
@@ -140,7 +130,7 @@ class Division:
 def segments_of(shards: Sequence[RowShard], rows: Ints, by: str) -> Division:
     """Divide the reviews at `rows` into segments. The shards come from `Source.of_segments`."""
     values = pa.concat_tables(shard.rows for shard in shards)["group"].take(rows)
-    empty = NO_SEGMENT
+    empty = "(none)"
     while pc.any(pc.equal(values, empty)).as_py():  # a real segment keeps its name
         empty += " (empty)"
     names, number = sorted_distinct(pc.fill_null(values, empty).combine_chunks())

@@ -7,17 +7,8 @@ import numpy as np
 
 from reviewfit.arrays import Bools, Floats, Ints
 from reviewfit.scoring.intervals import wilson
-from reviewfit.themes.proportions import (
-    FEWEST_REVIEWS,
-    Groupings,
-    Side,
-    design_effects,
-    p_values,
-    q_values,
-    ratio,
-    sum_by,
-    widest_effect,
-)
+from reviewfit.themes import proportions
+from reviewfit.themes.proportions import FEWEST_REVIEWS, Groupings, Side, ratio, sum_by
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -68,14 +59,15 @@ def compare_segments(
         inside = Side(sum_by(segment, complains), reviews, sum_by(segment, risk))
         outside = Side(*(values.sum() - values for values in inside))
         risk_share, share = inside.risk / (risk.sum() or 1), inside.complaints / reviews
-        effects = design_effects(complains, risk, segment, groupings, _SegmentContrasts(risk_share))
+        contrasts = _SegmentContrasts(risk_share)
+        effects = proportions.design_effects(complains, risk, segment, groupings, contrasts)
         # A segment that dominates its strata largely sets its expected share, so it deviates less.
         stratified_variance = factors @ (stratum_share * (1 - stratum_share))
         plain_variance = inside.risk * (1 - risk_share) * (1 - risk.mean())
         overlap = np.clip(ratio(stratified_variance, plain_variance), _LEAST_OVERLAP, 1)
-        p = p_values(inside, outside, [effect.times(overlap) for effect in effects])
+        p = proportions.p_values(inside, outside, [effect.times(overlap) for effect in effects])
         p[~tested | ~complains.any()] = np.nan
-        low, high = wilson(share, reviews / widest_effect(effects))
+        low, high = wilson(share, reviews / proportions.widest_effect(effects))
         by_theme.append([share, low, high, inside.risk / reviews, p])
     shares = SegmentShares(*np.transpose(by_theme, (1, 2, 0)))
-    return shares._replace(q=q_values(shares.q))
+    return shares._replace(q=proportions.q_values(shares.q))

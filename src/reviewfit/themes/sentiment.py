@@ -72,7 +72,7 @@ def score_sentences(
     table = WordTable(np.arange(len(reviews.words), dtype=np.int32))
     counter = _term_counter(whole_reviews, table, int(reviews.length[trains].sum()))
     counts = [counter.count(batch, table, np.ones(len(batch), bool)) for batch in whole_reviews]
-    positive = reviews.positive[trains]
+    positive = reviews.y[trains] > sum(reviews.scale) / 2
     plain = _design(unscaled("log", counter.n_features), counts, np.ones(positive.size, bool))
     idf = learn_weighting(ColumnStatistics(plain, positive, ~positive), "log", "idf", "l2")
     # Adding 1 keeps weight on common words of blame, which transfer best to single sentences.

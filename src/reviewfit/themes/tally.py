@@ -1,7 +1,4 @@
-"""Record which themes each review mentions, praises and complains of, and what complaints cost.
-
-A complaint's cost comes from a least-squares regression of the rating on the complaints.
-"""
+"""Record the themes that each review mentions, praises and complains of, and estimate costs."""
 
 from dataclasses import dataclass
 
@@ -12,7 +9,7 @@ from reviewfit.config.theme_lists import ThemeLists
 from reviewfit.scoring.intervals import student
 from reviewfit.themes.matching import ThemeMatcher
 from reviewfit.themes.proportions import FEWEST_GROUPS, Groupings, effective_number, sum_by
-from reviewfit.themes.quotes import QuoteCandidate, add_candidates
+from reviewfit.themes.quotes import Quote, QuoteCandidate, add_candidates, select_quotes
 from reviewfit.themes.reviews import RatedReviews
 from reviewfit.themes.sentiment import SentenceScores
 
@@ -23,6 +20,7 @@ _COLLINEAR = 1e-9  # a column is dropped if the earlier ones leave only this sha
 
 @dataclass(frozen=True)
 class Tally:
+    lists: ThemeLists
     mentions: Bools  # this and the next two are reviews by themes
     complaints: Bools
     praise: Bools
@@ -30,7 +28,7 @@ class Tally:
     negative: Ints
     negative_of_no_theme: Ints
     unmatched: list[tuple[str, str]]  # (theme, entry) for each entry that no review contains
-    quote_candidates: list[list[QuoteCandidate]]  # by theme
+    quotes: list[list[Quote]]  # by theme
 
 
 def tally_themes(
@@ -56,15 +54,16 @@ def tally_themes(
         np.add.at(of_no_theme, batch.review[is_negative & has_no_theme], 1)
         add_candidates(candidates, reviews, batch, complaining, log_odds)
     unmatched = [matcher.entries[number] for number in np.flatnonzero(~matched)]
+    quotes = select_quotes(reviews, candidates, tokenizer)
     return Tally(
-        mentions, complaints, praise, sentences, negative, of_no_theme, unmatched, candidates
+        lists, mentions, complaints, praise, sentences, negative, of_no_theme, unmatched, quotes
     )
 
 
 def estimate_costs(
     y: Floats, complaints: Bools, controls: Floats, segment: Ints, groupings: Groupings
 ) -> Floats:
-    """Return a row of (coefficient, low, high) for each column of `complaints`.
+    """Regress `y` on `complaints` by least squares. Return each column's (coefficient, low, high).
 
     Each segment has an intercept. A column gets NaN if it has too few complaints, or is collinear
     with the columns before it. The interval is the widest that any grouping gives.
