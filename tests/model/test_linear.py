@@ -167,3 +167,10 @@ def test_predict_takes_any_iterable_with_gaps_but_not_one_string(study):
     for bad in ("one text", [3], pd.DataFrame({"text": ["good"]})):
         with pytest.raises(reviewfit.UserError):
             model.predict(bad)
+
+
+def test_tuning_on_a_metric_that_is_undefined_on_the_validation_rows_is_refused(monkeypatch):
+    monkeypatch.setattr(Scored, "weighted", lambda self, weights: {"auc": np.array([np.nan])})
+    texts = [f"{word} story {n}" for n in range(50) for word in ("dull", "fine")]
+    with pytest.raises(reviewfit.UserError, match="`metric: auc`, which is undefined on the valid"):
+        reviewfit.fit(texts, [1, 5] * 50, lambda_="tune", metric="auc")

@@ -32,29 +32,29 @@ class TuningPath:
     final_loss: float  # the validation loss of the full fit with the chosen lambda
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class FitReport(Record):
     """How a fit went. For a blend or external scores, a solver's numbers are NaN or None."""
 
     loss: LossName
     classes: RatingClasses
-    n_train: int | None  # the number of training reviews, including neutral ones
-    n_features: int | None
-    terms_available: int
-    lambda_value: float
-    status: Status | None
-    iterations: int | None
-    objective: float
-    optimality: float
-    training_loss: float
-    weight_norm: float
-    penalty_values: dict[str, float]  # of these weights, for `lambda: auto`
+    n_train: int | None = None  # the number of training reviews, including neutral ones
+    n_features: int | None = None
+    terms_available: int = 0
+    lambda_value: float = nan
+    status: Status | None = None
+    iterations: int | None = None
+    objective: float = nan
+    optimality: float = nan
+    training_loss: float = nan
+    weight_norm: float = nan
+    penalty_values: dict[str, float] = field(default_factory=dict)  # for `lambda: auto`
     constant_score: float
-    row_scale: float  # the median over the training rows that contain a term
-    empty_share: float  # the share of training rows without any feature
-    curve: Curve
-    path: TuningPath | None
-    flags: list[str]  # warnings, whose text is in report/prose/cautions.py
+    row_scale: float = nan  # the median over the training rows that contain a term
+    empty_share: float = nan  # the share of training rows without any feature
+    curve: Curve = field(default_factory=Curve)
+    path: TuningPath | None = None
+    flags: list[str] = field(default_factory=list)  # warnings, worded in report/prose/cautions.py
     members: list[str] = field(default_factory=list)  # the nodes of a blend's members
     coverage: float = nan  # copied from the model
     platt: Platt | None = None  # copied from the model, for a refit to reuse
@@ -65,27 +65,8 @@ class FitReport(Record):
     def without_solver(cls, loss: LossName, partition: Partition) -> Self:
         y, midpoint = partition.y[partition.part == TRAIN], partition.midpoint
         odds = np.sum(y > midpoint) / np.sum(y < midpoint)
-        return cls(
-            loss=loss,
-            classes=training_classes(partition),
-            n_train=None,
-            n_features=None,
-            terms_available=0,
-            lambda_value=nan,
-            status=None,
-            iterations=None,
-            objective=nan,
-            optimality=nan,
-            training_loss=nan,
-            weight_norm=nan,
-            penalty_values={},
-            constant_score=float(np.log(odds) if LOSSES[loss].binary else y.mean()),
-            row_scale=nan,
-            empty_share=nan,
-            curve=Curve(),
-            path=None,
-            flags=[],
-        )
+        constant_score = float(np.log(odds) if LOSSES[loss].binary else y.mean())
+        return cls(loss=loss, classes=training_classes(partition), constant_score=constant_score)
 
     @property
     def log_odds(self) -> bool:

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from reviewfit.arrays import Floats
 from reviewfit.config.specs import FitSpec
+from reviewfit.errors import UserError
 from reviewfit.features.design import Design, RowAccess
 from reviewfit.features.training_terms import Lexicon
 from reviewfit.io.rows import TEST, TRAIN, VALIDATION
@@ -156,7 +157,6 @@ def _report(matrices: Matrices, solution: Solution, flags: list[str]) -> FitRepo
         row_scale=_median_row_scale(data.design),
         empty_share=float(np.mean(data.design.row_sizes == 0)),
         curve=solution.curve,
-        path=None,
         flags=flags if lambda_ else [*flags, *_unpenalised_flags(matrices, point)],
     )
 
@@ -269,6 +269,12 @@ def _validation_metric(matrices: Matrices, metric: str) -> Callable[[Iterate], f
         elif metric in RATING_METRICS:
             ratings = classes.ratings(learn_rating_map(scores, y, classes).probabilities(scores))
         rated = classes.rated(y, ratings) if ratings else None
-        return Scored(y, scores, partition.midpoint, data.loss.binary, rated).metrics()[metric]
+        values = Scored(y, scores, partition.midpoint, data.loss.binary, rated).metrics()
+        if metric not in values:
+            raise UserError(
+                f"`lambda: tune` cannot use `metric: {metric}`, which is undefined on the "
+                "validation rows. Choose another `metric`, or give `lambda` a number."
+            )
+        return values[metric]
 
     return measure
