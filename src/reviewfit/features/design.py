@@ -61,20 +61,11 @@ class RowAccess(Protocol):
     `sgd` requires it, and `exact` uses dual coordinate descent only if a design has it.
     """
 
-    @property
-    def blocks(self) -> Sequence[RowBlock]: ...
-
-    @property
-    def tf(self) -> Floats: ...
-
-    @property
-    def row_scale(self) -> Floats: ...
-
-    @property
-    def column_scale(self) -> Floats: ...
-
-    @property
-    def shift(self) -> tuple[Floats, Floats] | None: ...
+    blocks: Sequence[RowBlock]
+    tf: Floats
+    row_scale: Floats
+    column_scale: Floats
+    shift: tuple[Floats, Floats] | None
 
     def document_frequency(self, rows: Bools) -> Floats: ...
 

@@ -8,6 +8,7 @@ import numpy as np
 from reviewfit.arrays import Floats, Hashes, Ints
 from reviewfit.compiled import array_at, inlined, kernel, prefetch
 from reviewfit.features.design import RowAccess
+from reviewfit.features.sparse_design import Entries
 
 # A row's location: the addresses of its columns and counts, its size, and the bytes in one count.
 _COLUMNS, _COUNTS, SIZE, _COUNT_BYTES = range(4)
@@ -29,14 +30,14 @@ class RowIndex:
         """Index a design, which must have no `shift`."""
         locations = np.empty((y.size, 4), np.int64)
         hashes, squares = y.astype(np.float64).view(np.uint64), np.empty(y.size)
-        factors = design.tf**2, design.column_scale**2
+        tf_squares, scale_squares = design.tf**2, design.column_scale**2
         for block in design.blocks:
             rows, starts = block.rows, block.starts.astype(np.int64)
             locations[rows, _COLUMNS] = block.columns.ctypes.data + starts * block.columns.itemsize
             locations[rows, _COUNTS] = block.counts.ctypes.data + starts * block.counts.itemsize
             locations[rows, SIZE] = block.stops - block.starts
             locations[rows, _COUNT_BYTES] = block.counts.itemsize
-            _hash_and_square(*block.entries, *factors, hashes[rows], squares[rows])
+            _hash_and_square(block.entries(tf_squares), scale_squares, hashes[rows], squares[rows])
         squares *= design.row_scale**2
         # Under `tf: length`, rows with equal counts can differ in length, so the scale breaks ties.
         order = np.lexsort((design.row_scale, hashes))
@@ -75,16 +76,10 @@ def _look_up(counts: Ints, tf: Floats, values: Floats) -> None:
 
 @kernel
 def _hash_and_square(
-    columns: Ints,
-    counts: Ints,
-    starts: Ints,
-    stops: Ints,
-    tf_squares: Floats,
-    scale_squares: Floats,
-    hashes: Hashes,
-    squares: Floats,
+    entries: Entries, scale_squares: Floats, hashes: Hashes, squares: Floats
 ) -> None:
     """Mix each row's entries into its hash, and sum their squares."""
+    columns, counts, starts, stops, tf_squares = entries
     for row in range(starts.size):
         row_hash, total = hashes[row], 0.0
         for at in range(starts[row], stops[row]):

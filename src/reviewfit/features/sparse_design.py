@@ -19,6 +19,9 @@ _LANES = 8
 _BLOCKS_PER_LANE = 4
 _1, _2, _3, _4, _AHEAD = map(np.uint64, (1, 2, 3, 4, 512))  # unsigned, to be added to indices
 
+# What a kernel reads: a block's columns, counts, starts and stops, and the value of each count.
+Entries = tuple[Ints, Ints, Ints, Ints, Floats]
+
 
 class RowBlock(NamedTuple):
     """Consecutive rows of a sparse matrix. Row i has the entries from starts[i] to stops[i]."""
@@ -29,9 +32,8 @@ class RowBlock(NamedTuple):
     stops: Ints
     first_row: int  # the index of its first row in the whole matrix
 
-    @property
-    def entries(self) -> tuple[Ints, Ints, Ints, Ints]:
-        return self.columns, self.counts, self.starts, self.stops
+    def entries(self, tf: Floats) -> Entries:
+        return self.columns, self.counts, self.starts, self.stops, tf
 
     @property
     def rows(self) -> slice:
@@ -103,13 +105,11 @@ class SparseDesign:
         scores, scaled = np.empty(self.n_samples), weights * self.column_scale
 
         def sum_lane(blocks: Sequence[RowBlock]) -> Floats:
-            pairs = np.zeros(
-                (self.n_features, 2)
-            )  # each weight and its sum share a cache lower_row
+            pairs = np.zeros((self.n_features, 2))  # each weight and its sum share a cache line
             pairs[:, 0] = scaled
             for block in blocks:
                 rows = self.row_scale[block.rows], row_weights[block.rows], scores[block.rows]
-                _dot_and_scatter(*block.entries, self.tf, *rows, pairs.ravel())
+                _dot_and_scatter(block.entries(self.tf), *rows, pairs.ravel())
             return pairs[:, 1]
 
         return scores, self._sum_lanes(sum_lane) * self.column_scale
@@ -143,7 +143,7 @@ class SparseDesign:
         lower = np.zeros((columns.size, columns.size))
         scaled = row_weights * self.row_scale**2
         for block in self.blocks:
-            _gram(*block.entries, self.tf, scaled[block.rows], indices, lower)
+            _gram(block.entries(self.tf), scaled[block.rows], indices, lower)
         scale = self.column_scale[columns]
         gram = (lower + np.tril(lower, -1).T) * scale * scale[:, None]
         if self.shift:
@@ -162,7 +162,7 @@ class SparseDesign:
         scaled = weights * _per_row(self.column_scale, weights)
 
         def multiply_block(block: RowBlock) -> None:
-            dot(*block.entries, self.tf, scaled, product[block.rows])
+            dot(block.entries(self.tf), scaled, product[block.rows])
 
         list(threaded_map(multiply_block, self.blocks, min(self.threads, len(self.blocks))))
         product *= _per_row(self.row_scale, product)
@@ -176,7 +176,7 @@ class SparseDesign:
         def sum_lane(blocks: Sequence[RowBlock]) -> Floats:
             sums = np.zeros((self.n_features, *values.shape[1:]))
             for block in blocks:
-                scatter(*block.entries, self.tf, scaled[block.rows], sums)
+                scatter(block.entries(self.tf), scaled[block.rows], sums)
             return sums
 
         product = self._sum_lanes(sum_lane) * _per_row(self.column_scale, values)
@@ -187,8 +187,7 @@ class SparseDesign:
     def _sum_lanes(self, sum_lane: Callable[[Sequence[RowBlock]], Floats]) -> Floats:
         n_lanes = min(_LANES, len(self.blocks) // _BLOCKS_PER_LANE + 1)
         lanes = [self.blocks[first::n_lanes] for first in range(n_lanes)]
-        lane_sums = threaded_map(sum_lane, lanes, min(self.threads, n_lanes))
-        return reduce(iadd, lane_sums)
+        return reduce(iadd, threaded_map(sum_lane, lanes, min(self.threads, n_lanes)))
 
 
 def _per_row(factors: Floats, operand: Floats) -> Floats:
@@ -206,16 +205,10 @@ def _stops(columns: Ints, starts: Ints, ends: Ints, n_features: int) -> Ints:
 
 
 @inlined
-def _row_dot(
-    columns: Ints,
-    counts: Ints,
-    at: np.uint64,
-    stop: np.uint64,
-    tf: Floats,
-    weights: Floats,
-    stride: np.uint64,
-) -> float:
+def _row_dot(entries: Entries, row: int, weights: Floats, stride: np.uint64) -> float:
     """Return a row's dot product. Four partial sums let the processor overlap the additions."""
+    columns, counts, starts, stops, tf = entries
+    at, stop = starts[row], stops[row]
     a = b = c = d = 0.0
     while at + _3 < stop:
         prefetch(columns, at + _AHEAD)
@@ -231,17 +224,10 @@ def _row_dot(
 
 
 @inlined
-def _row_scatter(
-    columns: Ints,
-    counts: Ints,
-    at: np.uint64,
-    stop: np.uint64,
-    tf: Floats,
-    value: float,
-    sums: Floats,
-    stride: np.uint64,
-) -> None:
+def _row_scatter(entries: Entries, row: int, value: float, sums: Floats, stride: np.uint64) -> None:
     """Add `value` times a row to `sums`. Its columns are distinct, so four updates can overlap."""
+    columns, counts, starts, stops, tf = entries
+    at, stop = starts[row], stops[row]
     while at + _3 < stop:
         i, j = stride * columns[at], stride * columns[at + _1]
         k, m = stride * columns[at + _2], stride * columns[at + _3]
@@ -254,26 +240,21 @@ def _row_scatter(
 
 
 @kernel
-def _dot(
-    columns: Ints, counts: Ints, starts: Ints, stops: Ints, tf: Floats, weights: Floats, out: Floats
-) -> None:
-    for row in range(starts.size):
-        out[row] = _row_dot(columns, counts, starts[row], stops[row], tf, weights, _1)
+def _dot(entries: Entries, weights: Floats, out: Floats) -> None:
+    for row in range(out.size):
+        out[row] = _row_dot(entries, row, weights, _1)
 
 
 @kernel
-def _scatter(
-    columns: Ints, counts: Ints, starts: Ints, stops: Ints, tf: Floats, values: Floats, sums: Floats
-) -> None:
-    for row in range(starts.size):
+def _scatter(entries: Entries, values: Floats, sums: Floats) -> None:
+    for row in range(values.size):
         if values[row]:
-            _row_scatter(columns, counts, starts[row], stops[row], tf, values[row], sums, _1)
+            _row_scatter(entries, row, values[row], sums, _1)
 
 
 @kernel
-def _dot_classes(
-    columns: Ints, counts: Ints, starts: Ints, stops: Ints, tf: Floats, weights: Floats, out: Floats
-) -> None:
+def _dot_classes(entries: Entries, weights: Floats, out: Floats) -> None:
+    columns, counts, starts, stops, tf = entries
     for row in range(starts.size):
         for at in range(starts[row], stops[row]):
             column, value = columns[at], tf[counts[at]]
@@ -282,9 +263,8 @@ def _dot_classes(
 
 
 @kernel
-def _scatter_classes(
-    columns: Ints, counts: Ints, starts: Ints, stops: Ints, tf: Floats, values: Floats, sums: Floats
-) -> None:
+def _scatter_classes(entries: Entries, values: Floats, sums: Floats) -> None:
+    columns, counts, starts, stops, tf = entries
     for row in range(starts.size):
         for at in range(starts[row], stops[row]):
             column, value = columns[at], tf[counts[at]]
@@ -294,36 +274,18 @@ def _scatter_classes(
 
 @kernel
 def _dot_and_scatter(
-    columns: Ints,
-    counts: Ints,
-    starts: Ints,
-    stops: Ints,
-    tf: Floats,
-    row_scale: Floats,
-    row_weights: Floats,
-    scores: Floats,
-    pairs: Floats,
+    entries: Entries, row_scale: Floats, row_weights: Floats, scores: Floats, pairs: Floats
 ) -> None:
     """Compute `gram_matvec` for a block. `pairs` interleaves the weights and the output sums."""
     sums = pairs[1:]
-    for row in range(starts.size):
-        start, stop = starts[row], stops[row]
-        scores[row] = row_scale[row] * _row_dot(columns, counts, start, stop, tf, pairs, _2)
-        value = scores[row] * row_scale[row] * row_weights[row]
-        _row_scatter(columns, counts, start, stop, tf, value, sums, _2)
+    for row in range(scores.size):
+        scores[row] = row_scale[row] * _row_dot(entries, row, pairs, _2)
+        _row_scatter(entries, row, scores[row] * row_scale[row] * row_weights[row], sums, _2)
 
 
 @kernel
-def _gram(
-    columns: Ints,
-    counts: Ints,
-    starts: Ints,
-    stops: Ints,
-    tf: Floats,
-    row_weights: Floats,
-    indices: Ints,
-    lower: Floats,
-) -> None:
+def _gram(entries: Entries, row_weights: Floats, indices: Ints, lower: Floats) -> None:
+    columns, counts, starts, stops, tf = entries
     positions, values = np.empty(len(lower), np.uint32), np.empty(len(lower))
     for row in range(starts.size):
         if row_weights[row]:

@@ -10,22 +10,13 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 
+from reviewfit import store
 from reviewfit.arrays import Bools, Ints
 from reviewfit.corpus.partition import Partition
 from reviewfit.features.vocabulary import Vocabulary, count_vocabulary, label_classes, ngram_chunks
 from reviewfit.io.rows import TRAIN
 from reviewfit.progress import Progress, silent
 from reviewfit.record import Record
-from reviewfit.store import (
-    Batches,
-    batch_of,
-    column,
-    header_of,
-    read_table,
-    unpack_lists,
-    write_batches,
-    write_table,
-)
 from reviewfit.text.lexicon import Wording, merge_dictionaries, prefixed, top_spellings
 from reviewfit.text.marked_words import ENDING_PREFIX, NEGATION_PREFIX
 from reviewfit.text.tokens import NUMBER, TokenShard
@@ -46,11 +37,11 @@ class Lexicon:
         for field in fields(WordTable):
             by_shard = [pa.array(getattr(table, field.name)) for table in self.tables]
             lists[field.name] = _as_lists(by_shard)
-        write_table(path, {name: _as_lists([values]) for name, values in lists.items()})
+        store.write_table(path, {name: _as_lists([values]) for name, values in lists.items()})
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        words, spellings, *arrays = (lists[0].values for lists in read_table(path).columns)
+        words, spellings, *arrays = (lists[0].values for lists in store.read_table(path).columns)
         shards = zip(*arrays, strict=True)
         tables = [WordTable(*(array.values.to_numpy() for array in shard)) for shard in shards]
         return cls(words, spellings, tables)
@@ -78,19 +69,19 @@ class TrainingTerms:
     wording: Wording  # `ngrams` and `phrases` are not set yet
 
     def save(self, path: Path) -> None:
-        batches = (batch_of(chunk._asdict()) for chunk in self.chunks())
+        batches = (store.batch_of(chunk._asdict()) for chunk in self.chunks())
         header = _Header(self.class_sizes.tolist(), self.n_words, self.wording)
         first = next(batches)
-        write_batches(path, first.schema, chain([first], batches), header, "zstd")
+        store.write_batches(path, first.schema, chain([first], batches), header, "zstd")
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        stored = Batches.load(path, header=_Header)
-        header = header_of(stored.schema, _Header, path)
+        stored = store.Batches.load(path, header=_Header)
+        header = store.header_of(stored.schema, _Header, path)
 
         def read_chunks() -> Iterator[Vocabulary]:
             for table in map(pa.table, stored):
-                yield Vocabulary(*(column(table, name) for name in Vocabulary._fields))
+                yield Vocabulary(*(store.column(table, name) for name in Vocabulary._fields))
 
         return cls(read_chunks, np.array(header.class_sizes), header.n_words, header.wording)
 
@@ -117,7 +108,8 @@ def collect_terms(
                 progress(f"shard {number + 1} of {len(shards)}")
                 yield batch, tables[number]
 
-    lengths = np.concatenate([column(s.tokens.only("length").table(), "length") for s in shards])
+    length_tables = [shard.tokens.only("length").table() for shard in shards]
+    lengths = store.column(pa.concat_tables(length_tables), "length")
     n_chunks = ngram_chunks((order - 1) * int(lengths[training].sum()))
     representatives = partition.represents_family
     count_chunks = partial(
@@ -144,7 +136,8 @@ def _token_uses(shards: Sequence[TokenShard], training: Bools) -> Ints:
     uses, first = [np.zeros(len(shard.words), np.int64) for shard in shards], 0
     for shard_uses, shard in zip(uses, shards, strict=True):
         for batch in shard.tokens:
-            tokens, _ = unpack_lists(batch["tokens"].filter(training[first : first + len(batch)]))
+            rows = training[first : first + len(batch)]
+            tokens, _ = store.unpack_lists(batch["tokens"].filter(rows))
             shard_uses += np.bincount(tokens & NUMBER, minlength=shard_uses.size)
             first += len(batch)
     return np.concatenate(uses)

@@ -9,7 +9,7 @@ import numpy as np
 from reviewfit.arrays import Bools, Floats, Ints
 from reviewfit.compiled import kernel
 from reviewfit.config.choices import RowNorm, TermFrequency
-from reviewfit.features.sparse_design import RowBlock, SparseDesign
+from reviewfit.features.sparse_design import Entries, RowBlock, SparseDesign
 
 TERM_FREQUENCIES: dict[str, Callable[[Floats], Floats]] = {
     "length": lambda count: count,  # the division by length is a row scale
@@ -68,7 +68,7 @@ class ColumnStatistics:
         values = self.values
         low, high = np.full(values.n_features, np.inf), np.zeros(values.n_features)
         for block in values.blocks:
-            _extremes(*block.entries, values.tf, values.row_scale[block.rows], low, high)
+            _extremes(block.entries(values.tf), values.row_scale[block.rows], low, high)
         return np.where(self.document_frequency == values.n_samples, low, 0.0), high
 
 
@@ -118,16 +118,8 @@ def learn_weighting(
 
 
 @kernel
-def _extremes(
-    columns: Ints,
-    counts: Ints,
-    starts: Ints,
-    stops: Ints,
-    tf: Floats,
-    row_scale: Floats,
-    low: Floats,
-    high: Floats,
-) -> None:
+def _extremes(entries: Entries, row_scale: Floats, low: Floats, high: Floats) -> None:
+    columns, counts, starts, stops, tf = entries
     for row in range(starts.size):
         for at in range(starts[row], stops[row]):
             value, column = tf[counts[at]] * row_scale[row], columns[at]

@@ -27,7 +27,7 @@ from reviewfit.solvers.preconditioner import LARGEST_BLOCK
 
 _INTERCEPT_SHARE = 0.05  # the intercept column's square, relative to the mean squared row norm
 _SLOWEST_RATE = 0.72  # conjugate gradients reduce the residual by about this factor in an epoch
-# A rough fit must weight_step the first residual, or the second after this many epochs.
+# A rough fit must reach the first residual, or the second after this many epochs.
 _ROUGH_RESIDUAL, _LATE_RESIDUAL, _ROUGH_EPOCHS = 0.05, 0.15, 8
 _MANY_ROWS = 7000  # with fewer, the last visits affect the weights more, and epochs cost little
 # With more rows than terms, conjugate gradients are faster if the damping is high. They are also

@@ -19,8 +19,8 @@ class Loss:
     slope: Callable[[Floats, Floats], Floats]  # each row's first derivative by its score
     curvature: Callable[[Floats], Floats]  # each row's second derivative, summed over its scores
     best_intercept: Callable[[Floats, Floats, Intercept], Intercept]  # from y, X w and a guess
-    quadratic: bool  # its curvature is the same everywhere
-    binary: bool  # it fits two classes, as 0 and 1, and its scores are log odds
+    quadratic: bool = False  # its curvature is the same everywhere
+    binary: bool = False  # it fits two classes, as 0 and 1, and its scores are log odds
 
 
 def sigmoid(scores: Floats) -> Floats:
@@ -94,14 +94,12 @@ LOSSES = {
         curvature=lambda scores: np.full(scores.size, 2.0),
         best_intercept=lambda y, products, guess: float(np.mean(y - products)),
         quadratic=True,
-        binary=False,
     ),
     "logistic": Loss(
         mean=lambda y, scores: float(np.mean(np.logaddexp(0, (1 - 2 * y) * scores))),
         slope=lambda y, scores: sigmoid(scores) - y,
         curvature=lambda scores: np.maximum(sigmoid(scores) * sigmoid(-scores), 1e-30),
         best_intercept=_logistic_intercept,
-        quadratic=False,
         binary=True,
     ),
     "multinomial": Loss(
@@ -109,7 +107,5 @@ LOSSES = {
         slope=_softmax_slope,
         curvature=lambda scores: np.maximum(1 - (softmax(scores) ** 2).sum(axis=1), 1e-30),
         best_intercept=_softmax_intercepts,
-        quadratic=False,
-        binary=False,
     ),
 }

@@ -10,6 +10,7 @@ import numpy as np
 
 from reviewfit.arrays import Floats, Ints
 from reviewfit.compiled import inlined, kernel, prefetch
+from reviewfit.features.sparse_design import Entries
 from reviewfit.solvers.monitor import Monitor
 from reviewfit.solvers.objective import Iterate
 
@@ -89,18 +90,14 @@ def _run_epoch(
         block, first = chunks[int(choice)]
         order = first + random.permutation(min(_ROWS_AT_ONCE, block.starts.size - first))
         by_row = design.row_scale[block.rows], row_shift[block.rows], anchors[block.rows]
-        _visit(*block.entries, design.tf, order, *by_row, table, extras, state, logistic)
+        _visit(block.entries(design.tf), order, *by_row, table, extras, state, logistic)
     weights = table[:, _WEIGHT] / scale + state[_PENDING] * steps * column_shift
     return np.where(extras[:, _ZEROED] > 0, 0.0, weights) if extras.size else weights
 
 
 @kernel
 def _visit(
-    columns: Ints,
-    counts: Ints,
-    starts: Ints,
-    stops: Ints,
-    tf: Floats,
+    entries: Entries,
     order: Ints,
     row_scale: Floats,
     row_shift: Floats,
@@ -114,6 +111,7 @@ def _visit(
 
     A shift moves every weight, so that part of each step is accumulated and applied later.
     """
+    columns, counts, starts, stops, tf = entries
     intercept, intercept_step, shift_dot, shift_norm, pending = state
     for position, row in enumerate(order):
         next_row = order[min(position + 1, order.size - 1)]
