@@ -46,8 +46,6 @@ class Explanation:
 
 
 class Assessment(NamedTuple):
-    """A model's outputs for some texts."""
-
     scores: Floats
     ratings: Ratings | None
     known_uses: Floats  # how often each text uses a feature, not counting the bin of rare terms
@@ -141,9 +139,8 @@ class Model(ABC):
 
     def predict(self, texts: Iterable[str | None]) -> Floats:
         """Return each text's score: log odds for the logistic loss and a blend, or else stars."""
-        return np.concatenate(
-            [np.zeros(0), *(batch.scores for batch in self._assess_batches(texts))]
-        )
+        scores = [batch.scores for batch in self._assess_batches(texts)]
+        return np.concatenate([np.zeros(0), *scores])
 
     def prediction(self, scores: Floats) -> Floats:
         """Return scores clipped to the scale or, from log odds, the probability of positive.

@@ -23,10 +23,7 @@ class Blend(Model):
     models: list[LinearModel]
     parts: list[file.BlendPart]  # one for each model
     intercept: float
-
-    @property
-    def log_odds(self) -> bool:
-        return True
+    log_odds = True
 
     @property
     def members(self) -> list[LinearModel]:
@@ -46,9 +43,8 @@ class Blend(Model):
             calibration=self.calibration,
         )
 
-    def combine(self, scores: list[Floats]) -> Floats:
-        """Return the blend's scores from those of its members."""
-        pairs = zip(self.parts, scores, strict=True)
+    def combine(self, member_scores: list[Floats]) -> Floats:
+        pairs = zip(self.parts, member_scores, strict=True)
         return np.asarray(self.intercept + sum(part.factor * score for part, score in pairs))
 
     def assess(self, texts: pa.LargeStringArray, counted: Bools | None = None) -> Assessment:

@@ -49,8 +49,6 @@ _VERSION = re.compile(rb'\{"format_version": (\d+), "kind": "(model|blend)"')
 
 @dataclass(frozen=True)
 class Training:
-    """How a model was fitted."""
-
     reviews: int
     lambda_value: float
     status: str

@@ -1,7 +1,7 @@
 """A model whose score is linear in the values of a text's terms."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 
 import numpy as np
@@ -81,20 +81,9 @@ class LinearModel(Model):
         return table.append_column(file.FAMILIES, [self.families]), file.ModelHeader(
             kind="model",
             features=self.weights.size,
-            intercept=self.intercept,
-            wording=self.wording,
-            binned=self.binned,
             tf=self.weighting.tf,
             row_norm=self.weighting.row_norm,
-            loss=self.loss,
-            rating_scale=self.rating_scale,
-            label_kind=self.label_kind,
-            coverage=self.coverage,
-            stemmer=self.stemmer,
-            training=self.training,
-            calibration=self.calibration,
-            mask=self.mask,
-            text_columns=self.text_columns,
+            **{name: getattr(self, name) for name in HEADER_FIELDS},
         )
 
     def features(self) -> pa.Table:
@@ -116,8 +105,8 @@ class LinearModel(Model):
         weights, intercept = self._linearise(design)
         columns, uses, shares = _contributions(design, weights)
         terms, spellings = self.terms.take(columns), self.spellings.take(columns)
-        fields = terms.to_pylist(), spellings.to_pylist(), uses.tolist(), shares.tolist()
-        largest = sorted(map(Contribution, *fields), key=lambda term: -abs(term.contribution))
+        parts = terms.to_pylist(), spellings.to_pylist(), uses.tolist(), shares.tolist()
+        largest = sorted(map(Contribution, *parts), key=lambda term: -abs(term.contribution))
         shift = -design.shift[0][0] * (design.shift[1] @ weights) if design.shift else 0.0
         scores, _ = self._score(design)
         return Explanation(float(scores[0]), intercept, float(shift), largest)
@@ -178,6 +167,10 @@ class LinearModel(Model):
         numbers[matches] = np.arange(matches.size)
         numbers[ABSENT] = ABSENT
         return table.renumbered(numbers)
+
+
+# The fields that a model's header stores unchanged, under the same names.
+HEADER_FIELDS = {f.name for f in fields(LinearModel)} & {f.name for f in fields(file.ModelHeader)}
 
 
 def _contributions(design: SparseDesign, weights: Floats) -> tuple[Ints, Ints, Floats]:

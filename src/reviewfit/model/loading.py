@@ -11,7 +11,7 @@ from reviewfit.features.weighting import Weighting
 from reviewfit.model import file
 from reviewfit.model.base import Model
 from reviewfit.model.blend import make_blend
-from reviewfit.model.linear import LinearModel
+from reviewfit.model.linear import HEADER_FIELDS, LinearModel
 from reviewfit.model.multinomial import MultinomialModel
 from reviewfit.store import column
 
@@ -36,19 +36,8 @@ def _build_member(table: pa.Table, header: file.ModelHeader) -> LinearModel:
         reviews=column(table, "reviews"),
         families=column(table, file.FAMILIES if file.FAMILIES in table.schema.names else "reviews"),
         weights=weights,
-        intercept=header.intercept,
-        wording=header.wording,
-        binned=header.binned,
         weighting=Weighting(header.tf, header.row_norm, scale, shift),
-        loss=header.loss,
-        rating_scale=header.rating_scale,
-        label_kind=header.label_kind,
-        coverage=header.coverage,
-        stemmer=header.stemmer,
-        training=header.training,
-        calibration=header.calibration,
-        mask=header.mask,
-        text_columns=header.text_columns,
+        **{name: getattr(header, name) for name in HEADER_FIELDS},
     )
     if header.loss != "multinomial":
         return model

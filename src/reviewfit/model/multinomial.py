@@ -23,6 +23,8 @@ class MultinomialModel(LinearModel):
 
     class_weights: Floats  # (features, classes)
     class_intercepts: Floats
+    calibration: Calibration  # never None, as it holds the classes
+    has_ratings = True
 
     @classmethod
     def from_linear(cls, model: LinearModel, weights: Floats, intercepts: Floats) -> Self:
@@ -33,10 +35,6 @@ class MultinomialModel(LinearModel):
         return cls(**vars(model), class_weights=by_class, class_intercepts=intercepts)
 
     @property
-    def has_ratings(self) -> bool:
-        return True
-
-    @property
     def slopes(self) -> Floats:
         return np.asarray(self.class_weights @ self._gradients(self.class_intercepts[None])[0])
 
@@ -45,25 +43,19 @@ class MultinomialModel(LinearModel):
         features, classes = self.class_weights.shape
         offsets = np.minimum(np.arange(len(table) + 1), features) * classes
         lists = pa.LargeListArray.from_arrays(offsets, self.class_weights.ravel())
-        intercepts = self.class_intercepts.tolist()
         table = table.append_column(file.CLASS_WEIGHTS, lists)
-        return table, replace(header, class_intercepts=intercepts)
-
-    @property
-    def _calibration(self) -> Calibration:
-        assert self.calibration is not None
-        return self.calibration
+        return table, replace(header, class_intercepts=self.class_intercepts.tolist())
 
     def _logits(self, design: SparseDesign) -> Floats:
         return design.matmat(self.class_weights) + self.class_intercepts
 
     def _score(self, design: SparseDesign) -> tuple[Floats, Ratings]:
-        ratings = self._calibration.classes.ratings(softmax(self._logits(design)))
-        return ratings.expected_rating, self._calibration.correct_p_negative(ratings)
+        ratings = self.calibration.classes.ratings(softmax(self._logits(design)))
+        return ratings.expected_rating, self.calibration.correct_p_negative(ratings)
 
     def _gradients(self, logits: Floats) -> Floats:
         """Return the gradient of the expected rating with respect to each row of logits."""
-        p, values = softmax(logits), np.array(self._calibration.classes.values)
+        p, values = softmax(logits), np.array(self.calibration.classes.values)
         return np.asarray(p * (values - (p @ values)[:, None]))
 
     def _linearise(self, design: SparseDesign) -> tuple[Floats, float]:
@@ -72,7 +64,7 @@ class MultinomialModel(LinearModel):
         change = end - start
         midpoints = (np.arange(_INTEGRATION_STEPS) + 0.5) / _INTEGRATION_STEPS
         slope = self._gradients(start + np.outer(midpoints, change)).mean(axis=0)
-        end_ratings = self._calibration.classes.ratings(softmax(np.array([start, end])))
+        end_ratings = self.calibration.classes.ratings(softmax(np.array([start, end])))
         empty, score = end_ratings.expected_rating
         if change.any():  # correct the integration error, so that the contributions add up exactly
             slope += change * (score - empty - slope @ change) / (change @ change)
