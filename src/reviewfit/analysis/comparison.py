@@ -1,9 +1,8 @@
 """Compare an experiment's points with its best point and with its baseline."""
 
 import math
-import statistics
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -11,14 +10,8 @@ from reviewfit.config.keys import ExternalPoint, GridPoint, Point
 from reviewfit.corpus.partition import SplitReport
 from reviewfit.record import Record
 from reviewfit.scoring.choice import Candidate, best_index, deciding_metric, winning_shares
-from reviewfit.scoring.evaluation import Evaluation
-from reviewfit.scoring.paired import (
-    Difference,
-    difference_over_splits,
-    holm,
-    paired_difference,
-    plain_difference,
-)
+from reviewfit.scoring.evaluation import Estimates, Evaluation
+from reviewfit.scoring.paired import Difference, difference_over_splits, holm, paired_difference
 from reviewfit.solvers.spectrum import Condition
 from reviewfit.training.fit_report import FitReport
 
@@ -57,9 +50,6 @@ class Run:
         return self.fit.candidate(self.evaluation)
 
 
-Quantity = Callable[[Run], float | None]
-
-
 @dataclass(frozen=True)
 class PointResult:
     settings: Point
@@ -88,26 +78,6 @@ class PointResult:
     @property
     def candidates(self) -> list[Candidate]:
         return [run.candidate for run in self.runs]
-
-    def values(self, quantity: Quantity) -> list[float]:
-        """Return a quantity's finite values over the runs."""
-        return _finite(self.runs, quantity)
-
-    def mean(self, quantity: Quantity) -> float | None:
-        return mean_over(self.runs, quantity)
-
-    def sd(self, quantity: Quantity) -> float | None:
-        values = self.values(quantity)
-        return statistics.stdev(values) if len(values) > 1 else None
-
-
-def mean_over(runs: Sequence[Run], quantity: Quantity) -> float | None:
-    values = _finite(runs, quantity)
-    return statistics.mean(values) if values else None
-
-
-def _finite(runs: Sequence[Run], quantity: Quantity) -> list[float]:
-    return [value for value in map(quantity, runs) if value is not None and math.isfinite(value)]
 
 
 @dataclass(frozen=True)
@@ -162,12 +132,9 @@ def compare(
     paired = [_with_gaps(point, best[point.settings.dataset], ranked_by) for point in points]
     if points[0].baseline is not None:
         paired = _with_contrasts(paired, splits, ranked_by)
-    folded = {dataset: bool(split.rules.folds) for dataset, split in splits.items()}
-    slim = [
-        replace(_without_replicates(point, ranked_by), folded=folded[point.settings.dataset])
-        for point in paired
-    ]
-    return Comparison(experiment, metric, ranked_by, slim, splits, columns)
+    slim = [_without_replicates(point, ranked_by) for point in paired]
+    results = [replace(p, folded=bool(splits[p.settings.dataset].rules.folds)) for p in slim]
+    return Comparison(experiment, metric, ranked_by, results, splits, columns)
 
 
 def _with_gaps(point: PointResult, best: PointResult, metric: str) -> PointResult:
@@ -192,7 +159,7 @@ def _with_contrasts(
         differences = []
         for run, baseline in zip(point.runs, points[point.baseline or 0].runs, strict=True):
             pair = run.evaluation.test, baseline.evaluation.test
-            if difference := paired_difference(*pair, metric) or plain_difference(*pair, metric):
+            if difference := paired_difference(*pair, metric) or _plain_difference(*pair, metric):
                 by_resample[run.resample][number] = difference
                 differences.append(difference)
         if len(differences) == len(point.runs):
@@ -215,6 +182,13 @@ def _with_contrasts(
         )
         for number, point in enumerate(points)
     ]
+
+
+def _plain_difference(first: Estimates, second: Estimates, metric: str) -> Difference | None:
+    """Return the difference without an interval or a test, for test rows that are one group."""
+    if metric not in first.values or metric not in second.values:
+        return None
+    return Difference(first.values[metric] - second.values[metric], math.nan, math.nan, math.nan, 0)
 
 
 def _without_replicates(point: PointResult, metric: str) -> PointResult:
@@ -254,10 +228,9 @@ def win_shares(comparisons: Sequence[Comparison], dataset: str) -> list[tuple[st
     metric = deciding_metric(comparison.metric, [best.first.test])
     rivals: dict[str, tuple[str, Run]] = {}
     pairs = _modelled_points([comparison, *comparisons], dataset)
-    refitted = (
-        p.settings for _, p in pairs if p.first.fit.refitted and not p.first.candidate.diverged
-    )
-    superseded = {point.before_refit() for point in refitted if isinstance(point, GridPoint)}
+    refits = [point for _, point in pairs if point.first.fit.refitted]
+    usable_refits = (point.settings for point in refits if not point.first.candidate.diverged)
+    superseded = {point.before_refit() for point in usable_refits if isinstance(point, GridPoint)}
     for source, point in pairs:
         run = point.first
         usable = run.fit.status != "diverged" and metric in run.evaluation.validation

@@ -49,5 +49,4 @@ def winning_shares(replicates: Sequence[Sequence[float]], metric: str) -> list[f
 
 
 def deciding_metric(requested: str, results: Iterable[Mapping[str, float]]) -> str:
-    """Return the requested metric, or AUC if none of the results contains it."""
     return requested if any(requested in metrics for metrics in results) else "auc"

@@ -6,13 +6,7 @@ import numpy as np
 
 from reviewfit.arrays import Hashes
 from reviewfit.record import Record
-from reviewfit.scoring.intervals import (
-    MIN_REPLICATES,
-    bootstrap,
-    effective_size,
-    interval,
-    widen_intervals,
-)
+from reviewfit.scoring.intervals import MIN_REPLICATES, bootstrap, effective_size, metric_intervals
 from reviewfit.scoring.metrics import Confusion, Rated, Reliability, Scored, reliability
 from reviewfit.scoring.names import DECIDING
 
@@ -79,14 +73,13 @@ def estimate(scored: Scored, groups: Hashes) -> Estimates:
     if np.unique(groups).size < 2:
         return Estimates(values)
     replicates = bootstrap(scored, groups)
-    intervals = {name: ends for name in values if (ends := interval(replicates[name]))}
     group_of_row = np.unique(groups, return_inverse=True)[1]
     by_row = {name: correct * 1.0 for name, (_, correct) in scored.decisions.items()}
     if rated := scored.rated:
         by_row["rating_mae"] = np.abs(rated.y - rated.ratings.likely_rating)
     return Estimates(
         values=values,
-        intervals=widen_intervals(intervals, values, scored, groups),
+        intervals=metric_intervals(values, replicates, scored, groups),
         replicates={name: replicates[name].tolist() for name in DECIDING if name in values},
         independent_rows=effective_size(groups),
         by_group={name: np.bincount(group_of_row, rows).tolist() for name, rows in by_row.items()},

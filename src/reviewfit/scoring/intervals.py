@@ -9,7 +9,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from reviewfit.arrays import Bools, Floats, Hashes
+from reviewfit.arrays import Floats, Hashes
 from reviewfit.scoring.metrics import LIFT_AT, Scored
 
 LEVEL = 0.95
@@ -18,8 +18,6 @@ _MAX_DRAWS = 10_000_000  # rows x replicates. Large test sets get fewer replicat
 _DRAWS_AT_ONCE = 1 << 16
 _Z = NormalDist().inv_cdf((1 + LEVEL) / 2)
 _MIN_GROUPS_FOR_BOOTSTRAP = 5  # groups with the rarer outcome, correct or incorrect
-
-Intervals = dict[str, tuple[float, float]]
 
 
 def bootstrap(scored: Scored, groups: Hashes, limit: int = MAX_REPLICATES) -> dict[str, Floats]:
@@ -65,13 +63,14 @@ def wilson(share: Floats, reviews: Floats) -> tuple[Floats, Floats]:
     return np.maximum(low, 0), np.minimum(high, 1)
 
 
-def widen_intervals(
-    intervals: Intervals, values: Mapping[str, float], scored: Scored, groups: Hashes
-) -> Intervals:
+def metric_intervals(
+    values: Mapping[str, float], replicates: Mapping[str, Floats], scored: Scored, groups: Hashes
+) -> dict[str, tuple[float, float]]:
     """Return the bootstrap's intervals, extended to Wilson's where a model makes few errors.
 
     A bootstrap can only resample observed errors, so without errors its interval has no width.
     """
+    intervals = {name: ends for name in values if (ends := interval(replicates[name]))}
     side = np.sign(scored.y - scored.midpoint)
     n_positive, n_negative = effective_size(groups[side > 0]), effective_size(groups[side < 0])
     n_sided, n_all = effective_size(groups[side != 0]), effective_size(groups)
@@ -85,28 +84,21 @@ def widen_intervals(
         "rating_accuracy": (1.0, n_all),
         "rating_f1": (1.0, n_all),
     }
-    with_few_errors = {
-        name
-        for name, (counted, correct) in scored.decisions.items()
-        if _has_rare_outcome(groups[counted], correct[counted])
-    }
-    wider = dict(intervals)
+    with_few_errors = set()  # or with few correct decisions
+    for name, (counted, correct) in scored.decisions.items():
+        n_rarer = min(np.unique(groups[counted & rows]).size for rows in (correct, ~correct))
+        if n_rarer < _MIN_GROUPS_FOR_BOOTSTRAP:
+            with_few_errors.add(name)
     for name in proportions.keys() & intervals.keys():
         (best, reviews), (low, high) = proportions[name], intervals[name]
         share = min(values[name] / best, 1.0)
         if name in with_few_errors or math.isclose(high, best):
             lowest, highest = wilson(np.array(share), np.array(reviews))
-            wider[name] = min(low, best * float(lowest)), max(high, best * float(highest))
+            intervals[name] = min(low, best * float(lowest)), max(high, best * float(highest))
     if values.get("rating_mae") == 0:  # an error would be at least one step of the scale
         step = np.diff(np.unique(scored.y)).min()
-        wider["rating_mae"] = 0.0, float(step * (1 - wider["rating_accuracy"][0]))
-    return wider
-
-
-def _has_rare_outcome(groups: Hashes, correct: Bools) -> bool:
-    """Return True if hardly any group has an error, or hardly any has a correct decision."""
-    rarer = min(np.unique(groups[rows]).size for rows in (correct, ~correct))
-    return rarer < _MIN_GROUPS_FOR_BOOTSTRAP
+        intervals["rating_mae"] = 0.0, float(step * (1 - intervals["rating_accuracy"][0]))
+    return intervals
 
 
 def student(freedom: Floats | float) -> Floats:

@@ -86,10 +86,9 @@ def _accuracy_difference(difference: Difference, gains: Floats, rows: int) -> Di
         return difference
     # As Bonett and Price do, add one imagined review in favour of each model.
     error = math.sqrt(gains @ gains + 2 - gains.sum() ** 2 / (gains.size + 2)) / rows
-    value, margin = difference.value, error * float(student(difference.freedom))
-    return replace(
-        difference, low=max(value - margin, -1), high=min(value + margin, 1), error=error
-    )
+    margin = error * float(student(difference.freedom))
+    low, high = max(difference.value - margin, -1), min(difference.value + margin, 1)
+    return replace(difference, low=low, high=high, error=error)
 
 
 def sign_flip_test(gains: Ints) -> float:
@@ -107,13 +106,6 @@ def sign_flip_test(gains: Ints) -> float:
         probabilities = np.convolve(probabilities, for_size)
     smaller_side = min(gains[gains > 0].sum(), -gains[gains < 0].sum())
     return min(2 * float(probabilities[: smaller_side + 1].sum()), 1.0)
-
-
-def plain_difference(first: Estimates, second: Estimates, metric: str) -> Difference | None:
-    """Return the difference without an interval or a test, for test rows that are one group."""
-    if metric not in first.values or metric not in second.values:
-        return None
-    return Difference(first.values[metric] - second.values[metric], math.nan, math.nan, math.nan, 0)
 
 
 def difference_over_splits(differences: Sequence[Difference], test_per_train: float) -> Difference:

@@ -13,7 +13,6 @@ from reviewfit.analysis.comparison import Comparison, PointResult
 from reviewfit.config.keys import FigureKeys
 from reviewfit.report.figures import marks
 from reviewfit.report.figures.canvas import GREY, Sheet, short_number
-from reviewfit.report.figures.marks import draw_heat_map, explain_bars, sheet_for
 from reviewfit.report.prose.points import count_splits, join_words
 from reviewfit.report.tables.columns import mean, mean_sd_cell
 from reviewfit.report.tables.notes import splits_phrase
@@ -25,17 +24,17 @@ _HEIGHT, _INSET_END = 2.7, 0.05
 _RATES = np.r_[np.linspace(0, _INSET_END, 50, endpoint=False), np.linspace(_INSET_END, 1, 191)]
 
 
-def roc(comparison: Comparison, keys: FigureKeys) -> Figure:
-    sheet = marks.sheet_for(comparison, keys, panels=1, height=_HEIGHT)
+def roc(comparison: Comparison, options: FigureKeys) -> Figure:
+    sheet = marks.sheet_for(comparison, options, panels=1, height=_HEIGHT)
     shown = marks.top_points(comparison, marks.label_points(comparison, comparison.points), sheet)
     return _draw_curves(sheet, shown, splits_phrase(comparison))
 
 
-def best_of_each(comparisons: Sequence[Comparison], keys: FigureKeys) -> Figure:
+def best_of_each(comparisons: Sequence[Comparison], options: FigureKeys) -> Figure:
     """Draw each experiment's best point and all external scores, on the splits that they share."""
     splits = {name: split for c in comparisons for name, split in c.splits.items()}
     titles = marks.dataset_titles(splits)
-    sheet = Sheet(keys, "each experiment's best", titles, panels=1, height=_HEIGHT)
+    sheet = Sheet(options, "each experiment's best", titles, panels=1, height=_HEIGHT)
     entries = [
         (str(point.name) if point.external else comparison.experiment, point)
         for comparison in comparisons
@@ -45,13 +44,10 @@ def best_of_each(comparisons: Sequence[Comparison], keys: FigureKeys) -> Figure:
     labels = list(dict.fromkeys(label for label, _ in entries))
     if labels[marks.MAX_CURVES :]:
         sheet.notes.append(f"The first {marks.MAX_CURVES} of {len(labels):,}")
+    kept = [(label, point) for label, point in entries if label in labels[: marks.MAX_CURVES]]
     shown, counts = [], []
     for dataset, split in splits.items():
-        points = {
-            label: point
-            for label, point in entries
-            if point.settings.dataset == dataset and label in labels[: marks.MAX_CURVES]
-        }
+        points = {label: point for label, point in kept if point.settings.dataset == dataset}
         common = min((len(point.runs) for point in points.values()), default=1)
         shown.append([(label, replace(p, runs=p.runs[:common])) for label, p in points.items()])
         if common > 1:
@@ -73,8 +69,8 @@ def _draw_curves(sheet: Sheet, by_dataset: list[marks.Labelled], over: str) -> F
                 inset.plot(LIFT_AT, true_rate, "o", c=style["color"], ms=2.5)
         _set_up_axes(main, inset, points)
         sheet.share(inset, "y", "inset")
-    marks.explain_dots(sheet, "at 1%: the lift")
-    marks.explain_bands(sheet, over)
+    sheet.explain_dots("at 1%: the lift")
+    sheet.explain_bands(over)
     return sheet.finish()
 
 
@@ -91,8 +87,8 @@ def _set_up_axes(main: Axes, inset: Axes, points: marks.Labelled) -> None:
     inset.spines[:].set(visible=True, color=GREY, linewidth=0.6)
 
 
-def confusion(comparison: Comparison, keys: FigureKeys) -> Figure:
-    sheet = sheet_for(comparison, keys, panels=1, height=2.6)
+def confusion(comparison: Comparison, options: FigureKeys) -> Figure:
+    sheet = marks.sheet_for(comparison, options, panels=1, height=2.6)
     for (axes,), point in zip(sheet.panels, comparison.best_points.values(), strict=True):
         if checks := _checks_or_notice(point, axes):
             _draw_confusion(axes, checks)
@@ -101,8 +97,8 @@ def confusion(comparison: Comparison, keys: FigureKeys) -> Figure:
     return sheet.finish()
 
 
-def calibration(comparison: Comparison, keys: FigureKeys) -> Figure:
-    sheet = sheet_for(comparison, keys, panels=2, height=2.3)
+def calibration(comparison: Comparison, options: FigureKeys) -> Figure:
+    sheet = marks.sheet_for(comparison, options, panels=2, height=2.3)
     for panels, point in zip(sheet.panels, comparison.best_points.values(), strict=True):
         if checks := _checks_or_notice(point, *panels):
             _draw_calibration(sheet, panels, checks)
@@ -134,7 +130,7 @@ def _draw_confusion(axes: Axes, checks: list[RatingChecks]) -> None:
         [short_number(float(f"{n:.2g}")) if crowded else f"{n:,}" for n in row] for row in counts
     ]
     names = [f"{value:.3g}" for value in values]
-    draw_heat_map(axes, shares, texts, names, names)
+    marks.draw_heat_map(axes, shares, texts, names, names)
     axes.set(xlabel="likely rating", ylabel="true rating")
 
 
@@ -153,6 +149,6 @@ def _draw_calibration(sheet: Sheet, panels: list[Axes], checks: list[RatingCheck
         bins = checks[0].negative
         low, high = wilson(np.array(bins.observed), np.array(bins.rows))
         chances.vlines(bins.predicted, low, high, color=style["color"], linewidth=0.7)
-        explain_bars(sheet, "95% interval")
+        sheet.explain_bars("95% interval")
     chances.set(xlabel="predicted chance of negative", ylabel="share that is negative")
     ratings.set(xlabel="expected rating", ylabel="mean true rating")

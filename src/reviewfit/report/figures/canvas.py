@@ -16,6 +16,7 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
 
 from reviewfit.config.keys import FigureKeys
 from reviewfit.files import atomic
@@ -81,18 +82,18 @@ class Sheet:
     """
 
     def __init__(
-        self, keys: FigureKeys, title: str, datasets: Sequence[str], panels: int, height: float
+        self, options: FigureKeys, title: str, datasets: Sequence[str], panels: int, height: float
     ) -> None:
         """Lay out the panels. `height` is in inches, for a figure with one row of panels."""
         count, several = len(datasets) * panels, len(datasets) > 1
-        self._width = keys.width or (COLUMN if count <= _MAX_STACKED else PAGE)
+        self._width = options.width or (COLUMN if count <= _MAX_STACKED else PAGE)
         max_across = max(1, int(self._width / _NARROWEST_PANEL))
         across = math.ceil(count / math.ceil(count / max_across))
         if several and panels > 1:  # never mix datasets in a row
             across = max(n for n in range(1, max_across + 1) if panels % n == 0)
         rows = math.ceil(count / across)
         self._height = rows * (height * (0.85 if rows > 1 else 1) + _LINE_HEIGHT * several)
-        self._title = (title if several else f"{title}: {datasets[0]}") if keys.titles else ""
+        self._title = (title if several else f"{title}: {datasets[0]}") if options.titles else ""
         self.figure = Figure(layout="constrained")
         all_axes = [self.figure.add_subplot(rows, across, index + 1) for index in range(count)]
         self.panels = [all_axes[first : first + panels] for first in range(0, count, panels)]
@@ -109,10 +110,8 @@ class Sheet:
         """Return the series' colour and dash for all panels, and list it in the legend once."""
         if series not in self._styles:
             number = len(self._styles)
-            self._styles[series] = {
-                "color": COLOURS[number % len(COLOURS)],
-                "linestyle": _DASHES[number % len(_DASHES)],
-            }
+            colour, dash = COLOURS[number % len(COLOURS)], _DASHES[number % len(_DASHES)]
+            self._styles[series] = LineStyle(color=colour, linestyle=dash)
             line = Line2D([], [], marker=marker)
             line.set(**self._styles[series])
             self._series_handles[series if label is None else label] = line
@@ -121,6 +120,17 @@ class Sheet:
     def explain(self, label: str, handle: Artist) -> None:
         """Add a legend entry that explains a kind of mark."""
         self._mark_handles[label] = handle
+
+    def explain_bands(self, over: str) -> None:
+        """Add the SD band to the legend. `over` is, say, `5 folds`, or empty for one split."""
+        if over:
+            self.explain(f"mean ± SD over {over}", Patch(color=GREY, alpha=0.3, linewidth=0))
+
+    def explain_bars(self, meaning: str) -> None:
+        self.explain(meaning, Line2D([], [], color=GREY, linestyle="", marker="|", markersize=8))
+
+    def explain_dots(self, meaning: str, fill: str = GREY) -> None:
+        self.explain(meaning, Line2D([], [], color=GREY, linestyle="", marker="o", mfc=fill))
 
     def share(self, axes: Axes, direction: Literal["x", "y"], quantity: str) -> None:
         """Give this panel the same axis limits as the others that show the quantity."""
@@ -146,16 +156,14 @@ class Sheet:
     def _add_legend(self) -> float:
         """Add the legend, and return its height in lines."""
         entries = self._series_handles | self._mark_handles
-        heading = "\n".join(
-            wrap_text(note, self._width - 0.2) for note in dict.fromkeys(self.notes)
-        )
+        notes = dict.fromkeys(self.notes)
+        heading = "\n".join(wrap_text(note, self._width - 0.2) for note in notes)
         if not entries and not heading:
             return 0
         labels = [wrap_text(label, self._width - _HANDLE_WIDTH - 0.1) for label in entries]
         longest = max((len(line) for label in labels for line in label.splitlines()), default=0)
-        columns = max(
-            1, min(len(labels), int(self._width / (_HANDLE_WIDTH + _CHAR_WIDTH * longest)))
-        )
+        max_columns = int(self._width / (_HANDLE_WIDTH + _CHAR_WIDTH * longest))
+        columns = max(1, min(len(labels), max_columns))
         legend = self.figure.legend(
             list(entries.values()),
             ["-"] * len(labels),  # matplotlib would hide a name that begins with `_`

@@ -10,11 +10,11 @@ from reviewfit.report.figures.marks import dataset_titles
 from reviewfit.report.tables.profile import Profile, wording_label
 
 
-def profile_figure(profile: Profile, keys: FigureKeys) -> Figure:
+def profile_figure(profile: Profile, options: FigureKeys) -> Figure:
     split = profile.split
     vocabularies = [vocab for vocab in profile.vocabularies if len(vocab.distinct) > 1]
     titles = dataset_titles({profile.dataset: split})
-    sheet = Sheet(keys, "corpus", titles, 3 if vocabularies else 2, height=1.7)
+    sheet = Sheet(options, "corpus", titles, 3 if vocabularies else 2, height=1.7)
     labels, lengths, *rest = all_panels = sheet.panels[0]
 
     counts = split.accounting.labels

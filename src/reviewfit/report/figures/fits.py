@@ -38,12 +38,12 @@ def _series(fit: FitReport) -> dict[str, Floats]:
     return losses | {_OBJECTIVE: np.array(fit.curve.objective)}
 
 
-def loss_curves(comparison: Comparison, keys: FigureKeys) -> Figure:
+def loss_curves(comparison: Comparison, options: FigureKeys) -> Figure:
     points = [point for point in comparison.points if not point.external]
     fits = [run.fit for point in points for run in point.runs]
     titles = sorted({title for fit in fits for title in _series(fit)} - {_OBJECTIVE}, key=_by_unit)
     titles += [_OBJECTIVE] * any(fit.lambda_value for fit in fits)
-    sheet = marks.sheet_for(comparison, keys, len(titles), height=1.85)
+    sheet = marks.sheet_for(comparison, options, len(titles), height=1.85)
     steps = {step_name(point.settings.values()) for point in points}
     longest = max(fit.curve.last_iteration for fit in fits)
     shown = marks.top_points(comparison, marks.label_points(comparison, points), sheet)
@@ -59,8 +59,8 @@ def loss_curves(comparison: Comparison, keys: FigureKeys) -> Figure:
             axes.set(xlabel=step, ylabel=title)
             sheet.share(axes, "x", "steps")
             sheet.share(axes, "y", _by_unit(title)[0])
-    marks.explain_dots(sheet, "the saved model")
-    marks.explain_bands(sheet, splits_phrase(comparison))
+    sheet.explain_dots("the saved model")
+    sheet.explain_bands(splits_phrase(comparison))
     return sheet.finish()
 
 
@@ -93,10 +93,10 @@ def _draw_dots(axes: Axes, x: Sequence[float], y: list[float], style: LineStyle)
     axes.plot(x, y, "o", color=style["color"], markersize=2.5 if x[1:] else 3.5)
 
 
-def tuning_paths(comparison: Comparison, keys: FigureKeys) -> Figure:
+def tuning_paths(comparison: Comparison, options: FigureKeys) -> Figure:
     points = [point for point in comparison.points if point.first.fit.path]
     titles = list(dict.fromkeys(map(_criterion_title, points)))
-    sheet = marks.sheet_for(comparison, keys, len(titles), height=2.2)
+    sheet = marks.sheet_for(comparison, options, len(titles), height=2.2)
     shown = marks.top_points(comparison, marks.label_points(comparison, points), sheet)
     for panels, dataset_points in zip(sheet.panels, shown, strict=True):
         for label, point in dataset_points:
@@ -109,8 +109,8 @@ def tuning_paths(comparison: Comparison, keys: FigureKeys) -> Figure:
     sheet.notes.append(
         "Lines: the search's rough fits. The table has the full fit, which may differ"
     )
-    marks.explain_dots(sheet, "full fit at the chosen lambda")
-    marks.explain_bands(sheet, splits_phrase(comparison))
+    sheet.explain_dots("full fit at the chosen lambda")
+    sheet.explain_bands(splits_phrase(comparison))
     return sheet.finish()
 
 

@@ -22,11 +22,11 @@ _EXPERIMENT_FIGURES = {
 
 
 def draw(
-    kind: str, comparisons: Sequence[Comparison], transfer: Transfer | None, keys: FigureKeys
+    kind: str, comparisons: Sequence[Comparison], transfer: Transfer | None, options: FigureKeys
 ) -> Figure:
     """Draw a transfer table, an overview of several experiments, or one experiment's figure."""
     if transfer:
-        return scores.heat_map(comparisons[0], transfer, keys)
+        return scores.heat_map(comparisons[0], transfer, options)
     if comparisons[1:]:
-        return best_points.best_of_each(comparisons, keys)
-    return _EXPERIMENT_FIGURES[kind](comparisons[0], keys)
+        return best_points.best_of_each(comparisons, options)
+    return _EXPERIMENT_FIGURES[kind](comparisons[0], options)

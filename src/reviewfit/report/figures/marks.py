@@ -1,18 +1,16 @@
-"""Parts that several figures share: choosing points, mean curves, legend keys and heat maps."""
+"""Parts that several figures share: choosing points, mean curves and heat maps."""
 
 import textwrap
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.lines import Line2D
-from matplotlib.patches import Patch
 
 from reviewfit.analysis.comparison import Comparison, PointResult
 from reviewfit.arrays import Floats
 from reviewfit.config.keys import FigureKeys
 from reviewfit.corpus.partition import SplitReport
-from reviewfit.report.figures.canvas import COLOURS, GREY, LineStyle, Sheet
+from reviewfit.report.figures.canvas import COLOURS, LineStyle, Sheet
 from reviewfit.report.prose.points import legend_labels
 from reviewfit.scoring.choice import ranking_key
 
@@ -28,8 +26,8 @@ def dataset_titles(splits: Mapping[str, SplitReport]) -> list[str]:
     ]
 
 
-def sheet_for(comparison: Comparison, keys: FigureKeys, panels: int, height: float) -> Sheet:
-    return Sheet(keys, comparison.experiment, dataset_titles(comparison.splits), panels, height)
+def sheet_for(comparison: Comparison, options: FigureKeys, panels: int, height: float) -> Sheet:
+    return Sheet(options, comparison.experiment, dataset_titles(comparison.splits), panels, height)
 
 
 def label_points(
@@ -65,20 +63,6 @@ def draw_mean_curve(axes: Axes, curves: Sequence[Curve], x: Floats, style: LineS
             band = mean - spread, mean + spread
             axes.fill_between(x, *band, color=style["color"], alpha=0.13, linewidth=0)
     return mean
-
-
-def explain_bands(sheet: Sheet, over: str) -> None:
-    """Add the SD band to the legend. `over` is, say, `5 folds`, or empty for one split."""
-    if over:
-        sheet.explain(f"mean ± SD over {over}", Patch(color=GREY, alpha=0.3, linewidth=0))
-
-
-def explain_bars(sheet: Sheet, meaning: str) -> None:
-    sheet.explain(meaning, Line2D([], [], color=GREY, linestyle="", marker="|", markersize=8))
-
-
-def explain_dots(sheet: Sheet, meaning: str, fill: str = GREY) -> None:
-    sheet.explain(meaning, Line2D([], [], color=GREY, linestyle="", marker="o", mfc=fill))
 
 
 def draw_heat_map(

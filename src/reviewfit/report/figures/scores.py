@@ -14,7 +14,7 @@ from reviewfit.analysis.transfer import Transfer
 from reviewfit.config.keys import FigureKeys
 from reviewfit.report.figures import marks
 from reviewfit.report.figures.canvas import COLOURS, COLUMN, Sheet, wrap_text
-from reviewfit.report.tables.columns import QUANTITIES, format_mean_sd, mean, sd
+from reviewfit.report.tables.columns import finite_values, format_mean_sd, mean, sd
 from reviewfit.report.tables.notes import splits_phrase
 from reviewfit.report.tables.transfer import values_of
 from reviewfit.scoring.names import DECIDING, METRICS
@@ -29,7 +29,7 @@ _LABEL_WIDTH = 1.35  # inches, for the row labels of the figure `resamples`
 _DODGE, _WIDEST_DODGE = 2.5, 14  # in points: the shift between neighbouring lines, and in total
 
 
-def grid(comparison: Comparison, style: FigureKeys) -> Figure:
+def grid(comparison: Comparison, options: FigureKeys) -> Figure:
     """Draw the deciding metric against the feature count and against lambda, where they vary."""
     lines = {key: _label_lines(comparison, key) for key in ("features", "lambda")}
 
@@ -38,7 +38,7 @@ def grid(comparison: Comparison, style: FigureKeys) -> Figure:
         return max(sizes.values(), default=0) > 1
 
     keys = list(filter(varies, lines)) or ["features"]
-    sheet = marks.sheet_for(comparison, style, len(keys), height=2.2)
+    sheet = marks.sheet_for(comparison, options, len(keys), height=2.2)
     for index, key in enumerate(keys):
         shown = marks.top_points(comparison, lines[key], sheet, marks.MAX_CURVES // len(keys))
         for panels, points in zip(sheet.panels, shown, strict=True):
@@ -46,9 +46,9 @@ def grid(comparison: Comparison, style: FigureKeys) -> Figure:
     return sheet.finish()
 
 
-def learning(comparison: Comparison, style: FigureKeys) -> Figure:
+def learning(comparison: Comparison, options: FigureKeys) -> Figure:
     """Draw learning curves. External scores are horizontal, as their training size is unknown."""
-    sheet, metric = marks.sheet_for(comparison, style, panels=1, height=2.2), comparison.ranked_by
+    sheet, metric = marks.sheet_for(comparison, options, panels=1, height=2.2), comparison.ranked_by
     external = [point for point in comparison.points if point.external]
     lines = _label_lines(comparison, "train_size") + marks.label_points(comparison, external)
     shown = marks.top_points(comparison, lines, sheet)
@@ -90,8 +90,8 @@ def _draw_lines(
             artists += axes.plot([bar[0]] * 2, bar[1:], color=style["color"], linewidth=0.7)
         if key != "train_size" and np.isfinite(validation).any():
             artists += axes.plot(x, validation, "o", color=style["color"], markerfacecolor="none")
-            marks.explain_dots(sheet, "test")
-            marks.explain_dots(sheet, "validation", fill="none")
+            sheet.explain_dots("test")
+            sheet.explain_dots("validation", fill="none")
             axes.set_ylabel(METRICS[metric])
         shift = (index - (len(labels) - 1) / 2) * min(_DODGE, _WIDEST_DODGE / len(labels)) / 72
         shifted = axes.transData + ScaledTranslation(shift, 0, sheet.figure.dpi_scale_trans)
@@ -100,7 +100,7 @@ def _draw_lines(
     over = splits_phrase(comparison)
     bars = [f"± SD over {over}"] * bool(over)
     bars += ["95% interval"] * any(not point.runs[1:] for point in comparison.points)
-    marks.explain_bars(sheet, ", else ".join(bars))
+    sheet.explain_bars(", else ".join(bars))
     sheet.share(axes, "x", key)
     sheet.share(axes, "y", metric)
 
@@ -113,20 +113,20 @@ def _error_bar(point: PointResult, metric: str) -> tuple[float, float]:
     return centre - spread, centre + spread
 
 
-def resamples(comparison: Comparison, style: FigureKeys) -> Figure:
+def resamples(comparison: Comparison, options: FigureKeys) -> Figure:
     deciding, points = comparison.ranked_by, marks.label_points(comparison, comparison.points)
     metrics = [deciding, "accuracy" if deciding == "auc" else "auc"]
     rows = min(len({label for label, _ in points}), marks.MAX_CURVES)
     longest = max(len(wrap_text(label, _LABEL_WIDTH).splitlines()) for label, _ in points)
     height = 0.7 + rows * (0.1 + 0.14 * longest)
-    sheet = marks.sheet_for(comparison, style, len(metrics), height)
+    sheet = marks.sheet_for(comparison, options, len(metrics), height)
     blue, orange = COLOURS[:2]
     by_dataset = marks.top_points(comparison, points, sheet)
     for panels, shown in zip(sheet.panels, by_dataset, strict=True):
         labels = [wrap_text(label, _LABEL_WIDTH) for label, _ in shown]
         for axes, metric in zip(panels, metrics, strict=True):
             for row, (_, point) in enumerate(shown):
-                if values := point.values(QUANTITIES[metric]):
+                if values := finite_values(point, metric):
                     axes.plot(values, [row + 0.15] * len(values), ".", color=blue, alpha=0.7)
                     centre, spread = np.mean(values), sd(point, metric)
                     axes.errorbar(centre, row - 0.15, xerr=spread, color=orange, marker="D", ms=3)
@@ -140,7 +140,7 @@ def resamples(comparison: Comparison, style: FigureKeys) -> Figure:
     return sheet.finish()
 
 
-def heat_map(comparison: Comparison, transfer: Transfer, style: FigureKeys) -> Figure:
+def heat_map(comparison: Comparison, transfer: Transfer, options: FigureKeys) -> Figure:
     (trains, tests), metric, cells = transfer.datasets, transfer.metric, transfer.cells
     values = [[values_of(cells[train, test], metric) for test in tests] for train in trains]
     means = np.array([[np.mean(cell or np.nan) for cell in row] for row in values])
@@ -150,7 +150,7 @@ def heat_map(comparison: Comparison, transfer: Transfer, style: FigureKeys) -> F
     texts = [[format_mean_sd(metric, cell).replace(" ±", "\n±") for cell in row] for row in values]
     titles = marks.dataset_titles(comparison.splits)
     subject = titles[0] if len(titles) == 1 else "across datasets"
-    wide = style.model_copy(update={"width": style.width or max(COLUMN, 1 + 0.55 * len(tests))})
+    wide = options.model_copy(update={"width": options.width or max(COLUMN, 1 + 0.55 * len(tests))})
     sheet = Sheet(wide, comparison.experiment, [subject], 1, height=0.8 + 0.5 * len(trains))
     ((axes,),) = sheet.panels
     marks.draw_heat_map(axes, shades, texts, trains, tests)

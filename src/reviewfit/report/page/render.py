@@ -20,7 +20,6 @@ from reviewfit.report.prose.cautions import copies_sentence, neutral_sentence, w
 from reviewfit.report.prose.methods import methods, theme_methods
 from reviewfit.report.prose.points import describe_point, rating_unit
 from reviewfit.report.prose.reading import reading_sentence
-from reviewfit.report.prose.verdict import opening_paragraphs
 from reviewfit.report.tables.columns import format_interval, format_metric
 from reviewfit.report.tables.experiment import experiment_table, ratings_table
 from reviewfit.report.tables.formats import Table
@@ -69,22 +68,34 @@ def render_page(
         lstrip_blocks=True,
     )
     environment.filters.update(prose=_mark_up, percent=theme_sentences.percent)
+    environment.filters.update(data_url=_data_url, with_spelling=_with_spelling)
+    environment.globals.update(
+        theme_charts=theme_charts,
+        theme_sentences=theme_sentences,
+        costs_table=costs_table,
+        experiment_table=experiment_table,
+        ratings_table=ratings_table,
+        transfer_table=transfer_table,
+        account_table=account_table,
+        vocabulary_tables=vocabulary_tables,
+    )
     script = environment.get_template("sort.js").render()
     with_themes = [findings for findings in themes.values() if findings.themes]
     splits = {profile.dataset: profile.split for profile in profiles}
-    openings = opening_paragraphs(comparisons, examples, themes)
+    openings = verdict.opening_paragraphs(comparisons, examples, themes)
     return environment.get_template("page.html").render(
         title=config.title or f"What the reviews say: {', '.join(openings)}",
         openings=openings,
         tables_first=len(comparisons) == 1 or any(c.points[1:] for c in comparisons),
-        themes=list(map(_theme_section, with_themes)),
+        themes=with_themes,
         best_models=[_best_model_section(comparisons, dataset, terms) for dataset in examples],
-        experiments=[
-            _experiment_section(c, figures, transfers.get(c.experiment), terms[c.experiment])
-            for c in comparisons
-        ],
-        overview=_data_url(figures["roc"]) if "roc" in figures else None,
-        corpora=[_corpus_section(p, profile_figures[p.dataset]) for p in profiles],
+        comparisons=comparisons,
+        transfers=transfers,
+        term_lists=terms,
+        figures={c.experiment: _figures_by_title(c.experiment, figures) for c in comparisons},
+        overview=figures.get("roc"),
+        profiles=profiles,
+        profile_figures=profile_figures,
         methods=[*map(theme_methods, with_themes), *methods(config, comparisons, splits)],
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
@@ -106,28 +117,6 @@ def _with_spelling(term: Term) -> str:
 
 def _data_url(svg: bytes) -> str:
     return "data:image/svg+xml;base64," + base64.b64encode(svg).decode()
-
-
-def _theme_section(findings: ThemeFindings) -> _Context:
-    return {
-        "findings": findings,
-        "unit": theme_sentences.cost_unit(findings),
-        "association": theme_sentences.ASSOCIATION,
-        "notes": theme_sentences.theme_notes(findings),
-        "table": costs_table(findings),
-        "bars": theme_charts.cost_bars(findings),
-        "heat": theme_charts.heat_rows(findings),
-        "trends": theme_charts.trend_panels(findings),
-    }
-
-
-def _corpus_section(profile: Profile, figure: bytes) -> _Context:
-    return {
-        "name": profile.dataset,
-        "figure": _data_url(figure),
-        "account": account_table(profile),
-        "tables": vocabulary_tables(profile),
-    }
 
 
 def _best_model_section(
@@ -182,22 +171,17 @@ def _rivals_table(
     comparisons: list[Comparison], dataset: str, winner: PointResult, has_stars: bool
 ) -> Table:
     """Return a table of each experiment's best point on the first split, which all share."""
-    bests = {
-        comparison.experiment: overall_best([comparison], dataset)[1]
-        for comparison in comparisons
-        if dataset in comparison.splits
-    }
+    rivals = [comparison for comparison in comparisons if dataset in comparison.splits]
+    bests = {rival.experiment: overall_best([rival], dataset)[1] for rival in rivals}
     metric = deciding_metric(comparisons[0].metric, [winner.first.test])
     shown = ("auc", "rmse", "accuracy", *["rating_rmse"] * has_stars)
     others = [other for other in shown if other != metric]
     rows = []
     for name, point in bests.items():
-        evaluation = point.first.evaluation
-        validation = format_metric(metric, evaluation.validation.get(metric))
-        test, *rest = (
-            format_metric(key, evaluation.test.values.get(key)) for key in (metric, *others)
-        )
-        interval = format_interval(metric, evaluation.test)
+        run = point.first
+        validation = format_metric(metric, run.evaluation.validation.get(metric))
+        test, *rest = (format_metric(key, run.test.get(key)) for key in (metric, *others))
+        interval = format_interval(metric, run.evaluation.test)
         rows.append([name, describe_point(point), validation, test, interval, *rest])
     header = ["experiment", "its best point"]
     header += [f"validation {METRICS[metric]}", f"test {METRICS[metric]}", "95% interval"]
@@ -206,24 +190,6 @@ def _rivals_table(
     return Table("The best of each experiment", header, rows, strong=bold_rows)
 
 
-def _experiment_section(
-    comparison: Comparison, figures: dict[str, bytes], transfer: Transfer | None, terms: TermLists
-) -> _Context:
-    name = comparison.experiment
-    return {
-        "name": name,
-        "table": experiment_table(comparison),
-        "ratings": ratings_table(comparison),
-        "transfer": transfer_table(transfer) if transfer else None,
-        "figures": [
-            (title, _data_url(figures[f"{name}-{kind}"]))
-            for kind, title in _FIGURE_TITLES.items()
-            if f"{name}-{kind}" in figures
-        ],
-        "terms": [
-            (f"{dataset}, {sign}", list(map(_with_spelling, by_dataset[dataset])))
-            for dataset in comparison.splits
-            for sign, by_dataset in terms.lists.items()
-            if by_dataset[dataset]
-        ],
-    }
+def _figures_by_title(experiment: str, figures: dict[str, bytes]) -> dict[str, bytes]:
+    names = {title: f"{experiment}-{kind}" for kind, title in _FIGURE_TITLES.items()}
+    return {title: figures[name] for title, name in names.items() if name in figures}

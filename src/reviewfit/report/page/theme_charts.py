@@ -93,14 +93,11 @@ def heat_rows(findings: ThemeFindings) -> list[HeatRow]:
         )
 
     themes = costliest_first(findings)
-    return [
-        HeatRow(
-            printable(segments.names[row], 80),
-            segments.reviews[row],
-            [cell((row, column)) for column in themes if sizes[row] >= FEWEST_REVIEWS],
-        )
-        for row in order
-    ]
+    rows = []
+    for row in order:
+        cells = [cell((row, column)) for column in themes if sizes[row] >= FEWEST_REVIEWS]
+        rows.append(HeatRow(printable(segments.names[row], 80), segments.reviews[row], cells))
+    return rows
 
 
 def trend_panels(findings: ThemeFindings) -> list[TrendPanel]:

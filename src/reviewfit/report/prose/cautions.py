@@ -17,6 +17,7 @@ _MIN_GROUPS = 20
 _GIVEAWAY_SHARE = 0.01  # of the texts, which state their rating
 _IMBALANCED_SHARE, _BALANCED_SHARE = 0.05, 0.15  # of the reviews, in the smaller class
 
+METRIC_OF_NOTE = {f"constant_{metric}": metric for metric in ("rmse", "accuracy", "rating_rmse")}
 NOTES = {
     "max_iterations": "Not converged: the solver stopped before it reached `tolerance`.",
     "stopped_early": "Stopped early, at the iteration with the best validation loss.",
@@ -49,15 +50,11 @@ NOTES = {
     "unknown_ids": "Its file also has ids that are not in the dataset. Are the ids the same kind?",
     "all_zero": "Every weight is 0: the model is the constant.",
     "chance": "No better than the constant: the AUC's interval reaches 0.5.",
-    "constant_rmse": "No better than the constant in RMSE, as far as the test rows can tell.",
-    "constant_accuracy": (
-        "No better than the constant in accuracy, as far as the test rows can tell."
-    ),
-    "constant_rating_rmse": (
-        "No better than the constant in rating RMSE, as far as the test rows can tell."
-    ),
+    **{
+        note: f"No better than the constant in {METRICS[metric]}, as far as the test rows can tell."
+        for note, metric in METRIC_OF_NOTE.items()
+    },
 }
-METRIC_OF_NOTE = {f"constant_{metric}": metric for metric in ("rmse", "accuracy", "rating_rmse")}
 HARMLESS = {"stopped_early", "all_terms"}  # footnotes that are not repeated as warnings
 # These notes mean that an unpenalised fit has more terms than its rows can determine.
 OVERFITTED = {"separable", "unbounded_terms", "many_solutions", "interpolates"}
@@ -94,13 +91,9 @@ def _constant_notes(runs: Sequence[Run]) -> list[str]:
     checks = runs[0].evaluation.checks
     has_ratings = checks is not None and len(checks.confusion.counts) > 2  # not just two classes
     with_interval = [run for run in runs if "auc" in run.evaluation.test.intervals]
-    applies = {
-        "chance": _fails_to_beat_constant(with_interval, "auc"),
-        "constant_rmse": _fails_to_beat_constant(runs, "rmse"),
-        "constant_accuracy": _fails_to_beat_constant(runs, "accuracy"),
-        "constant_rating_rmse": has_ratings and _fails_to_beat_constant(runs, "rating_rmse"),
-    }
-    return [note for note in applies if applies[note]]
+    notes = ["chance"] if _fails_to_beat_constant(with_interval, "auc") else []
+    metrics = ["rmse", "accuracy", *["rating_rmse"] * has_ratings]
+    return notes + [f"constant_{name}" for name in metrics if _fails_to_beat_constant(runs, name)]
 
 
 def _fails_to_beat_constant(runs: Sequence[Run], metric: str) -> bool:
@@ -144,7 +137,6 @@ def _leakage(split: SplitReport) -> tuple[int, str]:
 
 
 def neutral_sentence(run: Run, split: SplitReport) -> list[str]:
-    """Say which reviews each metric counts, if some test reviews are neutral."""
     n_sided = run.evaluation.n_sided
     if n_sided == split.sizes.test:
         return []
@@ -261,6 +253,5 @@ def _settings_except(key: str, point: PointResult) -> KeyValues:
 
 
 def warnings_for(comparison: Comparison, point: PointResult) -> list[str]:
-    """Return all the warnings to show with a best point."""
     notes = [NOTES[note] for note in point_notes(point) if note not in HARMLESS]
     return [*notes, *dataset_cautions(comparison, point.settings.dataset)]

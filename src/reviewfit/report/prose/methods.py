@@ -1,6 +1,6 @@
 """The page's Methods section, written from the resolved config."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from reviewfit import __version__
 from reviewfit.analysis.comparison import Comparison
@@ -92,18 +92,14 @@ def _describe_dataset(name: str, dataset: Dataset, split: SplitReport, seed: int
         column = dataset.split.fold_column
         made = f"by `{column}` into {folds}" if column else f"{how} into {folds} stratified"
         how = f"{made} folds, each of which was tested once. The first divided them"
-    group = dataset.split.group
-    grouped = ""
-    if group and split.kind == "random":
-        grouped = f", with reviews of the same `{group}` together"
-    labels = (
-        f"Labels run from {low:g} to {high:g}, and those above {(low + high) / 2:g} are positive."
-    )
+    group = dataset.split.group if split.kind == "random" else None
+    grouped = f", with reviews of the same `{group}` together" if group else ""
+    midpoint = (low + high) / 2
+    labels = f"Labels run from {low:g} to {high:g}, and those above {midpoint:g} are positive."
     if dataset.positive or dataset.negative:
-        sides = (
-            " or ".join(side or ["all others"]) for side in (dataset.positive, dataset.negative)
-        )
-        labels = "The positive class is {}, and the negative class {}.".format(*sides)
+        positive = " or ".join(dataset.positive or ["all others"])
+        negative = " or ".join(dataset.negative or ["all others"])
+        labels = f"The positive class is {positive}, and the negative class {negative}."
     return (
         f"Of the {account.read:,} {'synthetic ' if account.synthetic else ''}rows of {name}, "
         f"{account.kept:,} were kept. {labels} They were split {how} into {sizes.train:,} "
@@ -123,13 +119,11 @@ def _describe_blend(comparison: Comparison, point: BlendPoint) -> str:
 
 
 def _describe_fits(comparison: Comparison) -> str:
-    points: list[KeyValues] = [
-        point.settings.values() for point in comparison.points if not point.external
-    ]
+    points = [point.settings.values() for point in comparison.points if not point.external]
 
     described = set(_UNDESCRIBED)
 
-    def words(key: str, among: list[KeyValues] = points) -> str:
+    def words(key: str, among: Sequence[KeyValues] = points) -> str:
         """Return the key's distinct values in words, joined with "or"."""
         described.add(key)
         names = [_WORDS.get(key, {}).get(str(p[key])) or format_setting(key, p[key]) for p in among]
@@ -149,9 +143,7 @@ def _describe_fits(comparison: Comparison) -> str:
     sentences = [
         f"In {comparison.experiment}, terms were",
         if_set("ngrams", "n-grams with n up to {}.", off=1) or "single words.",
-        if_set("phrases", "Collocations ({}) were added by Dunning's likelihood ratio.")
-        if phrases
-        else "",
+        if_set("phrases", "Collocations ({}) were added by Dunning's likelihood ratio.") * phrases,
         if_set("stopwords", "Stop words ({}) were removed.", off="none"),
         if_set("stem", "Words were stemmed ({}).", off="none"),
         if_set("subwords", "With `subwords`, each word's character n-grams of 2 to 4 were added."),

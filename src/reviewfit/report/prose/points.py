@@ -106,7 +106,6 @@ def rating_unit(scale: tuple[float, float]) -> str:
 
 
 def describe_point(point: PointResult) -> str:
-    """Return a phrase that describes the point's model in full."""
     settings, fit = point.settings, point.first.fit
     if isinstance(settings, ExternalPoint):
         return f"{point.name}, scored elsewhere"

@@ -106,10 +106,8 @@ def _segments(findings: ThemeFindings) -> list[str]:
         f"{FEWEST_REVIEWS} reviews."
     ] * bool(small)
     if not (costs := excess_costs(findings)).any():
-        return [
-            f"No `{by}` draws more complaints than chance explains ({compared:,} compared).",
-            *too_small,
-        ]
+        verdict = f"No `{by}` draws more complaints than chance explains ({compared:,} compared)."
+        return [verdict, *too_small]
     row, worse = int(costs.sum(axis=1).argmax()), int(costs.any(axis=1).sum())
     column = int(costs[row].argmax())
     share, expected = (percent(segments[n][row, column]) for n in ("share", "expected_share"))

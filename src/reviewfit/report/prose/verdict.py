@@ -35,9 +35,8 @@ def opening_paragraphs(
         dataset = dataset_examples.dataset
         comparison, point = overall_best(comparisons, dataset)
         split, findings, notes = comparison.splits[dataset], themes.get(dataset), point_notes(point)
-        openings[dataset] = [
-            _describe_data(split, findings) + _describe_fit(point.first, split, notes)
-        ]
+        summary = _describe_data(split, findings) + _describe_fit(point.first, split, notes)
+        openings[dataset] = [summary]
         if not (findings and findings.themes) and "chance" not in notes:
             openings[dataset].append(_describe_terms(dataset_examples))
     for dataset, findings in themes.items():
@@ -100,7 +99,6 @@ def correct_phrase(run: Run) -> str:
 
 
 def stars_sentence(run: Run, split: SplitReport) -> list[str]:
-    """Describe the rating errors, if the labels are stars and the model predicts ratings."""
     test, constant = run.test, run.evaluation.constant
     if split.label_kind != "stars" or "rating_rmse" not in test:
         return []
@@ -115,7 +113,6 @@ def stars_sentence(run: Run, split: SplitReport) -> list[str]:
 
 
 def spread_sentence(point: PointResult, split: SplitReport) -> list[str]:
-    """Give the mean and spread of the scores, if the point ran on several splits."""
     scores = [
         f"{METRICS[metric]} {spread}"
         for metric in ("auc", "rmse", "accuracy")

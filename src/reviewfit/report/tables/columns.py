@@ -1,40 +1,34 @@
 """The columns of tables: each one's exact value for CSV, and its heading and format for display."""
 
+import math
 import statistics
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from reviewfit.analysis.comparison import Contrast, PointResult, Quantity, Run
+from reviewfit.analysis.comparison import Contrast, PointResult, Run
 from reviewfit.report.prose.points import format_compact, format_setting
 from reviewfit.report.tables.formats import Row
 from reviewfit.scoring.evaluation import Estimates
 from reviewfit.scoring.names import METRIC_INFO, METRICS
 from reviewfit.scoring.paired import Difference
 
-_SMALLEST_P_SHOWN = 0.001
-
-
-def _test(metric: str) -> Quantity:
-    return lambda run: run.test.get(metric)
-
-
-def _validation(metric: str) -> Quantity:
-    return lambda run: run.evaluation.validation.get(metric)
-
-
-def _interval_end(metric: str, end: int) -> Quantity:
-    return lambda run: run.evaluation.test.intervals.get(metric, (None, None))[end]
-
+Quantity = Callable[[Run], float | None]
 
 CONTRAST = ("difference", "difference_low", "difference_high", "p_value", "p_value_unadjusted")
 
+
+def _metric_quantities(metric: str) -> dict[str, Quantity]:
+    return {
+        metric: lambda run: run.test.get(metric),
+        f"val_{metric}": lambda run: run.evaluation.validation.get(metric),
+        f"{metric}_low": lambda run: run.evaluation.test.intervals.get(metric, (None, None))[0],
+        f"{metric}_high": lambda run: run.evaluation.test.intervals.get(metric, (None, None))[1],
+    }
+
+
 # The columns that a table averages over the splits.
 QUANTITIES: dict[str, Quantity] = {
-    **{metric: _test(metric) for metric in METRICS},
-    **{f"val_{metric}": _validation(metric) for metric in METRICS},
-    **{f"{metric}_low": _interval_end(metric, 0) for metric in METRICS},
-    **{f"{metric}_high": _interval_end(metric, 1) for metric in METRICS},
     "n_train": lambda run: run.fit.n_train,
     "iterations": lambda run: run.fit.iterations,
     "n_features": lambda run: run.fit.n_features,
@@ -43,17 +37,25 @@ QUANTITIES: dict[str, Quantity] = {
     "unpenalised_weight_norm": lambda run: run.unpenalised_weight_norm,
     "condition_number": lambda run: run.condition.number if run.condition else None,
 }
+for _metric in METRICS:
+    QUANTITIES |= _metric_quantities(_metric)
+
+
+def finite_values(point: PointResult, column: str) -> list[float]:
+    by_split = map(QUANTITIES[column], point.runs)
+    return [value for value in by_split if value is not None and math.isfinite(value)]
 
 
 def mean(point: PointResult, column: str) -> float | None:
     """Return the mean over the splits. Lambda spans orders of magnitude, so it gets the median."""
-    if column == "lambda_value" and (values := point.values(QUANTITIES[column])):
-        return statistics.median_low(values)
-    return point.mean(QUANTITIES[column])
+    if not (values := finite_values(point, column)):
+        return None
+    return statistics.median_low(values) if column == "lambda_value" else statistics.mean(values)
 
 
 def sd(point: PointResult, column: str) -> float | None:
-    return point.sd(QUANTITIES[column])
+    values = finite_values(point, column)
+    return statistics.stdev(values) if len(values) > 1 else None
 
 
 def run_columns(run: Run) -> Row:
@@ -118,8 +120,8 @@ def format_with_uncertainty(metric: str, splits: Sequence[Estimates]) -> str:
     return f"{text} ({interval})" if interval else text
 
 
-def mean_sd_cell(metric: str, point: PointResult) -> str:
-    return format_mean_sd(metric, point.values(QUANTITIES[metric]))
+def mean_sd_cell(column: str, point: PointResult) -> str:
+    return format_mean_sd(column.removeprefix("val_"), finite_values(point, column))
 
 
 def table_columns(deciding: str) -> dict[str, Column]:
@@ -145,7 +147,7 @@ def table_columns(deciding: str) -> dict[str, Column]:
         heading = "95% interval" if metric == deciding else f"{title} 95% interval"
         columns |= {
             metric: Column(title, partial(mean_sd_cell, metric)),
-            f"val_{metric}": Column(f"validation {title}", partial(_validation_cell, metric)),
+            f"val_{metric}": Column(f"validation {title}", partial(mean_sd_cell, f"val_{metric}")),
             f"{metric}_interval": Column(heading, partial(_interval_ends, metric, ("low", "high"))),
             f"{metric}_low": Column(f"{title} low", partial(_interval_ends, metric, ("low",))),
             f"{metric}_high": Column(f"{title} high", partial(_interval_ends, metric, ("high",))),
@@ -172,10 +174,6 @@ def _interval_ends(metric: str, ends: Sequence[str], point: PointResult) -> str:
     return "–".join(format_metric(metric, value) for value in means if value is not None)
 
 
-def _validation_cell(metric: str, point: PointResult) -> str:
-    return format_mean_sd(metric, point.values(QUANTITIES[f"val_{metric}"]))
-
-
 def _deviation(metric: str, point: PointResult) -> str:
     return format_metric(metric, sd(point, metric))
 
@@ -186,7 +184,7 @@ def _count(column: str, point: PointResult) -> str:
 
 
 def _lambda_used(point: PointResult) -> str:
-    values, median = point.values(QUANTITIES["lambda_value"]), _magnitude("lambda_value", point)
+    values, median = finite_values(point, "lambda_value"), _magnitude("lambda_value", point)
     if len(set(values)) < 2:
         return median
     return f"{median} ({format_compact(min(values), 2)} to {format_compact(max(values), 2)})"
@@ -211,7 +209,7 @@ def _difference_interval(point: PointResult) -> str:
 def _p_value(point: PointResult) -> str:
     if point.contrast is None or (p := point.contrast.p_value) is None:
         return ""
-    return f"<{_SMALLEST_P_SHOWN}" if p < _SMALLEST_P_SHOWN else f"{p:.3f}"
+    return "<0.001" if p < 0.001 else f"{p:.3f}"
 
 
 def _magnitude(column: str, point: PointResult) -> str:

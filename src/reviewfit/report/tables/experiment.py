@@ -1,27 +1,16 @@
 """An experiment's tables: exact values for CSV, and rounded cells for display."""
 
 import math
+import statistics
 from dataclasses import replace
 from functools import partial
 
-from reviewfit.analysis.comparison import Comparison, PointResult, mean_over
+from reviewfit.analysis.comparison import Comparison, PointResult
 from reviewfit.config.keys import GridPoint
 from reviewfit.report.prose.cautions import NOTES, point_notes
 from reviewfit.report.prose.points import group_by_name, legend_labels, varying_settings
-from reviewfit.report.tables import notes
-from reviewfit.report.tables.columns import (
-    CONTRAST,
-    QUANTITIES,
-    Column,
-    contrast_columns,
-    format_metric,
-    format_with_uncertainty,
-    mean,
-    sd,
-    setting_column,
-    status_cell,
-    table_columns,
-)
+from reviewfit.report.tables import columns, notes
+from reviewfit.report.tables.columns import Column, mean, sd
 from reviewfit.report.tables.formats import Row, Table
 from reviewfit.scoring.names import DECIDING, METRICS, RATING_METRICS
 
@@ -39,9 +28,11 @@ def _constant_metrics(comparison: Comparison, dataset: str) -> dict[str, float |
     points = comparison.points_of(dataset)
     largest = max(map(size, points))
     runs = [run for point in points if size(point) == largest for run in point.runs]
+    constants = [run.evaluation.constant for run in runs]
 
     def average(metric: str) -> float | None:
-        return mean_over(runs, lambda run: run.evaluation.constant.get(metric))
+        values = [constant[metric] for constant in constants if metric in constant]
+        return statistics.mean(values) if values else None
 
     return {metric: average(metric) for metric in METRICS}
 
@@ -54,13 +45,13 @@ def experiment_rows(comparison: Comparison) -> list[Row]:
         rows += [_point_row(comparison, point) for point in comparison.points_of(dataset)]
     counts = {len(point.runs) for point in comparison.points}
     suffixes = ["", *["_low", "_high"] * (1 in counts), *["_sd"] * (max(counts) > 1)]
-    columns = ["predictor", "point", "name", *varying_settings(comparison.points)]
-    columns += ["n_train", "n_features", "lambda_value"]
-    columns += [metric + suffix for metric in METRICS for suffix in suffixes]
-    columns += [*(f"val_{metric}" for metric in DECIDING), *CONTRAST]
-    columns += ["weight_norm", "unpenalised_weight_norm", "condition_number"]
-    columns += ["status", "best", "tied_with_best", "notes"]
-    return [{name: row.get(name) for name in columns} for row in rows]
+    header = ["predictor", "point", "name", *varying_settings(comparison.points)]
+    header += ["n_train", "n_features", "lambda_value"]
+    header += [metric + suffix for metric in METRICS for suffix in suffixes]
+    header += [*(f"val_{metric}" for metric in DECIDING), *columns.CONTRAST]
+    header += ["weight_norm", "unpenalised_weight_norm", "condition_number"]
+    header += ["status", "best", "tied_with_best", "notes"]
+    return [{name: row.get(name) for name in header} for row in rows]
 
 
 def _point_row(comparison: Comparison, point: PointResult) -> Row:
@@ -71,10 +62,10 @@ def _point_row(comparison: Comparison, point: PointResult) -> Row:
         "point": comparison.number_of(point),
         "name": point.name,
         **point.settings.values(),
-        **{column: mean(point, column) for column in QUANTITIES if not column.endswith(omitted)},
+        **{name: mean(point, name) for name in columns.QUANTITIES if not name.endswith(omitted)},
         **{f"{metric}_sd": sd(point, metric) for metric in METRICS},
-        **contrast_columns(point.contrast),
-        "status": status_cell(point),
+        **columns.contrast_columns(point.contrast),
+        "status": columns.status_cell(point),
         "best": point.best,
         "tied_with_best": point.tied_with_best,
         "notes": " ".join(NOTES[note].replace("`", "") for note in point_notes(point)),
@@ -83,23 +74,22 @@ def _point_row(comparison: Comparison, point: PointResult) -> Row:
 
 def experiment_table(comparison: Comparison) -> Table:
     """Return the main table. With `columns` it is for print, so LaTeX hides the data notes."""
-    columns = _named_columns(comparison) if comparison.columns else _default_columns(comparison)
-    table = _table(comparison, comparison.experiment, columns)
-    about_table = [*notes.legend(comparison, columns), *notes.footnotes(comparison)]
+    shown = _named_columns(comparison) if comparison.columns else _default_columns(comparison)
+    table = _table(comparison, comparison.experiment, shown)
+    about_table = [*notes.legend(comparison, shown), *notes.footnotes(comparison)]
     about_table += notes.synthetic_notes(comparison)
-    about_data = notes.dataset_notes(comparison, any("lift" in name for name in columns))
+    about_data = notes.dataset_notes(comparison, any("lift" in name for name in shown))
     if comparison.columns:
         return replace(table, notes=about_table, asides=about_data)
     return replace(table, notes=[*about_table, *about_data])
 
 
 def ratings_table(comparison: Comparison) -> Table | None:
-    """Return the table of rating metrics, unless `columns` is set or no point has ratings."""
     if comparison.columns or all(mean(p, "rating_rmse") is None for p in comparison.points):
         return None
 
     def cell(metric: str, point: PointResult) -> str:
-        return format_with_uncertainty(metric, [run.evaluation.test for run in point.runs])
+        return columns.format_with_uncertainty(metric, [run.evaluation.test for run in point.runs])
 
     scores = {name: Column(METRICS[name], partial(cell, name)) for name in RATING_METRICS}
     spread = "± the standard deviation" if comparison.resamples > 1 else "with 95% intervals"
@@ -111,22 +101,22 @@ def ratings_table(comparison: Comparison) -> Table | None:
     return replace(_table(comparison, title, _label_columns(comparison) | scores), notes=[note])
 
 
-def _table(comparison: Comparison, title: str, columns: dict[str, Column]) -> Table:
+def _table(comparison: Comparison, title: str, shown: dict[str, Column]) -> Table:
     """Return a row for each point, after the constant's row if some column can label it."""
-    labels = [name for name in columns if name in ("name", *GridPoint.keys()) and name != "dataset"]
+    labels = [name for name in shown if name in ("name", *GridPoint.keys()) and name != "dataset"]
     rows: list[list[str]] = []
     best_rows = set()
     for dataset in comparison.splits:
         if labels:
             constant = _constant_metrics(comparison, dataset)
-            row = {name: format_metric(name, value) for name, value in constant.items()}
+            row = {name: columns.format_metric(name, value) for name, value in constant.items()}
             row |= {"dataset": dataset, "name" if "name" in labels else labels[0]: _CONSTANT}
-            rows.append([row.get(name, "") for name in columns])
+            rows.append([row.get(name, "") for name in shown])
         for point in comparison.points_of(dataset):
             if point.best:
                 best_rows.add(len(rows))
-            rows.append([column.cell(point) for column in columns.values()])
-    header = [column.heading for column in columns.values()]
+            rows.append([column.cell(point) for column in shown.values()])
+    header = [column.heading for column in shown.values()]
     return Table(title, header, rows, strong=frozenset(best_rows))
 
 
@@ -136,11 +126,11 @@ def _label_columns(comparison: Comparison) -> dict[str, Column]:
     within_names = {key for group in groups.values() for key in varying_settings(group)}
     within_names.discard("dataset")
     keys = [key for key in varying_settings(comparison.points) if key in within_names]
-    columns = {"dataset": setting_column("dataset")} if several else {}
+    shown = {"dataset": columns.setting_column("dataset")} if several else {}
     if any(groups) or not keys:
         unnamed = "" if keys else comparison.experiment
-        columns["name"] = Column("name", lambda point: point.name or unnamed)
-    return columns | {key: setting_column(key) for key in keys}
+        shown["name"] = Column("name", lambda point: point.name or unnamed)
+    return shown | {key: columns.setting_column(key) for key in keys}
 
 
 def _default_columns(comparison: Comparison) -> dict[str, Column]:
@@ -177,16 +167,16 @@ def _named_columns(comparison: Comparison) -> dict[str, Column]:
     names = list(comparison.columns or ())
     if len(comparison.splits) > 1 and "dataset" not in names:
         names.insert(0, "dataset")
-    columns = {name: offered.get(name) or setting_column(name) for name in names}
-    if "notes" not in columns:
-        marked = "name" if "name" in columns else names[-1]
-        columns[marked] = _with_footnote_letters(columns[marked], comparison)
-    return columns
+    shown = {name: offered.get(name) or columns.setting_column(name) for name in names}
+    if "notes" not in shown:
+        marked = "name" if "name" in shown else names[-1]
+        shown[marked] = _with_footnote_letters(shown[marked], comparison)
+    return shown
 
 
 def _offered_columns(comparison: Comparison) -> dict[str, Column]:
     notes_column = _with_footnote_letters(Column("notes", _rank_cell), comparison)
-    return table_columns(comparison.ranked_by) | {"notes": notes_column}
+    return columns.table_columns(comparison.ranked_by) | {"notes": notes_column}
 
 
 def _rank_cell(point: PointResult) -> str:

@@ -107,10 +107,9 @@ def save_predictions(
     path: Path, partitions: Iterable[Partition], runs: Iterable[tuple[int, Partition, FitResult]]
 ) -> None:
     """Save the held-out scores. Each run is a point's number, one of `partitions`, and a fit."""
+    identifiers = {"id": _id_type(partitions), "point": pa.int64()}
     scores = dict.fromkeys(("score", "expected_rating"), pa.float64())
-    schema = pa.schema(
-        {"id": _id_type(partitions), "point": pa.int64(), **_COMMON_COLUMNS, **scores}
-    )
+    schema = pa.schema(identifiers | _COMMON_COLUMNS | scores)
 
     def batches() -> Iterator[pa.RecordBatch]:
         for point, partition, result in runs:

@@ -14,6 +14,7 @@ Row = dict[str, Value]  # of a CSV file, by column
 
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 _NUMBER = re.compile(r"[-+]?\d+(\.\d+)?([eE][-+]?\d+)?")
+_RIGHT_ALIGNED = re.compile(r"$|[-+<≥\d]|all\b")
 _ESCAPES = {
     **{character: "\\" + character for character in "&%$#_{}"},
     **{character: "{" + character + "}" for character in "[]*"},  # after \\ they would be options
@@ -66,10 +67,8 @@ class Table:
     @property
     def numeric(self) -> list[bool]:
         """Return whether each column contains numbers, and so is right-aligned."""
-        return [
-            all(re.match(r"$|[-+<≥\d]|all\b", row[i]) for row in self.rows)
-            for i in range(len(self.header))
-        ]
+        columns = range(len(self.header))
+        return [all(_RIGHT_ALIGNED.match(row[i]) for row in self.rows) for i in columns]
 
 
 def csv_cell(value: Value) -> str:

@@ -7,7 +7,7 @@ from reviewfit.analysis.comparison import Comparison
 from reviewfit.report.prose import cautions
 from reviewfit.report.prose.cautions import METRIC_OF_NOTE, NOTES, point_notes
 from reviewfit.report.prose.points import count_splits, join_words
-from reviewfit.report.tables.columns import QUANTITIES
+from reviewfit.report.tables.columns import finite_values
 from reviewfit.scoring.names import DECIDING, METRICS
 
 SYNTHETIC = "The reviews are synthetic: a small program wrote them."
@@ -51,11 +51,8 @@ def paired_test_name(comparison: Comparison) -> str:
 
 def legend(comparison: Comparison, shown: Collection[str]) -> Iterator[str]:
     """Yield the sentences that explain the `shown` columns."""
-    points, title, over = (
-        comparison.points,
-        METRICS[comparison.ranked_by],
-        splits_phrase(comparison),
-    )
+    points, title = comparison.points, METRICS[comparison.ranked_by]
+    over = splits_phrase(comparison)
     validated = all(split.sizes.validation for split in comparison.splits.values())
     extreme = "highest" if DECIDING[comparison.ranked_by] > 0 else "lowest"
     yield (
@@ -78,7 +75,7 @@ def legend(comparison: Comparison, shown: Collection[str]) -> Iterator[str]:
     ends = ("_interval", "_low", "_high")
     if over and any(name.endswith(ends) and not name.startswith("difference") for name in shown):
         yield "A score's interval is that of one split: the mean of the splits' ends."
-    lambdas = (set(point.values(QUANTITIES["lambda_value"])) for point in points)
+    lambdas = (set(finite_values(point, "lambda_value")) for point in points)
     if "lambda_value" in shown and any(len(values) > 1 for values in lambdas):
         yield f"lambda used: the median and the range over the {over}."
     if "unpenalised_weight_norm" in shown:

@@ -70,9 +70,8 @@ def vocabulary_tables(profile: Profile) -> list[Table]:
     tables = list(map(_frequent_terms, profile.vocabularies))
     if profile.empty:
         rows = [[e.terms or "all", f"{e.features:,}", f"{e.share:.2%}"] for e in profile.empty]
-        tables.append(
-            Table("Training reviews left with no feature", ["terms", "features", "share"], rows)
-        )
+        title = "Training reviews left with no feature"
+        tables.append(Table(title, ["terms", "features", "share"], rows))
     return tables
 
 

@@ -24,7 +24,6 @@ def term_columns(comparison: Comparison, models: Iterable[Model]) -> list[str]:
 
 
 def term_notes(models: Iterable[Model], min_reviews: int) -> list[str]:
-    """Return the notes that explain the term lists of these models."""
     wordings = [member.wording for model in models for member in model.members]
     notes = []
     if min_reviews > 1:
