@@ -21,6 +21,19 @@ def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: not item.nodeid.startswith(SLOW))
 
 
+def pytest_collection_finish():
+    gc.freeze()
+
+
+@pytest.fixture(scope="module")
+def no_figures():
+    """For a module whose studies are run through Snakemake, and whose figures do not matter."""
+    from studies import without_drawing
+
+    with without_drawing():
+        yield
+
+
 @pytest.fixture(scope="session")
 def shared():
     """The folder of real corpora and reference values beside the checkout."""

@@ -35,9 +35,10 @@ from reviewfit.config.keys import FigureKeys
 from reviewfit.errors import UserError
 from reviewfit.files import write_text
 from reviewfit.io.reading import folds_in
-from reviewfit.report.figures.canvas import styled
+from reviewfit.report.figures.canvas import save_figure, styled
 from reviewfit.report.figures.kinds import draw
 from reviewfit.workflow.engine import worker
+from reviewfit.workflow.engine.workers import WORKERS
 from reviewfit.workflow.folder.paths import OutputPaths, Plan
 from reviewfit.workflow.plan.dag import build_dag
 from reviewfit.workflow.plan.digests import DigestCache
@@ -98,8 +99,7 @@ def run_stages(config, rules, threads=1):
             threads=threads if STAGES[node.rule].threaded else 1,
             secrets={},
         )
-        with _blas().limit(limits=1, user_api="blas"):
-            receipt = worker.run(job)
+        receipt = _run_here(job)
         assert not receipt.traceback, receipt.traceback
         if receipt.error:
             raise UserError(receipt.error)
@@ -156,15 +156,26 @@ def _tokenised_sample():
 
 
 @contextlib.contextmanager
-def without_drawing():
-    """Within `compute`, write empty figures. Drawing takes most of a small study's time."""
+def without_drawing(*drawn):
+    """Run jobs in this process, and leave all figures but the `drawn` ones empty, to save time."""
 
     def save_empty(draw, paths):
+        if paths["svg"].stem in drawn:
+            save_figure(draw, paths)
+            return
         for format in paths.keys() & FIGURE_FORMATS:
             write_text(paths[format], "<svg/>")
 
-    with mock.patch("reviewfit.workflow.stages.outputs.save_figure", save_empty):
+    with (
+        mock.patch("reviewfit.workflow.stages.outputs.save_figure", save_empty),
+        mock.patch.object(WORKERS, "run", lambda job, progress: _run_here(job)),
+    ):
         yield
+
+
+def _run_here(job):
+    with _blas().limit(limits=1, user_api="blas"):  # as in a worker
+        return worker.run(job)
 
 
 def plan_of(config):

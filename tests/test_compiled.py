@@ -1,6 +1,9 @@
+import importlib
 import os
 import subprocess
 import sys
+
+import pytest
 
 KERNEL = """
 import sys, time
@@ -43,25 +46,36 @@ def test_a_kernel_runs_where_nothing_can_be_written(tmp_path):
     assert started(script, "int8", **folders).communicate()[0] == "[3.0] 0\n"
 
 
-def test_a_constant_that_changes_in_another_file_is_not_taken_from_the_cache(tmp_path):
-    (script := tmp_path / "kernels.py").write_text(
-        "from mask import MASK\nfrom reviewfit.compiled import kernel\n"
-        "@kernel\ndef masked(value):\n    return value & MASK\nprint(masked(255))"
-    )
+@pytest.fixture
+def imported_anew(tmp_path, monkeypatch):
+    """Call it with the text of two modules, to import the first as a new process would."""
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+
+    def load(kernels, helpers):
+        if not (script := tmp_path / "kernels.py").exists():  # numba itself notices a newer one
+            script.write_text(f"from reviewfit.compiled import kernel\n{kernels}")
+        (tmp_path / "helpers.py").write_text(helpers)
+        for name in ("kernels", "helpers"):
+            sys.modules.pop(name, None)
+        importlib.invalidate_caches()
+        return importlib.import_module("kernels")
+
+    return load
+
+
+def test_a_constant_that_changes_in_another_file_is_not_taken_from_the_cache(imported_anew):
+    source = "from helpers import MASK\n@kernel\ndef masked(value):\n    return value & MASK"
     for mask in (3, 127):
-        (tmp_path / "mask.py").write_text(f"MASK = {mask}")
-        assert started(script).communicate()[0] == f"{mask}\n"
+        assert imported_anew(source, f"MASK = {mask}").masked(255) == mask
 
 
-def test_nor_is_a_function_that_changes_in_another_file(tmp_path):
-    (script := tmp_path / "kernels.py").write_text(
-        "import helpers\nfrom reviewfit.compiled import kernel\n"
-        "@kernel\ndef calling(value):\n    return helpers.outer(value)\n"
-        "print(calling(10), len(calling.stats.cache_hits))"
-    )
-    for operator, printed in (("+", "13 0"), ("-", "7 0"), ("-", "7 1")):
-        (tmp_path / "helpers.py").write_text(
+def test_nor_is_a_function_that_changes_in_another_file(imported_anew):
+    source = "import helpers\n@kernel\ndef calling(value):\n    return helpers.outer(value)"
+    for operator, result, cache_hits in (("+", 13, 0), ("-", 7, 0), ("-", 7, 1)):
+        helpers = (
             f"import numba\n@numba.njit\ndef inner(x):\n    return x {operator} 3\n"
             "@numba.njit(inline='always')\ndef outer(x):\n    return inner(x)"
         )
-        assert started(script, PYTHONDONTWRITEBYTECODE="1").communicate()[0].strip() == printed
+        calling = imported_anew(source, helpers).calling
+        assert (calling(10), len(calling.stats.cache_hits)) == (result, cache_hits)

@@ -9,6 +9,8 @@ from studies import compute, contents, opinionated, small_study, write_config, w
 import reviewfit
 from reviewfit.api import running
 
+pytestmark = pytest.mark.usefixtures("no_figures")
+
 
 @pytest.fixture(autouse=True)
 def in_a_folder(tmp_path, monkeypatch):
@@ -36,7 +38,7 @@ def test_a_frame_gives_a_study_and_the_same_frame_again_runs_nothing(reviews, in
     assert contents(Path("out/models")) == before
 
 
-def test_a_dict_and_a_yaml_file_are_one_study_and_progress_can_be_turned_off(capfd):
+def test_a_dict_and_a_yaml_file_are_one_study(capfd, request):
     opinionated(Path("r.csv"))
     config = small_study([2, 5])
     write_config(Path(), config)
@@ -46,8 +48,8 @@ def test_a_dict_and_a_yaml_file_are_one_study_and_progress_can_be_turned_off(cap
     )
     before = contents(Path("results"))
     assert "] fit d " in capfd.readouterr().err
-    assert reviewfit.run("config.yaml", progress=False).summary.equals(first.summary)
-    assert capfd.readouterr() == ("", "")
+    request.getfixturevalue("in_this_process")
+    assert reviewfit.run("config.yaml").summary.equals(first.summary)
     assert contents(Path("results")) == before
     assert first.summary.features.tolist() == [2, 5]
 
@@ -58,6 +60,7 @@ def test_a_dict_and_a_yaml_file_are_one_study_and_progress_can_be_turned_off(cap
         (small_study([0]), {}, "`experiments.e.features` is `0`"),
         (small_study(), {"text": "a"}, "A config has its own keys"),
         (pd.DataFrame({"text": ["Fine."]}), {"label": "x"}, "^The DataFrame has no column `x`"),
+        ("gone.csv", {}, "^There is no file at gone.csv"),
         (small_study(), {"cores": 0}, "`cores` is 0"),
         (["a text"], {}, "use `fit`"),
         (pd.DataFrame([[1, 2]], columns=["a", "a"]), {}, "same name"),
@@ -69,9 +72,11 @@ def test_a_failure_is_a_user_error_with_its_sentence(source, keys, message, in_t
         reviewfit.run(source, **keys)
 
 
-def test_an_error_comes_back_from_the_child_process():
-    with pytest.raises(reviewfit.UserError, match=r"^There is no file at gone\.csv"):
-        reviewfit.run("gone.csv")
+def test_an_error_comes_back_from_a_child_process_that_prints_no_progress(capfd):
+    opinionated(Path("r.csv"))
+    with pytest.raises(reviewfit.UserError, match=r"^r\.csv has no column `x`"):
+        reviewfit.run(small_study(label="x"), progress=False)
+    assert capfd.readouterr() == ("", "")
 
 
 def test_results_keeps_text_as_text_and_follows_the_metric(tmp_path):

@@ -7,6 +7,8 @@ from studies import contents, opinionated, small_study, write_config
 
 from reviewfit.cli.main import main
 
+pytestmark = pytest.mark.usefixtures("no_figures")
+
 MINE = ["models/mine.arrow", "figures/logo.png", "tables/notes.md", "logs/fit/notes.log"]
 MINE += ["models/keep-5-plain-exact-0123456789ab.arrow", "models/prod-202612260800.arrow"]
 MINE += ["nodes/fit/notes.txt"]

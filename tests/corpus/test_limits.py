@@ -12,10 +12,9 @@ from reviewfit.errors import UserError
 from reviewfit.io.limits import MAX_COLUMNS, MAX_DEPTH, MAX_RECORD, MAX_REVIEW, MB
 from reviewfit.io.reading import Reading
 
-pytestmark = pytest.mark.slow
-
 
 @pytest.mark.parametrize("format", ["csv", "jsonl", "json", "multidomain"])
+@pytest.mark.long
 def test_a_review_may_be_as_long_as_the_limit_and_no_longer(saved, format):
     longest = ("word " * (MAX_REVIEW // 5))[:-1] + "s"
     reviews = [(5, longest), *REVIEWS]
@@ -34,6 +33,7 @@ def test_a_review_may_be_as_long_as_the_limit_and_no_longer(saved, format):
     ],
     ids=["alone", "csv", "jsonl", "xml"],
 )
+@pytest.mark.long
 def test_an_endless_line_is_refused_before_its_end(saved, start):
     endless = gzip.compress(b"a" * MB) * (2 * MAX_RECORD // MB)
     with pytest.raises(UserError, match="up to 10 MB"):  # and not for the damage that follows it

@@ -1,8 +1,6 @@
 import pytest
 from corpus.saved_reviews import read
 
-pytestmark = pytest.mark.slow
-
 
 @pytest.mark.parametrize(
     ("path", "format", "rows", "dropped"),
@@ -18,7 +16,7 @@ pytestmark = pytest.mark.slow
         ("amazon/foods.txt", "snap", 1, {}),
         ("yelp/yelp.csv.zip", "csv", 10000, {}),
         ("yelp/yelp_academic_dataset_review.json", "jsonl", 999, {}),
-        ("other/aclImdb.tar.xz", "aclimdb", 50000, {}),
+        pytest.param("other/aclImdb.tar.xz", "aclimdb", 50000, {}, marks=pytest.mark.long),
         ("other/korean_films.csv.gz", "csv", 19858, {}),
         ("other/waimai_10k.csv", "csv", 11987, {}),
     ],

@@ -6,7 +6,7 @@ from reviewfit.scoring.intervals import bootstrap
 from reviewfit.scoring.metrics import Scored
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_intervals_cover_the_truth_although_every_review_has_copies():
     covered = coverage(trials=150, reviews=400, copies=2)
     for metric in ("auc", "rmse", "accuracy", "average_precision", "auc_gap"):

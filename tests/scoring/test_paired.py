@@ -14,6 +14,7 @@ from reviewfit.scoring.paired import (
 )
 
 
+@pytest.mark.long
 def test_equally_good_models_seldom_differ():
     for metric, size in size_on_one_split(trials=150, reviews=80).items():
         assert size <= 0.1, metric  # 0.05, and three standard errors

@@ -15,10 +15,21 @@ import yaml
 from matplotlib.text import Text
 from scipy import stats
 from sklearn.metrics import roc_auc_score
-from studies import ROOT, computed, figure_of, jobs_in, snakemake_here, summary_of, write_config
+from studies import (
+    ROOT,
+    computed,
+    figure_of,
+    jobs_in,
+    snakemake_here,
+    summary_of,
+    without_drawing,
+    write_config,
+)
 
 import reviewfit
 from reviewfit.report.tables.formats import latex_grid
+
+DRAWN = ("roc", "size-learning")
 
 
 def blocks(language):
@@ -38,7 +49,8 @@ def paper(tmp_path_factory):
         exec(blocks("python")[0], {})
     config["experiments"]["ablation"]["external"] = {"linear SVM": "svm.csv"}
     write_config(folder, config)
-    return folder, snakemake_here(folder)
+    with without_drawing(*DRAWN):
+        return folder, snakemake_here(folder)
 
 
 def test_a_scikit_learn_model_is_a_row_with_its_p_value(paper):
@@ -100,7 +112,8 @@ def test_the_terms_stand_in_five_rows_of_six(paper):
 def test_figures_come_in_the_chosen_format_alone_with_their_text_as_text(paper):
     figures = list((paper[0] / "results/figures").iterdir())
     assert {"roc.pdf", "size-learning.pdf"} < {figure.name for figure in figures}
-    for figure in figures:
+    assert {figure.suffix for figure in figures} == {".pdf"}
+    for figure in (figure for figure in figures if figure.stem in DRAWN):
         assert b"/CIDFontType2" in figure.read_bytes() and b"/Type3" not in figure.read_bytes()
 
 

@@ -10,11 +10,14 @@ import reviewfit
 from reviewfit.cli.main import main
 from reviewfit.io.sample import sample_rows
 
+pytestmark = pytest.mark.usefixtures("no_figures")
+
 DETAILS = ["zelda.quux@example.org", "+44 20 7946 0958", "4111 1111 1111 1111", "ZX9384756"]
 TRACES = re.compile(rb"(?i)quux|example\.org|\b7946\b.0958|4111.1111|9384756")
 NAMES = {"brunhilde", "okonkwo", "thaddeus"}
 REPEATED = [f"{name} at the desk was rude to us and nobody ever called back" for name in NAMES]
 TUNED = {"preset": "tfidf", "ngrams": 1}
+QUICK = {"ngrams": 1, "lambda_": 1e-3}
 
 
 @pytest.fixture(scope="module")
@@ -67,6 +70,9 @@ def test_mask_false_keeps_the_text_as_it_is(reviews, tmp_path):
     stars, texts = zip(*reviews, strict=True)
     datasets = {"d": {"path": write_reviews(tmp_path / "r.csv", reviews), "mask": False}}
     path = compute(tmp_path / "out", {"e": TUNED}, datasets).model[0]
-    for model in reviewfit.load(tmp_path / "out" / path), reviewfit.fit(texts, stars, mask=False):
+    for model in (
+        reviewfit.load(tmp_path / "out" / path),
+        reviewfit.fit(texts, stars, mask=False, **QUICK),
+    ):
         assert "quux" in [term.term for term in model.explain(DETAILS[0]).terms]
-    assert "quux" not in set(reviewfit.fit(texts, stars).table().term)
+    assert "quux" not in set(reviewfit.fit(texts, stars, **QUICK).table().term)

@@ -26,6 +26,8 @@ from reviewfit.config.yaml_file import read_config
 from reviewfit.errors import UserError
 from reviewfit.themes.reviews import periods_of, segments_of
 
+pytestmark = pytest.mark.usefixtures("no_figures")
+
 # Those of the contract, which come first.
 COLUMNS = {
     "": "theme mention_share complaint_share stars stars_low stars_high stars_beyond_usual "

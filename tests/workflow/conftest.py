@@ -1,7 +1,7 @@
 import shutil
 
 import pytest
-from studies import opinionated, small_study, snakemake_here, write_config
+from studies import opinionated, small_study, snakemake_here, without_drawing, write_config
 
 
 @pytest.fixture(scope="session")
@@ -9,7 +9,8 @@ def finished(tmp_path_factory):
     folder = tmp_path_factory.mktemp("finished")
     opinionated(folder / "r.csv")
     write_config(folder, small_study())
-    snakemake_here(folder)
+    with without_drawing():
+        snakemake_here(folder)
     return folder
 
 

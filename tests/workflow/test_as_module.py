@@ -30,6 +30,8 @@ from studies import (
 import reviewfit
 from reviewfit.workflow.plan.table import STAGES
 
+pytestmark = pytest.mark.usefixtures("no_figures")
+
 PAGE = (ROOT / "docs/extending.md").read_text().replace("path/to/reviewfit", str(ROOT))
 MODULE, MAKES_DATA, OVERRIDE, READS_MODELS = re.findall(r"```snakemake\n(.*?)```", PAGE, re.DOTALL)
 (CONFIG,) = re.findall(r"```yaml\n(.*?)```", PAGE, re.DOTALL)

@@ -27,6 +27,8 @@ from reviewfit.workflow.plan import code, digests
 from reviewfit.workflow.plan.digests import DigestCache
 from reviewfit.workflow.plan.table import STAGES
 
+pytestmark = pytest.mark.usefixtures("no_figures")
+
 NUMBERS = "results/summary.csv"
 
 

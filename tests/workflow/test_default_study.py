@@ -8,10 +8,11 @@ import pandas as pd
 import psutil
 import pytest
 from PIL import Image
-from studies import jobs_in, snakemake_here, summary_of
+from studies import jobs_in, snakemake_here, summary_of, without_drawing
 
 from reviewfit.io.sample import BLAME, PRAISE
 
+DRAWN = ("exact-curves", "descent-roc", "regularized-grid")
 PNG = ("--config", "figures={formats: png}")
 
 
@@ -19,7 +20,8 @@ PNG = ("--config", "figures={formats: png}")
 def default(tmp_path_factory):
     """The study that `make` runs, here by plain Snakemake, from another folder and in PNG alone."""
     folder = tmp_path_factory.mktemp("default study")
-    return folder, snakemake_here(folder.parent, "-d", str(folder), *PNG)
+    with without_drawing(*DRAWN):
+        return folder, snakemake_here(folder.parent, "-d", str(folder), *PNG)
 
 
 def test_it_ends_with_its_tables_and_where_the_files_are(default):
@@ -51,7 +53,7 @@ def test_the_term_lists_find_the_planted_words(default, sign, planted):
 
 def test_figures_provenance_and_timings(default):
     results = default[0] / "results"
-    for name in ("exact-curves", "descent-roc", "regularized-grid"):
+    for name in DRAWN:
         assert Image.open(results / f"figures/{name}.png").width > 1000
     provenance = json.loads((results / "provenance.json").read_text())
     assert provenance["config"]["experiments"]["exact"]["tf"] == "length"

@@ -11,6 +11,8 @@ from reviewfit.config.grid import read_study
 from reviewfit.config.yaml_file import read_config
 from reviewfit.text.tokens import words_of
 
+pytestmark = pytest.mark.usefixtures("no_figures")
+
 FACES = {1: ":(", 3: "so so", 5: ":)"}
 ROWS = [(stars, f"order {n} {FACES[stars]} 555010{n:04}") for n in range(60) for stars in FACES]
 

@@ -27,6 +27,8 @@ from reviewfit.corpus.partition import SplitReport
 from reviewfit.errors import UserError
 from reviewfit.io.download import download, has_changed
 
+pytestmark = pytest.mark.usefixtures("no_figures")
+
 
 @contextlib.contextmanager
 def serving(folder, handler=SimpleHTTPRequestHandler):

@@ -23,6 +23,8 @@ from reviewfit.config.grid import read_study
 from reviewfit.workflow.engine.launch import load_plan
 from reviewfit.workflow.folder.ownership import locked, remove_partial_files
 
+pytestmark = pytest.mark.usefixtures("no_figures")
+
 TUNED = {"features": 5, "penalty": "ridge", "lambda": "tune", "test_on": "d"}
 
 

@@ -26,6 +26,8 @@ from studies import (
 from reviewfit.errors import UserError
 from reviewfit.workflow.folder.ownership import locked
 
+pytestmark = pytest.mark.usefixtures("no_figures")
+
 NUMBERS = "results/summary.csv"
 
 
@@ -87,7 +89,7 @@ def test_a_full_disk_is_named_and_the_next_run_finishes(folder):
     """A limit on the size of files stands in for the disk."""
 
     def small_disk():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (60_000, 60_000))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (len(before) - 1,) * 2)
 
     before = (folder / "results/report.html").read_bytes()
     (folder / "results/report.html").unlink()
