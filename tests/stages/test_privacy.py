@@ -70,9 +70,7 @@ def test_mask_false_keeps_the_text_as_it_is(reviews, tmp_path):
     stars, texts = zip(*reviews, strict=True)
     datasets = {"d": {"path": write_reviews(tmp_path / "r.csv", reviews), "mask": False}}
     path = compute(tmp_path / "out", {"e": TUNED}, datasets).model[0]
-    for model in (
-        reviewfit.load(tmp_path / "out" / path),
-        reviewfit.fit(texts, stars, mask=False, **QUICK),
-    ):
+    unmasked = reviewfit.fit(texts, stars, mask=False, **QUICK)
+    for model in reviewfit.load(tmp_path / "out" / path), unmasked:
         assert "quux" in [term.term for term in model.explain(DETAILS[0]).terms]
     assert "quux" not in set(reviewfit.fit(texts, stars, **QUICK).table().term)

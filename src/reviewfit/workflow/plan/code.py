@@ -10,7 +10,7 @@ import functools
 import hashlib
 import sys
 from collections.abc import Callable, Iterator
-from importlib.metadata import version
+from importlib import metadata
 from pathlib import Path
 
 from reviewfit.workflow.plan.digests import DigestCache
@@ -27,6 +27,7 @@ LIBRARIES = {
     "python_calamine": "python-calamine",
     "yaml": "pyyaml",
 }
+version = functools.cache(metadata.version)
 
 
 def code_versions(cache: DigestCache) -> dict[str, str]:
