@@ -116,7 +116,8 @@ def check_error(client, folder):
     client.upload_file(study / "reviews.jsonl", BUCKET, "error/reviews.jsonl")
     printed, apart = run_apart(study, "--until", "read", fails=True)
     ending = printed.rpartition("Exiting because a job execution failed")[2]
-    require(apart == {"read": 1} and re.search("Error: .*starz", ending), f"It ended with {ending}")
+    require(apart == {"hash_data": 1, "read": 1}, f"These ran apart: {apart}.")
+    require(re.search("Error: .*starz", ending), f"It ended with {ending}")
 
 
 def check_own_data(client, folder):
