@@ -44,7 +44,7 @@ class Source:
     folds: str | None = None
     id: str | None = None  # the column that identifies a study's reviews
     ids: Sequence[str] = ()  # columns that are copied to the output
-    kept: Sequence[str] = ()  # the same, but spelled exactly, and a file may lack some
+    kept: Sequence[str] = ()  # further such columns, by their exact names; a file may lack some
     trained_on: Sequence[str] = ()  # a model's text columns, which are read if the file has them
     labelled: bool = True  # False when the rows are to be scored, not learned from
     mask: bool = True  # replace contact details in the text with placeholders
@@ -106,7 +106,7 @@ class PoolSpec:
     similarity: float = 0.7
     seed: int = 0
     supplied_parts: bool = True  # whether a split that comes with the corpus is used
-    tested: bool = True  # False only in `reviewfit.fit`
+    tested: bool = True  # whether there are test rows. `reviewfit.fit` has none
 
 
 @dataclass(frozen=True)

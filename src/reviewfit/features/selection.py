@@ -149,7 +149,7 @@ def count_terms(
     rare: Rare,
     progress: Progress = silent,
 ) -> Iterator[pa.RecordBatch]:
-    """Yield a COUNTS row for each row of tokens, with ranks as columns. Unused rows are empty."""
+    """Yield each review's counts, with the terms' ranks as columns. Unused reviews have none."""
     header = ranking.header
     counter = TermCounter(ranking.terms, header.n_words, header.wording, rare == "bin")
     done = 0

@@ -105,7 +105,7 @@ def reliability(predicted: Floats, observed: Floats) -> Reliability:
 class Roc(NamedTuple):
     """Weighted true and false positives as the threshold falls. Shape: (weightings, thresholds)."""
 
-    true: Floats
+    true: Floats  # the last threshold admits every row, so its count is the size of the class
     false: Floats
 
     def mirrored(self) -> "Roc":

@@ -16,7 +16,9 @@ class Metric:
     """How to present and rank the values of a metric."""
 
     title: str
-    meaning: str  # shown on the page, which fills in {n_sided}, {n_test}, {unit} and {correct}
+    # Shown on the page, which fills in the numbers of test reviews: {n_test} for all, {n_sided} for
+    # those that are not neutral. {unit} is the unit of the label, and {correct} says what a hit is.
+    meaning: str
     lower_is_better: bool = False
     decimals: int = 3
 

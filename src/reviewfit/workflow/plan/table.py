@@ -26,12 +26,12 @@ class Stage:
     # that it imports make up the stage's code version.
     module: str
     cost: Cost = Cost()
-    # A costly stage's results must not mention the paths of the data. In return, they are kept
-    # when the data is only moved.
+    # True for a slow stage that need not run again when the data is only moved. Its results must
+    # not mention the data's paths.
     costly: bool = False
     threaded: bool = False
     # If this names rules, the stage gets one node for each experiment, and needs no code in dag.py.
-    # Its parents are the experiment's nodes of those rules: `compare`, and the parents of that.
+    # The node's parents are the experiment's nodes of those rules, such as `compare` or `fit`.
     per_experiment: tuple[str, ...] = ()
 
 
