@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from studies import compute, snakemake_here, summary_of, without_drawing
+from studies import compute, jobs_in, snakemake_here, summary_of, without_drawing
 
 import reviewfit
 from reviewfit.cli.main import main
@@ -198,3 +198,9 @@ def test_clean_keeps_the_models_of_a_folder_that_was_not_run_again(study, tmp_pa
     monkeypatch.chdir(shutil.copytree(study, tmp_path / "study"))
     assert main(["clean", "--models"]) == 1
     assert all(Path("results", path).exists() for path in summary_of("results").model)
+
+
+def test_the_workflow_takes_a_releases_results_as_out_of_date(study, tmp_path):
+    folder = shutil.copytree(study, tmp_path / "study")
+    jobs = jobs_in(snakemake_here(folder, "-n", "results/summary.csv", "results/tables/tuned.csv"))
+    assert (jobs["summary"], jobs["tables"]) == (1, 1)
