@@ -13,7 +13,7 @@ from reviewfit.workflow.folder.last_run import (
     refuse_earlier_release,
     study_of_folder,
 )
-from reviewfit.workflow.folder.ownership import locked
+from reviewfit.workflow.folder.lock import locked
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -20,7 +20,7 @@ from reviewfit.workflow.engine.schedule import Schedule
 from reviewfit.workflow.engine.storage import Storage
 from reviewfit.workflow.engine.workers import WORKERS, compile_missing_kernels
 from reviewfit.workflow.folder.cleaning import left_over
-from reviewfit.workflow.folder.ownership import locked, remove_partial_files
+from reviewfit.workflow.folder.lock import locked, remove_partial_files
 from reviewfit.workflow.folder.receipts import Receipt, read_receipt
 
 
