@@ -18,6 +18,7 @@ from reviewfit.report.tables.formats import csv_cell_text
 from reviewfit.report.tables.themes import THEME_COLUMNS
 from reviewfit.scoring.choice import Candidate, best_index
 from reviewfit.scoring.names import DECIDING
+from reviewfit.workflow.folder.paths import PROVENANCE
 
 _TEXT_COLUMNS = ("experiment", "dataset", "term", "spelling", "theme", "segment", "period")
 _OPTIONAL_TEXT = ("name", "compared_with", "words", "passage_1", "passage_2", "passage_3")
@@ -85,7 +86,7 @@ class Study:
 
     def _theme_table(self, ending: str, key: str) -> pd.DataFrame:
         """Return the last run's tables, without any that are left over from an earlier config."""
-        provenance = self.folder / "provenance.json"
+        provenance = self.folder / PROVENANCE
         datasets = LastRun.load(provenance).config["datasets"] if provenance.is_file() else {}
         assert isinstance(datasets, dict)
         tables = [

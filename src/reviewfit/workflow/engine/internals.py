@@ -183,9 +183,9 @@ class DeclaredRules:
 
     def is_forced(self, key: NodeKey) -> bool:
         """Return True if an option such as `--forcerun` names the node's rule or its files."""
-        dag = self._workflow.dag
-        is_named = self._final[key[0]].rule in dag.forcerules
-        return is_named or not self._forced_files.isdisjoint(self._products(key))
+        if self._final[key[0]].rule in self._workflow.dag.forcerules:
+            return True
+        return bool(self._forced_files) and not self._forced_files.isdisjoint(self._products(key))
 
     def force(self, key: NodeKey) -> None:
         """Make Snakemake run a node although its outputs exist, if the targets need them."""
