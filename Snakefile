@@ -39,6 +39,7 @@ rule all:
 include: "workflow/rules/sources.smk"
 include: "workflow/rules/corpus.smk"
 include: "workflow/rules/features.smk"
+include: "workflow/rules/encoder.smk"
 include: "workflow/rules/fit.smk"
 include: "workflow/rules/themes.smk"
 include: "workflow/rules/outputs.smk"

@@ -43,8 +43,11 @@ def rerun(study, tmp_path_factory):
 
 
 def upgraded(path):
-    """Return a released config with the defaults that 2.0.0 changed written into its datasets."""
+    """Return a released config with the defaults that 2.0.0 changed written into it."""
     config, earlier = read_config(path), {"tokenizer": 1, "neutral": "drop", "mask": False}
+    for experiment in config["experiments"].values():
+        if "blend" in experiment:  # 2.0.0 learns the weights by default
+            experiment["blend_weights"] = "equal"
     return config | {
         "datasets": {name: earlier | keys for name, keys in config["datasets"].items()}
     }

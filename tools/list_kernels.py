@@ -54,7 +54,7 @@ def called_by_a_study(folder):
         reviews = sample()[["rating", "text"]]
         reviews.loc[0, "text"] = "the " * 300  # so that one shard's counts take two bytes
         reviews.to_csv("reviews.csv", index=False)
-        assert main(["run", "reviews.csv", "-j1", "--until", "examples"]) == 0
+        assert main(["run", "reviews.csv", "--encoder", "none", "-j1", "--until", "examples"]) == 0
     return seconds
 
 

@@ -54,9 +54,12 @@ def against_the_script(scratch, hotels):
         reviews.to_csv(plain, index=False)
         ours, theirs = [], []
         for _ in range(runs):
-            ours.append(run(folder, plain))
+            ours.append(run(folder, plain, "--encoder", "none"))
             split = pd.read_parquet(folder / "results/splits/hotels.parquet")
             parts = pd.Series(split.part.astype(str).to_numpy(), split.id.astype(int) - 1)
+            if "validation" not in set(parts):  # the study cross-validates, and the script does not
+                training = parts[parts == "train"]
+                parts[training.sample((parts == "test").sum(), random_state=0).index] = "validation"
             reviews.assign(part=parts).to_csv(with_parts, index=False)
             theirs.append(peer("study_peer.py", with_parts))
         own, other = (sorted(each)[runs // 2] for each in (ours, theirs))
@@ -79,7 +82,7 @@ def against_the_release(scratch, corpus):
     results = {}
     for name, environment in (("reviewfit", None), (RELEASE, released)):
         (folder := scratch / f"default-{name}").mkdir()
-        unmasked = [] if environment else ["--no-mask"]  # as the release does not mask
+        unmasked = [] if environment else ["--no-mask", "--encoder=none"]  # like the release
         measure([*REVIEWFIT, "init", corpus, *unmasked], cwd=folder, env=environment, **QUIET)
         config = folder / "config.yaml"
         config.write_text(config.read_text().replace("ngrams: 2", "ngrams: 1"))

@@ -23,6 +23,7 @@ Function = TypeVar("Function", bound=Callable[..., object])
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+ALL_THREADS: int = numba.config.NUMBA_NUM_THREADS  # the cores that this process may run on
 _LIBRARIES = {"llvmlite", "numba", "numpy"}  # numba compiles its own versions of their functions
 
 
@@ -146,9 +147,12 @@ def array_at(address: int, size: int, dtype: type[np.generic]) -> NDArray[Any]:
 
 
 def threaded_map(
-    function: Callable[[Item], Result], items: Iterable[Item], threads: int
+    function: Callable[[Item], Result], items: Iterable[Item], threads: int, pending: int = 0
 ) -> Iterator[Result]:
-    """Run `map` on threads, with few results pending, so a stream need not fit in memory."""
+    """Run `map` on threads, with few results pending, so a stream need not fit in memory.
+
+    By default one result is pending for each thread. Items of very unequal cost need more.
+    """
     if threads <= 1:
         yield from map(function, items)
         return
@@ -156,7 +160,7 @@ def threaded_map(
         waiting: deque[Future[Result]] = deque()
         for item in items:
             waiting.append(pool.submit(function, item))
-            if len(waiting) > threads:
+            if len(waiting) > (pending or threads):
                 yield waiting.popleft().result()
         while waiting:
             yield waiting.popleft().result()

@@ -15,12 +15,15 @@ def silent(state: str) -> None:
 
 
 def throttled(show: Progress, interval: float = 10.0) -> Progress:
-    """Return a callback that shows at most one state every `interval` seconds, with the time."""
+    """Return a callback that shows at most one state every `interval` seconds, with the time.
+
+    In a long computation, the interval grows to half a minute.
+    """
     started = shown = time.monotonic()
 
     def progress(state: str) -> None:
         nonlocal shown
-        if (now := time.monotonic()) - shown >= interval:
+        if (now := time.monotonic()) - shown >= max(interval, min((now - started) / 10, 30)):
             shown = now
             show(f"{state} ({now - started:.0f} s)")
 

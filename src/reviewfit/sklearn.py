@@ -36,6 +36,7 @@ class _ReviewEstimator(_KeyParameters, BaseEstimator):  # type: ignore[misc,vali
     preset: str | None = "tfidf"
     metric: str | None = None
     validation: float | None = None
+    inner_folds: int | None = None
     seed: int = 0
 
     def _fit(self, x: Texts, y: Floats, groups: Iterable[object] | None, **fixed: object) -> None:

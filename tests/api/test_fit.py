@@ -12,7 +12,7 @@ import reviewfit
 from reviewfit.config.experiments import presets
 
 POINTS = {
-    **{name: preset.keys for name, preset in presets(1).items()},
+    **{name: preset.keys for name, preset in presets(1).items() if name != "embedding"},
     "plain": {"features": 60},
     "auto": {"features": 60, "lambda": "0.5*auto", "stem": "porter", "stopwords": "english"},
     "binned": {"phrases": 9, "rare": "bin", "min_df": 9, "scaling": "standard", "lambda": 1e-3},
@@ -38,10 +38,8 @@ def study(tmp_path_factory, reviews):
 @pytest.mark.parametrize("name", POINTS)
 def test_fit_gives_the_workflows_weights(study, reviews, name):
     keys = {key.replace("lambda", "lambda_"): value for key, value in POINTS[name].items()}
-    arguments = (
-        {"preset": name} if name in presets(1) else {"preset": None, "validation": 0.1, **keys}
-    )
-    model = reviewfit.fit(reviews.body, reviews.stars, seed=3, **arguments)
+    arguments = {"preset": name} if name in presets(1) else {"preset": None, **keys}
+    model = reviewfit.fit(reviews.body, reviews.stars, seed=3, validation=0.1, **arguments)
     pd.testing.assert_frame_equal(model.table(), study[name].table(), check_exact=True)
     assert (model.intercept, model.training) == (study[name].intercept, study[name].training)
 

@@ -4,6 +4,7 @@ import re
 import pytest
 from studies import nodes_of, reviewfit_here, summary_of, write_reviews
 
+import reviewfit
 from reviewfit.cli.main import main
 from reviewfit.config.grid import read_study
 from reviewfit.config.yaml_file import read_config
@@ -95,7 +96,13 @@ def test_run_and_init_take_the_options_of_inspect(tmp_path, monkeypatch, capsys)
         "negative": ["0"],
         "join": {"path": "shops.csv", "key": "shop"},
         "max_malformed": 0.05,
-        "split": {"test": 0.2, "validation": 0.2, "time": "at", "date_order": "day_first"},
+        "split": {
+            "test": 0.2,
+            "validation": 0,
+            "inner_folds": 5,
+            "time": "at",
+            "date_order": "day_first",
+        },
     }
 
 
@@ -115,3 +122,13 @@ def test_options_alone_run_the_config_beside_them(tmp_path, monkeypatch, capfd):
     assert "no config at config.yaml" in errors[0] and "--no-such-option" in errors[1]
     assert main(["init"]) == main(["run", "-j1", "-n"]) == 0
     assert re.search(r"^fit +3$", capfd.readouterr().out, re.MULTILINE)
+
+
+def test_explain_prints_a_words_subwords_with_the_word(tmp_path, capsys):
+    reviews = reviewfit.sample()[:300]
+    model = reviewfit.fit(reviews.text, reviews.rating, subwords=True, ngrams=1, lambda_=1e-3)
+    model.save(tmp_path / "m.arrow")
+    assert main(["explain", str(tmp_path / "m.arrow"), "Dullish wonderful wonder"]) == 0
+    *lines, score = (line.split() for line in capsys.readouterr().out.splitlines())
+    assert {line[1] for line in lines} == {"dullish", "wonderful", "wonder", "(intercept)"}
+    assert sum(float(line[0]) for line in lines) == pytest.approx(float(score[0]), abs=1e-5)

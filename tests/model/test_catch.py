@@ -17,6 +17,7 @@ def learnt(scores, groups):
         part=part,
         y=np.r_[5.0, np.ones(len(scores) + 1)],
         group=np.r_[0, 0, groups],
+        validating=part == VALIDATION,
         held_out=part == VALIDATION,
         midpoint=3,
     )

@@ -48,7 +48,10 @@ every_kind = pytest.mark.parametrize("kind", range(len(KINDS) + len(BLENDS)))
 def study(tmp_path_factory):
     folder = tmp_path_factory.mktemp("models")
     grid = {"features": 300, "penalty": "ridge", "lambda": 1e-5, "points": KINDS}
-    experiments = {"e": grid, **{name: {"blend": members} for name, members in BLENDS.items()}}
+    blends = {
+        name: {"blend": members, "blend_weights": "equal"} for name, members in BLENDS.items()
+    }
+    experiments = {"e": grid, **blends}
     experiments |= {
         name: grid | {"points": [KINDS[k] for k in kinds]} for name, kinds in MEMBERS.items()
     }

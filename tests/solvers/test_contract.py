@@ -12,7 +12,7 @@ from sklearn.linear_model import Lasso, LinearRegression, LogisticRegression, Ri
 from reviewfit.config.specs import SolverSpec
 from reviewfit.errors import UserError
 from reviewfit.features.design import DenseDesign, Design
-from reviewfit.solvers import penalties, preconditioner, spectrum
+from reviewfit.solvers import dual, penalties, preconditioner, spectrum
 from reviewfit.solvers.losses import LOSSES
 from reviewfit.solvers.multinomial import SoftmaxData
 from reviewfit.solvers.objective import Data, Problem
@@ -117,6 +117,7 @@ def test_exact_needs_no_full_dense_block(monkeypatch, make_design, penalty, lamb
     problem = Problem(data, penalty, lambda_)
     whole = solve(problem, "exact", SolverSpec())
     monkeypatch.setattr(preconditioner, "LARGEST_BLOCK", 20)
+    monkeypatch.setattr(dual, "largest_block", lambda problem: 2048)
     monkeypatch.setattr(preconditioner, "_MAX_GRAM_COST", 0)
     partial = solve(problem, "exact", SolverSpec(max_iterations=30_000))
     assert whole.status == partial.status == "converged"
@@ -259,6 +260,7 @@ def test_a_new_loss_or_penalty_is_refused_until_the_solver_lists_it(solver, monk
 def test_the_protocols_members_are_enough(make_design, monkeypatch):
     """Low limits bring in the sampled preconditioner and Lanczos' method."""
     monkeypatch.setattr(preconditioner, "LARGEST_BLOCK", 8)
+    monkeypatch.setattr(dual, "largest_block", lambda problem: 2048)
     monkeypatch.setattr(preconditioner, "_MAX_GRAM_COST", 0)
     counts, y = random_counts(n_features=20)
 
@@ -270,7 +272,7 @@ def test_the_protocols_members_are_enough(make_design, monkeypatch):
                 solution = solve(Problem(data, "l2norm", 0.01), solver, SolverSpec())
                 assert solution.status == "converged"
                 yield solution.point.weights.tolist()
-        yield tune(Problem(squared), "exact", SolverSpec(), lambda point: (-point.loss, 0))
+        yield tune([Problem(squared)], "exact", SolverSpec(), lambda point: (-point.loss, 0))
         for limit in (2048, 1):
             monkeypatch.setattr(spectrum, "_DENSE_FEATURES", limit)
             yield spectrum.condition_number(squared), spectrum.has_many_solutions(squared)
@@ -287,7 +289,7 @@ def test_a_wide_design_without_row_access_is_tuned_and_fitted_without_dual_desce
     training, validation = (
         Data(protocol_only(DenseDesign(x[rows])), y[rows], loss) for rows in np.s_[:40, 40:]
     )
-    path = tune(Problem(training), "exact", SolverSpec(), lambda p: (-validation.loss_at(p), 0))
+    path = tune([Problem(training)], "exact", SolverSpec(), lambda p: (-validation.loss_at(p), 0))
     assert not path.at_edge
     problem = Problem(training, "ridge", path.best)
     reached = solve(problem, "exact", SolverSpec()).point.objective

@@ -71,7 +71,9 @@ def test_tune_judges_each_lambda_nearly_as_its_optimum_would_be(loss):
     training, validation = (
         problem(loss, 0, rows, tf="log") for rows in (slice(400), slice(400, None))
     )
-    path = tune(training, "exact", SolverSpec(), lambda point: (-validation.data.loss_at(point), 0))
+    path = tune(
+        [training], "exact", SolverSpec(), lambda point: (-validation.data.loss_at(point), 0)
+    )
     optima = (
         solve(Problem(training.data, "ridge", x), "exact", SolverSpec()) for x in path.lambdas
     )

@@ -10,7 +10,7 @@ from reviewfit.solvers.path import tune
 def tuned(score, **options):
     counts, y = random_counts()
     return tune(
-        Problem(Data(design_of(counts, y), y, "squared")),
+        [Problem(Data(design_of(counts, y), y, "squared"))],
         "exact",
         SolverSpec(),
         lambda point: (score(point), 0),

@@ -30,7 +30,7 @@ def study(tmp_path_factory):
     rows = [(s, text) for n, (s, text, *_) in enumerate(rows) if s > 2 or n % 7 == 0]
     dataset = {"path": write_reviews(folder / "r.csv", rows), "neutral": "keep"}
     experiments = {
-        "both": {"blend": ["a", "b"], "test_on": "d"},
+        "both": {"blend": ["a", "b"], "blend_weights": "equal", "test_on": "d"},
         "a": {**TUNED, "loss": ["squared", "multinomial"]},
         "b": {**TUNED, "loss": "logistic", "stem": "porter", "negation": True},
     }
@@ -167,7 +167,12 @@ def test_the_default_study_keeps_neutral_reviews_and_adds_subwords_where_words_a
         default("builtin:sample"),
         default(write_reviews(tmp_path / "r.csv", inflected(200))),
     )
-    assert [point.subwords for point in usual.points] == [False] * 3
+    large = default(write_reviews(tmp_path / "l.csv", 2 * [row[:2] for row in sample_rows()]))
+    assert [point.subwords for point in large.points] == [False] * 3
+    assert [point.subwords for point in usual.points] == [False, True, False]  # as it is small
+    assert [
+        study.datasets[study.points[0].dataset].split.inner_folds for study in (usual, large)
+    ] == [5, None]
     assert [point.subwords for point in rare.points] == [False, True, True]
     assert 1 < rare.min_reviews < usual.min_reviews
     assert [own.neutral for own in usual.datasets.values()] == ["keep"]

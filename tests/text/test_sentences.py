@@ -1,6 +1,6 @@
 import pytest
 
-from reviewfit.analysis.scored_rows import sentences_of
+from reviewfit.text.sentences import sentences_of
 
 
 @pytest.mark.parametrize(

@@ -204,7 +204,7 @@ def package(tmp_path_factory):
         ("solvers/solve.py", r"raise UserError\(\s*", 'raise UserError("Sorry. " ', ""),
         ("report/page/templates/page.css", r"\Z", "p {}", "study"),
         ("solvers/exact.py", r"\Z", "EDITED = True", "fit themes outputs study"),
-        ("io/headings.toml", r"\Z", "# edited", "corpus features fit themes outputs study"),
+        ("io/headings.toml", r"\Z", "# edited", "corpus features encoder fit themes outputs study"),
     ],
 )
 def test_an_edit_changes_the_versions_of_the_stages_that_use_the_code(

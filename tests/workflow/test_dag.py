@@ -123,7 +123,9 @@ POINT = {
     "ending": 5,
     "train_size": 50,
     "refit": True,
+    "encoder": "owner/model",
 }
+WITH_ENCODER = {"encoder_tokens": 99, "encoder_precision": "float32"}
 DATASET = {
     "path": "http://127.0.0.1/b.csv",
     "sha256": "0" * 64,
@@ -148,6 +150,7 @@ DATASET = {
     "id": "i",
 }
 SPLIT = {"test": 0.2, "validation": 0.2, "group": "g", "time": "t", "column": "c", "folds": 3}
+SPLIT |= {"inner_folds": 3}
 
 
 def test_the_specs_hold_every_key_so_that_no_two_points_share_a_fit(tmp_path):
@@ -158,11 +161,12 @@ def test_the_specs_hold_every_key_so_that_no_two_points_share_a_fit(tmp_path):
         return [node.digest for node in nodes if node.rule == "fit"][-1]
 
     (tmp_path / "r.csv").write_text("x")
-    assert {*POINT, "dataset"} == set(GridPoint.keys())
+    assert {*POINT, *WITH_ENCODER, "dataset"} == set(GridPoint.keys())
     assert {*DATASET, "split", "generated", *THEME_KEYS} == set(Dataset.keys())
     assert {*SPLIT, "date_order"} == set(SplitKeys.keys())
     digests = [fit(), fit(seed=1), fit(metric="auc")]
     digests += [fit(point=[item]) for item in POINT.items()]
+    digests += [fit(point=[item, ("encoder", "owner/model")]) for item in WITH_ENCODER.items()]
     digests += [fit(dataset=[item]) for item in DATASET.items()]
     digests += [fit(dataset={"split": {key: value}}) for key, value in SPLIT.items()]
     digests.append(fit(dataset={"split": {"time": "t", "date_order": "day_first"}}))

@@ -58,7 +58,7 @@ def test_snakemake_runs_a_sample_in_the_folder_that_init_wrote(tmp_path, monkeyp
     assert main(["init", opinionated(tmp_path / "r.csv", 400)]) == 0
     assert jobs_in(snakemake_here(tmp_path, "-n", root=tmp_path))["report"] == 1
     snakemake_here(tmp_path, "--until", "summary", "--config", "sample=100", root=tmp_path)
-    assert set(summary_of("results").n_train) == {60}
+    assert set(summary_of("results").n_train) == {80}
 
 
 @pytest.mark.parametrize("name", ["Snakefile", "workflow/Snakefile"])

@@ -53,3 +53,22 @@ rule count:
         "count {wildcards.node}"
     run:
         study.run("count", wildcards, input, output, threads, log)
+
+
+rule inner_fold:
+    """Repeat the three rules above without one inner fold, and store the counts."""
+    input:
+        parts=parent(rules.split.output.parts),
+        tokens=parents(rules.tokenize.output.tokens),
+        dictionaries=parents(rules.tokenize.output.dictionary),
+        stopwords=data_of("inner_fold"),
+    output:
+        fold_counts=OUT / "nodes/inner_fold/{node}.arrow",
+    log:
+        local(OUT / "logs/inner_fold/{node}.log"),
+    resources:
+        **resources_of("inner_fold"),
+    message:
+        "inner_fold {wildcards.node}"
+    run:
+        study.run("inner_fold", wildcards, input, output, threads, log)

@@ -2,9 +2,12 @@ rule fit:
     """Fit one grid point and save its model. `auto` and `refit` build on an earlier fit."""
     input:
         parts=parent(rules.split.output.parts),
-        words=parent(rules.vocab.output.words),
-        ranking=parent(rules.selection.output.ranking),
+        words=parents(rules.vocab.output.words),
+        ranking=parents(rules.selection.output.ranking),
         counts=parents(rules.count.output.counts),
+        fold_counts=parents(rules.inner_fold.output.fold_counts),
+        encoder=parents(rules.encoder.output.encoder),
+        embeddings=parents(rules.embed.output.embeddings),
         earlier=parents(lambda: rules.fit.output.scores),
     output:
         model=OUT / "models/{node}.arrow",
@@ -23,7 +26,7 @@ rule fit:
 
 
 rule blend:
-    """Average the best points of several experiments, and save them as one model."""
+    """Combine the best points of several experiments, and save them as one model."""
     input:
         parts=parent(rules.split.output.parts),
         models=parents(rules.fit.output.model),
@@ -84,8 +87,10 @@ rule condition:
     """Estimate a design matrix's condition number."""
     input:
         parts=parent(rules.split.output.parts),
-        ranking=parent(rules.selection.output.ranking),
+        ranking=parents(rules.selection.output.ranking),
         counts=parents(rules.count.output.counts),
+        encoder=parents(rules.encoder.output.encoder),
+        embeddings=parents(rules.embed.output.embeddings),
     output:
         estimate=OUT / "nodes/condition/{node}.json",
     log:

@@ -54,6 +54,17 @@ experiments:
   blend:
     blend: [features, unnormalised, stars]
 
+  # A pretrained encoder. It reads 29,500 reviews, which takes most of the study's time.
+  # For words alone, remove this experiment and the next.
+  embedding:
+    preset: embedding
+    encoder_tokens: 512
+    train_size: 2000
+    refit: true
+
+  with-encoder:
+    blend: [features, unnormalised, stars, embedding]
+
   # How many labelled reviews it takes.
   size:
     loss: logistic

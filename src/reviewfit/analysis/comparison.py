@@ -115,6 +115,15 @@ class Comparison(Record):
     def best_points(self) -> dict[str, PointResult]:
         return {name: next(p for p in self.points_of(name) if p.best) for name in self.splits}
 
+    @property
+    def term_points(self) -> dict[str, PointResult]:
+        """Return each dataset's best point that has terms, or its best point if none has any."""
+        points = self.best_points
+        for name in self.splits:
+            if rivals := [p for p in self.points_of(name) if p.first.fit.terms_available]:
+                points[name] = rivals[best_index([p.candidates for p in rivals], self.metric)]
+        return points
+
 
 def compare(
     experiment: str,
@@ -210,6 +219,17 @@ def overall_best(comparisons: Sequence[Comparison], dataset: str) -> tuple[Compa
     """
     pairs = _modelled_points(comparisons, dataset)
     return pairs[best_index([[point.first.candidate] for _, point in pairs], comparisons[0].metric)]
+
+
+def overall_best_with_terms(
+    comparisons: Sequence[Comparison], dataset: str
+) -> tuple[Comparison, PointResult] | None:
+    """Return what `overall_best` would return without the models that have no terms."""
+    pairs = [
+        pair for pair in _modelled_points(comparisons, dataset) if pair[1].first.fit.terms_available
+    ]
+    candidates = [[point.first.candidate] for _, point in pairs]
+    return pairs[best_index(candidates, comparisons[0].metric)] if pairs else None
 
 
 def _modelled_points(

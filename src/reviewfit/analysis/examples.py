@@ -120,20 +120,23 @@ class Examples(Record):
     terms: dict[str, list[Term]]  # by sign
     passages: dict[str, list[Passage]]  # by term
     mistakes: list[Mistake]
+    terms_from: str  # the experiment whose model has the terms
 
 
-def find_examples(
-    dataset: str,
+def _readable(rows: Batches) -> Bools:
+    """Mark the rows that have a text to show, which `term:count` rows do not."""
+    return np.asarray(~rows.only("counted").table()["counted"].to_numpy())
+
+
+def quote_strongest_terms(
     model: Model,
     partition: Partition,
     rows: Batches,
     counts: Sequence[Iterable[pa.RecordBatch]],
-    scores: Floats,
     min_reviews: int,
-) -> Examples:
-    """Return the examples, from each member's `counts` and the model's `scores` of the `rows`."""
-    # `term:count` rows have no text to show.
-    readable = ~rows.only("counted").table()["counted"].to_numpy()
+) -> tuple[dict[str, list[Term]], dict[str, list[Passage]]]:
+    """Return the terms by sign and their passages, from each member's `counts` of the `rows`."""
+    readable = _readable(rows)
     terms, training = strongest_terms(model, min_reviews), (partition.part == TRAIN) & readable
     sides = {name: sign * (partition.y - partition.midpoint) > 0 for name, sign in SIGNS.items()}
     allowed = {name: training & side for name, side in sides.items()}
@@ -142,9 +145,14 @@ def find_examples(
     for member, member_counts in zip(model.members, counts, strict=True):
         remaining = {term: rows_for[term] for term in rows_for if term not in quoted}
         quoted |= _quote_terms(member, remaining, member_counts, rows)
-    test = np.flatnonzero((partition.part == TEST) & readable)
-    worst = [m for sign in (-1, 1) for m in _mistakes(model, partition, rows, scores, test, sign)]
-    return Examples(dataset, terms, quoted, worst)
+    return terms, quoted
+
+
+def worst_mistakes(
+    model: Model, partition: Partition, rows: Batches, scores: Floats
+) -> list[Mistake]:
+    test = np.flatnonzero((partition.part == TEST) & _readable(rows))
+    return [m for sign in (-1, 1) for m in _mistakes(model, partition, rows, scores, test, sign)]
 
 
 def _quote_terms(

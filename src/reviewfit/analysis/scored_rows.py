@@ -8,7 +8,6 @@ from typing import Self
 
 import numpy as np
 import pyarrow as pa
-import regex
 
 from reviewfit.arrays import Bools, Bytes, Floats, Ints
 from reviewfit.corpus.accounting import RENAMED_FIELD_FIX
@@ -18,25 +17,10 @@ from reviewfit.io.rows import Fault, id_field
 from reviewfit.model.base import Model
 from reviewfit.progress import Progress, silent
 from reviewfit.scoring.metrics import Ratings
+from reviewfit.text.sentences import sentences_of
 
-# The pattern starts with one character class, which `regex` can search for quickly. The text that
-# is matched after \K separates two sentences.
-_BREAK = regex.compile(
-    r"""[.!?…؟۔।॥。！？\n<] (?:
-      (?<=[.!?…؟۔।॥]) (?<!\b(?:Mrs?|Ms|Dr|St|vs|e\.g|i\.e|\p{Lu})\.) ["'”’)]* \K \s+
-    | (?<=\p{Ll}\p{Ll}[.!?]{1,9}) \K (?=\p{Lu})     # the space was left out
-    | (?<=[\p{Han}\p{Hangul}][.!?]{1,9}) \K (?=\p{L})
-    | (?<=[。！？]) ["”」）,，.!?]*+ \K (?![。！？])
-    | (?<=\n) (?![ \t]*\p{Ll})                  # not where a line was only wrapped
-    | (?<=<) (?i: br\s*/?> | /?(?:p|li|div)> )
-    )""",
-    regex.VERBOSE,
-)
+_ENCODED_AT_ONCE = 200  # rows. Encoding is slow, and progress is reported between batches
 _UNFAMILIAR = 0.6  # warn if known terms per word fall below this share of the study's
-
-
-def sentences_of(text: str) -> list[str]:
-    return [sentence for piece in _BREAK.split(text) if (sentence := piece.strip())]
 
 
 @dataclass(frozen=True)
@@ -57,7 +41,7 @@ class ScoredSentences:
         sentences = pa.array(list(chain.from_iterable(by_text)), pa.large_string())
         text = np.repeat(np.arange(len(texts)), list(map(len, by_text)))
         assessed = model.assess(sentences)
-        known = assessed.known_uses > 0
+        known = assessed.is_known
         return cls(sentences.filter(known), text[known], assessed.scores[known], len(texts))
 
     def most_negative(self) -> pa.StringArray:
@@ -108,12 +92,12 @@ class ScoredRows:
 
     def __iter__(self) -> Iterator[pa.RecordBatch]:
         model = self._model
-        for batch in self._reading:
+        for batch in self._batches():
             counted = batch["counted"].to_numpy(zero_copy_only=False)
             faults = batch["fault"].to_numpy()
             self._refuse_renamed_text(faults)
-            scores, ratings, known, lengths = model.assess(batch["text"], counted)
-            notes = np.where(known > 0, "", "no_known_terms").astype(object)
+            scores, ratings, known, lengths, is_known = model.assess(batch["text"], counted)
+            notes = np.where(is_known, "", "no_known_terms").astype(object)
             for fault in np.unique(faults[faults != Fault.NONE]):
                 notes[faults == fault] = Fault(fault).reason
             ids = [batch[id_field(index)] for index in range(len(self._reading.source.carried))]
@@ -132,6 +116,11 @@ class ScoredRows:
             self._uses += known.sum()
             self._tokens += lengths.sum()
             self._progress(f"{self._rows:,} rows")
+
+    def _batches(self) -> Iterator[pa.RecordBatch]:
+        for batch in self._reading:
+            size = _ENCODED_AT_ONCE if self._model.encoders else max(len(batch), 1)
+            yield from (batch.slice(first, size) for first in range(0, len(batch), size))
 
     def _refuse_renamed_text(self, faults: Bytes) -> None:
         """Raise an error if the text field changes its name, as such rows would score as empty."""

@@ -1,5 +1,6 @@
 """A model's strongest terms."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from reviewfit.arrays import Bools, Floats
-from reviewfit.model.base import Model
+from reviewfit.model.base import Contribution, Model
 from reviewfit.model.file import FAMILIES
 from reviewfit.model.linear import RARE
 from reviewfit.record import Record
@@ -66,3 +67,20 @@ def _with_subwords(
     owners, is_feature = np.repeat(words, np.diff(offsets)), rows >= 0
     added = np.bincount(owners[is_feature], weights[rows[is_feature]], weights.size)
     return weights + added, listed & ~np.isin(np.arange(listed.size), rows)
+
+
+def merge_subwords(parts: list[Contribution], words: list[str]) -> list[Contribution]:
+    """Add each subword's contribution to the words that contain it. `words` are a text's tokens."""
+    pieces, numbers, offsets = subwords_of(pa.array(words, pa.large_string()))
+    owners = defaultdict[str, list[str]](list)
+    for piece, word in zip(
+        pieces.take(numbers).to_pylist(), np.repeat(words, np.diff(offsets)).tolist(), strict=True
+    ):
+        owners[piece].append(word)
+    merged = {part.term: part for part in parts if part.term not in owners}
+    for part in parts:
+        for word in owners.get(part.term, ()):
+            total = merged.get(word) or Contribution(word, word, words.count(word), 0.0)
+            share = part.contribution / len(owners[part.term])
+            merged[word] = total._replace(contribution=total.contribution + share)
+    return sorted(merged.values(), key=lambda part: -abs(part.contribution))

@@ -109,7 +109,7 @@ def _count_copies(trained: Partition, model: Model, tested: Partition, rows: Bat
     The test rows are tokenised by the model, since their dataset may have other settings.
     """
     keys = [
-        model.members[0].tokenise(texts, counted).batch["key"].to_numpy()
+        model.tokenise(texts, counted).batch["key"].to_numpy()
         for texts, counted in _test_texts(tested, rows)
     ]
     return int(np.isin(np.concatenate(keys), trained.key[trained.part == TRAIN]).sum())

@@ -19,6 +19,7 @@ class FileRequest:
     location: str
     output: str
     keys: dict[str, object]  # of the dataset
+    encoder: str | None
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class Request:
         options = snakemake_options([] if self.cores is None else ["--cores", str(self.cores)])
         options = replace(options, describes_on="stderr")  # with the progress
         if isinstance(work := self.work, FileRequest):
-            run_file([work.location], work.output, work.keys, options)
+            run_file([work.location], work.output, work.keys, options, work.encoder)
         else:
             run_study(work, options)
 

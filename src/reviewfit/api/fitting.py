@@ -12,13 +12,16 @@ import pyarrow as pa
 from threadpoolctl import threadpool_limits
 
 from reviewfit.config.choices import MetricName
-from reviewfit.config.experiments import presets
+from reviewfit.config.experiments import INNER_FOLDS, INNER_FOLDS_UP_TO, Experiment, presets
 from reviewfit.config.grid import StudyConfig
 from reviewfit.config.keys import (
+    ONE_KIND_OF_VALIDATION,
     TEXT_KEYS,
     Dataset,
     FigureKeys,
     GridPoint,
+    InnerFolds,
+    Options,
     Section,
     Seed,
     ValidationShare,
@@ -53,6 +56,7 @@ _INTENDED = ("neutral", "balance")  # reasons to drop a row that need no warning
 class _Others(Section):
     seed: Seed
     validation: ValidationShare | None
+    inner_folds: InnerFolds | None
     metric: MetricName | None
 
 
@@ -92,7 +96,7 @@ def read_arguments(
             + suggestion(str(preset), offered)
         )
     point_keys = [key for key in GridPoint.model_fields if key != "dataset"]
-    known = [*point_keys, *DATASET_KEYS, "metric"]
+    known = [*point_keys, *DATASET_KEYS, "metric", "inner_folds"]
     values = {"lambda_" if key == "lambda" else key: plain(value) for key, value in keys.items()}
     for key, value in values.items():
         if key not in known:
@@ -107,18 +111,22 @@ def read_arguments(
     point = validated(GridPoint, {"dataset": "texts", **base, **axes}, "", _CALL)
     dataset_keys = {key: value for key, value in values.items() if key in DATASET_KEYS}
     dataset = validated(Dataset, {"path": "texts", **dataset_keys}, "", _CALL)
-    rest = {"seed": seed, "validation": validation, "metric": values.get("metric")}
+    rest = {"seed": seed, "validation": validation}
+    rest |= {key: values.get(key) for key in ("metric", "inner_folds")}
     others = validated(_Others, rest, "", _CALL)
 
-    share = others.validation
-    if share is None:
-        share = 0.1 if point.needs_validation else 0.0
+    share, inner_folds = others.validation or 0.0, others.inner_folds or 0
+    if share and inner_folds:
+        raise UserError(ONE_KIND_OF_VALIDATION)
+    if others.validation is None and not inner_folds and point.needs_validation:
+        share, inner_folds = (0.0, INNER_FOLDS) if len(texts) <= INNER_FOLDS_UP_TO else (0.1, 0)
     split = replace(
         SplitSpec.of(dataset, others.seed, resample=0),
         test=0.0,
         validation=share,
+        inner_folds=inner_folds,
         by_group=grouped,
-        duplicates="together" if share else "ignore",  # copies matter only across parts
+        duplicates="together" if share or inner_folds else "ignore",  # copies matter only then
     )
     return FitArguments(point, dataset, split, others.metric)
 
@@ -145,15 +153,15 @@ def fit(
 ) -> Model:
     """Fit a model to texts and their ratings or classes. It writes no file.
 
-    preset: "tfidf", "regression" or "nb-logistic", the experiments of `reviewfit run FILE`. With
-        None, every key has the default that it has in a config.
+    preset: "tfidf", "regression", "nb-logistic" or "embedding", the experiments of `reviewfit run
+        FILE`. With None, every key has the default that it has in a config.
     groups: a value for each text. Texts with the same value are not divided between
         training and validation.
-    validation: the share held out. By default 0.1 if `tune`, `early_stopping` or `refit` needs it,
-        else 0.
-    keys: any experiment key (`lambda_` for `lambda`), `metric`, and the dataset keys
-        `rating_scale`, `neutral`, `positive`, `negative`, `max_malformed`, `balance`,
-        `tokenizer` and `mask`.
+    validation: the share held out. By default, if `tune`, `early_stopping` or `refit` needs
+        validation, up to 5,000 texts get `inner_folds=5`, and more get `validation=0.1`.
+    keys: any experiment key (`lambda_` for `lambda`), such as `encoder`; `metric`; `inner_folds`;
+        and the dataset keys `rating_scale`, `neutral`, `positive`, `negative`, `max_malformed`,
+        `balance`, `tokenizer` and `mask`.
     """
     check_column(texts, "texts")
     check_column(labels, "labels")
@@ -168,7 +176,10 @@ def fit(
 
     point, split = arguments.point, arguments.split
     datasets = {point.dataset: arguments.dataset}
-    study = StudyConfig("", None, split.seed, arguments.metric, 1, FigureKeys(), datasets, {})
+    experiments = {"fit": Experiment([point], [None], [None], Options())}
+    study = StudyConfig(
+        "", None, split.seed, arguments.metric, 1, FigureKeys(), datasets, experiments
+    )
     planner = _FitPlanner(study, defaultdict(LocationInfo), rules=split)
     fitted, (read,) = planner.fit(point, 0), planner.corpus(point.dataset).reads
     rows = Batches(shard.stored.schema, shard.stored.table().to_batches(_ROWS_AT_ONCE))

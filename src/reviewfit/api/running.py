@@ -33,6 +33,7 @@ def run(
     text: str | Sequence[str] | None = None,
     label: str | None = None,
     output: str | PathLike[str] | None = None,
+    encoder: str | PathLike[str] | None = None,
     cores: int | None = None,
     progress: bool = True,
     themes: Mapping[str, Sequence[str]] | str | PathLike[str] | None = None,
@@ -47,6 +48,8 @@ def run(
         `reviewfit run FILE` takes, for that command's study.
     text, label: the reviews' columns, if they are not to be detected.
     output: the folder. By default the config's, or "results".
+    encoder: a model on the Hugging Face hub, a folder, or "none". By default it is chosen for
+        the reviews.
     cores: by default all.
     themes, by, date, period, date_order: the config keys of these names, if `source` is reviews.
     """
@@ -58,9 +61,10 @@ def run(
     if isinstance(source, str | PathLike) and fspath(source).lower().endswith((".yaml", ".yml")):
         source = read_config(Path(source).expanduser())
     if isinstance(source, Mapping):
-        if text is not None or label is not None or theming:
+        if text is not None or label is not None or encoder is not None or theming:
             raise UserError(
-                "`text`, `label` and the keys of themes go with reviews. A config has its own keys."
+                "`text`, `label`, `encoder` and the keys of themes go with reviews. A config has "
+                "its own keys."
             )
         config = {key: plain(value) for key, value in source.items()}
         work = read_study({**config, "output": folder} if folder else config)
@@ -75,7 +79,10 @@ def run(
         else:
             location = fspath(source)
         keys = {"text": texts, "label": named}
-        work = FileRequest(location, folder, {k: v for k, v in keys.items() if v} | theming)
+        dataset_keys = {key: value for key, value in keys.items() if value} | theming
+        work = FileRequest(
+            location, folder, dataset_keys, None if encoder is None else fspath(encoder)
+        )
     else:
         raise UserError(
             "`run` takes a config, a DataFrame or a path. For lists of texts and labels, use `fit`."

@@ -1,4 +1,4 @@
-"""The options for a file of reviews. Each is the dataset key of the same name."""
+"""Options that several commands share. Most are the dataset keys of the same names."""
 
 import argparse
 from typing import get_args
@@ -33,6 +33,20 @@ def add_dataset_options(parser: argparse.ArgumentParser) -> None:
         default=None,
         help="keep e-mail addresses and long numbers in the text",
     )
+
+
+def add_encoder_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--encoder",
+        metavar="NAME",
+        help="a pretrained encoder on the Hugging Face hub or in a folder, or `none` for words "
+        "alone; default: chosen for the file",
+    )
+
+
+def add_model_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help="a file from a study's models/ folder")
+    parser.add_argument("--encoder", metavar="FOLDER", help="a copy of the model's encoder")
 
 
 def add_theme_options(parser: argparse.ArgumentParser) -> None:

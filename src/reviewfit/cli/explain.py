@@ -1,22 +1,28 @@
-"""`reviewfit explain`: each term's share of a text's score."""
+"""`reviewfit explain`: what each term, or for an encoder each sentence, adds to a score."""
 
 import argparse
 import json
 import sys
 from dataclasses import asdict
 
+from reviewfit.analysis.terms import merge_subwords
+from reviewfit.cli.dataset_options import add_model_arguments
 from reviewfit.io.in_memory import text_column
 from reviewfit.model.loading import load
+from reviewfit.report.prose.reading import printable
+from reviewfit.text.tokens import words_of
+
+_WIDEST = 200  # characters of a sentence
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", metavar="MODEL", help="a file from a study's models/ folder")
+    add_model_arguments(parser)
     parser.add_argument("text", metavar="TEXT", help="a review, or - for standard input")
     parser.add_argument("--json", action="store_true", help="print JSON, at full precision")
 
 
 def main(arguments: argparse.Namespace) -> None:
-    model = load(arguments.model)
+    model = load(arguments.model, arguments.encoder)
     text = sys.stdin.read() if arguments.text == "-" else arguments.text
     explanation, ratings = model.explain(text), model.assess(text_column([text])).ratings
     rating = (
@@ -30,10 +36,10 @@ def main(arguments: argparse.Namespace) -> None:
             )
         )
         return
-    for term in explanation.terms:
+    for term in merge_subwords(explanation.terms, words_of([text], model.tokenizer)[0]):
         spelling = f" ({term.spelling})" if term.spelling != term.term else ""
         uses = f" x{term.uses}" if term.uses > 1 else ""
-        print(f"{term.contribution:+11.6f}  {term.term}{spelling}{uses}")
+        print(f"{term.contribution:+11.6f}  {printable(term.term, _WIDEST)}{spelling}{uses}")
     if explanation.shift:
         print(f"{explanation.shift:+11.6f}  (shift)")
     print(f"{explanation.intercept:+11.6f}  (intercept)")

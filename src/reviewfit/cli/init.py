@@ -3,7 +3,12 @@
 import argparse
 from pathlib import Path
 
-from reviewfit.cli.dataset_options import add_dataset_options, add_theme_options, dataset_keys
+from reviewfit.cli.dataset_options import (
+    add_dataset_options,
+    add_encoder_option,
+    add_theme_options,
+    dataset_keys,
+)
 from reviewfit.config.keys import DEFAULT_OUTPUT
 from reviewfit.errors import UserError
 from reviewfit.paths import SAMPLE
@@ -32,12 +37,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "data", nargs="*", default=[SAMPLE], metavar="DATA", help="default: the synthetic sample"
     )
+    add_encoder_option(parser)
     add_dataset_options(parser)
     add_theme_options(parser)
 
 
 def main(arguments: argparse.Namespace) -> None:
-    config = starter_config(arguments.data, CONFIG, DEFAULT_OUTPUT, dataset_keys(arguments))
+    keys = dataset_keys(arguments)
+    config = starter_config(arguments.data, CONFIG, DEFAULT_OUTPUT, keys, arguments.encoder)
     try:
         with Path(CONFIG).open("x", encoding="utf-8") as file:
             file.write(config)

@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from reviewfit.analysis.scored_rows import ScoredRows
+from reviewfit.cli.dataset_options import add_model_arguments
 from reviewfit.config.choices import FORMATS
 from reviewfit.config.specs import Source
 from reviewfit.config.theme_lists import AUTO, read_themes
@@ -26,7 +27,7 @@ from reviewfit.themes.matching import complaints_in
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("model", metavar="MODEL", help="a file from a study's models/ folder")
+    add_model_arguments(parser)
     add("file", metavar="FILE", help="reviews, in any format; they need no label")
     add("-o", "--output", metavar="OUT", help="a .csv, .xlsx or .parquet file; default: print CSV")
     add("--id", action="append", default=[], metavar="COLUMN", help="a column to copy; repeatable")
@@ -53,7 +54,7 @@ def _share(written: str) -> float:
 
 
 def main(arguments: argparse.Namespace) -> None:
-    model = load(arguments.model)
+    model = load(arguments.model, arguments.encoder)
     if is_url(arguments.file):
         raise UserError("`predict` reads local files. Download the file first.")
     inputs = [Path(arguments.model), *(locate(arguments.file) if arguments.file != SAMPLE else [])]

@@ -5,7 +5,12 @@ import gc
 from itertools import takewhile
 from pathlib import Path
 
-from reviewfit.cli.dataset_options import add_dataset_options, add_theme_options, dataset_keys
+from reviewfit.cli.dataset_options import (
+    add_dataset_options,
+    add_encoder_option,
+    add_theme_options,
+    dataset_keys,
+)
 from reviewfit.config.keys import DEFAULT_OUTPUT
 from reviewfit.config.theme_lists import AUTO
 from reviewfit.config.yaml_file import read_config
@@ -25,6 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-o", "--output", metavar="FOLDER", help=f"for FILE; default: {DEFAULT_OUTPUT}"
     )
+    add_encoder_option(parser)
     add_dataset_options(parser)
     add_theme_options(parser)
 
@@ -50,16 +56,22 @@ def main(arguments: argparse.Namespace) -> None:
     keys, output = dataset_keys(arguments), arguments.output or DEFAULT_OUTPUT
     if location:
         more = list(takewhile(lambda word: _is_data(word, output), words))
-        run_file([location, *more], output, keys, snakemake_options(words[len(more) :]))
+        run_file(
+            [location, *more],
+            output,
+            keys,
+            snakemake_options(words[len(more) :]),
+            arguments.encoder,
+        )
         return
     options = snakemake_options(words)
     if options.targets and not arguments.configfile:
         raise UserError("Put FILE before Snakemake's options, or name a study with `--configfile`.")
     if keys.get("themes", AUTO) != AUTO and not arguments.configfile:
         raise UserError("The file of reviews comes first: `reviewfit run FILE --themes [YAML]`.")
-    if keys or arguments.output:
+    if keys or arguments.output or arguments.encoder:
         raise UserError(
-            "`--output`, and options such as `--text` and `--label`, go with FILE. A config has "
+            "`--output`, and options such as `--text` and `--encoder`, go with FILE. A config has "
             "its own keys, of the same names."
         )
     default = Path(CONFIG) if Path(CONFIG).is_file() else Path(options.directory, CONFIG)

@@ -35,6 +35,8 @@ RowNorm = Literal["none", "l2"]
 LossName = Literal["squared", "logistic", "multinomial"]
 PenaltyName = Literal["l2norm", "ridge", "l1"]
 SolverName = Literal["exact", "gd", "sgd"]
+Precision = Literal["auto", "int8", "float32"]
+BlendWeights = Literal["learned", "equal"]
 MetricName = Literal[
     "auc", "accuracy", "rmse", "rating_rmse", "rating_mae", "rating_accuracy", "rating_f1"
 ]

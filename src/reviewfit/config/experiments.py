@@ -8,15 +8,30 @@ from dataclasses import dataclass
 from pydantic import JsonValue
 
 from reviewfit.config import choices, keys
+from reviewfit.config.encoders import ENGLISH
 from reviewfit.config.keys import BlendPoint, Dataset, ExternalPoint, GridPoint, Options, Point
 from reviewfit.config.values import Name, as_list, choice_error
 from reviewfit.errors import UserError, suggestion
 
 _MEGABYTES_FOR_MIN_DF_1 = 35
 BLENDED = ("tfidf", "nb-logistic")
+EMBEDDING = "embedding"
+# `run FILE` and `fit` cross-validate with this many folds, if they get up to this many reviews.
+INNER_FOLDS, INNER_FOLDS_UP_TO = 5, 5000
 _AXES = ("preset", *GridPoint.keys())
 _EXPERIMENT_KEYS = [*_AXES, *Options.keys(), "points"]
-_BLEND_KEYS = ("blend", "dataset", "resamples", "test_on", "baseline", "external", "columns")
+_BLEND_KEYS = (
+    *(
+        "blend",
+        "blend_weights",
+        "dataset",
+        "resamples",
+        "test_on",
+        "baseline",
+        "external",
+        "columns",
+    ),
+)
 
 
 @dataclass(frozen=True)
@@ -44,6 +59,10 @@ def presets(megabytes: float = 0, subwords: bool = False, ngrams: int = 2) -> di
             "Positive against negative, with each term scaled by its naive Bayes log-count ratio.",
             {**terms, **nb_scaled, "loss": "logistic", **tuned},
         ),
+        EMBEDDING: Preset(
+            "The label, regressed on a pretrained encoder's embedding of the review.",
+            {"encoder": ENGLISH.repository, **tuned},
+        ),
     }
 
 
@@ -56,7 +75,7 @@ class Experiment:
 
     @property
     def grid(self) -> list[GridPoint]:
-        """Return the points that are fitted to terms."""
+        """Return the points that are fitted to terms or embeddings."""
         return [point for point in self.points if isinstance(point, GridPoint)]
 
     @property
@@ -98,6 +117,8 @@ class Grid:
         written = _check_axes(raw, _EXPERIMENT_KEYS, where)
         option_values = {k: v for k, v in written.items() if k in Options.model_fields}
         options = keys.validated(Options, option_values, where)
+        if options.blend_weights != Options.model_fields["blend_weights"].default:
+            raise UserError(f"In the config, `{where}.blend_weights` needs `blend`.")
         shared_axes = {key: value for key, value in written.items() if key in _AXES}
         items = []
         for raw_item in as_list(written.get("points", {})):
@@ -187,7 +208,10 @@ def blend_experiment(name: str, raw: object, grids: dict[str, Experiment]) -> Ex
             f"In the config, `{where}.resamples` is {options.resamples}, but a member has only "
             f"{resamples}. Give its members as many."
         )
-    points = [(name, BlendPoint(dataset=dataset, blend=names)) for dataset in datasets]
+    points = [
+        (name, BlendPoint(dataset=dataset, blend=names, blend_weights=options.blend_weights))
+        for dataset in datasets
+    ]
     return _experiment(points, options, where)
 
 

@@ -27,6 +27,7 @@ class StudyConfig:
     figures: FigureKeys
     datasets: dict[str, Dataset]
     experiments: dict[str, Experiment]
+    note: str | None = None
     # The full URLs, by the concealed forms that `datasets` contains.
     secrets: dict[str, str] = field(default_factory=dict, repr=False, compare=False)
 
@@ -55,6 +56,7 @@ class StudyConfig:
         return {
             "output": self.output,
             "title": self.title,
+            "note": self.note,
             "seed": self.seed,
             "metric": self.metric,
             "min_reviews": self.min_reviews,
@@ -175,5 +177,5 @@ def _check_against_datasets(
         if (needs := point.needs_validation) and not split.validates:
             raise UserError(
                 f"In the config, `{needs}` in `{where}` needs validation rows, but "
-                f"`datasets.{point.dataset}.split.validation` is 0."
+                f"`datasets.{point.dataset}.split.validation` is 0. Raise it, or set `inner_folds`."
             )

@@ -9,6 +9,7 @@ from typing import Annotated, ClassVar, Self, TypeVar
 import pydantic
 
 from reviewfit.config import choices, values
+from reviewfit.config.encoders import NO_ENCODER, parse_encoder
 from reviewfit.config.theme_lists import ThemeLists, parse_themes
 from reviewfit.config.values import Name, Names, as_list, choice_error, real, whole
 from reviewfit.errors import UserError, suggestion
@@ -18,10 +19,15 @@ Value = str | int | float | bool | None  # of one key of a grid point
 Seed = Annotated[int, whole(0, 2**32 - 1)]
 SampleSize = Annotated[int | str, whole(1, word="all")]
 ValidationShare = Annotated[float, real(lambda x: 0 <= x < 1, "a share from 0 to below 1")]
+InnerFolds = Annotated[int, whole(2, values.MOST_FOLDS)]
 
 DEFAULT_OUTPUT = "results"
 # The dataset keys that `reviewfit.fit` and the estimators accept, apart from those about labels.
 TEXT_KEYS = ("tokenizer", "mask")
+ONE_KIND_OF_VALIDATION = (
+    "`inner_folds` takes the place of validation rows, so it cannot be combined with "
+    "`validation`. Remove one of the two."
+)
 
 
 def check_keys(raw: object, known: list[str]) -> dict[str, object]:
@@ -62,6 +68,7 @@ class SplitKeys(Section):
     date_order: choices.DateOrder | None = None
     column: Name | None = None
     folds: values.Folds | None = None
+    inner_folds: InnerFolds | None = None
 
     @property
     def fold_column(self) -> str | None:
@@ -69,11 +76,19 @@ class SplitKeys(Section):
 
     @property
     def validates(self) -> bool:
-        """Return True if the split can have validation rows."""
-        return bool(self.validation or self.column)
+        """Return True if the split can have validation rows or out-of-fold scores."""
+        return bool(self.validation or self.column or self.inner_folds)
+
+    @pydantic.model_validator(mode="before")
+    @classmethod
+    def _default_to_no_validation(cls, raw: object) -> object:
+        has_inner_folds = isinstance(raw, dict) and raw.get("inner_folds") is not None
+        return {"validation": 0, **raw} if isinstance(raw, dict) and has_inner_folds else raw
 
     @pydantic.model_validator(mode="after")
     def _check_conflicts(self) -> Self:
+        if self.inner_folds and self.validation:
+            raise ValueError(ONE_KIND_OF_VALIDATION)
         if self.test + self.validation >= 1 and not self.folds:
             raise ValueError("`test` and `validation` together leave no training rows.")
         deciding = [f"`{key}`" for key in ("column", "time", "folds") if getattr(self, key)]
@@ -193,6 +208,9 @@ class GridPoint(Section):
     ending: Annotated[int, whole(0, 1000)] = 0
     train_size: Annotated[int | str, whole(2, word="all")] = "all"
     refit: bool = False
+    encoder: Annotated[str, pydantic.PlainValidator(parse_encoder)] = NO_ENCODER
+    encoder_tokens: Annotated[int, whole(16)] = 256
+    encoder_precision: choices.Precision = "auto"
 
     @pydantic.field_validator("penalty", mode="before")
     @classmethod
@@ -218,6 +236,11 @@ class GridPoint(Section):
         """Return each key's value, by the key's name in a config."""
         return self.model_dump(warnings=False)
 
+    @property
+    def has_encoder(self) -> bool:
+        """Return True if the features are embeddings. The keys about terms then have no effect."""
+        return self.encoder != NO_ENCODER
+
     def unpenalised(self) -> Self:
         return self.model_copy(update={"lambda_": 0.0})
 
@@ -237,6 +260,7 @@ class BlendPoint(Section):
 
     dataset: Name
     blend: tuple[str, ...]  # the names of the blended experiments
+    blend_weights: choices.BlendWeights = "learned"
     needs_validation: ClassVar[str] = "blend"
 
     def values(self) -> dict[str, Value]:
@@ -281,6 +305,7 @@ class Options(Section):
     test_on: Names | None = None
     condition: bool = False
     blend: Names | None = None
+    blend_weights: choices.BlendWeights = "learned"
     baseline: Name | None = None
     external: dict[Name, Annotated[ExternalFile, _PathOrKeys]] | None = None
     columns: Names | None = None
@@ -299,6 +324,7 @@ class TopLevel(Section):
 
     output: Name = DEFAULT_OUTPUT
     title: Name | None = None
+    note: Name | None = None
     seed: Seed = 0
     metric: choices.MetricName | None = None
     min_reviews: Annotated[int, whole(1)] = 1

@@ -9,6 +9,7 @@ from dataclasses import dataclass, fields, replace
 from typing import TYPE_CHECKING, Self, TypeVar
 
 from reviewfit.config import choices
+from reviewfit.config.encoders import with_revision
 from reviewfit.config.keys import Dataset, GridPoint, Join
 from reviewfit.config.theme_lists import ThemeLists
 
@@ -124,6 +125,7 @@ class SplitSpec:
     by_time: bool = False
     folds: int = 0
     fold_names: Sequence[str] = ()  # in order, if a column assigns the folds
+    inner_folds: int = 0
 
     @classmethod
     def of(cls, dataset: Dataset, seed: int, resample: int, fold_names: Sequence[str] = ()) -> Self:
@@ -139,6 +141,7 @@ class SplitSpec:
             by_time=bool(dataset.split.time),
             folds=folds,
             fold_names=fold_names,
+            inner_folds=dataset.split.inner_folds or 0,
         )
 
     @property
@@ -146,10 +149,9 @@ class SplitSpec:
         supplied_parts = not (self.by_time or self.folds)
         return from_keys(PoolSpec, self, supplied_parts=supplied_parts, tested=bool(self.test))
 
-    @property
-    def validation_key(self) -> str:
-        """Return the key that the user must raise to get more validation rows."""
-        return "split.validation" if self.test else "validation"
+    def key(self, name: str) -> str:
+        """Return a split key as the user writes it: in a config, or as an argument of `fit`."""
+        return f"split.{name}" if self.test else name
 
 
 @dataclass(frozen=True)
@@ -158,6 +160,7 @@ class TrainingRows:
 
     size: int | str = "all"  # the number of training rows
     with_validation: bool = False
+    fold: int | None = None  # an inner fold that is left out, and serves as the validation rows
 
     @classmethod
     def of(cls, point: GridPoint) -> Self:
@@ -193,6 +196,19 @@ class SelectionSpec:
 
 
 @dataclass(frozen=True)
+class EncoderSpec:
+    name: str
+    max_tokens: int
+    precision: choices.Precision
+    tokenizer: int  # it decides how markup is removed
+
+    @classmethod
+    def of(cls, point: GridPoint, tokenizer: int) -> Self:
+        name = with_revision(point.encoder)
+        return cls(name, point.encoder_tokens, point.encoder_precision, tokenizer)
+
+
+@dataclass(frozen=True)
 class DesignSpec:
     rare: choices.Rare
     features: int | str
@@ -204,7 +220,8 @@ class DesignSpec:
 
     @classmethod
     def of(cls, point: GridPoint) -> Self:
-        return from_keys(cls, point, rows=TrainingRows.of(point))
+        term_keys = GridPoint.model_construct() if point.has_encoder else point
+        return from_keys(cls, term_keys, loss=point.loss, rows=TrainingRows.of(point))
 
 
 @dataclass(frozen=True)

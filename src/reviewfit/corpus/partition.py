@@ -16,7 +16,7 @@ from reviewfit.corpus.duplicates import find_copies
 from reviewfit.corpus.labels import Labels, resolve_labels
 from reviewfit.corpus.pool import ReviewPool, Reviews, choose_reviews, group_minimum
 from reviewfit.corpus.scales import LabelKind
-from reviewfit.corpus.splits import Split, SplitFindings, split_reviews
+from reviewfit.corpus.splits import Split, SplitFindings, assign_inner_folds, split_reviews
 from reviewfit.errors import UserError
 from reviewfit.io.plan import RowShard
 from reviewfit.io.rows import NO_PART, TEST, TRAIN, VALIDATION
@@ -65,6 +65,11 @@ class SplitReport(SplitFindings, Record):
     masked: bool = False
     text_columns: Sequence[str] = ()  # only if the user named them and they have headings
 
+    @property
+    def validates(self) -> bool:
+        """Return True if there are validation rows, or out-of-fold scores in their place."""
+        return bool(self.sizes.validation or self.rules.inner_folds)
+
 
 @dataclass(frozen=True)
 class Partition:
@@ -85,26 +90,43 @@ class Partition:
         return sum(self.report.scale) / 2
 
     @property
+    def validating(self) -> Bools:
+        """Mark the validation rows. With inner folds, each training row serves as one in turn."""
+        return np.asarray(self.part == (TRAIN if self.report.rules.inner_folds else VALIDATION))
+
+    @property
     def held_out(self) -> Bools:
-        return np.asarray((self.part == VALIDATION) | (self.part == TEST))
+        """Mark the rows that get a score from a model that was not trained on them."""
+        return np.asarray(self.validating | (self.part == TEST))
 
     def require_validation(self, message_start: str) -> None:
-        if not self.report.sizes.validation:
+        if not self.report.validates:
+            rules = self.report.rules
             raise UserError(
                 f"{message_start} validation rows, and this split has none. "
-                f"Raise `{self.report.rules.validation_key}`."
+                f"Raise `{rules.key('validation')}`, or set `{rules.key('inner_folds')}`."
             )
 
     def training_on(self, rows: TrainingRows) -> Self:
-        """Return the partition with the training rows that `rows` selects. Test rows stay."""
-        part = self.part.copy()
+        """Return the partition with the training rows that `rows` selects.
+
+        The test rows stay, except in an inner fold, which has no use for them.
+        """
+        part, rules = self.part.copy(), self.report.rules
         if isinstance(rows.size, int):
             part[self._training_order()[rows.size :]] = NO_PART
         if rows.with_validation:
             self.require_validation("`refit` needs")
             validating = part == VALIDATION
             part[validating] = np.where(self.short[validating], NO_PART, TRAIN)
-        return replace(self, part=part, report=replace(self.report, sizes=PartSizes.of(part)))
+        if rows.fold is not None:
+            training = part == TRAIN
+            y, side = self.y[training], np.sign(self.y[training] - self.midpoint).astype(np.int8)
+            folds = assign_inner_folds(self.group[training], self.lot[training], y, side, rules)
+            part[:], rules = NO_PART, replace(rules, inner_folds=0)
+            part[training] = np.where(folds == rows.fold, VALIDATION, TRAIN)
+        report = replace(self.report, sizes=PartSizes.of(part), rules=rules)
+        return replace(self, part=part, report=report)
 
     def _training_order(self) -> Ints:
         """Return the training rows, shuffled so that every prefix has the same class shares."""

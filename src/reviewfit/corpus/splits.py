@@ -99,6 +99,30 @@ def _assign_folds(reviews: Reviews, rows: Ints, units: Hashes, spec: SplitSpec) 
     return _stratified_group_folds(random_key, reviews.y[rows], reviews.side[rows], spec.folds)
 
 
+def assign_inner_folds(
+    groups: Hashes, lots: Hashes, y: Floats, side: Ints, spec: SplitSpec
+) -> Ints:
+    """Return each training row's inner fold. The rows of a group stay together."""
+    # Not the groups' own hashes, which may come from a test row if the split was supplied.
+    random_key = mix(group_minimum(lots, np.unique(groups, return_inverse=True)[1]), 2)
+    key = spec.key("inner_folds")
+    folds = _stratified_group_folds(random_key, y, side, spec.inner_folds)
+    together = " A review and its copies count as one, and so does a group."
+    for value, name in ((-1, "negative"), (1, "positive")):
+        if np.unique(folds[side == value]).size < 2:
+            raise UserError(
+                f"Cross-validation (`{key}`) needs at least two {name} training reviews in "
+                f"different folds. The {y.size:,} training rows have {np.sum(side == value):,}, in "
+                f"one fold.{together * bool(np.sum(side == value) > 1)} Add {name} reviews."
+            )
+    if (filled := np.unique(folds).size) < spec.inner_folds:
+        raise UserError(
+            f"`{key}` is {spec.inner_folds}, but the {y.size:,} training rows fill only {filled} "
+            f"folds.{together} Lower `{key}`, or add reviews."
+        )
+    return folds
+
+
 def _stratified_group_folds(random_key: Hashes, y: Floats, side: Ints, n_folds: int) -> Ints:
     """Return each row's fold, balancing sizes and labels. Rows with one key stay together.
 
@@ -165,6 +189,8 @@ def _assign_parts(
             "This corpus comes with its own split, which `resamples` cannot redraw. Remove "
             "`resamples`, or point `path` at the training part alone."
         )
+    if spec.inner_folds:
+        supplied[supplied == VALIDATION] = TRAIN
     training = supplied == TRAIN
     if training.any() and not (supplied == VALIDATION).any():
         supplied[training] = _stratified_group_split(
@@ -235,7 +261,7 @@ def _check_classes(
         keys = "`split.test`, `split.validation` or `min_tokens`" if spec.test else "`validation`"
         fix = {
             TRAIN: f"Add reviews, or lower {keys}.",
-            VALIDATION: f"Add reviews, raise `{spec.validation_key}`, or set it to 0.",
+            VALIDATION: f"Add reviews, raise `{spec.key('validation')}`, or set it to 0.",
             TEST: "Add reviews of the rarer class, or raise `split.test`.",
         }[part]
         if kind == "supplied" and part != VALIDATION:

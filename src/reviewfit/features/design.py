@@ -6,7 +6,7 @@ from typing import Protocol, runtime_checkable
 import numpy as np
 
 from reviewfit.arrays import Bools, Floats, Ints
-from reviewfit.features.sparse_design import RowBlock
+from reviewfit.features.sparse_design import RowBlock, SparseDesign
 
 
 class Design(Protocol):
@@ -115,3 +115,17 @@ class DenseDesign(Design):
         squares = np.einsum("ij,ij->i", self.matrix, self.matrix)
         # Rows near 0 still affect the column means, so adding the mean keeps them in the sample.
         return np.asarray(row_weights * (squares + squares.mean()))
+
+
+def with_row_access(matrix: Floats) -> SparseDesign:
+    """Return a dense matrix in the form that `sgd` can read, at twice the memory.
+
+    Every entry is stored as a different "count", and the table `tf` gives its value.
+    """
+    n_samples, n_features = matrix.shape
+    columns = np.tile(np.arange(n_features, dtype=np.uint32), n_samples)
+    counts = np.arange(matrix.size, dtype=np.min_scalar_type(matrix.size))
+    bounds = np.arange(n_samples + 1, dtype=np.uint64) * np.uint64(n_features)
+    columns.flags.writeable = counts.flags.writeable = False  # as stored counts are, for numba
+    block = RowBlock(columns, counts, bounds[:-1], bounds[1:], 0)
+    return SparseDesign([block], matrix.ravel(), np.ones(n_samples), np.ones(n_features))

@@ -1,6 +1,6 @@
 """Choose which terms become features, rank them, and count them in each shard."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from pathlib import Path
@@ -18,8 +18,8 @@ from reviewfit.features.training_terms import TrainingTerms
 from reviewfit.features.vocabulary import Vocabulary, concatenate
 from reviewfit.progress import Progress, silent
 from reviewfit.record import Record
-from reviewfit.store import Batches, column, read_with_header, write_table
-from reviewfit.text.counts import TermCounter
+from reviewfit.store import Batches, column, read_with_header, write_batches, write_table
+from reviewfit.text.counts import COUNTS, TermCounter
 from reviewfit.text.lexicon import Wording
 from reviewfit.text.word_table import WordTable
 
@@ -74,6 +74,27 @@ class RankedTerms:
         table, header = read_with_header(path, RankingHeader)
         terms, reviews, families = (column(table, name) for name in ("term", "reviews", "families"))
         return cls(terms, reviews, families, header)
+
+
+@dataclass(frozen=True)
+class _CountsHeader(Record):
+    n_ranked: int
+
+
+@dataclass(frozen=True)
+class RankedCounts:
+    """Every row's counts of the ranked terms, over all shards."""
+
+    batches: Sequence[pa.RecordBatch]
+    n_ranked: int
+
+    def save(self, path: Path) -> None:
+        write_batches(path, COUNTS, self.batches, _CountsHeader(self.n_ranked))
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        table, header = read_with_header(path, _CountsHeader)
+        return cls(table.to_batches(), header.n_ranked)
 
 
 def select_terms(terms: TrainingTerms, spec: SelectionSpec) -> RankedTerms:

@@ -6,30 +6,39 @@ from dataclasses import dataclass
 from itertools import islice
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol, Self
 
 import numpy as np
 import pyarrow as pa
 
 from reviewfit.arrays import Bools, Floats, Ints
 from reviewfit.corpus.scales import LabelKind
+from reviewfit.encoder.embedding import EncoderInfo
 from reviewfit.errors import UserError
 from reviewfit.io.in_memory import check_column, text_column
 from reviewfit.model import file
 from reviewfit.model.calibration import Calibration
 from reviewfit.scoring.metrics import Ratings
 from reviewfit.solvers.losses import sigmoid
+from reviewfit.text.dictionary import Dictionary
 from reviewfit.text.lexicon import Wording
+from reviewfit.text.masking import mask_texts
+from reviewfit.text.tokens import tokenize
 from reviewfit.text.word_table import Uses
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _TEXTS_AT_ONCE = 20_000
+KINDS = {
+    "squared": "linear regression",
+    "logistic": "logistic regression",
+    "multinomial": "multinomial regression",
+}
 
 
 class Contribution(NamedTuple):
-    term: str
+    term: str  # or, for an encoder, a whole sentence
     spelling: str  # the most frequent spelling, if the term is made of stems
     uses: int
     contribution: float
@@ -41,8 +50,14 @@ class Explanation:
 
     score: float
     intercept: float
-    shift: float  # not 0 only where `row_norm` follows `standard` or `minmax`
+    shift: float  # 0, unless `row_norm` follows `standard` or `minmax`, or an encoder gets no text
     terms: list[Contribution]  # the largest first
+
+    @classmethod
+    def of(
+        cls, score: float, intercept: float, shift: float, parts: Iterable[Contribution]
+    ) -> Self:
+        return cls(score, intercept, shift, sorted(parts, key=lambda part: -abs(part.contribution)))
 
 
 class Assessment(NamedTuple):
@@ -50,6 +65,7 @@ class Assessment(NamedTuple):
     ratings: Ratings | None
     known_uses: Floats  # how often each text uses a feature, not counting the bin of rare terms
     lengths: Ints
+    is_known: Bools  # the text has a known term, or for an encoder any word
 
 
 class Tokenised(NamedTuple):
@@ -96,7 +112,12 @@ class Model(ABC):
     @property
     @abstractmethod
     def members(self) -> Sequence[TermModel]:
-        """Return a blend's members, or else only the model itself."""
+        """Return the models that have terms: a blend's members, or else the model itself."""
+
+    @property
+    def encoders(self) -> list[EncoderInfo]:
+        """Return the pretrained encoders that the model needs."""
+        return []
 
     @abstractmethod
     def assess(self, texts: pa.LargeStringArray, counted: Bools | None = None) -> Assessment:
@@ -104,7 +125,7 @@ class Model(ABC):
 
     @abstractmethod
     def explain(self, text: str) -> Explanation:
-        """Return each term's contribution to the text's score."""
+        """Return what each term adds to the text's score. An encoder's parts are sentences."""
 
     @abstractmethod
     def token_shares(self, text: str) -> Floats:
@@ -115,7 +136,7 @@ class Model(ABC):
         """Return `table` in Arrow, plus `families`: the reviews, with copies counted once."""
 
     @abstractmethod
-    def serialise(self) -> tuple[pa.Table, file.ModelHeader | file.BlendHeader]:
+    def serialise(self) -> tuple[pa.Table, file.AnyHeader]:
         """Return the table and the header of the model's file."""
 
     @abstractmethod
@@ -132,6 +153,15 @@ class Model(ABC):
     @property
     def has_ratings(self) -> bool:
         return bool(self.calibration and self.calibration.rating_map)
+
+    @property
+    def has_diverged(self) -> bool:
+        return not all(np.isfinite(member.weights).all() for member in self.members)
+
+    def tokenise(self, texts: pa.LargeStringArray, counted: Bools | None = None) -> Tokenised:
+        dictionary = Dictionary()
+        texts = mask_texts(texts, counted) if self.mask else texts
+        return Tokenised(tokenize(texts, dictionary, counted, self.tokenizer), dictionary.words)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write one file, which `reviewfit.load` and `reviewfit predict` open."""
@@ -181,11 +211,11 @@ class Model(ABC):
         """Return why the model has no calibration, worded to follow "as" in a message."""
         if self.calibration is None:
             return "an earlier version of reviewfit fitted it. Fit it again, with validation rows."
-        if not all(np.isfinite(member.weights).all() for member in self.members):
+        if self.has_diverged:
             return "its fit diverged. Fit it again with a penalty, or with another solver."
         return (
             "it was fitted without validation rows, from which that is learned. Fit it again with "
-            "`split.validation` above 0, or in Python with `validation=0.1`."
+            "`split.validation` above 0 or `split.inner_folds`, or in Python with `validation=0.1`."
         )
 
     def table(self) -> "pd.DataFrame":

@@ -1,4 +1,4 @@
-"""A blend: several models of one dataset, whose scores are averaged into log odds."""
+"""A blend: several models of one dataset, whose weighted scores add up to log odds."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -7,27 +7,43 @@ import numpy as np
 import pyarrow as pa
 
 from reviewfit.arrays import Bools, Floats
+from reviewfit.encoder.embedding import EncoderInfo
 from reviewfit.model import file
 from reviewfit.model.base import Assessment, Contribution, Explanation, Model
 from reviewfit.model.calibration import Calibration
+from reviewfit.model.embedding import EmbeddingModel
 from reviewfit.model.linear import LinearModel
 from reviewfit.store import column
 
 _COUNTS = ("reviews", file.FAMILIES)
+
+SingleModel = LinearModel | EmbeddingModel
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Blend(Model):
     """A model whose score is `intercept` plus the sum of each member's score times its factor."""
 
-    models: list[LinearModel]
+    models: list[SingleModel]
     parts: list[file.BlendPart]  # one for each model
     intercept: float
     log_odds = True
 
     @property
     def members(self) -> list[LinearModel]:
-        return self.models
+        return [model for model in self.models if isinstance(model, LinearModel)]
+
+    @property
+    def encoders(self) -> list[EncoderInfo]:
+        return [encoder for model in self.models for encoder in model.encoders]
+
+    @property
+    def tokenizer(self) -> int:
+        return self.models[0].tokenizer
+
+    @property
+    def has_diverged(self) -> bool:
+        return any(model.has_diverged for model in self.models)
 
     def _describe(self) -> str:
         return f"blend of {' and '.join(part.experiment for part in self.parts)}"
@@ -48,14 +64,20 @@ class Blend(Model):
         return np.asarray(self.intercept + sum(part.factor * score for part, score in pairs))
 
     def assess(self, texts: pa.LargeStringArray, counted: Bools | None = None) -> Assessment:
-        tokens = self.models[0].tokenise(texts, counted)
-        counts = {counter: counter.count(tokens) for counter in dict.fromkeys(self._counters)}
-        pairs = zip(self.models, self._counters, strict=True)
-        assessments = [model.assess_counts(*counts[counter]) for model, counter in pairs]
-        scores = self.combine([assessment.scores for assessment in assessments])
+        tokens = self.tokenise(texts, counted)
+        counts = {counter: counter.count(tokens) for counter in set(self._counters.values())}
+        assessments = {
+            model: model.assess_counts(*counts[self._counters[model]])
+            if isinstance(model, LinearModel)
+            else model.assess(texts, counted)
+            for model in self.models
+        }
+        scores = self.combine([assessments[model].scores for model in self.models])
         ratings = self.calibration.ratings(scores) if self.calibration else None
-        known_uses = np.mean([assessment.known_uses for assessment in assessments], axis=0)
-        return Assessment(scores, ratings, known_uses, assessments[0].lengths)
+        uses = [assessments[model].known_uses for model in self.members or self.models]
+        is_known = np.any([assessment.is_known for assessment in assessments.values()], axis=0)
+        lengths = assessments[self.models[0]].lengths
+        return Assessment(scores, ratings, np.mean(uses, axis=0), lengths, np.asarray(is_known))
 
     def explain(self, text: str) -> Explanation:
         explanations = [model.explain(text) for model in self.models]
@@ -68,8 +90,7 @@ class Blend(Model):
                 contribution = total.contribution + part.factor * term.contribution
                 totals[term.term] = total._replace(contribution=contribution)
         score, intercept = self.combine([np.array([e.score, e.intercept]) for e in explanations])
-        largest = sorted(totals.values(), key=lambda term: -abs(term.contribution))
-        return Explanation(float(score), float(intercept), shift, largest)
+        return Explanation.of(float(score), float(intercept), shift, totals.values())
 
     def token_shares(self, text: str) -> Floats:
         pairs = zip(self.parts, self.models, strict=True)
@@ -77,12 +98,16 @@ class Blend(Model):
 
     def features(self) -> pa.Table:
         """Return the terms, weighted by what one use adds to a typical review's log odds."""
+        if not self.members:
+            return self.models[0].features()
         tables = []
         for part, model in zip(self.parts, self.models, strict=True):
+            if not isinstance(model, LinearModel):
+                continue
             weights = part.factor * part.row_scale * model.slopes * model.weighting.scale
             table = model.features()
             tables.append(table.set_column(table.column_names.index("weight"), "weight", [weights]))
-        if len(set(self._counters)) == 1:  # the same terms in the same order
+        if len(set(self._counters.values())) == 1:  # the same terms in the same order
             total = sum(column(table, "weight") for table in tables)
             counts = [np.max([column(t, name) for t in tables], axis=0) for name in _COUNTS]
             return pa.table([*tables[0].columns[:2], total, *counts], schema=tables[0].schema)
@@ -91,13 +116,16 @@ class Blend(Model):
         return merged.rename_columns(tables[0].column_names)
 
     @cached_property
-    def _counters(self) -> list[LinearModel]:
+    def _counters(self) -> dict[LinearModel, LinearModel]:
         """Return for each member the first with the same features, so that they share counts."""
-        return [next(filter(model.has_same_features, self.models)) for model in self.models]
+        return {
+            model: next(filter(model.has_same_features, self.members)) for model in self.members
+        }
 
 
-def make_blend(models: list[LinearModel], parts: list[file.BlendPart], intercept: float) -> Blend:
+def make_blend(models: list[SingleModel], parts: list[file.BlendPart], intercept: float) -> Blend:
     """Return a blend. It keeps only the classes of its members' calibrations."""
+    coverages = [model.coverage for model in models if isinstance(model, LinearModel)] or [1.0]
     return Blend(
         models=[
             replace(model, calibration=model.calibration and Calibration(model.calibration.classes))
@@ -107,7 +135,7 @@ def make_blend(models: list[LinearModel], parts: list[file.BlendPart], intercept
         intercept=intercept,
         rating_scale=models[0].rating_scale,
         label_kind=models[0].label_kind,
-        coverage=sum(model.coverage for model in models) / len(models),
+        coverage=sum(coverages) / len(coverages),
         mask=models[0].mask,
         text_columns=models[0].text_columns,
     )

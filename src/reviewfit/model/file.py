@@ -1,6 +1,7 @@
 """A model on disk: one Arrow file, with a row for each term and the settings in its header.
 
-A blend has its members' rows one after the other, and their headers inside its header.
+A blend has its members' rows one after the other, and their headers inside its header. A model of
+embeddings has no rows, and keeps its few weights in its header.
 
 From format version 2, the header contains the SHA-256 of the whole file with zeros in place of the
 checksum. It is checked on the raw bytes, so Arrow never parses a damaged file.
@@ -10,7 +11,7 @@ import hashlib
 import re
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from importlib.metadata import version
 from itertools import accumulate
 from pathlib import Path
@@ -22,6 +23,7 @@ import Stemmer
 
 from reviewfit.config.choices import NEWEST_TOKENIZER, LossName, RowNorm, TermFrequency
 from reviewfit.corpus.scales import LabelKind
+from reviewfit.encoder.embedding import EncoderInfo
 from reviewfit.errors import UserError
 from reviewfit.files import write_durably
 from reviewfit.model.calibration import Calibration
@@ -44,7 +46,7 @@ FAMILIES = "families"  # an extra column, from format version 3
 CLASS_WEIGHTS = "class_weights"  # an extra column of lists, for the multinomial loss
 _BLANK_CHECKSUM = "0" * 64
 _CHECKSUM = re.compile(rb'"checksum": "([0-9a-f]{64})"')
-_VERSION = re.compile(rb'\{"format_version": (\d+), "kind": "(model|blend)"')
+_VERSION = re.compile(rb'\{"format_version": (\d+), "kind": "(model|blend|embedding)"')
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,9 @@ class Training:
     reviews: int
     lambda_value: float
     status: str
+
+    def describe(self) -> str:
+        return f"lambda {self.lambda_value:.3g}, {self.reviews:,} reviews"
 
 
 @dataclass(frozen=True)
@@ -81,6 +86,36 @@ class ModelHeader(Record):
 
 
 @dataclass(frozen=True)
+class EmbeddingHeader(Record):
+    FORMAT_VERSION: ClassVar[int] = ModelHeader.FORMAT_VERSION
+
+    kind: Literal["embedding"]
+    encoder: EncoderInfo
+    centre: list[float]
+    weights: list[list[float]]
+    intercepts: list[float]
+    loss: LossName
+    rating_scale: tuple[float, float]
+    label_kind: LabelKind
+    coverage: float
+    training: Training
+    calibration: Calibration
+    mask: bool
+    text_columns: Sequence[str]
+    checksum: str | None = None
+
+
+# A model of embeddings has these fields under the same names: some as arrays, the rest unchanged.
+EMBEDDING_ARRAYS = {"centre", "weights", "intercepts"}
+EMBEDDING_FIELDS = {f.name for f in fields(EmbeddingHeader)} - {
+    "kind",
+    "checksum",
+    *EMBEDDING_ARRAYS,
+}
+MemberHeader = ModelHeader | EmbeddingHeader
+
+
+@dataclass(frozen=True)
 class BlendPart:
     experiment: str
     factor: float  # multiplies the member's score
@@ -94,16 +129,22 @@ class BlendHeader(Record):
     kind: Literal["blend"]
     intercept: float
     parts: list[BlendPart]  # these three have an entry for each member
-    members: list[ModelHeader]
+    members: list[MemberHeader]
     rows: list[int]
     calibration: Calibration | None
     checksum: str | None = None
 
 
-def split_members(
-    table: pa.Table, header: ModelHeader | BlendHeader
-) -> list[tuple[pa.Table, ModelHeader]]:
-    if isinstance(header, ModelHeader):
+AnyHeader = MemberHeader | BlendHeader
+_HEADERS: dict[bytes, type[AnyHeader]] = {
+    b"model": ModelHeader,
+    b"embedding": EmbeddingHeader,
+    b"blend": BlendHeader,
+}
+
+
+def split_members(table: pa.Table, header: AnyHeader) -> list[tuple[pa.Table, MemberHeader]]:
+    if not isinstance(header, BlendHeader):
         return [(table, header)]
     extents = zip(header.members, header.rows, accumulate(header.rows), strict=True)
     return [(table[end - rows : end], member) for member, rows, end in extents]
@@ -113,7 +154,7 @@ def stemmer_version(wording: Wording) -> str | None:
     return None if wording.stem == "none" else version("pystemmer")
 
 
-def write_model(path: Path, table: pa.Table, header: ModelHeader | BlendHeader) -> None:
+def write_model(path: Path, table: pa.Table, header: AnyHeader) -> None:
     if path.is_dir():
         raise UserError(f"{path} is a folder. Name the model's file, such as {path}/model.arrow.")
     metadata = {HEADER_KEY: replace(header, checksum=_BLANK_CHECKSUM).to_json()}
@@ -129,7 +170,7 @@ def _checksum_entry(checksum: str) -> bytes:
     return f'"checksum": "{checksum}"'.encode()
 
 
-def read_model(path: Path) -> tuple[pa.Table, ModelHeader | BlendHeader]:
+def read_model(path: Path) -> tuple[pa.Table, AnyHeader]:
     """Return a file's table and header, checked so that compiled code can safely use them."""
     raw, header_type = _read_bytes(path)
     if checksum := _CHECKSUM.search(raw):
@@ -148,12 +189,15 @@ def read_model(path: Path) -> tuple[pa.Table, ModelHeader | BlendHeader]:
     return table, header
 
 
-def _check_member(table: pa.Table, header: ModelHeader, path: Path) -> None:
-    if not 1 <= header.wording.tokenizer <= NEWEST_TOKENIZER:
+def _check_member(table: pa.Table, header: MemberHeader, path: Path) -> None:
+    tokenizer = (header.wording if isinstance(header, ModelHeader) else header.encoder).tokenizer
+    if not 1 <= tokenizer <= NEWEST_TOKENIZER:
         raise UserError(
-            f"{path} was fitted with tokenizer {header.wording.tokenizer}, and this reviewfit has "
+            f"{path} was fitted with tokenizer {tokenizer}, and this reviewfit has "
             f"the versions 1 to {NEWEST_TOKENIZER}. Upgrade reviewfit to open it."
         )
+    if isinstance(header, EmbeddingHeader):  # no compiled code reads its arrays
+        return
     if not _is_consistent(table, header):
         raise _damaged(path)
     if header.stemmer and header.stemmer != (installed := stemmer_version(header.wording)):
@@ -165,7 +209,7 @@ def _check_member(table: pa.Table, header: ModelHeader, path: Path) -> None:
         )
 
 
-def _read_bytes(path: Path) -> tuple[bytes, type[ModelHeader] | type[BlendHeader]]:
+def _read_bytes(path: Path) -> tuple[bytes, type[AnyHeader]]:
     if not path.is_file():
         nearby = [f / path for depth in ("*", "*/*") for f in Path().glob(depth)]
         hint = "Paths in summary.csv start at the study's output folder."
@@ -186,7 +230,7 @@ def _read_bytes(path: Path) -> tuple[bytes, type[ModelHeader] | type[BlendHeader
     ModelHeader.check_version(int(declared[1]), path)
     if int(declared[1]) > 1 and not _CHECKSUM.search(raw):
         raise _damaged(path)
-    return raw, BlendHeader if declared[2] == b"blend" else ModelHeader
+    return raw, _HEADERS[declared[2]]
 
 
 def _is_consistent(table: pa.Table, header: ModelHeader) -> bool:

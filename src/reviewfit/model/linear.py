@@ -14,22 +14,14 @@ from reviewfit.features.sparse_design import RowBlock, SparseDesign, slice_count
 from reviewfit.features.weighting import Weighting, unscaled
 from reviewfit.io.in_memory import text_column
 from reviewfit.model import file
-from reviewfit.model.base import Assessment, Contribution, Explanation, Model, Tokenised
+from reviewfit.model.base import KINDS, Assessment, Contribution, Explanation, Model, Tokenised
 from reviewfit.scoring.metrics import Ratings
 from reviewfit.solvers.losses import LOSSES
 from reviewfit.text.counts import TermCounter
-from reviewfit.text.dictionary import Dictionary
 from reviewfit.text.lexicon import ABSENT, UNSEEN, Wording, distinct, parse, reduce_words
-from reviewfit.text.masking import mask_texts
-from reviewfit.text.tokens import tokenize
 from reviewfit.text.word_table import Uses, WordTable, word_tables
 
 RARE = "<rare>"
-KINDS = {
-    "squared": "linear regression",
-    "logistic": "logistic regression",
-    "multinomial": "multinomial regression",
-}
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -68,9 +60,7 @@ class LinearModel(Model):
 
     def _describe(self) -> str:
         text = f"{KINDS[self.loss]} on {self.weights.size:,} terms"
-        if self.training:
-            text += f", lambda {self.training.lambda_value:.3g}, {self.training.reviews:,} reviews"
-        return text
+        return f"{text}, {self.training.describe()}" if self.training else text
 
     def serialise(self) -> tuple[pa.Table, file.ModelHeader]:
         n_unweighted = len(self.terms) - self.weights.size
@@ -98,7 +88,7 @@ class LinearModel(Model):
     def assess_counts(self, blocks: Sequence[RowBlock], lengths: Ints) -> Assessment:
         scores, ratings = self._score(self.weighting.design(blocks, lengths))
         known = known_uses(blocks, lengths, self.weights.size, self.binned)
-        return Assessment(scores, ratings, known, lengths)
+        return Assessment(scores, ratings, known, lengths, known > 0)
 
     def explain(self, text: str) -> Explanation:
         design = self.weighting.design(*self.count(self.tokenise(text_column([text]))))
@@ -106,10 +96,9 @@ class LinearModel(Model):
         columns, uses, shares = _contributions(design, weights)
         terms, spellings = self.terms.take(columns), self.spellings.take(columns)
         parts = terms.to_pylist(), spellings.to_pylist(), uses.tolist(), shares.tolist()
-        largest = sorted(map(Contribution, *parts), key=lambda term: -abs(term.contribution))
         shift = -design.shift[0][0] * (design.shift[1] @ weights) if design.shift else 0.0
         scores, _ = self._score(design)
-        return Explanation(float(scores[0]), intercept, float(shift), largest)
+        return Explanation.of(float(scores[0]), intercept, float(shift), map(Contribution, *parts))
 
     def token_shares(self, text: str) -> Floats:
         tokens = self.tokenise(text_column([text]))
@@ -122,12 +111,6 @@ class LinearModel(Model):
                 first = max(last + 1 - uses.words, 0)
                 by_token[first : last + 1] += per_use.get(column, 0.0) / uses.words
         return by_token
-
-    def tokenise(self, texts: pa.LargeStringArray, counted: Bools | None = None) -> Tokenised:
-        dictionary = Dictionary()
-        texts = mask_texts(texts, counted) if self.mask else texts
-        batch = tokenize(texts, dictionary, counted, self.wording.tokenizer)
-        return Tokenised(batch, dictionary.words)
 
     def count(self, tokens: Tokenised) -> tuple[list[RowBlock], Ints]:
         """Return the texts' counts of the model's features, and their lengths."""

@@ -11,22 +11,39 @@ from reviewfit.features.weighting import Weighting
 from reviewfit.model import file
 from reviewfit.model.base import Model
 from reviewfit.model.blend import make_blend
+from reviewfit.model.embedding import EmbeddingModel
 from reviewfit.model.linear import HEADER_FIELDS, LinearModel
 from reviewfit.model.multinomial import MultinomialModel
 from reviewfit.store import column
 
 
-def load(path: str | PathLike[str]) -> Model:
-    """Open a saved model. Its `predict(texts)` gives scores, and `explain(text)` their parts."""
+def load(path: str | PathLike[str], encoder: str | PathLike[str] | None = None) -> Model:
+    """Open a saved model. Its `predict(texts)` gives scores, and `explain(text)` their parts.
+
+    encoder: a folder with a copy of the model's encoder, to use in place of the original.
+    """
     table, header = file.read_model(Path(path).expanduser())
-    models = [_build_member(*member) for member in file.split_members(table, header)]
-    if isinstance(header, file.ModelHeader):
+    location = None if encoder is None else str(Path(encoder).expanduser().absolute())
+    models = [
+        _term_model(rows, member)
+        if isinstance(member, file.ModelHeader)
+        else _embedding_model(member, location)
+        for rows, member in file.split_members(table, header)
+    ]
+    if not isinstance(header, file.BlendHeader):
         return models[0]
     blend = make_blend(models, header.parts, header.intercept)
     return replace(blend, calibration=header.calibration)
 
 
-def _build_member(table: pa.Table, header: file.ModelHeader) -> LinearModel:
+def _embedding_model(header: file.EmbeddingHeader, location: str | None) -> EmbeddingModel:
+    values = {name: getattr(header, name) for name in file.EMBEDDING_FIELDS}
+    for name in file.EMBEDDING_ARRAYS:
+        values[name] = np.array(getattr(header, name))
+    return EmbeddingModel(location=location, **values)
+
+
+def _term_model(table: pa.Table, header: file.ModelHeader) -> LinearModel:
     weights, scale, shift = (
         column(table, name)[: header.features].copy() for name in ("weight", "scale", "shift")
     )

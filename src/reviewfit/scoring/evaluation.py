@@ -56,6 +56,7 @@ class Evaluation(Record):
     constant: dict[str, float]  # the test metrics of the best constant
     test: Estimates = field(default_factory=Estimates)
     validation: dict[str, float] = field(default_factory=dict)
+    n_validation: int = 0  # the rows that `validation` is computed from
     roc: tuple[list[float], list[float]] | None = None  # false- and true-positive rates
     checks: RatingChecks | None = None
     # The deciding metrics on bootstrap draws of the validation rows, if those are few.
@@ -104,6 +105,7 @@ def evaluate(
         counts,
         test=estimate(test, groups),
         validation=validation.metrics() if validation.y.size else {},
+        n_validation=validation.y.size,
         roc=(false_rates, true_rates),
         checks=_rating_checks(test.rated, test.midpoint) if test.rated else None,
         redrawn=_validation_replicates(validation, validation_groups),

@@ -23,7 +23,7 @@ from reviewfit.features.row_access import SIZE, prefetch_row, read_row
 from reviewfit.solvers.monitor import Monitor
 from reviewfit.solvers.objective import Iterate, Problem
 from reviewfit.solvers.penalties import norm
-from reviewfit.solvers.preconditioner import LARGEST_BLOCK
+from reviewfit.solvers.preconditioner import largest_block
 
 _INTERCEPT_SHARE = 0.05  # the intercept column's square, relative to the mean squared row norm
 _SLOWEST_RATE = 0.72  # conjugate gradients reduce the residual by about this factor in an epoch
@@ -47,7 +47,7 @@ def is_applicable(problem: Problem, settings: SolverSpec) -> bool:
     data = problem.data
     return (
         data.loss_name in ("squared", "logistic")
-        and data.n_weights > LARGEST_BLOCK  # else Newton's method has the whole Hessian
+        and data.n_weights > largest_block(problem)  # else Newton's method has the whole Hessian
         and isinstance(data.design, RowAccess)
         and data.design.shift is None
         and problem.penalty_name == "ridge"

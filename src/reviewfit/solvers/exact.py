@@ -16,7 +16,7 @@ from reviewfit.solvers import dual
 from reviewfit.solvers.monitor import Monitor
 from reviewfit.solvers.objective import Curvature, Iterate
 from reviewfit.solvers.penalties import norm
-from reviewfit.solvers.preconditioner import Inverse, preconditioner
+from reviewfit.solvers.preconditioner import Inverse, largest_block, preconditioner
 
 _MAX_CONJUGATE_STEPS = 50  # in one Newton step, unless the objective is quadratic
 
@@ -34,7 +34,7 @@ def minimise(point: Iterate, monitor: Monitor) -> Iterate:
             continue
         if curvature is None or invert is None or not data.loss.quadratic:
             curvature = data.curvature(point.scores)
-            invert = preconditioner(curvature)
+            invert = preconditioner(curvature, largest_block(problem))
         free = _free_columns(point) & (curvature.diagonal > 0)
         penalty = problem.penalty.curvature(point.weights, problem.lambda_)
         damped = penalty + damping * curvature.diagonal

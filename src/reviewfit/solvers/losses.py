@@ -70,6 +70,7 @@ def _softmax_intercepts(y: Floats, products: Floats, guess: Intercept) -> Floats
     also tries iterative scaling, which always lowers the loss, with three lengths of either step.
     """
     shares = np.bincount(y.astype(int), minlength=products.shape[1]) / y.size
+    shares = np.maximum(shares, 1e-9)  # an inner fold's training rows may lack a rare rating
     intercepts = np.zeros(shares.size) + guess
     for _ in range(200):
         p = softmax(products + intercepts)

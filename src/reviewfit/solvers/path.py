@@ -1,6 +1,6 @@
 """`lambda: tune`: search a warm-started path of lambdas for the best validation score."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -35,20 +35,21 @@ class _RoughFit(NamedTuple):
 
 
 def tune(
-    problem: Problem,
+    problems: Sequence[Problem],
     solver: str,
     settings: SolverSpec,
-    evaluate: Callable[[Iterate], tuple[float, float]],
+    evaluate: Callable[..., tuple[float, float]],
     stop_drop: float | None = None,
 ) -> RegularizationPath:
-    """Search for the lambda with the highest score. `evaluate` returns a score and a tie-breaker.
+    """Search for the lambda with the highest score.
 
-    The search ends early at a score that is below the best by the fraction `stop_drop`.
+    There is a problem for each fold. `evaluate` takes a fit of each, and returns a score and a
+    tie-breaker. The search ends early at a score that is the fraction `stop_drop` below the best.
     """
-    top = _path_start(problem.data, PENALTIES[problem.penalty_name])
+    top = _path_start(problems[0].data, PENALTIES[problems[0].penalty_name])
     settings = replace(settings, early_stopping=False)
     scores: dict[int, tuple[float, float]] = {}
-    warm_starts: dict[int, _RoughFit] = {}  # the best fit and the latest fit
+    warm_starts: dict[int, list[_RoughFit]] = {}  # at the best step and the latest step
 
     def lambda_(step: int) -> float:
         return float(10 ** ((top - step) / _PER_DECADE))
@@ -57,11 +58,16 @@ def tune(
         return max(sorted(scores), key=scores.__getitem__)
 
     def try_step(step: int) -> None:
-        candidate = replace(problem, lambda_=lambda_(step))
         nearest = min(warm_starts, key=lambda other: abs(other - step), default=step)
-        point, descent = _fit_roughly(candidate, solver, settings, warm_starts.get(nearest))
-        scores[step] = evaluate(point) if np.isfinite(point.objective) else (-np.inf, -np.inf)
-        warm_starts[step] = _RoughFit(point.weights, descent)
+        starts: Sequence[_RoughFit | None] = warm_starts.get(nearest) or [None] * len(problems)
+        fits = [
+            _fit_roughly(replace(problem, lambda_=lambda_(step)), solver, settings, start)
+            for problem, start in zip(problems, starts, strict=True)
+        ]
+        points = [point for point, _ in fits]
+        is_finite = all(np.isfinite(point.objective) for point in points)
+        scores[step] = evaluate(*points) if is_finite else (-np.inf, -np.inf)
+        warm_starts[step] = [_RoughFit(point.weights, descent) for point, descent in fits]
         for other in warm_starts.keys() - {step, best()}:
             del warm_starts[other]
 

@@ -8,28 +8,39 @@ from scipy.linalg import lapack, null_space
 
 from reviewfit.arrays import Bools, Floats, Ints
 from reviewfit.solvers.multinomial import SoftmaxCurvature
-from reviewfit.solvers.objective import Curvature
+from reviewfit.solvers.objective import Curvature, Problem
 
-LARGEST_BLOCK = 2048
+LARGEST_BLOCK, _LARGEST_WIDE_BLOCK = 2048, 512
 _MAX_GRAM_COST = 3e8  # multiplications. A costlier block is estimated from a sample of the rows
 _ROWS_PER_COLUMN = 30  # in that sample
 
 Inverse = Callable[[Floats], Floats]
 
 
-def preconditioner(curvature: Curvature) -> Callable[[Floats, Bools], Inverse]:
+def largest_block(problem: Problem) -> int:
+    """Return the most columns for which the whole Hessian is worth factorising.
+
+    A ridge problem with fewer rows than columns converges in a few cheap passes without that.
+    """
+    design = problem.data.design
+    is_ridge = problem.penalty_name == "ridge" and problem.lambda_ > 0
+    is_wide = design.n_samples < design.n_features
+    return _LARGEST_WIDE_BLOCK if is_ridge and is_wide else LARGEST_BLOCK
+
+
+def preconditioner(curvature: Curvature, limit: int) -> Callable[[Floats, Bools], Inverse]:
     """Return a function of (penalty, free) that inverts Hessian + diag(penalty) on `free`."""
     if isinstance(curvature, SoftmaxCurvature):
-        return partial(_softmax_inverse, *_dense_block(curvature.features), curvature)
-    return partial(_inverse, *_dense_block(curvature), curvature.diagonal)
+        return partial(_softmax_inverse, *_dense_block(curvature.features, limit), curvature)
+    return partial(_inverse, *_dense_block(curvature, limit), curvature.diagonal)
 
 
-def _dense_block(curvature: Curvature) -> tuple[Ints, Floats]:
-    """Return the columns with the most curvature (all, in a small problem) and their Hessian."""
+def _dense_block(curvature: Curvature, limit: int) -> tuple[Ints, Floats]:
+    """Return the columns with the most curvature (all, if at most `limit`) and their Hessian."""
     design = curvature.design
     row_sizes = design.row_sizes.astype(np.float64)
     columns = np.flatnonzero(curvature.diagonal)
-    if columns.size > LARGEST_BLOCK:  # applying the block should cost much less than a pass
+    if columns.size > limit:  # applying the block should cost much less than a pass
         size = min(LARGEST_BLOCK // 2, int(np.sqrt(row_sizes.sum()) / 4) + 1)
         columns = np.sort(np.argsort(-curvature.diagonal, kind="stable")[:size])
     sample_size = _ROWS_PER_COLUMN * columns.size

@@ -1,49 +1,104 @@
-"""Fit a blend, using only the validation rows."""
+"""Fit a blend, using only the validation rows or the out-of-fold scores."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from reviewfit.arrays import Bools, Floats
+from reviewfit.config.choices import BlendWeights
+from reviewfit.config.specs import TrainingRows
 from reviewfit.corpus.partition import Partition
-from reviewfit.io.rows import VALIDATION
-from reviewfit.model.blend import Blend, make_blend
+from reviewfit.model.blend import Blend, SingleModel, make_blend
 from reviewfit.model.file import BlendPart
-from reviewfit.model.linear import LinearModel
+from reviewfit.solvers.losses import log_softmax
 from reviewfit.solvers.monitor import Status
-from reviewfit.training.calibration import learn_calibration, platt_scaling
+from reviewfit.training.calibration import fit_bounded_softmax, learn_calibration, platt_scaling
 from reviewfit.training.fit_report import FitReport, FitResult
+
+# Precisions of the normal priors on the coefficients: on their differences, and on their sizes.
+_TOWARD_EQUAL, _TOWARD_ZERO = 0.5, 0.04
+# Learned weights must lower the total log loss by this much, plus this share of it.
+_MIN_GAIN, _MIN_RELATIVE_GAIN = 1.0, 0.01
+_SMALLEST_WEIGHT = 0.005  # a member with less is left out
 
 
 @dataclass(frozen=True)
 class Member:
     experiment: str
     node: str  # the name of its fit's node
-    model: LinearModel
+    model: SingleModel
     result: FitResult
 
 
-def fit_blend(members: Sequence[Member], partition: Partition) -> tuple[Blend, FitResult]:
-    """Standardise each member's scores, average them, and turn the average into log odds."""
-    partition.require_validation("`blend` needs")
-    is_validation = partition.part[partition.held_out] == VALIDATION
-    scores = np.array([member.result.scores[is_validation] for member in members])
+def fit_blend(
+    members: Sequence[Member], split: Partition, kind: BlendWeights
+) -> tuple[Blend, FitResult]:
+    """Standardise each member's scores, take a weighted mean, and turn it into log odds."""
+    split.require_validation("`blend` needs")
+    # Out-of-fold scores exist only for a member's `train_size`. Smaller samples lie within larger.
+    sizes = [size for m in members if isinstance(size := m.result.report.train_size, int)]
+    train_size: int | str = min(sizes) if sizes and split.report.rules.inner_folds else "all"
+    partition = split.training_on(TrainingRows(train_size))
+    held_out = np.array([m.result.scores_by_row(split)[partition.held_out] for m in members])
+    scores, y = (
+        held_out[:, partition.validating[partition.held_out]],
+        partition.y[partition.validating],
+    )
+
     means, deviations = scores.mean(axis=1), scores.std(axis=1)
     varies = np.ptp(scores, axis=1) > 0
-    factors = np.divide(1 / len(members), deviations, out=np.zeros(means.size), where=varies)
-    average = factors @ (scores - means[:, None])
-    side = np.sign(partition.y[partition.part == VALIDATION] - partition.midpoint)
-    offset, slope = platt_scaling(average[side != 0], side[side != 0] > 0)
+    scales = np.divide(1, deviations, out=np.zeros(means.size), where=varies)
+    standard = np.where(varies[:, None], (scores - means[:, None]) * scales[:, None], 0.0)
+    side = np.sign(y - partition.midpoint)
+    weights: Floats = np.full(len(members), 1 / len(members))
+    if kind == "learned" and np.isfinite(standard).all():
+        weights = learn_weights(standard[:, side != 0], side[side != 0] > 0)
+    offset, slope = platt_scaling((weights @ standard)[side != 0], side[side != 0] > 0)
 
+    kept = np.flatnonzero(weights)  # the others would only make predictions slower
+    factors, used = (slope * weights * scales)[kept], [members[index] for index in kept.tolist()]
     parts = [
-        BlendPart(member.experiment, slope * factor, member.result.report.row_scale)
-        for member, factor in zip(members, factors.tolist(), strict=True)
+        BlendPart(member.experiment, factor, member.result.report.row_scale)
+        for member, factor in zip(used, factors.tolist(), strict=True)
     ]
-    blend = make_blend([m.model for m in members], parts, offset - slope * float(factors @ means))
-    held_out = blend.combine([member.result.scores for member in members])
-    calibration = learn_calibration(partition, held_out)
-    result = FitResult(held_out, calibration.ratings(held_out), _report(blend, members, partition))
+    blend = make_blend([m.model for m in used], parts, offset - float(factors @ means[kept]))
+    blended = blend.combine(list(held_out[kept]))
+    calibration = learn_calibration(partition, blended)
+    by_experiment = dict(zip((m.experiment for m in members), weights.tolist(), strict=True))
+    report = replace(
+        _report(blend, used, split), train_size=train_size, blend_weights=by_experiment
+    )
+    report = replace(report, classes=calibration.classes)
+    result = FitResult(blended, calibration.ratings(blended), report)
     return replace(blend, calibration=calibration), result
+
+
+def learn_weights(scores: Floats, positive: Bools) -> Floats:
+    """Return weights that add up to 1, for standardised scores of the shape (members, rows).
+
+    They come from a logistic regression with non-negative coefficients. But equal weights are kept
+    unless those fit clearly worse, because among similar members they predict new rows better.
+    """
+    n_members = len(scores)
+    equal = np.full(n_members, 1 / n_members)
+    counts = np.column_stack([~positive, positive]).astype(float)
+
+    def fit(columns: Floats) -> tuple[Floats, float]:
+        """Return the coefficients without the intercept, and the total log loss."""
+        size = len(columns)
+        basis = np.zeros((positive.size, 2, 1 + size))
+        basis[:, 1] = np.column_stack([np.ones(positive.size), columns.T])
+        precision = _TOWARD_EQUAL * (np.eye(size) - 1 / size) + _TOWARD_ZERO * np.eye(size)
+        lower = np.r_[-np.inf, np.zeros(size)]
+        fitted = fit_bounded_softmax(basis, counts, np.pad(precision, (1, 0)), lower)
+        return fitted[1:], -float((counts * log_softmax(basis @ fitted)).sum())
+
+    (learned, loss), (_, equal_loss) = fit(scores), fit((equal @ scores)[None])
+    if equal_loss - loss <= _MIN_GAIN + _MIN_RELATIVE_GAIN * equal_loss:
+        return equal
+    learned[learned < _SMALLEST_WEIGHT * learned.sum()] = 0
+    return np.asarray(learned / learned.sum())
 
 
 def _report(blend: Blend, members: Sequence[Member], partition: Partition) -> FitReport:
@@ -56,6 +111,6 @@ def _report(blend: Blend, members: Sequence[Member], partition: Partition) -> Fi
         n_features=n_terms,
         terms_available=n_terms,
         status=next((fault for fault in faults if fault in statuses), "converged"),
-        members=[member.node for member in members],
+        members=[member.node for member in members if member.model.members],
         refitted=any(report.refitted for report in reports),
     )

@@ -15,7 +15,7 @@ from reviewfit.arrays import Bools, Floats
 from reviewfit.config.choices import LossName
 from reviewfit.corpus.partition import Partition
 from reviewfit.features.vocabulary import MOST_CLASSES, label_classes
-from reviewfit.io.rows import TRAIN, VALIDATION
+from reviewfit.io.rows import TRAIN
 from reviewfit.model.calibration import Calibration, Platt, RatingClasses, RatingMap, logit
 from reviewfit.scoring.intervals import effective_size
 from reviewfit.scoring.metrics import Ratings
@@ -135,7 +135,7 @@ def learn_classes(y: Floats, midpoint: float) -> RatingClasses:
 def learn_calibration(partition: Partition, held_out: Floats, with_map: bool = True) -> Calibration:
     """Learn from the validation rows' scores in `held_out`, unless any of them is not finite."""
     classes = training_classes(partition)
-    is_validation = partition.part == VALIDATION
+    is_validation = partition.validating
     y, scores = partition.y[is_validation], held_out[is_validation[partition.held_out]]
     if not scores.size or not np.isfinite(scores).all():
         return Calibration(classes)
@@ -156,8 +156,8 @@ def learn_platt(
     A logistic model gives the odds of positive against negative. A multinomial model gives those
     of negative against all other ratings. Only the validation rows are used.
     """
-    is_validation = partition.part[partition.held_out] == VALIDATION
-    side = np.sign(partition.y[partition.part == VALIDATION] - partition.midpoint)
+    is_validation = partition.validating[partition.held_out]
+    side = np.sign(partition.y[partition.validating] - partition.midpoint)
     if loss == "squared" or not side.size or not np.isfinite(scores).all():
         return None
     if loss == "multinomial" and ratings:

@@ -13,7 +13,7 @@ from reviewfit.corpus.partition import Partition
 from reviewfit.errors import UserError
 from reviewfit.io.fields import distinct
 from reviewfit.io.records import flags
-from reviewfit.io.rows import NO_PART, PARTS, TEST, TRAIN, VALIDATION
+from reviewfit.io.rows import NO_PART, PARTS, TEST, TRAIN
 from reviewfit.io.score_file import ScoreFile
 from reviewfit.training.calibration import learn_calibration
 from reviewfit.training.fit_report import NO_VALIDATION_SCORES, FitReport, FitResult
@@ -34,7 +34,7 @@ def external_result(file: ScoreFile, partition: Partition, spec: ExternalSpec) -
         _check_resamples(file, file.resample[selected], spec.resamples)
         selected &= file.resample == rules.resample
     rows = _find_rows(file.id.filter(selected), partition.id)
-    is_test, is_validation = partition.part == TEST, partition.part == VALIDATION
+    is_test, is_validation = partition.part == TEST, partition.validating
     parts = np.full(partition.part.size, TEST)
     if file.part is not None:
         parts = _parts_by_row(file.part.filter(selected), rows, partition)

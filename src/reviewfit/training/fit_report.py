@@ -9,8 +9,9 @@ import numpy as np
 
 from reviewfit.arrays import Bools, Floats, Hashes
 from reviewfit.config.choices import LossName
+from reviewfit.config.specs import TrainingRows
 from reviewfit.corpus.partition import Partition
-from reviewfit.io.rows import TEST, TRAIN, VALIDATION
+from reviewfit.io.rows import TEST, TRAIN
 from reviewfit.model.calibration import Platt, RatingClasses
 from reviewfit.record import Record
 from reviewfit.scoring.choice import Candidate
@@ -39,8 +40,10 @@ class FitReport(Record):
     loss: LossName
     classes: RatingClasses
     n_train: int | None = None  # the number of training reviews, including neutral ones
+    # With inner folds, only this sample of the training rows has out-of-fold scores.
+    train_size: int | str = "all"
     n_features: int | None = None
-    terms_available: int = 0
+    terms_available: int = 0  # it is 0 for an encoder
     lambda_value: float = nan
     status: Status | None = None
     iterations: int | None = None
@@ -55,7 +58,8 @@ class FitReport(Record):
     curve: Curve = field(default_factory=Curve)
     path: TuningPath | None = None
     flags: list[str] = field(default_factory=list)  # warnings, worded in report/prose/cautions.py
-    members: list[str] = field(default_factory=list)  # the nodes of a blend's members
+    members: list[str] = field(default_factory=list)  # the nodes of a blend's term models
+    blend_weights: dict[str, float] = field(default_factory=dict)  # by experiment, adding up to 1
     coverage: float = nan  # copied from the model
     platt: Platt | None = None  # copied from the model, for a refit to reuse
     refitted: bool = False  # if True, the validation scores come from the first fit
@@ -94,33 +98,37 @@ class FitResult:
         scores, *ratings = (column(table, name) for name in table.column_names)
         return cls(scores, Ratings(*ratings) if ratings else None, report)
 
-    def scores_by_row(self, partition: Partition) -> Floats:
+    def scored_rows(self, split: Partition) -> Bools:
+        """Mark the rows that `scores` belong to."""
+        return split.training_on(TrainingRows(self.report.train_size)).held_out
+
+    def scores_by_row(self, split: Partition) -> Floats:
         """Return a score for every row that was read, with NaN for those not held out."""
-        scores = np.full(partition.part.size, np.nan)
-        scores[partition.held_out] = self.scores
+        scores = np.full(split.part.size, np.nan)
+        scores[self.scored_rows(split)] = self.scores
         return scores
 
     def evaluate(self, partition: Partition) -> Evaluation:
         classes = self.report.classes
-        test, test_groups = self._scored(partition, TEST)
+        test, test_groups = self._scored(partition, partition.part == TEST)
         scores = np.full(test.y.size, self.report.constant_score)
         constant = replace(test, scores=scores, threshold=0.0)
         if self.ratings:
             base_rates = classes.ratings(np.tile(classes.shares, (test.y.size, 1)))
             constant = replace(constant, rated=classes.rated(test.y, base_rates))
-        return evaluate(test, test_groups, *self._scored(partition, VALIDATION), constant)
+        return evaluate(test, test_groups, *self._scored(partition, partition.validating), constant)
 
     def is_scored(self, partition: Partition) -> Bools:
         """Return a mask of the scored held-out rows. External scores may omit validation rows."""
-        is_test = partition.part[partition.held_out] == TEST
+        is_test = partition.part[self.scored_rows(partition)] == TEST
         return np.asarray(is_test | (NO_VALIDATION_SCORES not in self.report.flags))
 
-    def _scored(self, partition: Partition, part: int) -> tuple[Scored, Hashes]:
+    def _scored(self, partition: Partition, part: Bools) -> tuple[Scored, Hashes]:
         """Return a part's labels with their scores, and its rows' groups."""
-        held_out, report = partition.held_out, self.report
-        rows = (partition.part[held_out] == part) & self.is_scored(partition)
+        held_out, report = self.scored_rows(partition), self.report
+        rows = part[held_out] & self.is_scored(partition)
         y, groups = partition.y[held_out][rows], partition.group[held_out][rows]
-        ratings = self.ratings and Ratings(*(values[rows] for values in self.ratings))
+        ratings = self.ratings and self.ratings.take(rows)
         rated = ratings and report.classes.rated(y, ratings)
         scores, midpoint = self.scores[rows], partition.midpoint
         return Scored(y, scores, midpoint, report.log_odds, rated, report.threshold), groups

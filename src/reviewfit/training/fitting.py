@@ -1,51 +1,39 @@
 """Train one grid point: choose its lambda, fit and calibrate its model, and report on the fit."""
 
-from collections.abc import Callable
+import statistics
 from dataclasses import replace
 
 import numpy as np
-import pyarrow as pa
 
-from reviewfit.arrays import Floats
+from reviewfit.arrays import Bools, Floats
 from reviewfit.config.specs import FitSpec
-from reviewfit.errors import UserError
 from reviewfit.features.design import Design, RowAccess
-from reviewfit.features.training_terms import Lexicon
-from reviewfit.io.rows import TEST, TRAIN, VALIDATION
-from reviewfit.model.calibration import Calibration
-from reviewfit.model.file import Training, stemmer_version
-from reviewfit.model.linear import RARE, LinearModel, known_uses
-from reviewfit.model.multinomial import MultinomialModel
+from reviewfit.io.rows import TEST, TRAIN
 from reviewfit.progress import Progress, silent
-from reviewfit.scoring.metrics import Ratings, Scored
-from reviewfit.scoring.names import DECIDING, METRICS, RATING_METRICS
-from reviewfit.solvers.losses import softmax
+from reviewfit.scoring.metrics import Ratings
 from reviewfit.solvers.monitor import Solution, is_separable
 from reviewfit.solvers.objective import Data, Iterate, Problem
-from reviewfit.solvers.path import RegularizationPath, tune
 from reviewfit.solvers.penalties import PENALTIES, norm
 from reviewfit.solvers.solve import solve
 from reviewfit.solvers.spectrum import has_many_solutions
-from reviewfit.text.lexicon import spell
-from reviewfit.training.calibration import learn_calibration, learn_platt, learn_rating_map
+from reviewfit.training.calibration import learn_calibration, learn_platt
 from reviewfit.training.fit_report import FitReport, FitResult, TuningPath
-from reviewfit.training.matrices import Matrices
+from reviewfit.training.matrices import Fitted, Matrices
+from reviewfit.training.validation import Validation
 
 _INHERITED_FLAGS = ("path_edge", "auto_collapsed", "all_rows")  # a refit keeps these
-# This relative rise in the loss ends the search. A metric moves in steps, and can always recover.
-_STOP_RISE = 0.01
+
+_Outputs = tuple[Floats, Ratings | None]  # a model's scores of some rows, and its ratings
 
 
 def train(
-    matrices: Matrices,
-    lexicon: Lexicon,
+    matrices: Matrices[Fitted],
     spec: FitSpec,
     unpenalised: FitReport | None = None,
     progress: Progress = silent,
-) -> tuple[LinearModel, FitResult]:
+) -> tuple[Fitted, FitResult]:
     """Fit a model. `lambda: auto` needs `unpenalised`, the same point's report at lambda 0."""
-    partition, data = matrices.partition, matrices.data(TRAIN)
-    validation = matrices.data(VALIDATION) if partition.report.sizes.validation else None
+    partition, validation = matrices.partition, Validation.of(matrices)
     if spec.lambda_ == "tune" or spec.solving.early_stopping:
         partition.require_validation("`lambda: tune` and `early_stopping` need")
     search, path, flags = None, None, []
@@ -53,7 +41,7 @@ def train(
     if isinstance(n_requested, int) and n_requested > partition.report.sizes.train:
         flags.append("all_rows")
     if validation and spec.lambda_ == "tune":
-        search = choose_lambda(Problem(data, spec.penalty), spec, matrices, validation, progress)
+        search = validation.choose_lambda(spec, progress)
         lambda_ = search.best
         if search.at_edge:
             flags.append("path_edge")
@@ -64,65 +52,66 @@ def train(
             flags.append("auto_collapsed")
     else:
         lambda_ = float(spec.lambda_)
+
     # A tuned lambda is fitted from zero too, so that naming its value gives the same model.
-    problem = Problem(data, spec.penalty, lambda_)
-    solution = solve(problem, spec.solver, spec.solving, validation, progress=progress)
-
+    folds, parts = (validation.folds, validation.data) if validation else ([matrices], [None])
+    solutions = [
+        solve(
+            Problem(fold.training, spec.penalty, lambda_),
+            spec.solver,
+            spec.solving,
+            part,
+            progress=progress,
+        )
+        for fold, part in zip(folds, parts, strict=True)
+    ]
+    points, coverage = [s.point for s in solutions], statistics.fmean(f.coverage() for f in folds)
     if search and validation:
-        final_loss = validation.loss_at(solution.point)
-        path = TuningPath(search.lambdas, spec.tune_on, search.scores, final_loss)
-
-    model = _build_model(matrices, lexicon, solution, _coverage(matrices))
-    held_out = model.assess_counts(*matrices.counts_of(partition.held_out))
-    multinomial = data.loss_name == "multinomial"
-    calibration = learn_calibration(partition, held_out.scores, with_map=not multinomial)
-    platt = learn_platt(spec.design.loss, partition, held_out.scores, held_out.ratings)
-    calibration = replace(calibration, platt=platt)
-    if held_out.ratings:  # only a multinomial model has them before it is calibrated
-        ratings: Ratings | None = calibration.correct_p_negative(held_out.ratings)
+        path = TuningPath(search.lambdas, spec.tune_on, search.scores, validation.loss(points))
+    if validation and partition.report.rules.inner_folds:
+        typical = sorted(solutions, key=lambda fit: fit.iterations)[len(solutions) // 2]
+        stop = typical.iterations if typical.status == "stopped_early" else None
+        solution = _solve_again(matrices, spec, lambda_, stop, progress)
+        model = matrices.build_model(solution, coverage)
+        test = matrices.score(model, partition.part == TEST)
+        is_test = partition.part[partition.held_out] == TEST
+        scores, ratings = _merged(is_test, test, validation.scores(points))
     else:
-        ratings = calibration.ratings(held_out.scores)
+        (solution,) = solutions
+        model = matrices.build_model(solution, coverage)
+        scores, ratings = matrices.score(model, partition.held_out)
+
+    # Only a multinomial model has ratings before it is calibrated.
+    calibration = learn_calibration(partition, scores, with_map=ratings is None)
+    calibration = replace(
+        calibration, platt=learn_platt(spec.design.loss, partition, scores, ratings)
+    )
+    ratings = calibration.correct_p_negative(ratings) if ratings else calibration.ratings(scores)
     report = _report(matrices, solution, flags)
-    report = replace(report, path=path, coverage=model.coverage, platt=platt)
-    return replace(model, calibration=calibration), FitResult(held_out.scores, ratings, report)
+    report = replace(report, path=path, coverage=coverage, platt=calibration.platt)
+    return replace(model, calibration=calibration), FitResult(scores, ratings, report)
 
 
 def refit(
-    matrices: Matrices,
-    lexicon: Lexicon,
-    spec: FitSpec,
-    first: FitResult,
-    progress: Progress = silent,
-) -> tuple[LinearModel, FitResult]:
+    matrices: Matrices[Fitted], spec: FitSpec, first: FitResult, progress: Progress = silent
+) -> tuple[Fitted, FitResult]:
     """Fit the training and validation rows together, reusing what `first` learned by validating.
 
     That is its lambda, the iteration at which it stopped early, and its calibration.
     """
     split, previous = matrices.split, first.report
-    stopped = previous.status == "stopped_early"
-    limit = max(previous.iterations or 0, 1) if stopped else spec.solving.max_iterations
-    # Without validation rows `early_stopping` stops nothing, but it keeps the first fit's method.
-    solving = replace(spec.solving, max_iterations=limit)
-    problem = Problem(matrices.data(TRAIN), spec.penalty, previous.lambda_value)
-    solution = solve(problem, spec.solver, solving, progress=progress)
-    if stopped and solution.status == "max_iterations":
-        solution = replace(solution, status="stopped_early")
+    stop = (previous.iterations or 0) if previous.status == "stopped_early" else None
+    solution = _solve_again(matrices, spec, previous.lambda_value, stop, progress)
 
     first_partition = split.training_on(replace(spec.design.rows, with_validation=False))
     with_map = spec.design.loss != "multinomial"
     calibration = learn_calibration(first_partition, first.scores, with_map)
-    model = _build_model(matrices, lexicon, solution, previous.coverage)
+    model = matrices.build_model(solution, previous.coverage)
     model = replace(model, calibration=replace(calibration, platt=previous.platt))
-    test = model.assess_counts(*matrices.counts_of(split.part == TEST))
 
-    def with_new_test_values(held_out: Floats, test_values: Floats) -> Floats:
-        merged = held_out.copy()
-        merged[split.part[split.held_out] == TEST] = test_values
-        return merged
-
-    scores, ratings = with_new_test_values(first.scores, test.scores), None
-    if first.ratings and test.ratings:
-        ratings = Ratings(*map(with_new_test_values, first.ratings, test.ratings))
+    is_test = split.part[split.held_out] == TEST
+    validated = first.scores[~is_test], first.ratings and first.ratings.take(~is_test)
+    scores, ratings = _merged(is_test, matrices.score(model, split.part == TEST), validated)
     flags = [flag for flag in previous.flags if flag in _INHERITED_FLAGS]
     report = replace(
         _report(matrices, solution, flags),
@@ -134,7 +123,33 @@ def refit(
     return model, FitResult(scores, ratings, report)
 
 
-def _report(matrices: Matrices, solution: Solution, flags: list[str]) -> FitReport:
+def _solve_again(
+    matrices: Matrices[Fitted], spec: FitSpec, lambda_: float, stop: int | None, progress: Progress
+) -> Solution:
+    """Fit without validation rows. `stop` is the iteration at which earlier fits stopped early."""
+    limit = spec.solving.max_iterations if stop is None else max(stop, 1)
+    # Without validation rows `early_stopping` stops nothing, but it keeps the earlier fits' method.
+    solving = replace(spec.solving, max_iterations=limit)
+    problem = Problem(matrices.training, spec.penalty, lambda_)
+    solution = solve(problem, spec.solver, solving, progress=progress)
+    if stop is not None and solution.status == "max_iterations":
+        return replace(solution, status="stopped_early")
+    return solution
+
+
+def _merged(is_test: Bools, test: _Outputs, validation: _Outputs) -> _Outputs:
+    """Return the outputs for the held-out rows, from those for the test and the validation rows."""
+
+    def merge(test_values: Floats, validation_values: Floats) -> Floats:
+        merged = np.empty(is_test.size)
+        merged[is_test], merged[~is_test] = test_values, validation_values
+        return merged
+
+    ratings = test[1] and validation[1] and Ratings(*map(merge, test[1], validation[1]))
+    return merge(test[0], validation[0]), ratings
+
+
+def _report(matrices: Matrices[Fitted], solution: Solution, flags: list[str]) -> FitReport:
     point = solution.point
     data, lambda_ = point.problem.data, point.problem.lambda_
     multinomial = data.loss_name == "multinomial"
@@ -143,8 +158,9 @@ def _report(matrices: Matrices, solution: Solution, flags: list[str]) -> FitRepo
         loss=matrices.spec.loss,
         classes=matrices.classes,
         n_train=matrices.partition.report.sizes.train,
-        n_features=matrices.n_features,
-        terms_available=matrices.ranking.header.n_ranked,
+        train_size=matrices.spec.rows.size,
+        n_features=data.design.n_features,
+        terms_available=matrices.n_terms,
         lambda_value=lambda_,
         status=solution.status,
         iterations=solution.iterations,
@@ -168,9 +184,10 @@ def _median_row_scale(design: Design) -> float:
     return 1.0
 
 
-def _unpenalised_flags(matrices: Matrices, point: Iterate) -> list[str]:
-    data, columns = point.problem.data, matrices.statistics
-    classes = [columns.positive, columns.negative] if data.loss.binary else []
+def _unpenalised_flags(matrices: Matrices[Fitted], point: Iterate) -> list[str]:
+    data, partition = point.problem.data, matrices.partition
+    side = np.sign(partition.y[partition.part == TRAIN] - partition.midpoint)
+    classes = [side > 0, side < 0] if data.loss.binary else []
     if data.loss_name == "multinomial":
         classes = [data.y == number for number in range(len(matrices.classes))]
         data = Data(data.design, data.y, "squared")  # the same columns, each with one weight
@@ -180,101 +197,5 @@ def _unpenalised_flags(matrices: Matrices, point: Iterate) -> list[str]:
         "separable": is_separable(point),
     }
     if not flags["separable"]:
-        absent = (columns.values.document_frequency(rows) == 0 for rows in classes)
-        flags["unbounded_terms"] = any((terms & data.varying).any() for terms in absent)
+        flags["unbounded_terms"] = (matrices.lacks_class(classes) & data.varying).any()
     return [flag for flag, raised in flags.items() if raised]
-
-
-def _build_model(
-    matrices: Matrices, lexicon: Lexicon, solution: Solution, coverage: float
-) -> LinearModel:
-    ranking, split, point = matrices.ranking, matrices.partition.report, solution.point
-    listed = slice(None) if matrices.binned else slice(matrices.n_features)
-    terms = spell(lexicon.words, ranking.terms[listed])
-    spellings = spell(lexicon.spellings, ranking.terms[listed])
-    reviews, families = ranking.reviews[listed], ranking.families[listed]
-    if matrices.binned:
-        rare = pa.array([RARE], terms.type)
-        terms, spellings = pa.concat_arrays([rare, terms]), pa.concat_arrays([rare, spellings])
-        reviews = np.r_[int(matrices.statistics.document_frequency[0]), reviews]
-        families = np.r_[reviews[0], families]  # the bin is never listed
-    model = LinearModel(
-        terms=terms,
-        spellings=spellings,
-        reviews=reviews,
-        families=families.astype(np.uint32),
-        weights=point.weights,
-        intercept=float(np.ravel(point.intercept)[0]),
-        wording=ranking.header.wording,
-        binned=matrices.binned,
-        weighting=matrices.weighting,
-        loss=matrices.spec.loss,
-        rating_scale=split.scale,
-        label_kind=split.label_kind,
-        coverage=coverage,
-        stemmer=stemmer_version(ranking.header.wording),
-        training=Training(point.problem.data.y.size, point.problem.lambda_, solution.status),
-        calibration=Calibration(matrices.classes),
-        mask=split.masked,
-        text_columns=split.text_columns,
-    )
-    if model.loss == "multinomial":
-        return MultinomialModel.from_linear(model, point.weights, np.asarray(point.intercept))
-    return model
-
-
-def _coverage(matrices: Matrices) -> float:
-    """Return the uses of features per token of the validation rows, or else of other rows."""
-    parts = (matrices.partition.part == part for part in (VALIDATION, TEST, TRAIN))
-    blocks, lengths = matrices.counts_of(next(rows for rows in parts if rows.any()))
-    uses = known_uses(blocks, lengths, matrices.n_features, matrices.binned).sum()
-    return float(uses / max(lengths.sum(), 1))
-
-
-def choose_lambda(
-    problem: Problem, spec: FitSpec, matrices: Matrices, validation: Data, progress: Progress
-) -> RegularizationPath:
-    """Return the path, with the values of `spec.tune_on` as its scores. The loss breaks ties."""
-    criterion = spec.tune_on
-    if criterion == "loss":
-        # Relative to the null model's loss, so that the search does not depend on the label's unit.
-        measure, unit = None, -validation.loss_at(problem.at(np.zeros(problem.data.n_weights)))
-    else:
-        measure, unit = _validation_metric(matrices, criterion), DECIDING[criterion]
-
-    def evaluate(point: Iterate) -> tuple[float, float]:
-        loss, state = validation.loss_at(point), f"lambda {point.problem.lambda_:.3g}, validation"
-        if measure is None:
-            progress(f"{state} loss {loss:.5g}")
-            return loss / unit, 0.0
-        value = measure(point)
-        progress(f"{state} {METRICS[criterion]} {value:.4f}")
-        return value / unit, -loss
-
-    path = tune(problem, spec.solver, spec.solving, evaluate, None if measure else _STOP_RISE)
-    return replace(path, scores=[score * unit for score in path.scores])
-
-
-def _validation_metric(matrices: Matrices, metric: str) -> Callable[[Iterate], float]:
-    """Return a function that computes the metric, with a new rating map if the metric needs it."""
-    partition, classes = matrices.partition, matrices.classes
-    data = matrices.data(VALIDATION, with_neutral=True)
-    y = partition.y[partition.part == VALIDATION]
-
-    def measure(point: Iterate) -> float:
-        scores, ratings = data.products(point.weights) + point.intercept, None
-        if data.loss_name == "multinomial":
-            ratings = classes.ratings(softmax(scores))
-            scores = ratings.expected_rating
-        elif metric in RATING_METRICS:
-            ratings = classes.ratings(learn_rating_map(scores, y, classes).probabilities(scores))
-        rated = classes.rated(y, ratings) if ratings else None
-        values = Scored(y, scores, partition.midpoint, data.loss.binary, rated).metrics()
-        if metric not in values:
-            raise UserError(
-                f"`lambda: tune` cannot use `metric: {metric}`, which is undefined on the "
-                "validation rows. Choose another `metric`, or give `lambda` a number."
-            )
-        return values[metric]
-
-    return measure

@@ -66,7 +66,10 @@ USE_A_PRESET = (
 
 def point_notes(point: PointResult) -> list[str]:
     """Return the keys of the NOTES that apply to any of a point's fits, or to its pooled folds."""
-    features = point.settings.features if isinstance(point.settings, GridPoint) else "all"
+    settings = point.settings
+    features = (
+        settings.features if isinstance(settings, GridPoint) and not settings.has_encoder else "all"
+    )
     notes = [note for run in point.runs for note in _run_notes(run, features)]
     for runs in [point.runs] if point.folded else [[run] for run in point.runs]:
         notes += _constant_notes(runs)
@@ -164,7 +167,7 @@ def _split_cautions(split: SplitReport, best: Run, metric: str) -> Iterator[str]
             lacking = "a model without validation rows"
         yield f"`metric` is {metric}, which {lacking} lacks, so AUC picked the best point."
         metric = "auc"
-    if not split.sizes.validation:
+    if not split.validates:
         yield (
             f"There are no validation rows, so test {METRICS[metric]} picked the best point, which "
             "flatters it."

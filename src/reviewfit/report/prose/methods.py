@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from reviewfit import __version__
 from reviewfit.analysis.comparison import Comparison
+from reviewfit.config.encoders import NO_ENCODER, with_revision
 from reviewfit.config.grid import StudyConfig
 from reviewfit.config.keys import BlendPoint, Dataset, GridPoint
 from reviewfit.corpus.partition import SplitReport
@@ -15,7 +16,9 @@ from reviewfit.themes.findings import FINDING_Q, ThemeFindings
 from reviewfit.themes.sentiment import FOLDS, MOST_TRAINED_ON
 
 # Keys that get no sentence, or only in some cases.
-_UNDESCRIBED = ("dataset", "phrases", "penalty", "tolerance", "max_iterations", "precondition")
+_UNDESCRIBED = (
+    *("dataset", "phrases", "penalty", "tolerance", "max_iterations", "precondition", "encoder"),
+)
 _WORDS = {
     "selection": {
         "mi": "mutual information with the label",
@@ -63,14 +66,14 @@ def methods(
         else:
             fits = _describe_fits(comparison)
         yield " ".join([fits, *_describe_comparisons(comparison)])
-    if any(split.sizes.validation for split in splits.values()):
+    if any(split.validates for split in splits.values()):
         yield (
             "Ratings came from a multinomial model's own chances, or else from a monotone map of "
             "the score: an adjacent-category logit with piecewise linear terms, fitted to the "
             "validation rows. The probabilities of logistic and multinomial models were calibrated "
             "on the same rows by Platt scaling."
         )
-    refitted = any(point.refit for point in config.points)
+    refitted = any(point.first.fit.refitted for c in comparisons for point in c.points)
     yield (
         "Text was stripped of HTML, normalised (NFKC) and case-folded. Vocabularies, scalings and "
         f"weights were learned from the training rows alone{', but for refits' * refitted}. "
@@ -100,10 +103,18 @@ def _describe_dataset(name: str, dataset: Dataset, split: SplitReport, seed: int
         positive = " or ".join(dataset.positive or ["all others"])
         negative = " or ".join(dataset.negative or ["all others"])
         labels = f"The positive class is {positive}, and the negative class {negative}."
+    validation, inner = f", {sizes.validation:,} validation", ""
+    if split.rules.inner_folds:
+        validation = ""
+        inner = (
+            f"The training rows were cross-validated in {split.rules.inner_folds} inner folds, "
+            "with the terms selected and scaled again in each. Below, validation refers to those "
+            "out-of-fold scores. The saved models were fitted on all folds together. "
+        )
     return (
         f"Of the {account.read:,} {'synthetic ' if account.synthetic else ''}rows of {name}, "
         f"{account.kept:,} were kept. {labels} They were split {how} into {sizes.train:,} "
-        f"training, {sizes.validation:,} validation and {sizes.test:,} test rows{grouped}. "
+        f"training{validation} and {sizes.test:,} test rows{grouped}. {inner}"
         f"Their text was cut into tokens by version {dataset.tokenizer} of reviewfit's tokenizer. "
         + "E-mail addresses and long numbers were first replaced with placeholders. " * dataset.mask
         + copies_sentence(split)
@@ -111,9 +122,14 @@ def _describe_dataset(name: str, dataset: Dataset, split: SplitReport, seed: int
 
 
 def _describe_blend(comparison: Comparison, point: BlendPoint) -> str:
+    learned = (
+        " The weights came from a logistic regression with non-negative coefficients, unless equal "
+        "weights fitted the validation rows about as well."
+    )
     return (
         f"In {comparison.experiment}, the scores of the best points of {join_words(point.blend)} "
-        "were standardised on the validation rows and averaged. A logistic fit on those rows "
+        "were standardised on the validation rows and averaged."
+        f"{learned * (point.blend_weights == 'learned')} A logistic fit on those rows "
         "(Platt scaling) turned the average into log odds."
     )
 
@@ -140,8 +156,16 @@ def _describe_fits(comparison: Comparison) -> str:
     loss, lambdas = words("loss"), words("lambda")
     if penalised := [point for point in points if point["lambda"] != 0]:
         loss += f" plus lambda ({lambdas}) times the weights' {words('penalty', penalised)}"
-    sentences = [
-        f"In {comparison.experiment}, terms were",
+    encoded = [point for point in points if point["encoder"] != NO_ENCODER]
+    names = dict.fromkeys(with_revision(str(point["encoder"])) for point in encoded)
+    on_encoders = (
+        f"In {comparison.experiment}, a review was represented by its mean-pooled embedding from "
+        f"the pretrained encoder {join_words(names, 'or')}, scaled to unit length and centred. "
+        f"Long reviews were cut to {words('encoder_tokens', encoded)} tokens from their beginning "
+        "and their end."
+    )
+    on_terms = [
+        "Without an encoder, terms were" if encoded else f"In {comparison.experiment}, terms were",
         if_set("ngrams", "n-grams with n up to {}.", off=1) or "single words.",
         if_set("phrases", "Collocations ({}) were added by Dunning's likelihood ratio.") * phrases,
         if_set("stopwords", "Stop words ({}) were removed.", off="none"),
@@ -162,6 +186,10 @@ def _describe_fits(comparison: Comparison) -> str:
         ),
         f"A term's value was {words('tf')}, {words('scaling')}.",
         if_set("row_norm", "Each review's vector was then normalised ({}).", off="none"),
+    ]
+    sentences = [
+        on_encoders if encoded else "",
+        *(on_terms if len(encoded) < len(points) else []),
         f"The mean {loss} was minimised by {words('solver')}.",
         f"`tune` chose lambda by validation {tuned_on}." if tuned_on else "",
         if_set("early_stopping", "Early stopping kept the iteration of least validation loss."),
@@ -172,7 +200,8 @@ def _describe_fits(comparison: Comparison) -> str:
             "refit",
             "With `refit`, all was then learned again from the training and validation rows, with "
             "the lambda and the rating map of the first fit.",
-        ),
+        )
+        * any(point.first.fit.refitted for point in comparison.points),
     ]
     for key, default in GridPoint.model_validate({"dataset": "any"}).values().items():
         if key not in described:  # a new key, for which no sentence has been written yet

@@ -4,9 +4,10 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import PurePath
 
 from reviewfit.analysis.comparison import PointResult
-from reviewfit.config.keys import BlendPoint, ExternalPoint, Value
+from reviewfit.config.encoders import NO_ENCODER, short_encoder_name, with_revision
+from reviewfit.config.keys import BlendPoint, ExternalPoint, GridPoint, Value
 from reviewfit.corpus.partition import SplitReport
-from reviewfit.model.linear import KINDS
+from reviewfit.model.base import KINDS
 
 KeyValues = Mapping[str, Value]
 
@@ -72,7 +73,16 @@ def format_setting(key: str, value: Value) -> str:
         return format_compact(value, 6)
     if isinstance(value, int):
         return f"{value:,}"
+    if key == "encoder":
+        return _encoder_label(value)
     return PurePath(value).name if key == "stopwords" else value
+
+
+def _encoder_label(name: str) -> str:
+    """Return the name without its owner, and with its revision only if that is not the default."""
+    repository, _, revision = name.partition("@")
+    is_default = not revision or with_revision(repository) == name
+    return short_encoder_name(name) + ("" if is_default else f"@{revision[:12]}")
 
 
 def label(settings: KeyValues, keys: Iterable[str]) -> str:
@@ -82,7 +92,9 @@ def label(settings: KeyValues, keys: Iterable[str]) -> str:
         value, words = format_setting(key, settings[key]), key.replace("_", " ")
         if key in ("penalty", "lambda") and settings["lambda"] == 0:
             return "no penalty"
-        if key in ("solver", "loss", "penalty", "dataset", "blend"):
+        if key == "encoder" and value == NO_ENCODER:
+            return "words"
+        if key in ("solver", "loss", "penalty", "dataset", "blend", "encoder"):
             return value
         if isinstance(settings[key], bool):
             return words if settings[key] else f"no {words}"
@@ -110,19 +122,26 @@ def describe_point(point: PointResult) -> str:
     if isinstance(settings, ExternalPoint):
         return f"{point.name}, scored elsewhere"
     if isinstance(settings, BlendPoint):
-        members = join_words(settings.blend)
-        return f"A blend of the best points of {members}, on {fit.n_features:,} terms"
-    model = KINDS[settings.loss].capitalize()
+        members = join_words(f"{name} ({share:.0%})" for name, share in fit.blend_weights.items())
+        return f"A blend of the best points of {members}"
+    penalty = f"{settings.penalty} penalty, lambda {format_compact(fit.lambda_value)}"
+    parts = [
+        f"{KINDS[settings.loss].capitalize()} on {_describe_features(settings, fit.n_features)}"
+    ]
+    parts += [penalty if fit.lambda_value else "no penalty", f"solver {settings.solver}"]
+    if isinstance(settings.train_size, int) and "all_rows" not in fit.flags:
+        parts.append(f"{settings.train_size:,} training reviews")
+    if fit.refitted:
+        parts.append("refitted with the validation rows")
+    return ", ".join(parts) + (f" (“{point.name}”)" if point.name else "")
+
+
+def _describe_features(settings: GridPoint, count: int | None) -> str:
+    if settings.has_encoder:
+        return f"the embeddings of {_encoder_label(settings.encoder)} ({count:,} dimensions)"
     derived = ["subwords"] * settings.subwords + ["negated words"] * settings.negation
     derived += ["last words"] * bool(settings.ending)
     terms = join_words([*_NGRAMS[settings.ngrams], *derived])
     weighting = {"tf": settings.tf, "scaling": settings.scaling, "row_norm": settings.row_norm}
     weights = [f"{key} {value}" for key, value in weighting.items() if value != "none"]
-    penalty = f"{settings.penalty} penalty, lambda {format_compact(fit.lambda_value)}"
-    parts = [f"{model} on {fit.n_features:,} {terms} ({', '.join(weights)})"]
-    parts += [penalty if fit.lambda_value else "no penalty", f"solver {settings.solver}"]
-    if isinstance(settings.train_size, int) and "all_rows" not in fit.flags:
-        parts.append(f"{settings.train_size:,} training reviews")
-    if settings.refit:
-        parts.append("refitted with the validation rows")
-    return ", ".join(parts) + (f" (“{point.name}”)" if point.name else "")
+    return f"{count:,} {terms} ({', '.join(weights)})"

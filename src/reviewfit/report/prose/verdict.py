@@ -93,6 +93,22 @@ def _describe_terms(examples: Examples) -> list[str]:
     return sentences
 
 
+def training_sentence(run: Run, split: SplitReport) -> str:
+    """Say which reviews the model was trained, chosen and tested on."""
+    chosen, n_validation = "", run.evaluation.n_validation
+    if folds := split.rules.inner_folds:
+        which = "them" if n_validation == run.fit.n_train else f"{n_validation:,} of them"
+        chosen = f", chosen by {folds}-fold cross-validation on {which},"
+    elif run.fit.refitted:
+        chosen = f", after being chosen on {split.sizes.validation:,} of them,"
+    elif split.sizes.validation:
+        chosen = f", chosen on {split.sizes.validation:,} others,"
+    return (
+        f"Trained on {run.fit.n_train:,} reviews{chosen} and scored here on {split.sizes.test:,} "
+        "test reviews, with 95% intervals."
+    )
+
+
 def correct_phrase(run: Run) -> str:
     checks = run.evaluation.checks
     return "in the right decile" if checks and checks.deciles else "exactly right"
@@ -139,7 +155,8 @@ def choice_sentence(comparisons: Sequence[Comparison], dataset: str) -> list[str
     if best_share is None:
         return []
     split = comparison.splits[dataset]
-    basis = f"rests on only {split.sizes.validation:,} validation reviews"
+    kind = "cross-validated training" if split.rules.inner_folds else "validation"
+    basis = f"rests on only {best.first.evaluation.n_validation:,} {kind} reviews"
     if best_share >= _CERTAIN:
         return [f"The choice {basis}, but it wins {best_share:.0%} of bootstrap draws from them."]
     others = defaultdict[str, float](float)

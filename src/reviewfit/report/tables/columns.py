@@ -128,7 +128,7 @@ def table_columns(deciding: str) -> dict[str, Column]:
     """Return what `columns` may name, except the experiment keys, `name`, `point` and `notes`."""
     columns = {
         "n_train": Column("training reviews", partial(_count, "n_train")),
-        "n_features": Column("terms", partial(_count, "n_features")),
+        "n_features": Column("terms", _terms),
         "iterations": Column("iterations", partial(_count, "iterations")),
         "lambda_value": Column("lambda used", _lambda_used),
         "weight_norm": Column("‖w‖₂", partial(_magnitude, "weight_norm")),
@@ -181,6 +181,11 @@ def _deviation(metric: str, point: PointResult) -> str:
 def _count(column: str, point: PointResult) -> str:
     value = mean(point, column)
     return "" if value is None else f"{round(value):,}"
+
+
+def _terms(point: PointResult) -> str:
+    """Return the number of terms. An encoder's features are not terms, so its cell is empty."""
+    return _count("n_features", point) if point.first.fit.terms_available else ""
 
 
 def _lambda_used(point: PointResult) -> str:

@@ -114,10 +114,12 @@ def save_predictions(
     def batches() -> Iterator[pa.RecordBatch]:
         for point, partition, result in runs:
             scored = result.is_scored(partition)
-            rows = np.flatnonzero(partition.held_out)[scored]
+            rows = np.flatnonzero(result.scored_rows(partition))[scored]
             ratings = result.ratings
             expected = ratings.expected_rating[scored] if ratings else pa.nulls(rows.size)
             columns = {"point": np.full(rows.size, point), "score": result.scores[scored]}
+            # Out-of-fold scores of the training rows take the place of validation scores.
+            columns["part"] = np.where(partition.validating[rows], "validation", "test")
             yield _batch(schema, partition, rows, **columns, expected_rating=expected)
 
     _save(path, schema, batches())

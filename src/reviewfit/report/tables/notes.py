@@ -53,7 +53,7 @@ def legend(comparison: Comparison, shown: Collection[str]) -> Iterator[str]:
     """Yield the sentences that explain the `shown` columns."""
     points, title = comparison.points, METRICS[comparison.ranked_by]
     over = splits_phrase(comparison)
-    validated = all(split.sizes.validation for split in comparison.splits.values())
+    validated = all(split.validates for split in comparison.splits.values())
     extreme = "highest" if DECIDING[comparison.ranked_by] > 0 else "lowest"
     yield (
         f"Scores are on the test rows{over and f', as mean ± standard deviation over {over}'}. "

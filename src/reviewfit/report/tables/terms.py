@@ -25,6 +25,8 @@ def term_columns(comparison: Comparison, models: Iterable[Model]) -> list[str]:
 
 def term_notes(models: Iterable[Model], min_reviews: int) -> list[str]:
     wordings = [member.wording for model in models for member in model.members]
+    if not wordings:
+        return ["An encoder has no terms to list. Add an experiment without an `encoder` for that."]
     notes = []
     if min_reviews > 1:
         notes.append(
@@ -69,7 +71,7 @@ def term_latex(comparison: Comparison, by_dataset: dict[str, list[Term]], notes:
 def _sources(comparison: Comparison) -> list[str]:
     """Return a sentence for each dataset that says which model its terms come from."""
     sentences = []
-    for dataset, point in comparison.best_points.items():
+    for dataset, point in comparison.term_points.items():
         splits = count_splits(len(point.runs), comparison.splits[dataset])
         which = f", on the first of {splits}" if point.runs[1:] else ""
         sentences.append(f"{dataset}: {describe_point(point)}{which}.")

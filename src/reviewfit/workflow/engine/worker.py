@@ -33,7 +33,8 @@ def serve(connection: Connection) -> None:
             folder, work = connection.recv()
             os.chdir(folder)
             if isinstance(work, Job):
-                connection.send(run(replace(work, progress=throttled(connection.send))))
+                progress = throttled(connection.send, STAGES[work.rule].progress_seconds)
+                connection.send(run(replace(work, progress=progress)))
             else:
                 connection.send(_call(*work))
 

@@ -72,7 +72,7 @@ def unneeded_models(plan: Plan) -> list[Path]:
     """Return the left-over models. A file with a name that no run gives is the user's."""
     # In release 1.0.0, a model's name began with that of its dataset.
     datasets = "|".join(re.escape(f"{file_label(name)}-") for name in plan.study.datasets)
-    label = rf"({datasets})?(all|\d+)-.+-({'|'.join(get_args(SolverName))})|blend"
+    label = rf"({datasets})?(all|\d+|encoder)-.+-({'|'.join(get_args(SolverName))})|blend"
     model_name = re.compile(rf"({label})-[0-9a-f]{{{DIGEST_LENGTH}}}")
     pattern = plan.paths.outputs["fit"]["model"]
     names = filter(model_name.fullmatch, names_on_disk(pattern))

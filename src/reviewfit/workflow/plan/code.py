@@ -22,6 +22,7 @@ PACKAGE = Path(__file__).resolve().parents[2]
 LIBRARIES = {
     **{name: name for name in ("numpy", "scipy", "numba", "pyarrow", "matplotlib", "jinja2")},
     **{name: name for name in ("regex", "chardet", "ijson", "msgspec", "dateparser")},
+    "tokenizers": "tokenizers",
     "Stemmer": "pystemmer",
     "dateutil": "python-dateutil",
     "python_calamine": "python-calamine",

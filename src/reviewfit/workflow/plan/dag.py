@@ -147,7 +147,7 @@ def _present(planner: Planner, name: str, comparison: Node) -> None:
     is_drawn = {
         "curves": bool(grid),
         "roc": True,
-        "grid": len({point.features for point in grid}) > 1 or len(lambdas) > 1,
+        "grid": len({p.features for p in grid if not p.has_encoder}) > 1 or len(lambdas) > 1,
         "learning": len({point.train_size for point in grid}) > 1,
         "path": any(point.lambda_ == "tune" for point in grid),
         "resamples": any(len(planner.resamples(experiment, p.dataset)) > 1 for p in points),
@@ -191,7 +191,7 @@ def _predictions(planner: Planner, name: str) -> None:
 
 
 def _profile(planner: Planner, dataset: str) -> None:
-    points = [point for point in planner.study.points if point.dataset == dataset]
+    points = [p for p in planner.study.points if p.dataset == dataset and not p.has_encoder]
 
     def vocabulary_size(point: GridPoint) -> tuple[float, int]:
         rows = math.inf if isinstance(point.train_size, str) else point.train_size
@@ -217,7 +217,7 @@ def _examples(planner: Planner, dataset: str, comparisons: dict[str, Node]) -> N
         for point in (point for point in experiment.modelled if point.dataset == dataset):
             model = planner.model(point, 0)
             parents += [comparisons[name], model]
-            if isinstance(point, GridPoint):
+            if isinstance(point, GridPoint) and not point.has_encoder:
                 counts[model.name] = model.parents["count"]
                 parents += planner.matrix(point, 0).counts
     spec = specs.ExamplesSpec(dataset, counts, planner.study.min_reviews)

@@ -8,11 +8,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
+from reviewfit.config.encoders import short_encoder_name
 from reviewfit.config.experiments import Experiment
 from reviewfit.config.grid import StudyConfig
 from reviewfit.config.keys import BlendPoint, ExternalPoint, GridPoint, Point
 from reviewfit.config.specs import (
     DesignSpec,
+    EncoderSpec,
     ExternalSpec,
     FitSpec,
     LabelSpec,
@@ -26,11 +28,21 @@ from reviewfit.config.specs import (
 from reviewfit.paths import is_url, short_name, split_members
 from reviewfit.workflow.plan import specs
 from reviewfit.workflow.plan.nodes import Node, Nodes, digest, file_label
-from reviewfit.workflow.plan.survey import LocationInfo, Survey, content_digest, stop_list_files
+from reviewfit.workflow.plan.survey import (
+    LocationInfo,
+    Survey,
+    content_digest,
+    encoder_files,
+    stop_list_files,
+)
 
 _SUBWORDS_AS_ORDERS = 3  # subwords cost about as much as three more lengths of n-gram
 _ONE_SHARD_MEGABYTES = 40
 _SHARD_PAIR_MEGABYTES = 1200  # shards come in pairs, so that two cores share even a small corpus
+_EMBED_SHARD_MEGABYTES, _EMBED_SHARD_REVIEWS, _MOST_EMBED_SHARDS = 10, 10_000, 200
+_EMBEDDING_GROWTH = (
+    30  # the memory that a fit of embeddings needs, as a multiple of the text's size
+)
 
 
 @dataclass(frozen=True)
@@ -73,6 +85,7 @@ class MatrixNodes:
     vocab: Node
     selection: Node
     counts: list[Node]  # one for each shard
+    inner_folds: list[Node]
 
 
 @dataclass
@@ -86,6 +99,7 @@ class Planner:
     _corpora: dict[str, CorpusNodes] = field(default_factory=dict)
     _splits: dict[tuple[str, int], Node] = field(default_factory=dict)
     _matrices: dict[tuple[object, ...], MatrixNodes] = field(default_factory=dict)
+    _embeddings: dict[tuple[str, EncoderSpec], list[Node]] = field(default_factory=dict)
     _fits: dict[tuple[GridPoint, int], Node] = field(default_factory=dict)
 
     def add(
@@ -223,7 +237,7 @@ class Planner:
         return self._splits[dataset, resample]
 
     def matrix(self, point: GridPoint, resample: int) -> MatrixNodes:
-        dataset, rows = point.dataset, TrainingRows.of(point)
+        dataset, rows = point.dataset, TrainingRows.of(self._effective(point))
         wording, ranking = VocabSpec.of(point), SelectionSpec.of(point)
         key = (dataset, resample, wording, ranking, rows, point.rare)
         if key in self._matrices:
@@ -231,9 +245,10 @@ class Planner:
         corpus, split = self.corpus(dataset), self.split(dataset, resample)
         size = corpus.megabytes * (wording.order + _SUBWORDS_AS_ORDERS * wording.subwords)
         stop_lists = stop_list_files(point.stopwords)
+        terms = specs.TermsSpec(wording, self.study.datasets[dataset].tokenizer, rows)
         vocab = self.add(
             "vocab",
-            specs.TermsSpec(wording, self.study.datasets[dataset].tokenizer, rows),
+            terms,
             [split, *corpus.tokens],
             dataset=dataset,
             identity=[wording, rows, content_digest(stop_lists, self.infos)],
@@ -251,13 +266,83 @@ class Planner:
             )
             for shard, tokens in enumerate(corpus.tokens)
         ]
-        return self._matrices.setdefault(key, MatrixNodes(split, vocab, selection, counts))
+        folds = [
+            self.add(
+                "inner_fold",
+                specs.InnerFoldSpec(
+                    replace(terms, rows=replace(rows, fold=fold)), ranking, point.rare
+                ),
+                [split, *corpus.tokens],
+                dataset=dataset,
+                identity=[counts[0].digest, fold],
+                locations=stop_lists,
+                megabytes=size,
+            )
+            for fold in range(self.split_spec(dataset, resample).inner_folds)
+        ]
+        return self._matrices.setdefault(key, MatrixNodes(split, vocab, selection, counts, folds))
+
+    def embeddings(self, point: GridPoint) -> list[Node]:
+        """Return the node of the point's encoder, and then those that store its embeddings.
+
+        They serve all points and splits of the dataset that use this encoder.
+        """
+        dataset, keys = point.dataset, self.study.datasets[point.dataset]
+        spec, files = EncoderSpec.of(point, keys.tokenizer), encoder_files(point.encoder)
+        if (dataset, spec) in self._embeddings:
+            return self._embeddings[dataset, spec]
+        label, identity = short_encoder_name(spec.name), [spec, content_digest(files, self.infos)]
+        encoder = self.add("encoder", spec, [], label=label, identity=identity, locations=files)
+        corpus, (train_size, splits) = self.corpus(dataset), self._embedded_sample(dataset, spec)
+        pool = self.copies(dataset, LabelSpec.of(keys), self.split_spec(dataset, 0).pool)
+        measured = sum(info.megabytes for path in keys.path if (info := self.infos[path]).measured)
+        limits = [measured / _EMBED_SHARD_MEGABYTES, _MOST_EMBED_SHARDS]
+        limits += [keys.sample / _EMBED_SHARD_REVIEWS] if isinstance(keys.sample, int) else []
+        shards = keys.shards or max(math.ceil(min(limits)), 1)
+        stored = [
+            self.add(
+                "embed",
+                specs.EmbedSpec(shard, shards, train_size),
+                [encoder, *corpus.reads, pool, *splits],
+                label=_shard_label(shard, shards),
+                dataset=dataset,
+                megabytes=min(corpus.megabytes / shards, measured or _EMBED_SHARD_MEGABYTES),
+            )
+            for shard in range(shards)
+        ]
+        return self._embeddings.setdefault((dataset, spec), [encoder, *stored])
+
+    def _embedded_sample(self, dataset: str, spec: EncoderSpec) -> tuple[int | str, list[Node]]:
+        """Return the largest `train_size` with this encoder and its splits, or "all" and none."""
+        sizes, resamples = [], 0
+        for experiment in self.study.experiments.values():
+            for point in experiment.grid:
+                if point.dataset == dataset and EncoderSpec.of(point, spec.tokenizer) == spec:
+                    sizes.append(point.train_size)
+                    resamples = max(resamples, len(self.resamples(experiment, dataset)))
+        if not sizes or "all" in sizes:
+            return "all", []
+        return max(sizes), [self.split(dataset, resample) for resample in range(resamples)]
+
+    def _features(self, point: GridPoint, resample: int) -> tuple[list[Node], float]:
+        """Return the nodes that a fit reads, and the size that its resources depend on."""
+        if point.has_encoder:
+            size = _EMBEDDING_GROWTH * self.corpus(point.dataset).megabytes
+            return [self.split(point.dataset, resample), *self.embeddings(point)], size
+        matrix = self.matrix(point, resample)
+        nodes = [matrix.split, matrix.vocab, matrix.selection, *matrix.counts, *matrix.inner_folds]
+        return nodes, matrix.vocab.megabytes * (1 + len(matrix.inner_folds))
+
+    def _effective(self, point: GridPoint) -> GridPoint:
+        """Return the point without `refit` if inner folds leave no validation rows to add."""
+        has_inner_folds = point.refit and self.split_spec(point.dataset, 0).inner_folds
+        return point.before_refit() if has_inner_folds else point
 
     def fit(self, point: GridPoint, resample: int) -> Node:
+        point = self._effective(point)
         if (point, resample) not in self._fits:
-            matrix = self.matrix(point, resample)
+            parents, size = self._features(point, resample)
             spec = FitSpec.of(point, self.study.seed, self.study.metric)
-            parents = [matrix.split, matrix.vocab, matrix.selection, *matrix.counts]
             if point.refit:
                 parents.append(self.fit(point.before_refit(), resample))
             elif spec.auto_factor:
@@ -268,7 +353,7 @@ class Planner:
                 parents,
                 label=_model_label(point),
                 dataset=point.dataset,
-                megabytes=matrix.vocab.megabytes,
+                megabytes=size,
             )
         return self._fits[point, resample]
 
@@ -280,7 +365,8 @@ class Planner:
             members.append((name, [fit.name for fit in fits]))
             parents += fits
             parents += [self.evaluate(fit, p, resample) for fit, p in zip(fits, grid, strict=True)]
-        spec, size = specs.BlendSpec(members, self.study.metric or "auc"), parents[1].megabytes
+        spec = specs.BlendSpec(members, self.study.metric or "auc", point.blend_weights)
+        size = parents[1].megabytes
         return self.add(
             "blend", spec, parents, label=_model_label(point), dataset=point.dataset, megabytes=size
         )
@@ -330,14 +416,10 @@ class Planner:
         )
 
     def condition(self, point: GridPoint, resample: int) -> Node:
-        matrix = self.matrix(point, resample)
-        return self.add(
-            "condition",
-            replace(DesignSpec.of(point), loss="squared"),
-            [matrix.split, matrix.selection, *matrix.counts],
-            dataset=point.dataset,
-            megabytes=matrix.vocab.megabytes,
-        )
+        features, size = self._features(point, resample)
+        parents = [node for node in features if node.rule not in ("vocab", "inner_fold")]
+        spec = replace(DesignSpec.of(self._effective(point)), loss="squared")
+        return self.add("condition", spec, parents, dataset=point.dataset, megabytes=size)
 
 
 def _shard_label(number: int, count: int) -> str:
@@ -349,7 +431,10 @@ def _model_label(point: Point) -> str:
         return "blend"
     if isinstance(point, ExternalPoint):
         return short_name(point.external.path)
-    unusual = [word for word in (point.scaling, point.loss) if word not in ("none", "squared")]
+    features = [str(point.features), point.scaling]
+    if point.has_encoder:
+        features = ["encoder", short_encoder_name(point.encoder)[:40]]
+    unusual = [word for word in (*features, point.loss) if word not in ("none", "squared")]
     rows = [f"n{point.train_size}"] * (point.train_size != "all") + ["refit"] * point.refit
     penalty = [point.penalty, str(point.lambda_)] if point.lambda_ else ["plain"]
-    return "-".join([str(point.features), *unusual, *rows, *penalty, point.solver])
+    return "-".join([*unusual, *rows, *penalty, point.solver])

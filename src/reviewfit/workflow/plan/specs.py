@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 
-from reviewfit.config.choices import Rare
+from reviewfit.config.choices import BlendWeights, Rare
 from reviewfit.config.keys import FigureKeys, GridPoint, Point
 from reviewfit.config.specs import (
     LabelSpec,
     PoolSpec,
+    SelectionSpec,
     Source,
     SplitSpec,
     ThemeSpec,
@@ -76,9 +77,24 @@ class CountSpec:
 
 
 @dataclass(frozen=True)
+class InnerFoldSpec:
+    terms: TermsSpec  # its `rows` name the fold
+    selection: SelectionSpec
+    rare: Rare
+
+
+@dataclass(frozen=True)
+class EmbedSpec:
+    shard: int
+    shards: int
+    train_size: int | str  # with a number, only so many training rows of each split are encoded
+
+
+@dataclass(frozen=True)
 class BlendSpec:
     members: list[tuple[str, list[str]]]  # each experiment, with its fits on this split
     metric: str  # for choosing each experiment's best fit
+    weights: BlendWeights
 
 
 @dataclass(frozen=True)

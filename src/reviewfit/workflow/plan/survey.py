@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import get_args
 
+from reviewfit.config import encoders
 from reviewfit.config.choices import StopListName
 from reviewfit.config.grid import StudyConfig
 from reviewfit.config.specs import Source
@@ -52,6 +53,12 @@ def stop_list_files(stopwords: str) -> list[str]:
     return [] if stopwords in get_args(StopListName) else [stopwords]
 
 
+def encoder_files(encoder: str) -> list[str]:
+    """Return the files of an encoder in a local folder. The rule `encoder` reports missing ones."""
+    paths = (os.path.join(encoder, name) for name in encoders.FILES)
+    return list(filter(os.path.isfile, paths)) if encoders.is_folder(encoder) else []
+
+
 def theme_file(study: StudyConfig, dataset: str) -> str | None:
     """Return the file that lists a dataset's themes, or None if the config lists them."""
     themes = study.datasets[dataset].themes
@@ -69,8 +76,10 @@ def _theme_files_read(study: StudyConfig) -> list[str]:
 def locations_read(study: StudyConfig) -> list[str]:
     datasets = [path for name in study.used_datasets for path in study.datasets[name].locations]
     stop_lists = [path for point in study.points for path in stop_list_files(point.stopwords)]
+    weights = [path for name in {p.encoder for p in study.points} for path in encoder_files(name)]
     scores = [file.path for file in study.external_files]
-    return list(dict.fromkeys([*datasets, *stop_lists, *scores, *_theme_files_read(study)]))
+    locations = [*datasets, *stop_lists, *sorted(weights), *scores, *_theme_files_read(study)]
+    return list(dict.fromkeys(locations))
 
 
 def late_locations(study: StudyConfig) -> list[str]:

@@ -18,6 +18,7 @@ class Cost:
     # memory for each unit of that cube root.
     terms: float = 0.0
     ngrams: float = 0.0  # further memory if `min_df` is 1, so that every n-gram is ranked
+    fixed: float = 0.0  # further memory whatever the text's size, as for an encoder's weights
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,8 @@ class Stage:
     # not mention the data's paths.
     costly: bool = False
     threaded: bool = False
+    threads_from: float = 20  # megabytes of text. A smaller job gets one thread
+    progress_seconds: float = 10  # the time between two reports of a job's progress
     # If this names rules, the stage gets one node for each experiment, and needs no code in dag.py.
     # The node's parents are the experiment's nodes of those rules, such as `compare` or `fit`.
     per_experiment: tuple[str, ...] = ()
@@ -45,6 +48,16 @@ STAGES = {
     "vocab": Stage("features", Cost(0.1, 0.5, 0.2, terms=110), costly=True, threaded=True),
     "selection": Stage("features", Cost(0.0, 0.3, 0.1, terms=70, ngrams=2), costly=True),
     "count": Stage("features", Cost(0.05, 1.0, 0.2, terms=70, ngrams=2), costly=True),
+    "inner_fold": Stage("features", Cost(1.2, 1.0, 0.5, terms=110, ngrams=2), costly=True),
+    "encoder": Stage("encoder", Cost(fixed=1000), costly=True),
+    "embed": Stage(
+        "encoder",
+        Cost(0.5, 20.0, 300.0, fixed=1000),
+        costly=True,
+        threaded=True,
+        threads_from=0,
+        progress_seconds=3,
+    ),
     # The memory of a fit includes the counts, which it maps and reads in random order.
     "fit": Stage("fit", Cost(1.2, 0.2, 10.0, terms=110, ngrams=2), costly=True, threaded=True),
     "blend": Stage("fit", Cost(0.1, 0.4, 0.1, terms=190), costly=True),
@@ -73,7 +86,7 @@ STAGES = {
 }
 
 _BASE_MEMORY, _BASE_DISK, _BASE_MINUTES = 600, 100, 10
-_THREADS_FROM_MEGABYTES, _MOST_THREADS = 20, 8
+_MOST_THREADS = 8
 
 
 def estimate_resources(
@@ -89,7 +102,7 @@ def estimate_resources(
     for_terms = (threads if counts_ngrams else 1) * cost.terms * math.cbrt(node.megabytes)
     for_text = (cost.memory + (cost.ngrams if ranks_every_ngram else 0)) * node.megabytes
     return {
-        "mem_mb": growth * math.ceil(_BASE_MEMORY + for_terms + for_text),
+        "mem_mb": growth * math.ceil(_BASE_MEMORY + cost.fixed + for_terms + for_text),
         "disk_mb": math.ceil(_BASE_DISK + cost.disk * node.megabytes),
         "runtime": growth * math.ceil(_BASE_MINUTES + cost.seconds * node.megabytes / 60),
     }
@@ -97,6 +110,6 @@ def estimate_resources(
 
 def choose_threads(node: Node, jobs_of_rule: int, cores: int) -> int:
     """Divide the cores among a rule's jobs, because parallel jobs use them better than threads."""
-    if not STAGES[node.rule].threaded or node.megabytes < _THREADS_FROM_MEGABYTES:
+    if not STAGES[node.rule].threaded or node.megabytes < STAGES[node.rule].threads_from:
         return 1
     return max(1, min(_MOST_THREADS, cores // jobs_of_rule))

@@ -9,6 +9,7 @@ from typing import cast
 
 import yaml
 
+from reviewfit.config.encoders import is_folder
 from reviewfit.config.grid import read_study
 from reviewfit.config.theme_lists import AUTO
 from reviewfit.config.yaml_file import read_config
@@ -27,9 +28,13 @@ _READ_TWICE_MEGABYTES = 30  # a larger dataset is described only after its `spli
 
 
 def run_file(
-    locations: Sequence[str], output: str, keys: Mapping[str, object], options: SnakemakeOptions
+    locations: Sequence[str],
+    output: str,
+    keys: Mapping[str, object],
+    options: SnakemakeOptions,
+    encoder: str | None = None,
 ) -> None:
-    """Run the study. `keys` are the dataset keys that the user gave."""
+    """Run the study. `keys` are the dataset keys that the user gave, and `encoder` the option."""
 
     def from_here(location: str) -> str:
         """Return a path that is still valid after Snakemake has moved to its `--directory`."""
@@ -45,10 +50,19 @@ def run_file(
         keys["join"] = {**join, "path": conceal(sources[-1])}
     if isinstance(themes := keys.get("themes"), str) and themes != AUTO:
         keys["themes"] = from_here(themes)
+    if encoder and is_folder(os.path.expanduser(encoder)):
+        encoder = from_here(encoder)
     is_small = sum(measure(location).megabytes for location in sources) < _READ_TWICE_MEGABYTES
     if options.runs_jobs:
         compile_missing_kernels(options.cores)
-    arguments = list(map(conceal, locations)), str(path), str(path.parent), keys
+    arguments = (
+        list(map(conceal, locations)),
+        str(path),
+        str(path.parent),
+        keys,
+        encoder,
+        options.runs_jobs,
+    )
     config = cast(str, WORKERS.call(f"{__package__}.starter:starter_config", *arguments))
     study = replace(read_study(yaml.safe_load(config)), secrets=hidden_urls(sources))
     if is_small and options.describes_on and not any("data=" in word for word in options.words):

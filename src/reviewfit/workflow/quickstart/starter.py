@@ -3,21 +3,26 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from dataclasses import replace
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from reviewfit.config.experiments import BLENDED, presets
-from reviewfit.config.keys import Dataset, validated
+from reviewfit.config.encoders import NO_ENCODER
+from reviewfit.config.experiments import BLENDED, EMBEDDING, INNER_FOLDS, INNER_FOLDS_UP_TO, presets
+from reviewfit.config.keys import Dataset, GridPoint, validated
 from reviewfit.config.specs import Source
 from reviewfit.config.theme_lists import AUTO
 from reviewfit.credentials import conceal
 from reviewfit.errors import UserError
 from reviewfit.io.reading import Reading
-from reviewfit.paths import is_url, short_name
+from reviewfit.io.rows import TEST
+from reviewfit.paths import SAMPLE, is_url, short_name
+from reviewfit.store import column
 from reviewfit.text.subwords import words_rarely_recur
 from reviewfit.workflow.plan.machine import usable_megabytes
 from reviewfit.workflow.plan.survey import measure
+from reviewfit.workflow.quickstart.encoder_choice import EncoderChoice, TextPreview, choose_encoder
 from reviewfit.workflow.stages.preview import PREVIEW_ROWS
 
 _SMALL_MEGABYTES, _LARGE_MEGABYTES, _HUGE_MEGABYTES = 0.5, 20, 200
@@ -26,6 +31,7 @@ _BIGRAM_MEMORY = 2.5  # for each megabyte of text: the counts, and the fits that
 _MIN_REVIEWS = ((300, 3), (3000, 5), (PREVIEW_ROWS, 15))
 _REMARKS = {
     "lambda": "  # or numbers, such as [1e-6, 1e-5]",
+    "train_size": "  # a sample, because encoding is slow. Remove this line to use all rows",
     "subwords": "  # whole words rarely recur in these texts",
 }
 _UNSET = {
@@ -43,7 +49,7 @@ _TEMPLATE = """\
 # Lists multiply into a grid. Only what changed is computed again.
 output: {output}
 # title: Our reviews  # of the report
-seed: 0
+{note}seed: 0
 # metric: rating_rmse  # or auc, ...: tunes and picks by it. Unset, the loss tunes and AUC picks
 min_reviews: {min_reviews}  # a listed term is in at least this many different training reviews
 figures: {{formats: [png, svg]}}  # add pdf for a paper
@@ -53,16 +59,32 @@ datasets:
     path: {path}
 {keys}
     duplicates: together  # copies stay on one side of the split; or drop, or ignore
-    split: {{test: {share}, validation: {share}{dates}}}  # add either group: COLUMN or time: COLUMN
+    split: {{test: {share}, {validation}{dates}}}  # add either group: COLUMN or time: COLUMN
 
 experiments:
 {experiments}"""
 
 
 def starter_config(
-    locations: Sequence[str], name: str, output: str, keys: Mapping[str, object]
+    locations: Sequence[str],
+    name: str,
+    output: str,
+    keys: Mapping[str, object],
+    encoder: str | None = None,
+    download: bool = False,
 ) -> str:
-    """Return the text of the config file `name`. `keys` are the dataset keys that the user gave."""
+    """Return the text of the config file `name`.
+
+    keys: the dataset keys that the user gave.
+    encoder: the one that the user named, or `none`. By default it is chosen for the file.
+    download: whether to download the encoder now.
+    """
+    if encoder is not None:
+        encoder = validated(
+            GridPoint, {"dataset": name, "encoder": encoder}, "", "the options"
+        ).encoder
+    elif list(locations) == [SAMPLE]:  # it is a quick demonstration, and works offline
+        encoder = NO_ENCODER
     if "by" in keys or "date" in keys:
         keys = {"themes": AUTO, **keys}
     dataset = validated(Dataset, {"path": list(locations), **keys}, "", "the options")
@@ -72,7 +94,11 @@ def starter_config(
     share = 0.2 if megabytes < _SMALL_MEGABYTES else 0.1 if megabytes > _LARGE_MEGABYTES else 0.15
     lines = {key: f"# {example:<20}# {remark}" for key, (example, remark) in _UNSET.items()}
     lines |= {key: f"{key}: {_quoted(value)}" for key, value in keys.items() if key != "split"}
-    rows, needs_subwords = _preview_texts(dataset)
+    preview = _preview_texts(dataset)
+    choice = choose_encoder(preview, share, encoder, download)
+    is_small = preview.is_complete and preview.rows <= INNER_FOLDS_UP_TO
+    # Out-of-fold scores also spare the encoder from reading validation rows.
+    has_inner_folds = is_small or (preview.is_complete and choice.name)
     dates = dataset.split.model_dump(include={"time", "date_order"}, exclude_none=True)
     title = re.sub(r"\W+", "-", short_name(conceal(locations[0]))).strip("-")
     return _TEMPLATE.format(
@@ -81,48 +107,73 @@ def starter_config(
         dataset=_quoted(title or "reviews"),
         path=_quoted(list(locations) if locations[1:] else locations[0]),
         keys="\n".join(f"    {line}" for line in lines.values()),
-        share=share,
+        share=choice.test_share,
+        validation=f"inner_folds: {INNER_FOLDS}" if has_inner_folds else f"validation: {share}",
+        note=f"note: {_quoted(choice.note)}\n" if choice.note else "",
         dates="".join(f", {key}: {_quoted(value)}" for key, value in dates.items()),
-        experiments=_experiments(measured, needs_subwords),
-        min_reviews=_min_reviews(rows, megabytes),
+        experiments=_experiments(
+            measured, words_rarely_recur(preview.texts), is_small and not preview.has_counts, choice
+        ),
+        min_reviews=_min_reviews(preview.rows, megabytes),
     )
 
 
-def _preview_texts(dataset: Dataset) -> tuple[int | None, bool]:
-    """Return the number of rows up to about PREVIEW_ROWS, and whether their words rarely recur.
+def _preview_texts(dataset: Dataset) -> TextPreview:
+    """Read up to about PREVIEW_ROWS rows. If the file cannot be read, the run will report that."""
+    batches, rows = [], 0
+    try:
+        for batch in () if any(map(is_url, dataset.locations)) else Reading(Source.of(dataset)):
+            batches.append(batch.select(["text", "counted", "part"]))
+            if (rows := rows + len(batch)) >= PREVIEW_ROWS:
+                break
+    except (UserError, OSError):
+        rows = 0
+    if not rows:
+        return TextPreview(pa.array([], pa.large_string()))
+    table = pa.Table.from_batches(batches)
+    counted = column(table, "counted")
+    texts = table["text"].filter(~counted).combine_chunks()
+    return TextPreview(
+        texts=texts.filter(pc.not_equal(texts, "")),
+        rows=rows,
+        is_complete=rows < PREVIEW_ROWS,
+        supplied_test_rows=int((column(table, "part") == TEST).sum()),
+        has_counts=bool(counted.any()),
+    )
 
-    The number is None for a URL, and for a file that cannot be read. The run will report the error.
-    """
-    if not any(map(is_url, dataset.locations)):
-        texts, rows = [pa.array([], pa.large_string())], 0
-        with suppress(UserError, OSError):
-            for batch in Reading(Source.of(dataset)):
-                texts.append(batch["text"].filter(~batch["counted"].to_numpy(zero_copy_only=False)))
-                if (rows := rows + len(batch)) >= PREVIEW_ROWS:
-                    break
-            return rows, words_rarely_recur(pa.concat_arrays(texts))
-    return None, False
 
-
-def _min_reviews(rows: int | None, megabytes: float) -> int:
-    if rows is None:
+def _min_reviews(rows: int, megabytes: float) -> int:
+    if not rows:
         return 5
     beyond = 30 if megabytes < _HUGE_MEGABYTES else 200
     return next((least for bound, least in _MIN_REVIEWS if rows < bound), beyond)
 
 
-def _experiments(megabytes: float, subwords: bool) -> str:
+def _experiments(
+    megabytes: float, subwords: bool, is_small_text: bool, choice: EncoderChoice
+) -> str:
     remarks, blocks = dict(_REMARKS), []  # a remark is shown only at its key's first use
     ngrams = 2 if _BIGRAM_MEMORY * megabytes <= usable_megabytes() else 1
     if ngrams == 1:
         remarks["ngrams"] = (
             "  # 2 scores better, but its counts would not fit in this machine's memory"
         )
-    for name, preset in presets(megabytes, subwords, ngrams).items():
-        values = {key: str(value).lower() for key, value in preset.keys.items()}
+    offered = presets(megabytes, subwords, ngrams)
+    if is_small_text:  # only one member gets these, since models that differ make a better blend
+        offered["tfidf"].keys.update(subwords=True, negation=True)
+        remarks["subwords"] = "  # parts of words help with few reviews"
+    embedding, members = offered.pop(EMBEDDING), list(BLENDED)
+    if choice.name:
+        sample = {"train_size": choice.train_size} if choice.train_size else {}
+        offered[EMBEDDING] = replace(
+            embedding, keys={**embedding.keys, "encoder": _quoted(choice.name), **sample}
+        )
+        members.append(EMBEDDING)
+    for name, preset in offered.items():
+        values = {key: "true" if value is True else value for key, value in preset.keys.items()}
         keys = [f"    {key}: {value}{remarks.pop(key, '')}\n" for key, value in values.items()]
         blocks.append("".join([f"  # {preset.description}\n  {name}:\n", *keys]))
-    blend = f"  # The average of those two.\n  blend:\n    blend: [{', '.join(BLENDED)}]\n"
+    blend = f"  # A weighted mean of scores.\n  blend:\n    blend: [{', '.join(members)}]\n"
     return "\n".join([*blocks, blend])
 
 

@@ -2,32 +2,39 @@
 
 from dataclasses import replace
 
+import pyarrow as pa
+
 from reviewfit.config.specs import SelectionSpec
 from reviewfit.corpus.partition import Partition
 from reviewfit.features.profile import describe
-from reviewfit.features.selection import RankedTerms, count_terms, select_terms
+from reviewfit.features.selection import RankedCounts, RankedTerms, count_terms, select_terms
 from reviewfit.features.training_terms import Lexicon, TrainingTerms, collect_terms
 from reviewfit.store import Batches, BatchStream
 from reviewfit.text.counts import COUNTS
 from reviewfit.text.lexicon import wording_of
-from reviewfit.workflow.plan.specs import CountSpec, TermsSpec
+from reviewfit.workflow.plan.specs import CountSpec, InnerFoldSpec, TermsSpec
 from reviewfit.workflow.stages.corpus import token_shards
 from reviewfit.workflow.stages.job import Job, Step
 
 
-def run_vocab(step: Step[TermsSpec]) -> None:
-    spec = step.spec.vocab
-    partition = step.load("parts", Partition.load).training_on(step.spec.rows)
-    stopwords = step.load_optional("stopwords", str) or spec.stopwords
-    wording = wording_of(replace(spec, stopwords=stopwords), step.spec.tokenizer)
-    terms, lexicon = collect_terms(
-        token_shards(step), partition, wording, spec.order, step.threads, step.progress
+def _collect_terms(
+    step: Step[object], spec: TermsSpec, partition: Partition
+) -> tuple[TrainingTerms, Lexicon]:
+    stopwords = step.load_optional("stopwords", str) or spec.vocab.stopwords
+    wording = wording_of(replace(spec.vocab, stopwords=stopwords), spec.tokenizer)
+    return collect_terms(
+        token_shards(step), partition, wording, spec.vocab.order, step.threads, step.progress
     )
+
+
+def run_vocab(step: Step[TermsSpec]) -> None:
+    partition = step.load("parts", Partition.load).training_on(step.spec.rows)
+    terms, lexicon = _collect_terms(step, step.spec, partition)
     step.save("terms", terms)
     step.save("words", lexicon)
     if isinstance(step, Job):  # only a study has profiles
         counted = TrainingTerms.load(step.output("terms"))  # `terms` would count them again
-        step.save("profile", describe(counted, lexicon.spellings, spec))
+        step.save("profile", describe(counted, lexicon.spellings, step.spec.vocab))
 
 
 def run_selection(step: Step[SelectionSpec]) -> None:
@@ -45,3 +52,14 @@ def run_count(step: Step[CountSpec]) -> None:
         step.progress,
     )
     step.save("counts", BatchStream(COUNTS, batches))
+
+
+def run_inner_fold(step: Step[InnerFoldSpec]) -> None:
+    spec = step.spec
+    partition = step.load("parts", Partition.load).training_on(spec.terms.rows)
+    terms, lexicon = _collect_terms(step, spec.terms, partition)
+    ranking, batches = select_terms(terms, spec.selection), list[pa.RecordBatch]()
+    for shard, tokens in enumerate(step.load_all("tokens", Batches.load)):
+        used = partition.used_rows(shard)
+        batches += count_terms(tokens, lexicon.tables[shard], used, ranking, spec.rare)
+    step.save("fold_counts", RankedCounts(batches, ranking.header.n_ranked))

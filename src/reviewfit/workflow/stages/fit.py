@@ -1,45 +1,71 @@
 """The stages of workflow/rules/fit.smk, which produce models, scores and metrics."""
 
+from dataclasses import replace
+
 from reviewfit.config.specs import DesignSpec, ExternalSpec, FitSpec
 from reviewfit.corpus.partition import Partition
-from reviewfit.features.selection import RankedTerms
+from reviewfit.encoder.embedding import EncoderInfo
+from reviewfit.features.selection import RankedCounts, RankedTerms
 from reviewfit.features.training_terms import Lexicon
-from reviewfit.io.rows import TRAIN
 from reviewfit.io.score_file import read_scores
-from reviewfit.model.linear import LinearModel
+from reviewfit.model.blend import SingleModel
 from reviewfit.model.loading import load
 from reviewfit.scoring.choice import Candidate, best_index
 from reviewfit.scoring.evaluation import Evaluation
+from reviewfit.solvers.solve import SOLVERS
 from reviewfit.solvers.spectrum import condition_number
 from reviewfit.store import Batches, read_table
 from reviewfit.training.blending import Member, fit_blend
+from reviewfit.training.embedding_matrices import EmbeddingMatrices
 from reviewfit.training.external import external_result
 from reviewfit.training.fit_report import FitResult
 from reviewfit.training.fitting import refit, train
-from reviewfit.training.matrices import Matrices
+from reviewfit.training.matrices import Fitted, Matrices
+from reviewfit.training.term_matrices import TermMatrices
 from reviewfit.workflow.plan.specs import BlendSpec
 from reviewfit.workflow.stages.job import Job, Step
 
 
 def run_fit(step: Step[FitSpec]) -> None:
     spec = step.spec
-    matrices, lexicon = _matrices(step, spec.design), step.load("words", Lexicon.load)
-    # A refit builds on the point's first fit, and `lambda: auto` on its fit without a penalty.
-    earlier = step.load_optional("earlier", FitResult.load)
-    if earlier and spec.design.rows.with_validation:
-        model, result = refit(matrices, lexicon, spec, earlier, step.progress)
+    matrices = _matrices(step, spec.design, SOLVERS[spec.solver].needs_row_access)
+    if isinstance(matrices, TermMatrices):
+        terms = step.load("ranking", RankedTerms.load), step.load("words", Lexicon.load)
+        fold_counts = step.load_all("fold_counts", RankedCounts.load)
+        _fit(step, replace(matrices, terms=terms, fold_counts=fold_counts))
     else:
-        unpenalised = earlier.report if earlier else None
-        model, result = train(matrices, lexicon, spec, unpenalised, step.progress)
+        _fit(step, matrices)
+
+
+def _fit(step: Step[FitSpec], matrices: Matrices[Fitted]) -> None:
+    # A refit builds on the point's first fit, and `lambda: auto` on its fit without a penalty.
+    spec, earlier = step.spec, step.load_optional("earlier", FitResult.load)
+    if earlier and spec.design.rows.with_validation:
+        model, result = refit(matrices, spec, earlier, step.progress)
+    else:
+        model, result = train(matrices, spec, earlier.report if earlier else None, step.progress)
     step.save("model", model)
     step.save("scores", result)
 
 
-def _matrices(step: Step[object], spec: DesignSpec) -> Matrices:
+def _matrices(
+    step: Step[object], spec: DesignSpec, needs_row_access: bool = False
+) -> TermMatrices | EmbeddingMatrices:
+    split = step.load("parts", Partition.load)
+    if encoder := step.load_optional("encoder", EncoderInfo.load):
+        shards = step.load_all("embeddings", Batches.load)
+        return EmbeddingMatrices(
+            split=split,
+            spec=spec,
+            encoder=encoder,
+            shards=shards,
+            needs_row_access=needs_row_access,
+        )
     # Each shard is mapped into memory whole, so that all fits share one copy of the counts.
     shards = step.load_all("counts", lambda path: Batches.of(read_table(path)))
-    partition, ranking = step.load("parts", Partition.load), step.load("ranking", RankedTerms.load)
-    return Matrices(partition, ranking, list(Batches.joined(shards)), spec, step.threads)
+    n_ranked = step.load("ranking", RankedTerms.load).header.n_ranked
+    counts = RankedCounts(list(Batches.joined(shards)), n_ranked)
+    return TermMatrices(split=split, spec=spec, counts=counts, threads=step.threads)
 
 
 def run_blend(job: Job[BlendSpec]) -> None:
@@ -53,9 +79,9 @@ def run_blend(job: Job[BlendSpec]) -> None:
     for experiment, nodes in job.spec.members:
         best = nodes[best_index([[candidate(node)] for node in nodes], job.spec.metric)]
         model = load(models[best])
-        assert isinstance(model, LinearModel)
+        assert isinstance(model, SingleModel)
         members.append(Member(experiment, best, model, FitResult.load(scores[best])))
-    blend, result = fit_blend(members, job.load("parts", Partition.load))
+    blend, result = fit_blend(members, job.load("parts", Partition.load), job.spec.weights)
     job.save("model", blend)
     job.save("scores", result)
 
@@ -71,4 +97,4 @@ def run_evaluate(job: Job[None]) -> None:
 
 
 def run_condition(job: Job[DesignSpec]) -> None:
-    job.save("estimate", condition_number(_matrices(job, job.spec).data(TRAIN)))
+    job.save("estimate", condition_number(_matrices(job, job.spec).training))

@@ -1,10 +1,12 @@
 """Running a plan's nodes in this process, without writing a file. `reviewfit.fit` does this."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import cast
 
+from reviewfit.compiled import ALL_THREADS
+from reviewfit.progress import printed
 from reviewfit.store import BatchStream
 from reviewfit.workflow.plan.nodes import NodeKey, Nodes
 from reviewfit.workflow.plan.table import STAGES
@@ -36,6 +38,8 @@ def run_in_memory(nodes: Nodes, finished: Mapping[NodeKey, Outputs]) -> dict[Nod
         if key not in results:
             parents = [results[rule, n] for rule, names in node.parents.items() for n in names]
             step = _MemoryStep(rule=node.rule, spec=node.spec, parents=parents)
+            if node.rule == "embed":  # the one step that is slow even for a few reviews
+                step = replace(step, threads=ALL_THREADS, progress=printed("encoding"))
             step.run(STAGES[node.rule].module)
             results[key] = step.outputs
     return results

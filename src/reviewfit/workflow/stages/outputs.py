@@ -1,12 +1,20 @@
 """The stages of workflow/rules/outputs.smk, which write tables, figures and exports."""
 
+import functools
 import os
 from collections.abc import Iterator
 
 import pyarrow as pa
 
-from reviewfit.analysis.comparison import Comparison, PointResult, Run, compare, overall_best
-from reviewfit.analysis.examples import find_examples
+from reviewfit.analysis.comparison import (
+    Comparison,
+    PointResult,
+    Run,
+    compare,
+    overall_best,
+    overall_best_with_terms,
+)
+from reviewfit.analysis.examples import Examples, quote_strongest_terms, worst_mistakes
 from reviewfit.analysis.terms import SIGNS, TermLists, strongest_terms
 from reviewfit.analysis.transfer import SplitRows, Transfer, evaluate_transfer
 from reviewfit.corpus.partition import Partition, SplitReport
@@ -75,7 +83,7 @@ def run_tables(job: Job[None]) -> None:
 def run_terms(job: Job[int]) -> None:
     min_reviews, comparison = job.spec, job.load("comparison", Comparison.load)
     files = job.by_node("models", *MODEL_RULES)
-    best = {name: load(files[point.first.node]) for name, point in comparison.best_points.items()}
+    best = {name: load(files[point.first.node]) for name, point in comparison.term_points.items()}
     strongest = {dataset: strongest_terms(model, min_reviews) for dataset, model in best.items()}
     lists = {sign: {dataset: strongest[dataset][sign] for dataset in best} for sign in SIGNS}
     columns = term_tables.term_columns(comparison, best.values())
@@ -142,22 +150,25 @@ def run_profile(job: Job[specs.ProfileSpec]) -> None:
 
 
 def run_examples(job: Job[specs.ExamplesSpec]) -> None:
-    best = overall_best(job.load_all("comparisons", Comparison.load), job.spec.dataset)[1].first
-    partition, counts = job.load("parts", Partition.load), job.by_node("counts", "count")
+    spec, comparisons = job.spec, job.load_all("comparisons", Comparison.load)
+    partition, rows = job.load("parts", Partition.load), Batches.load(*job.files("rows"))
+    models, counts = job.by_node("models", *MODEL_RULES), job.by_node("counts", "count")
+    best = overall_best(comparisons, spec.dataset)
+    source, with_terms = overall_best_with_terms(comparisons, spec.dataset) or best
+    load_once = functools.cache(load)
 
     def counts_of(fit: str) -> Iterator[pa.RecordBatch]:
-        return (batch for shard in job.spec.counts[fit] for batch in Batches.load(counts[shard]))
+        return (batch for shard in spec.counts[fit] for batch in Batches.load(counts[shard]))
 
-    examples = find_examples(
-        job.spec.dataset,
-        load(job.by_node("models", *MODEL_RULES)[best.node]),
-        partition,
-        Batches.load(*job.files("rows")),
-        list(map(counts_of, best.fit.members or [best.node])),
-        FitResult.load(job.by_node("scores", *MODEL_RULES)[best.node]).scores_by_row(partition),
-        job.spec.min_reviews,
+    run = with_terms.first
+    fits = [fit for fit in run.fit.members or [run.node] if fit in spec.counts]
+    terms, passages = quote_strongest_terms(
+        load_once(models[run.node]), partition, rows, list(map(counts_of, fits)), spec.min_reviews
     )
-    job.save("examples", examples)
+    node = best[1].first.node
+    scores = FitResult.load(job.by_node("scores", *MODEL_RULES)[node]).scores_by_row(partition)
+    mistakes = worst_mistakes(load_once(models[node]), partition, rows, scores)
+    job.save("examples", Examples(spec.dataset, terms, passages, mistakes, source.experiment))
 
 
 def run_theme_table(job: Job[str]) -> None:

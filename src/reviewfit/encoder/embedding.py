@@ -1,0 +1,177 @@
+"""Turn texts into embeddings. A text's embedding depends on nothing but the text and the encoder.
+
+The runtime's libraries are imported at their first use, because most models do not need them.
+"""
+
+import functools
+import hashlib
+import os
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from reviewfit.arrays import Bools, Floats, Ints
+from reviewfit.compiled import threaded_map
+from reviewfit.config import encoders
+from reviewfit.config.specs import EncoderSpec
+from reviewfit.encoder.architecture import damaged_file, read_architecture
+from reviewfit.encoder.hub import encoder_folder
+from reviewfit.errors import UserError
+from reviewfit.record import Record
+from reviewfit.text.markup import plain
+
+_BEGINNING_SHARE = 0.4  # of the tokens that a long text keeps. The others are from its end
+_CHARACTERS_PER_TOKEN = 50  # a generous limit, so that a huge text is not tokenised whole
+_REMEMBERED = 50_000  # embeddings, for texts that several models score in turn
+# The E5 models were trained with a prefix, and their authors recommend this one for features.
+_E5, _E5_PREFIX = re.compile(r"intfloat/(multilingual-)?e5-"), "query: "
+
+
+@dataclass(frozen=True)
+class EncoderInfo(Record):
+    """Everything that determines an embedding. A saved model contains it."""
+
+    name: str  # REPOSITORY@COMMIT, or the absolute path of a folder
+    sha256: dict[str, str]  # of each of its files
+    dimensions: int
+    prefix: str  # put before every text
+    max_tokens: int
+    precision: Literal["int8", "float32"]
+    tokenizer: int  # the version of reviewfit's rules for removing markup
+
+    def __hash__(self) -> int:
+        return hash(self.to_json())
+
+
+def identify_encoder(spec: EncoderSpec) -> EncoderInfo:
+    """Download the encoder if necessary, check that it runs, and describe it."""
+    from reviewfit.encoder.bert import has_gpu_provider
+
+    folder, repository = encoder_folder(spec.name), spec.name.partition("@")[0]
+    name = f"{repository}@{folder.name}"
+    if encoders.is_folder(spec.name):
+        name, repository = os.path.abspath(spec.name), ""
+    config, sha256 = read_architecture(folder / encoders.CONFIG, name), _hashes(folder)
+    weights = sha256[encoders.WEIGHTS]
+    if any(name == pinned.name and weights != pinned.sha256 for pinned in encoders.PINNED):
+        raise damaged_file(folder / encoders.WEIGHTS, name)
+    is_float = spec.precision == "float32" or (spec.precision == "auto" and has_gpu_provider())
+    info = EncoderInfo(
+        name=name,
+        sha256=sha256,
+        dimensions=config.hidden_size,
+        prefix=_E5_PREFIX if _E5.match(repository) or weights == encoders.ENGLISH.sha256 else "",
+        max_tokens=min(spec.max_tokens, config.max_position_embeddings),
+        precision="float32" if is_float else "int8",
+        tokenizer=spec.tokenizer,
+    )
+    open_encoder(info, None)
+    return info
+
+
+def _hashes(folder: Path) -> dict[str, str]:
+    hashes = {}
+    for name in encoders.FILES:
+        with (folder / name).open("rb") as file:
+            hashes[name] = hashlib.file_digest(file, "sha256").hexdigest()
+    return hashes
+
+
+class Encoder:
+    def __init__(self, info: EncoderInfo, folder: Path) -> None:
+        from safetensors import SafetensorError
+        from safetensors.numpy import load_file
+        from tokenizers import Tokenizer
+
+        from reviewfit.encoder.bert import Bert
+
+        self.info = info
+        config = read_architecture(folder / encoders.CONFIG, info.name)
+        try:
+            tokenizer = Tokenizer.from_file(str(folder / encoders.TOKENIZER))
+            tokenizer.truncation = tokenizer.padding = None
+            self._tokenizer = tokenizer.compile()
+        except ValueError:
+            raise damaged_file(folder / encoders.TOKENIZER, info.name) from None
+        try:
+            self._bert = Bert(
+                config, load_file(folder / encoders.WEIGHTS), info.precision == "int8"
+            )
+        except SafetensorError:
+            raise damaged_file(folder / encoders.WEIGHTS, info.name) from None
+        except KeyError as error:
+            raise UserError(
+                f"The weights of the encoder {info.name} are not those of the BERT model that its "
+                f"{encoders.CONFIG} describes: {error} is missing or has another shape."
+            ) from None
+        if self._tokenizer.get_vocab_size() > self._bert.vocabulary_size:
+            raise UserError(
+                f"The {encoders.TOKENIZER} of the encoder {info.name} belongs to another model: "
+                "it has more tokens than the weights do."
+            )
+        self._embed_tokens = functools.lru_cache(_REMEMBERED)(
+            lambda packed: self._bert.embed(np.frombuffer(packed, np.int32))
+        )
+
+    def embed(self, texts: Iterable[str], threads: int = 1) -> Iterator[Floats]:
+        """Yield each text's embedding."""
+        token_ids = (self._token_ids(self.info.prefix + self._shortened(text)) for text in texts)
+        kept = (ids[self._is_kept(ids.size)].tobytes() for ids in token_ids)
+        return threaded_map(self._embed_tokens, kept, threads, pending=4 * threads)
+
+    def tokens_read(self, sentences: list[str]) -> Ints:
+        """Return how many tokens of each of a text's sentences remain after the text is cut."""
+        frame = self._token_ids(self.info.prefix).size  # the prefix, and a marker at each end
+        sizes = [self._token_ids(self._shortened(part), markers=False).size for part in sentences]
+        sentence_of_token = np.repeat(np.arange(len(sizes)), sizes)
+        is_kept = self._is_kept(sum(sizes) + frame)[max(frame - 1, 0) :][: sum(sizes)]
+        return np.bincount(sentence_of_token[is_kept], minlength=len(sizes))
+
+    def _shortened(self, text: str) -> str:
+        text, limit = plain(text, self.info.tokenizer), _CHARACTERS_PER_TOKEN * self.info.max_tokens
+        return text if len(text) <= 2 * limit else f"{text[:limit]} {text[-limit:]}"
+
+    def _token_ids(self, text: str, markers: bool = True) -> Ints:
+        # With `encode_special_tokens`, a review that contains "[SEP]" is read as ordinary text.
+        tokens = self._tokenizer.encode(
+            text, add_special_tokens=markers, encode_special_tokens=True
+        )
+        return np.array(tokens.ids, np.int32)
+
+    def _is_kept(self, n_tokens: int) -> Bools:
+        """Mark the tokens at the beginning and the end of a text, up to `max_tokens` in all."""
+        positions, limit = np.arange(n_tokens), self.info.max_tokens
+        beginning = round(_BEGINNING_SHARE * limit)
+        return (positions < beginning) | (positions >= n_tokens - (limit - beginning))
+
+
+@functools.lru_cache(2)
+def open_encoder(info: EncoderInfo, location: str | None) -> Encoder:
+    """Load an encoder from where `info` says, or from another location with the same files."""
+    name = location or info.name
+    if encoders.is_folder(name) and not os.path.isdir(name):
+        raise UserError(
+            f"The model needs the encoder in the folder {name}, which does not exist. Name its new "
+            "place with `--encoder FOLDER`, or in Python with `reviewfit.load(path, encoder=...)`."
+        )
+    folder = encoder_folder(name)
+    hashes = _hashes(folder)
+    if changed := next((file for file in hashes if hashes[file] != info.sha256.get(file)), None):
+        raise UserError(
+            f"{folder / changed} differs from the file that the model was fitted with, so the "
+            "scores would be wrong. It is damaged, or belongs to a different encoder. The model "
+            f"needs {info.name}. Restore the original file, or fit the model again."
+        )
+    return Encoder(info, folder)
+
+
+def refuse_counts(counted: Bools | None) -> None:
+    if counted is not None and counted.any():
+        raise UserError(
+            "An encoder needs the reviews' text, but these are lists of `term:count` pairs. Use a "
+            "model without an `encoder`."
+        )

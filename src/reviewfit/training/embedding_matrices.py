@@ -1,0 +1,61 @@
+"""Features that are an encoder's embeddings, centred on the mean of the training rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from reviewfit.arrays import Bools, Floats
+from reviewfit.encoder.embedding import EncoderInfo
+from reviewfit.encoder.vectors import vectors_of
+from reviewfit.features.design import DenseDesign, Design, with_row_access
+from reviewfit.io.rows import TRAIN
+from reviewfit.model.embedding import EmbeddingModel
+from reviewfit.scoring.metrics import Ratings
+from reviewfit.solvers.monitor import Solution
+from reviewfit.store import Batches
+from reviewfit.training.matrices import Matrices
+
+
+@dataclass(frozen=True, kw_only=True)
+class EmbeddingMatrices(Matrices[EmbeddingModel]):
+    encoder: EncoderInfo
+    shards: Sequence[Batches]  # of stored embeddings
+    needs_row_access: bool = False
+
+    @property
+    def n_terms(self) -> int:
+        return 0
+
+    @cached_property
+    def centre(self) -> Floats:
+        return np.asarray(self._vectors(self.partition.part == TRAIN).mean(axis=0, dtype=float))
+
+    def _vectors(self, rows: Bools) -> Floats:
+        return vectors_of(self.shards, np.flatnonzero(rows))
+
+    def design(self, rows: Bools) -> Design:
+        centred = self._vectors(rows) - self.centre
+        return with_row_access(centred) if self.needs_row_access else DenseDesign(centred)
+
+    def in_fold(self, fold: int) -> Self:
+        return replace(self, spec=self._spec_in_fold(fold))
+
+    def coverage(self) -> float:
+        return 1.0
+
+    def score(self, model: EmbeddingModel, rows: Bools) -> tuple[Floats, Ratings | None]:
+        return model.score_vectors(self._vectors(rows))
+
+    def build_model(self, solution: Solution, coverage: float) -> EmbeddingModel:
+        intercepts = np.ravel(solution.point.intercept)
+        return EmbeddingModel(
+            encoder=self.encoder,
+            centre=self.centre,
+            weights=solution.point.weights.reshape(-1, intercepts.size).T.copy(),
+            intercepts=intercepts,
+            coverage=coverage,
+            **self._model_fields(solution),
+        )

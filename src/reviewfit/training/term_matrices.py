@@ -1,0 +1,116 @@
+"""Features that are terms, weighted from the counts that all points share."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+
+from reviewfit.arrays import Bools, Floats, Ints
+from reviewfit.features.selection import RankedCounts, RankedTerms
+from reviewfit.features.sparse_design import RowBlock, SparseDesign, slice_counts
+from reviewfit.features.training_terms import Lexicon
+from reviewfit.features.weighting import ColumnStatistics, Weighting, learn_weighting, unscaled
+from reviewfit.io.rows import TEST, TRAIN, VALIDATION
+from reviewfit.model.file import stemmer_version
+from reviewfit.model.linear import RARE, LinearModel, known_uses
+from reviewfit.model.multinomial import MultinomialModel
+from reviewfit.scoring.metrics import Ratings
+from reviewfit.solvers.monitor import Solution
+from reviewfit.text.lexicon import spell
+from reviewfit.training.matrices import Matrices
+
+
+@dataclass(frozen=True, kw_only=True)
+class TermMatrices(Matrices[LinearModel]):
+    counts: RankedCounts
+    fold_counts: Sequence[RankedCounts] = ()  # for each inner fold
+    # What the columns of `counts` mean. Only a fit whose model is saved needs it.
+    terms: tuple[RankedTerms, Lexicon] | None = None
+    threads: int = 1
+
+    @property
+    def binned(self) -> bool:
+        return self.spec.rare == "bin"
+
+    @property
+    def n_terms(self) -> int:
+        return self.counts.n_ranked
+
+    @property
+    def n_features(self) -> int:
+        requested, ranked = self.spec.features, self.n_terms
+        return (ranked if requested == "all" else min(int(requested), ranked)) + self.binned
+
+    def counts_of(self, rows: Bools) -> tuple[list[RowBlock], Ints]:
+        return slice_counts(self.counts.batches, rows, self.n_features)
+
+    @cached_property
+    def _training_counts(self) -> tuple[list[RowBlock], Ints]:
+        return self.counts_of(self.partition.part == TRAIN)
+
+    @cached_property
+    def statistics(self) -> ColumnStatistics:
+        tf_only = unscaled(self.spec.tf, self.n_features)
+        values = tf_only.design(*self._training_counts, self.threads)
+        y, midpoint = self.partition.y[self.partition.part == TRAIN], self.partition.midpoint
+        return ColumnStatistics(values, y > midpoint, y < midpoint)
+
+    @cached_property
+    def weighting(self) -> Weighting:
+        return learn_weighting(self.statistics, self.spec.tf, self.spec.scaling, self.spec.row_norm)
+
+    def design(self, rows: Bools) -> SparseDesign:
+        all_training = np.array_equal(rows, self.partition.part == TRAIN)
+        counts = self._training_counts if all_training else self.counts_of(rows)
+        return self.weighting.design(*counts, self.threads)
+
+    def in_fold(self, fold: int) -> Self:
+        spec, counts = self._spec_in_fold(fold), self.fold_counts[fold]
+        return replace(self, spec=spec, counts=counts, fold_counts=(), terms=None)
+
+    def lacks_class(self, classes: list[Bools]) -> Bools | bool:
+        absent = [self.statistics.values.document_frequency(rows) == 0 for rows in classes]
+        return np.asarray(np.any(absent, axis=0))
+
+    def coverage(self) -> float:
+        parts = (self.partition.part == part for part in (VALIDATION, TEST, TRAIN))
+        blocks, lengths = self.counts_of(next(rows for rows in parts if rows.any()))
+        uses = known_uses(blocks, lengths, self.n_features, self.binned).sum()
+        return float(uses / max(lengths.sum(), 1))
+
+    def score(self, model: LinearModel, rows: Bools) -> tuple[Floats, Ratings | None]:
+        assessment = model.assess_counts(*self.counts_of(rows))
+        return assessment.scores, assessment.ratings
+
+    def build_model(self, solution: Solution, coverage: float) -> LinearModel:
+        assert self.terms is not None
+        (ranking, lexicon), point = self.terms, solution.point
+        listed = slice(None) if self.binned else slice(self.n_features)
+        terms = spell(lexicon.words, ranking.terms[listed])
+        spellings = spell(lexicon.spellings, ranking.terms[listed])
+        reviews, families = ranking.reviews[listed], ranking.families[listed]
+        if self.binned:
+            rare = pa.array([RARE], terms.type)
+            terms, spellings = pa.concat_arrays([rare, terms]), pa.concat_arrays([rare, spellings])
+            reviews = np.r_[int(self.statistics.document_frequency[0]), reviews]
+            families = np.r_[reviews[0], families]  # the bin is never listed
+        model = LinearModel(
+            terms=terms,
+            spellings=spellings,
+            reviews=reviews,
+            families=families.astype(np.uint32),
+            weights=point.weights,
+            intercept=float(np.ravel(point.intercept)[0]),
+            wording=ranking.header.wording,
+            binned=self.binned,
+            weighting=self.weighting,
+            coverage=coverage,
+            stemmer=stemmer_version(ranking.header.wording),
+            **self._model_fields(solution),
+        )
+        if model.loss == "multinomial":
+            return MultinomialModel.from_linear(model, point.weights, np.asarray(point.intercept))
+        return model

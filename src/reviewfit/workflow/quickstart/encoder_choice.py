@@ -1,0 +1,114 @@
+"""Choosing the encoder of `run FILE`, and how many reviews it can read in about a minute.
+
+The time is estimated from the texts and not measured, so that a file always gets the same config.
+"""
+
+import sys
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from reviewfit.config import encoders
+from reviewfit.config.keys import GridPoint
+from reviewfit.encoder.hub import (
+    HubUnreachableError,
+    cached_folder,
+    download_megabytes,
+    encoder_folder,
+)
+
+_TOKEN_BUDGET = 180_000  # about a minute on two slow cores
+_BYTES_PER_TOKEN = 4.3  # of UTF-8, in English, German, Chinese and Korean alike
+_TOKENS_PER_REVIEW = 8  # the prefix, the markers and the fixed cost of a call
+_FEWEST_TRAINING_ROWS = 400  # of a sample
+_SMALLEST_TEST_SHARE = 0.1
+_SAMPLE_IF_NAMED = 2000  # training rows, for an encoder that the user names for a large file
+_MOST_MULTILINGUAL_ROWS = 5000  # with more reviews, the multilingual encoder adds too little
+_LANGUAGE_TEXTS, _LANGUAGE_CHARACTERS = 500, 100
+
+
+@dataclass(frozen=True)
+class TextPreview:
+    """A dataset's first rows. A URL or an unreadable file has none."""
+
+    texts: pa.LargeStringArray  # without empty texts and lists of `term:count` pairs
+    rows: int = 0
+    is_complete: bool = False  # these are all the rows
+    supplied_test_rows: int = 0
+    has_counts: bool = False
+
+
+@dataclass(frozen=True)
+class EncoderChoice:
+    test_share: float
+    name: str | None = None  # None means words alone
+    train_size: int | None = None  # None means all training rows
+    note: str | None = None  # for the report, if the hub could not be reached
+
+
+def choose_encoder(
+    preview: TextPreview, test_share: float, requested: str | None, download: bool
+) -> EncoderChoice:
+    """Return the choice for a file. `requested` is the value of `--encoder`.
+
+    Without `download`, the hub is only asked whether it has the encoder.
+    """
+    if requested == encoders.NO_ENCODER:
+        return EncoderChoice(test_share)
+    name = encoders.with_revision(requested) if requested else _default_encoder(preview)
+    choice = _within_budget(preview, test_share, name) if name else None
+    if requested:
+        if download and name:
+            encoder_folder(name)
+        return choice or EncoderChoice(test_share, name, _SAMPLE_IF_NAMED)
+    if not (name and choice):
+        return EncoderChoice(test_share)
+    try:
+        if download:
+            encoder_folder(name)
+        elif not cached_folder(name):
+            download_megabytes(name)
+    except HubUnreachableError:
+        note = (
+            "The Hugging Face hub could not be reached, so this study uses words alone, without "
+            f"the encoder {encoders.short_encoder_name(name)}."
+        )
+        print(note, file=sys.stderr, flush=True)
+        return EncoderChoice(test_share, note=note)
+    return choice
+
+
+def _default_encoder(preview: TextPreview) -> str | None:
+    if not (preview.is_complete and len(preview.texts)) or preview.has_counts:
+        return None
+    if language_of(preview.texts) == "en":
+        return encoders.ENGLISH.name
+    return encoders.MULTILINGUAL.name if len(preview.texts) <= _MOST_MULTILINGUAL_ROWS else None
+
+
+def language_of(texts: pa.LargeStringArray) -> str:
+    """Return the code of the main language, judging by the beginnings of evenly spaced texts."""
+    import py3langid
+
+    spaced = texts[:: max(len(texts) // _LANGUAGE_TEXTS, 1)]
+    beginnings = pc.utf8_slice_codeunits(spaced, 0, _LANGUAGE_CHARACTERS).to_pylist()
+    return str(py3langid.classify("\n".join(beginnings))[0])
+
+
+def _within_budget(preview: TextPreview, test_share: float, name: str) -> EncoderChoice | None:
+    """Return a choice that encodes all test rows and enough training rows, if there is one."""
+    if not (preview.is_complete and len(preview.texts)):
+        return None
+    limit = GridPoint.model_fields["encoder_tokens"].default
+    tokens = np.minimum(np.asarray(pc.binary_length(preview.texts)) / _BYTES_PER_TOKEN, limit)
+    affordable, rows = _TOKEN_BUDGET / (tokens.mean() + _TOKENS_PER_REVIEW), len(preview.texts)
+    if rows <= affordable:
+        return EncoderChoice(test_share, name)
+    for share in (test_share, _SMALLEST_TEST_SHARE):
+        train_size = int(round(affordable - (preview.supplied_test_rows or share * rows), -2))
+        if train_size >= _FEWEST_TRAINING_ROWS:
+            is_sample = train_size < rows - (preview.supplied_test_rows or share * rows)
+            return EncoderChoice(share, name, train_size if is_sample else None)
+    return None
