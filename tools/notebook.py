@@ -20,7 +20,7 @@ def main():
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
     shown = [output["data"]["text/plain"] for output in outputs if "data" in output]
     assert any(text.startswith("<Model: linear regression") for text in shown)
-    assert any(text.startswith("<Study in results: 4 points") for text in shown)
+    assert any(text.startswith("<Study in results: 5 points") for text in shown)
     print("The notebook runs.")
 
 

@@ -62,7 +62,7 @@ def check_inspect(folder, printed):
 
 
 def check_run(folder, printed):
-    check_study(folder, printed, "reviews", 5)  # with the real encoder
+    check_study(folder, printed, "reviews", 6)  # with the real encoder
     themes = records(folder / "results/themes/reviews.csv")
     assert {row["theme"] for row in themes} == set(ASPECTS)
     assert all(float(row["stars"]) < 0 for row in themes)
@@ -88,7 +88,7 @@ def check_init(folder, printed):
 
 def check_snakemake(folder, printed):
     assert "Report: results/report.html" in printed
-    assert len(records(folder / "results/summary.csv")) == 5
+    assert len(records(folder / "results/summary.csv")) == 6
 
 
 CHECKS = {

@@ -3,8 +3,8 @@
 python benchmarks/speed/bench.py [CORPUS] [--only NAME...]
 
 CORPUS is any file that reviewfit reads. The default is ../shared/data/books-full, as JSON lines.
-The comparisons `scikit-learn`, `release`, `counting`, `masking` and `vw` use it. `script` needs
-../shared/data/other/hotels.csv.xz, and `million` makes synthetic reviews.
+The comparisons `scikit-learn`, `release`, `counting`, `masking` and `vw` use it. `script` and
+`encoder` need ../shared/data/other/hotels.csv.xz, and `million` makes synthetic reviews.
 """
 
 import argparse
@@ -17,6 +17,7 @@ from pathlib import Path
 from statistics import median
 
 import default_study
+import encoding
 import pandas as pd
 import yaml
 from meter import QUIET, measure, print_jobs
@@ -143,7 +144,7 @@ def main():
         "masking": cost_of_masking,
         "vw": against_vowpal_wabbit,
     }
-    names = ["script", "million", *on_corpus]
+    names = ["script", "encoder", "million", *on_corpus]
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("corpus", nargs="?", type=Path)
     parser.add_argument("--only", nargs="+", choices=names, default=names)
@@ -152,10 +153,15 @@ def main():
         scratch = Path(name)
         warm_up = {"features": [50, 3000], "lambda": 1e-6, "solver": ["exact", "sgd"]}
         study(scratch / "warm", "builtin:sample", warm_up)  # numba compiles once for each install
-        if "script" in arguments.only and hotels.exists():
-            default_study.against_the_script(scratch, hotels)
-        elif "script" in arguments.only:
-            print(f"There is no {hotels}, so the comparison `script` is left out.")
+        on_hotels = {
+            "script": default_study.against_the_script,
+            "encoder": encoding.against_sentence_transformers,
+        }
+        for peer in (peer for peer in on_hotels if peer in arguments.only):
+            if hotels.exists():
+                on_hotels[peer](scratch, hotels)
+            else:
+                print(f"There is no {hotels}, so the comparison `{peer}` is left out.")
         if "million" in arguments.only:
             default_study.at_a_million(scratch)
         if wanted := [peer for peer in on_corpus if peer in arguments.only]:

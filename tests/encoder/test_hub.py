@@ -139,7 +139,7 @@ def test_the_default_study_names_the_pinned_encoder_and_init_downloads_nothing(
 ):
     config = default_config(reviews, download=False)
     assert config["experiments"]["embedding"]["encoder"] == encoders.ENGLISH.name
-    assert config["experiments"]["blend"]["blend"] == ["tfidf", "nb-logistic", "embedding"]
+    assert config["experiments"]["blend"]["blend"] == ["subwords", "nb-logistic", "embedding"]
     assert "note" not in config
     assert list(tmp_path.glob("cache/**/*.json")) == []
 

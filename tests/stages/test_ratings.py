@@ -169,7 +169,8 @@ def test_the_default_study_keeps_neutral_reviews_and_adds_subwords_where_words_a
     )
     large = default(write_reviews(tmp_path / "l.csv", 2 * [row[:2] for row in sample_rows()]))
     assert [point.subwords for point in large.points] == [False] * 3
-    assert [point.subwords for point in usual.points] == [False, True, False]  # as it is small
+    assert [point.subwords for point in usual.points] == [False] * 3 + [True]  # as it is small
+    assert (usual.terms_from, large.terms_from, rare.terms_from) == ("nb-logistic", None, None)
     assert [
         study.datasets[study.points[0].dataset].split.inner_folds for study in (usual, large)
     ] == [5, None]
@@ -190,3 +191,15 @@ def test_with_subwords_a_list_shows_words_and_the_pieces_that_no_listed_word_hol
     assert lists["positive"][0].weight == pytest.approx(weights[pieces].sum())
     assert set(pieces) & {term.term for term in lists["positive"]} == {"mainio"}
     assert "huo…" in [term.term for term in lists["negative"]]
+
+
+def test_terms_from_chooses_the_terms_that_the_report_shows(tmp_path):
+    experiments = {"few": {"features": 4}, "many": TUNED}
+    summary = compute(tmp_path, experiments, rules=["examples"], terms_from="few")
+    examples = Examples.load(tmp_path / "nodes/examples/sample.json")
+    assert summary.val_auc.idxmax() == 1
+    assert (examples.terms_from, sum(map(len, examples.terms.values()))) == ("few", 4)
+    with pytest.raises(
+        UserError, match="`terms_from` is `gone`, but the experiments are few, many"
+    ):
+        compute(tmp_path, experiments, terms_from="gone")

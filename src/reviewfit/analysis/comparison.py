@@ -221,13 +221,16 @@ def overall_best(comparisons: Sequence[Comparison], dataset: str) -> tuple[Compa
     return pairs[best_index([[point.first.candidate] for _, point in pairs], comparisons[0].metric)]
 
 
-def overall_best_with_terms(
-    comparisons: Sequence[Comparison], dataset: str
+def best_with_terms(
+    comparisons: Sequence[Comparison], dataset: str, experiment: str | None
 ) -> tuple[Comparison, PointResult] | None:
-    """Return what `overall_best` would return without the models that have no terms."""
+    """Return the best model that has terms, as `overall_best` does. Prefer one of `experiment`."""
     pairs = [
-        pair for pair in _modelled_points(comparisons, dataset) if pair[1].first.fit.terms_available
+        (comparison, point)
+        for comparison, point in _modelled_points(comparisons, dataset)
+        if point.first.fit.terms_available
     ]
+    pairs = [pair for pair in pairs if pair[0].experiment == experiment] or pairs
     candidates = [[point.first.candidate] for _, point in pairs]
     return pairs[best_index(candidates, comparisons[0].metric)] if pairs else None
 

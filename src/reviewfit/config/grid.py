@@ -28,6 +28,7 @@ class StudyConfig:
     datasets: dict[str, Dataset]
     experiments: dict[str, Experiment]
     note: str | None = None
+    terms_from: str | None = None
     # The full URLs, by the concealed forms that `datasets` contains.
     secrets: dict[str, str] = field(default_factory=dict, repr=False, compare=False)
 
@@ -60,6 +61,7 @@ class StudyConfig:
             "seed": self.seed,
             "metric": self.metric,
             "min_reviews": self.min_reviews,
+            "terms_from": self.terms_from,
             "figures": self.figures.dump(),
             "datasets": {name: dataset.dump() for name, dataset in self.datasets.items()},
             "experiments": {name: e.resolved() for name, e in self.experiments.items()},
@@ -100,6 +102,11 @@ def read_study(config: Mapping[str, object]) -> StudyConfig:
     experiments = {name: experiments[name] for name in settings.experiments}
     for name, experiment in experiments.items():
         _check_against_datasets(experiment, settings.datasets, f"experiments.{name}")
+    if settings.terms_from and settings.terms_from not in experiments:
+        raise UserError(
+            f"In the config, `terms_from` is `{settings.terms_from}`, but the experiments are "
+            f"{', '.join(experiments)}. Name one of those, or remove `terms_from`."
+        )
     overrides = {"sample": settings.sample} if settings.sample else {}
     datasets = {
         name: _without_secrets(dataset).model_copy(update=overrides)

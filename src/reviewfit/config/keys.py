@@ -328,6 +328,7 @@ class TopLevel(Section):
     seed: Seed = 0
     metric: choices.MetricName | None = None
     min_reviews: Annotated[int, whole(1)] = 1
+    terms_from: Name | None = None
     figures: FigureKeys = FigureKeys.model_construct()
     datasets: dict[Name, Dataset] = pydantic.Field(min_length=1)
     experiments: dict[Name, object] = pydantic.Field(min_length=1)

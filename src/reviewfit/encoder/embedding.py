@@ -20,6 +20,7 @@ from reviewfit.config import encoders
 from reviewfit.config.specs import EncoderSpec
 from reviewfit.encoder.architecture import damaged_file, read_architecture
 from reviewfit.encoder.hub import encoder_folder
+from reviewfit.encoder.tokenizer import EncoderTokenizer
 from reviewfit.errors import UserError
 from reviewfit.record import Record
 from reviewfit.text.markup import plain
@@ -85,18 +86,12 @@ class Encoder:
     def __init__(self, info: EncoderInfo, folder: Path) -> None:
         from safetensors import SafetensorError
         from safetensors.numpy import load_file
-        from tokenizers import Tokenizer
 
         from reviewfit.encoder.bert import Bert
 
         self.info = info
         config = read_architecture(folder / encoders.CONFIG, info.name)
-        try:
-            tokenizer = Tokenizer.from_file(str(folder / encoders.TOKENIZER))
-            tokenizer.truncation = tokenizer.padding = None
-            self._tokenizer = tokenizer.compile()
-        except ValueError:
-            raise damaged_file(folder / encoders.TOKENIZER, info.name) from None
+        self._tokenizer = EncoderTokenizer(folder / encoders.TOKENIZER, info.name)
         try:
             self._bert = Bert(
                 config, load_file(folder / encoders.WEIGHTS), info.precision == "int8"
@@ -108,7 +103,7 @@ class Encoder:
                 f"The weights of the encoder {info.name} are not those of the BERT model that its "
                 f"{encoders.CONFIG} describes: {error} is missing or has another shape."
             ) from None
-        if self._tokenizer.get_vocab_size() > self._bert.vocabulary_size:
+        if self._tokenizer.vocabulary_size > self._bert.vocabulary_size:
             raise UserError(
                 f"The {encoders.TOKENIZER} of the encoder {info.name} belongs to another model: "
                 "it has more tokens than the weights do."
@@ -119,14 +114,21 @@ class Encoder:
 
     def embed(self, texts: Iterable[str], threads: int = 1) -> Iterator[Floats]:
         """Yield each text's embedding."""
-        token_ids = (self._token_ids(self.info.prefix + self._shortened(text)) for text in texts)
+        token_ids = (
+            self._tokenizer.token_ids(self.info.prefix + self._shortened(text)) for text in texts
+        )
         kept = (ids[self._is_kept(ids.size)].tobytes() for ids in token_ids)
         return threaded_map(self._embed_tokens, kept, threads, pending=4 * threads)
 
     def tokens_read(self, sentences: list[str]) -> Ints:
         """Return how many tokens of each of a text's sentences remain after the text is cut."""
-        frame = self._token_ids(self.info.prefix).size  # the prefix, and a marker at each end
-        sizes = [self._token_ids(self._shortened(part), markers=False).size for part in sentences]
+        frame = self._tokenizer.token_ids(
+            self.info.prefix
+        ).size  # the prefix, and a marker at each end
+        sizes = [
+            self._tokenizer.token_ids(self._shortened(part), markers=False).size
+            for part in sentences
+        ]
         sentence_of_token = np.repeat(np.arange(len(sizes)), sizes)
         is_kept = self._is_kept(sum(sizes) + frame)[max(frame - 1, 0) :][: sum(sizes)]
         return np.bincount(sentence_of_token[is_kept], minlength=len(sizes))
@@ -134,13 +136,6 @@ class Encoder:
     def _shortened(self, text: str) -> str:
         text, limit = plain(text, self.info.tokenizer), _CHARACTERS_PER_TOKEN * self.info.max_tokens
         return text if len(text) <= 2 * limit else f"{text[:limit]} {text[-limit:]}"
-
-    def _token_ids(self, text: str, markers: bool = True) -> Ints:
-        # With `encode_special_tokens`, a review that contains "[SEP]" is read as ordinary text.
-        tokens = self._tokenizer.encode(
-            text, add_special_tokens=markers, encode_special_tokens=True
-        )
-        return np.array(tokens.ids, np.int32)
 
     def _is_kept(self, n_tokens: int) -> Bools:
         """Mark the tokens at the beginning and the end of a text, up to `max_tokens` in all."""

@@ -120,4 +120,4 @@ def _themes_text(findings: ThemeFindings) -> str:
 
 
 def _wrapped(sentence: str) -> str:
-    return textwrap.fill(sentence, 100, subsequent_indent="    ")
+    return textwrap.fill(sentence, 100, subsequent_indent="    ", break_on_hyphens=False)

@@ -220,7 +220,7 @@ def _examples(planner: Planner, dataset: str, comparisons: dict[str, Node]) -> N
             if isinstance(point, GridPoint) and not point.has_encoder:
                 counts[model.name] = model.parents["count"]
                 parents += planner.matrix(point, 0).counts
-    spec = specs.ExamplesSpec(dataset, counts, planner.study.min_reviews)
+    spec = specs.ExamplesSpec(dataset, counts, planner.study.min_reviews, planner.study.terms_from)
     planner.add("examples", spec, parents, name=dataset, megabytes=corpus.megabytes)
 
 

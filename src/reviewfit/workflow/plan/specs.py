@@ -147,6 +147,7 @@ class ExamplesSpec:
     dataset: str
     counts: dict[str, list[str]]  # the `count` nodes of each fit
     min_reviews: int
+    terms_from: str | None
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from reviewfit.config.encoders import NO_ENCODER
-from reviewfit.config.experiments import BLENDED, EMBEDDING, INNER_FOLDS, INNER_FOLDS_UP_TO, presets
+from reviewfit.config.experiments import (
+    BLENDED,
+    EMBEDDING,
+    INNER_FOLDS,
+    INNER_FOLDS_UP_TO,
+    Preset,
+    presets,
+)
 from reviewfit.config.keys import Dataset, GridPoint, validated
 from reviewfit.config.specs import Source
 from reviewfit.config.theme_lists import AUTO
@@ -34,6 +41,8 @@ _REMARKS = {
     "train_size": "  # a sample, because encoding is slow. Remove this line to use all rows",
     "subwords": "  # whole words rarely recur in these texts",
 }
+# A model with subwords scores better, but its lists of terms favour long words.
+_TERMS_FROM = "terms_from: nb-logistic  # the experiment whose strongest terms the report shows\n"
 _UNSET = {
     "text": ("text: COLUMN", "detected"),
     "label": ("label: COLUMN", "detected"),
@@ -52,7 +61,7 @@ output: {output}
 {note}seed: 0
 # metric: rating_rmse  # or auc, ...: tunes and picks by it. Unset, the loss tunes and AUC picks
 min_reviews: {min_reviews}  # a listed term is in at least this many different training reviews
-figures: {{formats: [png, svg]}}  # add pdf for a paper
+{terms_from}figures: {{formats: [png, svg]}}  # add pdf for a paper
 
 datasets:
   {dataset}:
@@ -99,6 +108,8 @@ def starter_config(
     is_small = preview.is_complete and preview.rows <= INNER_FOLDS_UP_TO
     # Out-of-fold scores also spare the encoder from reading validation rows.
     has_inner_folds = is_small or (preview.is_complete and choice.name)
+    needs_subwords = words_rarely_recur(preview.texts)
+    adds_subwords = is_small and not (needs_subwords or preview.has_counts)
     dates = dataset.split.model_dump(include={"time", "date_order"}, exclude_none=True)
     title = re.sub(r"\W+", "-", short_name(conceal(locations[0]))).strip("-")
     return _TEMPLATE.format(
@@ -111,9 +122,8 @@ def starter_config(
         validation=f"inner_folds: {INNER_FOLDS}" if has_inner_folds else f"validation: {share}",
         note=f"note: {_quoted(choice.note)}\n" if choice.note else "",
         dates="".join(f", {key}: {_quoted(value)}" for key, value in dates.items()),
-        experiments=_experiments(
-            measured, words_rarely_recur(preview.texts), is_small and not preview.has_counts, choice
-        ),
+        experiments=_experiments(measured, needs_subwords, adds_subwords, choice),
+        terms_from=_TERMS_FROM if adds_subwords else "",
         min_reviews=_min_reviews(preview.rows, megabytes),
     )
 
@@ -150,19 +160,24 @@ def _min_reviews(rows: int, megabytes: float) -> int:
 
 
 def _experiments(
-    megabytes: float, subwords: bool, is_small_text: bool, choice: EncoderChoice
+    megabytes: float, subwords: bool, adds_subwords: bool, choice: EncoderChoice
 ) -> str:
+    """Return the experiments. `subwords` is for the presets, and `adds_subwords` adds a model."""
     remarks, blocks = dict(_REMARKS), []  # a remark is shown only at its key's first use
     ngrams = 2 if _BIGRAM_MEMORY * megabytes <= usable_megabytes() else 1
     if ngrams == 1:
         remarks["ngrams"] = (
             "  # 2 scores better, but its counts would not fit in this machine's memory"
         )
-    offered = presets(megabytes, subwords, ngrams)
-    if is_small_text:  # only one member gets these, since models that differ make a better blend
-        offered["tfidf"].keys.update(subwords=True, negation=True)
-        remarks["subwords"] = "  # parts of words help with few reviews"
-    embedding, members = offered.pop(EMBEDDING), list(BLENDED)
+    offered, members = presets(megabytes, subwords, ngrams), list(BLENDED)
+    embedding = offered.pop(EMBEDDING)
+    if adds_subwords:
+        del remarks["subwords"]
+        offered["subwords"] = Preset(
+            "tf-idf with parts of words and negations, which help when there are few reviews.",
+            offered["tfidf"].keys | {"subwords": True, "negation": True},
+        )
+        members[members.index("tfidf")] = "subwords"
     if choice.name:
         sample = {"train_size": choice.train_size} if choice.train_size else {}
         offered[EMBEDDING] = replace(

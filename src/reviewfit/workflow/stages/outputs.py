@@ -10,9 +10,9 @@ from reviewfit.analysis.comparison import (
     Comparison,
     PointResult,
     Run,
+    best_with_terms,
     compare,
     overall_best,
-    overall_best_with_terms,
 )
 from reviewfit.analysis.examples import Examples, quote_strongest_terms, worst_mistakes
 from reviewfit.analysis.terms import SIGNS, TermLists, strongest_terms
@@ -154,7 +154,7 @@ def run_examples(job: Job[specs.ExamplesSpec]) -> None:
     partition, rows = job.load("parts", Partition.load), Batches.load(*job.files("rows"))
     models, counts = job.by_node("models", *MODEL_RULES), job.by_node("counts", "count")
     best = overall_best(comparisons, spec.dataset)
-    source, with_terms = overall_best_with_terms(comparisons, spec.dataset) or best
+    source, with_terms = best_with_terms(comparisons, spec.dataset, spec.terms_from) or best
     load_once = functools.cache(load)
 
     def counts_of(fit: str) -> Iterator[pa.RecordBatch]:
