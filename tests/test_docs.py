@@ -103,8 +103,10 @@ def anchors(page):
 
 def test_the_config_page_has_the_keys_of_each_preset():
     section = (ROOT / "docs/config.md").read_text().split("## Presets\n")[1].split("\n## ")[0]
-    common = re.search(r"All three set.*?\.", section)[0]
+    common, of_words = re.search(r"(All of them set.*?\.)(.*?\.)", section).groups()
     for name, preset in presets().items():
         row = re.search(rf"^\| `{name}` .*", section, re.MULTILINE)[0]
-        listed = dict(re.findall(r"`(\w+): (\w+)`", row + common))
+        listed = dict(
+            re.findall(r"`(\w+): ([\w/-]+)`", row + common + of_words * (name != "embedding"))
+        )
         assert listed == {key: str(value) for key, value in preset.keys.items()}

@@ -31,7 +31,7 @@ def called_by_a_study(folder):
     from reviewfit.cli.main import main
     from reviewfit.workflow.engine import kernels, worker
     from reviewfit.workflow.engine.workers import WORKERS
-    from reviewfit.workflow.plan import planner
+    from reviewfit.workflow.plan import sharding
 
     seconds, compile_for = {}, Dispatcher._compile_for_args
 
@@ -44,7 +44,7 @@ def called_by_a_study(folder):
         return compiled
 
     Dispatcher._compile_for_args = noting
-    planner._ONE_SHARD_MEGABYTES = 0
+    sharding._ONE_SHARD_MEGABYTES = 0
     WORKERS.start = lambda: None
     WORKERS.run = lambda job, progress: worker.run(job)
     WORKERS.end_early_workers = lambda: None

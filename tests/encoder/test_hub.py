@@ -198,3 +198,11 @@ def test_the_choice_follows_the_language_and_the_budget(text, rows, expected, mo
     preview = TextPreview(pa.array([text] * rows, pa.large_string()), rows, is_complete=True)
     choice = choose_encoder(preview, 0.2, None, download=True)
     assert (choice.test_share, choice.name, choice.train_size) == expected
+
+
+@pytest.mark.parametrize(("negatives", "train_size"), [(300, 500), (30, None)])
+def test_a_sample_must_have_enough_of_the_rarer_class(hub, tmp_path, negatives, train_size):
+    rows = [(1 if n < negatives else 5, ENGLISH_TEXT * 25) for n in range(1000)]
+    config = default_config(write_reviews(tmp_path / "r.csv", rows), download=False)
+    assert config["experiments"].get("embedding", {}).get("train_size") == train_size
+    assert ("embedding" in config["experiments"]) == bool(train_size)

@@ -129,6 +129,7 @@ def test_terms_come_from_the_word_models(study):
     assert "An encoder has no terms" in (folder / "terms/embedding-negative.md").read_text()
     assert Examples.load(folder / "nodes/examples/d.json").terms["negative"]
     assert list(models[1].table()) == list(models[0].table()) and models[1].table().empty
+    assert "model of words alone is far faster" in (folder / "summary.txt").read_text()
     assert "mean-pooled embedding" in (folder / "report.html").read_text()
 
 

@@ -135,8 +135,6 @@ def test_a_rating_that_a_fold_lacks_does_not_break_the_multinomial_loss():
 def test_too_few_reviews_and_conflicting_keys_are_explained():
     with pytest.raises(reviewfit.UserError, match=r"at least two negative.*have 1, in one fold"):
         reviewfit.fit(TEXTS[:10], [1] + [5] * 9)
-    with pytest.raises(reviewfit.UserError, match=r"fill only \d folds.*Lower `inner_folds`"):
-        reviewfit.fit(TEXTS[:4], [1, 5] * 2)
     with pytest.raises(reviewfit.UserError, match="cannot be combined with `validation`"):
         reviewfit.fit(TEXTS, STARS, inner_folds=3, validation=0.1)
     dataset = {"path": "r.csv", "split": {"inner_folds": 3}}
@@ -178,3 +176,16 @@ def test_a_weak_member_does_not_spoil_a_blend(tmp_path):
     rows = [row[:2] for row in sample_rows()[:800]]
     auc = run(tmp_path, {"a": NB, "b": weak, **blends}, rows).set_index("experiment").auc
     assert auc["learned"] > auc["a"] - 0.005 > auc["equal"] + 0.02
+
+
+def test_with_fewer_groups_than_folds_each_group_is_a_fold():
+    shops = np.arange(300) % 3
+    five, three = (reviewfit.fit(TEXTS, STARS, groups=shops, inner_folds=n, **NB) for n in (5, 3))
+    assert five.ratings(TEXTS).equals(three.ratings(TEXTS))
+
+
+def test_a_constant_member_is_left_out_of_a_blend(tmp_path):
+    constant = {"penalty": "l1", "lambda": 100}
+    summary = run(tmp_path, {"a": NB, "b": constant, "c": {"blend": ["a", "b"]}}, inner_folds=None)
+    assert summary.blend_shares[2] == "1.000 + 0.000"
+    assert len(reviewfit.load(tmp_path / summary.model[2]).members) == 1

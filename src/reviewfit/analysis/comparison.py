@@ -235,6 +235,14 @@ def best_with_terms(
     return pairs[best_index(candidates, comparisons[0].metric)] if pairs else None
 
 
+def best_without_encoder(comparisons: Sequence[Comparison], dataset: str) -> Run | None:
+    runs = [point.first for _, point in _modelled_points(comparisons, dataset)]
+    runs = [run for run in runs if not run.fit.uses_encoder]
+    return (
+        runs[best_index([[run.candidate] for run in runs], comparisons[0].metric)] if runs else None
+    )
+
+
 def _modelled_points(
     comparisons: Sequence[Comparison], dataset: str
 ) -> list[tuple[Comparison, PointResult]]:

@@ -102,7 +102,7 @@ def _assign_folds(reviews: Reviews, rows: Ints, units: Hashes, spec: SplitSpec) 
 def assign_inner_folds(
     groups: Hashes, lots: Hashes, y: Floats, side: Ints, spec: SplitSpec
 ) -> Ints:
-    """Return each training row's inner fold. The rows of a group stay together."""
+    """Return each training row's inner fold. Groups stay together, so a fold may be empty."""
     # Not the groups' own hashes, which may come from a test row if the split was supplied.
     random_key = mix(group_minimum(lots, np.unique(groups, return_inverse=True)[1]), 2)
     key = spec.key("inner_folds")
@@ -115,11 +115,6 @@ def assign_inner_folds(
                 f"different folds. The {y.size:,} training rows have {np.sum(side == value):,}, in "
                 f"one fold.{together * bool(np.sum(side == value) > 1)} Add {name} reviews."
             )
-    if (filled := np.unique(folds).size) < spec.inner_folds:
-        raise UserError(
-            f"`{key}` is {spec.inner_folds}, but the {y.size:,} training rows fill only {filled} "
-            f"folds.{together} Lower `{key}`, or add reviews."
-        )
     return folds
 
 

@@ -41,19 +41,17 @@ def fit_blend(
     train_size: int | str = min(sizes) if sizes and split.report.rules.inner_folds else "all"
     partition = split.training_on(TrainingRows(train_size))
     held_out = np.array([m.result.scores_by_row(split)[partition.held_out] for m in members])
-    scores, y = (
-        held_out[:, partition.validating[partition.held_out]],
-        partition.y[partition.validating],
-    )
+    scores = held_out[:, partition.validating[partition.held_out]]
 
     means, deviations = scores.mean(axis=1), scores.std(axis=1)
     varies = np.ptp(scores, axis=1) > 0
     scales = np.divide(1, deviations, out=np.zeros(means.size), where=varies)
     standard = np.where(varies[:, None], (scores - means[:, None]) * scales[:, None], 0.0)
-    side = np.sign(y - partition.midpoint)
+    side = np.sign(partition.y[partition.validating] - partition.midpoint)
     weights: Floats = np.full(len(members), 1 / len(members))
-    if kind == "learned" and np.isfinite(standard).all():
-        weights = learn_weights(standard[:, side != 0], side[side != 0] > 0)
+    if kind == "learned" and varies.any():  # a constant or a diverged member gets no weight
+        weights[~varies] = 0
+        weights[varies] = learn_weights(standard[varies][:, side != 0], side[side != 0] > 0)
     offset, slope = platt_scaling((weights @ standard)[side != 0], side[side != 0] > 0)
 
     kept = np.flatnonzero(weights)  # the others would only make predictions slower
@@ -67,9 +65,11 @@ def fit_blend(
     calibration = learn_calibration(partition, blended)
     by_experiment = dict(zip((m.experiment for m in members), weights.tolist(), strict=True))
     report = replace(
-        _report(blend, used, split), train_size=train_size, blend_weights=by_experiment
+        _report(blend, used, split),
+        classes=calibration.classes,
+        train_size=train_size,
+        blend_weights=by_experiment,
     )
-    report = replace(report, classes=calibration.classes)
     result = FitResult(blended, calibration.ratings(blended), report)
     return replace(blend, calibration=calibration), result
 
@@ -112,5 +112,6 @@ def _report(blend: Blend, members: Sequence[Member], partition: Partition) -> Fi
         terms_available=n_terms,
         status=next((fault for fault in faults if fault in statuses), "converged"),
         members=[member.node for member in members if member.model.members],
+        uses_encoder=bool(blend.encoders),
         refitted=any(report.refitted for report in reports),
     )

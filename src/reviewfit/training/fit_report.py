@@ -44,6 +44,7 @@ class FitReport(Record):
     train_size: int | str = "all"
     n_features: int | None = None
     terms_available: int = 0  # it is 0 for an encoder
+    uses_encoder: bool = False
     lambda_value: float = nan
     status: Status | None = None
     iterations: int | None = None

@@ -69,6 +69,8 @@ def train(
     if search and validation:
         path = TuningPath(search.lambdas, spec.tune_on, search.scores, validation.loss(points))
     if validation and partition.report.rules.inner_folds:
+        if len(folds) < partition.report.rules.inner_folds:
+            flags.append("fewer_folds")
         typical = sorted(solutions, key=lambda fit: fit.iterations)[len(solutions) // 2]
         stop = typical.iterations if typical.status == "stopped_early" else None
         solution = _solve_again(matrices, spec, lambda_, stop, progress)
@@ -161,6 +163,7 @@ def _report(matrices: Matrices[Fitted], solution: Solution, flags: list[str]) ->
         train_size=matrices.spec.rows.size,
         n_features=data.design.n_features,
         terms_available=matrices.n_terms,
+        uses_encoder=not matrices.n_terms,
         lambda_value=lambda_,
         status=solution.status,
         iterations=solution.iterations,

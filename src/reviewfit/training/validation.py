@@ -37,7 +37,8 @@ class Validation(Generic[Fitted]):
     def of(cls, matrices: Matrices[Fitted]) -> Self | None:
         report = matrices.partition.report
         if report.rules.inner_folds:
-            return cls(list(map(matrices.in_fold, range(report.rules.inner_folds))))
+            folds = map(matrices.in_fold, range(report.rules.inner_folds))
+            return cls([fold for fold in folds if fold.partition.report.sizes.validation])
         return cls([matrices]) if report.sizes.validation else None
 
     @cached_property

@@ -37,6 +37,7 @@ NOTES = {
     "path_edge": "`tune` found its best lambda at the end of the widest range that it searches.",
     "all_terms": "There are fewer terms than `features` asks for, so all are used.",
     "all_rows": "There are fewer training rows than `train_size` asks for, so all are used.",
+    "fewer_folds": "There are too few reviews or groups for `inner_folds`, so fewer are used.",
     "scores_as_label": "Its scores were taken to be in the label's units.",
     "scores_as_probability": "Its scores were taken to be probabilities: above 0.5 is positive.",
     "scores_as_log_odds": "Its scores were taken to be log odds or margins: above 0 is positive.",
@@ -55,7 +56,8 @@ NOTES = {
         for note, metric in METRIC_OF_NOTE.items()
     },
 }
-HARMLESS = {"stopped_early", "all_terms"}  # footnotes that are not repeated as warnings
+# Footnotes that are not repeated as warnings.
+HARMLESS = {"stopped_early", "all_terms", "fewer_folds"}
 # These notes mean that an unpenalised fit has more terms than its rows can determine.
 OVERFITTED = {"separable", "unbounded_terms", "many_solutions", "interpolates"}
 USE_A_PRESET = (

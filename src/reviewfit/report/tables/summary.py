@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Sequence
 from dataclasses import replace
 
-from reviewfit.analysis.comparison import Comparison, overall_best
+from reviewfit.analysis.comparison import Comparison, Run, best_without_encoder, overall_best
 from reviewfit.analysis.transfer import Transfer
 from reviewfit.config.keys import GridPoint
 from reviewfit.report.prose import themes as theme_sentences
@@ -22,7 +22,7 @@ from reviewfit.report.tables.transfer import transfer_table
 from reviewfit.scoring.names import METRICS
 from reviewfit.themes.findings import ThemeFindings
 
-_SETTINGS = (*GridPoint.keys(), "blend", "external")
+_SETTINGS = (*GridPoint.keys(), "blend", "blend_shares", "external")
 _RESULTS = (
     *("n_train", "n_features", "lambda_value", "status", "iterations", "objective", "optimality"),
     *("weight_norm", "empty_share", "condition_number"),
@@ -43,6 +43,8 @@ def summary_rows(comparisons: Sequence[Comparison]) -> list[Row]:
                 settings = point.settings.values()
                 if not point.external:  # a blend counts as refitted if one of its members is
                     settings["refit"] = run.fit.refitted
+                shares = " + ".join(f"{share:.3f}" for share in run.fit.blend_weights.values())
+                settings["blend_shares"] = shares or None
                 row: Row = {"experiment": comparison.experiment, "point": index, "name": point.name}
                 row |= {"resample": run.resample, "resamples": len(point.runs)}
                 row |= {key: settings.get(key) for key in _SETTINGS}
@@ -100,8 +102,18 @@ def _best_model_text(comparisons: Sequence[Comparison], dataset: str, folder: st
         *[SYNTHETIC] * account.synthetic,
         *(f"Warning: {warning}" for warning in warnings_for(comparison, point)),
     ]
-    path = os.path.normpath(os.path.join(folder, str(run.model)))
-    return "\n".join([*map(_wrapped, sentences), f"Model: {path}"])
+
+    def path_of(chosen: Run) -> str:
+        return os.path.normpath(os.path.join(folder, str(chosen.model)))
+
+    lines = [*map(_wrapped, sentences), f"Model: {path_of(run)}"]
+    if run.fit.uses_encoder and (words := best_without_encoder(comparisons, dataset)):
+        auc = format_metric("auc", words.test.get("auc"))
+        lines.append(
+            "It uses an encoder, so it scores only tens of reviews a second. For very large files, "
+            f"the best\n    model of words alone is far faster (test AUC {auc}): {path_of(words)}"
+        )
+    return "\n".join(lines)
 
 
 def _themes_text(findings: ThemeFindings) -> str:

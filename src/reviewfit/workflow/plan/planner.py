@@ -3,10 +3,8 @@
 A study turns these nodes into Snakemake jobs, and `reviewfit.fit` runs them in memory.
 """
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Self
 
 from reviewfit.config.encoders import short_encoder_name
 from reviewfit.config.experiments import Experiment
@@ -28,8 +26,8 @@ from reviewfit.config.specs import (
 from reviewfit.paths import is_url, short_name, split_members
 from reviewfit.workflow.plan import specs
 from reviewfit.workflow.plan.nodes import Node, Nodes, digest, file_label
+from reviewfit.workflow.plan.sharding import Sharding, embedding_shards
 from reviewfit.workflow.plan.survey import (
-    LocationInfo,
     Survey,
     content_digest,
     encoder_files,
@@ -37,39 +35,7 @@ from reviewfit.workflow.plan.survey import (
 )
 
 _SUBWORDS_AS_ORDERS = 3  # subwords cost about as much as three more lengths of n-gram
-_ONE_SHARD_MEGABYTES = 40
-_SHARD_PAIR_MEGABYTES = 1200  # shards come in pairs, so that two cores share even a small corpus
-_EMBED_SHARD_MEGABYTES, _EMBED_SHARD_REVIEWS, _MOST_EMBED_SHARDS = 10, 10_000, 200
-_EMBEDDING_GROWTH = (
-    30  # the memory that a fit of embeddings needs, as a multiple of the text's size
-)
-
-
-@dataclass(frozen=True)
-class _Sharding:
-    """How many jobs read a dataset, and into how many shards its rows are then divided.
-
-    It depends on the files alone, so that a node has the same name on every machine.
-    """
-
-    megabytes: float
-    shards: int
-    readers: int
-    reader_megabytes: float  # the most that one reader may get
-    # If False, some file cannot be cut and goes whole to one reader. Each shard is then an equal
-    # share of all readers' rows.
-    shard_per_reader: bool
-
-    @classmethod
-    def of(cls, infos: Sequence[LocationInfo], requested_shards: int | None) -> Self:
-        megabytes = sum(info.megabytes for info in infos)
-        measured = sum(info.megabytes for info in infos if info.measured)
-        pairs = math.ceil(measured / _SHARD_PAIR_MEGABYTES)
-        shards = requested_shards or (2 * pairs if measured > _ONE_SHARD_MEGABYTES else 1)
-        readers = int(min(shards, sum(info.most_readers for info in infos)))
-        uncut = [info.largest_megabytes for info in infos if not info.can_be_cut]
-        per_reader = min(megabytes, megabytes / readers + max(uncut, default=0))
-        return cls(megabytes, shards, readers, per_reader, not uncut or shards == 1)
+_EMBEDDING_GROWTH = 30  # a fit of embeddings needs as much memory as one of 30 times the text
 
 
 @dataclass(frozen=True)
@@ -171,9 +137,9 @@ class Planner:
             for url in urls
         }
 
-    def _sharding(self, dataset: str) -> _Sharding:
+    def _sharding(self, dataset: str) -> Sharding:
         keys = self.study.datasets[dataset]
-        return _Sharding.of([self.infos[location] for location in keys.path], keys.shards)
+        return Sharding.of([self.infos[location] for location in keys.path], keys.shards)
 
     def reads(self, dataset: str, source: Source) -> list[Node]:
         keys, downloads = self.study.datasets[dataset], self.downloads(dataset)
@@ -295,10 +261,7 @@ class Planner:
         encoder = self.add("encoder", spec, [], label=label, identity=identity, locations=files)
         corpus, (train_size, splits) = self.corpus(dataset), self._embedded_sample(dataset, spec)
         pool = self.copies(dataset, LabelSpec.of(keys), self.split_spec(dataset, 0).pool)
-        measured = sum(info.megabytes for path in keys.path if (info := self.infos[path]).measured)
-        limits = [measured / _EMBED_SHARD_MEGABYTES, _MOST_EMBED_SHARDS]
-        limits += [keys.sample / _EMBED_SHARD_REVIEWS] if isinstance(keys.sample, int) else []
-        shards = keys.shards or max(math.ceil(min(limits)), 1)
+        shards, size = embedding_shards([self.infos[path] for path in keys.path], keys)
         stored = [
             self.add(
                 "embed",
@@ -306,7 +269,7 @@ class Planner:
                 [encoder, *corpus.reads, pool, *splits],
                 label=_shard_label(shard, shards),
                 dataset=dataset,
-                megabytes=min(corpus.megabytes / shards, measured or _EMBED_SHARD_MEGABYTES),
+                megabytes=size,
             )
             for shard in range(shards)
         ]

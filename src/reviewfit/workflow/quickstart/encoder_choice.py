@@ -20,9 +20,11 @@ from reviewfit.encoder.hub import (
 )
 
 _TOKEN_BUDGET = 180_000  # about a minute on two slow cores
-_BYTES_PER_TOKEN = 4.3  # of UTF-8, in English, German, Chinese and Korean alike
+_BYTES_PER_TOKEN = 4.3  # of UTF-8. English, Chinese and Korean reviews have 3.7 to 4.4
 _TOKENS_PER_REVIEW = 8  # the prefix, the markers and the fixed cost of a call
-_FEWEST_TRAINING_ROWS = 400  # of a sample
+# A sample needs this many training rows, and this many of the rarer class. The blend and its
+# ratings are learned from the sample alone.
+_FEWEST_TRAINING_ROWS, _FEWEST_IN_CLASS = 400, 25
 _SMALLEST_TEST_SHARE = 0.1
 _SAMPLE_IF_NAMED = 2000  # training rows, for an encoder that the user names for a large file
 _MOST_MULTILINGUAL_ROWS = 5000  # with more reviews, the multilingual encoder adds too little
@@ -38,6 +40,7 @@ class TextPreview:
     is_complete: bool = False  # these are all the rows
     supplied_test_rows: int = 0
     has_counts: bool = False
+    rarer_share: float = 0.5  # of the negative or the positive reviews, whichever are fewer
 
 
 @dataclass(frozen=True)
@@ -107,8 +110,10 @@ def _within_budget(preview: TextPreview, test_share: float, name: str) -> Encode
     if rows <= affordable:
         return EncoderChoice(test_share, name)
     for share in (test_share, _SMALLEST_TEST_SHARE):
-        train_size = int(round(affordable - (preview.supplied_test_rows or share * rows), -2))
-        if train_size >= _FEWEST_TRAINING_ROWS:
-            is_sample = train_size < rows - (preview.supplied_test_rows or share * rows)
-            return EncoderChoice(share, name, train_size if is_sample else None)
+        test_rows = preview.supplied_test_rows or share * rows
+        size = int(round(affordable - test_rows, -2))
+        if size >= rows - test_rows:
+            return EncoderChoice(share, name)
+        if size >= _FEWEST_TRAINING_ROWS and size * preview.rarer_share >= _FEWEST_IN_CLASS:
+            return EncoderChoice(share, name, size)
     return None

@@ -55,14 +55,8 @@ def run_file(
     is_small = sum(measure(location).megabytes for location in sources) < _READ_TWICE_MEGABYTES
     if options.runs_jobs:
         compile_missing_kernels(options.cores)
-    arguments = (
-        list(map(conceal, locations)),
-        str(path),
-        str(path.parent),
-        keys,
-        encoder,
-        options.runs_jobs,
-    )
+    arguments: list[object] = [list(map(conceal, locations)), str(path), str(path.parent), keys]
+    arguments += [encoder, options.runs_jobs]
     config = cast(str, WORKERS.call(f"{__package__}.starter:starter_config", *arguments))
     study = replace(read_study(yaml.safe_load(config)), secrets=hidden_urls(sources))
     if is_small and options.describes_on and not any("data=" in word for word in options.words):

@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -18,7 +19,7 @@ from reviewfit.config.experiments import (
     presets,
 )
 from reviewfit.config.keys import Dataset, GridPoint, validated
-from reviewfit.config.specs import Source
+from reviewfit.config.specs import LabelSpec, Source
 from reviewfit.config.theme_lists import AUTO
 from reviewfit.credentials import conceal
 from reviewfit.errors import UserError
@@ -30,7 +31,7 @@ from reviewfit.text.subwords import words_rarely_recur
 from reviewfit.workflow.plan.machine import usable_megabytes
 from reviewfit.workflow.plan.survey import measure
 from reviewfit.workflow.quickstart.encoder_choice import EncoderChoice, TextPreview, choose_encoder
-from reviewfit.workflow.stages.preview import PREVIEW_ROWS
+from reviewfit.workflow.stages.preview import PREVIEW_ROWS, lenient_labels
 
 _SMALL_MEGABYTES, _LARGE_MEGABYTES, _HUGE_MEGABYTES = 0.5, 20, 200
 _BIGRAM_MEMORY = 2.5  # for each megabyte of text: the counts, and the fits that share them
@@ -130,16 +131,24 @@ def starter_config(
 
 def _preview_texts(dataset: Dataset) -> TextPreview:
     """Read up to about PREVIEW_ROWS rows. If the file cannot be read, the run will report that."""
-    batches, rows = [], 0
+    unknown = TextPreview(pa.array([], pa.large_string()))
+    if any(map(is_url, dataset.locations)):
+        return unknown
+    batches, rows, rarer_share = [], 0, 0.5
     try:
-        for batch in () if any(map(is_url, dataset.locations)) else Reading(Source.of(dataset)):
-            batches.append(batch.select(["text", "counted", "part"]))
+        reading = Reading(Source.of(dataset))
+        for batch in reading:
+            batches.append(batch)
             if (rows := rows + len(batch)) >= PREVIEW_ROWS:
                 break
+        else:
+            labels = lenient_labels(reading, batches, LabelSpec.of(dataset))
+            side = np.sign(labels.y[labels.kept] - sum(labels.scale) / 2)
+            rarer_share = min(np.sum(side < 0), np.sum(side > 0)) / max(side.size, 1)
     except (UserError, OSError):
-        rows = 0
-    if not rows:
-        return TextPreview(pa.array([], pa.large_string()))
+        return unknown
+    if not batches:
+        return unknown
     table = pa.Table.from_batches(batches)
     counted = column(table, "counted")
     texts = table["text"].filter(~counted).combine_chunks()
@@ -149,6 +158,7 @@ def _preview_texts(dataset: Dataset) -> TextPreview:
         is_complete=rows < PREVIEW_ROWS,
         supplied_test_rows=int((column(table, "part") == TEST).sum()),
         has_counts=bool(counted.any()),
+        rarer_share=rarer_share,
     )
 
 

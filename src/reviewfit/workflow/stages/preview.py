@@ -35,9 +35,14 @@ def inspect_source(source: Source, spec: LabelSpec) -> Inspection:
         batches.append(batch.drop_columns("text"))
         count += len(batch)
         progress(f"{count:,} rows")
-    shard = RowShard.of(Batches(WITHOUT_TEXT, batches), reading.report)
-    labels = resolve_labels([shard], replace(spec, max_malformed=1))
+    labels = lenient_labels(reading, batches, spec)
     return Inspection(labels, reading.report.files[0].plan, first_batch)
+
+
+def lenient_labels(reading: Reading, batches: list[pa.RecordBatch], spec: LabelSpec) -> Labels:
+    """Return the labels of a finished reading's batches, however many rows are malformed."""
+    rows = Batches(WITHOUT_TEXT, [batch.select(WITHOUT_TEXT.names) for batch in batches])
+    return resolve_labels([RowShard.of(rows, reading.report)], replace(spec, max_malformed=1))
 
 
 def describe_reading(name: str, dataset: Dataset) -> tuple[str, str | None]:
