@@ -26,11 +26,11 @@ def in_this_process(monkeypatch):
 def test_a_frame_gives_a_study_and_the_same_frame_again_runs_nothing(reviews, in_this_process):
     frame = reviews[:300].assign(mixed=[1, "a", None] * 100).rename(columns={"body": 7})
     study = reviewfit.run(frame, text=7, label="stars", output=Path("out"), cores=1)
-    assert study.summary.experiment.tolist() == ["regression", "tfidf", "nb-logistic", "blend"]
+    assert " ".join(study.summary.experiment) == "regression tfidf nb-logistic subwords blend"
     recommended = re.search("^Model: (.*)", Path("out/summary.txt").read_text(), re.MULTILINE)[1]
     assert study.best.table().equals(reviewfit.load(recommended).table())
-    assert study.terms.groupby(["experiment", "sign"]).size().tolist() == [30] * 8
-    assert re.fullmatch(r"<Study in out: 4 points; best for reviews is from .{20,90}>", repr(study))
+    assert study.terms.groupby(["experiment", "sign"]).size().tolist() == [30] * 10
+    assert re.fullmatch(r"<Study in out: 5 points; best for reviews is from .{20,90}>", repr(study))
 
     before = contents(Path("out/models"))
     again = reviewfit.run(frame, text=7, label="stars", output="out", progress=False)

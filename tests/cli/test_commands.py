@@ -45,7 +45,7 @@ def test_run_needs_only_a_file_and_mends_a_truncated_one(tmp_path, monkeypatch, 
     assert printed.out.count("label     rating (stars, 1 to 5") == 1
     assert "Reason:" not in printed.out + printed.err
     before = summary_of(tmp_path / "results")
-    assert before.experiment.tolist() == ["regression", "tfidf", "nb-logistic", "blend"]
+    assert before.experiment.tolist() == ["regression", "tfidf", "nb-logistic", "subwords", "blend"]
     model = tmp_path / "results" / before.model[0]
     whole = model.read_bytes()
     model.write_bytes(whole[:100])
@@ -121,7 +121,7 @@ def test_options_alone_run_the_config_beside_them(tmp_path, monkeypatch, capfd):
     errors = capfd.readouterr().err.splitlines()
     assert "no config at config.yaml" in errors[0] and "--no-such-option" in errors[1]
     assert main(["init"]) == main(["run", "-j1", "-n"]) == 0
-    assert re.search(r"^fit +3$", capfd.readouterr().out, re.MULTILINE)
+    assert re.search(r"^fit +4$", capfd.readouterr().out, re.MULTILINE)
 
 
 def test_explain_prints_a_words_subwords_with_the_word(tmp_path, capsys):

@@ -9,7 +9,7 @@ from tokenizers import Tokenizer
 
 from reviewfit.config.encoders import ENGLISH
 from reviewfit.config.specs import EncoderSpec
-from reviewfit.encoder.bert import onnxruntime  # with its telemetry turned off
+from reviewfit.encoder.bert import load_runtime
 from reviewfit.encoder.embedding import identify_encoder, open_encoder
 from reviewfit.encoder.hub import encoder_folder
 
@@ -36,7 +36,7 @@ def published_minilm(ids):
     path = hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
     tokens = np.array([ids], np.int64)
     inputs = {"input_ids": tokens, "attention_mask": tokens * 0 + 1, "token_type_ids": tokens * 0}
-    mean = onnxruntime.InferenceSession(path).run(None, inputs)[0][0].mean(axis=0)
+    mean = load_runtime().InferenceSession(path).run(None, inputs)[0][0].mean(axis=0)
     return mean / np.linalg.norm(mean)
 
 

@@ -88,7 +88,7 @@ def test_a_truncated_or_missing_file_is_named(tiny, tmp_path, name):
     folder = shutil.copytree(tiny, tmp_path / "cut")
     content = (folder / name).read_bytes()
     (folder / name).write_bytes(content[: len(content) // 2])
-    with pytest.raises(UserError, match=f"{name} of the encoder .* is damaged or incomplete"):
+    with pytest.raises(UserError, match=f"{name} is damaged or incomplete. Replace it"):
         embed(folder, ["dull"])
     (folder / name).rename(folder / "pytorch_model.bin")
     with pytest.raises(UserError, match=f"has no {name}"):
@@ -98,40 +98,45 @@ def test_a_truncated_or_missing_file_is_named(tiny, tmp_path, name):
 def test_the_gpu_provider_is_used_with_float32_if_it_is_installed(tiny, tmp_path, monkeypatch):
     from reviewfit.encoder import bert
 
-    requested, session = [], bert.onnxruntime.InferenceSession
+    runtime = bert.load_runtime()
+    requested, session = [], runtime.InferenceSession
 
     def on_the_cpu(model, options, providers):
         requested.append(providers[0])
         return session(model, options, providers[-1:])
 
-    monkeypatch.setattr(bert.onnxruntime, "InferenceSession", on_the_cpu)
+    monkeypatch.setattr(runtime, "InferenceSession", on_the_cpu)
     folder = str(shutil.copytree(tiny, tmp_path / "copy"))
     assert identify_encoder(EncoderSpec(folder, 64, "auto", 2)).precision == "int8"
-    monkeypatch.setattr(bert.onnxruntime, "get_available_providers", lambda: [bert._GPU])
+    monkeypatch.setattr(runtime, "get_available_providers", lambda: [bert._GPU])
     assert identify_encoder(EncoderSpec(folder, 64, "auto", 2)).precision == "float32"
     assert requested == ["CPUExecutionProvider", "CUDAExecutionProvider"]
 
 
 def test_the_libraries_are_loaded_only_when_needed_and_without_their_telemetry():
-    code = (
-        "import os, sys\n"
-        "for name in ('ORT', 'HF_HUB'): os.environ.pop(f'{name}_DISABLE_TELEMETRY', 0)\n"
-        "import reviewfit.model.loading\n"
-        "assert not {'onnxruntime', 'huggingface_hub', 'tokenizers'} & set(sys.modules)\n"
-        "sys.modules['onnx'] = None  # so that the import stops just before the runtime\n"
-        "try: import reviewfit.encoder.bert\n"
-        "except ImportError: assert 'onnxruntime' not in sys.modules\n"
-        "from huggingface_hub.constants import HF_HUB_DISABLE_TELEMETRY\n"
-        "print(os.environ['ORT_DISABLE_TELEMETRY'], HF_HUB_DISABLE_TELEMETRY)"
-    )
-    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "1 True\n"
+    program = """if True:
+        import contextlib, os, sys
+        for name in ("ORT", "HF_HUB"):
+            os.environ.pop(f"{name}_DISABLE_TELEMETRY", None)
+        import reviewfit.model.loading
+        assert not {"onnx", "onnxruntime", "huggingface_hub", "tokenizers"} & set(sys.modules)
+
+        from reviewfit.encoder import bert, hub
+        sys.modules["onnxruntime"] = None  # so that only what precedes its import is run
+        with contextlib.suppress(ImportError):
+            bert.load_runtime()
+        hub.cached_folder("owner/model")
+        from huggingface_hub.constants import HF_HUB_DISABLE_TELEMETRY
+        print(os.environ["ORT_DISABLE_TELEMETRY"], HF_HUB_DISABLE_TELEMETRY)
+    """
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "1 True\n"
 
 
 @pytest.mark.long
 def test_real_models_match_independent_implementations(real_hub):
     """The hub's client reads its settings when it is imported, so this needs a new process."""
     script = ROOT / "tests/encoder/real_models.py"
-    environment = real_hub | {"PYTHONPATH": str(ROOT / "tests")}
+    environment = real_hub | {"PYTHONPATH": str(ROOT / "tests"), "HF_HUB_DISABLE_TELEMETRY": "1"}
     errors = json.loads(subprocess.check_output([sys.executable, script], env=environment))
     assert errors["e5 against numpy"] < 1e-5
     assert errors["MiniLM against its published ONNX file"] < 1e-5

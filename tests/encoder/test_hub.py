@@ -164,7 +164,7 @@ def test_without_the_hub_a_file_gets_words_and_a_note(
 def test_without_the_hub_an_encoder_that_was_asked_for_stops_the_run(no_hub, reviews, tmp_path):
     with pytest.raises(UserError, match="hub cannot be reached"):
         default_config(reviews, "owner/tiny")
-    with pytest.raises(UserError, match="e5-small-v2 is not on this machine"):
+    with pytest.raises(UserError, match="e5-small-v2` is neither a folder nor downloaded"):
         compute(tmp_path / "out", {"e": {"preset": "embedding"}}, {"d": {"path": reviews}})
 
 

@@ -179,9 +179,12 @@ def test_a_weak_member_does_not_spoil_a_blend(tmp_path):
 
 
 def test_with_fewer_groups_than_folds_each_group_is_a_fold():
-    shops = np.arange(300) % 3
-    five, three = (reviewfit.fit(TEXTS, STARS, groups=shops, inner_folds=n, **NB) for n in (5, 3))
-    assert five.ratings(TEXTS).equals(three.ratings(TEXTS))
+    texts = [f"{('bad', 'good')[n % 2]} w{n % 7} x{n} y{n}" for n in range(90)]
+    five, three = (
+        reviewfit.fit(texts, [1, 5] * 45, groups=np.arange(90) % 3, inner_folds=folds, **NB)
+        for folds in (5, 3)
+    )
+    assert five.ratings(texts).equals(three.ratings(texts))
 
 
 def test_a_constant_member_is_left_out_of_a_blend(tmp_path):

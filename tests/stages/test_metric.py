@@ -30,7 +30,7 @@ def test_no_model_of_a_small_lopsided_file_is_flat(shared, tmp_path):
     for model in summary.query("loss == 'squared'").model:
         scores = reviewfit.load(tmp_path / model).predict(reviews.reviewText)
         gaps.append(scores[reviews.overall == 5].mean() - scores[reviews.overall <= 2].mean())
-    assert len(gaps) == 2 and min(gaps) >= 0.5
+    assert len(gaps) == 3 and min(gaps) >= 0.5
 
 
 def test_the_path_figure_gives_each_loss_an_axis_of_its_own(tmp_path):

@@ -237,7 +237,7 @@ def best_with_terms(
 
 def best_without_encoder(comparisons: Sequence[Comparison], dataset: str) -> Run | None:
     runs = [point.first for _, point in _modelled_points(comparisons, dataset)]
-    runs = [run for run in runs if not run.fit.uses_encoder]
+    runs = [run for run in runs if not run.fit.encoders]
     return (
         runs[best_index([[run.candidate] for run in runs], comparisons[0].metric)] if runs else None
     )

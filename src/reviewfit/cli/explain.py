@@ -10,6 +10,8 @@ from reviewfit.cli.dataset_options import add_model_arguments
 from reviewfit.io.in_memory import text_column
 from reviewfit.model.loading import load
 from reviewfit.report.prose.reading import printable
+from reviewfit.text.masking import mask_text
+from reviewfit.text.sentences import sentences_of
 from reviewfit.text.tokens import words_of
 
 _WIDEST = 200  # characters of a sentence
@@ -36,10 +38,13 @@ def main(arguments: argparse.Namespace) -> None:
             )
         )
         return
+    masked = mask_text(text) if model.mask else text
+    sentences = set(sentences_of(masked)) if model.encoders else set()
     for term in merge_subwords(explanation.terms, words_of([text], model.tokenizer)[0]):
         spelling = f" ({term.spelling})" if term.spelling != term.term else ""
         uses = f" x{term.uses}" if term.uses > 1 else ""
-        print(f"{term.contribution:+11.6f}  {printable(term.term, _WIDEST)}{spelling}{uses}")
+        kind = "(sentence) " if term.term in sentences else ""
+        print(f"{term.contribution:+11.6f}  {kind}{printable(term.term, _WIDEST)}{spelling}{uses}")
     if explanation.shift:
         print(f"{explanation.shift:+11.6f}  (shift)")
     print(f"{explanation.intercept:+11.6f}  (intercept)")

@@ -153,6 +153,8 @@ class Grid:
 
 
 def _check_axes(raw: object, known: list[str], where: str) -> dict[str, object]:
+    if isinstance(raw, dict) and "inner_folds" in raw:  # `reviewfit.fit` takes it beside these keys
+        raise UserError(f"In the config, `{where}.inner_folds` belongs under a dataset's `split`.")
     try:
         axes = keys.check_keys(raw, known)
     except ValueError as error:

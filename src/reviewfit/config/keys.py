@@ -22,6 +22,22 @@ ValidationShare = Annotated[float, real(lambda x: 0 <= x < 1, "a share from 0 to
 InnerFolds = Annotated[int, whole(2, values.MOST_FOLDS)]
 
 DEFAULT_OUTPUT = "results"
+# The experiment keys that have no effect with an encoder, and those that have none without one.
+TERM_KEYS = (
+    *(
+        "ngrams",
+        "phrases",
+        "stopwords",
+        "stem",
+        "min_df",
+        "max_df",
+        "rare",
+        "selection",
+        "features",
+    ),
+    *("tf", "scaling", "row_norm", "subwords", "negation", "ending"),
+)
+ENCODER_KEYS = ("encoder_tokens", "encoder_precision")
 # The dataset keys that `reviewfit.fit` and the estimators accept, apart from those about labels.
 TEXT_KEYS = ("tokenizer", "mask")
 ONE_KIND_OF_VALIDATION = (

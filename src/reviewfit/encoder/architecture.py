@@ -5,6 +5,7 @@ from typing import Literal
 
 import pydantic
 
+from reviewfit.config.encoders import is_folder
 from reviewfit.errors import UserError
 
 
@@ -41,7 +42,7 @@ def read_architecture(path: Path, encoder: str) -> BertConfig:
 
 
 def damaged_file(path: Path, encoder: str) -> UserError:
-    return UserError(
-        f"The file {path} of the encoder {encoder} is damaged or incomplete. Delete it, and "
-        "download it again. A file in the Hugging Face cache is downloaded by the next run."
-    )
+    fix = "Delete it, and the next run will download it again."
+    if is_folder(encoder):
+        fix = "Replace it with a complete copy."
+    return UserError(f"The encoder's file {path} is damaged or incomplete. {fix}")

@@ -6,18 +6,15 @@ a batch, that range would depend on the other texts. So there are no batches, an
 
 import os
 from collections.abc import Mapping
+from types import ModuleType
+from typing import cast
 
 import numpy as np
+import onnx
+from onnx import helper, numpy_helper
 
 from reviewfit.arrays import Floats, Ints
 from reviewfit.encoder.architecture import BertConfig
-
-# ONNX Runtime sends usage data to its maker, unless this is set before it is loaded.
-os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-
-import onnx
-import onnxruntime
-from onnx import helper, numpy_helper
 
 _GPU, _CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
 _CONTRIB = "com.microsoft"  # the domain of the operators that ONNX Runtime adds to the standard
@@ -27,8 +24,16 @@ _OPSETS, _IR_VERSION = {"": 17, _CONTRIB: 1}, 8
 _LARGEST_WEIGHT = 63
 
 
+def load_runtime() -> ModuleType:
+    """Import ONNX Runtime, after turning off the usage data that it would send to its maker."""
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    import onnxruntime
+
+    return cast(ModuleType, onnxruntime)
+
+
 def has_gpu_provider() -> bool:
-    return _GPU in onnxruntime.get_available_providers()
+    return _GPU in load_runtime().get_available_providers()
 
 
 class Bert:
@@ -46,13 +51,14 @@ class Bert:
         if self._positions.shape != (config.max_position_embeddings, config.hidden_size):
             raise KeyError("embeddings.position_embeddings.weight")
         self.vocabulary_size = len(self._words)
-        options = onnxruntime.SessionOptions()
+        runtime = load_runtime()
+        options = runtime.SessionOptions()
         options.intra_op_num_threads = 1  # so that no sum depends on the number of cores
         options.log_severity_level = 3  # errors only
         # The GPU provider has no operator for the int8 products.
         providers = [_GPU, _CPU] if has_gpu_provider() and not int8 else [_CPU]
         model = _Graph(config, weights, int8).build()
-        self._session = onnxruntime.InferenceSession(model.SerializeToString(), options, providers)
+        self._session = runtime.InferenceSession(model.SerializeToString(), options, providers)
 
     def embed(self, token_ids: Ints) -> Floats:
         """Return the mean of the tokens' vectors in the last layer, scaled to length 1."""

@@ -14,9 +14,6 @@ from reviewfit.config.encoders import CONFIG, FILES, TOKENIZER, WEIGHTS, is_fold
 from reviewfit.encoder.architecture import read_architecture
 from reviewfit.errors import UserError
 
-# Otherwise the client reports details of its environment. It reads this when it is imported.
-os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-
 
 class HubUnreachableError(UserError):
     """The hub gave no answer about the encoder, or refused the connection."""
@@ -34,7 +31,12 @@ def encoder_folder(name: str) -> Path:
 
 
 def cached_folder(name: str) -> Path | None:
-    """Return the folder in the cache if it has all the files. Its name is the commit's hash."""
+    """Return the folder in the cache if it has all the files. Its name is the commit's hash.
+
+    Call this before any other use of the hub.
+    """
+    # The client reads this at its first import, and would otherwise report its environment.
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     from huggingface_hub import try_to_load_from_cache
 
     repository, revision = _split(name)
@@ -108,8 +110,8 @@ def _explained(name: str, file: str = "") -> Iterator[None]:
         elif isinstance(error, errors.OfflineModeIsEnabled):
             cause = "HF_HUB_OFFLINE is set"
         raise HubUnreachableError(
-            f"The encoder {repository} is not on this machine, and the Hugging Face hub cannot be "
-            f"reached ({cause}). Connect and run again, or name a folder with its files."
+            f"The encoder `{repository}` is neither a folder nor downloaded yet, and the Hugging "
+            f"Face hub cannot be reached ({cause}). Check the name, and connect and run again."
         ) from None
     except OSError as error:
         raise _incomplete_download(repository, error.strerror or "a file is too short") from None
@@ -126,6 +128,6 @@ def _incomplete_download(repository: str, cause: str) -> UserError:
 def _missing_files(name: str, missing: list[str]) -> UserError:
     reason = " Weights in other formats are not read, because they can contain code."
     return UserError(
-        f"The encoder {name} has no {' and no '.join(missing)}. It needs the files {CONFIG}, "
+        f"The encoder `{name}` has no {' and no '.join(missing)}. It needs the files {CONFIG}, "
         f"{TOKENIZER} and {WEIGHTS} (the weights).{reason * (WEIGHTS in missing)}"
     )

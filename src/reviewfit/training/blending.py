@@ -112,6 +112,6 @@ def _report(blend: Blend, members: Sequence[Member], partition: Partition) -> Fi
         terms_available=n_terms,
         status=next((fault for fault in faults if fault in statuses), "converged"),
         members=[member.node for member in members if member.model.members],
-        uses_encoder=bool(blend.encoders),
+        encoders=blend.encoders,
         refitted=any(report.refitted for report in reports),
     )

@@ -11,6 +11,7 @@ from reviewfit.arrays import Bools, Floats, Hashes
 from reviewfit.config.choices import LossName
 from reviewfit.config.specs import TrainingRows
 from reviewfit.corpus.partition import Partition
+from reviewfit.encoder.embedding import EncoderInfo
 from reviewfit.io.rows import TEST, TRAIN
 from reviewfit.model.calibration import Platt, RatingClasses
 from reviewfit.record import Record
@@ -44,7 +45,7 @@ class FitReport(Record):
     train_size: int | str = "all"
     n_features: int | None = None
     terms_available: int = 0  # it is 0 for an encoder
-    uses_encoder: bool = False
+    encoders: list[EncoderInfo] = field(default_factory=list)  # that the model needs
     lambda_value: float = nan
     status: Status | None = None
     iterations: int | None = None

@@ -90,7 +90,9 @@ def train(
     )
     ratings = calibration.correct_p_negative(ratings) if ratings else calibration.ratings(scores)
     report = _report(matrices, solution, flags)
-    report = replace(report, path=path, coverage=coverage, platt=calibration.platt)
+    report = replace(
+        report, encoders=model.encoders, path=path, coverage=coverage, platt=calibration.platt
+    )
     return replace(model, calibration=calibration), FitResult(scores, ratings, report)
 
 
@@ -120,6 +122,7 @@ def refit(
         constant_score=previous.constant_score,
         path=previous.path,
         coverage=previous.coverage,
+        encoders=model.encoders,
         refitted=True,
     )
     return model, FitResult(scores, ratings, report)
@@ -163,7 +166,6 @@ def _report(matrices: Matrices[Fitted], solution: Solution, flags: list[str]) ->
         train_size=matrices.spec.rows.size,
         n_features=data.design.n_features,
         terms_available=matrices.n_terms,
-        uses_encoder=not matrices.n_terms,
         lambda_value=lambda_,
         status=solution.status,
         iterations=solution.iterations,

@@ -1,13 +1,15 @@
 """The page's Methods section, written from the resolved config."""
 
+import os
 from collections.abc import Iterator, Sequence
 
 from reviewfit import __version__
 from reviewfit.analysis.comparison import Comparison
-from reviewfit.config.encoders import NO_ENCODER, with_revision
+from reviewfit.config.encoders import NO_ENCODER, short_encoder_name
 from reviewfit.config.grid import StudyConfig
-from reviewfit.config.keys import BlendPoint, Dataset, GridPoint
+from reviewfit.config.keys import ENCODER_KEYS, BlendPoint, Dataset, GridPoint
 from reviewfit.corpus.partition import SplitReport
+from reviewfit.encoder.embedding import EncoderInfo
 from reviewfit.report.prose.cautions import copies_sentence
 from reviewfit.report.prose.points import KeyValues, format_setting, join_words
 from reviewfit.report.tables.notes import paired_test_name, splits_phrase
@@ -18,6 +20,7 @@ from reviewfit.themes.sentiment import FOLDS, MOST_TRAINED_ON
 # Keys that get no sentence, or only in some cases.
 _UNDESCRIBED = (
     *("dataset", "phrases", "penalty", "tolerance", "max_iterations", "precondition", "encoder"),
+    *ENCODER_KEYS,
 )
 _WORDS = {
     "selection": {
@@ -122,15 +125,15 @@ def _describe_dataset(name: str, dataset: Dataset, split: SplitReport, seed: int
 
 
 def _describe_blend(comparison: Comparison, point: BlendPoint) -> str:
-    learned = (
-        " The weights came from a logistic regression with non-negative coefficients, unless equal "
-        "weights fitted the validation rows about as well."
-    )
+    fits = [run.fit for point in comparison.points if not point.external for run in point.runs]
+    weights = "with equal weights"
+    if any(len(set(fit.blend_weights.values())) > 1 for fit in fits):
+        weights = "with weights from a logistic regression with non-negative coefficients"
+        weights += ", wherever those fitted clearly better than equal ones" * (len(fits) > 1)
     return (
         f"In {comparison.experiment}, the scores of the best points of {join_words(point.blend)} "
-        "were standardised on the validation rows and averaged."
-        f"{learned * (point.blend_weights == 'learned')} A logistic fit on those rows "
-        "(Platt scaling) turned the average into log odds."
+        f"were standardised on the validation rows and averaged, {weights}. A logistic fit on "
+        "those rows (Platt scaling) turned the average into log odds."
     )
 
 
@@ -157,12 +160,12 @@ def _describe_fits(comparison: Comparison) -> str:
     if penalised := [point for point in points if point["lambda"] != 0]:
         loss += f" plus lambda ({lambdas}) times the weights' {words('penalty', penalised)}"
     encoded = [point for point in points if point["encoder"] != NO_ENCODER]
-    names = dict.fromkeys(with_revision(str(point["encoder"])) for point in encoded)
+    used = dict.fromkeys(e for point in comparison.points for e in point.first.fit.encoders)
+    some = " in the points with an encoder" * (len(encoded) < len(points))
     on_encoders = (
-        f"In {comparison.experiment}, a review was represented by its mean-pooled embedding from "
-        f"the pretrained encoder {join_words(names, 'or')}, scaled to unit length and centred. "
-        f"Long reviews were cut to {words('encoder_tokens', encoded)} tokens from their beginning "
-        "and their end."
+        f"In {comparison.experiment}, a review was represented{some} by its mean-pooled embedding "
+        f"from {join_words(map(_describe_encoder, used), 'or')}, scaled to unit length and "
+        "centred. Longer reviews kept their beginning and their end."
     )
     on_terms = [
         "Without an encoder, terms were" if encoded else f"In {comparison.experiment}, terms were",
@@ -207,6 +210,12 @@ def _describe_fits(comparison: Comparison) -> str:
         if key not in described:  # a new key, for which no sentence has been written yet
             sentences.append(if_set(key, f"`{key}` was {{}}.", off=default))
     return " ".join(filter(None, sentences))
+
+
+def _describe_encoder(encoder: EncoderInfo) -> str:
+    name = short_encoder_name(encoder.name) if os.path.isabs(encoder.name) else encoder.name
+    prefix = f", with the prefix “{encoder.prefix}”" if encoder.prefix else ""
+    return f"{name} (in {encoder.precision}, on up to {encoder.max_tokens} tokens{prefix})"
 
 
 def _describe_comparisons(comparison: Comparison) -> Iterator[str]:

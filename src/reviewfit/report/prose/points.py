@@ -122,8 +122,8 @@ def describe_point(point: PointResult) -> str:
     if isinstance(settings, ExternalPoint):
         return f"{point.name}, scored elsewhere"
     if isinstance(settings, BlendPoint):
-        members = join_words(f"{name} ({share:.0%})" for name, share in fit.blend_weights.items())
-        return f"A blend of the best points of {members}"
+        members = join_words(f"{name} (weight {w:.2f})" for name, w in fit.blend_weights.items())
+        return f"A blend of the experiments {members}"
     penalty = f"{settings.penalty} penalty, lambda {format_compact(fit.lambda_value)}"
     parts = [
         f"{KINDS[settings.loss].capitalize()} on {_describe_features(settings, fit.n_features)}"

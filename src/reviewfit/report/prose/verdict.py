@@ -77,6 +77,8 @@ def _describe_fit(run: Run, split: SplitReport, notes: Collection[str]) -> list[
             f"{rating_unit(split.scale)}, against {constant['rating_rmse']:.1f} for always "
             "guessing the mean."
         )
+    if run.fit.encoders:
+        sentences.append("It uses a pretrained encoder, a small neural network that reads text.")
     return sentences
 
 
@@ -175,7 +177,7 @@ def choice_sentence(comparisons: Sequence[Comparison], dataset: str) -> list[str
     sentences = [f"The choice is uncertain: it {basis}. In bootstrap draws from them {wins}."]
     low, high = format_metric(metric, min(tests)), format_metric(metric, max(tests))
     if low != high:
-        sentences.append(f"Their test {METRICS[metric]} runs from {low} to {high}.")
+        sentences.append(f"These models' test {METRICS[metric]} runs from {low} to {high}.")
     if best.runs[1:]:
         sentences.append("It goes by the first split alone: the tables have the means over all.")
     elif split.kind == "random":

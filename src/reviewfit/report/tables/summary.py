@@ -5,9 +5,15 @@ import textwrap
 from collections.abc import Sequence
 from dataclasses import replace
 
-from reviewfit.analysis.comparison import Comparison, Run, best_without_encoder, overall_best
+from reviewfit.analysis.comparison import (
+    Comparison,
+    PointResult,
+    Run,
+    best_without_encoder,
+    overall_best,
+)
 from reviewfit.analysis.transfer import Transfer
-from reviewfit.config.keys import GridPoint
+from reviewfit.config.keys import ENCODER_KEYS, TERM_KEYS, GridPoint, Value
 from reviewfit.report.prose import themes as theme_sentences
 from reviewfit.report.prose.cautions import copies_sentence, neutral_sentence, warnings_for
 from reviewfit.report.prose.points import describe_point
@@ -40,17 +46,27 @@ def summary_rows(comparisons: Sequence[Comparison]) -> list[Row]:
         for index, point in enumerate(comparison.points):
             for run in point.runs:
                 results = {**run_columns(run), "best": point.best, "metric": comparison.ranked_by}
-                settings = point.settings.values()
-                if not point.external:  # a blend counts as refitted if one of its members is
-                    settings["refit"] = run.fit.refitted
-                shares = " + ".join(f"{share:.3f}" for share in run.fit.blend_weights.values())
-                settings["blend_shares"] = shares or None
+                settings = _settings_used(point, run)
                 row: Row = {"experiment": comparison.experiment, "point": index, "name": point.name}
                 row |= {"resample": run.resample, "resamples": len(point.runs)}
                 row |= {key: settings.get(key) for key in _SETTINGS}
                 row |= {name: results.get(name) for name in _RESULTS}
                 rows.append(row)
     return rows
+
+
+def _settings_used(point: PointResult, run: Run) -> dict[str, Value]:
+    """Return the point's settings, without those that had no effect."""
+    settings, fit = point.settings.values(), run.fit
+    if not point.external:  # a blend counts as refitted if one of its members is
+        settings["refit"] = fit.refitted
+    if fit.blend_weights:
+        settings["blend_shares"] = " + ".join(f"{w:.3f}" for w in fit.blend_weights.values())
+    elif fit.encoders:
+        (encoder,) = fit.encoders
+        settings |= {"encoder_tokens": encoder.max_tokens, "encoder_precision": encoder.precision}
+    unused = TERM_KEYS if fit.encoders else ENCODER_KEYS
+    return {key: value for key, value in settings.items() if key not in unused}
 
 
 def closing_text(
@@ -107,7 +123,7 @@ def _best_model_text(comparisons: Sequence[Comparison], dataset: str, folder: st
         return os.path.normpath(os.path.join(folder, str(chosen.model)))
 
     lines = [*map(_wrapped, sentences), f"Model: {path_of(run)}"]
-    if run.fit.uses_encoder and (words := best_without_encoder(comparisons, dataset)):
+    if run.fit.encoders and (words := best_without_encoder(comparisons, dataset)):
         auc = format_metric("auc", words.test.get("auc"))
         lines.append(
             "It uses an encoder, so it scores only tens of reviews a second. For very large files, "

@@ -75,8 +75,9 @@ def choose_encoder(
             download_megabytes(name)
     except HubUnreachableError:
         note = (
-            "The Hugging Face hub could not be reached, so this study uses words alone, without "
-            f"the encoder {encoders.short_encoder_name(name)}."
+            "The Hugging Face hub could not be reached, so this study uses words alone. For a more "
+            f"accurate model, with the encoder {encoders.short_encoder_name(name)}, connect and "
+            "run it on the file again."
         )
         print(note, file=sys.stderr, flush=True)
         return EncoderChoice(test_share, note=note)
