@@ -25,10 +25,11 @@ ASPECTS, REVIEWS = ("plot", "prose", "ending"), 600
 
 def write_reviews(folder):
     random, rows = Random(0), [("rating", "text")]
-    for number in range(REVIEWS):
+    books = Random(1).sample(range(REVIEWS), REVIEWS)  # in order, they would give away the stars
+    for number, book in enumerate(books):
         stars = 1 + number % 5
         words = [random.choice(PRAISE if random.random() < stars / 6 else BLAME) for _ in range(5)]
-        rows.append((stars, f"Book {number}. The {ASPECTS[number % 3]} is {', '.join(words)}."))
+        rows.append((stars, f"Book {book}. The {ASPECTS[number % 3]} is {', '.join(words)}."))
     new = [("text",), ("It is wonderful and gripping.",), ("It is slow and tedious.",)]
     for name, own in (("reviews.csv", rows), ("new.csv", new)):
         with (folder / name).open("w", newline="") as file:
