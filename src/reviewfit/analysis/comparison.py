@@ -217,8 +217,14 @@ def overall_best(comparisons: Sequence[Comparison], dataset: str) -> tuple[Compa
     Only the first split decides: all experiments share it, and its test rows may be validation rows
     in the other splits.
     """
-    pairs = _modelled_points(comparisons, dataset)
-    return pairs[best_index([[point.first.candidate] for _, point in pairs], comparisons[0].metric)]
+    return _best_on_first_split(_modelled_points(comparisons, dataset))
+
+
+def _best_on_first_split(
+    pairs: Sequence[tuple[Comparison, PointResult]],
+) -> tuple[Comparison, PointResult]:
+    metric = pairs[0][0].metric  # all comparisons of a study have the same one
+    return pairs[best_index([[point.first.candidate] for _, point in pairs], metric)]
 
 
 def best_with_terms(
@@ -231,16 +237,16 @@ def best_with_terms(
         if point.first.fit.terms_available
     ]
     pairs = [pair for pair in pairs if pair[0].experiment == experiment] or pairs
-    candidates = [[point.first.candidate] for _, point in pairs]
-    return pairs[best_index(candidates, comparisons[0].metric)] if pairs else None
+    return _best_on_first_split(pairs) if pairs else None
 
 
 def best_without_encoder(comparisons: Sequence[Comparison], dataset: str) -> Run | None:
-    runs = [point.first for _, point in _modelled_points(comparisons, dataset)]
-    runs = [run for run in runs if not run.fit.encoders]
-    return (
-        runs[best_index([[run.candidate] for run in runs], comparisons[0].metric)] if runs else None
-    )
+    pairs = [
+        (comparison, point)
+        for comparison, point in _modelled_points(comparisons, dataset)
+        if not point.first.fit.encoders
+    ]
+    return _best_on_first_split(pairs)[1].first if pairs else None
 
 
 def _modelled_points(

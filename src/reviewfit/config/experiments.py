@@ -21,16 +21,8 @@ INNER_FOLDS, INNER_FOLDS_UP_TO = 5, 5000
 _AXES = ("preset", *GridPoint.keys())
 _EXPERIMENT_KEYS = [*_AXES, *Options.keys(), "points"]
 _BLEND_KEYS = (
-    *(
-        "blend",
-        "blend_weights",
-        "dataset",
-        "resamples",
-        "test_on",
-        "baseline",
-        "external",
-        "columns",
-    ),
+    *("blend", "blend_weights", "dataset", "resamples"),
+    *("test_on", "baseline", "external", "columns"),
 )
 
 

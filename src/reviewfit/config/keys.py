@@ -24,18 +24,8 @@ InnerFolds = Annotated[int, whole(2, values.MOST_FOLDS)]
 DEFAULT_OUTPUT = "results"
 # The experiment keys that have no effect with an encoder, and those that have none without one.
 TERM_KEYS = (
-    *(
-        "ngrams",
-        "phrases",
-        "stopwords",
-        "stem",
-        "min_df",
-        "max_df",
-        "rare",
-        "selection",
-        "features",
-    ),
-    *("tf", "scaling", "row_norm", "subwords", "negation", "ending"),
+    *("ngrams", "phrases", "stopwords", "stem", "min_df", "max_df", "rare", "selection"),
+    *("features", "tf", "scaling", "row_norm", "subwords", "negation", "ending"),
 )
 ENCODER_KEYS = ("encoder_tokens", "encoder_precision")
 # The dataset keys that `reviewfit.fit` and the estimators accept, apart from those about labels.

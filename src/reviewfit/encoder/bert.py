@@ -55,7 +55,7 @@ class Bert:
         options = runtime.SessionOptions()
         options.intra_op_num_threads = 1  # so that no sum depends on the number of cores
         options.log_severity_level = 3  # errors only
-        # The GPU provider has no operator for the int8 products.
+        # An int8 model stays on the processor, where its training rows were encoded.
         providers = [_GPU, _CPU] if has_gpu_provider() and not int8 else [_CPU]
         model = _Graph(config, weights, int8).build()
         self._session = runtime.InferenceSession(model.SerializeToString(), options, providers)

@@ -122,9 +122,8 @@ class Encoder:
 
     def tokens_read(self, sentences: list[str]) -> Ints:
         """Return how many tokens of each of a text's sentences remain after the text is cut."""
-        frame = self._tokenizer.token_ids(
-            self.info.prefix
-        ).size  # the prefix, and a marker at each end
+        # Besides its sentences, a text has the prefix and a marker at each end.
+        frame = self._tokenizer.token_ids(self.info.prefix).size
         sizes = [
             self._tokenizer.token_ids(self._shortened(part), markers=False).size
             for part in sentences
