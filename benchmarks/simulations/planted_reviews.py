@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from reviewfit.themes.sentiment import score_sentences
 
 from reviewfit.config.keys import Dataset
 from reviewfit.config.specs import LabelSpec, PoolSpec, Source, ThemeSpec
@@ -14,7 +15,6 @@ from reviewfit.text.dictionary import Dictionary
 from reviewfit.text.tokens import TokenShard, tokenize_rows
 from reviewfit.themes.analysis import analyse_themes
 from reviewfit.themes.reviews import Division, RatedReviews
-from reviewfit.themes.sentiment import score_sentences
 
 SUBJECTS = {
     "noise": ["noise", "traffic"],

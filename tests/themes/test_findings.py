@@ -16,6 +16,7 @@ from planted_reviews import (
     true_change,
     true_share,
 )
+from reviewfit.themes.sentiment import score_sentences
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import normalize
@@ -23,7 +24,6 @@ from sklearn.preprocessing import normalize
 from reviewfit.corpus.pool import group_minimum, mix
 from reviewfit.report.prose.themes import theme_notes, theme_paragraphs
 from reviewfit.themes.drafting import draft_themes
-from reviewfit.themes.sentiment import score_sentences
 
 
 @pytest.fixture(scope="module")

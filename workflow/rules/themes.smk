@@ -1,15 +1,18 @@
 rule sentences:
-    """Score every sentence with a model that was not trained on its review."""
+    """Learn to judge clauses as complaints or praise, from a sample of the reviews."""
     input:
         rows=parents(rules.read.output.rows),
         reports=parents(rules.read.output.report),
         tokens=parents(rules.tokenize.output.tokens),
         dictionaries=parents(rules.tokenize.output.dictionary),
         pool=parent(rules.copies.output.pool),
+        encoder=parents(rules.encoder.output.encoder),
     output:
         verdicts=OUT / "nodes/sentences/{node}.arrow",
+        sample=OUT / "nodes/sentences/{node}.sample",
     log:
         local(OUT / "logs/sentences/{node}.log"),
+    threads: threads_of("sentences")
     resources:
         **resources_of("sentences"),
     message:
@@ -21,16 +24,13 @@ rule sentences:
 rule draft:
     """Draft the themes of `themes: auto`."""
     input:
-        rows=parents(rules.read.output.rows),
-        reports=parents(rules.read.output.report),
-        tokens=parents(rules.tokenize.output.tokens),
-        dictionaries=parents(rules.tokenize.output.dictionary),
-        pool=parent(rules.copies.output.pool),
         verdicts=parent(rules.sentences.output.verdicts),
+        sample=parent(rules.sentences.output.sample),
     output:
         lists=OUT / "themes/{node}.yaml",
     log:
         local(OUT / "logs/draft/{node}.log"),
+    threads: threads_of("draft")
     resources:
         **resources_of("draft"),
     message:
@@ -40,7 +40,7 @@ rule draft:
 
 
 rule themes:
-    """Count each theme's complaints, and find their cost, segments and changes."""
+    """Tag every clause, and find each theme's cost, segments and changes."""
     input:
         rows=parents(rules.read.output.rows),
         reports=parents(rules.read.output.report),
@@ -48,9 +48,12 @@ rule themes:
         dictionaries=parents(rules.tokenize.output.dictionary),
         pool=parent(rules.copies.output.pool),
         verdicts=parent(rules.sentences.output.verdicts),
+        sample=parent(rules.sentences.output.sample),
         draft=parents(rules.draft.output.lists),
     output:
         findings=OUT / "nodes/themes/{node}.json",
+        reviews=OUT / "themes/{node}-reviews.parquet",
+        tagger=OUT / "themes/{node}-tagger.arrow",
     log:
         local(OUT / "logs/themes/{node}.log"),
     resources:

@@ -1,15 +1,13 @@
 """Score every row of a file, for `reviewfit predict`."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import chain
-from typing import Self
 
 import numpy as np
 import pyarrow as pa
 
-from reviewfit.arrays import Bools, Bytes, Floats, Ints
+from reviewfit.arrays import Bytes
 from reviewfit.corpus.accounting import RENAMED_FIELD_FIX
 from reviewfit.errors import UserError
 from reviewfit.io.reading import Reading
@@ -23,57 +21,39 @@ _ENCODED_AT_ONCE = 200  # rows. Encoding is slow, and progress is reported betwe
 _UNFAMILIAR = 0.6  # warn if known terms per word fall below this share of the study's
 
 
-@dataclass(frozen=True)
-class ScoredSentences:
-    """The sentences with a known term, each scored alone. A `term:count` text has none."""
-
-    sentences: pa.LargeStringArray
-    text: Ints  # the index of each sentence's text
-    scores: Floats
-    n_texts: int
-
-    @classmethod
-    def of(cls, model: Model, texts: pa.LargeStringArray, counted: Bools) -> Self:
-        by_text = [
-            [] if pairs else sentences_of(text)
-            for text, pairs in zip(texts.to_pylist(), counted.tolist(), strict=True)
-        ]
-        sentences = pa.array(list(chain.from_iterable(by_text)), pa.large_string())
-        text = np.repeat(np.arange(len(texts)), list(map(len, by_text)))
-        assessed = model.assess(sentences)
-        known = assessed.is_known
-        return cls(sentences.filter(known), text[known], assessed.scores[known], len(texts))
-
-    def most_negative(self) -> pa.StringArray:
-        """Return each text's most negative sentence, or an empty string if it has none."""
-        ordered = np.lexsort((self.scores, self.text))
-        rows, firsts = np.unique(self.text[ordered], return_index=True)
-        lowest = np.full(self.n_texts, -1)
-        lowest[rows] = ordered[firsts]
-        chosen = self.sentences.take(pa.array(lowest, mask=lowest < 0))
-        return chosen.fill_null("").cast(pa.string())
+def most_negative_sentences(model: Model, rows: pa.RecordBatch) -> pa.StringArray:
+    """Return each text's lowest-scoring sentence that has a known term, or an empty string."""
+    cells = zip(rows["text"].to_pylist(), rows["counted"].to_pylist(), strict=True)
+    by_text = [[] if counted else sentences_of(text) for text, counted in cells]
+    sentences = pa.array(list(chain.from_iterable(by_text)), pa.large_string())
+    text = np.repeat(np.arange(len(rows)), list(map(len, by_text)))
+    assessed = model.assess(sentences)
+    ordered = np.lexsort((assessed.scores, text))
+    ordered = ordered[assessed.is_known[ordered]]
+    numbers, firsts = np.unique(text[ordered], return_index=True)
+    lowest = np.full(len(rows), -1)
+    lowest[numbers] = ordered[firsts]
+    return sentences.take(pa.array(lowest, mask=lowest < 0)).fill_null("").cast(pa.string())
 
 
 class ScoredRows:
     """A stream of scored batches with `schema`. Iterate over it once, and then call `remarks`.
 
     With `catch`, a row is flagged if its score is at most the threshold that caught that share of
-    the negative validation rows. `themes` computes the column of that name.
+    the negative validation rows. `text_columns` compute further columns from the rows.
     """
 
     def __init__(
         self,
         model: Model,
         reading: Reading,
-        catch: float | None = None,
-        reasons: bool = False,
+        catch: float | None,
+        text_columns: Mapping[str, Callable[[pa.RecordBatch], pa.StringArray]],
+        is_slow: bool,
         progress: Progress = silent,
-        themes: Callable[[ScoredSentences], pa.StringArray] | None = None,
     ) -> None:
         self._model, self._reading, self._progress = model, reading, progress
-        self._catch = catch
-        optional = {"reason": ScoredSentences.most_negative if reasons else None, "themes": themes}
-        self._sentence_columns = {name: make for name, make in optional.items() if make}
+        self._catch, self._text_columns, self._is_slow = catch, text_columns, is_slow
         self._threshold = None if catch is None else model.threshold(catch)
         self._notes, self._flagged = Counter[str](), 0
         self._rows, self._uses, self._tokens = 0, 0.0, 0
@@ -85,7 +65,7 @@ class ScoredRows:
             "note": pa.string(),
             **dict.fromkeys(Ratings._fields if model.has_ratings else (), pa.float64()),
             **({} if catch is None else {"flag": pa.int64()}),
-            **dict.fromkeys(self._sentence_columns, pa.string()),
+            **dict.fromkeys(self._text_columns, pa.string()),
         }
         ids = _headings(reading.source.carried, list(outputs))
         self.schema = pa.schema(dict.fromkeys(ids, pa.string()) | outputs)
@@ -107,9 +87,7 @@ class ScoredRows:
                 flags = (scores <= self._threshold) & (faults == Fault.NONE)  # readable rows only
                 columns.append(flags.astype(np.int64))
                 self._flagged += int(flags.sum())
-            if self._sentence_columns:
-                sentences = ScoredSentences.of(model, batch["text"], counted)
-                columns += [make(sentences) for make in self._sentence_columns.values()]
+            columns += [make(batch) for make in self._text_columns.values()]
             yield pa.record_batch(columns, schema=self.schema)
             self._notes.update(notes[notes != ""])
             self._rows += len(batch)
@@ -119,7 +97,7 @@ class ScoredRows:
 
     def _batches(self) -> Iterator[pa.RecordBatch]:
         for batch in self._reading:
-            size = _ENCODED_AT_ONCE if self._model.encoders else max(len(batch), 1)
+            size = _ENCODED_AT_ONCE if self._is_slow else max(len(batch), 1)
             yield from (batch.slice(first, size) for first in range(0, len(batch), size))
 
     def _refuse_renamed_text(self, faults: Bytes) -> None:

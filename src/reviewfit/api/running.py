@@ -37,6 +37,8 @@ def run(
     cores: int | None = None,
     progress: bool = True,
     themes: Mapping[str, Sequence[str]] | str | PathLike[str] | None = None,
+    unrated: bool | None = None,
+    match: str | None = None,
     by: str | None = None,
     date: str | None = None,
     period: str | None = None,
@@ -51,9 +53,11 @@ def run(
     encoder: a model on the Hugging Face hub, a folder, or "none". By default it is chosen for
         the reviews.
     cores: by default all.
-    themes, by, date, period, date_order: the config keys of these names, if `source` is reviews.
+    themes, unrated, match, by, date, period, date_order: the config keys of these names, if
+        `source` is reviews.
     """
     theming = {"themes": plain(themes), "by": by, "date": date, "period": period}
+    theming |= {"unrated": unrated or None, "match": match}
     theming["split"] = date_order and {"date_order": date_order}
     theming = {key: value for key, value in theming.items() if value is not None}
     folder = None if output is None else expanduser(output)
@@ -74,7 +78,9 @@ def run(
         folder = folder or DEFAULT_OUTPUT
         if isinstance(source, pd.DataFrame):
             others = [str(name) for name in (by, date) if name is not None]
-            needed = [*texts, named, *others] if texts and named else []
+            needed = (
+                [*texts, *filter(None, [named]), *others] if texts and (named or unrated) else []
+            )
             location = _save_frame(source, needed, folder)
         else:
             location = fspath(source)

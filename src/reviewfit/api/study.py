@@ -15,13 +15,13 @@ from reviewfit.model.base import Model
 from reviewfit.model.loading import load
 from reviewfit.report.provenance import LastRun
 from reviewfit.report.tables.formats import csv_cell_text
-from reviewfit.report.tables.themes import THEME_COLUMNS
+from reviewfit.report.tables.themes import PASSAGE_COLUMNS, THEME_COLUMNS
 from reviewfit.scoring.choice import Candidate, best_index
 from reviewfit.scoring.names import DECIDING
 from reviewfit.workflow.folder.paths import PROVENANCE
 
 _TEXT_COLUMNS = ("experiment", "dataset", "term", "spelling", "theme", "segment", "period")
-_OPTIONAL_TEXT = ("name", "compared_with", "words", "passage_1", "passage_2", "passage_3")
+_OPTIONAL_TEXT = ("name", "compared_with", "trend_since", "words", *PASSAGE_COLUMNS)
 _PREDICTION_COLUMNS = (
     *("experiment", "id", "point", "resample", "part", "label", "score", "expected_rating"),
 )
@@ -38,6 +38,8 @@ class Study:
     metric: str  # by which the best model is chosen
 
     def __repr__(self) -> str:
+        if self.summary.empty:
+            return f"<Study in {self.folder}: {len(self.themes):,} themes, and no models>"
         best = self._best_row(None)
         points = int((self.summary["resample"] == 0).sum())
         scores = [f"{name} {best[name]:.3f}" for name in _SHOWN if pd.notna(best.get(name))]
@@ -103,6 +105,8 @@ class Study:
 
     def _best_row(self, dataset: str | None) -> pd.Series:
         names = list(self.summary["dataset"].unique())
+        if not names:
+            raise UserError("The study has no experiments, and so no models. See `themes`.")
         if dataset is not None and dataset not in names:
             raise UserError(f"The study trained on no `{dataset}`.{suggestion(dataset, names)}")
         first_split = self.summary[(self.summary["resample"] == 0) & self.summary["model"].notna()]

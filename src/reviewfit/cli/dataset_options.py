@@ -3,12 +3,12 @@
 import argparse
 from typing import get_args
 
-from reviewfit.config.choices import FORMATS, DateOrder, Neutral, Period
+from reviewfit.config.choices import FORMATS, DateOrder, Match, Neutral, Period
 from reviewfit.config.theme_lists import AUTO, THEME_KEYS
 
 _KEYS = (
     *("text", "label", "format", "encoding", "rating_scale", "neutral", "positive", "negative"),
-    *("max_malformed", "mask"),
+    *("max_malformed", "mask", "unrated"),
 )
 
 
@@ -16,6 +16,7 @@ def add_dataset_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("how to read it, where detection is not enough").add_argument
     add("--text", action="append", metavar="COLUMN", help="the text; repeat it for several")
     add("--label", metavar="COLUMN", help="the rating or class")
+    add("--unrated", action="store_true", default=None, help="no ratings: find the themes only")
     add("--format", choices=FORMATS, metavar="FORMAT", help=", ".join(FORMATS))
     add("--encoding", help="such as utf-8, utf-16 or windows-1252")
     add("--rating-scale", nargs=2, type=float, metavar=("LOW", "HIGH"), help="the scale's ends")
@@ -56,8 +57,9 @@ def add_theme_options(parser: argparse.ArgumentParser) -> None:
         nargs="?",
         const=AUTO,
         metavar="YAML",
-        help="find each theme's cost: of themes drafted from the reviews, or of those in a file",
+        help="count the complaints by theme, drafted from the reviews or listed in a file",
     )
+    add("--match", choices=get_args(Match), help="how clauses join themes; default: meaning")
     add("--by", metavar="COLUMN", help="compare the complaints between its values, such as hotels")
     add("--date", metavar="COLUMN", help="dates, to tell whether complaints rise or fall")
     add("--period", choices=get_args(Period), help="for --date; default: year")

@@ -91,7 +91,8 @@ def _print_rows(batches: list[pa.RecordBatch] | Reading, labels: Labels, with_id
         texts = batch["text"].filter(labels.kept[here]).to_pylist()
         rows = start + np.flatnonzero(labels.kept[here])
         for row, label, text in zip(rows.tolist(), labels.y[rows].tolist(), texts, strict=True):
-            review = {"label": int(label) if label.is_integer() else label, "text": text}
+            rating = int(label) if label.is_integer() else label
+            review = {"label": None if labels.kind == "unrated" else rating, "text": text}
             print(json.dumps({"id": row + 1, **review} if with_ids else review))
         start += len(batch)
 
@@ -114,7 +115,8 @@ def _report(inspection: Inspection, error: str | None) -> Iterator[str]:
     if first is not None and labels.kept[: len(first)].any():
         yield "\nfirst reviews"
         for row in np.flatnonzero(labels.kept[: len(first)])[:_SHOWN_ROWS]:
-            yield f"  {labels.y[row]:>4g}  {printable(first['text'][int(row)].as_py(), 88)}"
+            label = "" if labels.kind == "unrated" else f"{labels.y[row]:g}"
+            yield f"  {label:>4}  {printable(first['text'][int(row)].as_py(), 88)}"
     yield from (f"\n{note}" for note in _notes(account, error))
 
 

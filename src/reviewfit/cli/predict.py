@@ -7,11 +7,11 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from reviewfit.analysis.scored_rows import ScoredRows
+from reviewfit.analysis.scored_rows import ScoredRows, most_negative_sentences
 from reviewfit.cli.dataset_options import add_model_arguments
 from reviewfit.config.choices import FORMATS
 from reviewfit.config.specs import Source
-from reviewfit.config.theme_lists import AUTO, read_themes
+from reviewfit.config.theme_lists import AUTO
 from reviewfit.errors import UserError
 from reviewfit.files import atomic
 from reviewfit.io.columns import require
@@ -22,7 +22,7 @@ from reviewfit.model.loading import load
 from reviewfit.paths import SAMPLE, is_url, locate
 from reviewfit.progress import printed
 from reviewfit.report.tables.exports import BINARY_WRITERS, write_csv
-from reviewfit.themes.matching import complaints_in
+from reviewfit.themes.prediction import ThemeColumn
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -58,12 +58,10 @@ def main(arguments: argparse.Namespace) -> None:
     if is_url(arguments.file):
         raise UserError("`predict` reads local files. Download the file first.")
     inputs = [Path(arguments.model), *(locate(arguments.file) if arguments.file != SAMPLE else [])]
-    themes = None
     if arguments.themes == AUTO:
         raise UserError("`predict` drafts no themes. Name a study's draft: themes/DATASET.yaml.")
     if arguments.themes:
         inputs.append(Path(arguments.themes).expanduser())
-        themes = partial(complaints_in, model, read_themes(inputs[-1]))
     target = Path(arguments.output) if arguments.output not in (None, "-") else None
     if target and target.exists() and any(map(target.samefile, inputs)):
         raise UserError(
@@ -73,17 +71,24 @@ def main(arguments: argparse.Namespace) -> None:
     ids = list(dict.fromkeys(arguments.id))
     options |= {"mask": model.mask, "trained_on": model.text_columns}
     source = Source([arguments.file], ids=ids, labelled=False, **options)
+    themes = None
+    if arguments.themes:
+        folder = Path(arguments.model).expanduser().resolve().parent.parent / "themes"
+        themes = ThemeColumn.of(
+            inputs[-1], model, folder, replace(source, ids=()), arguments.encoder
+        )
     if arguments.keep:
         columns: dict[str, list[str]] = {name: [] for name in all_fields(source)}
         for name in ids:
             require(name, "id", Preview(columns), arguments.file)
         source = replace(source, ids=(), kept=list(columns))
     reading = Reading(source)
-    rows = ScoredRows(
-        model, reading, arguments.catch, arguments.reasons, printed("predict"), themes
-    )
+    reasons = partial(most_negative_sentences, model) if arguments.reasons else None
+    added = {name: make for name, make in {"reason": reasons, "themes": themes}.items() if make}
+    is_slow = bool(model.encoders or (themes and themes.encoder))
+    rows = ScoredRows(model, reading, arguments.catch, added, is_slow, printed("predict"))
     escaped = _write(rows, target, arguments.raw)
-    remarks = list(rows.remarks())
+    remarks = [*rows.remarks(), *([themes.remark] if themes else [])]
     if escaped:
         remarks.append(
             f"Cells that gained an apostrophe, so that no spreadsheet runs them as formulas: "

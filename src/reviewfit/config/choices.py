@@ -21,6 +21,7 @@ FormatName = Literal[
 ]
 FORMATS = get_args(FormatName)
 DateOrder = Literal["day_first", "month_first", "year_first"]
+Match = Literal["meaning", "words"]
 Period = Literal["year", "quarter", "month"]
 Neutral = Literal["drop", "keep"]
 Duplicates = Literal["together", "drop", "ignore"]

@@ -31,12 +31,20 @@ MULTILINGUAL = PinnedEncoder(
     "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
     "eaa086f0ffee582aeb45b36e34cdd1fe2d6de2bef61f8a559a1bbc9bd955917b",
 )
-PINNED = (ENGLISH, MULTILINGUAL)
+# It groups English words by their subject better than ENGLISH does, which matters for a draft.
+TOPICAL = PinnedEncoder(
+    "sentence-transformers/all-MiniLM-L6-v2",
+    "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+    "53aa51172d142c89d9012cce15ae4d6cc0ca6895895114379cacb4fab128d9db",
+)
+PINNED = (ENGLISH, MULTILINGUAL, TOPICAL)
 
 
 def is_folder(name: str) -> bool:
     """Return True if the name is that of a local folder, and not of a model on the hub."""
-    return name != NO_ENCODER and (os.path.isdir(name) or not _HUB_NAME.fullmatch(name))
+    return name not in (NO_ENCODER, "auto") and (
+        os.path.isdir(name) or not _HUB_NAME.fullmatch(name)
+    )
 
 
 def parse_encoder(value: object) -> str:

@@ -81,13 +81,18 @@ def read_study(config: Mapping[str, object]) -> StudyConfig:
     for section, names in (("datasets", settings.datasets), ("experiments", settings.experiments)):
         _check_names(section, list(names))
     _check_theme_files([name for name, dataset in settings.datasets.items() if dataset.themes])
+    rated = [name for name, dataset in settings.datasets.items() if not dataset.unrated]
+    if not settings.experiments and not any(keys.themes for keys in settings.datasets.values()):
+        raise UserError("The config needs `experiments`, or a dataset with `themes`.")
+    if settings.experiments and not rated:
+        raise UserError("The config's datasets are `unrated`, so remove its `experiments`.")
     blends = {
         name: raw
         for name, raw in settings.experiments.items()
         if isinstance(raw, dict) and raw.get("blend") is not None
     }
     grids = {
-        name: Grid.read(name, raw or {}, list(settings.datasets))
+        name: Grid.read(name, raw or {}, rated)
         for name, raw in settings.experiments.items()
         if name not in blends
     }
@@ -169,6 +174,8 @@ def _check_against_datasets(
                 f"In the config, `{where}` names the dataset `{name}`, but the datasets are "
                 f"{', '.join(datasets)}.{suggestion(name, datasets)}"
             )
+        if datasets[name].unrated:
+            raise UserError(f"In the config, `{where}` needs labels, and `{name}` is `unrated`.")
     for point in experiment.points:
         split = datasets[point.dataset].split
         if experiment.options.resamples > 1 and (split.column or split.time):

@@ -10,7 +10,7 @@ import pydantic
 
 from reviewfit.config import choices, values
 from reviewfit.config.encoders import NO_ENCODER, parse_encoder
-from reviewfit.config.theme_lists import ThemeLists, parse_themes
+from reviewfit.config.theme_lists import AUTO, ThemeLists, parse_themes
 from reviewfit.config.values import Name, Names, as_list, choice_error, real, whole
 from reviewfit.errors import UserError, suggestion
 from reviewfit.paths import SAMPLE, is_literal, is_url
@@ -125,6 +125,7 @@ class Dataset(Section):
     encoding: Name | None = None
     text: Names | None = None
     label: Name | None = None
+    unrated: bool = False
     rating_scale: values.RatingScale | None = None
     neutral: choices.Neutral = "keep"
     positive: Names | None = None
@@ -142,6 +143,8 @@ class Dataset(Section):
     mask: bool = True
     id: Name | None = None
     themes: Annotated[ThemeLists | str, pydantic.PlainValidator(parse_themes)] | None = None
+    match: choices.Match = "meaning"
+    theme_encoder: Annotated[str, pydantic.PlainValidator(parse_encoder)] = AUTO
     by: Name | None = None
     date: Name | None = None
     period: choices.Period = "year"
@@ -160,8 +163,18 @@ class Dataset(Section):
         """Return the locations of the reviews, and then that of the table to join."""
         return [*self.path, *([self.join.path] if self.join else [])]
 
+    @pydantic.model_validator(mode="before")
+    @classmethod
+    def _draft_if_unrated(cls, raw: object) -> object:
+        if isinstance(raw, dict) and raw.get("unrated") and not raw.get("themes"):
+            return {**raw, "themes": AUTO}
+        return raw
+
     @pydantic.model_validator(mode="after")
     def _refuse_unused_keys(self) -> Self:
+        for key in ("label", "rating_scale", "positive", "negative") if self.unrated else ():
+            if getattr(self, key):
+                raise ValueError(f"`unrated` reads no labels, so it cannot go with `{key}`.")
         if self.split.date_order and not (self.split.time or self.date):
             raise ValueError("`date_order` needs `time` or `date`, the column of dates.")
         if (self.by or self.date) and not self.themes:
@@ -337,7 +350,7 @@ class TopLevel(Section):
     terms_from: Name | None = None
     figures: FigureKeys = FigureKeys.model_construct()
     datasets: dict[Name, Dataset] = pydantic.Field(min_length=1)
-    experiments: dict[Name, object] = pydantic.Field(min_length=1)
+    experiments: dict[Name, object] = {}
     data: Name | None = None
     sample: SampleSize | None = None
     extra: object = None  # free for the user's rules

@@ -5,7 +5,7 @@ effect is set to one fixed value, so that equivalent points share their nodes.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import TYPE_CHECKING, Self, TypeVar
 
 from reviewfit.config import choices
@@ -22,7 +22,7 @@ _Spec = TypeVar("_Spec", bound="DataclassInstance")
 def from_keys(kind: type[_Spec], *sections: object, **overrides: object) -> _Spec:
     """Return a dataclass with its fields copied from keys of the same name, unless overridden."""
     keys = {name: value for section in sections for name, value in vars(section).items()}
-    values = {field.name: keys[field.name] for field in fields(kind) if field.name in keys}
+    values = {key.name: keys[key.name] for key in fields(kind) if key.name in keys}
     return kind(**values | overrides)
 
 
@@ -47,15 +47,18 @@ class Source:
     ids: Sequence[str] = ()  # columns that are copied to the output
     kept: Sequence[str] = ()  # further such columns, by their exact names; a file may lack some
     trained_on: Sequence[str] = ()  # a model's text columns, which are read if the file has them
-    labelled: bool = True  # False when the rows are to be scored, not learned from
+    labelled: bool = True  # False when the rows are to be scored, or are `unrated`
+    unrated: bool = False
     mask: bool = True  # replace contact details in the text with placeholders
     for_themes: bool = False  # `group` and `time` are a dataset's `by` and `date`
+    by: str | None = field(default=None, compare=False)  # only errors use it, so no digest does
 
     @classmethod
     def of(cls, dataset: Dataset) -> Self:
         split = dataset.split
+        source = from_keys(cls, dataset, split, folds=split.fold_column)
         date_order = split.date_order if split.time else None
-        return from_keys(cls, dataset, split, date_order=date_order, folds=split.fold_column)
+        return replace(source, date_order=date_order, labelled=not dataset.unrated)
 
     @classmethod
     def of_segments(cls, dataset: Dataset) -> Self:
@@ -91,6 +94,7 @@ class LabelSpec:
     rating_scale: Sequence[float] | None = None
     neutral: choices.Neutral = "keep"
     max_malformed: float = 0.01
+    unrated: bool = False
 
     @classmethod
     def of(cls, dataset: Dataset) -> Self:
@@ -207,6 +211,10 @@ class EncoderSpec:
         name = with_revision(point.encoder)
         return cls(name, point.encoder_tokens, point.encoder_precision, tokenizer)
 
+    @classmethod
+    def named(cls, name: str, tokenizer: int) -> Self:
+        return cls.of(GridPoint.model_construct(encoder=name), tokenizer)
+
 
 @dataclass(frozen=True)
 class DesignSpec:
@@ -279,7 +287,7 @@ class ThemeSpec:
     dataset: str
     lists: ThemeLists | None  # None means that they are drafted
     source: str | None  # the file that contains the lists
-    tokenizer: int
+    match: choices.Match
     copies_are_one: bool  # whether tests and intervals treat the copies of a review as one group
     by: str | None
     date: str | None

@@ -14,14 +14,29 @@ from reviewfit.errors import UserError
 ThemeLists = dict[str, list[str]]  # each theme's words and phrases
 
 AUTO = "auto"
-THEME_KEYS = ("themes", "by", "date", "period")
+THEME_KEYS = ("themes", "match", "theme_encoder", "by", "date", "period")
+PRAISE_SUFFIX = " (praise)"
+OTHER = "(other)"  # the theme of a complaint that belongs to no theme
 _EXAMPLE = "`noise: [nois*, loud*, thin walls]`"
 _DRAFT_HEADING = """\
-# Themes that reviewfit drafted from the reviews. Rename, join, add and delete as you see fit:
-# `nois*` matches every word that begins so, and `thin walls` that phrase.
-# Once edited, this file is used as it is, and never replaced. To keep it with your config, move it
-# there and name it: `themes: FILE`.
+# reviewfit drafted these themes from the reviews. You can rename, merge, add and delete them.
+# A list may hold words, phrases and example sentences. `nois*` matches "noise" and "noisy".
+# A theme whose name ends in "(praise)" counts no complaints.
+# Once you edit this file, reviewfit uses it as it is and never replaces it.
 """
+
+
+def is_praise(theme: str) -> bool:
+    return theme.endswith(PRAISE_SUFFIX)
+
+
+def entries_of(lists: ThemeLists) -> list[tuple[int, str]]:
+    """Return every entry with its theme's number. A name stands in for an empty list."""
+    return [
+        (number, entry)
+        for number, (name, entries) in enumerate(lists.items())
+        for entry in entries or [name.removesuffix(PRAISE_SUFFIX)]
+    ]
 
 
 def parse_themes(value: object) -> ThemeLists | str:
@@ -38,13 +53,15 @@ def _parse_lists(raw: dict[object, object]) -> ThemeLists:
         raise ValueError(f"it needs at least one theme, such as {_EXAMPLE}.")
     if any(name is None or not str(name).strip() for name in raw):
         raise ValueError('a theme has no name. Put a name such as "null" in quotes.')
+    if OTHER in raw:
+        raise ValueError(f"the name `{OTHER}` is kept for complaints that belong to no theme.")
     return {str(name): _parse_entries(str(name), words) for name, words in raw.items()}
 
 
 def _parse_entries(theme: str, words: object) -> list[str]:
     """Return a theme's entries. A string is split at commas, to allow `noise: loud, noisy`."""
-    entries = as_list(words.split(",") if isinstance(words, str) else words)
-    if not entries or any(isinstance(entry, dict | list | None) for entry in entries):
+    entries = as_list(words.split(",") if isinstance(words, str) else words) if words else []
+    if any(isinstance(entry, dict | list | None) for entry in entries):
         raise ValueError(f"the theme `{theme}` must be a list of words and phrases: {_EXAMPLE}.")
     listed = [" ".join(str(entry).split()) for entry in entries]
     for entry in listed:

@@ -54,6 +54,12 @@ def resolve_labels(shards: Sequence[RowShard], spec: LabelSpec) -> Labels:
     columns = ["label", "fault", "part", "file"]
     rows = pa.concat_tables(shard.rows.select(columns) for shard in shards)
     row_faults, part, file = (rows[name].to_numpy() for name in ("fault", "part", "file"))
+    if spec.unrated:  # every review gets the midpoint of a nominal scale
+        account = build_account(shards, row_faults, Scale(-1.0, 1.0, "unrated"), {}, [])
+        if message := malformed_error(account, spec.max_malformed):
+            raise UserError(message)
+        kept = row_faults == Fault.NONE
+        return Labels(np.zeros(kept.size), kept, account.scale, "unrated", account)
     files_before = np.cumsum([0, *(len(shard.report.files) for shard in shards[:-1])])
     file = file + np.repeat(files_before, [len(shard.rows) for shard in shards])
     classes, notes = [*report.positive, *report.negative], []

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -167,9 +168,8 @@ def pool_rows(
     labels = resolve_labels(shards, labelling)
     reviews = reviews_of(shards, tokens, labels)
     similarity = None if spec.duplicates == "ignore" else spec.similarity
-    return choose_reviews(
-        reviews, labels.kept, spec, lambda rows: find_copies(reviews.key, rows, tokens, similarity)
-    )
+    copies_of = partial(find_copies, reviews.key, shards=tokens, similarity=similarity)
+    return choose_reviews(reviews, labels.kept, spec, copies_of, rated=not labelling.unrated)
 
 
 def partition_rows(
@@ -181,7 +181,7 @@ def partition_rows(
 ) -> Partition:
     labels = resolve_labels(shards, labelling)
     reviews = reviews_of(shards, tokens, labels, spec.fold_names)
-    ids = _review_ids(shards, labels.kept)
+    ids = review_ids(shards, labels.kept)
     split = split_reviews(reviews, labels.kept, pool, spec)
     report = _split_report(labels, reviews, split, spec, shards, tokens)
     short = reviews.length < spec.min_tokens
@@ -221,7 +221,7 @@ def _group_numbers(names: pa.ChunkedArray) -> Ints:
     return np.asarray(ranks.take(encoded.indices).fill_null(-1))
 
 
-def _review_ids(shards: Sequence[RowShard], kept: Bools) -> pa.Array:
+def review_ids(shards: Sequence[RowShard], kept: Bools) -> pa.Array:
     """Return each row's value in the `id` column, or its number from 1 if there is no such column.
 
     If all ids are whole numbers, they become integers, as they would when read from a typed table.

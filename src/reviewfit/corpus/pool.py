@@ -12,6 +12,7 @@ import numpy as np
 
 from reviewfit.arrays import Bools, Floats, Hashes, Ints
 from reviewfit.config.specs import PoolSpec
+from reviewfit.corpus.scales import THEMES_ALONE
 from reviewfit.errors import UserError
 from reviewfit.io.rows import NO_PART
 from reviewfit.record import Record
@@ -19,7 +20,7 @@ from reviewfit.store import column, read_with_header, write_table
 
 _CHECK_LABELS = (
     "Check `label`, `rating_scale` and `sample`; `reviewfit inspect` shows the labels that were "
-    "read."
+    f"read. {THEMES_ALONE}"
 )
 FALSE_COPIES_FIX = (
     "Check that `text` is the right column. If they are separate reviews, raise `similarity` (up "
@@ -94,7 +95,11 @@ class ReviewPool:
 
 
 def choose_reviews(
-    reviews: Reviews, kept: Bools, spec: PoolSpec, copies_of: Callable[[Ints], Ints]
+    reviews: Reviews,
+    kept: Bools,
+    spec: PoolSpec,
+    copies_of: Callable[[Ints], Ints],
+    rated: bool = True,
 ) -> ReviewPool:
     """Return the rows that remain after `duplicates: drop`, `balance` and `sample`.
 
@@ -116,7 +121,17 @@ def choose_reviews(
         sides = [rows[reviews.side[rows] == side] for side in (1, -1, 0)]
         return np.concatenate([draw(subset, count) for subset in sides])
 
-    _require_both_classes(reviews.side[rows], fix)
+    def require_both_classes(advice: str) -> None:
+        positive, negative = (int((reviews.side[rows] == side).sum()) for side in (1, -1))
+        if rated and not (positive and negative):
+            raise UserError(
+                f"A fit needs reviews of both classes, and this dataset keeps {positive:,} "
+                f"positive and {negative:,} negative. {advice}"
+            )
+
+    require_both_classes(fix)
+    if not rows.size:
+        raise UserError("No row has any text. Name the column of reviews with `--text`.")
     if spec.supplied_parts and (reviews.supplied[rows] != NO_PART).any():
         rows = keep("in_no_part", rows[reviews.supplied[rows] != NO_PART])
     if spec.duplicates == "drop":  # keep the earliest, so that no test row has been trained on
@@ -124,7 +139,7 @@ def choose_reviews(
         order = np.lexsort((random_key[rows], reviews.supplied[rows], reviews.time[rows], copies))
         rows = keep("copy", rows[order[np.r_[True, np.diff(copies[order]) != 0]]])
         cause = f"`duplicates: drop` left out {dropped['copy']:,} reviews as copies."
-        _require_both_classes(reviews.side[rows], f"{cause} {FALSE_COPIES_FIX}")
+        require_both_classes(f"{cause} {FALSE_COPIES_FIX}")
     if spec.balance:
         smaller_class = min((reviews.side[rows] == side).sum() for side in (1, -1))
         rows = keep("balance", draw_per_class(smaller_class))
@@ -132,16 +147,7 @@ def choose_reviews(
         if spec.balance:
             rows = keep("sample", draw_per_class(spec.sample // 2))
         rows = keep("sample", draw(rows, spec.sample))
-    _require_both_classes(reviews.side[rows], fix)
+    require_both_classes(fix)
     # After `drop`, no copies remain.
     copies = np.arange(rows.size) if spec.duplicates == "drop" else copies_of(rows)
     return ReviewPool(rows, copies, dropped)
-
-
-def _require_both_classes(side: Ints, fix: str) -> None:
-    positive, negative = int((side > 0).sum()), int((side < 0).sum())
-    if not positive or not negative:
-        raise UserError(
-            f"A fit needs reviews of both classes, and this dataset keeps {positive:,} positive "
-            f"and {negative:,} negative. {fix}"
-        )

@@ -14,7 +14,7 @@ from reviewfit.arrays import Floats, Ints
 from reviewfit.errors import UserError, option
 from reviewfit.io.headings import LABELS, WORDS, by_name, mentions
 
-LabelKind = Literal["stars", "polarity", "classes"]
+LabelKind = Literal["stars", "polarity", "classes", "unrated"]
 
 _POLARITIES = ({0, 1}, {-1, 1}, {1, 2}, {-1, 0, 1})
 _MAX_OUTLIER_SHARE = 0.1  # up to this share of labels outside a scale count as mistakes
@@ -22,6 +22,7 @@ _MIN_LABELS_TO_EXPECT_TOP = 30
 _STATED_ENDS = re.compile(r"\b([01]) ?(?:[-–]|to) ?([3-9]|10)\b")  # in a heading: `Rating (1-7)`
 _FALSE_ALARM_RATE = 0.01  # the chance of refusing files that do share a scale
 _ZERO_TO_TEN_NOTE = "Ratings are read as 0 to 10. If 0 means unrated, give `--rating-scale 1 10`."
+THEMES_ALONE = "To find the themes without a model, give `--unrated`."
 _NAME_CLASSES = "name the classes with `--positive` and `--negative`"
 
 
@@ -133,7 +134,8 @@ def refuse_ambiguous_polarity(scale: Scale, hints: ScaleHints) -> None:
         raise UserError(
             f"The column `{hints.column}` holds only 1 and 2. If these are the lowest stars, no "
             "review is positive, so a model has nothing to learn: export the other ratings too. If "
-            "2 means positive and 1 negative, say so: `--positive 2 --negative 1`."
+            "2 means positive and 1 negative, say so: `--positive 2 --negative 1`. "
+            f"{THEMES_ALONE}"
         )
 
 

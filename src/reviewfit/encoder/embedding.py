@@ -13,13 +13,15 @@ from pathlib import Path
 from typing import Literal
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from reviewfit.arrays import Bools, Floats, Ints
 from reviewfit.compiled import threaded_map
 from reviewfit.config import encoders
 from reviewfit.config.specs import EncoderSpec
 from reviewfit.encoder.architecture import damaged_file, read_architecture
-from reviewfit.encoder.hub import encoder_folder
+from reviewfit.encoder.hub import HubUnreachableError, encoder_folder
 from reviewfit.encoder.tokenizer import EncoderTokenizer
 from reviewfit.errors import UserError
 from reviewfit.record import Record
@@ -28,6 +30,7 @@ from reviewfit.text.markup import plain
 _BEGINNING_SHARE = 0.4  # of the tokens that a long text keeps. The others are from its end
 _CHARACTERS_PER_TOKEN = 50  # a generous limit, so that a huge text is not tokenised whole
 _REMEMBERED = 50_000  # embeddings, for texts that several models score in turn
+_LANGUAGE_TEXTS, _LANGUAGE_CHARACTERS = 500, 100
 # The E5 models were trained with a prefix, and their authors recommend this one for features.
 _E5, _E5_PREFIX = re.compile(r"intfloat/(multilingual-)?e5-"), "query: "
 
@@ -46,6 +49,16 @@ class EncoderInfo(Record):
 
     def __hash__(self) -> int:
         return hash(self.to_json())
+
+
+def encoder_for(texts: pa.LargeStringArray) -> str:
+    """Return the name of the default encoder for the texts' main language."""
+    import py3langid
+
+    spaced = texts[:: max(len(texts) // _LANGUAGE_TEXTS, 1)]
+    beginnings = pc.utf8_slice_codeunits(spaced, 0, _LANGUAGE_CHARACTERS).to_pylist()
+    is_english = py3langid.classify("\n".join(beginnings))[0] == "en"
+    return (encoders.ENGLISH if is_english else encoders.MULTILINGUAL).name
 
 
 def identify_encoder(spec: EncoderSpec) -> EncoderInfo:
@@ -72,6 +85,13 @@ def identify_encoder(spec: EncoderSpec) -> EncoderInfo:
     )
     open_encoder(info, None)
     return info
+
+
+def identify_if_reachable(name: str, tokenizer: int) -> EncoderInfo | None:
+    try:
+        return identify_encoder(EncoderSpec.named(name, tokenizer))
+    except HubUnreachableError:
+        return None
 
 
 def _hashes(folder: Path) -> dict[str, str]:

@@ -46,7 +46,6 @@ def confirm_choice(candidates: Candidates, key: str, preview: Preview, file: str
     if candidates.paired:
         return [f"The text is {' and '.join(quoted)}, joined. To read one alone, give {options}."]
     if not quoted:
-        ask += _class_hint(preview) if key == "label" else ""
         raise UserError(f"No column of {file} looks like the {key}. {_list_columns(preview)} {ask}")
     if len(quoted) > 1:
         ask += " Give `--text` twice to join two columns." if key == "text" else ""
@@ -56,16 +55,29 @@ def confirm_choice(candidates: Candidates, key: str, preview: Preview, file: str
     return [f"The {key} is {quoted[0]}{candidates.caveat}. If another column is meant, give {fix}."]
 
 
+def no_label_error(labels: Candidates, preview: Preview, by: str | None, file: str) -> UserError:
+    """Return the error for a file without a label. The column `by` is not suggested as one."""
+    segments = by and headings.find_column(by, preview.columns)
+    others = [name for name in preview.columns if name != segments]
+    choices = [name for name in labels.alternatives if name in others][:_MAX_SUGGESTIONS]
+    fix = " or ".join(f"`{option('label', name)}`" for name in choices) or "`--label COLUMN`"
+    return UserError(
+        f"No column of {file} looks like the label. {_list_columns(preview)} If the reviews have "
+        "no ratings, give `--unrated` (in a config, `unrated: true`) to find their themes. "
+        f"Otherwise, name the column with `label`: {fix}.{_class_hint(preview, others)}"
+    )
+
+
 def _list_columns(preview: Preview) -> str:
     names = [f"`{name[:40]}`" for name in preview.columns]
     shown = ", ".join(names[:30]) + (", ..." if len(names) > 30 else "")
     return f"{'Its columns are' if preview.layout.named else 'Having no header, it has'} {shown}."
 
 
-def _class_hint(preview: Preview) -> str:
+def _class_hint(preview: Preview, names: list[str]) -> str:
     """Return advice on the columns that seem to contain classes with unknown names."""
     hints = []
-    for name in _without_word("detail", preview.columns):
+    for name in _without_word("detail", names):
         values = preview.columns[name]
         classes = list(dict.fromkeys(non_missing(values)))
         are_words = not any(evidence.is_number(value) or len(value) > 30 for value in classes)

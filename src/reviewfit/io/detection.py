@@ -6,7 +6,13 @@ from dataclasses import replace
 
 from reviewfit.config.specs import Source
 from reviewfit.errors import UserError, option
-from reviewfit.io.columns import confirm_choice, label_candidates, require, text_candidates
+from reviewfit.io.columns import (
+    confirm_choice,
+    label_candidates,
+    no_label_error,
+    require,
+    text_candidates,
+)
 from reviewfit.io.dates import date_style
 from reviewfit.io.evidence import reversal_notes, share
 from reviewfit.io.formats.registry import detect_format
@@ -57,7 +63,9 @@ def detect(file: InputFile, source: Source, joinable: Mapping[str, str]) -> Read
         labels = label_candidates(preview, source, guess="label" not in joinable)
         if not labels.best and "label" in joinable:
             joined["label"] = joinable["label"]
-        elif labels.best or not is_test:
+        elif not (labels.best or is_test):
+            raise no_label_error(labels, preview, source.by, file.name)
+        elif labels.best:
             notes += confirm_choice(labels, "label", preview, file.name)
             roles["label"] = labels.best[0]
     if source.labelled and "label" in roles and not (source.classes or preview.classes):

@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from reviewfit.arrays import Bools, Ints
 from reviewfit.io.dates import parse_dates
+from reviewfit.io.headings import pros_and_cons
 from reviewfit.io.joining import JoinTable
 from reviewfit.io.late_fields import renamed_field
 from reviewfit.io.limits import MAX_REVIEW, too_long
@@ -57,9 +58,10 @@ def build_rows(
         names = {row: renamed_field(fields, plan) for row, fields in records.incomplete.items()}
         renamed = pa.array(map(names.get, range(size)), pa.string())
         mark(flags(renamed.is_valid()), Fault.RENAMED_FIELD, renamed)
-    if "label" in values and plan.layout.header and plan.layout.named and plan.text:
+    if plan.layout.header and plan.layout.named and plan.text:
         is_header = pc.equal(records.columns[plan.text[0]], plan.text[0])
-        is_header = pc.and_(is_header, pc.equal(values["label"], plan.roles["label"]))
+        if "label" in values:
+            is_header = pc.and_(is_header, pc.equal(values["label"], plan.roles["label"]))
         mark(flags(is_header), Fault.REPEATED_HEADER)
     if joined and plan.joined:
         matches = joined.lookup(values["key"])
@@ -87,12 +89,17 @@ def build_rows(
     if "folds" in values:
         mark(flags(values["folds"].is_null()), Fault.NO_FOLD)
     counted = np.full(size, plan.format == "counts")
+    parts = {"text": text}
+    for side, headings in pros_and_cons(plan.text).items():
+        parts[side] = _join_texts([texts[plan.text.index(n)] for n in headings], plan.escapes)
     if plan.mask:
         from reviewfit.text.masking import mask_texts  # imported here, as it loads numba
 
-        text = mask_texts(text, counted)
+        parts = {name: mask_texts(part, counted) for name, part in parts.items()}
     arrays = {
-        "text": text,
+        "pros": nulls,
+        "cons": nulls,
+        **parts,
         "counted": counted,
         **{role: values.get(role, nulls) for role in ("label", *_ID_ROLES)},
         "time": time,

@@ -67,3 +67,17 @@ def name_score(names: Iterable[str], source: Source) -> int:
 
 def is_question(name: str) -> bool:
     return ("?" in name or mentions(name, WORDS["question"])) and not mentions(name, WORDS["reply"])
+
+
+def pros_and_cons(names: Sequence[str]) -> dict[str, list[str]]:
+    """Return the columns under the keys `pros` and `cons`. A key without columns is left out."""
+    for number, halves in enumerate(PAIRS):
+        pros, cons = ({name for name in names if mentions(name, half)} for half in halves)
+        if number:  # "What did you not like?" has the word for the other side
+            negated = {name for name in pros if mentions(name, WORDS["negated"])}
+            pros, cons = pros - negated, cons | negated
+        sides = {"pros": pros - cons, "cons": cons - pros}
+        # Words such as `good` and `best` are ambiguous, unless both columns are there.
+        if (all if number else any)(sides.values()):
+            return {side: sorted(held, key=names.index) for side, held in sides.items() if held}
+    return {}

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 import pyarrow as pa
 
-from reviewfit.io.rows import NO_PART
+from reviewfit.io.rows import NO_PART, WITHOUT_TEXT
 from reviewfit.record import Record
 from reviewfit.store import Batches
 
@@ -118,4 +118,4 @@ class RowShard(NamedTuple):
 
     @classmethod
     def of(cls, stored: Batches, report: ReadReport) -> "RowShard":
-        return cls(stored.without("text").table(), report, stored)
+        return cls(stored.only(*WITHOUT_TEXT.names).table(), report, stored)

@@ -41,6 +41,15 @@ class Reading:
     def __iter__(self) -> Iterator[pa.RecordBatch]:
         return _coalesce(self._batches())
 
+    def head(self, rows: int) -> list[pa.RecordBatch]:
+        """Return the first batches, until they have at least this many rows or the data ends."""
+        batches = []
+        for batch in self:
+            batches.append(batch)
+            if (rows := rows - len(batch)) <= 0:
+                break
+        return batches
+
     def _batches(self) -> Iterator[pa.RecordBatch]:
         joined = load_join_table(self.source) if self.source.join else None
         self.report.notes.extend(joined.notes if joined else ())
@@ -64,7 +73,7 @@ class Reading:
         for records in FORMATS[plan.format].batches(file, plan):
             rows = build_rows(records, plan, joined, self.report)
             blank = np.zeros(len(rows), np.bool_) if records.blank is None else records.blank
-            if self.source.labelled:
+            if self.source.labelled or self.source.unrated:
                 empty += int(blank.sum())
                 yield rows.filter(~blank) if blank.any() else rows
             elif blank.all():

@@ -11,6 +11,8 @@ PARTS |= dict.fromkeys(("validation", "valid", "val", "dev"), VALIDATION)
 SCHEMA = pa.schema(
     [
         ("text", pa.large_string()),
+        ("pros", pa.large_string()),  # the parts of the text that come from such columns
+        ("cons", pa.large_string()),
         ("counted", pa.bool_()),  # the text is `term:count term:count ...`
         ("label", pa.large_string()),  # as written
         ("group", pa.large_string()),
@@ -23,7 +25,7 @@ SCHEMA = pa.schema(
         ("line", pa.int64()),  # from 1, at the start of this shard's piece of that file
     ]
 )
-WITHOUT_TEXT = SCHEMA.remove(SCHEMA.get_field_index("text"))
+WITHOUT_TEXT = pa.schema([field for field in SCHEMA if field.name not in ("text", "pros", "cons")])
 
 
 def id_field(index: int) -> str:

@@ -17,14 +17,14 @@ JOINER, STOP, PAUSE, NEWLINE, BLANK, OTHER = range(7, 13)
 # Flags for a token that starts a clause or a sentence.
 CLAUSE, SENTENCE = 1, 2
 
-_UNSPACED_SCRIPTS = (
+UNSPACED_SCRIPTS = (
     r"ー\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}\p{Yi}"
     r"\p{Tai_Le}\p{New_Tai_Lue}\p{Tai_Tham}"
 )
 _KINDS = [  # a later line overrides an earlier one
     (r"\p{L}", LETTER),
     (r"\p{N}", DIGIT),
-    (rf"[[\p{{L}}\p{{Nl}}]&&[{_UNSPACED_SCRIPTS}]]", UNSPACED),
+    (rf"[[\p{{L}}\p{{Nl}}]&&[{UNSPACED_SCRIPTS}]]", UNSPACED),
     (r"\p{M}", MARK),
     (r"[\p{Extended_Pictographic}★☆]", EMOJI),
     (r"[\p{Emoji_Modifier}\U000e0020-\U000e007f]", TONE),

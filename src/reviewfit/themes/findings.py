@@ -1,23 +1,54 @@
 """The results of a dataset's theme analysis. A number that could not be estimated is NaN."""
 
+import math
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from reviewfit.arrays import Floats
-from reviewfit.config.choices import Period
-from reviewfit.corpus.scales import LabelKind
+from reviewfit.config.choices import Match, Period
+from reviewfit.config.theme_lists import is_praise
+from reviewfit.corpus.accounting import Account
 from reviewfit.record import Record
-from reviewfit.themes.quotes import Quote
+from reviewfit.themes.proportions import FEWEST_REVIEWS, FINDING_Q
+from reviewfit.themes.tagger import TaggerHeader
 
-FINDING_Q = 0.05  # a q-value below this is reported as a finding
+Texts = NDArray[np.str_]
+
+PASSAGES = 3
+_LARGE_CHANGE = 0.1  # a share that doubles or halves by this much is never called unchanged
 
 
 class Interval(NamedTuple):
     value: float
     low: float
     high: float
+
+
+class Quote(NamedTuple):
+    text: str
+    label: float
+
+
+class Trend(NamedTuple):
+    """The shares at the two ends of a run of periods, which ends at the latest one."""
+
+    q: float = math.nan
+    start: str = ""  # a period, or a range of periods that are too small alone
+    first: float = math.nan
+    end: str = ""
+    last: float = math.nan
+
+    @property
+    def change(self) -> float:
+        return self.last - self.first
+
+    @property
+    def direction(self) -> str:
+        """Return `rising` or `falling`, or an empty string if the trend is not significant."""
+        return ("rising" if self.change > 0 else "falling") if self.q < FINDING_Q else ""
 
 
 @dataclass(frozen=True)
@@ -30,10 +61,14 @@ class Theme:
     complaint_share: Interval
     stars: Interval
     stars_beyond_usual: Interval
-    trend: float  # the later half's adjusted share, minus the earlier half's
-    trend_q: float
+    trend: Trend
+    adjusted_trend: Trend
     quotes: list[Quote]
     notes: list[str]
+
+    @property
+    def is_praise(self) -> bool:
+        return is_praise(self.name)
 
     @property
     def has_clear_cost(self) -> bool:
@@ -52,20 +87,41 @@ class Breakdown:
     names: list[str]
     steps: list[int]  # as in `Division`
     reviews: list[int]
-    # The fields of `SegmentShares` or `PeriodShares`, each as names by themes.
+    # The numeric columns of its CSV file, each as names by themes.
     fields: dict[str, list[list[float]]]
 
     def __getitem__(self, name: str) -> Floats:
         return np.array(self.fields[name] or np.zeros((0, 0)), float)
 
+    def verdicts(self, q: Floats, excess: Floats, otherwise: str | Texts) -> Texts:
+        """Return a word for each cell. It is empty if nothing could be compared."""
+        is_small = np.array(self.reviews)[:, None] < FEWEST_REVIEWS
+        finding = np.where(excess > 0, "worse", "better")
+        verdicts = np.where(np.isnan(q), "", np.where(q < FINDING_Q, finding, otherwise))
+        return np.where(is_small, "too_few_reviews", verdicts)
+
+    def segment_verdicts(self, prefix: str = "") -> Texts:
+        """Return the verdicts at equal lengths, or with the prefix `unadjusted_` the plain ones."""
+        excess = self["share"] - self[f"{prefix}expected_share"]
+        return self.verdicts(self[f"{prefix}q"], excess, "no_difference")
+
+    def period_verdicts(self, prefix: str = "") -> Texts:
+        """Return the verdicts on the plain shares, or with the prefix `adjusted_` on those."""
+        names = ("share", "change", "change_low", "change_high", "q")
+        share, change, low, high, q = (self[prefix + name] for name in names)
+        is_large = np.abs(change) >= np.maximum(np.minimum(share, share - change), _LARGE_CHANGE)
+        unproven = np.where(change > 0, "maybe_worse", "maybe_better")
+        return self.verdicts(
+            q, change, np.where(is_large | (low * high > 0), unproven, "no_change")
+        )
+
 
 @dataclass(frozen=True)
 class ThemeFindings(Record):
     dataset: str
-    reviews: int
-    scale: tuple[float, float]
-    label_kind: LabelKind
-    auc: float | None  # of the sentence classifier, on whole reviews
+    account: Account
+    tagger: TaggerHeader
+    match: Match
     source: str | None  # the file that contains the lists, if there is one
     drafted: bool
     period: Period
@@ -75,4 +131,11 @@ class ThemeFindings(Record):
     segments: Breakdown | None = None
     controlled: bool = False  # whether costs and changes are adjusted for the segments
     periods: Breakdown | None = None
-    later_half: str | None = None  # the first period of the later half of the reviews
+
+    @property
+    def reviews(self) -> int:
+        return self.account.kept
+
+    @property
+    def is_rated(self) -> bool:
+        return self.account.kind != "unrated"

@@ -7,27 +7,21 @@ import numpy as np
 
 from reviewfit.arrays import Bools, Floats
 from reviewfit.config.choices import Period
-from reviewfit.themes.drafting import LANGUAGES
+from reviewfit.config.theme_lists import entries_of, is_praise
+from reviewfit.themes.costs import FEWEST_COMPLAINTS
 from reviewfit.themes.findings import Breakdown
 from reviewfit.themes.proportions import FEWEST_REVIEWS, Groupings, effective_number
 from reviewfit.themes.reviews import Division
-from reviewfit.themes.sentiment import SentenceScores
-from reviewfit.themes.tally import FEWEST_COMPLAINTS, Tally
+from reviewfit.themes.tally import Tally
 
 _OVERLAP = 0.9  # a theme gets a note if it shares this much of its complaints with another
-_ENOUGH_SENTENCES = 100
-_WEAK_AUC, _FEW_NEGATIVE, _MOST_NEGATIVE, _FEW_GROUPS = 0.75, 0.03, 0.8, 10
+_WEAK_AUC, _FEW_GROUPS = 0.75, 10
 
 
-def empty_draft_note(verdicts: SentenceScores) -> str:
-    negative, languages = int((verdicts.log_odds < 0).sum()), ", ".join(map(str.title, LANGUAGES))
-    if negative < _ENOUGH_SENTENCES:
-        cause = "That is too few to draft from."
-    else:
-        cause = f'A draft needs remarks such as "the bed was hard", in one of {languages}.'
+def empty_draft_note(tally: Tally) -> str:
     return (
-        f"No themes could be drafted: no subject recurs in the {negative:,} sentences that are "
-        f"judged negative. {cause} List their words yourself, as in `noise: [nois*, loud*]`."
+        f"No themes could be drafted, because no subject recurs in the {tally.negative.sum():,} "
+        "complaints. List the themes yourself, as in `noise: [nois*, loud*]`."
     )
 
 
@@ -45,22 +39,21 @@ def group_notes(groupings: Groupings) -> Iterator[str]:
             )
 
 
-def classifier_notes(verdicts: SentenceScores) -> Iterator[str]:
-    if (verdicts.auc or 0) < _WEAK_AUC:
+def method_notes(tally: Tally) -> Iterator[str]:
+    """Warn if the clauses were judged without an encoder."""
+    if tally.tagger.encoder:
+        return
+    yield (
+        "These themes were found without an encoder, which is the rougher method: a model of words "
+        "learned what a complaint is from the ratings, and only the listed words count."
+    )
+    if tally.tagger.hub_unreachable:
         yield (
-            "These reviews teach too little to tell negative sentences well (AUC "
-            f"{verdicts.auc or 0.5:.2f}), so the complaints are rough. Read the passages."
+            "The Hugging Face hub could not be reached. For better results, connect and run again "
+            "with `--forcerun sentences`."
         )
-    if (share := float((verdicts.log_odds < 0).mean())) < _FEW_NEGATIVE:
-        yield (
-            f"Only {share:.1%} of the sentences are judged negative. With few bad reviews to learn "
-            "from, many complaints are missed."
-        )
-    elif share > _MOST_NEGATIVE:
-        yield (
-            f"{share:.0%} of the sentences are judged negative. With few good reviews to learn "
-            "from, a mere mention often counts as a complaint."
-        )
+    if (auc := tally.tagger.auc or 0.5) < _WEAK_AUC:
+        yield f"The model learned little from these reviews (AUC {auc:.2f}), so check the quotes."
 
 
 def segment_notes(segments: Division, listed: Breakdown) -> Iterator[str]:
@@ -82,30 +75,36 @@ def period_notes(periods: Breakdown, period: Period) -> Iterator[str]:
         yield f"All dates fall in one {period}, {periods.names[0]}, so none can change.{advice}"
     elif sum(size >= FEWEST_REVIEWS for size in periods.reviews) < 2:
         yield f"No two {period}s have {FEWEST_REVIEWS} reviews each. Try another `period`."
-    elif np.isnan(periods["change"]).all() and periods["share"].any():
-        yield "The periods have too few segments, lengths or groups in common to be compared."
+    elif np.isnan(periods["adjusted_change"]).all() and periods["share"].any():
+        yield "The periods have too few segments, lengths or groups in common to adjust for them."
 
 
-def theme_notes(tally: Tally, stars: Floats) -> list[list[str]]:
-    """Return a list of notes for each theme."""
-    names = list(tally.lists)
+def theme_notes(tally: Tally, stars: Floats | None) -> list[list[str]]:
+    """Return a list of notes for each theme. Unrated reviews have no `stars`."""
+    names = list(tally.tagger.lists)
     by_theme = [list(_list_and_cost_notes(n, name, tally, stars)) for n, name in enumerate(names)]
     for fewer, more, share in _overlaps(tally.complaints):
         by_theme[fewer].append(
             f"The themes “{names[fewer]}” and “{names[more]}” overlap: {share:.0%} of the reviews "
-            "that complain of the first complain of the second. Their costs are hard to tell "
+            "that complain of the first complain of the second. They are hard to tell "
             "apart. Join them, or give each its own words."
         )
     return by_theme
 
 
-def _list_and_cost_notes(number: int, name: str, tally: Tally, stars: Floats) -> Iterator[str]:
-    unmatched = ", ".join(f"`{entry}`" for theme, entry in tally.unmatched if theme == name)
+def _list_and_cost_notes(
+    number: int, name: str, tally: Tally, stars: Floats | None
+) -> Iterator[str]:
+    entries = zip(entries_of(tally.tagger.lists), tally.matched, strict=True)
+    absent = [f"`{entry}`" for (theme, entry), held in entries if theme == number and not held]
     if not tally.mentions[:, number].any():
-        yield f"The theme “{name}” matches nothing: no review holds {unmatched}."
+        yield f"The theme “{name}” matches nothing: no review holds {', '.join(absent)}."
         return
-    if unmatched:
-        yield f"Of the theme “{name}”, no review holds {unmatched}."
+    # A name or an example sentence is not meant to occur word for word.
+    if tally.tagger.lists[name] and (words := [e for e in absent if len(e.split()) < 3]):
+        yield f"In the theme “{name}”, no review holds {', '.join(words)}."
+    if stars is None or is_praise(name):
+        return
     if (count := tally.complaints[:, number].sum()) < FEWEST_COMPLAINTS:
         yield f"Too few reviews complain of “{name}” to tell its cost: {count}."
     elif np.isnan(stars[number, 0]):

@@ -2,7 +2,8 @@
 
 A review complains with probability 1 − exp(−rate). The rate is its period's level times its
 exposure, which is a factor for its length times one for its segment. This model is exact if
-sentences complain independently, and it stays below 1 for a common theme.
+clauses complain independently, and it stays below 1 for a common theme. With one stratum of length
+and one segment, it gives the plain shares.
 """
 
 from collections.abc import Sequence
@@ -28,10 +29,10 @@ _EXPOSURE_BINS = 200
 class PeriodShares(NamedTuple):
     """Shares of reviews that complain. Each array is periods by themes, or one theme's column."""
 
-    share: Floats
-    adjusted_share: Floats  # if the period had the lengths and segments of all periods together
-    adjusted_low: Floats
-    adjusted_high: Floats
+    share: Floats  # if the period had the lengths and segments of all periods together
+    low: Floats
+    high: Floats
+    effective_reviews: Floats  # the number of independent reviews that would be as precise
     change: Floats
     change_low: Floats
     change_high: Floats
@@ -57,8 +58,7 @@ def compare_periods(
     complaints: Bools, period: Ints, strata: Ints, segment: Ints, groupings: Groupings
 ) -> PeriodShares:
     """Compare each period with the previous one that is large enough. Period -1 means no date."""
-    dated = period >= 0
-    reviews = np.bincount(period[dated])
+    reviews = np.bincount(period[period >= 0])
     tested = np.flatnonzero(reviews >= FEWEST_REVIEWS)
     rows = np.isin(period, tested)
     table = np.full((len(PeriodShares._fields), reviews.size, complaints.shape[1]), np.nan)
@@ -69,7 +69,6 @@ def compare_periods(
         if tested.size > 1 and complains[rows].any():
             column = _theme_shares(complains[rows], periods, lengths, segments, groupings)
             table[:, tested, theme] = column
-        table[0, :, theme] = sum_by(period[dated], complains[dated]) / reviews
     shares = PeriodShares(*table)
     return shares._replace(q=proportions.q_values(shares.q))
 
@@ -102,7 +101,8 @@ def _theme_shares(
         return [np.abs(adjusted_share(scale[span] * _rate(end)) - adjusted[span]) for end in ends]
 
     adjusted, widest = adjusted_share(level), proportions.widest_effect(effects)
-    below, above = margins(np.s_[:], np.r_[widest[0], widest] * level_inflation)
+    level_effect = np.r_[widest[0], widest] * level_inflation
+    below, above = margins(np.s_[:], level_effect)
     earlier_below, earlier_above = margins(np.s_[:-1], widest * step_inflation)
     later_below, later_above = margins(np.s_[1:], widest * step_inflation)
     change = np.diff(adjusted)
@@ -112,9 +112,10 @@ def _theme_shares(
     p = proportions.p_values(later, earlier, [effect.times(step_inflation) for effect in effects])
 
     shown = (below + above < _WIDEST_INTERVAL) & (period_exposure > 0)
-    shares = np.where(shown, [adjusted, adjusted - below, adjusted + above], np.nan)
+    levels = [adjusted, adjusted - below, adjusted + above, reviews / level_effect]
+    shares = np.where(shown, levels, np.nan)
     changes = np.where(shown[1:] & shown[:-1], [change, low, high, p], np.nan)
-    return PeriodShares(share, *shares, *np.pad(changes, ((0, 0), (1, 0)), constant_values=np.nan))
+    return PeriodShares(*shares, *np.pad(changes, ((0, 0), (1, 0)), constant_values=np.nan))
 
 
 def _probability(rate: Floats) -> Floats:
@@ -128,20 +129,20 @@ def _rate(probability: Floats) -> Floats:
 def _fit_rates(complains: Bools, period: Ints, controls: Sequence[Ints]) -> tuple[Floats, Floats]:
     """Return each period's level and each review's exposure, fitted by maximum likelihood.
 
-    Each sweep rakes the factors to the expected numbers of complaining sentences.
+    Each sweep rakes the factors to the expected numbers of complaining clauses.
     """
     rows, exposure = np.flatnonzero(complains), np.full(period.size, complains.mean())
     n_periods, *sizes = (int(values.max()) + 1 for values in (period, *controls))
-    level: Floats = np.ones(n_periods)
+    level = _rate(sum_by(period, complains) / np.bincount(period)) / complains.mean()
     for _ in range(_MOST_SWEEPS):
         review_level = level[period]
         rates = review_level[rows] * exposure[rows]
-        sentences = rates / _probability(rates)  # the expected number, if there is at least one
+        clauses = rates / _probability(rates)  # the expected number, if there is at least one
         for control, size in zip(controls, sizes, strict=True):
-            target = sum_by(control[rows], sentences, size)
+            target = sum_by(control[rows], clauses, size)
             exposure *= ratio(target, sum_by(control, exposure * review_level))[control]
         previous = level
-        level = ratio(sum_by(period[rows], sentences, n_periods), sum_by(period, exposure))
+        level = ratio(sum_by(period[rows], clauses, n_periods), sum_by(period, exposure))
         if np.abs(level - previous).max() < _TOLERANCE:
             break
     return level, exposure

@@ -13,6 +13,7 @@ from reviewfit.scoring.intervals import student, wilson
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
+FINDING_Q = 0.05  # a q-value below this is reported as a finding
 FEWEST_GROUPS = 1.5  # a smaller effective number is a single group, whose variance is unknown
 FEWEST_REVIEWS = 30  # a smaller segment or period is not tested
 

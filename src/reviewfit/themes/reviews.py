@@ -1,67 +1,45 @@
-"""A dataset's reviews with their sentences, and each review's segment and period."""
+"""A dataset's reviews, and each review's segment and period."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from reviewfit.arrays import Bools, Floats, Hashes, Ints
+from reviewfit.arrays import Floats, Hashes, Ints
 from reviewfit.config.choices import Period
 from reviewfit.config.specs import LabelSpec
+from reviewfit.corpus.accounting import Account
 from reviewfit.corpus.labels import resolve_labels
-from reviewfit.corpus.partition import reviews_of
+from reviewfit.corpus.partition import review_ids, reviews_of
 from reviewfit.corpus.pool import ReviewPool
-from reviewfit.corpus.scales import LabelKind
 from reviewfit.errors import UserError
 from reviewfit.io.plan import RowShard
 from reviewfit.io.rows import Fault
-from reviewfit.store import Batches, column, ragged, unpack_lists
-from reviewfit.text.lexicon import Wording, merge_dictionaries, sorted_distinct
-from reviewfit.text.tokens import NEW_SENTENCE, NUMBER, TOKENS, TokenShard
+from reviewfit.store import Batches, column
+from reviewfit.text.lexicon import sorted_distinct
+from reviewfit.text.tokens import TokenShard
 
 _DATE_FAULTS = (Fault.UNREADABLE_DATE, Fault.RENAMED_FIELD)
 _MONTHS = {"year": 12, "quarter": 3, "month": 1}
 
 
 @dataclass(frozen=True)
-class Sentences:
-    """The sentences of a batch of reviews. Sentence i is tokens[offsets[i]:offsets[i + 1]]."""
-
-    tokens: Ints
-    offsets: Ints
-    review: Ints  # each sentence's review
-    first: int  # the index of the first sentence among those of all batches
-
-    @property
-    def span(self) -> slice:
-        return slice(self.first, self.first + self.review.size)
-
-    def as_rows(self, starts: Ints) -> pa.RecordBatch:
-        """Return a batch of TOKENS, in which a new row begins at each sentence in `starts`."""
-        offsets = np.append(self.offsets[starts], self.offsets[-1])
-        columns = [ragged(self.tokens, offsets), np.diff(offsets), np.zeros(starts.size, np.uint64)]
-        return pa.record_batch(columns, schema=TOKENS)
-
-
-@dataclass(frozen=True)
-class RatedReviews:
+class ThemeReviews:
     """The reviews whose themes are counted. Each array has an entry for each review."""
 
     rows: Ints  # ascending indices into the rows that were read
+    ids: pa.Array
     y: Floats
     key: Hashes  # a hash of the text
     length: Ints
     copies: Ints  # the number of the review's family of copies
     group: Ints  # from `split.group`, or -1 where there is none
-    scale: tuple[float, float]
-    label_kind: LabelKind
+    account: Account
     texts: Batches  # of all rows that were read
-    shards: Sequence[TokenShard]
-    words: pa.LargeStringArray  # of all shards, in code-point order; sentences' tokens index them
-    word_numbers: list[Ints]  # for each shard, the indices of its words in `words`
+    tokenizer: int
 
     @classmethod
     def of(
@@ -70,46 +48,29 @@ class RatedReviews:
         tokens: Sequence[TokenShard],
         pool: ReviewPool,
         labelling: LabelSpec,
+        tokenizer: int,
     ) -> Self:
-        if any(column(shard.rows, "counted").any() for shard in shards):
-            raise UserError(
-                "`themes` needs sentences, and this dataset holds word counts. Remove `themes`, or "
-                "name the reviews' text in `path`."
-            )
         labels = resolve_labels(shards, labelling)
         all_reviews, rows = reviews_of(shards, tokens, labels), pool.rows
-        words, word_numbers = merge_dictionaries([shard.words for shard in tokens], Wording())
+        dropped = labels.account.dropped | {why: n for why, n in pool.dropped.items() if n}
         return cls(
             rows=rows,
+            ids=review_ids(shards, labels.kept).take(rows),
             y=all_reviews.y[rows],
             key=all_reviews.key[rows],
             length=all_reviews.length[rows],
             copies=pool.copies,
             group=all_reviews.group[rows],
-            scale=labels.scale,
-            label_kind=labels.kind,
+            account=replace(labels.account, kept=rows.size, dropped=dropped),
             texts=Batches.joined([shard.stored for shard in shards]),
-            shards=tokens,
-            words=words,
-            word_numbers=word_numbers,
+            tokenizer=tokenizer,
         )
 
-    def sentences(self, among: Bools | None = None) -> Iterator[Sentences]:
-        """Yield batches of the sentences of all reviews, or of those marked in `among`."""
-        reviews = np.arange(self.rows.size) if among is None else np.flatnonzero(among)
-        rows, first_row, first_sentence = self.rows[reviews], 0, 0
-        for shard, numbers in zip(self.shards, self.word_numbers, strict=True):
-            word_of = numbers.astype(np.uint32)
-            for batch in shard.tokens.only("tokens"):
-                in_batch = slice(*np.searchsorted(rows, [first_row, first_row + len(batch)]))
-                tokens, ends = unpack_lists(batch["tokens"].take(rows[in_batch] - first_row))
-                first_row += len(batch)
-                if tokens.size:
-                    starts = np.flatnonzero(tokens >= NEW_SENTENCE)
-                    review = reviews[in_batch][np.searchsorted(ends, starts, "right") - 1]
-                    tokens = word_of[tokens & NUMBER] | (tokens & ~NUMBER)
-                    yield Sentences(tokens, np.append(starts, tokens.size), review, first_sentence)
-                    first_sentence += starts.size
+    @property
+    def leaning(self) -> Floats:
+        """Return the ratings, scaled from −1 to 1."""
+        low, high = self.account.scale
+        return (2 * self.y - low - high) / (high - low)
 
 
 @dataclass(frozen=True)

@@ -1,108 +1,132 @@
-"""Record the themes that each review mentions, praises and complains of, and estimate costs."""
+"""Tag every clause, write the tags to a Parquet file, and count them by review."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from reviewfit.arrays import Bools, Floats, Ints
-from reviewfit.config.theme_lists import ThemeLists
-from reviewfit.scoring.intervals import student
-from reviewfit.themes.matching import ThemeMatcher
-from reviewfit.themes.proportions import FEWEST_GROUPS, Groupings, effective_number, sum_by
-from reviewfit.themes.quotes import Quote, QuoteCandidate, add_candidates, select_quotes
-from reviewfit.themes.reviews import RatedReviews
-from reviewfit.themes.sentiment import SentenceScores
+from reviewfit.config.theme_lists import OTHER, is_praise
+from reviewfit.corpus.pool import mix
+from reviewfit.files import atomic
+from reviewfit.progress import Progress, silent
+from reviewfit.themes.clauses import TEXT_COLUMNS, Clauses
+from reviewfit.themes.findings import PASSAGES, Quote
+from reviewfit.themes.reviews import ThemeReviews
+from reviewfit.themes.sample import ClauseSample
+from reviewfit.themes.tagger import COMPLAINT, PRAISE, SENTIMENTS, Tagger, TaggerHeader, Tags
 
-_PRAISE_QUANTILE = 0.75  # a sentence praises if it is more positive than this share of all
-FEWEST_COMPLAINTS = 5
-_COLLINEAR = 1e-9  # a column is dropped if the earlier ones leave only this share of its variance
+_REVIEWS_AT_ONCE = 5000
+_CANDIDATES = 40  # the most clauses that a theme keeps from each batch, to quote from
+_QUOTABLE_BYTES = 25, 200
+_CLEAR = 0.5  # the least score of a clear complaint
+
+
+class _Candidate(NamedTuple):
+    rank: float  # the lowest is quoted first
+    quote: Quote
+    family: int
 
 
 @dataclass(frozen=True)
 class Tally:
-    lists: ThemeLists
+    tagger: TaggerHeader
+    matched: Bools  # for each entry of the lists, whether any clause holds it
+    quotes: list[list[Quote]]  # by theme
     mentions: Bools  # this and the next two are reviews by themes
     complaints: Bools
     praise: Bools
-    sentences: Ints  # this and the next two are numbers of sentences in each review
+    clauses: Ints  # this and the next two are numbers of clauses in each review
     negative: Ints
     negative_of_no_theme: Ints
-    unmatched: list[tuple[str, str]]  # (theme, entry) for each entry that no review contains
-    quotes: list[list[Quote]]  # by theme
 
 
-def tally_themes(
-    reviews: RatedReviews, verdicts: SentenceScores, lists: ThemeLists, tokenizer: int
+def tag_reviews(
+    reviews: ThemeReviews,
+    tagger: Tagger,
+    sample: ClauseSample,
+    path: Path,
+    progress: Progress = silent,
 ) -> Tally:
-    matcher, size = ThemeMatcher(lists, reviews.words, tokenizer), reviews.rows.size
-    mentions, complaints, praise = (np.zeros((size, len(lists)), bool, "F") for _ in range(3))
-    sentences, negative, of_no_theme = np.zeros((3, size), np.int64)
-    matched = np.zeros(len(matcher.entries), bool)
-    candidates: list[list[QuoteCandidate]] = [[] for _ in lists]
-    praise_threshold = max(0.0, float(np.quantile(verdicts.log_odds, _PRAISE_QUANTILE)))
-    for batch in reviews.sentences():
-        log_odds, matches = verdicts.log_odds[batch.span], matcher.find(batch.tokens, batch.offsets)
-        matched[matches.entry] = True
-        is_negative = log_odds < 0
-        complaining = matches.within(is_negative)
-        praising = matches.within(log_odds >= praise_threshold)
-        for table, subset in (mentions, matches), (complaints, complaining), (praise, praising):
-            table[batch.review[subset.sentence], subset.theme] = True
-        has_no_theme = np.bincount(matches.sentence, minlength=log_odds.size) == 0
-        np.add.at(sentences, batch.review, 1)
-        np.add.at(negative, batch.review[is_negative], 1)
-        np.add.at(of_no_theme, batch.review[is_negative & has_no_theme], 1)
-        add_candidates(candidates, reviews, batch, complaining, log_odds)
-    unmatched = [matcher.entries[number] for number in np.flatnonzero(~matched)]
-    quotes = select_quotes(reviews, candidates, tokenizer)
-    return Tally(
-        lists, mentions, complaints, praise, sentences, negative, of_no_theme, unmatched, quotes
-    )
+    """Write a row for each review, theme and clause to `path`, and return their tally."""
+    import pyarrow.parquet as pq
+
+    lists, size = tagger.header.lists, reviews.rows.size
+    names = pa.array([*lists, OTHER])
+    mentions, complaints, praise = (np.zeros((size, len(names)), bool, "F") for _ in range(3))
+    counts, matched = np.zeros((3, size), np.int64), []
+    candidates: list[list[_Candidate]] = [[] for _ in lists]
+    types = dict.fromkeys(("theme", "sentiment", "clause"), pa.string())
+    schema = pa.schema({"id": reviews.ids.type, **types})
+    with atomic(path) as scratch, pq.ParquetWriter(scratch, schema, compression="zstd") as writer:
+        for first, clauses, vectors in _batches(reviews, sample):
+            progress(f"{first:,} of {size:,} reviews")
+            tags, review = tagger.tag(clauses, vectors), first + clauses.review
+            is_negative = tags.sentiment == COMPLAINT
+            is_other = is_negative & ~tags.themes.any(axis=1)
+            clause, theme = np.nonzero(np.c_[tags.themes, is_other])
+            row, sentiment = review[clause], tags.sentiment[clause]
+            columns = [reviews.ids.take(row), names.take(theme), SENTIMENTS.take(sentiment + 1)]
+            writer.write_batch(pa.record_batch([*columns, clauses.texts.take(clause)], schema))
+            mentions[row, theme] = True
+            for table, sign in (complaints, COMPLAINT), (praise, PRAISE):
+                table[row[sentiment == sign], theme[sentiment == sign]] = True
+            for total, counted in zip(counts, (np.s_[:], is_negative, is_other), strict=True):
+                np.add.at(total, review[counted], 1)
+            matched.append(tags.entries.any(axis=0))
+            for number, name in enumerate(lists):
+                sign = PRAISE if is_praise(name) else COMPLAINT
+                chosen = np.flatnonzero(tags.themes[:, number] & (tags.sentiment == sign))
+                candidates[number] += _quotable(reviews, review, clauses, tags, chosen)
+    by_theme = (table[:, :-1] for table in (mentions, complaints, praise))
+    quotes = list(map(_best_quotes, candidates))
+    return Tally(tagger.header, np.any(matched, axis=0), quotes, *chain(by_theme, counts))
 
 
-def estimate_costs(
-    y: Floats, complaints: Bools, controls: Floats, segment: Ints, groupings: Groupings
-) -> Floats:
-    """Regress `y` on `complaints` by least squares. Return each column's (coefficient, low, high).
+def _batches(
+    reviews: ThemeReviews, sample: ClauseSample
+) -> Iterator[tuple[int, Clauses, Floats | None]]:
+    """Yield each batch's first review, its clauses, and their embeddings if those are known."""
+    if sample.is_complete:
+        yield 0, sample.clauses, sample.vectors
+        return
+    first = 0
+    for batch in reviews.texts.only(*TEXT_COLUMNS).take_batches(reviews.rows):
+        for start in range(0, len(batch), _REVIEWS_AT_ONCE):
+            rows = batch.slice(start, _REVIEWS_AT_ONCE)
+            yield first + start, Clauses.of(rows, reviews.tokenizer), None
+        first += len(batch)
 
-    Each segment has an intercept. A column gets NaN if it has too few complaints, or is collinear
-    with the columns before it. The interval is the widest that any grouping gives.
+
+def _quotable(
+    reviews: ThemeReviews, review: Ints, clauses: Clauses, tags: Tags, chosen: Ints
+) -> list[_Candidate]:
+    """Return the best of the `chosen` clauses to quote. Ties are broken at random.
+
+    In order of importance, a good one agrees with its review's rating, holds a listed word, has
+    a readable length, is clear, and has only one theme.
     """
-    sizes, columns = np.bincount(segment), np.vstack([controls.T, complaints.T, y], dtype=float)
-    for column in columns:
-        column -= (sum_by(segment, column) / sizes)[segment]
-    columns, y = columns[:-1], columns[-1]
-    gram = columns @ columns.T
-    kept, inverse = _independent_columns(gram), np.zeros_like(gram)
-    inverse[np.ix_(kept, kept)] = np.linalg.inv(gram[np.ix_(kept, kept)])
-    coefficients, freedom = inverse @ (columns @ y), y.size - sizes.size - len(kept)
-
-    estimates = np.full((len(gram), 3), np.nan)
-    if freedom > 0 and y @ y > _COLLINEAR:  # otherwise the segments alone determine the ratings
-        residuals = (y - coefficients @ columns) * np.sqrt(y.size / freedom)
-        for number in kept:
-            influence = inverse[number] @ columns  # each rating's weight in this coefficient
-            margins = [_margin(influence, residuals, groups) for groups in groupings.present]
-            value, margin = coefficients[number], np.max(margins)
-            estimates[number] = value, value - margin, value + margin
-    costs = estimates[controls.shape[1] :]
-    costs[complaints.sum(axis=0) < FEWEST_COMPLAINTS] = np.nan
-    return costs
+    review, sign, texts = review[chosen], tags.sentiment[chosen], clauses.texts.take(chosen)
+    size = np.asarray(pc.binary_length(texts))
+    rank = mix(reviews.key[review], 3) / 2.0**64 + (tags.themes[chosen].sum(axis=1) > 1)
+    rank += 2 * (-sign * tags.score[chosen] < _CLEAR) + 4 * (size.clip(*_QUOTABLE_BYTES) != size)
+    rank += 8 * ~tags.entries[chosen].any(axis=1)
+    rank -= 16 * sign * np.sign(reviews.y[review] - sum(reviews.account.scale) / 2)
+    order, family = np.argsort(rank, kind="stable"), reviews.copies[review]
+    best = order[np.sort(np.unique(family[order], return_index=True)[1])[:_CANDIDATES]]
+    quotes = map(Quote, texts.take(best).to_pylist(), reviews.y[review[best]].tolist())
+    return list(map(_Candidate, rank[best], quotes, family[best]))
 
 
-def _independent_columns(gram: Floats) -> list[int]:
-    residual, kept = gram.copy(), []
-    for number in range(len(gram)):
-        if residual[number, number] > _COLLINEAR * max(gram[number, number], 1):
-            residual -= np.outer(residual[number], residual[number]) / residual[number, number]
-            kept.append(number)
-    return kept
-
-
-def _margin(influence: Floats, residuals: Floats, groups: Ints) -> float:
-    """Return a cluster-robust margin of error, by Student's t for the effective group count."""
-    count = effective_number(sum_by(groups, influence**2))
-    if count < FEWEST_GROUPS:
-        return np.nan
-    variance = np.square(sum_by(groups, influence * residuals)).sum() * count / (count - 1)
-    return float(student(count - 1) * np.sqrt(variance))
+def _best_quotes(candidates: list[_Candidate]) -> list[Quote]:
+    """Return quotes of which no two are equal, or come from copies of one review."""
+    by_family: dict[int, Quote] = {}
+    for _, quote, family in sorted(candidates):
+        if len(by_family) < PASSAGES and all(quote.text != q.text for q in by_family.values()):
+            by_family.setdefault(family, quote)
+    return list(by_family.values())

@@ -96,6 +96,7 @@ def render_page(
         term_lists=terms,
         figures={c.experiment: _figures_by_title(c.experiment, figures) for c in comparisons},
         overview=figures.get("roc"),
+        unrated=[reading_sentence(f.account) for f in themes.values() if not f.is_rated],
         profiles=profiles,
         profile_figures=profile_figures,
         methods=[*map(theme_methods, with_themes), *methods(config, comparisons, splits)],

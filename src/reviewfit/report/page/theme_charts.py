@@ -10,10 +10,10 @@ import numpy as np
 
 from reviewfit.report.prose.reading import printable
 from reviewfit.report.prose.themes import costliest_first, excess_costs, percent
-from reviewfit.themes.findings import FINDING_Q, Theme, ThemeFindings
-from reviewfit.themes.proportions import FEWEST_REVIEWS
+from reviewfit.themes.findings import Theme, ThemeFindings
+from reviewfit.themes.proportions import FEWEST_REVIEWS, FINDING_Q
 
-_MAX_SEGMENTS = 15
+_MAX_SEGMENTS, _MAX_ADJUSTED = 15, 3
 _MAX_OPACITY = 0.75
 
 
@@ -53,7 +53,7 @@ class TrendDot:
 @dataclass(frozen=True)
 class TrendPanel:
     theme: Theme
-    finding: str  # of the later half against the earlier
+    adjusted: list[str]  # the verdicts that adjusting changes
     top: str  # the share at the panel's upper edge
     dots: list[TrendDot]
     ends: tuple[str, str]
@@ -62,9 +62,11 @@ class TrendPanel:
 def cost_bars(findings: ThemeFindings) -> list[CostBar]:
     themes = costliest_first(findings).values()
     lost = np.array([np.multiply(theme.stars, -theme.complaint_share.value) for theme in themes])
-    finite = np.nan_to_num(lost)
+    if not findings.is_rated:  # the bars show the shares
+        lost = np.array([theme.complaint_share for theme in themes]).reshape(-1, 3)[:, [0, 2, 1]]
+    finite = np.nan_to_num(lost).reshape(-1, 3)
     # Cap the scale, so that one wide interval does not shrink all the bars.
-    full_width = min(finite.max(), 1.5 * finite[:, 0].max())
+    full_width = min(finite.max(initial=0), 1.5 * finite[:, 0].max(initial=0))
     lengths = np.clip(100 * lost / full_width, 0, 100) if full_width > 0 else np.zeros_like(lost)
     return [
         CostBar(theme, np.nan_to_num(value), None if math.isnan(high) else (low, high - low))
@@ -82,11 +84,15 @@ def heat_rows(findings: ThemeFindings) -> list[HeatRow]:
     if order.size > _MAX_SEGMENTS:
         order = order[sizes[order] >= FEWEST_REVIEWS][:_MAX_SEGMENTS]
 
+    adjusted, plain = segments.segment_verdicts(), segments.segment_verdicts("unadjusted_")
+
     def cell(at: tuple[int, int]) -> HeatCell:
         doublings = abs(math.log2(max(share[at], 1e-9) / max(expected[at], 1e-9)))
         comparison = f"{percent(share[at])}, against {percent(expected[at])} expected"
+        differs = adjusted[at] != plain[at]
+        comparison += f"; whatever the length: {plain[at].replace('_', ' ')}" * differs
         return HeatCell(
-            share=f"{100 * share[at]:.0f}",
+            share=f"{100 * share[at]:.0f}{'*' * differs}",
             finding=_finding_class(q[at], share[at] - expected[at]),
             strength=min(0.15 + 0.25 * doublings, _MAX_OPACITY),
             detail=_tooltip(comparison, q[at]),
@@ -103,18 +109,19 @@ def heat_rows(findings: ThemeFindings) -> list[HeatRow]:
 def trend_panels(findings: ThemeFindings) -> list[TrendPanel]:
     if not (periods := findings.periods):
         return []
-    adjusted, change, q = (periods[name] for name in ("adjusted_share", "change", "q"))
-    levels = adjusted, periods["adjusted_low"], periods["adjusted_high"]
-    drawn = np.flatnonzero(~np.isnan(adjusted).all(axis=1))
-    if not drawn.size:
+    change, q, *levels = (periods[name] for name in ("change", "q", "share", "low", "high"))
+    plain, adjusted = periods.period_verdicts(), periods.period_verdicts("adjusted_")
+    differs = (plain != adjusted) & (np.fmin(q, periods["adjusted_q"]) < FINDING_Q)
+    drawn = np.flatnonzero(~np.isnan(periods["low"]).all(axis=1))
+    if drawn.size < 2:
         return []
     steps = np.array(periods.steps)
     x = 100 * (steps - steps[drawn[0]]) / (steps[drawn[-1]] - steps[drawn[0]])
     panels = []
     for column, theme in costliest_first(findings).items():
-        shares = adjusted[:, column]
-        if (rows := np.flatnonzero(~np.isnan(shares))).size:
-            top = math.ceil(115 * shares[rows].max()) / 100
+        shares = levels[0][:, column]
+        if (rows := np.flatnonzero(~np.isnan(levels[1][:, column]))).size:
+            top = min(math.ceil(115 * shares[rows].max()) / 100, 1) or 0.01
             y, low, high = (np.maximum(100 - 100 * level[:, column] / top, 0) for level in levels)
             dots = [
                 TrendDot(
@@ -127,8 +134,13 @@ def trend_panels(findings: ThemeFindings) -> list[TrendPanel]:
                 for at in rows
             ]
             ends = periods.names[drawn[0]], periods.names[drawn[-1]]
-            finding = _finding_class(theme.trend_q, theme.trend)
-            panels.append(TrendPanel(theme, finding, f"{top:.0%}", dots, ends))
+            changed = [
+                f"{periods.names[at]} {adjusted[at, column].replace('_', ' ') or 'not comparable'}"
+                for at in np.flatnonzero(differs[:, column])[-_MAX_ADJUSTED:]
+            ]
+            if (direction := theme.adjusted_trend.direction) != theme.trend.direction:
+                changed.insert(0, direction or "no clear trend")
+            panels.append(TrendPanel(theme, changed, f"{top:.0%}", dots, ends))
     return panels
 
 

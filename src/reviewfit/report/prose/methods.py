@@ -14,8 +14,8 @@ from reviewfit.report.prose.cautions import copies_sentence
 from reviewfit.report.prose.points import KeyValues, format_setting, join_words
 from reviewfit.report.tables.notes import paired_test_name, splits_phrase
 from reviewfit.scoring.names import METRICS
-from reviewfit.themes.findings import FINDING_Q, ThemeFindings
-from reviewfit.themes.sentiment import FOLDS, MOST_TRAINED_ON
+from reviewfit.themes.findings import ThemeFindings
+from reviewfit.themes.proportions import FINDING_Q
 
 # Keys that get no sentence, or only in some cases.
 _UNDESCRIBED = (
@@ -62,6 +62,9 @@ def methods(
 ) -> Iterator[str]:
     for name, split in splits.items():
         yield _describe_dataset(name, config.datasets[name], split, config.seed)
+    if not comparisons:
+        yield f"The study was run with reviewfit {__version__}."
+        return
     for comparison in comparisons:
         point = comparison.points[0].settings
         if isinstance(point, BlendPoint):
@@ -232,20 +235,30 @@ def _describe_comparisons(comparison: Comparison) -> Iterator[str]:
 
 
 def theme_methods(findings: ThemeFindings) -> str:
+    tagger = findings.tagger
     by = findings.segments.column if findings.segments and findings.controlled else None
+    judge = f"a logistic regression on words, cross-fitted to the ratings in {tagger.folds} folds"
+    if tagger.encoder:
+        judge = f"the encoder {tagger.encoder.name}, which compared it with fixed examples"
+    meaning = ", or resembles those that do" * bool(tagger.encoder and findings.match == "meaning")
     sentences = [
-        f"The themes of {findings.dataset} were counted in {findings.reviews:,} reviews, neutral "
-        "ones included. A review complains of a theme if one of its words is in a negative "
-        "sentence. Sentences were judged by logistic regression on the tf-idf of words and "
-        f"bigrams, cross-fitted in {FOLDS} folds to up to {MOST_TRAINED_ON:,} reviews"
-        + (f" (AUC {findings.auc:.2f} on whole reviews)." if findings.auc else "."),
-        "Costs are least-squares coefficients of the rating on all complaints, the other negative "
-        f"sentences{f', `{by}`' if by else ''} and the review's length, with cluster-robust "
-        "intervals.",
+        f"The themes of {findings.dataset} were counted in {findings.reviews:,} reviews. Each "
+        f"clause was judged as a complaint, praise or neutral by {judge}. A clause belongs to a "
+        f"theme if it holds a listed word{meaning}."
     ]
+    if tagger.encoder and tagger.sampled:
+        sentences.append(
+            f"To save time, the encoder read only {tagger.sampled:,} reviews, and a model of words "
+            "that had learned from its scores tagged all of them."
+        )
+    if findings.is_rated:
+        sentences.append(
+            "Costs are least-squares coefficients of the rating on all themes, the other complaints"
+            f"{f', `{by}`' if by else ''} and the review's length, with cluster-robust intervals."
+        )
     if findings.segments or findings.periods:
         sentences.append(
-            "Shares were compared among reviews of like length by G-tests, discounted for copies "
-            f"and groups. A finding has a Benjamini-Hochberg q under {FINDING_Q} within its table."
+            "Shares were compared by G-tests, and trends by Cochran-Armitage tests, allowing for "
+            f"copies and groups. A finding has a Benjamini-Hochberg q under {FINDING_Q}."
         )
     return " ".join(sentences)

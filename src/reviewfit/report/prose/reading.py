@@ -13,16 +13,18 @@ def _scale_phrase(account: Account) -> str:
 
 def reading_sentence(account: Account) -> str:
     encoding = f" ({account.encoding})" if account.encoding else ""
+    label = f"the label in `{account.label}` ({_scale_phrase(account)})"
     return (
-        f"Read as {account.format}{encoding}, with the text in `{account.text_columns}` and the "
-        f"label in `{account.label}` ({_scale_phrase(account)}). Of {account.read:,} rows, "
+        f"Read as {account.format}{encoding}, with the text in `{account.text_columns}` and "
+        f"{'no ratings' if account.kind == 'unrated' else label}. Of {account.read:,} rows, "
         f"{account.kept:,} are kept."
     )
 
 
 def choice_lines(account: Account) -> Iterator[str]:
     yield f"text      {printable(account.text_columns or '(none)', 400)}"
-    yield f"label     {printable(account.label or '', 400)} ({_scale_phrase(account)})"
+    label = f"{printable(account.label or '', 400)} ({_scale_phrase(account)})"
+    yield f"label     {'(unrated)' if account.kind == 'unrated' else label}"
 
 
 def count_line(account: Account) -> str:

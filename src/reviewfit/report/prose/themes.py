@@ -6,15 +6,16 @@ from collections.abc import Iterable
 import numpy as np
 
 from reviewfit.arrays import Floats
+from reviewfit.config.theme_lists import PRAISE_SUFFIX
 from reviewfit.report.prose.points import join_words, rating_unit
 from reviewfit.report.prose.reading import printable
 from reviewfit.themes.drafting import FEWEST_THEMES
-from reviewfit.themes.findings import FINDING_Q, Breakdown, Theme, ThemeFindings
-from reviewfit.themes.proportions import FEWEST_REVIEWS
+from reviewfit.themes.findings import Breakdown, Theme, ThemeFindings, Trend
+from reviewfit.themes.proportions import FEWEST_REVIEWS, FINDING_Q
 
 ASSOCIATION = (
-    "A cost is an association: how much lower the reviews with a complaint rate than like reviews "
-    "without it. It does not promise that mending the fault wins as much back."
+    "A cost is an association: how much lower the reviews with a complaint are rated than similar "
+    "reviews without it. Fixing the problem may not raise the ratings by as much."
 )
 _MAX_NAMED, _MAX_NAME_LENGTH = 3, 60
 _MIN_PRAISE_SHARE, _MIN_PRAISE_REVIEWS = 0.03, 10  # for a theme to count as often praised
@@ -30,16 +31,23 @@ def percent(share: float) -> str:
 
 def cost_unit(findings: ThemeFindings) -> str:
     """Return the unit of `stars_lost_per_100`. With the labels 0 and 1, it is one verdict."""
-    if findings.label_kind != "stars" and findings.scale == (0, 1):
+    if findings.account.kind != "stars" and findings.account.scale == (0, 1):
         return "positive verdicts"
-    return rating_unit(findings.scale)
+    return rating_unit(findings.account.scale)
 
 
 def costliest_first(findings: ThemeFindings) -> dict[int, Theme]:
-    """Return the themes by index, in order of falling cost. Those without a cost come last."""
+    """Return the themes of complaint by index. Those without a cost come last, by their share."""
     lost = [theme.stars_lost_per_100 for theme in findings.themes]
-    order = sorted(range(len(lost)), key=lambda i: math.inf if math.isnan(lost[i]) else -lost[i])
-    return {index: findings.themes[index] for index in order}
+    order = np.lexsort(-np.array([[theme.complaints for theme in findings.themes], lost])).tolist()
+    return {
+        index: findings.themes[index] for index in order if not findings.themes[index].is_praise
+    }
+
+
+def adjustment(findings: ThemeFindings) -> str:
+    by = f" and `{findings.segments.column}`" if findings.segments and findings.controlled else ""
+    return f"Among reviews of the same length{by}"
 
 
 def compared_with(periods: Breakdown) -> dict[str, str]:
@@ -55,20 +63,23 @@ def theme_paragraphs(findings: ThemeFindings) -> list[list[str]]:
         return [findings.doubts]
     if not any(theme.complaints for theme in findings.themes):
         return [["No complaint of any theme was found.", *findings.doubts]]
-    return [[*_complaints(findings), *findings.doubts], _segments(findings), _trends(findings)]
+    return [[*_complaints(findings), *findings.doubts], _segments(findings), _over_time(findings)]
 
 
 def _complaints(findings: ThemeFindings) -> list[str]:
-    by_cost = costliest_first(findings).values()
+    by_cost = list(costliest_first(findings).values())
     often = max(_MIN_PRAISE_SHARE, _MIN_PRAISE_REVIEWS / findings.reviews)
-    praised = [t for t in by_cost if t.praise_share >= max(often, t.complaint_share.value / 2)]
+    praised = [theme for theme in findings.themes if theme.is_praise] or by_cost
+    praised = [t for t in praised if t.praise_share >= max(often, t.complaint_share.value / 2)]
     praised = sorted(praised, key=lambda theme: -theme.praise_share)[:_MAX_NAMED]
-    costly = [theme for theme in by_cost if theme.has_clear_cost][:_MAX_NAMED]
     sentences = [f"People often praise {_names(praised)}."] if praised else []
-    if all(math.isnan(theme.stars.high) for theme in by_cost):
-        return [*sentences, "These reviews do not show what any complaint costs."]
-    if not costly:
-        return [*sentences, "No theme's complaints go with a clearly lower rating."]
+    if not (costly := [theme for theme in by_cost if theme.has_clear_cost][:_MAX_NAMED]):
+        common = sorted(by_cost, key=lambda theme: -theme.complaints)[:_MAX_NAMED]
+        shares = [
+            f"{_names([t])} ({percent(t.complaint_share.value)})" for t in common if t.complaints
+        ]
+        unclear = ["No theme's complaints go with a clearly lower rating."] * findings.is_rated
+        return [*sentences, f"Most often, reviews complain of {join_words(shares)}.", *unclear]
     first = costly[0]
     lead = "complaints that cost most are" if costly[1:] else "one costly complaint is"
     return [
@@ -81,7 +92,7 @@ def _complaints(findings: ThemeFindings) -> list[str]:
 
 
 def _names(themes: Iterable[Theme]) -> str:
-    return quoted(theme.name for theme in themes)
+    return quoted(theme.name.removesuffix(PRAISE_SUFFIX) for theme in themes)
 
 
 def excess_costs(findings: ThemeFindings) -> Floats:
@@ -107,6 +118,8 @@ def _segments(findings: ThemeFindings) -> list[str]:
     ] * bool(small)
     if not (costs := excess_costs(findings)).any():
         verdict = f"No `{by}` draws more complaints than chance explains ({compared:,} compared)."
+        if (segments.segment_verdicts("unadjusted_") == "worse").any():
+            verdict = f"Some values of `{by}` draw more complaints, but they have longer reviews."
         return [verdict, *too_small]
     row, worse = int(costs.sum(axis=1).argmax()), int(costs.any(axis=1).sum())
     column = int(costs[row].argmax())
@@ -120,51 +133,63 @@ def _segments(findings: ThemeFindings) -> list[str]:
     ]
 
 
-def _trends(findings: ThemeFindings) -> list[str]:
+def _over_time(findings: ThemeFindings) -> list[str]:
     if not (periods := findings.periods):
         return []
-    if np.isnan(periods["q"]).all() and all(math.isnan(theme.trend_q) for theme in findings.themes):
+    if all(math.isnan(theme.trend.q) for theme in findings.themes) and np.isnan(periods["q"]).all():
         return [f"No two {findings.period}s of `{periods.column}` can be compared."]
-    moved = [theme for theme in findings.themes if theme.trend_q < FINDING_Q]
-    moved.sort(key=lambda theme: -abs(theme.trend))
-    rows, columns = np.nonzero(periods["q"] < FINDING_Q)
-    compared = np.flatnonzero(~np.isnan(periods["q"]).all(axis=1))
-    if not moved and not compared.size:
-        return [
-            f"No clear change shows between the reviews before {findings.later_half} and since."
-        ]
-    if not moved and not rows.size:
-        first = compared_with(periods)[periods.names[compared[0]]]
-        last = periods.names[compared[-1]]
-        return [
-            f"Nothing changed clearly from {first} to {last}: no theme's complaints rose or fell "
-            "by more than chance explains."
-        ]
-    moves = []
-    for verb, sign in (("rose", 1), ("fell", -1)):
-        if themes := [theme for theme in moved if sign * theme.trend > 0]:
-            moves.append(f"{verb} for {_names_with_trends(themes)}")
-    sentences = [f"From {findings.later_half} on, complaints {', and '.join(moves)}."] * bool(moved)
-    if not rows.size:
-        steady = f"No single {findings.period} differs clearly from the one before."
-        return [*sentences, steady] if compared.size else sentences
-    clearest = periods["q"][rows, columns].argmin()
-    row, column = rows[clearest], columns[clearest]
-    period, now = periods.names[row], periods["adjusted_share"][row, column]
-    then = now - periods["change"][row, column]
-    which = f"clearest of {rows.size:,} changes" if rows.size > 1 else "one clear change"
-    return [
-        *sentences,
-        f"The {which} between two {findings.period}s: among like reviews, complaints of "
-        f"{_names([findings.themes[column]])} went from {percent(then)} in "
-        f"{compared_with(periods)[period]} to {percent(now)} in {period}.",
+    return [*_trends(findings), *_steps(findings, periods)] or [
+        f"Nothing changed clearly from {periods.names[0]} to {periods.names[-1]}: no theme's "
+        "complaints rose or fell by more than chance explains."
     ]
 
 
-def _names_with_trends(themes: list[Theme]) -> str:
-    names = [f"{_names([t])} (by {100 * abs(t.trend):.1f} in 100 reviews)" for t in themes]
-    more = [f"{len(names) - _MAX_NAMED} more"] if names[_MAX_NAMED:] else []
-    return join_words([*names[:_MAX_NAMED], *more])
+def trend_phrase(trend: Trend) -> str:
+    if not trend.direction:
+        return "show no clear trend"
+    return (
+        f"{'rose' if trend.change > 0 else 'fell'} from {percent(trend.first)} in {trend.start} "
+        f"to {percent(trend.last)} in {trend.end}"
+    )
+
+
+def _trends(findings: ThemeFindings) -> list[str]:
+    moved = [t for t in findings.themes if t.trend.direction or t.adjusted_trend.direction]
+    moved.sort(key=lambda theme: (not theme.trend.direction, -abs(theme.trend.change)))
+    sentences = []
+    for theme in moved[:_MAX_NAMED]:
+        sentences.append(f"Complaints of {_names([theme])} {trend_phrase(theme.trend)}.")
+        if theme.adjusted_trend.direction != theme.trend.direction:
+            sentences.append(f"{adjustment(findings)}, they {trend_phrase(theme.adjusted_trend)}.")
+    others = moved[_MAX_NAMED:]
+    return sentences + [f"The charts show further trends: {len(others)}."] * bool(others)
+
+
+def _steps(findings: ThemeFindings, periods: Breakdown) -> list[str]:
+    """Describe the clearest change between two periods, unless a trend says the same."""
+    plain, adjusted = periods.period_verdicts(), periods.period_verdicts("adjusted_")
+    is_latest = np.isin(periods.names, list(compared_with(periods))[-1:])[:, None]
+    is_clear, is_possible = periods["q"] < FINDING_Q, np.char.startswith(plain, "maybe")
+    shown = is_clear if is_clear.any() else is_latest & is_possible
+    if not shown.any():
+        return []
+    row, column = np.unravel_index(np.where(shown, periods["q"], np.inf).argmin(), shown.shape)
+    theme, period, now = findings.themes[column], periods.names[row], periods["share"][row, column]
+    earlier, then = compared_with(periods)[period], now - periods["change"][row, column]
+    if theme.trend.direction and (theme.trend.start, theme.trend.end) == (earlier, period):
+        return []
+    move = (
+        f"complaints of {_names([theme])} went from {percent(max(then, 0))} in {earlier} to "
+        f"{percent(now)} in {period}"
+    )
+    if not is_clear.any():
+        return [f"Lately, {move}, but that could still be chance."]
+    sentences = [f"In the clearest change between two {findings.period}s, {move}."]
+    if adjusted[row, column] != plain[row, column]:
+        is_reversed = adjusted[row, column] in ("worse", "better")
+        outcome = "went the other way" if is_reversed else "is not clear"
+        sentences.append(f"{adjustment(findings)}, that change {outcome}.")
+    return sentences
 
 
 def theme_notes(findings: ThemeFindings) -> list[str]:

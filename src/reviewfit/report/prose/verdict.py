@@ -12,6 +12,7 @@ from reviewfit.corpus.partition import SplitReport
 from reviewfit.io.in_memory import text_column
 from reviewfit.report.prose.cautions import point_notes
 from reviewfit.report.prose.points import count_splits, join_words, rating_unit
+from reviewfit.report.prose.reading import drop_reasons
 from reviewfit.report.prose.themes import quoted, theme_paragraphs
 from reviewfit.report.tables.columns import format_interval, format_metric, mean_sd_cell
 from reviewfit.report.tables.notes import SYNTHETIC
@@ -40,7 +41,9 @@ def opening_paragraphs(
         if not (findings and findings.themes) and "chance" not in notes:
             openings[dataset].append(_describe_terms(dataset_examples))
     for dataset, findings in themes.items():
-        read = [f"The analysis covers {findings.reviews:,} reviews."]
+        reasons = drop_reasons(findings.account)
+        dropped = f" (of {findings.account.read:,} rows; left out: {reasons})" * bool(reasons)
+        read = [f"The analysis covers {findings.reviews:,} reviews{dropped}."]
         openings.setdefault(dataset, [read]).extend(theme_paragraphs(findings))
     return openings
 

@@ -36,6 +36,7 @@ _RESULTS = (
     *("best", "tied_with_best", "metric", "metric_gap", "metric_gap_low", "metric_gap_high"),
     *("auc_gap", "auc_gap_low", "auc_gap_high", *CONTRAST, "model"),
 )
+SUMMARY_COLUMNS = ("experiment", "point", "name", "resample", "resamples", *_SETTINGS, *_RESULTS)
 _MAX_PRINTED_ROWS = 40
 _MAX_CELL_WIDTH = 30
 
@@ -86,10 +87,11 @@ def closing_text(
     for transfer in transfers:
         table = transfer_table(transfer, [transfer.metric])
         blocks.append(f"== {table.title} (test {METRICS[transfer.metric]}) ==\n{plain_text(table)}")
-    blocks.append(f"Tables, figures and terms are in {folder}/; every number is in summary.csv.")
+    where = f"Tables, figures and terms are in {folder}/; every number is in summary.csv."
+    blocks += [where] * bool(comparisons)
     for dataset in dict.fromkeys(name for comparison in comparisons for name in comparison.splits):
         blocks.append(_best_model_text(comparisons, dataset, folder))
-    blocks += map(_themes_text, themes)
+    blocks += (_themes_text(findings, folder) for findings in themes)
     blocks.append(f"Report: {page}")
     return "\n\n".join(blocks) + "\n"
 
@@ -132,16 +134,17 @@ def _best_model_text(comparisons: Sequence[Comparison], dataset: str, folder: st
     return "\n".join(lines)
 
 
-def _themes_text(findings: ThemeFindings) -> str:
+def _themes_text(findings: ThemeFindings, folder: str) -> str:
     if not findings.themes:
         return note_lines(" ".join([*findings.doubts, f"Their file is `{findings.source}`."]))
     table = costs_table(findings)
     rows = [[printable(cell, _MAX_CELL_WIDTH) for cell in row] for row in table.rows]
     sentences = [
-        theme_sentences.ASSOCIATION,
+        *[theme_sentences.ASSOCIATION] * findings.is_rated,
         *(" ".join(part) for part in theme_sentences.theme_paragraphs(findings) if part),
         *(f"Note: {note}" for note in theme_sentences.theme_notes(findings)),
         *theme_sentences.source_sentence(findings),
+        f"The tagged clauses are in `{folder}/themes/{findings.dataset}-reviews.parquet`.",
     ]
     lines = [plain_text(replace(table, rows=rows)), *map(note_lines, sentences)]
     return "\n".join([f"== {table.title} ==", *lines])

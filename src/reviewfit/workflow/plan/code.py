@@ -21,7 +21,7 @@ PACKAGE = Path(__file__).resolve().parents[2]
 # The libraries whose version can change a result: the name of each one's distribution, by module.
 LIBRARIES = {
     **{name: name for name in ("numpy", "scipy", "numba", "pyarrow", "matplotlib", "jinja2")},
-    **{name: name for name in ("regex", "chardet", "ijson", "msgspec", "dateparser")},
+    **{name: name for name in ("regex", "chardet", "ijson", "msgspec", "dateparser", "py3langid")},
     "tokenizers": "tokenizers",
     "Stemmer": "pystemmer",
     "dateutil": "python-dateutil",

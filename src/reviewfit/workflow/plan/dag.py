@@ -4,9 +4,11 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from reviewfit.config.encoders import NO_ENCODER
 from reviewfit.config.grid import StudyConfig
 from reviewfit.config.keys import GridPoint, Point
-from reviewfit.config.specs import LabelSpec, Source, ThemeSpec, VocabSpec
+from reviewfit.config.specs import EncoderSpec, LabelSpec, Source, ThemeSpec, VocabSpec
+from reviewfit.config.theme_lists import AUTO
 from reviewfit.paths import SAMPLE
 from reviewfit.workflow.plan import specs
 from reviewfit.workflow.plan.nodes import FIGURE_KINDS, STUDY_ROC, Node, Nodes
@@ -32,11 +34,12 @@ def build_dag(
         overview = specs.FigureSpec(STUDY_ROC, study.figures)
         planner.add("figures", overview, list(comparisons.values()), name=STUDY_ROC)
     for dataset in study.used_datasets:
-        _profile(planner, dataset)
+        if not study.datasets[dataset].unrated:
+            _profile(planner, dataset)
+            splits, size = planner.planned_splits(dataset), planner.corpus(dataset).megabytes
+            planner.add("splits", None, splits, name=dataset, megabytes=size)
         if any(point.dataset == dataset for point in study.points):
             _examples(planner, dataset, comparisons)
-        splits, size = planner.planned_splits(dataset), planner.corpus(dataset).megabytes
-        planner.add("splits", None, splits, name=dataset, megabytes=size)
         downloads = planner.downloads(dataset)
         for location in study.datasets[dataset].locations:
             _checksum(planner, location, downloads.get(location), dataset)
@@ -230,15 +233,20 @@ def _themes(planner: Planner, dataset: str) -> None:
     # Shares are of all reviews, so neutral ones are kept and the classes are not balanced.
     labels, size = replace(LabelSpec.of(keys), neutral="keep"), corpus.megabytes
     pool = replace(planner.split_spec(dataset, 0).pool, balance=False)
-    reviews = specs.ReviewsSpec(labels, [n.name for n in corpus.reads], study.seed, keys.tokenizer)
+    reads, chooses = [node.name for node in corpus.reads], keys.theme_encoder == AUTO
+    reviews = specs.ReviewsSpec(labels, reads, study.seed, keys.tokenizer, chooses)
     parents = [*corpus.reads, *corpus.tokens, planner.copies(dataset, labels, pool)]
-    parents.append(planner.add("sentences", reviews, parents, dataset=dataset, megabytes=size))
+    encoder = []
+    if keys.theme_encoder not in (AUTO, NO_ENCODER):
+        encoder.append(planner.encoder(EncoderSpec.named(keys.theme_encoder, keys.tokenizer)))
+    judged = planner.add("sentences", reviews, parents + encoder, dataset=dataset, megabytes=size)
+    parents.append(judged)
 
     lists, file = keys.themes, theme_file(study, dataset)
     if not isinstance(lists, dict):
         lists = planner.infos[file].themes if file in planner.infos else None
     if lists is None:
-        parents.append(planner.add("draft", reviews, parents, name=dataset, megabytes=size))
+        parents.append(planner.add("draft", None, [judged], name=dataset, megabytes=size))
     if keys.by or keys.date:
         parents += planner.reads(dataset, Source.of_segments(keys))
     spec = specs.ThemesSpec(reviews, ThemeSpec.of(dataset, keys, lists, file))

@@ -146,7 +146,7 @@ class Planner:
         sharding, urls = self._sharding(dataset), {url: n.name for url, n in downloads.items()}
         declared = [location for location in keys.locations if self.infos[location].input]
         # The digest covers the content and not the paths, so that moving the data changes no name.
-        content = replace(source, path=[content_digest(keys.path, self.infos)], join=None)
+        content = replace(source, path=[content_digest(keys.path, self.infos)], join=None, by=None)
         joined = keys.join and [keys.join.key, content_digest([keys.join.path], self.infos)]
         purpose = "segments " if source.for_themes else ""
         return [
@@ -248,17 +248,21 @@ class Planner:
         ]
         return self._matrices.setdefault(key, MatrixNodes(split, vocab, selection, counts, folds))
 
+    def encoder(self, spec: EncoderSpec) -> Node:
+        files = encoder_files(spec.name)
+        label, identity = short_encoder_name(spec.name), [spec, content_digest(files, self.infos)]
+        return self.add("encoder", spec, [], label=label, identity=identity, locations=files)
+
     def embeddings(self, point: GridPoint) -> list[Node]:
         """Return the node of the point's encoder, and then those that store its embeddings.
 
         They serve all points and splits of the dataset that use this encoder.
         """
         dataset, keys = point.dataset, self.study.datasets[point.dataset]
-        spec, files = EncoderSpec.of(point, keys.tokenizer), encoder_files(point.encoder)
+        spec = EncoderSpec.of(point, keys.tokenizer)
         if (dataset, spec) in self._embeddings:
             return self._embeddings[dataset, spec]
-        label, identity = short_encoder_name(spec.name), [spec, content_digest(files, self.infos)]
-        encoder = self.add("encoder", spec, [], label=label, identity=identity, locations=files)
+        encoder = self.encoder(spec)
         corpus, (train_size, splits) = self.corpus(dataset), self._embedded_sample(dataset, spec)
         pool = self.copies(dataset, LabelSpec.of(keys), self.split_spec(dataset, 0).pool)
         shards, size = embedding_shards([self.infos[path] for path in keys.path], keys)

@@ -152,12 +152,13 @@ class ExamplesSpec:
 
 @dataclass(frozen=True)
 class ReviewsSpec:
-    """The reviews whose sentences the rules for themes work on."""
+    """The reviews whose clauses the rules for themes work on."""
 
     labels: LabelSpec
     reads: list[str]  # the nodes with the text. Any other `read` parents have `by` and `date`
     seed: int
     tokenizer: int
+    chooses_encoder: bool  # by their language. Otherwise, it is the node's parent, if there is one
 
 
 @dataclass(frozen=True)

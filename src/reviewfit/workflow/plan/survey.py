@@ -76,7 +76,10 @@ def _theme_files_read(study: StudyConfig) -> list[str]:
 def locations_read(study: StudyConfig) -> list[str]:
     datasets = [path for name in study.used_datasets for path in study.datasets[name].locations]
     stop_lists = [path for point in study.points for path in stop_list_files(point.stopwords)]
-    weights = [path for name in {p.encoder for p in study.points} for path in encoder_files(name)]
+    names = {p.encoder for p in study.points} | {
+        study.datasets[n].theme_encoder for n in study.themed
+    }
+    weights = [path for name in names for path in encoder_files(name)]
     scores = [file.path for file in study.external_files]
     locations = [*datasets, *stop_lists, *sorted(weights), *scores, *_theme_files_read(study)]
     return list(dict.fromkeys(locations))

@@ -64,10 +64,12 @@ STAGES = {
     "external": Stage("fit", Cost(0.5, 0.1, 0.1)),
     "evaluate": Stage("fit", Cost(0.1, 0.0, 0.1), costly=True),
     "condition": Stage("fit", Cost(1.2, 0.0, 1.0, terms=110), costly=True, threaded=True),
-    "sentences": Stage("themes", Cost(0.5, 0.1, 0.2, terms=70), costly=True),
-    "draft": Stage("themes", Cost(0.5, 0.0, 0.1, terms=70)),
+    "sentences": Stage(
+        "themes", Cost(0.5, 0.1, 0.2, fixed=1200), costly=True, threaded=True, threads_from=0
+    ),
+    "draft": Stage("themes", Cost(fixed=1200), threaded=True, threads_from=0),
     # This takes about 400 bytes for each review, and reviews may be short.
-    "themes": Stage("themes", Cost(4.0, 0.1, 0.2)),
+    "themes": Stage("themes", Cost(4.0, 1.0, 1.5, fixed=1200)),
     "compare": Stage("outputs"),
     "tables": Stage("outputs", per_experiment=("compare",)),
     "terms": Stage("outputs", Cost(terms=110)),

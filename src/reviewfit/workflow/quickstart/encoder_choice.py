@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from reviewfit.config import encoders
 from reviewfit.config.keys import GridPoint
+from reviewfit.encoder.embedding import encoder_for
 from reviewfit.encoder.hub import (
     HubUnreachableError,
     cached_folder,
@@ -28,7 +29,6 @@ _FEWEST_TRAINING_ROWS, _FEWEST_IN_CLASS = 400, 25
 _SMALLEST_TEST_SHARE = 0.1
 _SAMPLE_IF_NAMED = 2000  # training rows, for an encoder that the user names for a large file
 _MOST_MULTILINGUAL_ROWS = 5000  # with more reviews, the multilingual encoder adds too little
-_LANGUAGE_TEXTS, _LANGUAGE_CHARACTERS = 500, 100
 
 
 @dataclass(frozen=True)
@@ -68,12 +68,7 @@ def choose_encoder(
         return choice or EncoderChoice(test_share, name, _SAMPLE_IF_NAMED)
     if not (name and choice):
         return EncoderChoice(test_share)
-    try:
-        if download:
-            encoder_folder(name)
-        elif not cached_folder(name):
-            download_megabytes(name)
-    except HubUnreachableError:
+    if not _is_available(name, download):
         note = (
             "The Hugging Face hub could not be reached, so this study uses words alone. For a more "
             f"accurate model, with the encoder {encoders.short_encoder_name(name)}, connect and "
@@ -84,21 +79,29 @@ def choose_encoder(
     return choice
 
 
+def choose_theme_encoder(preview: TextPreview, download: bool) -> str | None:
+    """Return the encoder to name in the config, so that themes are redone once it is available."""
+    name = encoder_for(preview.texts) if len(preview.texts) else None
+    return name if name and _is_available(name, download) else None
+
+
+def _is_available(name: str, download: bool) -> bool:
+    try:
+        if download:
+            encoder_folder(name)
+        elif not cached_folder(name):
+            download_megabytes(name)
+    except HubUnreachableError:
+        return False
+    return True
+
+
 def _default_encoder(preview: TextPreview) -> str | None:
     if not (preview.is_complete and len(preview.texts)) or preview.has_counts:
         return None
-    if language_of(preview.texts) == "en":
-        return encoders.ENGLISH.name
-    return encoders.MULTILINGUAL.name if len(preview.texts) <= _MOST_MULTILINGUAL_ROWS else None
-
-
-def language_of(texts: pa.LargeStringArray) -> str:
-    """Return the code of the main language, judging by the beginnings of evenly spaced texts."""
-    import py3langid
-
-    spaced = texts[:: max(len(texts) // _LANGUAGE_TEXTS, 1)]
-    beginnings = pc.utf8_slice_codeunits(spaced, 0, _LANGUAGE_CHARACTERS).to_pylist()
-    return str(py3langid.classify("\n".join(beginnings))[0])
+    name = encoder_for(preview.texts)
+    is_useful = name == encoders.ENGLISH.name or len(preview.texts) <= _MOST_MULTILINGUAL_ROWS
+    return name if is_useful else None
 
 
 def _within_budget(preview: TextPreview, test_share: float, name: str) -> EncoderChoice | None:

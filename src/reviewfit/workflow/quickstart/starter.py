@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -30,7 +31,12 @@ from reviewfit.store import column
 from reviewfit.text.subwords import words_rarely_recur
 from reviewfit.workflow.plan.machine import usable_megabytes
 from reviewfit.workflow.plan.survey import measure
-from reviewfit.workflow.quickstart.encoder_choice import EncoderChoice, TextPreview, choose_encoder
+from reviewfit.workflow.quickstart.encoder_choice import (
+    EncoderChoice,
+    TextPreview,
+    choose_encoder,
+    choose_theme_encoder,
+)
 from reviewfit.workflow.stages.preview import PREVIEW_ROWS, lenient_labels
 
 _SMALL_MEGABYTES, _LARGE_MEGABYTES, _HUGE_MEGABYTES = 0.5, 20, 200
@@ -60,14 +66,18 @@ _TEMPLATE = """\
 output: {output}
 # title: Our reviews  # of the report
 {note}seed: 0
-# metric: rating_rmse  # or auc, ...: tunes and picks by it. Unset, the loss tunes and AUC picks
-min_reviews: {min_reviews}  # a listed term is in at least this many different training reviews
-{terms_from}figures: {{formats: [png, svg]}}  # add pdf for a paper
-
+{settings}
 datasets:
   {dataset}:
     path: {path}
 {keys}
+{models}"""
+_SETTINGS = """\
+# metric: rating_rmse  # or auc, ...: tunes and picks by it. Unset, the loss tunes and AUC picks
+min_reviews: {min_reviews}  # a listed term is in at least this many different training reviews
+{terms_from}figures: {{formats: [png, svg]}}  # add pdf for a paper
+"""
+_MODELS = """\
     duplicates: together  # copies stay on one side of the split; or drop, or ignore
     split: {{test: {share}, {validation}{dates}}}  # add either group: COLUMN or time: COLUMN
 
@@ -95,16 +105,30 @@ def starter_config(
         ).encoder
     elif list(locations) == [SAMPLE]:  # it is a quick demonstration, and works offline
         encoder = NO_ENCODER
-    if "by" in keys or "date" in keys:
+    if keys.keys() & {"by", "date", "match", "unrated"}:
         keys = {"themes": AUTO, **keys}
     dataset = validated(Dataset, {"path": list(locations), **keys}, "", "the options")
     infos = list(map(measure, locations))
     megabytes = sum(info.megabytes for info in infos)
     measured = sum(info.megabytes for info in infos if info.measured)  # a URL's file may be tiny
     share = 0.2 if megabytes < _SMALL_MEGABYTES else 0.1 if megabytes > _LARGE_MEGABYTES else 0.15
-    lines = {key: f"# {example:<20}# {remark}" for key, (example, remark) in _UNSET.items()}
-    lines |= {key: f"{key}: {_quoted(value)}" for key, value in keys.items() if key != "split"}
     preview = _preview_texts(dataset)
+    if dataset.themes and (chosen := encoder or choose_theme_encoder(preview, download)):
+        keys = {**keys, "theme_encoder": chosen}
+    lines = {key: f"# {example:<20}# {remark}" for key, (example, remark) in _UNSET.items()}
+    lines |= {key: f"{key}: {_quoted(value)}" for key, value in keys.items()}
+    title = re.sub(r"\W+", "-", short_name(conceal(locations[0]))).strip("-")
+    unused = ("label", "neutral") if dataset.unrated else ("split",)
+    fill = partial(
+        _TEMPLATE.format,
+        name=name,
+        output=_quoted(output),
+        dataset=_quoted(title or "reviews"),
+        path=_quoted(list(locations) if locations[1:] else locations[0]),
+        keys="\n".join(f"    {line}" for key, line in lines.items() if key not in unused),
+    )
+    if dataset.unrated:
+        return fill(note="", settings="", models="\nexperiments: {}  # a model needs ratings\n")
     choice = choose_encoder(preview, share, encoder, download)
     is_small = preview.is_complete and preview.rows <= INNER_FOLDS_UP_TO
     # Out-of-fold scores also spare the encoder from reading validation rows.
@@ -112,21 +136,17 @@ def starter_config(
     needs_subwords = words_rarely_recur(preview.texts)
     adds_subwords = is_small and not (needs_subwords or preview.has_counts)
     dates = dataset.split.model_dump(include={"time", "date_order"}, exclude_none=True)
-    title = re.sub(r"\W+", "-", short_name(conceal(locations[0]))).strip("-")
-    return _TEMPLATE.format(
-        name=name,
-        output=_quoted(output),
-        dataset=_quoted(title or "reviews"),
-        path=_quoted(list(locations) if locations[1:] else locations[0]),
-        keys="\n".join(f"    {line}" for line in lines.values()),
+    models = _MODELS.format(
         share=choice.test_share,
         validation=f"inner_folds: {INNER_FOLDS}" if has_inner_folds else f"validation: {share}",
-        note=f"note: {_quoted(choice.note)}\n" if choice.note else "",
         dates="".join(f", {key}: {_quoted(value)}" for key, value in dates.items()),
         experiments=_experiments(measured, needs_subwords, adds_subwords, choice),
-        terms_from=_TERMS_FROM if adds_subwords else "",
-        min_reviews=_min_reviews(preview.rows, megabytes),
     )
+    settings = _SETTINGS.format(
+        min_reviews=_min_reviews(preview.rows, megabytes), terms_from=_TERMS_FROM * adds_subwords
+    )
+    note = f"note: {_quoted(choice.note)}\n" if choice.note else ""
+    return fill(note=note, settings=settings, models=models)
 
 
 def _preview_texts(dataset: Dataset) -> TextPreview:
@@ -134,14 +154,11 @@ def _preview_texts(dataset: Dataset) -> TextPreview:
     unknown = TextPreview(pa.array([], pa.large_string()))
     if any(map(is_url, dataset.locations)):
         return unknown
-    batches, rows, rarer_share = [], 0, 0.5
+    rarer_share = 0.5
     try:
         reading = Reading(Source.of(dataset))
-        for batch in reading:
-            batches.append(batch)
-            if (rows := rows + len(batch)) >= PREVIEW_ROWS:
-                break
-        else:
+        batches = reading.head(PREVIEW_ROWS)
+        if (rows := sum(map(len, batches))) < PREVIEW_ROWS:
             labels = lenient_labels(reading, batches, LabelSpec.of(dataset))
             side = np.sign(labels.y[labels.kept] - sum(labels.scale) / 2)
             rarer_share = min(np.sum(side < 0), np.sum(side > 0)) / max(side.size, 1)

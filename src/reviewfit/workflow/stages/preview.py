@@ -32,7 +32,7 @@ def inspect_source(source: Source, spec: LabelSpec) -> Inspection:
     batches, first_batch, count = [], None, 0
     for batch in reading:
         first_batch = batch if first_batch is None else first_batch
-        batches.append(batch.drop_columns("text"))
+        batches.append(batch.select(WITHOUT_TEXT.names))
         count += len(batch)
         progress(f"{count:,} rows")
     labels = lenient_labels(reading, batches, spec)
@@ -56,12 +56,11 @@ def check_dates(dataset: Dataset) -> None:
     sources = {dataset.split.time: Source.of(dataset), dataset.date: Source.of_segments(dataset)}
     for column in filter(None, sources):
         reading = Reading(replace(sources[column], mask=False))  # the text is not needed
-        rows, unreadable, allowed = 0, 0, dataset.max_malformed
-        for batch in reading:
-            unreadable += int((batch["fault"].to_numpy() == Fault.UNREADABLE_DATE).sum())
-            if (rows := rows + len(batch)) >= PREVIEW_ROWS:
-                allowed = max(allowed, 0.5)  # the rest of the file may make up for a smaller share
-                break
+        batches = reading.head(PREVIEW_ROWS)
+        unreadable = sum((b["fault"].to_numpy() == Fault.UNREADABLE_DATE).sum() for b in batches)
+        rows = sum(map(len, batches))
+        # The rest of a longer file may make up for a smaller share.
+        allowed = max(dataset.max_malformed, 0.5 * (rows >= PREVIEW_ROWS))
         if unreadable > allowed * rows:
             examples = reading.report.examples[Fault.UNREADABLE_DATE.reason][:3]
             raise UserError(

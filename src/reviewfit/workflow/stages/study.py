@@ -17,7 +17,7 @@ from reviewfit.report.page.render import render_page
 from reviewfit.report.provenance import Checksums, Provenance
 from reviewfit.report.tables.formats import Row, csv_text
 from reviewfit.report.tables.profile import Profile
-from reviewfit.report.tables.summary import closing_text, summary_rows
+from reviewfit.report.tables.summary import SUMMARY_COLUMNS, closing_text, summary_rows
 from reviewfit.themes.findings import ThemeFindings
 from reviewfit.workflow.folder.receipts import Receipt, read_receipt
 from reviewfit.workflow.plan.digests import sha256_of
@@ -44,7 +44,7 @@ def run_summary(job: Job[str]) -> None:
     comparisons = job.load_all("comparisons", Comparison.load)
     transfers = job.load_all("transfers", Transfer.load)
     themes = job.load_all("themes", ThemeFindings.load)
-    write_text(job.output("csv"), csv_text(summary_rows(comparisons)))
+    write_text(job.output("csv"), csv_text(summary_rows(comparisons), SUMMARY_COLUMNS))
     write_text(job.output("text"), closing_text(comparisons, transfers, themes, folder, page))
 
 

@@ -1,27 +1,33 @@
 """The stages of workflow/rules/themes.smk, which find what reviewers complain about."""
 
-from reviewfit.config.theme_lists import draft_text, read_draft
+from reviewfit.config.theme_lists import AUTO, draft_text, read_draft
 from reviewfit.corpus.pool import ReviewPool
+from reviewfit.encoder.embedding import EncoderInfo
 from reviewfit.files import write_text
 from reviewfit.io.plan import RowShard
 from reviewfit.themes.analysis import analyse_themes
 from reviewfit.themes.drafting import draft_themes
-from reviewfit.themes.reviews import RatedReviews, periods_of, segments_of
-from reviewfit.themes.sentiment import SentenceScores, score_sentences
+from reviewfit.themes.learning import learn_judge, with_themes
+from reviewfit.themes.reviews import ThemeReviews, periods_of, segments_of
+from reviewfit.themes.sample import ClauseSample
+from reviewfit.themes.tagger import Tagger
+from reviewfit.themes.tally import tag_reviews
 from reviewfit.workflow.plan.specs import ReviewsSpec, ThemesSpec
 from reviewfit.workflow.stages.corpus import row_shards, token_shards
 from reviewfit.workflow.stages.job import Job
 
 
 def run_sentences(job: Job[ReviewsSpec]) -> None:
-    reviews = _reviews(job, job.spec, row_shards(job))
-    job.save("verdicts", score_sentences(reviews, job.spec.seed, job.progress))
+    spec, reviews = job.spec, _reviews(job, job.spec, row_shards(job))
+    encoder = AUTO if spec.chooses_encoder else job.load_optional("encoder", EncoderInfo.load)
+    judge, sample = learn_judge(reviews, encoder, spec.seed, job.threads, job.progress)
+    job.save("verdicts", judge)
+    job.save("sample", sample)
 
 
-def run_draft(job: Job[ReviewsSpec]) -> None:
-    reviews = _reviews(job, job.spec, row_shards(job))
-    lists = draft_themes(reviews, job.load("verdicts", SentenceScores.load), job.spec.tokenizer)
-    write_text(job.output("lists"), draft_text(lists))
+def run_draft(job: Job[None]) -> None:
+    sample, judge = job.load("sample", ClauseSample.load), job.load("verdicts", Tagger.load)
+    write_text(job.output("lists"), draft_text(draft_themes(sample, judge, job.threads)))
 
 
 def run_themes(job: Job[ThemesSpec]) -> None:
@@ -34,12 +40,13 @@ def run_themes(job: Job[ThemesSpec]) -> None:
         segments = segments_of(columns, reviews.rows, spec.by)
     if spec.date:
         periods = periods_of(columns, reviews.rows, spec.date, spec.period, labels.max_malformed)
-    lists, verdicts = (
-        spec.lists or job.load("draft", read_draft),
-        job.load("verdicts", SentenceScores.load),
-    )
-    job.save("findings", analyse_themes(spec, lists, reviews, verdicts, segments, periods))
+    sample, judge = job.load("sample", ClauseSample.load), job.load("verdicts", Tagger.load)
+    tagger = with_themes(judge, sample, spec.lists or job.load("draft", read_draft), spec.match)
+    tally = tag_reviews(reviews, tagger, sample, job.output("reviews"), job.progress)
+    job.save("tagger", tagger)
+    job.save("findings", analyse_themes(spec, reviews, tally, segments, periods))
 
 
-def _reviews(job: Job[object], spec: ReviewsSpec, rows: list[RowShard]) -> RatedReviews:
-    return RatedReviews.of(rows, token_shards(job), job.load("pool", ReviewPool.load), spec.labels)
+def _reviews(job: Job[object], spec: ReviewsSpec, rows: list[RowShard]) -> ThemeReviews:
+    pool = job.load("pool", ReviewPool.load)
+    return ThemeReviews.of(rows, token_shards(job), pool, spec.labels, spec.tokenizer)

@@ -1,0 +1,105 @@
+"""The clauses of a batch of reviews, with their tokens and terms."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+from typing import TYPE_CHECKING, NamedTuple, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from reviewfit.arrays import Floats, Hashes, Ints
+from reviewfit.corpus.pool import mix
+from reviewfit.errors import UserError
+from reviewfit.store import unpack_lists
+from reviewfit.text.dictionary import Dictionary
+from reviewfit.text.markup import plain
+from reviewfit.text.sentences import clauses_of
+from reviewfit.text.tokens import NUMBER, tokenize
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+PROS, CONS = -1, 1
+TEXT_COLUMNS = ("text", "pros", "cons", "counted")
+
+
+class ClauseTokens(NamedTuple):
+    words: pa.LargeStringArray
+    word_keys: Hashes
+    word: Ints  # each token's index into `words`
+    clause: Ints  # each token's clause
+
+
+@dataclass(frozen=True)
+class Clauses:
+    """The distinct clauses of each review. Each array has an entry for each clause."""
+
+    texts: pa.LargeStringArray
+    review: Ints  # ascending
+    column: Ints  # PROS or CONS if the clause is from such a column, and otherwise 0
+    tokenizer: int
+
+    @classmethod
+    def of(cls, rows: pa.RecordBatch | pa.Table, tokenizer: int) -> Self:
+        """Cut rows that have the TEXT_COLUMNS."""
+        if pc.any(rows["counted"]).as_py():
+            raise UserError(
+                "`themes` needs sentences, and this dataset holds word counts. Remove `themes`, or "
+                "name the reviews' text in `path`."
+            )
+
+        def columns_by_clause(text: str, pros: str | None, cons: str | None) -> dict[str, int]:
+            columns = dict.fromkeys(clauses_of(plain(text, tokenizer)), 0)
+            for part, column in ((cons, CONS), (pros, PROS)):
+                if part:
+                    columns |= dict.fromkeys(clauses_of(plain(part, tokenizer)), column)
+            return columns
+
+        cells = (rows[name].to_pylist() for name in ("text", "pros", "cons"))
+        by_review = list(map(columns_by_clause, *cells))
+        texts = pa.array(chain.from_iterable(by_review), pa.large_string())
+        review = np.repeat(np.arange(len(by_review)), list(map(len, by_review)))
+        column = np.fromiter(chain.from_iterable(map(dict.values, by_review)), np.int8)
+        kept = np.asarray(pc.match_substring_regex(texts, r"[\pL\pN\p{So}]"), bool)
+        return cls(texts.filter(kept), review[kept], column[kept], tokenizer)
+
+    def __len__(self) -> int:
+        return self.review.size
+
+    @cached_property
+    def tokens(self) -> ClauseTokens:
+        dictionary = Dictionary()
+        batch = tokenize(self.texts, dictionary, tokenizer=self.tokenizer)
+        tokens, offsets = unpack_lists(batch["tokens"])
+        clause = np.repeat(np.arange(len(self)), np.diff(offsets))
+        return ClauseTokens(dictionary.words, dictionary.keys, tokens & NUMBER, clause)
+
+    @cached_property
+    def terms(self) -> tuple[Hashes, Ints]:
+        """Return a hash of every word and of every pair of adjacent words, and their clauses."""
+        keys, clause = self.tokens.word_keys[self.tokens.word], self.tokens.clause
+        paired = clause[1:] == clause[:-1]
+        pairs = mix(keys[:-1][paired], keys[1:][paired])
+        return np.r_[mix(keys), pairs], np.r_[clause, clause[1:][paired]]
+
+    def term_matrix(self, terms: Hashes, scale: Floats, by_review: bool = False) -> "csr_array":
+        """Return a row of norm 1 for each clause or review, with `scale` for each term in it."""
+        from scipy.sparse import csr_array
+
+        keys, clause = self.terms
+        row_of = self.review if by_review else np.arange(len(self))
+        term = np.asarray(pc.index_in(keys, pa.array(terms)).fill_null(-1))
+        cells, rows = (row_of[clause[term >= 0]], term[term >= 0]), row_of.max(initial=-1) + 1
+        matrix = csr_array((np.ones(cells[0].size, bool), cells), (rows, terms.size)).astype(float)
+        matrix.data = scale[matrix.indices]
+        matrix.data /= np.repeat(np.sqrt(matrix.power(2).sum(axis=1)), np.diff(matrix.indptr))
+        return matrix
+
+    def folds(self, count: int) -> Ints:
+        """Return the fold of each clause's review, which depends only on the review's words."""
+        keys, clause = self.terms
+        sums = np.zeros(self.review.max(initial=-1) + 1, np.uint64)
+        np.add.at(sums, self.review[clause], keys)
+        return (mix(sums) % np.uint64(count)).astype(int)[self.review]

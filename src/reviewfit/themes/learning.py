@@ -1,0 +1,209 @@
+"""Learn a tagger from a sample of clauses.
+
+With an encoder, the anchors decide what a complaint is, and no rating is used. If the dataset is
+too large to encode, a model of words then learns to imitate the encoder's scores. Without an
+encoder, a model of words learns from the ratings.
+"""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from reviewfit.arrays import Bools, Floats, Hashes, Ints
+from reviewfit.config.choices import Match
+from reviewfit.config.theme_lists import ThemeLists, entries_of
+from reviewfit.corpus.pool import mix
+from reviewfit.encoder.embedding import (
+    Encoder,
+    EncoderInfo,
+    encoder_for,
+    identify_if_reachable,
+    open_encoder,
+)
+from reviewfit.errors import UserError
+from reviewfit.progress import Progress, silent
+from reviewfit.scoring.metrics import Scored
+from reviewfit.solvers.losses import sigmoid
+from reviewfit.themes import anchors
+from reviewfit.themes.anchors import embedded, unit
+from reviewfit.themes.clauses import Clauses
+from reviewfit.themes.matching import find_entries
+from reviewfit.themes.reviews import ThemeReviews
+from reviewfit.themes.sample import ClauseSample, draw_sample
+from reviewfit.themes.tagger import Tagger, TaggerHeader
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+FOLDS = 5
+_LANGUAGE_SAMPLE = 500
+# Each penalty multiplies half the squared norm of the weights, and is added to the summed loss.
+_RATINGS_PENALTY, _IMITATION_PENALTY, _THEME_PENALTY = 0.1, 0.5, 1.5
+_LOG_ODDS_PER_UNIT = 2  # scales log odds to the encoder's negativity
+_RARE_ENTRY = 3  # an entry that fewer clauses hold is also looked up by its meaning
+_SIMILAR = 0.45  # the least cosine between such an entry and a clause of its theme
+_MOST_WEIGHT = 50  # of one clause of a rare theme, relative to a clause outside it
+
+
+def learn_judge(
+    reviews: ThemeReviews,
+    encoder: EncoderInfo | str | None,
+    seed: int = 0,
+    threads: int = 1,
+    progress: Progress = silent,
+) -> tuple[Tagger, ClauseSample]:
+    """Return a tagger without themes, and its sample. `encoder` may be `auto`."""
+    is_chosen, rows = isinstance(encoder, str), reviews.rows
+    if isinstance(encoder, str):
+        texts = reviews.texts.take("text", rows[:: 1 + rows.size // _LANGUAGE_SAMPLE])
+        encoder = identify_if_reachable(encoder_for(texts), reviews.tokenizer)
+    if not encoder and reviews.account.kind == "unrated":
+        cause = "the Hugging Face hub cannot be reached" if is_chosen else "it is set to `none`"
+        raise UserError(
+            f"Reviews without ratings can be judged only by an encoder, but {cause}. Connect and "
+            "run again, or name an encoder's folder with `--encoder` or `theme_encoder`."
+        )
+    opened = open_encoder(encoder, None) if encoder else None
+    lots = mix(reviews.key, seed) / 2.0**64
+    sample = draw_sample(
+        reviews.texts, rows, reviews.leaning, lots, reviews.tokenizer, opened, threads, progress
+    )
+    if opened:
+        judge = judge_by_encoder(sample, opened)
+    else:
+        judge = judge_by_ratings(sample.clauses, sample.leaning <= 0, reviews.copies[sample.origin])
+    sampled = None if sample.is_complete else np.unique(sample.origin).size
+    header = replace(judge.header, sampled=sampled, hub_unreachable=is_chosen and not encoder)
+    return replace(judge, header=header), sample
+
+
+def judge_by_encoder(sample: ClauseSample, encoder: Encoder) -> Tagger:
+    """Return a tagger without themes."""
+    weights, intercepts = anchors.sentiment_axes(encoder)
+    header = TaggerHeader({}, sample.clauses.tokenizer, encoder.info, False, list(intercepts))
+    judge = Tagger(header, weights, np.zeros(len(weights), np.uint64), np.ones(len(weights)))
+    if sample.is_complete:
+        return judge
+    terms, scale = _recurring_terms(sample.clauses, 2)
+    matrix = sample.clauses.term_matrix(terms, scale)
+    scores = judge.scores(sample.clauses, sample.vectors)
+    weights, intercepts = _imitate(matrix, scores, 1 / sample.chance)
+    header = replace(header, reads_words=True, intercepts=list(intercepts))
+    return Tagger(header, weights, terms, scale)
+
+
+def judge_by_ratings(clauses: Clauses, negative: Bools, family: Ints) -> Tagger:
+    """Return a tagger without themes. The arrays describe each clause's review.
+
+    There is a model for each fold, which has seen neither the fold's reviews nor their copies.
+    """
+    reviews, first = np.unique(clauses.review, return_index=True)
+    negative, family, fold = negative[first], family[first], clauses.folds(FOLDS)[first]
+    terms, scale = _recurring_terms(clauses, min(5, 1 + reviews.size // 100))
+    matrix = clauses.term_matrix(terms, scale, by_review=True)[reviews]
+    models, scores = np.zeros((FOLDS + 1, terms.size + 1)), np.zeros(reviews.size)
+    for number, model in enumerate(models[:FOLDS]):
+        trains = ~np.isin(family, family[fold == number])
+        model[:] = _fit_balanced(matrix[trains], negative[trains], _RATINGS_PENALTY)
+        scores[fold == number] = matrix[fold == number] @ model[:-1] + model[-1]
+    models /= _LOG_ODDS_PER_UNIT
+    models[FOLDS, -1] = 1  # every clause has the same neutrality
+    auc = Scored(negative * 1.0, scores, 0.5, True, None).metrics().get("auc")
+    header = TaggerHeader({}, clauses.tokenizer, None, True, list(models[:, -1]), FOLDS, auc)
+    return Tagger(header, models[:, :-1].T, terms, scale)
+
+
+def with_themes(judge: Tagger, sample: ClauseSample, lists: ThemeLists, match: Match) -> Tagger:
+    header = replace(judge.header, lists=lists)
+    if not (match == "meaning" and lists and header.encoder):
+        return replace(judge, header=header)
+    weights, intercepts = _theme_scores(sample, lists, open_encoder(header.encoder, None))
+    if header.reads_words:
+        matrix = sample.clauses.term_matrix(judge.terms, judge.scale)
+        scores = sample.vectors @ weights + intercepts
+        weights, intercepts = _imitate(matrix, scores, 1 / sample.chance)
+    header = replace(header, intercepts=[*header.intercepts, *intercepts])
+    return replace(judge, header=header, weights=np.c_[judge.weights, weights])
+
+
+def _theme_scores(
+    sample: ClauseSample, lists: ThemeLists, encoder: Encoder
+) -> tuple[Floats, Floats]:
+    """Return weights and intercepts that give each theme's log odds from an embedding.
+
+    A theme's examples are the clauses that hold an entry, or that resemble a rare entry.
+    """
+    _, distinct = np.unique(sample.clauses.texts.to_numpy(False), return_index=True)
+    entries, examples = (held[distinct] for held in find_entries(sample.clauses, lists))
+    # The anchors belong to no theme. They give even a few reviews something to be contrasted with.
+    background = embedded(encoder, anchors.NEUTRAL + anchors.VAGUE)
+    vectors = np.r_[sample.vectors[distinct], background]
+    # Neither a clause's sentiment nor its being a single word should decide its theme.
+    typical = embedded(encoder, anchors.PAIRS + anchors.NEUTRAL).mean(axis=0)
+    single_word = embedded(encoder, anchors.FILLER[::4]).mean(axis=0) - typical
+    ignored = np.linalg.qr(np.c_[anchors.sentiment_axes(encoder)[0][:, 0], single_word])[0]
+    projection, centre = np.eye(len(typical)) - ignored @ ignored.T, vectors.mean(axis=0)
+    features = (vectors - centre) @ projection
+    spread = np.sqrt(np.square(features).sum(axis=1).mean())
+    directions = unit(features[: distinct.size])
+    for (theme, entry), holders in zip(entries_of(lists), entries.sum(axis=0), strict=True):
+        if holders < _RARE_ENTRY and "*" not in entry:
+            query = unit((embedded(encoder, [entry])[0] - typical) @ projection)
+            examples[:, theme] |= directions @ query > _SIMILAR
+    labels = np.pad(examples, ((0, len(background)), (0, 0))).T
+    models = np.array([_fit_balanced(features / spread, y, _THEME_PENALTY) for y in labels])
+    weights = projection @ models[:, :-1].T / spread
+    return weights, models[:, -1] - centre @ weights
+
+
+def _recurring_terms(clauses: Clauses, least: int) -> tuple[Hashes, Floats]:
+    """Return the terms that occur at least `least` times, and their inverse frequencies."""
+    terms, counts = np.unique(clauses.terms[0], return_counts=True)
+    if not (recurs := counts >= least).any():
+        raise UserError("`themes` needs words that recur, and these reviews share none.")
+    return terms[recurs], 1 + np.log1p(len(clauses) / counts[recurs])
+
+
+def _fit_balanced(matrix: "Floats | csr_array", y: Bools, penalty: float) -> Floats:
+    """Return the weights and then the intercept of a logistic regression with balanced classes."""
+    from scipy.optimize import minimize
+
+    start = np.zeros(matrix.shape[1] + 1)
+    if y.all() or not y.any():  # one class alone says nothing about the features
+        return np.append(start[:-1], 1.0 if y.any() else -1.0)
+    shares = np.where(y, y.mean(), 1 - y.mean())
+    row_weights = np.minimum(0.5 / shares, _MOST_WEIGHT / 2)
+
+    def objective(model: Floats) -> tuple[float, Floats]:
+        weights, scores = model[:-1], matrix @ model[:-1] + model[-1]
+        loss = row_weights @ (np.logaddexp(0, scores) - y * scores)
+        residuals = row_weights * (sigmoid(scores) - y)
+        gradient = np.r_[matrix.T @ residuals + penalty * weights, residuals.sum()]
+        return float(loss + penalty * (weights @ weights) / 2), gradient
+
+    return np.asarray(minimize(objective, start, jac=True, method="L-BFGS-B").x)
+
+
+def _imitate(matrix: "csr_array", scores: Floats, row_weights: Floats) -> tuple[Floats, Floats]:
+    """Return the weights and intercepts of a ridge regression for each column of `scores`.
+
+    A regression's predictions vary less than its targets, and so too few would pass a threshold.
+    They are therefore stretched until, on held-out rows, they have the targets' mean and spread.
+    """
+    from scipy.sparse.linalg import lsqr
+
+    def mean(values: Floats) -> Floats:
+        return np.asarray(np.average(values, axis=0, weights=row_weights))
+
+    def fit(rows: Bools) -> Floats:
+        features, damping = matrix[rows], np.sqrt(_IMITATION_PENALTY)
+        return np.transpose([lsqr(features, y, damping, 1e-4, 1e-4)[0] for y in targets[rows].T])
+
+    targets, predictions = scores - mean(scores), np.zeros(scores.shape)
+    fold = np.arange(len(scores)) * FOLDS // len(scores)  # in runs, so that reviews stay together
+    for number in range(FOLDS):
+        predictions[fold == number] = matrix[fold == number] @ fit(fold != number)
+    variance = mean(np.square(predictions - mean(predictions)))
+    stretch = np.sqrt(mean(np.square(targets)) / np.maximum(variance, 1e-12))
+    return fit(fold >= 0) * stretch, mean(scores) - mean(predictions) * stretch

@@ -1,0 +1,118 @@
+"""The tagger, which judges each clause and finds its themes. A study saves it for `predict`."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import numpy as np
+import pyarrow as pa
+
+from reviewfit.arrays import Bools, Floats, Hashes, Ints
+from reviewfit.config.theme_lists import ThemeLists, is_praise
+from reviewfit.encoder.embedding import EncoderInfo, open_encoder
+from reviewfit.record import Record
+from reviewfit.store import column, read_with_header, write_table
+from reviewfit.themes.anchors import embedded, sentiment_axes
+from reviewfit.themes.clauses import CONS, PROS, Clauses
+from reviewfit.themes.matching import find_entries
+
+COMPLAINT, NEUTRAL, PRAISE = -1, 0, 1
+SENTIMENTS = pa.array(["complaint", "neutral", "praise"])
+# A clause's score is its negativity, plus these shares of the others' in its review and of its
+# column, where cons count as 1 and pros as −1. A share of its neutrality must be exceeded.
+_CONTEXT, _COLUMN, _NEUTRALITY = 0.4, 0.4, 0.25
+_LEAST_COMPLAINT, _LEAST_PRAISE = -0.05, 0.35
+
+
+class Tags(NamedTuple):
+    """Each array has a row for each clause."""
+
+    score: Floats  # above 0 for a complaint, and higher for a clearer one
+    sentiment: Ints
+    themes: Bools  # a column for each theme
+    entries: Bools  # a column for each entry of the lists, true if the clause holds it
+
+
+@dataclass(frozen=True)
+class TaggerHeader(Record):
+    lists: ThemeLists
+    tokenizer: int
+    encoder: EncoderInfo | None  # None if the tagger learned from ratings
+    reads_words: bool  # its features are terms, and not embeddings
+    intercepts: list[float]
+    folds: int = 1
+    auc: float | None = None  # on whole reviews, if it learned from ratings
+    sampled: int | None = None  # the reviews that it learned from, if those are not all
+    hub_unreachable: bool = False
+
+
+@dataclass(frozen=True)
+class Tagger:
+    """Linear scores of a clause: its negativity in each fold, its neutrality, and then its themes.
+
+    A tagger without scores for its themes finds them only by their entries.
+    """
+
+    header: TaggerHeader
+    weights: Floats  # features by scores
+    terms: Hashes  # this and the next have an entry for each feature, and serve only for words
+    scale: Floats
+
+    def save(self, path: Path) -> None:
+        columns = {"weights": self.weights, "terms": self.terms, "scale": self.scale}
+        write_table(path, columns, self.header)
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        table, header = read_with_header(path, TaggerHeader)
+        return cls(header, *(column(table, name) for name in ("weights", "terms", "scale")))
+
+    def scores(self, clauses: Clauses, vectors: Floats | None) -> Floats:
+        """Return a row of scores for each clause. A tagger of words needs no embeddings."""
+        words = self.header.reads_words
+        features = clauses.term_matrix(self.terms, self.scale) if words else vectors
+        assert features is not None
+        return np.asarray(features @ self.weights + self.header.intercepts)
+
+    def negativity_of(self, phrases: list[str]) -> Floats:
+        """Return the negativity of each phrase alone, by the encoder if there is one."""
+        if self.header.encoder:
+            encoder = open_encoder(self.header.encoder, None)
+            weights, intercepts = sentiment_axes(encoder)
+            return np.asarray(embedded(encoder, phrases) @ weights[:, 0] + intercepts[0])
+        number = np.arange(len(phrases))
+        texts = pa.array(phrases, pa.large_string())
+        scores = self.scores(Clauses(texts, number, 0 * number, self.header.tokenizer), None)
+        return np.asarray(scores[:, : self.header.folds].mean(axis=1))
+
+    def tag(self, clauses: Clauses, vectors: Floats | None) -> Tags:
+        scores, folds = self.scores(clauses, vectors), self.header.folds
+        negativity = scores[np.arange(len(clauses)), clauses.folds(folds) if folds > 1 else 0]
+        if self.header.encoder:
+            others = np.bincount(clauses.review, negativity)[clauses.review] - negativity
+            others /= np.maximum(np.bincount(clauses.review)[clauses.review] - 1, 1)
+            # Cons say nothing about the pros beside them, so a column takes the context's place.
+            context = np.where(clauses.column, 0, np.clip(others, -1, 1))
+            negativity = negativity + _CONTEXT * context
+        by_meaning = scores[:, folds + 1 :] > 0
+        return tags_of(clauses, self.header.lists, negativity, scores[:, folds], by_meaning)
+
+
+def tags_of(
+    clauses: Clauses,
+    lists: ThemeLists,
+    negativity: Floats,
+    neutrality: Floats | float = 1.0,
+    by_meaning: Bools | None = None,
+) -> Tags:
+    """Return the tags of clauses that have these scores. A clause of the pros is no complaint."""
+    negativity = negativity + _COLUMN * clauses.column
+    complaint = negativity - _NEUTRALITY * neutrality - _LEAST_COMPLAINT
+    complaint = np.where(clauses.column == PROS, np.minimum(complaint, 0), complaint)
+    praises = (-negativity - _NEUTRALITY * neutrality > _LEAST_PRAISE) & (clauses.column != CONS)
+    sentiment = np.select([complaint > 0, praises], [COMPLAINT, PRAISE], NEUTRAL)
+    entries, themes = find_entries(clauses, lists)
+    if by_meaning is not None and by_meaning.size:
+        themes |= by_meaning
+    themes &= ~np.outer(sentiment == COMPLAINT, np.array(list(map(is_praise, lists)), bool))
+    return Tags(complaint, sentiment, themes, entries)
