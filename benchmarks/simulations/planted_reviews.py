@@ -1,9 +1,11 @@
 """Synthetic hotel reviews with planted themes, and their analysis without a workflow."""
 
+import tempfile
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from reviewfit.themes.sentiment import score_sentences
 
 from reviewfit.config.keys import Dataset
 from reviewfit.config.specs import LabelSpec, PoolSpec, Source, ThemeSpec
@@ -14,7 +16,9 @@ from reviewfit.store import Batches
 from reviewfit.text.dictionary import Dictionary
 from reviewfit.text.tokens import TokenShard, tokenize_rows
 from reviewfit.themes.analysis import analyse_themes
-from reviewfit.themes.reviews import Division, RatedReviews
+from reviewfit.themes.learning import learn_judge, with_themes
+from reviewfit.themes.reviews import Division, ThemeReviews
+from reviewfit.themes.tally import tag_reviews
 
 SUBJECTS = {
     "noise": ["noise", "traffic"],
@@ -92,27 +96,37 @@ def true_change(frame):
     return after - before
 
 
-def rated_reviews(texts, ratings, groups=None):
+def theme_reviews(texts, ratings, groups=None):
+    """Return reviews as a study would read them. Without `ratings`, they are unrated."""
     dataset = Dataset(path="reviews", split={"group": "group"} if groups is not None else {})
-    columns = (
-        None if cells is None else strings(list(cells)) for cells in (texts, ratings, groups)
-    )
+    stars = [3] * len(texts) if ratings is None else ratings
+    columns = (None if cells is None else strings(list(cells)) for cells in (texts, stars, groups))
     shard, dictionary = read_columns(*columns, Source.of(dataset)), Dictionary()
     batches = tokenize_rows(shard.stored.table().to_batches(1500), dictionary, 2)
     table = pa.Table.from_batches(batches)
     tokens = TokenShard(Batches.of(table), dictionary.words, dictionary.keys)
-    labels = LabelSpec([1, 5], neutral="keep")
-    return RatedReviews.of(
-        [shard], [tokens], pool_rows([shard], [tokens], labels, PoolSpec()), labels
-    )
+    labels = LabelSpec([1, 5], unrated=ratings is None)
+    pool = pool_rows([shard], [tokens], labels, PoolSpec())
+    return ThemeReviews.of([shard], [tokens], pool, labels, 2)
+
+
+def tagged(reviews, lists, encoder=None, match="meaning"):
+    """Return the tally of the reviews, and the table of their tags."""
+    judge, sample = learn_judge(reviews, encoder)
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "tags.parquet")
+        tally = tag_reviews(reviews, with_themes(judge, sample, lists, match), sample, path)
+        return tally, pd.read_parquet(path)
 
 
 def analysed(frame, lists=SUBJECTS, by="hotel", date="year", group=None):
+    """Return the findings of the method without an encoder."""
+
     def division(column):
         names, number = np.unique(frame[column].to_numpy(str), return_inverse=True)
         return Division(column, names.tolist(), np.arange(names.size), number, [])
 
-    reviews = rated_reviews(frame.text, frame.rating, frame[group] if group else None)
-    spec = ThemeSpec("hotels", lists, None, 2, True, by, date, "year")
+    reviews = theme_reviews(frame.text, frame.rating, frame[group] if group else None)
+    spec = ThemeSpec("hotels", lists, None, "words", True, by, date, "year")
     divisions = (column and division(column) for column in (by, date))
-    return analyse_themes(spec, lists, reviews, score_sentences(reviews, 0), *divisions)
+    return analyse_themes(spec, reviews, tagged(reviews, lists)[0], *divisions)

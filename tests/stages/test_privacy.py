@@ -41,6 +41,9 @@ def results(reviews, tmp_path_factory):
 def test_no_file_of_a_study_holds_a_contact_detail(results):
     files = [path for path in results.rglob("*") if path.is_file()]
     assert [path for path in files if TRACES.search(path.read_bytes())] == []
+    assert not TRACES.search(
+        " ".join(pd.read_parquet(results / "themes/d-reviews.parquet").clause).encode()
+    )
     assert "write to <mark>{emailaddress}</mark>." in (results / "report.html").read_text()
     terms = set(reviewfit.results(results).best.table().term)
     assert {"emailaddress", "longnumber"} <= terms and not {"7946", "4111", "zelda"} & terms

@@ -1,3 +1,4 @@
+import io
 from dataclasses import replace
 
 import numpy as np
@@ -12,18 +13,19 @@ from planted_reviews import (
     SUBJECTS,
     analysed,
     planted,
-    rated_reviews,
+    theme_reviews,
     true_change,
     true_share,
 )
-from reviewfit.themes.sentiment import score_sentences
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import normalize
 
-from reviewfit.corpus.pool import group_minimum, mix
+from reviewfit.report.page.theme_charts import trend_panels
 from reviewfit.report.prose.themes import theme_notes, theme_paragraphs
+from reviewfit.report.tables.themes import theme_csv
 from reviewfit.themes.drafting import draft_themes
+from reviewfit.themes.learning import learn_judge
 
 
 @pytest.fixture(scope="module")
@@ -50,8 +52,10 @@ def test_planted_themes_and_costs_are_recovered(frame, findings):
 
 
 def test_costs_are_those_of_the_regression_by_definition(frame, findings):
-    negative = frame.text.str.count("awful|dreadful|appalling")
-    unthemed = frame.text.str.count("(lobby|garden|terrace) was (awful|dreadful|appalling)")
+    negative, unthemed = (  # a clause that a review repeats counts once
+        frame.text.str.findall(f"{subject} was (?:awful|dreadful|appalling)").map(set).map(len)
+        for subject in (r"\w+", "(?:lobby|garden|terrace)")
+    )
     rest = [frame[list(SUBJECTS)], pd.get_dummies(frame.hotel), np.log(4 * frame.sentences)]
     for field, control in (("stars", unthemed), ("stars_beyond_usual", negative)):
         expected = np.linalg.lstsq(np.column_stack([*rest, np.log1p(control)]), frame.rating)[0]
@@ -68,19 +72,56 @@ def test_the_bad_segment_and_the_change_are_recovered_and_told(frame, findings):
     share = true_share(frame[frame.hotel == BAD_HOTEL], BAD_THEME)
     assert segments["share_low"][bad] < share < segments["share_high"][bad]
     changed = periods.names.index(CHANGE_YEAR), themes.index(CHANGED_THEME)
-    assert np.argwhere(periods["q"] < 0.05).tolist() == [list(changed)]
-    assert periods["change_low"][changed] < true_change(frame) < periods["change_high"][changed]
+    assert np.argwhere(periods["adjusted_q"] < 0.05).tolist() == [list(changed)]
+    low, high = (periods[f"adjusted_change_{end}"][changed] for end in ("low", "high"))
+    assert low < true_change(frame) < high
     assert f"1 draws more complaints of some theme than chance explains. “{BAD_HOTEL}”" in (
         said(findings)
     )
-    assert f"From {CHANGE_YEAR} on, complaints rose for “{CHANGED_THEME}” (by " in said(findings)
+    assert [t.name for t in findings.themes if t.adjusted_trend.direction] == [CHANGED_THEME]
 
 
-def test_reviews_that_only_grow_shorter_show_no_change():
+def test_reviews_that_only_grow_shorter_get_both_verdicts():
     findings = analysed(planted(0, effects=False))
     assert (findings.periods["share"][0] > 1.3 * findings.periods["share"][-1]).all()
-    assert "Nothing changed clearly from 2021 to 2024" in said(findings)
-    assert "No `hotel` draws more complaints than chance explains (8 compared)." in said(findings)
+    assert "fell from" in said(findings) and "rose" not in said(findings)
+    assert "the same length and `hotel`, they show no clear trend." in said(findings)
+    assert "no clear trend" in [
+        panel.adjusted[0] for panel in trend_panels(findings) if panel.adjusted
+    ]
+    assert not (findings.periods["adjusted_q"] < 0.05).any()
+    assert not (findings.segments["q"] < 0.05).any()
+
+
+def two_years(frame, size, earlier, later, padding=""):
+    """Return the findings and the last row, for so many complaints of the lift in each year."""
+    frame = frame[: 2 * size].assign(year=np.repeat(["2023", "2024"], size))
+    complains = np.tile(np.arange(size), 2) < np.repeat([earlier, later], size)
+    frame.loc[complains, "text"] += f" The lift was awful.{padding}"
+    frame.loc[complains, "rating"] = 1
+    findings = analysed(frame, {"lift": ["lift"]}, by=None)
+    return findings, pd.read_csv(io.StringIO(theme_csv(findings, "-periods"))).iloc[-1]
+
+
+def test_a_jump_is_worse_even_if_it_makes_the_reviews_longer(frame):
+    findings, row = two_years(frame, 400, 0, 80, " We saw " + "a door and " * 60)
+    assert (row.verdict, row.change) == ("worse", pytest.approx(0.2)) and row.q < 1e-10
+    assert row.adjusted_verdict != "worse"
+    assert "“lift” rose from 0% in 2023 to 20% in 2024. Among reviews of the same" in said(findings)
+
+
+def test_a_share_that_doubles_is_never_called_unchanged(frame):
+    findings, row = two_years(frame, 45, 7, 15)
+    assert row.q > 0.05 and row.verdict == "maybe_worse"
+    assert "from 16% in 2023 to 33% in 2024, but that could still be chance" in said(findings)
+    assert two_years(frame, 400, 60, 64)[1].verdict == "no_change"
+
+
+def test_a_trend_is_drawn_only_with_two_periods_and_never_at_nan(frame):
+    for years in (["2024"] * 300, ["2023"] * 290 + ["2024"] * 10):
+        assert trend_panels(analysed(frame[:300].assign(year=years))) == []
+    dots = [dot for panel in trend_panels(analysed(frame[:300])) for dot in panel.dots]
+    assert dots and np.isfinite([(dot.x, dot.y, *dot.interval) for dot in dots]).all()
 
 
 def test_passages_are_real_complaints(frame, findings):
@@ -88,7 +129,8 @@ def test_passages_are_real_complaints(frame, findings):
         assert len({quote.text for quote in theme.quotes}) == 3
         for quote in theme.quotes:
             holders = frame[frame.text.str.contains(quote.text, regex=False)]
-            assert quote.words in theme.words and quote.text.endswith(("ful.", "appalling."))
+            assert quote.text.split()[1] in theme.words
+            assert quote.text.endswith(("ful.", "appalling."))
             assert quote.label in set(holders.rating)
 
 
@@ -97,41 +139,43 @@ def test_the_order_of_the_rows_changes_nothing(frame, findings):
         assert one.stars == pytest.approx(other.stars) and one.quotes == other.quotes
 
 
-def test_sentences_are_judged_as_by_scikit_learn_without_their_own_fold(frame):
+def negativity(reviews):
+    judge, sample = learn_judge(reviews, None)
+    clauses = sample.clauses
+    return judge.scores(clauses, None)[np.arange(len(clauses)), clauses.folds(5)], clauses
+
+
+def test_without_an_encoder_clauses_are_judged_as_by_scikit_learn(frame):
     frame = frame[:1000]
-    reviews = rated_reviews(frame.text, frame.rating)
+    reviews = replace(theme_reviews(frame.text, frame.rating), copies=np.arange(1000))
+    scores, clauses = negativity(reviews)
+    texts = pd.Series(clauses.texts.to_pylist())
 
     def terms(text):
-        sentences = [sentence.lower().split() for sentence in text.split(".")]
+        words = [clause.lower().split() for clause in text.split(".")]
         return [
-            " ".join(words[at : at + n])
-            for words in sentences
-            for n in (1, 2)
-            for at in range(len(words) - n + 1)
+            " ".join(w[at : at + n]) for w in words for n in (1, 2) for at in range(len(w) - n + 1)
         ]
 
-    counter = CountVectorizer(analyzer=terms, min_df=5).fit(frame.text)
-    idf = 1 + np.log(len(frame) / (counter.transform(frame.text) > 0).sum(axis=0).A1)
+    uses = CountVectorizer(analyzer=terms).fit(texts)
+    counts = uses.transform(texts).sum(axis=0).A1
+    idf = (counts >= 5) * (1 + np.log1p(len(texts) / counts))
 
     def values(texts):
-        counts = counter.transform(texts).astype(float)
-        counts.data = 1 + np.log(counts.data)
-        return normalize(counts.multiply(idf))
+        return normalize((uses.transform(texts) > 0).multiply(idf))
 
-    held = mix(group_minimum(reviews.key, reviews.copies), 0) % np.uint64(5) == 2
-    model = LogisticRegression(C=1 / (2 * 5e-6 * (~held).sum()), tol=1e-8, max_iter=2000)
-    model.fit(values(frame.text[~held]), frame.rating[~held] > 3)
-    sentences = [part for text in frame.text[held] for part in text.split(".")[:-1]]
-    judged = score_sentences(reviews, 0).log_odds[held.repeat(frame.sentences)]
-    assert judged == pytest.approx(model.decision_function(values(sentences)), abs=0.15)
+    held = clauses.folds(5) == 2
+    trains = np.setdiff1d(frame.index, clauses.review[held])
+    model = LogisticRegression(C=1 / 0.2, class_weight="balanced", tol=1e-8, max_iter=2000)
+    model.fit(values(frame.text[trains]), frame.rating[trains] <= 3)
+    assert scores[held] == pytest.approx(model.decision_function(values(texts[held])), abs=0.02)
 
 
-def test_a_reviews_rating_does_not_reach_its_own_sentences(frame):
-    reviews = rated_reviews(frame.text[:500], frame.rating[:500])
+def test_a_reviews_rating_does_not_reach_its_own_clauses(frame):
+    reviews = theme_reviews(frame.text[:500], frame.rating[:500])
     flipped = replace(reviews, y=np.r_[1.0 if reviews.y[0] > 3 else 5.0, reviews.y[1:]])
-    before, after = (score_sentences(rated, 0).log_odds for rated in (reviews, flipped))
-    count = frame.sentences[0]
-    assert before[:count] == pytest.approx(after[:count], abs=1e-5)
+    (before, clauses), (after, _) = map(negativity, (reviews, flipped))
+    assert before[clauses.review == 0] == pytest.approx(after[clauses.review == 0], abs=1e-5)
     assert np.abs(before - after).max() > 0.01
 
 
@@ -141,7 +185,7 @@ def test_doubtful_themes_columns_and_dates_get_notes(frame):
     findings = analysed(frame, lists | {"ghosts": ["ghost*"]}, by="id", date="once")
     for note in (
         "The theme “ghosts” matches nothing: no review holds `ghost*`.",
-        "Of the theme “noise”, no review holds `lowd*`.",
+        "In the theme “noise”, no review holds `lowd*`.",
         "The themes “din” and “noise” overlap: 100%",
         "The cost of “same” cannot be told from other themes",
         "`id` is nearly unique: it has 1,500 values in 1,500 reviews.",
@@ -152,43 +196,19 @@ def test_doubtful_themes_columns_and_dates_get_notes(frame):
     assert findings.themes[0].stars.high < 0 and np.isnan(findings.themes[3].stars).all()
 
 
-def test_lopsided_ratings_are_doubted_in_the_first_paragraph(frame):
-    few = frame[:1200].assign(
-        text=frame.text.str.replace("lovely|superb|splendid", "x", regex=True)
-    )
-    for rating, doubt in ((4, "many complaints are missed"), (2, "a mere mention often counts")):
-        findings = analysed(few.assign(rating=np.where(few.index < 3, 6 - rating, rating)))
-        assert doubt in " ".join(theme_paragraphs(findings)[0])
+def test_the_rougher_method_is_named_in_the_first_paragraph(frame, findings):
+    assert "the rougher method" in " ".join(theme_paragraphs(findings)[0])
+    assert "learned little" not in said(findings)
+    shuffled = frame[:600].assign(rating=frame.rating[600:1200].to_numpy())
+    assert "learned little" in " ".join(theme_paragraphs(analysed(shuffled))[0])
 
 
-def drafted(texts, ratings):
-    reviews = rated_reviews(texts, ratings)
-    return draft_themes(reviews, score_sentences(reviews, 0), 2)
-
-
-def test_a_draft_has_the_subjects_and_no_feeling(frame):
-    lists = drafted(frame.text.str.replace(" was ", " was very "), frame.rating)
-    subjects = {word for words in SUBJECTS.values() for word in words}
-    assert len(lists) == 10
-    assert {w for words in lists.values() for w in words} == subjects | {
-        "lobby",
-        "garden",
-        "terrace",
-    }
-
-
-@pytest.mark.parametrize(
-    ("sentence", "subject", "entry"),
-    [
-        ("Das {} war {}", "Frühstück", "frühstück"),
-        ("Notre {} était {}", "lit", "lit"),
-        ("L'{} est {}", "accueil", "accueil"),
-        ("La {} no era {}", "cama", "cama"),
-        ("Il {} è {}", "letto", "letto"),
-        ("{}太{}", "送餐", "送餐"),
-        ("{}이 {}", "연출", "연출*"),
-    ],
-)
-def test_each_language_has_its_frame(sentence, subject, entry):
-    texts = [sentence.format(subject, f"{'ab'[n % 2]} x{n}") for n in range(200)]
-    assert list(drafted(texts, [1, 5] * 100).values()) == [[entry]]
+def test_a_draft_without_an_encoder_has_the_subjects_and_no_feeling(frame):
+    texts = frame.text.str.replace("dreadful|appalling", "awful", regex=True)
+    texts = texts.str.replace("lovely|superb|splendid", "great", regex=True)
+    judge, sample = learn_judge(theme_reviews(texts, frame.rating), None)
+    lists = draft_themes(sample, judge)
+    subjects = {"lobby", "garden", "terrace"}.union(*SUBJECTS.values())
+    complaints = [words for name, words in lists.items() if not name.endswith("(praise)")]
+    assert 6 <= len(complaints) <= 10 and len(lists) == len(complaints) + 3
+    assert all(len(words) == 1 and words[0] in subjects for words in lists.values())

@@ -16,6 +16,7 @@ from studies import (
     write_config,
     write_reviews,
 )
+from themes.checks import assert_predict_repeats_the_study
 
 import reviewfit
 from reviewfit.cli.main import main
@@ -80,6 +81,21 @@ def test_the_tables_count_every_review(frame, folder):
     assert list(themes.stars_lost_per_100) == pytest.approx(sorted(lost, reverse=True))
 
 
+def test_every_count_is_a_count_of_the_file_of_tags(frame, folder):
+    tags = pd.read_parquet(folder / "results/themes/d-reviews.parquet")
+    assert list(tags) == ["id", "theme", "sentiment", "clause"] and not tags.duplicated().any()
+    assert all(
+        clause in frame.text[id - 1] for id, clause in zip(tags.id, tags.clause, strict=True)
+    )
+    other = tags[tags.theme == "(other)"]
+    assert set(other.sentiment) == {"complaint"} and other.clause.str.contains("lobby").any()
+    for theme in reviewfit.results(folder / "results").themes.itertuples():
+        rows = tags[tags.theme == theme.theme]
+        reviews = rows.groupby("sentiment").id.nunique()
+        assert (theme.complaints, theme.praise_share) == (reviews.complaint, reviews.praise / 2000)
+        assert theme.mention_share == rows.id.nunique() / 2000
+
+
 def test_segments_and_periods_have_their_shares_and_verdicts(frame, folder):
     study = reviewfit.results(folder / "results")
     by = study.themes_by[study.themes_by.theme == BAD_THEME].set_index("segment")
@@ -93,6 +109,7 @@ def test_segments_and_periods_have_their_shares_and_verdicts(frame, folder):
     closing = " ".join((folder / "results/summary.txt").read_text().split())
     assert "leave out reviews with no readable `date`: 3." in closing
     assert "A cost is an association" in closing
+    assert "the rougher method" in closing and "hub could not be reached" in closing
 
 
 def test_editing_the_lists_judges_and_fits_nothing_again(copy):
@@ -164,10 +181,14 @@ def test_the_options_of_a_file_become_its_config(folder, tmp_path, monkeypatch):
     keys = read_config(tmp_path / "config.yaml")["datasets"]["r"]
     assert [keys["themes"], keys["by"], keys["date"]] == ["auto", "hotel", "date"]
     assert main(["run", str(folder / "r.csv"), "--themes", "-j1", "--until", "draft"]) == 0
-    assert ["carpet"] in read_themes(tmp_path / "results/themes/r.yaml").values()
+    assert read_themes(tmp_path / "results/themes/r.yaml")
 
 
-def test_predict_names_the_themes_of_negative_sentences(folder, tmp_path, monkeypatch):
+def test_predict_gives_the_studys_tags(folder, tmp_path):
+    assert_predict_repeats_the_study(folder, folder / "t.yaml", tmp_path / "s.csv")
+
+
+def test_without_a_tagger_or_the_hub_predict_judges_with_its_model(folder, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     texts = {
         "The coffee was lovely. The carpet was awful. The noise was awful.": "noise; cleanliness",
@@ -176,7 +197,15 @@ def test_predict_names_the_themes_of_negative_sentences(folder, tmp_path, monkey
     }
     pd.DataFrame({"text": list(texts)}).to_csv("new.csv", index=False)
     reviewfit.results(folder / "results").best.save("m.arrow")
-    words = ["m.arrow", "new.csv", "--reasons", "--themes", str(folder / "t.yaml"), "-o", "s.csv"]
+    words = [
+        "m.arrow",
+        "new.csv",
+        "--reasons",
+        "--themes",
+        shutil.copy(folder / "t.yaml", tmp_path),
+        "-o",
+        "s.csv",
+    ]
     assert main(["predict", *words]) == 0
     scored = pd.read_csv("s.csv", keep_default_na=False)
     assert list(scored.themes) == list(texts.values())
@@ -198,14 +227,14 @@ def test_a_joined_table_gives_the_segments_and_its_own_order_of_dates(frame, tmp
     assert set(periods.period) == {f"{year}-01" for year in frame.year}
 
 
-def test_a_language_without_a_frame_keeps_its_report_and_can_fill_the_draft(tmp_path):
-    rows = [(1 + n % 2 * 4, f"номер {('шумный', 'тихий')[n % 2]} x{n}", n % 3) for n in range(240)]
+def test_an_empty_draft_keeps_its_report_and_can_be_filled(tmp_path):
+    rows = [(1 + n % 2 * 4, f"{('bad', 'good')[n % 2]} x{n}", n % 3) for n in range(240)]
     write_reviews(tmp_path / "r.csv", rows, ("rating", "text", "hotel"))
     write_config(tmp_path, config_of(themes="auto", by="hotel"))
     assert "No themes could be drafted" in snakemake_here(tmp_path)
-    assert "A draft needs remarks such as" in (tmp_path / "results/report.html").read_text()
+    assert "List the themes yourself" in (tmp_path / "results/report.html").read_text()
     assert reviewfit.results(tmp_path / "results").themes_by.empty
     with (tmp_path / "results/themes/d.yaml").open("a", encoding="utf-8") as draft:
-        draft.write("шум: [шум*]\n")
+        draft.write("шум: [bad]\n")
     snakemake_here(tmp_path)
     assert list(reviewfit.results(tmp_path / "results").themes.complaint_share) == [0.5]

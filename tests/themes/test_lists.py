@@ -1,10 +1,11 @@
+import pyarrow as pa
 import pytest
-from planted_reviews import rated_reviews
 
 from reviewfit.config.grid import read_study
 from reviewfit.config.theme_lists import draft_text, is_edited, read_themes
 from reviewfit.errors import UserError
-from reviewfit.themes.matching import ThemeMatcher
+from reviewfit.themes.clauses import Clauses
+from reviewfit.themes.matching import find_entries
 
 TEXTS = [
     "NOISY street, thin walls.",
@@ -14,6 +15,13 @@ TEXTS = [
     "annoying",
     "thin",
 ]
+
+CLAUSES = Clauses.of(
+    pa.table(
+        {"text": TEXTS, **dict.fromkeys(("pros", "cons"), [None] * 6), "counted": [False] * 6}
+    ),
+    2,
+)
 
 
 @pytest.mark.parametrize(
@@ -33,17 +41,20 @@ TEXTS = [
         ("annoying thin", []),
     ],
 )
-def test_an_entry_is_cut_like_a_review_and_stays_within_a_sentence(entry, holders):
-    reviews = rated_reviews(TEXTS, [1, 5] * 3)
-    (sentences,) = reviews.sentences()
-    matcher = ThemeMatcher({"other": ["soup"], "tested": [entry]}, reviews.words, 2)
-    matches = matcher.find(sentences.tokens, sentences.offsets)
-    assert sorted(sentences.review[matches.sentence[matches.theme == 1]]) == holders
+def test_an_entry_is_cut_like_a_review_and_stays_within_a_clause(entry, holders):
+    themes = find_entries(CLAUSES, {"other": ["soup"], "tested": [entry]})[1]
+    assert list(CLAUSES.review[themes[:, 1]]) == holders
 
 
 def test_an_entry_without_a_word_is_refused():
     with pytest.raises(UserError, match=r"`price` lists `\$\$\$`, which holds no word"):
-        ThemeMatcher({"price": ["$$$"]}, rated_reviews(TEXTS, [1, 5] * 3).words, 2)
+        find_entries(CLAUSES, {"price": ["$$$"]})
+
+
+def test_an_empty_list_stands_for_the_themes_name(tmp_path):
+    (tmp_path / "t.yaml").write_text("soup:\nwalls (praise): []\n")
+    themes = find_entries(CLAUSES, read_themes(tmp_path / "t.yaml"))[1]
+    assert [list(CLAUSES.review[held]) for held in themes.T] == [[1], [0, 1]]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -58,8 +69,8 @@ def test_a_file_of_themes_is_read_as_it_is_written(tmp_path, encoding):
     ("text", "cause"),
     [
         ("", "must hold a line for each theme"),
-        ("noise: []", "`noise` must be a list of words"),
-        ("noise:", "`noise` must be a list of words"),
+        ("noise: [[loud]]", "`noise` must be a list of words"),
+        ("(other): [x]", "kept for complaints that belong to no theme"),
         ("noise: [no*se]", "only at the end or the start"),
         ("noise: ['*']", "only at the end or the start"),
         ("room: [*zimmer]", "begins with `\\*` in quotes"),
@@ -80,6 +91,9 @@ def test_a_bad_file_of_themes_names_its_fault(tmp_path, text, cause):
         ({"themes": "auto", "date": "d", "period": "week"}, "one of year, quarter, month"),
         ({"themes": ["noise"]}, "must be `auto`, a YAML file, or a mapping"),
         ({"themes": {}}, "at least one theme"),
+        ({"themes": "auto", "match": "sound"}, "one of meaning, words"),
+        ({"unrated": True, "label": "stars"}, "cannot go with `label`"),
+        ({"unrated": True}, "are `unrated`, so remove its `experiments`"),
     ],
 )
 def test_bad_keys_are_refused(keys, cause):

@@ -2,7 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import optimize, stats
+from themes_simulation import rare_cost_coverage
 
+from reviewfit.themes.costs import estimate_costs
 from reviewfit.themes.periods import compare_periods
 from reviewfit.themes.proportions import (
     DesignEffect,
@@ -12,8 +14,9 @@ from reviewfit.themes.proportions import (
     p_values,
     q_values,
 )
+from reviewfit.themes.reviews import Division
 from reviewfit.themes.segments import compare_segments
-from reviewfit.themes.tally import estimate_costs
+from reviewfit.themes.trends import find_trends
 
 SIZE = 3000
 ALONE, ONE_LEVEL = np.arange(SIZE), np.zeros(SIZE, int)
@@ -34,7 +37,8 @@ def test_costs_are_least_squares_with_a_cluster_robust_interval(random):
     expected = np.linalg.lstsq(design, y)[0]
     scores = pd.DataFrame(design * (y - design @ expected)[:, None]).groupby(groups).sum()
     bread = np.linalg.inv(design.T @ design)
-    errors = np.sqrt(np.diag(bread @ (scores.T @ scores).to_numpy() @ bread))
+    unseen = 2 * (np.diag(bread) * np.ptp(y) / 2) ** 2  # two more reviews, at the scale's ends
+    errors = np.sqrt(np.diag(bread @ (scores.T @ scores).to_numpy() @ bread) + unseen)
 
     value, low, high = estimate_costs(y, complaints, controls, segment, Groupings(groups)).T
     assert value == pytest.approx(expected[:3])
@@ -133,7 +137,7 @@ def test_adjusted_shares_are_those_of_a_complementary_log_log_model(random):
     weights = optimize.minimize(loss, np.zeros(8), tol=1e-9).x
     rates = (np.exp(design(np.full(SIZE, number)) @ weights) for number in range(3))
     expected = [np.mean(1 - np.exp(-rate)) for rate in rates]
-    assert shares.adjusted_share[:, 0] == pytest.approx(expected, rel=1e-3)
+    assert shares.share[:, 0] == pytest.approx(expected, rel=1e-3)
     assert shares.change[1:, 0] == pytest.approx(np.diff(expected), abs=1e-4)
     assert np.isnan(shares.q[0, 0]) and shares.q[2, 0] < 0.05 < shares.q[1, 0]
 
@@ -150,7 +154,8 @@ def test_a_small_period_is_passed_over(random):
     complaints = random.random((SIZE, 1)) < 0.1 + 0.1 * period[:, None]
     shares = compare_periods(complaints, period, ONE_LEVEL, ONE_LEVEL, SEPARATE)
     assert np.isnan(shares.q[:2]).all()
-    assert shares.change[2] == pytest.approx(shares.share[2] - shares.share[0], abs=1e-5)
+    first, last = (complaints[period == number].mean() for number in (0, 2))
+    assert shares.change[2] == pytest.approx(last - first, abs=1e-5)
 
 
 def test_a_large_change_is_found_across_a_few_groups(random):
@@ -183,3 +188,44 @@ def test_segments_of_unlike_lengths_get_mantel_and_haenszels_p(random):
 def test_segments_that_fix_the_rating_leave_no_cost(random):
     complaints, y = random.random((SIZE, 2)) < 0.2, 0.1 * (ALONE % 5)
     assert np.isnan(estimate_costs(y, complaints, np.ones((SIZE, 1)), ALONE % 5, SEPARATE)).all()
+
+
+@pytest.mark.parametrize("complaints", [5, 10])
+def test_the_interval_of_a_rare_and_severe_cost_covers(complaints):
+    assert rare_cost_coverage(complaints, 600) >= 0.93
+
+
+def trend_of(percentages, size):
+    """Return the trend of years that have exactly these shares of complaints."""
+    period = np.repeat(np.arange(len(percentages)), size)
+    complaints = (
+        np.tile(np.arange(size), len(percentages)) < np.take(percentages, period) * size / 100
+    )
+    years = np.arange(len(percentages))
+    division = Division("date", [str(2000 + year) for year in years], years, period, [])
+    controls = 0 * period, 0 * period, Groupings(np.arange(period.size))
+    return find_trends(complaints[:, None], division, *controls)[0]
+
+
+@pytest.mark.parametrize("size", [100, 300, 5000])
+def test_a_theme_that_has_fallen_for_years_is_never_called_rising(size):
+    trend = trend_of([2, 2, 3, 3, 4, 5, 19, 17, 15, 13, 11, 9], size)
+    assert trend.direction == ("falling" if size > 100 else "")
+    if trend.direction:
+        assert trend.start >= "2006" and (trend.end, trend.last) == ("2011", pytest.approx(0.09))
+
+
+def test_a_trend_is_cochran_and_armitages_test():
+    percentages, size = [10, 14, 18], 200
+    complains = (np.arange(size) < np.c_[percentages] * size / 100).ravel()
+    z = stats.pearsonr(np.repeat(range(3), size), complains).statistic * np.sqrt(3 * size)
+    corrected = z * (1 - 0.5 / (0.08 * size))
+    trend = trend_of(percentages, size)  # two runs are tested: the last two years, and all three
+    assert trend.q == pytest.approx(4 * stats.norm.sf(corrected), rel=0.02)
+    assert (trend.start, trend.change) == ("2000", pytest.approx(0.08))
+
+
+def test_small_periods_are_joined_for_a_trend():
+    trend = trend_of([0] * 7 + [50] * 6, 10)
+    assert (trend.direction, trend.end) == ("rising", "2010 to 2012")
+    assert np.isnan(trend_of([10, 90], 20).q) and np.isnan(trend_of([10], 500).q)

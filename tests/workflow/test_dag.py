@@ -162,7 +162,7 @@ def test_the_specs_hold_every_key_so_that_no_two_points_share_a_fit(tmp_path):
 
     (tmp_path / "r.csv").write_text("x")
     assert {*POINT, *WITH_ENCODER, "dataset"} == set(GridPoint.keys())
-    assert {*DATASET, "split", "generated", *THEME_KEYS} == set(Dataset.keys())
+    assert {*DATASET, "split", "generated", "unrated", *THEME_KEYS} == set(Dataset.keys())
     assert {*SPLIT, "date_order"} == set(SplitKeys.keys())
     digests = [fit(), fit(seed=1), fit(metric="auc")]
     digests += [fit(point=[item]) for item in POINT.items()]

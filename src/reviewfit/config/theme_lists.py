@@ -30,6 +30,11 @@ def is_praise(theme: str) -> bool:
     return theme.endswith(PRAISE_SUFFIX)
 
 
+def is_example(entry: str) -> bool:
+    """Return True for an example sentence, which is not meant to occur word for word."""
+    return len(entry.split()) > 2
+
+
 def entries_of(lists: ThemeLists) -> list[tuple[int, str]]:
     """Return every entry with its theme's number. A name stands in for an empty list."""
     return [

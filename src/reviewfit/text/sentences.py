@@ -17,14 +17,13 @@ _BREAK = regex.compile(
     )""",
     regex.VERBOSE,
 )
-_PAUSE = re.compile(r"[,;:](?!\d)|\.{2,}|[،؛–—•|]|\s-+\s|--+")
+_PAUSE = re.compile(r"[,;:](?!\d)|\.\.+|[،؛–—•|]|-(?:-+|(?<=\s-)\s)")
 # A clause also ends before these words. The English "nothing but" and "anything but" are idioms.
 _CONJUNCTION = re.compile(
-    r"""(?<!thing)\s(?=(?:but|however|although|whereas|except|and\ (?:the|our|my|their)
-        |aber|jedoch|allerdings|obwohl|mais|cependant|pero|aunque|però|porém|maar|но|ale|ama)\s)
-    |(?=但|不过|可是|就是)|(?<=지만|는데|けど)""",
-    re.IGNORECASE | re.VERBOSE,
+    r" (?<!thing )(?=(?i:but|however|although|whereas|except|and (?:the|our|my|their)"
+    r"|aber|jedoch|allerdings|obwohl|mais|cependant|pero|aunque|però|porém|maar|но|ale|ama)\s)"
 )
+_UNSPACED_CONJUNCTION = re.compile(r"(?=但|不过|可是|就是)|(?<=지만|는데|けど)")
 # Two words, or three characters of a script whose words are short or have no spaces between them.
 _CAN_STAND_ALONE = re.compile(r"\w[^\w\s]*+\s\W*+\w|[\u0e00-\u0eff\u3040-\u9fff\uac00-\ud7af]{3}")
 _PIECE = re.compile(r"(?s).{1,300}(?:\s|\Z)|.{300}")  # for a text without punctuation
@@ -39,10 +38,10 @@ def clauses_of(text: str) -> list[str]:
     """Return the parts of the text's sentences that lie between pauses and words such as "but"."""
     clauses = []
     for sentence in sentences_of(text):
-        pauses = [match.end() for match in _PAUSE.finditer(sentence)]
-        turns = [match.end() for match in _CONJUNCTION.finditer(sentence)]
+        patterns = _PAUSE, _CONJUNCTION, *[_UNSPACED_CONJUNCTION] * (not sentence.isascii())
+        cuts = [match.end() for pattern in patterns for match in pattern.finditer(sentence)]
         starts, previous = [0], 0
-        for cut in sorted(pauses + turns):
+        for cut in sorted(cuts):
             # A single word, such as "Sadly," joins the clause after it.
             if starts[-1] < previous or _CAN_STAND_ALONE.search(sentence, previous, cut):
                 starts.append(cut)

@@ -12,9 +12,10 @@ from reviewfit.encoder.embedding import Encoder
 
 _LISTS = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
 PAIRS, NEUTRAL, VAGUE = (re.split(r" \| |\n", _LISTS[key]) for key in ("pairs", "neutral", "vague"))
-FILLER, OTHER_FILLER, VERDICTS, NEGATIONS, THIS = (
-    _LISTS[key].split() for key in ("filler", "other_filler", "verdicts", "negations", "this")
+FILLER, OTHER_FILLER, ADJECTIVES, NEGATIONS, THIS = (
+    _LISTS[key].split() for key in ("filler", "other_filler", "adjectives", "negations", "this")
 )
+VERDICTS = ADJECTIVES + _LISTS["verdicts"].split()
 
 
 def embedded(encoder: Encoder, texts: Iterable[str], threads: int = 1) -> Floats:

@@ -15,7 +15,7 @@ from reviewfit.arrays import Bools, Floats, Ints
 from reviewfit.config.encoders import ENGLISH, TOPICAL
 from reviewfit.config.theme_lists import PRAISE_SUFFIX, ThemeLists
 from reviewfit.encoder.embedding import Encoder, identify_if_reachable, open_encoder
-from reviewfit.themes.anchors import VAGUE, VERDICTS, embedded, unit
+from reviewfit.themes.anchors import NEUTRAL, PAIRS, VAGUE, VERDICTS, embedded, unit
 from reviewfit.themes.naming import candidate_names
 from reviewfit.themes.sample import ClauseSample
 from reviewfit.themes.tagger import COMPLAINT, PRAISE, Tagger
@@ -29,6 +29,10 @@ _SYNONYMS = 0.45  # two clusters become one if their centres have a higher cosin
 # A word is listed if the cluster has this share of its uses, and its centre has this cosine to it.
 _OWNED, _NEAR = 0.45, 0.33
 _VAGUE = 0.48  # a cluster is dropped if its centre has a higher cosine to a general verdict
+_VAGUE_CLAUSE = 0.5  # the same for a single clause
+_SAME_NAME = 0.65  # two themes become one if their names have a higher cosine
+_WEAKEST = 0.4  # the least weight of a further theme, relative to the third
+_LEAN = 0.3  # a theme has its full weight if its scaled ratings are this far from the mean
 _CLEAR = 0.7  # a phrase of this negativity clearly states a fault
 
 
@@ -36,6 +40,7 @@ class _Theme(NamedTuple):
     weight: float
     name: str
     entries: list[str]
+    name_recurs: bool
 
 
 def draft_themes(sample: ClauseSample, judge: Tagger, threads: int = 1) -> ThemeLists:
@@ -48,16 +53,32 @@ def draft_themes(sample: ClauseSample, judge: Tagger, threads: int = 1) -> Theme
     vocabulary = Vocabulary.of(sample.clauses, tags.sentiment != 0, topical, threads)
     mean_sentiment = np.bincount(review, tags.sentiment)[review] / np.bincount(review)[review]
     mood = (mean_sentiment + sample.leaning) / 2
+    is_vague = _is_vague(sample, judge)
     draft: ThemeLists = {}
     for sign, most in _MOST_THEMES.items():
         # A complaint counts for more in an unhappy review. In a happy one, it may retell a story.
         weights = (1 + sign * mood) ** 1.5 * np.clip(-sign * tags.score, 0.1, 1)
         selected = tags.sentiment == sign
-        drafter = _Drafter(sample, judge, vocabulary, topical, threads, sign, selected, weights)
-        for _, name, entries in drafter.themes()[:most]:
+        drafter = _Drafter(
+            sample, judge, vocabulary, topical, threads, sign, selected, weights, is_vague
+        )
+        themes = drafter.themes()[:most]
+        least = _WEAKEST * min((theme.weight for theme in themes[:3]), default=0)
+        further = [t for t in themes[FEWEST_THEMES:] if t.weight >= least and t.name_recurs]
+        for _, name, entries, _ in themes[:FEWEST_THEMES] + further:
             name += PRAISE_SUFFIX * (sign == PRAISE)
-            draft[name] = draft.get(name, []) + entries
+            draft[name] = list(dict.fromkeys(draft.get(name, []) + entries))
     return draft
+
+
+def _is_vague(sample: ClauseSample, judge: Tagger) -> Bools:
+    """Mark the clauses that resemble a general verdict, such as "never again"."""
+    if not judge.header.encoder:
+        return np.zeros(len(sample.clauses), bool)
+    anchors = embedded(open_encoder(judge.header.encoder, None), VAGUE + PAIRS + NEUTRAL)
+    centre = anchors.mean(axis=0)
+    cosines = unit(sample.vectors - centre) @ unit(anchors[: len(VAGUE)] - centre).T
+    return np.asarray(cosines.max(axis=1) > _VAGUE_CLAUSE)
 
 
 @dataclass(frozen=True)
@@ -72,11 +93,13 @@ class _Drafter:
     sign: int
     selected: Bools
     weights: Floats
+    is_vague: Bools  # these clauses form no cluster, but count for a theme whose words they hold
 
     def themes(self) -> list[_Theme]:
         """Return the themes, the weightiest first."""
         holds = self.vocabulary.holds
-        rows = np.flatnonzero(self.selected & (holds @ (self.selected @ holds > 1) > 0))
+        has_subject = holds @ (self.selected @ holds > 1) > 0
+        rows = np.flatnonzero(self.selected & has_subject & ~self.is_vague)
         rows = rows[np.argsort(-self.weights[rows], kind="stable")[:_MOST_CLAUSES]]
         if rows.size < _FEWEST_REVIEWS:
             return []
@@ -88,23 +111,44 @@ class _Drafter:
         if self.topical:
             vague = unit(embedded(self.topical, VERDICTS + VAGUE) - mean)
         whole = self.sample.vectors[rows] - self.sample.vectors[rows].mean(axis=0)
-        themes = []
+        themes, leaning = [], self.sample.leaning
         for members in _cluster(vectors, unit(whole)):
             centre, counts = unit(members @ vectors), members @ holds[rows]
             nearness = self.vocabulary.vectors @ centre
             words = np.flatnonzero((counts >= _OWNED * uses) & (uses > 1) & (nearness > _NEAR))
             words = words[np.argsort(-(counts * nearness)[words], kind="stable")][:_MOST_ENTRIES]
-            holders = rows[members & (holds[rows][:, words].sum(axis=1) > 0)]
+            holders = np.r_[rows[members], np.flatnonzero(self.selected & self.is_vague)]
+            holders = holders[holds[holders][:, words].sum(axis=1) > 0]
             first = np.unique(self.sample.clauses.review[holders], return_index=True)[1]
             if first.size >= _FEWEST_REVIEWS and (vague @ centre).max() < _VAGUE:
                 entries = [self.vocabulary.words[word] for word in words]
                 focus = np.average([self._typicality[e] for e in entries], weights=counts[words])
-                coherence = np.sqrt(focus * holders.size / members.sum())
-                weight = self.weights[holders[first]].sum() * coherence
+                coherence = np.sqrt(focus * min(holders.size / members.sum(), 1))
+                # A real problem goes with ratings below the usual ones.
+                lean = self.sign * (leaning[rows[members]].mean() - leaning.mean()) / _LEAN
+                weight = self.weights[holders[first]].sum() * coherence * np.clip(lean, 0.4, 1)
                 themes.append((weight, entries, rows[members], centre))
         themes.sort(key=lambda theme: -theme[0])
         named = [self._named(*theme, mean) for theme in themes[: 2 * _MOST_THEMES[self.sign]]]
-        return sorted(named, reverse=True)
+        # A name such as "flight", in reviews of an airline, says nothing.
+        general = self.vocabulary.common | self.vocabulary.items
+        return self._without_synonyms(
+            sorted((t for t in named if t.name not in general), reverse=True)
+        )
+
+    def _without_synonyms(self, themes: list[_Theme]) -> list[_Theme]:
+        """Join each theme to the first one whose name means the same."""
+        if not (self.topical and themes):
+            return themes
+        names = unit(embedded(self.topical, [theme.name for theme in themes]))
+        are_same = names @ names.T > _SAME_NAME
+        kept: dict[int, _Theme] = {}
+        for number, theme in enumerate(themes):
+            if (same := next((n for n in kept if are_same[n, number]), None)) is None:
+                kept[number] = theme
+            else:
+                kept[same].entries.extend(theme.entries)
+        return list(kept.values())
 
     def _embed(self, texts: list[list[str]]) -> Floats:
         """Return a vector for the subject of each text. Without an encoder, it marks the words."""
@@ -137,7 +181,7 @@ class _Drafter:
         best = int(scores.argmax())
         # A cluster with no recurring fault is more often a subject of conversation than a problem.
         evidence = (0.5 + strength[best]) * np.sqrt(min(counts[best], 3) * typical[best])
-        return _Theme(weight * evidence, phrases[best], entries)
+        return _Theme(weight * evidence, phrases[best], entries, counts[best] > 1)
 
 
 def _cluster(vectors: Floats, whole: Floats) -> list[Bools]:

@@ -12,7 +12,7 @@ import numpy as np
 
 from reviewfit.arrays import Bools, Floats, Hashes, Ints
 from reviewfit.config.choices import Match
-from reviewfit.config.theme_lists import ThemeLists, entries_of
+from reviewfit.config.theme_lists import PRAISE_SUFFIX, ThemeLists, entries_of, is_example
 from reviewfit.corpus.pool import mix
 from reviewfit.encoder.embedding import (
     Encoder,
@@ -39,10 +39,10 @@ if TYPE_CHECKING:
 FOLDS = 5
 _LANGUAGE_SAMPLE = 500
 # Each penalty multiplies half the squared norm of the weights, and is added to the summed loss.
-_RATINGS_PENALTY, _IMITATION_PENALTY, _THEME_PENALTY = 0.1, 0.5, 1.5
-_LOG_ODDS_PER_UNIT = 2  # scales log odds to the encoder's negativity
+_RATINGS_PENALTY, _IMITATION_PENALTY, _THEME_PENALTY = 0.2, 0.5, 1.5
 _RARE_ENTRY = 3  # an entry that fewer clauses hold is also looked up by its meaning
-_SIMILAR = 0.45  # the least cosine between such an entry and a clause of its theme
+# The least cosines between a clause of a theme and such an entry, or the theme's name.
+_LIKE_WORD, _LIKE_EXAMPLE, _LIKE_NAME = 0.45, 0.25, 0.18
 _MOST_WEIGHT = 50  # of one clause of a rare theme, relative to a clause outside it
 
 
@@ -107,7 +107,6 @@ def judge_by_ratings(clauses: Clauses, negative: Bools, family: Ints) -> Tagger:
         trains = ~np.isin(family, family[fold == number])
         model[:] = _fit_balanced(matrix[trains], negative[trains], _RATINGS_PENALTY)
         scores[fold == number] = matrix[fold == number] @ model[:-1] + model[-1]
-    models /= _LOG_ODDS_PER_UNIT
     models[FOLDS, -1] = 1  # every clause has the same neutrality
     auc = Scored(negative * 1.0, scores, 0.5, True, None).metrics().get("auc")
     header = TaggerHeader({}, clauses.tokenizer, None, True, list(models[:, -1]), FOLDS, auc)
@@ -132,7 +131,8 @@ def _theme_scores(
 ) -> tuple[Floats, Floats]:
     """Return weights and intercepts that give each theme's log odds from an embedding.
 
-    A theme's examples are the clauses that hold an entry, or that resemble a rare entry.
+    A theme's examples are the clauses that hold an entry, or that resemble a rare entry. If
+    the list has no words, the clauses that resemble the theme's name are examples too.
     """
     _, distinct = np.unique(sample.clauses.texts.to_numpy(False), return_index=True)
     entries, examples = (held[distinct] for held in find_entries(sample.clauses, lists))
@@ -147,10 +147,18 @@ def _theme_scores(
     features = (vectors - centre) @ projection
     spread = np.sqrt(np.square(features).sum(axis=1).mean())
     directions = unit(features[: distinct.size])
+
+    def resembles(text: str, least: float) -> Bools:
+        return directions @ unit((embedded(encoder, [text])[0] - typical) @ projection) > least
+
     for (theme, entry), holders in zip(entries_of(lists), entries.sum(axis=0), strict=True):
         if holders < _RARE_ENTRY and "*" not in entry:
-            query = unit((embedded(encoder, [entry])[0] - typical) @ projection)
-            examples[:, theme] |= directions @ query > _SIMILAR
+            examples[:, theme] |= resembles(
+                entry, _LIKE_EXAMPLE if is_example(entry) else _LIKE_WORD
+            )
+    for theme, (name, listed) in enumerate(lists.items()):
+        if all(map(is_example, listed)):
+            examples[:, theme] |= resembles(name.removesuffix(PRAISE_SUFFIX), _LIKE_NAME)
     labels = np.pad(examples, ((0, len(background)), (0, 0))).T
     models = np.array([_fit_balanced(features / spread, y, _THEME_PENALTY) for y in labels])
     weights = projection @ models[:, :-1].T / spread

@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reviewfit.themes.anchors import NEGATIONS, VERDICTS
+from reviewfit.themes.anchors import ADJECTIVES, NEGATIONS
 from reviewfit.themes.vocabulary import FUNCTION_WORDS, Vocabulary, is_word, words_in
 
 _MOST_CANDIDATES, _LONGEST, _FARTHEST = 60, 4, 4
 # Two words can name both a subject and its fault. A specific fault is better than a verdict.
-_MERIT_OF_SIZE, _COST_OF_VERDICT = {2: 1.1, 3: 0.7}, 0.5
+_MERIT_OF_SIZE, _COST_OF_VERDICT, _COST_OF_NEGATION = {2: 1.1, 3: 0.7}, 0.5, 0.4
+_COST_OF_HALF_A_COMPOUND = 0.8  # such as "poor customer", for "poor customer service"
 
 
 class Candidate(NamedTuple):
@@ -34,6 +35,9 @@ def candidate_names(
             words = (frozenset(words_in(phrase)) - FUNCTION_WORDS) | ({*phrase} & {*NEGATIONS})
             spellings[words][tuple(phrase)] += 100 if is_adjacent else 1
             reviews[words].add(review)
+    singles = Counter(token for _, tokens in clauses for token in tokens)
+    pairs = Counter(pair for _, tokens in clauses for pair in pairwise(tokens))
+    second_half = {a: b for (a, b), count in pairs.items() if count >= max(4, 0.7 * singles[a])}
     candidates = []
     for words, counts in spellings.items():
         uses, is_negated = len(reviews[words]), not words.isdisjoint(NEGATIONS)
@@ -41,8 +45,11 @@ def candidate_names(
             # Other reviews that use the phrase's rarest word count by half.
             rarest = min(len(reviews[frozenset([word])]) for word in words)
             support = uses if is_negated else max(uses, (uses + rarest) / 2)
-            form = _MERIT_OF_SIZE.get(len(words), 0) - _COST_OF_VERDICT * len(words & {*VERDICTS})
+            form = _MERIT_OF_SIZE.get(len(words), 0) - _COST_OF_VERDICT * len(words & {*ADJECTIVES})
             spelling = max(sorted(counts), key=counts.__getitem__)
+            form -= _COST_OF_NEGATION * (is_negated and "too" not in words)
+            halves = {second_half.get(word, word) for word in words} - FUNCTION_WORDS
+            form -= _COST_OF_HALF_A_COMPOUND * (not halves <= words)
             candidates.append(Candidate(list(spelling), words, support, form))
     candidates.sort(key=lambda name: (-np.log(name.support) - name.form, name.tokens))
     return candidates[:_MOST_CANDIDATES]
@@ -52,7 +59,7 @@ def _phrases(tokens: list[str], vocabulary: Vocabulary) -> Iterator[tuple[list[s
     """Yield a clause's runs of usable words with True, and pairs of nearby ones with False."""
     usable = [
         is_word(token)
-        and (token not in vocabulary.ignored or token in VERDICTS or token in vocabulary.items)
+        and (token not in vocabulary.ignored or token in ADJECTIVES or token in vocabulary.items)
         for token in tokens
     ]
     for start, token in enumerate(tokens):

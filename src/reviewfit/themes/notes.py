@@ -7,7 +7,7 @@ import numpy as np
 
 from reviewfit.arrays import Bools, Floats
 from reviewfit.config.choices import Period
-from reviewfit.config.theme_lists import entries_of, is_praise
+from reviewfit.config.theme_lists import entries_of, is_example, is_praise
 from reviewfit.themes.costs import FEWEST_COMPLAINTS
 from reviewfit.themes.findings import Breakdown
 from reviewfit.themes.proportions import FEWEST_REVIEWS, Groupings, effective_number
@@ -96,12 +96,11 @@ def _list_and_cost_notes(
     number: int, name: str, tally: Tally, stars: Floats | None
 ) -> Iterator[str]:
     entries = zip(entries_of(tally.tagger.lists), tally.matched, strict=True)
-    absent = [f"`{entry}`" for (theme, entry), held in entries if theme == number and not held]
+    absent = [entry for (theme, entry), held in entries if theme == number and not held]
     if not tally.mentions[:, number].any():
-        yield f"The theme “{name}” matches nothing: no review holds {', '.join(absent)}."
+        yield f"The theme “{name}” matches nothing: no review holds `{'`, `'.join(absent)}`."
         return
-    # A name or an example sentence is not meant to occur word for word.
-    if tally.tagger.lists[name] and (words := [e for e in absent if len(e.split()) < 3]):
+    if tally.tagger.lists[name] and (words := [f"`{e}`" for e in absent if not is_example(e)]):
         yield f"In the theme “{name}”, no review holds {', '.join(words)}."
     if stars is None or is_praise(name):
         return

@@ -175,7 +175,7 @@ def _variance_inflation(
     padded = np.pad(contrasts, ((0, size - periods), (0, 0)))
     variances = (padded * np.linalg.solve(information, padded)).sum(axis=0)
     without_controls = (1 / (sum_by(period, risk) + 1e-6)) @ contrasts**2
-    return np.asarray(np.maximum(variances / without_controls, 1))
+    return np.asarray(np.maximum(ratio(variances, without_controls), 1))
 
 
 def _sides(

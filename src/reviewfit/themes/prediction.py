@@ -76,7 +76,7 @@ class ThemeColumn:
             vectors = embedded(self.encoder, texts, ALL_THREADS) if self.encoder else None
             return self.tagger.tag(clauses, vectors)
         model, assessed = self.model, self.model.assess(clauses.texts)
-        low, high = (-2, 2) if model.log_odds else model.rating_scale
+        low, high = (-1, 1) if model.log_odds else model.rating_scale
         negativity = (low + high - 2 * assessed.scores) / (high - low)
         return tags_of(clauses, self.lists, negativity * assessed.is_known)
 

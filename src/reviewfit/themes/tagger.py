@@ -88,12 +88,10 @@ class Tagger:
     def tag(self, clauses: Clauses, vectors: Floats | None) -> Tags:
         scores, folds = self.scores(clauses, vectors), self.header.folds
         negativity = scores[np.arange(len(clauses)), clauses.folds(folds) if folds > 1 else 0]
-        if self.header.encoder:
-            others = np.bincount(clauses.review, negativity)[clauses.review] - negativity
-            others /= np.maximum(np.bincount(clauses.review)[clauses.review] - 1, 1)
-            # Cons say nothing about the pros beside them, so a column takes the context's place.
-            context = np.where(clauses.column, 0, np.clip(others, -1, 1))
-            negativity = negativity + _CONTEXT * context
+        others = np.bincount(clauses.review, negativity)[clauses.review] - negativity
+        others /= np.maximum(np.bincount(clauses.review)[clauses.review] - 1, 1)
+        # Cons say nothing about the pros beside them, so a column takes the context's place.
+        negativity = negativity + _CONTEXT * np.where(clauses.column, 0, np.clip(others, -1, 1))
         by_meaning = scores[:, folds + 1 :] > 0
         return tags_of(clauses, self.header.lists, negativity, scores[:, folds], by_meaning)
 

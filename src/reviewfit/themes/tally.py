@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from reviewfit.arrays import Bools, Floats, Ints
-from reviewfit.config.theme_lists import OTHER, is_praise
+from reviewfit.config.theme_lists import OTHER, ThemeLists, entries_of, is_praise
 from reviewfit.corpus.pool import mix
 from reviewfit.files import atomic
 from reviewfit.progress import Progress, silent
@@ -24,7 +24,7 @@ from reviewfit.themes.tagger import COMPLAINT, PRAISE, SENTIMENTS, Tagger, Tagge
 _REVIEWS_AT_ONCE = 5000
 _CANDIDATES = 40  # the most clauses that a theme keeps from each batch, to quote from
 _QUOTABLE_BYTES = 25, 200
-_CLEAR = 0.5  # the least score of a clear complaint
+_CLEAREST = 2  # a higher score makes a clause no better to quote
 
 
 class _Candidate(NamedTuple):
@@ -79,10 +79,8 @@ def tag_reviews(
             for total, counted in zip(counts, (np.s_[:], is_negative, is_other), strict=True):
                 np.add.at(total, review[counted], 1)
             matched.append(tags.entries.any(axis=0))
-            for number, name in enumerate(lists):
-                sign = PRAISE if is_praise(name) else COMPLAINT
-                chosen = np.flatnonzero(tags.themes[:, number] & (tags.sentiment == sign))
-                candidates[number] += _quotable(reviews, review, clauses, tags, chosen)
+            for number, of_theme in enumerate(candidates):
+                of_theme += _quotable(reviews, review, clauses, tags, lists, number)
     by_theme = (table[:, :-1] for table in (mentions, complaints, praise))
     quotes = list(map(_best_quotes, candidates))
     return Tally(tagger.header, np.any(matched, axis=0), quotes, *chain(by_theme, counts))
@@ -104,21 +102,26 @@ def _batches(
 
 
 def _quotable(
-    reviews: ThemeReviews, review: Ints, clauses: Clauses, tags: Tags, chosen: Ints
+    reviews: ThemeReviews, review: Ints, clauses: Clauses, tags: Tags, lists: ThemeLists, theme: int
 ) -> list[_Candidate]:
-    """Return the best of the `chosen` clauses to quote. Ties are broken at random.
+    """Return a theme's best clauses to quote. Chance decides between similar ones.
 
     In order of importance, a good one agrees with its review's rating, holds a listed word, has
     a readable length, is clear, and has only one theme.
     """
-    review, sign, texts = review[chosen], tags.sentiment[chosen], clauses.texts.take(chosen)
+    sign = PRAISE if is_praise(list(lists)[theme]) else COMPLAINT
+    chosen = np.flatnonzero(tags.themes[:, theme] & (tags.sentiment == sign))
+    review, texts = review[chosen], clauses.texts.take(chosen)
     size = np.asarray(pc.binary_length(texts))
     rank = mix(reviews.key[review], 3) / 2.0**64 + (tags.themes[chosen].sum(axis=1) > 1)
-    rank += 2 * (-sign * tags.score[chosen] < _CLEAR) + 4 * (size.clip(*_QUOTABLE_BYTES) != size)
-    rank += 8 * ~tags.entries[chosen].any(axis=1)
-    rank -= 16 * sign * np.sign(reviews.y[review] - sum(reviews.account.scale) / 2)
-    order, family = np.argsort(rank, kind="stable"), reviews.copies[review]
-    best = order[np.sort(np.unique(family[order], return_index=True)[1])[:_CANDIDATES]]
+    rank -= 2 * np.minimum(-sign * tags.score[chosen], _CLEAREST)
+    rank += 8 * (size.clip(*_QUOTABLE_BYTES) != size)
+    rank -= 16 * tags.entries[chosen][:, [t == theme for t, _ in entries_of(lists)]].any(axis=1)
+    rank -= 32 * sign * np.sign(reviews.y[review] - sum(reviews.account.scale) / 2)
+    best, family = np.argsort(rank, kind="stable"), reviews.copies[review]
+    for repeated in (family, np.asarray(texts.dictionary_encode().indices)):
+        best = best[np.sort(np.unique(repeated[best], return_index=True)[1])]
+    best = best[:_CANDIDATES]
     quotes = map(Quote, texts.take(best).to_pylist(), reviews.y[review[best]].tolist())
     return list(map(_Candidate, rank[best], quotes, family[best]))
 

@@ -108,7 +108,7 @@ def _item_words(tokens: list[list[str]]) -> set[str]:
     """Return the words that often follow "this", and their plurals."""
     counts = Counter(token for clause in tokens for token in clause)
     pointed = Counter(b for clause in tokens for a, b in pairwise(clause) if a in anchors.THIS)
-    least = max(5, 0.025 * pointed.total())
+    least = max(5, 0.015 * pointed.total())
     items = {word for word, count in pointed.items() if count >= max(least, 0.1 * counts[word])}
     return {form for word in items - FUNCTION_WORDS for form in (word, f"{word}s", f"{word}ing")}
 
