@@ -124,11 +124,21 @@ def test_the_study_gives_the_same_numbers_and_lambdas(study, rerun):
     assert_same_summary(now, before)
 
 
-def test_themes_keep_their_numbers(study, rerun):
-    for name in ("themes", "themes_by", "themes_periods"):
-        before, now = (getattr(reviewfit.results(own), name) for own in (study / "results", rerun))
+def test_themes_keep_their_rows_and_mentions(study, rerun):
+    """Release 2.0.0 judges clauses where 1.1.0 judged sentences, so the complaints differ.
+
+    Offline, a theme still takes only its listed words, and so the mentions must be the same.
+    """
+    unchanged = {
+        "themes": ["theme", "words", "mention_share"],
+        "themes_by": ["segment", "theme", "reviews"],
+        "themes_periods": ["period", "theme", "reviews", "compared_with"],
+    }
+    for name, columns in unchanged.items():
+        tables = (getattr(reviewfit.results(own), name) for own in (study / "results", rerun))
+        before, now = (t[columns].sort_values(columns, ignore_index=True) for t in tables)
         assert before.empty == (study.parent == FIRST)
-        pd.testing.assert_frame_equal(now[list(before)], before, rtol=1e-4)
+        pd.testing.assert_frame_equal(now, before, rtol=1e-4)
 
 
 def test_every_file_is_still_written(study, rerun):

@@ -132,7 +132,7 @@ def test_spellings_of_one_value_are_one_point():
         ({"dataset": {"text": []}}, "`datasets.sample.text` is .*at least one entry"),
         ({"dataset": {"format": "CSV"}}, "`datasets.sample.format` is .*Did you mean `csv`"),
         ({"experiment": {"stem": "portr"}}, "one of none, .*Did you mean `porter`"),
-        ({"experiments": {}}, "at `experiments`: it needs at least one entry"),
+        ({"experiments": {}}, "needs `experiments`, or a dataset with `themes`"),
         ({"outptu": "x"}, "Did you mean `output`"),
         ({"experiments": {"../up": {}}}, "cannot name a file"),
     ],

@@ -203,7 +203,7 @@ def package(tmp_path_factory):
         ("errors.py", r'\A"""', '# A comment\n"""Another docstring. ', ""),
         ("solvers/solve.py", r"raise UserError\(\s*", 'raise UserError("Sorry. " ', ""),
         ("report/page/templates/page.css", r"\Z", "p {}", "study"),
-        ("solvers/exact.py", r"\Z", "EDITED = True", "fit outputs study"),
+        ("solvers/exact.py", r"\Z", "EDITED = True", "fit"),
         ("io/headings.toml", r"\Z", "# edited", "corpus features encoder fit themes outputs study"),
     ],
 )

@@ -19,7 +19,7 @@ from reviewfit.themes.anchors import NEUTRAL, PAIRS, VAGUE, VERDICTS, embedded, 
 from reviewfit.themes.naming import candidate_names
 from reviewfit.themes.sample import ClauseSample
 from reviewfit.themes.tagger import COMPLAINT, PRAISE, Tagger
-from reviewfit.themes.vocabulary import Vocabulary, joined, words_in
+from reviewfit.themes.vocabulary import ThemeWords, joined, words_in
 
 FEWEST_THEMES = 6
 _MOST_THEMES = {COMPLAINT: 10, PRAISE: 3}
@@ -50,7 +50,7 @@ def draft_themes(sample: ClauseSample, judge: Tagger, threads: int = 1) -> Theme
         info = identify_if_reachable(TOPICAL.name, info.tokenizer) or info
     topical = open_encoder(info, None) if info else None
     tags, review = judge.tag(sample.clauses, sample.vectors), sample.clauses.review
-    vocabulary = Vocabulary.of(sample.clauses, tags.sentiment != 0, topical, threads)
+    vocabulary = ThemeWords.of(sample.clauses, tags.sentiment != 0, topical, threads)
     mean_sentiment = np.bincount(review, tags.sentiment)[review] / np.bincount(review)[review]
     mood = (mean_sentiment + sample.leaning) / 2
     is_vague = _is_vague(sample, judge)
@@ -87,7 +87,7 @@ class _Drafter:
 
     sample: ClauseSample
     judge: Tagger
-    vocabulary: Vocabulary
+    vocabulary: ThemeWords
     topical: Encoder | None  # it groups words by their subject
     threads: int
     sign: int

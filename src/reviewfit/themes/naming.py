@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from reviewfit.themes.anchors import ADJECTIVES, NEGATIONS
-from reviewfit.themes.vocabulary import FUNCTION_WORDS, Vocabulary, is_word, words_in
+from reviewfit.themes.vocabulary import FUNCTION_WORDS, ThemeWords, is_word, words_in
 
 _MOST_CANDIDATES, _LONGEST, _FARTHEST = 60, 4, 4
 # Two words can name both a subject and its fault. A specific fault is better than a verdict.
@@ -16,7 +16,7 @@ _MERIT_OF_SIZE, _COST_OF_VERDICT, _COST_OF_NEGATION = {2: 1.1, 3: 0.7}, 0.5, 0.4
 _COST_OF_HALF_A_COMPOUND = 0.8  # such as "poor customer", for "poor customer service"
 
 
-class Candidate(NamedTuple):
+class NameCandidate(NamedTuple):
     tokens: list[str]
     words: frozenset[str]
     support: float  # about the number of reviews that use it
@@ -24,8 +24,8 @@ class Candidate(NamedTuple):
 
 
 def candidate_names(
-    clauses: list[tuple[int, list[str]]], keywords: list[str], vocabulary: Vocabulary
-) -> list[Candidate]:
+    clauses: list[tuple[int, list[str]]], keywords: list[str], vocabulary: ThemeWords
+) -> list[NameCandidate]:
     """Return the most frequent phrases with a keyword. A clause is its review and its tokens."""
     # Phrases with the same words, such as "slow service" and "service slow", are counted together.
     spellings = defaultdict[frozenset[str], Counter[tuple[str, ...]]](Counter)
@@ -50,12 +50,12 @@ def candidate_names(
             form -= _COST_OF_NEGATION * (is_negated and "too" not in words)
             halves = {second_half.get(word, word) for word in words} - FUNCTION_WORDS
             form -= _COST_OF_HALF_A_COMPOUND * (not halves <= words)
-            candidates.append(Candidate(list(spelling), words, support, form))
+            candidates.append(NameCandidate(list(spelling), words, support, form))
     candidates.sort(key=lambda name: (-np.log(name.support) - name.form, name.tokens))
     return candidates[:_MOST_CANDIDATES]
 
 
-def _phrases(tokens: list[str], vocabulary: Vocabulary) -> Iterator[tuple[list[str], bool]]:
+def _phrases(tokens: list[str], vocabulary: ThemeWords) -> Iterator[tuple[list[str], bool]]:
     """Yield a clause's runs of usable words with True, and pairs of nearby ones with False."""
     usable = [
         is_word(token)

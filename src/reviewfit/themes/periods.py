@@ -32,7 +32,9 @@ class PeriodShares(NamedTuple):
     share: Floats  # if the period had the lengths and segments of all periods together
     low: Floats
     high: Floats
-    effective_reviews: Floats  # the number of independent reviews that would be as precise
+    effective_reviews: (
+        Floats  # how many independent reviews would give as precise a trend
+    )
     change: Floats
     change_low: Floats
     change_high: Floats
@@ -82,10 +84,12 @@ def _theme_shares(
     period_exposure, share = sum_by(period, exposure), counts / reviews
     risk = _probability(exposure * (level @ period_exposure / period_exposure.sum()))
     period_risk, identity = sum_by(period, risk), np.eye(reviews.size)
-    # Contrast each period with the previous one, and then with the mean of all periods.
-    contrasts = np.c_[np.diff(identity), identity - (period_risk / period_risk.sum())[:, None]]
+    # Contrast each period with the previous one, then with the mean of all, and last take a slope.
+    from_mean = identity - (period_risk / period_risk.sum())[:, None]
+    slope = period_risk * (np.arange(reviews.size) @ from_mean)
+    contrasts = np.c_[np.diff(identity), from_mean, slope]
     inflation = _variance_inflation(risk, period, strata, segment, contrasts)
-    step_inflation, level_inflation = np.split(inflation, [reviews.size - 1])
+    step_inflation, level_inflation, slope_inflation = np.split(inflation, [reviews.size - 1, -1])
     steps = _PeriodContrasts(ratio(np.ones(reviews.size), period_risk))
     effects = proportions.design_effects(complains, risk, period, groupings, steps)
 
@@ -101,8 +105,8 @@ def _theme_shares(
         return [np.abs(adjusted_share(scale[span] * _rate(end)) - adjusted[span]) for end in ends]
 
     adjusted, widest = adjusted_share(level), proportions.widest_effect(effects)
-    level_effect = np.r_[widest[0], widest] * level_inflation
-    below, above = margins(np.s_[:], level_effect)
+    effect = np.r_[widest[0], widest]
+    below, above = margins(np.s_[:], effect * level_inflation)
     earlier_below, earlier_above = margins(np.s_[:-1], widest * step_inflation)
     later_below, later_above = margins(np.s_[1:], widest * step_inflation)
     change = np.diff(adjusted)
@@ -112,7 +116,8 @@ def _theme_shares(
     p = proportions.p_values(later, earlier, [effect.times(step_inflation) for effect in effects])
 
     shown = (below + above < _WIDEST_INTERVAL) & (period_exposure > 0)
-    levels = [adjusted, adjusted - below, adjusted + above, reviews / level_effect]
+    effective = period_risk / risk.mean() / effect / np.maximum(level_inflation, slope_inflation)
+    levels = [adjusted, adjusted - below, adjusted + above, effective]
     shares = np.where(shown, levels, np.nan)
     changes = np.where(shown[1:] & shown[:-1], [change, low, high, p], np.nan)
     return PeriodShares(*shares, *np.pad(changes, ((0, 0), (1, 0)), constant_values=np.nan))

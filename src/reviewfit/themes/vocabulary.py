@@ -48,7 +48,7 @@ def words_in(tokens: list[str]) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Vocabulary:
+class ThemeWords:
     """The recurring words, without filler words, verdicts, names and the reviewed item's words."""
 
     words: list[str]
