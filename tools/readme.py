@@ -19,8 +19,8 @@ from random import Random
 
 # What would make a command differ from that of someone who has just cloned the project.
 UNSET = ("CORES", "VENV", "PYTHON", "PYTHONPATH", "MAKEFLAGS", "VIRTUAL_ENV", "PYTEST_ADDOPTS")
-PRAISE, BLAME = ("wonderful", "gripping", "never dull"), ("slow", "dull", "tedious")
-ASPECTS, REVIEWS = ("plot", "prose", "ending"), 600
+PRAISE, REVIEWS = ("wonderful", "gripping", "never dull"), 600
+FAULTS = {"plot": "slow", "prose": "tedious", "ending": "abrupt", "cover": "ugly", "font": "tiny"}
 
 
 def write_reviews(folder):
@@ -28,8 +28,11 @@ def write_reviews(folder):
     books = Random(1).sample(range(REVIEWS), REVIEWS)  # in order, they would give away the stars
     for number, book in enumerate(books):
         stars = 1 + number % 5
-        words = [random.choice(PRAISE if random.random() < stars / 6 else BLAME) for _ in range(5)]
-        rows.append((stars, f"Book {book}. The {ASPECTS[number % 3]} is {', '.join(words)}."))
+        opinions = [
+            f"The {aspect} is {random.choice(PRAISE) if random.random() < stars / 6 else fault}."
+            for aspect, fault in random.sample(list(FAULTS.items()), 4)
+        ]
+        rows.append((stars, " ".join([f"Book {book}.", *opinions])))
     new = [("text",), ("It is wonderful and gripping.",), ("It is slow and tedious.",)]
     for name, own in (("reviews.csv", rows), ("new.csv", new)):
         with (folder / name).open("w", newline="") as file:
@@ -64,8 +67,10 @@ def check_inspect(folder, printed):
 
 def check_run(folder, printed):
     check_study(folder, printed, "reviews", 6)  # with the real encoder
-    themes = records(folder / "results/themes/reviews.csv")
-    assert {row["theme"] for row in themes} == set(ASPECTS)
+    themes = [row for row in records(folder / "results/themes/reviews.csv") if row["stars"]]
+    assert {frozenset(row["theme"].split()) for row in themes} == set(
+        map(frozenset, FAULTS.items())
+    )
     assert all(float(row["stars"]) < 0 for row in themes)
     (folder / "MODEL").symlink_to(re.search(r"^Model: (.*)", printed, re.MULTILINE)[1])
 

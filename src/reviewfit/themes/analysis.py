@@ -90,6 +90,7 @@ def analyse_themes(
         notes=table_notes,
         themes=themes,
         segments=by_segment,
+        others=int(np.count_nonzero(tally.negative_of_no_theme)),
         controlled=controlled,
         periods=by_period,
     )

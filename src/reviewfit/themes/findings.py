@@ -129,6 +129,7 @@ class ThemeFindings(Record):
     notes: list[str] = field(default_factory=list)  # about the segments and periods
     themes: list[Theme] = field(default_factory=list)  # in the order of the lists
     segments: Breakdown | None = None
+    others: int = 0  # the reviews with a complaint that belongs to no theme
     controlled: bool = False  # whether costs and changes are adjusted for the segments
     periods: Breakdown | None = None
 

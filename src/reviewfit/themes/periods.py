@@ -32,9 +32,7 @@ class PeriodShares(NamedTuple):
     share: Floats  # if the period had the lengths and segments of all periods together
     low: Floats
     high: Floats
-    effective_reviews: (
-        Floats  # how many independent reviews would give as precise a trend
-    )
+    effective_reviews: Floats  # how many independent reviews would give as precise a trend
     change: Floats
     change_low: Floats
     change_high: Floats

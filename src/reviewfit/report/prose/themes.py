@@ -62,28 +62,32 @@ def theme_paragraphs(findings: ThemeFindings) -> list[list[str]]:
     if not findings.themes:
         return [findings.doubts]
     if not any(theme.complaints for theme in findings.themes):
-        return [["No complaint of any theme was found.", *findings.doubts]]
-    return [[*_complaints(findings), *findings.doubts], _segments(findings), _over_time(findings)]
+        others = f"No theme has a complaint, and {findings.others:,} reviews have other complaints."
+        return [[*_praise(findings), others, *findings.doubts]]
+    opening = [*_praise(findings), *_complaints(findings), *findings.doubts]
+    return [opening, _segments(findings), _over_time(findings)]
+
+
+def _praise(findings: ThemeFindings) -> list[str]:
+    often = max(_MIN_PRAISE_SHARE, _MIN_PRAISE_REVIEWS / findings.reviews)
+    praised = [theme for theme in findings.themes if theme.is_praise] or findings.themes
+    praised = [t for t in praised if t.praise_share >= max(often, t.complaint_share.value / 2)]
+    praised = sorted(praised, key=lambda theme: -theme.praise_share)[:_MAX_NAMED]
+    return [f"People often praise {_names(praised)}."] if praised else []
 
 
 def _complaints(findings: ThemeFindings) -> list[str]:
-    by_cost = list(costliest_first(findings).values())
-    often = max(_MIN_PRAISE_SHARE, _MIN_PRAISE_REVIEWS / findings.reviews)
-    praised = [theme for theme in findings.themes if theme.is_praise] or by_cost
-    praised = [t for t in praised if t.praise_share >= max(often, t.complaint_share.value / 2)]
-    praised = sorted(praised, key=lambda theme: -theme.praise_share)[:_MAX_NAMED]
-    sentences = [f"People often praise {_names(praised)}."] if praised else []
+    by_cost = costliest_first(findings).values()
     if not (costly := [theme for theme in by_cost if theme.has_clear_cost][:_MAX_NAMED]):
         common = sorted(by_cost, key=lambda theme: -theme.complaints)[:_MAX_NAMED]
         shares = [
             f"{_names([t])} ({percent(t.complaint_share.value)})" for t in common if t.complaints
         ]
         unclear = ["No theme's complaints go with a clearly lower rating."] * findings.is_rated
-        return [*sentences, f"Most often, reviews complain of {join_words(shares)}.", *unclear]
+        return [f"Most often, reviews complain of {join_words(shares)}.", *unclear]
     first = costly[0]
     lead = "complaints that cost most are" if costly[1:] else "one costly complaint is"
     return [
-        *sentences,
         f"The {lead} about {_names(costly)}.",
         f"{percent(first.complaint_share.value)} of the reviews complain of {_names([first])}, "
         f"which goes with {first.stars_lost_per_100:.1f} {cost_unit(findings)} lost in every 100 "

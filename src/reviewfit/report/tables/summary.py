@@ -140,13 +140,13 @@ def _themes_text(findings: ThemeFindings, folder: str) -> str:
     table = costs_table(findings)
     rows = [[printable(cell, _MAX_CELL_WIDTH) for cell in row] for row in table.rows]
     sentences = [
-        *[theme_sentences.ASSOCIATION] * findings.is_rated,
+        *[theme_sentences.ASSOCIATION] * bool(rows and findings.is_rated),
         *(" ".join(part) for part in theme_sentences.theme_paragraphs(findings) if part),
         *(f"Note: {note}" for note in theme_sentences.theme_notes(findings)),
         *theme_sentences.source_sentence(findings),
         f"The tagged clauses are in `{folder}/themes/{findings.dataset}-reviews.parquet`.",
     ]
-    lines = [plain_text(replace(table, rows=rows)), *map(note_lines, sentences)]
+    lines = [*[plain_text(replace(table, rows=rows))] * bool(rows), *map(note_lines, sentences)]
     return "\n".join([f"== {table.title} ==", *lines])
 
 

@@ -103,8 +103,6 @@ def starter_config(
         encoder = validated(
             GridPoint, {"dataset": name, "encoder": encoder}, "", "the options"
         ).encoder
-    elif list(locations) == [SAMPLE]:  # it is a quick demonstration, and works offline
-        encoder = NO_ENCODER
     if keys.keys() & {"by", "date", "match", "unrated"}:
         keys = {"themes": AUTO, **keys}
     dataset = validated(Dataset, {"path": list(locations), **keys}, "", "the options")
@@ -129,6 +127,8 @@ def starter_config(
     )
     if dataset.unrated:
         return fill(note="", settings="", models="\nexperiments: {}  # a model needs ratings\n")
+    if encoder is None and list(locations) == [SAMPLE]:  # it is a quick demonstration
+        encoder = NO_ENCODER
     choice = choose_encoder(preview, share, encoder, download)
     is_small = preview.is_complete and preview.rows <= INNER_FOLDS_UP_TO
     # Out-of-fold scores also spare the encoder from reading validation rows.
