@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
@@ -49,13 +49,6 @@ class TokenShard:
         return cls(tokens, entries["word"], entries["key"].to_numpy())
 
 
-class _TokenSlice(NamedTuple):
-    tokens: Ints
-    sizes: Ints  # the number of tokens in each text
-    lengths: Ints
-    keys: Hashes
-
-
 def tokenize(
     texts: pa.LargeStringArray,
     dictionary: Dictionary,
@@ -72,9 +65,7 @@ def tokenize(
         else _tokenize_prose(texts[first:last], dictionary, tokenizer)
         for first, last in pairwise([0, *cuts, len(texts)])
     ]
-    tokens, sizes, lengths, keys = (np.concatenate(arrays) for arrays in zip(*slices, strict=True))
-    offsets = np.concatenate([[0], np.cumsum(sizes)])
-    return pa.record_batch([ragged(tokens, offsets), lengths, keys], schema=TOKENS)
+    return pa.concat_batches(slices)
 
 
 def tokenize_rows(
@@ -113,7 +104,7 @@ def character_spans(text: str, tokenizer: int = NEWEST_TOKENIZER) -> list[tuple[
 
 def _tokenize_prose(
     texts: pa.LargeStringArray, dictionary: Dictionary, tokenizer: int
-) -> _TokenSlice:
+) -> pa.RecordBatch:
     to_fold = needs_folding(*string_bytes(texts), tokenizer)
     if to_fold.any():
         replacements = [folded(text, tokenizer) for text in texts.filter(to_fold).to_pylist()]
@@ -121,11 +112,11 @@ def _tokenize_prose(
     spans = find_tokens(*string_bytes(texts), tokenizer)
     tokens, keys = dictionary.numbers(spans.data, spans.starts, spans.stops)
     tokens |= np.left_shift(spans.flags, _NUMBER_BITS, dtype=np.uint32)
-    sizes = np.diff(spans.offsets)
-    return _TokenSlice(tokens, sizes, sizes, _text_keys(keys, spans.offsets))
+    lengths, text_keys = np.diff(spans.offsets), _text_keys(keys, spans.offsets)
+    return pa.record_batch([ragged(tokens, spans.offsets), lengths, text_keys], schema=TOKENS)
 
 
-def _tokenize_counted(texts: pa.LargeStringArray, dictionary: Dictionary) -> _TokenSlice:
+def _tokenize_counted(texts: pa.LargeStringArray, dictionary: Dictionary) -> pa.RecordBatch:
     """Repeat each term `count` times. Terms with `_` are bigrams, and do not add to the length."""
     rows = [
         [pair.rpartition(":") for pair in re.findall("[^ \t]+", text)] for text in texts.to_pylist()
@@ -133,12 +124,11 @@ def _tokenize_counted(texts: pa.LargeStringArray, dictionary: Dictionary) -> _To
     terms = pa.array([term for row in rows for term, _, _ in row], pa.large_string())
     counts = np.array([int(count) for row in rows for _, _, count in row], np.int64)
     numbers, keys = dictionary.numbers_of(terms)
-    sizes = [sum(int(count) for _, _, count in row) for row in rows]
+    offsets = np.cumsum([0, *(sum(int(count) for _, _, count in row) for row in rows)])
     lengths = [sum(int(count) for term, _, count in row if "_" not in term) for row in rows]
-    keys = _text_keys(np.repeat(keys, counts), np.cumsum([0, *sizes]))
-    return _TokenSlice(
-        np.repeat(numbers | NEW_SENTENCE, counts), np.array(sizes), np.array(lengths), keys
-    )
+    text_keys = _text_keys(np.repeat(keys, counts), offsets)
+    tokens = np.repeat(numbers | NEW_SENTENCE, counts)
+    return pa.record_batch([ragged(tokens, offsets), lengths, text_keys], schema=TOKENS)
 
 
 @kernel
