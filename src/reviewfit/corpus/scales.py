@@ -2,7 +2,6 @@
 
 import math
 import re
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -144,10 +143,8 @@ def refuse_mixed_scales(files: Sequence[FileLabels]) -> None:
 
     A small file may lack the higher ratings by chance, so Fisher's exact test decides.
     """
-    by_scale = defaultdict[tuple[float, float], list[FileLabels]](list)
-    for file in files:
-        by_scale[file.scale].append(file)
-    for (low, high), same_scale in by_scale.items():
+    for low, high in dict.fromkeys(file.scale for file in files):
+        same_scale = [file for file in files if file.scale == (low, high)]
         others = [file for file in files if file.scale != (low, high)]
         if not others:
             return

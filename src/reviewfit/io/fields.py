@@ -64,7 +64,8 @@ def build_rows(
             is_header = pc.and_(is_header, pc.equal(values["label"], plan.roles["label"]))
         mark(flags(is_header), Fault.REPEATED_HEADER)
     if joined and plan.joined:
-        matches = joined.lookup(values["key"])
+        keys = pc.utf8_trim_whitespace(values["key"])
+        matches = pc.index_in(keys, joined.columns["key"], skip_nulls=True)  # null if there is none
         values |= {role: joined.columns[role].take(matches) for role in plan.joined}
         mark(flags(matches.is_null()) & ("label" in plan.joined), Fault.NOT_JOINED)
     mark(length == 0, Fault.NO_TEXT)

@@ -37,15 +37,12 @@ def _base_name(name: str) -> str:
 
 def by_name(names: Collection[str], tiers: Sequence[frozenset[str]]) -> list[str]:
     """Return the names in the first tier that has any. `review.text` also matches as `text`."""
+    last_keys = {name: re.split("[./]", name.removesuffix(".label"))[-1] for name in names}
     for tier in tiers:
         matches = [name for name in names if is_known(name, [tier])]
-        if matches := matches or [name for name in names if is_known(_last_key(name), [tier])]:
+        if matches := matches or [name for name in names if is_known(last_keys[name], [tier])]:
             return matches
     return []
-
-
-def _last_key(name: str) -> str:
-    return re.split("[./]", name.removesuffix(".label"))[-1]
 
 
 def find_column(name: str, columns: Collection[str]) -> str | None:

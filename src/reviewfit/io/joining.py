@@ -1,4 +1,4 @@
-"""Load the second table of a `join` into memory, and look up its rows by key."""
+"""Load the second table of a `join` into memory."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -23,10 +23,6 @@ class JoinTable:
     columns: Mapping[str, pa.Array]  # the values for each role
     names: Mapping[str, str]  # the column's name for each role
     notes: Sequence[str]
-
-    def lookup(self, keys: pa.Array) -> pa.Array:
-        """Return the index of the row with each key, or null if there is none."""
-        return pc.index_in(pc.utf8_trim_whitespace(keys), self.columns["key"], skip_nulls=True)
 
 
 def load_join_table(source: Source) -> JoinTable:

@@ -18,6 +18,7 @@ _TAG = re.compile(
     (?:{_ATTRIBUTE}(?:{_ATTRIBUTE}|\s+[\w-]+)*+)?\s*/?>|<!--[^<>]*-->""",
     re.IGNORECASE | re.VERBOSE,
 )
+_TAG_SPACING = {"block": "\n\n", "spacing": "\n", None: ""}  # by the group of _TAG that matched
 # `html.unescape` alone would also decode the `&not` in `this&nothing`.
 _ENTITY = re.compile(r"&(?:amp;)*(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,31});")
 _WEB_ADDRESS = re.compile(
@@ -72,7 +73,7 @@ _FILLER_RUN = re.compile(rf"(?:(?<=:[)(/]){_FILLER}+)?")
 def plain(text: str, tokenizer: int = NEWEST_TOKENIZER) -> str:
     """Resolve markup, normalise to NFKC and replace web addresses. Keep the letter case."""
     if "<" in text:
-        text = _TAG.sub(_replace_tag, text)
+        text = _TAG.sub(lambda tag: _TAG_SPACING[tag.lastgroup], text)
     if "&" in text:
         text = _ENTITY.sub(_replace_entity, text)
     if not text.isascii():
@@ -117,10 +118,6 @@ def _remove_bbcode(text: str) -> str:
         return tag[0]
 
     return _BBCODE.sub(replace_tag, text)
-
-
-def _replace_tag(tag: re.Match[str]) -> str:
-    return "\n\n" if tag["block"] else "\n" if tag["spacing"] else ""
 
 
 def _replace_entity(entity: re.Match[str]) -> str:
