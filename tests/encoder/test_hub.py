@@ -18,7 +18,6 @@ from reviewfit.config.grid import read_study
 from reviewfit.config.specs import EncoderSpec
 from reviewfit.encoder.embedding import identify_encoder
 from reviewfit.io.sample import sample_rows
-from reviewfit.workflow.quickstart import encoder_choice
 from reviewfit.workflow.quickstart.encoder_choice import TextPreview, choose_encoder
 from reviewfit.workflow.quickstart.starter import starter_config
 
@@ -194,7 +193,7 @@ GERMAN_TEXT = "Das Zimmer war sauber, aber das Personal war unfreundlich. "
     ids=range(8),
 )
 def test_the_choice_follows_the_language_and_the_budget(text, rows, expected, monkeypatch):
-    monkeypatch.setattr(encoder_choice, "encoder_folder", lambda name: None)
+    monkeypatch.setattr("reviewfit.encoder.hub.encoder_folder", lambda name: None)
     preview = TextPreview(pa.array([text] * rows, pa.large_string()), rows, is_complete=True)
     choice = choose_encoder(preview, 0.2, None, download=True)
     assert (choice.test_share, choice.name, choice.train_size) == expected

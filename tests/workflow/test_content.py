@@ -22,8 +22,9 @@ from studies import (
     write_config,
 )
 
+from reviewfit import files
 from reviewfit.workflow.engine import schedule
-from reviewfit.workflow.plan import code, digests
+from reviewfit.workflow.plan import code
 from reviewfit.workflow.plan.digests import DigestCache
 from reviewfit.workflow.plan.table import STAGES
 
@@ -82,7 +83,7 @@ def test_a_file_is_hashed_once_and_again_when_it_changes_under_the_same_time(tmp
 
     def sha256_of(file):
         hashed.append(file)
-        return digests.sha256_of(file)
+        return files.sha256_of(file)
 
     def digest():
         cache = DigestCache()

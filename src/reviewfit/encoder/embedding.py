@@ -4,7 +4,6 @@ The runtime's libraries are imported at their first use, because most models do 
 """
 
 import functools
-import hashlib
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -22,8 +21,8 @@ from reviewfit.config import encoders
 from reviewfit.config.specs import EncoderSpec
 from reviewfit.encoder.architecture import damaged_file, read_architecture
 from reviewfit.encoder.hub import HubUnreachableError, encoder_folder
-from reviewfit.encoder.tokenizer import EncoderTokenizer
 from reviewfit.errors import UserError
+from reviewfit.files import sha256_of
 from reviewfit.record import Record
 from reviewfit.text.markup import plain
 
@@ -95,11 +94,37 @@ def identify_if_reachable(name: str, tokenizer: int) -> EncoderInfo | None:
 
 
 def _hashes(folder: Path) -> dict[str, str]:
-    hashes = {}
-    for name in encoders.FILES:
-        with (folder / name).open("rb") as file:
-            hashes[name] = hashlib.file_digest(file, "sha256").hexdigest()
-    return hashes
+    return {name: sha256_of(folder / name) for name in encoders.FILES}
+
+
+class _Tokenizer:
+    """It neither cuts nor pads a text, and reads a marker such as "[SEP]" in it as plain text.
+
+    The library `tokenizers` changed its interface in version 1.0. Both are supported, because
+    `transformers` needs the older one, and researchers often have it in the same environment.
+    """
+
+    def __init__(self, path: Path, encoder: str) -> None:
+        import tokenizers
+
+        self._options = {}
+        try:
+            tokenizer = tokenizers.Tokenizer.from_file(str(path))
+            if hasattr(tokenizer, "compile"):
+                tokenizer.truncation = tokenizer.padding = None
+                tokenizer, self._options = tokenizer.compile(), {"encode_special_tokens": True}
+            else:
+                tokenizer.no_truncation()
+                tokenizer.no_padding()
+                tokenizer.encode_special_tokens = True
+        except Exception:  # older versions raise no more specific type
+            raise damaged_file(path, encoder) from None
+        self._tokenizer, self.vocabulary_size = tokenizer, int(tokenizer.get_vocab_size())
+
+    def token_ids(self, text: str, markers: bool = True) -> Ints:
+        """Return the text's tokens, by default between the markers for its start and its end."""
+        tokens = self._tokenizer.encode(text, add_special_tokens=markers, **self._options)
+        return np.array(tokens.ids, np.int32)
 
 
 class Encoder:
@@ -111,7 +136,7 @@ class Encoder:
 
         self.info = info
         config = read_architecture(folder / encoders.CONFIG, info.name)
-        self._tokenizer = EncoderTokenizer(folder / encoders.TOKENIZER, info.name)
+        self._tokenizer = _Tokenizer(folder / encoders.TOKENIZER, info.name)
         try:
             self._bert = Bert(
                 config, load_file(folder / encoders.WEIGHTS), info.precision == "int8"

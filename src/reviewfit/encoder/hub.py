@@ -30,6 +30,18 @@ def encoder_folder(name: str) -> Path:
     return Path(name)
 
 
+def is_available(name: str, download: bool) -> bool:
+    """Return True if the encoder is cached or on the hub. With `download`, fetch it too."""
+    try:
+        if download:
+            encoder_folder(name)
+        elif not cached_folder(name):
+            download_megabytes(name)
+    except HubUnreachableError:
+        return False
+    return True
+
+
 def cached_folder(name: str) -> Path | None:
     """Return the folder in the cache if it has all the files. Its name is the commit's hash.
 

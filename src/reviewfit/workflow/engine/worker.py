@@ -17,10 +17,11 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 
 from reviewfit.errors import UserError
+from reviewfit.files import sha256_of
 from reviewfit.progress import throttled
 from reviewfit.workflow.engine.failures import job_error
 from reviewfit.workflow.folder.receipts import Receipt
-from reviewfit.workflow.plan.digests import crc32_of, sha256_of
+from reviewfit.workflow.plan.digests import crc32_of
 from reviewfit.workflow.plan.table import STAGES
 from reviewfit.workflow.stages.job import Job
 

@@ -1,6 +1,5 @@
 """Hashes of files, and a cache that avoids reading an unchanged file twice."""
 
-import hashlib
 import json
 import os
 import zlib
@@ -8,12 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from reviewfit.files import write_text
-
-
-def sha256_of(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+from reviewfit.files import sha256_of, write_text
 
 
 def crc32_of(path: Path) -> str:

@@ -13,12 +13,7 @@ import pyarrow.compute as pc
 from reviewfit.config import encoders
 from reviewfit.config.keys import GridPoint
 from reviewfit.encoder.embedding import encoder_for
-from reviewfit.encoder.hub import (
-    HubUnreachableError,
-    cached_folder,
-    download_megabytes,
-    encoder_folder,
-)
+from reviewfit.encoder.hub import encoder_folder, is_available
 
 _TOKEN_BUDGET = 180_000  # about a minute on two slow cores
 _BYTES_PER_TOKEN = 4.3  # of UTF-8. English, Chinese and Korean reviews have 3.7 to 4.4
@@ -68,7 +63,7 @@ def choose_encoder(
         return choice or EncoderChoice(test_share, name, _SAMPLE_IF_NAMED)
     if not (name and choice):
         return EncoderChoice(test_share)
-    if not _is_available(name, download):
+    if not is_available(name, download):
         note = (
             "The Hugging Face hub could not be reached, so this study uses words alone. For a more "
             f"accurate model, with the encoder {encoders.short_encoder_name(name)}, connect and "
@@ -82,18 +77,7 @@ def choose_encoder(
 def choose_theme_encoder(preview: TextPreview, download: bool) -> str | None:
     """Return the encoder to name in the config, so that themes are redone once it is available."""
     name = encoder_for(preview.texts) if len(preview.texts) else None
-    return name if name and _is_available(name, download) else None
-
-
-def _is_available(name: str, download: bool) -> bool:
-    try:
-        if download:
-            encoder_folder(name)
-        elif not cached_folder(name):
-            download_megabytes(name)
-    except HubUnreachableError:
-        return False
-    return True
+    return name if name and is_available(name, download) else None
 
 
 def _default_encoder(preview: TextPreview) -> str | None:

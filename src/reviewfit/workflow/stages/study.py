@@ -11,7 +11,7 @@ from reviewfit.analysis.examples import Examples
 from reviewfit.analysis.terms import TermLists
 from reviewfit.analysis.transfer import Transfer
 from reviewfit.config.grid import ResolvedConfig, read_study
-from reviewfit.files import write_text
+from reviewfit.files import sha256_of, write_text
 from reviewfit.paths import locate, split_members
 from reviewfit.report.page.render import render_page
 from reviewfit.report.provenance import Checksums, Provenance
@@ -20,7 +20,6 @@ from reviewfit.report.tables.profile import Profile
 from reviewfit.report.tables.summary import SUMMARY_COLUMNS, closing_text, summary_rows
 from reviewfit.themes.findings import ThemeFindings
 from reviewfit.workflow.folder.receipts import Receipt, read_receipt
-from reviewfit.workflow.plan.digests import sha256_of
 from reviewfit.workflow.plan.nodes import NodeKey
 from reviewfit.workflow.plan.specs import ChecksumSpec
 from reviewfit.workflow.stages.job import Job, Value
