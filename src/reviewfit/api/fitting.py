@@ -3,14 +3,16 @@
 import io
 import warnings
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from os import PathLike, fspath
+from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 import pyarrow as pa
 from threadpoolctl import threadpool_limits
 
+from reviewfit.compiled import ALL_THREADS
 from reviewfit.config.choices import MetricName
 from reviewfit.config.experiments import INNER_FOLDS, INNER_FOLDS_UP_TO, Experiment, presets
 from reviewfit.config.grid import StudyConfig
@@ -35,13 +37,16 @@ from reviewfit.io.in_memory import check_column, read_columns, text_column
 from reviewfit.io.records import strings
 from reviewfit.io.sample import sample_csv
 from reviewfit.model.base import Model
+from reviewfit.progress import printed
 from reviewfit.report.prose.cautions import HARMLESS, NOTES, OVERFITTED, USE_A_PRESET
-from reviewfit.store import Batches
+from reviewfit.store import Batches, BatchStream
 from reviewfit.text.subwords import words_rarely_recur
 from reviewfit.training.fit_report import FitReport, FitResult
+from reviewfit.workflow.plan.nodes import NodeKey, Nodes
 from reviewfit.workflow.plan.planner import Planner
 from reviewfit.workflow.plan.survey import LocationInfo
-from reviewfit.workflow.stages.in_memory import Outputs, run_in_memory
+from reviewfit.workflow.plan.table import STAGES
+from reviewfit.workflow.stages.job import Savable, Spec, Step, Value
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -51,6 +56,10 @@ DATASET_KEYS = (*LABEL_KEYS, *TEXT_KEYS)
 _CALL = "the arguments of `fit`"
 _ROWS_AT_ONCE = 8192
 _INTENDED = ("neutral", "balance")  # reasons to drop a row that need no warning
+# An input is the parents' output of the same name, except for these.
+_OUTPUT_OF_INPUT = {"reports": "report", "dictionaries": "dictionary", "earlier": "scores"}
+
+Outputs = dict[str, object]  # of one node, by name
 
 
 class _Others(Section):
@@ -60,12 +69,14 @@ class _Others(Section):
     metric: MetricName | None
 
 
-@dataclass(frozen=True)
-class FitArguments:
-    point: GridPoint
-    dataset: Dataset  # only its DATASET_KEYS are used
-    split: SplitSpec
-    metric: MetricName | None
+@dataclass(kw_only=True)
+class _FitPlanner(Planner):
+    """Plans a fit whose split has no test rows, which a config cannot ask for."""
+
+    rules: SplitSpec
+
+    def split_spec(self, dataset: str, resample: int) -> SplitSpec:
+        return self.rules
 
 
 def plain(value: object) -> object:
@@ -81,14 +92,15 @@ def plain(value: object) -> object:
     return value.tolist() if hasattr(value, "tolist") else value
 
 
-def read_arguments(
+def _planner(
     preset: str | None,
     keys: Mapping[str, object],
     seed: object,
     validation: object,
     grouped: bool,
     texts: pa.LargeStringArray,
-) -> FitArguments:
+) -> Planner:
+    """Check the arguments of `fit`, and return the planner of a study with that one point."""
     offered = presets(texts.nbytes / 1e6, preset is not None and words_rarely_recur(texts))
     if preset is not None and preset not in list(offered):
         raise UserError(
@@ -128,17 +140,10 @@ def read_arguments(
         by_group=grouped,
         duplicates="together" if share or inner_folds else "ignore",  # copies matter only then
     )
-    return FitArguments(point, dataset, split, others.metric)
-
-
-@dataclass(kw_only=True)
-class _FitPlanner(Planner):
-    """Plans a fit whose split has no test rows, which a config cannot ask for."""
-
-    rules: SplitSpec
-
-    def split_spec(self, dataset: str, resample: int) -> SplitSpec:
-        return self.rules
+    datasets = {point.dataset: dataset}
+    experiments = {"fit": Experiment([point], [None], [None], Options())}
+    study = StudyConfig("", None, split.seed, others.metric, 1, FigureKeys(), datasets, experiments)
+    return _FitPlanner(study, defaultdict(LocationInfo), rules=split)
 
 
 def fit(
@@ -168,31 +173,51 @@ def fit(
     if groups is not None:
         check_column(groups, "groups")
     column, grouped = text_column(texts), groups is not None
-    arguments = read_arguments(preset, keys, seed, validation, grouped, column)
+    planner = _planner(preset, keys, seed, validation, grouped, column)
+    (point,), (dataset,) = planner.study.points, planner.study.datasets.values()
     group_column = None if groups is None else strings(list(groups))
     name = getattr(labels, "name", None)
-    source = replace(Source.of(arguments.dataset), label=name if isinstance(name, str) else None)
+    source = replace(Source.of(dataset), label=name if isinstance(name, str) else None)
     shard = read_columns(column, strings(list(labels)), group_column, source)
 
-    point, split = arguments.point, arguments.split
-    datasets = {point.dataset: arguments.dataset}
-    experiments = {"fit": Experiment([point], [None], [None], Options())}
-    study = StudyConfig(
-        "", None, split.seed, arguments.metric, 1, FigureKeys(), datasets, experiments
-    )
-    planner = _FitPlanner(study, defaultdict(LocationInfo), rules=split)
     fitted, (read,) = planner.fit(point, 0), planner.corpus(point.dataset).reads
     rows = Batches(shard.stored.schema, shard.stored.table().to_batches(_ROWS_AT_ONCE))
     already_read: Outputs = {"rows": rows, "report": shard.report}
     with threadpool_limits(1, "blas"):  # as in a study, so that sums do not depend on the cores
-        results = run_in_memory(planner.nodes, {("read", read.name): already_read})
+        results = _run_in_memory(planner.nodes, {("read", read.name): already_read})
     outputs = results["fit", fitted.name]
     partition = cast(Partition, results["split", planner.split(point.dataset, 0).name]["parts"])
-    for warning in _warnings(
-        partition.report.accounting, cast(FitResult, outputs["scores"]).report
-    ):
+    report = cast(FitResult, outputs["scores"]).report
+    for warning in _warnings(partition.report.accounting, report):
         warnings.warn(warning, stacklevel=2)
     return cast(Model, outputs["model"])
+
+
+@dataclass(frozen=True, kw_only=True)
+class _MemoryStep(Step[Spec]):
+    parents: list[Outputs]
+    outputs: Outputs = field(default_factory=dict)
+
+    def load_all(self, name: str, load: Callable[[Path], Value]) -> list[Value]:
+        output = _OUTPUT_OF_INPUT.get(name, name)
+        return [cast(Value, parent[output]) for parent in self.parents if output in parent]
+
+    def save(self, name: str, value: Savable) -> None:
+        self.outputs[name] = value.collect() if isinstance(value, BatchStream) else value
+
+
+def _run_in_memory(nodes: Nodes, finished: Mapping[NodeKey, Outputs]) -> dict[NodeKey, Outputs]:
+    """Run the nodes that are not yet `finished`, and return the outputs of all nodes."""
+    results = dict(finished)
+    for key, node in nodes.items():
+        if key not in results:
+            parents = [results[rule, n] for rule, names in node.parents.items() for n in names]
+            step = _MemoryStep(rule=node.rule, spec=node.spec, parents=parents)
+            if node.rule == "embed":  # the one step that is slow even for a few reviews
+                step = replace(step, threads=ALL_THREADS, progress=printed("encoding"))
+            step.run(STAGES[node.rule].module)
+            results[key] = step.outputs
+    return results
 
 
 def sample() -> "pd.DataFrame":

@@ -142,12 +142,9 @@ def results(folder: str | PathLike[str] = DEFAULT_OUTPUT) -> Study:
     )
     if listed := {key: rows for key, rows in lists.items() if len(rows)}:
         terms = pd.concat(listed, names=["experiment", "sign"]).reset_index(level=[0, 1])
-    return Study(folder, summary, terms.reset_index(drop=True), _metric(summary))
-
-
-def _metric(summary: pd.DataFrame) -> str:
-    """Return the study's metric. Rows that lack it, and all rows of release 1.0.0, use AUC."""
-    return next((str(name) for name in summary.get("metric", []) if name != "auc"), "auc")
+    # Rows that lack the study's metric, and all rows of release 1.0.0, use AUC.
+    metric = next((str(name) for name in summary.get("metric", []) if name != "auc"), "auc")
+    return Study(folder, summary, terms.reset_index(drop=True), metric)
 
 
 def _read_csv(path: Path) -> pd.DataFrame:
