@@ -2,7 +2,7 @@
 
 import argparse
 import os
-from contextlib import ExitStack
+from contextlib import nullcontext
 from pathlib import Path
 
 from reviewfit.errors import UserError
@@ -34,9 +34,7 @@ def main(arguments: argparse.Namespace) -> None:
     study, source = study_of_folder(
         folder and os.path.expanduser(folder), arguments.configfile, overrides
     )
-    with ExitStack() as stack:
-        if not arguments.dry_run:
-            stack.enter_context(locked(Path(study.output)))
+    with nullcontext() if arguments.dry_run else locked(Path(study.output)):
         plan = load_plan(study)
         refuse_changed_data(plan)
         files, models = unneeded_files(plan), unneeded_models(plan)

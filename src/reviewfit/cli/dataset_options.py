@@ -36,21 +36,15 @@ def add_dataset_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_encoder_option(parser: argparse.ArgumentParser) -> None:
+def add_study_options(parser: argparse.ArgumentParser) -> None:
+    """Add the options from which `run FILE` and `init` write a config."""
     parser.add_argument(
         "--encoder",
         metavar="NAME",
         help="a pretrained encoder on the Hugging Face hub or in a folder, or `none` for words "
         "alone; default: chosen for the file",
     )
-
-
-def add_model_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", metavar="MODEL", help="a file from a study's models/ folder")
-    parser.add_argument("--encoder", metavar="FOLDER", help="a copy of the model's encoder")
-
-
-def add_theme_options(parser: argparse.ArgumentParser) -> None:
+    add_dataset_options(parser)
     add = parser.add_argument_group("what reviewers complain of").add_argument
     add(
         "--themes",
@@ -63,6 +57,11 @@ def add_theme_options(parser: argparse.ArgumentParser) -> None:
     add("--by", metavar="COLUMN", help="compare the complaints between its values, such as hotels")
     add("--date", metavar="COLUMN", help="dates, to tell whether complaints rise or fall")
     add("--period", choices=get_args(Period), help="for --date; default: year")
+
+
+def add_model_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help="a file from a study's models/ folder")
+    parser.add_argument("--encoder", metavar="FOLDER", help="a copy of the model's encoder")
 
 
 def dataset_keys(arguments: argparse.Namespace) -> dict[str, object]:

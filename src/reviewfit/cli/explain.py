@@ -32,11 +32,8 @@ def main(arguments: argparse.Namespace) -> None:
     )
     if arguments.json:
         terms = [term._asdict() for term in explanation.terms]
-        print(
-            json.dumps(
-                {**asdict(explanation), "terms": terms, **rating}, indent=2, ensure_ascii=False
-            )
-        )
+        document = {**asdict(explanation), "terms": terms, **rating}
+        print(json.dumps(document, indent=2, ensure_ascii=False))
         return
     masked = mask_text(text) if model.mask else text
     sentences = set(sentences_of(masked)) if model.encoders else set()

@@ -3,12 +3,7 @@
 import argparse
 from pathlib import Path
 
-from reviewfit.cli.dataset_options import (
-    add_dataset_options,
-    add_encoder_option,
-    add_theme_options,
-    dataset_keys,
-)
+from reviewfit.cli.dataset_options import add_study_options, dataset_keys
 from reviewfit.config.keys import DEFAULT_OUTPUT
 from reviewfit.errors import UserError
 from reviewfit.paths import SAMPLE
@@ -37,9 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "data", nargs="*", default=[SAMPLE], metavar="DATA", help="default: the synthetic sample"
     )
-    add_encoder_option(parser)
-    add_dataset_options(parser)
-    add_theme_options(parser)
+    add_study_options(parser)
 
 
 def main(arguments: argparse.Namespace) -> None:

@@ -37,7 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_dataset_options(parser)
 
 
-def main(arguments: argparse.Namespace) -> int:
+def main(arguments: argparse.Namespace) -> None:
     if arguments.ids and not arguments.rows:
         raise UserError("`--ids` goes with `--rows`.")
     keys = {"path": arguments.path, **dataset_keys(arguments)}
@@ -51,21 +51,15 @@ def main(arguments: argparse.Namespace) -> int:
         error = malformed_error(account, dataset.max_malformed)
         if arguments.rows:
             # The scale is known only after the last row, so a long file is read a second time.
-            whole = (
-                inspection.first_batch is not None and len(inspection.first_batch) == account.read
-            )
-            _print_rows(
-                [inspection.first_batch] if whole else Reading(source),
-                inspection.labels,
-                arguments.ids,
-            )
+            first = inspection.first_batch
+            whole = first is not None and len(first) == account.read
+            _print_rows([first] if whole else Reading(source), inspection.labels, arguments.ids)
             for note in _notes(account, error):
                 print(note, file=sys.stderr)
         elif arguments.json:
             print(json.dumps({**account.to_dict(), "stop": error}, indent=2))
         else:
             print("\n".join(_report(inspection, error)))
-    return 0
 
 
 def _downloaded(source: Source, folder: Path) -> Source:

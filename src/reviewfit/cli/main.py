@@ -35,15 +35,16 @@ def main(argv: Sequence[str] | None = None) -> int:
         if words[:1] == [name]:  # import only the command in use: some take a second to load
             module = importlib.import_module(f"reviewfit.cli.{name}")
             module.add_arguments(command)
-            command.set_defaults(main=module.main, passes=hasattr(module, "PASSES_OPTIONS_ON"))
+            command.set_defaults(main=module.main)
     arguments, unknown = parser.parse_known_args(words)
     arguments.options = unknown
-    if arguments.options and not arguments.passes:
+    if arguments.options and arguments.command != "run":  # `run` passes them on to Snakemake
         parser.error(f"unrecognized arguments: {' '.join(arguments.options)}")
     try:
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning
-            return int(arguments.main(arguments) or 0)
+            arguments.main(arguments)
+        return 0
     except BrokenPipeError:  # a program such as `head` has stopped reading the output
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0

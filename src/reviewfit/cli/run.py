@@ -5,19 +5,12 @@ import gc
 from itertools import takewhile
 from pathlib import Path
 
-from reviewfit.cli.dataset_options import (
-    add_dataset_options,
-    add_encoder_option,
-    add_theme_options,
-    dataset_keys,
-)
+from reviewfit.cli.dataset_options import add_study_options, dataset_keys
 from reviewfit.config.keys import DEFAULT_OUTPUT
 from reviewfit.config.theme_lists import AUTO
 from reviewfit.config.yaml_file import read_config
 from reviewfit.errors import UserError
 from reviewfit.workflow.folder.paths import CONFIG
-
-PASSES_OPTIONS_ON = True
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,9 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-o", "--output", metavar="FOLDER", help=f"for FILE; default: {DEFAULT_OUTPUT}"
     )
-    add_encoder_option(parser)
-    add_dataset_options(parser)
-    add_theme_options(parser)
+    add_study_options(parser)
 
 
 def main(arguments: argparse.Namespace) -> None:
@@ -56,13 +47,8 @@ def main(arguments: argparse.Namespace) -> None:
     keys, output = dataset_keys(arguments), arguments.output or DEFAULT_OUTPUT
     if location:
         more = list(takewhile(lambda word: _is_data(word, output), words))
-        run_file(
-            [location, *more],
-            output,
-            keys,
-            snakemake_options(words[len(more) :]),
-            arguments.encoder,
-        )
+        options = snakemake_options(words[len(more) :])
+        run_file([location, *more], output, keys, options, arguments.encoder)
         return
     options = snakemake_options(words)
     if options.targets and not arguments.configfile:
