@@ -6,9 +6,9 @@ import logging
 import signal
 import sys
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -142,10 +142,7 @@ def _causes(error: BaseException | None) -> Iterator[BaseException]:
 
 
 def run_configfile(
-    config: Path,
-    options: SnakemakeOptions,
-    secrets: Mapping[str, str] | None = None,
-    on_planned: Callable[[Plan], None] = lambda plan: None,
+    config: Path, options: SnakemakeOptions, on_planned: Callable[[Plan], None] = lambda _: None
 ) -> None:
     """Run a study, or raise a UserError. SIGINT and SIGTERM raise KeyboardInterrupt."""
     read_config(config)  # Snakemake's own error for invalid YAML does not name the line
@@ -164,8 +161,7 @@ def run_configfile(
         signal.signal(signal.SIGTERM, _interrupt)
 
     full_log = options.verbose or not options.runs_jobs
-    all_secrets = {**options.secrets, **(secrets or {})}
-    context = RunContext(all_secrets, on_planned, on_start, full_log, options.describes_on)
+    context = RunContext(options.secrets, on_planned, on_start, full_log, options.describes_on)
     with using_context(context), _as_snakemake(words, errors):
         try:
             succeeded = run_snakemake(words, logger_plugin)
@@ -194,7 +190,8 @@ def run_study(
             config.write_text(json.dumps(study.resolved(), ensure_ascii=False), encoding="utf-8")
         except OSError as error:
             raise UserError(system_error(error) or str(error)) from None
-        run_configfile(config, options, study.secrets, on_planned)
+        options = replace(options, secrets=options.secrets | study.secrets)
+        run_configfile(config, options, on_planned)
 
 
 def load_plan(study: StudyConfig) -> Plan:

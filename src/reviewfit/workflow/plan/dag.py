@@ -106,9 +106,8 @@ def _compare(planner: Planner, name: str) -> Node:
     def run_spec(point: Point, resample: int, scores: Node) -> specs.RunSpec:
         unpenalised, condition = None, None
         if isinstance(point, GridPoint) and point.lambda_:
-            unpenalised = planner.nodes.get(
-                ("fit", scratch.fit(point.unpenalised(), resample).name)
-            )
+            fit = scratch.fit(point.unpenalised(), resample)
+            unpenalised = planner.nodes.get(("fit", fit.name))
         if isinstance(point, GridPoint) and experiment.options.condition:
             condition = planner.condition(point, resample)
         evaluation = planner.evaluate(scores, point, resample)

@@ -106,10 +106,8 @@ def run_transfer(job: Job[dict[str, specs.DatasetNodes]]) -> None:
         )
         for dataset, nodes in job.spec.items()
     }
-    comparison, models = (
-        job.load("comparison", Comparison.load),
-        job.by_node("models", *MODEL_RULES),
-    )
+    comparison = job.load("comparison", Comparison.load)
+    models = job.by_node("models", *MODEL_RULES)
     transfer = evaluate_transfer(comparison, tested, lambda node: load(models[node]))
     table = transfer_table(transfer)
     job.save("records", transfer)
