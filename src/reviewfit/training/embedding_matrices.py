@@ -1,9 +1,8 @@
 """Features that are an encoder's embeddings, centred on the mean of the training rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
 
 import numpy as np
 
@@ -39,9 +38,6 @@ class EmbeddingMatrices(Matrices[EmbeddingModel]):
     def design(self, rows: Bools) -> Design:
         centred = self._vectors(rows) - self.centre
         return with_row_access(centred) if self.needs_row_access else DenseDesign(centred)
-
-    def in_fold(self, fold: int) -> Self:
-        return replace(self, spec=self._spec_in_fold(fold))
 
     def coverage(self) -> float:
         return 1.0

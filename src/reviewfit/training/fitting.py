@@ -55,15 +55,10 @@ def train(
 
     # A tuned lambda is fitted from zero too, so that naming its value gives the same model.
     folds, parts = (validation.folds, validation.data) if validation else ([matrices], [None])
+    problems = (Problem(fold.training, spec.penalty, lambda_) for fold in folds)
     solutions = [
-        solve(
-            Problem(fold.training, spec.penalty, lambda_),
-            spec.solver,
-            spec.solving,
-            part,
-            progress=progress,
-        )
-        for fold, part in zip(folds, parts, strict=True)
+        solve(problem, spec.solver, spec.solving, part, progress=progress)
+        for problem, part in zip(problems, parts, strict=True)
     ]
     points, coverage = [s.point for s in solutions], statistics.fmean(f.coverage() for f in folds)
     if search and validation:
@@ -85,14 +80,10 @@ def train(
 
     # Only a multinomial model has ratings before it is calibrated.
     calibration = learn_calibration(partition, scores, with_map=ratings is None)
-    calibration = replace(
-        calibration, platt=learn_platt(spec.design.loss, partition, scores, ratings)
-    )
+    platt = learn_platt(spec.design.loss, partition, scores, ratings)
+    calibration = replace(calibration, platt=platt)
     ratings = calibration.correct_p_negative(ratings) if ratings else calibration.ratings(scores)
-    report = _report(matrices, solution, flags)
-    report = replace(
-        report, encoders=model.encoders, path=path, coverage=coverage, platt=calibration.platt
-    )
+    report = replace(_report(matrices, model, solution, flags), path=path, platt=platt)
     return replace(model, calibration=calibration), FitResult(scores, ratings, report)
 
 
@@ -118,11 +109,9 @@ def refit(
     scores, ratings = _merged(is_test, matrices.score(model, split.part == TEST), validated)
     flags = [flag for flag in previous.flags if flag in _INHERITED_FLAGS]
     report = replace(
-        _report(matrices, solution, flags),
+        _report(matrices, model, solution, flags),
         constant_score=previous.constant_score,
         path=previous.path,
-        coverage=previous.coverage,
-        encoders=model.encoders,
         refitted=True,
     )
     return model, FitResult(scores, ratings, report)
@@ -154,7 +143,9 @@ def _merged(is_test: Bools, test: _Outputs, validation: _Outputs) -> _Outputs:
     return merge(test[0], validation[0]), ratings
 
 
-def _report(matrices: Matrices[Fitted], solution: Solution, flags: list[str]) -> FitReport:
+def _report(
+    matrices: Matrices[Fitted], model: Fitted, solution: Solution, flags: list[str]
+) -> FitReport:
     point = solution.point
     data, lambda_ = point.problem.data, point.problem.lambda_
     multinomial = data.loss_name == "multinomial"
@@ -166,6 +157,8 @@ def _report(matrices: Matrices[Fitted], solution: Solution, flags: list[str]) ->
         train_size=matrices.spec.rows.size,
         n_features=data.design.n_features,
         terms_available=matrices.n_terms,
+        encoders=model.encoders,
+        coverage=model.coverage,
         lambda_value=lambda_,
         status=solution.status,
         iterations=solution.iterations,

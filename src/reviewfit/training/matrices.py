@@ -52,10 +52,6 @@ class Matrices(ABC, Generic[Fitted]):
         """Return the features of the marked rows. Only the training rows decide their scaling."""
 
     @abstractmethod
-    def in_fold(self, fold: int) -> Self:
-        """Return the features that are learned without an inner fold, which then validates."""
-
-    @abstractmethod
     def build_model(self, solution: Solution, coverage: float) -> Fitted:
         """Return the model with the solution's weights. It is not calibrated yet."""
 
@@ -66,6 +62,10 @@ class Matrices(ABC, Generic[Fitted]):
     @abstractmethod
     def coverage(self) -> float:
         """Return the uses of features per token of the validation rows, or else of other rows."""
+
+    def in_fold(self, fold: int) -> Self:
+        """Return the features that are learned without an inner fold, which then validates."""
+        return replace(self, spec=replace(self.spec, rows=replace(self.spec.rows, fold=fold)))
 
     def lacks_class(self, classes: list[Bools]) -> Bools | bool:
         """Mark the features that never occur in one of these sets of training rows."""
@@ -97,9 +97,6 @@ class Matrices(ABC, Generic[Fitted]):
             return SoftmaxData(design, targets, self.spec.loss, len(self.classes))
         targets = (y > partition.midpoint).astype(float) if binary else y
         return Data(design, targets, self.spec.loss)
-
-    def _spec_in_fold(self, fold: int) -> DesignSpec:
-        return replace(self.spec, rows=replace(self.spec.rows, fold=fold))
 
     def _model_fields(self, solution: Solution) -> ModelFields:
         split, problem = self.partition.report, solution.point.problem

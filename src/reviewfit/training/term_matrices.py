@@ -68,8 +68,8 @@ class TermMatrices(Matrices[LinearModel]):
         return self.weighting.design(*counts, self.threads)
 
     def in_fold(self, fold: int) -> Self:
-        spec, counts = self._spec_in_fold(fold), self.fold_counts[fold]
-        return replace(self, spec=spec, counts=counts, fold_counts=(), terms=None)
+        counts = self.fold_counts[fold]
+        return replace(super().in_fold(fold), counts=counts, fold_counts=(), terms=None)
 
     def lacks_class(self, classes: list[Bools]) -> Bools | bool:
         absent = [self.statistics.values.document_frequency(rows) == 0 for rows in classes]
