@@ -125,6 +125,9 @@ class Comparison(Record):
         return points
 
 
+StudyPoint = tuple[Comparison, PointResult]  # a point with the comparison that contains it
+
+
 def compare(
     experiment: str,
     points: Sequence[PointResult],
@@ -211,7 +214,7 @@ def _without_replicates(point: PointResult, metric: str) -> PointResult:
     return replace(point, runs=runs)
 
 
-def overall_best(comparisons: Sequence[Comparison], dataset: str) -> tuple[Comparison, PointResult]:
+def overall_best(comparisons: Sequence[Comparison], dataset: str) -> StudyPoint:
     """Return the comparison that contains a dataset's best point of all, and that point.
 
     Only the first split decides: all experiments share it, and its test rows may be validation rows
@@ -220,38 +223,28 @@ def overall_best(comparisons: Sequence[Comparison], dataset: str) -> tuple[Compa
     return _best_on_first_split(_modelled_points(comparisons, dataset))
 
 
-def _best_on_first_split(
-    pairs: Sequence[tuple[Comparison, PointResult]],
-) -> tuple[Comparison, PointResult]:
+def _best_on_first_split(pairs: Sequence[StudyPoint]) -> StudyPoint:
     metric = pairs[0][0].metric  # all comparisons of a study have the same one
     return pairs[best_index([[point.first.candidate] for _, point in pairs], metric)]
 
 
 def best_with_terms(
     comparisons: Sequence[Comparison], dataset: str, experiment: str | None
-) -> tuple[Comparison, PointResult] | None:
+) -> StudyPoint | None:
     """Return the best model that has terms, as `overall_best` does. Prefer one of `experiment`."""
-    pairs = [
-        (comparison, point)
-        for comparison, point in _modelled_points(comparisons, dataset)
-        if point.first.fit.terms_available
-    ]
+    modelled = _modelled_points(comparisons, dataset)
+    pairs = [(source, point) for source, point in modelled if point.first.fit.terms_available]
     pairs = [pair for pair in pairs if pair[0].experiment == experiment] or pairs
     return _best_on_first_split(pairs) if pairs else None
 
 
 def best_without_encoder(comparisons: Sequence[Comparison], dataset: str) -> Run | None:
-    pairs = [
-        (comparison, point)
-        for comparison, point in _modelled_points(comparisons, dataset)
-        if not point.first.fit.encoders
-    ]
+    modelled = _modelled_points(comparisons, dataset)
+    pairs = [(source, point) for source, point in modelled if not point.first.fit.encoders]
     return _best_on_first_split(pairs)[1].first if pairs else None
 
 
-def _modelled_points(
-    comparisons: Sequence[Comparison], dataset: str
-) -> list[tuple[Comparison, PointResult]]:
+def _modelled_points(comparisons: Sequence[Comparison], dataset: str) -> list[StudyPoint]:
     return [(c, point) for c in comparisons for point in c.points_of(dataset) if not point.external]
 
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from reviewfit.analysis.terms import SIGNS, Term, strongest_terms
-from reviewfit.arrays import Bools, Floats, Ints
+from reviewfit.arrays import Bools, Floats
 from reviewfit.corpus.partition import Partition
 from reviewfit.io.rows import TEST, TRAIN
 from reviewfit.model.base import Model, TermModel
@@ -61,8 +61,8 @@ def passages(
         for row, (uses, last_tokens) in product(column_rows, kinds):
             in_row = slice(uses.offsets[row], uses.offsets[row + 1])
             for last in last_tokens[in_row][uses.numbers[in_row] == column][:1] - offsets[row]:
-                text = texts[row].as_py()
-                quoted.append(_passage(text, model.tokenizer, last + 1 - uses.words, last))
+                text, tokenizer = texts[row].as_py(), model.wording.tokenizer
+                quoted.append(_passage(text, tokenizer, last + 1 - uses.words, last))
         by_column[column] = list(dict.fromkeys(quoted))[:_PASSAGES]
     return by_column
 
@@ -148,13 +148,6 @@ def quote_strongest_terms(
     return terms, quoted
 
 
-def worst_mistakes(
-    model: Model, partition: Partition, rows: Batches, scores: Floats
-) -> list[Mistake]:
-    test = np.flatnonzero((partition.part == TEST) & _readable(rows))
-    return [m for sign in (-1, 1) for m in _mistakes(model, partition, rows, scores, test, sign)]
-
-
 def _quote_terms(
     model: TermModel, among: dict[str, Bools], counts: Iterable[pa.RecordBatch], texts: Batches
 ) -> dict[str, list[Passage]]:
@@ -169,20 +162,24 @@ def _quote_terms(
     return {terms[column]: quoted for column, quoted in by_column.items()}
 
 
-def _mistakes(
-    model: Model, partition: Partition, texts: Batches, scores: Floats, rows: Ints, sign: int
+def worst_mistakes(
+    model: Model, partition: Partition, texts: Batches, scores: Floats
 ) -> list[Mistake]:
-    """Return the worst misclassified reviews of one class, with at most one from each group."""
-    margins = sign * (scores[rows] - (0.0 if model.log_odds else partition.midpoint))
-    wrong = (margins < 0) & (sign * (partition.y[rows] - partition.midpoint) > 0)
-    ordered = rows[wrong][np.argsort(margins[wrong], kind="stable")]
-    firsts = np.sort(np.unique(partition.group[ordered], return_index=True)[1])
+    """Return the worst misclassified test reviews of each class, at most one from each group."""
+    rows = np.flatnonzero((partition.part == TEST) & _readable(texts))
+    worst: list[int] = []
+    for sign in (-1, 1):
+        margins = sign * (scores[rows] - (0.0 if model.log_odds else partition.midpoint))
+        wrong = (margins < 0) & (sign * (partition.y[rows] - partition.midpoint) > 0)
+        ordered = rows[wrong][np.argsort(margins[wrong], kind="stable")]
+        firsts = np.sort(np.unique(partition.group[ordered], return_index=True)[1])
+        worst += ordered[firsts[:_MISTAKES]].tolist()
     return [
         Mistake(
             label=float(partition.y[row]),
-            positive=sign > 0,
+            positive=bool(partition.y[row] > partition.midpoint),
             score=float(scores[row]),
             pieces=coloured(model, texts.take("text", np.array([row]))[0].as_py()),
         )
-        for row in ordered[firsts[:_MISTAKES]].tolist()
+        for row in worst
     ]

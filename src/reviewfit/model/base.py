@@ -80,9 +80,6 @@ class TermModel(Protocol):
     def wording(self) -> Wording: ...
 
     @property
-    def tokenizer(self) -> int: ...
-
-    @property
     def terms(self) -> pa.LargeStringArray: ...
 
     @property
