@@ -73,9 +73,8 @@ def merge_subwords(parts: list[Contribution], words: list[str]) -> list[Contribu
     """Add each subword's contribution to the words that contain it. `words` are a text's tokens."""
     pieces, numbers, offsets = subwords_of(pa.array(words, pa.large_string()))
     owners = defaultdict[str, list[str]](list)
-    for piece, word in zip(
-        pieces.take(numbers).to_pylist(), np.repeat(words, np.diff(offsets)).tolist(), strict=True
-    ):
+    word_of_piece = np.repeat(words, np.diff(offsets)).tolist()
+    for piece, word in zip(pieces.take(numbers).to_pylist(), word_of_piece, strict=True):
         owners[piece].append(word)
     merged = {part.term: part for part in parts if part.term not in owners}
     for part in parts:

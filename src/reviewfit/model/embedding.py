@@ -78,9 +78,8 @@ class EmbeddingModel(Model):
     def score_vectors(self, vectors: Floats) -> tuple[Floats, Ratings | None]:
         centred = vectors - self.centre
         # Not a matrix product, whose rounding for one review can depend on the other rows.
-        outputs = (
-            np.array([(centred * row).sum(axis=1) for row in self.weights]).T + self.intercepts
-        )
+        products = np.array([(centred * row).sum(axis=1) for row in self.weights]).T
+        outputs = products + self.intercepts
         assert self.calibration is not None
         if self.loss != "multinomial":
             return outputs[:, 0], self.calibration.ratings(outputs[:, 0])
@@ -89,19 +88,15 @@ class EmbeddingModel(Model):
 
     def explain(self, text: str) -> Explanation:
         score, intercept, sentences, contributions = self._by_sentence(text)
-        parts = (
-            Contribution(s, s, 1, value)
-            for s, value in zip(sentences, contributions.tolist(), strict=True)
-        )
+        pairs = zip(sentences, contributions.tolist(), strict=True)
+        parts = (Contribution(sentence, sentence, 1, value) for sentence, value in pairs)
         shift = 0.0 if contributions.any() else score - intercept
         return Explanation.of(score, intercept, shift, parts)
 
     def token_shares(self, text: str) -> Floats:
         _, _, sentences, contributions = self._by_sentence(text)
-        n_tokens, ends = (
-            self._lengths(text_column([text]))[0],
-            self._lengths(text_column(sentences)).cumsum(),
-        )
+        n_tokens = self._lengths(text_column([text]))[0]
+        ends = self._lengths(text_column(sentences)).cumsum()
         if not n_tokens or not ends.any():
             return np.zeros(n_tokens)
         # In rare cases, the sentences have more or fewer tokens in all than the whole text.

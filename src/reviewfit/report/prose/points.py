@@ -125,9 +125,8 @@ def describe_point(point: PointResult) -> str:
         members = join_words(f"{name} (weight {w:.2f})" for name, w in fit.blend_weights.items())
         return f"A blend of the experiments {members}"
     penalty = f"{settings.penalty} penalty, lambda {format_compact(fit.lambda_value)}"
-    parts = [
-        f"{KINDS[settings.loss].capitalize()} on {_describe_features(settings, fit.n_features)}"
-    ]
+    features = _describe_features(settings, fit.n_features)
+    parts = [f"{KINDS[settings.loss].capitalize()} on {features}"]
     parts += [penalty if fit.lambda_value else "no penalty", f"solver {settings.solver}"]
     if isinstance(settings.train_size, int) and "all_rows" not in fit.flags:
         parts.append(f"{settings.train_size:,} training reviews")
