@@ -28,11 +28,11 @@ def write_reviews(folder):
     books = Random(1).sample(range(REVIEWS), REVIEWS)  # in order, they would give away the stars
     for number, book in enumerate(books):
         stars = 1 + number % 5
-        opinions = [
-            f"The {aspect} is {random.choice(PRAISE) if random.random() < stars / 6 else fault}."
-            for aspect, fault in random.sample(list(FAULTS.items()), 4)
-        ]
-        rows.append((stars, " ".join([f"Book {book}.", *opinions])))
+        text = f"Book {book}."
+        for aspect, fault in random.sample(list(FAULTS.items()), 4):
+            opinion = random.choice(PRAISE) if random.random() < stars / 6 else fault
+            text += f" The {aspect} is {opinion}. See page {random.randrange(900)}."
+        rows.append((stars, text))
     new = [("text",), ("It is wonderful and gripping.",), ("It is slow and tedious.",)]
     for name, own in (("reviews.csv", rows), ("new.csv", new)):
         with (folder / name).open("w", newline="") as file:
@@ -68,9 +68,8 @@ def check_inspect(folder, printed):
 def check_run(folder, printed):
     check_study(folder, printed, "reviews", 6)  # with the real encoder
     themes = [row for row in records(folder / "results/themes/reviews.csv") if row["stars"]]
-    assert {frozenset(row["theme"].split()) for row in themes} == set(
-        map(frozenset, FAULTS.items())
-    )
+    names = [set(row["theme"].split()) for row in themes]
+    assert len(names) == len(FAULTS) and all(set(pair) in names for pair in FAULTS.items()), names
     assert all(float(row["stars"]) < 0 for row in themes)
     (folder / "MODEL").symlink_to(re.search(r"^Model: (.*)", printed, re.MULTILINE)[1])
 

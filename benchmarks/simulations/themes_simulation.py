@@ -25,8 +25,9 @@ from planted_reviews import (
 )
 
 from reviewfit.themes.costs import estimate_costs
+from reviewfit.themes.findings import FINDING_Q
 from reviewfit.themes.periods import compare_periods
-from reviewfit.themes.proportions import FINDING_Q, Groupings, renumber
+from reviewfit.themes.proportions import Groupings, renumber
 from reviewfit.themes.reviews import Division
 from reviewfit.themes.trends import find_trends
 

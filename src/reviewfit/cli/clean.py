@@ -7,12 +7,8 @@ from pathlib import Path
 
 from reviewfit.errors import UserError
 from reviewfit.workflow.engine.launch import load_plan
+from reviewfit.workflow.folder import last_run
 from reviewfit.workflow.folder.cleaning import unneeded_files, unneeded_models
-from reviewfit.workflow.folder.last_run import (
-    refuse_changed_data,
-    refuse_earlier_release,
-    study_of_folder,
-)
 from reviewfit.workflow.folder.lock import locked
 
 
@@ -31,15 +27,15 @@ def main(arguments: argparse.Namespace) -> None:
         raise UserError("`--config` takes entries such as `data=PATH`.")
     overrides = dict(entry.split("=", 1) for entry in arguments.config)
     folder = arguments.folder or arguments.output
-    study, source = study_of_folder(
+    study, source = last_run.study_of_folder(
         folder and os.path.expanduser(folder), arguments.configfile, overrides
     )
     with nullcontext() if arguments.dry_run else locked(Path(study.output)):
         plan = load_plan(study)
-        refuse_changed_data(plan)
+        last_run.refuse_changed_data(plan)
         files, models = unneeded_files(plan), unneeded_models(plan)
         if arguments.models:
-            refuse_earlier_release(Path(study.output))
+            last_run.refuse_earlier_release(Path(study.output))
             files += models
         megabytes = sum(file.stat().st_size for file in files) / 1e6
         for file in files:

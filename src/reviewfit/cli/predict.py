@@ -22,7 +22,6 @@ from reviewfit.model.loading import load
 from reviewfit.paths import SAMPLE, is_url, locate
 from reviewfit.progress import printed
 from reviewfit.report.tables.exports import BINARY_WRITERS, write_csv
-from reviewfit.themes.prediction import ThemeColumn
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -73,6 +72,8 @@ def main(arguments: argparse.Namespace) -> None:
     source = Source([arguments.file], ids=ids, labelled=False, **options)
     themes = None
     if arguments.themes:
+        from reviewfit.themes.prediction import ThemeColumn  # imported here, as it loads scipy
+
         folder = Path(arguments.model).expanduser().resolve().parent.parent / "themes"
         themes = ThemeColumn.of(
             inputs[-1], model, folder, replace(source, ids=()), arguments.encoder

@@ -73,9 +73,7 @@ PENALTIES = {
     "l1": Penalty(
         value=lambda weights: float(np.abs(weights).sum()),
         subgradient=lambda weights, gradient, lambda_: np.where(
-            weights != 0,
-            gradient + lambda_ * np.sign(weights),
-            _soft_threshold(gradient, lambda_),
+            weights != 0, gradient + lambda_ * np.sign(weights), _soft_threshold(gradient, lambda_)
         ),
         prox=lambda values, steps, lambda_: _soft_threshold(values, lambda_ * steps),
         curvature=lambda weights, lambda_: 0.0,

@@ -9,9 +9,16 @@ from reviewfit.config.specs import ThemeSpec
 from reviewfit.corpus.splits import group_or_alone
 from reviewfit.themes import notes
 from reviewfit.themes.costs import estimate_costs
-from reviewfit.themes.findings import Breakdown, Interval, Theme, ThemeFindings, Trend
+from reviewfit.themes.findings import (
+    FEWEST_REVIEWS,
+    Breakdown,
+    Interval,
+    Theme,
+    ThemeFindings,
+    Trend,
+)
 from reviewfit.themes.periods import compare_periods
-from reviewfit.themes.proportions import FEWEST_REVIEWS, Groupings, overall_share, renumber, sum_by
+from reviewfit.themes.proportions import Groupings, overall_share, renumber, sum_by
 from reviewfit.themes.reviews import Division, ThemeReviews
 from reviewfit.themes.segments import compare_segments
 from reviewfit.themes.tally import Tally
@@ -49,13 +56,10 @@ def analyse_themes(
         table_notes += [*segments.notes, *notes.segment_notes(segments, by_segment)]
     if periods:
         controls = {"": (uniform, uniform, groupings), "adjusted_": (strata, segment, groupings)}
-        fields = {
-            prefix + name: values
-            for prefix, control in controls.items()
-            for name, values in compare_periods(complaints, periods.number, *control)
-            ._asdict()
-            .items()
-        }
+        fields = {}
+        for prefix, control in controls.items():
+            shares = compare_periods(complaints, periods.number, *control)
+            fields |= {prefix + name: values for name, values in shares._asdict().items()}
         fields["share"] = _plain_shares(complaints, periods.number)  # also of the small periods
         by_period = _breakdown(periods, fields, list_small=True)
         trends = [find_trends(complaints, periods, *control) for control in controls.values()]

@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from scipy.sparse import csr_array
 
 from reviewfit.arrays import Floats, Hashes, Ints
 from reviewfit.corpus.pool import mix
@@ -17,9 +18,6 @@ from reviewfit.text.dictionary import Dictionary
 from reviewfit.text.markup import plain
 from reviewfit.text.sentences import clauses_of
 from reviewfit.text.tokens import NUMBER, tokenize
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
 
 PROS, CONS = -1, 1
 TEXT_COLUMNS = ("text", "pros", "cons", "counted")
@@ -84,10 +82,8 @@ class Clauses:
         pairs = mix(keys[:-1][paired], keys[1:][paired])
         return np.r_[mix(keys), pairs], np.r_[clause, clause[1:][paired]]
 
-    def term_matrix(self, terms: Hashes, scale: Floats, by_review: bool = False) -> "csr_array":
+    def term_matrix(self, terms: Hashes, scale: Floats, by_review: bool = False) -> csr_array:
         """Return a row of norm 1 for each clause or review, with `scale` for each term in it."""
-        from scipy.sparse import csr_array
-
         keys, clause = self.terms
         row_of = self.review if by_review else np.arange(len(self))
         term = np.asarray(pc.index_in(keys, pa.array(terms)).fill_null(-1))

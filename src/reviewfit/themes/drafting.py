@@ -10,18 +10,20 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.spatial.distance import squareform
 
 from reviewfit.arrays import Bools, Floats, Ints
 from reviewfit.config.encoders import ENGLISH, TOPICAL
 from reviewfit.config.theme_lists import PRAISE_SUFFIX, ThemeLists
 from reviewfit.encoder.embedding import Encoder, identify_if_reachable, open_encoder
 from reviewfit.themes.anchors import NEUTRAL, PAIRS, VAGUE, VERDICTS, embedded, unit
+from reviewfit.themes.findings import FEWEST_THEMES
 from reviewfit.themes.naming import candidate_names
 from reviewfit.themes.sample import ClauseSample
 from reviewfit.themes.tagger import COMPLAINT, PRAISE, Tagger
 from reviewfit.themes.vocabulary import ThemeWords, joined, words_in
 
-FEWEST_THEMES = 6
 _MOST_THEMES = {COMPLAINT: 10, PRAISE: 3}
 _MOST_CLAUSES, _MOST_ENTRIES, _FEWEST_REVIEWS = 2500, 12, 3
 _DISTANCE = 0.8  # the largest mean cosine distance at which two clusters are joined
@@ -189,9 +191,6 @@ def _cluster(vectors: Floats, whole: Floats) -> list[Bools]:
 
     `whole` are the embeddings of the whole clauses, which also count in the merging.
     """
-    from scipy.cluster.hierarchy import fcluster, linkage
-    from scipy.spatial.distance import squareform
-
     distances = squareform(np.maximum(1 - vectors @ vectors.T, 0), checks=False)
     label = fcluster(linkage(distances, "average"), _DISTANCE, "distance")
     clusters = [label == n for n in np.flatnonzero(np.bincount(label) >= _FEWEST_REVIEWS)]

@@ -9,14 +9,16 @@ from numpy.typing import NDArray
 
 from reviewfit.arrays import Floats
 from reviewfit.config.choices import Match, Period
-from reviewfit.config.theme_lists import is_praise
+from reviewfit.config.theme_lists import ThemeLists, is_praise
 from reviewfit.corpus.accounting import Account
+from reviewfit.encoder.embedding import EncoderInfo
 from reviewfit.record import Record
-from reviewfit.themes.proportions import FEWEST_REVIEWS, FINDING_Q
-from reviewfit.themes.tagger import TaggerHeader
 
 Texts = NDArray[np.str_]
 
+FINDING_Q = 0.05  # a q-value below this is reported as a finding
+FEWEST_REVIEWS = 30  # a smaller segment or period is not tested
+FEWEST_THEMES = 6  # a draft keeps this many themes of complaint, even if they are weak
 PASSAGES = 3
 _LARGE_CHANGE = 0.1  # a share that doubles or halves by this much is never called unchanged
 
@@ -114,6 +116,19 @@ class Breakdown:
         return self.verdicts(
             q, change, np.where(is_large | (low * high > 0), unproven, "no_change")
         )
+
+
+@dataclass(frozen=True)
+class TaggerHeader(Record):
+    lists: ThemeLists
+    tokenizer: int
+    encoder: EncoderInfo | None  # None if the tagger learned from ratings
+    reads_words: bool  # its features are terms, and not embeddings
+    intercepts: list[float]
+    folds: int = 1
+    auc: float | None = None  # on whole reviews, if it learned from ratings
+    sampled: int | None = None  # the reviews that it learned from, if those are not all
+    hub_unreachable: bool = False
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,11 @@ encoder, a model of words learns from the ratings.
 """
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
+from scipy.optimize import minimize
+from scipy.sparse import csr_array
+from scipy.sparse.linalg import lsqr
 
 from reviewfit.arrays import Bools, Floats, Hashes, Ints
 from reviewfit.config.choices import Match
@@ -28,13 +30,11 @@ from reviewfit.solvers.losses import sigmoid
 from reviewfit.themes import anchors
 from reviewfit.themes.anchors import embedded, unit
 from reviewfit.themes.clauses import Clauses
+from reviewfit.themes.findings import TaggerHeader
 from reviewfit.themes.matching import find_entries
 from reviewfit.themes.reviews import ThemeReviews
 from reviewfit.themes.sample import ClauseSample, draw_sample
-from reviewfit.themes.tagger import Tagger, TaggerHeader
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
+from reviewfit.themes.tagger import Tagger
 
 FOLDS = 5
 _LANGUAGE_SAMPLE = 500
@@ -173,10 +173,8 @@ def _recurring_terms(clauses: Clauses, least: int) -> tuple[Hashes, Floats]:
     return terms[recurs], 1 + np.log1p(len(clauses) / counts[recurs])
 
 
-def _fit_balanced(matrix: "Floats | csr_array", y: Bools, penalty: float) -> Floats:
+def _fit_balanced(matrix: Floats | csr_array, y: Bools, penalty: float) -> Floats:
     """Return the weights and then the intercept of a logistic regression with balanced classes."""
-    from scipy.optimize import minimize
-
     start = np.zeros(matrix.shape[1] + 1)
     if y.all() or not y.any():  # one class alone says nothing about the features
         return np.append(start[:-1], 1.0 if y.any() else -1.0)
@@ -193,13 +191,12 @@ def _fit_balanced(matrix: "Floats | csr_array", y: Bools, penalty: float) -> Flo
     return np.asarray(minimize(objective, start, jac=True, method="L-BFGS-B").x)
 
 
-def _imitate(matrix: "csr_array", scores: Floats, row_weights: Floats) -> tuple[Floats, Floats]:
+def _imitate(matrix: csr_array, scores: Floats, row_weights: Floats) -> tuple[Floats, Floats]:
     """Return the weights and intercepts of a ridge regression for each column of `scores`.
 
     A regression's predictions vary less than its targets, and so too few would pass a threshold.
     They are therefore stretched until, on held-out rows, they have the targets' mean and spread.
     """
-    from scipy.sparse.linalg import lsqr
 
     def mean(values: Floats) -> Floats:
         return np.asarray(np.average(values, axis=0, weights=row_weights))

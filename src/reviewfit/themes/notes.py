@@ -9,8 +9,8 @@ from reviewfit.arrays import Bools, Floats
 from reviewfit.config.choices import Period
 from reviewfit.config.theme_lists import entries_of, is_example, is_praise
 from reviewfit.themes.costs import FEWEST_COMPLAINTS
-from reviewfit.themes.findings import Breakdown
-from reviewfit.themes.proportions import FEWEST_REVIEWS, Groupings, effective_number
+from reviewfit.themes.findings import FEWEST_REVIEWS, Breakdown
+from reviewfit.themes.proportions import Groupings, effective_number
 from reviewfit.themes.reviews import Division
 from reviewfit.themes.tally import Tally
 

@@ -8,17 +8,16 @@ and one segment, it gives the plain shares.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from reviewfit.arrays import Bools, Floats, Ints
 from reviewfit.scoring.intervals import wilson
 from reviewfit.themes import proportions
-from reviewfit.themes.proportions import FEWEST_REVIEWS, Groupings, Side, ratio, renumber, sum_by
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
+from reviewfit.themes.findings import FEWEST_REVIEWS
+from reviewfit.themes.proportions import Groupings, Side, ratio, renumber, sum_by
 
 _SMALLEST_SEGMENT = 10  # smaller segments share one factor, as separate factors would fit noise
 _WIDEST_INTERVAL = 0.5  # an adjusted share with a wider interval is not reported
@@ -45,11 +44,11 @@ class _PeriodContrasts:
 
     weight: Floats  # the inverse of each period's total risk
 
-    def sum_of_squares(self, by_group: "csr_array") -> Floats:
+    def sum_of_squares(self, by_group: csr_array) -> Floats:
         steps = by_group[:, 1:] * self.weight[1:] - by_group[:, :-1] * self.weight[:-1]
         return np.asarray((steps * steps).sum(axis=0))
 
-    def effective_groups(self, risk: "csr_array") -> Floats:
+    def effective_groups(self, risk: csr_array) -> Floats:
         shares = risk[:, 1:] * self.weight[1:] ** 2 + risk[:, :-1] * self.weight[:-1] ** 2
         return ratio(shares.sum(axis=0) ** 2, (shares * shares).sum(axis=0))
 
@@ -165,8 +164,6 @@ def _variance_inflation(
 
     A contrast is a column of weights for the periods' log levels.
     """
-    from scipy.sparse import csr_array
-
     periods = len(contrasts)
     parameters, risk_twice = np.r_[period, periods + strata], np.tile(risk, 2)
     size = int(parameters.max()) + 1

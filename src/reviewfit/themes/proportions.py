@@ -3,19 +3,16 @@
 A design effect says how much copies and groups of reviews increase the variance of a comparison.
 """
 
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
+from scipy.sparse import csr_array
+from scipy.special import stdtr, xlogy
 
 from reviewfit.arrays import Bools, Floats, Ints
 from reviewfit.scoring.intervals import student, wilson
 
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
-
-FINDING_Q = 0.05  # a q-value below this is reported as a finding
 FEWEST_GROUPS = 1.5  # a smaller effective number is a single group, whose variance is unknown
-FEWEST_REVIEWS = 30  # a smaller segment or period is not tested
 
 
 class Groupings(NamedTuple):
@@ -42,10 +39,10 @@ class DesignEffect(NamedTuple):
 class Contrasts(Protocol):
     """Weighted sums of cells (segments or periods). The matrices are groups by cells."""
 
-    def sum_of_squares(self, by_group: "csr_array") -> Floats:
+    def sum_of_squares(self, by_group: csr_array) -> Floats:
         """Return, for each contrast, the sum over the groups of its square."""
 
-    def effective_groups(self, risk: "csr_array") -> Floats:
+    def effective_groups(self, risk: csr_array) -> Floats:
         """Return the effective number of groups of each contrast."""
 
 
@@ -58,7 +55,6 @@ def design_effects(
     taken from it, so that a review pasted many times is no more evidence than a single one. The
     user's groups may be few and large, so their residuals are taken within each cell.
     """
-    from scipy.sparse import csr_array
 
     def variance_ratio(residuals: Floats, groups: Ints) -> Floats:
         by_row = csr_array((residuals, cell, np.arange(cell.size + 1)))
@@ -111,8 +107,6 @@ class Side(NamedTuple):
 
 def p_values(first: Side, second: Side, effects: list[DesignEffect]) -> Floats:
     """Return each test's two-sided p-value: the largest that any of the design effects gives."""
-    from scipy.special import stdtr
-
     by_effect = [
         2 * stdtr(freedom, -np.sqrt(_g_statistic(first, second, effect)))
         for effect, freedom in effects
@@ -125,8 +119,6 @@ def _g_statistic(first: Side, second: Side, design_effect: Floats) -> Floats:
 
     The side with the higher risk per review counts as proportionally more reviews.
     """
-    from scipy.special import xlogy
-
     with np.errstate(divide="ignore", invalid="ignore"):
         lower_risk = np.minimum(first.risk / first.reviews, second.risk / second.reviews)
         sizes = np.array([first.risk, second.risk]) / lower_risk

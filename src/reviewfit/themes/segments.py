@@ -1,17 +1,16 @@
 """Test whether a segment has more or fewer complaints than the rest, at equal review lengths."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from reviewfit.arrays import Bools, Floats, Ints
 from reviewfit.scoring.intervals import wilson
 from reviewfit.themes import proportions
-from reviewfit.themes.proportions import FEWEST_REVIEWS, Groupings, Side, ratio, sum_by
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
+from reviewfit.themes.findings import FEWEST_REVIEWS
+from reviewfit.themes.proportions import Groupings, Side, ratio, sum_by
 
 _LEAST_OVERLAP = 0.1
 
@@ -32,12 +31,12 @@ class _SegmentContrasts:
 
     risk_share: Floats  # each segment's share of the total risk
 
-    def sum_of_squares(self, by_group: "csr_array") -> Floats:
+    def sum_of_squares(self, by_group: csr_array) -> Floats:
         totals = by_group.sum(axis=1)
         squares = (by_group * by_group).sum(axis=0) - 2 * self.risk_share * (totals @ by_group)
         return np.asarray(squares + self.risk_share**2 * (totals @ totals))
 
-    def effective_groups(self, risk: "csr_array") -> Floats:
+    def effective_groups(self, risk: csr_array) -> Floats:
         """Count only the groups within the segment, which is usually the smaller side."""
         return ratio(risk.sum(axis=0) ** 2, (risk * risk).sum(axis=0))
 
@@ -45,8 +44,6 @@ class _SegmentContrasts:
 def compare_segments(
     complaints: Bools, segment: Ints, strata: Ints, groupings: Groupings
 ) -> SegmentShares:
-    from scipy.sparse import csr_array
-
     reviews, stratum_sizes, by_theme = np.bincount(segment) * 1.0, np.bincount(strata), []
     tested = np.minimum(reviews, segment.size - reviews) >= FEWEST_REVIEWS
     # The factor of p (1 − p) in the Mantel-Haenszel variance, for each segment and stratum.

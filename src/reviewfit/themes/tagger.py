@@ -9,11 +9,11 @@ import pyarrow as pa
 
 from reviewfit.arrays import Bools, Floats, Hashes, Ints
 from reviewfit.config.theme_lists import ThemeLists, is_praise
-from reviewfit.encoder.embedding import EncoderInfo, open_encoder
-from reviewfit.record import Record
+from reviewfit.encoder.embedding import open_encoder
 from reviewfit.store import column, read_with_header, write_table
 from reviewfit.themes.anchors import embedded, sentiment_axes
 from reviewfit.themes.clauses import CONS, PROS, Clauses
+from reviewfit.themes.findings import TaggerHeader
 from reviewfit.themes.matching import find_entries
 
 COMPLAINT, NEUTRAL, PRAISE = -1, 0, 1
@@ -31,19 +31,6 @@ class Tags(NamedTuple):
     sentiment: Ints
     themes: Bools  # a column for each theme
     entries: Bools  # a column for each entry of the lists, true if the clause holds it
-
-
-@dataclass(frozen=True)
-class TaggerHeader(Record):
-    lists: ThemeLists
-    tokenizer: int
-    encoder: EncoderInfo | None  # None if the tagger learned from ratings
-    reads_words: bool  # its features are terms, and not embeddings
-    intercepts: list[float]
-    folds: int = 1
-    auc: float | None = None  # on whole reviews, if it learned from ratings
-    sampled: int | None = None  # the reviews that it learned from, if those are not all
-    hub_unreachable: bool = False
 
 
 @dataclass(frozen=True)

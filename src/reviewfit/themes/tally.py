@@ -16,10 +16,10 @@ from reviewfit.corpus.pool import mix
 from reviewfit.files import atomic
 from reviewfit.progress import Progress, silent
 from reviewfit.themes.clauses import TEXT_COLUMNS, Clauses
-from reviewfit.themes.findings import PASSAGES, Quote
+from reviewfit.themes.findings import PASSAGES, Quote, TaggerHeader
 from reviewfit.themes.reviews import ThemeReviews
 from reviewfit.themes.sample import ClauseSample
-from reviewfit.themes.tagger import COMPLAINT, PRAISE, SENTIMENTS, Tagger, TaggerHeader, Tags
+from reviewfit.themes.tagger import COMPLAINT, PRAISE, SENTIMENTS, Tagger, Tags
 
 _REVIEWS_AT_ONCE = 5000
 _CANDIDATES = 40  # the most clauses that a theme keeps from each batch, to quote from

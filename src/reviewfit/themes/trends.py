@@ -3,11 +3,12 @@
 from itertools import pairwise
 
 import numpy as np
+from scipy.special import ndtr
 
 from reviewfit.arrays import Bools, Floats, Ints
-from reviewfit.themes.findings import Trend
+from reviewfit.themes.findings import FEWEST_REVIEWS, FINDING_Q, Trend
 from reviewfit.themes.periods import compare_periods
-from reviewfit.themes.proportions import FEWEST_REVIEWS, FINDING_Q, Groupings, q_values
+from reviewfit.themes.proportions import Groupings, q_values
 from reviewfit.themes.reviews import Division
 
 _GROWTH = 1.6  # each run of periods that is tested is about this much longer than the last
@@ -49,8 +50,6 @@ def _latest_trend(share: Floats, reviews: Floats) -> tuple[int, float]:
 
     That is the shortest run with a significant slope, extended while the evidence grows.
     """
-    from scipy.special import ndtr
-
     lengths = np.unique(np.minimum(np.round(2 * _GROWTH ** np.arange(20)), share.size)).astype(int)
     z = np.array([_slope(share[-length:], reviews[-length:]) for length in lengths])
     strength = np.abs(z)

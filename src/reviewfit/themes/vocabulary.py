@@ -4,10 +4,11 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, pairwise
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 import regex
+from scipy.sparse import csr_array
 
 from reviewfit.arrays import Bools, Floats
 from reviewfit.encoder.embedding import Encoder
@@ -17,9 +18,6 @@ from reviewfit.text.tokens import words_of
 from reviewfit.themes import anchors
 from reviewfit.themes.anchors import embedded, unit
 from reviewfit.themes.clauses import Clauses
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
 
 FUNCTION_WORDS = {*anchors.FILLER, *anchors.OTHER_FILLER}.union(*STOP_LISTS.values())
 _UNSPACED = regex.compile(f"[{UNSPACED_SCRIPTS}]")
@@ -86,13 +84,11 @@ class ThemeWords:
         return cls(words, vectors, tokens, items - names, common, excluded)
 
     @cached_property
-    def holds(self) -> "csr_array":
+    def holds(self) -> csr_array:
         return self.incidence(self.tokens)
 
-    def incidence(self, tokens: list[list[str]]) -> "csr_array":
+    def incidence(self, tokens: list[list[str]]) -> csr_array:
         """Return a matrix of texts by words, with 1 where the text has the word."""
-        from scipy.sparse import csr_array
-
         index = {word: number for number, word in enumerate(self.words)}
         rows = [sorted({index[w] for w in words_in(text) if w in index}) for text in tokens]
         columns, offsets = np.fromiter(chain(*rows), int), np.cumsum([0, *map(len, rows)])

@@ -10,8 +10,7 @@ import numpy as np
 
 from reviewfit.report.prose.reading import printable
 from reviewfit.report.prose.themes import costliest_first, excess_costs, percent
-from reviewfit.themes.findings import Theme, ThemeFindings
-from reviewfit.themes.proportions import FEWEST_REVIEWS, FINDING_Q
+from reviewfit.themes.findings import FEWEST_REVIEWS, FINDING_Q, Theme, ThemeFindings
 
 _MAX_SEGMENTS, _MAX_ADJUSTED = 15, 3
 _MAX_OPACITY = 0.75

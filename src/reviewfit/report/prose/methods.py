@@ -14,8 +14,7 @@ from reviewfit.report.prose.cautions import copies_sentence
 from reviewfit.report.prose.points import KeyValues, format_setting, join_words
 from reviewfit.report.tables.notes import paired_test_name, splits_phrase
 from reviewfit.scoring.names import METRICS
-from reviewfit.themes.findings import ThemeFindings
-from reviewfit.themes.proportions import FINDING_Q
+from reviewfit.themes.findings import FINDING_Q, ThemeFindings
 
 # Keys that get no sentence, or only in some cases.
 _UNDESCRIBED = (

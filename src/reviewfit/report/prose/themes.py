@@ -9,9 +9,15 @@ from reviewfit.arrays import Floats
 from reviewfit.config.theme_lists import PRAISE_SUFFIX
 from reviewfit.report.prose.points import join_words, rating_unit
 from reviewfit.report.prose.reading import printable
-from reviewfit.themes.drafting import FEWEST_THEMES
-from reviewfit.themes.findings import Breakdown, Theme, ThemeFindings, Trend
-from reviewfit.themes.proportions import FEWEST_REVIEWS, FINDING_Q
+from reviewfit.themes.findings import (
+    FEWEST_REVIEWS,
+    FEWEST_THEMES,
+    FINDING_Q,
+    Breakdown,
+    Theme,
+    ThemeFindings,
+    Trend,
+)
 
 ASSOCIATION = (
     "A cost is an association: how much lower the reviews with a complaint are rated than similar "

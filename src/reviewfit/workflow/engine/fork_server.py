@@ -58,7 +58,7 @@ def _load_kernels() -> None:
 
 
 def _load_stages() -> None:
-    stages = {stage.module for stage in STAGES.values()} - {"sources"}  # few studies need that one
+    stages = {stage.module for stage in STAGES.values()} - {"sources", "themes"}  # often unused
     with suppress(Exception):
         for module in sorted(stages):
             importlib.import_module(f"reviewfit.workflow.stages.{module}")

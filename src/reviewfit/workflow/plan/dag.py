@@ -126,7 +126,9 @@ def _compare(planner: Planner, name: str) -> Node:
     splits = {point.dataset: planner.split(point.dataset, 0) for point in experiment.points}
     names = {dataset: node.name for dataset, node in splits.items()}
     spec = specs.CompareSpec(name, study.metric or "auc", points, names, experiment.options.columns)
-    return planner.add("compare", spec, [*parents, *splits.values()], label=name)
+    return planner.add(
+        "compare", spec, [*parents, *splits.values()], label=name, dataset="", megabytes=0
+    )
 
 
 def _present(planner: Planner, name: str, comparison: Node) -> None:
@@ -238,7 +240,7 @@ def _themes(planner: Planner, dataset: str) -> None:
     encoder = []
     if keys.theme_encoder not in (AUTO, NO_ENCODER):
         encoder.append(planner.encoder(EncoderSpec.named(keys.theme_encoder, keys.tokenizer)))
-    judged = planner.add("sentences", reviews, parents + encoder, dataset=dataset, megabytes=size)
+    judged = planner.add("sentences", reviews, parents + encoder)
     parents.append(judged)
 
     lists, file = keys.themes, theme_file(study, dataset)

@@ -27,12 +27,7 @@ from reviewfit.paths import is_url, short_name, split_members
 from reviewfit.workflow.plan import specs
 from reviewfit.workflow.plan.nodes import Node, Nodes, digest, file_label
 from reviewfit.workflow.plan.sharding import Sharding, embedding_shards
-from reviewfit.workflow.plan.survey import (
-    Survey,
-    content_digest,
-    encoder_files,
-    stop_list_files,
-)
+from reviewfit.workflow.plan.survey import Survey, content_digest, encoder_files, stop_list_files
 
 _SUBWORDS_AS_ORDERS = 3  # subwords cost about as much as three more lengths of n-gram
 _EMBEDDING_GROWTH = 30  # a fit of embeddings needs as much memory as one of 30 times the text
@@ -76,17 +71,23 @@ class Planner:
         *,
         name: str | None = None,
         label: str = "",
-        dataset: str = "",
+        dataset: str | None = None,
         identity: object = None,
         locations: Sequence[str] = (),
-        megabytes: float = 0.0,
+        megabytes: float | None = None,
     ) -> Node:
         """Add a node, unless an equal one exists.
 
         name: a fixed name. Without it, the name is the `label` followed by the node's digest.
         identity: what the digest covers in place of the spec, if the spec contains paths.
         locations: the user's files that the job reads.
+        dataset, megabytes: by default, a node without a fixed name has its largest parent's.
         """
+        largest = max(parents if name is None else (), key=lambda p: p.megabytes, default=None)
+        if dataset is None:
+            dataset = largest.dataset if largest else ""
+        if megabytes is None:
+            megabytes = largest.megabytes if largest else 0.0
         node_digest = digest([rule, identity or spec, [parent.digest for parent in parents]])
         infos = [self.infos[location] for location in locations]
         contents = {sha256 for info in infos for sha256 in info.sha256.values()}
@@ -176,7 +177,6 @@ class Planner:
                 specs.TokenSpec(keys.tokenizer, *share),
                 [reads[shard]] if sharding.shard_per_reader else reads,
                 label=_shard_label(shard, sharding.shards),
-                dataset=dataset,
                 megabytes=sharding.megabytes / sharding.shards,
             )
 
@@ -186,7 +186,7 @@ class Planner:
     def copies(self, dataset: str, labels: LabelSpec, pool: PoolSpec) -> Node:
         corpus, spec = self.corpus(dataset), specs.CopiesSpec(labels, pool)
         parents = [*corpus.reads, *corpus.tokens]
-        return self.add("copies", spec, parents, dataset=dataset, megabytes=corpus.megabytes)
+        return self.add("copies", spec, parents, megabytes=corpus.megabytes)
 
     def split_spec(self, dataset: str, resample: int) -> SplitSpec:
         keys, names = self.study.datasets[dataset], self.fold_names.get(dataset, ())
@@ -197,9 +197,7 @@ class Planner:
             corpus, labels = self.corpus(dataset), LabelSpec.of(self.study.datasets[dataset])
             spec = specs.PartitionSpec(labels, self.split_spec(dataset, resample))
             parents = [*corpus.reads, *corpus.tokens, self.copies(dataset, labels, spec.split.pool)]
-            self._splits[dataset, resample] = self.add(
-                "split", spec, parents, dataset=dataset, megabytes=corpus.megabytes
-            )
+            self._splits[dataset, resample] = self.add("split", spec, parents)
         return self._splits[dataset, resample]
 
     def matrix(self, point: GridPoint, resample: int) -> MatrixNodes:
@@ -216,19 +214,14 @@ class Planner:
             "vocab",
             terms,
             [split, *corpus.tokens],
-            dataset=dataset,
             identity=[wording, rows, content_digest(stop_lists, self.infos)],
             locations=stop_lists,
             megabytes=size,
         )
-        selection = self.add("selection", ranking, [vocab], dataset=dataset, megabytes=size)
+        selection = self.add("selection", ranking, [vocab])
         counts = [
             self.add(
-                "count",
-                specs.CountSpec(shard, point.rare, rows),
-                [split, vocab, selection, tokens],
-                dataset=dataset,
-                megabytes=size,
+                "count", specs.CountSpec(shard, point.rare, rows), [split, vocab, selection, tokens]
             )
             for shard, tokens in enumerate(corpus.tokens)
         ]
@@ -239,7 +232,6 @@ class Planner:
                     replace(terms, rows=replace(rows, fold=fold)), ranking, point.rare
                 ),
                 [split, *corpus.tokens],
-                dataset=dataset,
                 identity=[counts[0].digest, fold],
                 locations=stop_lists,
                 megabytes=size,
@@ -315,12 +307,7 @@ class Planner:
             elif spec.auto_factor:
                 parents.append(self.fit(point.unpenalised(), resample))
             self._fits[point, resample] = self.add(
-                "fit",
-                spec,
-                parents,
-                label=_model_label(point),
-                dataset=point.dataset,
-                megabytes=size,
+                "fit", spec, parents, label=_model_label(point), megabytes=size
             )
         return self._fits[point, resample]
 
@@ -334,9 +321,7 @@ class Planner:
             parents += [self.evaluate(fit, p, resample) for fit, p in zip(fits, grid, strict=True)]
         spec = specs.BlendSpec(members, self.study.metric or "auc", point.blend_weights)
         size = parents[1].megabytes
-        return self.add(
-            "blend", spec, parents, label=_model_label(point), dataset=point.dataset, megabytes=size
-        )
+        return self.add("blend", spec, parents, label=_model_label(point), megabytes=size)
 
     def external(self, point: ExternalPoint, resample: int, experiment: Experiment) -> Node:
         path, split = point.external.path, self.split(point.dataset, resample)
@@ -353,10 +338,8 @@ class Planner:
             spec,
             [split],
             label=short_name(path),
-            dataset=point.dataset,
             identity=replace(spec, path=content_digest([path], self.infos)),
             locations=[path],
-            megabytes=split.megabytes,
         )
 
     def model(self, point: GridPoint | BlendPoint, resample: int) -> Node:
@@ -386,7 +369,7 @@ class Planner:
         features, size = self._features(point, resample)
         parents = [node for node in features if node.rule not in ("vocab", "inner_fold")]
         spec = replace(DesignSpec.of(self._effective(point)), loss="squared")
-        return self.add("condition", spec, parents, dataset=point.dataset, megabytes=size)
+        return self.add("condition", spec, parents, megabytes=size)
 
 
 def _shard_label(number: int, count: int) -> str:

@@ -2,18 +2,9 @@
 
 from dataclasses import dataclass
 
+from reviewfit.config import specs
 from reviewfit.config.choices import BlendWeights, Rare
 from reviewfit.config.keys import FigureKeys, GridPoint, Point
-from reviewfit.config.specs import (
-    LabelSpec,
-    PoolSpec,
-    SelectionSpec,
-    Source,
-    SplitSpec,
-    ThemeSpec,
-    TrainingRows,
-    VocabSpec,
-)
 
 
 @dataclass(frozen=True)
@@ -36,7 +27,7 @@ class ChecksumSpec:
 
 @dataclass(frozen=True)
 class ReadSpec:
-    source: Source
+    source: specs.Source
     downloads: dict[str, str]  # the node of each location that is a URL
     declared: list[str]  # the location of each file of the rule's input `data`
     shard: int
@@ -52,34 +43,34 @@ class TokenSpec:
 
 @dataclass(frozen=True)
 class CopiesSpec:
-    labels: LabelSpec
-    pool: PoolSpec
+    labels: specs.LabelSpec
+    pool: specs.PoolSpec
 
 
 @dataclass(frozen=True)
 class PartitionSpec:
-    labels: LabelSpec
-    split: SplitSpec
+    labels: specs.LabelSpec
+    split: specs.SplitSpec
 
 
 @dataclass(frozen=True)
 class TermsSpec:
-    vocab: VocabSpec
+    vocab: specs.VocabSpec
     tokenizer: int  # the stop list must be tokenised in the same way as the reviews
-    rows: TrainingRows
+    rows: specs.TrainingRows
 
 
 @dataclass(frozen=True)
 class CountSpec:
     shard: int
     rare: Rare
-    rows: TrainingRows
+    rows: specs.TrainingRows
 
 
 @dataclass(frozen=True)
 class InnerFoldSpec:
     terms: TermsSpec  # its `rows` name the fold
-    selection: SelectionSpec
+    selection: specs.SelectionSpec
     rare: Rare
 
 
@@ -154,7 +145,7 @@ class ExamplesSpec:
 class ReviewsSpec:
     """The reviews whose clauses the rules for themes work on."""
 
-    labels: LabelSpec
+    labels: specs.LabelSpec
     reads: list[str]  # the nodes with the text. Any other `read` parents have `by` and `date`
     seed: int
     tokenizer: int
@@ -164,4 +155,4 @@ class ReviewsSpec:
 @dataclass(frozen=True)
 class ThemesSpec:
     reviews: ReviewsSpec
-    themes: ThemeSpec
+    themes: specs.ThemeSpec
