@@ -15,11 +15,13 @@ from themes.checks import assert_predict_repeats_the_study
 
 import reviewfit
 from reviewfit.cli.main import main
+from reviewfit.config.encoders import ENGLISH, MULTILINGUAL
 from reviewfit.config.grid import read_study
 from reviewfit.config.specs import EncoderSpec
 from reviewfit.config.theme_lists import read_themes
-from reviewfit.encoder.embedding import identify_encoder
+from reviewfit.encoder.embedding import encoder_for, identify_encoder
 from reviewfit.errors import UserError
+from reviewfit.io.records import strings
 from reviewfit.io.sample import sample_rows
 from reviewfit.themes import sample
 
@@ -86,6 +88,16 @@ def test_match_words_counts_only_the_listed_words_and_ratings_change_no_tag(tiny
         listed = table[table.theme == "plot"].clause.str.contains("plot|story")
         assert listed.all() == (match == "words")
     pd.testing.assert_frame_equal(tagged(unrated, LISTS, encoder)[1], tags["meaning"])
+
+
+def test_the_encoder_suits_the_main_language_even_of_repetitive_reviews():
+    texts = [
+        f"Book {n}. The font is tiny. See page {7 * n}. The cover is ugly." for n in range(500)
+    ]
+    assert encoder_for(strings(texts)) == ENGLISH.name
+    assert (
+        encoder_for(strings(texts[:9] + ["Das Buch ist viel zu lang."] * 99)) == MULTILINGUAL.name
+    )
 
 
 def run_online(real_hub, folder, words):

@@ -6,6 +6,7 @@ The runtime's libraries are imported at their first use, because most models do 
 import functools
 import os
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -56,7 +57,10 @@ def encoder_for(texts: pa.LargeStringArray) -> str:
 
     spaced = texts[:: max(len(texts) // _LANGUAGE_TEXTS, 1)]
     beginnings = pc.utf8_slice_codeunits(spaced, 0, _LANGUAGE_CHARACTERS).to_pylist()
-    is_english = py3langid.classify("\n".join(beginnings))[0] == "en"
+    sizes = Counter[str]()  # texts are judged one by one, as repeated words mislead py3langid
+    for text in beginnings:
+        sizes[py3langid.classify(text)[0]] += len(text.encode())
+    is_english = sizes["en"] == max(sizes.values(), default=0)
     return (encoders.ENGLISH if is_english else encoders.MULTILINGUAL).name
 
 

@@ -33,7 +33,7 @@ _OWNED, _NEAR = 0.45, 0.33
 _VAGUE = 0.48  # a cluster is dropped if its centre has a higher cosine to a general verdict
 _VAGUE_CLAUSE = 0.5  # the same for a single clause
 _SAME_NAME = 0.65  # two themes become one if their names have a higher cosine
-_WEAKEST = 0.4  # the least weight of a further theme, relative to the third
+_NEGLIGIBLE, _WEAK = 0.05, 0.4  # weights of a theme, relative to the third weightiest
 _LEAN = 0.3  # a theme has its full weight if its scaled ratings are this far from the mean
 _CLEAR = 0.7  # a phrase of this negativity clearly states a fault
 
@@ -65,9 +65,10 @@ def draft_themes(sample: ClauseSample, judge: Tagger, threads: int = 1) -> Theme
             sample, judge, vocabulary, topical, threads, sign, selected, weights, is_vague
         )
         themes = drafter.themes()[:most]
-        least = _WEAKEST * min((theme.weight for theme in themes[:3]), default=0)
-        further = [t for t in themes[FEWEST_THEMES:] if t.weight >= least and t.name_recurs]
-        for _, name, entries, _ in themes[:FEWEST_THEMES] + further:
+        third = min((theme.weight for theme in themes[:3]), default=0)
+        first = [t for t in themes[:FEWEST_THEMES] if t.weight >= _NEGLIGIBLE * third]
+        later = [t for t in themes[FEWEST_THEMES:] if t.weight >= _WEAK * third and t.name_recurs]
+        for _, name, entries, _ in first + later:
             name += PRAISE_SUFFIX * (sign == PRAISE)
             draft[name] = list(dict.fromkeys(draft.get(name, []) + entries))
     return draft
@@ -132,11 +133,7 @@ class _Drafter:
                 themes.append((weight, entries, rows[members], centre))
         themes.sort(key=lambda theme: -theme[0])
         named = [self._named(*theme, mean) for theme in themes[: 2 * _MOST_THEMES[self.sign]]]
-        # A name such as "flight", in reviews of an airline, says nothing.
-        general = self.vocabulary.common | self.vocabulary.items
-        return self._without_synonyms(
-            sorted((t for t in named if t.name not in general), reverse=True)
-        )
+        return self._without_synonyms(sorted((t for t in named if t.weight), reverse=True))
 
     def _without_synonyms(self, themes: list[_Theme]) -> list[_Theme]:
         """Join each theme to the first one whose name means the same."""
@@ -183,6 +180,8 @@ class _Drafter:
         best = int(scores.argmax())
         # A cluster with no recurring fault is more often a subject of conversation than a problem.
         evidence = (0.5 + strength[best]) * np.sqrt(min(counts[best], 3) * typical[best])
+        if strength[best] < 0.5 and phrases[best] in self.vocabulary.common | self.vocabulary.items:
+            evidence = 0  # a name such as "flight", in reviews of an airline, says nothing
         return _Theme(weight * evidence, phrases[best], entries, counts[best] > 1)
 
 

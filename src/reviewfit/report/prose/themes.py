@@ -76,7 +76,9 @@ def theme_paragraphs(findings: ThemeFindings) -> list[list[str]]:
 
 def _praise(findings: ThemeFindings) -> list[str]:
     often = max(_MIN_PRAISE_SHARE, _MIN_PRAISE_REVIEWS / findings.reviews)
-    praised = [theme for theme in findings.themes if theme.is_praise] or findings.themes
+    praised = [theme for theme in findings.themes if theme.is_praise]
+    if not (praised or findings.drafted):  # a draft's other themes are named after problems
+        praised = findings.themes
     praised = [t for t in praised if t.praise_share >= max(often, t.complaint_share.value / 2)]
     praised = sorted(praised, key=lambda theme: -theme.praise_share)[:_MAX_NAMED]
     return [f"People often praise {_names(praised)}."] if praised else []
