@@ -227,5 +227,5 @@ def test_a_trend_is_cochran_and_armitages_test():
 
 def test_small_periods_are_joined_for_a_trend():
     trend = trend_of([0] * 7 + [50] * 6, 10)
-    assert (trend.direction, trend.end) == ("rising", "2010 to 2012")
+    assert (trend.direction, trend.end) == ("rising", "2010–2012")
     assert np.isnan(trend_of([10, 90], 20).q) and np.isnan(trend_of([10], 500).q)

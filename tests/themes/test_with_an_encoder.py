@@ -91,9 +91,7 @@ def test_match_words_counts_only_the_listed_words_and_ratings_change_no_tag(tiny
 
 
 def test_the_encoder_suits_the_main_language_even_of_repetitive_reviews():
-    texts = [
-        f"Book {n}. The font is tiny. See page {7 * n}. The cover is ugly." for n in range(500)
-    ]
+    texts = [f"Book {n}. The font is tiny. See page {7 * n}. The end is dull." for n in range(500)]
     assert encoder_for(strings(texts)) == ENGLISH.name
     assert (
         encoder_for(strings(texts[:9] + ["Das Buch ist viel zu lang."] * 99)) == MULTILINGUAL.name

@@ -24,6 +24,7 @@ from reviewfit.themes.tagger import COMPLAINT, PRAISE, SENTIMENTS, Tagger, Tags
 _REVIEWS_AT_ONCE = 5000
 _CANDIDATES = 40  # the most clauses that a theme keeps from each batch, to quote from
 _QUOTABLE_BYTES = 25, 200
+_CONFIRMED = 0.9  # the least negativity at which the encoder confirms a complaint
 _CLEAREST = 2  # a higher score makes a clause no better to quote
 
 
@@ -82,7 +83,7 @@ def tag_reviews(
             for number, of_theme in enumerate(candidates):
                 of_theme += _quotable(reviews, review, clauses, tags, lists, number)
     by_theme = (table[:, :-1] for table in (mentions, complaints, praise))
-    quotes = list(map(_best_quotes, candidates))
+    quotes = [_best_quotes(tagger, *pair) for pair in zip(lists, candidates, strict=True)]
     return Tally(tagger.header, np.any(matched, axis=0), quotes, *chain(by_theme, counts))
 
 
@@ -126,10 +127,16 @@ def _quotable(
     return list(map(_Candidate, rank[best], quotes, family[best]))
 
 
-def _best_quotes(candidates: list[_Candidate]) -> list[Quote]:
+def _best_quotes(tagger: Tagger, theme: str, candidates: list[_Candidate]) -> list[Quote]:
     """Return quotes of which no two are equal, or come from copies of one review."""
+    best = sorted(candidates)[:_CANDIDATES]
+    if tagger.header.encoder and tagger.header.reads_words:
+        # A model of words may misread "not rude", so the clauses that the encoder doubts go last.
+        scores = tagger.negativity_of([candidate.quote.text for candidate in best])
+        is_doubted = (-scores if is_praise(theme) else scores) < _CONFIRMED
+        best = [best[number] for number in np.argsort(is_doubted, kind="stable")]
     by_family: dict[int, Quote] = {}
-    for _, quote, family in sorted(candidates):
+    for _, quote, family in best:
         if len(by_family) < PASSAGES and all(quote.text != q.text for q in by_family.values()):
             by_family.setdefault(family, quote)
     return list(by_family.values())

@@ -41,7 +41,7 @@ def _blocks(periods: Division) -> tuple[Ints, list[str]]:
         if size >= FEWEST_REVIEWS and not 0 < sizes[:period].sum() < FEWEST_REVIEWS:
             starts, size = [period, *starts], 0
     ends = pairwise(starts)
-    names = [" to ".join(dict.fromkeys([periods.names[a], periods.names[b - 1]])) for a, b in ends]
+    names = ["–".join(dict.fromkeys([periods.names[a], periods.names[b - 1]])) for a, b in ends]
     return np.searchsorted(starts[1:], periods.number, "right") - (periods.number < 0), names
 
 

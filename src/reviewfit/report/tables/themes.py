@@ -67,7 +67,7 @@ def _theme_rows(findings: ThemeFindings) -> Iterator[Row]:
         row |= {name: getattr(theme, name) for name in plain}
         for name, trend in ("trend", theme.trend), ("adjusted_trend", theme.adjusted_trend):
             row |= {name: trend.change, f"{name}_q": trend.q}
-        row["trend_since"] = theme.trend.start.partition(" ")[0]
+        row["trend_since"] = theme.trend.start.partition("–")[0]
         row |= {f"passage_{number}": quote.text for number, quote in enumerate(theme.quotes, 1)}
         yield row | {"note": " ".join(theme.notes)}
 
