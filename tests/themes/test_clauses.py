@@ -62,3 +62,12 @@ def test_a_clause_of_the_pros_is_never_a_complaint_and_one_of_the_cons_never_pra
         tags = tags_of(clauses, {"pay": ["pay"], "pay (praise)": []}, np.full(2, score))
         assert list(tags.sentiment) == expected
         assert tags.themes.tolist() == [[True, True], [True, score < 0]]
+
+
+def test_an_answer_such_as_none_is_no_clause(tmp_path):
+    cells = ["None", "N/A", "nothing really!", "No Negative", "No parking", "None of it works"]
+    path = write_reviews(
+        tmp_path / "r.csv", [(5, "-", c) for c in cells], ("rating", "pros", "cons")
+    )
+    source = Source([path], text=["pros", "cons"])
+    assert Clauses.of(shard(source).stored.table(), 2).texts.to_pylist() == cells[-2:]

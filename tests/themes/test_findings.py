@@ -192,7 +192,7 @@ def test_doubtful_themes_columns_and_dates_get_notes(frame):
         "All dates fall in one year, 2024",
     ):
         assert note in said(findings)
-    assert "Nothing changed" not in said(findings)
+    assert "rose or fell" not in said(findings)
     assert findings.themes[0].stars.high < 0 and np.isnan(findings.themes[3].stars).all()
 
 

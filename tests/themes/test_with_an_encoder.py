@@ -123,6 +123,7 @@ def test_the_real_encoder_judges_clauses_and_drafts_problems(real_hub, tmp_path)
         rows.append((1 if number % 2 else 5, text))
     write_reviews(tmp_path / "r.csv", rows)
     lists = {"location": [], "bed": ["I could not sleep on that bed"], "luggage": ["luggage"]}
+    lists |= {"pool": [], "billing": ["They charged my card twice"]}
     (tmp_path / "t.yaml").write_text(yaml.safe_dump(lists))
     common = {"path": "r.csv", "duplicates": "ignore"}
     datasets = {"d": {**common, "themes": "t.yaml"}, "u": {**common, "unrated": True}}
@@ -132,6 +133,7 @@ def test_the_real_encoder_judges_clauses_and_drafts_problems(real_hub, tmp_path)
     tags = pd.read_parquet(tmp_path / "results/themes/d-reviews.parquet")
     first = set(tags[tags.id <= 2][["id", "theme", "sentiment"]].itertuples(index=False, name=None))
     assert first == {(1, "location", "praise"), (1, "bed", "complaint"), (2, "bed", "complaint")}
+    assert not {"pool", "billing"} & set(tags.theme)
     assert "My suitcase was lost." in set(tags[tags.theme == "luggage"].clause)
     assert_predict_repeats_the_study(tmp_path, "t.yaml", tmp_path / "s.csv", run)
     draft = read_themes(tmp_path / "results/themes/u.yaml")

@@ -1,5 +1,6 @@
 """The fixed clauses and words of anchors.toml, and what an encoder makes of them."""
 
+import functools
 import re
 import tomllib
 from collections.abc import Iterable
@@ -8,7 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from reviewfit.arrays import Floats
-from reviewfit.encoder.embedding import Encoder
+from reviewfit.config.encoders import ENGLISH, TOPICAL
+from reviewfit.encoder.embedding import Encoder, EncoderInfo, identify_if_reachable, open_encoder
 
 _LISTS = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
 PAIRS, NEUTRAL, VAGUE = (re.split(r" \| |\n", _LISTS[key]) for key in ("pairs", "neutral", "vague"))
@@ -21,6 +23,14 @@ VERDICTS = ADJECTIVES + _LISTS["verdicts"].split()
 def embedded(encoder: Encoder, texts: Iterable[str], threads: int = 1) -> Floats:
     vectors = list(encoder.embed(texts, threads))
     return np.array(vectors, float).reshape(len(vectors), encoder.info.dimensions)
+
+
+@functools.cache
+def topical_encoder(main: EncoderInfo) -> Encoder:
+    """Return the best available encoder for comparing subjects."""
+    is_english = main.name == ENGLISH.name
+    info = identify_if_reachable(TOPICAL.name, main.tokenizer) if is_english else None
+    return open_encoder(info or main, None)
 
 
 def unit(vectors: Floats) -> Floats:

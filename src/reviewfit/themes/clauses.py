@@ -20,6 +20,12 @@ from reviewfit.text.sentences import clauses_of
 from reviewfit.text.tokens import NUMBER, tokenize
 
 PROS, CONS = -1, 1
+# What people write in a field that they would rather leave empty.
+_NO_ANSWER = (
+    r"^\PL*(n\.?/?a|nil|null|no|nope|(none|nothing)( really| so far| yet| at all)?"
+    r"|no (comments?|cons|pros|negatives?|positives?)"
+    r"|keine|nichts|rien|aucun|nada|niente|无|没有|없음)\PL*$"
+)
 TEXT_COLUMNS = ("text", "pros", "cons", "counted")
 
 
@@ -61,6 +67,7 @@ class Clauses:
         review = np.repeat(np.arange(len(by_review)), list(map(len, by_review)))
         column = np.fromiter(chain.from_iterable(map(dict.values, by_review)), np.int8)
         kept = np.asarray(pc.match_substring_regex(texts, r"[\pL\pN\p{So}]"), bool)
+        kept &= ~np.asarray(pc.match_substring_regex(texts, _NO_ANSWER, ignore_case=True), bool)
         return cls(texts.filter(kept), review[kept], column[kept], tokenizer)
 
     def __len__(self) -> int:

@@ -14,10 +14,17 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import squareform
 
 from reviewfit.arrays import Bools, Floats, Ints
-from reviewfit.config.encoders import ENGLISH, TOPICAL
 from reviewfit.config.theme_lists import PRAISE_SUFFIX, ThemeLists
-from reviewfit.encoder.embedding import Encoder, identify_if_reachable, open_encoder
-from reviewfit.themes.anchors import NEUTRAL, PAIRS, VAGUE, VERDICTS, embedded, unit
+from reviewfit.encoder.embedding import Encoder, open_encoder
+from reviewfit.themes.anchors import (
+    NEUTRAL,
+    PAIRS,
+    VAGUE,
+    VERDICTS,
+    embedded,
+    topical_encoder,
+    unit,
+)
 from reviewfit.themes.findings import FEWEST_THEMES
 from reviewfit.themes.naming import candidate_names
 from reviewfit.themes.sample import ClauseSample
@@ -47,10 +54,7 @@ class _Theme(NamedTuple):
 
 def draft_themes(sample: ClauseSample, judge: Tagger, threads: int = 1) -> ThemeLists:
     """Return theme lists, with the weightiest complaint first."""
-    info = judge.header.encoder
-    if info and info.name == ENGLISH.name:
-        info = identify_if_reachable(TOPICAL.name, info.tokenizer) or info
-    topical = open_encoder(info, None) if info else None
+    topical = topical_encoder(judge.header.encoder) if judge.header.encoder else None
     tags, review = judge.tag(sample.clauses, sample.vectors), sample.clauses.review
     vocabulary = ThemeWords.of(sample.clauses, tags.sentiment != 0, topical, threads)
     mean_sentiment = np.bincount(review, tags.sentiment)[review] / np.bincount(review)[review]

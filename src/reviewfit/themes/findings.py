@@ -73,6 +73,10 @@ class Theme:
         return is_praise(self.name)
 
     @property
+    def has_cost(self) -> bool:
+        return not math.isnan(self.stars.value)
+
+    @property
     def has_clear_cost(self) -> bool:
         return self.stars.high < 0
 

@@ -5,9 +5,12 @@ too large to encode, a model of words then learns to imitate the encoder's score
 encoder, a model of words learns from the ratings.
 """
 
+import re
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
+import pyarrow.compute as pc
 from scipy.optimize import minimize
 from scipy.sparse import csr_array
 from scipy.sparse.linalg import lsqr
@@ -28,7 +31,7 @@ from reviewfit.progress import Progress, silent
 from reviewfit.scoring.metrics import Scored
 from reviewfit.solvers.losses import sigmoid
 from reviewfit.themes import anchors
-from reviewfit.themes.anchors import embedded, unit
+from reviewfit.themes.anchors import embedded, topical_encoder, unit
 from reviewfit.themes.clauses import Clauses
 from reviewfit.themes.findings import TaggerHeader
 from reviewfit.themes.matching import find_entries
@@ -41,8 +44,8 @@ _LANGUAGE_SAMPLE = 500
 # Each penalty multiplies half the squared norm of the weights, and is added to the summed loss.
 _RATINGS_PENALTY, _IMITATION_PENALTY, _THEME_PENALTY = 0.2, 0.5, 1.5
 _RARE_ENTRY = 3  # an entry that fewer clauses hold is also looked up by its meaning
-# The least cosines between a clause of a theme and such an entry, or the theme's name.
-_LIKE_WORD, _LIKE_EXAMPLE, _LIKE_NAME = 0.45, 0.25, 0.18
+_SHORTLIST = 100  # the clauses nearest to such an entry are checked
+_SIMILAR = 0.4  # the least cosine between the entry and a clause of its theme
 _MOST_WEIGHT = 50  # of one clause of a rare theme, relative to a clause outside it
 
 
@@ -147,22 +150,35 @@ def _theme_scores(
     features = (vectors - centre) @ projection
     spread = np.sqrt(np.square(features).sum(axis=1).mean())
     directions = unit(features[: distinct.size])
-
-    def resembles(text: str, least: float) -> Bools:
-        return directions @ unit((embedded(encoder, [text])[0] - typical) @ projection) > least
-
-    for (theme, entry), holders in zip(entries_of(lists), entries.sum(axis=0), strict=True):
-        if holders < _RARE_ENTRY and "*" not in entry:
-            examples[:, theme] |= resembles(
-                entry, _LIKE_EXAMPLE if is_example(entry) else _LIKE_WORD
-            )
-    for theme, (name, listed) in enumerate(lists.items()):
-        if all(map(is_example, listed)):
-            examples[:, theme] |= resembles(name.removesuffix(PRAISE_SUFFIX), _LIKE_NAME)
+    texts = sample.clauses.texts.take(distinct)
+    for theme, query in _queries(lists, entries.sum(axis=0)):
+        # The main encoder finds the nearest clauses, but cannot tell whether they are near enough.
+        cosines = directions @ unit((embedded(encoder, [query])[0] - typical) @ projection)
+        nearest = np.argsort(-cosines)[:_SHORTLIST]
+        examples[nearest, theme] |= _are_similar(query, texts.take(nearest).to_pylist(), encoder)
+        pattern = rf"\b{re.escape(query)}\b"
+        examples[:, theme] |= np.asarray(pc.match_substring_regex(texts, pattern, ignore_case=True))
     labels = np.pad(examples, ((0, len(background)), (0, 0))).T
     models = np.array([_fit_balanced(features / spread, y, _THEME_PENALTY) for y in labels])
     weights = projection @ models[:, :-1].T / spread
     return weights, models[:, -1] - centre @ weights
+
+
+def _are_similar(query: str, texts: list[str], main: Encoder) -> Bools:
+    encoder = topical_encoder(main.info)
+    typical = embedded(encoder, anchors.PAIRS + anchors.NEUTRAL).mean(axis=0)
+    vectors = unit(embedded(encoder, [query, *texts]) - typical)
+    return np.asarray(vectors[1:] @ vectors[0] > _SIMILAR)
+
+
+def _queries(lists: ThemeLists, holders: Ints) -> Iterator[tuple[int, str]]:
+    """Yield the texts to look up by meaning, with their themes. `holders` counts each entry."""
+    for (theme, entry), count in zip(entries_of(lists), holders, strict=True):
+        if count < _RARE_ENTRY and "*" not in entry:
+            yield theme, entry
+    for theme, (name, entries) in enumerate(lists.items()):
+        if all(map(is_example, entries)):
+            yield theme, name.removesuffix(PRAISE_SUFFIX)
 
 
 def _recurring_terms(clauses: Clauses, least: int) -> tuple[Hashes, Floats]:

@@ -104,8 +104,8 @@ def _list_and_cost_notes(
         yield f"In the theme “{name}”, no review holds {', '.join(words)}."
     if stars is None or is_praise(name):
         return
-    if (count := tally.complaints[:, number].sum()) < FEWEST_COMPLAINTS:
-        yield f"Too few reviews complain of “{name}” to tell its cost: {count}."
+    if tally.complaints[:, number].sum() < FEWEST_COMPLAINTS:
+        yield f"The cost of “{name}” is unknown: it has fewer than {FEWEST_COMPLAINTS} complaints."
     elif np.isnan(stars[number, 0]):
         yield f"The cost of “{name}” cannot be told from other themes, `by` or length."
     elif np.isnan(stars[number, 1]):

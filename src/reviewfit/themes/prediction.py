@@ -11,6 +11,8 @@ from reviewfit.compiled import ALL_THREADS
 from reviewfit.config.specs import Source
 from reviewfit.config.theme_lists import ThemeLists, read_themes
 from reviewfit.encoder.embedding import Encoder, encoder_for, identify_if_reachable, open_encoder
+from reviewfit.encoder.hub import HubUnreachableError
+from reviewfit.errors import UserError
 from reviewfit.io.reading import Reading
 from reviewfit.io.rows import SCHEMA
 from reviewfit.model.base import Model
@@ -51,13 +53,16 @@ class ThemeColumn:
                 break
         else:
             tagger = _learn(lists, source, model.tokenizer, copy)
-            method = "learned from this file" if tagger else "judged by the model, without the hub"
+            method = "learned them from the reviews" if tagger else "used the model and their words"
             remark = (
-                f"No study's tagger has these lists, so the themes were {method}. For a study's "
-                f"own tags, give `--themes` its file themes/DATASET{_SUFFIX}."
+                f"No study was found that used exactly these themes, so reviewfit {method}. To get "
+                f"a study's own tags, give `--themes` the study's file that ends in `{_SUFFIX}`."
             )
         info = tagger.header.encoder if tagger and not tagger.header.reads_words else None
-        return cls(model, lists, tagger, open_encoder(info, copy) if info else None, remark)
+        try:
+            return cls(model, lists, tagger, open_encoder(info, copy) if info else None, remark)
+        except HubUnreachableError as error:
+            raise UserError(f"`--themes` needs the study's encoder. {error}") from None
 
     def __call__(self, rows: pa.RecordBatch) -> pa.StringArray:
         """Return the themes of each row, in the order of the lists, joined by `; `."""

@@ -70,7 +70,13 @@ def theme_paragraphs(findings: ThemeFindings) -> list[list[str]]:
     if not any(theme.complaints for theme in findings.themes):
         others = f"No theme has a complaint, and {findings.others:,} reviews have other complaints."
         return [[*_praise(findings), others, *findings.doubts]]
-    opening = [*_praise(findings), *_complaints(findings), *findings.doubts]
+    others = f"{percent(findings.others / findings.reviews)} have a complaint that fits no theme."
+    opening = [
+        *_praise(findings),
+        *_complaints(findings),
+        f"Of all reviews, {others}",
+        *findings.doubts,
+    ]
     return [opening, _segments(findings), _over_time(findings)]
 
 
@@ -125,11 +131,12 @@ def _segments(findings: ThemeFindings) -> list[str]:
     if not compared:
         return [f"Comparing by `{by}` takes two values with {FEWEST_REVIEWS} reviews each."]
     too_small = [
-        f"Another {small:,} {'is' if small == 1 else 'are'} too small to judge, with under "
-        f"{FEWEST_REVIEWS} reviews."
+        f"Values with fewer than {FEWEST_REVIEWS} reviews are not compared ({small:,} of them)."
     ] * bool(small)
     if not (costs := excess_costs(findings)).any():
-        verdict = f"No `{by}` draws more complaints than chance explains ({compared:,} compared)."
+        verdict = (
+            f"Of {compared:,} values of `{by}`, none has clearly more complaints than the rest."
+        )
         if (segments.segment_verdicts("unadjusted_") == "worse").any():
             verdict = f"Some values of `{by}` draw more complaints, but they have longer reviews."
         return [verdict, *too_small]
@@ -150,10 +157,8 @@ def _over_time(findings: ThemeFindings) -> list[str]:
         return []
     if all(math.isnan(theme.trend.q) for theme in findings.themes) and np.isnan(periods["q"]).all():
         return [f"No two {findings.period}s of `{periods.column}` can be compared."]
-    return [*_trends(findings), *_steps(findings, periods)] or [
-        f"Nothing changed clearly from {periods.names[0]} to {periods.names[-1]}: no theme's "
-        "complaints rose or fell by more than chance explains."
-    ]
+    steady = "No theme's complaints rose or fell clearly over time."
+    return [*_trends(findings), *_steps(findings, periods)] or [steady]
 
 
 def trend_phrase(trend: Trend) -> str:
