@@ -126,11 +126,14 @@ def speed():
     print(jobs.loc[["sentences", "draft", "themes"], ["seconds", "peak_memory_mb"]], flush=True)
     for megabytes in (3, 9):
         reviews = hotels[["rating", "text"]][:100].copy()
+        reviews.loc[0, "rating"] = 1
         reviews.loc[0, "text"] = " ".join(hotels.text[100:20_000])[: megabytes * 10**6]
         with tempfile.TemporaryDirectory() as folder:
-            run(reviews[["text"]], folder, "--unrated", "--themes", LISTS)
+            run(reviews, folder, "--themes")
             jobs = pd.read_csv(Path(folder, "results/timings.csv")).set_index("rule").seconds
-        print(f"One review of {megabytes} MB: {jobs.sum():.1f} s, {jobs.themes:.1f} s to tag")
+        print(
+            f"One review of {megabytes} MB: {jobs.sum():.0f} s in all jobs, {jobs.themes:.1f} s to tag"
+        )
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Examples for a dataset's best model: passages with its strongest terms, and its worst errors."""
 
+import functools
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
@@ -56,13 +57,16 @@ def passages(
     tokens = model.tokenise(texts)
     offsets, by_column = unpack_lists(tokens.batch["tokens"])[1], {}
     kinds = [(uses, uses.last_tokens) for uses in model.uses(tokens)]
+    # A very long review contains most of the terms, and is prepared only once.
+    displayed = functools.cache(
+        lambda row: display_text(texts[row].as_py(), model.wording.tokenizer)
+    )
     for column, column_rows in rows.items():
         quoted = []
         for row, (uses, last_tokens) in product(column_rows, kinds):
             in_row = slice(uses.offsets[row], uses.offsets[row + 1])
             for last in last_tokens[in_row][uses.numbers[in_row] == column][:1] - offsets[row]:
-                text, tokenizer = texts[row].as_py(), model.wording.tokenizer
-                quoted.append(_passage(text, tokenizer, last + 1 - uses.words, last))
+                quoted.append(_passage(*displayed(row), last + 1 - uses.words, last))
         by_column[column] = list(dict.fromkeys(quoted))[:_PASSAGES]
     return by_column
 
@@ -92,11 +96,11 @@ def display_text(text: str, tokenizer: int) -> tuple[str, list[tuple[int, int]]]
     return shown, [(a - pad, b + pad) for (a, b), pad in zip(spans, padding, strict=True)]
 
 
-def _passage(text: str, tokenizer: int, first: int, last: int) -> Passage:
-    shown, spans = display_text(text, tokenizer)
+def _passage(shown: str, spans: list[tuple[int, int]], first: int, last: int) -> Passage:
     start, stop = spans[first][0], spans[last][1]
-    left = min(begin for begin, _ in spans if begin >= start - _CONTEXT)
-    right = max(end for _, end in spans if end <= stop + _CONTEXT)
+    near = spans[max(first - _CONTEXT, 0) : last + _CONTEXT + 1]
+    left = min(begin for begin, _ in near if begin >= start - _CONTEXT)
+    right = max(end for _, end in near if end <= stop + _CONTEXT)
     before = "… " + shown[left:start] if left > spans[0][0] else shown[left:start]
     after = shown[stop:right] + " …" if right < spans[-1][1] else shown[stop : right + 3]
     return before, shown[start:stop], after
