@@ -132,7 +132,7 @@ def speed():
             run(reviews, folder, "--themes")
             jobs = pd.read_csv(Path(folder, "results/timings.csv")).set_index("rule").seconds
         print(
-            f"One review of {megabytes} MB: {jobs.sum():.0f} s in all jobs, {jobs.themes:.1f} s to tag"
+            f"One review of {megabytes} MB: {jobs.sum():.0f} s, of which tagging {jobs.themes:.1f}"
         )
 
 
