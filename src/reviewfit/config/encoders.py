@@ -42,9 +42,7 @@ PINNED = (ENGLISH, MULTILINGUAL, TOPICAL)
 
 def is_folder(name: str) -> bool:
     """Return True if the name is that of a local folder, and not of a model on the hub."""
-    return name not in (NO_ENCODER, "auto") and (
-        os.path.isdir(name) or not _HUB_NAME.fullmatch(name)
-    )
+    return name != NO_ENCODER and (os.path.isdir(name) or not _HUB_NAME.fullmatch(name))
 
 
 def parse_encoder(value: object) -> str:

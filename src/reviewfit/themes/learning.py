@@ -62,10 +62,12 @@ def learn_judge(
         texts = reviews.texts.take("text", rows[:: 1 + rows.size // _LANGUAGE_SAMPLE])
         encoder = identify_if_reachable(encoder_for(texts), reviews.tokenizer)
     if not encoder and reviews.account.kind == "unrated":
-        cause = "the Hugging Face hub cannot be reached" if is_chosen else "it is set to `none`"
+        cause = "`theme_encoder` or `--encoder` is `none`. Remove that setting"
+        if is_chosen:
+            cause = "the Hugging Face hub cannot be reached. Connect and run again"
         raise UserError(
-            f"Reviews without ratings can be judged only by an encoder, but {cause}. Connect and "
-            "run again, or name an encoder's folder with `--encoder` or `theme_encoder`."
+            f"Reviews without ratings can be judged only by an encoder, but {cause}, or name an "
+            "encoder's folder with `--encoder` or `theme_encoder`."
         )
     opened = open_encoder(encoder, None) if encoder else None
     lots = mix(reviews.key, seed) / 2.0**64
@@ -151,7 +153,7 @@ def _theme_scores(
     spread = np.sqrt(np.square(features).sum(axis=1).mean())
     directions = unit(features[: distinct.size])
     texts = sample.clauses.texts.take(distinct)
-    for theme, query in _queries(lists, entries.sum(axis=0)):
+    for theme, query in set(_queries(lists, entries.sum(axis=0))):
         # The main encoder finds the nearest clauses, but cannot tell whether they are near enough.
         cosines = directions @ unit((embedded(encoder, [query])[0] - typical) @ projection)
         nearest = np.argsort(-cosines)[:_SHORTLIST]

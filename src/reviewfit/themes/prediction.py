@@ -53,10 +53,11 @@ class ThemeColumn:
                 break
         else:
             tagger = _learn(lists, source, model.tokenizer, copy)
-            method = "learned them from the reviews" if tagger else "used the model and their words"
+            method = "the encoder" if tagger else "the model, and only the listed words count"
             remark = (
-                f"No study was found that used exactly these themes, so reviewfit {method}. To get "
-                f"a study's own tags, give `--themes` the study's file that ends in `{_SUFFIX}`."
+                f"No study with exactly these themes was found, so the clauses were judged anew by "
+                f"{method}. To get a study's own tags, give `--themes` the study's file that ends "
+                f"in `{_SUFFIX}`."
             )
         info = tagger.header.encoder if tagger and not tagger.header.reads_words else None
         try:
@@ -77,8 +78,9 @@ class ThemeColumn:
 
     def _tags(self, clauses: Clauses) -> Tags:
         if self.tagger:
-            texts = clauses.texts.to_pylist()
-            vectors = embedded(self.encoder, texts, ALL_THREADS) if self.encoder else None
+            vectors = None
+            if self.encoder:
+                vectors = embedded(self.encoder, clauses.texts.to_pylist(), ALL_THREADS)
             return self.tagger.tag(clauses, vectors)
         model, assessed = self.model, self.model.assess(clauses.texts)
         low, high = (-1, 1) if model.log_odds else model.rating_scale

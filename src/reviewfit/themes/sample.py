@@ -74,10 +74,11 @@ def draw_sample(
     budget = _ENCODED_SAMPLE if encoder else _SAMPLE_WITHOUT_ENCODER
     is_complete = bool(sizes.sum() <= max(budget, _ENCODED_WHOLE))
     weights = np.where(leaning < 0, _LOW_RATING_WEIGHT, 1)
-    order = np.argsort(lots / weights, kind="stable")
+    priority = lots / weights
+    order = np.argsort(priority, kind="stable")
     fits = is_complete | (np.cumsum(np.minimum(sizes[order], _LONGEST_IN_SAMPLE)) <= budget)
     drawn = np.sort(order[fits])
-    cutoff = (lots / weights)[order[~fits]].min(initial=1.0)
+    cutoff = priority[order[~fits]].min(initial=1.0)
     table = pa.Table.from_batches(texts.only(*TEXT_COLUMNS).take_batches(rows[drawn]))
     if not is_complete:
         names = ("text", "pros", "cons")

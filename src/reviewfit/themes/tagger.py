@@ -18,9 +18,9 @@ from reviewfit.themes.matching import find_entries
 
 COMPLAINT, NEUTRAL, PRAISE = -1, 0, 1
 SENTIMENTS = pa.array(["complaint", "neutral", "praise"])
-# A clause's score is its negativity, plus these shares of the others' in its review and of its
-# column, where cons count as 1 and pros as −1. A share of its neutrality must be exceeded.
-_CONTEXT, _COLUMN, _NEUTRALITY = 0.4, 0.4, 0.25
+_CONTEXT = 0.4  # the weight of the mean negativity of the review's other clauses
+_COLUMN = 0.4  # added to the negativity of a clause from the cons, and subtracted for the pros
+_NEUTRALITY = 0.25  # how much a clause's neutrality raises the thresholds below
 _LEAST_COMPLAINT, _LEAST_PRAISE = -0.05, 0.35
 
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 from reviewfit.arrays import Bools, Floats, Ints
 from reviewfit.config.theme_lists import OTHER, ThemeLists, entries_of, is_praise
@@ -55,8 +56,6 @@ def tag_reviews(
     progress: Progress = silent,
 ) -> Tally:
     """Write a row for each review, theme and clause to `path`, and return their tally."""
-    import pyarrow.parquet as pq
-
     lists, size = tagger.header.lists, reviews.rows.size
     names = pa.array([*lists, OTHER])
     mentions, complaints, praise = (np.zeros((size, len(names)), bool, "F") for _ in range(3))

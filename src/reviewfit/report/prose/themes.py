@@ -70,13 +70,9 @@ def theme_paragraphs(findings: ThemeFindings) -> list[list[str]]:
     if not any(theme.complaints for theme in findings.themes):
         others = f"No theme has a complaint, and {findings.others:,} reviews have other complaints."
         return [[*_praise(findings), others, *findings.doubts]]
-    others = f"{percent(findings.others / findings.reviews)} have a complaint that fits no theme."
-    opening = [
-        *_praise(findings),
-        *_complaints(findings),
-        f"Of all reviews, {others}",
-        *findings.doubts,
-    ]
+    share = percent(findings.others / findings.reviews)
+    others = f"Of all reviews, {share} have a complaint that fits no theme."
+    opening = [*_praise(findings), *_complaints(findings), others, *findings.doubts]
     return [opening, _segments(findings), _over_time(findings)]
 
 
@@ -178,8 +174,7 @@ def _trends(findings: ThemeFindings) -> list[str]:
         sentences.append(f"Complaints of {_names([theme])} {trend_phrase(theme.trend)}.")
         if theme.adjusted_trend.direction != theme.trend.direction:
             sentences.append(f"{adjustment(findings)}, they {trend_phrase(theme.adjusted_trend)}.")
-    others = moved[_MAX_NAMED:]
-    return sentences + [f"The charts show further trends: {len(others)}."] * bool(others)
+    return sentences + ["The report's charts show further trends."] * (len(moved) > _MAX_NAMED)
 
 
 def _steps(findings: ThemeFindings, periods: Breakdown) -> list[str]:
