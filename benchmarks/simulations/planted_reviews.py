@@ -16,8 +16,10 @@ from reviewfit.store import Batches
 from reviewfit.text.dictionary import Dictionary
 from reviewfit.text.tokens import TokenShard, tokenize_rows
 from reviewfit.themes.analysis import analyse_themes
+from reviewfit.themes.divisions import Division
+from reviewfit.themes.emerging import find_emerging
 from reviewfit.themes.learning import learn_judge, with_themes
-from reviewfit.themes.reviews import Division, ThemeReviews
+from reviewfit.themes.reviews import ThemeReviews
 from reviewfit.themes.tally import tag_reviews
 
 SUBJECTS = {
@@ -31,6 +33,13 @@ YEARS = ["2021", "2022", "2023", "2024"]
 BAD_HOTEL, BAD_THEME, CHANGED_THEME, CHANGE_YEAR = "h3", "cleanliness", "noise", "2023"
 _OTHERS = ["lobby", "garden", "terrace"]
 _BLAME, _PRAISE = ["awful", "dreadful", "appalling"], ["lovely", "superb", "splendid"]
+_NEW_COMPLAINT = [
+    "The lift was awful.",
+    "The slow lift was dreadful.",
+    "Waiting for the lift was appalling.",
+    "The broken lift was awful.",
+    "Our ride in the lift was dreadful.",
+]
 _CHANCE = 0.02  # that a sentence complains of one theme
 
 
@@ -84,6 +93,15 @@ def _sentence(random, kind):
     return f"We saw p{random.integers(50_000)} p{random.integers(50_000)}."
 
 
+def with_new_complaint(frame, share):
+    """Add a complaint about the lift, in five wordings, to a share of the last year's reviews."""
+    frame, latest = frame.copy(), frame.index[frame.year == YEARS[-1]]
+    for number, row in enumerate(latest[: round(share * latest.size)]):
+        frame.loc[row, "text"] += f" {_NEW_COMPLAINT[number % 5]}"
+        frame.loc[row, "rating"] = max(frame.rating[row] - 2, 1)
+    return frame
+
+
 def true_share(frame, theme, chance=None):
     """Return the expected share of reviews that complain, given their lengths."""
     chance = frame[f"chance_{theme}"] if chance is None else chance
@@ -119,12 +137,28 @@ def tagged(reviews, lists, encoder=None, match="meaning"):
         return tally, pd.read_parquet(path)
 
 
+def emerging_finder(texts, ratings, lists, encoder=None):
+    """Tag the reviews. Return a function from the latest reviews' marks to the new complaints."""
+    reviews = theme_reviews(texts, ratings)
+    judge, sample = learn_judge(reviews, encoder, threads=2)
+    tagger = with_themes(judge, sample, lists, "meaning")
+    with tempfile.TemporaryDirectory() as folder:
+        tally = tag_reviews(reviews, tagger, sample, Path(folder, "tags.parquet"))
+
+    def find(is_latest):
+        number = is_latest[reviews.rows].astype(int)
+        periods = Division("date", ["earlier", "latest"], np.arange(2), number, [])
+        return find_emerging(reviews, tally, tagger, periods, True)
+
+    return find
+
+
 def analysed(frame, lists=SUBJECTS, by="hotel", date="year", group=None):
     """Return the findings of the method without an encoder."""
 
     def division(column):
         names, number = np.unique(frame[column].to_numpy(str), return_inverse=True)
-        return Division(column, names.tolist(), np.arange(names.size), number, [])
+        return Division(column, names.tolist(), np.arange(names.size), number, [], "year")
 
     reviews = theme_reviews(frame.text, frame.rating, frame[group] if group else None)
     spec = ThemeSpec("hotels", lists, None, "words", True, by, date, "year")

@@ -25,10 +25,10 @@ from planted_reviews import (
 )
 
 from reviewfit.themes.costs import estimate_costs
+from reviewfit.themes.divisions import Division
 from reviewfit.themes.findings import FINDING_Q
 from reviewfit.themes.periods import compare_periods
 from reviewfit.themes.proportions import Groupings, renumber
-from reviewfit.themes.reviews import Division
 from reviewfit.themes.trends import find_trends
 
 MOST_FALSE, LEAST_COVERAGE = 0.08, 0.93

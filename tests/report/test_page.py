@@ -1,13 +1,8 @@
-import shutil
-
 import numpy as np
 import pytest
-from playwright.sync_api import sync_playwright
+from browser import chromium, needs_browser
 from studies import compute, write_reviews
 
-BROWSER = next(
-    filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
-)
 ATTACK = (
     "</script x><script x>document.title='taken'</script x><svg onload=alert(1)> {{ 7*7 }} "
     + "x" * 200
@@ -15,11 +10,17 @@ ATTACK = (
 NAME = "a$_b$ & 5%"
 HOTEL, THEME, TITLE = (f"<i>`{name}`</i> {{{{ 7*7 }}}}" for name in ("hotel", "theme", "title"))
 
-pytestmark = pytest.mark.skipif(not BROWSER, reason="needs Chromium")
+pytestmark = needs_browser
 
 
 @pytest.fixture(scope="module")
-def page(tmp_path_factory):
+def open_report():
+    with chromium() as opener:
+        yield opener
+
+
+@pytest.fixture(scope="module")
+def page(open_report, tmp_path_factory):
     folder, random = tmp_path_factory.mktemp("page"), np.random.default_rng(0)
     rows = [
         (
@@ -35,57 +36,72 @@ def page(tmp_path_factory):
     datasets = {NAME: {"path": path, "duplicates": "ignore", **themes}}
     experiments = {NAME: {"features": [4, 30, 10]}}
     summary = compute(folder / "out", experiments, datasets, rules=["report"], title=TITLE)
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(
-            executable_path=BROWSER, args=["--disable-background-networking"]
-        )
-        page = browser.new_context(offline=True).new_page()
-        page.complaints, page.auc = [], summary.auc[summary.best].item()
-        page.on("console", lambda message: page.complaints.append(message.text))
-        page.on("pageerror", page.complaints.append)
-        page.on(
-            "request",
-            lambda request: (
-                request.url.startswith(("file:", "data:")) or page.complaints.append(request.url)
-            ),
-        )
-        page.goto((folder / "out/report.html").as_uri())
-        yield page
-        browser.close()
+    page = open_report(folder / "out")
+    page.auc = summary.auc[summary.best].item()
+    return page
 
 
-def test_it_opens_offline_with_the_answer(page):
-    opening = page.locator("section").first.inner_text()
-    assert opening.startswith("The analysis covers 400 reviews, rated from 1 to 5")
-    assert f"The one costly complaint is about “{THEME}”" in opening and "lambda" not in opening
+def show(page, tab):
+    page.get_by_role("link", name=tab, exact=True).click()
+    page.locator(f"nav a[aria-current]:text('{tab}')").wait_for()
+
+
+def test_it_opens_offline_with_the_answer_and_the_models_in_a_tab(page):
+    opening = page.locator("body").inner_text()
+    assert "400 reviews, rated 3.0 out of 5 on average" in opening
+    assert f"What to fix first\n{THEME}" in opening
+    assert "lambda" not in opening and "accuracy" not in opening
+    show(page, "Models")
+    assert not page.locator(".answer").is_visible()
     assert "Baseline 0.500" in page.locator("#models").inner_text()
     assert page.locator(".score b").first.inner_text() == f"{page.auc:.3f}"
     assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 6
     assert "by version 2 of reviewfit's tokenizer" in page.locator("body").text_content()
-    assert page.complaints == []
+    assert page.problems == []
+
+
+def test_a_study_without_themes_opens_on_its_tables_and_figures(open_report, no_figures, tmp_path):
+    compute(tmp_path, {"e": {"features": [5, 10]}}, rules=["report"])
+    page = open_report(tmp_path)
+    assert page.locator("h2:visible").all_inner_texts()[:2] == ["Experiments", "Figures"]
+    assert page.locator("table").first.bounding_box()["y"] < 300 and page.problems == []
 
 
 def test_reviews_and_names_stay_text(page):
     assert page.title() == page.locator("h1").inner_text() == TITLE
     assert f"The best model for {NAME}" in page.locator("h2").all_inner_texts()
-    assert (page.locator("script").count(), page.locator("svg:not(.plot *), i").count()) == (1, 0)
+    assert (
+        page.locator("script:not([type])").count(),
+        page.locator("svg:not(.plot *), i").count(),
+    ) == (1, 0)
     assert ATTACK in page.locator(".error .text").first.inner_text()
     assert "bad" in page.locator("#terms .negative blockquote mark").all_text_contents()
     assert page.locator(".error mark.positive").count() > 0
+    show(page, "Findings")
+    page.locator(".heat td.negative button").click()
+    assert page.locator("[name=segment] option:checked").inner_text() == HOTEL
+    assert page.locator("#reviews-count").inner_text() == "100 reviews"
+    assert ATTACK in page.locator("#reviews li").first.inner_text()
+    assert page.locator("#reviews :is(script, svg, i)").count() == 0 and page.problems == []
+    page.keyboard.press("Escape")
 
 
-def test_themes_come_before_the_studys_tables(page):
-    headings = ["What complaints cost", "Where", "Over time", "In their words"]
-    assert page.locator("h2").all_inner_texts()[:4] == headings
-    assert page.locator(".heat tbody th").all_inner_texts() == ["all", HOTEL, "plain", "small"]
+def test_the_findings_have_segments_costs_periods_and_notes(page):
+    show(page, "Findings")
+    headings = ["By hotel", "All complaints", "Over time", "What each theme covers"]
+    assert page.locator("h2:visible").all_inner_texts()[3:] == headings
+    assert page.locator(".segments b").all_inner_texts() == [HOTEL, "plain", "small"]
+    rows = ["all", HOTEL, "plain", "small", "2021", "2020"]
+    assert page.locator(".heat tbody th").all_inner_texts() == rows
     assert page.locator(".heat td.negative").all_inner_texts() == ["100"]
-    assert page.locator(".heat tr").last.inner_text().endswith("too few reviews to judge")
+    assert page.locator(".heat tr").nth(4).inner_text().endswith("too few reviews to judge")
     assert page.locator(".plot circle").count() == 2
     assert "</script x>" in page.locator(".quotes blockquote").first.inner_text()
-    assert "matches nothing" in page.locator("#themes .warnings").inner_text()
+    assert "matches nothing" in page.locator("#findings .warnings").last.inner_text()
 
 
 def test_a_column_sorts_as_numbers(page):
+    show(page, "Models")
     table = page.locator("#experiments table").first
     for order in (["30", "10", "4"], ["4", "10", "30"]):
         table.get_by_role("button", name="features").click()
@@ -95,4 +111,6 @@ def test_a_column_sorts_as_numbers(page):
 @pytest.mark.parametrize("width", [360, 1280])
 def test_the_page_does_not_scroll_sideways(page, width):
     page.set_viewport_size({"width": width, "height": 800})
-    assert page.evaluate("document.documentElement.scrollWidth") <= width
+    for tab in "Findings", "Models", "Data and methods":
+        show(page, tab)
+        assert page.evaluate("document.documentElement.scrollWidth") <= width

@@ -58,6 +58,21 @@ def test_names_in_a_family_of_copies_are_not_listed(results):
     assert len(pd.read_csv(results / "terms/e-negative.csv")) == 30
 
 
+@pytest.mark.parametrize("quotes", ["masked", "full", "none"])
+def test_quotes_decides_whether_names_and_text_are_shown(tmp_path, quotes):
+    rows = [row[:2] for row in sample_rows()[:300]]
+    for number, (stars, text) in enumerate(rows):
+        if (stars < 3) != (number % 20 == 0):  # so that some are among the model's worst errors
+            rows[number] = stars, f"The plot is awful thanks to Brunhilde Okonkwo. {text}"
+    dataset = {"path": write_reviews(tmp_path / "r.csv", rows), "themes": {"plot": ["plot"]}}
+    compute(tmp_path, {"e": {**TUNED, "ngrams": 2}}, {"d": dataset}, ["provenance"], quotes=quotes)
+    sheets = pd.read_excel(tmp_path / "themes/d.xlsx", None, engine="openpyxl").values()
+    texts = [(tmp_path / name).read_text() for name in ("report.html", "themes/d.csv")]
+    for text in *texts, *(sheet.to_csv() for sheet in sheets):
+        assert bool(re.search("(?i)brunhilde|okonkwo", text)) == (quotes == "full")
+        assert ("The plot is awful" in text) == (quotes != "none")
+
+
 def test_predict_masks_what_it_scores_and_quotes_but_not_what_it_copies(results, tmp_path):
     texts = [f"Awful, call {number} now" for number in ("555 010 4477", "0958 7946 20")]
     new = write_reviews(tmp_path / "new.csv", [(text,) for text in texts], ("text",))

@@ -22,7 +22,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import normalize
 
 from reviewfit.report.page.theme_charts import trend_panels
-from reviewfit.report.prose.themes import theme_notes, theme_paragraphs
+from reviewfit.report.prose import headlines
+from reviewfit.report.prose.themes import theme_notes
 from reviewfit.report.tables.themes import theme_csv
 from reviewfit.themes.drafting import draft_themes
 from reviewfit.themes.learning import learn_judge
@@ -40,8 +41,7 @@ def findings(frame):
 
 
 def said(findings):
-    paragraphs = [*theme_paragraphs(findings), theme_notes(findings)]
-    return " ".join(sentence for paragraph in paragraphs for sentence in paragraph)
+    return " ".join([*headlines.summary_lines(findings), *theme_notes(findings)])
 
 
 def test_planted_themes_and_costs_are_recovered(frame, findings):
@@ -75,17 +75,21 @@ def test_the_bad_segment_and_the_change_are_recovered_and_told(frame, findings):
     assert np.argwhere(periods["adjusted_q"] < 0.05).tolist() == [list(changed)]
     low, high = (periods[f"adjusted_change_{end}"][changed] for end in ("low", "high"))
     assert low < true_change(frame) < high
-    assert f"1 draws more complaints of some theme than chance explains. “{BAD_HOTEL}”" in (
-        said(findings)
+    first, *others = headlines.segment_lines(findings)
+    inside, outside = frame.groupby(frame.hotel != BAD_HOTEL)[BAD_THEME].mean()
+    assert (first.name, len(others)) == (BAD_HOTEL, 7) and not any(line.size for line in others)
+    assert first.sentence == (
+        f"They complain of “{BAD_THEME}” more than the others: {inside:.0%} against {outside:.0%}."
     )
+    assert f"{frame.rating[frame.hotel == BAD_HOTEL].mean():.1f} out of 5" in first.figure
     assert [t.name for t in findings.themes if t.adjusted_trend.direction] == [CHANGED_THEME]
 
 
 def test_reviews_that_only_grow_shorter_get_both_verdicts():
     findings = analysed(planted(0, effects=False))
     assert (findings.periods["share"][0] > 1.3 * findings.periods["share"][-1]).all()
-    assert "fell from" in said(findings) and "rose" not in said(findings)
-    assert "the same length and `hotel`, they show no clear trend." in said(findings)
+    assert "falling" in [theme.trend.direction for theme in findings.themes]
+    assert "No complaint rose clearly in 2024." in said(findings)
     assert "no clear trend" in [
         panel.adjusted[0] for panel in trend_panels(findings) if panel.adjusted
     ]
@@ -107,7 +111,7 @@ def test_a_jump_is_worse_even_if_it_makes_the_reviews_longer(frame):
     findings, row = two_years(frame, 400, 0, 80, " We saw " + "a door and " * 60)
     assert (row.verdict, row.change) == ("worse", pytest.approx(0.2)) and row.q < 1e-10
     assert row.adjusted_verdict != "worse"
-    assert "“lift” rose from 0% in 2023 to 20% in 2024. Among reviews of the same" in said(findings)
+    assert "“lift”: 20% in 2024. Up from 0% in 2023. Among reviews of the same" in said(findings)
 
 
 def test_a_share_that_doubles_is_never_called_unchanged(frame):
@@ -136,7 +140,8 @@ def test_passages_are_real_complaints(frame, findings):
 
 def test_the_order_of_the_rows_changes_nothing(frame, findings):
     for one, other in zip(findings.themes, analysed(frame[::-1]).themes, strict=True):
-        assert one.stars == pytest.approx(other.stars) and one.quotes == other.quotes
+        assert one.stars == pytest.approx(other.stars)
+        assert [quote[:2] for quote in one.quotes] == [quote[:2] for quote in other.quotes]
 
 
 def negativity(reviews):
@@ -192,15 +197,15 @@ def test_doubtful_themes_columns_and_dates_get_notes(frame):
         "All dates fall in one year, 2024",
     ):
         assert note in said(findings)
-    assert "rose or fell" not in said(findings)
+    assert "rose clearly" not in said(findings)
     assert findings.themes[0].stars.high < 0 and np.isnan(findings.themes[3].stars).all()
 
 
-def test_the_rougher_method_is_named_in_the_first_paragraph(frame, findings):
-    assert "the rougher method" in " ".join(theme_paragraphs(findings)[0])
+def test_the_rougher_method_is_named_with_the_main_findings(frame, findings):
+    assert "the rougher method" in said(findings)
     assert "learned little" not in said(findings)
     shuffled = frame[:600].assign(rating=frame.rating[600:1200].to_numpy())
-    assert "learned little" in " ".join(theme_paragraphs(analysed(shuffled))[0])
+    assert "learned little" in said(analysed(shuffled))
 
 
 def test_a_draft_without_an_encoder_has_the_subjects_and_no_feeling(frame):

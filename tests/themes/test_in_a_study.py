@@ -1,6 +1,7 @@
 import shutil
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 import yaml
@@ -25,7 +26,7 @@ from reviewfit.config.specs import Source
 from reviewfit.config.theme_lists import read_themes
 from reviewfit.config.yaml_file import read_config
 from reviewfit.errors import UserError
-from reviewfit.themes.reviews import periods_of, segments_of
+from reviewfit.themes.divisions import periods_of, segments_of
 
 pytestmark = pytest.mark.usefixtures("no_figures")
 
@@ -112,9 +113,26 @@ def test_segments_and_periods_have_their_shares_and_verdicts(frame, folder):
     assert "the rougher method" in closing and "hub could not be reached" in closing
 
 
+def test_the_workbook_has_a_summary_and_every_review_with_its_themes(frame, folder):
+    book = openpyxl.load_workbook(folder / "results/themes/d.xlsx")
+    assert [(sheet.title, sheet.freeze_panes) for sheet in book] == [
+        ("Summary", "A2"),
+        ("Reviews", "A2"),
+    ]
+    assert book["Reviews"].auto_filter.ref == "A1:K2001"
+    assert [cell.data_type for cell in book["Reviews"][2][:6]] == ["n", "n", "d", "s", "s", "s"]
+    summary, reviews = pd.read_excel(book, None, engine="openpyxl").values()
+    assert reviews.id.tolist() == list(frame.index + 1) and reviews.segment[0] == TINY_HOTEL
+    assert reviews.rating.equals(frame.rating) and reviews.text.equals(frame.text)
+    assert reviews.date.dt.strftime("%Y-%m-%d").fillna("").tolist() == frame.date.tolist()
+    assert (reviews[list(SUBJECTS)] == 1).equals(frame[list(SUBJECTS)])
+    counts = summary.dropna(subset="reviews").set_index("theme").reviews
+    assert dict(counts) == dict(reviews.iloc[:, 6:].sum())
+
+
 def test_editing_the_lists_judges_and_fits_nothing_again(copy):
     (copy / "t.yaml").write_text("bedding: [towels]\n")
-    expected = {"themes": 1, "theme_table": 3, "summary": 1, "report": 1, "provenance": 1}
+    expected = {"themes": 1, "theme_table": 4, "summary": 1, "report": 1, "provenance": 1}
     assert jobs_in(snakemake_here(copy)) == expected
     assert list(reviewfit.results(copy / "results").themes.theme) == ["bedding"]
 

@@ -86,9 +86,9 @@ def test_a_bad_file_of_themes_names_its_fault(tmp_path, text, cause):
 @pytest.mark.parametrize(
     ("keys", "cause"),
     [
-        ({"by": "hotel"}, "they need `themes`"),
+        ({"by": "hotel"}, "need `themes`"),
         ({"themes": "auto", "period": "month"}, "`period` needs `date`"),
-        ({"themes": "auto", "date": "d", "period": "week"}, "one of year, quarter, month"),
+        ({"themes": "auto", "date": "d", "period": "week"}, "one of auto, year, quarter, month"),
         ({"themes": ["noise"]}, "must be `auto`, a YAML file, or a mapping"),
         ({"themes": {}}, "at least one theme"),
         ({"themes": "auto", "match": "sound"}, "one of meaning, words"),

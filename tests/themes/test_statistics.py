@@ -5,6 +5,7 @@ from scipy import optimize, stats
 from themes_simulation import rare_cost_coverage
 
 from reviewfit.themes.costs import estimate_costs
+from reviewfit.themes.divisions import Division
 from reviewfit.themes.periods import compare_periods
 from reviewfit.themes.proportions import (
     DesignEffect,
@@ -14,7 +15,6 @@ from reviewfit.themes.proportions import (
     p_values,
     q_values,
 )
-from reviewfit.themes.reviews import Division
 from reviewfit.themes.segments import compare_segments
 from reviewfit.themes.trends import find_trends
 
@@ -229,3 +229,12 @@ def test_small_periods_are_joined_for_a_trend():
     trend = trend_of([0] * 7 + [50] * 6, 10)
     assert (trend.direction, trend.end) == ("rising", "2010–2012")
     assert np.isnan(trend_of([10, 90], 20).q) and np.isnan(trend_of([10], 500).q)
+
+
+def test_adjusting_invents_no_change_in_a_rare_theme(random):
+    def has_finding(size=700):
+        period, strata, segment = random.integers([[12], [40], [6]], size=(3, size))
+        complaints, separate = random.random((size, 7)) < 0.01, Groupings(np.arange(size))
+        return (compare_periods(complaints, period, strata, segment, separate).q < 0.05).any()
+
+    assert sum(has_finding() for _ in range(15)) <= 1

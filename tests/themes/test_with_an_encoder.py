@@ -47,8 +47,8 @@ def test_an_unrated_file_gets_themes_and_a_report_but_no_models_or_costs(here, t
     study, page = reviewfit.results("results"), (here / "results/report.html").read_text()
     assert study.themes.complaints.all() and study.themes.stars.isna().all()
     assert set(study.themes_by.reviews) == {100} and "no models" in repr(study)
-    assert "200 reviews (of 201 rows; left out: 1 no_text)" in page
-    assert "What people complain of" in page and 'href="#models"' not in page
+    assert "200 reviews<" in page and "Of 201 rows, these were left out: 1 no text." in page
+    assert "What people complain of" in page and 'href="#results"' not in page
     assert not (here / "results/models").exists()
     with pytest.raises(UserError, match="no models"):
         study.best_for(None)

@@ -62,6 +62,7 @@ rule report:
         transfers=parents(rules.transfer.output.records),
         terms=parents(rules.terms.output.records),
         themes=parents(rules.themes.output.findings),
+        lists=parents(rules.themes.output.lists),
     output:
         page=OUT / "report.html",
     log:

@@ -50,10 +50,14 @@ rule themes:
         verdicts=parent(rules.sentences.output.verdicts),
         sample=parent(rules.sentences.output.sample),
         draft=parents(rules.draft.output.lists),
+        since=data_of("themes"),
     output:
         findings=OUT / "nodes/themes/{node}.json",
         reviews=OUT / "themes/{node}-reviews.parquet",
         tagger=OUT / "themes/{node}-tagger.arrow",
+        seen=OUT / "themes/{node}-seen.arrow",
+        workbook=OUT / "themes/{node}.xlsx",
+        lists=OUT / "nodes/themes/{node}.lists",
     log:
         local(OUT / "logs/themes/{node}.log"),
     resources:

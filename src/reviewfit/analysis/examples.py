@@ -2,8 +2,9 @@
 
 import functools
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import product
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
@@ -18,6 +19,7 @@ from reviewfit.record import Record
 from reviewfit.store import Batches, unpack_lists
 from reviewfit.text.markup import fold_case, plain
 from reviewfit.text.masking import EMAIL, NUMBER
+from reviewfit.text.names import Quoter
 from reviewfit.text.tokens import character_spans
 
 _CONTEXT = 70  # characters on each side of a term
@@ -125,6 +127,24 @@ class Examples(Record):
     passages: dict[str, list[Passage]]  # by term
     mistakes: list[Mistake]
     terms_from: str  # the experiment whose model has the terms
+    names: list[str] = field(default_factory=list)  # of people, which the page hides in terms too
+
+    def quoted_by(self, quoter: Quoter) -> Self:
+        passages = {
+            term: [
+                (before, word, after)
+                for before, word, after in filter(None, map(quoter.pieces, of_term))
+            ]
+            for term, of_term in self.passages.items()
+        }
+        mistakes = []
+        for mistake in self.mistakes if quoter.shows_text else []:
+            texts, shares = zip(*mistake.pieces, strict=True)
+            mistakes.append(
+                replace(mistake, pieces=list(zip(quoter.pieces(texts), shares, strict=True)))
+            )
+        names = sorted(quoter.mask.people) if quoter.mask else []
+        return replace(self, passages=passages, mistakes=mistakes, names=names)
 
 
 def _readable(rows: Batches) -> Bools:

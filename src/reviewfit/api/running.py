@@ -43,6 +43,8 @@ def run(
     date: str | None = None,
     period: str | None = None,
     date_order: str | None = None,
+    since: str | PathLike[str] | None = None,
+    quotes: str | None = None,
 ) -> Study:
     """Run the parts of a study that are not up to date, and return its results.
 
@@ -53,11 +55,11 @@ def run(
     encoder: a model on the Hugging Face hub, a folder, or "none". By default it is chosen for
         the reviews.
     cores: by default all.
-    themes, unrated, match, by, date, period, date_order: the config keys of these names, if
-        `source` is reviews.
+    themes, unrated, match, by, date, period, date_order, since, quotes: the config keys of these
+        names, if `source` is reviews.
     """
     theming = {"themes": plain(themes), "by": by, "date": date, "period": period}
-    theming |= {"unrated": unrated or None, "match": match}
+    theming |= {"unrated": unrated or None, "match": match, "since": plain(since), "quotes": quotes}
     theming["split"] = date_order and {"date_order": date_order}
     theming = {key: value for key, value in theming.items() if value is not None}
     folder = None if output is None else expanduser(output)

@@ -21,7 +21,7 @@ from reviewfit.scoring.names import DECIDING
 from reviewfit.workflow.folder.paths import PROVENANCE
 
 _TEXT_COLUMNS = ("experiment", "dataset", "term", "spelling", "theme", "segment", "period")
-_OPTIONAL_TEXT = ("name", "compared_with", "trend_since", "words", *PASSAGE_COLUMNS)
+_OPTIONAL_TEXT = ("name", "compared_with", "trend_since", "words", "yaml", *PASSAGE_COLUMNS)
 _PREDICTION_COLUMNS = (
     *("experiment", "id", "point", "resample", "part", "label", "score", "expected_rating"),
 )
@@ -84,9 +84,14 @@ class Study:
     @cached_property
     def themes_periods(self) -> pd.DataFrame:
         """The themes for each period of the column `date`."""
-        return self._theme_table("-periods", "date")
+        return self._theme_table("-periods", "date", "since")
 
-    def _theme_table(self, ending: str, key: str) -> pd.DataFrame:
+    @cached_property
+    def themes_emerging(self) -> pd.DataFrame:
+        """The complaints that no theme covers, and that rose in the latest period."""
+        return self._theme_table("-emerging", "date", "since")
+
+    def _theme_table(self, ending: str, *needed: str) -> pd.DataFrame:
         """Return the last run's tables, without any that are left over from an earlier config."""
         provenance = self.folder / PROVENANCE
         datasets = LastRun.load(provenance).config["datasets"] if provenance.is_file() else {}
@@ -94,7 +99,8 @@ class Study:
         tables = [
             _read_csv(self.folder / "themes" / f"{name}{ending}.csv").assign(dataset=name)
             for name, keys in datasets.items()
-            if isinstance(keys, dict) and keys.get(key)
+            if isinstance(keys, dict) and any(map(keys.get, needed))
+            if ending != "-emerging" or "since" in keys  # releases before 2.0 have no such table
         ]
         if not tables:
             return pd.DataFrame(columns=[*THEME_COLUMNS[ending], "dataset"])

@@ -3,7 +3,7 @@
 import argparse
 from typing import get_args
 
-from reviewfit.config.choices import FORMATS, DateOrder, Match, Neutral, Period
+from reviewfit.config.choices import FORMATS, DateOrder, Match, Neutral, Period, Quotes
 from reviewfit.config.theme_lists import AUTO, THEME_KEYS
 
 _KEYS = (
@@ -56,7 +56,15 @@ def add_study_options(parser: argparse.ArgumentParser) -> None:
     add("--match", choices=get_args(Match), help="how clauses join themes; default: meaning")
     add("--by", metavar="COLUMN", help="compare the complaints between its values, such as hotels")
     add("--date", metavar="COLUMN", help="dates, to tell whether complaints rise or fall")
-    add("--period", choices=get_args(Period), help="for --date; default: year")
+    add("--period", choices=get_args(Period), help="for --date; default: by their span")
+    add(
+        "--since", metavar="FOLDER", help="an earlier run's results, to find what is new since then"
+    )
+    add(
+        "--quotes",
+        choices=get_args(Quotes),
+        help="review text in the report; default: names masked",
+    )
 
 
 def add_model_arguments(parser: argparse.ArgumentParser) -> None:
@@ -66,7 +74,7 @@ def add_model_arguments(parser: argparse.ArgumentParser) -> None:
 
 def dataset_keys(arguments: argparse.Namespace) -> dict[str, object]:
     """Return the options that were given, in the form of a config's dataset keys."""
-    keys = {key: getattr(arguments, key, None) for key in (*_KEYS, *THEME_KEYS)}
+    keys = {key: getattr(arguments, key, None) for key in (*_KEYS, *THEME_KEYS, "quotes")}
     keys["join"] = arguments.join and dict(zip(("path", "key"), arguments.join, strict=True))
     split = {"time": arguments.time, "date_order": arguments.date_order}
     keys["split"] = {key: value for key, value in split.items() if value} or None

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from pydantic import JsonValue
 
-from reviewfit.config.choices import MetricName
+from reviewfit.config.choices import MetricName, Quotes
 from reviewfit.config.experiments import Experiment, Grid, blend_experiment
 from reviewfit.config.keys import Dataset, ExternalFile, FigureKeys, GridPoint, TopLevel, validated
 from reviewfit.config.specs import from_keys
@@ -29,6 +29,7 @@ class StudyConfig:
     experiments: dict[str, Experiment]
     note: str | None = None
     terms_from: str | None = None
+    quotes: Quotes = "masked"
     # The full URLs, by the concealed forms that `datasets` contains.
     secrets: dict[str, str] = field(default_factory=dict, repr=False, compare=False)
 
@@ -62,6 +63,7 @@ class StudyConfig:
             "metric": self.metric,
             "min_reviews": self.min_reviews,
             "terms_from": self.terms_from,
+            "quotes": self.quotes,
             "figures": self.figures.dump(),
             "datasets": {name: dataset.dump() for name, dataset in self.datasets.items()},
             "experiments": {name: e.resolved() for name, e in self.experiments.items()},
@@ -157,7 +159,7 @@ def _check_names(section: str, names: list[str]) -> None:
 
 def _check_theme_files(datasets: list[str]) -> None:
     for name in datasets:
-        if clash := {f"{name}-by", f"{name}-periods"}.intersection(datasets):
+        if clash := {f"{name}-by", f"{name}-periods", f"{name}-emerging"}.intersection(datasets):
             raise UserError(
                 f"In the config, the datasets `{name}` and `{min(clash)}` would both write "
                 f"themes/{min(clash)}.csv. Rename one."

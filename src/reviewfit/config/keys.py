@@ -147,7 +147,8 @@ class Dataset(Section):
     theme_encoder: Annotated[str, pydantic.PlainValidator(parse_encoder)] = AUTO
     by: Name | None = None
     date: Name | None = None
-    period: choices.Period = "year"
+    period: choices.Period = "auto"
+    since: Name | None = None
 
     @pydantic.field_validator("encoding")
     @classmethod
@@ -177,9 +178,9 @@ class Dataset(Section):
                 raise ValueError(f"`unrated` reads no labels, so it cannot go with `{key}`.")
         if self.split.date_order and not (self.split.time or self.date):
             raise ValueError("`date_order` needs `time` or `date`, the column of dates.")
-        if (self.by or self.date) and not self.themes:
-            raise ValueError("`by` and `date` compare themes, so they need `themes`. Try `auto`.")
-        if self.period != Dataset.model_fields["period"].default and not self.date:
+        if (self.by or self.date or self.since) and not self.themes:
+            raise ValueError("`by`, `date` and `since` need `themes` to compare. Try `auto`.")
+        if self.period in ("quarter", "month") and not self.date:
             raise ValueError("`period` needs `date`, the column of dates.")
         return self
 
@@ -348,6 +349,7 @@ class TopLevel(Section):
     metric: choices.MetricName | None = None
     min_reviews: Annotated[int, whole(1)] = 1
     terms_from: Name | None = None
+    quotes: choices.Quotes = "masked"
     figures: FigureKeys = FigureKeys.model_construct()
     datasets: dict[Name, Dataset] = pydantic.Field(min_length=1)
     experiments: dict[Name, object] = {}

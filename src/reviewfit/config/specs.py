@@ -292,6 +292,7 @@ class ThemeSpec:
     by: str | None
     date: str | None
     period: choices.Period
+    since: str | None = None
 
     @classmethod
     def of(cls, name: str, dataset: Dataset, lists: ThemeLists | None, source: str | None) -> Self:

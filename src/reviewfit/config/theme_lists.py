@@ -14,7 +14,7 @@ from reviewfit.errors import UserError
 ThemeLists = dict[str, list[str]]  # each theme's words and phrases
 
 AUTO = "auto"
-THEME_KEYS = ("themes", "match", "theme_encoder", "by", "date", "period")
+THEME_KEYS = ("themes", "match", "theme_encoder", "by", "date", "period", "since")
 PRAISE_SUFFIX = " (praise)"
 OTHER = "(other)"  # the theme of a complaint that belongs to no theme
 _EXAMPLE = "`noise: [nois*, loud*, thin walls]`"
@@ -90,12 +90,15 @@ def read_themes(path: Path) -> ThemeLists:
         raise UserError(f"In {path}, {error}") from None
 
 
-def draft_text(lists: ThemeLists) -> str:
-    """Return the text of a draft file. Its last line is a checksum, which reveals any edit."""
-    body = yaml.safe_dump(
+def yaml_lines(lists: ThemeLists) -> str:
+    return yaml.safe_dump(
         lists, allow_unicode=True, sort_keys=False, default_flow_style=None, width=sys.maxsize
     )
-    text = _DRAFT_HEADING + (body if lists else "")
+
+
+def draft_text(lists: ThemeLists) -> str:
+    """Return the text of a draft file. Its last line is a checksum, which reveals any edit."""
+    text = _DRAFT_HEADING + (yaml_lines(lists) if lists else "")
     return text + _checksum_line(text)
 
 

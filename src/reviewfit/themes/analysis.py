@@ -6,9 +6,11 @@ import numpy as np
 
 from reviewfit.arrays import Bools, Floats, Ints
 from reviewfit.config.specs import ThemeSpec
+from reviewfit.config.theme_lists import is_praise
 from reviewfit.corpus.splits import group_or_alone
 from reviewfit.themes import notes
 from reviewfit.themes.costs import estimate_costs
+from reviewfit.themes.divisions import Division
 from reviewfit.themes.findings import (
     FEWEST_REVIEWS,
     Breakdown,
@@ -19,8 +21,9 @@ from reviewfit.themes.findings import (
 )
 from reviewfit.themes.periods import compare_periods
 from reviewfit.themes.proportions import Groupings, overall_share, renumber, sum_by
-from reviewfit.themes.reviews import Division, ThemeReviews
+from reviewfit.themes.reviews import ThemeReviews
 from reviewfit.themes.segments import compare_segments
+from reviewfit.themes.tagger import COMPLAINT, PRAISE
 from reviewfit.themes.tally import Tally
 from reviewfit.themes.trends import find_trends
 
@@ -36,8 +39,17 @@ def analyse_themes(
     periods: Division | None,
 ) -> ThemeFindings:
     lists, complaints, drafted = tally.tagger.lists, tally.complaints, spec.lists is None
+    unhappy, uncovered = unhappy_reviews(reviews, tally)
     findings = ThemeFindings(
-        spec.dataset, reviews.account, tally.tagger, spec.match, spec.source, drafted, spec.period
+        dataset=spec.dataset,
+        account=reviews.account,
+        tagger=tally.tagger,
+        match=spec.match,
+        source=spec.source,
+        drafted=drafted,
+        rating=float(reviews.y.mean()),
+        unhappy=int(unhappy.sum()),
+        uncovered=int(uncovered.sum()),
     )
     if not lists:
         return replace(findings, doubts=[notes.empty_draft_note(tally), *notes.method_notes(tally)])
@@ -52,7 +64,7 @@ def analyse_themes(
         fields = compare_segments(complaints, segments.number, strata, groupings)._asdict()
         plain = compare_segments(complaints, segments.number, uniform, groupings)
         fields |= {"unadjusted_expected_share": plain.expected_share, "unadjusted_q": plain.q}
-        by_segment = _breakdown(segments, fields, list_small=controlled)
+        by_segment = _breakdown(segments, reviews.y, fields, list_small=controlled)
         table_notes += [*segments.notes, *notes.segment_notes(segments, by_segment)]
     if periods:
         controls = {"": (uniform, uniform, groupings), "adjusted_": (strata, segment, groupings)}
@@ -61,9 +73,9 @@ def analyse_themes(
             shares = compare_periods(complaints, periods.number, *control)
             fields |= {prefix + name: values for name, values in shares._asdict().items()}
         fields["share"] = _plain_shares(complaints, periods.number)  # also of the small periods
-        by_period = _breakdown(periods, fields, list_small=True)
+        by_period = _breakdown(periods, reviews.y, fields, list_small=True)
         trends = [find_trends(complaints, periods, *control) for control in controls.values()]
-        table_notes += [*periods.notes, *notes.period_notes(by_period, spec.period)]
+        table_notes += [*periods.notes, *notes.period_notes(by_period)]
 
     def costs_controlling_for(negative_clauses: Ints) -> Floats:
         controls = np.log([1 + negative_clauses, np.maximum(reviews.length, 1)]).T
@@ -77,13 +89,15 @@ def analyse_themes(
             words=words,
             complaints=int(complaints[:, number].sum()),
             mention_share=float(tally.mentions[:, number].mean()),
+            praises=int(tally.praise[:, number].sum()),
             praise_share=float(tally.praise[:, number].mean()),
             complaint_share=Interval(*overall_share(complaints[:, number], groupings)),
             stars=Interval(*stars[number].tolist()),
             stars_beyond_usual=Interval(*beyond_usual[number].tolist()),
             trend=trends[0][number],
             adjusted_trend=trends[1][number],
-            quotes=tally.quotes[number],
+            quotes=tally.quotes[number, PRAISE if is_praise(name) else COMPLAINT],
+            praise_quotes=tally.quotes[number, PRAISE],
             notes=theme_notes[number],
         )
         for number, (name, words) in enumerate(lists.items())
@@ -98,6 +112,12 @@ def analyse_themes(
         controlled=controlled,
         periods=by_period,
     )
+
+
+def unhappy_reviews(reviews: ThemeReviews, tally: Tally) -> tuple[Bools, Bools]:
+    """Mark the unhappy reviews, and those of them that complain of no theme."""
+    unhappy = tally.negative > 0 if reviews.account.kind == "unrated" else reviews.leaning < 0
+    return unhappy, unhappy & ~tally.complaints.any(axis=1)
 
 
 def _plain_shares(complaints: Bools, period: Ints) -> Floats:
@@ -123,7 +143,9 @@ def _length_strata(tokens: Ints, clauses: Ints) -> Ints:
     return renumber(1024 * by_tokens + by_clauses)
 
 
-def _breakdown(division: Division, fields: dict[str, Floats], list_small: bool) -> Breakdown:
+def _breakdown(
+    division: Division, y: Floats, fields: dict[str, Floats], list_small: bool
+) -> Breakdown:
     reviews = np.bincount(division.number[division.number >= 0])
     list_small &= reviews.size <= _MOST_LISTED
     listed = np.flatnonzero(list_small | (reviews >= FEWEST_REVIEWS))
@@ -132,5 +154,8 @@ def _breakdown(division: Division, fields: dict[str, Floats], list_small: bool) 
         names=[division.names[number] for number in listed],
         steps=division.steps[listed].tolist(),
         reviews=reviews[listed].tolist(),
+        ratings=(sum_by(division.number + 1, y)[1:] / reviews)[listed].tolist(),
         fields={name: values[listed].tolist() for name, values in fields.items()},
+        unit=division.unit,
+        cut_off=division.cut_off,
     )

@@ -73,6 +73,9 @@ class Clauses:
     def __len__(self) -> int:
         return self.review.size
 
+    def take(self, rows: Ints) -> "Clauses":
+        return Clauses(self.texts.take(rows), self.review[rows], self.column[rows], self.tokenizer)
+
     @cached_property
     def tokens(self) -> ClauseTokens:
         dictionary = Dictionary()

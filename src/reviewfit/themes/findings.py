@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reviewfit.arrays import Floats
-from reviewfit.config.choices import Match, Period
+from reviewfit.config.choices import Match
 from reviewfit.config.theme_lists import ThemeLists, is_praise
 from reviewfit.corpus.accounting import Account
 from reviewfit.encoder.embedding import EncoderInfo
@@ -20,6 +20,7 @@ FINDING_Q = 0.05  # a q-value below this is reported as a finding
 FEWEST_REVIEWS = 30  # a smaller segment or period is not tested
 FEWEST_THEMES = 6  # a draft keeps this many themes of complaint, even if they are weak
 PASSAGES = 3
+RUN = "run"  # the unit of the two periods that `since` gives
 _LARGE_CHANGE = 0.1  # a share that doubles or halves by this much is never called unchanged
 
 
@@ -32,6 +33,7 @@ class Interval(NamedTuple):
 class Quote(NamedTuple):
     text: str
     label: float
+    review: int  # its index among the reviews whose themes are counted
 
 
 class Trend(NamedTuple):
@@ -59,13 +61,15 @@ class Theme:
     words: list[str]
     complaints: int  # the number of reviews that complain
     mention_share: float
+    praises: int
     praise_share: float
     complaint_share: Interval
     stars: Interval
     stars_beyond_usual: Interval
     trend: Trend
     adjusted_trend: Trend
-    quotes: list[Quote]
+    quotes: list[Quote]  # of complaints, unless this is a theme of praise
+    praise_quotes: list[Quote]
     notes: list[str]
 
     @property
@@ -81,8 +85,27 @@ class Theme:
         return self.stars.high < 0
 
     @property
+    def cost(self) -> float:
+        """Return how much the complaints lower the average rating."""
+        return -self.complaint_share.value * self.stars.value
+
+    @property
     def stars_lost_per_100(self) -> float:
-        return -100 * self.complaint_share.value * self.stars.value
+        return 100 * self.cost
+
+
+@dataclass(frozen=True)
+class Emerging:
+    """A complaint that no theme covers, and that rose in the latest period."""
+
+    name: str
+    words: list[str]  # a clause of no theme counts if it holds one of them
+    period: str
+    reviews: int  # in that period
+    share: float
+    earlier_share: float  # in all earlier periods together
+    q: float
+    quotes: list[Quote]
 
 
 @dataclass(frozen=True)
@@ -93,11 +116,21 @@ class Breakdown:
     names: list[str]
     steps: list[int]  # as in `Division`
     reviews: list[int]
+    ratings: list[float]  # the means
     # The numeric columns of its CSV file, each as names by themes.
     fields: dict[str, list[list[float]]]
+    unit: str = ""  # this and the next are as in `Division`
+    cut_off: str = ""
 
     def __getitem__(self, name: str) -> Floats:
         return np.array(self.fields[name] or np.zeros((0, 0)), float)
+
+    @property
+    def compared_with(self) -> dict[str, str]:
+        """Map each period that has enough reviews to the previous such period."""
+        sizes = zip(self.names, self.reviews, strict=True)
+        large = [name for name, size in sizes if size >= FEWEST_REVIEWS]
+        return dict(zip(large[1:], large, strict=False))
 
     def verdicts(self, q: Floats, excess: Floats, otherwise: str | Texts) -> Texts:
         """Return a word for each cell. It is empty if nothing could be compared."""
@@ -143,7 +176,9 @@ class ThemeFindings(Record):
     match: Match
     source: str | None  # the file that contains the lists, if there is one
     drafted: bool
-    period: Period
+    rating: float  # the mean
+    unhappy: int  # the reviews rated below the midpoint or, without ratings, those that complain
+    uncovered: int  # those of them that complain of no theme
     doubts: list[str] = field(default_factory=list)  # warnings that apply to all the findings
     notes: list[str] = field(default_factory=list)  # about the segments and periods
     themes: list[Theme] = field(default_factory=list)  # in the order of the lists
@@ -151,6 +186,7 @@ class ThemeFindings(Record):
     others: int = 0  # the reviews with a complaint that belongs to no theme
     controlled: bool = False  # whether costs and changes are adjusted for the segments
     periods: Breakdown | None = None
+    emerging: list[Emerging] = field(default_factory=list)  # the largest rise first
 
     @property
     def reviews(self) -> int:
@@ -159,3 +195,7 @@ class ThemeFindings(Record):
     @property
     def is_rated(self) -> bool:
         return self.account.kind != "unrated"
+
+    @property
+    def has_two_classes(self) -> bool:
+        return self.is_rated and self.account.kind != "stars" and len(self.account.labels) <= 2

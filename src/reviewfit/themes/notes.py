@@ -6,12 +6,11 @@ from itertools import combinations
 import numpy as np
 
 from reviewfit.arrays import Bools, Floats
-from reviewfit.config.choices import Period
 from reviewfit.config.theme_lists import entries_of, is_example, is_praise
 from reviewfit.themes.costs import FEWEST_COMPLAINTS
-from reviewfit.themes.findings import FEWEST_REVIEWS, Breakdown
+from reviewfit.themes.divisions import Division
+from reviewfit.themes.findings import FEWEST_REVIEWS, RUN, Breakdown
 from reviewfit.themes.proportions import Groupings, effective_number
-from reviewfit.themes.reviews import Division
 from reviewfit.themes.tally import Tally
 
 _OVERLAP = 0.9  # a theme gets a note if it shares this much of its complaints with another
@@ -69,12 +68,18 @@ def segment_notes(segments: Division, listed: Breakdown) -> Iterator[str]:
         yield f"Segments of under {FEWEST_REVIEWS} reviews are not listed: {left_out:,}."
 
 
-def period_notes(periods: Breakdown, period: Period) -> Iterator[str]:
-    if len(periods.names) == 1:
-        advice = " Set a shorter `period`, such as `month`." * (period != "month")
-        yield f"All dates fall in one {period}, {periods.names[0]}, so none can change.{advice}"
-    elif sum(size >= FEWEST_REVIEWS for size in periods.reviews) < 2:
-        yield f"No two {period}s have {FEWEST_REVIEWS} reviews each. Try another `period`."
+def period_notes(periods: Breakdown) -> Iterator[str]:
+    unit, is_tested = periods.unit, sum(size >= FEWEST_REVIEWS for size in periods.reviews) > 1
+    if unit == RUN and not is_tested:
+        yield (
+            f"Comparing two runs takes {FEWEST_REVIEWS} earlier reviews and as many new ones. "
+            f"There are {periods.reviews[0]:,} earlier and {sum(periods.reviews[1:]):,} new."
+        )
+    elif len(periods.names) == 1:
+        advice = " Set a shorter `period`, such as `month`." * (unit != "month")
+        yield f"All dates fall in one {unit}, {periods.names[0]}, so none can change.{advice}"
+    elif not is_tested:
+        yield f"No two {unit}s have {FEWEST_REVIEWS} reviews each. Try another `period`."
     elif np.isnan(periods["adjusted_change"]).all() and periods["share"].any():
         yield "The periods have too few segments, lengths or groups in common to adjust for them."
 

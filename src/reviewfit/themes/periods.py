@@ -22,6 +22,7 @@ from reviewfit.themes.proportions import Groupings, Side, ratio, renumber, sum_b
 _SMALLEST_SEGMENT = 10  # smaller segments share one factor, as separate factors would fit noise
 _WIDEST_INTERVAL = 0.5  # an adjusted share with a wider interval is not reported
 _MOST_SWEEPS, _TOLERANCE = 200, 1e-5
+_FEWEST_TO_ADJUST = 20  # complaints in the two periods that are compared
 _EXPOSURE_BINS = 200
 
 
@@ -111,6 +112,10 @@ def _theme_shares(
     high = change + np.hypot(later_above, earlier_below)
     later, earlier = _sides(level, exposure, period, counts, reviews)
     p = proportions.p_values(later, earlier, [effect.times(step_inflation) for effect in effects])
+    # A few complaints cannot determine the factors, so they must also differ without them.
+    sides = (Side(counts[span], reviews[span], reviews[span]) for span in np.s_[1:, :-1])
+    plain_p = proportions.p_values(next(sides), next(sides), effects)
+    p = np.where(counts[1:] + counts[:-1] < _FEWEST_TO_ADJUST, np.maximum(p, plain_p), p)
 
     shown = (below + above < _WIDEST_INTERVAL) & (period_exposure > 0)
     effective = period_risk / risk.mean() / effect / np.maximum(level_inflation, slope_inflation)

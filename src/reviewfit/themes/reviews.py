@@ -1,4 +1,4 @@
-"""A dataset's reviews, and each review's segment and period."""
+"""The reviews of a dataset whose themes are counted."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -6,24 +6,16 @@ from typing import Self
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from reviewfit.arrays import Floats, Hashes, Ints
-from reviewfit.config.choices import Period
 from reviewfit.config.specs import LabelSpec
 from reviewfit.corpus.accounting import Account
 from reviewfit.corpus.labels import resolve_labels
 from reviewfit.corpus.partition import review_ids, reviews_of
-from reviewfit.corpus.pool import ReviewPool
-from reviewfit.errors import UserError
+from reviewfit.corpus.pool import ReviewPool, mix
 from reviewfit.io.plan import RowShard
-from reviewfit.io.rows import Fault
-from reviewfit.store import Batches, column
-from reviewfit.text.lexicon import sorted_distinct
+from reviewfit.store import Batches
 from reviewfit.text.tokens import TokenShard
-
-_DATE_FAULTS = (Fault.UNREADABLE_DATE, Fault.RENAMED_FIELD)
-_MONTHS = {"year": 12, "quarter": 3, "month": 1}
 
 
 @dataclass(frozen=True)
@@ -40,6 +32,7 @@ class ThemeReviews:
     account: Account
     texts: Batches  # of all rows that were read
     tokenizer: int
+    fingerprints: Hashes  # of all rows that were read. Rows with equal texts get different ones
 
     @classmethod
     def of(
@@ -64,6 +57,7 @@ class ThemeReviews:
             account=replace(labels.account, kept=rows.size, dropped=dropped),
             texts=Batches.joined([shard.stored for shard in shards]),
             tokenizer=tokenizer,
+            fingerprints=mix(all_reviews.key, ranks_within(all_reviews.key).astype(np.uint64)),
         )
 
     @property
@@ -72,68 +66,15 @@ class ThemeReviews:
         low, high = self.account.scale
         return (2 * self.y - low - high) / (high - low)
 
-
-@dataclass(frozen=True)
-class Division:
-    """A division of the reviews into segments or periods, by one column."""
-
-    column: str
-    names: list[str]  # in order
-    steps: Ints  # for periods: the number of years, quarters or months since 1970
-    number: Ints  # each review's index into `names`, or -1 if it has no date
-    notes: list[str]
-
     @property
-    def nearly_unique(self) -> bool:
-        return 2 * len(self.names) > self.number.size
+    def lots(self) -> Floats:
+        """Return a random number from 0 to 1 for each review. It depends only on the text."""
+        return np.asarray(mix(self.fingerprints[self.rows]) / 2.0**64)
 
 
-def segments_of(shards: Sequence[RowShard], rows: Ints, by: str) -> Division:
-    """Divide the reviews at `rows` into segments. The shards come from `Source.of_segments`."""
-    values = pa.concat_tables(shard.rows for shard in shards)["group"].take(rows)
-    empty = "(none)"
-    while pc.any(pc.equal(values, empty)).as_py():  # a real segment keeps its name
-        empty += " (empty)"
-    names, number = sorted_distinct(pc.fill_null(values, empty).combine_chunks())
-    note = f"Reviews with an empty `{by}` form the segment {empty}: {values.null_count:,}."
-    notes = [note] if values.null_count else []
-    return Division(by, names.to_pylist(), np.arange(len(names)), number, notes)
-
-
-def periods_of(
-    shards: Sequence[RowShard], rows: Ints, date: str, period: Period, max_malformed: float
-) -> Division:
-    table = pa.concat_tables(shard.rows for shard in shards)
-    seconds, fault = column(table, "time")[rows], column(table, "fault")[rows]
-    dated, unreadable = np.isfinite(seconds), int(np.isin(fault, _DATE_FAULTS).sum())
-    examples = [
-        f"`{value}`"
-        for shard in shards
-        for fault in _DATE_FAULTS
-        for value in shard.report.examples.get(fault.reason, [])
-    ]
-    such_as = f", such as {', '.join(examples[:3])}" if unreadable else ""
-    if unreadable > max_malformed * rows.size or not dated.any():
-        advice = " To go on without them, raise `max_malformed`." if dated.any() else ""
-        raise UserError(
-            f"`date` names the column `{date}`, but {(~dated).sum():,} of {rows.size:,} reviews "
-            f"have no date there that can be read{such_as}. Check `date` and `split.date_order`."
-            + advice
-        )
-    months = np.floor(seconds[dated]).astype("datetime64[s]").astype("datetime64[M]").astype(int)
-    number = np.full(rows.size, -1)
-    steps, number[dated] = np.unique(months // _MONTHS[period], return_inverse=True)
-    files = (file for shard in shards for file in shard.report.files)
-    notes = [note for file in files for note in file.plan.dates.notes]
-    if not dated.all():
-        notes.append(
-            f"The periods leave out reviews with no readable `{date}`: {(~dated).sum():,}{such_as}."
-        )
-    names = [_period_name(int(step) * _MONTHS[period], period) for step in steps]
-    return Division(date, names, steps, number, list(dict.fromkeys(notes)))
-
-
-def _period_name(months_since_1970: int, period: Period) -> str:
-    years, month = divmod(months_since_1970, 12)
-    suffix = {"year": "", "quarter": f"-Q{month // 3 + 1}", "month": f"-{month + 1:02}"}[period]
-    return f"{1970 + years}{suffix}"
+def ranks_within(groups: Ints | Hashes) -> Ints:
+    """Return, for each entry, how many earlier entries have the same value."""
+    order = np.argsort(groups, kind="stable")
+    ranks = np.empty(groups.size, np.int64)
+    ranks[order] = np.arange(groups.size) - np.searchsorted(groups[order], groups[order])
+    return ranks

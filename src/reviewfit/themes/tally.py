@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from reviewfit.arrays import Bools, Floats, Ints
-from reviewfit.config.theme_lists import OTHER, ThemeLists, entries_of, is_praise
+from reviewfit.config.theme_lists import OTHER, ThemeLists, entries_of
 from reviewfit.corpus.pool import mix
 from reviewfit.files import atomic
 from reviewfit.progress import Progress, silent
@@ -24,7 +24,7 @@ from reviewfit.themes.tagger import COMPLAINT, PRAISE, SENTIMENTS, Tagger, Tags
 
 _REVIEWS_AT_ONCE = 5000
 _CANDIDATES = 40  # the most clauses that a theme keeps from each batch, to quote from
-_QUOTABLE_BYTES = 25, 200
+_QUOTABLE_BYTES = 25, 130
 _CONFIRMED = 0.9  # the least negativity at which the encoder confirms a complaint
 _CLEAREST = 2  # a higher score makes a clause no better to quote
 
@@ -39,7 +39,8 @@ class _Candidate(NamedTuple):
 class Tally:
     tagger: TaggerHeader
     matched: Bools  # for each entry of the lists, whether any clause holds it
-    quotes: list[list[Quote]]  # by theme
+    quotes: dict[tuple[int, int], list[Quote]]  # by the theme's number and the sentiment
+    others: Clauses  # the complaints of no theme
     mentions: Bools  # this and the next two are reviews by themes
     complaints: Bools
     praise: Bools
@@ -60,7 +61,9 @@ def tag_reviews(
     names = pa.array([*lists, OTHER])
     mentions, complaints, praise = (np.zeros((size, len(names)), bool, "F") for _ in range(3))
     counts, matched = np.zeros((3, size), np.int64), []
-    candidates: list[list[_Candidate]] = [[] for _ in lists]
+    other_texts = []
+    kinds = product(range(len(lists)), (COMPLAINT, PRAISE))
+    candidates: dict[tuple[int, int], list[_Candidate]] = {kind: [] for kind in kinds}
     types = dict.fromkeys(("theme", "sentiment", "clause"), pa.string())
     schema = pa.schema({"id": reviews.ids.type, **types})
     with atomic(path) as scratch, pq.ParquetWriter(scratch, schema, compression="zstd") as writer:
@@ -78,12 +81,15 @@ def tag_reviews(
                 table[row[sentiment == sign], theme[sentiment == sign]] = True
             for total, counted in zip(counts, (np.s_[:], is_negative, is_other), strict=True):
                 np.add.at(total, review[counted], 1)
+            other_texts.append(clauses.texts.filter(is_other))
             matched.append(tags.entries.any(axis=0))
-            for number, of_theme in enumerate(candidates):
-                of_theme += _quotable(reviews, review, clauses, tags, lists, number)
+            for kind, of_kind in candidates.items():
+                of_kind += _quotable(reviews, review, clauses, tags, lists, *kind)
     by_theme = (table[:, :-1] for table in (mentions, complaints, praise))
-    quotes = [_best_quotes(tagger, *pair) for pair in zip(lists, candidates, strict=True)]
-    return Tally(tagger.header, np.any(matched, axis=0), quotes, *chain(by_theme, counts))
+    quotes = {kind: _best_quotes(tagger, kind[1], of_kind) for kind, of_kind in candidates.items()}
+    review = np.repeat(np.arange(size), counts[2])
+    others = Clauses(pa.concat_arrays(other_texts), review, 0 * review, reviews.tokenizer)
+    return Tally(tagger.header, np.any(matched, axis=0), quotes, others, *chain(by_theme, counts))
 
 
 def _batches(
@@ -102,37 +108,45 @@ def _batches(
 
 
 def _quotable(
-    reviews: ThemeReviews, review: Ints, clauses: Clauses, tags: Tags, lists: ThemeLists, theme: int
+    reviews: ThemeReviews,
+    review: Ints,
+    clauses: Clauses,
+    tags: Tags,
+    lists: ThemeLists,
+    theme: int,
+    sign: int,
 ) -> list[_Candidate]:
     """Return a theme's best clauses to quote. Chance decides between similar ones.
 
     In order of importance, a good one agrees with its review's rating, holds a listed word, has
-    a readable length, is clear, and has only one theme.
+    a readable length, is clear, begins a sentence, and has only one theme.
     """
-    sign = PRAISE if is_praise(list(lists)[theme]) else COMPLAINT
     chosen = np.flatnonzero(tags.themes[:, theme] & (tags.sentiment == sign))
     review, texts = review[chosen], clauses.texts.take(chosen)
     size = np.asarray(pc.binary_length(texts))
     rank = mix(reviews.key[review], 3) / 2.0**64 + (tags.themes[chosen].sum(axis=1) > 1)
     rank -= 2 * np.minimum(-sign * tags.score[chosen], _CLEAREST)
     rank += 8 * (size.clip(*_QUOTABLE_BYTES) != size)
+    rank += 2 * np.asarray(pc.match_substring_regex(texts, r"^\p{Ll}"))
     rank -= 16 * tags.entries[chosen][:, [t == theme for t, _ in entries_of(lists)]].any(axis=1)
     rank -= 32 * sign * np.sign(reviews.y[review] - sum(reviews.account.scale) / 2)
     best, family = np.argsort(rank, kind="stable"), reviews.copies[review]
     for repeated in (family, np.asarray(texts.dictionary_encode().indices)):
         best = best[np.sort(np.unique(repeated[best], return_index=True)[1])]
     best = best[:_CANDIDATES]
-    quotes = map(Quote, texts.take(best).to_pylist(), reviews.y[review[best]].tolist())
+    quotes = map(
+        Quote, texts.take(best).to_pylist(), reviews.y[review[best]].tolist(), review[best].tolist()
+    )
     return list(map(_Candidate, rank[best], quotes, family[best]))
 
 
-def _best_quotes(tagger: Tagger, theme: str, candidates: list[_Candidate]) -> list[Quote]:
+def _best_quotes(tagger: Tagger, sign: int, candidates: list[_Candidate]) -> list[Quote]:
     """Return quotes of which no two are equal, or come from copies of one review."""
     best = sorted(candidates)[:_CANDIDATES]
     if tagger.header.encoder and tagger.header.reads_words:
         # A model of words may misread "not rude", so the clauses that the encoder doubts go last.
         scores = tagger.negativity_of([candidate.quote.text for candidate in best])
-        is_doubted = (-scores if is_praise(theme) else scores) < _CONFIRMED
+        is_doubted = -sign * scores < _CONFIRMED
         best = [best[number] for number in np.argsort(is_doubted, kind="stable")]
     by_family: dict[int, Quote] = {}
     for _, quote, family in best:

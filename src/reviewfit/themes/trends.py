@@ -1,15 +1,13 @@
 """Find each theme's most recent trend: a rise or a fall that lasts until the latest period."""
 
-from itertools import pairwise
-
 import numpy as np
 from scipy.special import ndtr
 
 from reviewfit.arrays import Bools, Floats, Ints
-from reviewfit.themes.findings import FEWEST_REVIEWS, FINDING_Q, Trend
+from reviewfit.themes.divisions import Division
+from reviewfit.themes.findings import FINDING_Q, Trend
 from reviewfit.themes.periods import compare_periods
 from reviewfit.themes.proportions import Groupings, q_values
-from reviewfit.themes.reviews import Division
 
 _GROWTH = 1.6  # each run of periods that is tested is about this much longer than the last
 _OPPOSED = 1.645  # a z of this size in a shorter run rules out the opposite trend in a longer one
@@ -18,7 +16,7 @@ _OPPOSED = 1.645  # a z of this size in a shorter run rules out the opposite tre
 def find_trends(
     complaints: Bools, periods: Division, strata: Ints, segment: Ints, groupings: Groupings
 ) -> list[Trend]:
-    block, names = _blocks(periods)
+    block, names = periods.blocks()
     shares = compare_periods(complaints, block, strata, segment, groupings)
     trends = []
     for share, reviews in zip(shares.share.T, shares.effective_reviews.T, strict=True):
@@ -30,19 +28,6 @@ def find_trends(
         trends.append(Trend(p, names[first], float(share[first]), names[last], float(share[last])))
     q = q_values(np.array([trend.q for trend in trends]))
     return [trend._replace(q=value) for trend, value in zip(trends, q.tolist(), strict=True)]
-
-
-def _blocks(periods: Division) -> tuple[Ints, list[str]]:
-    """Join small periods until each block can be tested. Return each review's, and their names."""
-    sizes = np.bincount(periods.number[periods.number >= 0])
-    starts, size = [sizes.size], 0
-    for period in reversed(range(sizes.size)):
-        size += sizes[period]
-        if size >= FEWEST_REVIEWS and not 0 < sizes[:period].sum() < FEWEST_REVIEWS:
-            starts, size = [period, *starts], 0
-    ends = pairwise(starts)
-    names = ["–".join(dict.fromkeys([periods.names[a], periods.names[b - 1]])) for a, b in ends]
-    return np.searchsorted(starts[1:], periods.number, "right") - (periods.number < 0), names
 
 
 def _latest_trend(share: Floats, reviews: Floats) -> tuple[int, float]:

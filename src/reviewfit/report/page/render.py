@@ -14,8 +14,8 @@ from reviewfit.analysis.transfer import Transfer
 from reviewfit.config.grid import StudyConfig
 from reviewfit.corpus.partition import SplitReport
 from reviewfit.report.page import theme_charts
-from reviewfit.report.prose import themes as theme_sentences
-from reviewfit.report.prose import verdict
+from reviewfit.report.prose import headlines, verdict
+from reviewfit.report.prose import themes as phrases
 from reviewfit.report.prose.cautions import copies_sentence, neutral_sentence, warnings_for
 from reviewfit.report.prose.methods import methods, theme_methods
 from reviewfit.report.prose.points import describe_point, rating_unit
@@ -28,10 +28,12 @@ from reviewfit.report.tables.themes import costs_table
 from reviewfit.report.tables.transfer import transfer_table
 from reviewfit.scoring.choice import deciding_metric
 from reviewfit.scoring.names import METRIC_INFO, METRICS, SCORE_METRICS
+from reviewfit.text.names import NAME
 from reviewfit.themes.findings import ThemeFindings
 
 _Context = dict[str, object]  # the values that one section of a template reads
 
+_SCRIPTS = ("tabs.js", "sort.js", "reviews.js")
 _FIGURE_TITLES = {
     "roc": "ROC curves",
     "confusion": "Likely against true ratings",
@@ -58,6 +60,7 @@ def render_page(
     transfers: dict[str, Transfer],
     terms: dict[str, TermLists],
     themes: dict[str, ThemeFindings],
+    review_lists: dict[str, str],
 ) -> str:
     """Return the HTML. Dicts are keyed by experiment or dataset, `figures` by `EXPERIMENT-KIND`."""
     environment = Environment(
@@ -67,11 +70,17 @@ def render_page(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(prose=_mark_up, percent=theme_sentences.percent)
-    environment.filters.update(data_url=_data_url, with_spelling=_with_spelling)
+    names = {name for of_dataset in examples for name in of_dataset.names}
+
+    def without_names(term: str) -> str:
+        return re.sub(r"[^\W_]+", lambda word: NAME if word[0] in names else word[0], term)
+
+    environment.filters.update(prose=_mark_up, data_url=_data_url)
+    environment.filters.update(with_spelling=_with_spelling, without_names=without_names)
     environment.globals.update(
-        theme_charts=theme_charts,
-        theme_sentences=theme_sentences,
+        charts=theme_charts,
+        phrases=phrases,
+        headlines=headlines,
         costs_table=costs_table,
         experiment_table=experiment_table,
         ratings_table=ratings_table,
@@ -79,17 +88,19 @@ def render_page(
         account_table=account_table,
         vocabulary_tables=vocabulary_tables,
     )
-    script = environment.get_template("sort.js").render()
+    script = "\n".join(environment.get_template(name).render() for name in _SCRIPTS)
     with_themes = [findings for findings in themes.values() if findings.themes]
     splits = {profile.dataset: profile.split for profile in profiles}
-    openings = verdict.opening_paragraphs(comparisons, examples, themes)
+    datasets = dict.fromkeys([*(of_dataset.dataset for of_dataset in examples), *themes])
     return environment.get_template("page.html").render(
-        title=config.title or f"What the reviews say: {', '.join(openings)}",
-        openings=openings,
+        title=config.title or f"What the reviews say: {', '.join(datasets)}",
+        has_several_datasets=len(datasets) > 1,
+        shows_text=config.quotes != "none",
         note=config.note,
         uses_encoder=any(point.has_encoder for point in config.points),
         tables_first=len(comparisons) == 1 or any(c.points[1:] for c in comparisons),
-        themes=with_themes,
+        themes=themes,
+        review_lists=review_lists,
         best_models=[_best_model_section(comparisons, dataset, terms) for dataset in examples],
         comparisons=comparisons,
         transfers=transfers,
@@ -134,6 +145,7 @@ def _best_model_section(
         "run": run,
         "split": split,
         "examples": examples,
+        "opening": verdict.opening_sentences(comparisons, examples),
         "description": describe_point(point),
         "training": verdict.training_sentence(run, split),
         "reading": reading_sentence(split.accounting),

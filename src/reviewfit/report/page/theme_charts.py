@@ -1,4 +1,4 @@
-"""The data of the page's theme charts: cost bars, a heat map of segments, and trends.
+"""The data of the page's theme charts: cost bars, heat maps and trends.
 
 templates/themes.html draws them as markup, not images, so they fit a phone and show any alphabet.
 """
@@ -8,11 +8,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reviewfit.report.prose.reading import printable
-from reviewfit.report.prose.themes import costliest_first, excess_costs, percent
-from reviewfit.themes.findings import FEWEST_REVIEWS, FINDING_Q, Theme, ThemeFindings
+from reviewfit.arrays import Bools, Floats
+from reviewfit.report.prose.headlines import COMPLAINT, Headline, Selection, segment_lines
+from reviewfit.report.prose.themes import costliest_first, percent
+from reviewfit.themes.findings import FEWEST_REVIEWS, FINDING_Q, Breakdown, Theme, ThemeFindings
 
-_MAX_SEGMENTS, _MAX_ADJUSTED = 15, 3
+_MAX_SEGMENTS, _MAX_PERIODS, _MAX_ADJUSTED = 15, 24, 3
+# The page has a count for each segment, period and rating, and these limits keep it small.
+_MAX_LINES, _MAX_COMBINATIONS, MOST_RATINGS = 1000, 45_000, 11
 _MAX_OPACITY = 0.75
 
 
@@ -28,16 +31,18 @@ class CostBar:
 @dataclass(frozen=True)
 class HeatCell:
     share: str
-    finding: str  # a CSS class: `negative` for more complaints, `positive` for fewer, or empty
-    strength: float  # the opacity of its colour
-    detail: str  # its tooltip
+    selection: Selection
+    finding: str = ""  # a CSS class: `negative` for more complaints, and `positive` for fewer
+    strength: float = 0.0  # the opacity of its colour
+    detail: str = ""  # its tooltip
 
 
 @dataclass(frozen=True)
 class HeatRow:
-    segment: str
+    name: str
     reviews: int
-    cells: list[HeatCell]  # empty if the segment has too few reviews
+    selection: Selection
+    cells: list[HeatCell]  # empty if there are too few reviews
 
 
 @dataclass(frozen=True)
@@ -47,6 +52,8 @@ class TrendDot:
     interval: tuple[float, float]
     finding: str
     detail: str
+    selection: Selection
+    is_incomplete: bool
 
 
 @dataclass(frozen=True)
@@ -73,36 +80,77 @@ def cost_bars(findings: ThemeFindings) -> list[CostBar]:
     ]
 
 
-def heat_rows(findings: ThemeFindings) -> list[HeatRow]:
-    """Return the segments by excess cost, then by size. Small ones are shown only if all fit."""
+def shown_segments(findings: ThemeFindings) -> list[Headline]:
+    periods = len(findings.periods.names) if findings.periods else 1
+    combinations = periods * max(min(len(findings.account.labels), MOST_RATINGS), 1)
+    return segment_lines(findings)[
+        : min(_MAX_LINES, max(_MAX_COMBINATIONS // combinations, _MAX_SEGMENTS))
+    ]
+
+
+def overall_row(findings: ThemeFindings) -> HeatRow:
+    cells = [
+        HeatCell(f"{100 * theme.complaint_share.value:.0f}", Selection(COMPLAINT + theme.name))
+        for theme in costliest_first(findings).values()
+    ]
+    return HeatRow("all", findings.reviews, Selection(), cells)
+
+
+def segment_table(findings: ThemeFindings) -> list[HeatRow]:
+    """Return the rows of the first segments, unless none could be compared."""
     if not (segments := findings.segments) or np.isnan(segments["q"]).all():
         return []
-    share, expected, q = (segments[name] for name in ("share", "expected_share", "q"))
-    sizes, costs = np.array(segments.reviews), excess_costs(findings).sum(axis=1)
-    order = np.lexsort((-sizes * (sizes >= FEWEST_REVIEWS), -costs))
-    if order.size > _MAX_SEGMENTS:
-        order = order[sizes[order] >= FEWEST_REVIEWS][:_MAX_SEGMENTS]
+    differs = segments.segment_verdicts() != segments.segment_verdicts("unadjusted_")
+    names = [line.name for line in segment_lines(findings)[:_MAX_SEGMENTS]]
+    rows = [(name, segments.names.index(name), Selection(segment=name)) for name in names]
+    return _heat_rows(findings, segments, rows, segments["expected_share"], differs)
 
-    adjusted, plain = segments.segment_verdicts(), segments.segment_verdicts("unadjusted_")
 
-    def cell(at: tuple[int, int]) -> HeatCell:
-        doublings = abs(math.log2(max(share[at], 1e-9) / max(expected[at], 1e-9)))
-        comparison = f"{percent(share[at])}, against {percent(expected[at])} expected"
-        differs = adjusted[at] != plain[at]
-        comparison += f"; whatever the length: {plain[at].replace('_', ' ')}" * differs
-        return HeatCell(
-            share=f"{100 * share[at]:.0f}{'*' * differs}",
-            finding=_finding_class(q[at], share[at] - expected[at]),
-            strength=min(0.15 + 0.25 * doublings, _MAX_OPACITY),
-            detail=_tooltip(comparison, q[at]),
+def period_table(findings: ThemeFindings) -> list[HeatRow]:
+    periods = findings.periods
+    assert periods is not None
+    labels = [*periods.names[:-1], periods.names[-1] + " (incomplete)" * bool(periods.cut_off)]
+    rows = [(labels[row], row, Selection(period=name)) for row, name in enumerate(periods.names)]
+    before, latest = periods["share"] - periods["change"], rows[::-1][:_MAX_PERIODS]
+    return _heat_rows(findings, periods, latest, before, np.zeros(before.shape, bool))
+
+
+def _heat_rows(
+    findings: ThemeFindings,
+    table: Breakdown,
+    rows: list[tuple[str, int, Selection]],
+    baseline: Floats,
+    has_asterisk: Bools,
+) -> list[HeatRow]:
+    """`rows` are each one's label, its index in the table, and its reviews."""
+    share, q, themes = table["share"], table["q"], costliest_first(findings)
+
+    def cell(at: tuple[int, int], selection: Selection) -> HeatCell:
+        selection = selection._replace(tag=COMPLAINT + themes[at[1]].name)
+        text = f"{100 * share[at]:.0f}{'*' * has_asterisk[at].item()}"
+        if math.isnan(q[at]):
+            return HeatCell(text, selection)
+        doublings = abs(math.log2(max(share[at], 1e-9) / max(baseline[at], 1e-9)))
+        comparison = f"{percent(share[at])}, against {percent(max(round(baseline[at], 9), 0))}"
+        finding, strength = (
+            _finding_class(q[at], share[at] - baseline[at]),
+            min(0.15 + 0.25 * doublings, _MAX_OPACITY),
         )
+        return HeatCell(text, selection, finding, strength, _tooltip(comparison, q[at]))
 
-    themes = costliest_first(findings)
-    rows = []
-    for row in order:
-        cells = [cell((row, column)) for column in themes if sizes[row] >= FEWEST_REVIEWS]
-        rows.append(HeatRow(printable(segments.names[row], 80), segments.reviews[row], cells))
-    return rows
+    return [
+        HeatRow(
+            label,
+            table.reviews[row],
+            selection,
+            [
+                cell((row, column), selection)
+                for column in themes
+                if table.reviews[row] >= FEWEST_REVIEWS
+            ],
+        )
+        for label, row, selection in rows
+    ]
 
 
 def trend_panels(findings: ThemeFindings) -> list[TrendPanel]:
@@ -129,6 +177,8 @@ def trend_panels(findings: ThemeFindings) -> list[TrendPanel]:
                     interval=(float(low[at]), float(high[at])),
                     finding=_finding_class(q[at, column], change[at, column]),
                     detail=_tooltip(f"{periods.names[at]}: {percent(shares[at])}", q[at, column]),
+                    selection=Selection(COMPLAINT + theme.name, period=periods.names[at]),
+                    is_incomplete=bool(periods.cut_off) and at == shares.size - 1,
                 )
                 for at in rows
             ]

@@ -260,4 +260,9 @@ def theme_methods(findings: ThemeFindings) -> str:
             "Shares were compared by G-tests, and trends by Cochran-Armitage tests, allowing for "
             f"copies and groups. A finding has a Benjamini-Hochberg q under {FINDING_Q}."
         )
+    if findings.periods:
+        sentences.append(
+            "To find new complaints, those of no theme were clustered, and each cluster's share in "
+            "the latest period was compared with all earlier ones by a binomial test."
+        )
     return " ".join(sentences)

@@ -12,52 +12,34 @@ from reviewfit.corpus.partition import SplitReport
 from reviewfit.io.in_memory import text_column
 from reviewfit.report.prose.cautions import point_notes
 from reviewfit.report.prose.points import count_splits, join_words, rating_unit
-from reviewfit.report.prose.reading import drop_reasons
-from reviewfit.report.prose.themes import quoted, theme_paragraphs
+from reviewfit.report.prose.themes import quoted
 from reviewfit.report.tables.columns import format_interval, format_metric, mean_sd_cell
 from reviewfit.report.tables.notes import SYNTHETIC
 from reviewfit.scoring.choice import deciding_metric
 from reviewfit.scoring.names import METRICS
 from reviewfit.text.lexicon import STOP_LISTS
 from reviewfit.text.word_table import is_derived
-from reviewfit.themes.findings import ThemeFindings
 
 _NAMED_TERMS = 5
 _STOP_WORDS = {word for words in STOP_LISTS.values() for word in words}
 _CERTAIN, _WORTH_NAMING = 0.95, 0.05  # shares of the bootstrap draws that a model wins
 
 
-def opening_paragraphs(
-    comparisons: list[Comparison], examples: list[Examples], themes: dict[str, ThemeFindings]
-) -> dict[str, list[list[str]]]:
-    """Return each dataset's paragraphs, as lists of sentences. It may have themes but no model."""
-    openings: dict[str, list[list[str]]] = {}
-    for dataset_examples in examples:
-        dataset = dataset_examples.dataset
-        comparison, point = overall_best(comparisons, dataset)
-        split, findings, notes = comparison.splits[dataset], themes.get(dataset), point_notes(point)
-        summary = _describe_data(split, findings) + _describe_fit(point.first, split, notes)
-        openings[dataset] = [summary]
-        if not (findings and findings.themes) and "chance" not in notes:
-            openings[dataset].append(_describe_terms(dataset_examples))
-    for dataset, findings in themes.items():
-        reasons = drop_reasons(findings.account)
-        dropped = f" (of {findings.account.read:,} rows; left out: {reasons})" * bool(reasons)
-        read = [f"The analysis covers {findings.reviews:,} reviews{dropped}."]
-        openings.setdefault(dataset, [read]).extend(theme_paragraphs(findings))
-    return openings
+def opening_sentences(comparisons: list[Comparison], examples: Examples) -> list[str]:
+    """Describe a dataset's reviews, and what its best model makes of them."""
+    comparison, point = overall_best(comparisons, examples.dataset)
+    split, notes = comparison.splits[examples.dataset], point_notes(point)
+    terms = _describe_terms(examples) if "chance" not in notes else []
+    return [*_describe_data(split), *_describe_fit(point.first, split, notes), *terms]
 
 
-def _describe_data(split: SplitReport, findings: ThemeFindings | None) -> list[str]:
-    """Describe the reviews. Themes also count those that `neutral` or `balance` drops."""
+def _describe_data(split: SplitReport) -> list[str]:
     account, (low, high) = split.accounting, split.scale
     rated = f", rated from {low:g} to {high:g}" * (split.label_kind == "stars")
-    reviews = findings.reviews if findings else account.kept
-    among = f" (of {account.read:,} rows)" * (reviews < account.read)
-    fewer = f". The models use {account.kept:,}" * (reviews != account.kept)
+    among = f" (of {account.read:,} rows)" * (account.kept < account.read)
     shares = {side: f"{count / account.kept:.0%}" for side, count in split.sides.items()}
     return [
-        f"The analysis covers {reviews:,} reviews{among}{rated}{fewer}: "
+        f"The models use {account.kept:,} reviews{among}{rated}: "
         f"{shares['positive']} are positive and {shares['negative']} negative.",
         *[SYNTHETIC] * account.synthetic,
     ]
@@ -73,7 +55,7 @@ def _describe_fit(run: Run, split: SplitReport, notes: Collection[str]) -> list[
         f"{constant['accuracy']:.0%} for always guessing the more common side."
     ]
     if "constant_accuracy" in notes:
-        sentences.append("That is no clear gain, so read all that follows with care.")
+        sentences.append("That is no clear gain, so use the model with care.")
     if split.label_kind == "stars" and "rating_rmse" in test:
         sentences.append(
             f"Its guess of the rating is typically off by {test['rating_rmse']:.1f} "
@@ -92,7 +74,11 @@ def _describe_terms(examples: Examples) -> list[str]:
         terms = examples.terms[sign]
         derived = is_derived(text_column([term.term for term in terms]))
         words = [term.spelling for term, skip in zip(terms, derived, strict=True) if not skip]
-        if words := [word for word in words if word not in _STOP_WORDS]:
+        if words := [
+            word
+            for word in words
+            if word not in _STOP_WORDS and {*word.split()}.isdisjoint(examples.names)
+        ]:
             named = quoted(words[:_NAMED_TERMS])
             sentences.append(f"The strongest signs of {meaning} are {named}.")
     return sentences

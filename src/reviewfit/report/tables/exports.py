@@ -11,13 +11,12 @@ import pyarrow as pa
 
 from reviewfit.arrays import Ints
 from reviewfit.corpus.partition import Partition
-from reviewfit.errors import UserError
 from reviewfit.files import atomic
 from reviewfit.io.rows import NO_PART, TEST, TRAIN, VALIDATION
 from reviewfit.report.tables.formats import NewlineEnded, csv_cell
+from reviewfit.report.tables.workbook import write_workbook
 from reviewfit.training.fit_report import FitResult
 
-_SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS = 1_048_576, 16_384, 32_767  # Excel's limits
 _PARTS = {TRAIN: "train", VALIDATION: "validation", TEST: "test"}
 _COMMON_COLUMNS = {"resample": pa.int64(), "part": pa.string(), "label": pa.float64()}
 
@@ -47,44 +46,11 @@ def write_csv(schema: pa.Schema, batches: Iterable[pa.RecordBatch], file: TextIO
 
 
 def write_parquet(schema: pa.Schema, batches: Iterable[pa.RecordBatch], file: BinaryIO) -> None:
-    import pyarrow.parquet as pq  # imported late, like xlsxwriter, because CSV needs neither
+    import pyarrow.parquet as pq  # imported late, because CSV does not need it
 
     with pq.ParquetWriter(file, schema) as writer:
         for batch in batches:
             writer.write_batch(batch)
-
-
-def write_workbook(schema: pa.Schema, batches: Iterable[pa.RecordBatch], file: BinaryIO) -> None:
-    import xlsxwriter
-
-    options = {"constant_memory": True, "nan_inf_to_errors": True, "use_zip64": True}
-    with xlsxwriter.Workbook(file, options) as book:
-        sheet, row = book.add_worksheet("scores"), 0
-        sheet.freeze_panes(1, 0)
-
-        def write_text(index: int, text: str) -> None:
-            if sheet.write_string(row, index, text):  # nonzero if the text did not fit
-                raise UserError(
-                    f"In row {row:,}, `{schema.names[index][:40]}` does not fit in a workbook, "
-                    f"which holds {_SHEET_COLUMNS:,} columns and {_CELL_CHARACTERS:,} characters "
-                    "in a cell (most emoji count as two). Write a .csv or .parquet file."
-                )
-
-        for index, name in enumerate(schema.names):
-            write_text(index, name)
-        for batch in batches:
-            if row + len(batch) >= _SHEET_ROWS:
-                raise UserError(
-                    f"A workbook holds {_SHEET_ROWS - 1:,} rows under its header, and there are "
-                    "more. Write a .csv or .parquet file."
-                )
-            for values in zip(*(column.to_pylist() for column in batch.columns), strict=True):
-                row += 1
-                for index, value in enumerate(values):
-                    if isinstance(value, int | float):
-                        sheet.write_number(row, index, value)
-                    elif value:
-                        write_text(index, value)
 
 
 BINARY_WRITERS = {".parquet": write_parquet, ".xlsx": write_workbook}

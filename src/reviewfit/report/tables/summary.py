@@ -16,6 +16,7 @@ from reviewfit.analysis.transfer import Transfer
 from reviewfit.config.keys import ENCODER_KEYS, TERM_KEYS, GridPoint, Value
 from reviewfit.report.prose import themes as theme_sentences
 from reviewfit.report.prose.cautions import copies_sentence, neutral_sentence, warnings_for
+from reviewfit.report.prose.headlines import summary_lines
 from reviewfit.report.prose.points import describe_point
 from reviewfit.report.prose.reading import drop_reasons, note_lines, printable
 from reviewfit.report.prose.verdict import choice_sentence, spread_sentence, stars_sentence
@@ -141,10 +142,10 @@ def _themes_text(findings: ThemeFindings, folder: str) -> str:
     rows = [[printable(cell, _MAX_CELL_WIDTH) for cell in row] for row in table.rows]
     sentences = [
         *[theme_sentences.ASSOCIATION] * bool(rows and findings.is_rated),
-        *(" ".join(part) for part in theme_sentences.theme_paragraphs(findings) if part),
+        *summary_lines(findings),
         *(f"Note: {note}" for note in theme_sentences.theme_notes(findings)),
         *theme_sentences.source_sentence(findings),
-        f"The tagged clauses are in `{folder}/themes/{findings.dataset}-reviews.parquet`.",
+        f"The tagged reviews are in `{folder}/themes/{findings.dataset}.xlsx`.",
     ]
     lines = [*[plain_text(replace(table, rows=rows))] * bool(rows), *map(note_lines, sentences)]
     return "\n".join([f"== {table.title} ==", *lines])

@@ -1,11 +1,12 @@
-"""The tables of a dataset's themes: three CSV files, and the costs for display."""
+"""The tables of a dataset's themes: the CSV files, and the costs for display."""
 
 import math
 from collections.abc import Iterator
 
-from reviewfit.report.prose.themes import compared_with, cost_unit, costliest_first, percent
+from reviewfit.config.theme_lists import yaml_lines
+from reviewfit.report.prose.themes import cost_unit, costliest_first, in_cost_unit, percent
 from reviewfit.report.tables.formats import Row, Table, csv_text
-from reviewfit.themes.findings import PASSAGES, Breakdown, Texts, Theme, ThemeFindings
+from reviewfit.themes.findings import PASSAGES, Breakdown, Quote, Texts, Theme, ThemeFindings
 
 PASSAGE_COLUMNS = [f"passage_{number + 1}" for number in range(PASSAGES)]
 THEME_COLUMNS = {  # by the suffix of the file's name
@@ -25,18 +26,35 @@ THEME_COLUMNS = {  # by the suffix of the file's name
         *("period", "theme", "reviews", "share", "change", "q"),
         *("change_low", "change_high", "adjusted_share", "adjusted_low", "adjusted_high"),
         *("compared_with", "verdict", "adjusted_change", "adjusted_q", "adjusted_verdict"),
+        "incomplete",
+    ),
+    "-emerging": (
+        "theme",
+        "reviews",
+        "share",
+        "earlier_share",
+        "q",
+        "period",
+        "words",
+        "yaml",
+        *PASSAGE_COLUMNS,
     ),
 }
 
 
 def theme_csv(findings: ThemeFindings, suffix: str) -> str:
-    rows = {"": _theme_rows, "-by": _segment_rows, "-periods": _period_rows}[suffix]
+    rows = {
+        "": _theme_rows,
+        "-by": _segment_rows,
+        "-periods": _period_rows,
+        "-emerging": _emerging_rows,
+    }[suffix]
     return csv_text(list(rows(findings)), THEME_COLUMNS[suffix])
 
 
 def costs_table(findings: ThemeFindings) -> Table:
-    def signed(value: float) -> str:
-        return "" if math.isnan(value) else f"{value:+z.2f}"
+    def signed(value: float, decimals: int = 2) -> str:
+        return "" if math.isnan(value) else f"{in_cost_unit(findings, value):+z.{decimals}f}"
 
     rows = [
         [
@@ -45,15 +63,14 @@ def costs_table(findings: ThemeFindings) -> Table:
             percent(theme.complaint_share.value),
             signed(theme.stars.value),
             signed(theme.stars.low) and f"{signed(theme.stars.low)} to {signed(theme.stars.high)}",
-            signed(theme.stars_beyond_usual.value),
-            signed(theme.stars.value) and f"{theme.stars_lost_per_100:z.1f}",
+            signed(-theme.cost, 3),
         ]
         for theme in costliest_first(findings).values()
     ]
     header = ["theme", "mention", "complain"]
     if not findings.is_rated:
         return Table(f"Themes of {findings.dataset}", header, [row[:3] for row in rows])
-    header += ["cost", "95% interval", "beyond usual", "lost per 100"]
+    header += ["effect on a review", "95% interval", "effect on the average"]
     return Table(f"Themes of {findings.dataset}, in {cost_unit(findings)}", header, rows)
 
 
@@ -68,8 +85,20 @@ def _theme_rows(findings: ThemeFindings) -> Iterator[Row]:
         for name, trend in ("trend", theme.trend), ("adjusted_trend", theme.adjusted_trend):
             row |= {name: trend.change, f"{name}_q": trend.q}
         row["trend_since"] = theme.trend.start.partition("–")[0]
-        row |= {f"passage_{number}": quote.text for number, quote in enumerate(theme.quotes, 1)}
-        yield row | {"note": " ".join(theme.notes)}
+        yield row | _passages(theme.quotes) | {"note": " ".join(theme.notes)}
+
+
+def _passages(quotes: list[Quote]) -> Row:
+    return {column: quote.text for column, quote in zip(PASSAGE_COLUMNS, quotes, strict=False)}
+
+
+def _emerging_rows(findings: ThemeFindings) -> Iterator[Row]:
+    for rise in findings.emerging:
+        lists = {
+            "words": ", ".join(rise.words),
+            "yaml": yaml_lines({rise.name: rise.words}).strip(),
+        }
+        yield vars(rise) | {"theme": rise.name} | lists | _passages(rise.quotes)
 
 
 def _segment_rows(findings: ThemeFindings) -> Iterator[Row]:
@@ -84,9 +113,13 @@ def _segment_rows(findings: ThemeFindings) -> Iterator[Row]:
 def _period_rows(findings: ThemeFindings) -> Iterator[Row]:
     if periods := findings.periods:
         verdicts = {f"{kind}verdict": periods.period_verdicts(kind) for kind in ("", "adjusted_")}
-        before = compared_with(periods)
+        before, incomplete = periods.compared_with, periods.names[-1] * bool(periods.cut_off)
         for period, _, row in _cells(findings, periods, verdicts):
-            yield row | {"period": period, "compared_with": before.get(period)}
+            yield row | {
+                "period": period,
+                "compared_with": before.get(period),
+                "incomplete": period == incomplete,
+            }
 
 
 def _cells(

@@ -22,7 +22,7 @@ PACKAGE = Path(__file__).resolve().parents[2]
 LIBRARIES = {
     **{name: name for name in ("numpy", "scipy", "numba", "pyarrow", "matplotlib", "jinja2")},
     **{name: name for name in ("regex", "chardet", "ijson", "msgspec", "dateparser", "py3langid")},
-    "tokenizers": "tokenizers",
+    **{name: name for name in ("tokenizers", "faker")},
     "Stemmer": "pystemmer",
     "dateutil": "python-dateutil",
     "python_calamine": "python-calamine",
@@ -46,7 +46,8 @@ def code_versions(cache: DigestCache) -> dict[str, str]:
             return [version(LIBRARIES[module])]
         file = _source_file(module)
         syntax, *imports = cache.of(file, cached_summary).split()
-        data = [*file.parent.glob(f"{file.stem}.toml"), *sorted(file.parent.glob("templates/*"))]
+        templates = sorted(file.parent.glob("templates/*")) if "jinja2" in imports else []
+        data = [*file.parent.glob(f"{file.stem}.toml"), *templates]
         return [digest([syntax, list(map(cache.of, data))]), *imports]
 
     @functools.cache

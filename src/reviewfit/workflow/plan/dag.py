@@ -7,13 +7,13 @@ from dataclasses import replace
 from reviewfit.config.encoders import NO_ENCODER
 from reviewfit.config.grid import StudyConfig
 from reviewfit.config.keys import GridPoint, Point
-from reviewfit.config.specs import EncoderSpec, LabelSpec, Source, ThemeSpec, VocabSpec
+from reviewfit.config.specs import EncoderSpec, LabelSpec, Source, ThemeSpec, VocabSpec, from_keys
 from reviewfit.config.theme_lists import AUTO
 from reviewfit.paths import SAMPLE
 from reviewfit.workflow.plan import specs
 from reviewfit.workflow.plan.nodes import FIGURE_KINDS, STUDY_ROC, Node, Nodes
 from reviewfit.workflow.plan.planner import Planner
-from reviewfit.workflow.plan.survey import Survey, late_locations, theme_file
+from reviewfit.workflow.plan.survey import Survey, earlier_run_files, late_locations, theme_file
 from reviewfit.workflow.plan.table import STAGES
 
 
@@ -224,7 +224,7 @@ def _examples(planner: Planner, dataset: str, comparisons: dict[str, Node]) -> N
             if isinstance(point, GridPoint) and not point.has_encoder:
                 counts[model.name] = model.parents["count"]
                 parents += planner.matrix(point, 0).counts
-    spec = specs.ExamplesSpec(dataset, counts, planner.study.min_reviews, planner.study.terms_from)
+    spec = from_keys(specs.ExamplesSpec, planner.study, dataset=dataset, counts=counts)
     planner.add("examples", spec, parents, name=dataset, megabytes=corpus.megabytes)
 
 
@@ -250,9 +250,21 @@ def _themes(planner: Planner, dataset: str) -> None:
         parents.append(planner.add("draft", None, [judged], name=dataset, megabytes=size))
     if keys.by or keys.date:
         parents += planner.reads(dataset, Source.of_segments(keys))
-    spec = specs.ThemesSpec(reviews, ThemeSpec.of(dataset, keys, lists, file))
+    spec = specs.ThemesSpec(
+        reviews, ThemeSpec.of(dataset, keys, lists, file), study.quotes, len(study.themed)
+    )
     identity = [spec, list(lists or ())]  # with the order of the themes
-    themes = planner.add("themes", spec, parents, name=dataset, identity=identity, megabytes=size)
-    for suffix, is_written in {"": True, "-by": keys.by, "-periods": keys.date}.items():
+    themes = planner.add(
+        "themes",
+        spec,
+        parents,
+        name=dataset,
+        identity=identity,
+        locations=earlier_run_files(study, dataset),
+        megabytes=size,
+    )
+    has_periods = keys.date or keys.since
+    tables = {"": True, "-by": keys.by, "-periods": has_periods, "-emerging": has_periods}
+    for suffix, is_written in tables.items():
         if is_written:
             planner.add("theme_table", suffix, [themes], name=dataset + suffix)

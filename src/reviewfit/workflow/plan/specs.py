@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from reviewfit.config import specs
-from reviewfit.config.choices import BlendWeights, Rare
+from reviewfit.config.choices import BlendWeights, Quotes, Rare
 from reviewfit.config.keys import FigureKeys, GridPoint, Point
 
 
@@ -139,6 +139,7 @@ class ExamplesSpec:
     counts: dict[str, list[str]]  # the `count` nodes of each fit
     min_reviews: int
     terms_from: str | None
+    quotes: Quotes
 
 
 @dataclass(frozen=True)
@@ -156,3 +157,5 @@ class ReviewsSpec:
 class ThemesSpec:
     reviews: ReviewsSpec
     themes: specs.ThemeSpec
+    quotes: Quotes
+    datasets: int  # how many have themes, and so share the room in the page

@@ -67,6 +67,28 @@ def theme_file(study: StudyConfig, dataset: str) -> str | None:
     return os.path.expanduser(themes) if isinstance(themes, str) else None
 
 
+def earlier_run_files(study: StudyConfig, dataset: str) -> list[str]:
+    """Return the files that tell which reviews the run had that the key `since` names."""
+    if not (since := study.datasets[dataset].since):
+        return []
+    folder = Path(since).expanduser()
+    if folder.resolve() == Path(study.output).resolve():
+        raise UserError(
+            f"`since` names {since}, which this run would overwrite. Keep that folder, and choose "
+            "another `output` (`-o` on the command line)."
+        )
+    files = sorted(folder.glob("themes/*-seen.arrow"))
+    if not files:
+        cause = "is not the output of a run with themes" if folder.is_dir() else "does not exist"
+        raise UserError(
+            f"`since` names {since}, which {cause}. Run the earlier reviews with `--themes` and "
+            "reviewfit 2.0 or later, and name that run's output folder."
+        )
+    # The dataset is named after its file, and so may have had another name.
+    same = [file for file in files if file.name == f"{dataset}-seen.arrow"]
+    return list(map(str, same or files))
+
+
 def _theme_files_read(study: StudyConfig) -> list[str]:
     """Once the user has edited a draft, it is an input and is no longer generated."""
     files = ((theme_file(study, name), study.datasets[name].themes) for name in study.themed)
@@ -81,7 +103,15 @@ def locations_read(study: StudyConfig) -> list[str]:
     }
     weights = [path for name in names for path in encoder_files(name)]
     scores = [file.path for file in study.external_files]
-    locations = [*datasets, *stop_lists, *sorted(weights), *scores, *_theme_files_read(study)]
+    earlier = [path for name in study.themed for path in earlier_run_files(study, name)]
+    locations = [
+        *datasets,
+        *stop_lists,
+        *sorted(weights),
+        *scores,
+        *_theme_files_read(study),
+        *earlier,
+    ]
     return list(dict.fromkeys(locations))
 
 

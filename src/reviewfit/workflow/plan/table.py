@@ -68,8 +68,8 @@ STAGES = {
         "themes", Cost(0.5, 0.1, 0.2, fixed=1200), costly=True, threaded=True, threads_from=0
     ),
     "draft": Stage("themes", Cost(fixed=1200), threaded=True, threads_from=0),
-    # This takes about 400 bytes for each review, and reviews may be short.
-    "themes": Stage("themes", Cost(4.0, 1.0, 1.5, fixed=1200)),
+    # This takes about 500 bytes for each review, and reviews may be short.
+    "themes": Stage("themes", Cost(5.0, 2.0, 2.5, fixed=1200)),
     "compare": Stage("outputs"),
     "tables": Stage("outputs", per_experiment=("compare",)),
     "terms": Stage("outputs", Cost(terms=110)),

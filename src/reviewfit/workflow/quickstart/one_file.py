@@ -50,6 +50,8 @@ def run_file(
         keys["join"] = {**join, "path": conceal(sources[-1])}
     if isinstance(themes := keys.get("themes"), str) and themes != AUTO:
         keys["themes"] = from_here(themes)
+    if isinstance(since := keys.get("since"), str):
+        keys["since"] = from_here(since)
     if encoder and is_folder(os.path.expanduser(encoder)):
         encoder = from_here(encoder)
     is_small = sum(measure(location).megabytes for location in sources) < _READ_TWICE_MEGABYTES

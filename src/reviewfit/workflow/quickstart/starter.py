@@ -65,6 +65,7 @@ _TEMPLATE = """\
 # Lists multiply into a grid. Only what changed is computed again.
 output: {output}
 # title: Our reviews  # of the report
+quotes: {quotes}  # review text in the report: masked (without names), full or none
 {note}seed: 0
 {settings}
 datasets:
@@ -95,7 +96,7 @@ def starter_config(
 ) -> str:
     """Return the text of the config file `name`.
 
-    keys: the dataset keys that the user gave.
+    keys: the dataset keys that the user gave, and `quotes`.
     encoder: the one that the user named, or `none`. By default it is chosen for the file.
     download: whether to download the encoder now.
     """
@@ -103,8 +104,10 @@ def starter_config(
         encoder = validated(
             GridPoint, {"dataset": name, "encoder": encoder}, "", "the options"
         ).encoder
-    if keys.keys() & {"by", "date", "match", "unrated"}:
+    if keys.keys() & {"by", "date", "since", "match", "unrated"}:
         keys = {"themes": AUTO, **keys}
+    keys = dict(keys)
+    quotes = keys.pop("quotes", "masked")
     dataset = validated(Dataset, {"path": list(locations), **keys}, "", "the options")
     infos = list(map(measure, locations))
     megabytes = sum(info.megabytes for info in infos)
@@ -120,6 +123,7 @@ def starter_config(
     fill = partial(
         _TEMPLATE.format,
         name=name,
+        quotes=_quoted(quotes),
         output=_quoted(output),
         dataset=_quoted(title or "reviews"),
         path=_quoted(list(locations) if locations[1:] else locations[0]),

@@ -34,6 +34,7 @@ from reviewfit.report.tables.transfer import transfer_rows, transfer_table
 from reviewfit.scoring.evaluation import Evaluation
 from reviewfit.solvers.spectrum import Condition
 from reviewfit.store import Batches
+from reviewfit.text.names import Quoter
 from reviewfit.themes.findings import ThemeFindings
 from reviewfit.training.fit_report import FitResult
 from reviewfit.workflow.plan import specs
@@ -166,7 +167,8 @@ def run_examples(job: Job[specs.ExamplesSpec]) -> None:
     node = best[1].first.node
     scores = FitResult.load(job.by_node("scores", *MODEL_RULES)[node]).scores_by_row(partition)
     mistakes = worst_mistakes(load_once(models[node]), partition, rows, scores)
-    job.save("examples", Examples(spec.dataset, terms, passages, mistakes, source.experiment))
+    examples = Examples(spec.dataset, terms, passages, mistakes, source.experiment)
+    job.save("examples", examples.quoted_by(Quoter.of(spec.quotes, rows)))
 
 
 def run_theme_table(job: Job[str]) -> None:

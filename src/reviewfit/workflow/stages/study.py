@@ -61,6 +61,7 @@ def run_report(job: Job[None]) -> None:
         transfers=by_node("transfers", "transfer", Transfer.load),
         terms=by_node("terms", "terms", TermLists.load),
         themes=by_node("themes", "themes", ThemeFindings.load),
+        review_lists=by_node("lists", "themes", lambda path: path.read_text(encoding="utf-8")),
     )
     write_text(job.output("page"), page)
 

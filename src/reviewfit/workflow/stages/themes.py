@@ -1,14 +1,25 @@
 """The stages of workflow/rules/themes.smk, which find what reviewers complain about."""
 
+from dataclasses import replace
+
+import numpy as np
+
 from reviewfit.config.theme_lists import AUTO, draft_text, read_draft
 from reviewfit.corpus.pool import ReviewPool
 from reviewfit.encoder.embedding import EncoderInfo
 from reviewfit.files import write_text
 from reviewfit.io.plan import RowShard
+from reviewfit.report.page.drill_down import PAGE_BYTES, drill_down_json
+from reviewfit.report.tables.theme_workbook import save_theme_workbook
+from reviewfit.report.tagged_reviews import TaggedReviews
+from reviewfit.store import column, read_table, write_table
+from reviewfit.text.names import Quoter
 from reviewfit.themes.analysis import analyse_themes
+from reviewfit.themes.divisions import periods_of, runs_of, segments_of
 from reviewfit.themes.drafting import draft_themes
+from reviewfit.themes.emerging import find_emerging
 from reviewfit.themes.learning import learn_judge, with_themes
-from reviewfit.themes.reviews import ThemeReviews, periods_of, segments_of
+from reviewfit.themes.reviews import ThemeReviews
 from reviewfit.themes.sample import ClauseSample
 from reviewfit.themes.tagger import Tagger
 from reviewfit.themes.tally import tag_reviews
@@ -40,11 +51,31 @@ def run_themes(job: Job[ThemesSpec]) -> None:
         segments = segments_of(columns, reviews.rows, spec.by)
     if spec.date:
         periods = periods_of(columns, reviews.rows, spec.date, spec.period, labels.max_malformed)
+    runs = None
+    if spec.since:
+        seen = np.concatenate(
+            [column(table, "review") for table in job.load_all("since", read_table)]
+        )
+        runs = runs_of(reviews.fingerprints[reviews.rows], seen, spec.since)
     sample, judge = job.load("sample", ClauseSample.load), job.load("verdicts", Tagger.load)
     tagger = with_themes(judge, sample, spec.lists or job.load("draft", read_draft), spec.match)
     tally = tag_reviews(reviews, tagger, sample, job.output("reviews"), job.progress)
+    periods, latest = periods or runs, runs or periods
+    findings = analyse_themes(spec, reviews, tally, segments, periods)
+    if latest:
+        job.progress("looking for new complaints")
+        emerging = find_emerging(reviews, tally, tagger, latest, spec.copies_are_one)
+        findings = replace(findings, emerging=emerging)
+    quoter = Quoter.of(job.spec.quotes, reviews.texts)
+    tagged = TaggedReviews(
+        findings, reviews, tally, job.output("reviews"), segments, periods, latest, quoter
+    )
     job.save("tagger", tagger)
-    job.save("findings", analyse_themes(spec, reviews, tally, segments, periods))
+    job.save("findings", quoted := tagged.quoted_findings())
+    write_table(job.output("seen"), {"review": np.sort(reviews.fingerprints)})
+    write_text(job.output("lists"), drill_down_json(tagged, PAGE_BYTES // job.spec.datasets))
+    job.progress("writing the workbook")
+    save_theme_workbook(job.output("workbook"), tagged, quoted)
 
 
 def _reviews(job: Job[object], spec: ReviewsSpec, rows: list[RowShard]) -> ThemeReviews:

@@ -1,0 +1,162 @@
+"""The data from which templates/reviews.js lists the reviews behind a number.
+
+It has the exact count for every combination of filters, and as many reviews as fit in the page.
+"""
+
+import json
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow.compute as pc
+
+from reviewfit.arrays import Bools, Floats, Ints
+from reviewfit.report.page.theme_charts import MOST_RATINGS, segment_table, shown_segments
+from reviewfit.report.prose.headlines import COMPLAINT
+from reviewfit.report.tagged_reviews import TaggedReviews
+from reviewfit.text.masking import mask_text
+from reviewfit.text.sentences import clauses_of
+from reviewfit.themes.reviews import ranks_within
+
+PAGE_BYTES = 7_000_000  # for all datasets together
+_BYTES_BESIDE_TEXT = 40  # fewer than any review takes
+_LONGEST_SHOWN = 20_000  # characters. Of a longer review, only a clause for each tag is shown
+_RATING_RANGES = 5
+_THEME_WEIGHT = 30  # a theme gets this many times as many reviews as one of its cells does
+
+
+def drill_down_json(tagged: TaggedReviews, most_bytes: int) -> str:
+    findings, reviews, size = tagged.findings, tagged.reviews, tagged.reviews.rows.size
+    segments, segment = [line.name for line in shown_segments(findings)], np.full(size, -1)
+    segments.sort()
+    if tagged.segments:
+        numbers = {name: number for number, name in enumerate(segments)}
+        segment = np.array([numbers.get(name, -1) for name in tagged.segments.names])
+        segment = segment[tagged.segments.number]
+    periods = tagged.periods.names if tagged.periods else []
+    period = tagged.periods.number if tagged.periods else np.full(size, -1)
+    ratings, rating = _rating_groups(reviews.y)
+    cell = ((segment + 1) * (len(periods) + 1) + period + 1) * len(ratings) + rating
+    document: dict[str, object] = {
+        "choices": {
+            "tag": [*tagged.tags],
+            "rating": ratings,
+            "segment": segments,
+            "period": periods,
+        },
+        "counts": [_cell_counts(cell[has_tag]) for has_tag in tagged.tags.values()],
+        "by": tagged.segments and tagged.segments.column,
+        "workbook": f"themes/{findings.dataset}.xlsx",
+        "isRated": findings.is_rated,
+        "hasText": tagged.quoter.shows_text,
+    }
+    room = most_bytes - len(_encoded(document))
+    order = np.argsort(_priority(tagged, segments, segment, period), kind="stable")
+    sizes = np.full(size, _BYTES_BESIDE_TEXT)
+    if tagged.quoter.shows_text:
+        batches = reviews.texts.only("text").take_batches(reviews.rows)
+        sizes += np.concatenate([pc.binary_length(batch["text"]) for batch in batches]).clip(
+            max=_LONGEST_SHOWN
+        )
+    order = order[np.cumsum(sizes[order]) <= room]
+    records = dict(_records(tagged, np.sort(order), cell))
+    fits = np.cumsum([len(_encoded(records[review])) + 1 for review in order]) <= room
+    latest_first = sorted(order[fits], key=lambda review: (-period[review], review))
+    return _encoded(document | {"reviews": [records[review] for review in latest_first]}).decode()
+
+
+def _encoded(value: object) -> bytes:
+    """Return JSON without `<`, so that no review can end the script element that holds it."""
+    text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    return text.replace("<", "\\u003c").encode()
+
+
+def _rating_groups(y: Floats) -> tuple[list[str], Ints]:
+    """Return the choices of the filter for ratings, and each review's."""
+    values, number = np.unique(y, return_inverse=True)
+    if values.size <= MOST_RATINGS:
+        return [f"{value:g}" for value in values], number
+    ranges = np.array_split(values, _RATING_RANGES)
+    starts = [values[0] for values in ranges]
+    return [f"{values[0]:g} to {values[-1]:g}" for values in ranges], np.searchsorted(
+        starts, y, "right"
+    ) - 1
+
+
+def _cell_counts(cells: Ints) -> list[int]:
+    """Return each occupied cell's distance from the previous one, followed by its count."""
+    occupied, counts = np.unique(cells, return_counts=True)
+    return list(np.c_[np.diff(occupied, prepend=0), counts].ravel().tolist())
+
+
+def _priority(tagged: TaggedReviews, segments: list[str], segment: Ints, period: Ints) -> Floats:
+    """Return each review's lowest rank in a random order of the reviews behind any one number.
+
+    Taking reviews by this rank gives every number on the page some of its reviews.
+    """
+    order, findings = np.argsort(tagged.reviews.lots), tagged.findings
+    priority = np.full(order.size, np.inf)
+
+    def include(selected: Bools, groups: Ints, weight: int = 1) -> None:
+        rows = order[selected[order]]
+        priority[rows] = np.minimum(priority[rows], ranks_within(groups[rows]) / weight)
+
+    in_table = {row.name for row in segment_table(findings)}
+    headlines = {line.name: line.selection.tag for line in shown_segments(findings)}
+    for number, (tag, has_tag) in enumerate(tagged.tags.items()):
+        include(has_tag, 0 * segment, _THEME_WEIGHT)
+        include(has_tag, period)
+        is_cell = tag.startswith(COMPLAINT)
+        is_shown = [
+            not number or tag == headlines[s] or (is_cell and s in in_table) for s in segments
+        ]
+        include(has_tag & np.array([*is_shown, False])[segment], segment)
+    return np.asarray(priority + tagged.reviews.lots / 1000)
+
+
+def _records(
+    tagged: TaggedReviews, reviews: Ints, cell: Ints
+) -> Iterator[tuple[int, list[object]]]:
+    """Yield each review's id, rating, date, cell, tags and text, with its number."""
+    tags, clause_tags = list(tagged.tags), tagged.clause_tags(reviews)
+    has_tags = np.transpose([has_tag[reviews] for has_tag in tagged.tags.values()])
+    ids, dates = tagged.reviews.ids.take(reviews).to_pylist(), tagged.dates(reviews)
+    for at, (review, text) in enumerate(zip(reviews.tolist(), tagged.texts(reviews), strict=True)):
+        numbers = np.flatnonzero(has_tags[at]).tolist()
+        marks = {
+            clause: marked
+            for clause, names in clause_tags[review].items()
+            if (marked := [number for number in numbers if tags[number] in names])
+        }
+        pieces = _pieces(_shortened(text, marks) if len(text) > _LONGEST_SHOWN else text, marks)
+        shown = zip(tagged.quoter.pieces(pieces), pieces, strict=False)
+        parts = [[new, *marks[old]] if n % 2 else new for n, (new, old) in enumerate(shown)]
+        shown_id = mask_text(ids[at]) if "@" in str(ids[at]) else str(ids[at])
+        date = f"{dates[at]:%Y-%m-%d}" if dates[at] else ""
+        yield (
+            review,
+            [
+                shown_id,
+                f"{tagged.reviews.y[review]:g}",
+                date,
+                int(cell[review]),
+                numbers,
+                parts,
+            ],
+        )
+
+
+def _shortened(text: str, marks: dict[str, list[int]]) -> str:
+    first_clauses = {tag: clause for clause in reversed(marks) for tag in marks[clause]}
+    return "\n\n…\n\n".join([text[:500], *(c for c in marks if c in first_clauses.values()), ""])
+
+
+def _pieces(text: str, marks: dict[str, list[int]]) -> list[str]:
+    """Cut a text so that every second piece is a marked clause."""
+    pieces, done, position = [], 0, 0
+    for clause in clauses_of(text) if marks else []:
+        start = text.index(clause, position)
+        position = start + len(clause)
+        if clause in marks:
+            pieces += [text[done:start], clause]
+            done = position
+    return [*pieces, text[done:]]

@@ -1,0 +1,245 @@
+"""The main findings about a dataset's themes, for the top of the page and the end of a run.
+
+A finding is shown only if it is significant, and findings are ranked by their size.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from reviewfit.config.theme_lists import PRAISE_SUFFIX, yaml_lines
+from reviewfit.report.prose import themes as phrases
+from reviewfit.report.prose.themes import costliest_first, percent, quoted
+from reviewfit.themes.findings import FEWEST_REVIEWS, RUN, Quote, Theme, ThemeFindings
+
+# The names of the sets of reviews that a reader can list.
+ALL, UNCOVERED, OF_NO_THEME = "All reviews", "Unhappy, and in no theme", "Complaint of no theme"
+COMPLAINT, PRAISE, NEW = "Complaint: ", "Praise: ", "New complaint: "
+
+_MOST_SHOWN = 3
+_MIN_PRAISE_SHARE, _MIN_PRAISE_REVIEWS = 0.03, 10  # for a theme to count as often praised
+
+
+class Selection(NamedTuple):
+    """The reviews behind a number."""
+
+    tag: str = ALL
+    segment: str | None = None
+    period: str | None = None  # or a range, such as `2024-01–2024-03`
+
+
+@dataclass(frozen=True)
+class Headline:
+    name: str
+    figure: str  # the number, as the reader selects it
+    selection: Selection
+    sentence: str = ""
+    size: float = 0.0
+    quotes: Sequence[Quote] = ()
+    yaml: str = ""  # the line that would make a new complaint a theme
+
+    def __str__(self) -> str:
+        return f"{quoted([self.name])}: {self.figure}. {self.sentence}".strip()
+
+
+def complaints_title(findings: ThemeFindings) -> str:
+    is_costly = any(theme.has_clear_cost for theme in findings.themes)
+    return "What to fix first" if is_costly else "What people complain of most"
+
+
+def top_complaints(findings: ThemeFindings) -> list[Headline]:
+    """Return the themes with a clear cost, the costliest first, and then the most frequent."""
+    themes = [theme for theme in costliest_first(findings).values() if theme.complaints]
+    themes.sort(key=lambda theme: -np.inf if theme.has_clear_cost else -theme.complaints)
+    return [
+        Headline(
+            name=theme.name,
+            figure=share_of_reviews(theme.complaints, findings),
+            selection=Selection(COMPLAINT + theme.name),
+            sentence=_cost_sentence(findings, theme),
+            quotes=theme.quotes,
+        )
+        for theme in themes[:_MOST_SHOWN]
+    ]
+
+
+def share_of_reviews(reviews: int, findings: ThemeFindings) -> str:
+    return f"{phrases.counted(reviews)} ({percent(reviews / findings.reviews)})"
+
+
+def _cost_sentence(findings: ThemeFindings, theme: Theme) -> str:
+    if not theme.has_clear_cost:
+        return "The effect on the rating is not clear." * findings.is_rated
+    each, total = (phrases.cost_text(findings, cost) for cost in (theme.stars.value, theme.cost))
+    unit = phrases.cost_unit(findings)
+    if findings.has_two_classes:
+        return f"This complaint lowers the share of positive reviews by {total} {unit}."
+    return f"They rate {each} {unit} lower, which takes {total} {unit} off the average."
+
+
+def top_praise(findings: ThemeFindings) -> list[Headline]:
+    praised = [theme for theme in findings.themes if theme.is_praise]
+    if not (praised or findings.drafted):  # a draft's other themes are named after problems
+        praised = findings.themes
+    often = max(_MIN_PRAISE_SHARE * findings.reviews, _MIN_PRAISE_REVIEWS)
+    praised = [
+        t for t in praised if t.praises >= (1 if t.is_praise else max(often, t.complaints / 2))
+    ]
+    return [
+        Headline(
+            name=theme.name.removesuffix(PRAISE_SUFFIX),
+            figure=share_of_reviews(theme.praises, findings),
+            selection=Selection(PRAISE + theme.name),
+            quotes=theme.praise_quotes,
+        )
+        for theme in sorted(praised, key=lambda theme: -theme.praises)[:_MOST_SHOWN]
+    ]
+
+
+def uncovered_sentence(findings: ThemeFindings) -> tuple[str, str, str]:
+    """Return the words before the number of unhappy reviews in no theme, it, and those after."""
+    low, high = findings.account.scale
+    unhappy = "negative" if findings.has_two_classes else f"rated below {(low + high) / 2:g}"
+    whole = f"{findings.unhappy:,} unhappy reviews ({unhappy})"
+    if not findings.is_rated:
+        whole = f"{findings.unhappy:,} reviews with a complaint"
+    share = percent(findings.uncovered / max(findings.unhappy, 1))
+    return f"Of the {whole}, ", f"{findings.uncovered:,} ({share})", " fit none of the themes."
+
+
+def changes(findings: ThemeFindings, verdict: str) -> Iterator[tuple[bool, Headline]]:
+    """Yield the changes with this verdict, the latest first, and whether each is in the latest."""
+    if not ((periods := findings.periods) and periods.names):
+        return
+    plain, adjusted = periods.period_verdicts(), periods.period_verdicts("adjusted_")
+    share, change = periods["share"], periods["change"]
+    for age, (period, earlier) in enumerate(reversed(periods.compared_with.items())):
+        row, before = periods.names.index(period), periods.names.index(earlier)
+        for column in np.argsort(-np.abs(change[row]), kind="stable"):
+            if plain[row, column] == verdict:
+                ends = earlier, share[before, column], period, share[row, column]
+                holds = adjusted[row, column] == verdict or verdict.startswith("maybe")
+                yield age == 0, _change(findings, findings.themes[column], *ends, holds)
+
+
+def _change(
+    findings: ThemeFindings,
+    theme: Theme,
+    start: str,
+    first: float,
+    end: str,
+    last: float,
+    holds: bool,
+) -> Headline:
+    """`holds` is False if the change is not significant after adjusting."""
+    direction, earlier = "Up" if last > first else "Down", phrases.period_phrase(findings, start)
+    doubt = f" {phrases.adjustment(findings)}, the change is not clear." * (not holds)
+    return Headline(
+        name=theme.name,
+        figure=f"{percent(last)} in {phrases.period_phrase(findings, end)}",
+        selection=Selection(COMPLAINT + theme.name, period=end),
+        sentence=f"{direction} from {percent(first)} in {earlier}.{doubt}",
+        size=abs(last - first),
+    )
+
+
+def worse_lately(findings: ThemeFindings) -> list[Headline]:
+    """Return the new complaints, the rises into the latest period, and the trends that reach it."""
+    rises = {rise.name: rise for is_latest, rise in changes(findings, "worse") if is_latest}
+    for theme in findings.themes:
+        if (trend := theme.trend).direction == "rising" and theme.name not in rises:
+            holds = theme.adjusted_trend.direction == "rising"
+            rises[theme.name] = _change(findings, theme, *trend[1:], holds)
+    new = [
+        Headline(
+            name=rise.name,
+            figure=f"{phrases.counted(rise.reviews)} ({percent(rise.share)})",
+            selection=Selection(NEW + rise.name),
+            sentence=f"New in {phrases.period_phrase(findings, rise.period)}, up from "
+            f"{percent(rise.earlier_share)} before.",
+            size=rise.share - rise.earlier_share,
+            quotes=rise.quotes,
+            yaml=yaml_lines({rise.name: rise.words}).strip(),
+        )
+        for rise in findings.emerging
+    ]
+    return sorted([*new, *rises.values()], key=lambda rise: -rise.size)
+
+
+def nothing_worse_sentences(findings: ThemeFindings) -> list[str]:
+    if not (periods := findings.periods):
+        return ["No dates were given, so changes are unknown."]
+    if not periods.compared_with:
+        sides = (
+            "new or earlier reviews" if periods.unit == RUN else f"reviews in each {periods.unit}"
+        )
+        one = len(periods.names) == 1 and periods.unit != RUN
+        return [
+            f"All reviews are from one {periods.unit}, so changes are unknown."
+            if one
+            else f"There are too few {sides} to tell."
+        ]
+    latest = phrases.period_phrase(findings, list(periods.compared_with)[-1])
+    possible = [rise for is_latest, rise in changes(findings, "maybe_worse") if is_latest]
+    return [
+        f"No complaint rose clearly in {latest}.",
+        *(
+            f"{quoted([rise.name])} is {rise.sentence[:-1].lower().replace('-q', '-Q')} to "
+            f"{rise.figure}, but that could still be chance."
+            for rise in possible[:1]
+        ),
+    ]
+
+
+def segment_lines(findings: ThemeFindings) -> list[Headline]:
+    """Return a line for each segment. Those with the largest excess of complaints come first."""
+    if not ((segments := findings.segments) and segments.names):
+        return []
+    sizes, share = np.array(segments.reviews)[:, None], segments["share"]
+    totals = np.array([theme.complaints for theme in findings.themes])
+    others = np.maximum(totals - share * sizes, 0) / np.maximum(findings.reviews - sizes, 1)
+    adjusted, plain = (segments.segment_verdicts(kind) for kind in ("", "unadjusted_"))
+    excess = np.where(adjusted == "worse", share - others, 0)
+    plain_excess = np.where(plain == "worse", share - others, 0)
+    lines = []
+    for row, name in enumerate(segments.names):
+        size = max(excess[row].max(), 0)
+        column = int((excess if size else plain_excess)[row].argmax())
+        theme, selection = findings.themes[column], Selection(segment=name)
+        sentence = "No complaint is clearly more frequent here."
+        if size or plain_excess[row, column]:
+            selection = Selection(COMPLAINT + theme.name, name)
+            sentence = (
+                f"They complain of {quoted([theme.name])} more than the others: "
+                f"{percent(share[row, column])} against {percent(others[row, column])}."
+            ) + " That may be because they are longer." * (not size)
+        elif sizes[row] < FEWEST_REVIEWS or (adjusted[row] == "").all():
+            sentence = "There are too few reviews to compare."
+        figure = phrases.reviews_phrase(findings, segments.reviews[row], segments.ratings[row])
+        lines.append(Headline(name, figure, selection, sentence, float(size)))
+    order = sorted(range(len(lines)), key=lambda row: (-lines[row].size, -segments.reviews[row]))
+    return [lines[row] for row in order]
+
+
+def summary_lines(findings: ThemeFindings) -> Iterator[str]:
+    """Yield the top of the page as plain text."""
+    yield f"{phrases.reviews_phrase(findings, findings.reviews, findings.rating)}."
+    worse = worse_lately(findings)
+    sections = {
+        complaints_title(findings): top_complaints(findings),
+        "What got worse lately": worse,
+        "What people praise": top_praise(findings),
+        "Where complaints stand out": [line for line in segment_lines(findings) if line.size],
+    }
+    for title, headlines in sections.items():
+        yield from [f"{title}:"] * bool(headlines)
+        for headline in headlines[:_MOST_SHOWN]:
+            yield f"- {headline}"
+            yield from [f"To make it a theme, add: `{headline.yaml}`"] * bool(headline.yaml)
+    if findings.periods and not worse:
+        yield " ".join(nothing_worse_sentences(findings))
+    yield from phrases.incomplete_sentence(findings)
+    yield from ["".join(uncovered_sentence(findings))] * bool(findings.unhappy)
+    yield from findings.doubts

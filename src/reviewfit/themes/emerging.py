@@ -1,0 +1,238 @@
+"""Find the complaints that no theme covers, and that rose in the latest period.
+
+Two kinds of group are tested: the clauses that share a term, and clusters of clauses with a similar
+meaning. Both are formed without regard to the period, so that the tests are valid. The groups that
+rose are joined into complaints. Each gets a list of words, by which it is counted in all reviews.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+from scipy.cluster.hierarchy import linkage
+from scipy.sparse import csr_array
+from scipy.spatial.distance import squareform
+from scipy.special import bdtrc
+
+from reviewfit.arrays import Bools, Floats, Ints
+from reviewfit.themes.anchors import embedded, topical_encoder, unit
+from reviewfit.themes.clauses import Clauses
+from reviewfit.themes.divisions import Division
+from reviewfit.themes.findings import FINDING_Q, PASSAGES, Emerging, Quote
+from reviewfit.themes.matching import find_entries
+from reviewfit.themes.naming import candidate_names
+from reviewfit.themes.reviews import ThemeReviews, ranks_within
+from reviewfit.themes.tagger import Tagger
+from reviewfit.themes.tally import Tally
+from reviewfit.themes.vocabulary import ThemeWords, is_word, joined, words_in
+
+# The most clauses whose terms are tested, and the most that are clustered. A third may be latest.
+_SEARCHED, _CLUSTERED = 60_000, 4000
+_CLAUSES_OF_A_REVIEW, _CLAUSES_OF_A_GROUP, _MOST_GROUPS = 20, 60, 100
+_FEWEST_REVIEWS, _MOST_ENTRIES, _DRAWS = 4, 12, 500
+_GROWTH = 2  # a share must at least double
+_WIDEST = 0.85  # the largest mean cosine distance within a cluster
+_COHERENT = 0.5  # a group has one subject if its clauses have this mean cosine to its centre
+_SAME = 0.22  # two groups are one complaint if their centres have a higher cosine
+_NEAR = 0.5  # a clause joins a complaint if it has a higher cosine to the centre
+
+
+def find_emerging(
+    reviews: ThemeReviews, tally: Tally, tagger: Tagger, periods: Division, copies_are_one: bool
+) -> list[Emerging]:
+    """Return the complaints that rose, the largest rise first."""
+    (block, names), others = periods.blocks(), tally.others
+    is_latest = block == len(names) - 1
+    is_earlier, order = (block >= 0) & ~is_latest, np.argsort(reviews.lots)
+    if copies_are_one:  # a review that was pasted many times is no more evidence than a single one
+        order = order[ranks_within(reviews.copies[order]) == 0]
+    sides, counts = (order[is_latest[order]], order[is_earlier[order]]), tally.negative_of_no_theme
+    searched, clustered = (_draw(*sides, counts, most) for most in (_SEARCHED, _CLUSTERED))
+    is_used = searched[others.review] & (ranks_within(others.review) < _CLAUSES_OF_A_REVIEW)
+    if len(names) < 2 or is_latest[others.review[is_used]].sum() < _FEWEST_REVIEWS:
+        return []
+    clauses = others.take(np.flatnonzero(is_used))
+    search = _Search(clauses, is_latest, searched, clustered, tagger)
+    covered = np.zeros(block.size, bool)
+    complaints: list[Emerging] = []
+    for rows, q in search.complaints():
+        entries = search.entries(rows)
+        holds = find_entries(others, {"": entries})[1][:, 0] if entries else np.zeros_like(is_used)
+        complains = np.bincount(others.review[holds], minlength=block.size) > 0
+        share, earlier_share = (float(complains[side].mean()) for side in (is_latest, is_earlier))
+        counted, rows = complains & is_latest, rows[holds[is_used][rows]]
+        if rows.size and share >= _GROWTH * earlier_share and covered[counted].mean() < 0.5:
+            covered |= counted
+            texts, owners = clauses.texts.take(rows).to_pylist(), clauses.review[rows].tolist()
+            distinct = list(dict(zip(texts, owners, strict=True)).items())[:PASSAGES]
+            quotes = [Quote(text, float(reviews.y[owner]), owner) for text, owner in distinct]
+            name, count = search.name(rows, entries), int(counted.sum())
+            if all(name != complaint.name for complaint in complaints):
+                complaints.append(
+                    Emerging(name, entries, names[-1], count, share, earlier_share, q, quotes)
+                )
+    return sorted(complaints, key=lambda rise: rise.earlier_share - rise.share)
+
+
+def _draw(latest: Ints, earlier: Ints, counts: Ints, most: int) -> Bools:
+    """Mark the first reviews of each side, up to `most` clauses. `counts` has each review's."""
+    counts, drawn = np.minimum(counts, _CLAUSES_OF_A_REVIEW), np.zeros(counts.size, bool)
+    for rows, limit in (latest, most // 3), (earlier, most):
+        drawn[rows[counts[drawn].sum() + np.cumsum(counts[rows]) <= limit]] = True
+    return drawn
+
+
+def corrected_p_values(groups: csr_array, is_latest: Bools, chance: float) -> Floats:
+    """Test whether each group has more than the share `chance` of its reviews in the latest period.
+
+    `groups` is groups by reviews. They overlap, so a simulation finds the factor that corrects for
+    their number: with random periods, the smallest p-value is under FINDING_Q that often.
+    """
+    sizes = groups.sum(axis=1)[:, None]
+    draws = np.random.default_rng(0).random((groups.shape[1], _DRAWS), np.float32) < chance
+    latest = groups @ np.c_[is_latest, draws]
+    p = np.where(latest >= _FEWEST_REVIEWS, bdtrc(latest - 1, sizes, chance), 1)
+    factor = FINDING_Q / np.quantile(p[:, 1:].min(axis=0, initial=1), FINDING_Q)
+    return np.asarray(np.minimum(p[:, 0] * max(factor, 1), 1))
+
+
+def _incidence(members: list[list[int]], size: int) -> csr_array:
+    """Return a matrix with a row for each list, and 1 in the columns that it names."""
+    offsets, columns = np.cumsum([0, *map(len, members)]), [row for rows in members for row in rows]
+    return csr_array((np.ones(len(columns), np.int32), columns, offsets), (len(members), size))
+
+
+@dataclass
+class _Search:
+    """The marks are for reviews, and the methods take and return numbers of clauses."""
+
+    clauses: Clauses
+    is_latest: Bools
+    searched: Bools
+    clustered: Bools
+    tagger: Tagger
+
+    def __post_init__(self) -> None:
+        self._words = ThemeWords.of(self.clauses, np.ones(len(self.clauses), bool), None, 1)
+        self._sample = np.flatnonzero(self.clustered[self.clauses.review])
+        self._embeddings: dict[int, Floats] = {}
+        # The mean is shrunk, so that it does not cancel the only subject of a few clauses.
+        self._mean = self._embed(self._sample).sum(axis=0) / (self._sample.size + 10)
+
+    def _embed(self, rows: Ints) -> Floats:
+        """Return a vector for each clause. Without an encoder, it marks the words."""
+        if not (encoder := self.tagger.header.encoder):
+            return unit(self._words.holds[rows].toarray())
+        missing = [row for row in rows.tolist() if row not in self._embeddings]
+        texts = self.clauses.texts.take(np.array(missing, int)).to_pylist()
+        self._embeddings |= zip(missing, embedded(topical_encoder(encoder), texts), strict=True)
+        return np.array([self._embeddings[row] for row in rows.tolist()])
+
+    def _vectors(self, rows: Ints) -> Floats:
+        return unit(self._embed(rows) - self._mean)
+
+    @cached_property
+    def _holders(self) -> dict[str, list[int]]:
+        """Return the clauses that hold each informative word, and each pair of such words."""
+        holders: dict[str, list[int]] = {}
+        for row, tokens in enumerate(self._words.tokens):
+            kept = [
+                token if is_word(token) and token not in self._words.ignored else ""
+                for token in tokens
+            ]
+            pairs = (joined([*pair]) for pair in pairwise(kept) if all(pair))
+            for term in {*words_in(kept), *pairs}:
+                holders.setdefault(term, []).append(row)
+        return holders
+
+    def _clusters(self) -> list[list[int]]:
+        """Return the clusters of every level of a tree, so that no one width has to suit all."""
+        vectors, members = self._vectors(self._sample), [[row] for row in self._sample.tolist()]
+        distances = squareform(np.maximum(1 - vectors @ vectors.T, 0), checks=False)
+        for first, second, distance, _ in linkage(distances, "average"):
+            if distance < _WIDEST:
+                members.append(members[int(first)] + members[int(second)])
+        return members
+
+    def _risen(self, members: list[list[int]], drawn: Bools) -> Iterator[tuple[float, list[int]]]:
+        """Yield the q-value and the latest clauses of each of these groups that rose."""
+        review, size = self.clauses.review, len(self.clauses)
+        members = [rows for rows in members if len(rows) >= _FEWEST_REVIEWS]
+        owners = _incidence(review[:, None].tolist(), drawn.size)[:, drawn]
+        groups = (_incidence(members, size) @ owners > 0).astype(np.int32)
+        # If the latest reviews are longer, they hold a larger share of every complaint.
+        chance = max(self.is_latest[drawn].mean(), self.is_latest[review[drawn[review]]].mean())
+        q = 2 * corrected_p_values(groups, self.is_latest[drawn], chance)  # for the two kinds
+        latest, earlier = groups @ self.is_latest[drawn], groups @ ~self.is_latest[drawn]
+        has_grown = latest * (1 - chance) >= _GROWTH * earlier * chance
+        for group in np.flatnonzero((q < FINDING_Q) & has_grown):
+            yield float(q[group]), [row for row in members[group] if self.is_latest[review[row]]]
+
+    def complaints(self) -> Iterator[tuple[Ints, float]]:
+        """Yield each complaint's latest clauses, the most typical first, and its q-value."""
+        risen = [
+            *self._risen([*self._holders.values()], self.searched),
+            *self._risen(self._clusters(), self.clustered),
+        ]
+        complaints: list[tuple[set[int], Floats, float]] = []  # with the sum of its groups' centres
+        taken, tried = set[int](), 0
+        for q, rows in sorted(risen):
+            if len(taken.intersection(rows)) > len(rows) / 2 or (tried := tried + 1) > _MOST_GROUPS:
+                continue
+            centre = self._vectors(np.array(rows[:_CLAUSES_OF_A_GROUP])).mean(axis=0)
+            if np.linalg.norm(centre) >= _COHERENT:
+                taken.update(rows)
+                same = (known for known in complaints if unit(known[1]) @ unit(centre) > _SAME)
+                if known := next(same, None):
+                    known[0].update(rows[:_CLAUSES_OF_A_GROUP])
+                    known[1][:] += centre
+                else:
+                    complaints.append(({*rows[:_CLAUSES_OF_A_GROUP]}, centre, q))
+        free = [
+            row
+            for row in self._sample[self.is_latest[self.clauses.review[self._sample]]]
+            if row not in taken
+        ]
+        for members, centre, q in complaints:
+            candidates = np.array([*sorted(members), *free])
+            cosines = self._vectors(candidates) @ unit(centre)
+            is_member = (cosines > _NEAR) | (np.arange(cosines.size) < len(members))
+            yield candidates[is_member][np.argsort(-cosines[is_member], kind="stable")], q
+
+    def _nearness(self, phrases: list[str], rows: Ints) -> Floats:
+        """Return each phrase's cosine to the centre of these clauses, or 1 without an encoder."""
+        if not (encoder := self.tagger.header.encoder):
+            return np.ones(len(phrases))
+        vectors = unit(embedded(topical_encoder(encoder), phrases) - self._mean)
+        return np.asarray(vectors @ unit(self._vectors(rows).mean(axis=0))).clip(0.05)
+
+    def entries(self, rows: Ints) -> list[str]:
+        """Return a short list of terms that cover these clauses, and that rose themselves."""
+        is_latest, remaining = self.is_latest[self.clauses.review], set(rows.tolist())
+        odds, fewest = is_latest.sum() / max((~is_latest).sum(), 1), max(2, rows.size / 20)
+        novelty = {}  # the share of a term's latest uses that the earlier ones do not explain
+        for term, held in sorted(self._holders.items()):
+            if len(remaining.intersection(held)) >= fewest:
+                novelty[term] = 1 - odds * (~is_latest[held]).sum() / is_latest[held].sum()
+        terms = [term for term in novelty if novelty[term] >= 1 - 1 / _GROWTH]
+        # A single word is preferred, because it also finds other wordings.
+        merits = self._nearness(terms, rows) * [novelty[t] / len(t.split()) ** 0.5 for t in terms]
+        entries: list[str] = []
+        while terms and len(entries) < _MOST_ENTRIES:
+            gains = np.array([len(remaining.intersection(self._holders[term])) for term in terms])
+            if gains.max() < fewest:
+                break
+            entries.append(terms[np.argmax(gains * (gains >= fewest) * merits)])
+            remaining.difference_update(self._holders[entries[-1]])
+        return entries
+
+    def name(self, rows: Ints, entries: list[str]) -> str:
+        """Return a frequent phrase of these clauses that is typical of them and states a fault."""
+        clauses = [(self.clauses.review[row], self._words.tokens[row]) for row in rows]
+        if not (names := candidate_names(clauses, " ".join(entries).split(), self._words)):
+            return entries[0]
+        phrases = [joined(name.tokens) for name in names]
+        merits = 3 * self._nearness(phrases, rows) + self.tagger.negativity_of(phrases).clip(0, 1)
+        return phrases[np.argmax(merits + [np.log(name.support) / 2 + name.form for name in names])]
