@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from reviewfit.arrays import Bools, Floats, Ints
+from reviewfit.config.choices import LossName
 from reviewfit.corpus.scales import LabelKind
 from reviewfit.encoder.embedding import EncoderInfo
 from reviewfit.errors import UserError
@@ -19,7 +20,7 @@ from reviewfit.io.in_memory import check_column, text_column
 from reviewfit.model import file
 from reviewfit.model.calibration import Calibration
 from reviewfit.scoring.metrics import Ratings
-from reviewfit.solvers.losses import sigmoid
+from reviewfit.solvers.losses import LOSSES, sigmoid
 from reviewfit.text.dictionary import Dictionary
 from reviewfit.text.lexicon import Wording
 from reviewfit.text.masking import mask_texts
@@ -94,6 +95,7 @@ class TermModel(Protocol):
 class Model(ABC):
     """A fitted model. See `predict`, `ratings`, `explain`, `table` and `save`."""
 
+    loss: LossName  # a blend's is logistic
     rating_scale: tuple[float, float]
     label_kind: LabelKind
     coverage: float  # uses of its features per token, in its study's held-out reviews
@@ -102,14 +104,14 @@ class Model(ABC):
     text_columns: Sequence[str] = ()  # the columns that the user named for training
 
     @property
-    @abstractmethod
     def log_odds(self) -> bool:
         """Return True if a score is the log odds of a positive review, and not a label."""
+        return LOSSES[self.loss].binary
 
     @property
-    @abstractmethod
     def members(self) -> Sequence[TermModel]:
         """Return the models that have terms: a blend's members, or else the model itself."""
+        return []
 
     @property
     def encoders(self) -> list[EncoderInfo]:
@@ -149,7 +151,7 @@ class Model(ABC):
 
     @property
     def has_ratings(self) -> bool:
-        return bool(self.calibration and self.calibration.rating_map)
+        return self.loss == "multinomial" or bool(self.calibration and self.calibration.rating_map)
 
     @property
     def has_diverged(self) -> bool:

@@ -27,7 +27,6 @@ class Blend(Model):
     models: list[SingleModel]
     parts: list[file.BlendPart]  # one for each model
     intercept: float
-    log_odds = True
 
     @property
     def members(self) -> list[LinearModel]:
@@ -133,6 +132,7 @@ def make_blend(models: list[SingleModel], parts: list[file.BlendPart], intercept
         ],
         parts=parts,
         intercept=intercept,
+        loss="logistic",
         rating_scale=models[0].rating_scale,
         label_kind=models[0].label_kind,
         coverage=sum(coverages) / len(coverages),

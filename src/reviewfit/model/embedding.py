@@ -7,14 +7,13 @@ import pyarrow as pa
 
 from reviewfit.arrays import Bools, Floats, Ints
 from reviewfit.compiled import ALL_THREADS
-from reviewfit.config.choices import LossName
 from reviewfit.config.encoders import short_encoder_name
 from reviewfit.encoder.embedding import Encoder, EncoderInfo, open_encoder, refuse_counts
 from reviewfit.io.in_memory import text_column
 from reviewfit.model import file
-from reviewfit.model.base import KINDS, Assessment, Contribution, Explanation, Model, TermModel
+from reviewfit.model.base import KINDS, Assessment, Contribution, Explanation, Model
 from reviewfit.scoring.metrics import Ratings
-from reviewfit.solvers.losses import LOSSES, softmax
+from reviewfit.solvers.losses import softmax
 from reviewfit.text.masking import mask_texts
 from reviewfit.text.sentences import sentences_of
 
@@ -27,17 +26,8 @@ class EmbeddingModel(Model):
     centre: Floats
     weights: Floats  # (outputs, dimensions). The multinomial loss has an output for each class
     intercepts: Floats
-    loss: LossName
     training: file.Training
     location: str | None = None  # where the encoder is, if not where it was during training
-
-    @property
-    def log_odds(self) -> bool:
-        return LOSSES[self.loss].binary
-
-    @property
-    def members(self) -> list[TermModel]:
-        return []
 
     @property
     def encoders(self) -> list[EncoderInfo]:
@@ -46,10 +36,6 @@ class EmbeddingModel(Model):
     @property
     def tokenizer(self) -> int:
         return self.encoder.tokenizer
-
-    @property
-    def has_ratings(self) -> bool:
-        return self.loss == "multinomial" or super().has_ratings
 
     @property
     def has_diverged(self) -> bool:

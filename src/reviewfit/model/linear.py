@@ -9,14 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from reviewfit.arrays import Bools, Floats, Ints
-from reviewfit.config.choices import LossName
 from reviewfit.features.sparse_design import RowBlock, SparseDesign, slice_counts
 from reviewfit.features.weighting import Weighting, unscaled
 from reviewfit.io.in_memory import text_column
 from reviewfit.model import file
 from reviewfit.model.base import KINDS, Assessment, Contribution, Explanation, Model, Tokenised
 from reviewfit.scoring.metrics import Ratings
-from reviewfit.solvers.losses import LOSSES
 from reviewfit.text.counts import TermCounter
 from reviewfit.text.lexicon import ABSENT, UNSEEN, Wording, distinct, parse, reduce_words
 from reviewfit.text.word_table import Uses, WordTable, word_tables
@@ -41,13 +39,8 @@ class LinearModel(Model):
     wording: Wording
     binned: bool
     weighting: Weighting
-    loss: LossName
     stemmer: str | None = None  # the version of PyStemmer that made its stems
     training: file.Training | None = None  # a model of format version 1 has none
-
-    @property
-    def log_odds(self) -> bool:
-        return LOSSES[self.loss].binary
 
     @property
     def members(self) -> "list[LinearModel]":

@@ -24,7 +24,6 @@ class MultinomialModel(LinearModel):
     class_weights: Floats  # (features, classes)
     class_intercepts: Floats
     calibration: Calibration  # never None, as it holds the classes
-    has_ratings = True
 
     @classmethod
     def from_linear(cls, model: LinearModel, weights: Floats, intercepts: Floats) -> Self:
