@@ -46,9 +46,9 @@ class EmbeddingModel(Model):
         return f"{KINDS[self.loss]} on {name} embeddings, {self.training.describe()}"
 
     def serialise(self) -> tuple[pa.Table, file.EmbeddingHeader]:
-        shared = {name: getattr(self, name) for name in file.EMBEDDING_FIELDS}
-        arrays = {name: getattr(self, name).tolist() for name in file.EMBEDDING_ARRAYS}
-        return file.SCHEMA.empty_table(), file.EmbeddingHeader(kind="embedding", **shared, **arrays)
+        values = {name: getattr(self, name) for name in file.EMBEDDING_FIELDS}
+        values |= {name: values[name].tolist() for name in file.EMBEDDING_ARRAYS}
+        return file.SCHEMA.empty_table(), file.EmbeddingHeader(kind="embedding", **values)
 
     def features(self) -> pa.Table:
         table = file.SCHEMA.empty_table().select(["term", "spelling", "weight", "reviews"])

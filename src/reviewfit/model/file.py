@@ -105,13 +105,9 @@ class EmbeddingHeader(Record):
     checksum: str | None = None
 
 
-# A model of embeddings has these fields under the same names: some as arrays, the rest unchanged.
+# A model of embeddings has these fields under the same names. It turns some of them into arrays.
+EMBEDDING_FIELDS = {f.name for f in fields(EmbeddingHeader)} - {"kind", "checksum"}
 EMBEDDING_ARRAYS = {"centre", "weights", "intercepts"}
-EMBEDDING_FIELDS = {f.name for f in fields(EmbeddingHeader)} - {
-    "kind",
-    "checksum",
-    *EMBEDDING_ARRAYS,
-}
 MemberHeader = ModelHeader | EmbeddingHeader
 
 

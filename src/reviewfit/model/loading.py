@@ -38,8 +38,7 @@ def load(path: str | PathLike[str], encoder: str | PathLike[str] | None = None) 
 
 def _embedding_model(header: file.EmbeddingHeader, location: str | None) -> EmbeddingModel:
     values = {name: getattr(header, name) for name in file.EMBEDDING_FIELDS}
-    for name in file.EMBEDDING_ARRAYS:
-        values[name] = np.array(getattr(header, name))
+    values |= {name: np.array(values[name]) for name in file.EMBEDDING_ARRAYS}
     return EmbeddingModel(location=location, **values)
 
 
