@@ -24,10 +24,6 @@ class EmbeddingMatrices(Matrices[EmbeddingModel]):
     shards: Sequence[Batches]  # of stored embeddings
     needs_row_access: bool = False
 
-    @property
-    def n_terms(self) -> int:
-        return 0
-
     @cached_property
     def centre(self) -> Floats:
         return np.asarray(self._vectors(self.partition.part == TRAIN).mean(axis=0, dtype=float))
@@ -38,9 +34,6 @@ class EmbeddingMatrices(Matrices[EmbeddingModel]):
     def design(self, rows: Bools) -> Design:
         centred = self._vectors(rows) - self.centre
         return with_row_access(centred) if self.needs_row_access else DenseDesign(centred)
-
-    def coverage(self) -> float:
-        return 1.0
 
     def score(self, model: EmbeddingModel, rows: Bools) -> tuple[Floats, Ratings | None]:
         return model.score_vectors(self._vectors(rows))

@@ -43,9 +43,9 @@ class Matrices(ABC, Generic[Fitted]):
     spec: DesignSpec
 
     @property
-    @abstractmethod
     def n_terms(self) -> int:
         """Return the number of terms that `features` can choose from, or 0 for an encoder."""
+        return 0
 
     @abstractmethod
     def design(self, rows: Bools) -> Design:
@@ -59,9 +59,9 @@ class Matrices(ABC, Generic[Fitted]):
     def score(self, model: Fitted, rows: Bools) -> tuple[Floats, Ratings | None]:
         """Score the marked rows with the same code that the saved model uses for new texts."""
 
-    @abstractmethod
     def coverage(self) -> float:
         """Return the uses of features per token of the validation rows, or else of other rows."""
+        return 1.0  # an encoder has no unknown words
 
     def in_fold(self, fold: int) -> Self:
         """Return the features that are learned without an inner fold, which then validates."""

@@ -27,14 +27,13 @@ from reviewfit.workflow.stages.job import Job, Step
 
 
 def run_fit(step: Step[FitSpec]) -> None:
-    spec = step.spec
-    matrices = _matrices(step, spec.design, SOLVERS[spec.solver].needs_row_access)
+    matrices = _matrices(step, step.spec.design)
     if isinstance(matrices, TermMatrices):
         terms = step.load("ranking", RankedTerms.load), step.load("words", Lexicon.load)
         fold_counts = step.load_all("fold_counts", RankedCounts.load)
         _fit(step, replace(matrices, terms=terms, fold_counts=fold_counts))
     else:
-        _fit(step, matrices)
+        _fit(step, replace(matrices, needs_row_access=SOLVERS[step.spec.solver].needs_row_access))
 
 
 def _fit(step: Step[FitSpec], matrices: Matrices[Fitted]) -> None:
@@ -48,19 +47,11 @@ def _fit(step: Step[FitSpec], matrices: Matrices[Fitted]) -> None:
     step.save("scores", result)
 
 
-def _matrices(
-    step: Step[object], spec: DesignSpec, needs_row_access: bool = False
-) -> TermMatrices | EmbeddingMatrices:
+def _matrices(step: Step[object], spec: DesignSpec) -> TermMatrices | EmbeddingMatrices:
     split = step.load("parts", Partition.load)
     if encoder := step.load_optional("encoder", EncoderInfo.load):
         shards = step.load_all("embeddings", Batches.load)
-        return EmbeddingMatrices(
-            split=split,
-            spec=spec,
-            encoder=encoder,
-            shards=shards,
-            needs_row_access=needs_row_access,
-        )
+        return EmbeddingMatrices(split=split, spec=spec, encoder=encoder, shards=shards)
     # Each shard is mapped into memory whole, so that all fits share one copy of the counts.
     shards = step.load_all("counts", lambda path: Batches.of(read_table(path)))
     n_ranked = step.load("ranking", RankedTerms.load).header.n_ranked
