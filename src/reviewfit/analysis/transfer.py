@@ -1,19 +1,18 @@
 """Evaluate models on the test rows of other datasets."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
 from reviewfit.analysis.comparison import Comparison
-from reviewfit.arrays import Bools
+from reviewfit.arrays import Hashes
 from reviewfit.config.keys import GridPoint
 from reviewfit.config.specs import TrainingRows
 from reviewfit.corpus.partition import Partition
 from reviewfit.io.rows import TEST, TRAIN
-from reviewfit.model.base import Model
+from reviewfit.model.base import Assessment, Model
 from reviewfit.record import Record
 from reviewfit.scoring.evaluation import Estimates, estimate
 from reviewfit.scoring.metrics import Ratings, Scored
@@ -81,16 +80,31 @@ def evaluate_transfer(
             for test, (partitions, rows) in datasets.items():
                 paired = len(partitions) == len(point.runs)
                 for tested in [partitions[run.resample]] if paired else partitions:
-                    copies = _count_copies(trained, model, tested, rows)
-                    estimates = _test_metrics(model, tested, rows)
+                    assessments, keys = _assess_test_rows(model, tested, rows)
+                    estimates = _test_metrics(model, tested, assessments)
+                    copies = int(np.isin(keys, trained.key[trained.part == TRAIN]).sum())
                     results.append(TransferResult(train, test, estimates, copies, run.model))
     return Transfer(comparison.experiment, comparison.ranked_by, results, comparison.columns)
 
 
-def _test_metrics(model: Model, partition: Partition, rows: Batches) -> Estimates:
+def _assess_test_rows(
+    model: Model, partition: Partition, rows: Batches
+) -> tuple[list[Assessment], Hashes]:
+    """Return the model's output for each batch of test rows, and the keys that identify copies.
+
+    The keys come from the model's tokens, since the rows' dataset may have other settings.
+    """
+    assessments, keys = [], []
+    for batch in rows.only("text", "counted").take_batches(np.flatnonzero(partition.part == TEST)):
+        texts, counted = batch["text"], batch["counted"].to_numpy(zero_copy_only=False)
+        assessments.append(model.assess(texts, counted))
+        keys.append(model.tokenise(texts, counted).batch["key"].to_numpy())
+    return assessments, np.concatenate(keys)
+
+
+def _test_metrics(model: Model, partition: Partition, pieces: list[Assessment]) -> Estimates:
     """Return the test metrics. If the label scales differ, omit RMSE and the rating metrics."""
     test = np.flatnonzero(partition.part == TEST)
-    pieces = [model.assess(*batch) for batch in _test_texts(partition, rows)]
     scores, rated = np.concatenate([piece.scores for piece in pieces]), None
     same_scale = model.rating_scale == partition.report.scale
     if same_scale and model.has_ratings and model.calibration:
@@ -101,21 +115,3 @@ def _test_metrics(model: Model, partition: Partition, rows: Batches) -> Estimate
     scored = Scored(partition.y[test], scores, partition.midpoint, model.log_odds, rated)
     estimates = estimate(scored, partition.group[test]).without_replicates()
     return estimates if same_scale else estimates.without("rmse")
-
-
-def _count_copies(trained: Partition, model: Model, tested: Partition, rows: Batches) -> int:
-    """Count the test rows of one dataset that are exact copies of training rows of another.
-
-    The test rows are tokenised by the model, since their dataset may have other settings.
-    """
-    keys = [
-        model.tokenise(texts, counted).batch["key"].to_numpy()
-        for texts, counted in _test_texts(tested, rows)
-    ]
-    return int(np.isin(np.concatenate(keys), trained.key[trained.part == TRAIN]).sum())
-
-
-def _test_texts(partition: Partition, rows: Batches) -> Iterator[tuple[pa.LargeStringArray, Bools]]:
-    """Yield batches of test texts, each with a mask of the texts that are `term:count` pairs."""
-    for batch in rows.only("text", "counted").take_batches(np.flatnonzero(partition.part == TEST)):
-        yield batch["text"], batch["counted"].to_numpy(zero_copy_only=False)
