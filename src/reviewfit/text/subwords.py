@@ -4,11 +4,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from reviewfit.arrays import Bools, Bytes, Ints
+from reviewfit.arrays import Bytes, Ints
 from reviewfit.compiled import kernel
 from reviewfit.store import string_bytes
 from reviewfit.text.dictionary import Dictionary
-from reviewfit.text.tokens import NUMBER, words_of
+from reviewfit.text.tokens import words_of
 
 CONTINUES = "…"  # never occurs in a token, because normalisation replaces it
 _SHORTEST, _LONGEST = 2, 4  # in characters; the word's start and end each count as one
@@ -73,25 +73,3 @@ def _subword_spans(data: Bytes, bounds: Ints) -> tuple[Ints, Ints, Ints]:
                         break
         offsets[word + 1] = count
     return starts[:count], stops[:count], offsets
-
-
-@kernel
-def token_subwords(
-    tokens: Ints, offsets: Ints, rows: Bools, subwords: Ints, firsts: Ints
-) -> tuple[Ints, Ints]:
-    """Return the subwords of the marked rows' tokens, concatenated, and each token's offset.
-
-    The subwords of a dictionary entry are subwords[firsts[entry]:firsts[entry + 1]].
-    """
-    token_offsets = np.zeros(tokens.size + 1, np.int64)
-    for row in range(rows.size):
-        for i in range(offsets[row], offsets[row + 1]):
-            entry = tokens[i] & NUMBER
-            count = firsts[entry + 1] - firsts[entry]
-            token_offsets[i + 1] = token_offsets[i] + rows[row] * count
-    numbers = np.empty(token_offsets[-1], np.int32)
-    for i in range(tokens.size):
-        first = firsts[tokens[i] & NUMBER]
-        for j in range(token_offsets[i + 1] - token_offsets[i]):
-            numbers[token_offsets[i] + j] = subwords[first + j]
-    return numbers, token_offsets

@@ -18,7 +18,8 @@ from reviewfit.text import marked_words
 from reviewfit.text.lexicon import ABSENT, Wording, prefixed, sorted_distinct
 from reviewfit.text.marked_words import ENDING_PREFIX, NEGATION_PREFIX
 from reviewfit.text.ngrams import Trie
-from reviewfit.text.subwords import CONTINUES, subwords_of, token_subwords
+from reviewfit.text.subwords import CONTINUES, subwords_of
+from reviewfit.text.tokens import NUMBER
 
 
 class Uses(NamedTuple):
@@ -75,11 +76,19 @@ class WordTable:
             words = marked_words.last_words(tokens, offsets, rows, self.ending.item(), self.last_of)
             kinds.append(Uses(words, offsets))
         if self.subwords.size:
-            words, token_offsets = token_subwords(
-                tokens, offsets, rows, self.subwords, self.first_subwords
-            )
-            kinds.append(Uses(words, token_offsets[offsets], 1, token_offsets))
+            kinds.append(self._subword_uses(tokens, offsets, rows))
         return kinds
+
+    def _subword_uses(self, tokens: Ints, offsets: Ints, rows: Bools) -> Uses:
+        """Look up the subwords as byte strings, which Arrow takes with less memory than lists."""
+        width = self.subwords.itemsize
+        buffers = [None, pa.py_buffer(width * self.first_subwords), pa.py_buffer(self.subwords)]
+        by_entry = pa.Array.from_buffers(pa.large_binary(), self.word_of.size, buffers)
+        entries = pa.array(tokens & NUMBER, mask=np.repeat(~rows, np.diff(offsets)))
+        _, byte_offsets, numbers = by_entry.take(entries).buffers()
+        token_offsets = np.frombuffer(byte_offsets, np.int64, tokens.size + 1) // width
+        subwords = np.frombuffer(numbers, self.subwords.dtype, token_offsets[-1])
+        return Uses(subwords, token_offsets[offsets], 1, token_offsets)
 
 
 def word_tables(
