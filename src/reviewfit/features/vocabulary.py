@@ -15,7 +15,7 @@ from reviewfit.arrays import Bools, Floats, Ints
 from reviewfit.compiled import kernel, prefetch, threaded_map
 from reviewfit.store import unpack_lists
 from reviewfit.text.lexicon import ABSENT
-from reviewfit.text.ngrams import NgramChunk, Trie
+from reviewfit.text.ngrams import Trie, token_words
 from reviewfit.text.word_table import Uses, WordTable
 
 MOST_CLASSES = 10
@@ -88,7 +88,7 @@ def count_vocabulary(
             yield batch, table, slice(first, first + len(batch))
             first += len(batch)
 
-    def count(chunk: NgramChunk | None) -> Vocabulary:
+    def count(chunk: int | None) -> Vocabulary:
         trie = Trie(n_words)
 
         def find_uses(item: tuple[pa.RecordBatch, WordTable, slice]) -> tuple[list[Uses], slice]:
@@ -97,12 +97,14 @@ def count_vocabulary(
             if chunk is None:
                 return table.uses(trie, batch, used, 1), rows
             tokens, offsets = unpack_lists(batch["tokens"])
-            levels, bounds = trie.add_chunk(tokens, offsets, used, table.word_of, order, chunk)
+            words = token_words(tokens, offsets, used, table.word_of)
+            levels, bounds = trie.add_chunk(tokens, offsets, words, order, chunk, n_chunks)
             return [Uses(nodes, bounds) for nodes in levels], rows
 
         tally = np.zeros((trie.size, n_columns), np.uint32)
         # Only single words can be looked up in parallel, because longer n-grams modify the trie.
-        for kinds, rows in threaded_map(find_uses, batches_with_rows(), 1 if chunk else threads):
+        lookup_threads = threads if chunk is None else 1
+        for kinds, rows in threaded_map(find_uses, batches_with_rows(), lookup_threads):
             if trie.size > len(tally):
                 tally.resize((trie.size * 5 // 4, n_columns), refcheck=False)
             row_classes, representatives = classes[rows], represents_family[rows]
@@ -116,8 +118,7 @@ def count_vocabulary(
 
     yield count(None)
     if order > 1:
-        chunks = (NgramChunk(number, n_chunks) for number in range(n_chunks))
-        yield from threaded_map(count, chunks, threads)
+        yield from threaded_map(count, range(n_chunks), threads)
 
 
 def _argsort_terms(terms: Ints) -> Ints:

@@ -1,7 +1,5 @@
 """Number n-grams with a trie, in which a node is a word, or another node followed by a word."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from reviewfit.arrays import Bools, Ints
@@ -11,13 +9,6 @@ from reviewfit.text.tokens import NEW_SENTENCE, NUMBER
 
 _MAX_LOAD = 0.7
 _MULTIPLIER = np.uint32(0x9E3779B1)
-
-
-class NgramChunk(NamedTuple):
-    """One of several disjoint sets of n-grams, assigned by a hash of their first two words."""
-
-    number: int
-    n_chunks: int
 
 
 class Trie:
@@ -37,11 +28,8 @@ class Trie:
         nodes, self.size = _children(parents, words, self._slots, self.size, add)
         return nodes
 
-    def ngram_nodes(
-        self, tokens: Ints, offsets: Ints, rows: Bools, word_of: Ints, order: int
-    ) -> list[Ints]:
+    def ngram_nodes(self, tokens: Ints, words: Ints, order: int) -> list[Ints]:
         """Return, for n = 1 to `order`, the node of the n-gram that ends at each token."""
-        words = _token_words(tokens, offsets, rows, word_of)
         levels = [words]
         for _ in range(1, order):
             parents = np.where(tokens >= NEW_SENTENCE, np.int32(ABSENT), np.roll(levels[-1], 1))
@@ -49,11 +37,13 @@ class Trie:
         return levels
 
     def add_chunk(
-        self, tokens: Ints, offsets: Ints, rows: Bools, word_of: Ints, order: int, chunk: NgramChunk
+        self, tokens: Ints, offsets: Ints, words: Ints, order: int, chunk: int, n_chunks: int
     ) -> tuple[list[Ints], Ints]:
-        """Add the chunk's bigrams and trigrams. Return their nodes, and the rows' offsets."""
-        words = _token_words(tokens, offsets, rows, word_of)
-        trigrams, bounds = _chunk_trigrams(tokens, offsets, words, *chunk)
+        """Add the chunk's bigrams and trigrams. Return their nodes, and the rows' offsets.
+
+        A hash of its first two words assigns each n-gram to one of `n_chunks` chunks.
+        """
+        trigrams, bounds = _chunk_trigrams(tokens, offsets, words, chunk, n_chunks)
         levels = [trigrams[0, : bounds[-1]]]
         for following in trigrams[1:order, : bounds[-1]]:
             levels.append(self.children(levels[-1], following, add=True))
@@ -73,7 +63,7 @@ class Trie:
 
 
 @kernel
-def _token_words(tokens: Ints, offsets: Ints, rows: Bools, word_of: Ints) -> Ints:
+def token_words(tokens: Ints, offsets: Ints, rows: Bools, word_of: Ints) -> Ints:
     """Return each token's word number, or ABSENT outside the marked rows."""
     words = np.empty(tokens.size, np.int32)
     for row in range(rows.size):

@@ -17,7 +17,7 @@ from reviewfit.store import ragged, unpack_lists
 from reviewfit.text import marked_words
 from reviewfit.text.lexicon import ABSENT, Wording, prefixed, sorted_distinct
 from reviewfit.text.marked_words import ENDING_PREFIX, NEGATION_PREFIX
-from reviewfit.text.ngrams import Trie
+from reviewfit.text.ngrams import Trie, token_words
 from reviewfit.text.subwords import CONTINUES, subwords_of
 from reviewfit.text.tokens import NUMBER
 
@@ -67,7 +67,7 @@ class WordTable:
     def uses(self, trie: Trie, batch: pa.RecordBatch, rows: Bools, order: int) -> list[Uses]:
         """Return the uses in the marked rows: of n-grams by length, then of derived words."""
         tokens, offsets = unpack_lists(batch["tokens"])
-        levels = trie.ngram_nodes(tokens, offsets, rows, self.word_of, order)
+        levels = trie.ngram_nodes(tokens, token_words(tokens, offsets, rows, self.word_of), order)
         kinds = [Uses(level, offsets, words) for words, level in enumerate(levels, 1)]
         if self.roles.size:
             words = marked_words.negated_words(tokens, offsets, rows, self.roles, self.negated_of)
