@@ -4,10 +4,13 @@ import functools
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from reviewfit.arrays import Bools, Bytes, Hashes, Ints
 from reviewfit.compiled import inlined, kernel
+from reviewfit.store import string_bytes
 from reviewfit.text.dictionary import load_bytes
 
 # Kinds of character. The first three make up words. An UNSPACED character, such as a Chinese one,
@@ -41,7 +44,7 @@ _ASCII_KINDS[list(b",;:()")] = PAUSE
 _ASCII_KINDS[list(b" \t\r")] = BLANK
 _ASCII_KINDS[ord("\n")] = NEWLINE
 
-_PADDING = 16
+_PADDING = np.zeros(16, np.uint8)  # so that kernels can read eight bytes from any position
 _URL = np.frombuffer(b"<url>", np.uint8)
 
 # French, Italian and Catalan words whose last vowel becomes an apostrophe. The list is explicit
@@ -69,11 +72,12 @@ class Spans(NamedTuple):
     offsets: Ints  # the first token of each text
 
 
-def find_tokens(data: Bytes, offsets: Ints, tokenizer: int) -> Spans:
+def find_tokens(texts: pa.LargeStringArray, tokenizer: int) -> Spans:
     """Return the token positions of texts that are plain ASCII or were folded by `markup`."""
-    lowered = lower_ascii(data)
-    kinds = _unicode_kinds() if data.size and data.max() >= 128 else _ASCII_KINDS
-    return Spans(lowered, *_scan(lowered, offsets, kinds, _ELIDED_KEYS, tokenizer))
+    lowered, offsets = string_bytes(pc.ascii_lower(texts))
+    data = np.append(lowered, _PADDING)
+    kinds = _unicode_kinds() if data.max() >= 128 else _ASCII_KINDS
+    return Spans(data, *_scan(data, offsets, kinds, _ELIDED_KEYS, tokenizer))
 
 
 @functools.cache
@@ -88,16 +92,6 @@ def _unicode_kinds() -> Bytes:
                 kinds[first + run.start() : first + run.end()] = kind
     kinds[:128] = _ASCII_KINDS
     return kinds
-
-
-@kernel
-def lower_ascii(data: Bytes) -> Bytes:
-    """Return a lower-case copy, padded so that kernels can read eight bytes from any position."""
-    lowered = np.empty(data.size + _PADDING, np.uint8)
-    for i in range(data.size):
-        lowered[i] = data[i] + 32 * (np.uint8(data[i] - 65) < 26)
-    lowered[data.size :] = 0
-    return lowered
 
 
 def needs_folding(data: Bytes, offsets: Ints, tokenizer: int) -> Bools:

@@ -95,9 +95,8 @@ def words_of(texts: Sequence[str], tokenizer: int = NEWEST_TOKENIZER) -> list[li
 def character_spans(text: str, tokenizer: int = NEWEST_TOKENIZER) -> list[tuple[int, int]]:
     """Return the start and stop of each token of `text`, as positions in `folded(text)`."""
     text = folded(text, tokenizer)
-    data, offsets = string_bytes(pa.array([text], pa.large_string()))
-    spans = find_tokens(data, offsets, tokenizer)
-    characters = np.concatenate([[0], np.cumsum((data & 0xC0) != 0x80)])
+    spans = find_tokens(pa.array([text], pa.large_string()), tokenizer)
+    characters = np.concatenate([[0], np.cumsum((spans.data & 0xC0) != 0x80)])
     starts, stops = characters[[spans.starts, spans.stops]].tolist()
     return [(start, end_with_filler(text, stop)) for start, stop in zip(starts, stops, strict=True)]
 
@@ -109,7 +108,7 @@ def _tokenize_prose(
     if to_fold.any():
         replacements = [folded(text, tokenizer) for text in texts.filter(to_fold).to_pylist()]
         texts = pc.replace_with_mask(texts, to_fold, pa.array(replacements, pa.large_string()))
-    spans = find_tokens(*string_bytes(texts), tokenizer)
+    spans = find_tokens(texts, tokenizer)
     tokens, keys = dictionary.numbers(spans.data, spans.starts, spans.stops)
     tokens |= np.left_shift(spans.flags, _NUMBER_BITS, dtype=np.uint32)
     lengths, text_keys = np.diff(spans.offsets), _text_keys(keys, spans.offsets)
