@@ -82,14 +82,9 @@ def mask_texts(texts: pa.LargeStringArray, counted: Bools | None = None) -> pa.L
         tabbed = mask_texts(pc.if_else(counted, pc.replace_substring(texts, " ", "\t"), texts))
         return pc.if_else(counted, pc.replace_substring(tabbed, "\t", " "), tabbed)
     data, offsets = string_bytes(texts)
-    spans = np.empty((data.size // 256, 2), np.int64)  # enough for ordinary text
-    count = _find_spans(data, offsets, _WEIGHTS, spans)
-    if not count:
+    spans = _find_spans(data, offsets, _WEIGHTS)
+    if not spans.size:
         return texts
-    if count > len(spans):
-        spans = np.empty((count, 2), np.int64)
-        _find_spans(data, offsets, _WEIGHTS, spans)
-    spans = spans[:count]
     edges = np.r_[0, spans.ravel(), data.size]  # so that every second piece is a span
     pieces = _string_array(edges, data)
     is_span = np.arange(len(pieces)) % 2 == 1
@@ -112,13 +107,13 @@ def _mask_spans(spans: pa.LargeStringArray) -> pa.LargeStringArray:
 
 
 @kernel
-def _find_spans(data: Bytes, offsets: Ints, weights: Bytes, spans: Ints) -> int:
-    """Return the number of spans that may need masking, and store as many as fit in `spans`.
+def _find_spans(data: Bytes, offsets: Ints, weights: Bytes) -> Ints:
+    """Return the start and stop of each span that may need masking.
 
     A span ends with its text, or at a space before a letter, unless an at sign precedes the space.
     No match crosses such a space.
     """
-    count = 0
+    edges: list[int] = []
     for row in range(offsets.size - 1):
         done, end = offsets[row], offsets[row + 1]
         for block in range(done, end, _BLOCK_BYTES):
@@ -132,10 +127,10 @@ def _find_spans(data: Bytes, offsets: Ints, weights: Bytes, spans: Ints) -> int:
                 done, weight = start + 1, np.int64(weights[data[start]])
                 while done < end and not _begins_span(data, done):
                     done, weight = done + 1, weight + weights[data[done]]
-                if weight >= _MIN_DIGITS and count < len(spans):
-                    spans[count, 0], spans[count, 1] = start, done
-                start, count = done, count + int(weight >= _MIN_DIGITS)
-    return count
+                if weight >= _MIN_DIGITS:
+                    edges.extend((start, done))
+                start = done
+    return np.array(edges, np.int64).reshape(-1, 2)
 
 
 @inlined
