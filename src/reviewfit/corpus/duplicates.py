@@ -47,19 +47,20 @@ def read_word_sets(shards: Sequence[TokenShard], rows: Ints) -> Iterator[BatchSe
 def _gather_sets(
     shards: Sequence[TokenShard], rows: Ints, sizes: Ints, needed: Bools
 ) -> tuple[Ints, Ints, int]:
-    """Load the sets of the `needed` rows, whose `sizes` are known. The others stay empty.
+    """Load the sets of the `needed` rows, whose `sizes` are known.
 
-    Return their words, in one numbering for all shards, their offsets and the vocabulary's size.
+    Return their words, in one numbering for all shards, their bounds and the vocabulary's size.
     """
     keys = [shard.keys for shard in shards]
     vocabulary, numbers = np.unique(np.concatenate(keys), return_inverse=True)
     renumbered = np.split(numbers.astype(np.uint32), np.cumsum([*map(len, keys)]))
-    offsets = np.r_[0, np.cumsum(sizes * needed)]
-    words, starts = np.empty(offsets[-1], np.uint32), offsets[:-1][needed]
-    for sets in read_word_sets(shards, rows[needed]):
-        batch_words = renumbered[sets.shard][sets.words]
-        _copy_sets(batch_words, sets.offsets, starts[sets.indices], words)
-    return words, offsets, vocabulary.size
+    words, starts = np.empty(sizes[needed].sum(), np.uint32), np.zeros(rows.size, np.int64)
+    indices, filled = np.flatnonzero(needed), 0
+    for sets in read_word_sets(shards, rows[indices]):
+        words[filled : filled + sets.words.size] = renumbered[sets.shard][sets.words]
+        starts[indices[sets.indices]] = filled + sets.offsets[:-1]
+        filled += sets.words.size
+    return words, np.column_stack([starts, starts + sizes]), vocabulary.size
 
 
 @kernel
@@ -80,19 +81,12 @@ def _distinct_words(tokens: Ints, offsets: Ints, rows: Ints, seen: Bools) -> tup
 
 
 @kernel
-def _copy_sets(words: Ints, offsets: Ints, starts: Ints, gathered: Ints) -> None:
-    for i in range(starts.size):
-        for k in range(offsets[i + 1] - offsets[i]):
-            gathered[starts[i] + k] = words[offsets[i] + k]
-
-
-@kernel
-def _are_similar(words: Ints, offsets: Ints, pairs: Ints, similarity: float, seen: Bools) -> Bools:
+def _are_similar(words: Ints, bounds: Ints, pairs: Ints, similarity: float, seen: Bools) -> Bools:
     """Mark the pairs whose Jaccard similarity is at least `similarity`."""
     is_similar = np.empty(len(pairs), np.bool_)
     for i in range(len(pairs)):
-        first = words[offsets[pairs[i, 0]] : offsets[pairs[i, 0] + 1]]
-        second = words[offsets[pairs[i, 1]] : offsets[pairs[i, 1] + 1]]
+        first = words[bounds[pairs[i, 0], 0] : bounds[pairs[i, 0], 1]]
+        second = words[bounds[pairs[i, 1], 0] : bounds[pairs[i, 1], 1]]
         shared = 0
         for word in first:
             seen[word] = True
@@ -152,11 +146,11 @@ def _near_copies(rows: Ints, shards: Sequence[TokenShard], similarity: float) ->
         room -= len(pairs)
         pending.append((positions, pairs.copy() if room >= 0 else None))
     if is_uncertain.any():
-        words, offsets, vocabulary_size = _gather_sets(shards, rows, sizes, is_uncertain)
+        words, bounds, vocabulary_size = _gather_sets(shards, rows, sizes, is_uncertain)
         seen = np.zeros(vocabulary_size, bool)
         for positions, stored in pending:
             pairs = search(positions) if stored is None else stored
-            _union_pairs(parents, pairs[_are_similar(words, offsets, pairs, similarity, seen)])
+            _union_pairs(parents, pairs[_are_similar(words, bounds, pairs, similarity, seen)])
     return _roots(parents)
 
 
