@@ -70,24 +70,14 @@ class RowAccess(Protocol):
     def document_frequency(self, rows: Bools) -> Floats: ...
 
 
-class DenseDesign(Design):
-    """A design matrix that is stored as a numpy array of the shape (samples, features)."""
+class DenseDesign:
+    """A `Design` that is stored as a numpy array of the shape (samples, features)."""
 
     def __init__(self, matrix: Floats) -> None:
         # The solvers' tolerances, and their test for constant columns, assume double precision.
         self.matrix: Floats = np.ascontiguousarray(matrix, np.float64)
-
-    @property
-    def n_samples(self) -> int:
-        return int(self.matrix.shape[0])
-
-    @property
-    def n_features(self) -> int:
-        return int(self.matrix.shape[1])
-
-    @property
-    def row_sizes(self) -> Ints:
-        return np.full(self.n_samples, self.n_features)
+        self.n_samples, self.n_features = self.matrix.shape
+        self.row_sizes: Ints = np.full(self.n_samples, self.n_features)
 
     def matvec(self, weights: Floats) -> Floats:
         return self.matrix @ weights

@@ -87,16 +87,36 @@ class SparseDesign:
         return np.concatenate([np.zeros(0, np.uint64), *(b.stops - b.starts for b in self.blocks)])
 
     def matvec(self, weights: Floats) -> Floats:
-        return self._multiply(_dot, weights)
+        dot = _dot if weights.ndim == 1 else _dot_classes
+        product = np.zeros((self.n_samples, *weights.shape[1:]))
+        scaled = weights * _per_row(self.column_scale, weights)
+
+        def multiply_block(block: RowBlock) -> None:
+            dot(block.entries(self.tf), scaled, product[block.rows])
+
+        list(threaded_map(multiply_block, self.blocks, min(self.threads, len(self.blocks))))
+        product *= _per_row(self.row_scale, product)
+        if self.shift:
+            product -= np.multiply.outer(self.shift[0], self.shift[1] @ weights)
+        return product
 
     def rmatvec(self, values: Floats) -> Floats:
-        return self._multiply_transposed(_scatter, values)
+        scatter = _scatter if values.ndim == 1 else _scatter_classes
+        scaled = values * _per_row(self.row_scale, values)
 
-    def matmat(self, weights: Floats) -> Floats:
-        return self._multiply(_dot_classes, weights)
+        def sum_lane(blocks: Sequence[RowBlock]) -> Floats:
+            sums = np.zeros((self.n_features, *values.shape[1:]))
+            for block in blocks:
+                scatter(block.entries(self.tf), scaled[block.rows], sums)
+            return sums
 
-    def rmatmat(self, values: Floats) -> Floats:
-        return self._multiply_transposed(_scatter_classes, values)
+        product = self._sum_lanes(sum_lane) * _per_row(self.column_scale, values)
+        if self.shift:
+            product -= np.multiply.outer(self.shift[1], self.shift[0] @ values)
+        return product
+
+    matmat = matvec
+    rmatmat = rmatvec
 
     def gram_matvec(self, weights: Floats, row_weights: Floats) -> tuple[Floats, Floats]:
         if self.shift:
@@ -156,33 +176,6 @@ class SparseDesign:
     def _squared(self) -> "SparseDesign":
         squares = self.tf**2, self.row_scale**2, self.column_scale**2
         return SparseDesign(self.blocks, *squares, threads=self.threads)
-
-    def _multiply(self, dot: Callable[..., None], weights: Floats) -> Floats:
-        product = np.zeros((self.n_samples, *weights.shape[1:]))
-        scaled = weights * _per_row(self.column_scale, weights)
-
-        def multiply_block(block: RowBlock) -> None:
-            dot(block.entries(self.tf), scaled, product[block.rows])
-
-        list(threaded_map(multiply_block, self.blocks, min(self.threads, len(self.blocks))))
-        product *= _per_row(self.row_scale, product)
-        if self.shift:
-            product -= np.multiply.outer(self.shift[0], self.shift[1] @ weights)
-        return product
-
-    def _multiply_transposed(self, scatter: Callable[..., None], values: Floats) -> Floats:
-        scaled = values * _per_row(self.row_scale, values)
-
-        def sum_lane(blocks: Sequence[RowBlock]) -> Floats:
-            sums = np.zeros((self.n_features, *values.shape[1:]))
-            for block in blocks:
-                scatter(block.entries(self.tf), scaled[block.rows], sums)
-            return sums
-
-        product = self._sum_lanes(sum_lane) * _per_row(self.column_scale, values)
-        if self.shift:
-            product -= np.multiply.outer(self.shift[1], self.shift[0] @ values)
-        return product
 
     def _sum_lanes(self, sum_lane: Callable[[Sequence[RowBlock]], Floats]) -> Floats:
         n_lanes = min(_LANES, len(self.blocks) // _BLOCKS_PER_LANE + 1)
