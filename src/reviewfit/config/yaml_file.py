@@ -13,7 +13,15 @@ from reviewfit.errors import UserError
 
 
 class _StringLoader(yaml.SafeLoader):
-    pass
+    def compose_mapping_node(self, anchor: dict[object, yaml.Node]) -> yaml.MappingNode:
+        """Refuse a repeated key, as YAML would drop the first value."""
+        node, seen = super().compose_mapping_node(anchor), set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
+                path, line = key.start_mark.name, key.start_mark.line + 1
+                raise UserError(f"{path} gives the key `{key.value}` a second time on line {line}.")
+            seen.add(str(key.value))
+        return node
 
 
 for _kind in ("bool", "int", "float", "timestamp"):
@@ -28,36 +36,21 @@ def read_config(path: Path) -> dict[str, object]:
 
 
 def read_yaml(path: Path, kind: str) -> object:
-    """Return a file's content. A repeated key is an error, as YAML would drop the first value."""
+    """Return a file's content. `kind` says what the file is for, in case it is missing."""
     try:
-        raw = path.read_bytes()
-        document = yaml.load(raw, _StringLoader)
+        with path.open("rb") as file:
+            return yaml.load(file, _StringLoader)
     except FileNotFoundError:
         raise UserError(f"There is no {kind} file at {path}.") from None
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else "?"
-        advice = " Put a word that begins with `*` in quotes." * ("alias" in str(error))
+        is_alias = "alias" in f"{error.context} {error.problem}"
+        advice = " Put a word that begins with `*` in quotes." * is_alias
         raise UserError(
             f"{path} is not valid YAML: on line {line}, {error.problem}.{advice}"
         ) from None
     except yaml.YAMLError:
         raise UserError(f"{path} is not a YAML text file. Save it as UTF-8.") from None
-    _refuse_repeats(yaml.compose(raw, yaml.SafeLoader), path)
-    return document
-
-
-def _refuse_repeats(node: yaml.Node | None, path: Path) -> None:
-    if isinstance(node, yaml.SequenceNode):
-        for item in node.value:
-            _refuse_repeats(item, path)
-    elif isinstance(node, yaml.MappingNode):
-        seen = set()
-        for key, value in node.value:
-            if str(key.value) in seen:
-                line = key.start_mark.line + 1
-                raise UserError(f"{path} gives the key `{key.value}` a second time on line {line}.")
-            seen.add(str(key.value))
-            _refuse_repeats(value, path)
 
 
 def as_written(config: Mapping[str, object], files: Sequence[Path]) -> dict[str, object]:
