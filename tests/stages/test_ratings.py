@@ -1,5 +1,7 @@
 """Ratings, blends and term lists in a whole study."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -87,7 +89,8 @@ def test_terms_are_of_enough_reviews_and_are_quoted_from_their_own_side(study):
         own_side = "\n".join(text for stars, text in rows if sign * (stars - 3) > 0)
         quoted = [one for term in examples.terms[name] for one in examples.passages[term.term]]
         assert len(quoted) > 10
-        assert all("".join(parts).strip("… ") in own_side for parts in quoted)
+        patterns = (re.escape("".join(parts).strip("… ")) for parts in quoted)
+        assert all(re.search(p.replace(r"\{name\}", "[A-Z][A-Za-z ]+"), own_side) for p in patterns)
 
 
 def test_nothing_that_a_blend_learns_comes_from_the_test_rows(tmp_path):

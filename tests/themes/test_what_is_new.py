@@ -105,7 +105,7 @@ def test_the_reviews_that_an_earlier_run_lacked_are_the_latest_period(frame, ear
     (rise,) = study.themes_emerging.itertuples()
     assert list(study.themes_emerging)[:5] == ["theme", "reviews", "share", "earlier_share", "q"]
     assert rise.reviews == frame.text.str.contains("lift").sum() and rise.q < 0.001
-    assert f"To make it a theme, add: `{rise.yaml}`" in (study.folder / "summary.txt").read_text()
+    assert f"`{rise.yaml}`" in (study.folder / "summary.txt").read_text()
 
     study = since(frame, tmp_path, earlier, SUBJECTS | yaml.safe_load(rise.yaml))
     assert study.themes.set_index("theme").complaints[rise.theme] == rise.reviews

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import yaml
+from emerging_simulation import BANK_COMPLAINTS, BANK_THEMES
 from planted_reviews import tagged, theme_reviews
 from sklearn.metrics import f1_score
 from studies import compute, write_config, write_reviews
@@ -155,3 +156,20 @@ def test_complaints_agree_with_peoples_labels(real_hub, shared, tmp_path):
     cells = cells[cells.value.isin(["Negative", "Positive", "unknown"])]
     tagged_cells = [cell in complaints for cell in zip(cells.id, cells.variable, strict=True)]
     assert f1_score(cells.value == "Negative", tagged_cells) >= 0.78
+
+
+@pytest.mark.long
+def test_a_complaint_planted_in_real_reviews_is_the_first_new_one(real_hub, shared, tmp_path):
+    reviews = pd.read_csv(shared / "data/other/bank_apps.csv.gz").dropna()
+    reviews = reviews.sample(1500, random_state=1, ignore_index=True)
+    reviews["date"] = [f"2024-0{3 - number // 500}-28" for number in range(1500)]
+    wordings = " ".join(BANK_COMPLAINTS[0].split()).split(" | ")
+    reviews.loc[:19, "Comment"] += ["\n" + wording for wording in wordings * 4]
+    reviews.to_csv(tmp_path / "r.csv", index=False)
+    write_config(
+        tmp_path, {"datasets": {"d": {"path": "r.csv", "themes": BANK_THEMES, "date": "date"}}}
+    )
+    run_online(real_hub, tmp_path, ["run"])
+    first = reviewfit.results(tmp_path / "results").themes_emerging.iloc[0]
+    assert "cheque" in first.words and first.period == "2024-03"
+    assert 15 <= first.reviews <= 25 and first.earlier_share < 0.01

@@ -20,7 +20,7 @@ from reviewfit.themes.findings import FEWEST_REVIEWS, RUN
 
 _DATE_FAULTS = (Fault.UNREADABLE_DATE, Fault.RENAMED_FIELD)
 _MONTHS = {"month": 1, "quarter": 3, "year": 12}
-_MOST_PERIODS = 24  # `period: auto` takes the shortest period that gives no more than this many
+_MOST_PERIODS = {"month": 25, "quarter": 20}  # `period: auto` takes a longer one beyond these
 _MISSING_DAYS = 3  # for each month of a period: it is incomplete if its dates end this much early
 
 Days = NDArray[np.datetime64]
@@ -106,12 +106,13 @@ def periods_of(
 
 def _suitable_period(months: Ints) -> str:
     """Return the shortest period that gives few enough periods, with enough reviews in each."""
-    first, last = np.quantile(months, [0.01, 1], method="nearest")  # a stray date does not count
-    for unit, length in _MONTHS.items():
+    first, last = np.quantile(months, [0.005, 1], method="nearest")  # a stray date does not count
+    for unit, most in _MOST_PERIODS.items():
+        length = _MONTHS[unit]
         count, spacing = last // length - first // length + 1, np.gcd.reduce(months - first)
         has_enough = months.size >= FEWEST_REVIEWS * count or count <= 4
         # Dates that are only years lie twelve months apart.
-        if count <= _MOST_PERIODS and has_enough and (spacing <= length or spacing % 3):
+        if count <= most and has_enough and (spacing <= length or spacing % 3):
             return unit
     return "year"
 

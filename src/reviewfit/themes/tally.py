@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from reviewfit.arrays import Bools, Floats, Ints
-from reviewfit.config.theme_lists import OTHER, ThemeLists, entries_of
+from reviewfit.config.theme_lists import OTHER, PRAISE_SUFFIX, ThemeLists, entries_of
 from reviewfit.corpus.pool import mix
 from reviewfit.files import atomic
 from reviewfit.progress import Progress, silent
@@ -118,8 +118,9 @@ def _quotable(
 ) -> list[_Candidate]:
     """Return a theme's best clauses to quote. Chance decides between similar ones.
 
-    In order of importance, a good one agrees with its review's rating, holds a listed word, has
-    a readable length, is clear, begins a sentence, and has only one theme.
+    In order of importance, a good one has the words of the theme's name, agrees with its review's
+    rating, holds a listed word, has a readable length, is clear, begins a sentence, and has only
+    one theme.
     """
     chosen = np.flatnonzero(tags.themes[:, theme] & (tags.sentiment == sign))
     review, texts = review[chosen], clauses.texts.take(chosen)
@@ -129,7 +130,9 @@ def _quotable(
     rank += 8 * (size.clip(*_QUOTABLE_BYTES) != size)
     rank += 2 * np.asarray(pc.match_substring_regex(texts, r"^\p{Ll}"))
     rank -= 16 * tags.entries[chosen][:, [t == theme for t, _ in entries_of(lists)]].any(axis=1)
-    rank -= 32 * sign * np.sign(reviews.y[review] - sum(reviews.account.scale) / 2)
+    rank -= 12 * sign * np.sign(reviews.y[review] - sum(reviews.account.scale) / 2)
+    for word in (name := list(lists)[theme].removesuffix(PRAISE_SUFFIX).split()):
+        rank -= 30 / len(name) * np.asarray(pc.match_substring(texts, word, ignore_case=True))
     best, family = np.argsort(rank, kind="stable"), reviews.copies[review]
     for repeated in (family, np.asarray(texts.dictionary_encode().indices)):
         best = best[np.sort(np.unique(repeated[best], return_index=True)[1])]

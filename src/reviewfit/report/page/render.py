@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import json
 import re
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -81,6 +82,7 @@ def render_page(
         charts=theme_charts,
         phrases=phrases,
         headlines=headlines,
+        sample_sentence=_sample_sentence,
         costs_table=costs_table,
         experiment_table=experiment_table,
         ratings_table=ratings_table,
@@ -123,6 +125,12 @@ def _mark_up(sentence: str) -> Markup:
         return f"<code>{match[1]}</code>" if match[1] else match[0]
 
     return Markup(re.sub(r"“[^”]*”|`([^`]+)`", as_code, str(escape(sentence))))
+
+
+def _sample_sentence(findings: ThemeFindings, review_lists: str) -> list[str]:
+    held = len(json.loads(review_lists)["reviews"])
+    sentence = f"The numbers count all reviews, but this page can list only a sample of {held:,}."
+    return [sentence] * (held < findings.reviews)
 
 
 def _with_spelling(term: Term) -> str:

@@ -5,6 +5,7 @@ A finding is shown only if it is significant, and findings are ranked by their s
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +20,7 @@ ALL, UNCOVERED, OF_NO_THEME = "All reviews", "Unhappy, and in no theme", "Compla
 COMPLAINT, PRAISE, NEW = "Complaint: ", "Praise: ", "New complaint: "
 
 _MOST_SHOWN = 3
+_STANDS_OUT = 1.2  # the least ratio of a segment's share to that of the others
 _MIN_PRAISE_SHARE, _MIN_PRAISE_REVIEWS = 0.03, 10  # for a theme to count as often praised
 
 
@@ -146,51 +148,51 @@ def _change(
 
 
 def worse_lately(findings: ThemeFindings) -> list[Headline]:
-    """Return the new complaints, the rises into the latest period, and the trends that reach it."""
-    rises = {rise.name: rise for is_latest, rise in changes(findings, "worse") if is_latest}
-    for theme in findings.themes:
-        if (trend := theme.trend).direction == "rising" and theme.name not in rises:
-            holds = theme.adjusted_trend.direction == "rising"
-            rises[theme.name] = _change(findings, theme, *trend[1:], holds)
+    """Return the rises into the latest period, and then the longer trends that reach it.
+
+    The largest new complaint comes first, because no chart or table of themes shows it.
+    """
+    steps = [rise for is_latest, rise in changes(findings, "worse") if is_latest]
+    trends = [
+        _change(findings, theme, *theme.trend[1:], theme.adjusted_trend.direction == "rising")
+        for theme in findings.themes
+        if theme.trend.direction == "rising" and all(theme.name != rise.name for rise in steps)
+    ]
+    periods = findings.periods.names if findings.periods else []
     new = [
         Headline(
             name=rise.name,
-            figure=f"{phrases.counted(rise.reviews)} ({percent(rise.share)})",
-            selection=Selection(NEW + rise.name),
-            sentence=f"New in {phrases.period_phrase(findings, rise.period)}, up from "
-            f"{percent(rise.earlier_share)} before.",
+            figure=f"{percent(rise.share)} in {phrases.period_phrase(findings, rise.period)}",
+            selection=Selection(
+                NEW + rise.name, period=rise.period if rise.period.endswith(periods[-1]) else None
+            ),
+            sentence=f"Up from {percent(rise.earlier_share)} before. No theme covers it.",
             size=rise.share - rise.earlier_share,
             quotes=rise.quotes,
             yaml=yaml_lines({rise.name: rise.words}).strip(),
         )
         for rise in findings.emerging
     ]
-    return sorted([*new, *rises.values()], key=lambda rise: -rise.size)
+    by_size = (sorted(rises, key=lambda rise: -rise.size) for rises in (new[1:] + steps, trends))
+    return list(chain(new[:1], *by_size))
 
 
 def nothing_worse_sentences(findings: ThemeFindings) -> list[str]:
     if not (periods := findings.periods):
         return ["No dates were given, so changes are unknown."]
+    if len(periods.names) == 1 and periods.unit != RUN:
+        return [f"All reviews are from one {periods.unit}, so changes are unknown."]
     if not periods.compared_with:
-        sides = (
-            "new or earlier reviews" if periods.unit == RUN else f"reviews in each {periods.unit}"
-        )
-        one = len(periods.names) == 1 and periods.unit != RUN
-        return [
-            f"All reviews are from one {periods.unit}, so changes are unknown."
-            if one
-            else f"There are too few {sides} to tell."
-        ]
+        return [f"There are too few reviews to compare one {periods.unit} with another."]
     latest = phrases.period_phrase(findings, list(periods.compared_with)[-1])
     possible = [rise for is_latest, rise in changes(findings, "maybe_worse") if is_latest]
-    return [
-        f"No complaint rose clearly in {latest}.",
-        *(
-            f"{quoted([rise.name])} is {rise.sentence[:-1].lower().replace('-q', '-Q')} to "
-            f"{rise.figure}, but that could still be chance."
-            for rise in possible[:1]
-        ),
-    ]
+    sentences = [f"No complaint rose clearly in {latest}."]
+    for rise in possible[:1]:
+        move = rise.sentence.removeprefix("Up ").removesuffix(".")
+        sentences.append(
+            f"{quoted([rise.name])} went {move} to {rise.figure}, but that could still be chance."
+        )
+    return sentences
 
 
 def segment_lines(findings: ThemeFindings) -> list[Headline]:
@@ -201,20 +203,21 @@ def segment_lines(findings: ThemeFindings) -> list[Headline]:
     totals = np.array([theme.complaints for theme in findings.themes])
     others = np.maximum(totals - share * sizes, 0) / np.maximum(findings.reviews - sizes, 1)
     adjusted, plain = (segments.segment_verdicts(kind) for kind in ("", "unadjusted_"))
-    excess = np.where(adjusted == "worse", share - others, 0)
-    plain_excess = np.where(plain == "worse", share - others, 0)
-    lines = []
+    stands_out = (plain == "worse") & (share >= _STANDS_OUT * others)
+    plain_excess = np.where(stands_out, share - others, 0)
+    excess, lines = np.where(adjusted == "worse", plain_excess, 0), []
     for row, name in enumerate(segments.names):
-        size = max(excess[row].max(), 0)
+        size = excess[row].max()
         column = int((excess if size else plain_excess)[row].argmax())
         theme, selection = findings.themes[column], Selection(segment=name)
-        sentence = "No complaint is clearly more frequent here."
-        if size or plain_excess[row, column]:
+        sentence = "No complaint stands out."
+        if stands_out[row, column]:
             selection = Selection(COMPLAINT + theme.name, name)
+            doubt = ", perhaps because they are longer" * (not size)
             sentence = (
-                f"They complain of {quoted([theme.name])} more than the others: "
+                f"They complain of {quoted([theme.name])} more than the others{doubt}: "
                 f"{percent(share[row, column])} against {percent(others[row, column])}."
-            ) + " That may be because they are longer." * (not size)
+            )
         elif sizes[row] < FEWEST_REVIEWS or (adjusted[row] == "").all():
             sentence = "There are too few reviews to compare."
         figure = phrases.reviews_phrase(findings, segments.reviews[row], segments.ratings[row])
@@ -237,7 +240,9 @@ def summary_lines(findings: ThemeFindings) -> Iterator[str]:
         yield from [f"{title}:"] * bool(headlines)
         for headline in headlines[:_MOST_SHOWN]:
             yield f"- {headline}"
-            yield from [f"To make it a theme, add: `{headline.yaml}`"] * bool(headline.yaml)
+            yield from [
+                f"To make it a theme, add this line to the themes: `{headline.yaml}`"
+            ] * bool(headline.yaml)
     if findings.periods and not worse:
         yield " ".join(nothing_worse_sentences(findings))
     yield from phrases.incomplete_sentence(findings)

@@ -1,5 +1,7 @@
 """Phrases and notes about a dataset's themes, which the page, the tables and the terminal share."""
 
+import re
+from calendar import month_name
 from collections.abc import Iterable
 
 import numpy as np
@@ -10,8 +12,8 @@ from reviewfit.report.tables.notes import SYNTHETIC
 from reviewfit.themes.findings import FEWEST_THEMES, RUN, Theme, ThemeFindings
 
 ASSOCIATION = (
-    "A cost is an association: how much lower the reviews with a complaint are rated than similar "
-    "reviews without it. Fixing the problem may not raise the ratings by as much."
+    "Reviews with a complaint are compared with similar reviews without it. The difference is an "
+    "association, so fixing the problem may not raise the ratings by as much."
 )
 _MAX_NAME_LENGTH = 60
 
@@ -69,14 +71,15 @@ def period_phrase(findings: ThemeFindings, period: str) -> str:
         return f"the {period} reviews"
     periods = findings.periods
     is_cut = periods and periods.cut_off and period.endswith(periods.names[-1])
-    return period.replace("–", " to ") + " so far" * bool(is_cut)
+    spelled = re.sub(r"(\d+)-(\d\d)", lambda date: f"{month_name[int(date[2])]} {date[1]}", period)
+    return re.sub(r"(\d+)-(Q\d)", r"\2 \1", spelled).replace("–", " to ") + " so far" * bool(is_cut)
 
 
 def incomplete_sentence(findings: ThemeFindings) -> list[str]:
     periods = findings.periods
     if not (periods and periods.cut_off and periods.unit != RUN):
         return []
-    return [f"The last {periods.unit} is incomplete: the reviews end at {periods.cut_off}."]
+    return [f"The last {periods.unit} is incomplete: the last review is dated {periods.cut_off}."]
 
 
 def costliest_first(findings: ThemeFindings) -> dict[int, Theme]:
