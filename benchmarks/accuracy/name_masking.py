@@ -57,11 +57,11 @@ def measure(texts, random, write=str):
         names[number] = [write(part) for key, part in parts.items() if key in sentence]
         planted[number] += "\n" + write(sentence.format(**parts))
     mask = NameMask.of(planted)
-    endings = {number: mask(planted[number]).rpartition("\n")[2] for number in names}
+    endings = {number: mask.pieces([planted[number]])[0].rpartition("\n")[2] for number in names}
     caught = [not any(part in endings[number] for part in names[number]) for number in names]
     mask, lost = NameMask.of(texts), Counter()
     for text in texts:
-        lost += Counter(WORD.findall(text)) - Counter(WORD.findall(mask(text)))
+        lost += Counter(WORD.findall(text)) - Counter(WORD.findall(mask.pieces([text])[0]))
     return sum(caught) / len(caught), lost.total() / len(WORD.findall(" ".join(texts))), lost
 
 

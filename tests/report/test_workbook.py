@@ -36,7 +36,7 @@ def sheet_of(heading, *batches):
         ("phone", ["+4420", "1"], None),
         ("version", ["1.10", "1.9"], None),
         ("version", ["1.2.2024"], None),
-        ("text", ["5", "nan", "=1+1"], None),
+        ("text", ["5", "nan", "=1+1", "<r>a & b</r>"], None),
         ("date", ["01/02/2024", "03/04/2024"], None),
         ("date", ["2024-13-45"], None),
     ],

@@ -37,6 +37,12 @@ def test_a_planted_complaint_comes_first_and_random_periods_rarely_give_any(fram
     assert sum(bool(find(random.permutation(latest))) for _ in range(20)) <= 2
 
 
+def test_a_new_complaint_is_found_even_if_it_is_the_only_one_of_no_theme(frame):
+    everything = SUBJECTS | {"rest": ["lobby", "garden", "terrace"]}
+    (rise,) = emerging_finder(frame.text, frame.rating, everything)((frame.year == "2024").values)
+    assert rise.words == ["lift"]
+
+
 def test_p_values_are_binomial_and_corrected_for_the_groups_that_differ():
     is_latest, once = np.arange(4000) < 1000, np.zeros((1, 4000), int)
     once[0, 970:1030] = 1

@@ -23,6 +23,8 @@ from reviewfit.themes.matching import find_entries
 from reviewfit.themes.reviews import ThemeReviews
 from reviewfit.themes.tally import Tally
 
+_CONTEXT = 300  # characters
+
 
 @dataclass(frozen=True)
 class TaggedReviews:
@@ -99,12 +101,13 @@ class TaggedReviews:
         texts = dict(zip(reviews.tolist(), self.texts(reviews), strict=True))
 
         def allowed(quotes: list[Quote]) -> list[Quote]:
-            """Mask each quote within its review, whose other words help to recognise a name."""
-            parts = ((texts[q.review] + "\n" + q.text).partition(q.text) for q in quotes)
-            masked = [self.quoter.pieces(pieces)[1:2] for pieces in parts]
-            return [
-                q._replace(text=text) for q, one in zip(quotes, masked, strict=True) for text in one
-            ]
+            return list(map(masked, quotes)) if self.quoter.shows_text else []
+
+        def masked(quote: Quote) -> Quote:
+            """Mask a quote within its review, whose other words help to recognise a name."""
+            before, _, after = texts[quote.review].partition(quote.text)
+            pieces = [before[-_CONTEXT:], quote.text, after[:_CONTEXT]]
+            return quote._replace(text=self.quoter.pieces(pieces)[1])
 
         return replace(
             self.findings,

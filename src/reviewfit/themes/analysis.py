@@ -50,6 +50,7 @@ def analyse_themes(
         rating=float(reviews.y.mean()),
         unhappy=int(unhappy.sum()),
         uncovered=int(uncovered.sum()),
+        others=int(np.count_nonzero(tally.negative_of_no_theme)),
     )
     if not lists:
         return replace(findings, doubts=[notes.empty_draft_note(tally), *notes.method_notes(tally)])
@@ -108,7 +109,6 @@ def analyse_themes(
         notes=table_notes,
         themes=themes,
         segments=by_segment,
-        others=int(np.count_nonzero(tally.negative_of_no_theme)),
         controlled=controlled,
         periods=by_period,
     )

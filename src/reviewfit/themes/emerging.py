@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from scipy.cluster.hierarchy import linkage
@@ -32,6 +33,8 @@ from reviewfit.themes.vocabulary import ThemeWords, is_word, joined, words_in
 _SEARCHED, _CLUSTERED = 60_000, 4000
 _CLAUSES_OF_A_REVIEW, _CLAUSES_OF_A_GROUP, _MOST_GROUPS = 20, 60, 100
 _FEWEST_REVIEWS, _MOST_ENTRIES, _DRAWS = 4, 12, 500
+_LONGEST = 200  # clauses. A longer review counts as this long
+_CAUTION = 4  # multiplies q: by two for the two kinds of group, and by two against false alarms
 _GROWTH = 2  # a share must at least double
 _WIDEST = 0.85  # the largest mean cosine distance within a cluster
 _COHERENT = 0.5  # a group has one subject if its clauses have this mean cosine to its centre
@@ -39,49 +42,67 @@ _SAME = 0.22  # two groups are one complaint if their centres have a higher cosi
 _NEAR = 0.5  # a clause joins a complaint if it has a higher cosine to the centre
 
 
+class _Drawn(NamedTuple):
+    """A random sample of the reviews."""
+
+    has_review: Bools
+    chance: float  # that a complaint in it is from the latest period, if nothing has changed
+
+
 def find_emerging(
     reviews: ThemeReviews, tally: Tally, tagger: Tagger, periods: Division, copies_are_one: bool
 ) -> list[Emerging]:
     """Return the complaints that rose, the largest rise first."""
     (block, names), others = periods.blocks(), tally.others
-    is_latest = block == len(names) - 1
-    is_earlier, order = (block >= 0) & ~is_latest, np.argsort(reviews.lots)
+    if len(names) < 2:
+        return []
+    is_latest, order = block == len(names) - 1, np.argsort(reviews.lots)
+    is_earlier = (block >= 0) & ~is_latest
+    sides = [order[is_on_side[order]] for is_on_side in (is_latest, is_earlier)]
     if copies_are_one:  # a review that was pasted many times is no more evidence than a single one
-        order = order[ranks_within(reviews.copies[order]) == 0]
-    sides, counts = (order[is_latest[order]], order[is_earlier[order]]), tally.negative_of_no_theme
-    searched, clustered = (_draw(*sides, counts, most) for most in (_SEARCHED, _CLUSTERED))
-    is_used = searched[others.review] & (ranks_within(others.review) < _CLAUSES_OF_A_REVIEW)
-    if len(names) < 2 or is_latest[others.review[is_used]].sum() < _FEWEST_REVIEWS:
+        sides = [rows[ranks_within(reviews.copies[rows]) == 0] for rows in sides]
+    searched, clustered = (_draw(sides, tally, most) for most in (_SEARCHED, _CLUSTERED))
+    is_used = searched.has_review[others.review]
+    is_used &= ranks_within(others.review) < _CLAUSES_OF_A_REVIEW
+    if is_latest[others.review[is_used]].sum() < _FEWEST_REVIEWS:
         return []
     clauses = others.take(np.flatnonzero(is_used))
     search = _Search(clauses, is_latest, searched, clustered, tagger)
     covered = np.zeros(block.size, bool)
-    complaints: list[Emerging] = []
+    rises: dict[str, Emerging] = {}
     for rows, q in search.complaints():
-        entries = search.entries(rows)
-        holds = find_entries(others, {"": entries})[1][:, 0] if entries else np.zeros_like(is_used)
+        if not (entries := search.entries(rows)):
+            continue
+        holds = find_entries(others, {"": entries})[1][:, 0]
         complains = np.bincount(others.review[holds], minlength=block.size) > 0
-        share, earlier_share = (float(complains[side].mean()) for side in (is_latest, is_earlier))
+        share, earlier = (float(complains[side].mean()) for side in (is_latest, is_earlier))
         counted, rows = complains & is_latest, rows[holds[is_used][rows]]
-        if rows.size and share >= _GROWTH * earlier_share and covered[counted].mean() < 0.5:
+        if rows.size and share >= _GROWTH * earlier and covered[counted].mean() < 0.5:
             covered |= counted
-            texts, owners = clauses.texts.take(rows).to_pylist(), clauses.review[rows].tolist()
-            distinct = list(dict(zip(texts, owners, strict=True)).items())[:PASSAGES]
-            quotes = [Quote(text, float(reviews.y[owner]), owner) for text, owner in distinct]
             name, count = search.name(rows, entries), int(counted.sum())
-            if all(name != complaint.name for complaint in complaints):
-                complaints.append(
-                    Emerging(name, entries, names[-1], count, share, earlier_share, q, quotes)
-                )
-    return sorted(complaints, key=lambda rise: rise.earlier_share - rise.share)
+            name += " (new)" * (name in tagger.header.lists)
+            quotes = _quotes(clauses.take(rows), reviews.y)
+            rises.setdefault(
+                name, Emerging(name, entries, names[-1], count, share, earlier, q, quotes)
+            )
+    return sorted(rises.values(), key=lambda rise: rise.earlier_share - rise.share)
 
 
-def _draw(latest: Ints, earlier: Ints, counts: Ints, most: int) -> Bools:
-    """Mark the first reviews of each side, up to `most` clauses. `counts` has each review's."""
-    counts, drawn = np.minimum(counts, _CLAUSES_OF_A_REVIEW), np.zeros(counts.size, bool)
-    for rows, limit in (latest, most // 3), (earlier, most):
-        drawn[rows[counts[drawn].sum() + np.cumsum(counts[rows]) <= limit]] = True
-    return drawn
+def _quotes(clauses: Clauses, y: Floats) -> list[Quote]:
+    review_of = dict(zip(clauses.texts.to_pylist(), clauses.review.tolist(), strict=True))
+    return [Quote(text, float(y[review]), review) for text, review in review_of.items()][:PASSAGES]
+
+
+def _draw(sides: list[Ints], tally: Tally, most: int) -> _Drawn:
+    """Take the first latest and earlier reviews, until they have `most` complaints of no theme."""
+    counts = np.minimum(tally.negative_of_no_theme, _CLAUSES_OF_A_REVIEW)
+    latest = sides[0][np.cumsum(counts[sides[0]]) <= most // 3]
+    earlier = sides[1][np.cumsum(counts[sides[1]]) <= most - counts[latest].sum()]
+    both = np.r_[latest, earlier]
+    # If the latest reviews are longer, they hold a larger share of every complaint.
+    lengths = np.minimum(tally.clauses, _LONGEST)
+    chance = max(latest.size / both.size, lengths[latest].sum() / lengths[both].sum())
+    return _Drawn(np.bincount(both, minlength=counts.size) > 0, float(chance))
 
 
 def corrected_p_values(groups: csr_array, is_latest: Bools, chance: float) -> Floats:
@@ -106,20 +127,22 @@ def _incidence(members: list[list[int]], size: int) -> csr_array:
 
 @dataclass
 class _Search:
-    """The marks are for reviews, and the methods take and return numbers of clauses."""
+    """The search among some complaints of no theme. `rows` are indices into its clauses."""
 
     clauses: Clauses
-    is_latest: Bools
-    searched: Bools
-    clustered: Bools
+    is_latest: Bools  # for each review
+    searched: _Drawn
+    clustered: _Drawn
     tagger: Tagger
 
     def __post_init__(self) -> None:
         self._words = ThemeWords.of(self.clauses, np.ones(len(self.clauses), bool), None, 1)
-        self._sample = np.flatnonzero(self.clustered[self.clauses.review])
+        self._sample = np.flatnonzero(self.clustered.has_review[self.clauses.review])
+        self._in_latest = self.is_latest[self.clauses.review]
         self._embeddings: dict[int, Floats] = {}
-        # The mean is shrunk, so that it does not cancel the only subject of a few clauses.
-        self._mean = self._embed(self._sample).sum(axis=0) / (self._sample.size + 10)
+        # The latest clauses are left out of the mean, or it could cancel a dominant new complaint.
+        is_earlier = ~self._in_latest[self._sample]
+        self._mean = is_earlier @ self._embed(self._sample) / (is_earlier.sum() + 10)
 
     def _embed(self, rows: Ints) -> Floats:
         """Return a vector for each clause. Without an encoder, it marks the words."""
@@ -137,11 +160,9 @@ class _Search:
     def _holders(self) -> dict[str, list[int]]:
         """Return the clauses that hold each informative word, and each pair of such words."""
         holders: dict[str, list[int]] = {}
+        ignored = self._words.ignored
         for row, tokens in enumerate(self._words.tokens):
-            kept = [
-                token if is_word(token) and token not in self._words.ignored else ""
-                for token in tokens
-            ]
+            kept = [word if word not in ignored and is_word(word) else "" for word in tokens]
             pairs = (joined([*pair]) for pair in pairwise(kept) if all(pair))
             for term in {*words_in(kept), *pairs}:
                 holders.setdefault(term, []).append(row)
@@ -156,19 +177,19 @@ class _Search:
                 members.append(members[int(first)] + members[int(second)])
         return members
 
-    def _risen(self, members: list[list[int]], drawn: Bools) -> Iterator[tuple[float, list[int]]]:
+    def _risen(self, members: list[list[int]], sample: _Drawn) -> Iterator[tuple[float, list[int]]]:
         """Yield the q-value and the latest clauses of each of these groups that rose."""
-        review, size = self.clauses.review, len(self.clauses)
-        members = [rows for rows in members if len(rows) >= _FEWEST_REVIEWS]
-        owners = _incidence(review[:, None].tolist(), drawn.size)[:, drawn]
-        groups = (_incidence(members, size) @ owners > 0).astype(np.int32)
-        # If the latest reviews are longer, they hold a larger share of every complaint.
-        chance = max(self.is_latest[drawn].mean(), self.is_latest[review[drawn[review]]].mean())
-        q = 2 * corrected_p_values(groups, self.is_latest[drawn], chance)  # for the two kinds
+        members, (drawn, chance) = (
+            [rows for rows in members if len(rows) >= _FEWEST_REVIEWS],
+            sample,
+        )
+        owners = _incidence(self.clauses.review[:, None].tolist(), drawn.size)[:, drawn]
+        groups = (_incidence(members, len(self.clauses)) @ owners > 0).astype(np.int32)
+        q = _CAUTION * corrected_p_values(groups, self.is_latest[drawn], chance)
         latest, earlier = groups @ self.is_latest[drawn], groups @ ~self.is_latest[drawn]
         has_grown = latest * (1 - chance) >= _GROWTH * earlier * chance
         for group in np.flatnonzero((q < FINDING_Q) & has_grown):
-            yield float(q[group]), [row for row in members[group] if self.is_latest[review[row]]]
+            yield float(q[group]), [row for row in members[group] if self._in_latest[row]]
 
     def complaints(self) -> Iterator[tuple[Ints, float]]:
         """Yield each complaint's latest clauses, the most typical first, and its q-value."""
@@ -190,11 +211,7 @@ class _Search:
                     known[1][:] += centre
                 else:
                     complaints.append(({*rows[:_CLAUSES_OF_A_GROUP]}, centre, q))
-        free = [
-            row
-            for row in self._sample[self.is_latest[self.clauses.review[self._sample]]]
-            if row not in taken
-        ]
+        free = [row for row in self._sample if self._in_latest[row] and row not in taken]
         for members, centre, q in complaints:
             candidates = np.array([*sorted(members), *free])
             cosines = self._vectors(candidates) @ unit(centre)
@@ -210,8 +227,8 @@ class _Search:
 
     def entries(self, rows: Ints) -> list[str]:
         """Return a short list of terms that cover these clauses, and that rose themselves."""
-        is_latest, remaining = self.is_latest[self.clauses.review], set(rows.tolist())
-        odds, fewest = is_latest.sum() / max((~is_latest).sum(), 1), max(2, rows.size / 20)
+        is_latest, remaining, chance = self._in_latest, set(rows.tolist()), self.searched.chance
+        odds, fewest = chance / (1 - chance), max(2, rows.size / 20)
         novelty = {}  # the share of a term's latest uses that the earlier ones do not explain
         for term, held in sorted(self._holders.items()):
             if len(remaining.intersection(held)) >= fewest:

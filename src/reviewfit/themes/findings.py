@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from reviewfit.arrays import Floats
 from reviewfit.config.choices import Match
-from reviewfit.config.theme_lists import ThemeLists, is_praise
+from reviewfit.config.theme_lists import ThemeLists, is_praise, yaml_lines
 from reviewfit.corpus.accounting import Account
 from reviewfit.encoder.embedding import EncoderInfo
 from reviewfit.record import Record
@@ -107,6 +107,11 @@ class Emerging:
     q: float
     quotes: list[Quote]
 
+    @property
+    def yaml(self) -> str:
+        """Return the line that would make it a theme."""
+        return yaml_lines({self.name: self.words}).strip()
+
 
 @dataclass(frozen=True)
 class Breakdown:
@@ -179,11 +184,11 @@ class ThemeFindings(Record):
     rating: float  # the mean
     unhappy: int  # the reviews rated below the midpoint or, without ratings, those that complain
     uncovered: int  # those of them that complain of no theme
+    others: int  # the reviews with a complaint that belongs to no theme
     doubts: list[str] = field(default_factory=list)  # warnings that apply to all the findings
     notes: list[str] = field(default_factory=list)  # about the segments and periods
     themes: list[Theme] = field(default_factory=list)  # in the order of the lists
     segments: Breakdown | None = None
-    others: int = 0  # the reviews with a complaint that belongs to no theme
     controlled: bool = False  # whether costs and changes are adjusted for the segments
     periods: Breakdown | None = None
     emerging: list[Emerging] = field(default_factory=list)  # the largest rise first

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from reviewfit.arrays import Bools, Floats, Ints
 from reviewfit.report.page.theme_charts import MOST_RATINGS, segment_table, shown_segments
-from reviewfit.report.prose.headlines import COMPLAINT
+from reviewfit.report.prose.headlines import ALL, COMPLAINT
 from reviewfit.report.tagged_reviews import TaggedReviews
 from reviewfit.text.masking import mask_text
 from reviewfit.text.sentences import clauses_of
@@ -26,8 +26,7 @@ _THEME_WEIGHT = 30  # a theme gets this many times as many reviews as one of its
 
 def drill_down_json(tagged: TaggedReviews, most_bytes: int) -> str:
     findings, reviews, size = tagged.findings, tagged.reviews, tagged.reviews.rows.size
-    segments, segment = [line.name for line in shown_segments(findings)], np.full(size, -1)
-    segments.sort()
+    segments, segment = sorted(line.name for line in shown_segments(findings)), np.full(size, -1)
     if tagged.segments:
         numbers = {name: number for number, name in enumerate(segments)}
         segment = np.array([numbers.get(name, -1) for name in tagged.segments.names])
@@ -36,13 +35,9 @@ def drill_down_json(tagged: TaggedReviews, most_bytes: int) -> str:
     period = tagged.periods.number if tagged.periods else np.full(size, -1)
     ratings, rating = _rating_groups(reviews.y)
     cell = ((segment + 1) * (len(periods) + 1) + period + 1) * len(ratings) + rating
+    choices = {"tag": [*tagged.tags], "rating": ratings, "segment": segments, "period": periods}
     document: dict[str, object] = {
-        "choices": {
-            "tag": [*tagged.tags],
-            "rating": ratings,
-            "segment": segments,
-            "period": periods,
-        },
+        "choices": choices,
         "counts": [_cell_counts(cell[has_tag]) for has_tag in tagged.tags.values()],
         "by": tagged.segments and tagged.segments.column,
         "workbook": f"themes/{findings.dataset}.xlsx",
@@ -54,11 +49,11 @@ def drill_down_json(tagged: TaggedReviews, most_bytes: int) -> str:
     sizes = np.full(size, _BYTES_BESIDE_TEXT)
     if tagged.quoter.shows_text:
         batches = reviews.texts.only("text").take_batches(reviews.rows)
-        sizes += np.concatenate([pc.binary_length(batch["text"]) for batch in batches]).clip(
-            max=_LONGEST_SHOWN
-        )
+        lengths = np.concatenate([pc.binary_length(batch["text"]) for batch in batches])
+        sizes += np.minimum(lengths, _LONGEST_SHOWN)
+    # Choose by a lower bound of the sizes first, so that few reviews are masked in vain.
     order = order[np.cumsum(sizes[order]) <= room]
-    records = dict(_records(tagged, np.sort(order), cell))
+    records = dict(zip(np.sort(order), _records(tagged, np.sort(order), cell), strict=True))
     fits = np.cumsum([len(_encoded(records[review])) + 1 for review in order]) <= room
     latest_first = sorted(order[fits], key=lambda review: (-period[review], review))
     return _encoded(document | {"reviews": [records[review] for review in latest_first]}).decode()
@@ -76,10 +71,8 @@ def _rating_groups(y: Floats) -> tuple[list[str], Ints]:
     if values.size <= MOST_RATINGS:
         return [f"{value:g}" for value in values], number
     ranges = np.array_split(values, _RATING_RANGES)
-    starts = [values[0] for values in ranges]
-    return [f"{values[0]:g} to {values[-1]:g}" for values in ranges], np.searchsorted(
-        starts, y, "right"
-    ) - 1
+    number = np.searchsorted([group[0] for group in ranges], y, "right") - 1
+    return [f"{group[0]:g} to {group[-1]:g}" for group in ranges], number
 
 
 def _cell_counts(cells: Ints) -> list[int]:
@@ -102,21 +95,17 @@ def _priority(tagged: TaggedReviews, segments: list[str], segment: Ints, period:
 
     in_table = {row.name for row in segment_table(findings)}
     headlines = {line.name: line.selection.tag for line in shown_segments(findings)}
-    for number, (tag, has_tag) in enumerate(tagged.tags.items()):
+    for tag, has_tag in tagged.tags.items():
         include(has_tag, 0 * segment, _THEME_WEIGHT)
         include(has_tag, period)
-        is_cell = tag.startswith(COMPLAINT)
-        is_shown = [
-            not number or tag == headlines[s] or (is_cell and s in in_table) for s in segments
-        ]
+        with_cells = in_table if tag.startswith(COMPLAINT) else set()
+        is_shown = [tag in (ALL, headlines[name]) or name in with_cells for name in segments]
         include(has_tag & np.array([*is_shown, False])[segment], segment)
     return np.asarray(priority + tagged.reviews.lots / 1000)
 
 
-def _records(
-    tagged: TaggedReviews, reviews: Ints, cell: Ints
-) -> Iterator[tuple[int, list[object]]]:
-    """Yield each review's id, rating, date, cell, tags and text, with its number."""
+def _records(tagged: TaggedReviews, reviews: Ints, cell: Ints) -> Iterator[list[object]]:
+    """Yield each review's id, rating, date, cell, tags and text. A marked clause has its tags."""
     tags, clause_tags = list(tagged.tags), tagged.clause_tags(reviews)
     has_tags = np.transpose([has_tag[reviews] for has_tag in tagged.tags.values()])
     ids, dates = tagged.reviews.ids.take(reviews).to_pylist(), tagged.dates(reviews)
@@ -132,17 +121,7 @@ def _records(
         parts = [[new, *marks[old]] if n % 2 else new for n, (new, old) in enumerate(shown)]
         shown_id = mask_text(ids[at]) if "@" in str(ids[at]) else str(ids[at])
         date = f"{dates[at]:%Y-%m-%d}" if dates[at] else ""
-        yield (
-            review,
-            [
-                shown_id,
-                f"{tagged.reviews.y[review]:g}",
-                date,
-                int(cell[review]),
-                numbers,
-                parts,
-            ],
-        )
+        yield [shown_id, f"{tagged.reviews.y[review]:g}", date, int(cell[review]), numbers, parts]
 
 
 def _shortened(text: str, marks: dict[str, list[int]]) -> str:

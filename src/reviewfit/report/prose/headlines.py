@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reviewfit.config.theme_lists import PRAISE_SUFFIX, yaml_lines
+from reviewfit.config.theme_lists import PRAISE_SUFFIX
 from reviewfit.report.prose import themes as phrases
 from reviewfit.report.prose.themes import costliest_first, percent, quoted
-from reviewfit.themes.findings import FEWEST_REVIEWS, RUN, Quote, Theme, ThemeFindings
+from reviewfit.themes.findings import FEWEST_REVIEWS, RUN, Emerging, Quote, Theme, ThemeFindings
 
 # The names of the sets of reviews that a reader can list.
 ALL, UNCOVERED, OF_NO_THEME = "All reviews", "Unhappy, and in no theme", "Complaint of no theme"
@@ -158,28 +158,28 @@ def worse_lately(findings: ThemeFindings) -> list[Headline]:
         for theme in findings.themes
         if theme.trend.direction == "rising" and all(theme.name != rise.name for rise in steps)
     ]
-    periods = findings.periods.names if findings.periods else []
-    new = [
-        Headline(
-            name=rise.name,
-            figure=f"{percent(rise.share)} in {phrases.period_phrase(findings, rise.period)}",
-            selection=Selection(
-                NEW + rise.name, period=rise.period if rise.period.endswith(periods[-1]) else None
-            ),
-            sentence=f"Up from {percent(rise.earlier_share)} before. No theme covers it.",
-            size=rise.share - rise.earlier_share,
-            quotes=rise.quotes,
-            yaml=yaml_lines({rise.name: rise.words}).strip(),
-        )
-        for rise in findings.emerging
-    ]
+    new = [_new_complaint(findings, rise) for rise in findings.emerging]
     by_size = (sorted(rises, key=lambda rise: -rise.size) for rises in (new[1:] + steps, trends))
     return list(chain(new[:1], *by_size))
 
 
+def _new_complaint(findings: ThemeFindings, rise: Emerging) -> Headline:
+    # With both `date` and `since`, the new reviews are not one of the periods.
+    is_period = findings.periods and rise.period.endswith(findings.periods.names[-1])
+    return Headline(
+        name=rise.name,
+        figure=f"{percent(rise.share)} in {phrases.period_phrase(findings, rise.period)}",
+        selection=Selection(NEW + rise.name, period=rise.period if is_period else None),
+        sentence=f"Up from {percent(rise.earlier_share)} before. No theme covers it.",
+        size=rise.share - rise.earlier_share,
+        quotes=rise.quotes,
+        yaml=rise.yaml,
+    )
+
+
 def nothing_worse_sentences(findings: ThemeFindings) -> list[str]:
     if not (periods := findings.periods):
-        return ["No dates were given, so changes are unknown."]
+        return [f"There are no {'dates' if findings.themes else 'themes'}, so changes are unknown."]
     if len(periods.names) == 1 and periods.unit != RUN:
         return [f"All reviews are from one {periods.unit}, so changes are unknown."]
     if not periods.compared_with:

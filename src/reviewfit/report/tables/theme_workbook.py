@@ -1,7 +1,8 @@
 """themes/DATASET.xlsx: a summary of the themes, and the reviews with a column for each theme."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,16 +13,24 @@ from reviewfit.report.prose import themes as phrases
 from reviewfit.report.tables import workbook
 from reviewfit.report.tables.workbook import Cell
 from reviewfit.report.tagged_reviews import TaggedReviews
-from reviewfit.themes.divisions import Division
-from reviewfit.themes.findings import ThemeFindings
+from reviewfit.themes.findings import Quote, ThemeFindings
+
+
+class _Entry(NamedTuple):
+    """A row of the summary, which is also a column of the reviews."""
+
+    name: str
+    kind: str
+    tag: str
+    quotes: Sequence[Quote] = ()
+    costs: tuple[float, float] | None = None  # to a review, and to the average
 
 
 def save_theme_workbook(path: Path, tagged: TaggedReviews, findings: ThemeFindings) -> None:
     """`findings` have their quotes as they may be shown."""
     size, unit = min(findings.reviews, workbook.SHEET_ROWS - 1), phrases.cost_unit(findings)
-    header = ["theme", "kind", "reviews", "share", "lately", "example"]
-    if findings.is_rated:
-        header[4:4] = [f"rated lower by ({unit})", f"cost to the average ({unit})"]
+    costs = [f"rated lower by ({unit})", f"cost to the average ({unit})"] * findings.is_rated
+    header = ["theme", "kind", "reviews", "share", *costs, "lately", "example"]
     notes = [
         f"This covers {phrases.reviews_phrase(findings, findings.reviews, findings.rating)}.",
         *["".join(headlines.uncovered_sentence(findings))] * bool(findings.unhappy),
@@ -29,76 +38,54 @@ def save_theme_workbook(path: Path, tagged: TaggedReviews, findings: ThemeFindin
         *[f"That sheet has room for only the first {size:,} reviews."] * (size < findings.reviews),
         *[phrases.ASSOCIATION] * findings.is_rated,
     ]
-    columns = _review_columns(tagged, size)
+    entries = list(_entries(findings))
+    names, columns = zip(*_review_columns(tagged, entries, size), strict=True)
     with atomic(path) as scratch, scratch.open("wb") as file, workbook.Workbook(file) as book:
         formats = {3: "0.0%", 4: "0.00", 5: "0.000"}
-        book.add_sheet("Summary", header, _summary_rows(findings), formats, notes)
-        book.add_sheet(
-            "Reviews",
-            [name for name, _ in columns],
-            zip(*(cells for _, cells in columns), strict=True),
-            {},
-        )
+        book.add_sheet("Summary", header, _summary_rows(tagged, entries), formats, notes)
+        book.add_sheet("Reviews", names, zip(*columns, strict=True), {})
 
 
-def _summary_rows(findings: ThemeFindings) -> Iterator[list[Cell]]:
+def _entries(findings: ThemeFindings) -> Iterator[_Entry]:
+    for theme in phrases.costliest_first(findings).values():
+        costs = (-theme.stars.value, theme.cost) if theme.has_clear_cost else None
+        yield _Entry(theme.name, "complaint", headlines.COMPLAINT + theme.name, theme.quotes, costs)
+    for rise in findings.emerging:
+        yield _Entry(rise.name, "new complaint", headlines.NEW + rise.name, rise.quotes)
+    yield _Entry(OTHER, "complaint of no theme", headlines.OF_NO_THEME)
+    for theme in findings.themes:
+        if theme.is_praise:
+            yield _Entry(theme.name, "praise", headlines.PRAISE + theme.name, theme.quotes)
+
+
+def _summary_rows(tagged: TaggedReviews, entries: list[_Entry]) -> Iterator[list[Cell]]:
+    findings = tagged.findings
     rises = headlines.worse_lately(findings)
     lately = {rise.selection.tag: f"{rise.figure}. {rise.sentence}" for rise in rises}
-    no_costs: list[Cell] = [None, None] if findings.is_rated else []
-    praised = [theme for theme in findings.themes if theme.is_praise]
-    for theme in [*phrases.costliest_first(findings).values(), *praised]:
-        kind, count = (
-            ("praise", theme.praises) if theme.is_praise else ("complaint", theme.complaints)
-        )
-        costs = [phrases.in_cost_unit(findings, cost) for cost in (-theme.stars.value, theme.cost)]
-        row: list[Cell] = [theme.name, kind, count, count / findings.reviews]
-        row += costs if theme.has_clear_cost else no_costs
-        yield [
-            *row,
-            lately.get(headlines.COMPLAINT + theme.name),
-            next((q.text for q in theme.quotes), None),
-        ]
-    for rise in findings.emerging:
-        row = [rise.name, "new complaint", rise.reviews, rise.share, *no_costs]
-        yield [*row, lately[headlines.NEW + rise.name], next((q.text for q in rise.quotes), None)]
-    yield [
-        OTHER,
-        "complaint of no theme",
-        findings.others,
-        findings.others / findings.reviews,
-        *no_costs,
-        None,
-        None,
-    ]
+    for name, kind, tag, quotes, costs in entries:
+        count = int(tagged.tags[tag].sum())
+        row: list[Cell] = [name, kind, count, count / findings.reviews]
+        if findings.is_rated:
+            row += [phrases.in_cost_unit(findings, cost) for cost in costs] if costs else [None] * 2
+        yield [*row, lately.get(tag), quotes[0].text if quotes else None]
 
 
-def _review_columns(tagged: TaggedReviews, size: int) -> list[tuple[str, Iterable[Cell]]]:
-    def names(division: Division) -> Iterable[Cell]:
-        return (
-            division.names[number] if number >= 0 else None for number in division.number[:size]
-        )
-
-    rows, findings = np.arange(size), tagged.findings
-    columns: list[tuple[str, Iterable[Cell]]] = [("id", tagged.reviews.ids[:size].to_pylist())]
-    if findings.is_rated:
-        columns.append(("rating", tagged.reviews.y[:size].tolist()))
-    if tagged.periods:
-        columns += [("date", tagged.dates(rows))] * (tagged.periods.seconds is not None)
-        columns.append(("period", names(tagged.periods)))
-    if tagged.segments:
-        columns.append(("segment", names(tagged.segments)))
+def _review_columns(
+    tagged: TaggedReviews, entries: list[_Entry], size: int
+) -> Iterator[tuple[str, Iterable[Cell]]]:
+    rows = np.arange(size)
+    yield "id", tagged.reviews.ids[:size].to_pylist()
+    if tagged.findings.is_rated:
+        yield "rating", tagged.reviews.y[:size].tolist()
+    if tagged.periods and tagged.periods.seconds is not None:
+        yield "date", tagged.dates(rows)
+    for heading, division in ("period", tagged.periods), ("segment", tagged.segments):
+        if division:
+            yield heading, np.array([*division.names, None], object)[division.number[:size]]
     if tagged.quoter.shows_text:
-        columns.append(
-            ("text", (_fitting(tagged.quoter.pieces([text])[0]) for text in tagged.texts(rows)))
-        )
-    tags = [
-        (t.name, (headlines.PRAISE if t.is_praise else headlines.COMPLAINT) + t.name)
-        for t in findings.themes
-    ]
-    tags += [(f"{rise.name} (new)", headlines.NEW + rise.name) for rise in findings.emerging]
-    for name, tag in [*tags, (OTHER, headlines.OF_NO_THEME)]:
-        columns.append((name, (1 if has_tag else None for has_tag in tagged.tags[tag][:size])))
-    return columns
+        yield "text", (_fitting(tagged.quoter.pieces([text])[0]) for text in tagged.texts(rows))
+    for entry in entries:
+        yield entry.name, (1 if has_tag else None for has_tag in tagged.tags[entry.tag][:size])
 
 
 def _fitting(text: str) -> str:

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 
-from reviewfit.config.theme_lists import yaml_lines
 from reviewfit.report.prose.themes import cost_unit, costliest_first, in_cost_unit, percent
 from reviewfit.report.tables.formats import Row, Table, csv_text
 from reviewfit.themes.findings import PASSAGES, Breakdown, Quote, Texts, Theme, ThemeFindings
@@ -94,11 +93,8 @@ def _passages(quotes: list[Quote]) -> Row:
 
 def _emerging_rows(findings: ThemeFindings) -> Iterator[Row]:
     for rise in findings.emerging:
-        lists = {
-            "words": ", ".join(rise.words),
-            "yaml": yaml_lines({rise.name: rise.words}).strip(),
-        }
-        yield vars(rise) | {"theme": rise.name} | lists | _passages(rise.quotes)
+        texts = {"theme": rise.name, "words": ", ".join(rise.words), "yaml": rise.yaml}
+        yield vars(rise) | texts | _passages(rise.quotes)
 
 
 def _segment_rows(findings: ThemeFindings) -> Iterator[Row]:

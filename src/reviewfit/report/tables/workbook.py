@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import datetime, timedelta
 from itertools import chain, islice
 from typing import BinaryIO
 
@@ -17,12 +17,15 @@ Cell = str | int | float | datetime | None
 
 SHEET_ROWS, _SHEET_COLUMNS, CELL_CHARACTERS = 1_048_576, 16_384, 32_767  # Excel's limits
 _EXACT_BELOW = 10**15  # Excel rounds a larger number
+_EPOCH = datetime(1970, 1, 1)
 _ROWS_FOR_LAYOUT = 1000
 _NARROWEST, _WIDEST, _FILTER_BUTTON = 8, 70, 4  # in characters
 # Leading zeros, a plus sign or many digits suggest a code, which a number would change.
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,10})(?:\.([0-9]{1,14}))?")
 _ISO_DATE = re.compile(r"(?:19|20)\d\d-\d\d-\d\d(?:[T ][\d:.]+(?:Z|[-+][\d:]+)?)?")
-_OTHER_DATE = re.compile(r"(?:\w+\W{1,2}){2,3}\d{2,4}(?:\W+\d\d?:[\d:]+(?: ?[AP]M)?)?")
+_ANY_DATE = re.compile(
+    _ISO_DATE.pattern + r"|(?:\w+\W{1,2}){2,3}\d{2,4}(?:\W+\d\d?:[\d:]+(?: ?[AP]M)?)?"
+)
 _DATE_HEADING = re.compile("date|time|datum|fecha|created|posted|published", re.IGNORECASE)
 
 
@@ -67,9 +70,7 @@ class Workbook:
             for index, value in enumerate(row):
                 if isinstance(value, datetime):
                     sheet.write_datetime(number, index, value)
-                elif isinstance(value, float) or (
-                    isinstance(value, int) and abs(value) < _EXACT_BELOW
-                ):
+                elif isinstance(value, int | float) and not abs(value) >= _EXACT_BELOW:
                     sheet.write_number(number, index, value)
                 elif value and sheet.write_string(number, index, str(value)):  # it did not fit
                     raise UserError(
@@ -95,10 +96,7 @@ def _layout(cells: list[Cell]) -> tuple[int, str]:
 
 def as_dates(seconds: Iterable[float]) -> list[datetime | None]:
     """Convert seconds since 1970 to times in UTC, and NaN to None."""
-    return [
-        None if np.isnan(s) else datetime.fromtimestamp(s, UTC).replace(tzinfo=None)
-        for s in seconds
-    ]
+    return [None if np.isnan(offset) else _EPOCH + timedelta(seconds=offset) for offset in seconds]
 
 
 def write_workbook(schema: pa.Schema, batches: Iterable[pa.RecordBatch], file: BinaryIO) -> None:
@@ -139,14 +137,10 @@ def _converter(heading: str, texts: list[str]) -> tuple[Callable[[list[str]], Se
 
         if not any(isinstance(number(text), str) for text in texts):
             return lambda cells: list(map(number, cells)), "0." + "0" * fixed if fixed else ""
-    pattern = _OTHER_DATE if _DATE_HEADING.search(heading) else _ISO_DATE
+    pattern = _ANY_DATE if _DATE_HEADING.search(heading) else _ISO_DATE
 
     def dates(cells: list[str]) -> Sequence[Cell]:
-        known = [
-            text
-            for text in set(cells)
-            if text and (_ISO_DATE.fullmatch(text) or pattern.fullmatch(text))
-        ]
+        known = [text for text in set(cells) if text and pattern.fullmatch(text)]
         with suppress(UserError):  # dates such as 01/02/2024 may be ambiguous
             seconds = parse_dates(pa.array(known, pa.large_string()), style, heading)
             parsed = dict(zip(known, as_dates(seconds), strict=True))
@@ -154,7 +148,7 @@ def _converter(heading: str, texts: list[str]) -> tuple[Callable[[list[str]], Se
         return cells
 
     with suppress(UserError):
-        if texts and all(_ISO_DATE.fullmatch(text) or pattern.fullmatch(text) for text in texts):
+        if texts and all(map(pattern.fullmatch, texts)):
             style = date_style(texts, None)
             return dates, ""
     return lambda cells: cells, ""

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 
 from reviewfit.config.theme_lists import AUTO, draft_text, read_draft
 from reviewfit.corpus.pool import ReviewPool
@@ -53,9 +54,7 @@ def run_themes(job: Job[ThemesSpec]) -> None:
         periods = periods_of(columns, reviews.rows, spec.date, spec.period, labels.max_malformed)
     runs = None
     if spec.since:
-        seen = np.concatenate(
-            [column(table, "review") for table in job.load_all("since", read_table)]
-        )
+        seen = column(pa.concat_tables(job.load_all("since", read_table)), "review")
         runs = runs_of(reviews.fingerprints[reviews.rows], seen, spec.since)
     sample, judge = job.load("sample", ClauseSample.load), job.load("verdicts", Tagger.load)
     tagger = with_themes(judge, sample, spec.lists or job.load("draft", read_draft), spec.match)
