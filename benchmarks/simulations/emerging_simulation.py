@@ -61,6 +61,7 @@ BANK = "other/bank_apps.csv.gz", "Comment", "Rating", BANK_THEMES, BANK_COMPLAIN
 # Each has a corpus, its number of reviews, and how many of them are the latest.
 CASES = {
     "hotels-small": (HOTELS, 1200, 300),
+    "hotels-medium": (HOTELS, 3000, 500),
     "hotels-large": (HOTELS, 12_000, 2000),
     "bank-small": (BANK, 3000, 500),
     "bank-large": (BANK, 9000, 2000),

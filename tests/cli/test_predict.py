@@ -136,7 +136,7 @@ def keys_in(path):
 def test_apostrophes_are_counted_and_raw_leaves_them_out(written, capsys):
     guarded = keys_in(written("s.csv"))
     assert [key for key in guarded if key not in AWKWARD] == ["'=1+1", "'-k3Y", "''=x"]
-    assert "formulas: 3. To join on them, leave it out with `--raw`" in capsys.readouterr().err
+    assert "formulas (3). To keep them unchanged, use `--raw`" in capsys.readouterr().err
     assert keys_in(written("s.csv", "--raw")) == AWKWARD
     assert "apostrophe" not in capsys.readouterr().err
 

@@ -6,11 +6,10 @@ from unittest import mock
 
 import pandas as pd
 import pytest
-from browser import chromium, needs_browser
 from planted_reviews import BAD_HOTEL, BAD_THEME, SUBJECTS, planted, with_new_complaint
 from studies import compute
 
-pytestmark = [needs_browser, pytest.mark.usefixtures("no_figures")]
+pytestmark = pytest.mark.usefixtures("no_figures")
 
 PHONE = {"viewport": {"width": 390, "height": 844}}
 # Selects each number on the page in turn, and returns its text and what the list then shows.
@@ -42,12 +41,6 @@ def report(frame, folder, **top):
 @pytest.fixture(scope="module")
 def folder(frame, tmp_path_factory):
     return report(frame, tmp_path_factory.mktemp("drill"))
-
-
-@pytest.fixture(scope="module")
-def open_report():
-    with chromium() as opener:
-        yield opener
 
 
 @pytest.fixture(scope="module")
@@ -199,3 +192,16 @@ def test_quotes_none_keeps_the_counts_and_drops_the_text(open_report, frame, beh
     page = open_report(report(frame, tmp_path, quotes="none"))
     assert not re.search("was (awful|lovely)|We saw", (tmp_path / "report.html").read_text())
     assert_every_number_is_a_count_of_the_tags(page, behind)
+
+
+def test_two_classes_are_shown_as_words_and_not_as_stars(open_report, frame, tmp_path):
+    classes = frame.rating.gt(3).map({True: "positive", False: "negative"})
+    page = open_report(report(frame.assign(rating=classes), tmp_path))
+    assert f"{(classes == 'positive').mean():.0%} positive" in page.locator(".lead").inner_text()
+    assert "stars" not in page.locator("#findings").inner_text()
+    page.locator(".lead button").click()
+    page.get_by_label("Rating").select_option(label="negative")
+    assert listed_ids(page) == set(frame.index[classes == "negative"])
+    assert page.locator("#reviews li").first.inner_text().startswith("Rated negative")
+    sheet = pd.read_excel(tmp_path / "themes/d.xlsx", "Reviews", engine="openpyxl")
+    assert sheet.rating.tolist() == classes.tolist()

@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from browser import chromium, needs_browser
 from studies import compute, write_reviews
 
 ATTACK = (
@@ -9,14 +8,6 @@ ATTACK = (
 )
 NAME = "a$_b$ & 5%"
 HOTEL, THEME, TITLE = (f"<i>`{name}`</i> {{{{ 7*7 }}}}" for name in ("hotel", "theme", "title"))
-
-pytestmark = needs_browser
-
-
-@pytest.fixture(scope="module")
-def open_report():
-    with chromium() as opener:
-        yield opener
 
 
 @pytest.fixture(scope="module")

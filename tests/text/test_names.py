@@ -28,6 +28,8 @@ def masked(text):
         "many thanks to <jessica> and the team",
         "Frau <Müller> war sehr unfreundlich, und das Frühstück ist kalt.",
         "Нам нагрубила <Ольга>.",
+        "<Nguyen Van Thanh> blocked my account.",
+        "Signed J. <Featherstonehaugh>, or <@harriet_quill99>",
     ],
 )
 def test_a_name_is_masked_whole(written):
@@ -39,6 +41,7 @@ def test_a_name_is_masked_whole(written):
     "text",
     [
         "Breakfast was cold. Staff was rude. Will never return. Don't go.",
+        "Disappointing Tivoli. London Bridge is near.",
         "Great Hotel With Lovely Views",
         "We went to London in May, and left on Sunday.",
         "The manager said that the porter was rude.",

@@ -79,7 +79,8 @@ def test_the_bad_segment_and_the_change_are_recovered_and_told(frame, findings):
     inside, outside = frame.groupby(frame.hotel != BAD_HOTEL)[BAD_THEME].mean()
     assert (first.name, len(others)) == (BAD_HOTEL, 7) and not any(line.size for line in others)
     assert first.sentence == (
-        f"They complain of “{BAD_THEME}” more than the others: {inside:.0%} against {outside:.0%}."
+        f"People complain of “{BAD_THEME}” more here than elsewhere: {inside:.0%} against "
+        f"{outside:.0%}."
     )
     assert f"{frame.rating[frame.hotel == BAD_HOTEL].mean():.1f} out of 5" in first.figure
     assert [t.name for t in findings.themes if t.adjusted_trend.direction] == [CHANGED_THEME]
@@ -89,7 +90,7 @@ def test_reviews_that_only_grow_shorter_get_both_verdicts():
     findings = analysed(planted(0, effects=False))
     assert (findings.periods["share"][0] > 1.3 * findings.periods["share"][-1]).all()
     assert "falling" in [theme.trend.direction for theme in findings.themes]
-    assert "No complaint rose clearly in 2024." in said(findings)
+    assert "No complaint rose clearly in 2024 (" in said(findings)
     assert "no clear trend" in [
         panel.adjusted[0] for panel in trend_panels(findings) if panel.adjusted
     ]

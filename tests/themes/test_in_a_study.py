@@ -108,7 +108,7 @@ def test_segments_and_periods_have_their_shares_and_verdicts(frame, folder):
     quarters = pd.to_datetime(frame.date).dt.to_period("Q").dt.strftime("%Y-Q%q")
     assert dict(zip(periods.period, periods.reviews, strict=True)) == dict(quarters.value_counts())
     closing = " ".join((folder / "results/summary.txt").read_text().split())
-    assert "leave out reviews with no readable `date`: 3." in closing
+    assert "without a readable `date` (3) are in no period." in closing
     assert "is an association" in closing
     assert "the rougher method" in closing and "hub could not be reached" in closing
 

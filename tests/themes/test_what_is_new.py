@@ -134,7 +134,7 @@ def test_an_unusable_earlier_run_is_refused_with_its_cause(frame, earlier, tmp_p
             "had none of these reviews",
         ),
         (frame, tmp_path / "absent", "does not exist"),
-        (frame, tmp_path, "not the output of a run with themes"),
+        (frame, tmp_path, "not the output folder of a run with themes"),
         (frame, tmp_path / "june", "this run would overwrite"),
     ):
         with pytest.raises(UserError, match=cause):

@@ -92,8 +92,8 @@ def main(arguments: argparse.Namespace) -> None:
     remarks = [*rows.remarks(), *([themes.remark] if themes else [])]
     if escaped:
         remarks.append(
-            f"Cells that gained an apostrophe, so that no spreadsheet runs them as formulas: "
-            f"{escaped:,}. To join on them, leave it out with `--raw`, or write .xlsx or .parquet."
+            f"An apostrophe was added to the cells that look like formulas ({escaped:,}). To keep "
+            "them unchanged, use `--raw`, or write .xlsx or .parquet."
         )
     if target and target.suffix.lower() not in ("", ".csv", ".txt", *BINARY_WRITERS):
         remarks.append(f"{target} holds plain CSV. The other formats are .xlsx and .parquet.")

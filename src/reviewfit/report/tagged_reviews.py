@@ -73,6 +73,12 @@ class TaggedReviews:
         for batch in self.reviews.texts.only("text").take_batches(self.reviews.rows[reviews]):
             yield from (plain(text, self.reviews.tokenizer) for text in batch["text"].to_pylist())
 
+    def rating(self, value: float) -> str | float:
+        """Return a label as it is shown. The number of a class could be taken for stars."""
+        if not self.findings.has_two_classes:
+            return value
+        return "positive" if 2 * value > sum(self.findings.account.scale) else "negative"
+
     def dates(self, reviews: Ints) -> list[datetime | None]:
         seconds = self.periods.seconds if self.periods else None
         return as_dates(np.full(reviews.size, np.nan) if seconds is None else seconds[reviews])

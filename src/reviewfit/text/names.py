@@ -7,6 +7,7 @@ languages, and by how the dataset's other reviews use the same word.
 import functools
 import importlib
 import pkgutil
+import re
 import tomllib
 from collections import Counter
 from collections.abc import Sequence
@@ -32,10 +33,15 @@ _LISTS = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="u
 _ANY = {
     key: rf"\b(?i:{'|'.join(text.split())})\b".replace("_", " ") for key, text in _LISTS.items()
 }
-_WORD = regex.compile(r"(?:\p{Lu}['’](?=\p{Lu}))?\p{L}[\p{L}\p{M}]+(?:-\p{Lu}\p{Ll}+)*(?!['’]t)\b")
+_WORD = regex.compile(
+    r"(?<!\w)@\p{L}\w{2,}|(?:\p{Lu}['’](?=\p{Lu}))?\p{L}[\p{L}\p{M}]+(?:-\p{Lu}\p{Ll}+)*(?!['’]t)\b"
+)
+_CAPITALISED_WORD = regex.compile(rf"(?=[@\p{{Lu}}])(?<!\p{{L}})(?:{_WORD.pattern})")
 # Each of these is matched at the start of a word.
 _after_title = regex.compile(rf"(?<={_ANY['titles']}\.? (?:\p{{Lu}}\.? )?)").match
-_after_cue = regex.compile(rf"(?<=(?:{_ANY['roles']}|{_ANY['before']})[,:]? \(?)").match
+_after_cue = regex.compile(
+    rf"(?<=(?:{_ANY['roles']}|{_ANY['before']})[,:]? \(?| \p{{Lu}}\. )"
+).match
 _before_cue = regex.compile(rf"\S+ (?:{_ANY['after']}|\(?(?:the|our|my) {_ANY['roles']})").match
 _is_thing = regex.compile(rf"(?<={_ANY['not_before']} )").match
 _may_be_thing = regex.compile(rf"(?<={_ANY['seldom_before']} )").match
@@ -43,14 +49,15 @@ _is_inside_sentence = regex.compile(r"(?<=[\p{Ll},] \(?)").match
 _is_in_heading = regex.compile(r"(?<=[^.!?] \p{Lu}\p{Ll}+ )|\S+ (\p{Lu}\p{Ll}+)").match
 _is_listed = regex.compile(f"{_ANY['ordinary']}|{_ANY['roles']}s?|{_ANY['titles']}").fullmatch
 _is_german = regex.compile(r"\b(?:und|ich|nicht|ist|sehr|mit|für)\b").search
-_is_gap_in_name = regex.compile(r" (?:\p{Lu}\.? |(?:van|von|de|der|da|di|al) ){0,2}").fullmatch
+_is_gap_in_name = regex.compile(r" (?:\p{Lu}\.? |(?i:van|von|de|der|da|di|al) ){0,2}").fullmatch
 
 
 class _Lexicon(NamedTuple):
     first_names: set[str]
     surnames: set[str]
     stop_words: set[str]
-    common: set[str]  # English words, countries and their capitals
+    common: set[str]  # English words, and the places
+    places: set[str]  # countries and their capitals
 
 
 @functools.cache
@@ -67,6 +74,7 @@ def _lexicon() -> _Lexicon:
         (name for locale in locales for name in locale.last_names),
         set[str]().union(*STOP_LISTS.values()),
         set(English.word_list).union(*English.parts_of_speech.values(), places),
+        places,
     )
     return _Lexicon(*({word.casefold() for word in group} for group in groups))
 
@@ -142,8 +150,9 @@ class NameMask:
     def _spans(self, text: str) -> list[tuple[int, int]]:
         spans: list[tuple[int, int]] = []
         is_german = bool(_is_german(text))
-        for match in _WORD.finditer(text):
-            if (spelling := match[0]).islower() and spelling not in self.people:
+        has_lower_case_name = not self.people.isdisjoint(re.findall(r"\w+", text))
+        for match in (_WORD if has_lower_case_name else _CAPITALISED_WORD).finditer(text):
+            if (spelling := match[0])[0].islower() and spelling not in self.people:
                 continue
             start, stop = match.span()
             if spans and _is_gap_in_name(text, spans[-1][1], start) and self._is_surname(spelling):
@@ -159,7 +168,7 @@ class NameMask:
 
     def _is_name(self, spelling: str, text: str, start: int, is_german: bool) -> bool:
         word, lexicon = spelling.casefold(), _lexicon()
-        if word in self.people:
+        if word in self.people or spelling.startswith("@"):
             return True
         if not _is_capitalised(spelling) or word in lexicon.stop_words:
             return False
@@ -169,13 +178,15 @@ class NameMask:
             return False
         is_first_name, heading = word in lexicon.first_names, _is_in_heading(text, start)
         following = heading[1].casefold() if heading and heading[1] else ""
-        has_surname = following and following not in self.ordinary and following not in self.things
+        is_unknown = following and following not in self.ordinary and following not in self.things
+        has_surname = is_unknown and word not in lexicon.places
         if word in self.ordinary or word in self.things or _is_listed(word):
             return is_first_name and bool(has_surname or _is_cued(text, start))
         # A capital says nothing about a German noun, or about a brand such as "PayPal".
         if is_first_name or is_german or not (spelling.istitle() or _is_cued(text, start)):
             return is_first_name
         is_marked = has_surname or (_is_inside_sentence(text, start) and not heading)
+        is_marked = is_marked or (word in lexicon.surnames and following in lexicon.first_names)
         return _is_cued(text, start) or bool(is_marked and not _may_be_thing(text, start))
 
 

@@ -63,7 +63,7 @@ def segments_of(shards: Sequence[RowShard], rows: Ints, by: str) -> Division:
     while pc.any(pc.equal(values, empty)).as_py():  # a real segment keeps its name
         empty += " (empty)"
     names, number = sorted_distinct(pc.fill_null(values, empty).combine_chunks())
-    note = f"Reviews with an empty `{by}` form the segment {empty}: {values.null_count:,}."
+    note = f"Reviews without a `{by}` ({values.null_count:,}) are listed as {empty}."
     notes = [note] if values.null_count else []
     return Division(by, names.to_pylist(), np.arange(len(names)), number, notes)
 
@@ -97,7 +97,7 @@ def periods_of(
     notes = [note for file in files for note in file.plan.dates.notes]
     if not dated.all():
         notes.append(
-            f"The periods leave out reviews with no readable `{date}`: {(~dated).sum():,}{such_as}."
+            f"Reviews without a readable `{date}` ({(~dated).sum():,}{such_as}) are in no period."
         )
     names = [_period_name(int(step) * _MONTHS[unit], unit) for step in steps]
     notes = list(dict.fromkeys(notes))
@@ -134,7 +134,7 @@ def runs_of(fingerprints: Hashes, earlier: Hashes, folder: str) -> Division:
     if is_new.all():
         raise UserError(
             f"The run in {folder}, which `since` names, had none of these reviews. Give the "
-            "earlier reviews together with the new ones, as in `reviewfit run old.csv new.csv`."
+            "earlier reviews together with the new ones, as in `reviewfit run new.csv old.csv`."
         )
     names = ["earlier", "new"][: 1 + is_new.any()]
     return Division("since", names, np.arange(len(names)), is_new.astype(np.int64), [], RUN)

@@ -12,9 +12,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from scipy.cluster.hierarchy import linkage
 from scipy.sparse import csr_array
-from scipy.spatial.distance import squareform
 from scipy.special import bdtrc
 
 from reviewfit.arrays import Bools, Floats, Ints
@@ -29,14 +27,14 @@ from reviewfit.themes.tagger import Tagger
 from reviewfit.themes.tally import Tally
 from reviewfit.themes.vocabulary import ThemeWords, is_word, joined, words_in
 
-# The most clauses whose terms are tested, and the most that are clustered. A third may be latest.
-_SEARCHED, _CLUSTERED = 60_000, 4000
+# The most clauses whose terms are tested, and the most that are clustered.
+_SEARCHED, _CLUSTERED = 60_000, 10_000
 _CLAUSES_OF_A_REVIEW, _CLAUSES_OF_A_GROUP, _MOST_GROUPS = 20, 60, 100
 _FEWEST_REVIEWS, _MOST_ENTRIES, _DRAWS = 4, 12, 500
 _LONGEST = 200  # clauses. A longer review counts as this long
 _CAUTION = 4  # multiplies q: by two for the two kinds of group, and by two against false alarms
 _GROWTH = 2  # a share must at least double
-_WIDEST = 0.85  # the largest mean cosine distance within a cluster
+_NEIGHBOURS, _SIZES = 30, (8, 11, 14, 18, 24, 32, 45, 64)  # of clusters, in clauses
 _COHERENT = 0.5  # a group has one subject if its clauses have this mean cosine to its centre
 _SAME = 0.22  # two groups are one complaint if their centres have a higher cosine
 _NEAR = 0.5  # a clause joins a complaint if it has a higher cosine to the centre
@@ -96,7 +94,7 @@ def _quotes(clauses: Clauses, y: Floats) -> list[Quote]:
 def _draw(sides: list[Ints], tally: Tally, most: int) -> _Drawn:
     """Take the first latest and earlier reviews, until they have `most` complaints of no theme."""
     counts = np.minimum(tally.negative_of_no_theme, _CLAUSES_OF_A_REVIEW)
-    latest = sides[0][np.cumsum(counts[sides[0]]) <= most // 3]
+    latest = sides[0][np.cumsum(counts[sides[0]]) <= max(most // 4, most - counts[sides[1]].sum())]
     earlier = sides[1][np.cumsum(counts[sides[1]]) <= most - counts[latest].sum()]
     both = np.r_[latest, earlier]
     # If the latest reviews are longer, they hold a larger share of every complaint.
@@ -111,12 +109,23 @@ def corrected_p_values(groups: csr_array, is_latest: Bools, chance: float) -> Fl
     `groups` is groups by reviews. They overlap, so a simulation finds the factor that corrects for
     their number: with random periods, the smallest p-value is under FINDING_Q that often.
     """
-    sizes = groups.sum(axis=1)[:, None]
+
+    def p_values(latest: Ints, sizes: Ints) -> Floats:
+        return np.where(latest >= _FEWEST_REVIEWS, bdtrc(latest - 1, sizes, chance), 1)
+
     draws = np.random.default_rng(0).random((groups.shape[1], _DRAWS), np.float32) < chance
-    latest = groups @ np.c_[is_latest, draws]
-    p = np.where(latest >= _FEWEST_REVIEWS, bdtrc(latest - 1, sizes, chance), 1)
-    factor = FINDING_Q / np.quantile(p[:, 1:].min(axis=0, initial=1), FINDING_Q)
-    return np.asarray(np.minimum(p[:, 0] * max(factor, 1), 1))
+    sizes, smallest, draws = groups.sum(axis=1), np.ones(_DRAWS), draws.astype(np.int32)
+    for size in np.unique(sizes):
+        smallest = np.minimum(smallest, p_values((groups[sizes == size] @ draws).max(axis=0), size))
+    factor = max(FINDING_Q / np.quantile(smallest, FINDING_Q), 1)
+    return np.asarray(np.minimum(p_values(groups @ is_latest, sizes) * factor, 1))
+
+
+def _nearest(queries: Floats, vectors: Floats, count: int) -> Ints:
+    """Return the indices of the vectors with the highest products with each query, in order."""
+    distances, count = -(queries @ vectors.T), min(count, len(vectors))
+    nearest = np.argpartition(distances, count - 1)[:, :count]
+    return np.take_along_axis(nearest, np.argsort(np.take_along_axis(distances, nearest, 1)), 1)
 
 
 def _incidence(members: list[list[int]], size: int) -> csr_array:
@@ -169,13 +178,18 @@ class _Search:
         return holders
 
     def _clusters(self) -> list[list[int]]:
-        """Return the clusters of every level of a tree, so that no one width has to suit all."""
-        vectors, members = self._vectors(self._sample), [[row] for row in self._sample.tolist()]
-        distances = squareform(np.maximum(1 - vectors @ vectors.T, 0), checks=False)
-        for first, second, distance, _ in linkage(distances, "average"):
-            if distance < _WIDEST:
-                members.append(members[int(first)] + members[int(second)])
-        return members
+        """Return overlapping clusters of several sizes, around the middle of each neighbourhood.
+
+        That middle is closer to the wordings of one complaint than they are to each other.
+        """
+        vectors = self._vectors(self._sample).astype(np.float32)
+        clusters: set[tuple[int, ...]] = set()
+        for block in np.array_split(vectors, 1 + len(vectors) // 500):
+            middles = vectors[_nearest(block, vectors, _NEIGHBOURS)].mean(axis=1)
+            nearest = self._sample[_nearest(middles, vectors, _SIZES[-1])]
+            for size in _SIZES:
+                clusters.update(map(tuple, np.sort(nearest[:, :size]).tolist()))
+        return list(map(list, sorted(clusters)))
 
     def _risen(self, members: list[list[int]], sample: _Drawn) -> Iterator[tuple[float, list[int]]]:
         """Yield the q-value and the latest clauses of each of these groups that rose."""

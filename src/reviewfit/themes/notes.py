@@ -43,8 +43,8 @@ def method_notes(tally: Tally) -> Iterator[str]:
     if tally.tagger.encoder:
         return
     yield (
-        "These themes were found without an encoder, which is the rougher method: a model of words "
-        "learned what a complaint is from the ratings, and only the listed words count."
+        "No encoder was used, so these themes come from the rougher method. It matches only their "
+        "keywords, and it misses many complaints, especially new ones."
     )
     if tally.tagger.hub_unreachable:
         yield (

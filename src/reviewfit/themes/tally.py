@@ -132,7 +132,7 @@ def _quotable(
     rank -= 16 * tags.entries[chosen][:, [t == theme for t, _ in entries_of(lists)]].any(axis=1)
     rank -= 12 * sign * np.sign(reviews.y[review] - sum(reviews.account.scale) / 2)
     for word in (name := list(lists)[theme].removesuffix(PRAISE_SUFFIX).split()):
-        rank -= 30 / len(name) * np.asarray(pc.match_substring(texts, word, ignore_case=True))
+        rank -= 24 / len(name) * np.asarray(pc.match_substring(texts, word, ignore_case=True))
     best, family = np.argsort(rank, kind="stable"), reviews.copies[review]
     for repeated in (family, np.asarray(texts.dictionary_encode().indices)):
         best = best[np.sort(np.unique(repeated[best], return_index=True)[1])]

@@ -33,7 +33,7 @@ def drill_down_json(tagged: TaggedReviews, most_bytes: int) -> str:
         segment = segment[tagged.segments.number]
     periods = tagged.periods.names if tagged.periods else []
     period = tagged.periods.number if tagged.periods else np.full(size, -1)
-    ratings, rating = _rating_groups(reviews.y)
+    ratings, rating = _rating_groups(tagged)
     cell = ((segment + 1) * (len(periods) + 1) + period + 1) * len(ratings) + rating
     choices = {"tag": [*tagged.tags], "rating": ratings, "segment": segments, "period": periods}
     document: dict[str, object] = {
@@ -65,14 +65,18 @@ def _encoded(value: object) -> bytes:
     return text.replace("<", "\\u003c").encode()
 
 
-def _rating_groups(y: Floats) -> tuple[list[str], Ints]:
+def _rating_groups(tagged: TaggedReviews) -> tuple[list[str], Ints]:
     """Return the choices of the filter for ratings, and each review's."""
-    values, number = np.unique(y, return_inverse=True)
+    values, number = np.unique(y := tagged.reviews.y, return_inverse=True)
     if values.size <= MOST_RATINGS:
-        return [f"{value:g}" for value in values], number
+        return [_rating_text(tagged, value) for value in values], number
     ranges = np.array_split(values, _RATING_RANGES)
     number = np.searchsorted([group[0] for group in ranges], y, "right") - 1
     return [f"{group[0]:g} to {group[-1]:g}" for group in ranges], number
+
+
+def _rating_text(tagged: TaggedReviews, value: float) -> str:
+    return str(tagged.rating(round(float(value), 4))).removesuffix(".0")
 
 
 def _cell_counts(cells: Ints) -> list[int]:
@@ -121,7 +125,8 @@ def _records(tagged: TaggedReviews, reviews: Ints, cell: Ints) -> Iterator[list[
         parts = [[new, *marks[old]] if n % 2 else new for n, (new, old) in enumerate(shown)]
         shown_id = mask_text(ids[at]) if "@" in str(ids[at]) else str(ids[at])
         date = f"{dates[at]:%Y-%m-%d}" if dates[at] else ""
-        yield [shown_id, f"{tagged.reviews.y[review]:g}", date, int(cell[review]), numbers, parts]
+        rating = _rating_text(tagged, tagged.reviews.y[review])
+        yield [shown_id, rating, date, int(cell[review]), numbers, parts]
 
 
 def _shortened(text: str, marks: dict[str, list[int]]) -> str:

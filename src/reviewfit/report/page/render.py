@@ -74,7 +74,7 @@ def render_page(
     names = {name for of_dataset in examples for name in of_dataset.names}
 
     def without_names(term: str) -> str:
-        return re.sub(r"[^\W_]+", lambda word: NAME if word[0] in names else word[0], term)
+        return re.sub(r"[^\W_]+(?:'t)?", lambda word: NAME if word[0] in names else word[0], term)
 
     environment.filters.update(prose=_mark_up, data_url=_data_url)
     environment.filters.update(with_spelling=_with_spelling, without_names=without_names)

@@ -35,6 +35,7 @@ class HeatCell:
     finding: str = ""  # a CSS class: `negative` for more complaints, and `positive` for fewer
     strength: float = 0.0  # the opacity of its colour
     detail: str = ""  # its tooltip
+    has_asterisk: bool = False
 
 
 @dataclass(frozen=True)
@@ -127,7 +128,7 @@ def _heat_rows(
 
     def cell(at: tuple[int, int], selection: Selection) -> HeatCell:
         selection = selection._replace(tag=COMPLAINT + themes[at[1]].name)
-        text = f"{100 * share[at]:.0f}{'*' * has_asterisk[at].item()}"
+        text = f"{100 * share[at]:.0f}"
         if math.isnan(q[at]):
             return HeatCell(text, selection)
         doublings = abs(math.log2(max(share[at], 1e-9) / max(baseline[at], 1e-9)))
@@ -136,7 +137,7 @@ def _heat_rows(
             _finding_class(q[at], share[at] - baseline[at]),
             min(0.15 + 0.25 * doublings, _MAX_OPACITY),
         )
-        return HeatCell(text, selection, finding, strength, _tooltip(comparison, q[at]))
+        return HeatCell(text, selection, finding, strength, comparison, bool(has_asterisk[at]))
 
     return [
         HeatRow(
@@ -176,7 +177,7 @@ def trend_panels(findings: ThemeFindings) -> list[TrendPanel]:
                     y=float(y[at]),
                     interval=(float(low[at]), float(high[at])),
                     finding=_finding_class(q[at, column], change[at, column]),
-                    detail=_tooltip(f"{periods.names[at]}: {percent(shares[at])}", q[at, column]),
+                    detail=f"{periods.names[at]}: {percent(shares[at])}",
                     selection=Selection(COMPLAINT + theme.name, period=periods.names[at]),
                     is_incomplete=bool(periods.cut_off) and at == shares.size - 1,
                 )
@@ -195,7 +196,3 @@ def trend_panels(findings: ThemeFindings) -> list[TrendPanel]:
 
 def _finding_class(q: float, excess: float) -> str:
     return ("negative" if excess > 0 else "positive") if q < FINDING_Q else ""
-
-
-def _tooltip(text: str, q: float) -> str:
-    return text if math.isnan(q) else f"{text}; q {q:.2g}"

@@ -225,7 +225,7 @@ def _imbalance_cautions(split: SplitReport) -> Iterator[str]:
     key, end = ("positive", f"{high:g}") if side == "negative" else ("negative", f"{low:g}")
     if _BALANCED_SHARE <= split.accounting.labels.get(end, 0) / kept <= 1 - _BALANCED_SHARE:
         advice += (
-            f" For a more even question, set {end} against all other ratings: `{option(key, end)}`."
+            f" To even out the classes, set {end} against all other ratings: `{option(key, end)}`."
         )
     yield (
         f"Only {count:,} of the {kept:,} reviews ({count / kept:.1%}) are {side}, so accuracy says "

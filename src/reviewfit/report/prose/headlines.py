@@ -77,8 +77,8 @@ def _cost_sentence(findings: ThemeFindings, theme: Theme) -> str:
     each, total = (phrases.cost_text(findings, cost) for cost in (theme.stars.value, theme.cost))
     unit = phrases.cost_unit(findings)
     if findings.has_two_classes:
-        return f"This complaint lowers the share of positive reviews by {total} {unit}."
-    return f"They rate {each} {unit} lower, which takes {total} {unit} off the average."
+        return f"Without it, the share of positive reviews might be {total} {unit} higher."
+    return f"These reviews rate {each} {unit} lower. That takes {total} {unit} off the average."
 
 
 def top_praise(findings: ThemeFindings) -> list[Headline]:
@@ -103,12 +103,15 @@ def top_praise(findings: ThemeFindings) -> list[Headline]:
 def uncovered_sentence(findings: ThemeFindings) -> tuple[str, str, str]:
     """Return the words before the number of unhappy reviews in no theme, it, and those after."""
     low, high = findings.account.scale
-    unhappy = "negative" if findings.has_two_classes else f"rated below {(low + high) / 2:g}"
-    whole = f"{findings.unhappy:,} unhappy reviews ({unhappy})"
-    if not findings.is_rated:
-        whole = f"{findings.unhappy:,} reviews with a complaint"
+    whole = f"unhappy reviews (rated below {(low + high) / 2:g})"
+    if findings.has_two_classes or not findings.is_rated:
+        whole = "negative reviews" if findings.is_rated else "reviews with a complaint"
     share = percent(findings.uncovered / max(findings.unhappy, 1))
-    return f"Of the {whole}, ", f"{findings.uncovered:,} ({share})", " fit none of the themes."
+    return (
+        f"Of the {findings.unhappy:,} {whole}, ",
+        f"{findings.uncovered:,} ({share})",
+        " fit none of the themes.",
+    )
 
 
 def changes(findings: ThemeFindings, verdict: str) -> Iterator[tuple[bool, Headline]]:
@@ -170,7 +173,8 @@ def _new_complaint(findings: ThemeFindings, rise: Emerging) -> Headline:
         name=rise.name,
         figure=f"{percent(rise.share)} in {phrases.period_phrase(findings, rise.period)}",
         selection=Selection(NEW + rise.name, period=rise.period if is_period else None),
-        sentence=f"Up from {percent(rise.earlier_share)} before. No theme covers it.",
+        sentence=f"A new complaint in {phrases.counted(rise.reviews)}, "
+        f"up from {percent(rise.earlier_share)} before.",
         size=rise.share - rise.earlier_share,
         quotes=rise.quotes,
         yaml=rise.yaml,
@@ -184,9 +188,10 @@ def nothing_worse_sentences(findings: ThemeFindings) -> list[str]:
         return [f"All reviews are from one {periods.unit}, so changes are unknown."]
     if not periods.compared_with:
         return [f"There are too few reviews to compare one {periods.unit} with another."]
-    latest = phrases.period_phrase(findings, list(periods.compared_with)[-1])
+    last = list(periods.compared_with)[-1]
+    latest, size = phrases.period_phrase(findings, last), periods.reviews[periods.names.index(last)]
     possible = [rise for is_latest, rise in changes(findings, "maybe_worse") if is_latest]
-    sentences = [f"No complaint rose clearly in {latest}."]
+    sentences = [f"No complaint rose clearly in {latest} ({phrases.counted(size)})."]
     for rise in possible[:1]:
         move = rise.sentence.removeprefix("Up ").removesuffix(".")
         sentences.append(
@@ -213,9 +218,9 @@ def segment_lines(findings: ThemeFindings) -> list[Headline]:
         sentence = "No complaint stands out."
         if stands_out[row, column]:
             selection = Selection(COMPLAINT + theme.name, name)
-            doubt = ", perhaps because they are longer" * (not size)
+            doubt = ", perhaps because they write more" * (not size)
             sentence = (
-                f"They complain of {quoted([theme.name])} more than the others{doubt}: "
+                f"People complain of {quoted([theme.name])} more here than elsewhere{doubt}: "
                 f"{percent(share[row, column])} against {percent(others[row, column])}."
             )
         elif sizes[row] < FEWEST_REVIEWS or (adjusted[row] == "").all():

@@ -12,8 +12,8 @@ from reviewfit.report.tables.notes import SYNTHETIC
 from reviewfit.themes.findings import FEWEST_THEMES, RUN, Theme, ThemeFindings
 
 ASSOCIATION = (
-    "Reviews with a complaint are compared with similar reviews without it. The difference is an "
-    "association, so fixing the problem may not raise the ratings by as much."
+    "The effects on the rating compare similar reviews with and without a complaint. Each is an "
+    "association, so fixing the problem may gain less."
 )
 _MAX_NAME_LENGTH = 60
 
@@ -45,7 +45,7 @@ def in_cost_unit(findings: ThemeFindings, difference: float) -> float:
 def cost_text(findings: ThemeFindings, difference: float) -> str:
     """Return the size of a difference, with enough decimals that it does not look like zero."""
     size = abs(in_cost_unit(findings, difference))
-    return f"{size:.{1 if size >= 1 else 2 if size >= 0.01 else 3}f}"
+    return f"{size:.{1 if size >= 0.995 else 2 if size >= 0.01 else 3}f}"
 
 
 def average_phrase(findings: ThemeFindings, rating: float) -> str:

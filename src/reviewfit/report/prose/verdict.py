@@ -163,7 +163,7 @@ def choice_sentence(comparisons: Sequence[Comparison], dataset: str) -> list[str
     tests.append(best.first.test[metric])
     rival_wins = [f"{name} {share:.0%}" for name, share in named]
     wins = join_words([f"this model wins {best_share:.0%}", *rival_wins])
-    sentences = [f"The choice is uncertain: it {basis}. In bootstrap draws from them {wins}."]
+    sentences = [f"The choice is uncertain: it {basis}. When they are resampled, {wins}."]
     low, high = format_metric(metric, min(tests)), format_metric(metric, max(tests))
     if low != high:
         sentences.append(f"These models' test {METRICS[metric]} runs from {low} to {high}.")

@@ -76,7 +76,7 @@ def _review_columns(
     rows = np.arange(size)
     yield "id", tagged.reviews.ids[:size].to_pylist()
     if tagged.findings.is_rated:
-        yield "rating", tagged.reviews.y[:size].tolist()
+        yield "rating", map(tagged.rating, tagged.reviews.y[:size].tolist())
     if tagged.periods and tagged.periods.seconds is not None:
         yield "date", tagged.dates(rows)
     for heading, division in ("period", tagged.periods), ("segment", tagged.segments):

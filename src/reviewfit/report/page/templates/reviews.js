@@ -47,13 +47,13 @@ function exactCount(tag, passes) {
 
 function update() {
   const [tag, passes] = [Number(field("tag").value), cellFilter()];
-  const query = field("search").value.trim().toLowerCase();
+  const query = field("search").value.trim().normalize("NFKC").replaceAll("’", "'").toLowerCase();
   const [total, whole] = [exactCount(tag, passes), exactCount(0, passes)];
   const held = data.reviews.filter((review) => review.tags.includes(tag) && passes(review.cell));
   matches = held.filter((review) => review.text.includes(query));
   const notes = [];
   if (query) notes.push(`Searched ${counted(held.length)}.`);
-  else if (tag && whole) notes.push(`That is ${((100 * total) / whole).toFixed(1)}% of ${counted(whole)}.`);
+  else if (tag && whole) notes.push(`That is ${((100 * total) / whole).toFixed(1)}% of all ${counted(whole)}.`);
   if (held.length < total) {
     notes.push(`To stay small, this page holds a sample: ${held.length.toLocaleString("en")} of these`);
     notes.push(`${counted(total)}. The rest are in the workbook ${data.workbook}.`);
@@ -124,7 +124,7 @@ function openReviews(section, [tag, segment, period]) {
   data = datasets.get(section);
   for (const [name, chosen] of Object.entries({ tag, rating: null, segment, period })) {
     const [select, choices] = [field(name), data.choices[name]];
-    const options = choices.map((choice, index) => new Option(choice, index));
+    const options = choices.map((choice, index) => new Option(choice.replace(/ \(praise\)$/, ""), index));
     let value = chosen === null ? "" : choices.indexOf(chosen);
     if (value === -1) {
       // Small periods were tested together, as in `2024-01–2024-03`.

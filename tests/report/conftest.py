@@ -1,6 +1,5 @@
 """Opening a report in Chromium, without a network."""
 
-import contextlib
 import shutil
 
 import pytest
@@ -9,10 +8,9 @@ from playwright.sync_api import sync_playwright
 BROWSER = next(
     filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
 )
-needs_browser = pytest.mark.skipif(not BROWSER, reason="needs Chromium")
 
 
-@contextlib.contextmanager
+@pytest.fixture(scope="module", name="open_report")
 def chromium():
     """Yield a function that opens a folder's report. A page's `problems` lists what went wrong."""
 
@@ -30,6 +28,8 @@ def chromium():
         page.goto((folder / "report.html").as_uri())
         return page
 
+    if not BROWSER:
+        pytest.skip("needs Chromium")
     with sync_playwright() as playwright:
         options = {"executable_path": BROWSER, "args": ["--disable-background-networking"]}
         browser = playwright.chromium.launch(**options)
