@@ -112,7 +112,9 @@ def test_a_jump_is_worse_even_if_it_makes_the_reviews_longer(frame):
     findings, row = two_years(frame, 400, 0, 80, " We saw " + "a door and " * 60)
     assert (row.verdict, row.change) == ("worse", pytest.approx(0.2)) and row.q < 1e-10
     assert row.adjusted_verdict != "worse"
-    assert "“lift”: 20% in 2024. Up from 0% in 2023. Among reviews of the same" in said(findings)
+    assert "“lift”: 20% in 2024. Up from 0% in 2023. Longer reviews may explain it." in said(
+        findings
+    )
 
 
 def test_a_share_that_doubles_is_never_called_unchanged(frame):

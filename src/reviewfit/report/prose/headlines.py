@@ -13,7 +13,15 @@ import numpy as np
 from reviewfit.config.theme_lists import PRAISE_SUFFIX
 from reviewfit.report.prose import themes as phrases
 from reviewfit.report.prose.themes import costliest_first, percent, quoted
-from reviewfit.themes.findings import FEWEST_REVIEWS, RUN, Emerging, Quote, Theme, ThemeFindings
+from reviewfit.themes.findings import (
+    FEWEST_REVIEWS,
+    RUN,
+    Emerging,
+    Quote,
+    Theme,
+    ThemeFindings,
+    Trend,
+)
 
 # The names of the sets of reviews that a reader can list.
 ALL, UNCOVERED, OF_NO_THEME = "All reviews", "Unhappy, and in no theme", "Complaint of no theme"
@@ -114,39 +122,39 @@ def uncovered_sentence(findings: ThemeFindings) -> tuple[str, str, str]:
     )
 
 
-def changes(findings: ThemeFindings, verdict: str) -> Iterator[tuple[bool, Headline]]:
-    """Yield the changes with this verdict, the latest first, and whether each is in the latest."""
-    if not ((periods := findings.periods) and periods.names):
+def _latest_rises(findings: ThemeFindings, verdict: str) -> Iterator[Headline]:
+    """Yield the themes that have this verdict in the last tested period, the largest rise first."""
+    if not ((periods := findings.periods) and periods.compared_with):
         return
-    plain, adjusted = periods.period_verdicts(), periods.period_verdicts("adjusted_")
-    share, change = periods["share"], periods["change"]
-    for age, (period, earlier) in enumerate(reversed(periods.compared_with.items())):
-        row, before = periods.names.index(period), periods.names.index(earlier)
-        for column in np.argsort(-np.abs(change[row]), kind="stable"):
-            if plain[row, column] == verdict:
-                ends = earlier, share[before, column], period, share[row, column]
-                holds = adjusted[row, column] == verdict or verdict.startswith("maybe")
-                yield age == 0, _change(findings, findings.themes[column], *ends, holds)
+    period, earlier = list(periods.compared_with.items())[-1]
+    row, share = periods.names.index(period), periods["share"]
+    before, adjusted = share[periods.names.index(earlier)], periods.period_verdicts("adjusted_")
+    columns = np.flatnonzero(periods.period_verdicts()[row] == verdict)
+    for column in sorted(columns, key=lambda column: before[column] - share[row, column]):
+        rise = Trend(0, earlier, before[column], period, share[row, column])
+        yield _rise(
+            findings,
+            findings.themes[column],
+            rise,
+            verdict != "worse" or adjusted[row, column] == "worse",
+        )
 
 
-def _change(
-    findings: ThemeFindings,
-    theme: Theme,
-    start: str,
-    first: float,
-    end: str,
-    last: float,
-    holds: bool,
-) -> Headline:
-    """`holds` is False if the change is not significant after adjusting."""
-    direction, earlier = "Up" if last > first else "Down", phrases.period_phrase(findings, start)
-    doubt = f" {phrases.adjustment(findings)}, the change is not clear." * (not holds)
+def _rise(findings: ThemeFindings, theme: Theme, rise: Trend, holds: bool) -> Headline:
+    """`holds` is False if the rise is not significant after adjusting."""
+    by = findings.segments.column if findings.segments and findings.controlled else None
+    doubt = (
+        ""
+        if holds
+        else f" Longer reviews{f', or the mix by `{by}`,' if by else ''} may explain it."
+    )
+    start, end = (phrases.period_phrase(findings, period) for period in (rise.start, rise.end))
     return Headline(
         name=theme.name,
-        figure=f"{percent(last)} in {phrases.period_phrase(findings, end)}",
-        selection=Selection(COMPLAINT + theme.name, period=end),
-        sentence=f"{direction} from {percent(first)} in {earlier}.{doubt}",
-        size=abs(last - first),
+        figure=f"{percent(rise.last)} in {end}",
+        selection=Selection(COMPLAINT + theme.name, period=rise.end),
+        sentence=f"Up from {percent(rise.first)} in {start}.{doubt}",
+        size=rise.change,
     )
 
 
@@ -155,9 +163,9 @@ def worse_lately(findings: ThemeFindings) -> list[Headline]:
 
     The largest new complaint comes first, because no chart or table of themes shows it.
     """
-    steps = [rise for is_latest, rise in changes(findings, "worse") if is_latest]
+    steps = list(_latest_rises(findings, "worse"))
     trends = [
-        _change(findings, theme, *theme.trend[1:], theme.adjusted_trend.direction == "rising")
+        _rise(findings, theme, theme.trend, theme.adjusted_trend.direction == "rising")
         for theme in findings.themes
         if theme.trend.direction == "rising" and all(theme.name != rise.name for rise in steps)
     ]
@@ -183,16 +191,16 @@ def _new_complaint(findings: ThemeFindings, rise: Emerging) -> Headline:
 
 def nothing_worse_sentences(findings: ThemeFindings) -> list[str]:
     if not (periods := findings.periods):
-        return [f"There are no {'dates' if findings.themes else 'themes'}, so changes are unknown."]
+        cause = "No dates were given" if findings.themes else "No themes were found"
+        return [f"{cause}, so changes are unknown."]
     if len(periods.names) == 1 and periods.unit != RUN:
         return [f"All reviews are from one {periods.unit}, so changes are unknown."]
     if not periods.compared_with:
         return [f"There are too few reviews to compare one {periods.unit} with another."]
     last = list(periods.compared_with)[-1]
     latest, size = phrases.period_phrase(findings, last), periods.reviews[periods.names.index(last)]
-    possible = [rise for is_latest, rise in changes(findings, "maybe_worse") if is_latest]
     sentences = [f"No complaint rose clearly in {latest} ({phrases.counted(size)})."]
-    for rise in possible[:1]:
+    if rise := next(_latest_rises(findings, "maybe_worse"), None):
         move = rise.sentence.removeprefix("Up ").removesuffix(".")
         sentences.append(
             f"{quoted([rise.name])} went {move} to {rise.figure}, but that could still be chance."
@@ -201,7 +209,7 @@ def nothing_worse_sentences(findings: ThemeFindings) -> list[str]:
 
 
 def segment_lines(findings: ThemeFindings) -> list[Headline]:
-    """Return a line for each segment. Those with the largest excess of complaints come first."""
+    """Return a line for each segment, ordered by its excess of complaints and then its rating."""
     if not ((segments := findings.segments) and segments.names):
         return []
     sizes, share = np.array(segments.reviews)[:, None], segments["share"]
@@ -215,7 +223,7 @@ def segment_lines(findings: ThemeFindings) -> list[Headline]:
         size = excess[row].max()
         column = int((excess if size else plain_excess)[row].argmax())
         theme, selection = findings.themes[column], Selection(segment=name)
-        sentence = "No complaint stands out."
+        sentence = "None of the themes stands out."
         if stands_out[row, column]:
             selection = Selection(COMPLAINT + theme.name, name)
             doubt = ", perhaps because they write more" * (not size)
@@ -227,7 +235,8 @@ def segment_lines(findings: ThemeFindings) -> list[Headline]:
             sentence = "There are too few reviews to compare."
         figure = phrases.reviews_phrase(findings, segments.reviews[row], segments.ratings[row])
         lines.append(Headline(name, figure, selection, sentence, float(size)))
-    order = sorted(range(len(lines)), key=lambda row: (-lines[row].size, -segments.reviews[row]))
+    is_small = sizes[:, 0] < FEWEST_REVIEWS
+    order = np.lexsort((-sizes[:, 0], np.array(segments.ratings), is_small, -excess.max(axis=1)))
     return [lines[row] for row in order]
 
 

@@ -13,7 +13,7 @@ from reviewfit.themes.findings import FEWEST_THEMES, RUN, Theme, ThemeFindings
 
 ASSOCIATION = (
     "The effects on the rating compare similar reviews with and without a complaint. Each is an "
-    "association, so fixing the problem may gain less."
+    "association, so fixing the problem may raise the rating by less."
 )
 _MAX_NAME_LENGTH = 60
 
