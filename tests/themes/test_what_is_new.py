@@ -1,6 +1,7 @@
 """New complaints, the periods in which they are sought, and `since`."""
 
 import shutil
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -41,6 +42,15 @@ def test_a_new_complaint_is_found_even_if_it_is_the_only_one_of_no_theme(frame):
     everything = SUBJECTS | {"rest": ["lobby", "garden", "terrace"]}
     (rise,) = emerging_finder(frame.text, frame.rating, everything)((frame.year == "2024").values)
     assert rise.words == ["lift"]
+
+
+def test_a_rise_of_a_cluster_is_not_reported_under_words_that_did_not_rise(frame):
+    find, latest = emerging_finder(frame.text, frame.rating, SUBJECTS), frame.year == "2024"
+    with mock.patch(
+        "reviewfit.themes.emerging._Search.entries",
+        return_value=["lift", "lobby", "garden", "terrace"],
+    ):
+        assert find(latest.to_numpy()) == []
 
 
 def test_p_values_are_binomial_and_corrected_for_the_groups_that_differ():

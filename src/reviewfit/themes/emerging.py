@@ -75,9 +75,13 @@ def find_emerging(
         complains = np.bincount(others.review[holds], minlength=block.size) > 0
         share, earlier = (float(complains[side].mean()) for side in (is_latest, is_earlier))
         counted, rows = complains & is_latest, rows[holds[is_used][rows]]
-        if rows.size and share >= _GROWTH * earlier and covered[counted].mean() < 0.5:
+        # The words must confirm the group's rise, because it is their count that is reported.
+        count, total = int(counted.sum()), complains[block >= 0].sum()
+        p = _p_values(np.array(count), total, is_latest[block >= 0].mean())
+        has_risen = _CAUTION * p < FINDING_Q and share >= _GROWTH * earlier
+        if rows.size and has_risen and covered[counted].mean() < 0.5:
             covered |= counted
-            name, count = search.name(rows, entries), int(counted.sum())
+            name = search.name(rows, entries)
             name += " (new)" * (name in tagger.header.lists)
             quotes = _quotes(clauses.take(rows), reviews.y)
             rises.setdefault(
@@ -103,22 +107,24 @@ def _draw(sides: list[Ints], tally: Tally, most: int) -> _Drawn:
     return _Drawn(np.bincount(both, minlength=counts.size) > 0, float(chance))
 
 
+def _p_values(latest: Ints, sizes: Ints, chance: float) -> Floats:
+    """Return the one-sided binomial test's p-values, or 1 if too few reviews are the latest."""
+    return np.where(latest >= _FEWEST_REVIEWS, bdtrc(latest - 1, sizes, chance), 1)
+
+
 def corrected_p_values(groups: csr_array, is_latest: Bools, chance: float) -> Floats:
     """Test whether each group has more than the share `chance` of its reviews in the latest period.
 
     `groups` is groups by reviews. They overlap, so a simulation finds the factor that corrects for
     their number: with random periods, the smallest p-value is under FINDING_Q that often.
     """
-
-    def p_values(latest: Ints, sizes: Ints) -> Floats:
-        return np.where(latest >= _FEWEST_REVIEWS, bdtrc(latest - 1, sizes, chance), 1)
-
     draws = np.random.default_rng(0).random((groups.shape[1], _DRAWS), np.float32) < chance
     sizes, smallest, draws = groups.sum(axis=1), np.ones(_DRAWS), draws.astype(np.int32)
     for size in np.unique(sizes):
-        smallest = np.minimum(smallest, p_values((groups[sizes == size] @ draws).max(axis=0), size))
+        most = (groups[sizes == size] @ draws).max(axis=0)
+        smallest = np.minimum(smallest, _p_values(most, size, chance))
     factor = max(FINDING_Q / np.quantile(smallest, FINDING_Q), 1)
-    return np.asarray(np.minimum(p_values(groups @ is_latest, sizes) * factor, 1))
+    return np.asarray(np.minimum(_p_values(groups @ is_latest, sizes, chance) * factor, 1))
 
 
 def _nearest(queries: Floats, vectors: Floats, count: int) -> Ints:
