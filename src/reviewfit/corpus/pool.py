@@ -49,11 +49,21 @@ class Reviews:
             order = np.lexsort((self.fold, self.supplied, self.time, self.group, content))
         else:
             order = np.argsort(content)
-        run_starts = np.flatnonzero(np.r_[True, np.diff(content[order]) != 0])
-        run_sizes = np.diff(np.r_[run_starts, order.size])
-        occurrence = np.empty(order.size, np.uint64)
-        occurrence[order] = np.arange(order.size) - np.repeat(run_starts, run_sizes)
-        return mix(content, occurrence)
+        return mix(content, ranks_within(content, order).view(np.uint64))
+
+
+def ranks_within(values: Ints | Hashes, order: Ints | None = None) -> Ints:
+    """Number the entries that have the same value, from 0.
+
+    `order` sorts the values, and so decides between equal ones. By default, the earlier is first.
+    """
+    if order is None:
+        order = np.argsort(values, kind="stable")
+    run_starts = np.flatnonzero(np.r_[True, np.diff(values[order]) != 0])
+    run_sizes = np.diff(np.r_[run_starts, order.size])
+    ranks = np.empty(order.size, np.int64)
+    ranks[order] = np.arange(order.size) - np.repeat(run_starts, run_sizes)
+    return ranks
 
 
 def mix(*values: Hashes | int) -> Hashes:

@@ -24,6 +24,7 @@ from reviewfit.themes.reviews import ThemeReviews
 from reviewfit.themes.tally import Tally
 
 _CONTEXT = 300  # characters
+_TAG_PREFIXES = {"complaint": headlines.COMPLAINT, "praise": headlines.PRAISE}
 
 
 @dataclass(frozen=True)
@@ -90,10 +91,11 @@ class TaggedReviews:
         by_review: dict[int, dict[str, list[str]]] = {review: {} for review in reviews.tolist()}
         owners = reviews[np.asarray(pc.index_in(table["id"], ids))]
         for review, row in zip(owners.tolist(), table.to_pylist(), strict=True):
-            tags = [f"{row['sentiment'].capitalize()}: {row['theme']}"]
+            tags = by_review[review].setdefault(row["clause"], [])
             if row["theme"] == OTHER:
-                tags = [headlines.OF_NO_THEME, headlines.UNCOVERED]
-            by_review[review].setdefault(row["clause"], []).extend(tags)
+                tags += [headlines.OF_NO_THEME, headlines.UNCOVERED]
+            elif row["sentiment"] in _TAG_PREFIXES:
+                tags.append(_TAG_PREFIXES[row["sentiment"]] + row["theme"])
         for tag, rows in self._new_clauses.items():
             for row in rows[np.isin(others.review[rows], reviews)]:
                 by_review[int(others.review[row])][others.texts[row].as_py()].append(tag)

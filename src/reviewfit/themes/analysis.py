@@ -91,7 +91,6 @@ def analyse_themes(
             complaints=int(complaints[:, number].sum()),
             mention_share=float(tally.mentions[:, number].mean()),
             praises=int(tally.praise[:, number].sum()),
-            praise_share=float(tally.praise[:, number].mean()),
             complaint_share=Interval(*overall_share(complaints[:, number], groupings)),
             stars=Interval(*stars[number].tolist()),
             stars_beyond_usual=Interval(*beyond_usual[number].tolist()),

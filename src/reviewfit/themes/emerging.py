@@ -16,16 +16,17 @@ from scipy.sparse import csr_array
 from scipy.special import bdtrc
 
 from reviewfit.arrays import Bools, Floats, Ints
+from reviewfit.corpus.pool import ranks_within
 from reviewfit.themes.anchors import embedded, topical_encoder, unit
 from reviewfit.themes.clauses import Clauses
 from reviewfit.themes.divisions import Division
 from reviewfit.themes.findings import FINDING_Q, PASSAGES, Emerging, Quote
 from reviewfit.themes.matching import find_entries
 from reviewfit.themes.naming import candidate_names
-from reviewfit.themes.reviews import ThemeReviews, ranks_within
+from reviewfit.themes.reviews import ThemeReviews
 from reviewfit.themes.tagger import Tagger
 from reviewfit.themes.tally import Tally
-from reviewfit.themes.vocabulary import ThemeWords, is_word, joined, words_in
+from reviewfit.themes.vocabulary import ThemeWords, indicator_matrix, is_word, joined, words_in
 
 # The most clauses whose terms are tested, and the most that are clustered.
 _SEARCHED, _CLUSTERED = 60_000, 10_000
@@ -96,7 +97,7 @@ def _quotes(clauses: Clauses, y: Floats) -> list[Quote]:
 
 
 def _draw(sides: list[Ints], tally: Tally, most: int) -> _Drawn:
-    """Take the first latest and earlier reviews, until they have `most` complaints of no theme."""
+    """Take reviews from the start of both `sides`, up to `most` complaints of no theme in all."""
     counts = np.minimum(tally.negative_of_no_theme, _CLAUSES_OF_A_REVIEW)
     latest = sides[0][np.cumsum(counts[sides[0]]) <= max(most // 4, most - counts[sides[1]].sum())]
     earlier = sides[1][np.cumsum(counts[sides[1]]) <= most - counts[latest].sum()]
@@ -115,8 +116,9 @@ def _p_values(latest: Ints, sizes: Ints, chance: float) -> Floats:
 def corrected_p_values(groups: csr_array, is_latest: Bools, chance: float) -> Floats:
     """Test whether each group has more than the share `chance` of its reviews in the latest period.
 
-    `groups` is groups by reviews. They overlap, so a simulation finds the factor that corrects for
-    their number: with random periods, the smallest p-value is under FINDING_Q that often.
+    `groups` has a row for each group and a column for each review. The groups overlap, so a
+    simulation finds the correction for their number. It is chosen so that, with random periods,
+    the chance of any finding is FINDING_Q.
     """
     draws = np.random.default_rng(0).random((groups.shape[1], _DRAWS), np.float32) < chance
     sizes, smallest, draws = groups.sum(axis=1), np.ones(_DRAWS), draws.astype(np.int32)
@@ -132,12 +134,6 @@ def _nearest(queries: Floats, vectors: Floats, count: int) -> Ints:
     distances, count = -(queries @ vectors.T), min(count, len(vectors))
     nearest = np.argpartition(distances, count - 1)[:, :count]
     return np.take_along_axis(nearest, np.argsort(np.take_along_axis(distances, nearest, 1)), 1)
-
-
-def _incidence(members: list[list[int]], size: int) -> csr_array:
-    """Return a matrix with a row for each list, and 1 in the columns that it names."""
-    offsets, columns = np.cumsum([0, *map(len, members)]), [row for rows in members for row in rows]
-    return csr_array((np.ones(len(columns), np.int32), columns, offsets), (len(members), size))
 
 
 @dataclass
@@ -199,12 +195,10 @@ class _Search:
 
     def _risen(self, members: list[list[int]], sample: _Drawn) -> Iterator[tuple[float, list[int]]]:
         """Yield the q-value and the latest clauses of each of these groups that rose."""
-        members, (drawn, chance) = (
-            [rows for rows in members if len(rows) >= _FEWEST_REVIEWS],
-            sample,
-        )
-        owners = _incidence(self.clauses.review[:, None].tolist(), drawn.size)[:, drawn]
-        groups = (_incidence(members, len(self.clauses)) @ owners > 0).astype(np.int32)
+        drawn, chance = sample
+        members = [rows for rows in members if len(rows) >= _FEWEST_REVIEWS]
+        owners = indicator_matrix(self.clauses.review[:, None].tolist(), drawn.size)[:, drawn]
+        groups = (indicator_matrix(members, len(self.clauses)) @ owners > 0).astype(np.int32)
         q = _CAUTION * corrected_p_values(groups, self.is_latest[drawn], chance)
         latest, earlier = groups @ self.is_latest[drawn], groups @ ~self.is_latest[drawn]
         has_grown = latest * (1 - chance) >= _GROWTH * earlier * chance

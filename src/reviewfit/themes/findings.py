@@ -61,8 +61,7 @@ class Theme:
     words: list[str]
     complaints: int  # the number of reviews that complain
     mention_share: float
-    praises: int
-    praise_share: float
+    praises: int  # the number of reviews that praise
     complaint_share: Interval
     stars: Interval
     stars_beyond_usual: Interval
@@ -75,10 +74,6 @@ class Theme:
     @property
     def is_praise(self) -> bool:
         return is_praise(self.name)
-
-    @property
-    def has_cost(self) -> bool:
-        return not math.isnan(self.stars.value)
 
     @property
     def has_clear_cost(self) -> bool:
@@ -200,6 +195,11 @@ class ThemeFindings(Record):
     @property
     def is_rated(self) -> bool:
         return self.account.kind != "unrated"
+
+    @property
+    def adjusted_for(self) -> str | None:
+        """Return the column of segments, if costs and changes are adjusted for it."""
+        return self.segments.column if self.segments and self.controlled else None
 
     @property
     def has_two_classes(self) -> bool:

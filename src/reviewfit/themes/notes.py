@@ -69,7 +69,7 @@ def segment_notes(segments: Division, listed: Breakdown) -> Iterator[str]:
 
 
 def period_notes(periods: Breakdown) -> Iterator[str]:
-    unit, is_tested = periods.unit, sum(size >= FEWEST_REVIEWS for size in periods.reviews) > 1
+    unit, is_tested = periods.unit, bool(periods.compared_with)
     if unit == RUN and not is_tested:
         yield (
             f"Comparing two runs takes {FEWEST_REVIEWS} earlier reviews and as many new ones. "

@@ -112,9 +112,9 @@ def _theme_shares(
     high = change + np.hypot(later_above, earlier_below)
     later, earlier = _sides(level, exposure, period, counts, reviews)
     p = proportions.p_values(later, earlier, [effect.times(step_inflation) for effect in effects])
-    # A few complaints cannot determine the factors, so they must also differ without them.
-    sides = (Side(counts[span], reviews[span], reviews[span]) for span in np.s_[1:, :-1])
-    plain_p = proportions.p_values(next(sides), next(sides), effects)
+    # A few complaints cannot determine the factors, so the plain shares must differ as well.
+    later, earlier = (side._replace(risk=side.reviews) for side in (later, earlier))
+    plain_p = proportions.p_values(later, earlier, effects)
     p = np.where(counts[1:] + counts[:-1] < _FEWEST_TO_ADJUST, np.maximum(p, plain_p), p)
 
     shown = (below + above < _WIDEST_INTERVAL) & (period_exposure > 0)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -12,7 +13,7 @@ from reviewfit.config.specs import LabelSpec
 from reviewfit.corpus.accounting import Account
 from reviewfit.corpus.labels import resolve_labels
 from reviewfit.corpus.partition import review_ids, reviews_of
-from reviewfit.corpus.pool import ReviewPool, mix
+from reviewfit.corpus.pool import ReviewPool, mix, ranks_within
 from reviewfit.io.plan import RowShard
 from reviewfit.store import Batches
 from reviewfit.text.tokens import TokenShard
@@ -66,15 +67,7 @@ class ThemeReviews:
         low, high = self.account.scale
         return (2 * self.y - low - high) / (high - low)
 
-    @property
+    @cached_property
     def lots(self) -> Floats:
         """Return a random number from 0 to 1 for each review. It depends only on the text."""
         return np.asarray(mix(self.fingerprints[self.rows]) / 2.0**64)
-
-
-def ranks_within(groups: Ints | Hashes) -> Ints:
-    """Return, for each entry, how many earlier entries have the same value."""
-    order = np.argsort(groups, kind="stable")
-    ranks = np.empty(groups.size, np.int64)
-    ranks[order] = np.arange(groups.size) - np.searchsorted(groups[order], groups[order])
-    return ranks

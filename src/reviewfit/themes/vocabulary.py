@@ -45,6 +45,12 @@ def words_in(tokens: list[str]) -> list[str]:
     return [token for token in tokens if len(token) > 1] + pairs
 
 
+def indicator_matrix(rows: list[list[int]], width: int) -> csr_array:
+    """Return a matrix with a row for each list, and 1 in the columns that the list names."""
+    columns, offsets = np.fromiter(chain(*rows), int), np.cumsum([0, *map(len, rows)])
+    return csr_array((np.ones(columns.size), columns, offsets), (len(rows), width))
+
+
 @dataclass(frozen=True)
 class ThemeWords:
     """The recurring words, without filler words, verdicts, names and the reviewed item's words."""
@@ -91,8 +97,7 @@ class ThemeWords:
         """Return a matrix of texts by words, with 1 where the text has the word."""
         index = {word: number for number, word in enumerate(self.words)}
         rows = [sorted({index[w] for w in words_in(text) if w in index}) for text in tokens]
-        columns, offsets = np.fromiter(chain(*rows), int), np.cumsum([0, *map(len, rows)])
-        return csr_array((np.ones(columns.size), columns, offsets), (len(rows), len(index)))
+        return indicator_matrix(rows, len(index))
 
     def informative(self, tokens: list[str]) -> str:
         """Return the informative tokens as a phrase. A common word stays only if no other does."""

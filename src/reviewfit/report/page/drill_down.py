@@ -10,12 +10,12 @@ import numpy as np
 import pyarrow.compute as pc
 
 from reviewfit.arrays import Bools, Floats, Ints
+from reviewfit.corpus.pool import ranks_within
 from reviewfit.report.page.theme_charts import MOST_RATINGS, segment_table, shown_segments
 from reviewfit.report.prose.headlines import ALL, COMPLAINT
 from reviewfit.report.tagged_reviews import TaggedReviews
 from reviewfit.text.masking import mask_text
 from reviewfit.text.sentences import clauses_of
-from reviewfit.themes.reviews import ranks_within
 
 PAGE_BYTES = 7_000_000  # for all datasets together
 _BYTES_BESIDE_TEXT = 40  # fewer than any review takes
@@ -26,7 +26,8 @@ _THEME_WEIGHT = 30  # a theme gets this many times as many reviews as one of its
 
 def drill_down_json(tagged: TaggedReviews, most_bytes: int) -> str:
     findings, reviews, size = tagged.findings, tagged.reviews, tagged.reviews.rows.size
-    segments, segment = sorted(line.name for line in shown_segments(findings)), np.full(size, -1)
+    line_tags = dict(sorted((line.name, line.selection.tag) for line in shown_segments(findings)))
+    segments, segment = list(line_tags), np.full(size, -1)
     if tagged.segments:
         numbers = {name: number for number, name in enumerate(segments)}
         segment = np.array([numbers.get(name, -1) for name in tagged.segments.names])
@@ -45,7 +46,7 @@ def drill_down_json(tagged: TaggedReviews, most_bytes: int) -> str:
         "hasText": tagged.quoter.shows_text,
     }
     room = most_bytes - len(_encoded(document))
-    order = np.argsort(_priority(tagged, segments, segment, period), kind="stable")
+    order = np.argsort(_priority(tagged, line_tags, segment, period), kind="stable")
     sizes = np.full(size, _BYTES_BESIDE_TEXT)
     if tagged.quoter.shows_text:
         batches = reviews.texts.only("text").take_batches(reviews.rows)
@@ -85,10 +86,13 @@ def _cell_counts(cells: Ints) -> list[int]:
     return list(np.c_[np.diff(occupied, prepend=0), counts].ravel().tolist())
 
 
-def _priority(tagged: TaggedReviews, segments: list[str], segment: Ints, period: Ints) -> Floats:
+def _priority(
+    tagged: TaggedReviews, line_tags: dict[str, str], segment: Ints, period: Ints
+) -> Floats:
     """Return each review's lowest rank in a random order of the reviews behind any one number.
 
-    Taking reviews by this rank gives every number on the page some of its reviews.
+    Taking reviews by this rank gives every number on the page some of its reviews. `line_tags`
+    has the tag that each listed segment's line names.
     """
     order, findings = np.argsort(tagged.reviews.lots), tagged.findings
     priority = np.full(order.size, np.inf)
@@ -98,12 +102,11 @@ def _priority(tagged: TaggedReviews, segments: list[str], segment: Ints, period:
         priority[rows] = np.minimum(priority[rows], ranks_within(groups[rows]) / weight)
 
     in_table = {row.name for row in segment_table(findings)}
-    headlines = {line.name: line.selection.tag for line in shown_segments(findings)}
     for tag, has_tag in tagged.tags.items():
         include(has_tag, 0 * segment, _THEME_WEIGHT)
         include(has_tag, period)
         with_cells = in_table if tag.startswith(COMPLAINT) else set()
-        is_shown = [tag in (ALL, headlines[name]) or name in with_cells for name in segments]
+        is_shown = [tag in (ALL, line_tags[name]) or name in with_cells for name in line_tags]
         include(has_tag & np.array([*is_shown, False])[segment], segment)
     return np.asarray(priority + tagged.reviews.lots / 1000)
 

@@ -84,9 +84,8 @@ def cost_bars(findings: ThemeFindings) -> list[CostBar]:
 def shown_segments(findings: ThemeFindings) -> list[Headline]:
     periods = len(findings.periods.names) if findings.periods else 1
     combinations = periods * max(min(len(findings.account.labels), MOST_RATINGS), 1)
-    return segment_lines(findings)[
-        : min(_MAX_LINES, max(_MAX_COMBINATIONS // combinations, _MAX_SEGMENTS))
-    ]
+    most = min(_MAX_LINES, max(_MAX_COMBINATIONS // combinations, _MAX_SEGMENTS))
+    return segment_lines(findings)[:most]
 
 
 def overall_row(findings: ThemeFindings) -> HeatRow:
@@ -123,7 +122,7 @@ def _heat_rows(
     baseline: Floats,
     has_asterisk: Bools,
 ) -> list[HeatRow]:
-    """`rows` are each one's label, its index in the table, and its reviews."""
+    """Return a heat map. Each of `rows` is a label, an index into the table, and a selection."""
     share, q, themes = table["share"], table["q"], costliest_first(findings)
 
     def cell(at: tuple[int, int], selection: Selection) -> HeatCell:
@@ -133,10 +132,8 @@ def _heat_rows(
             return HeatCell(text, selection)
         doublings = abs(math.log2(max(share[at], 1e-9) / max(baseline[at], 1e-9)))
         comparison = f"{percent(share[at])}, against {percent(max(round(baseline[at], 9), 0))}"
-        finding, strength = (
-            _finding_class(q[at], share[at] - baseline[at]),
-            min(0.15 + 0.25 * doublings, _MAX_OPACITY),
-        )
+        finding = _finding_class(q[at], share[at] - baseline[at])
+        strength = min(0.15 + 0.25 * doublings, _MAX_OPACITY)
         return HeatCell(text, selection, finding, strength, comparison, bool(has_asterisk[at]))
 
     return [

@@ -5,7 +5,7 @@ A finding is shown only if it is significant, and findings are ranked by their s
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -109,7 +109,7 @@ def top_praise(findings: ThemeFindings) -> list[Headline]:
 
 
 def uncovered_sentence(findings: ThemeFindings) -> tuple[str, str, str]:
-    """Return the words before the number of unhappy reviews in no theme, it, and those after."""
+    """Say how many unhappy reviews fit no theme. The middle one of the parts is that number."""
     low, high = findings.account.scale
     whole = f"unhappy reviews (rated below {(low + high) / 2:g})"
     if findings.has_two_classes or not findings.is_rated:
@@ -122,38 +122,37 @@ def uncovered_sentence(findings: ThemeFindings) -> tuple[str, str, str]:
     )
 
 
-def _latest_rises(findings: ThemeFindings, verdict: str) -> Iterator[Headline]:
-    """Yield the themes that have this verdict in the last tested period, the largest rise first."""
+def _latest_rises(findings: ThemeFindings, verdict: str) -> Iterator[tuple[Theme, Trend, bool]]:
+    """Yield the themes that have this verdict in the last tested period, the largest rise first.
+
+    Each comes with its rise, and with whether that is still significant after adjusting.
+    """
     if not ((periods := findings.periods) and periods.compared_with):
         return
     period, earlier = list(periods.compared_with.items())[-1]
-    row, share = periods.names.index(period), periods["share"]
+    row, share, q = periods.names.index(period), periods["share"], periods["q"]
     before, adjusted = share[periods.names.index(earlier)], periods.period_verdicts("adjusted_")
     columns = np.flatnonzero(periods.period_verdicts()[row] == verdict)
     for column in sorted(columns, key=lambda column: before[column] - share[row, column]):
-        rise = Trend(0, earlier, before[column], period, share[row, column])
-        yield _rise(
-            findings,
-            findings.themes[column],
-            rise,
-            verdict != "worse" or adjusted[row, column] == "worse",
-        )
+        rise = Trend(q[row, column], earlier, before[column], period, share[row, column])
+        yield findings.themes[column], rise, adjusted[row, column] == "worse"
+
+
+def _share_in(findings: ThemeFindings, share: float, period: str) -> str:
+    return f"{percent(share)} in {phrases.period_phrase(findings, period)}"
 
 
 def _rise(findings: ThemeFindings, theme: Theme, rise: Trend, holds: bool) -> Headline:
-    """`holds` is False if the rise is not significant after adjusting."""
-    by = findings.segments.column if findings.segments and findings.controlled else None
-    doubt = (
-        ""
-        if holds
-        else f" Longer reviews{f', or the mix by `{by}`,' if by else ''} may explain it."
+    """Describe a rise. `holds` is False if it is not significant after adjusting."""
+    mix = (
+        f" or a different mix of `{findings.adjusted_for}` values" if findings.adjusted_for else ""
     )
-    start, end = (phrases.period_phrase(findings, period) for period in (rise.start, rise.end))
+    doubt = "" if holds else f" Longer reviews{mix} may explain it."
     return Headline(
         name=theme.name,
-        figure=f"{percent(rise.last)} in {end}",
+        figure=_share_in(findings, rise.last, rise.end),
         selection=Selection(COMPLAINT + theme.name, period=rise.end),
-        sentence=f"Up from {percent(rise.first)} in {start}.{doubt}",
+        sentence=f"Up from {_share_in(findings, rise.first, rise.start)}.{doubt}",
         size=rise.change,
     )
 
@@ -163,7 +162,7 @@ def worse_lately(findings: ThemeFindings) -> list[Headline]:
 
     The largest new complaint comes first, because no chart or table of themes shows it.
     """
-    steps = list(_latest_rises(findings, "worse"))
+    steps = [_rise(findings, *step) for step in _latest_rises(findings, "worse")]
     trends = [
         _rise(findings, theme, theme.trend, theme.adjusted_trend.direction == "rising")
         for theme in findings.themes
@@ -179,7 +178,7 @@ def _new_complaint(findings: ThemeFindings, rise: Emerging) -> Headline:
     is_period = findings.periods and rise.period.endswith(findings.periods.names[-1])
     return Headline(
         name=rise.name,
-        figure=f"{percent(rise.share)} in {phrases.period_phrase(findings, rise.period)}",
+        figure=_share_in(findings, rise.share, rise.period),
         selection=Selection(NEW + rise.name, period=rise.period if is_period else None),
         sentence=f"A new complaint in {phrases.counted(rise.reviews)}, "
         f"up from {percent(rise.earlier_share)} before.",
@@ -200,10 +199,10 @@ def nothing_worse_sentences(findings: ThemeFindings) -> list[str]:
     last = list(periods.compared_with)[-1]
     latest, size = phrases.period_phrase(findings, last), periods.reviews[periods.names.index(last)]
     sentences = [f"No complaint rose clearly in {latest} ({phrases.counted(size)})."]
-    if rise := next(_latest_rises(findings, "maybe_worse"), None):
-        move = rise.sentence.removeprefix("Up ").removesuffix(".")
+    for theme, rise, _ in islice(_latest_rises(findings, "maybe_worse"), 1):
         sentences.append(
-            f"{quoted([rise.name])} went {move} to {rise.figure}, but that could still be chance."
+            f"{quoted([theme.name])} went from {_share_in(findings, rise.first, rise.start)} to "
+            f"{_share_in(findings, rise.last, rise.end)}, but that could still be chance."
         )
     return sentences
 
@@ -254,9 +253,8 @@ def summary_lines(findings: ThemeFindings) -> Iterator[str]:
         yield from [f"{title}:"] * bool(headlines)
         for headline in headlines[:_MOST_SHOWN]:
             yield f"- {headline}"
-            yield from [
-                f"To make it a theme, add this line to the themes: `{headline.yaml}`"
-            ] * bool(headline.yaml)
+            if headline.yaml:
+                yield f"To make it a theme, add this line to the themes: `{headline.yaml}`"
     if findings.periods and not worse:
         yield " ".join(nothing_worse_sentences(findings))
     yield from phrases.incomplete_sentence(findings)

@@ -234,8 +234,7 @@ def _describe_comparisons(comparison: Comparison) -> Iterator[str]:
 
 
 def theme_methods(findings: ThemeFindings) -> str:
-    tagger = findings.tagger
-    by = findings.segments.column if findings.segments and findings.controlled else None
+    tagger, by = findings.tagger, findings.adjusted_for
     judge = f"a logistic regression on words, cross-fitted to the ratings in {tagger.folds} folds"
     if tagger.encoder:
         judge = f"the encoder {tagger.encoder.name}, which compared it with fixed examples"

@@ -9,7 +9,7 @@ import numpy as np
 from reviewfit.report.prose.points import join_words, rating_unit
 from reviewfit.report.prose.reading import drop_reasons, printable
 from reviewfit.report.tables.notes import SYNTHETIC
-from reviewfit.themes.findings import FEWEST_THEMES, RUN, Theme, ThemeFindings
+from reviewfit.themes.findings import FEWEST_THEMES, Theme, ThemeFindings
 
 ASSOCIATION = (
     "The effects on the rating compare similar reviews with and without a complaint. Each is an "
@@ -37,7 +37,7 @@ def cost_unit(findings: ThemeFindings) -> str:
 
 
 def in_cost_unit(findings: ThemeFindings, difference: float) -> float:
-    """Convert a difference of labels. For two classes, it is one in the share of positives."""
+    """Return a difference of mean labels in the unit that `cost_unit` names."""
     low, high = findings.account.scale
     return 100 * difference / (high - low) if findings.has_two_classes else difference
 
@@ -77,7 +77,7 @@ def period_phrase(findings: ThemeFindings, period: str) -> str:
 
 def incomplete_sentence(findings: ThemeFindings) -> list[str]:
     periods = findings.periods
-    if not (periods and periods.cut_off and periods.unit != RUN):
+    if not (periods and periods.cut_off):
         return []
     return [f"The last {periods.unit} is incomplete: the last review is dated {periods.cut_off}."]
 
@@ -92,7 +92,7 @@ def costliest_first(findings: ThemeFindings) -> dict[int, Theme]:
 
 
 def adjustment(findings: ThemeFindings) -> str:
-    by = f" and `{findings.segments.column}`" if findings.segments and findings.controlled else ""
+    by = f" and `{findings.adjusted_for}`" if findings.adjusted_for else ""
     return f"Among reviews of the same length{by}"
 
 

@@ -79,8 +79,9 @@ def _theme_rows(findings: ThemeFindings) -> Iterator[Row]:
         row: Row = {"theme": theme.name, "words": ", ".join(theme.words)}
         for name in ("complaint_share", "stars", "stars_beyond_usual"):
             row[name], row[f"{name}_low"], row[f"{name}_high"] = getattr(theme, name)
-        plain = ("mention_share", "stars_lost_per_100", "complaints", "praise_share")
+        plain = ("mention_share", "stars_lost_per_100", "complaints")
         row |= {name: getattr(theme, name) for name in plain}
+        row["praise_share"] = theme.praises / findings.reviews
         for name, trend in ("trend", theme.trend), ("adjusted_trend", theme.adjusted_trend):
             row |= {name: trend.change, f"{name}_q": trend.q}
         row["trend_since"] = theme.trend.start.partition("–")[0]
