@@ -9,7 +9,8 @@ from studies import ROOT, compute, declared_files
 
 from reviewfit.config.experiments import presets
 from reviewfit.config.grid import read_study
-from reviewfit.config.keys import Dataset, GridPoint, Options, SplitKeys, TopLevel
+from reviewfit.config.keys import Dataset, SplitKeys, TopLevel
+from reviewfit.config.points import GridPoint, Options
 from reviewfit.config.yaml_file import read_config
 from reviewfit.scoring.names import METRICS
 from reviewfit.workflow.plan.table import STAGES

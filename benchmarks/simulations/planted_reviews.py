@@ -118,8 +118,12 @@ def theme_reviews(texts, ratings, groups=None):
     """Return reviews as a study would read them. Without `ratings`, they are unrated."""
     dataset = Dataset(path="reviews", split={"group": "group"} if groups is not None else {})
     stars = [3] * len(texts) if ratings is None else ratings
-    columns = (None if cells is None else strings(list(cells)) for cells in (texts, stars, groups))
-    shard, dictionary = read_columns(*columns, Source.of(dataset)), Dictionary()
+    roles = {"label": stars, "group": groups}
+    columns = {role: strings(list(cells)) for role, cells in roles.items() if cells is not None}
+    shard, dictionary = (
+        read_columns(strings(list(texts)), columns, Source.of(dataset)),
+        Dictionary(),
+    )
     batches = tokenize_rows(shard.stored.table().to_batches(1500), dictionary, 2)
     table = pa.Table.from_batches(batches)
     tokens = TokenShard(Batches.of(table), dictionary.words, dictionary.keys)

@@ -111,10 +111,13 @@ def test_rows_that_are_left_out_and_a_fit_that_stops_short_are_warned_of(reviews
         ({"features": [1, 2]}, "one value for `features`"),
         ({"lambda_": np.logspace(-5, -3, 3)}, "one value for `lambda_`"),
         ({"stopwords": ["the", "a"]}, "a file of words"),
-        ({"features": 0}, "arguments of `fit`, `features` is `0`"),
+        ({"features": 0}, "arguments of `fit`: `features` is `0`"),
         ({"preset": "tf-idf"}, "Did you mean `tfidf`"),
         ({"validation": 1}, "`validation` is `1`"),
-        ({"validation": 0}, "need validation rows.*Raise `validation`"),
+        ({"l1_ratio": 0.5}, "`l1_ratio` needs `penalty: elasticnet`"),
+        ({"sample_weight": [1.0]}, "texts, but 1 weights"),
+        ({"covariates": {"price": [1.0]}}, "texts, but 1 values of `price`"),
+        ({"covariates": ["price"]}, "must be a DataFrame"),
     ],
 )
 def test_bad_input_is_a_user_error_that_names_the_cause(given, message):

@@ -57,7 +57,7 @@ def test_a_dict_and_a_yaml_file_are_one_study(capfd, request):
 @pytest.mark.parametrize(
     ("source", "keys", "message"),
     [
-        (small_study([0]), {}, "`experiments.e.features` is `0`"),
+        (small_study([0]), {}, "`experiments.e`: `features` is `0`"),
         (small_study(), {"text": "a"}, "A config has its own keys"),
         (pd.DataFrame({"text": ["Fine."]}), {"label": "x"}, "^The DataFrame has no column `x`"),
         ("gone.csv", {}, "^There is no file at gone.csv"),

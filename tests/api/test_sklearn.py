@@ -11,7 +11,7 @@ from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 
 import reviewfit
-from reviewfit.config.keys import GridPoint
+from reviewfit.config.points import GridPoint
 from reviewfit.sklearn import ReviewClassifier, ReviewRegressor
 
 QUICK = {"ngrams": 1, "features": 200, "lambda_": 1e-3}
@@ -86,3 +86,53 @@ def test_the_estimator_conventions(kind, reviews):
         estimator.predict(["text"])
     with pytest.raises(ValueError, match=r"two different ratings|has 1 classes"):
         estimator.fit(reviews.body, np.ones(len(reviews)))
+
+
+@both
+@pytest.mark.parametrize(
+    ("keys", "texts", "message"),
+    [
+        ({}, "one text", "must be a list"),
+        ({}, ["too", "few"], "There are 2 texts"),
+        ({}, range(900), "must be a string"),
+        ({"penalty": "lass"}, None, "`penalty` is `lass`"),
+    ],
+)
+def test_bad_input_is_a_value_error(kind, keys, texts, message, reviews):
+    with pytest.raises(ValueError, match=message):
+        kind(**keys).fit(texts or reviews.body, targets(kind, reviews))
+
+
+@both
+def test_a_sample_weight_counts_as_repeated_rows(kind, reviews):
+    keys = {"preset": None, "penalty": "ridge", "lambda_": 1e-3, "tolerance": 1e-9, "tf": "count"}
+    weights, y = np.arange(len(reviews)) % 3, np.asarray(targets(kind, reviews))
+    weighted = kind(**keys).fit(reviews.body, y, sample_weight=weights)
+    repeated = kind(**keys).fit(reviews.body.repeat(weights), y.repeat(weights))
+    method = "predict" if kind is ReviewRegressor else "predict_proba"
+    expected = getattr(repeated, method)(reviews.body)
+    np.testing.assert_allclose(getattr(weighted, method)(reviews.body), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("loss", ["logistic", "multinomial"])
+def test_class_weights_change_the_predictions_and_not_the_mean_probability(loss):
+    reviews = reviewfit.sample()
+    train, test = reviews[:2000], reviews[2000:]
+    plain, balanced = (
+        ReviewClassifier(preset="tfidf", features=200, loss=loss, class_weight=kind).fit(
+            train.text, train.rating < 3
+        )
+        for kind in (None, "balanced")
+    )
+    assert balanced.predict(test.text).mean() > 1.5 * plain.predict(test.text).mean()
+    share = balanced.predict_proba(test.text)[:, 1].mean()
+    assert share == pytest.approx((test.rating < 3).mean(), abs=0.025)
+
+
+@pytest.mark.parametrize(
+    "keys", [{}, {"validation": 0}, {"validation": 0.1}, {"rating_scale": [-5, 5]}]
+)
+def test_the_regressor_needs_no_ratings_on_both_sides_of_the_scale(keys, reviews):
+    ratings = np.where(reviews.stars > 3, 5.0, 4.0)
+    ratings[0] = 1
+    assert ReviewRegressor(**keys).fit(reviews.body, ratings).score(reviews.body, ratings) > 0.2

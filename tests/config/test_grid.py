@@ -160,7 +160,7 @@ def test_the_resolved_config_is_a_config_of_the_same_study():
         "tf": TERM_FREQUENCIES,
         "scaling": SCALINGS,
         "loss": LOSSES,
-        "penalty": PENALTIES,
+        "penalty": [*PENALTIES, "elasticnet"],
         "solver": SOLVERS,
     }.items(),
 )

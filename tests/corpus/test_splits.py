@@ -60,7 +60,7 @@ def test_a_split_follows_the_seed_and_not_the_order_of_rows(rules):
         texts=800, group=np.arange(1000) // 2 if "by_group" in rules else np.full(1000, -1)
     )
     order = np.random.default_rng(1).permutation(1000)
-    shuffled = Reviews(*(getattr(reviews, field.name)[order] for field in fields(Reviews)))
+    shuffled = Reviews(*(getattr(reviews, field.name)[order] for field in fields(Reviews)[:-1]))
 
     def assigned(rows, **more):
         return sorted(
@@ -130,7 +130,7 @@ def test_every_row_left_out_is_counted():
     assert made.dropped == {"copy": 100, "balance": 540, "sample": 60}
     assert (made.part == NO_PART).sum() == 700 + short
     assert reviews.length[made.part == TRAIN].min() == 5 > reviews.length[made.part == TEST].min()
-    assert reviews.side[made.part == TEST].sum() == 0
+    assert reviews.stratum[made.part == TEST].sum() == 0
 
 
 def test_a_giant_group_trains_and_is_reported():

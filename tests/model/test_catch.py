@@ -20,6 +20,7 @@ def learnt(scores, groups):
         validating=part == VALIDATION,
         held_out=part == VALIDATION,
         midpoint=3,
+        classes=(),
     )
     return learn_calibration(partition, np.asarray(scores, float), with_map=False)
 

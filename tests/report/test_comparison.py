@@ -6,7 +6,7 @@ import pytest
 from studies import compute, opinionated, write_reviews
 
 from reviewfit.analysis.comparison import Comparison, PointResult, overall_best
-from reviewfit.config.keys import GridPoint
+from reviewfit.config.points import GridPoint
 from reviewfit.report.prose.cautions import point_notes
 from reviewfit.report.prose.verdict import spread_sentence
 from reviewfit.report.tables.notes import footnotes, legend, splits_phrase
@@ -34,7 +34,7 @@ def folder(tmp_path_factory):
         ("heavy", "The best lambda is the smallest in its grid"),
         ("mixed", "The best lambda is the smallest in its grid"),
         ("short", "Not converged"),
-        ("wide", "1% lift is rough"),
+        ("wide", "1% lift is imprecise"),
         ("wide", "The reviews are synthetic"),
     ],
 )
@@ -122,7 +122,7 @@ def test_the_legend_says_which_dataset_has_folds_and_why_a_difference_is_missing
 def test_folds_meet_the_constant_together_and_resamples_one_by_one(mixed):
     point = mixed.best_points["folded"]
     near, far = (with_accuracy(point, gain, margin=0.1) for gain in (0.057, 0.058))  # 0.1 / √3
-    points = near, far, replace(far, folded=False)
+    points = near, far, replace(far, folds=0)
     assert ["constant_accuracy" in point_notes(p) for p in points] == [True, False, True]
 
 
@@ -142,5 +142,5 @@ def test_a_mean_over_only_some_splits_is_noted(mixed):
 
 
 def test_a_model_that_is_not_the_tables_best_says_so(mixed):
-    said = [spread_sentence(point, mixed.splits["folded"]) for point in mixed.points_of("folded")]
+    said = [spread_sentence(mixed, point) for point in mixed.points_of("folded")]
     assert ["another point is better" in str(sentences) for sentences in said] == [True, False]

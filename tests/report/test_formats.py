@@ -6,13 +6,12 @@ import pytest
 
 from reviewfit.report.tables.formats import Table, csv_text, latex, markdown
 
-NASTY = ["a|b *c* _d_ <i>x</i> [l](u)", "$x^2$ & 100% #1 {~} \\input{x}", "[1] café"]
+NASTY = ["a|b *c* _d_ <i>x</i> [l](u)", "$x^2$ & 100% #1 {~} \\input{x}", "[1] café †"]
 TABLE = Table(
     "t_1",
     ["name", "‖w‖₂"],
     [[text, "1.0 ± 0.1"] for text in NASTY],
     ["≈ `best` 5%"],
-    frozenset({1}),
 )
 
 

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
+from scipy.special import expit, softmax
 from sklearn import metrics
 
-from reviewfit.scoring.metrics import Rated, Ratings, Scored
+from reviewfit.scoring.metrics import Classified, Rated, Ratings, Scored
 from reviewfit.scoring.names import METRICS
 
 
@@ -27,6 +28,8 @@ def test_metrics_are_those_of_scikit_learn_for_any_weights(digits):
         random.poisson(1, 900) * 1.0,
     )
     computed = Scored(y, scores, 3.0, False).weighted(weights[None])
+    assert np.isnan(computed["log_loss"])  # stars are not probabilities
+    computed["log_loss"] = Scored(y, scores - 3, 3.0, True).weighted(weights[None])["log_loss"]
     positive, s, w = (values[y != 3] for values in (y > 3, scores, weights))
     assert {name: values[0] for name, values in computed.items()} == pytest.approx(
         {
@@ -34,6 +37,9 @@ def test_metrics_are_those_of_scikit_learn_for_any_weights(digits):
             "rmse": metrics.root_mean_squared_error(y, scores, sample_weight=weights),
             "lift": lift(positive, s, w),
             "accuracy": metrics.accuracy_score(positive, s > 3, sample_weight=w),
+            "f1": metrics.f1_score(positive, s > 3, sample_weight=w),
+            "negative_f1": metrics.f1_score(~positive, s <= 3, sample_weight=w),
+            "log_loss": metrics.log_loss(positive, expit(s - 3), sample_weight=w),
             "average_precision": metrics.average_precision_score(positive, s, sample_weight=w),
             "negative_lift": lift(~positive, -s, w),
             "negative_average_precision": metrics.average_precision_score(
@@ -66,3 +72,18 @@ def test_the_logistic_loss_has_no_rmse_and_its_threshold_is_zero():
     computed = measured([5, 5, 1], [0.5, 0, -1], logistic=True)
     assert "rmse" not in computed
     assert computed["accuracy"] == pytest.approx(2 / 3)
+
+
+def test_the_metrics_of_unordered_classes_are_those_of_scikit_learn():
+    random = np.random.default_rng(0)
+    y, weights = random.choice(4, 500, p=[0.6, 0.3, 0.08, 0.02]), random.poisson(1, 500) * 1.0
+    logits = np.eye(4)[y] + random.normal(size=(500, 4))
+    computed = Classified(y * 1.0, logits, 1.5, False).weighted(weights[None])
+    predicted, weighted = logits.argmax(axis=1), {"sample_weight": weights}
+    assert {name: values[0] for name, values in computed.items()} == pytest.approx(
+        {
+            "accuracy": metrics.accuracy_score(y, predicted, **weighted),
+            "f1": metrics.f1_score(y, predicted, average="macro", **weighted),
+            "log_loss": metrics.log_loss(y, softmax(logits, axis=1), **weighted),
+        }
+    )

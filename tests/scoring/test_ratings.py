@@ -12,7 +12,7 @@ def test_the_metrics_are_scikit_learns_under_any_weights(seed):
     y, likely = random.choice([1.0, 2, 3, 5], 12), random.choice([1.0, 4, 5], 12)
     expected, weights = random.uniform(1, 5, 12), random.poisson(1, 12)
     rated = Rated(y, y, Ratings(expected, likely, np.zeros(12)))
-    assert rated.confusion().counts == metrics.confusion_matrix(y, likely).tolist()
+    assert rated.agreement.confusion().counts == metrics.confusion_matrix(y, likely).tolist()
     computed = {name: values[0] for name, values in rated.weighted(weights[None] * 1.0).items()}
     y, likely, expected = (values.repeat(weights) for values in (y, likely, expected))
     assert computed == pytest.approx(

@@ -7,7 +7,7 @@ from scipy.optimize import minimize
 from scipy.special import logsumexp
 from sklearn.linear_model import LogisticRegression
 
-from reviewfit.config.keys import GridPoint
+from reviewfit.config.points import GridPoint
 from reviewfit.config.specs import SolverSpec
 from reviewfit.features.design import DenseDesign
 from reviewfit.solvers import preconditioner
@@ -68,7 +68,7 @@ def test_the_intercepts_give_each_class_its_share_from_any_start(size):
     random = np.random.default_rng(0)
     y, products = np.repeat([0.0, 1, 2], [1, 9, 190]), size * random.normal(size=(200, 3))
     loss = LOSSES["multinomial"]
-    intercepts = loss.best_intercept(y, products, np.array([40.0, -40, 0]))
+    intercepts = loss.best_intercept(y, products, np.array([40.0, -40, 0]), None)
     np.testing.assert_allclose(loss.slope(y, products + intercepts).mean(axis=0), 0, atol=1e-9)
 
 

@@ -129,7 +129,7 @@ def test_terms_come_from_the_word_models(study):
     mixed = summary.query("experiment == 'mixed'")[["tf", "encoder_precision"]].fillna("")
     assert mixed.tf.tolist() == ["length", "length", "", ""]
     assert mixed.encoder_precision.tolist() == ["", "", "int8", "int8"]
-    assert "An encoder has no terms" in (folder / "terms/embedding-negative.md").read_text()
+    assert "This model has no terms" in (folder / "terms/embedding-negative.md").read_text()
     assert Examples.load(folder / "nodes/examples/d.json").terms["negative"]
     assert list(models[1].table()) == list(models[0].table()) and models[1].table().empty
     assert "model of words alone is far faster" in (folder / "summary.txt").read_text()

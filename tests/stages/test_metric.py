@@ -95,7 +95,7 @@ def test_the_metric_refits_only_points_that_it_tunes_differently():
     assert fits("rmse") == fits(None)
     assert ["-tune-" in name for name in fits("auc") - fits(None)] == [True, True]
     with pytest.raises(UserError, match="must be one of auc, accuracy, rmse"):
-        fits("f1")
+        fits("lift")
 
 
 @pytest.fixture(scope="module")
@@ -116,7 +116,7 @@ def test_the_metric_picks_the_best_and_a_point_that_lacks_it_is_not_the_best(by_
     assert mixed.best.tolist() == mixed.tied_with_best.tolist() == [False, True, False]
     assert mixed.val_auc.idxmax() != mixed.val_rmse.idxmin() == 2
     assert f"Model: {folder}/{summary.model[2]}" in (folder / "summary.txt").read_text()
-    assert "Best: the lowest validation RMSE" in (folder / "tables/mixed.md").read_text()
+    assert "† marks the lowest validation RMSE" in (folder / "tables/mixed.md").read_text()
     assert "validation RMSE</button>" in (folder / "report.html").read_text()
 
 

@@ -69,7 +69,7 @@ def test_the_closing_text_says_what_its_numbers_count_and_how_sure_it_is(study):
     folder, summary, rows = study
     text, best = words_of(folder / "summary.txt"), summary.loc[summary.val_rating_rmse.idxmin()]
     (path,) = folder.glob("nodes/compare/both-*.json")
-    counts = np.array(Comparison.load(path).points[0].first.evaluation.checks.confusion.counts)
+    counts = np.array(Comparison.load(path).points[0].first.evaluation.confusion.counts)
     sided, negative = counts.sum() - counts[2].sum(), sum(stars < 3 for stars, _ in rows)
     assert f"count the {sided} test reviews that are positive or negative" in text
     assert f"On the {counts.sum()} test reviews, its expected rating is off by " in text

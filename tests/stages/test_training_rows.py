@@ -53,7 +53,7 @@ def test_what_validation_rows_teach_comes_from_the_first_fit(refitted):
     folder, summary = refitted
     for name in ("tuned", "stopped"):
         pair = summary[summary.experiment == name]
-        assert (pair.filter(regex="^(val_|lambda_value)").nunique() == 1).all()
+        assert (pair.filter(regex="^(val_|lambda_value)").nunique(dropna=False) == 1).all()
         assert pair.best.tolist() == [False, True]
         first, second = (reviewfit.load(folder / model) for model in pair.model)
         assert first.calibration == second.calibration

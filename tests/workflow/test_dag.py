@@ -4,7 +4,8 @@ import pytest
 from studies import COMPUTING, SAMPLE, nodes_of
 
 from reviewfit.config.grid import read_study
-from reviewfit.config.keys import Dataset, GridPoint, SplitKeys
+from reviewfit.config.keys import Dataset, SplitKeys
+from reviewfit.config.points import GridPoint
 from reviewfit.config.theme_lists import THEME_KEYS
 from reviewfit.workflow.plan.dag import build_dag
 from reviewfit.workflow.plan.survey import measure
@@ -124,6 +125,8 @@ POINT = {
     "train_size": 50,
     "refit": True,
     "encoder": "owner/model",
+    "class_weight": "balanced",
+    "covariates": "price",
 }
 WITH_ENCODER = {"encoder_tokens": 99, "encoder_precision": "float32"}
 DATASET = {
@@ -148,6 +151,8 @@ DATASET = {
     "tokenizer": 1,
     "mask": False,
     "id": "i",
+    "weight": "w",
+    "task": "multiclass",
 }
 SPLIT = {"test": 0.2, "validation": 0.2, "group": "g", "time": "t", "column": "c", "folds": 3}
 SPLIT |= {"inner_folds": 3}
@@ -161,15 +166,17 @@ def test_the_specs_hold_every_key_so_that_no_two_points_share_a_fit(tmp_path):
         return [node.digest for node in nodes if node.rule == "fit"][-1]
 
     (tmp_path / "r.csv").write_text("x")
-    assert {*POINT, *WITH_ENCODER, "dataset"} == set(GridPoint.keys())
+    assert {*POINT, *WITH_ENCODER, "dataset", "l1_ratio"} == set(GridPoint.keys())
     assert {*DATASET, "split", "generated", "unrated", *THEME_KEYS} == set(Dataset.keys())
-    assert {*SPLIT, "date_order"} == set(SplitKeys.keys())
+    assert {*SPLIT, "date_order", "cutoff"} == set(SplitKeys.keys())
     digests = [fit(), fit(seed=1), fit(metric="auc")]
     digests += [fit(point=[item]) for item in POINT.items()]
     digests += [fit(point=[item, ("encoder", "owner/model")]) for item in WITH_ENCODER.items()]
     digests += [fit(dataset=[item]) for item in DATASET.items()]
     digests += [fit(dataset={"split": {key: value}}) for key, value in SPLIT.items()]
     digests.append(fit(dataset={"split": {"time": "t", "date_order": "day_first"}}))
+    digests.append(fit(dataset={"split": {"time": "t", "cutoff": "2020-01-01"}}))
+    digests += [fit(point={"penalty": "elasticnet", "l1_ratio": ratio}) for ratio in (0.2, 0.5)]
     local = {"path": str(tmp_path / "r.csv")}
     digests += [fit(dataset=local | {"generated": generated}) for generated in (False, True)]
     assert len(set(digests)) == len(digests)

@@ -8,6 +8,7 @@ rule fit:
         fold_counts=parents(rules.inner_fold.output.fold_counts),
         encoder=parents(rules.encoder.output.encoder),
         embeddings=parents(rules.embed.output.embeddings),
+        rows=parents(rules.read.output.rows),
         earlier=parents(lambda: rules.fit.output.scores),
     output:
         model=OUT / "models/{node}.arrow",
@@ -91,6 +92,7 @@ rule condition:
         counts=parents(rules.count.output.counts),
         encoder=parents(rules.encoder.output.encoder),
         embeddings=parents(rules.embed.output.embeddings),
+        rows=parents(rules.read.output.rows),
     output:
         estimate=OUT / "nodes/condition/{node}.json",
     log:

@@ -3,15 +3,21 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from reviewfit.config.keys import ExternalPoint, GridPoint, Point
+from reviewfit.config.points import ExternalPoint, GridPoint, Point
 from reviewfit.corpus.partition import SplitReport
 from reviewfit.record import Record
 from reviewfit.scoring.choice import Candidate, best_index, deciding_metric, winning_shares
 from reviewfit.scoring.evaluation import Estimates, Evaluation
-from reviewfit.scoring.paired import Difference, difference_over_splits, holm, paired_difference
+from reviewfit.scoring.paired import (
+    Difference,
+    difference_over_splits,
+    holm,
+    interval_over_splits,
+    paired_difference,
+)
 from reviewfit.solvers.spectrum import Condition
 from reviewfit.training.fit_report import FitReport
 
@@ -59,12 +65,18 @@ class PointResult:
     best: bool = False  # of its dataset, in its experiment
     is_baseline: bool = False
     contrast: Contrast | None = None  # over all its runs
-    folded: bool = False  # no two of its runs test the same row
+    folds: int = 0  # with folds, each series of this many runs tests every row once
+    intervals: dict[str, tuple[float, float]] = field(default_factory=dict)  # over all its runs
 
     @property
     def external(self) -> bool:
         """Return True for external scores, which have no model and so are never the best."""
         return isinstance(self.settings, ExternalPoint)
+
+    @property
+    def is_sparse(self) -> bool:
+        """Return True if the point's penalty sets weights to 0."""
+        return self.settings.values().get("penalty") in ("l1", "elasticnet")
 
     @property
     def first(self) -> Run:
@@ -88,6 +100,11 @@ class Comparison(Record):
     points: list[PointResult]  # in config order
     splits: dict[str, SplitReport]  # each dataset's first split
     columns: list[str] | None = None  # of its tables, if the config names them
+    dataset_columns: bool = False
+
+    @property
+    def is_multiclass(self) -> bool:
+        return bool(self.points[0].first.fit.classes.names)
 
     @property
     def resamples(self) -> int:
@@ -134,6 +151,7 @@ def compare(
     splits: dict[str, SplitReport],
     metric: str,
     columns: list[str] | None = None,
+    dataset_columns: bool = False,
 ) -> Comparison:
     modelled = [point for point in points if not point.external]
     ranked_by = deciding_metric(metric, (run.test for point in modelled for run in point.runs))
@@ -145,8 +163,19 @@ def compare(
     if points[0].baseline is not None:
         paired = _with_contrasts(paired, splits, ranked_by)
     slim = [_without_replicates(point, ranked_by) for point in paired]
-    results = [replace(p, folded=bool(splits[p.settings.dataset].rules.folds)) for p in slim]
-    return Comparison(experiment, metric, ranked_by, results, splits, columns)
+    results = [_with_intervals(point, splits[point.settings.dataset]) for point in slim]
+    return Comparison(experiment, metric, ranked_by, results, splits, columns, dataset_columns)
+
+
+def _with_intervals(point: PointResult, split: SplitReport) -> PointResult:
+    """Return the point with the interval of each metric's mean over its splits."""
+    tests = [run.evaluation.test for run in point.runs]
+    intervals = tests[0].intervals
+    if tests[1:]:
+        metrics = [name for name in tests[0].values if all(name in test.values for test in tests)]
+        ratio = split.sizes.test / split.sizes.train
+        intervals = {name: interval_over_splits(tests, name, ratio) for name in metrics}
+    return replace(point, folds=split.rules.folds, intervals=intervals)
 
 
 def _with_gaps(point: PointResult, best: PointResult, metric: str) -> PointResult:
@@ -156,7 +185,7 @@ def _with_gaps(point: PointResult, best: PointResult, metric: str) -> PointResul
         pair = run.evaluation.test, best_run.evaluation.test
         auc_gap, gap = (paired_difference(*pair, name) for name in ("auc", metric))
         tied = point is best or (gap is not None and gap.may_be_zero)
-        is_tied = None if auc_gap is None else tied
+        is_tied = tied if auc_gap or gap else None
         runs.append(replace(run, auc_gap=auc_gap, metric_gap=gap, tied_with_best=is_tied))
     return replace(point, runs=runs, best=point is best)
 
@@ -224,8 +253,15 @@ def overall_best(comparisons: Sequence[Comparison], dataset: str) -> StudyPoint:
 
 
 def _best_on_first_split(pairs: Sequence[StudyPoint]) -> StudyPoint:
-    metric = pairs[0][0].metric  # all comparisons of a study have the same one
+    metric = pairs[0][0].metric  # all comparisons of a dataset have the same one
     return pairs[best_index([[point.first.candidate] for _, point in pairs], metric)]
+
+
+def best_on_average(comparisons: Sequence[Comparison], dataset: str) -> StudyPoint:
+    """Return the best of the points that the tables mark, among those that have several splits."""
+    pairs = [(c, p) for c, p in _modelled_points(comparisons, dataset) if p.best and p.runs[1:]]
+    shared = min(len(point.runs) for _, point in pairs)
+    return pairs[best_index([point.candidates[:shared] for _, point in pairs], pairs[0][0].metric)]
 
 
 def best_with_terms(

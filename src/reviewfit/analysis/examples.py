@@ -114,6 +114,7 @@ class Mistake:
     positive: bool
     score: float
     pieces: list[tuple[str, float]]  # the text in pieces, each with its share of the score
+    classes: tuple[str, str] | None = None  # the true and the predicted one, if they are unordered
 
     @property
     def strongest(self) -> float:
@@ -123,7 +124,7 @@ class Mistake:
 @dataclass(frozen=True)
 class Examples(Record):
     dataset: str
-    terms: dict[str, list[Term]]  # by sign
+    terms: dict[str, list[Term]]  # by sign, or by unordered class
     passages: dict[str, list[Passage]]  # by term
     mistakes: list[Mistake]
     terms_from: str  # the experiment whose model has the terms
@@ -159,10 +160,13 @@ def quote_strongest_terms(
     counts: Sequence[Iterable[pa.RecordBatch]],
     min_reviews: int,
 ) -> tuple[dict[str, list[Term]], dict[str, list[Passage]]]:
-    """Return the terms by sign and their passages, from each member's `counts` of the `rows`."""
+    """Return `Examples.terms` and their passages, from each member's `counts` of the `rows`."""
     readable = _readable(rows)
     terms, training = strongest_terms(model, min_reviews), (partition.part == TRAIN) & readable
     sides = {name: sign * (partition.y - partition.midpoint) > 0 for name, sign in SIGNS.items()}
+    if model.classes:
+        sides = {name: partition.y == number for number, name in enumerate(model.classes)}
+        terms = {name: [t for t in terms["positive"] if t.class_name == name] for name in sides}
     allowed = {name: training & side for name, side in sides.items()}
     rows_for = {term.term: allowed[name] for name in terms for term in terms[name]}
     quoted: dict[str, list[Passage]] = {}
@@ -191,19 +195,38 @@ def worst_mistakes(
 ) -> list[Mistake]:
     """Return the worst misclassified test reviews of each class, at most one from each group."""
     rows = np.flatnonzero((partition.part == TEST) & _readable(texts))
+
+    def worst_of(wrong: Bools, margins: Floats, count: int) -> list[int]:
+        ordered = rows[wrong][np.argsort(margins[wrong], kind="stable")]
+        firsts = np.sort(np.unique(partition.group[ordered], return_index=True)[1])
+        return list(ordered[firsts[:count]])
+
+    def text_of(row: int) -> str:
+        return str(texts.take("text", np.array([row]))[0].as_py())
+
+    if names := model.classes:
+        margins = scores[rows, partition.y[rows].astype(int)] - scores[rows].max(axis=1)
+        mistakes = []
+        for rank, row in enumerate(worst_of(margins < 0, margins, 2 * _MISTAKES)):
+            true, predicted = int(partition.y[row]), int(scores[row].argmax())
+            pieces, pair = (
+                coloured(model.for_class(predicted), text_of(row)),
+                (names[true], names[predicted]),
+            )
+            # The page groups the mistakes into two columns by `positive`.
+            mistakes.append(Mistake(true, bool(rank % 2), scores[row].max(), pieces, pair))
+        return mistakes
     worst: list[int] = []
     for sign in (-1, 1):
         margins = sign * (scores[rows] - (0.0 if model.log_odds else partition.midpoint))
         wrong = (margins < 0) & (sign * (partition.y[rows] - partition.midpoint) > 0)
-        ordered = rows[wrong][np.argsort(margins[wrong], kind="stable")]
-        firsts = np.sort(np.unique(partition.group[ordered], return_index=True)[1])
-        worst += ordered[firsts[:_MISTAKES]].tolist()
+        worst += worst_of(wrong, margins, _MISTAKES)
     return [
         Mistake(
             label=float(partition.y[row]),
             positive=bool(partition.y[row] > partition.midpoint),
             score=float(scores[row]),
-            pieces=coloured(model, texts.take("text", np.array([row]))[0].as_py()),
+            pieces=coloured(model, text_of(row)),
         )
         for row in worst
     ]

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from reviewfit.arrays import Bytes
+from reviewfit.config.specs import COVARIATE
 from reviewfit.corpus.accounting import RENAMED_FIELD_FIX
 from reviewfit.errors import UserError
 from reviewfit.io.reading import Reading
@@ -58,10 +59,17 @@ class ScoredRows:
         self._notes, self._flagged = Counter[str](), 0
         self._rows, self._uses, self._tokens = 0, 0.0, 0
         clipped = "stars" if model.label_kind == "stars" else "clipped"
+        predictions = dict.fromkeys(
+            ("score", "probability" if model.log_odds else clipped), pa.float64()
+        )
+        if model.classes:
+            predictions = {
+                "class": pa.string(),
+                **{f"p_{name}": pa.float64() for name in model.classes},
+            }
         outputs = {
             "row": pa.int64(),
-            "score": pa.float64(),
-            "probability" if model.log_odds else clipped: pa.float64(),
+            **predictions,
             "note": pa.string(),
             **dict.fromkeys(Ratings._fields if model.has_ratings else (), pa.float64()),
             **({} if catch is None else {"flag": pa.int64()}),
@@ -76,13 +84,19 @@ class ScoredRows:
             counted = batch["counted"].to_numpy(zero_copy_only=False)
             faults = batch["fault"].to_numpy()
             self._refuse_renamed_text(faults)
-            scores, ratings, known, lengths, is_known = model.assess(batch["text"], counted)
+            covariates = {name: batch[COVARIATE + name] for name in model.covariate_columns}
+            scores, ratings, known, lengths, is_known = model.assess(
+                batch["text"], counted, covariates
+            )
             notes = np.where(is_known, "", "no_known_terms").astype(object)
             for fault in np.unique(faults[faults != Fault.NONE]):
                 notes[faults == fault] = Fault(fault).reason
             ids = [batch[id_field(index)] for index in range(len(self._reading.source.carried))]
             numbers = self._rows + 1 + np.arange(len(batch))
-            columns = [*ids, numbers, scores, model.prediction(scores), notes, *(ratings or ())]
+            predictions = [scores, model.prediction(scores)]
+            if model.classes:
+                predictions = [np.take(model.classes, scores.argmax(axis=1)), *predictions[1].T]
+            columns = [*ids, numbers, *predictions, notes, *(ratings or ())]
             if self._threshold is not None:
                 flags = (scores <= self._threshold) & (faults == Fault.NONE)  # readable rows only
                 columns.append(flags.astype(np.int64))
@@ -115,7 +129,7 @@ class ScoredRows:
         column = f", with the text in column `{', '.join(text)}`" if text else ""
         yield f"Scored {self._rows:,} rows{column}."
         yield from dict.fromkeys(report.notes)
-        if not self._model.has_ratings:
+        if not (self._model.has_ratings or self._model.classes):
             reason = self._model.why_uncalibrated()
             yield f"There are no ratings: the model has no rating map, as {reason}"
         if self._catch and (calibration := self._model.calibration):

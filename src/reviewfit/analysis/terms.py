@@ -1,7 +1,7 @@
 """A model's strongest terms."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -26,6 +26,7 @@ class Term:
     spelling: str
     weight: float  # fitted weight x scaling factor, plus the same for each of a word's subwords
     reviews: int
+    class_name: str | None = None  # the unordered class that the weight belongs to
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,19 @@ class TermLists(Record):
 
 
 def strongest_terms(model: Model, min_reviews: int) -> dict[str, list[Term]]:
-    """Return the lists by sign, strongest first. `min_reviews` counts a family of copies once."""
+    """Return the lists by sign, strongest first. `min_reviews` counts a family of copies once.
+
+    For unordered classes, each list has the terms of one class after those of another.
+    """
+    if model.classes:
+        by_class = [
+            strongest_terms(model.for_class(n), min_reviews) for n in range(len(model.classes))
+        ]
+        pairs = list(zip(model.classes, by_class, strict=True))
+        return {
+            sign: [replace(term, class_name=name) for name, lists in pairs for term in lists[sign]]
+            for sign in SIGNS
+        }
     features = model.features()
     terms, weights = features["term"].combine_chunks(), column(features, "weight")
     listed = (column(features, FAMILIES) >= min_reviews) & np.asarray(pc.not_equal(terms, RARE))

@@ -1,6 +1,6 @@
 """Evaluate models on the test rows of other datasets."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from reviewfit.analysis.comparison import Comparison
 from reviewfit.arrays import Hashes
-from reviewfit.config.keys import GridPoint
+from reviewfit.config.points import GridPoint
 from reviewfit.config.specs import TrainingRows
 from reviewfit.corpus.partition import Partition
 from reviewfit.io.rows import TEST, TRAIN
@@ -17,6 +17,7 @@ from reviewfit.record import Record
 from reviewfit.scoring.evaluation import Estimates, estimate
 from reviewfit.scoring.metrics import Ratings, Scored
 from reviewfit.store import Batches
+from reviewfit.training.fit_report import FitReport
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class Transfer(Record):
     experiment: str
     metric: str
     results: list[TransferResult]
+    points: dict[str, tuple[int, str]]  # the number and the label of each training set's point
     columns: list[str] | None = None  # of the experiment's tables
 
     @property
@@ -62,12 +64,16 @@ class SplitRows(NamedTuple):
 
 
 def evaluate_transfer(
-    comparison: Comparison, datasets: Mapping[str, SplitRows], model_of: Callable[[str], Model]
+    comparison: Comparison,
+    datasets: Mapping[str, SplitRows],
+    model_of: Callable[[str], Model],
+    labels: Sequence[str],
 ) -> Transfer:
     """Evaluate the models of each dataset's best point on the test rows of every dataset.
 
     If two datasets have equally many splits, a model is tested on the split with the same number,
     as it must be within its training dataset. Otherwise it is tested on every split.
+    `labels` has an entry for each point of the comparison.
     """
     results = []
     for train, point in comparison.best_points.items():
@@ -81,10 +87,14 @@ def evaluate_transfer(
                 paired = len(partitions) == len(point.runs)
                 for tested in [partitions[run.resample]] if paired else partitions:
                     assessments, keys = _assess_test_rows(model, tested, rows)
-                    estimates = _test_metrics(model, tested, assessments)
+                    estimates = _test_metrics(model, run.fit, tested, assessments)
                     copies = int(np.isin(keys, trained.key[trained.part == TRAIN]).sum())
                     results.append(TransferResult(train, test, estimates, copies, run.model))
-    return Transfer(comparison.experiment, comparison.ranked_by, results, comparison.columns)
+    numbers = {name: comparison.number_of(point) for name, point in comparison.best_points.items()}
+    points = {name: (number, labels[number]) for name, number in numbers.items()}
+    return Transfer(
+        comparison.experiment, comparison.ranked_by, results, points, comparison.columns
+    )
 
 
 def _assess_test_rows(
@@ -102,7 +112,9 @@ def _assess_test_rows(
     return assessments, np.concatenate(keys)
 
 
-def _test_metrics(model: Model, partition: Partition, pieces: list[Assessment]) -> Estimates:
+def _test_metrics(
+    model: Model, fit: FitReport, partition: Partition, pieces: list[Assessment]
+) -> Estimates:
     """Return the test metrics. If the label scales differ, omit RMSE and the rating metrics."""
     test = np.flatnonzero(partition.part == TEST)
     scores, rated = np.concatenate([piece.scores for piece in pieces]), None
@@ -112,6 +124,14 @@ def _test_metrics(model: Model, partition: Partition, pieces: list[Assessment]) 
         rated = model.calibration.classes.rated(partition.y[test], ratings)
     if not model.log_odds and not same_scale:  # align the two midpoints, for the accuracy
         scores += partition.midpoint - sum(model.rating_scale) / 2
-    scored = Scored(partition.y[test], scores, partition.midpoint, model.log_odds, rated)
+    scored = Scored(
+        partition.y[test],
+        scores,
+        partition.midpoint,
+        model.log_odds,
+        rated,
+        0.0,
+        fit.corrected(scores),
+    )
     estimates = estimate(scored, partition.group[test]).without_replicates()
     return estimates if same_scale else estimates.without("rmse")

@@ -14,26 +14,31 @@ from threadpoolctl import threadpool_limits
 
 from reviewfit.compiled import ALL_THREADS
 from reviewfit.config.choices import MetricName
-from reviewfit.config.experiments import INNER_FOLDS, INNER_FOLDS_UP_TO, Experiment, presets
-from reviewfit.config.grid import StudyConfig
+from reviewfit.config.experiments import (
+    INNER_FOLDS,
+    INNER_FOLDS_UP_TO,
+    Experiment,
+    grid_point,
+    presets,
+)
+from reviewfit.config.grid import StudyConfig, check_metric
 from reviewfit.config.keys import (
     ONE_KIND_OF_VALIDATION,
     TEXT_KEYS,
     Dataset,
     FigureKeys,
-    GridPoint,
     InnerFolds,
-    Options,
-    Section,
     Seed,
     ValidationShare,
-    validated,
 )
-from reviewfit.config.specs import Source, SplitSpec
+from reviewfit.config.points import GridPoint, Options
+from reviewfit.config.section import Section, validated
+from reviewfit.config.specs import COVARIATE, Source, SplitSpec
+from reviewfit.config.values import AS_CATEGORY
 from reviewfit.corpus.accounting import Account
 from reviewfit.corpus.partition import Partition
 from reviewfit.errors import UserError, suggestion
-from reviewfit.io.in_memory import check_column, read_columns, text_column
+from reviewfit.io.in_memory import check_column, covariate_columns, read_columns, text_column
 from reviewfit.io.records import strings
 from reviewfit.io.sample import sample_csv
 from reviewfit.model.base import Model
@@ -51,11 +56,11 @@ from reviewfit.workflow.stages.job import Savable, Spec, Step, Value
 if TYPE_CHECKING:
     import pandas as pd
 
-LABEL_KEYS = ("rating_scale", "neutral", "positive", "negative", "max_malformed", "balance")
+LABEL_KEYS = ("task", "rating_scale", "neutral", "positive", "negative", "max_malformed", "balance")
 DATASET_KEYS = (*LABEL_KEYS, *TEXT_KEYS)
 _CALL = "the arguments of `fit`"
 _ROWS_AT_ONCE = 8192
-_INTENDED = ("neutral", "balance")  # reasons to drop a row that need no warning
+_INTENDED = ("neutral", "balance", "zero_weight")  # reasons to drop a row that need no warning
 # An input is the parents' output of the same name, except for these.
 _OUTPUT_OF_INPUT = {"reports": "report", "dictionaries": "dictionary", "earlier": "scores"}
 
@@ -115,29 +120,32 @@ def _planner(
             raise UserError(f"`fit` has no argument `{key}`.{suggestion(key, known)}")
         if key == "stopwords" and isinstance(value, list):
             raise UserError("`stopwords` takes a language, or the path of a file of words.")
-        if key in point_keys and isinstance(value, list):
+        if key in point_keys and key != "covariates" and isinstance(value, list):
             raise UserError(f"`fit` takes one value for `{key}`. For a grid, use `reviewfit.run`.")
 
     axes = {key.removesuffix("_"): value for key, value in values.items() if key in point_keys}
     base = offered[preset].keys if preset else {}
-    point = validated(GridPoint, {"dataset": "texts", **base, **axes}, "", _CALL)
     dataset_keys = {key: value for key, value in values.items() if key in DATASET_KEYS}
     dataset = validated(Dataset, {"path": "texts", **dataset_keys}, "", _CALL)
+    point = grid_point({"dataset": "texts", **base, **axes}, dataset.task, "", _CALL)
     rest = {"seed": seed, "validation": validation}
     rest |= {key: values.get(key) for key in ("metric", "inner_folds")}
     others = validated(_Others, rest, "", _CALL)
 
+    check_metric(others.metric, dataset)
     share, inner_folds = others.validation or 0.0, others.inner_folds or 0
     if share and inner_folds:
         raise UserError(ONE_KIND_OF_VALIDATION)
-    if others.validation is None and not inner_folds and point.needs_validation:
-        share, inner_folds = (0.0, INNER_FOLDS) if len(texts) <= INNER_FOLDS_UP_TO else (0.1, 0)
+    if not (share or inner_folds) and point.needs_validation:
+        holds_out = others.validation is None and len(texts) > INNER_FOLDS_UP_TO
+        share, inner_folds = (0.1, 0) if holds_out else (0.0, INNER_FOLDS)
     split = replace(
         SplitSpec.of(dataset, others.seed, resample=0),
         test=0.0,
         validation=share,
         inner_folds=inner_folds,
         by_group=grouped,
+        needs_classes=point.loss != "squared" or not dataset.rating_scale,
         duplicates="together" if share or inner_folds else "ignore",  # copies matter only then
     )
     datasets = {point.dataset: dataset}
@@ -152,6 +160,8 @@ def fit(
     *,
     preset: str | None = "tfidf",
     groups: Iterable[object] | None = None,
+    sample_weight: Iterable[float] | None = None,
+    covariates: object = None,
     seed: int = 0,
     validation: float | None = None,
     **keys: object,
@@ -162,29 +172,45 @@ def fit(
         FILE`. With None, every key has the default that it has in a config.
     groups: a value for each text. Texts with the same value are not divided between
         training and validation.
+    sample_weight: a weight for each text, of 0 or more.
+    covariates: a DataFrame or a dict of columns, all of which become features beside the text.
     validation: the share held out. By default, if `tune`, `early_stopping` or `refit` needs
         validation, up to 5,000 texts get `inner_folds=5`, and more get `validation=0.1`.
     keys: any experiment key (`lambda_` for `lambda`), such as `encoder`; `metric`; `inner_folds`;
-        and the dataset keys `rating_scale`, `neutral`, `positive`, `negative`, `max_malformed`,
-        `balance`, `tokenizer` and `mask`.
+        and the dataset keys `task`, `rating_scale`, `neutral`, `positive`, `negative`,
+        `max_malformed`, `balance`, `tokenizer` and `mask`.
     """
     check_column(texts, "texts")
     check_column(labels, "labels")
-    if groups is not None:
-        check_column(groups, "groups")
-    column, grouped = text_column(texts), groups is not None
-    planner = _planner(preset, keys, seed, validation, grouped, column)
+    column, by_role = text_column(texts), {"label": strings(list(labels))}
+    for role, argument, values in (
+        ("group", "groups", groups),
+        ("weight", "sample_weight", sample_weight),
+    ):
+        if values is not None:
+            check_column(values, argument)
+            by_role[role] = strings(list(values))
+    columns = {} if covariates is None else covariate_columns(covariates, len(column))
+    by_role |= {
+        COVARIATE + name.removesuffix(AS_CATEGORY): values for name, values in columns.items()
+    }
+    planner = _planner(
+        preset, keys | {"covariates": list(columns)}, seed, validation, groups is not None, column
+    )
     (point,), (dataset,) = planner.study.points, planner.study.datasets.values()
-    group_column = None if groups is None else strings(list(groups))
     name = getattr(labels, "name", None)
     source = replace(Source.of(dataset), label=name if isinstance(name, str) else None)
-    shard = read_columns(column, strings(list(labels)), group_column, source)
-
-    fitted, (read,) = planner.fit(point, 0), planner.corpus(point.dataset).reads
+    shard = read_columns(column, by_role, source)
+    fitted, reads = (
+        planner.fit(point, 0),
+        [*planner.corpus(point.dataset).reads, *planner.covariates(point)],
+    )
     rows = Batches(shard.stored.schema, shard.stored.table().to_batches(_ROWS_AT_ONCE))
     already_read: Outputs = {"rows": rows, "report": shard.report}
     with threadpool_limits(1, "blas"):  # as in a study, so that sums do not depend on the cores
-        results = _run_in_memory(planner.nodes, {("read", read.name): already_read})
+        results = _run_in_memory(
+            planner.nodes, {("read", read.name): already_read for read in reads}
+        )
     outputs = results["fit", fitted.name]
     partition = cast(Partition, results["split", planner.split(point.dataset, 0).name]["parts"])
     report = cast(FitResult, outputs["scores"]).report

@@ -32,6 +32,8 @@ def run(
     *,
     text: str | Sequence[str] | None = None,
     label: str | None = None,
+    task: str | None = None,
+    weight: str | None = None,
     output: str | PathLike[str] | None = None,
     encoder: str | PathLike[str] | None = None,
     cores: int | None = None,
@@ -51,6 +53,7 @@ def run(
     source: a config, as a dict or a YAML file; or reviews, as a DataFrame or anything that
         `reviewfit run FILE` takes, for that command's study.
     text, label: the reviews' columns, if they are not to be detected.
+    task, weight: the dataset keys of these names, such as task="multiclass".
     output: the folder. By default the config's, or "results".
     encoder: a model on the Hugging Face hub, a folder, or "none". By default it is chosen for
         the reviews.
@@ -58,18 +61,19 @@ def run(
     themes, unrated, match, by, date, period, date_order, since, quotes: the config keys of these
         names, if `source` is reviews.
     """
-    theming = {"themes": plain(themes), "by": by, "date": date, "period": period}
-    theming |= {"unrated": unrated or None, "match": match, "since": plain(since), "quotes": quotes}
-    theming["split"] = date_order and {"date_order": date_order}
-    theming = {key: value for key, value in theming.items() if value is not None}
+    further = {"themes": plain(themes), "by": by, "date": date, "period": period}
+    further |= {"unrated": unrated or None, "match": match, "since": plain(since), "quotes": quotes}
+    further |= {"task": task, "weight": weight}
+    further["split"] = date_order and {"date_order": date_order}
+    further = {key: value for key, value in further.items() if value is not None}
     folder = None if output is None else expanduser(output)
     work: StudyConfig | FileRequest
     if isinstance(source, str | PathLike) and fspath(source).lower().endswith((".yaml", ".yml")):
         source = read_config(Path(source).expanduser())
     if isinstance(source, Mapping):
-        if text is not None or label is not None or encoder is not None or theming:
+        if text is not None or label is not None or encoder is not None or further:
             raise UserError(
-                "`text`, `label`, `encoder` and the keys of themes go with reviews. A config has "
+                "`text`, `label`, `encoder` and other dataset keys go with reviews. A config has "
                 "its own keys."
             )
         config = {key: plain(value) for key, value in source.items()}
@@ -79,7 +83,7 @@ def run(
         texts, named = list(map(str, names)), None if label is None else str(label)
         folder = folder or DEFAULT_OUTPUT
         if isinstance(source, pd.DataFrame):
-            others = [str(name) for name in (by, date) if name is not None]
+            others = [str(name) for name in (by, date, weight) if name is not None]
             needed = (
                 [*texts, *filter(None, [named]), *others] if texts and (named or unrated) else []
             )
@@ -87,7 +91,7 @@ def run(
         else:
             location = fspath(source)
         keys = {"text": texts, "label": named}
-        dataset_keys = {key: value for key, value in keys.items() if value} | theming
+        dataset_keys = {key: value for key, value in keys.items() if value} | further
         work = FileRequest(
             location, folder, dataset_keys, None if encoder is None else fspath(encoder)
         )

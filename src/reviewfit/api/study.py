@@ -21,7 +21,18 @@ from reviewfit.scoring.names import DECIDING
 from reviewfit.workflow.folder.paths import PROVENANCE
 
 _TEXT_COLUMNS = ("experiment", "dataset", "term", "spelling", "theme", "segment", "period")
-_OPTIONAL_TEXT = ("name", "compared_with", "trend_since", "words", "yaml", *PASSAGE_COLUMNS)
+_OPTIONAL_TEXT = (
+    "name",
+    "class",
+    "blend",
+    "external",
+    "covariates",
+    "compared_with",
+    "trend_since",
+    "words",
+    "yaml",
+    *PASSAGE_COLUMNS,
+)
 _PREDICTION_COLUMNS = (
     *("experiment", "id", "point", "resample", "part", "label", "score", "expected_rating"),
 )
@@ -126,7 +137,9 @@ class Study:
             diverged, refitted = row["status"] == "diverged", str(row.get("refit")) == "True"
             return Candidate(diverged, metrics(row, "val_"), metrics(row, ""), refitted)
 
-        return rows.iloc[best_index([[candidate(row)] for _, row in rows.iterrows()], self.metric)]
+        return rows.iloc[
+            best_index([[candidate(row)] for _, row in rows.iterrows()], _metric(rows))
+        ]
 
 
 def results(folder: str | PathLike[str] = DEFAULT_OUTPUT) -> Study:
@@ -148,9 +161,12 @@ def results(folder: str | PathLike[str] = DEFAULT_OUTPUT) -> Study:
     )
     if listed := {key: rows for key, rows in lists.items() if len(rows)}:
         terms = pd.concat(listed, names=["experiment", "sign"]).reset_index(level=[0, 1])
-    # Rows that lack the study's metric, and all rows of release 1.0.0, use AUC.
-    metric = next((str(name) for name in summary.get("metric", []) if name != "auc"), "auc")
-    return Study(folder, summary, terms.reset_index(drop=True), metric)
+    return Study(folder, summary, terms.reset_index(drop=True), _metric(summary))
+
+
+def _metric(summary: pd.DataFrame) -> str:
+    """Return the deciding metric. Rows that lack it, and all rows of release 1.0.0, use AUC."""
+    return next((str(name) for name in summary.get("metric", []) if name != "auc"), "auc")
 
 
 def _read_csv(path: Path) -> pd.DataFrame:

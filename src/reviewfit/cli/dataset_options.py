@@ -3,12 +3,12 @@
 import argparse
 from typing import get_args
 
-from reviewfit.config.choices import FORMATS, DateOrder, Match, Neutral, Period, Quotes
+from reviewfit.config.choices import FORMATS, DateOrder, Match, Neutral, Period, Quotes, Task
 from reviewfit.config.theme_lists import AUTO, THEME_KEYS
 
 _KEYS = (
     *("text", "label", "format", "encoding", "rating_scale", "neutral", "positive", "negative"),
-    *("max_malformed", "mask", "unrated"),
+    *("max_malformed", "mask", "unrated", "task", "weight"),
 )
 
 
@@ -16,6 +16,8 @@ def add_dataset_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("how to read it, where detection is not enough").add_argument
     add("--text", action="append", metavar="COLUMN", help="the text; repeat it for several")
     add("--label", metavar="COLUMN", help="the rating or class")
+    add("--task", choices=get_args(Task), help="multiclass: the labels are unordered classes")
+    add("--weight", metavar="COLUMN", help="sample weights, for fitting")
     add("--unrated", action="store_true", default=None, help="no ratings: find the themes only")
     add("--format", choices=FORMATS, metavar="FORMAT", help=", ".join(FORMATS))
     add("--encoding", help="such as utf-8, utf-16 or windows-1252")

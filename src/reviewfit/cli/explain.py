@@ -26,13 +26,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(arguments: argparse.Namespace) -> None:
     model = load(arguments.model, arguments.encoder)
     text = sys.stdin.read() if arguments.text == "-" else arguments.text
-    explanation, ratings = model.explain(text), model.assess(text_column([text])).ratings
+    explanation, (scores, ratings, *_) = model.explain(text), model.assess(text_column([text]))
     rating = (
         {name: float(values[0]) for name, values in ratings._asdict().items()} if ratings else {}
     )
+    unit, predicted = ", in log odds" * model.log_odds, {}
+    if model.classes:
+        predicted = {"class": model.classes[scores.argmax()]}
+        unit = f" of the class {printable(predicted['class'], _WIDEST)}"
+        rating = {"probability": float(model.prediction(scores)[0, scores.argmax()])}
     if arguments.json:
         terms = [term._asdict() for term in explanation.terms]
-        document = {**asdict(explanation), "terms": terms, **rating}
+        document = {**asdict(explanation), "terms": terms, **predicted, **rating}
         print(json.dumps(document, indent=2, ensure_ascii=False))
         return
     masked = mask_text(text) if model.mask else text
@@ -46,6 +51,6 @@ def main(arguments: argparse.Namespace) -> None:
         print(f"{explanation.shift:+11.6f}  (shift)")
     print(f"{explanation.intercept:+11.6f}  (intercept)")
     meaning = "".join(f"; {name} {value:.3g}" for name, value in rating.items())
-    print(f"{explanation.score:11.6f}  = score{', in log odds' if model.log_odds else ''}{meaning}")
+    print(f"{explanation.score:11.6f}  = score{unit}{meaning}")
     if not explanation.terms:
         print("Warning: the model knows no term of this text.", file=sys.stderr)

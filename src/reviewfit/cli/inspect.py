@@ -12,7 +12,8 @@ import numpy as np
 import pyarrow as pa
 
 from reviewfit.cli.dataset_options import add_dataset_options, dataset_keys
-from reviewfit.config.keys import Dataset, Join, validated
+from reviewfit.config.keys import Dataset, Join
+from reviewfit.config.section import validated
 from reviewfit.config.specs import LabelSpec, Source
 from reviewfit.corpus.accounting import Account, label_bars, malformed_error
 from reviewfit.corpus.labels import Labels
@@ -79,14 +80,15 @@ def _local(location: str, target: Path) -> str:
 
 
 def _print_rows(batches: list[pa.RecordBatch] | Reading, labels: Labels, with_ids: bool) -> None:
-    start = 0
+    start, classes = 0, labels.account.classes
     for batch in batches:
         here = slice(start, start + len(batch))
         texts = batch["text"].filter(labels.kept[here]).to_pylist()
         rows = start + np.flatnonzero(labels.kept[here])
         for row, label, text in zip(rows.tolist(), labels.y[rows].tolist(), texts, strict=True):
             rating = int(label) if label.is_integer() else label
-            review = {"label": None if labels.kind == "unrated" else rating, "text": text}
+            shown = classes[int(label)] if classes else None if labels.kind == "unrated" else rating
+            review = {"label": shown, "text": text}
             print(json.dumps({"id": row + 1, **review} if with_ids else review))
         start += len(batch)
 
@@ -105,11 +107,12 @@ def _report(inspection: Inspection, error: str | None) -> Iterator[str]:
     yield f"\n{count_line(account)}"
     for reason, count in account.dropped.items():
         yield f"  {reason:<17}{count:>9,}  {_first_seen(account, reason)}"
-    yield from _histogram(account.labels)
+    yield from _histogram(account)
     if first is not None and labels.kept[: len(first)].any():
         yield "\nfirst reviews"
         for row in np.flatnonzero(labels.kept[: len(first)])[:_SHOWN_ROWS]:
             label = "" if labels.kind == "unrated" else f"{labels.y[row]:g}"
+            label = printable(account.classes[int(label)], 20) if account.classes else label
             yield f"  {label:>4}  {printable(first['text'][int(row)].as_py(), 88)}"
     yield from (f"\n{note}" for note in _notes(account, error))
 
@@ -138,10 +141,13 @@ def _first_seen(account: Account, reason: str) -> str:
     return ", ".join(positions) + more + (f" ({values})" if values else "")
 
 
-def _histogram(counts: dict[str, int]) -> Iterator[str]:
-    if len(counts) > 20:
+def _histogram(account: Account) -> Iterator[str]:
+    counts = account.labels
+    if len(counts) > 20 and not account.classes:
         counts = label_bars(np.array(list(counts), np.float64), np.array(list(counts.values())))
     if counts:
         yield "\nlabels kept"
+    width = min(max([6, *map(len, counts)]), 30)
     for label, count in counts.items():
-        yield f"  {label:>6}{count:>11,}  {'#' * round(40 * count / max(counts.values()))}"
+        bar = "#" * round(40 * count / max(counts.values()))
+        yield f"  {printable(label, width):>{width}}{count:>11,}  {bar}"

@@ -54,6 +54,11 @@ def _share(written: str) -> float:
 
 def main(arguments: argparse.Namespace) -> None:
     model = load(arguments.model, arguments.encoder)
+    for option in filter(
+        vars(arguments).get, ("reasons", "themes")
+    ):  # these score single sentences
+        model.require_ordered(f"`--{option}`")
+        model.require_text_only(f"`--{option}`")
     if is_url(arguments.file):
         raise UserError("`predict` reads local files. Download the file first.")
     inputs = [Path(arguments.model), *(locate(arguments.file) if arguments.file != SAMPLE else [])]
@@ -69,6 +74,7 @@ def main(arguments: argparse.Namespace) -> None:
     options = {key: getattr(arguments, key) for key in ("text", "format", "encoding")}
     ids = list(dict.fromkeys(arguments.id))
     options |= {"mask": model.mask, "trained_on": model.text_columns}
+    options["covariates"] = model.covariate_columns
     source = Source([arguments.file], ids=ids, labelled=False, **options)
     themes = None
     if arguments.themes:

@@ -35,13 +35,25 @@ TermFrequency = Literal["length", "count", "binary", "log"]
 ScalingName = Literal["none", "idf", "idf_raw", "l2", "minmax", "standard", "nb"]
 RowNorm = Literal["none", "l2"]
 LossName = Literal["squared", "logistic", "multinomial"]
-PenaltyName = Literal["l2norm", "ridge", "l1"]
+PenaltyName = Literal["l2norm", "ridge", "l1", "elasticnet"]
+ClassWeight = Literal["none", "balanced"]
+Task = Literal["rating", "multiclass"]
 SolverName = Literal["exact", "gd", "sgd"]
 Precision = Literal["auto", "int8", "float32"]
 BlendWeights = Literal["learned", "equal"]
 MetricName = Literal[
-    "auc", "accuracy", "rmse", "rating_rmse", "rating_mae", "rating_accuracy", "rating_f1"
+    "auc",
+    "accuracy",
+    "rmse",
+    "rating_rmse",
+    "rating_mae",
+    "rating_accuracy",
+    "rating_f1",
+    "f1",
+    "negative_f1",
+    "log_loss",
 ]
+MULTICLASS_METRICS = ("accuracy", "f1", "log_loss")
 NEWEST_TOKENIZER = 2  # the versions of the token rules count from 1
 ScoreUnit = Literal["label", "probability", "log_odds"]
 FigureFormat = Literal["png", "svg", "pdf"]
@@ -57,6 +69,15 @@ BASELINE_COLUMNS = (
     *("difference", "difference_interval", "difference_low", "difference_high", "p_value"),
 )
 OTHER_COLUMNS = (
-    *("name", "point", "n_train", "n_features", "lambda_value", "iterations", "status"),
+    *(
+        "name",
+        "point",
+        "n_train",
+        "n_features",
+        "n_nonzero",
+        "lambda_value",
+        "iterations",
+        "status",
+    ),
     *("weight_norm", "unpenalised_weight_norm", "condition_number", "notes"),
 )

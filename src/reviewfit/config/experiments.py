@@ -7,9 +7,11 @@ from dataclasses import dataclass
 
 from pydantic import JsonValue
 
-from reviewfit.config import choices, keys
+from reviewfit.config import choices
 from reviewfit.config.encoders import ENGLISH
-from reviewfit.config.keys import BlendPoint, Dataset, ExternalPoint, GridPoint, Options, Point
+from reviewfit.config.keys import Dataset
+from reviewfit.config.points import BlendPoint, ExternalPoint, GridPoint, Options, Point
+from reviewfit.config.section import Section, check_keys, validated
 from reviewfit.config.values import Name, as_list, choice_error
 from reviewfit.errors import UserError, suggestion
 
@@ -22,7 +24,7 @@ _AXES = ("preset", *GridPoint.keys())
 _EXPERIMENT_KEYS = [*_AXES, *Options.keys(), "points"]
 _BLEND_KEYS = (
     *("blend", "blend_weights", "dataset", "resamples"),
-    *("test_on", "baseline", "external", "columns"),
+    *("test_on", "baseline", "external", "columns", "dataset_columns"),
 )
 
 
@@ -89,7 +91,7 @@ class Experiment:
         return {**shared, **self.options.dump(), "points": items}
 
 
-class _Named(keys.Section):
+class _Named(Section):
     name: Name | None
 
 
@@ -108,18 +110,18 @@ class Grid:
             raise UserError(f"In the config, `{where}.name` belongs in an item of `points`.")
         written = _check_axes(raw, _EXPERIMENT_KEYS, where)
         option_values = {k: v for k, v in written.items() if k in Options.model_fields}
-        options = keys.validated(Options, option_values, where)
+        options = validated(Options, option_values, where)
         if options.blend_weights != Options.model_fields["blend_weights"].default:
             raise UserError(f"In the config, `{where}.blend_weights` needs `blend`.")
         shared_axes = {key: value for key, value in written.items() if key in _AXES}
         items = []
         for raw_item in as_list(written.get("points", {})):
             item = dict(_check_axes(raw_item, ["name", *_AXES], f"{where}.points"))
-            label = keys.validated(_Named, {"name": item.pop("name", None)}, f"{where}.points").name
+            label = validated(_Named, {"name": item.pop("name", None)}, f"{where}.points").name
             axes = {"dataset": datasets, **shared_axes, **item}
             for preset in as_list(axes.pop("preset", None)):
                 settings = _preset_keys(preset, where) | axes
-                items.append((label, {key: as_list(values) for key, values in settings.items()}))
+                items.append((label, {key: _axis(key, values) for key, values in settings.items()}))
         return cls(where, options, items)
 
     def size(self, datasets: Mapping[str, Dataset]) -> int:
@@ -127,7 +129,7 @@ class Grid:
 
         def splits(dataset: object) -> int:
             folds = datasets[str(dataset)].split.folds if str(dataset) in datasets else None
-            return folds if isinstance(folds, int) else self.options.resamples
+            return (folds if isinstance(folds, int) else 1) * self.options.resamples
 
         return sum(
             sum(map(splits, axes["dataset"]))
@@ -135,24 +137,55 @@ class Grid:
             for _, axes in self.items
         )
 
-    def expand(self) -> Experiment:
+    def expand(self, datasets: Mapping[str, Dataset]) -> Experiment:
+        has_elastic_net = any("elasticnet" in axes.get("penalty", ()) for _, axes in self.items)
+
+        def point(keys: dict[str, object]) -> GridPoint:
+            if has_elastic_net and keys.get("penalty") != "elasticnet":
+                keys.pop("l1_ratio", None)
+            dataset = datasets.get(str(keys["dataset"]))
+            return grid_point(keys, dataset.task if dataset else "rating", self.where)
+
         named = [
-            (name, keys.validated(GridPoint, dict(zip(axes, values, strict=True)), self.where))
+            (name, point(dict(zip(axes, values, strict=True))))
             for name, axes in self.items
             for values in itertools.product(*axes.values())
         ]
         return _experiment(list(dict.fromkeys(named)), self.options, self.where)
 
 
+def _axis(key: str, written: object) -> list[object]:
+    """Return an axis's values. A value of `covariates` is itself a list of names."""
+    values = as_list(written)
+    is_one_value = key == "covariates" and all(
+        not isinstance(value, list | tuple) and value not in (None, "none") for value in values
+    )
+    return [values] if is_one_value else values
+
+
+def grid_point(
+    keys: Mapping[str, object], task: choices.Task, where: str, source: str = "the config"
+) -> GridPoint:
+    """Return a validated point. Unordered classes are always fitted with the multinomial loss."""
+    if task == "multiclass" and keys.get("loss", "logistic") == "logistic":
+        keys = {**keys, "loss": "multinomial"}
+    point = validated(GridPoint, keys, where, source)
+    if task == "multiclass" and point.loss != "multinomial":
+        raise UserError(
+            f"In {source}, `loss: {point.loss}` cannot fit `task: multiclass`. Remove `loss`."
+        )
+    return point
+
+
 def _check_axes(raw: object, known: list[str], where: str) -> dict[str, object]:
     if isinstance(raw, dict) and "inner_folds" in raw:  # `reviewfit.fit` takes it beside these keys
         raise UserError(f"In the config, `{where}.inner_folds` belongs under a dataset's `split`.")
     try:
-        axes = keys.check_keys(raw, known)
+        axes = check_keys(raw, known)
     except ValueError as error:
         raise UserError(f"In the config, at `{where}`: {error}") from None
     for key, values in axes.items():
-        if isinstance(values, list) and not values:
+        if isinstance(values, list) and not values and key != "covariates":
             raise UserError(f"In the config, `{where}.{key}` is an empty list.")
     return axes
 
@@ -178,7 +211,7 @@ def blend_experiment(name: str, raw: object, grids: dict[str, Experiment]) -> Ex
                 f"In the config, `{where}` is a blend, which fits no terms of its own. Give "
                 f"`{key}` to the experiments that it blends."
             )
-    options = keys.validated(Options, {k: v for k, v in written.items() if k != "dataset"}, where)
+    options = validated(Options, {k: v for k, v in written.items() if k != "dataset"}, where)
     names = tuple(dict.fromkeys(options.blend or ()))
     for member in names:
         if member not in grids:

@@ -6,9 +6,11 @@ from dataclasses import dataclass, field
 
 from pydantic import JsonValue
 
-from reviewfit.config.choices import MetricName, Quotes
+from reviewfit.config.choices import MULTICLASS_METRICS, MetricName, Quotes
 from reviewfit.config.experiments import Experiment, Grid, blend_experiment
-from reviewfit.config.keys import Dataset, ExternalFile, FigureKeys, GridPoint, TopLevel, validated
+from reviewfit.config.keys import Dataset, FigureKeys, TopLevel
+from reviewfit.config.points import ExternalFile, GridPoint
+from reviewfit.config.section import validated
 from reviewfit.config.specs import from_keys
 from reviewfit.credentials import conceal, hidden_urls
 from reviewfit.errors import UserError, suggestion
@@ -52,6 +54,13 @@ class StudyConfig:
     def external_files(self) -> list[ExternalFile]:
         external = (experiment.options.external or {} for experiment in self.experiments.values())
         return list(dict.fromkeys(file for files in external for file in files.values()))
+
+    def is_multiclass(self, experiment: str) -> bool:
+        return self.datasets[self.experiments[experiment].points[0].dataset].task == "multiclass"
+
+    def metric_of(self, dataset: str) -> MetricName:
+        """Return the metric that chooses the dataset's best points."""
+        return self.metric or ("accuracy" if self.datasets[dataset].task == "multiclass" else "auc")
 
     def resolved(self) -> dict[str, JsonValue]:
         """Return a config for the same study, with every default written out."""
@@ -104,11 +113,14 @@ def read_study(config: Mapping[str, object]) -> StudyConfig:
             f"The config has {size:,} grid points, and the limit is {MOST_POINTS:,}. Shorten its "
             "lists, or name single combinations under `points`."
         )
-    experiments = {name: grid.expand() for name, grid in grids.items()}
+    experiments = {name: grid.expand(settings.datasets) for name, grid in grids.items()}
     experiments |= {name: blend_experiment(name, raw, experiments) for name, raw in blends.items()}
     experiments = {name: experiments[name] for name in settings.experiments}
     for name, experiment in experiments.items():
         _check_against_datasets(experiment, settings.datasets, f"experiments.{name}")
+        _check_options(name, experiments, settings.datasets)
+    for point in (point for experiment in experiments.values() for point in experiment.grid):
+        check_metric(settings.metric, settings.datasets[point.dataset])
     if settings.terms_from and settings.terms_from not in experiments:
         raise UserError(
             f"In the config, `terms_from` is `{settings.terms_from}`, but the experiments are "
@@ -180,18 +192,43 @@ def _check_against_datasets(
             raise UserError(f"In the config, `{where}` needs labels, and `{name}` is `unrated`.")
     for point in experiment.points:
         split = datasets[point.dataset].split
-        if experiment.options.resamples > 1 and (split.column or split.time):
+        fixed = {"column": split.column, "time": split.time, "folds": split.fold_column}
+        if experiment.options.resamples > 1 and any(fixed.values()):
             raise UserError(
                 f"In the config, `{where}.resamples` needs random splits, but the split of "
-                f"`{point.dataset}` is fixed by `{'column' if split.column else 'time'}`."
-            )
-        if experiment.options.resamples > 1 and split.folds:
-            raise UserError(
-                f"In the config, `{where}.resamples` cannot go with the `folds` of "
-                f"`{point.dataset}`. Remove it: every experiment runs once for each fold."
+                f"`{point.dataset}` is fixed by `{next(filter(fixed.get, fixed))}`."
             )
         if (needs := point.needs_validation) and not split.validates:
             raise UserError(
                 f"In the config, `{needs}` in `{where}` needs validation rows, but "
                 f"`datasets.{point.dataset}.split.validation` is 0. Raise it, or set `inner_folds`."
             )
+
+
+def _check_options(
+    name: str, experiments: Mapping[str, Experiment], datasets: Mapping[str, Dataset]
+) -> None:
+    """Refuse the options that cannot work with unordered classes or with covariates."""
+    experiment, where = experiments[name], f"In the config, `experiments.{name}"
+    options = experiment.options
+    used = [*(point.dataset for point in experiment.points), *(options.test_on or ())]
+    tasks = {datasets[dataset].task for dataset in used}
+    for key in ("test_on", "external"):
+        if "multiclass" in tasks and getattr(options, key):
+            raise UserError(f"{where}.{key}` cannot be combined with `task: multiclass`.")
+    if len(tasks) > 1:
+        raise UserError(
+            f"{where}` has datasets with and without `task: multiclass`, which have different "
+            "metrics. List datasets of one kind under its key `dataset`."
+        )
+    fitted = (point for member in options.blend or [name] for point in experiments[member].grid)
+    if options.test_on and any(point.covariates for point in fitted):
+        raise UserError(f"{where}.test_on` cannot be combined with `covariates`.")
+
+
+def check_metric(metric: MetricName | None, dataset: Dataset) -> None:
+    if dataset.task == "multiclass" and metric and metric not in MULTICLASS_METRICS:
+        raise UserError(
+            f"`metric: {metric}` is not defined for `task: multiclass`. Use one of "
+            f"{', '.join(MULTICLASS_METRICS)}."
+        )

@@ -10,12 +10,15 @@ from typing import TYPE_CHECKING, Self, TypeVar
 
 from reviewfit.config import choices
 from reviewfit.config.encoders import with_revision
-from reviewfit.config.keys import Dataset, GridPoint, Join
+from reviewfit.config.keys import Dataset, Join
+from reviewfit.config.points import GridPoint
 from reviewfit.config.theme_lists import ThemeLists
+from reviewfit.config.values import AS_CATEGORY
 
 if TYPE_CHECKING:
     from _typeshed import DataclassInstance
 
+COVARIATE = "covariate:"  # begins the role of a covariate's column
 _Spec = TypeVar("_Spec", bound="DataclassInstance")
 
 
@@ -44,6 +47,9 @@ class Source:
     date_order: str | None = None
     folds: str | None = None
     id: str | None = None  # the column that identifies a study's reviews
+    weight: str | None = None
+    covariates: Sequence[str] = ()
+    task: choices.Task = "rating"
     ids: Sequence[str] = ()  # columns that are copied to the output
     kept: Sequence[str] = ()  # further such columns, by their exact names; a file may lack some
     trained_on: Sequence[str] = ()  # a model's text columns, which are read if the file has them
@@ -63,13 +69,29 @@ class Source:
     @classmethod
     def of_segments(cls, dataset: Dataset) -> Self:
         """Return a separate source for `by` and `date`, so that no fit depends on those keys."""
-        plain = replace(cls.of(dataset), column=None, folds=None, id=None, for_themes=True)
+        plain = replace(
+            cls.of(dataset), column=None, folds=None, id=None, weight=None, for_themes=True
+        )
         order = dataset.split.date_order
         # The text is not stored, so it needs no masking.
         return replace(plain, group=dataset.by, time=dataset.date, date_order=order, mask=False)
 
+    @classmethod
+    def of_covariates(cls, dataset: Dataset, covariates: Sequence[str]) -> Self:
+        """Return a separate source for covariates, so that the split does not depend on them."""
+        columns = [name.removesuffix(AS_CATEGORY) for name in covariates]
+        return replace(cls.of(dataset), covariates=columns, weight=None, mask=False)
+
+    @property
+    def extras(self) -> dict[str, str]:
+        """Return the columns that only some rows have, by their roles, which name their fields."""
+        covariates = {f"{COVARIATE}{name}": name for name in self.covariates}
+        return ({"weight": self.weight} if self.weight else {}) | covariates
+
     def key_of(self, role: str) -> str:
         """Return the config key that names the column with this role."""
+        if role.startswith(COVARIATE):
+            return "covariates"
         return {"group": "by", "time": "date"}.get(role, role) if self.for_themes else role
 
     @property
@@ -85,7 +107,7 @@ class Source:
         """Return the name of the column for each role that has one, apart from the text."""
         label = self.label if self.labelled else None
         named = {"label": label, "group": self.group, "time": self.time, "column": self.column}
-        named |= {"folds": self.folds, "id": self.id}
+        named |= {"folds": self.folds, "id": self.id, **self.extras}
         return {role: name for role, name in named.items() if name is not None}
 
 
@@ -95,6 +117,7 @@ class LabelSpec:
     neutral: choices.Neutral = "keep"
     max_malformed: float = 0.01
     unrated: bool = False
+    task: choices.Task = "rating"
 
     @classmethod
     def of(cls, dataset: Dataset) -> Self:
@@ -112,6 +135,7 @@ class PoolSpec:
     seed: int = 0
     supplied_parts: bool = True  # whether a split that comes with the corpus is used
     tested: bool = True  # whether there are test rows. `reviewfit.fit` has none
+    needs_classes: bool = True
 
 
 @dataclass(frozen=True)
@@ -124,12 +148,14 @@ class SplitSpec:
     test: float = 0.1  # 0 only in `reviewfit.fit`, which has no test rows
     validation: float = 0.1
     seed: int = 0
-    resample: int = 0  # with folds, the number of the test fold
+    resample: int = 0  # with folds, it counts through the folds of each repetition in turn
     by_group: bool = False
     by_time: bool = False
     folds: int = 0
     fold_names: Sequence[str] = ()  # in order, if a column assigns the folds
     inner_folds: int = 0
+    cutoff: str | None = None
+    needs_classes: bool = True  # False for a regression on a known scale that has no test rows
 
     @classmethod
     def of(cls, dataset: Dataset, seed: int, resample: int, fold_names: Sequence[str] = ()) -> Self:
@@ -147,6 +173,11 @@ class SplitSpec:
             fold_names=fold_names,
             inner_folds=dataset.split.inner_folds or 0,
         )
+
+    @property
+    def fold(self) -> int:
+        """Return the number of the fold that is tested."""
+        return self.resample % self.folds
 
     @property
     def pool(self) -> PoolSpec:
@@ -225,11 +256,14 @@ class DesignSpec:
     row_norm: choices.RowNorm
     loss: choices.LossName  # a binary loss leaves the neutral rows out
     rows: TrainingRows
+    class_weight: choices.ClassWeight = "none"
+    covariates: Sequence[str] = ()
 
     @classmethod
     def of(cls, point: GridPoint) -> Self:
         term_keys = GridPoint.model_construct() if point.has_encoder else point
-        return from_keys(cls, term_keys, loss=point.loss, rows=TrainingRows.of(point))
+        shared = {key: getattr(point, key) for key in ("loss", "class_weight", "covariates")}
+        return from_keys(cls, term_keys, rows=TrainingRows.of(point), **shared)
 
 
 @dataclass(frozen=True)
@@ -249,17 +283,23 @@ class FitSpec:
     solver: choices.SolverName
     solving: SolverSpec
     tune_on: str  # `loss`, or a metric
+    l1_ratio: float | None = None
 
     @classmethod
     def of(cls, point: GridPoint, seed: int, metric: choices.MetricName | None) -> Self:
-        # Minimising the RMSE minimises the squared loss, and the logistic loss has no RMSE.
-        by_metric = point.lambda_ == "tune" and (metric != "rmse" or point.loss == "multinomial")
+        # Each of these two metrics either is the loss, or is not defined for it.
+        is_loss = metric == "log_loss" or (metric == "rmse" and point.loss != "multinomial")
+        by_metric = point.lambda_ == "tune" and not is_loss
+        ends: dict[float | None, str] = {0: "ridge", 1: "l1"}  # of the elastic net
+        # Without a lambda, the penalty has no effect.
+        penalty = ends.get(point.l1_ratio, point.penalty) if point.lambda_ else "ridge"
         precondition = point.precondition or point.solver != "gd"
         return from_keys(
             cls,
             point,
             design=DesignSpec.of(point),
-            penalty=point.penalty if point.lambda_ else "ridge",  # it has no effect at lambda 0
+            penalty=penalty,
+            l1_ratio=point.l1_ratio if penalty == "elasticnet" else None,
             solving=from_keys(SolverSpec, point, precondition=precondition, seed=seed),
             tune_on=metric if metric and by_metric else "loss",
         )

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, get_args
 
@@ -13,6 +14,8 @@ from reviewfit.config.choices import StopListName
 from reviewfit.errors import suggestion
 
 MOST_FOLDS = 100
+NO_COMMAS = "Write numbers without commas: YAML reads [100,000] as 100 and 0."
+AS_CATEGORY = ":category"  # ends the name of a covariate whose numbers are codes
 
 
 def _as_number(value: object) -> float | None:
@@ -36,7 +39,7 @@ def whole(least: int, most: float = math.inf, word: str | None = None) -> PlainV
         allowed = f"of {least} or more" if most == math.inf else f"from {least} to {most}"
         message = f"it must be a whole number {allowed}{f', or `{word}`' if word else ''}."
         if (number == 0 and most == math.inf) or re.fullmatch(r"\d+(,\d{3})+", str(value)):
-            message += " Write numbers without commas: YAML reads [100,000] as 100 and 0."
+            message += f" {NO_COMMAS}"
         raise ValueError(message)
 
     return PlainValidator(parse)
@@ -123,12 +126,26 @@ def _rating_scale(value: object) -> list[float]:
     return [ends[0], ends[1]]
 
 
+def _columns(value: object) -> tuple[str, ...]:
+    return () if value in (None, "none") else tuple(dict.fromkeys(map(_name, as_list(value))))
+
+
+def _date(value: object) -> str:
+    try:
+        moment = datetime.fromisoformat(str(value))
+    except ValueError:
+        raise ValueError("it must be a date in the form 2024-01-31.") from None
+    return moment.replace(tzinfo=moment.tzinfo or UTC).isoformat()
+
+
 def as_list(value: object) -> list[object]:
     return list(value) if isinstance(value, list | tuple) else [value]
 
 
 Name = Annotated[str, PlainValidator(_name)]
 Names = Annotated[list[Name], Field(min_length=1), BeforeValidator(as_list)]
+Columns = Annotated[tuple[str, ...], PlainValidator(_columns)]
+Date = Annotated[str, PlainValidator(_date)]
 Lambda = Annotated[float | str, PlainValidator(_lambda)]
 DocumentFrequency = Annotated[int | str, PlainValidator(_document_frequency)]
 Folds = Annotated[int | str, PlainValidator(_folds)]

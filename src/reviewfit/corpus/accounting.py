@@ -16,6 +16,7 @@ from reviewfit.io.rows import MALFORMED, NO_PART, Fault
 from reviewfit.paths import SAMPLE
 from reviewfit.record import Record
 
+SIDES = {1: "positive", -1: "negative"}
 _MAX_EXAMPLES = 5
 _MAX_BARS = 20
 _READ_AS_WINDOWS = "that UTF-8 does not allow had to be read as Windows-1252"
@@ -66,6 +67,16 @@ class Account(Record):
     synthetic: bool
     labels: dict[str, int]  # the number of kept rows with each label
     positions: dict[str, list[Position]]  # of the first rows dropped for each reason
+    classes: Sequence[str] = ()  # with `task: multiclass`, the names of the labels 0, 1, ...
+
+    def strata(self, y: Floats) -> Ints:
+        """Return each label's class: its number, or else 1, 0 or -1 for its side of the scale."""
+        return (y if self.classes else np.sign(y - sum(self.scale) / 2)).astype(np.int8)
+
+    @property
+    def stratum_names(self) -> dict[int, str]:
+        """Return the names of the classes that a fit needs, by their values in `strata`."""
+        return {number: f"`{name}`" for number, name in enumerate(self.classes)} or SIDES
 
     def first_seen(self, reason: str) -> list[str]:
         """Return a reason's positions as text, without the file name if there is only one file."""

@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress
 
 import numpy as np
@@ -15,11 +15,11 @@ from reviewfit.corpus import scales
 from reviewfit.corpus.accounting import Account, build_account, malformed_error
 from reviewfit.corpus.scales import FileLabels, LabelKind, Scale, ScaleHints
 from reviewfit.errors import UserError
-from reviewfit.io.fields import distinct
+from reviewfit.io.fields import category_key, distinct, natural_order
 from reviewfit.io.headings import LABELS, by_name
 from reviewfit.io.path_info import CLASS_COLUMN
 from reviewfit.io.plan import ReadPlan, RowShard
-from reviewfit.io.ratings import Rating, classify, parse_rating
+from reviewfit.io.ratings import NO_CATEGORY, Rating, classify, parse_rating
 from reviewfit.io.rows import TEST, Fault
 
 # A fault of a row's label takes precedence over these.
@@ -31,7 +31,7 @@ _MINOR_FAULTS = (
     Fault.UNKNOWN_SPLIT,
 )
 _WORDS_BEFORE_NUMBER = re.compile(r"(\W*[^\W\d]\D*)\d").match
-_MAX_UNKNOWN_SHOWN = 8
+_MAX_UNKNOWN_SHOWN, _MAX_CLASSES = 8, 100
 _CLASSES = Scale(0.0, 1.0, "classes")
 _NO_TEST = "The test part has no labels. The validation part stands in, or else a random one."
 
@@ -62,9 +62,13 @@ def resolve_labels(shards: Sequence[RowShard], spec: LabelSpec) -> Labels:
         return Labels(np.zeros(kept.size), kept, account.scale, "unrated", account)
     files_before = np.cumsum([0, *(len(shard.report.files) for shard in shards[:-1])])
     file = file + np.repeat(files_before, [len(shard.rows) for shard in shards])
-    classes, notes = [*report.positive, *report.negative], []
+    classes, notes = [*report.positive, *report.negative], list[str]()
     spellings, index = _distinct_labels(rows["label"].combine_chunks(), file, plans, classes, spec)
-    if classes:
+    names: list[str] = []
+    if spec.task == "multiclass":
+        uses = np.bincount(index[row_faults == Fault.NONE], minlength=len(spellings))
+        names, ratings = _number_classes(spellings, uses, notes)
+    elif classes:
         ratings = [classify(label, report.positive, report.negative) for label in spellings]
     else:
         ratings = _parse_labels(spellings)
@@ -76,15 +80,18 @@ def resolve_labels(shards: Sequence[RowShard], spec: LabelSpec) -> Labels:
     counts = np.bincount(index[row_faults == Fault.NONE], minlength=len(ratings))
     numbers = np.array([parse_rating(label).value for label in spellings]) if classes else values
 
+    fixed_scale = (
+        Scale(0.0, len(names) - 1.0, "multiclass") if names else _CLASSES if classes else None
+    )
     may_be_withheld = -1 in numbers and not spec.rating_scale and "-1" not in classes
     if may_be_withheld and _minus_one_is_withheld(numbers[index], file, part, plans):
         faults[numbers == -1] = Fault.UNRATED
         notes.append("The label -1 fills whole files or parts, and is read as no label.")
-    if len(plans) > 1 and not (classes or spec.rating_scale):
+    if len(plans) > 1 and not (fixed_scale or spec.rating_scale):
         numeric = (row_faults == Fault.NONE) & ((faults == Fault.NONE) & ~worded)[index]
         scales.refuse_mixed_scales(_labels_by_file(ratings, index[numeric], file[numeric], plans))
     try:
-        scale = _CLASSES if classes else _find_scale(ratings, values, faults, counts, plans, spec)
+        scale = fixed_scale or _find_scale(ratings, values, faults, counts, plans, spec)
     except UserError as error:  # the wrong column may have been chosen, so mention the others
         column_notes = [note for note in plans[0].notes if "--label" in note]
         raise UserError(" ".join([str(error), *column_notes])) from None
@@ -93,7 +100,7 @@ def resolve_labels(shards: Sequence[RowShard], spec: LabelSpec) -> Labels:
     row_faults = np.where(overridden, faults[index], row_faults)
     outside = (faults == Fault.NONE) & ((values < scale.low) | (values > scale.high))
     faults[outside] = np.where(values[outside] == 0, Fault.UNRATED, Fault.OUT_OF_SCALE)
-    if spec.neutral == "drop":
+    if spec.neutral == "drop" and not names:
         faults[(faults == Fault.NONE) & (values == (scale.low + scale.high) / 2)] = Fault.NEUTRAL
     row_faults = np.where(row_faults == Fault.NONE, faults[index], row_faults)
 
@@ -102,8 +109,8 @@ def resolve_labels(shards: Sequence[RowShard], spec: LabelSpec) -> Labels:
         notes.append(_NO_TEST)
     levels, level_of = np.unique(values[used], return_inverse=True)
     totals = zip(levels, np.bincount(level_of, counts[used]), strict=True)
-    label_counts = {f"{level:.15g}": int(total) for level, total in totals}
-    account = build_account(shards, row_faults, scale, label_counts, notes)
+    label_counts = {names[int(y)] if names else f"{y:.15g}": int(total) for y, total in totals}
+    account = replace(build_account(shards, row_faults, scale, label_counts, notes), classes=names)
 
     unreadable = (faults == Fault.UNREADABLE_LABEL) & (counts > 0)
     if counts[unreadable].sum() > counts.sum() / 10:  # probably class names, so list the known too
@@ -121,6 +128,27 @@ def resolve_labels(shards: Sequence[RowShard], spec: LabelSpec) -> Labels:
     if message := malformed_error(account, spec.max_malformed):
         raise UserError(message)
     return Labels(values[index], kept, (scale.low, scale.high), scale.kind, account)
+
+
+def _number_classes(
+    spellings: Sequence[str], counts: Ints, notes: list[str]
+) -> tuple[list[str], list[Rating]]:
+    """Return the names of the unordered classes, and the number of each spelling's class.
+
+    Spellings that differ only in case or spacing are one class, named by the most common one.
+    """
+    keys, name_of = list(map(category_key, spellings)), dict[str, str]()
+    for count, spelling, key in sorted(zip(-counts, spellings, keys, strict=True)):
+        if count and key not in NO_CATEGORY and name_of.setdefault(key, spelling) != spelling:
+            notes.append(f"The label `{spelling}` is read as the class `{name_of[key]}`.")
+    if not 2 <= len(name_of) <= _MAX_CLASSES:
+        raise UserError(
+            f"`task: multiclass` needs from 2 to {_MAX_CLASSES} classes, and the label has "
+            f"{len(name_of):,}. Check that `label` names the column of classes."
+        )
+    ratings = {key: Rating(float(number)) for number, key in enumerate(natural_order(name_of))}
+    unrated = Rating(fault=Fault.UNRATED)
+    return [name_of[key] for key in ratings], [ratings.get(key, unrated) for key in keys]
 
 
 def _distinct_labels(

@@ -19,6 +19,7 @@ from reviewfit.corpus.pool import ReviewPool, Reviews, choose_reviews, group_min
 from reviewfit.corpus.scales import LabelKind
 from reviewfit.corpus.splits import Split, SplitFindings, assign_inner_folds, split_reviews
 from reviewfit.errors import UserError
+from reviewfit.io.numbers import has_decimal_comma, parse_numbers
 from reviewfit.io.plan import RowShard
 from reviewfit.io.rows import NO_PART, TEST, TRAIN, VALIDATION
 from reviewfit.record import Record
@@ -85,6 +86,12 @@ class Partition:
     short: Bools  # under `min_tokens`, and so never used for training
     id: pa.Array
     report: SplitReport
+    weight: Floats | None = None  # the sample weights
+
+    @property
+    def classes(self) -> Sequence[str]:
+        """Return the names of the labels 0, 1, ..., if the labels are unordered classes."""
+        return self.report.accounting.classes
 
     @property
     def midpoint(self) -> float:
@@ -122,8 +129,9 @@ class Partition:
             part[validating] = np.where(self.short[validating], NO_PART, TRAIN)
         if rows.fold is not None:
             training = part == TRAIN
-            y, side = self.y[training], np.sign(self.y[training] - self.midpoint).astype(np.int8)
-            folds = assign_inner_folds(self.group[training], self.lot[training], y, side, rules)
+            y, account = self.y[training], self.report.accounting
+            groups, lots, names = self.group[training], self.lot[training], account.stratum_names
+            folds = assign_inner_folds(groups, lots, y, account.strata(y), names, rules)
             part[:], rules = NO_PART, replace(rules, inner_folds=0)
             part[training] = np.where(folds == rows.fold, VALIDATION, TRAIN)
         report = replace(self.report, sizes=PartSizes.of(part), rules=rules)
@@ -133,10 +141,10 @@ class Partition:
         """Return the training rows, shuffled so that every prefix has the same class shares."""
         rows = np.flatnonzero(self.part == TRAIN)
         rows = rows[np.argsort(self.lot[rows])]
-        side, position = np.sign(self.y[rows] - self.midpoint), np.empty(rows.size)
-        for value in np.unique(side):
-            position[side == value] = np.linspace(0, 1, (side == value).sum(), endpoint=False)
-        return np.asarray(rows[np.lexsort((side, side == 0, position))])
+        strata, position = self.report.accounting.strata(self.y[rows]), np.empty(rows.size)
+        for value in np.unique(strata):
+            position[strata == value] = np.linspace(0, 1, (strata == value).sum(), endpoint=False)
+        return np.asarray(rows[np.lexsort((strata, strata == 0, position))])
 
     @property
     def represents_family(self) -> Bools:
@@ -152,12 +160,13 @@ class Partition:
         return np.asarray(self.part[first : first + self.report.shard_sizes[shard]] != NO_PART)
 
     def save(self, path: Path) -> None:
-        write_table(path, {name: getattr(self, name) for name in (*_ARRAYS, "id")}, self.report)
+        names = [*_ARRAYS, "id", *["weight"] * (self.weight is not None)]
+        write_table(path, {name: getattr(self, name) for name in names}, self.report)
 
     @classmethod
     def load(cls, path: Path) -> Self:
         table, report = read_with_header(path, SplitReport)
-        arrays = {name: column(table, name) for name in _ARRAYS}
+        arrays = {name: column(table, name) for name in table.column_names if name != "id"}
         return cls(**arrays, id=table["id"].chunk(0), report=report)
 
 
@@ -182,14 +191,40 @@ def partition_rows(
     labels = resolve_labels(shards, labelling)
     reviews = reviews_of(shards, tokens, labels, spec.fold_names)
     ids = review_ids(shards, labels.kept)
-    split = split_reviews(reviews, labels.kept, pool, spec)
+    weight = _sample_weights(shards, labels.kept)
+    split = split_reviews(reviews, labels.kept, pool, spec, weight)
     report = _split_report(labels, reviews, split, spec, shards, tokens)
     short = reviews.length < spec.min_tokens
     family = np.full(split.part.size, -1, np.int32)
     family[pool.rows] = pool.copies
     return Partition(
-        split.part, reviews.y, split.group, family, reviews.key, split.lot, short, ids, report
+        split.part,
+        reviews.y,
+        split.group,
+        family,
+        reviews.key,
+        split.lot,
+        short,
+        ids,
+        report,
+        weight,
     )
+
+
+def _sample_weights(shards: Sequence[RowShard], kept: Bools) -> Floats | None:
+    if "weight" not in shards[0].stored.schema.names:
+        return None
+    stored = Batches.joined([shard.stored for shard in shards])
+    written = stored.only("weight").table()["weight"].combine_chunks()
+    weight, _ = parse_numbers(written, has_decimal_comma(written))
+    if (invalid := np.flatnonzero(kept & ~(weight >= 0))).size:
+        value = written[invalid[0]].as_py()
+        raise UserError(
+            f"A sample weight must be a number of 0 or more, but {invalid.size:,} reviews have "
+            f"another `weight`. The first is row {invalid[0] + 1:,}, where it is "
+            f"{f'`{value[:40]}`' if value else 'missing'}."
+        )
+    return None if np.ptp(weight[kept]) == 0 < weight[kept][0] else weight  # equal ones do nothing
 
 
 def reviews_of(
@@ -204,13 +239,14 @@ def reviews_of(
     folds = pc.index_in(rows["folds"], pa.array(fold_names, pa.large_string()))
     return Reviews(
         y=y,
-        side=np.sign(y - sum(labels.scale) / 2).astype(np.int8),
+        stratum=labels.account.strata(y),
         key=column(tokenised, "key"),
         length=column(tokenised, "length"),
         group=_group_numbers(rows["group"]) if grouped else np.full(y.size, -1),
         time=column(rows, "time"),
         supplied=column(rows, "part"),
         fold=np.asarray(folds.fill_null(-1)),
+        names=labels.account.stratum_names,
     )
 
 
@@ -260,18 +296,23 @@ def _split_report(
     tokens: Sequence[TokenShard],
 ) -> SplitReport:
     used = np.flatnonzero(split.part != NO_PART)
+    values, counts = np.unique(reviews.y[used], return_counts=True)
+    classes = labels.account.classes
     account = replace(
         labels.account,
         kept=used.size,
         dropped=labels.account.dropped | split.dropped,
-        labels=label_bars(*np.unique(reviews.y[used], return_counts=True)),
+        labels=dict(zip(classes, counts.tolist(), strict=True))
+        if classes
+        else label_bars(values, counts),
     )
     # Sample runs of 50 consecutive rows, because scattered rows would each cost a read from disk.
     runs = np.arange(used.size) // 50
     searched = used[runs % (used.size // _GIVEAWAY_SAMPLE + 1) == 0]
     texts = Batches.joined([shard.stored for shard in shards]).take("text", searched)
     giveaways = giveaway_share(texts, reviews.y[searched]) if labels.kind == "stars" else 0.0
-    lengths, side = reviews.length[used], reviews.side[used]
+    lengths, strata = reviews.length[used], reviews.stratum[used]
+    sides = {"negative": int((strata < 0).sum()), "positive": int((strata > 0).sum())}
     plan = next(file.plan for shard in shards for file in shard.report.files)
     return SplitReport(
         **asdict(split.findings),
@@ -284,7 +325,7 @@ def _split_report(
         lengths=np.bincount((2 * np.log2(np.maximum(lengths, 1))).astype(int)).tolist(),
         rules=spec,
         shard_sizes=[len(shard.tokens) for shard in tokens],
-        sides={"negative": int((side < 0).sum()), "positive": int((side > 0).sum())},
+        sides={} if classes else sides,
         masked=plan.mask,
         text_columns=list(plan.text) if plan.text_named and plan.layout.named else [],
     )

@@ -3,8 +3,8 @@
 Every random choice comes from hashes of the seed and the reviews, never from the order of the rows.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
@@ -12,6 +12,7 @@ import numpy as np
 
 from reviewfit.arrays import Bools, Floats, Hashes, Ints
 from reviewfit.config.specs import PoolSpec
+from reviewfit.corpus.accounting import SIDES
 from reviewfit.corpus.scales import THEMES_ALONE
 from reviewfit.errors import UserError
 from reviewfit.io.rows import NO_PART
@@ -33,13 +34,14 @@ class Reviews:
     """Arrays with one entry for each row that was read."""
 
     y: Floats
-    side: Ints  # 1 positive, -1 negative, 0 neutral
+    stratum: Ints  # 1 positive, -1 negative and 0 neutral, or the number of an unordered class
     key: Hashes  # a hash of the text
     length: Ints
     group: Ints  # from `split.group`, or -1
     time: Floats
     supplied: Ints  # the part that the corpus assigns, or NO_PART
     fold: Ints  # the fold that a column assigns, or -1
+    names: Mapping[int, str] = field(default_factory=SIDES.copy)  # of the strata that a fit needs
 
     def row_hashes(self, kept: Bools) -> Hashes:
         """Return a distinct hash for each row, by numbering the rows with equal text and label."""
@@ -50,6 +52,18 @@ class Reviews:
         else:
             order = np.argsort(content)
         return mix(content, ranks_within(content, order).view(np.uint64))
+
+
+def every_class(names: Mapping[int, str]) -> str:
+    return "both classes" if len(names) == 2 else "every class"
+
+
+def count_classes(strata: Ints, names: Mapping[int, str]) -> str:
+    """Return a phrase such as `12 positive and 0 negative`, of at most the six rarest classes."""
+    counts = {name: int((strata == value).sum()) for value, name in names.items()}
+    rarest = sorted(counts, key=counts.__getitem__)[:6]
+    *others, last = (f"{count:,} {name}" for name, count in counts.items() if name in rarest)
+    return f"{', '.join(others)} and {last}"
 
 
 def ranks_within(values: Ints | Hashes, order: Ints | None = None) -> Ints:
@@ -128,18 +142,19 @@ def choose_reviews(
         return np.sort(subset)
 
     def draw_per_class(count: int) -> Ints:
-        sides = [rows[reviews.side[rows] == side] for side in (1, -1, 0)]
-        return np.concatenate([draw(subset, count) for subset in sides])
+        strata = reviews.stratum[rows]
+        return np.concatenate([draw(rows[strata == value], count) for value in np.unique(strata)])
 
-    def require_both_classes(advice: str) -> None:
-        positive, negative = (int((reviews.side[rows] == side).sum()) for side in (1, -1))
-        if rated and not (positive and negative):
+    def require_classes(advice: str) -> None:
+        lacks_class = not np.isin(list(reviews.names), reviews.stratum[rows]).all()
+        # A regression that needs no classes still needs two different labels.
+        if rated and lacks_class and (spec.needs_classes or np.unique(reviews.y[rows]).size < 2):
             raise UserError(
-                f"A fit needs reviews of both classes, and this dataset keeps {positive:,} "
-                f"positive and {negative:,} negative. {advice}"
+                f"A fit needs reviews of {every_class(reviews.names)}, and this dataset keeps "
+                f"{count_classes(reviews.stratum[rows], reviews.names)}. {advice}"
             )
 
-    require_both_classes(fix)
+    require_classes(fix)
     if not rows.size:
         raise UserError("No row has any text. Name the column of reviews with `--text`.")
     if spec.supplied_parts and (reviews.supplied[rows] != NO_PART).any():
@@ -149,15 +164,15 @@ def choose_reviews(
         order = np.lexsort((random_key[rows], reviews.supplied[rows], reviews.time[rows], copies))
         rows = keep("copy", rows[order[np.r_[True, np.diff(copies[order]) != 0]]])
         cause = f"`duplicates: drop` left out {dropped['copy']:,} reviews as copies."
-        require_both_classes(f"{cause} {FALSE_COPIES_FIX}")
+        require_classes(f"{cause} {FALSE_COPIES_FIX}")
     if spec.balance:
-        smaller_class = min((reviews.side[rows] == side).sum() for side in (1, -1))
+        smaller_class = min((reviews.stratum[rows] == value).sum() for value in reviews.names)
         rows = keep("balance", draw_per_class(smaller_class))
     if isinstance(spec.sample, int):
         if spec.balance:
-            rows = keep("sample", draw_per_class(spec.sample // 2))
+            rows = keep("sample", draw_per_class(spec.sample // len(reviews.names)))
         rows = keep("sample", draw(rows, spec.sample))
-    require_both_classes(fix)
+    require_classes(fix)
     # After `drop`, no copies remain.
     copies = np.arange(rows.size) if spec.duplicates == "drop" else copies_of(rows)
     return ReviewPool(rows, copies, dropped)

@@ -12,8 +12,9 @@ import numpy as np
 from reviewfit.arrays import Floats, Ints
 from reviewfit.errors import UserError, option
 from reviewfit.io.headings import LABELS, WORDS, by_name, mentions
+from reviewfit.io.ratings import UNORDERED
 
-LabelKind = Literal["stars", "polarity", "classes", "unrated"]
+LabelKind = Literal["stars", "polarity", "classes", "multiclass", "unrated"]
 
 _POLARITIES = ({0, 1}, {-1, 1}, {1, 2}, {-1, 0, 1})
 _MAX_OUTLIER_SHARE = 0.1  # up to this share of labels outside a scale count as mistakes
@@ -103,7 +104,7 @@ def detect_scale(values: Floats, counts: Ints, hints: ScaleHints) -> Scale:
             note = (
                 f"The labels are read as classes, from {low:g} (the worst) to {high:g} (the best). "
                 "If they are stars, give `--rating-scale 1 5`; if in another order, "
-                f"{_NAME_CLASSES}."
+                f"{_NAME_CLASSES}. {UNORDERED}."
             )
             return Scale(low, high, "stars", note)
     from_zero = 0 in present and not (stars or is_rating) and high < 5
@@ -122,7 +123,7 @@ def detect_scale(values: Floats, counts: Ints, hints: ScaleHints) -> Scale:
     ends = (0, 100) if low >= 0 and 50 < high <= 100 else (f"{low:g}", f"{high:g}")
     raise UserError(
         f"The labels run from {low:g} to {high:g}, which is no usual scale. Give its ends as "
-        f"`rating_scale`: `{option('rating_scale', *ends)}`; or {_NAME_CLASSES}."
+        f"`rating_scale`: `{option('rating_scale', *ends)}`; or {_NAME_CLASSES}. {UNORDERED}."
     )
 
 

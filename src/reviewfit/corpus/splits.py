@@ -1,13 +1,23 @@
 """Assign each review to the training, validation or test part."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import datetime
 
 import numpy as np
 
 from reviewfit.arrays import Bools, Floats, Hashes, Ints
 from reviewfit.config.specs import SplitSpec
 from reviewfit.corpus.duplicates import merge_groupings
-from reviewfit.corpus.pool import FALSE_COPIES_FIX, ReviewPool, Reviews, group_minimum, mix
+from reviewfit.corpus.pool import (
+    FALSE_COPIES_FIX,
+    ReviewPool,
+    Reviews,
+    count_classes,
+    every_class,
+    group_minimum,
+    mix,
+)
 from reviewfit.errors import UserError
 from reviewfit.io.rows import NO_PART, TEST, TRAIN, VALIDATION
 
@@ -38,7 +48,10 @@ class Split:
     findings: SplitFindings
 
 
-def split_reviews(reviews: Reviews, kept: Bools, pool: ReviewPool, spec: SplitSpec) -> Split:
+def split_reviews(
+    reviews: Reviews, kept: Bools, pool: ReviewPool, spec: SplitSpec, weight: Floats | None = None
+) -> Split:
+    """Return the split. Rows with the sample `weight` 0 are used only for testing."""
     hashes = reviews.row_hashes(kept)
     rows, copies, dropped = pool.rows, pool.copies, dict(pool.dropped)
     user_groups = group_or_alone(reviews.group[rows])
@@ -58,8 +71,13 @@ def split_reviews(reviews: Reviews, kept: Bools, pool: ReviewPool, spec: SplitSp
     short = (parts == TRAIN) & (reviews.length[rows] < spec.min_tokens)
     dropped["too_short"] = int(short.sum())
     parts[short] = NO_PART
-    is_random = kind == "random" and not short.any()
-    _check_classes(parts, reviews.side[rows], kind, units if is_random else None, spec)
+    if weight is not None:
+        weightless = np.isin(parts, (TRAIN, VALIDATION)) & (weight[rows] == 0)
+        dropped["zero_weight"], parts[weightless] = int(weightless.sum()), NO_PART
+    is_random = kind == "random" and NO_PART not in parts
+    if spec.needs_classes or TRAIN not in parts:
+        strata = reviews.stratum[rows]
+        _check_classes(parts, strata, reviews.names, kind, units if is_random else None, spec)
 
     part, group = np.full(kept.size, NO_PART, np.int8), np.zeros(kept.size, np.uint64)
     part[rows], group[rows] = parts, group_minimum(hashes[rows], merged_groups)
@@ -95,38 +113,47 @@ def _assign_folds(reviews: Reviews, rows: Ints, units: Hashes, spec: SplitSpec) 
             "group(s) that must stay together: those of `split.group`, joined wherever two hold "
             "copies of one review. Lower `folds`, or check `split.group` and `duplicates`."
         )
-    random_key = mix(units, spec.seed)
-    return _stratified_group_folds(random_key, reviews.y[rows], reviews.side[rows], spec.folds)
+    repetition = spec.resample // spec.folds
+    random_key = mix(units, spec.seed, repetition, 3) if repetition else mix(units, spec.seed)
+    return _stratified_group_folds(random_key, reviews.y[rows], reviews.stratum[rows], spec.folds)
 
 
 def assign_inner_folds(
-    groups: Hashes, lots: Hashes, y: Floats, side: Ints, spec: SplitSpec
+    groups: Hashes, lots: Hashes, y: Floats, strata: Ints, names: Mapping[int, str], spec: SplitSpec
 ) -> Ints:
     """Return each training row's inner fold. Groups stay together, so a fold may be empty."""
     # Not the groups' own hashes, which may come from a test row if the split was supplied.
     random_key = mix(group_minimum(lots, np.unique(groups, return_inverse=True)[1]), 2)
     key = spec.key("inner_folds")
-    folds = _stratified_group_folds(random_key, y, side, spec.inner_folds)
+    folds = _stratified_group_folds(random_key, y, strata, spec.inner_folds)
     together = " A review and its copies count as one, and so does a group."
-    for value, name in ((-1, "negative"), (1, "positive")):
-        if np.unique(folds[side == value]).size < 2:
+    for value, name in sorted(names.items()) if spec.needs_classes else ():
+        if np.unique(folds[strata == value]).size < 2:
+            count = int(np.sum(strata == value))
             raise UserError(
                 f"Cross-validation (`{key}`) needs at least two {name} training reviews in "
-                f"different folds. The {y.size:,} training rows have {np.sum(side == value):,}, in "
-                f"one fold.{together * bool(np.sum(side == value) > 1)} Add {name} reviews."
+                f"different folds. The {y.size:,} training rows have {count:,}, in "
+                f"one fold.{together * (count > 1)} Add {name} reviews."
             )
+    if np.unique(folds).size < 2:
+        raise UserError(
+            f"Cross-validation (`{key}`) needs at least two training reviews.{together}"
+        )
     return folds
 
 
-def _stratified_group_folds(random_key: Hashes, y: Floats, side: Ints, n_folds: int) -> Ints:
+def _stratified_group_folds(random_key: Hashes, y: Floats, strata: Ints, n_folds: int) -> Ints:
     """Return each row's fold, balancing sizes and labels. Rows with one key stay together.
 
     Large groups are placed first, each in the fold where its classes are scarcest. The other groups
     then even out the folds, one rating at a time.
     """
     _, member_of, sizes = np.unique(random_key, return_inverse=True, return_counts=True)
-    counts = np.stack([np.bincount(member_of, side == value) for value in (-1, 0, 1)], axis=1)
-    fold_of, load = np.empty(sizes.size, np.int64), np.zeros((n_folds, 3))
+    counts = np.stack(
+        [np.bincount(member_of, strata == value) for value in np.unique(strata)], axis=1
+    )
+    n_classes = counts.shape[1]
+    fold_of, load = np.empty(sizes.size, np.int64), np.zeros((n_folds, n_classes))
     large = sizes > max(_LARGE_GROUP * y.size / n_folds, 1)
 
     # The chosen fold minimises the increase in the sum of the folds' squared shares of each class.
@@ -135,11 +162,11 @@ def _stratified_group_folds(random_key: Hashes, y: Floats, side: Ints, n_folds: 
         fold_of[group] = np.lexsort((load.sum(axis=1), load @ (scarcity * counts[group])))[0]
         load[fold_of[group]] += counts[group]
 
-    level = np.round(_LABEL_LEVELS * (y - y.min()) / np.ptp(y))
-    strata = 3 * (np.bincount(member_of, level) // sizes).astype(int) + counts.argmax(axis=1)
-    for stratum in np.unique(strata[~large]):
-        groups = np.flatnonzero(~large & (strata == stratum))
-        quotas = _water_fill(load[:, stratum % 3], sizes[groups].sum())
+    level = np.round(_LABEL_LEVELS * (y - y.min()) / (np.ptp(y) or 1))
+    cells = n_classes * (np.bincount(member_of, level) // sizes).astype(int) + counts.argmax(axis=1)
+    for cell in np.unique(cells[~large]):
+        groups = np.flatnonzero(~large & (cells == cell))
+        quotas = _water_fill(load[:, cell % n_classes], sizes[groups].sum())
         midpoints = np.cumsum(sizes[groups]) - sizes[groups] / 2
         fold_of[groups] = np.searchsorted(np.cumsum(quotas)[:-1], midpoints, side="right")
         np.add.at(load, fold_of[groups], counts[groups])
@@ -162,15 +189,14 @@ def _assign_parts(
     reviews: Reviews, rows: Ints, units: Hashes, folds: Ints, spec: SplitSpec
 ) -> tuple[str, Ints]:
     """Return the kind of split (random, supplied or time), and each row's part."""
-    supplied, side = reviews.supplied[rows].copy(), reviews.side[rows]
+    supplied, strata = reviews.supplied[rows].copy(), reviews.stratum[rows]
     random_key = mix(units, spec.seed, spec.resample + 1)
     if spec.folds:
-        others, parts = folds != spec.resample, np.full(rows.size, TEST, np.int8)
-        parts[others] = _hold_out_validation(random_key[others], side[others], spec.validation)
+        others, parts = folds != spec.fold, np.full(rows.size, TEST, np.int8)
+        parts[others] = _hold_out_validation(random_key[others], strata[others], spec.validation)
         return "supplied" if spec.fold_names else "random", parts
     if spec.by_time:
-        _, moment, sizes = np.unique(reviews.time[rows], return_inverse=True, return_counts=True)
-        return "time", _parts_by_position(1 - _midpoints(sizes), spec.test, spec.validation)[moment]
+        return "time", _split_by_time(reviews.time[rows], spec)
     if (reviews.supplied == TEST).any() and not (supplied == TEST).any():
         # The test labels are withheld. Test on the validation part, or else split at random.
         if (supplied == VALIDATION).any():
@@ -178,7 +204,7 @@ def _assign_parts(
         else:
             supplied[:] = NO_PART
     if (supplied == NO_PART).all():
-        return "random", _stratified_group_split(random_key, side, spec.test, spec.validation)
+        return "random", _stratified_group_split(random_key, strata, spec.test, spec.validation)
     if spec.resample:
         raise UserError(
             "This corpus comes with its own split, which `resamples` cannot redraw. Remove "
@@ -189,20 +215,38 @@ def _assign_parts(
     training = supplied == TRAIN
     if training.any() and not (supplied == VALIDATION).any():
         supplied[training] = _stratified_group_split(
-            random_key[training], side[training], 0, spec.validation
+            random_key[training], strata[training], 0, spec.validation
         )
     return "supplied", supplied
 
 
-def _hold_out_validation(random_key: Hashes, side: Ints, share: float) -> Ints:
+def _split_by_time(time: Floats, spec: SplitSpec) -> Ints:
+    """Test on the latest rows, and validate on those before them. Equal dates stay together."""
+    moments, moment_of, sizes = np.unique(time, return_inverse=True, return_counts=True)
+    test, validation = spec.test, spec.validation
+    if spec.cutoff:
+        test = float(np.mean(time >= datetime.fromisoformat(spec.cutoff).timestamp()))
+        validation *= 1 - test
+        if test in (0, 1):
+            first, last = moments[[0, -1]].astype("datetime64[s]").astype("datetime64[D]")
+            raise UserError(
+                f"`split.cutoff` is {spec.cutoff[:10]}, which leaves no "
+                f"{'training' if test else 'test'} rows. The reviews run from {first} to {last}."
+            )
+    return _parts_by_position(1 - _midpoints(sizes), test, validation)[moment_of]
+
+
+def _hold_out_validation(random_key: Hashes, strata: Ints, share: float) -> Ints:
     """Split the rows outside the tested fold into training and validation.
 
     If one giant group dominates a class, validation may get no review of that class. It then takes
     the class's smallest group.
     """
-    parts = _stratified_group_split(random_key, side, 0, share)
-    for lacking in np.setdiff1d([-1, 1], side[parts == VALIDATION]) if share else ():
-        has_class = np.isin(random_key, random_key[side == lacking])
+    parts = _stratified_group_split(random_key, strata, 0, share)
+    for lacking in (
+        np.setdiff1d([-1, 1], strata[parts == VALIDATION]) if share and -1 in strata else ()
+    ):
+        has_class = np.isin(random_key, random_key[strata == lacking])
         groups, sizes = np.unique(random_key[has_class], return_counts=True)
         if groups.size > 1:
             parts[random_key == groups[np.argmin(sizes)]] = VALIDATION
@@ -219,10 +263,13 @@ def _parts_by_position(positions: Floats, test: float, validation: float) -> Int
     return np.select(limits, [TEST, VALIDATION], TRAIN).astype(np.int8)
 
 
-def _stratified_group_split(random_key: Hashes, side: Ints, test: float, validation: float) -> Ints:
+def _stratified_group_split(
+    random_key: Hashes, strata: Ints, test: float, validation: float
+) -> Ints:
     """Return each row's part, with the same shares in each class. Equal keys stay together."""
     _, member_of, sizes = np.unique(random_key, return_inverse=True, return_counts=True)
-    majority = np.sign(np.bincount(member_of, side))
+    totals = np.bincount(member_of, strata)
+    majority = np.sign(totals) if strata.max() <= 1 else np.round(totals / sizes)
     # Groups that would fill over half of a held-out part are placed last, among the training rows.
     oversized = sizes > max(max(test, validation) * random_key.size / 2, 1)
     parts = np.empty(sizes.size, np.int8)
@@ -239,39 +286,50 @@ def _stratified_group_split(random_key: Hashes, side: Ints, test: float, validat
 
 
 def _check_classes(
-    parts: Ints, side: Ints, kind: str, units: Hashes | None, spec: SplitSpec
+    parts: Ints,
+    strata: Ints,
+    names: Mapping[int, str],
+    kind: str,
+    units: Hashes | None,
+    spec: SplitSpec,
 ) -> None:
-    """Raise an error if a part lacks a class.
+    """Raise an error if a part lacks a class. Of more than two, only training needs every one.
 
     `units` are the groups that were split at random, or None if something else decided the parts.
     """
     shares = {TEST: spec.test, VALIDATION: spec.validation}
     shares[TRAIN] = 1 - sum(shares.values())
-    fold = spec.fold_names[spec.resample] if spec.fold_names else spec.resample
+    fold = spec.fold_names[spec.fold] if spec.fold_names else spec.resample
     for part, name in ((TRAIN, "training"), (TEST, "test"), (VALIDATION, "validation")):
-        positive, negative = (int((side[parts == part] == s).sum()) for s in (1, -1))
+        missing = np.setdiff1d(list(names), strata[parts == part])
+        n_needed = len(names) if part == TRAIN else 2
         optional = part == VALIDATION or (part == TEST and not spec.test)
-        if (positive and negative) or (optional and not (parts == part).any()):
+        if len(names) - missing.size >= n_needed or (optional and not (parts == part).any()):
             continue
         keys = "`split.test`, `split.validation` or `min_tokens`" if spec.test else "`validation`"
         fix = {
             TRAIN: f"Add reviews, or lower {keys}.",
-            VALIDATION: f"Add reviews, raise `{spec.key('validation')}`, or set it to 0.",
+            VALIDATION: f"Add reviews, raise `{spec.key('validation')}`, or replace it with "
+            f"`{spec.key('inner_folds')}`.",
             TEST: "Add reviews of the rarer class, or raise `split.test`.",
         }[part]
         if kind == "supplied" and part != VALIDATION:
             fix = "Change the supplied split, so that each part has both classes."
         elif spec.folds and part != VALIDATION:
             fix = "Add reviews of the rarer class, or change `split.folds`."
+        elif spec.cutoff and part != VALIDATION:
+            fix = "Change `split.cutoff`."
         if units is not None:
-            lacking = units[side == (-1 if positive else 1)]
+            lacking = units[strata == missing[0]]
             groups = np.unique(lacking).size
             if lacking.size * shares[part] >= 1 and groups < lacking.size:  # groups are the cause
                 fix = _too_few_groups_message(lacking.size, groups, spec)
+        needed = every_class(names) if n_needed == len(names) else "two classes"
         raise UserError(
-            f"The {name} rows{f' of fold {fold}' if spec.folds else ''} need both classes, but "
-            f"hold {positive:,} positive and {negative:,} negative reviews (of "
-            f"{(side > 0).sum():,} and {(side < 0).sum():,} in all). {fix}"
+            f"The {name} rows{f' of fold {fold}' if spec.folds else ''} need "
+            f"{needed}, but hold "
+            f"{count_classes(strata[parts == part], names)} reviews (of "
+            f"{count_classes(strata, names)} in all). {fix}"
         )
 
 

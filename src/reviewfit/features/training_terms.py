@@ -100,7 +100,8 @@ def collect_terms(
     words, tables = word_tables(stems, dictionaries, stem_of, wording)
     training = partition.part == TRAIN
     classes = np.full(training.size, -1, np.int8)
-    classes[training] = label_classes(partition.y[training])
+    y = partition.y[training]
+    classes[training] = y if partition.classes else label_classes(y)
 
     def batches() -> Iterator[tuple[pa.RecordBatch, WordTable]]:
         for number, shard in enumerate(shards):

@@ -48,8 +48,7 @@ class ColumnStatistics:
     """Statistics of the training rows' `tf` values, computed when a scaling needs them."""
 
     values: SparseDesign
-    positive: Bools
-    negative: Bools
+    classes: Sequence[Bools]  # the rows of each: positive and negative, or the unordered classes
 
     @cached_property
     def document_frequency(self) -> Floats:
@@ -89,9 +88,11 @@ def _standard(columns: ColumnStatistics) -> tuple[Floats, Floats]:
 
 
 def _naive_bayes(columns: ColumnStatistics) -> tuple[Floats, float]:
-    p = 1 + columns.values.document_frequency(columns.positive)
-    q = 1 + columns.values.document_frequency(columns.negative)
-    return np.log((p / p.sum()) / (q / q.sum())), 0.0
+    """Return the log-count ratio of two classes. Of more, take each term's two extreme classes."""
+    counts = [1 + columns.values.document_frequency(rows) for rows in columns.classes]
+    shares = np.array([of_class / of_class.sum() for of_class in counts])
+    p, q = shares if len(shares) == 2 else (shares.max(axis=0), shares.min(axis=0))
+    return np.log(p / q), 0.0
 
 
 # Each function returns the factor and the origin of (x − origin) x factor, for every column.

@@ -40,6 +40,7 @@ def detect(file: InputFile, source: Source, joinable: Mapping[str, str]) -> Read
     columns = {**preview.columns, **{name: expand_lists(preview.columns[name]) for name in lists}}
     if format.keyed:  # a field that the user named may first appear after the preview
         named = [*source.ids, *(source.text if source.text and len(source.text) > 1 else ())]
+        named += [name for role, name in source.extras.items() if role not in joinable]
         all_seen = all(find_column(name, columns) for name in named)
         late = [] if all_seen else all_fields(source, file.name)
         empty = [""] * max(map(len, columns.values()))
@@ -68,7 +69,13 @@ def detect(file: InputFile, source: Source, joinable: Mapping[str, str]) -> Read
         elif labels.best:
             notes += confirm_choice(labels, "label", preview, file.name)
             roles["label"] = labels.best[0]
-    if source.labelled and "label" in roles and not (source.classes or preview.classes):
+    for role in source.extras:
+        if any(role in table and table[role] == table.get("label") for table in (roles, joined)):
+            raise UserError(
+                f"`{source.key_of(role)}` names `{source.extras[role]}`, which is the label."
+            )
+    has_classes = source.classes or preview.classes or source.task == "multiclass"
+    if source.labelled and "label" in roles and not has_classes:
         notes += reversal_notes(columns, roles["label"])
 
     ids = [require(name, "id", preview, file.name) for name in source.ids]

@@ -1,6 +1,7 @@
 """Turn a file's columns of strings into rows with a text, label, date, part and fault."""
 
 import re
+from collections.abc import Iterable
 
 import numpy as np
 import pyarrow as pa
@@ -110,6 +111,8 @@ def build_rows(
         "line": records.line,
     }
     rows = pa.record_batch([arrays[name] for name in SCHEMA.names], schema=SCHEMA)
+    for role in plan.extras:
+        rows = rows.append_column(role, values[role])
     for number, name in enumerate(plan.ids):
         rows = rows.append_column(id_field(number), records.columns.get(name, nulls))
     return rows
@@ -139,3 +142,13 @@ def distinct(values: pa.Array) -> tuple[pa.Array, Ints]:
     """Return the distinct trimmed values, and each row's index into them."""
     encoded = pc.utf8_trim_whitespace(values.fill_null("")).dictionary_encode()
     return encoded.dictionary, encoded.indices.to_numpy()
+
+
+def natural_order(names: Iterable[str]) -> list[str]:
+    """Sort names so that 2 comes before 10, and fold2 before fold10."""
+    return sorted(names, key=lambda name: (re.sub(r"\d+", lambda n: n[0].zfill(20), name), name))
+
+
+def category_key(value: str) -> str:
+    """Return the form in which two spellings of a category are equal, as are `1` and `1.0`."""
+    return re.sub(r"^(-?\d+)\.0+$", r"\1", " ".join(value.split()).casefold())

@@ -1,6 +1,6 @@
 """Make rows from columns in memory. Their values are parsed in the same way as a file's."""
 
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Container, Iterable, Mapping, Set
 
 import numpy as np
 import pyarrow as pa
@@ -9,16 +9,15 @@ from reviewfit.config.specs import Source
 from reviewfit.errors import UserError
 from reviewfit.io.fields import build_rows
 from reviewfit.io.plan import FileReport, ReadPlan, ReadReport, RowShard
-from reviewfit.io.records import Records
+from reviewfit.io.records import Records, strings
 from reviewfit.store import Batches
 
 
 def read_columns(
-    texts: pa.LargeStringArray, labels: pa.Array, groups: pa.Array | None, source: Source
+    texts: pa.LargeStringArray, by_role: Mapping[str, pa.Array], source: Source
 ) -> RowShard:
-    columns = {"text": texts, "label": labels}
-    if groups is not None:
-        columns["group"] = groups
+    """Return the rows. `by_role` has the labels, and any groups, weights or covariates."""
+    columns, labels = {"text": texts, **by_role}, by_role["label"]
     for name, values in columns.items():
         if len(values) != len(texts):
             raise UserError(f"There are {len(texts):,} texts, but {len(values):,} {name}s.")
@@ -40,6 +39,24 @@ def check_column(values: object, name: str) -> None:
     tabular = getattr(values, "ndim", 1) != 1
     if tabular or isinstance(values, str | bytes | Mapping | Set) or not np.iterable(values):
         raise UserError(f"`{name}` must be a list or a column, not one value, a set or a table.")
+
+
+def covariate_columns(
+    table: object, size: int, names: Container[str] | None = None
+) -> dict[str, pa.Array]:
+    """Return the named columns of a DataFrame or a dict, or all of them, as `size` strings each."""
+    if not hasattr(table, "items") or getattr(table, "ndim", 2) != 2:
+        raise UserError("`covariates` must be a DataFrame, or a dict of columns.")
+    columns = {}
+    for name, values in table.items():
+        if names is None or str(name) in names:
+            check_column(values, str(name))
+            columns[str(name)] = column = strings(list(values))
+            if len(column) != size:
+                raise UserError(
+                    f"There are {size:,} texts, but {len(column):,} values of `{name}`."
+                )
+    return columns
 
 
 def text_column(texts: Iterable[object]) -> pa.LargeStringArray:

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 import pyarrow as pa
 
+from reviewfit.config.specs import COVARIATE
 from reviewfit.io.rows import NO_PART, WITHOUT_TEXT
 from reviewfit.record import Record
 from reviewfit.store import Batches
@@ -81,6 +82,12 @@ class ReadPlan:
         carried = [name for name in self.ids if name in self.columns]
         names = dict.fromkeys([*self.text, *self.roles.values(), *carried])
         return [name for name in names if name not in self.layout.constants]
+
+    @property
+    def extras(self) -> list[str]:
+        """Return the roles that have fields of their own, after those that all rows have."""
+        roles = sorted([*self.roles, *self.joined])
+        return [role for role in roles if role == "weight" or role.startswith(COVARIATE)]
 
     @property
     def label(self) -> str | None:

@@ -11,6 +11,11 @@ from reviewfit.errors import option
 from reviewfit.io.rows import Fault
 
 MISSING = {"", "-", "--", "?", "na", "n/a", "#n/a", "nan", "null", "none", "\\n", "unrated"}
+UNORDERED = (
+    "If they are classes without an order, such as topics, give `--task multiclass` (in a config, "
+    "`task: multiclass`)"
+)
+NO_CATEGORY = MISSING - {"none", "unrated"}  # those two can be names of categories
 FLAGS = {"true", "false", "yes", "no", "y", "n", "t", "f"}
 _POSITIVE = "pos(?:iti[fv][eo]?s?)?|good|true|yes|fresh|recommended|satisfied|thumbs? ?up"
 _POSITIVE += "|👍|likely|happy|agree"
@@ -131,4 +136,5 @@ def class_advice(words: Sequence[str], *before: str) -> str:
     )
     listed = ", ".join(f"`{word}`" for word in words)
     repeat = ", with an option for each word" if words[2:] else ""
-    return f"sort {listed} into `positive` and `negative`{repeat}: `{forward}` or `{backward}`"
+    advice = f"sort {listed} into `positive` and `negative`{repeat}: `{forward}` or `{backward}`"
+    return f"{advice}. {UNORDERED}" if words[2:] else advice

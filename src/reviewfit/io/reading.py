@@ -1,6 +1,5 @@
 """Read one shard of a dataset into batches of rows."""
 
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
@@ -13,7 +12,7 @@ from reviewfit.config.values import MOST_FOLDS
 from reviewfit.errors import UserError
 from reviewfit.io.dates import date_style
 from reviewfit.io.detection import detect
-from reviewfit.io.fields import build_rows
+from reviewfit.io.fields import build_rows, natural_order
 from reviewfit.io.formats.registry import FORMATS, detect_format
 from reviewfit.io.input_file import InputFile
 from reviewfit.io.inputs import open_inputs
@@ -103,7 +102,7 @@ def _coalesce(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
 
 
 def folds_in(source: Source) -> list[str]:
-    """Return the names of the folds in natural order: 2 before 10, and fold2 before fold10."""
+    """Return the names of the folds in natural order."""
     names: set[str] = set()
     for batch in Reading(source):
         valid = batch["folds"].filter(pc.equal(batch["fault"], int(Fault.NONE)))
@@ -116,4 +115,4 @@ def folds_in(source: Source) -> list[str]:
             f"`split.folds` needs a column with 2 to {MOST_FOLDS} values, and `{source.folds}` has "
             f"{count}. To keep the reviews of each value together, use `split.group`."
         )
-    return sorted(names, key=lambda name: (re.sub(r"\d+", lambda n: n[0].zfill(20), name), name))
+    return natural_order(names)

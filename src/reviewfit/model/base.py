@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from os import PathLike
 from pathlib import Path
@@ -16,7 +16,8 @@ from reviewfit.config.choices import LossName
 from reviewfit.corpus.scales import LabelKind
 from reviewfit.encoder.embedding import EncoderInfo
 from reviewfit.errors import UserError
-from reviewfit.io.in_memory import check_column, text_column
+from reviewfit.features.covariates import Columns, Covariate, Encoded
+from reviewfit.io.in_memory import check_column, covariate_columns, text_column
 from reviewfit.model import file
 from reviewfit.model.calibration import Calibration
 from reviewfit.scoring.metrics import Ratings
@@ -62,7 +63,7 @@ class Explanation:
 
 
 class Assessment(NamedTuple):
-    scores: Floats
+    scores: Floats  # for unordered classes, logits of the shape (texts, classes)
     ratings: Ratings | None
     known_uses: Floats  # how often each text uses a feature, not counting the bin of rare terms
     lengths: Ints
@@ -95,13 +96,25 @@ class TermModel(Protocol):
 class Model(ABC):
     """A fitted model. See `predict`, `ratings`, `explain`, `table` and `save`."""
 
-    loss: LossName  # a blend's is logistic
+    loss: LossName  # a blend's is logistic, or multinomial for unordered classes
     rating_scale: tuple[float, float]
     label_kind: LabelKind
     coverage: float  # uses of its features per token, in its study's held-out reviews
     calibration: Calibration | None = None  # a model of format version 1 has none
     mask: bool = False  # it replaces contact details with placeholders, as in training
     text_columns: Sequence[str] = ()  # the columns that the user named for training
+    covariates: Sequence[Covariate] = ()
+    covariate_weights: Sequence[list[float]] = ()  # for each of their features, and each output
+
+    @property
+    def classes(self) -> list[str]:
+        """Return the names of the classes for `task: multiclass`, or else an empty list."""
+        return list(self.calibration.classes.names) if self.calibration else []
+
+    @property
+    def covariate_columns(self) -> list[str]:
+        """Return the columns that the model needs besides the text."""
+        return [covariate.column for covariate in self.covariates]
 
     @property
     def log_odds(self) -> bool:
@@ -119,12 +132,22 @@ class Model(ABC):
         return []
 
     @abstractmethod
-    def assess(self, texts: pa.LargeStringArray, counted: Bools | None = None) -> Assessment:
+    def assess(
+        self,
+        texts: pa.LargeStringArray,
+        counted: Bools | None = None,
+        columns: Columns | None = None,
+    ) -> Assessment:
         """Score the texts. `counted` marks those of the form `term:count term:count`."""
 
     @abstractmethod
-    def explain(self, text: str) -> Explanation:
-        """Return what each term adds to the text's score. An encoder's parts are sentences."""
+    def explain_score(self, text: str) -> Explanation:
+        """Do the work of `explain`, for a model that has one score and no covariates."""
+
+    def for_class(self, number: int) -> "Model":
+        """Return a model whose only score is one class's logit. A subclass selects its weights."""
+        weights = [[row[number]] for row in self.covariate_weights]
+        return replace(self, loss="logistic", calibration=None, covariate_weights=weights)
 
     @abstractmethod
     def token_shares(self, text: str) -> Floats:
@@ -143,7 +166,9 @@ class Model(ABC):
 
     def __repr__(self) -> str:
         low, high = self.rating_scale
-        return f"<Model: {self._describe()}, labels {low:g} to {high:g}>"
+        labels = f"{len(self.classes)} classes" if self.classes else f"labels {low:g} to {high:g}"
+        covariates = "".join(f", with `{column}`" for column in self.covariate_columns)
+        return f"<Model: {self._describe()}{covariates}, {labels}>"
 
     @property
     def tokenizer(self) -> int:
@@ -151,7 +176,8 @@ class Model(ABC):
 
     @property
     def has_ratings(self) -> bool:
-        return self.loss == "multinomial" or bool(self.calibration and self.calibration.rating_map)
+        has_map = bool(self.calibration and self.calibration.rating_map)
+        return has_map or (self.loss == "multinomial" and not self.classes)
 
     @property
     def has_diverged(self) -> bool:
@@ -162,39 +188,93 @@ class Model(ABC):
         texts = mask_texts(texts, counted) if self.mask else texts
         return Tokenised(tokenize(texts, dictionary, counted, self.tokenizer), dictionary.words)
 
+    def add_covariates(self, outputs: Floats, columns: Columns | None) -> Floats:
+        """Return the model's linear outputs, from the part of them that the text gives."""
+        if not self.covariates:
+            return outputs
+        products = Encoded.of(self.covariates, columns or {}).products(
+            np.array(self.covariate_weights)
+        )
+        return outputs + products.reshape(outputs.shape)
+
+    def interpret(self, outputs: Floats) -> tuple[Floats, Ratings | None]:
+        return self.calibration.interpret(outputs) if self.calibration else (outputs, None)
+
+    def require_text_only(self, feature: str) -> None:
+        if self.covariate_columns:
+            raise UserError(
+                f"{feature} needs a model of the text alone, and this one also uses "
+                f"{', '.join(f'`{column}`' for column in self.covariate_columns)}."
+            )
+
+    def require_ordered(self, feature: str) -> None:
+        if self.classes:
+            raise UserError(
+                f"{feature} needs a model of ratings, and this one is of `task: multiclass`."
+            )
+
+    def explain(self, text: str) -> Explanation:
+        """Return what each term adds to the text's score. An encoder's parts are sentences.
+
+        For unordered classes, it explains the logit of the predicted class.
+        """
+        self.require_text_only("`explain`")
+        model = (
+            self.for_class(self.classes.index(self.predict([text])[0])) if self.classes else self
+        )
+        return model.explain_score(text)
+
     def save(self, path: str | PathLike[str]) -> None:
         """Write one file, which `reviewfit.load` and `reviewfit predict` open."""
         file.write_model(Path(path).expanduser(), *self.serialise())
 
-    def predict(self, texts: Iterable[str | None]) -> Floats:
-        """Return each text's score: log odds for the logistic loss and a blend, or else stars."""
-        scores = [batch.scores for batch in self._assess_batches(texts)]
-        return np.concatenate([np.zeros(0), *scores])
+    def predict(self, texts: Iterable[str | None], covariates: object = None) -> Floats:
+        """Return each text's score: log odds for the logistic loss and a blend, or else stars.
+
+        For unordered classes, it returns the name of each text's class.
+        covariates: a DataFrame or a dict with the `covariate_columns`, if the model has any.
+        """
+        scores = self.scores(texts, covariates)
+        return np.array(self.classes, object)[scores.argmax(axis=1)] if self.classes else scores
+
+    def scores(self, texts: Iterable[str | None], covariates: object = None) -> Floats:
+        """Return what `predict` does, except that unordered classes get their logits."""
+        empty = np.zeros((0, len(self.classes)) if self.classes else 0)
+        return np.concatenate([empty, *(b.scores for b in self._assess_batches(texts, covariates))])
+
+    def probabilities(
+        self, texts: Iterable[str | None], covariates: object = None
+    ) -> "pd.DataFrame":
+        """Return a column of probabilities for each unordered class. A Series keeps its index."""
+        if not self.classes:
+            raise UserError(
+                "`probabilities` is for `task: multiclass`. Use `prediction` or `ratings`."
+            )
+        return _frame(self.prediction(self.scores(texts, covariates)), texts, self.classes)
 
     def prediction(self, scores: Floats) -> Floats:
         """Return scores clipped to the scale or, from log odds, the probability of positive.
 
         The probability is calibrated on the validation rows, if the model had any.
         """
+        if self.calibration and self.classes:
+            return self.calibration.probabilities(scores)
         if not self.log_odds:
             return np.clip(scores, *self.rating_scale)
         return sigmoid(self.calibration.corrected(scores) if self.calibration else scores)
 
-    def ratings(self, texts: Iterable[str | None]) -> "pd.DataFrame":
+    def ratings(self, texts: Iterable[str | None], covariates: object = None) -> "pd.DataFrame":
         """Return expected_rating, likely_rating and p_negative. A Series keeps its index."""
-        import pandas as pd
-
+        self.require_ordered("`ratings`")
         if not self.has_ratings:
             raise UserError(f"This model has no rating map, as {self.why_uncalibrated()}")
-        parts = [np.array(batch.ratings).T for batch in self._assess_batches(texts)]
-        return pd.DataFrame(
-            np.concatenate([np.zeros((0, len(Ratings._fields))), *parts]),
-            index=texts.index if isinstance(texts, pd.Series) else None,
-            columns=Ratings._fields,
-        )
+        parts = [np.array(batch.ratings).T for batch in self._assess_batches(texts, covariates)]
+        values = np.concatenate([np.zeros((0, len(Ratings._fields))), *parts])
+        return _frame(values, texts, Ratings._fields)
 
     def threshold(self, catch: float) -> float:
         """Return the score that the share `catch` of negative validation rows are at or under."""
+        self.require_ordered("Catching negative reviews")
         if not 0 < catch <= 1:
             raise UserError(
                 f"The share to catch must be above 0 and at most 1, such as 0.8. It is {catch:g}."
@@ -218,12 +298,41 @@ class Model(ABC):
         )
 
     def table(self) -> "pd.DataFrame":
-        """Return each feature's term, spelling, weight (times its scaling factor) and reviews."""
-        frame: pd.DataFrame = self.features().drop_columns(file.FAMILIES).to_pandas()
+        """Return each feature's term, spelling, weight (times its scaling factor) and reviews.
+
+        Covariates follow the terms. Unordered classes each get these rows, and a column `class`.
+        """
+        import pandas as pd
+
+        if self.classes:
+            tables = {name: self.for_class(n).table() for n, name in enumerate(self.classes)}
+            return pd.concat(tables, names=["class"]).reset_index(level=0).reset_index(drop=True)
+        table = self.features().drop_columns(file.FAMILIES)
+        names = [name for covariate in self.covariates for name in covariate.feature_names]
+        # As for a term, a multinomial weight is that of the highest rating minus the lowest's.
+        weights = [row[-1] - row[0] if row[1:] else row[0] for row in self.covariate_weights]
+        added = pa.table([names, names, weights, [None] * len(names)], schema=table.schema)
+        frame: pd.DataFrame = pa.concat_tables([table, added]).to_pandas()
         return frame
 
-    def _assess_batches(self, texts: Iterable[str | None]) -> Iterator[Assessment]:
+    def _assess_batches(
+        self, texts: Iterable[str | None], covariates: object
+    ) -> Iterator[Assessment]:
         check_column(texts, "texts")
+        columns = {}
+        if self.covariate_columns and covariates is not None:
+            texts = list(texts)
+            columns = covariate_columns(covariates, len(texts), self.covariate_columns)
         remaining = iter(texts)
         while batch := list(islice(remaining, _TEXTS_AT_ONCE)):
-            yield self.assess(text_column(batch))
+            of_batch = {name: values[: len(batch)] for name, values in columns.items()}
+            columns = {name: values[len(batch) :] for name, values in columns.items()}
+            yield self.assess(text_column(batch), None, of_batch)
+
+
+def _frame(values: Floats, texts: object, columns: Sequence[str]) -> "pd.DataFrame":
+    import pandas as pd
+
+    return pd.DataFrame(
+        values, texts.index if isinstance(texts, pd.Series) else None, list(columns)
+    )

@@ -1,13 +1,15 @@
-"""A blend: several models of one dataset, whose weighted scores add up to log odds."""
+"""A blend: several models of one dataset, whose weighted scores add up to log odds or logits."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 import pyarrow as pa
 
 from reviewfit.arrays import Bools, Floats
 from reviewfit.encoder.embedding import EncoderInfo
+from reviewfit.features.covariates import Columns
 from reviewfit.model import file
 from reviewfit.model.base import Assessment, Contribution, Explanation, Model
 from reviewfit.model.calibration import Calibration
@@ -37,6 +39,14 @@ class Blend(Model):
         return [encoder for model in self.models for encoder in model.encoders]
 
     @property
+    def covariate_columns(self) -> list[str]:
+        return list(dict.fromkeys(name for m in self.models for name in m.covariate_columns))
+
+    def for_class(self, number: int) -> "Blend":
+        models = [cast(SingleModel, model.for_class(number)) for model in self.models]
+        return replace(self, models=models, loss="logistic", calibration=None)
+
+    @property
     def tokenizer(self) -> int:
         return self.models[0].tokenizer
 
@@ -62,24 +72,28 @@ class Blend(Model):
         pairs = zip(self.parts, member_scores, strict=True)
         return np.asarray(self.intercept + sum(part.factor * score for part, score in pairs))
 
-    def assess(self, texts: pa.LargeStringArray, counted: Bools | None = None) -> Assessment:
+    def assess(
+        self,
+        texts: pa.LargeStringArray,
+        counted: Bools | None = None,
+        columns: Columns | None = None,
+    ) -> Assessment:
         tokens = self.tokenise(texts, counted)
         counts = {counter: counter.count(tokens) for counter in set(self._counters.values())}
         assessments = {
-            model: model.assess_counts(*counts[self._counters[model]])
+            model: model.assess_counts(*counts[self._counters[model]], columns)
             if isinstance(model, LinearModel)
-            else model.assess(texts, counted)
+            else model.assess(texts, counted, columns)
             for model in self.models
         }
-        scores = self.combine([assessments[model].scores for model in self.models])
-        ratings = self.calibration.ratings(scores) if self.calibration else None
+        scores, ratings = self.interpret(self.combine([assessments[m].scores for m in self.models]))
         uses = [assessments[model].known_uses for model in self.members or self.models]
         is_known = np.any([assessment.is_known for assessment in assessments.values()], axis=0)
         lengths = assessments[self.models[0]].lengths
         return Assessment(scores, ratings, np.mean(uses, axis=0), lengths, np.asarray(is_known))
 
-    def explain(self, text: str) -> Explanation:
-        explanations = [model.explain(text) for model in self.models]
+    def explain_score(self, text: str) -> Explanation:
+        explanations = [model.explain_score(text) for model in self.models]
         totals: dict[str, Contribution] = {}
         shift = 0.0
         for part, explanation in zip(self.parts, explanations, strict=True):
@@ -123,16 +137,20 @@ class Blend(Model):
 
 
 def make_blend(models: list[SingleModel], parts: list[file.BlendPart], intercept: float) -> Blend:
-    """Return a blend. It keeps only the classes of its members' calibrations."""
+    """Return a blend. Of its members' calibrations, it keeps only what their scores need."""
     coverages = [model.coverage for model in models if isinstance(model, LinearModel)] or [1.0]
     return Blend(
         models=[
-            replace(model, calibration=model.calibration and Calibration(model.calibration.classes))
+            replace(
+                model,
+                calibration=model.calibration
+                and Calibration(model.calibration.classes, offsets=model.calibration.offsets),
+            )
             for model in models
         ],
         parts=parts,
         intercept=intercept,
-        loss="logistic",
+        loss="multinomial" if models[0].classes else "logistic",
         rating_scale=models[0].rating_scale,
         label_kind=models[0].label_kind,
         coverage=sum(coverages) / len(coverages),

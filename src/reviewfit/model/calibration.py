@@ -2,15 +2,14 @@
 
 import math
 from bisect import bisect_right
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from reviewfit.arrays import Floats, Ints
-from reviewfit.scoring.metrics import Rated, Ratings
+from reviewfit.scoring.metrics import Rated, Ratings, logit
 from reviewfit.solvers.losses import sigmoid, softmax
-
-_MIN_PROBABILITY = 1e-12
 
 Platt = tuple[float, float]  # the intercept and the slope that correct a model's log odds
 
@@ -24,6 +23,7 @@ class RatingClasses:
     n_negative: int  # the number of classes under the midpoint
     edges: list[float]  # between each class and the next
     deciles: bool
+    names: Sequence[str] = ()  # only of unordered classes, whose values are 0, 1, ...
 
     def __len__(self) -> int:
         return len(self.values)
@@ -72,6 +72,28 @@ class Calibration:
     negatives: int = 0  # the number of negative validation rows
     independent_negatives: float = 0.0  # their effective number, as a group's rows may be copies
     platt: Platt | None = None  # of a logistic or multinomial model, from format version 3
+    offsets: list[float] | None = None  # added to a multinomial model's logits, to undo weights
+
+    def interpret(self, outputs: Floats) -> tuple[Floats, Ratings | None]:
+        """Return the scores and ratings. A multinomial model's `outputs` are its logits.
+
+        The logits of unordered classes are their scores. The likely rating comes from the logits
+        without `offsets`, as the purpose of class weights is to change that decision.
+        """
+        if outputs.ndim == 1 or self.classes.names:
+            return outputs, self.ratings(outputs)
+        ratings = self.classes.ratings(self.probabilities(outputs))
+        ratings = ratings._replace(
+            likely_rating=np.take(self.classes.values, outputs.argmax(axis=1))
+        )
+        if self.platt:
+            ratings = ratings._replace(
+                p_negative=sigmoid(self.corrected(logit(ratings.p_negative)))
+            )
+        return ratings.expected_rating, ratings
+
+    def probabilities(self, logits: Floats) -> Floats:
+        return softmax(logits + np.array(self.offsets or 0.0))
 
     def ratings(self, scores: Floats) -> Ratings | None:
         if not self.rating_map:
@@ -81,12 +103,6 @@ class Calibration:
     def corrected(self, log_odds: Floats) -> Floats:
         """Apply Platt scaling to a model's log odds, if it was learned."""
         return self.platt[0] + self.platt[1] * log_odds if self.platt else log_odds
-
-    def correct_p_negative(self, ratings: Ratings) -> Ratings:
-        """Apply Platt scaling to a multinomial model's `p_negative`, if it was learned."""
-        if not self.platt:
-            return ratings
-        return ratings._replace(p_negative=sigmoid(self.corrected(logit(ratings.p_negative))))
 
     def threshold(self, share: float) -> float:
         """Return the lowest score that `share` of the negative validation rows are at or under."""
@@ -105,8 +121,3 @@ class Calibration:
         recall = bisect_right(scores, self.threshold(share)) / len(scores)
         low, high = betaincinv(recall * size, (1 - recall) * size + 1, [0.025, 0.975]).tolist()
         return recall, low, high
-
-
-def logit(probabilities: Floats) -> Floats:
-    clipped = probabilities.clip(_MIN_PROBABILITY, 1 - _MIN_PROBABILITY)
-    return np.asarray(np.log(clipped / (1 - clipped)))

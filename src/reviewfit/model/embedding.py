@@ -1,6 +1,6 @@
 """A model whose score is computed from a pretrained encoder's embedding of the text."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -9,11 +9,10 @@ from reviewfit.arrays import Bools, Floats, Ints
 from reviewfit.compiled import ALL_THREADS
 from reviewfit.config.encoders import short_encoder_name
 from reviewfit.encoder.embedding import Encoder, EncoderInfo, open_encoder, refuse_counts
+from reviewfit.features.covariates import Columns
 from reviewfit.io.in_memory import text_column
 from reviewfit.model import file
 from reviewfit.model.base import KINDS, Assessment, Contribution, Explanation, Model
-from reviewfit.scoring.metrics import Ratings
-from reviewfit.solvers.losses import softmax
 from reviewfit.text.masking import mask_texts
 from reviewfit.text.sentences import sentences_of
 
@@ -54,25 +53,32 @@ class EmbeddingModel(Model):
         table = file.SCHEMA.empty_table().select(["term", "spelling", "weight", "reviews"])
         return table.append_column(file.FAMILIES, table["reviews"])
 
-    def assess(self, texts: pa.LargeStringArray, counted: Bools | None = None) -> Assessment:
+    def assess(
+        self,
+        texts: pa.LargeStringArray,
+        counted: Bools | None = None,
+        columns: Columns | None = None,
+    ) -> Assessment:
         refuse_counts(counted)
         masked = mask_texts(texts) if self.mask else texts
-        scores, ratings = self.score_vectors(self._embed(masked.to_pylist()))
+        outputs = self.outputs(self._embed(masked.to_pylist()))
+        scores, ratings = self.interpret(self.add_covariates(outputs, columns))
         lengths = self._lengths(texts)  # an encoder has no unknown words
         return Assessment(scores, ratings, lengths * 1.0, lengths, lengths > 0)
 
-    def score_vectors(self, vectors: Floats) -> tuple[Floats, Ratings | None]:
+    def for_class(self, number: int) -> Model:
+        model = replace(self, weights=self.weights[[number]], intercepts=self.intercepts[[number]])
+        return Model.for_class(model, number)
+
+    def outputs(self, vectors: Floats) -> Floats:
+        """Return the intercept plus the embedding's part of each score or logit."""
         centred = vectors - self.centre
         # Not a matrix product, whose rounding for one review can depend on the other rows.
         products = np.array([(centred * row).sum(axis=1) for row in self.weights]).T
         outputs = products + self.intercepts
-        assert self.calibration is not None
-        if self.loss != "multinomial":
-            return outputs[:, 0], self.calibration.ratings(outputs[:, 0])
-        ratings = self.calibration.classes.ratings(softmax(outputs))
-        return ratings.expected_rating, self.calibration.correct_p_negative(ratings)
+        return np.asarray(outputs if self.loss == "multinomial" else outputs[:, 0])
 
-    def explain(self, text: str) -> Explanation:
+    def explain_score(self, text: str) -> Explanation:
         score, intercept, sentences, contributions = self._by_sentence(text)
         pairs = zip(sentences, contributions.tolist(), strict=True)
         parts = (Contribution(sentence, sentence, 1, value) for sentence, value in pairs)
@@ -101,7 +107,8 @@ class EmbeddingModel(Model):
         tokens = self._open().tokens_read(sentences)
         read = np.flatnonzero(tokens)
         vectors = self._embed([text, *(sentences[index] for index in read)])
-        intercept, score, *alone = self.score_vectors(np.vstack([self.centre, vectors]))[0].tolist()
+        outputs = self.outputs(np.vstack([self.centre, vectors]))
+        intercept, score, *alone = self.interpret(outputs)[0].tolist()
         shares, contributions = tokens[read] / max(tokens.sum(), 1), np.zeros(len(sentences))
         contributions[read] = shares * (np.array(alone) - shares @ alone + score - intercept)
         return score, intercept, sentences, contributions

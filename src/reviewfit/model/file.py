@@ -25,6 +25,7 @@ from reviewfit.config.choices import NEWEST_TOKENIZER, LossName, RowNorm, TermFr
 from reviewfit.corpus.scales import LabelKind
 from reviewfit.encoder.embedding import EncoderInfo
 from reviewfit.errors import UserError
+from reviewfit.features.covariates import Covariate
 from reviewfit.files import write_durably
 from reviewfit.model.calibration import Calibration
 from reviewfit.record import Record
@@ -79,9 +80,11 @@ class ModelHeader(Record):
     training: Training | None = None
     calibration: Calibration | None = None
     class_intercepts: list[float] | None = None
-    # Version 3 adds these two.
+    # Version 3 adds these four.
     mask: bool = False
     text_columns: Sequence[str] = ()
+    covariates: Sequence[Covariate] = ()
+    covariate_weights: Sequence[list[float]] = ()
     checksum: str | None = None
 
 
@@ -102,6 +105,8 @@ class EmbeddingHeader(Record):
     calibration: Calibration
     mask: bool
     text_columns: Sequence[str]
+    covariates: Sequence[Covariate] = ()
+    covariate_weights: Sequence[list[float]] = ()
     checksum: str | None = None
 
 

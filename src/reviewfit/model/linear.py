@@ -9,12 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from reviewfit.arrays import Bools, Floats, Ints
+from reviewfit.features.covariates import Columns
 from reviewfit.features.sparse_design import RowBlock, SparseDesign, slice_counts
 from reviewfit.features.weighting import Weighting, unscaled
 from reviewfit.io.in_memory import text_column
 from reviewfit.model import file
 from reviewfit.model.base import KINDS, Assessment, Contribution, Explanation, Model, Tokenised
-from reviewfit.scoring.metrics import Ratings
 from reviewfit.text.counts import TermCounter
 from reviewfit.text.lexicon import ABSENT, UNSEEN, Wording, distinct, parse, reduce_words
 from reviewfit.text.word_table import Uses, WordTable, word_tables
@@ -75,22 +75,30 @@ class LinearModel(Model):
         numbers = {"weight": self.weights * self.weighting.scale, "reviews": self.reviews[:size]}
         return pa.table(names | numbers | {file.FAMILIES: self.families[:size]})
 
-    def assess(self, texts: pa.LargeStringArray, counted: Bools | None = None) -> Assessment:
-        return self.assess_counts(*self.count(self.tokenise(texts, counted)))
+    def assess(
+        self,
+        texts: pa.LargeStringArray,
+        counted: Bools | None = None,
+        columns: Columns | None = None,
+    ) -> Assessment:
+        return self.assess_counts(*self.count(self.tokenise(texts, counted)), columns)
 
-    def assess_counts(self, blocks: Sequence[RowBlock], lengths: Ints) -> Assessment:
-        scores, ratings = self._score(self.weighting.design(blocks, lengths))
+    def assess_counts(
+        self, blocks: Sequence[RowBlock], lengths: Ints, columns: Columns | None
+    ) -> Assessment:
+        outputs = self.outputs(self.weighting.design(blocks, lengths))
+        scores, ratings = self.interpret(self.add_covariates(outputs, columns))
         known = known_uses(blocks, lengths, self.weights.size, self.binned)
-        return Assessment(scores, ratings, known, lengths, known > 0)
+        return Assessment(scores, ratings, known, lengths, (known > 0) | (not self.weights.size))
 
-    def explain(self, text: str) -> Explanation:
+    def explain_score(self, text: str) -> Explanation:
         design = self.weighting.design(*self.count(self.tokenise(text_column([text]))))
         weights, intercept = self._linearise(design)
         columns, uses, shares = _contributions(design, weights)
         terms, spellings = self.terms.take(columns), self.spellings.take(columns)
         parts = terms.to_pylist(), spellings.to_pylist(), uses.tolist(), shares.tolist()
         shift = -design.shift[0][0] * (design.shift[1] @ weights) if design.shift else 0.0
-        scores, _ = self._score(design)
+        scores, _ = self.interpret(self.outputs(design))
         return Explanation.of(float(scores[0]), intercept, float(shift), map(Contribution, *parts))
 
     def token_shares(self, text: str) -> Floats:
@@ -121,9 +129,9 @@ class LinearModel(Model):
         same_size = self.weights.size == other.weights.size
         return same_rules and same_size and bool(self.terms.equals(other.terms))
 
-    def _score(self, design: SparseDesign) -> tuple[Floats, Ratings | None]:
-        scores = design.matvec(self.weights) + self.intercept
-        return scores, self.calibration.ratings(scores) if self.calibration else None
+    def outputs(self, design: SparseDesign) -> Floats:
+        """Return the intercept plus the terms' part of each score, or of each class's logit."""
+        return design.matvec(self.weights) + self.intercept
 
     def _linearise(self, design: SparseDesign) -> tuple[Floats, float]:
         """Return weights and an intercept that give the score of a design's only row."""

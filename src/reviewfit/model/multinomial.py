@@ -1,6 +1,6 @@
-"""A softmax over the ratings. Its score is the expected rating."""
+"""A softmax over unordered classes, or over ratings. Then its score is the expected rating."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Self
 
 import numpy as np
@@ -11,8 +11,6 @@ from reviewfit.features.sparse_design import SparseDesign
 from reviewfit.model import file
 from reviewfit.model.calibration import Calibration
 from reviewfit.model.linear import LinearModel
-from reviewfit.scoring.metrics import Ratings
-from reviewfit.solvers.losses import softmax
 
 _INTEGRATION_STEPS = 256
 
@@ -37,6 +35,12 @@ class MultinomialModel(LinearModel):
     def slopes(self) -> Floats:
         return np.asarray(self.class_weights @ self._gradients(self.class_intercepts[None])[0])
 
+    def for_class(self, number: int) -> LinearModel:
+        model = super().for_class(number)
+        shared = {field.name: getattr(model, field.name) for field in fields(LinearModel)}
+        weights, intercept = self.class_weights[:, number].copy(), self.class_intercepts[number]
+        return replace(LinearModel(**shared), weights=weights, intercept=float(intercept))
+
     def serialise(self) -> tuple[pa.Table, file.ModelHeader]:
         table, header = super().serialise()
         features, classes = self.class_weights.shape
@@ -45,26 +49,24 @@ class MultinomialModel(LinearModel):
         table = table.append_column(file.CLASS_WEIGHTS, lists)
         return table, replace(header, class_intercepts=self.class_intercepts.tolist())
 
-    def _logits(self, design: SparseDesign) -> Floats:
+    def outputs(self, design: SparseDesign) -> Floats:
         return design.matmat(self.class_weights) + self.class_intercepts
-
-    def _score(self, design: SparseDesign) -> tuple[Floats, Ratings]:
-        ratings = self.calibration.classes.ratings(softmax(self._logits(design)))
-        return ratings.expected_rating, self.calibration.correct_p_negative(ratings)
 
     def _gradients(self, logits: Floats) -> Floats:
         """Return the gradient of the expected rating with respect to each row of logits."""
-        p, values = softmax(logits), np.array(self.calibration.classes.values)
+        p, values = (
+            self.calibration.probabilities(logits),
+            np.array(self.calibration.classes.values),
+        )
         return np.asarray(p * (values - (p @ values)[:, None]))
 
     def _linearise(self, design: SparseDesign) -> tuple[Floats, float]:
         """Linearise by integrated gradients: the mean slope from an empty text to this one."""
-        start, end = self.class_intercepts, self._logits(design)[0]
+        start, end = self.class_intercepts, self.outputs(design)[0]
         change = end - start
         midpoints = (np.arange(_INTEGRATION_STEPS) + 0.5) / _INTEGRATION_STEPS
         slope = self._gradients(start + np.outer(midpoints, change)).mean(axis=0)
-        end_ratings = self.calibration.classes.ratings(softmax(np.array([start, end])))
-        empty, score = end_ratings.expected_rating
+        empty, score = self.interpret(np.array([start, end]))[0]
         if change.any():  # correct the integration error, so that the contributions add up exactly
             slope += change * (score - empty - slope @ change) / (change @ change)
         return self.class_weights @ slope, float(empty)

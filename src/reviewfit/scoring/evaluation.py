@@ -7,7 +7,7 @@ import numpy as np
 from reviewfit.arrays import Hashes
 from reviewfit.record import Record
 from reviewfit.scoring.intervals import MIN_REPLICATES, bootstrap, effective_size, metric_intervals
-from reviewfit.scoring.metrics import Confusion, Rated, Reliability, Scored, reliability
+from reviewfit.scoring.metrics import Classified, Confusion, Rated, Reliability, Scored, reliability
 from reviewfit.scoring.names import DECIDING
 
 # With fewer validation rows than this, in total or in one class, the best point is partly luck.
@@ -38,9 +38,8 @@ class Estimates:
 
 @dataclass(frozen=True)
 class RatingChecks:
-    """The confusion matrix and the calibration curves of the test rows' predicted ratings."""
+    """The calibration curves of the test rows' predicted ratings."""
 
-    confusion: Confusion
     negative: Reliability  # of `p_negative`
     expected: Reliability  # of `expected_rating`
     deciles: bool  # a likely rating counts as correct if it is in the label's decile
@@ -58,6 +57,7 @@ class Evaluation(Record):
     validation: dict[str, float] = field(default_factory=dict)
     n_validation: int = 0  # the rows that `validation` is computed from
     roc: tuple[list[float], list[float]] | None = None  # false- and true-positive rates
+    confusion: Confusion | None = None  # of ratings, or of unordered classes
     checks: RatingChecks | None = None
     # The deciding metrics on bootstrap draws of the validation rows, if those are few.
     redrawn: dict[str, list[float]] = field(default_factory=dict)
@@ -94,27 +94,32 @@ def evaluate(
     """Evaluate a model. `groups` and the `constant` baseline belong to the test rows."""
     counts = Evaluation(
         n_groups=np.unique(groups).size,
-        n_positive=int((test.y > test.midpoint).sum()),
-        n_negative=int((test.y < test.midpoint).sum()),
+        n_positive=int((test.side > 0).sum()),
+        n_negative=int((test.side < 0).sum()),
         constant=constant.metrics(),
     )
     if not (np.isfinite(test.scores).all() and np.isfinite(validation.scores).all()):
         return counts
-    false_rates, true_rates = (rates.round(5).tolist() for rates in test.roc_curve())
-    return replace(
+    evaluation = replace(
         counts,
         test=estimate(test, groups),
         validation=validation.metrics() if validation.y.size else {},
         n_validation=validation.y.size,
-        roc=(false_rates, true_rates),
-        checks=_rating_checks(test.rated, test.midpoint) if test.rated else None,
         redrawn=_validation_replicates(validation, validation_groups),
+    )
+    if isinstance(test, Classified):
+        return replace(evaluation, confusion=test.agreement.confusion())
+    false_rates, true_rates = (rates.round(5).tolist() for rates in test.roc_curve())
+    return replace(
+        evaluation,
+        roc=(false_rates, true_rates),
+        confusion=test.rated.agreement.confusion() if test.rated else None,
+        checks=_rating_checks(test.rated, test.midpoint) if test.rated else None,
     )
 
 
 def _rating_checks(rated: Rated, midpoint: float) -> RatingChecks:
     return RatingChecks(
-        confusion=rated.confusion(),
         negative=reliability(rated.ratings.p_negative, (rated.y < midpoint) * 1.0),
         expected=reliability(rated.ratings.expected_rating, rated.y),
         deciles=not np.array_equal(rated.y, rated.truth),
@@ -122,9 +127,8 @@ def _rating_checks(rated: Rated, midpoint: float) -> RatingChecks:
 
 
 def _validation_replicates(validation: Scored, groups: Hashes) -> dict[str, list[float]]:
-    y, midpoint = validation.y, validation.midpoint
-    n_rarer_class = min(np.sum(y > midpoint), np.sum(y < midpoint))
-    if not y.size or (y.size >= _FEW_ROWS and n_rarer_class >= _FEW_IN_CLASS):
+    size = validation.y.size
+    if not size or (size >= _FEW_ROWS and validation.n_rarest >= _FEW_IN_CLASS):
         return {}
     replicates = bootstrap(validation, groups, MIN_REPLICATES)
     return {name: replicates[name].tolist() for name in DECIDING if name in replicates}

@@ -10,13 +10,14 @@ from statistics import NormalDist
 import numpy as np
 
 from reviewfit.arrays import Floats, Hashes
-from reviewfit.scoring.metrics import LIFT_AT, Scored
+from reviewfit.scoring.metrics import Scored
+from reviewfit.scoring.names import METRIC_INFO
 
 LEVEL = 0.95
 MAX_REPLICATES, MIN_REPLICATES = 1000, 200
 _MAX_DRAWS = 10_000_000  # rows x replicates. Large test sets get fewer replicates
 _DRAWS_AT_ONCE = 1 << 16
-_Z = NormalDist().inv_cdf((1 + LEVEL) / 2)
+Z = NormalDist().inv_cdf((1 + LEVEL) / 2)
 _MIN_GROUPS_FOR_BOOTSTRAP = 5  # groups with the rarer outcome, correct or incorrect
 
 
@@ -56,7 +57,7 @@ def effective_size(groups: Hashes) -> float:
 
 def wilson(share: Floats, reviews: Floats) -> tuple[Floats, Floats]:
     """Return the lower and upper ends of Wilson's 95% interval for each share."""
-    z2_over_n = _Z**2 / reviews
+    z2_over_n = Z**2 / reviews
     middle = share + z2_over_n / 2
     margin = np.sqrt(z2_over_n * share * (1 - share) + z2_over_n**2 / 4)
     low, high = (middle - margin) / (1 + z2_over_n), (middle + margin) / (1 + z2_over_n)
@@ -71,28 +72,24 @@ def metric_intervals(
     A bootstrap can only resample observed errors, so without errors its interval has no width.
     """
     intervals = {name: ends for name in values if (ends := interval(replicates[name]))}
-    side = np.sign(scored.y - scored.midpoint)
+    side = scored.side
     n_positive, n_negative = effective_size(groups[side > 0]), effective_size(groups[side < 0])
-    n_sided, n_all = effective_size(groups[side != 0]), effective_size(groups)
-    proportions = {  # each metric's best value, and its effective sample size
-        "accuracy": (1.0, n_sided),
-        "auc": (1.0, min(n_positive, n_negative)),
-        "average_precision": (1.0, n_positive),
-        "negative_average_precision": (1.0, n_negative),
-        "lift": (1 / LIFT_AT, n_positive),
-        "negative_lift": (1 / LIFT_AT, n_negative),
-        "rating_accuracy": (1.0, n_all),
-        "rating_f1": (1.0, n_all),
+    sample_sizes = {  # of the metrics that are proportions, or multiples of one
+        "accuracy": effective_size(groups[side != 0]),
+        "auc": min(n_positive, n_negative),
+        **dict.fromkeys(("average_precision", "lift", "f1"), n_positive),
+        **dict.fromkeys(("negative_average_precision", "negative_lift", "negative_f1"), n_negative),
+        **dict.fromkeys(("rating_accuracy", "rating_f1"), effective_size(groups)),
     }
     with_few_errors = set()  # or with few correct decisions
     for name, (counted, correct) in scored.decisions.items():
         n_rarer = min(np.unique(groups[counted & rows]).size for rows in (correct, ~correct))
         if n_rarer < _MIN_GROUPS_FOR_BOOTSTRAP:
             with_few_errors.add(name)
-    for name in proportions.keys() & intervals.keys():
-        (best, reviews), (low, high) = proportions[name], intervals[name]
+    for name in sample_sizes.keys() & intervals.keys():
+        best, reviews, (low, high) = METRIC_INFO[name].largest, sample_sizes[name], intervals[name]
         share = min(values[name] / best, 1.0)
-        if name in with_few_errors or math.isclose(high, best):
+        if name in with_few_errors or math.isclose(high, best) or not high:
             lowest, highest = wilson(np.array(share), np.array(reviews))
             intervals[name] = min(low, best * float(lowest)), max(high, best * float(highest))
     if values.get("rating_mae") == 0:  # an error would be at least one step of the scale

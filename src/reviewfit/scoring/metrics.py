@@ -13,6 +13,7 @@ import numpy as np
 from reviewfit.arrays import Bools, Floats, Ints
 
 _MAX_BINS, _ROWS_PER_BIN = 10, 20
+_MIN_PROBABILITY = 1e-12
 LIFT_AT = 0.01  # the false-positive rate at which the lift is measured
 
 
@@ -29,8 +30,8 @@ class Ratings(NamedTuple):
 
 @dataclass(frozen=True)
 class Confusion:
-    values: list[float]  # the ratings that occur
-    counts: list[list[int]]  # indexed by the true rating, then by the likely rating
+    values: list[float]  # the ratings or classes that occur
+    counts: list[list[int]]  # indexed by the true one, then by the predicted one
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,38 @@ class Reliability:
 
 
 @dataclass(frozen=True)
+class Agreement:
+    """The true and the predicted class of each row."""
+
+    truth: Floats
+    predicted: Floats
+
+    @cached_property
+    def _classes(self) -> tuple[Floats, Ints, Ints]:
+        """Return the classes that occur, and the index of each row's true and predicted one."""
+        values, numbers = np.unique(np.r_[self.truth, self.predicted], return_inverse=True)
+        return values, numbers[: self.truth.size], numbers[self.truth.size :]
+
+    @cached_property
+    def _summands(self) -> Floats:
+        """Return each row's TP for each class, and then its 2TP + FP + FN."""
+        values, *numbers = self._classes
+        true, predicted = np.eye(values.size)[numbers]
+        return np.column_stack([true * predicted, true + predicted])
+
+    def weighted(self, weights: Floats) -> tuple[Floats, Floats]:
+        """Return the accuracy and the macro F1, which skips the classes that never occur."""
+        hits, totals = np.split(weights @ self._summands, 2, axis=1)
+        f1 = np.divide(2 * hits, totals, out=np.zeros(hits.shape), where=totals > 0)
+        return hits.sum(axis=1) / weights.sum(axis=1), f1.sum(axis=1) / (totals > 0).sum(axis=1)
+
+    def confusion(self) -> Confusion:
+        values, true, predicted = self._classes
+        counts = np.bincount(true * values.size + predicted, minlength=values.size**2)
+        return Confusion(values.tolist(), counts.reshape(values.size, -1).tolist())
+
+
+@dataclass(frozen=True)
 class Rated:
     """Labels with their predicted ratings."""
 
@@ -51,42 +84,23 @@ class Rated:
     ratings: Ratings
 
     @cached_property
-    def _classes(self) -> tuple[Floats, Ints, Ints]:
-        """Return the ratings that occur, and the index of each row's true and likely rating."""
-        both = np.concatenate([self.truth, self.ratings.likely_rating])
-        values, numbers = np.unique(both, return_inverse=True)
-        return values, numbers[: self.y.size], numbers[self.y.size :]
-
-    @cached_property
-    def _summands(self) -> Floats:
-        """Return each row's squared and absolute error, then its TP and 2TP + FP + FN by class."""
-        values, true, likely = self._classes
-        one_hot = np.eye(values.size)
-        return np.column_stack(
-            [
-                (self.y - self.ratings.expected_rating) ** 2,
-                np.abs(self.y - self.ratings.likely_rating),
-                one_hot[true] * one_hot[likely],
-                one_hot[true] + one_hot[likely],
-            ]
-        )
+    def agreement(self) -> Agreement:
+        return Agreement(self.truth, self.ratings.likely_rating)
 
     def weighted(self, weights: Floats) -> dict[str, Floats]:
-        """Return each metric for each row of `weights`. F1 skips ratings that never occur."""
-        means = weights @ self._summands / weights.sum(axis=1, keepdims=True)
-        hits, totals = np.split(means[:, 2:], 2, axis=1)
-        f1 = np.divide(2 * hits, totals, out=np.zeros(hits.shape), where=totals > 0)
+        """Return each metric for each row of `weights`."""
+        (accuracy, f1), total = self.agreement.weighted(weights), weights.sum(axis=1)
         return {
-            "rating_rmse": np.sqrt(means[:, 0]),
-            "rating_mae": means[:, 1],
-            "rating_accuracy": hits.sum(axis=1),
-            "rating_f1": f1.sum(axis=1) / (totals > 0).sum(axis=1),
+            "rating_rmse": np.sqrt(weights @ (self.y - self.ratings.expected_rating) ** 2 / total),
+            "rating_mae": weights @ np.abs(self.y - self.ratings.likely_rating) / total,
+            "rating_accuracy": accuracy,
+            "rating_f1": f1,
         }
 
-    def confusion(self) -> Confusion:
-        values, true, likely = self._classes
-        counts = np.bincount(true * values.size + likely, minlength=values.size**2)
-        return Confusion(values.tolist(), counts.reshape(values.size, -1).tolist())
+
+def logit(probabilities: Floats) -> Floats:
+    clipped = probabilities.clip(_MIN_PROBABILITY, 1 - _MIN_PROBABILITY)
+    return np.asarray(np.log(clipped / (1 - clipped)))
 
 
 def reliability(predicted: Floats, observed: Floats) -> Reliability:
@@ -145,6 +159,25 @@ class Scored:
     logistic: bool  # the scores are log odds or probabilities, and not in the label's units
     rated: Rated | None = None  # of the same rows, if the model gives ratings
     threshold: float = 0.0  # of a logistic model's scores: 0.5 if they are probabilities
+    corrected: Floats | None = None  # log odds for the log loss, if weights have biased the scores
+
+    @cached_property
+    def side(self) -> Floats:
+        """Return 1 for a positive label, -1 for a negative one, and 0 for a neutral one."""
+        return np.asarray(np.sign(self.y - self.midpoint))
+
+    @property
+    def n_rarest(self) -> int:
+        """Return the number of rows in the smallest class."""
+        return int(min(np.sum(self.side > 0), np.sum(self.side < 0)))
+
+    @cached_property
+    def _log_losses(self) -> Floats:
+        log_odds = self.scores if self.corrected is None else self.corrected
+        if self.threshold:
+            log_odds = logit(log_odds)
+        losses = np.logaddexp(0, -self.side * log_odds) * np.abs(self.side)
+        return np.asarray(losses * (1 if self.logistic else np.nan))
 
     @cached_property
     def _descending(self) -> tuple[Ints, Floats, Floats, Ints]:
@@ -163,7 +196,7 @@ class Scored:
     @cached_property
     def decisions(self) -> dict[str, tuple[Bools, Bools]]:
         """Return masks of the counted rows and of the correct rows, for each kind of accuracy."""
-        by_metric = {"accuracy": (self.y != self.midpoint, self.correct > 0)}
+        by_metric = {"accuracy": (self.side != 0, self.correct > 0)}
         if self.rated:
             is_correct = self.rated.truth == self.rated.ratings.likely_rating
             by_metric["rating_accuracy"] = np.ones(self.y.size, bool), is_correct
@@ -181,16 +214,22 @@ class Scored:
         """Return each metric for each row of `weights`, with NaN where it is undefined."""
         squares = (self.y - self.scores) ** 2 * (np.nan if self.logistic else 1)
         roc = self.roc(weights)
-        mirrored = roc.mirrored()
+        mirrored, n_sided = roc.mirrored(), roc.true[:, -1] + roc.false[:, -1]
+        hits = weights @ (self.correct * (self.side > 0))
+        rejections = weights @ (self.correct * (self.side < 0))
+        errors = n_sided - hits - rejections
         with np.errstate(divide="ignore", invalid="ignore"):
             return {
                 "auc": roc.auc(),
                 "rmse": np.sqrt(weights @ squares / weights.sum(axis=1)),
                 "lift": roc.lift(),
-                "accuracy": weights @ self.correct / (roc.true[:, -1] + roc.false[:, -1]),
+                "accuracy": (hits + rejections) / n_sided,
                 "average_precision": roc.average_precision(),
                 "negative_lift": mirrored.lift(),
                 "negative_average_precision": mirrored.average_precision(),
+                "f1": 2 * hits / (2 * hits + errors),
+                "negative_f1": 2 * rejections / (2 * rejections + errors),
+                "log_loss": weights @ self._log_losses / n_sided,
                 **(self.rated.weighted(weights) if self.rated else {}),
             }
 
@@ -205,3 +244,36 @@ class Scored:
         distance = true + false + 10 * np.minimum(false, 5 * LIFT_AT)
         kept = np.unique(np.searchsorted(distance, np.linspace(0, distance[-1], 900)))
         return false[kept], true[kept]
+
+
+@dataclass(frozen=True)
+class Classified(Scored):
+    """The numbers of unordered classes, with scores of the shape (rows, classes)."""
+
+    @cached_property
+    def side(self) -> Floats:
+        return np.ones(self.y.size)  # no class is neutral, so every row counts
+
+    @property
+    def n_rarest(self) -> int:
+        return int(np.bincount(self.y.astype(int), minlength=self.scores.shape[1]).min())
+
+    @cached_property
+    def agreement(self) -> Agreement:
+        return Agreement(self.y, self.scores.argmax(axis=1) * 1.0)
+
+    @cached_property
+    def correct(self) -> Floats:
+        return np.asarray(self.y == self.agreement.predicted, float)
+
+    @cached_property
+    def _log_losses(self) -> Floats:
+        logits = self.scores if self.corrected is None else self.corrected
+        of_truth = logits[np.arange(self.y.size), self.y.astype(int)]
+        return np.asarray(np.logaddexp.reduce(logits, axis=1) - of_truth)
+
+    def weighted(self, weights: Floats) -> dict[str, Floats]:
+        with np.errstate(divide="ignore", invalid="ignore"):
+            accuracy, f1 = self.agreement.weighted(weights)
+            log_loss = weights @ self._log_losses / weights.sum(axis=1)
+        return {"accuracy": accuracy, "f1": f1, "log_loss": log_loss}

@@ -21,6 +21,7 @@ class Metric:
     meaning: str
     lower_is_better: bool = False
     decimals: int = 3
+    largest: float = 1.0  # possible value, unless lower is better
 
 
 SCORE_METRICS = {
@@ -28,17 +29,33 @@ SCORE_METRICS = {
     "rmse": Metric(
         "RMSE", "typical error of the raw score, in the label's units", lower_is_better=True
     ),
-    "lift": Metric("1% lift", "% of positive reviews found, at 1% false alarms", decimals=1),
+    "lift": Metric(
+        "1% lift", "% of positive reviews found, at 1% false alarms", decimals=1, largest=100
+    ),
     "accuracy": Metric(
         "accuracy", "share of the {n_sided:,} positive or negative reviews put on the right side"
     ),
     "average_precision": Metric("average precision", "in finding positive reviews"),
     "negative_lift": Metric(
-        "1% lift, negative class", "% of negative reviews found, at 1% false alarms", decimals=1
+        "1% lift, negative class",
+        "% of negative reviews found, at 1% false alarms",
+        decimals=1,
+        largest=100,
     ),
     "negative_average_precision": Metric(
         "average precision, negative class", "in finding negative reviews"
     ),
+    "f1": Metric("F1", "harmonic mean of precision and recall, for positive reviews"),
+    "negative_f1": Metric("F1, negative class", "the same, for negative reviews"),
+    "log_loss": Metric(
+        "log loss", "minus the mean log probability of the true class", lower_is_better=True
+    ),
+}
+# The metrics of `task: multiclass`.
+CLASS_METRICS = {
+    "accuracy": Metric("accuracy", "share of the {n_test:,} reviews put in the correct class"),
+    "f1": Metric("macro F1", "mean of the classes' F1, so that a rare class counts in full"),
+    "log_loss": SCORE_METRICS["log_loss"],
 }
 # These need predicted ratings, which a model learns from its validation rows.
 RATING_METRICS = {

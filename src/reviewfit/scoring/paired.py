@@ -9,7 +9,8 @@ import numpy as np
 
 from reviewfit.arrays import Floats, Ints
 from reviewfit.scoring.evaluation import Estimates
-from reviewfit.scoring.intervals import LEVEL, interval, student
+from reviewfit.scoring.intervals import LEVEL, Z, interval, student
+from reviewfit.scoring.names import METRIC_INFO
 
 # On these metrics, two models may differ in only a few reviews. Each maps to the entry of
 # `Estimates.by_group` that shows in which groups they differ.
@@ -18,6 +19,8 @@ _BY_DECISIONS = {
     "rating_accuracy": "rating_accuracy",
     "rating_mae": "rating_mae",
     "rating_f1": "rating_mae",
+    "f1": "accuracy",
+    "negative_f1": "accuracy",
 }
 _MIN_GROUPS_FOR_BOOTSTRAP = 30  # groups in which the two models differ
 
@@ -129,6 +132,23 @@ def difference_over_splits(differences: Sequence[Difference], test_per_train: fl
     error = math.sqrt((within + excess) * (1 / count + test_per_train))
     margin = error * float(student(freedom))
     return Difference(mean, mean - margin, mean + margin, error, freedom)
+
+
+def interval_over_splits(
+    splits: Sequence[Estimates], metric: str, test_per_train: float
+) -> tuple[float, float]:
+    """Return the 95% interval of a metric's mean, corrected as in `difference_over_splits`."""
+
+    def estimate(split: Estimates) -> Difference:
+        low, high = split.intervals.get(metric, (0.0, 0.0))
+        freedom = max(split.independent_rows - 1, 1) if metric in split.intervals else 0
+        return Difference(split.values[metric], low, high, (high - low) / (2 * Z), freedom)
+
+    mean, info = (
+        difference_over_splits(list(map(estimate, splits)), test_per_train),
+        METRIC_INFO[metric],
+    )
+    return max(mean.low, 0.0), mean.high if info.lower_is_better else min(mean.high, info.largest)
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

@@ -50,6 +50,7 @@ def is_applicable(problem: Problem, settings: SolverSpec) -> bool:
         and data.n_weights > largest_block(problem)  # else Newton's method has the whole Hessian
         and isinstance(data.design, RowAccess)
         and data.design.shift is None
+        and data.sample_weight is None
         and problem.penalty_name == "ridge"
         and problem.lambda_ > 0
         and not settings.early_stopping

@@ -1,7 +1,7 @@
 """`exact`: Newton's method, each step by preconditioned conjugate gradients, matrix-free.
 
 An iteration is one product with the Hessian. Least squares and ridge regression need a single
-Newton step. For `l1` a step is taken within one orthant, where the objective is smooth.
+Newton step. With a sparse penalty, a step stays in one orthant, where the objective is smooth.
 
 A large sparse ridge problem begins with epochs of dual coordinate descent, which often leave
 Newton's method nothing to do. Either way the run ends by the same test of optimality.
@@ -16,7 +16,7 @@ from reviewfit.solvers import dual
 from reviewfit.solvers.monitor import Monitor
 from reviewfit.solvers.objective import Curvature, Iterate
 from reviewfit.solvers.penalties import norm
-from reviewfit.solvers.preconditioner import Inverse, largest_block, preconditioner
+from reviewfit.solvers.preconditioner import Inverse, preconditioner
 
 _MAX_CONJUGATE_STEPS = 50  # in one Newton step, unless the objective is quadratic
 
@@ -34,7 +34,7 @@ def minimise(point: Iterate, monitor: Monitor) -> Iterate:
             continue
         if curvature is None or invert is None or not data.loss.quadratic:
             curvature = data.curvature(point.scores)
-            invert = preconditioner(curvature, largest_block(problem))
+            invert = preconditioner(curvature, problem)
         free = _free_columns(point) & (curvature.diagonal > 0)
         penalty = problem.penalty.curvature(point.weights, problem.lambda_)
         damped = penalty + damping * curvature.diagonal
@@ -49,7 +49,10 @@ def minimise(point: Iterate, monitor: Monitor) -> Iterate:
 
 
 def _free_columns(point: Iterate) -> Bools:
-    """Return the weights that may move. For `l1`: the support, and as many steepest columns."""
+    """Return the weights that may move.
+
+    With a sparse penalty, those are the non-zero ones, and as many of the steepest others.
+    """
     if not point.problem.penalty.sparse:
         return point.problem.data.varying
     support = point.weights != 0

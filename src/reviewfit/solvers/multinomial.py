@@ -1,7 +1,7 @@
 """The data and the Hessian of a softmax fit. A solver sees the weights as one flat vector.
 
-The vector has each feature's weights for all classes side by side. They add up to 0, because the
-loss does not depend on their sum and no step changes it.
+The vector has each feature's weights for all classes side by side. The loss does not depend on
+their sum. That sum stays 0, unless a sparse penalty decides it.
 """
 
 from dataclasses import dataclass, replace
@@ -11,7 +11,7 @@ import numpy as np
 
 from reviewfit.arrays import Floats
 from reviewfit.solvers.losses import softmax
-from reviewfit.solvers.objective import Curvature, Data, curvature_of
+from reviewfit.solvers.objective import Curvature, Data
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,7 @@ class SoftmaxCurvature(Curvature):
     """
 
     probabilities: Floats
+    weighted: Floats  # the probabilities, times each row's share of the total weight
     features: Curvature  # with the trace of D as each row's weight
     classes: Floats  # the sum of D over the rows, scaled to the trace 1
 
@@ -34,7 +35,7 @@ class SoftmaxCurvature(Curvature):
 
     def _apply_row_hessians(self, changes: Floats) -> Floats:
         means = np.einsum("ik,ik->i", self.probabilities, changes)
-        return np.asarray(self.probabilities * (changes - means[:, None]) / len(changes))
+        return np.asarray(self.weighted * (changes - means[:, None]))
 
     @cached_property
     def _intercept_inverse(self) -> Floats:
@@ -59,12 +60,14 @@ class SoftmaxData(Data):
 
     def gradient(self, scores: Floats) -> Floats:
         slopes = self.loss.slope(self.y, scores)
-        return self.design.rmatmat(slopes / self.y.size).ravel() * self.varying
+        return self.design.rmatmat(self.averaging(slopes)).ravel() * self.varying
 
     def _curvature(self, scores: Floats) -> SoftmaxCurvature:
         p = softmax(scores)
-        features = curvature_of(self.design, self.loss.curvature(scores) / self.y.size)
-        classes = (np.diag(p.sum(axis=0)) - p.T @ p) / self.y.size / features.total
+        features, weighted = super()._curvature(scores), self.averaging(p)
+        classes = (np.diag(weighted.sum(axis=0)) - p.T @ weighted) / features.total
         diagonal = features.diagonal.repeat(self.n_classes) * np.diag(classes).max()
         inherited = vars(replace(features, diagonal=diagonal))
-        return SoftmaxCurvature(**inherited, probabilities=p, features=features, classes=classes)
+        return SoftmaxCurvature(
+            **inherited, probabilities=p, weighted=weighted, features=features, classes=classes
+        )

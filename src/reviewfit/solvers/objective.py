@@ -1,6 +1,6 @@
 """The objective that every solver minimises: mean loss + lambda x penalty."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -8,8 +8,8 @@ import numpy as np
 from reviewfit.arrays import Bools, Floats, Ints
 from reviewfit.features.design import Design, RowAccess
 from reviewfit.features.row_access import RowIndex
-from reviewfit.solvers.losses import LOSSES, Intercept, Loss
-from reviewfit.solvers.penalties import PENALTIES, Penalty, norm
+from reviewfit.solvers.losses import LOSSES, Intercept, Loss, RowWeights, weighted_mean
+from reviewfit.solvers.penalties import Penalty, norm, penalty_of
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,7 @@ class Data:
     design: Design
     y: Floats
     loss_name: str
+    sample_weight: RowWeights = field(default=None, kw_only=True)  # positive, on any scale
 
     @property
     def loss(self) -> Loss:
@@ -60,9 +61,25 @@ class Data:
         """Return X w."""
         return self.design.matvec(weights) if weights.any() else np.zeros(self.y.size)
 
+    @cached_property
+    def total_weight(self) -> float:
+        return float(self.y.size if self.sample_weight is None else self.sample_weight.sum())
+
+    def averaging(self, values: Floats) -> Floats:
+        """Return each row's values times its share of the total weight."""
+        if self.sample_weight is not None:
+            values = (values.T * self.sample_weight).T
+        return values / self.total_weight
+
+    def mean_loss(self, scores: Floats) -> float:
+        return weighted_mean(self.loss.value(self.y, scores), self.sample_weight)
+
+    def best_intercept(self, products: Floats, guess: Intercept = 0.0) -> Intercept:
+        return self.loss.best_intercept(self.y, products, guess, self.sample_weight)
+
     def loss_at(self, point: "Iterate") -> float:
         """Return the mean loss on these rows of a point that was fitted to other rows."""
-        return self.loss.mean(self.y, self.products(point.weights) + point.intercept)
+        return self.mean_loss(self.products(point.weights) + point.intercept)
 
     def classifies_perfectly(self, scores: Floats) -> bool:
         """Return True if the loss has classes and the scores put every row in the correct one."""
@@ -82,7 +99,7 @@ class Data:
     def null_scores(self) -> Floats:
         """Return the scores of the null model, which has only an intercept."""
         zeros = self.products(np.zeros(self.n_weights))
-        return zeros + self.loss.best_intercept(self.y, zeros, 0.0)
+        return zeros + self.best_intercept(zeros)
 
     @cached_property
     def null_curvature(self) -> Curvature:
@@ -99,7 +116,7 @@ class Data:
 
     def gradient(self, scores: Floats) -> Floats:
         slopes = self.loss.slope(self.y, scores)
-        return self.design.rmatvec(slopes / self.y.size) * self.varying
+        return self.design.rmatvec(self.averaging(slopes)) * self.varying
 
     def curvature(self, scores: Floats) -> Curvature:
         if self.loss.quadratic or (scores == scores[0]).all():
@@ -107,7 +124,7 @@ class Data:
         return self._curvature(scores)
 
     def _curvature(self, scores: Floats) -> Curvature:
-        return curvature_of(self.design, self.loss.curvature(scores) / self.y.size)
+        return curvature_of(self.design, self.averaging(self.loss.curvature(scores)))
 
 
 @dataclass(frozen=True)
@@ -115,11 +132,12 @@ class Problem:
     data: Data
     penalty_name: str = "ridge"
     lambda_: float = 0.0
+    l1_ratio: float | None = None  # of the elastic net
 
-    @property
+    @cached_property
     def penalty(self) -> Penalty:
         """Return the penalty. With lambda 0 all are equivalent, and ridge is the simplest."""
-        return PENALTIES[self.penalty_name if self.lambda_ else "ridge"]
+        return penalty_of(self.penalty_name if self.lambda_ else "ridge", self.l1_ratio)
 
     def at(
         self, weights: Floats, products: Floats | None = None, guess: Intercept = 0.0
@@ -128,8 +146,7 @@ class Problem:
         is_exact = products is None
         if products is None:
             products = self.data.products(weights)
-        intercept = self.data.loss.best_intercept(self.data.y, products, guess)
-        return Iterate(self, weights, products, intercept, is_exact)
+        return Iterate(self, weights, products, self.data.best_intercept(products, guess), is_exact)
 
     def step_from_zero(self) -> "Iterate":
         """Take a steepest-descent step from w = 0, where `l2norm` is not differentiable."""
@@ -155,7 +172,7 @@ class Iterate:
 
     @cached_property
     def loss(self) -> float:
-        return self.problem.data.loss.mean(self.problem.data.y, self.scores)
+        return self.problem.data.mean_loss(self.scores)
 
     @cached_property
     def objective(self) -> float:

@@ -9,8 +9,8 @@ import numpy as np
 from reviewfit.arrays import Floats
 from reviewfit.config.specs import SolverSpec
 from reviewfit.solvers import dual
-from reviewfit.solvers.objective import Data, Iterate, Problem
-from reviewfit.solvers.penalties import PENALTIES, Penalty
+from reviewfit.solvers.objective import Iterate, Problem
+from reviewfit.solvers.penalties import penalty_of
 from reviewfit.solvers.solve import solve
 
 _PER_DECADE = 4  # steps for each factor of 10 in lambda
@@ -25,6 +25,7 @@ _ROUGH_TOLERANCE = 0.02  # a fit on the path ends at this fraction of its first 
 class RegularizationPath:
     lambdas: list[float]  # descending
     scores: list[float]
+    nonzero: list[float]  # the number of weights that are not 0, as a mean over the folds
     best: float
     at_edge: bool  # the best lambda is at the limit of the search
 
@@ -46,9 +47,10 @@ def tune(
     There is a problem for each fold. `evaluate` takes a fit of each, and returns a score and a
     tie-breaker. The search ends early at a score that is the fraction `stop_drop` below the best.
     """
-    top = _path_start(problems[0].data, PENALTIES[problems[0].penalty_name])
+    top = _path_start(problems[0])
     settings = replace(settings, early_stopping=False)
     scores: dict[int, tuple[float, float]] = {}
+    nonzero: dict[int, float] = {}
     warm_starts: dict[int, list[_RoughFit]] = {}  # at the best step and the latest step
 
     def lambda_(step: int) -> float:
@@ -67,6 +69,7 @@ def tune(
         points = [point for point, _ in fits]
         is_finite = all(np.isfinite(point.objective) for point in points)
         scores[step] = evaluate(*points) if is_finite else (-np.inf, -np.inf)
+        nonzero[step] = float(np.mean([np.count_nonzero(point.weights) for point in points]))
         warm_starts[step] = [_RoughFit(point.weights, descent) for point, descent in fits]
         for other in warm_starts.keys() - {step, best()}:
             del warm_starts[other]
@@ -91,7 +94,8 @@ def tune(
             try_step(step)
     steps = sorted(scores)
     lambdas, path_scores = [lambda_(step) for step in steps], [scores[step][0] for step in steps]
-    return RegularizationPath(lambdas, path_scores, lambda_(best()), abs(best()) == _MAX_STEPS)
+    counts, at_edge = [nonzero[step] for step in steps], abs(best()) == _MAX_STEPS
+    return RegularizationPath(lambdas, path_scores, counts, lambda_(best()), at_edge)
 
 
 def _fit_roughly(
@@ -109,8 +113,9 @@ def _fit_roughly(
     return solve(problem, solver, replace(settings, tolerance=tolerance), start=start).point, None
 
 
-def _path_start(data: Data, penalty: Penalty) -> int:
+def _path_start(problem: Problem) -> int:
     """Return the path's start, in steps: near the lambda that shrinks the weights to 0."""
+    data, penalty = problem.data, penalty_of(problem.penalty_name, problem.l1_ratio)
     gradient, diagonal = data.null_gradient, data.null_curvature.diagonal
     if penalty.dual_norm is None:
         size = float(diagonal.sum()) / np.sqrt(min(diagonal.size, data.y.size))

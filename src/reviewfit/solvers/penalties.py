@@ -21,7 +21,12 @@ class Penalty:
     dual_norm: Callable[[Floats], float] | None = None
     quadratic: bool = False
     nonsmooth_at_origin: bool = False  # it is smooth everywhere except at w = 0
-    sparse: bool = False  # it is not smooth where any weight is 0, and so sets weights to 0
+    l1_factor: float = 0.0  # the multiple of ‖w‖₁ that it contains
+
+    @property
+    def sparse(self) -> bool:
+        """Return True if it is not smooth where any weight is 0, and so sets weights to 0."""
+        return self.l1_factor > 0
 
 
 def norm(vector: Floats) -> float:
@@ -54,6 +59,27 @@ def _norm_prox(values: Floats, steps: Floats, lambda_: float) -> Floats:
     return values * radius / (radius + offsets)
 
 
+def _elastic_net(ratio: float) -> Penalty:
+    """Return ratio x ‖w‖₁ + (1 − ratio) x ‖w‖₂², for a ratio above 0."""
+
+    def subgradient(weights: Floats, gradient: Floats, lambda_: float) -> Floats:
+        off_zero = gradient + lambda_ * (ratio * np.sign(weights) + 2 * (1 - ratio) * weights)
+        return np.where(weights != 0, off_zero, _soft_threshold(gradient, ratio * lambda_))
+
+    def prox(values: Floats, steps: Floats, lambda_: float) -> Floats:
+        thresholded = _soft_threshold(values, ratio * lambda_ * steps)
+        return thresholded / (1 + 2 * (1 - ratio) * lambda_ * steps)
+
+    return Penalty(
+        value=lambda w: float(ratio * np.abs(w).sum() + (1 - ratio) * (w @ w)),
+        subgradient=subgradient,
+        prox=prox,
+        curvature=lambda weights, lambda_: 2 * (1 - ratio) * lambda_,
+        dual_norm=lambda gradient: float(np.abs(gradient).max()) / ratio,
+        l1_factor=ratio,
+    )
+
+
 PENALTIES = {
     "ridge": Penalty(
         value=lambda weights: float(weights @ weights),
@@ -70,14 +96,9 @@ PENALTIES = {
         dual_norm=norm,
         nonsmooth_at_origin=True,
     ),
-    "l1": Penalty(
-        value=lambda weights: float(np.abs(weights).sum()),
-        subgradient=lambda weights, gradient, lambda_: np.where(
-            weights != 0, gradient + lambda_ * np.sign(weights), _soft_threshold(gradient, lambda_)
-        ),
-        prox=lambda values, steps, lambda_: _soft_threshold(values, lambda_ * steps),
-        curvature=lambda weights, lambda_: 0.0,
-        dual_norm=lambda gradient: float(np.abs(gradient).max()),
-        sparse=True,
-    ),
+    "l1": _elastic_net(1.0),
 }
+
+
+def penalty_of(name: str, l1_ratio: float | None) -> Penalty:
+    return _elastic_net(l1_ratio) if name == "elasticnet" and l1_ratio else PENALTIES[name]

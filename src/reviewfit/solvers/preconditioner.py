@@ -28,10 +28,12 @@ def largest_block(problem: Problem) -> int:
     return _LARGEST_WIDE_BLOCK if is_ridge and is_wide else LARGEST_BLOCK
 
 
-def preconditioner(curvature: Curvature, limit: int) -> Callable[[Floats, Bools], Inverse]:
+def preconditioner(curvature: Curvature, problem: Problem) -> Callable[[Floats, Bools], Inverse]:
     """Return a function of (penalty, free) that inverts Hessian + diag(penalty) on `free`."""
+    limit = largest_block(problem)
     if isinstance(curvature, SoftmaxCurvature):
-        return partial(_softmax_inverse, *_dense_block(curvature.features, limit), curvature)
+        block = _dense_block(curvature.features, limit)
+        return partial(_softmax_inverse, *block, curvature, problem.penalty.sparse)
     return partial(_inverse, *_dense_block(curvature, limit), curvature.diagonal)
 
 
@@ -62,16 +64,28 @@ def _dense_block(curvature: Curvature, limit: int) -> tuple[Ints, Floats]:
 
 
 def _softmax_inverse(
-    columns: Ints, hessian: Floats, curvature: SoftmaxCurvature, penalty: Floats, free: Bools
+    columns: Ints,
+    hessian: Floats,
+    curvature: SoftmaxCurvature,
+    is_sparse: bool,
+    penalty: Floats,
+    free: Bools,
 ) -> Inverse:
-    """Invert along each eigenvector of `classes`, where the Hessian is a multiple of `features`."""
+    """Invert along each eigenvector of `classes`, where the Hessian is a multiple of `features`.
+
+    A sparse penalty frees different columns in each class, so each class is then inverted alone.
+    """
     n_classes, diagonal = len(curvature.classes), curvature.features.diagonal
-    zero_sum_basis = null_space(np.ones((1, n_classes)))
-    eigenvalues, vectors = np.linalg.eigh(zero_sum_basis.T @ curvature.classes @ zero_sum_basis)
-    eigenvalues, directions = np.maximum(eigenvalues, 1e-12), (zero_sum_basis @ vectors).T
+    if is_sparse:
+        eigenvalues, directions = np.diag(curvature.classes), np.eye(n_classes)
+    else:
+        zero_sum = null_space(np.ones((1, n_classes)))
+        eigenvalues, vectors = np.linalg.eigh(zero_sum.T @ curvature.classes @ zero_sum)
+        directions = (zero_sum @ vectors).T
+    eigenvalues = np.maximum(eigenvalues, 1e-12)
     inverses = [
-        _inverse(columns, hessian, diagonal, penalty[::n_classes] / value, free[::n_classes])
-        for value in eigenvalues
+        _inverse(columns, hessian, diagonal, penalty[k::n_classes] / value, free[k::n_classes])
+        for k, value in enumerate(eigenvalues)
     ]
 
     def apply(residual: Floats) -> Floats:

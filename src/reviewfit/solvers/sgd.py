@@ -19,7 +19,7 @@ _ROWS_AT_ONCE = 512  # consecutive rows, shuffled among themselves, so that read
 _FIRST_STEP_SIZE, _LARGEST_STEP_SIZE = 0.1, 0.3
 
 # The columns of two tables with a row for each term, so that a step reads one cache line for it.
-# Only `l1` and shifted columns need the second. Weights are stored times their columns' scales.
+# Only sparse penalties and shifts need the second. Weights are stored times their columns' scales.
 _WEIGHT, _STEP, _DRIFT, _SHRINK = range(4)
 _THRESHOLD, _SHIFT, _ZEROED = range(3)
 # The entries of `state`, which passes from one chunk of rows to the next. The last three are
@@ -81,16 +81,20 @@ def _run_epoch(
     if extras.size:
         extras[:, _SHIFT] = column_shift / scale
     if problem.penalty.sparse:
-        extras[:, _THRESHOLD] = shared_steps * np.abs(scale) * problem.lambda_
+        extras[:, _THRESHOLD] = (
+            shared_steps * np.abs(scale) * problem.lambda_ * problem.penalty.l1_factor
+        )
     shift_dot, shift_norm = column_shift @ point.weights, column_shift**2 @ steps
     state = np.array([point.intercept, rate / curvature.total, shift_dot, shift_norm, 0])
     anchors, logistic = point.scores, data.loss_name == "logistic"
+    sample_weight = data.averaging(np.full(n_samples, float(n_samples)))
     chunks = [(b, i) for b in design.blocks for i in range(0, b.starts.size, _ROWS_AT_ONCE)]
     for choice in random.permutation(len(chunks)):
         block, first = chunks[int(choice)]
         order = first + random.permutation(min(_ROWS_AT_ONCE, block.starts.size - first))
         by_row = design.row_scale[block.rows], row_shift[block.rows], anchors[block.rows]
-        _visit(block.entries(design.tf), order, *by_row, table, extras, state, logistic)
+        weights = sample_weight[block.rows]
+        _visit(block.entries(design.tf), order, *by_row, weights, table, extras, state, logistic)
     weights = table[:, _WEIGHT] / scale + state[_PENDING] * steps * column_shift
     return np.where(extras[:, _ZEROED] > 0, 0.0, weights) if extras.size else weights
 
@@ -102,6 +106,7 @@ def _visit(
     row_scale: Floats,
     row_shift: Floats,
     anchors: Floats,
+    sample_weight: Floats,
     table: Floats,
     extras: Floats,
     state: Floats,
@@ -134,7 +139,7 @@ def _visit(
         score = factor * score + intercept - shift * shift_dot
         score_step = factor**2 * score_step + intercept_step
         score_step += shift * (shift * shift_norm - 2 * factor * cross)
-        secant = _logistic_secant(score, anchors[row]) if logistic else 2.0
+        secant = sample_weight[row] * (_logistic_secant(score, anchors[row]) if logistic else 2.0)
         slope_change = secant * (score - anchors[row]) / (1 + secant * score_step)
         for at in range(starts[row], stops[row]):
             j = columns[at]

@@ -16,8 +16,9 @@ from reviewfit.solvers.monitor import Monitor, Solution
 from reviewfit.solvers.objective import Data, Iterate, Problem
 
 # Pairs of a loss and a penalty.
-_ONE_SCORE = frozenset(product(("squared", "logistic"), ("ridge", "l2norm", "l1")))
-_SOFTMAX = frozenset(product(("multinomial",), ("ridge", "l2norm")))
+_PENALTIES = ("ridge", "l2norm", "l1", "elasticnet")
+_ONE_SCORE = frozenset(product(("squared", "logistic"), _PENALTIES))
+_SOFTMAX = frozenset(product(("multinomial",), _PENALTIES))
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,12 @@ from reviewfit.model.blend import Blend, SingleModel, make_blend
 from reviewfit.model.file import BlendPart
 from reviewfit.solvers.losses import log_softmax
 from reviewfit.solvers.monitor import Status
-from reviewfit.training.calibration import fit_bounded_softmax, learn_calibration, platt_scaling
+from reviewfit.training.calibration import (
+    calibrate,
+    fit_bounded_softmax,
+    learn_calibration,
+    platt_scaling,
+)
 from reviewfit.training.fit_report import FitReport, FitResult
 
 # Precisions of the normal priors on the coefficients: on their differences, and on their sizes.
@@ -34,7 +39,7 @@ class Member:
 def fit_blend(
     members: Sequence[Member], split: Partition, kind: BlendWeights
 ) -> tuple[Blend, FitResult]:
-    """Standardise each member's scores, take a weighted mean, and turn it into log odds."""
+    """Return the weighted sum of the members' scores that predicts the validation rows best."""
     split.require_validation("`blend` needs")
     # Out-of-fold scores exist only for a member's `train_size`. Smaller samples lie within larger.
     sizes = [size for m in members if isinstance(size := m.result.report.train_size, int)]
@@ -42,36 +47,71 @@ def fit_blend(
     partition = split.training_on(TrainingRows(train_size))
     held_out = np.array([m.result.scores_by_row(split)[partition.held_out] for m in members])
     scores = held_out[:, partition.validating[partition.held_out]]
-
-    means, deviations = scores.mean(axis=1), scores.std(axis=1)
-    varies = np.ptp(scores, axis=1) > 0
-    scales = np.divide(1, deviations, out=np.zeros(means.size), where=varies)
-    standard = np.where(varies[:, None], (scores - means[:, None]) * scales[:, None], 0.0)
-    side = np.sign(partition.y[partition.validating] - partition.midpoint)
-    weights: Floats = np.full(len(members), 1 / len(members))
-    if kind == "learned" and varies.any():  # a constant or a diverged member gets no weight
-        weights[~varies] = 0
-        weights[varies] = learn_weights(standard[varies][:, side != 0], side[side != 0] > 0)
-    offset, slope = platt_scaling((weights @ standard)[side != 0], side[side != 0] > 0)
-
+    y, reports = partition.y[partition.validating], [member.result.report for member in members]
+    if split.classes:
+        logits = np.array([r.corrected(s) for r, s in zip(reports, scores, strict=True)])
+        factors, intercept = _class_factors(logits, y, kind), 0.0
+        weights = factors / factors.sum()
+    else:
+        weights, factors, intercept = _two_class_factors(scores, np.sign(y - split.midpoint), kind)
     kept = np.flatnonzero(weights)  # the others would only make predictions slower
-    factors, used = (slope * weights * scales)[kept], [members[index] for index in kept.tolist()]
+    used = [members[index] for index in kept.tolist()]
     parts = [
         BlendPart(member.experiment, factor, member.result.report.row_scale)
-        for member, factor in zip(used, factors.tolist(), strict=True)
+        for member, factor in zip(used, factors[kept].tolist(), strict=True)
     ]
-    blend = make_blend([m.model for m in used], parts, offset - float(factors @ means[kept]))
+    blend = make_blend([m.model for m in used], parts, intercept)
     blended = blend.combine(list(held_out[kept]))
     calibration = learn_calibration(partition, blended)
+    if split.classes and any(report.weighted for report in reports):
+        calibration = calibrate(partition, blend.loss, blended, np.ones(len(split.classes)))
     by_experiment = dict(zip((m.experiment for m in members), weights.tolist(), strict=True))
     report = replace(
         _report(blend, used, split),
         classes=calibration.classes,
         train_size=train_size,
+        offsets=calibration.offsets,
         blend_weights=by_experiment,
     )
     result = FitResult(blended, calibration.ratings(blended), report)
     return replace(blend, calibration=calibration), result
+
+
+def _two_class_factors(
+    scores: Floats, side: Floats, kind: BlendWeights
+) -> tuple[Floats, Floats, float]:
+    """Standardise each member's scores, take a weighted mean, and turn it into log odds.
+
+    Return the weights, and the factors and the intercept that give those log odds.
+    """
+    means, deviations = scores.mean(axis=1), scores.std(axis=1)
+    varies = np.ptp(scores, axis=1) > 0
+    scales = np.divide(1, deviations, out=np.zeros(means.size), where=varies)
+    standard = np.where(varies[:, None], (scores - means[:, None]) * scales[:, None], 0.0)
+    weights: Floats = np.full(len(scores), 1 / len(scores))
+    if kind == "learned" and varies.any():  # a constant or a diverged member gets no weight
+        weights[~varies] = 0
+        weights[varies] = learn_weights(standard[varies][:, side != 0], side[side != 0] > 0)
+    offset, slope = platt_scaling((weights @ standard)[side != 0], side[side != 0] > 0)
+    factors = slope * weights * scales
+    return weights, factors, offset - float(factors[weights > 0] @ means[weights > 0])
+
+
+def _class_factors(logits: Floats, y: Floats, kind: BlendWeights) -> Floats:
+    """Return a factor for each member's logits, which have the shape (members, rows, classes)."""
+    n_members, _, n_classes = logits.shape
+    equal = np.full(n_members, 1 / n_members)
+    if kind == "equal" or not np.isfinite(logits).all():
+        return equal
+    counts = np.eye(n_classes)[y.astype(int)] + 1 / y.size  # smoothed, as Platt's targets are
+    factors = fit_bounded_softmax(np.moveaxis(logits, 0, 2), counts, _prior(n_members), 0 * equal)
+    return (
+        np.where(factors < _SMALLEST_WEIGHT * factors.sum(), 0, factors) if factors.any() else equal
+    )
+
+
+def _prior(size: int) -> Floats:
+    return _TOWARD_EQUAL * (np.eye(size) - 1 / size) + _TOWARD_ZERO * np.eye(size)
 
 
 def learn_weights(scores: Floats, positive: Bools) -> Floats:
@@ -89,9 +129,8 @@ def learn_weights(scores: Floats, positive: Bools) -> Floats:
         size = len(columns)
         basis = np.zeros((positive.size, 2, 1 + size))
         basis[:, 1] = np.column_stack([np.ones(positive.size), columns.T])
-        precision = _TOWARD_EQUAL * (np.eye(size) - 1 / size) + _TOWARD_ZERO * np.eye(size)
         lower = np.r_[-np.inf, np.zeros(size)]
-        fitted = fit_bounded_softmax(basis, counts, np.pad(precision, (1, 0)), lower)
+        fitted = fit_bounded_softmax(basis, counts, np.pad(_prior(size), (1, 0)), lower)
         return fitted[1:], -float((counts * log_softmax(basis @ fitted)).sum())
 
     (learned, loss), (_, equal_loss) = fit(scores), fit((equal @ scores)[None])
@@ -106,12 +145,13 @@ def _report(blend: Blend, members: Sequence[Member], partition: Partition) -> Fi
     statuses = {report.status for report in reports}
     faults: list[Status] = ["diverged", "max_iterations"]
     return replace(
-        FitReport.without_solver("logistic", partition),
+        FitReport.without_solver(blend.loss, partition),
         n_train=max(report.n_train or 0 for report in reports),
         n_features=n_terms,
         terms_available=n_terms,
         status=next((fault for fault in faults if fault in statuses), "converged"),
         members=[member.node for member in members if member.model.members],
         encoders=blend.encoders,
+        covariates={name: kind for report in reports for name, kind in report.covariates.items()},
         refitted=any(report.refitted for report in reports),
     )

@@ -7,6 +7,7 @@ line. It dominates with a hundred rows, and is negligible with a hundred thousan
 """
 
 import math
+from dataclasses import replace
 
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
@@ -16,10 +17,10 @@ from reviewfit.config.choices import LossName
 from reviewfit.corpus.partition import Partition
 from reviewfit.features.vocabulary import MOST_CLASSES, label_classes
 from reviewfit.io.rows import TRAIN
-from reviewfit.model.calibration import Calibration, Platt, RatingClasses, RatingMap, logit
+from reviewfit.model.calibration import Calibration, Platt, RatingClasses, RatingMap
 from reviewfit.scoring.intervals import effective_size
-from reviewfit.scoring.metrics import Ratings
-from reviewfit.solvers.losses import log_softmax
+from reviewfit.scoring.metrics import logit
+from reviewfit.solvers.losses import LOSSES, log_softmax
 
 # Quantiles of the scores. They are closer together at the ends, where rare classes lie.
 _KNOTS = (0, 0.01, 0.03, 0.07, 0.15, 0.3, 0.5, 0.7, 0.85, 0.93, 0.97, 0.99, 1)
@@ -108,7 +109,16 @@ def _penalty(pieces: int, gaps: Floats) -> Floats:
 
 
 def training_classes(partition: Partition) -> RatingClasses:
-    return learn_classes(partition.y[partition.part == TRAIN], partition.midpoint)
+    y, names = partition.y[partition.part == TRAIN], partition.classes
+    if not names:
+        return learn_classes(y, partition.midpoint)
+    values, shares = (
+        np.arange(len(names)) * 1.0,
+        np.bincount(y.astype(int), minlength=len(names)) / y.size,
+    )
+    return RatingClasses(
+        values.tolist(), shares.tolist(), 0, (values[1:] - 0.5).tolist(), False, names
+    )
 
 
 def learn_classes(y: Floats, midpoint: float) -> RatingClasses:
@@ -137,7 +147,7 @@ def learn_calibration(partition: Partition, held_out: Floats, with_map: bool = T
     classes = training_classes(partition)
     is_validation = partition.validating
     y, scores = partition.y[is_validation], held_out[is_validation[partition.held_out]]
-    if not scores.size or not np.isfinite(scores).all():
+    if partition.classes or not scores.size or not np.isfinite(scores).all():
         return Calibration(classes)
     is_negative = y < partition.midpoint
     negative = np.sort(scores[is_negative])
@@ -148,21 +158,42 @@ def learn_calibration(partition: Partition, held_out: Floats, with_map: bool = T
     return Calibration(classes, rating_map, negative[ranks].tolist(), negative.size, independent)
 
 
-def learn_platt(
-    loss: LossName, partition: Partition, scores: Floats, ratings: Ratings | None
-) -> Platt | None:
-    """Return the correction of a model's log odds, from its output for the held-out rows.
+def calibrate(
+    partition: Partition, loss: LossName, outputs: Floats, class_weights: Floats | None
+) -> Calibration:
+    """Learn a fit's calibration from its `outputs` for the held-out rows.
 
-    A logistic model gives the odds of positive against negative. A multinomial model gives those
-    of negative against all other ratings. Only the validation rows are used.
+    `class_weights` is None for a fit that has neither class weights nor sample weights.
     """
-    is_validation = partition.validating[partition.held_out]
-    side = np.sign(partition.y[partition.validating] - partition.midpoint)
-    if loss == "squared" or not side.size or not np.isfinite(scores).all():
-        return None
-    if loss == "multinomial" and ratings:
-        return platt_scaling(logit(ratings.p_negative[is_validation]), side < 0)
-    return platt_scaling(scores[is_validation][side != 0], side[side != 0] > 0)
+    validated = outputs[partition.validating[partition.held_out]]
+    y, is_usable = (
+        partition.y[partition.validating],
+        bool(validated.size and np.isfinite(outputs).all()),
+    )
+    side, plain = np.sign(y - partition.midpoint), Calibration(training_classes(partition))
+    # Without validation rows, only the shift that class weights give the log odds can be undone.
+    offsets, platt = None if class_weights is None else -np.log(class_weights), None
+    if loss != "multinomial":
+        if loss == "logistic" and is_usable:
+            platt = platt_scaling(validated[side != 0], side[side != 0] > 0)
+        elif loss == "logistic" and offsets is not None:
+            platt = float(offsets[1] - offsets[0]), 1.0
+        return replace(learn_calibration(partition, outputs), platt=platt)
+    if offsets is not None and is_usable:
+        offsets = learn_offsets(validated, y, plain.classes)
+    shifted = replace(plain, offsets=None if offsets is None else offsets.tolist())
+    if is_usable and (ratings := shifted.interpret(validated)[1]):
+        platt = platt_scaling(logit(ratings.p_negative), side < 0)
+    calibration = learn_calibration(partition, shifted.interpret(outputs)[0], with_map=False)
+    return replace(calibration, platt=platt, offsets=shifted.offsets)
+
+
+def learn_offsets(logits: Floats, y: Floats, classes: RatingClasses) -> Floats:
+    """Return the logits' offsets that make each class's mean probability its share of `y`."""
+    numbers = np.r_[classes.encode(y), np.arange(len(classes))] * 1.0
+    with_prior = np.vstack([logits, np.tile(logits.mean(axis=0), (len(classes), 1))])
+    weights = np.r_[np.ones(y.size), _PRIOR_REVIEWS * np.array(classes.shares)]
+    return np.asarray(LOSSES["multinomial"].best_intercept(numbers, with_prior, 0.0, weights))
 
 
 def platt_scaling(scores: Floats, positive: Bools) -> Platt:

@@ -12,7 +12,6 @@ from reviewfit.encoder.vectors import vectors_of
 from reviewfit.features.design import DenseDesign, Design, with_row_access
 from reviewfit.io.rows import TRAIN
 from reviewfit.model.embedding import EmbeddingModel
-from reviewfit.scoring.metrics import Ratings
 from reviewfit.solvers.monitor import Solution
 from reviewfit.store import Batches
 from reviewfit.training.matrices import Matrices
@@ -31,20 +30,23 @@ class EmbeddingMatrices(Matrices[EmbeddingModel]):
     def _vectors(self, rows: Bools) -> Floats:
         return vectors_of(self.shards, np.flatnonzero(rows))
 
-    def design(self, rows: Bools) -> Design:
+    def text_design(self, rows: Bools) -> Design:
         centred = self._vectors(rows) - self.centre
-        return with_row_access(centred) if self.needs_row_access else DenseDesign(centred)
+        return (
+            with_row_access(centred)
+            if self.needs_row_access or self.covariates
+            else DenseDesign(centred)
+        )
 
-    def score(self, model: EmbeddingModel, rows: Bools) -> tuple[Floats, Ratings | None]:
-        return model.score_vectors(self._vectors(rows))
+    def text_outputs(self, model: EmbeddingModel, rows: Bools) -> Floats:
+        return model.outputs(self._vectors(rows))
 
     def build_model(self, solution: Solution, coverage: float) -> EmbeddingModel:
-        intercepts = np.ravel(solution.point.intercept)
         return EmbeddingModel(
             encoder=self.encoder,
             centre=self.centre,
-            weights=solution.point.weights.reshape(-1, intercepts.size).T.copy(),
-            intercepts=intercepts,
+            weights=self.split_weights(solution)[0].T.copy(),
+            intercepts=np.ravel(solution.point.intercept),
             coverage=coverage,
             **self._model_fields(solution),
         )

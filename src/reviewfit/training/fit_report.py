@@ -17,7 +17,7 @@ from reviewfit.model.calibration import Platt, RatingClasses
 from reviewfit.record import Record
 from reviewfit.scoring.choice import Candidate
 from reviewfit.scoring.evaluation import Evaluation, evaluate
-from reviewfit.scoring.metrics import Ratings, Scored
+from reviewfit.scoring.metrics import Classified, Ratings, Scored
 from reviewfit.solvers.losses import LOSSES
 from reviewfit.solvers.monitor import Curve, Status
 from reviewfit.store import column, read_with_header, write_table
@@ -26,12 +26,21 @@ from reviewfit.training.calibration import training_classes
 NO_VALIDATION_SCORES = "no_validation_scores"  # a flag
 
 
+def constant_score(loss: LossName, partition: Partition) -> float:
+    """Return the best score to give every review, with each training row counting once."""
+    y, midpoint = partition.y[partition.part == TRAIN], partition.midpoint
+    return float(
+        np.log(np.sum(y > midpoint) / np.sum(y < midpoint)) if LOSSES[loss].binary else y.mean()
+    )
+
+
 @dataclass(frozen=True)
 class TuningPath:
     lambdas: list[float]  # descending
     criterion: str  # `loss`, or a metric
     values: list[float]  # on the validation rows, of the search's rough fits
     final_loss: float  # the validation loss of the full fit with the chosen lambda
+    nonzero: list[float]  # the number of weights that are not 0, in the rough fits
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,7 +52,9 @@ class FitReport(Record):
     n_train: int | None = None  # the number of training reviews, including neutral ones
     # With inner folds, only this sample of the training rows has out-of-fold scores.
     train_size: int | str = "all"
-    n_features: int | None = None
+    n_features: int | None = None  # of the text
+    n_nonzero: int | None = None  # weights, including those of covariates
+    covariates: dict[str, str] = field(default_factory=dict)  # how each column was read, in words
     terms_available: int = 0  # it is 0 for an encoder
     encoders: list[EncoderInfo] = field(default_factory=list)  # that the model needs
     lambda_value: float = nan
@@ -64,15 +75,21 @@ class FitReport(Record):
     blend_weights: dict[str, float] = field(default_factory=dict)  # by experiment, adding up to 1
     coverage: float = nan  # copied from the model
     platt: Platt | None = None  # copied from the model, for a refit to reuse
+    offsets: list[float] | None = None  # likewise
+    weighted: bool = False  # by class or by sample
     refitted: bool = False  # if True, the validation scores come from the first fit
     threshold: float = 0.0  # a higher score predicts positive, unless scores are labels
 
     @classmethod
     def without_solver(cls, loss: LossName, partition: Partition) -> Self:
-        y, midpoint = partition.y[partition.part == TRAIN], partition.midpoint
-        odds = np.sum(y > midpoint) / np.sum(y < midpoint)
-        constant_score = float(np.log(odds) if LOSSES[loss].binary else y.mean())
-        return cls(loss=loss, classes=training_classes(partition), constant_score=constant_score)
+        constant = constant_score(loss, partition)
+        return cls(loss=loss, classes=training_classes(partition), constant_score=constant)
+
+    def corrected(self, scores: Floats) -> Floats:
+        """Return log odds or logits without the bias that class or sample weights gave them."""
+        if self.classes.names:
+            return np.asarray(scores + np.array(self.offsets or 0.0))
+        return self.platt[0] + self.platt[1] * scores if self.weighted and self.platt else scores
 
     @property
     def log_odds(self) -> bool:
@@ -86,7 +103,7 @@ class FitReport(Record):
 
 @dataclass(frozen=True)
 class FitResult:
-    scores: Floats  # of the validation and test rows, in their order
+    scores: Floats  # of the validation and test rows, in their order. See `Assessment`
     ratings: Ratings | None  # of the same rows
     report: FitReport
 
@@ -106,7 +123,7 @@ class FitResult:
 
     def scores_by_row(self, split: Partition) -> Floats:
         """Return a score for every row that was read, with NaN for those not held out."""
-        scores = np.full(split.part.size, np.nan)
+        scores = np.full((split.part.size, *self.scores.shape[1:]), np.nan)
         scores[self.scored_rows(split)] = self.scores
         return scores
 
@@ -114,7 +131,9 @@ class FitResult:
         classes = self.report.classes
         test, test_groups = self._scored(partition, partition.part == TEST)
         scores = np.full(test.y.size, self.report.constant_score)
-        constant = replace(test, scores=scores, threshold=0.0)
+        if classes.names:
+            scores = np.tile(np.log(np.maximum(classes.shares, 1e-9)), (test.y.size, 1))
+        constant = replace(test, scores=scores, threshold=0.0, corrected=None)
         if self.ratings:
             base_rates = classes.ratings(np.tile(classes.shares, (test.y.size, 1)))
             constant = replace(constant, rated=classes.rated(test.y, base_rates))
@@ -133,4 +152,7 @@ class FitResult:
         ratings = self.ratings and self.ratings.take(rows)
         rated = ratings and report.classes.rated(y, ratings)
         scores, midpoint = self.scores[rows], partition.midpoint
-        return Scored(y, scores, midpoint, report.log_odds, rated, report.threshold), groups
+        kind, corrected = Classified if report.classes.names else Scored, report.corrected(scores)
+        return kind(
+            y, scores, midpoint, report.log_odds, rated, report.threshold, corrected
+        ), groups

@@ -2,6 +2,7 @@
 
 import statistics
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -16,14 +17,12 @@ from reviewfit.solvers.objective import Data, Iterate, Problem
 from reviewfit.solvers.penalties import PENALTIES, norm
 from reviewfit.solvers.solve import solve
 from reviewfit.solvers.spectrum import has_many_solutions
-from reviewfit.training.calibration import learn_calibration, learn_platt
-from reviewfit.training.fit_report import FitReport, FitResult, TuningPath
+from reviewfit.training.calibration import calibrate, learn_calibration
+from reviewfit.training.fit_report import FitReport, FitResult, TuningPath, constant_score
 from reviewfit.training.matrices import Fitted, Matrices
 from reviewfit.training.validation import Validation
 
 _INHERITED_FLAGS = ("path_edge", "auto_collapsed", "all_rows")  # a refit keeps these
-
-_Outputs = tuple[Floats, Ratings | None]  # a model's scores of some rows, and its ratings
 
 
 def train(
@@ -46,7 +45,8 @@ def train(
         if search.at_edge:
             flags.append("path_edge")
     elif unpenalised and spec.auto_factor:
-        size = unpenalised.penalty_values[spec.penalty]
+        sizes, ratio = unpenalised.penalty_values, spec.l1_ratio
+        size = ratio * sizes["l1"] + (1 - ratio) * sizes["ridge"] if ratio else sizes[spec.penalty]
         lambda_ = spec.auto_factor * unpenalised.training_loss / size if 0 < size < np.inf else 0.0
         if {"interpolates", "separable"} & set(unpenalised.flags):
             flags.append("auto_collapsed")
@@ -55,14 +55,15 @@ def train(
 
     # A tuned lambda is fitted from zero too, so that naming its value gives the same model.
     folds, parts = (validation.folds, validation.data) if validation else ([matrices], [None])
-    problems = (Problem(fold.training, spec.penalty, lambda_) for fold in folds)
+    problems = (Problem(fold.training, spec.penalty, lambda_, spec.l1_ratio) for fold in folds)
     solutions = [
         solve(problem, spec.solver, spec.solving, part, progress=progress)
         for problem, part in zip(problems, parts, strict=True)
     ]
     points, coverage = [s.point for s in solutions], statistics.fmean(f.coverage() for f in folds)
     if search and validation:
-        path = TuningPath(search.lambdas, spec.tune_on, search.scores, validation.loss(points))
+        loss = validation.loss(points)
+        path = TuningPath(search.lambdas, spec.tune_on, search.scores, loss, search.nonzero)
     if validation and partition.report.rules.inner_folds:
         if len(folds) < partition.report.rules.inner_folds:
             flags.append("fewer_folds")
@@ -70,21 +71,18 @@ def train(
         stop = typical.iterations if typical.status == "stopped_early" else None
         solution = _solve_again(matrices, spec, lambda_, stop, progress)
         model = matrices.build_model(solution, coverage)
-        test = matrices.score(model, partition.part == TEST)
+        test = matrices.outputs(model, partition.part == TEST)
         is_test = partition.part[partition.held_out] == TEST
-        scores, ratings = _merged(is_test, test, validation.scores(points))
+        outputs = _merged(is_test, test, validation.outputs(points))
     else:
         (solution,) = solutions
         model = matrices.build_model(solution, coverage)
-        scores, ratings = matrices.score(model, partition.held_out)
-
-    # Only a multinomial model has ratings before it is calibrated.
-    calibration = learn_calibration(partition, scores, with_map=ratings is None)
-    platt = learn_platt(spec.design.loss, partition, scores, ratings)
-    calibration = replace(calibration, platt=platt)
-    ratings = calibration.correct_p_negative(ratings) if ratings else calibration.ratings(scores)
-    report = replace(_report(matrices, model, solution, flags), path=path, platt=platt)
-    return replace(model, calibration=calibration), FitResult(scores, ratings, report)
+        outputs = matrices.outputs(model, partition.held_out)
+    class_weights = matrices.class_weights if matrices.is_weighted else None
+    calibration = calibrate(partition, spec.design.loss, outputs, class_weights)
+    model = replace(model, calibration=calibration)
+    report = replace(_report(matrices, model, solution, flags), path=path)
+    return model, FitResult(*calibration.interpret(outputs), report)
 
 
 def refit(
@@ -102,11 +100,14 @@ def refit(
     with_map = spec.design.loss != "multinomial"
     calibration = learn_calibration(first_partition, first.scores, with_map)
     model = matrices.build_model(solution, previous.coverage)
-    model = replace(model, calibration=replace(calibration, platt=previous.platt))
+    calibration = replace(calibration, platt=previous.platt, offsets=previous.offsets)
+    model = replace(model, calibration=calibration)
 
     is_test = split.part[split.held_out] == TEST
-    validated = first.scores[~is_test], first.ratings and first.ratings.take(~is_test)
-    scores, ratings = _merged(is_test, matrices.score(model, split.part == TEST), validated)
+    scores, ratings = model.interpret(matrices.outputs(model, split.part == TEST))
+    scores = _merged(is_test, scores, first.scores[~is_test])
+    if ratings and first.ratings:
+        ratings = Ratings(*map(partial(_merged, is_test), ratings, first.ratings.take(~is_test)))
     flags = [flag for flag in previous.flags if flag in _INHERITED_FLAGS]
     report = replace(
         _report(matrices, model, solution, flags),
@@ -124,23 +125,18 @@ def _solve_again(
     limit = spec.solving.max_iterations if stop is None else max(stop, 1)
     # Without validation rows `early_stopping` stops nothing, but it keeps the earlier fits' method.
     solving = replace(spec.solving, max_iterations=limit)
-    problem = Problem(matrices.training, spec.penalty, lambda_)
+    problem = Problem(matrices.training, spec.penalty, lambda_, spec.l1_ratio)
     solution = solve(problem, spec.solver, solving, progress=progress)
     if stop is not None and solution.status == "max_iterations":
         return replace(solution, status="stopped_early")
     return solution
 
 
-def _merged(is_test: Bools, test: _Outputs, validation: _Outputs) -> _Outputs:
-    """Return the outputs for the held-out rows, from those for the test and the validation rows."""
-
-    def merge(test_values: Floats, validation_values: Floats) -> Floats:
-        merged = np.empty(is_test.size)
-        merged[is_test], merged[~is_test] = test_values, validation_values
-        return merged
-
-    ratings = test[1] and validation[1] and Ratings(*map(merge, test[1], validation[1]))
-    return merge(test[0], validation[0]), ratings
+def _merged(is_test: Bools, test: Floats, validation: Floats) -> Floats:
+    """Return the values of the held-out rows, from those of the test and the validation rows."""
+    merged = np.empty((is_test.size, *test.shape[1:]))
+    merged[is_test], merged[~is_test] = test, validation
+    return merged
 
 
 def _report(
@@ -148,14 +144,16 @@ def _report(
 ) -> FitReport:
     point = solution.point
     data, lambda_ = point.problem.data, point.problem.lambda_
-    multinomial = data.loss_name == "multinomial"
-    mean_label = float(np.dot(matrices.classes.shares, matrices.classes.values))
+    is_training, calibration = matrices.partition.part == TRAIN, model.calibration
+    text = matrices.text_design(is_training) if matrices.covariates else data.design
     return FitReport(
         loss=matrices.spec.loss,
         classes=matrices.classes,
         n_train=matrices.partition.report.sizes.train,
         train_size=matrices.spec.rows.size,
-        n_features=data.design.n_features,
+        n_features=text.n_features,
+        n_nonzero=int(np.count_nonzero(point.weights)),
+        covariates={covariate.column: covariate.describe() for covariate in matrices.covariates},
         terms_available=matrices.n_terms,
         encoders=model.encoders,
         coverage=model.coverage,
@@ -167,9 +165,12 @@ def _report(
         training_loss=point.loss,
         weight_norm=norm(point.weights),
         penalty_values={name: kind.value(point.weights) for name, kind in PENALTIES.items()},
-        constant_score=mean_label if multinomial else float(data.null_scores[0]),
-        row_scale=_median_row_scale(data.design),
-        empty_share=float(np.mean(data.design.row_sizes == 0)),
+        constant_score=constant_score(matrices.spec.loss, matrices.partition),
+        weighted=matrices.is_weighted,
+        platt=calibration.platt if calibration else None,
+        offsets=calibration.offsets if calibration else None,
+        row_scale=_median_row_scale(text),
+        empty_share=float(np.mean(text.row_sizes == 0)),
         curve=solution.curve,
         flags=flags if lambda_ else [*flags, *_unpenalised_flags(matrices, point)],
     )
@@ -195,5 +196,6 @@ def _unpenalised_flags(matrices: Matrices[Fitted], point: Iterate) -> list[str]:
         "separable": is_separable(point),
     }
     if not flags["separable"]:
-        flags["unbounded_terms"] = (matrices.lacks_class(classes) & data.varying).any()
+        lacking = np.atleast_1d(matrices.lacks_class(classes))  # without the covariates
+        flags["unbounded_terms"] = (lacking & data.varying[: lacking.size]).any()
     return [flag for flag, raised in flags.items() if raised]

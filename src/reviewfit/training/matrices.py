@@ -1,21 +1,25 @@
 """A grid point's features on one split: its design matrices, and the model that uses them."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Generic, Self, TypedDict, TypeVar
 
-from reviewfit.arrays import Bools, Floats
+import numpy as np
+
+from reviewfit.arrays import Bools, Floats, Ints
 from reviewfit.config.choices import LossName
 from reviewfit.config.specs import DesignSpec
 from reviewfit.corpus.partition import Partition
 from reviewfit.corpus.scales import LabelKind
+from reviewfit.features.covariates import Columns, Covariate, Encoded
 from reviewfit.features.design import Design
+from reviewfit.features.sparse_design import SparseDesign
 from reviewfit.io.rows import TRAIN
 from reviewfit.model.base import Model
 from reviewfit.model.calibration import Calibration, RatingClasses
 from reviewfit.model.file import Training
-from reviewfit.scoring.metrics import Ratings
 from reviewfit.solvers.losses import LOSSES
 from reviewfit.solvers.monitor import Solution
 from reviewfit.solvers.multinomial import SoftmaxData
@@ -35,12 +39,15 @@ class ModelFields(TypedDict):
     calibration: Calibration
     mask: bool
     text_columns: list[str]
+    covariates: Sequence[Covariate]
+    covariate_weights: Sequence[list[float]]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Matrices(ABC, Generic[Fitted]):
     split: Partition  # the original split. `partition` adjusts it to the spec's training rows
     spec: DesignSpec
+    columns: Columns = field(default_factory=dict)  # the covariates of every row that was read
 
     @property
     def n_terms(self) -> int:
@@ -48,16 +55,41 @@ class Matrices(ABC, Generic[Fitted]):
         return 0
 
     @abstractmethod
-    def design(self, rows: Bools) -> Design:
-        """Return the features of the marked rows. Only the training rows decide their scaling."""
+    def text_design(self, rows: Bools) -> Design:
+        """Return the features of the marked texts. Only the training rows decide their scaling."""
 
     @abstractmethod
     def build_model(self, solution: Solution, coverage: float) -> Fitted:
         """Return the model with the solution's weights. It is not calibrated yet."""
 
     @abstractmethod
-    def score(self, model: Fitted, rows: Bools) -> tuple[Floats, Ratings | None]:
-        """Score the marked rows with the same code that the saved model uses for new texts."""
+    def text_outputs(self, model: Fitted, rows: Bools) -> Floats:
+        """Return the marked texts' outputs, by the code that a saved model uses for new texts."""
+
+    def outputs(self, model: Fitted, rows: Bools) -> Floats:
+        """Return the marked rows' scores or, for the multinomial loss, their logits."""
+        return model.add_covariates(self.text_outputs(model, rows), self._columns_of(rows))
+
+    def design(self, rows: Bools) -> Design:
+        design = self.text_design(rows)
+        if not self.covariates:
+            return design
+        assert isinstance(design, SparseDesign)
+        return Encoded.of(self.covariates, self._columns_of(rows)).appended_to(design)
+
+    def _columns_of(self, rows: Bools) -> Columns:
+        return {name: values.filter(rows) for name, values in self.columns.items()}
+
+    @cached_property
+    def covariates(self) -> list[Covariate]:
+        columns = self._columns_of(self.partition.part == TRAIN)
+        return [Covariate.learn(name, columns) for name in self.spec.covariates]
+
+    def split_weights(self, solution: Solution) -> list[Floats]:
+        """Return the weights of the text and of the covariates, each as (features, outputs)."""
+        weights = solution.point.weights.reshape(-1, np.size(solution.point.intercept))
+        n_covariates = sum(len(covariate.feature_names) for covariate in self.covariates)
+        return np.split(weights, [len(weights) - n_covariates])
 
     def coverage(self) -> float:
         """Return the uses of features per token of the validation rows, or else of other rows."""
@@ -85,18 +117,46 @@ class Matrices(ABC, Generic[Fitted]):
     def training(self) -> Data:
         return self.data(TRAIN)
 
+    @property
+    def is_weighted(self) -> bool:
+        return self.spec.class_weight != "none" or self.split.weight is not None
+
+    @cached_property
+    def class_weights(self) -> Floats:
+        """Return the weight of each class: negative and positive, or else those of `classes`."""
+        rows, n_classes = (
+            self._rows(TRAIN),
+            2 if LOSSES[self.spec.loss].binary else len(self.classes),
+        )
+        if self.spec.class_weight == "none":
+            return np.ones(n_classes)
+        weights = None if self.split.weight is None else self.split.weight[rows]
+        totals = np.bincount(self._class_numbers(rows), weights, n_classes)
+        equal_share = totals.sum() / np.count_nonzero(totals)
+        return np.asarray(equal_share / np.where(totals > 0, totals, equal_share))
+
+    def _rows(self, part: int, with_neutral: bool = False) -> Bools:
+        rows: Bools = self.partition.part == part
+        if LOSSES[self.spec.loss].binary and not with_neutral:
+            rows &= self.split.y != self.split.midpoint
+        return rows
+
+    def _class_numbers(self, rows: Bools) -> Ints:
+        y, is_binary = self.split.y[rows], LOSSES[self.spec.loss].binary
+        return (y > self.split.midpoint).astype(int) if is_binary else self.classes.encode(y)
+
     def data(self, part: int, with_neutral: bool = False) -> Data:
         """Return a part's rows and targets. A binary loss omits neutral reviews by default."""
-        partition, binary = self.partition, LOSSES[self.spec.loss].binary
-        rows = partition.part == part
-        if binary and not with_neutral:
-            rows &= partition.y != partition.midpoint
-        y, design = partition.y[rows], self.design(rows)
-        if self.spec.loss == "multinomial":
-            targets = self.classes.encode(y).astype(float)
-            return SoftmaxData(design, targets, self.spec.loss, len(self.classes))
-        targets = (y > partition.midpoint).astype(float) if binary else y
-        return Data(design, targets, self.spec.loss)
+        rows, loss, weights = self._rows(part, with_neutral), self.spec.loss, None
+        design, numbers = self.design(rows), self._class_numbers(rows)
+        if self.is_weighted:
+            weights = self.class_weights[numbers] * (
+                1 if self.split.weight is None else self.split.weight[rows]
+            )
+        y = self.split.y[rows] if loss == "squared" else numbers.astype(float)
+        if loss == "multinomial":
+            return SoftmaxData(design, y, loss, len(self.classes), sample_weight=weights)
+        return Data(design, y, loss, sample_weight=weights)
 
     def _model_fields(self, solution: Solution) -> ModelFields:
         split, problem = self.partition.report, solution.point.problem
@@ -108,4 +168,6 @@ class Matrices(ABC, Generic[Fitted]):
             calibration=Calibration(self.classes),
             mask=split.masked,
             text_columns=list(split.text_columns),
+            covariates=self.covariates,
+            covariate_weights=self.split_weights(solution)[1].tolist(),
         )

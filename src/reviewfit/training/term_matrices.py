@@ -17,7 +17,6 @@ from reviewfit.io.rows import TEST, TRAIN, VALIDATION
 from reviewfit.model.file import stemmer_version
 from reviewfit.model.linear import RARE, LinearModel, known_uses
 from reviewfit.model.multinomial import MultinomialModel
-from reviewfit.scoring.metrics import Ratings
 from reviewfit.solvers.monitor import Solution
 from reviewfit.text.lexicon import spell
 from reviewfit.training.matrices import Matrices
@@ -33,11 +32,11 @@ class TermMatrices(Matrices[LinearModel]):
 
     @property
     def binned(self) -> bool:
-        return self.spec.rare == "bin"
+        return self.spec.rare == "bin" and self.spec.features != 0
 
     @property
     def n_terms(self) -> int:
-        return self.counts.n_ranked
+        return self.counts.n_ranked if self.spec.features else 0
 
     @property
     def n_features(self) -> int:
@@ -55,14 +54,15 @@ class TermMatrices(Matrices[LinearModel]):
     def statistics(self) -> ColumnStatistics:
         tf_only = unscaled(self.spec.tf, self.n_features)
         values = tf_only.design(*self._training_counts, self.threads)
-        y, midpoint = self.partition.y[self.partition.part == TRAIN], self.partition.midpoint
-        return ColumnStatistics(values, y > midpoint, y < midpoint)
+        account = self.split.report.accounting
+        strata = account.strata(self.split.y[self.partition.part == TRAIN])
+        return ColumnStatistics(values, [strata == value for value in account.stratum_names])
 
     @cached_property
     def weighting(self) -> Weighting:
         return learn_weighting(self.statistics, self.spec.tf, self.spec.scaling, self.spec.row_norm)
 
-    def design(self, rows: Bools) -> SparseDesign:
+    def text_design(self, rows: Bools) -> SparseDesign:
         all_training = np.array_equal(rows, self.partition.part == TRAIN)
         counts = self._training_counts if all_training else self.counts_of(rows)
         return self.weighting.design(*counts, self.threads)
@@ -81,13 +81,13 @@ class TermMatrices(Matrices[LinearModel]):
         uses = known_uses(blocks, lengths, self.n_features, self.binned).sum()
         return float(uses / max(lengths.sum(), 1))
 
-    def score(self, model: LinearModel, rows: Bools) -> tuple[Floats, Ratings | None]:
-        assessment = model.assess_counts(*self.counts_of(rows))
-        return assessment.scores, assessment.ratings
+    def text_outputs(self, model: LinearModel, rows: Bools) -> Floats:
+        return model.outputs(self.text_design(rows))
 
     def build_model(self, solution: Solution, coverage: float) -> LinearModel:
         assert self.terms is not None
         (ranking, lexicon), point = self.terms, solution.point
+        weights = self.split_weights(solution)[0].ravel()
         listed = slice(None) if self.binned else slice(self.n_features)
         terms = spell(lexicon.words, ranking.terms[listed])
         spellings = spell(lexicon.spellings, ranking.terms[listed])
@@ -102,7 +102,7 @@ class TermMatrices(Matrices[LinearModel]):
             spellings=spellings,
             reviews=reviews,
             families=families.astype(np.uint32),
-            weights=point.weights,
+            weights=weights,
             intercept=float(np.ravel(point.intercept)[0]),
             wording=ranking.header.wording,
             binned=self.binned,
@@ -112,5 +112,5 @@ class TermMatrices(Matrices[LinearModel]):
             **self._model_fields(solution),
         )
         if model.loss == "multinomial":
-            return MultinomialModel.from_linear(model, point.weights, np.asarray(point.intercept))
+            return MultinomialModel.from_linear(model, weights, np.asarray(point.intercept))
         return model

@@ -11,13 +11,14 @@ from reviewfit.arrays import Floats
 from reviewfit.config.specs import FitSpec
 from reviewfit.errors import UserError
 from reviewfit.io.rows import VALIDATION
+from reviewfit.model.calibration import Calibration
 from reviewfit.progress import Progress
-from reviewfit.scoring.metrics import Ratings, Scored
+from reviewfit.scoring.metrics import Classified, Scored
 from reviewfit.scoring.names import DECIDING, METRICS, RATING_METRICS
-from reviewfit.solvers.losses import LOSSES, softmax
+from reviewfit.solvers.losses import LOSSES
 from reviewfit.solvers.objective import Data, Iterate, Problem
 from reviewfit.solvers.path import RegularizationPath, tune
-from reviewfit.training.calibration import learn_rating_map
+from reviewfit.training.calibration import learn_offsets, learn_rating_map
 from reviewfit.training.matrices import Fitted, Matrices
 
 # This relative rise in the loss ends the search. A metric moves in steps, and can always recover.
@@ -54,28 +55,28 @@ class Validation(Generic[Fitted]):
     def loss(self, points: Sequence[Iterate]) -> float:
         pairs = [(data, point) for data, point in zip(self.data, points, strict=True) if data]
         losses = [data.loss_at(point) for data, point in pairs]
-        return float(np.average(losses, weights=[data.y.size for data, _ in pairs]))
+        return float(np.average(losses, weights=[data.total_weight for data, _ in pairs]))
 
-    def scores(self, points: Sequence[Iterate]) -> tuple[Floats, Ratings | None]:
-        """Return the scores in the order of the rows, and a multinomial model's ratings."""
+    def outputs(self, points: Sequence[Iterate]) -> Floats:
+        """Return the scores, or a multinomial model's logits, in the order of the rows."""
         pairs = zip(self._with_neutral, points, strict=True)
         outputs = np.concatenate([data.products(p.weights) + p.intercept for data, p in pairs])
         rows = [np.flatnonzero(fold.partition.part == VALIDATION) for fold in self.folds]
-        outputs = outputs[np.argsort(np.concatenate(rows))]
-        if self.folds[0].spec.loss != "multinomial":
-            return outputs, None
-        ratings = self.folds[0].classes.ratings(softmax(outputs))
-        return ratings.expected_rating, ratings
+        return np.asarray(outputs[np.argsort(np.concatenate(rows))])
 
     def metric(self, points: Sequence[Iterate], name: str) -> float:
         """Return a metric. A new rating map is learned if the metric needs one."""
-        first, (scores, ratings) = self.folds[0], self.scores(points)
+        first, outputs = self.folds[0], self.outputs(points)
         is_validation = np.any([fold.partition.part == VALIDATION for fold in self.folds], axis=0)
         y, classes = first.partition.y[is_validation], first.classes
+        has_offsets = first.is_weighted and outputs.ndim > 1
+        offsets = learn_offsets(outputs, y, classes).tolist() if has_offsets else None
+        scores, ratings = Calibration(classes, offsets=offsets).interpret(outputs)
         if ratings is None and name in RATING_METRICS:
             ratings = classes.ratings(learn_rating_map(scores, y, classes).probabilities(scores))
         rated, log_odds = ratings and classes.rated(y, ratings), LOSSES[first.spec.loss].binary
-        values = Scored(y, scores, first.partition.midpoint, log_odds, rated).metrics()
+        kind = Classified if classes.names else Scored
+        values = kind(y, scores, first.partition.midpoint, log_odds, rated).metrics()
         if name not in values:
             raise UserError(
                 f"`lambda: tune` cannot use `metric: {name}`, which is undefined on the "
@@ -85,7 +86,7 @@ class Validation(Generic[Fitted]):
 
     def choose_lambda(self, spec: FitSpec, progress: Progress) -> RegularizationPath:
         """Return the path, whose scores are the values of `spec.tune_on`. The loss breaks ties."""
-        problems = [Problem(fold.training, spec.penalty) for fold in self.folds]
+        problems = [Problem(fold.training, spec.penalty, 0.0, spec.l1_ratio) for fold in self.folds]
         criterion, by_loss = spec.tune_on, spec.tune_on == "loss"
         if by_loss:  # relative to the null model's, so that the label's unit does not matter
             unit = -self.loss(

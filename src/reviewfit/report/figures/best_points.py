@@ -9,18 +9,20 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from reviewfit.analysis.comparison import Comparison, PointResult
+from reviewfit.analysis.comparison import Comparison
+from reviewfit.arrays import Ints
 from reviewfit.config.keys import FigureKeys
 from reviewfit.report.figures import marks
-from reviewfit.report.figures.canvas import GREY, Sheet, short_number
+from reviewfit.report.figures.canvas import COLUMN, GREY, Sheet, short_number
 from reviewfit.report.prose.points import count_splits, join_words
 from reviewfit.report.tables.columns import mean, mean_sd_cell
+from reviewfit.report.tables.confusion import confusion_note, total_confusion
 from reviewfit.report.tables.notes import splits_phrase
 from reviewfit.scoring.evaluation import RatingChecks
 from reviewfit.scoring.intervals import wilson
 from reviewfit.scoring.metrics import LIFT_AT
 
-_HEIGHT, _INSET_END = 2.7, 0.05
+_HEIGHT, _WIDEST, _INSET_END = 2.7, 20.0, 0.05
 _RATES = np.r_[np.linspace(0, _INSET_END, 50, endpoint=False), np.linspace(_INSET_END, 1, 191)]
 
 
@@ -88,55 +90,55 @@ def _set_up_axes(main: Axes, inset: Axes, points: marks.Labelled) -> None:
 
 
 def confusion(comparison: Comparison, options: FigureKeys) -> Figure:
-    sheet = marks.sheet_for(comparison, options, panels=1, height=2.6)
+    n_classes = max(len(split.accounting.classes) for split in comparison.splits.values())
+    side = min(max(COLUMN, 1.2 + 0.3 * n_classes), _WIDEST)  # many classes need a larger figure
+    if side > COLUMN:
+        options = options.model_copy(update={"width": options.width or side})
+    sheet = marks.sheet_for(comparison, options, panels=1, height=side - 0.8)
     for (axes,), point in zip(sheet.panels, comparison.best_points.values(), strict=True):
-        if checks := _checks_or_notice(point, axes):
-            _draw_confusion(axes, checks)
-    summed = splits_phrase(comparison) and f", summed over {splits_phrase(comparison)}"
-    sheet.notes.append(f"Test reviews, by the best model{summed}. Shade: their share of the row")
+        if total := total_confusion(point):
+            _draw_confusion(axes, *total)
+            kinds = (
+                ("predicted class", "true class") if n_classes else ("likely rating", "true rating")
+            )
+            axes.set(xlabel=kinds[0], ylabel=kinds[1])
+        else:
+            _write_notice(axes)
+    sheet.notes.append(f"{confusion_note(comparison)}. Shade: their share of the row")
     return sheet.finish()
 
 
 def calibration(comparison: Comparison, options: FigureKeys) -> Figure:
     sheet = marks.sheet_for(comparison, options, panels=2, height=2.3)
     for panels, point in zip(sheet.panels, comparison.best_points.values(), strict=True):
-        if checks := _checks_or_notice(point, *panels):
-            _draw_calibration(sheet, panels, checks)
+        if checks := [run.evaluation.checks for run in point.runs if run.evaluation.checks]:
+            _draw_calibration(sheet, panels, checks, point.first.fit.classes.values)
+        else:
+            _write_notice(*panels)
     sheet.explain("right on average", Line2D([], [], color=GREY, linewidth=0.7))
     return sheet.finish()
 
 
-def _checks_or_notice(point: PointResult, *panels: Axes) -> list[RatingChecks]:
-    """Return each split's checks. If there are none, write the reason in the panels."""
-    checks = [run.evaluation.checks for run in point.runs if run.evaluation.checks]
-    for axes in () if checks else panels:
+def _write_notice(*panels: Axes) -> None:
+    for axes in panels:
         reason = "It gives no ratings: it had no\nvalidation rows, or its fit diverged."
         axes.text(0.5, 0.5, reason, ha="center")
         axes.set_axis_off()
-    return checks
 
 
-def _draw_confusion(axes: Axes, checks: list[RatingChecks]) -> None:
-    """Draw the splits' total. Deciles vary by split, so each maps to the first split's nearest."""
-    occurring = [split.confusion.values for split in (checks[:1] if checks[0].deciles else checks)]
-    values = np.unique(np.concatenate(occurring))
-    counts = np.zeros((values.size, values.size), int)
-    for split in checks:
-        nearest = np.abs(np.subtract.outer(split.confusion.values, values)).argmin(axis=1)
-        np.add.at(counts, np.ix_(nearest, nearest), split.confusion.counts)
+def _draw_confusion(axes: Axes, names: list[str], counts: Ints) -> None:
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-    crowded = values.size * len(str(counts.max())) > 26
+    crowded = len(names) * len(str(counts.max())) > 26
     texts = [
         [short_number(float(f"{n:.2g}")) if crowded else f"{n:,}" for n in row] for row in counts
     ]
-    names = [f"{value:.3g}" for value in values]
     marks.draw_heat_map(axes, shares, texts, names, names)
-    axes.set(xlabel="likely rating", ylabel="true rating")
 
 
-def _draw_calibration(sheet: Sheet, panels: list[Axes], checks: list[RatingChecks]) -> None:
+def _draw_calibration(
+    sheet: Sheet, panels: list[Axes], checks: list[RatingChecks], values: list[float]
+) -> None:
     chances, ratings = panels
-    values = checks[0].confusion.values
     for axes, ends in ((chances, (0, 1)), (ratings, (values[0], values[-1]))):
         axes.plot(ends, ends, color=GREY, linewidth=0.7)
     label = "test reviews in bins, for each split" if checks[1:] else "test reviews in bins"

@@ -1,6 +1,6 @@
 """Figures of an experiment's fits: their loss curves, and the search for lambda."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from matplotlib import ticker
@@ -15,10 +15,10 @@ from reviewfit.report.figures.canvas import LineStyle, Sheet
 from reviewfit.report.prose.points import step_name
 from reviewfit.report.tables.notes import splits_phrase
 from reviewfit.scoring.names import METRICS
-from reviewfit.training.fit_report import FitReport
+from reviewfit.training.fit_report import FitReport, TuningPath
 
 _LINEAR_UNTIL = 30  # iterations
-_OBJECTIVE = "objective"
+_OBJECTIVE, _NONZERO = "objective", "non-zero weights"
 
 
 def _loss_title(fit: FitReport) -> str:
@@ -96,14 +96,17 @@ def _draw_dots(axes: Axes, x: Sequence[float], y: list[float], style: LineStyle)
 def tuning_paths(comparison: Comparison, options: FigureKeys) -> Figure:
     points = [point for point in comparison.points if point.first.fit.path]
     titles = list(dict.fromkeys(map(_criterion_title, points)))
-    sheet = marks.sheet_for(comparison, options, len(titles), height=2.2)
+    is_sparse = any(point.is_sparse for point in points)
+    sheet = marks.sheet_for(comparison, options, len(titles) + is_sparse, height=2.2)
     shown = marks.top_points(comparison, marks.label_points(comparison, points), sheet)
     for panels, dataset_points in zip(sheet.panels, shown, strict=True):
         for label, point in dataset_points:
             axes = panels[titles.index(_criterion_title(point))]
-            _draw_path(axes, point.runs, sheet.style(label))
-        for axes, title in zip(panels, titles, strict=True):
-            axes.set(xscale="log", xlabel="lambda", ylabel=f"validation {title}")
+            _draw_path(axes, point.runs, _criterion_values, sheet.style(label))
+            if point.is_sparse:
+                _draw_path(panels[-1], point.runs, _nonzero_weights, sheet.style(label))
+        for axes, title in zip(panels, [*titles, *[_NONZERO] * is_sparse], strict=True):
+            axes.set(xscale="log", xlabel="lambda", ylabel=title)
             sheet.share(axes, "x", "lambda")
             sheet.share(axes, "y", title)
     sheet.notes.append(
@@ -116,19 +119,31 @@ def tuning_paths(comparison: Comparison, options: FigureKeys) -> Figure:
 
 def _criterion_title(point: PointResult) -> str:
     fit = point.first.fit
-    return (fit.path and METRICS.get(fit.path.criterion)) or _loss_title(fit)
+    return f"validation {(fit.path and METRICS.get(fit.path.criterion)) or _loss_title(fit)}"
 
 
-def _draw_path(axes: Axes, runs: list[Run], style: LineStyle) -> None:
+def _criterion_values(run: Run, path: TuningPath) -> list[float]:
+    if path.criterion == "loss":
+        return list(_losses(run.fit, [*path.values, path.final_loss]))
+    return [*path.values, run.evaluation.validation.get(path.criterion, np.nan)]
+
+
+def _nonzero_weights(run: Run, path: TuningPath) -> list[float]:
+    return [*path.nonzero, run.fit.n_nonzero or 0]
+
+
+def _draw_path(
+    axes: Axes,
+    runs: list[Run],
+    quantity: Callable[[Run, TuningPath], list[float]],
+    style: LineStyle,
+) -> None:
+    """Draw a `quantity`, which gives its values along the path and then that of the full fit."""
     curves, final = [], []
     for run in runs:
-        fit, path = run.fit, run.fit.path
-        assert path is not None
-        if path.criterion == "loss":
-            *values, final_value = _losses(fit, [*path.values, path.final_loss])
-        else:
-            values, final_value = path.values, run.evaluation.validation.get(path.criterion, np.nan)
-        curves.append((path.lambdas[::-1], values[::-1]))
+        assert run.fit.path is not None
+        *values, final_value = quantity(run, run.fit.path)
+        curves.append((run.fit.path.lambdas[::-1], values[::-1]))
         final.append(final_value)
     tried = np.unique(np.concatenate([lambdas for lambdas, _ in curves]))
     low, high = max(x[0] for x, _ in curves), min(x[-1] for x, _ in curves)

@@ -38,12 +38,25 @@ def grid(comparison: Comparison, options: FigureKeys) -> Figure:
         return max(sizes.values(), default=0) > 1
 
     keys = list(filter(varies, lines)) or ["features"]
-    sheet = marks.sheet_for(comparison, options, len(keys), height=2.2)
+    has_path = "lambda" in keys and any(point.is_sparse for _, point in lines["lambda"])
+    sheet = marks.sheet_for(comparison, options, len(keys) + has_path, height=2.2)
     for index, key in enumerate(keys):
         shown = marks.top_points(comparison, lines[key], sheet, marks.MAX_CURVES // len(keys))
         for panels, points in zip(sheet.panels, shown, strict=True):
             _draw_lines(sheet, panels[index], points, key, comparison)
+            if has_path and key == "lambda":
+                _draw_nonzero(sheet, panels[-1], [pair for pair in points if pair[1].is_sparse])
     return sheet.finish()
+
+
+def _draw_nonzero(sheet: Sheet, axes: Axes, points: marks.Labelled) -> None:
+    axes.set(xscale="log", xlabel="lambda", ylabel="non-zero weights")
+    for label in dict(points):
+        line = [
+            (mean(p, "lambda_value"), mean(p, "n_nonzero")) for name, p in points if name == label
+        ]
+        axes.plot(*zip(*sorted(line), strict=True), marker="o", **sheet.style(label, marker="o"))
+    sheet.share(axes, "x", "lambda")
 
 
 def learning(comparison: Comparison, options: FigureKeys) -> Figure:
@@ -115,7 +128,8 @@ def _error_bar(point: PointResult, metric: str) -> tuple[float, float]:
 
 def resamples(comparison: Comparison, options: FigureKeys) -> Figure:
     deciding, points = comparison.ranked_by, marks.label_points(comparison, comparison.points)
-    metrics = [deciding, "accuracy" if deciding == "auc" else "auc"]
+    usual = ("accuracy", "f1") if comparison.is_multiclass else ("auc", "accuracy")
+    metrics = list(dict.fromkeys([deciding, *usual]))[:2]
     rows = min(len({label for label, _ in points}), marks.MAX_CURVES)
     longest = max(len(wrap_text(label, _LABEL_WIDTH).splitlines()) for label, _ in points)
     height = 0.7 + rows * (0.1 + 0.14 * longest)
@@ -153,7 +167,9 @@ def heat_map(comparison: Comparison, transfer: Transfer, options: FigureKeys) ->
     wide = options.model_copy(update={"width": options.width or max(COLUMN, 1 + 0.55 * len(tests))})
     sheet = Sheet(wide, comparison.experiment, [subject], 1, height=0.8 + 0.5 * len(trains))
     ((axes,),) = sheet.panels
-    marks.draw_heat_map(axes, shades, texts, trains, tests)
+    marks.draw_heat_map(
+        axes, shades, texts, [f"{train} ({transfer.points[train][1]})" for train in trains], tests
+    )
     axes.set(xlabel="tested on", ylabel="trained on")
     spread = ", mean ± SD over the splits" * any(cell[1:] for cell in cells.values())
     sheet.notes.append(f"Test {METRICS[metric]}{spread}. Darker is better")

@@ -22,13 +22,15 @@ from reviewfit.report.prose.methods import methods, theme_methods
 from reviewfit.report.prose.points import describe_point, rating_unit
 from reviewfit.report.prose.reading import reading_sentence
 from reviewfit.report.tables.columns import format_interval, format_metric
-from reviewfit.report.tables.experiment import experiment_table, ratings_table
-from reviewfit.report.tables.formats import Table
+from reviewfit.report.tables.experiment import experiment_table, further_tables
+from reviewfit.report.tables.formats import CHOSEN, Table
+from reviewfit.report.tables.notes import choice_note
 from reviewfit.report.tables.profile import Profile, account_table, vocabulary_tables
+from reviewfit.report.tables.terms import by_class
 from reviewfit.report.tables.themes import costs_table
 from reviewfit.report.tables.transfer import transfer_table
 from reviewfit.scoring.choice import deciding_metric
-from reviewfit.scoring.names import METRIC_INFO, METRICS, SCORE_METRICS
+from reviewfit.scoring.names import CLASS_METRICS, METRIC_INFO, METRICS, SCORE_METRICS
 from reviewfit.text.names import NAME
 from reviewfit.themes.findings import ThemeFindings
 
@@ -37,7 +39,7 @@ _Context = dict[str, object]  # the values that one section of a template reads
 _SCRIPTS = ("tabs.js", "sort.js", "reviews.js")
 _FIGURE_TITLES = {
     "roc": "ROC curves",
-    "confusion": "Likely against true ratings",
+    "confusion": "Confusion matrix",
     "calibration": "Calibration",
     "grid": "Score against feature count and lambda",
     "learning": "Learning curves",
@@ -85,7 +87,8 @@ def render_page(
         sample_sentence=_sample_sentence,
         costs_table=costs_table,
         experiment_table=experiment_table,
-        ratings_table=ratings_table,
+        further_tables=further_tables,
+        by_class=by_class,
         transfer_table=transfer_table,
         account_table=account_table,
         vocabulary_tables=vocabulary_tables,
@@ -158,7 +161,7 @@ def _best_model_section(
         "training": verdict.training_sentence(run, split),
         "reading": reading_sentence(split.accounting),
         "copies": copies_sentence(split, warned=True),
-        "spread": verdict.spread_sentence(point, split),
+        "spread": verdict.spread_sentence(comparison, point),
         "stars": verdict.stars_sentence(run, split),
         "counted": neutral_sentence(run, split),
         "choice": verdict.choice_sentence(comparisons, examples.dataset),
@@ -172,6 +175,7 @@ def _best_model_section(
 
 def _score_cards(run: Run, split: SplitReport) -> list[_Context]:
     offered = METRIC_INFO if split.label_kind == "stars" else SCORE_METRICS
+    offered = CLASS_METRICS if split.accounting.classes else offered
     placeholders = {
         "n_sided": run.evaluation.n_sided,
         "n_test": split.sizes.test,
@@ -180,7 +184,7 @@ def _score_cards(run: Run, split: SplitReport) -> list[_Context]:
     }
     return [
         {
-            "name": METRICS[metric],
+            "name": offered[metric].title,
             "meaning": offered[metric].meaning.format(**placeholders),
             "value": format_metric(metric, run.test[metric]),
             "interval": format_interval(metric, run.evaluation.test),
@@ -197,21 +201,25 @@ def _rivals_table(
     """Return a table of each experiment's best point on the first split, which all share."""
     rivals = [comparison for comparison in comparisons if dataset in comparison.splits]
     bests = {rival.experiment: overall_best([rival], dataset)[1] for rival in rivals}
-    metric = deciding_metric(comparisons[0].metric, [winner.first.test])
+    metric = deciding_metric(rivals[0].metric, [winner.first.test])
     shown = ("auc", "rmse", "accuracy", *["rating_rmse"] * has_stars)
-    others = [other for other in shown if other != metric]
+    others = [
+        other for other in (CLASS_METRICS if rivals[0].is_multiclass else shown) if other != metric
+    ]
     rows = []
     for name, point in bests.items():
         run = point.first
         validation = format_metric(metric, run.evaluation.validation.get(metric))
         test, *rest = (format_metric(key, run.test.get(key)) for key in (metric, *others))
         interval = format_interval(metric, run.evaluation.test)
-        rows.append([name, describe_point(point), validation, test, interval, *rest])
+        marked = f"{name} {CHOSEN}" if point is winner else name
+        rows.append(
+            [marked, describe_point(point).replace("`", ""), validation, test, interval, *rest]
+        )
     header = ["experiment", "its best point"]
     header += [f"validation {METRICS[metric]}", f"test {METRICS[metric]}", "95% interval"]
     header += [METRICS[other] for other in others]
-    bold_rows = frozenset(index for index, point in enumerate(bests.values()) if point is winner)
-    return Table("The best of each experiment", header, rows, strong=bold_rows)
+    return Table("The best of each experiment", header, rows, [choice_note(rivals[0])])
 
 
 def _figures_by_title(experiment: str, figures: dict[str, bytes]) -> dict[str, bytes]:

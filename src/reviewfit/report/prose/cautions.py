@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 
 from reviewfit.analysis.comparison import Comparison, PointResult, Run
-from reviewfit.config.keys import GridPoint
+from reviewfit.config.points import GridPoint
 from reviewfit.corpus.partition import SplitReport
 from reviewfit.errors import option
 from reviewfit.report.prose.points import KeyValues
@@ -73,8 +73,9 @@ def point_notes(point: PointResult) -> list[str]:
         settings.features if isinstance(settings, GridPoint) and not settings.has_encoder else "all"
     )
     notes = [note for run in point.runs for note in _run_notes(run, features)]
-    for runs in [point.runs] if point.folded else [[run] for run in point.runs]:
-        notes += _constant_notes(runs)
+    pooled = point.folds or 1
+    for first in range(0, len(point.runs), pooled):
+        notes += _constant_notes(point.runs[first : first + pooled])
     metrics = {(frozenset(run.test), frozenset(run.evaluation.validation)) for run in point.runs}
     if len(metrics) > 1:
         notes.append("some_splits")
@@ -93,8 +94,8 @@ def _run_notes(run: Run, features: int | str) -> list[str]:
 
 def _constant_notes(runs: Sequence[Run]) -> list[str]:
     """Return a note for each metric on which the pooled runs do not beat the constant."""
-    checks = runs[0].evaluation.checks
-    has_ratings = checks is not None and len(checks.confusion.counts) > 2  # not just two classes
+    confusion = runs[0].evaluation.confusion
+    has_ratings = confusion is not None and len(confusion.counts) > 2  # not just two classes
     with_interval = [run for run in runs if "auc" in run.evaluation.test.intervals]
     notes = ["chance"] if _fails_to_beat_constant(with_interval, "auc") else []
     metrics = ["rmse", "accuracy", *["rating_rmse"] * has_ratings]
@@ -153,10 +154,11 @@ def neutral_sentence(run: Run, split: SplitReport) -> list[str]:
 
 def dataset_cautions(comparison: Comparison, dataset: str, with_lift: bool = True) -> list[str]:
     best = comparison.best_points[dataset]
+    is_unweighted = best.settings.values().get("class_weight") != "balanced"
     return [
         *_split_cautions(comparison.splits[dataset], best.first, comparison.metric),
-        *(_lift_cautions(best.first) if with_lift else ()),
-        *_imbalance_cautions(comparison.splits[dataset]),
+        *(_lift_cautions(best.first) if with_lift and "lift" in best.first.test else ()),
+        *(_imbalance_cautions(comparison.splits[dataset]) if is_unweighted else ()),
         *_edge_cautions(best, comparison.points_of(dataset)),
         *([USE_A_PRESET.format("preset: tfidf")] if OVERFITTED & {*best.first.fit.flags} else []),
     ]
@@ -204,15 +206,22 @@ def _lift_cautions(best: Run) -> Iterator[str]:
     sides = {"negative": best.evaluation.n_negative, "positive": best.evaluation.n_positive}
     side, count = min(sides.items(), key=lambda item: item[1])
     if count < _MIN_ROWS_FOR_LIFT:
-        alarms = f"about {count / 100:.0f}" if count >= 100 else "not even one"
         yield (
-            f"The 1% lift is rough: it allows 1% false alarms, and of the {side} test reviews "
-            f"({count:,}) that is {alarms}."
+            f"The 1% lift is imprecise, because it depends on the hardest 1% of the {side} test "
+            f"reviews, which are only {count:,} in all."
         )
 
 
 def _imbalance_cautions(split: SplitReport) -> Iterator[str]:
     kept, (low, high) = split.accounting.kept, split.scale
+    if split.accounting.classes:
+        name, count = min(split.accounting.labels.items(), key=lambda item: item[1])
+        if count < _IMBALANCED_SHARE * max(split.accounting.labels.values()):
+            yield (
+                f"Only {count:,} of the {kept:,} reviews are of the class “{name}”, so a model "
+                "will seldom predict it. Judge by the macro F1, and try `class_weight: balanced`."
+            )
+        return
     side, count = min(split.sides.items(), key=lambda item: item[1])
     if count >= _IMBALANCED_SHARE * kept:
         return
@@ -229,8 +238,8 @@ def _imbalance_cautions(split: SplitReport) -> Iterator[str]:
         )
     yield (
         f"Only {count:,} of the {kept:,} reviews ({count / kept:.1%}) are {side}, so accuracy says "
-        f"little, and a model will seldom call a review {side}. {advice} Most of all, add {side} "
-        "reviews."
+        f"little, and a model will seldom call a review {side}. {advice} In a config, try "
+        f"`class_weight: balanced`. Most of all, add {side} reviews."
     )
 
 
@@ -259,4 +268,5 @@ def _settings_except(key: str, point: PointResult) -> KeyValues:
 
 def warnings_for(comparison: Comparison, point: PointResult) -> list[str]:
     notes = [NOTES[note] for note in point_notes(point) if note not in HARMLESS]
-    return [*notes, *dataset_cautions(comparison, point.settings.dataset)]
+    shows_lift = any("lift" in column for column in comparison.columns or ["lift"])
+    return [*notes, *dataset_cautions(comparison, point.settings.dataset, shows_lift)]

@@ -7,7 +7,8 @@ from reviewfit import __version__
 from reviewfit.analysis.comparison import Comparison
 from reviewfit.config.encoders import NO_ENCODER, short_encoder_name
 from reviewfit.config.grid import StudyConfig
-from reviewfit.config.keys import ENCODER_KEYS, BlendPoint, Dataset, GridPoint
+from reviewfit.config.keys import Dataset
+from reviewfit.config.points import ENCODER_KEYS, BlendPoint, GridPoint
 from reviewfit.corpus.partition import SplitReport
 from reviewfit.encoder.embedding import EncoderInfo
 from reviewfit.report.prose.cautions import copies_sentence
@@ -47,7 +48,12 @@ _WORDS = {
         "logistic": "logistic loss",
         "multinomial": "multinomial cross-entropy",
     },
-    "penalty": {"l2norm": "L2 norm", "ridge": "squared L2 norm", "l1": "L1 norm"},
+    "penalty": {
+        "l2norm": "L2 norm",
+        "ridge": "squared L2 norm",
+        "l1": "L1 norm",
+        "elasticnet": "elastic net penalty",
+    },
     "solver": {
         "exact": "Newton's method, after dual coordinate descent where that applies",
         "gd": "accelerated gradient descent",
@@ -71,7 +77,7 @@ def methods(
         else:
             fits = _describe_fits(comparison)
         yield " ".join([fits, *_describe_comparisons(comparison)])
-    if any(split.validates for split in splits.values()):
+    if any(split.validates and not split.accounting.classes for split in splits.values()):
         yield (
             "Ratings came from a multinomial model's own chances, or else from a monotone map of "
             "the score: an adjacent-category logit with piecewise linear terms, fitted to the "
@@ -94,7 +100,8 @@ def _describe_dataset(name: str, dataset: Dataset, split: SplitReport, seed: int
     how = {
         "random": f"at random (seed {seed})",
         "supplied": "as the corpus prescribes",
-        "time": f"in the order of `{dataset.split.time}`",
+        "time": f"in the order of `{dataset.split.time}`"
+        + (f", testing from {cutoff[:10]} on," if (cutoff := dataset.split.cutoff) else ""),
     }[split.kind]
     if folds := split.rules.folds:
         column = dataset.split.fold_column
@@ -108,6 +115,10 @@ def _describe_dataset(name: str, dataset: Dataset, split: SplitReport, seed: int
         positive = " or ".join(dataset.positive or ["all others"])
         negative = " or ".join(dataset.negative or ["all others"])
         labels = f"The positive class is {positive}, and the negative class {negative}."
+    if account.classes:
+        labels = f"The classes are {join_words(f'“{name}”' for name in account.classes)}."
+    if dataset.weight:
+        labels += f" Fits weighted the rows by `{dataset.weight}`; the metrics count each row once."
     validation, inner = f", {sizes.validation:,} validation", ""
     if split.rules.inner_folds:
         validation = ""
@@ -161,9 +172,14 @@ def _describe_fits(comparison: Comparison) -> str:
     loss, lambdas = words("loss"), words("lambda")
     if penalised := [point for point in points if point["lambda"] != 0]:
         loss += f" plus lambda ({lambdas}) times the weights' {words('penalty', penalised)}"
+    elastic = [point for point in points if point["l1_ratio"] is not None]
     encoded = [point for point in points if point["encoder"] != NO_ENCODER]
     used = dict.fromkeys(e for point in comparison.points for e in point.first.fit.encoders)
     some = " in the points with an encoder" * (len(encoded) < len(points))
+    kinds = {name: kind for p in comparison.points for name, kind in p.first.fit.covariates.items()}
+    covariates = [
+        f"`{name}` ({kind})".replace("{", "{{").replace("}", "}}") for name, kind in kinds.items()
+    ]
     on_encoders = (
         f"In {comparison.experiment}, a review was represented{some} by its mean-pooled embedding "
         f"from {join_words(map(_describe_encoder, used), 'or')}, scaled to unit length and "
@@ -195,7 +211,19 @@ def _describe_fits(comparison: Comparison) -> str:
     sentences = [
         on_encoders if encoded else "",
         *(on_terms if len(encoded) < len(points) else []),
+        if_set(
+            "covariates",
+            f"The covariates were {join_words(covariates)}. Numbers were standardised, and "
+            "each category had an indicator.",
+            off="none",
+        ),
+        if_set(
+            "class_weight",
+            "With `class_weight: balanced`, all classes had the same total weight.",
+            off="none",
+        ),
         f"The mean {loss} was minimised by {words('solver')}.",
+        f"`l1_ratio` was {words('l1_ratio', elastic)}." if elastic else "",
         f"`tune` chose lambda by validation {tuned_on}." if tuned_on else "",
         if_set("early_stopping", "Early stopping kept the iteration of least validation loss."),
         if_set(
@@ -222,7 +250,10 @@ def _describe_encoder(encoder: EncoderInfo) -> str:
 
 def _describe_comparisons(comparison: Comparison) -> Iterator[str]:
     if over := splits_phrase(comparison):
-        yield f"All was repeated on {over}."
+        yield (
+            f"All was repeated on {over}. The intervals of the means allow for the overlap between "
+            "training sets, by Nadeau and Bengio's correction."
+        )
     if external := dict.fromkeys(str(point.name) for point in comparison.points if point.external):
         names = join_words(external)
         yield f"The scores of {names} were made elsewhere, and judged on the same rows."

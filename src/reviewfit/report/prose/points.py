@@ -5,7 +5,7 @@ from pathlib import PurePath
 
 from reviewfit.analysis.comparison import PointResult
 from reviewfit.config.encoders import NO_ENCODER, short_encoder_name, with_revision
-from reviewfit.config.keys import BlendPoint, ExternalPoint, GridPoint, Value
+from reviewfit.config.points import BlendPoint, ExternalPoint, GridPoint, Value
 from reviewfit.corpus.partition import SplitReport
 from reviewfit.model.base import KINDS
 
@@ -66,7 +66,7 @@ def format_compact(number: float, digits: int = 3) -> str:
 
 def format_setting(key: str, value: Value) -> str:
     if value is None:
-        return "default"
+        return "" if key == "l1_ratio" else "default"
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, float):
@@ -92,6 +92,14 @@ def label(settings: KeyValues, keys: Iterable[str]) -> str:
         value, words = format_setting(key, settings[key]), key.replace("_", " ")
         if key in ("penalty", "lambda") and settings["lambda"] == 0:
             return "no penalty"
+        if key in ("class_weight", "covariates") and value == "none":
+            return f"no {words}"
+        if key == "class_weight":
+            return f"{value} classes"
+        if key == "features" and settings[key] == 0:
+            return "no terms"
+        if key == "l1_ratio" and not value:
+            return ""
         if key == "encoder" and value == NO_ENCODER:
             return "words"
         if key in ("solver", "loss", "penalty", "dataset", "blend", "encoder"):
@@ -102,7 +110,7 @@ def label(settings: KeyValues, keys: Iterable[str]) -> str:
             return f"{value} {step_name(settings)}{'s' * (value != '1')}"
         return f"{value} {_UNITS[key]}" if key in _UNITS else f"{key} {value}"
 
-    return ", ".join(dict.fromkeys(map(phrase, keys)))
+    return ", ".join(filter(None, dict.fromkeys(map(phrase, keys))))
 
 
 def step_name(settings: KeyValues) -> str:
@@ -110,7 +118,10 @@ def step_name(settings: KeyValues) -> str:
 
 
 def count_splits(count: int, split: SplitReport) -> str:
-    return f"{count} {'folds' if split.rules.folds else 'splits'}"
+    folds = split.rules.folds
+    if folds and count > folds:
+        return f"{count // folds} repetitions of {folds} folds"
+    return f"{count} {'folds' if folds else 'splits'}"
 
 
 def rating_unit(scale: tuple[float, float]) -> str:
@@ -125,9 +136,13 @@ def describe_point(point: PointResult) -> str:
         members = join_words(f"{name} (weight {w:.2f})" for name, w in fit.blend_weights.items())
         return f"A blend of the experiments {members}"
     penalty = f"{settings.penalty} penalty, lambda {format_compact(fit.lambda_value)}"
-    features = _describe_features(settings, fit.n_features)
+    if settings.l1_ratio is not None:
+        penalty += f", l1_ratio {settings.l1_ratio:g}"
+    inputs = [_describe_features(settings, fit.n_features)] if settings.features else []
+    features = join_words([*inputs, *(f"`{column}`" for column in fit.covariates)])
     parts = [f"{KINDS[settings.loss].capitalize()} on {features}"]
     parts += [penalty if fit.lambda_value else "no penalty", f"solver {settings.solver}"]
+    parts += ["balanced classes"] * (settings.class_weight == "balanced")
     if isinstance(settings.train_size, int) and "all_rows" not in fit.flags:
         parts.append(f"{settings.train_size:,} training reviews")
     if fit.refitted:

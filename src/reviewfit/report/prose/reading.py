@@ -8,6 +8,8 @@ from reviewfit.corpus.accounting import Account
 
 def _scale_phrase(account: Account) -> str:
     low, high = account.scale
+    if account.classes:
+        return f"{len(account.classes)} unordered classes"
     return f"{account.kind}, {low:g} to {high:g}; above {(low + high) / 2:g} is positive"
 
 

@@ -13,14 +13,15 @@ from reviewfit.io.in_memory import text_column
 from reviewfit.report.prose.cautions import point_notes
 from reviewfit.report.prose.points import count_splits, join_words, rating_unit
 from reviewfit.report.prose.themes import quoted
-from reviewfit.report.tables.columns import format_interval, format_metric, mean_sd_cell
+from reviewfit.report.tables.columns import format_interval, format_metric, mean, mean_sd_cell
 from reviewfit.report.tables.notes import SYNTHETIC
 from reviewfit.scoring.choice import deciding_metric
-from reviewfit.scoring.names import METRICS
+from reviewfit.scoring.names import CLASS_METRICS, METRICS
 from reviewfit.text.lexicon import STOP_LISTS
 from reviewfit.text.word_table import is_derived
 
 _NAMED_TERMS = 5
+_MEANINGS = {"positive": "praise", "negative": "complaint"}
 _STOP_WORDS = {word for words in STOP_LISTS.values() for word in words}
 _CERTAIN, _WORTH_NAMING = 0.95, 0.05  # shares of the bootstrap draws that a model wins
 
@@ -29,7 +30,8 @@ def opening_sentences(comparisons: list[Comparison], examples: Examples) -> list
     """Describe a dataset's reviews, and what its best model makes of them."""
     comparison, point = overall_best(comparisons, examples.dataset)
     split, notes = comparison.splits[examples.dataset], point_notes(point)
-    terms = _describe_terms(examples) if "chance" not in notes else []
+    meanings = {name: f"“{name}”" for name in split.accounting.classes[:_NAMED_TERMS]}
+    terms = _describe_terms(examples, meanings or _MEANINGS) if "chance" not in notes else []
     return [*_describe_data(split), *_describe_fit(point.first, split, notes), *terms]
 
 
@@ -38,9 +40,11 @@ def _describe_data(split: SplitReport) -> list[str]:
     rated = f", rated from {low:g} to {high:g}" * (split.label_kind == "stars")
     among = f" (of {account.read:,} rows)" * (account.kept < account.read)
     shares = {side: f"{count / account.kept:.0%}" for side, count in split.sides.items()}
+    division = f" in {len(account.classes)} classes"
+    if shares:
+        division = f": {shares['positive']} are positive and {shares['negative']} negative"
     return [
-        f"The models use {account.kept:,} reviews{among}{rated}: "
-        f"{shares['positive']} are positive and {shares['negative']} negative.",
+        f"The models use {account.kept:,} reviews{among}{rated}{division}.",
         *[SYNTHETIC] * account.synthetic,
     ]
 
@@ -49,10 +53,16 @@ def _describe_fit(run: Run, split: SplitReport, notes: Collection[str]) -> list[
     test, constant = run.test, run.evaluation.constant
     if "accuracy" not in test:
         return ["No model could be scored."]
+    inputs = join_words(
+        [*["the text"] * bool(run.fit.n_features), *map("`{}`".format, run.fit.covariates)]
+    )
+    task, guess = "tells positive from negative", "more common side"
+    if split.accounting.classes:
+        task, guess = "names the correct class", "most common class"
     sentences = [
-        "From the text alone, the best model tells positive from negative in "
+        f"From {inputs if run.fit.covariates else 'the text alone'}, the best model {task} in "
         f"{test['accuracy']:.0%} of reviews that it has not seen, against "
-        f"{constant['accuracy']:.0%} for always guessing the more common side."
+        f"{constant['accuracy']:.0%} for always guessing the {guess}."
     ]
     if "constant_accuracy" in notes:
         sentences.append("That is no clear gain, so use the model with care.")
@@ -67,10 +77,10 @@ def _describe_fit(run: Run, split: SplitReport, notes: Collection[str]) -> list[
     return sentences
 
 
-def _describe_terms(examples: Examples) -> list[str]:
+def _describe_terms(examples: Examples, meanings: dict[str, str]) -> list[str]:
     """Name the strongest terms, skipping subwords, stop words and terms such as `NOT_good`."""
     sentences = []
-    for sign, meaning in (("positive", "praise"), ("negative", "complaint")):
+    for sign, meaning in meanings.items():
         terms = examples.terms[sign]
         derived = is_derived(text_column([term.term for term in terms]))
         words = [term.spelling for term, skip in zip(terms, derived, strict=True) if not skip]
@@ -119,10 +129,30 @@ def stars_sentence(run: Run, split: SplitReport) -> list[str]:
     ]
 
 
-def spread_sentence(point: PointResult, split: SplitReport) -> list[str]:
+def _main_metrics(comparison: Comparison) -> dict[str, str]:
+    """Return the titles of the metrics that sum up a model, starting with the deciding one."""
+    if comparison.is_multiclass:
+        return {
+            name: CLASS_METRICS[name].title for name in (comparison.ranked_by, "accuracy", "f1")
+        }
+    return {name: METRICS[name] for name in (comparison.ranked_by, "auc", "rmse", "accuracy")}
+
+
+def list_scores(comparison: Comparison, point: PointResult) -> str:
+    """List the main test metrics, as means over the point's splits, with their intervals."""
     scores = [
-        f"{METRICS[metric]} {spread}"
-        for metric in ("auc", "rmse", "accuracy")
+        f"{title} {value}" + (f" ({ends})" if (ends := format_interval(metric, point)) else "")
+        for metric, title in _main_metrics(comparison).items()
+        if (value := format_metric(metric, mean(point, metric)))
+    ]
+    return ", ".join(scores) or "scores are missing"
+
+
+def spread_sentence(comparison: Comparison, point: PointResult) -> list[str]:
+    split = comparison.splits[point.settings.dataset]
+    scores = [
+        f"{title} {spread}"
+        for metric, title in _main_metrics(comparison).items()
         if (spread := mean_sd_cell(metric, point))
     ]
     if not (point.runs[1:] and scores):

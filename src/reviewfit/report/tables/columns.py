@@ -32,6 +32,7 @@ QUANTITIES: dict[str, Quantity] = {
     "n_train": lambda run: run.fit.n_train,
     "iterations": lambda run: run.fit.iterations,
     "n_features": lambda run: run.fit.n_features,
+    "n_nonzero": lambda run: run.fit.n_nonzero,
     "lambda_value": lambda run: run.fit.lambda_value,
     "weight_norm": lambda run: run.fit.weight_norm,
     "unpenalised_weight_norm": lambda run: run.unpenalised_weight_norm,
@@ -100,7 +101,7 @@ def format_metric(metric: str, value: float | None) -> str:
     return f"{value:.2g}" if abs(value) >= 1e5 else f"{value:.{METRIC_INFO[metric].decimals}f}"
 
 
-def format_interval(metric: str, estimates: Estimates) -> str:
+def format_interval(metric: str, estimates: Estimates | PointResult) -> str:
     """Return the metric's 95% interval, or an empty string if it has none."""
     return "–".join(format_metric(metric, end) for end in estimates.intervals.get(metric, ()))
 
@@ -129,6 +130,7 @@ def table_columns(deciding: str) -> dict[str, Column]:
     columns = {
         "n_train": Column("training reviews", partial(_count, "n_train")),
         "n_features": Column("terms", _terms),
+        "n_nonzero": Column("non-zero weights", partial(_count, "n_nonzero")),
         "iterations": Column("iterations", partial(_count, "iterations")),
         "lambda_value": Column("lambda used", _lambda_used),
         "weight_norm": Column("‖w‖₂", partial(_magnitude, "weight_norm")),
@@ -148,9 +150,9 @@ def table_columns(deciding: str) -> dict[str, Column]:
         columns |= {
             metric: Column(title, partial(mean_sd_cell, metric)),
             f"val_{metric}": Column(f"validation {title}", partial(mean_sd_cell, f"val_{metric}")),
-            f"{metric}_interval": Column(heading, partial(_interval_ends, metric, ("low", "high"))),
-            f"{metric}_low": Column(f"{title} low", partial(_interval_ends, metric, ("low",))),
-            f"{metric}_high": Column(f"{title} high", partial(_interval_ends, metric, ("high",))),
+            f"{metric}_interval": Column(heading, partial(_interval_ends, metric, slice(2))),
+            f"{metric}_low": Column(f"{title} low", partial(_interval_ends, metric, slice(1))),
+            f"{metric}_high": Column(f"{title} high", partial(_interval_ends, metric, slice(1, 2))),
             f"{metric}_sd": Column(f"{title} SD", partial(_deviation, metric)),
         }
     return columns
@@ -168,10 +170,10 @@ def status_cell(point: PointResult) -> str:
     return "; ".join(dict.fromkeys(run.fit.status for run in point.runs if run.fit.status))
 
 
-def _interval_ends(metric: str, ends: Sequence[str], point: PointResult) -> str:
-    """Return the named ends of the 95% interval, each averaged over the splits."""
-    means = (mean(point, f"{metric}_{end}") for end in ends)
-    return "–".join(format_metric(metric, value) for value in means if value is not None)
+def _interval_ends(metric: str, ends: slice, point: PointResult) -> str:
+    return "–".join(
+        format_metric(metric, end) for end in list(point.intervals.get(metric, ()))[ends]
+    )
 
 
 def _deviation(metric: str, point: PointResult) -> str:

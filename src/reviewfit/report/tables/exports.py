@@ -1,7 +1,7 @@
 """Export rows, splits and predictions as CSV, Parquet or Excel. Text never becomes a formula."""
 
 import csv
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
 from typing import BinaryIO, TextIO
@@ -15,10 +15,10 @@ from reviewfit.files import atomic
 from reviewfit.io.rows import NO_PART, TEST, TRAIN, VALIDATION
 from reviewfit.report.tables.formats import NewlineEnded, csv_cell
 from reviewfit.report.tables.workbook import write_workbook
+from reviewfit.solvers.losses import softmax
 from reviewfit.training.fit_report import FitResult
 
 _PARTS = {TRAIN: "train", VALIDATION: "validation", TEST: "test"}
-_COMMON_COLUMNS = {"resample": pa.int64(), "part": pa.string(), "label": pa.float64()}
 
 
 def write_csv(schema: pa.Schema, batches: Iterable[pa.RecordBatch], file: TextIO, raw: bool) -> int:
@@ -58,7 +58,9 @@ BINARY_WRITERS = {".parquet": write_parquet, ".xlsx": write_workbook}
 
 def save_splits(path: Path, partitions: Sequence[Partition]) -> None:
     """Save each review's part in each resample. `partitions` has one entry for each resample."""
-    schema = pa.schema({"id": _id_type(partitions), **_COMMON_COLUMNS, "group": pa.int64()})
+    schema = pa.schema(
+        {"id": _id_type(partitions), **_common_columns(partitions), "group": pa.int64()}
+    )
     groups = np.unique(partitions[0].group, return_inverse=True)[1]
 
     def batches() -> Iterator[pa.RecordBatch]:
@@ -70,25 +72,41 @@ def save_splits(path: Path, partitions: Sequence[Partition]) -> None:
 
 
 def save_predictions(
-    path: Path, partitions: Iterable[Partition], runs: Iterable[tuple[int, Partition, FitResult]]
+    path: Path, partitions: Collection[Partition], runs: Iterable[tuple[int, Partition, FitResult]]
 ) -> None:
     """Save the held-out scores. Each run is a point's number, one of `partitions`, and a fit."""
     identifiers = {"id": _id_type(partitions), "point": pa.int64()}
     scores = dict.fromkeys(("score", "expected_rating"), pa.float64())
-    schema = pa.schema(identifiers | _COMMON_COLUMNS | scores)
+    if names := [name for partition in partitions for name in partition.classes]:
+        scores = {"class": pa.string(), **{f"p_{name}": pa.float64() for name in names}}
+    schema = pa.schema(identifiers | _common_columns(partitions) | scores)
 
     def batches() -> Iterator[pa.RecordBatch]:
         for point, partition, result in runs:
             scored = result.is_scored(partition)
             rows = np.flatnonzero(result.scored_rows(partition))[scored]
-            ratings = result.ratings
-            expected = ratings.expected_rating[scored] if ratings else pa.nulls(rows.size)
-            columns = {"point": np.full(rows.size, point), "score": result.scores[scored]}
+            columns = {name: pa.nulls(rows.size) for name in scores}
+            columns["point"] = np.full(rows.size, point)
+            if partition.classes:
+                columns["class"] = np.take(partition.classes, result.scores.argmax(axis=1))
+                probabilities = softmax(result.report.corrected(result.scores)).T
+                columns.update(
+                    zip((f"p_{name}" for name in partition.classes), probabilities, strict=True)
+                )
+            else:
+                columns["score"] = result.scores[scored]
+            if result.ratings:
+                columns["expected_rating"] = result.ratings.expected_rating[scored]
             # Out-of-fold scores of the training rows take the place of validation scores.
             columns["part"] = np.where(partition.validating[rows], "validation", "test")
-            yield _batch(schema, partition, rows, **columns, expected_rating=expected)
+            yield _batch(schema, partition, rows, **columns)
 
     _save(path, schema, batches())
+
+
+def _common_columns(partitions: Iterable[Partition]) -> dict[str, pa.DataType]:
+    label = pa.string() if any(partition.classes for partition in partitions) else pa.float64()
+    return {"resample": pa.int64(), "part": pa.string(), "label": label}
 
 
 def _id_type(partitions: Iterable[Partition]) -> pa.DataType:
@@ -96,11 +114,12 @@ def _id_type(partitions: Iterable[Partition]) -> pa.DataType:
 
 
 def _batch(schema: pa.Schema, partition: Partition, rows: Ints, **extra: object) -> pa.RecordBatch:
+    y = partition.y[rows]
     columns = {
         "id": partition.id.take(rows),
         "resample": np.full(rows.size, partition.report.rules.resample),
         "part": pa.array([_PARTS[part] for part in sorted(_PARTS)]).take(partition.part[rows]),
-        "label": partition.y[rows],
+        "label": np.take(partition.classes, y.astype(int)) if partition.classes else y,
         **extra,
     }
     return pa.record_batch(columns).select(schema.names).cast(schema)

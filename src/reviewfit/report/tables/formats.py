@@ -8,13 +8,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TextIO
 
-from reviewfit.config.keys import Value
+from reviewfit.config.points import Value
 
 Row = dict[str, Value]  # of a CSV file, by column
 
+CHOSEN = "†"  # marks the point that the validation rows chose
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 _NUMBER = re.compile(r"[-+]?\d+(\.\d+)?([eE][-+]?\d+)?")
-_RIGHT_ALIGNED = re.compile(r"$|[-+<≥\d]|all\b")
+_RIGHT_ALIGNED = re.compile(r"$|[-+<≥]?\d|all\b")
 _ESCAPES = {
     **{character: "\\" + character for character in "&%$#_{}"},
     **{character: "{" + character + "}" for character in "[]*"},  # after \\ they would be options
@@ -27,6 +28,7 @@ _ESCAPES = {
     "`": "",
     "“": "``",
     "”": "''",
+    CHOSEN: r"$\dagger$",
     "±": r"$\pm$",
     "≥": r"$\geq$",
     "≈": r"$\approx$",
@@ -57,7 +59,6 @@ class Table:
     header: list[str]
     rows: list[list[str]]
     notes: list[str] = field(default_factory=list)
-    strong: frozenset[int] = frozenset()  # the rows that are set in bold
     asides: list[str] = field(default_factory=list)  # notes that LaTeX keeps as comments
 
     @property
@@ -116,9 +117,7 @@ def markdown(table: Table, level: int = 1) -> str:
     lines = [f"{'#' * level} {markdown_text(table.title)}", ""]
     lines.append(line(map(markdown_text, table.header)))
     lines.append(line("--:" if numeric else ":--" for numeric in table.numeric))
-    for number, row in enumerate(table.rows):
-        bold = "**" if number in table.strong else ""
-        lines.append(line(cell and f"{bold}{markdown_text(cell)}{bold}" for cell in row))
+    lines += [line(map(markdown_text, row)) for row in table.rows]
     notes = [f"- {markdown_text(note.replace('`', ''))}" for note in table.all_notes]
     return "\n".join([*lines, *([""] if notes else []), *notes, ""])
 
@@ -152,15 +151,13 @@ def latex(table: Table) -> str:
     """Return a tabular and its notes to `\\input` in a `table`. With graphicx it shrinks to fit."""
     numeric = table.numeric
 
-    def line(cells: list[str], is_bold: bool) -> str:
-        texts = [
+    def line(cells: list[str]) -> str:
+        return _row(
             _MINUS.sub("$-$", _escape(cell)) if is_number else _escape(cell)
             for cell, is_number in zip(cells, numeric, strict=True)
-        ]
-        return _row(rf"\textbf{{{text}}}" if is_bold and text else text for text in texts)
+        )
 
-    lines = [line(table.header, is_bold=False), r"\hline"]
-    lines += [line(row, number in table.strong) for number, row in enumerate(table.rows)]
+    lines = [line(table.header), r"\hline", *map(line, table.rows)]
     alignment = "".join("r" if is_number else "l" for is_number in numeric)
     return _boxed(alignment, lines, table.notes, table.asides)
 

@@ -8,6 +8,7 @@ from reviewfit.report.prose import cautions
 from reviewfit.report.prose.cautions import METRIC_OF_NOTE, NOTES, point_notes
 from reviewfit.report.prose.points import count_splits, join_words
 from reviewfit.report.tables.columns import finite_values
+from reviewfit.report.tables.formats import CHOSEN
 from reviewfit.scoring.names import DECIDING, METRICS
 
 SYNTHETIC = "The reviews are synthetic: a small program wrote them."
@@ -49,17 +50,26 @@ def paired_test_name(comparison: Comparison) -> str:
     return " or, over several splits, ".join(tests[count] for count in counts)
 
 
+def choice_note(comparison: Comparison) -> str:
+    title, has_external = METRICS[comparison.ranked_by], any(p.external for p in comparison.points)
+    validated = all(split.validates for split in comparison.splits.values())
+    extreme = "highest" if DECIDING[comparison.ranked_by] > 0 else "lowest"
+    return (
+        f"{CHOSEN} marks the {extreme} validation {title}"
+        f"{'' if validated else f', or test {title} without validation rows'}"
+        f"{'; external rows do not compete' * has_external}."
+    )
+
+
 def legend(comparison: Comparison, shown: Collection[str]) -> Iterator[str]:
     """Yield the sentences that explain the `shown` columns."""
     points, title = comparison.points, METRICS[comparison.ranked_by]
     over = splits_phrase(comparison)
-    validated = all(split.validates for split in comparison.splits.values())
-    extreme = "highest" if DECIDING[comparison.ranked_by] > 0 else "lowest"
+    only = comparison.dataset_columns and len(shown) == 1 and METRICS.get(next(iter(shown)))
+    scores = f"Each cell is the {only}" if only else "Scores are"
     yield (
-        f"Scores are on the test rows{over and f', as mean ± standard deviation over {over}'}. "
-        f"{'Best' if 'notes' in shown else 'Bold'}: the {extreme} validation {title}"
-        f"{'' if validated else f', or test {title} without validation rows'}"
-        f"{'; external rows do not compete' if any(point.external for point in points) else ''}."
+        f"{scores} on the test rows{over and f', as mean ± standard deviation over {over}'}. "
+        + choice_note(comparison)
     )
     if "notes" in shown and any(point.tied_with_best and not point.best for point in points):
         yield f"≈ best: a paired test cannot tell its test {title} from the best's."
@@ -74,7 +84,7 @@ def legend(comparison: Comparison, shown: Collection[str]) -> Iterator[str]:
         yield f"A row is compared with {comparison.baseline} only if both have a test {title}."
     ends = ("_interval", "_low", "_high")
     if over and any(name.endswith(ends) and not name.startswith("difference") for name in shown):
-        yield "A score's interval is that of one split: the mean of the splits' ends."
+        yield "The interval is that of the mean, corrected for the overlap between training sets."
     lambdas = (set(finite_values(point, "lambda_value")) for point in points)
     if "lambda_value" in shown and any(len(values) > 1 for values in lambdas):
         yield f"lambda used: the median and the range over the {over}."

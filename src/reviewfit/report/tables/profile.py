@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, fields
 
-from reviewfit.config.keys import GridPoint
+from reviewfit.config.points import GridPoint
 from reviewfit.config.specs import SelectionSpec, VocabSpec
 from reviewfit.corpus.partition import SplitReport
 from reviewfit.features.profile import VocabularyProfile

@@ -9,21 +9,23 @@ from reviewfit.analysis.comparison import (
     Comparison,
     PointResult,
     Run,
+    best_on_average,
     best_without_encoder,
     overall_best,
 )
 from reviewfit.analysis.transfer import Transfer
-from reviewfit.config.keys import ENCODER_KEYS, TERM_KEYS, GridPoint, Value
+from reviewfit.config.points import ENCODER_KEYS, TERM_KEYS, GridPoint, Value
 from reviewfit.report.prose import themes as theme_sentences
 from reviewfit.report.prose.cautions import copies_sentence, neutral_sentence, warnings_for
 from reviewfit.report.prose.headlines import summary_lines
-from reviewfit.report.prose.points import describe_point
+from reviewfit.report.prose.points import count_splits, describe_point
 from reviewfit.report.prose.reading import drop_reasons, note_lines, printable
-from reviewfit.report.prose.verdict import choice_sentence, spread_sentence, stars_sentence
-from reviewfit.report.tables.columns import CONTRAST, format_interval, format_metric, run_columns
+from reviewfit.report.prose.verdict import choice_sentence, list_scores, stars_sentence
+from reviewfit.report.tables.columns import CONTRAST, format_metric, run_columns
+from reviewfit.report.tables.confusion import confusion_tables
 from reviewfit.report.tables.experiment import experiment_table
 from reviewfit.report.tables.formats import Row, plain_text
-from reviewfit.report.tables.notes import SYNTHETIC, footnotes
+from reviewfit.report.tables.notes import SYNTHETIC, choice_note, footnotes
 from reviewfit.report.tables.themes import costs_table
 from reviewfit.report.tables.transfer import transfer_table
 from reviewfit.scoring.names import METRICS
@@ -31,7 +33,16 @@ from reviewfit.themes.findings import ThemeFindings
 
 _SETTINGS = (*GridPoint.keys(), "blend", "blend_shares", "external")
 _RESULTS = (
-    *("n_train", "n_features", "lambda_value", "status", "iterations", "objective", "optimality"),
+    *(
+        "n_train",
+        "n_features",
+        "n_nonzero",
+        "lambda_value",
+        "status",
+        "iterations",
+        "objective",
+        "optimality",
+    ),
     *("weight_norm", "empty_share", "condition_number"),
     *(form.format(metric) for metric in METRICS for form in ("{}", "{}_low", "{}_high", "val_{}")),
     *("best", "tied_with_best", "metric", "metric_gap", "metric_gap_low", "metric_gap_high"),
@@ -39,7 +50,7 @@ _RESULTS = (
 )
 SUMMARY_COLUMNS = ("experiment", "point", "name", "resample", "resamples", *_SETTINGS, *_RESULTS)
 _MAX_PRINTED_ROWS = 40
-_MAX_CELL_WIDTH = 30
+_MAX_CELL_WIDTH, _MAX_PRINTED_CLASSES = 30, 10
 
 
 def summary_rows(comparisons: Sequence[Comparison]) -> list[Row]:
@@ -83,8 +94,11 @@ def closing_text(
         lines = plain_text(experiment_table(comparison)).splitlines()
         if len(lines) > _MAX_PRINTED_ROWS:
             lines[_MAX_PRINTED_ROWS:] = [f"... and {len(lines) - _MAX_PRINTED_ROWS:,} more rows"]
-        notes = map(_wrapped, footnotes(comparison))
+        notes = map(_wrapped, [choice_note(comparison), *footnotes(comparison)])
         blocks.append("\n".join([f"== {comparison.experiment} ==", *lines, *notes]))
+        for table in confusion_tables(comparison):
+            if len(table.rows) <= _MAX_PRINTED_CLASSES:
+                blocks.append(f"== {table.title} ==\n{plain_text(table)}")
     for transfer in transfers:
         table = transfer_table(transfer, [transfer.metric])
         blocks.append(f"== {table.title} (test {METRICS[transfer.metric]}) ==\n{plain_text(table)}")
@@ -101,17 +115,9 @@ def _best_model_text(comparisons: Sequence[Comparison], dataset: str, folder: st
     comparison, point = overall_best(comparisons, dataset)
     run, split = point.first, comparison.splits[dataset]
     account = split.accounting
-    scores = [
-        f"{METRICS[metric]} {format_metric(metric, run.test[metric])} "
-        f"({format_interval(metric, run.evaluation.test) or 'no interval'})"
-        for metric in ("auc", "rmse", "accuracy")
-        if metric in run.test
-    ]
     dropped = drop_reasons(account)
     sentences = [
-        f"Best model for {dataset}, from {comparison.experiment}: {describe_point(point)}.",
-        f"Test {', '.join(scores) or 'scores are missing'}.",
-        *spread_sentence(point, split),
+        *_best_model_sentences(comparisons, dataset),
         *neutral_sentence(run, split),
         *stars_sentence(run, split),
         *choice_sentence(comparisons, dataset),
@@ -127,12 +133,35 @@ def _best_model_text(comparisons: Sequence[Comparison], dataset: str, folder: st
 
     lines = [*map(_wrapped, sentences), f"Model: {path_of(run)}"]
     if run.fit.encoders and (words := best_without_encoder(comparisons, dataset)):
-        auc = format_metric("auc", words.test.get("auc"))
+        metric = "accuracy" if comparison.is_multiclass else "auc"
+        score = f"{METRICS[metric]} {format_metric(metric, words.test.get(metric))}"
         lines.append(
             "It uses an encoder, so it scores only tens of reviews a second. For very large files, "
-            f"the best\n    model of words alone is far faster (test AUC {auc}): {path_of(words)}"
+            f"the best\n    model of words alone is far faster (test {score}): {path_of(words)}"
         )
     return "\n".join(lines)
+
+
+def _best_model_sentences(comparisons: Sequence[Comparison], dataset: str) -> list[str]:
+    """Name the best model and give its scores. Over several splits, their mean comes first."""
+    source, saved = overall_best(comparisons, dataset)
+    comparison, best = best_on_average(comparisons, dataset) if saved.runs[1:] else (source, saved)
+    opening = f"Best model for {dataset}, from {comparison.experiment}: {describe_point(best)}."
+    if not saved.runs[1:]:
+        return [opening, f"Test {list_scores(source, saved)}."]
+    first = list_scores(source, replace(saved, runs=[saved.first], intervals={}))
+    which = "The model file below is from the first of them"
+    if saved is not best:
+        which += (
+            f". It is of another point, which that split's own validation rows chose: "
+            f"{describe_point(saved)}, from {source.experiment}"
+        )
+    over = count_splits(len(best.runs), comparison.splits[dataset])
+    return [
+        opening,
+        f"Mean over {over}, with 95% intervals: test {list_scores(comparison, best)}.",
+        f"{which}. On that split it has {first}.",
+    ]
 
 
 def _themes_text(findings: ThemeFindings, folder: str) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import asdict
+from itertools import groupby
 
 from reviewfit.analysis.comparison import Comparison
 from reviewfit.analysis.terms import Term
@@ -20,13 +21,25 @@ def term_columns(comparison: Comparison, models: Iterable[Model]) -> list[str]:
     stems = {point.settings.values().get("stem", "none") for point in comparison.points}
     stems |= {member.wording.stem for model in models for member in model.members}
     spelling = ["spelling"] if stems != {"none"} else []  # a stem alone is hard to recognise
-    return ["dataset", "rank", *spelling, "term", "weight", "reviews"]
+    return [
+        "dataset",
+        *["class"] * comparison.is_multiclass,
+        "rank",
+        *spelling,
+        "term",
+        "weight",
+        "reviews",
+    ]
 
 
 def term_notes(models: Iterable[Model], min_reviews: int) -> list[str]:
-    wordings = [member.wording for model in models for member in model.members]
+    wordings = [
+        member.wording for model in models for member in model.members if member.weights.size
+    ]
     if not wordings:
-        return ["An encoder has no terms to list. Add an experiment without an `encoder` for that."]
+        return [
+            "This model has no terms to list. For those, add an experiment with a model of words."
+        ]
     notes = []
     if min_reviews > 1:
         notes.append(
@@ -46,10 +59,16 @@ def term_notes(models: Iterable[Model], min_reviews: int) -> list[str]:
 
 def term_rows(by_dataset: dict[str, list[Term]]) -> list[Row]:
     return [
-        {"dataset": dataset, "rank": rank, **asdict(term)}
+        {"dataset": dataset, "class": name, "rank": rank, **asdict(term)}
         for dataset, terms in by_dataset.items()
-        for rank, term in enumerate(terms, 1)
+        for name, of_class in by_class(terms).items()
+        for rank, term in enumerate(of_class, 1)
     ]
+
+
+def by_class(terms: list[Term]) -> dict[str | None, list[Term]]:
+    """Return the terms of each unordered class. Other terms are all under None."""
+    return {name: list(group) for name, group in groupby(terms, lambda term: term.class_name)}
 
 
 def term_table(
@@ -64,7 +83,13 @@ def term_table(
 
 def term_latex(comparison: Comparison, by_dataset: dict[str, list[Term]], notes: list[str]) -> str:
     """Return a LaTeX grid of the terms without their weights, strongest first."""
-    blocks = {name: [term.spelling for term in terms] for name, terms in by_dataset.items()}
+    blocks = {
+        ": ".join(filter(None, [dataset * (len(by_dataset) > 1), name])): [
+            t.spelling for t in of_class
+        ]
+        for dataset, terms in by_dataset.items()
+        for name, of_class in by_class(terms).items()
+    }
     return latex_grid(blocks, _ACROSS, [*synthetic_notes(comparison), *notes], _sources(comparison))
 
 

@@ -30,6 +30,7 @@ def transfer_rows(transfer: Transfer) -> list[Row]:
             row[f"{metric}_sd"] = statistics.stdev(values) if len(values) > 1 else None
         row["copies_in_training"] = max(result.copies_in_training for result in results)
         row["model"] = results[0].model
+        row["point"], row["name"] = transfer.points[train]
         rows.append(row)
     return rows
 
@@ -46,9 +47,10 @@ def transfer_table(transfer: Transfer, metrics: Sequence[str] = ()) -> Table:
 
     trains, tests = transfer.datasets
     start = 0 if metrics[1:] else 1  # one metric needs no column of its own
-    header = ["metric", "trained on", *(f"on {test}" for test in tests)][start:]
+    header = ["metric", "trained on", "point", *(f"on {test}" for test in tests)][start:]
     rows = [
-        [METRICS[metric], train, *(cell(metric, cells[train, test]) for test in tests)][start:]
+        [METRICS[metric], train, transfer.points[train][1]][start:]
+        + [cell(metric, cells[train, test]) for test in tests]
         for metric in metrics
         for train in trains
     ]

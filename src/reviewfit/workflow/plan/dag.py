@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from reviewfit.config.encoders import NO_ENCODER
 from reviewfit.config.grid import StudyConfig
-from reviewfit.config.keys import GridPoint, Point
+from reviewfit.config.points import GridPoint, Point
 from reviewfit.config.specs import EncoderSpec, LabelSpec, Source, ThemeSpec, VocabSpec, from_keys
 from reviewfit.config.theme_lists import AUTO
 from reviewfit.paths import SAMPLE
@@ -30,9 +30,9 @@ def build_dag(
     comparisons = {name: _compare(planner, name) for name in study.experiments}
     for name, comparison in comparisons.items():
         _present(planner, name, comparison)
-    if len(comparisons) > 1:
-        overview = specs.FigureSpec(STUDY_ROC, study.figures)
-        planner.add("figures", overview, list(comparisons.values()), name=STUDY_ROC)
+    with_roc = [node for name, node in comparisons.items() if not study.is_multiclass(name)]
+    if len(with_roc) > 1:
+        planner.add("figures", specs.FigureSpec(STUDY_ROC, study.figures), with_roc, name=STUDY_ROC)
     for dataset in study.used_datasets:
         if not study.datasets[dataset].unrated:
             _profile(planner, dataset)
@@ -125,7 +125,8 @@ def _compare(planner: Planner, name: str) -> Node:
         points.append(specs.PointSpec(point, runs, experiment.names[number], baseline))
     splits = {point.dataset: planner.split(point.dataset, 0) for point in experiment.points}
     names = {dataset: node.name for dataset, node in splits.items()}
-    spec = specs.CompareSpec(name, study.metric or "auc", points, names, experiment.options.columns)
+    metric, options = study.metric_of(experiment.points[0].dataset), experiment.options
+    spec = specs.CompareSpec(name, metric, points, names, options.columns, options.dataset_columns)
     return planner.add(
         "compare", spec, [*parents, *splits.values()], label=name, dataset="", megabytes=0
     )
@@ -150,13 +151,13 @@ def _present(planner: Planner, name: str, comparison: Node) -> None:
     has_ratings |= any(point.loss == "multinomial" for point in grid)
     is_drawn = {
         "curves": bool(grid),
-        "roc": True,
+        "roc": not study.is_multiclass(name),
         "grid": len({p.features for p in grid if not p.has_encoder}) > 1 or len(lambdas) > 1,
         "learning": len({point.train_size for point in grid}) > 1,
         "path": any(point.lambda_ == "tune" for point in grid),
         "resamples": any(len(planner.resamples(experiment, p.dataset)) > 1 for p in points),
-        "confusion": has_ratings,
-        "calibration": has_ratings,
+        "confusion": has_ratings or study.is_multiclass(name),
+        "calibration": has_ratings and not study.is_multiclass(name),
         "transfer": bool(experiment.options.test_on),
     }
     for kind in (kind for kind in FIGURE_KINDS if is_drawn[kind]):
@@ -195,7 +196,9 @@ def _predictions(planner: Planner, name: str) -> None:
 
 
 def _profile(planner: Planner, dataset: str) -> None:
-    points = [p for p in planner.study.points if p.dataset == dataset and not p.has_encoder]
+    points = [
+        p for p in planner.study.points if p.dataset == dataset and not p.has_encoder and p.features
+    ]
 
     def vocabulary_size(point: GridPoint) -> tuple[float, int]:
         rows = math.inf if isinstance(point.train_size, str) else point.train_size

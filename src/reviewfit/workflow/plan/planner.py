@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from reviewfit.config.encoders import short_encoder_name
 from reviewfit.config.experiments import Experiment
 from reviewfit.config.grid import StudyConfig
-from reviewfit.config.keys import BlendPoint, ExternalPoint, GridPoint, Point
+from reviewfit.config.points import BlendPoint, ExternalPoint, GridPoint, Point
 from reviewfit.config.specs import (
     DesignSpec,
     EncoderSpec,
@@ -31,6 +31,7 @@ from reviewfit.workflow.plan.survey import Survey, content_digest, encoder_files
 
 _SUBWORDS_AS_ORDERS = 3  # subwords cost about as much as three more lengths of n-gram
 _EMBEDDING_GROWTH = 30  # a fit of embeddings needs as much memory as one of 30 times the text
+_COVARIATE_GROWTH = 3  # a fit with covariates copies the counts, in a wider type
 
 
 @dataclass(frozen=True)
@@ -117,7 +118,7 @@ class Planner:
 
     def resamples(self, experiment: Experiment, dataset: str) -> range:
         """Return the numbers of the dataset's splits that the experiment trains on."""
-        return range(self.fold_count(dataset) or experiment.options.resamples)
+        return range((self.fold_count(dataset) or 1) * experiment.options.resamples)
 
     def planned_splits(self, dataset: str) -> list[Node]:
         return [self._splits[key] for key in sorted(self._splits) if key[0] == dataset]
@@ -149,7 +150,7 @@ class Planner:
         # The digest covers the content and not the paths, so that moving the data changes no name.
         content = replace(source, path=[content_digest(keys.path, self.infos)], join=None, by=None)
         joined = keys.join and [keys.join.key, content_digest([keys.join.path], self.infos)]
-        purpose = "segments " if source.for_themes else ""
+        purpose = "segments " * source.for_themes + "covariates " * bool(source.covariates)
         return [
             self.add(
                 "read",
@@ -283,14 +284,20 @@ class Planner:
             return "all", []
         return max(sizes), [self.split(dataset, resample) for resample in range(resamples)]
 
+    def covariates(self, point: GridPoint) -> list[Node]:
+        source = Source.of_covariates(self.study.datasets[point.dataset], point.covariates)
+        return self.reads(point.dataset, source) if point.covariates else []
+
     def _features(self, point: GridPoint, resample: int) -> tuple[list[Node], float]:
         """Return the nodes that a fit reads, and the size that its resources depend on."""
+        columns = self.covariates(point)
         if point.has_encoder:
             size = _EMBEDDING_GROWTH * self.corpus(point.dataset).megabytes
-            return [self.split(point.dataset, resample), *self.embeddings(point)], size
+            return [self.split(point.dataset, resample), *self.embeddings(point), *columns], size
         matrix = self.matrix(point, resample)
         nodes = [matrix.split, matrix.vocab, matrix.selection, *matrix.counts, *matrix.inner_folds]
-        return nodes, matrix.vocab.megabytes * (1 + len(matrix.inner_folds))
+        copies = (1 + len(matrix.inner_folds)) * (_COVARIATE_GROWTH if columns else 1)
+        return nodes + columns, matrix.vocab.megabytes * copies
 
     def _effective(self, point: GridPoint) -> GridPoint:
         """Return the point without `refit` if inner folds leave no validation rows to add."""
@@ -319,7 +326,7 @@ class Planner:
             members.append((name, [fit.name for fit in fits]))
             parents += fits
             parents += [self.evaluate(fit, p, resample) for fit, p in zip(fits, grid, strict=True)]
-        spec = specs.BlendSpec(members, self.study.metric or "auc", point.blend_weights)
+        spec = specs.BlendSpec(members, self.study.metric_of(point.dataset), point.blend_weights)
         size = parents[1].megabytes
         return self.add("blend", spec, parents, label=_model_label(point), megabytes=size)
 
@@ -368,7 +375,7 @@ class Planner:
     def condition(self, point: GridPoint, resample: int) -> Node:
         features, size = self._features(point, resample)
         parents = [node for node in features if node.rule not in ("vocab", "inner_fold")]
-        spec = replace(DesignSpec.of(self._effective(point)), loss="squared")
+        spec = replace(DesignSpec.of(self._effective(point)), loss="squared", class_weight="none")
         return self.add("condition", spec, parents, megabytes=size)
 
 

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 from reviewfit.config import specs
 from reviewfit.config.choices import BlendWeights, Quotes, Rare
-from reviewfit.config.keys import FigureKeys, GridPoint, Point
+from reviewfit.config.keys import FigureKeys
+from reviewfit.config.points import GridPoint, Point
 
 
 @dataclass(frozen=True)
@@ -112,6 +113,7 @@ class CompareSpec:
     points: list[PointSpec]
     splits: dict[str, str]  # the node of each dataset's first split
     columns: list[str] | None
+    dataset_columns: bool
 
 
 @dataclass(frozen=True)

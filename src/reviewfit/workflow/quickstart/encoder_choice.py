@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from reviewfit.config import encoders
-from reviewfit.config.keys import GridPoint
+from reviewfit.config.points import GridPoint
 from reviewfit.encoder.embedding import encoder_for
 from reviewfit.encoder.hub import encoder_folder, is_available
 

@@ -19,7 +19,9 @@ from reviewfit.config.experiments import (
     Preset,
     presets,
 )
-from reviewfit.config.keys import Dataset, GridPoint, validated
+from reviewfit.config.keys import Dataset
+from reviewfit.config.points import GridPoint
+from reviewfit.config.section import validated
 from reviewfit.config.specs import LabelSpec, Source
 from reviewfit.config.theme_lists import AUTO
 from reviewfit.credentials import conceal
@@ -164,8 +166,9 @@ def _preview_texts(dataset: Dataset) -> TextPreview:
         batches = reading.head(PREVIEW_ROWS)
         if (rows := sum(map(len, batches))) < PREVIEW_ROWS:
             labels = lenient_labels(reading, batches, LabelSpec.of(dataset))
-            side = np.sign(labels.y[labels.kept] - sum(labels.scale) / 2)
-            rarer_share = min(np.sum(side < 0), np.sum(side > 0)) / max(side.size, 1)
+            strata = labels.account.strata(labels.y[labels.kept])
+            rarest = min(np.sum(strata == value) for value in labels.account.stratum_names)
+            rarer_share = rarest / max(strata.size, 1)
     except (UserError, OSError):
         return unknown
     if not batches:

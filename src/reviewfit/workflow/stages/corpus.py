@@ -22,7 +22,9 @@ from reviewfit.workflow.stages.job import Job, Step
 def run_read(job: Job[ReadSpec]) -> None:
     pa.set_cpu_count(job.threads)
     reading = Reading(_local_source(job), job.spec.shard, job.spec.shards)
-    schema = WITHOUT_TEXT if job.spec.source.for_themes else SCHEMA
+    source = job.spec.source
+    fields = WITHOUT_TEXT if source.for_themes else [] if source.covariates else SCHEMA
+    schema = pa.schema([*((role, pa.large_string()) for role in source.extras), *fields])
 
     def batches() -> Iterator[pa.RecordBatch]:
         rows = 0

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from reviewfit.config.specs import DesignSpec, ExternalSpec, FitSpec
+from reviewfit.config.specs import COVARIATE, DesignSpec, ExternalSpec, FitSpec
 from reviewfit.corpus.partition import Partition
 from reviewfit.encoder.embedding import EncoderInfo
 from reviewfit.features.selection import RankedCounts, RankedTerms
@@ -48,15 +48,23 @@ def _fit(step: Step[FitSpec], matrices: Matrices[Fitted]) -> None:
 
 
 def _matrices(step: Step[object], spec: DesignSpec) -> TermMatrices | EmbeddingMatrices:
-    split = step.load("parts", Partition.load)
+    split, columns = step.load("parts", Partition.load), {}
+    if spec.covariates:
+        table = Batches.joined(step.load_all("rows", Batches.load)).table()
+        roles = (role for role in table.column_names if role.startswith(COVARIATE))
+        columns = {role.removeprefix(COVARIATE): table[role].combine_chunks() for role in roles}
     if encoder := step.load_optional("encoder", EncoderInfo.load):
         shards = step.load_all("embeddings", Batches.load)
-        return EmbeddingMatrices(split=split, spec=spec, encoder=encoder, shards=shards)
+        return EmbeddingMatrices(
+            split=split, spec=spec, columns=columns, encoder=encoder, shards=shards
+        )
     # Each shard is mapped into memory whole, so that all fits share one copy of the counts.
     shards = step.load_all("counts", lambda path: Batches.of(read_table(path)))
     n_ranked = step.load("ranking", RankedTerms.load).header.n_ranked
     counts = RankedCounts(list(Batches.joined(shards)), n_ranked)
-    return TermMatrices(split=split, spec=spec, counts=counts, threads=step.threads)
+    return TermMatrices(
+        split=split, spec=spec, columns=columns, counts=counts, threads=step.threads
+    )
 
 
 def run_blend(job: Job[BlendSpec]) -> None:

@@ -24,8 +24,9 @@ from reviewfit.model.loading import load
 from reviewfit.report.figures.canvas import save_figure
 from reviewfit.report.figures.corpus import profile_figure
 from reviewfit.report.figures.kinds import draw
+from reviewfit.report.prose.points import legend_labels
 from reviewfit.report.tables import terms as term_tables
-from reviewfit.report.tables.experiment import experiment_rows, experiment_table, ratings_table
+from reviewfit.report.tables.experiment import experiment_rows, experiment_table, further_tables
 from reviewfit.report.tables.exports import save_predictions, save_splits
 from reviewfit.report.tables.formats import csv_text, latex, markdown
 from reviewfit.report.tables.profile import Profile, empty_shares, profile_markdown
@@ -70,14 +71,17 @@ def run_compare(job: Job[specs.CompareSpec]) -> None:
         points.append(PointResult(point.settings, runs, point.name, point.baseline))
     reports = job.by_node("splits", "split")
     splits = {dataset: SplitReport.load(reports[node]) for dataset, node in spec.splits.items()}
-    job.save("comparison", compare(spec.experiment, points, splits, spec.metric, spec.columns))
+    job.save(
+        "comparison",
+        compare(spec.experiment, points, splits, spec.metric, spec.columns, spec.dataset_columns),
+    )
 
 
 def run_tables(job: Job[None]) -> None:
     comparison = job.load("comparison", Comparison.load)
-    table, ratings = experiment_table(comparison), ratings_table(comparison)
+    table, further = experiment_table(comparison), further_tables(comparison)
     write_text(job.output("csv"), csv_text(experiment_rows(comparison)))
-    write_text(job.output("md"), markdown(table) + ("\n" + markdown(ratings, 2) if ratings else ""))
+    write_text(job.output("md"), "\n".join([markdown(table), *(markdown(t, 2) for t in further)]))
     write_text(job.output("tex"), latex(table))
 
 
@@ -109,7 +113,8 @@ def run_transfer(job: Job[dict[str, specs.DatasetNodes]]) -> None:
     }
     comparison = job.load("comparison", Comparison.load)
     models = job.by_node("models", *MODEL_RULES)
-    transfer = evaluate_transfer(comparison, tested, lambda node: load(models[node]))
+    labels = legend_labels(comparison.points, comparison.experiment)
+    transfer = evaluate_transfer(comparison, tested, lambda node: load(models[node]), labels)
     table = transfer_table(transfer)
     job.save("records", transfer)
     write_text(job.output("csv"), csv_text(transfer_rows(transfer)))
