@@ -1,7 +1,10 @@
+import shutil
+import subprocess
+
 import pandas as pd
 import pytest
 import yaml
-from studies import compute, stored
+from studies import ROOT, compute, snakemake, stored, summary_of
 
 from reviewfit.analysis.examples import Examples
 
@@ -84,3 +87,30 @@ def test_other_languages_and_ready_counts(shared, tmp_path, path, wording, blame
     examples = Examples.load(stored(tmp_path, "examples"))
     passages = [examples.passages[term.term] for term in examples.terms["negative"]]
     assert list(map(bool, passages)) == [quoted] * 30
+
+
+@pytest.mark.long
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+@pytest.mark.parametrize(("study", "least_f1"), [("nightlife", 0.6), ("domains", 0.95)])
+def test_a_shipped_study_runs_and_its_latex_compiles(shared, tmp_path, study, least_f1):
+    (tmp_path / "data/multi-domain").mkdir(parents=True)
+    (tmp_path / "data/yelp").symlink_to(shared / "data/yelp")
+    folders = {
+        "books": "sorted_data_acl/books",
+        "dvd": "sorted_data_acl/dvd",
+        "electronics": "v2-electronics",
+    }
+    for name, folder in folders.items():
+        (tmp_path / "data/multi-domain" / name).symlink_to(shared / "data/multi-domain" / folder)
+    snakemake(tmp_path, "--configfile", str(ROOT / f"workflow/studies/{study}.yaml"))
+    results = tmp_path / "results" / study
+    summary = summary_of(results)
+    assert summary.f1[summary.best].mean() > least_f1
+    inputs = "".join(
+        rf"\begin{{table}}\input{{{path}}}\end{{table}}" for path in results.glob("*/*.tex")
+    )
+    assert inputs.count("input") == 3
+    (tmp_path / "paper.tex").write_text(
+        rf"\documentclass{{article}}\begin{{document}}{inputs}\end{{document}}"
+    )
+    subprocess.run(["pdflatex", "-halt-on-error", "paper"], cwd=tmp_path, input=b"", check=True)

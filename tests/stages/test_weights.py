@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.optimize import brentq
+from scipy.special import expit
 from sklearn import metrics
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression, Ridge
@@ -77,11 +79,15 @@ def test_weights_keep_the_test_rows_and_a_zero_leaves_a_row_out_of_the_others(st
     assert weighted.equals(plain[used])
 
 
-def test_the_log_loss_of_a_weighted_fit_is_that_of_its_calibrated_probabilities(study):
+def test_the_log_loss_of_a_weighted_fit_is_taken_after_restoring_the_class_shares(study):
     folder, summary, reviews = study
     part, row = parts(folder, "plain"), summary.loc["plain", "logistic", "balanced"]
-    test, model = reviews.iloc[part.index[part == "test"] - 1], reviewfit.load(folder / row.model)
-    expected = metrics.log_loss(test.rating > 3, model.prediction(model.predict(test.text)))
+    held, test = (reviews.iloc[part.index[part == name] - 1] for name in ("validation", "test"))
+    model = reviewfit.load(folder / row.model)
+    scores = model.predict(held.text)
+    scores, positives = np.r_[scores, scores.mean()], (held.rating > 3).sum() + 0.5
+    shift = brentq(lambda shift: expit(scores + shift).sum() - positives, -9, 9)
+    expected = metrics.log_loss(test.rating > 3, expit(model.predict(test.text) + shift))
     assert row.log_loss == pytest.approx(expected)
 
 

@@ -26,4 +26,5 @@ experiments:
       - {name: bigram tf-idf, ngrams: 2, tf: log, scaling: idf}
       - {name: NB bigrams, ngrams: 2, tf: binary, scaling: nb}
     baseline: unigram tf-idf
-    columns: [dataset, name, accuracy, difference, p_value]
+    columns: [accuracy, p_value]
+    dataset_columns: true

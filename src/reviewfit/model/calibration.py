@@ -72,7 +72,7 @@ class Calibration:
     negatives: int = 0  # the number of negative validation rows
     independent_negatives: float = 0.0  # their effective number, as a group's rows may be copies
     platt: Platt | None = None  # of a logistic or multinomial model, from format version 3
-    offsets: list[float] | None = None  # added to a multinomial model's logits, to undo weights
+    offsets: list[float] | None = None  # for each class's logit. Only a weighted fit has them
 
     def interpret(self, outputs: Floats) -> tuple[Floats, Ratings | None]:
         """Return the scores and ratings. A multinomial model's `outputs` are its logits.

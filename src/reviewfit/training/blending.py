@@ -63,7 +63,7 @@ def fit_blend(
     blend = make_blend([m.model for m in used], parts, intercept)
     blended = blend.combine(list(held_out[kept]))
     calibration = learn_calibration(partition, blended)
-    if split.classes and any(report.weighted for report in reports):
+    if split.classes and any(report.offsets for report in reports):
         calibration = calibrate(partition, blend.loss, blended, np.ones(len(split.classes)))
     by_experiment = dict(zip((m.experiment for m in members), weights.tolist(), strict=True))
     report = replace(

@@ -12,7 +12,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 
-from reviewfit.arrays import Bools, Floats
+from reviewfit.arrays import Bools, Floats, Ints
 from reviewfit.config.choices import LossName
 from reviewfit.corpus.partition import Partition
 from reviewfit.features.vocabulary import MOST_CLASSES, label_classes
@@ -171,29 +171,40 @@ def calibrate(
         bool(validated.size and np.isfinite(outputs).all()),
     )
     side, plain = np.sign(y - partition.midpoint), Calibration(training_classes(partition))
-    # Without validation rows, only the shift that class weights give the log odds can be undone.
-    offsets, platt = None if class_weights is None else -np.log(class_weights), None
-    if loss != "multinomial":
-        if loss == "logistic" and is_usable:
-            platt = platt_scaling(validated[side != 0], side[side != 0] > 0)
-        elif loss == "logistic" and offsets is not None:
-            platt = float(offsets[1] - offsets[0]), 1.0
-        return replace(learn_calibration(partition, outputs), platt=platt)
-    if offsets is not None and is_usable:
-        offsets = learn_offsets(validated, y, plain.classes)
-    shifted = replace(plain, offsets=None if offsets is None else offsets.tolist())
+    if loss == "squared":
+        return learn_calibration(partition, outputs)
+    # Without validation rows, only the shift that class weights give the logits can be undone.
+    offsets, platt = None if class_weights is None else (-np.log(class_weights)).tolist(), None
+    if loss == "logistic":
+        log_odds, is_positive = validated[side != 0], side[side != 0] > 0
+        if offsets and is_usable:
+            offsets = learn_offsets(np.column_stack([0 * log_odds, log_odds]), is_positive * 1)
+        if is_usable:
+            platt = platt_scaling(log_odds, is_positive)
+        elif offsets:
+            platt = offsets[1] - offsets[0], 1.0
+        return replace(learn_calibration(partition, outputs), platt=platt, offsets=offsets)
+    if offsets and is_usable:
+        offsets = learn_offsets(validated, plain.classes.encode(y))
+    shifted = replace(plain, offsets=offsets)
     if is_usable and (ratings := shifted.interpret(validated)[1]):
         platt = platt_scaling(logit(ratings.p_negative), side < 0)
     calibration = learn_calibration(partition, shifted.interpret(outputs)[0], with_map=False)
-    return replace(calibration, platt=platt, offsets=shifted.offsets)
+    return replace(calibration, platt=platt, offsets=offsets)
 
 
-def learn_offsets(logits: Floats, y: Floats, classes: RatingClasses) -> Floats:
-    """Return the logits' offsets that make each class's mean probability its share of `y`."""
-    numbers = np.r_[classes.encode(y), np.arange(len(classes))] * 1.0
-    with_prior = np.vstack([logits, np.tile(logits.mean(axis=0), (len(classes), 1))])
-    weights = np.r_[np.ones(y.size), _PRIOR_REVIEWS * np.array(classes.shares)]
-    return np.asarray(LOSSES["multinomial"].best_intercept(numbers, with_prior, 0.0, weights))
+def learn_offsets(logits: Floats, classes: Ints) -> list[float]:
+    """Return the offsets of the logits that make each class's mean probability equal its share.
+
+    An imagined half review of each class keeps the offset of an absent class finite.
+    """
+    n_classes = logits.shape[1]
+    numbers = np.r_[classes, np.arange(n_classes)] * 1.0
+    with_prior = np.vstack([logits, np.tile(logits.mean(axis=0), (n_classes, 1))])
+    weights = np.r_[np.ones(classes.size), np.full(n_classes, 0.5)]
+    return list(
+        np.ravel(LOSSES["multinomial"].best_intercept(numbers, with_prior, 0.0, weights)).tolist()
+    )
 
 
 def platt_scaling(scores: Floats, positive: Bools) -> Platt:

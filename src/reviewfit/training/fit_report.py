@@ -76,7 +76,6 @@ class FitReport(Record):
     coverage: float = nan  # copied from the model
     platt: Platt | None = None  # copied from the model, for a refit to reuse
     offsets: list[float] | None = None  # likewise
-    weighted: bool = False  # by class or by sample
     refitted: bool = False  # if True, the validation scores come from the first fit
     threshold: float = 0.0  # a higher score predicts positive, unless scores are labels
 
@@ -87,9 +86,9 @@ class FitReport(Record):
 
     def corrected(self, scores: Floats) -> Floats:
         """Return log odds or logits without the bias that class or sample weights gave them."""
-        if self.classes.names:
-            return np.asarray(scores + np.array(self.offsets or 0.0))
-        return self.platt[0] + self.platt[1] * scores if self.weighted and self.platt else scores
+        if not self.offsets:
+            return scores
+        return np.asarray(scores + (self.offsets if scores.ndim > 1 else np.diff(self.offsets)[0]))
 
     @property
     def log_odds(self) -> bool:

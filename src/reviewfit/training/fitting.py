@@ -166,7 +166,6 @@ def _report(
         weight_norm=norm(point.weights),
         penalty_values={name: kind.value(point.weights) for name, kind in PENALTIES.items()},
         constant_score=constant_score(matrices.spec.loss, matrices.partition),
-        weighted=matrices.is_weighted,
         platt=calibration.platt if calibration else None,
         offsets=calibration.offsets if calibration else None,
         row_scale=_median_row_scale(text),

@@ -70,7 +70,7 @@ class Validation(Generic[Fitted]):
         is_validation = np.any([fold.partition.part == VALIDATION for fold in self.folds], axis=0)
         y, classes = first.partition.y[is_validation], first.classes
         has_offsets = first.is_weighted and outputs.ndim > 1
-        offsets = learn_offsets(outputs, y, classes).tolist() if has_offsets else None
+        offsets = learn_offsets(outputs, classes.encode(y)) if has_offsets else None
         scores, ratings = Calibration(classes, offsets=offsets).interpret(outputs)
         if ratings is None and name in RATING_METRICS:
             ratings = classes.ratings(learn_rating_map(scores, y, classes).probabilities(scores))

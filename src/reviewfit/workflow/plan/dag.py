@@ -152,7 +152,7 @@ def _present(planner: Planner, name: str, comparison: Node) -> None:
     is_drawn = {
         "curves": bool(grid),
         "roc": not study.is_multiclass(name),
-        "grid": len({p.features for p in grid if not p.has_encoder}) > 1 or len(lambdas) > 1,
+        "grid": len({p.features for p in grid if not p.has_encoder} - {0}) > 1 or len(lambdas) > 1,
         "learning": len({point.train_size for point in grid}) > 1,
         "path": any(point.lambda_ == "tune" for point in grid),
         "resamples": any(len(planner.resamples(experiment, p.dataset)) > 1 for p in points),
