@@ -121,6 +121,17 @@ def test_a_model_says_what_it_lacks_and_what_it_cannot_do(study, reviews):
         model.explain("w1")
 
 
+def test_a_repeated_header_is_noted_and_an_empty_column_is_refused(
+    study, reviews, tmp_path, capsys
+):
+    (tmp_path / "twice.csv").write_text(2 * reviews[:5].to_csv(index=False))
+    model = study[0] / "out" / study[1].summary.model[2]
+    assert not main(["predict", str(model), str(tmp_path / "twice.csv")])
+    assert pd.read_csv(io.StringIO(capsys.readouterr().out)).note[5] == "repeated_header"
+    with pytest.raises(reviewfit.UserError, match="`gift` is missing for every review"):
+        reviewfit.fit(reviews.text, reviews.rating, covariates={"gift": [None] * len(reviews)})
+
+
 def test_covariates_add_nodes_and_change_none(study):
     def nodes(covariates):
         datasets = {"d": {"path": str(study[0] / "r.csv")}}

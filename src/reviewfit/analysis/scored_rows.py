@@ -6,6 +6,7 @@ from itertools import chain
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from reviewfit.arrays import Bytes
 from reviewfit.config.specs import COVARIATE
@@ -84,7 +85,11 @@ class ScoredRows:
             counted = batch["counted"].to_numpy(zero_copy_only=False)
             faults = batch["fault"].to_numpy()
             self._refuse_renamed_text(faults)
-            covariates = {name: batch[COVARIATE + name] for name in model.covariate_columns}
+            is_garbled = np.isin(faults, (Fault.MALFORMED, Fault.REPEATED_HEADER))
+            covariates = {
+                name: pc.if_else(is_garbled, None, batch[COVARIATE + name])
+                for name in model.covariate_columns
+            }
             scores, ratings, known, lengths, is_known = model.assess(
                 batch["text"], counted, covariates
             )

@@ -79,6 +79,15 @@ class Covariate:
         return is_flagged.astype(int), np.where(is_flagged, 1.0, standardised)
 
 
+def refuse_empty(columns: Columns) -> None:
+    for name, values in columns.items():
+        if all(_category(value) == _MISSING for value in distinct(values)[0].to_pylist()):
+            raise UserError(
+                f"The covariate `{name}` is missing for every review. If it is in the joined "
+                "table, check `join.key`."
+            )
+
+
 def _category(value: str) -> str:
     return _MISSING if (key := category_key(value)) in NO_CATEGORY else key
 

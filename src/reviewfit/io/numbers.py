@@ -10,7 +10,7 @@ from reviewfit.io.fields import distinct
 from reviewfit.io.ratings import MISSING
 
 _DECORATION = re.compile(r"[\s$€£¥₹%']")
-_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d\d?)?")
+_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE](-\d+|\+?\d\d?))?")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{,2}(,\d{3})+(\.\d*)?")
 _DECIMAL_COMMA = re.compile(r"[-+]?(\d+|\d{1,3}(\.\d{3})+),\d+")
 

@@ -13,7 +13,7 @@ from reviewfit.config.choices import LossName
 from reviewfit.config.specs import DesignSpec
 from reviewfit.corpus.partition import Partition
 from reviewfit.corpus.scales import LabelKind
-from reviewfit.features.covariates import Columns, Covariate, Encoded
+from reviewfit.features.covariates import Columns, Covariate, Encoded, refuse_empty
 from reviewfit.features.design import Design
 from reviewfit.features.sparse_design import SparseDesign
 from reviewfit.io.rows import TRAIN
@@ -82,6 +82,7 @@ class Matrices(ABC, Generic[Fitted]):
 
     @cached_property
     def covariates(self) -> list[Covariate]:
+        refuse_empty(self.columns)
         columns = self._columns_of(self.partition.part == TRAIN)
         return [Covariate.learn(name, columns) for name in self.spec.covariates]
 
