@@ -1,8 +1,9 @@
 """Estimators for scikit-learn that take texts as X. They need the extra `sklearn`."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, fields, make_dataclass
+from dataclasses import dataclass, fields, make_dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -27,6 +28,7 @@ except ImportError as error:
 
 Texts = Iterable[str | None]
 Column = ArrayLike | None
+_CLASS_INDEX = re.compile(r"(?:(?<=\d )|(?<=two )|(?<=Add )|(?<=Every ))`(\d+)`")  # in a message
 
 
 # Every experiment key becomes a parameter, except `loss`, which each estimator treats differently.
@@ -127,7 +129,7 @@ class ReviewRegressor(RegressorMixin, _ReviewEstimator):  # type: ignore[misc]
 class ReviewClassifier(ClassifierMixin, _ReviewEstimator):  # type: ignore[misc]
     """A classifier for classes of any names. After `fit`, `model_` is the reviewfit Model.
 
-    With two classes, its positive one is `classes_[1]`. With more, it names them by their indices.
+    With two classes, its positive one is `classes_[1]`.
     """
 
     preset: str | None = "nb-logistic"
@@ -142,9 +144,19 @@ class ReviewClassifier(ClassifierMixin, _ReviewEstimator):  # type: ignore[misc]
         check_classification_targets(pd.Series(labels).infer_objects().to_numpy())
         classes, numbers = np.unique(labels, return_inverse=True)
         if classes.size < 2:
-            raise InputError(f"y has {classes.size} classes, and a classifier needs two or more.")
+            raise InputError(f"A classifier needs two or more classes, and y has {classes.size}.")
         defaults: dict[str, object] = {"task": "multiclass"} if classes.size > 2 else {}
-        self._fit(X, numbers.astype(float), defaults, groups=groups, sample_weight=sample_weight)
+        names = list(map(str, classes))
+        try:
+            self._fit(
+                X, numbers.astype(float), defaults, groups=groups, sample_weight=sample_weight
+            )
+        except InputError as error:  # the fit knows the classes only by their indices
+            message = _CLASS_INDEX.sub(lambda index: f"`{names[int(index[1])]}`", str(error))
+            raise InputError(message) from None
+        if defaults and (calibration := self.model_.calibration):
+            named = replace(calibration, classes=replace(calibration.classes, names=names))
+            self.model_ = replace(self.model_, calibration=named)
         self.classes_ = classes
         weights_differ = sample_weight is not None and np.unique(sample_weight).size > 1
         self._is_weighted = weights_differ or self.class_weight == "balanced"

@@ -84,7 +84,7 @@ def test_the_estimator_conventions(kind, reviews):
     assert GridPoint.model_fields.keys() - estimator.get_params().keys() <= {"dataset", "loss"}
     with pytest.raises(NotFittedError):
         estimator.predict(["text"])
-    with pytest.raises(ValueError, match=r"two different ratings|has 1 classes"):
+    with pytest.raises(ValueError, match=r"two different ratings|two or more classes"):
         estimator.fit(reviews.body, np.ones(len(reviews)))
 
 

@@ -1,3 +1,4 @@
+import json
 import re
 from typing import get_args
 
@@ -224,3 +225,14 @@ def test_a_name_keeps_its_spelling_also_through_snakemakes_yaml(tmp_path, name):
             True,
         )
     assert as_written(loaded | {"output": "changed"}, [tmp_path / "c.yaml"])["output"] == "changed"
+
+
+def test_a_study_is_the_same_when_its_values_are_read_as_text(tmp_path):
+    """A config file's values are read as strings, and the string `false` is true in Python."""
+    datasets = {"d": {"path": "r.csv", "split": {"time": "day", "cutoff": "2024-01-01"}}}
+    grid = {"penalty": ["ridge", "elasticnet"], "covariates": [[], ["a", "b"]], "lambda": 1}
+    study = read_study({"datasets": datasets, "experiments": {"e": grid}})
+    (tmp_path / "config.json").write_text(json.dumps(study.resolved()))
+    assert read_study(read_config(tmp_path / "config.json")) == study
+    assert not study.themed
+    assert read_study({"datasets": {"d": {"path": "r.csv", "unrated": "true"}}}).themed == ["d"]

@@ -96,8 +96,9 @@ def test_the_rows_are_paired_and_their_names_stay_as_written(study):
     assert rows.auc["+ both"] > max(rows.auc["text"], rows.auc["covariates"])
     assert rows.p_value["+ both"] < 0.05
     assert rows.covariates["+ both"] == "price + shop_id + verified"
+    assert "in its grid" not in (folder / "out/tables/e.md").read_text()
     assert "\n+ both &" in (folder / "out/tables/e.tex").read_text()
-    assert "<code>shop_id</code> (30 categories)" in (folder / "out/report.html").read_text()
+    assert "<code>shop_id</code> (categories: 30)" in (folder / "out/report.html").read_text()
 
 
 @pytest.mark.parametrize("experiment", ["e", "blend"])
@@ -132,6 +133,21 @@ def test_a_repeated_header_is_noted_and_an_empty_column_is_refused(
         reviewfit.fit(reviews.text, reviews.rating, covariates={"gift": [None] * len(reviews)})
 
 
+def test_flags_may_be_spelled_differently_and_new_categories_are_counted(
+    study, reviews, tmp_path, capsys
+):
+    path = study[0] / "out" / study[1].summary.model[2]
+    model = reviewfit.load(path)
+    for flags in (reviews.verified * 1, reviews.verified.map({True: "Yes", False: "no"})):
+        scores = model.predict(reviews.text, reviews.assign(verified=flags))
+        assert np.array_equal(scores, model.predict(reviews.text, reviews))
+    reviews[:7].assign(shop_id=999).to_csv(tmp_path / "new.csv", index=False)
+    assert not main(["predict", str(path), str(tmp_path / "new.csv")])
+    assert "`shop_id` is new to the model, and so is ignored: 7." in capsys.readouterr().err
+    with pytest.warns(UserWarning, match="a new category for most reviews"):
+        reviewfit.fit(reviews.text, reviews.rating, covariates={"userid": reviews.index}, **KEYS)
+
+
 def test_covariates_add_nodes_and_change_none(study):
     def nodes(covariates):
         datasets = {"d": {"path": str(study[0] / "r.csv")}}
@@ -147,6 +163,7 @@ def test_covariates_add_nodes_and_change_none(study):
     ("keys", "message"),
     [
         ({"covariates": "Rating"}, "`covariates` names `Rating`, which is the label"),
+        ({"covariates": "text"}, "`covariates` names `text`, which is the text"),
         ({"covariates": "prize"}, "no column `prize`, which `covariates` names.*mean `price`"),
         ({"covariates": "price", "test_on": "d"}, "test_on` cannot be combined with `covariates`"),
     ],

@@ -8,7 +8,7 @@ import pytest
 from sklearn import metrics
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
-from studies import compute, nodes_of, without_drawing
+from studies import compute, nodes_of, reviewfit_here, without_drawing
 
 import reviewfit
 from reviewfit.cli.main import main
@@ -194,3 +194,22 @@ def test_the_classifier(with_encoder, tiny):
     assert classifier.score(test.text, test.topic) > (0.4 if with_encoder else 0.8)
     explained = classifier.model_.explain(test.text[0]).score
     assert explained == pytest.approx(classifier.decision_function(test.text[:1]).max())
+
+
+def test_the_classifier_uses_the_users_names_in_its_errors_and_its_model():
+    reviews = labelled(200, [30, 7, -1])
+    assert ReviewClassifier().fit(reviews.text, reviews.topic).model_.classes == ["-1", "7", "30"]
+    with pytest.raises(ValueError, match=r"two `99` training reviews.*Add `99` reviews, or remove"):
+        ReviewClassifier().fit(reviews.text, [99, *reviews.topic[1:]])
+    with pytest.raises(ValueError, match="Every `7` review has the sample weight 0"):
+        ReviewClassifier().fit(reviews.text, reviews.topic, sample_weight=(reviews.topic != 7) * 1)
+
+
+def test_one_file_runs_from_the_command_line(tmp_path):
+    labelled(300).to_csv(tmp_path / "r.csv", index=False)
+    options = ["--label", "topic", "--task", "multiclass", "--encoder", "none"]
+    with without_drawing():
+        printed = reviewfit_here(tmp_path, "r.csv", *options)
+    assert "4 unordered classes" in printed
+    assert "macro F1" in printed
+    assert reviewfit.results(tmp_path / "results").best.classes == CLASSES

@@ -116,5 +116,5 @@ def test_balanced_classes_raise_the_recall_and_keep_the_real_shares(keys):
 @pytest.mark.parametrize(("bad", "shown"), [(-1, "`-1`"), (None, "missing"), ("many", "`many`")])
 def test_a_weight_that_is_no_number_of_zero_or_more_is_refused(bad, shown):
     reviews = skewed(100)
-    with pytest.raises(reviewfit.UserError, match=f"The first is row 100, where it is {shown}"):
+    with pytest.raises(reviewfit.UserError, match=f"in row 100 it is {shown}"):
         reviewfit.fit(reviews.text, reviews.rating, sample_weight=[2] * 99 + [bad])

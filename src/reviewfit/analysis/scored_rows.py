@@ -57,7 +57,7 @@ class ScoredRows:
         self._model, self._reading, self._progress = model, reading, progress
         self._catch, self._text_columns, self._is_slow = catch, text_columns, is_slow
         self._threshold = None if catch is None else model.threshold(catch)
-        self._notes, self._flagged = Counter[str](), 0
+        self._notes, self._unknown, self._flagged = Counter[str](), Counter[str](), 0
         self._rows, self._uses, self._tokens = 0, 0.0, 0
         clipped = "stars" if model.label_kind == "stars" else "clipped"
         predictions = dict.fromkeys(
@@ -109,6 +109,8 @@ class ScoredRows:
             columns += [make(batch) for make in self._text_columns.values()]
             yield pa.record_batch(columns, schema=self.schema)
             self._notes.update(notes[notes != ""])
+            for name, covariate in model.all_covariates.items():
+                self._unknown[name] += covariate.count_unknown(covariates[name].filter(~is_garbled))
             self._rows += len(batch)
             self._uses += known.sum()
             self._tokens += lengths.sum()
@@ -146,6 +148,8 @@ class ScoredRows:
             )
         for note, count in self._notes.items():
             yield f"Rows noted as {note}: {count:,}."
+        for name, count in (+self._unknown).items():
+            yield f"Rows whose `{name}` is new to the model, and so is ignored: {count:,}."
         if self._tokens and (rate := self._uses / self._tokens) < _UNFAMILIAR * coverage:
             yield (
                 "Warning: much of this text is unknown to the model. In 100 words it finds "

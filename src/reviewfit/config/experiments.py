@@ -42,19 +42,17 @@ def presets(megabytes: float = 0, subwords: bool = False, ngrams: int = 2) -> di
     tuned = {"penalty": "ridge", "lambda": "tune"}
     nb_scaled = {"tf": "binary", "scaling": "nb", "row_norm": "l2"}
     return {
-        "regression": Preset(
-            "The label, regressed on each word's share of the review.", {**words, **tuned}
-        ),
+        "regression": Preset("A model of each word's share of the review.", {**words, **tuned}),
         "tfidf": Preset(
-            "The same on tf-idf.",
+            "A model of tf-idf.",
             {**terms, "tf": "log", "scaling": "idf", "row_norm": "l2", **tuned},
         ),
         "nb-logistic": Preset(
-            "Positive against negative, with each term scaled by its naive Bayes log-count ratio.",
+            "A classifier, with each term scaled by its naive Bayes log-count ratio.",
             {**terms, **nb_scaled, "loss": "logistic", **tuned},
         ),
         EMBEDDING: Preset(
-            "The label, regressed on a pretrained encoder's embedding of the review.",
+            "A model of a pretrained encoder's embedding of the review.",
             {"encoder": ENGLISH.repository, **tuned},
         ),
     }

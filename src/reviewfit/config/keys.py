@@ -19,6 +19,7 @@ SampleSize = Annotated[int | str, whole(1, word="all")]
 ValidationShare = Annotated[float, real(lambda x: 0 <= x < 1, "a share from 0 to below 1")]
 InnerFolds = Annotated[int, whole(2, values.MOST_FOLDS)]
 
+Themes = Annotated[ThemeLists | str, pydantic.PlainValidator(parse_themes)]
 DEFAULT_OUTPUT = "results"
 # The dataset keys that `reviewfit.fit` and the estimators accept, apart from those about labels.
 TEXT_KEYS = ("tokenizer", "mask")
@@ -112,7 +113,7 @@ class Dataset(Section):
     tokenizer: Annotated[int, whole(1, choices.NEWEST_TOKENIZER)] = choices.NEWEST_TOKENIZER
     mask: bool = True
     id: Name | None = None
-    themes: Annotated[ThemeLists | str, pydantic.PlainValidator(parse_themes)] | None = None
+    themes: Themes | None = pydantic.Field(default=None, validate_default=True)
     match: choices.Match = "meaning"
     theme_encoder: Annotated[str, pydantic.PlainValidator(parse_encoder)] = AUTO
     by: Name | None = None
@@ -134,12 +135,10 @@ class Dataset(Section):
         """Return the locations of the reviews, and then that of the table to join."""
         return [*self.path, *([self.join.path] if self.join else [])]
 
-    @pydantic.model_validator(mode="before")
+    @pydantic.field_validator("themes")
     @classmethod
-    def _draft_if_unrated(cls, raw: object) -> object:
-        if isinstance(raw, dict) and raw.get("unrated") and not raw.get("themes"):
-            return {**raw, "themes": AUTO}
-        return raw
+    def _draft_if_unrated(cls, themes: object, info: pydantic.ValidationInfo) -> object:
+        return themes or (AUTO if info.data.get("unrated") else None)
 
     @pydantic.model_validator(mode="after")
     def _refuse_unused_keys(self) -> Self:

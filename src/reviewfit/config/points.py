@@ -78,11 +78,13 @@ class GridPoint(Section):
             raise ValueError("`solver: sgd` cannot fit `loss: multinomial`. Use `exact` or `gd`.")
         if self.l1_ratio is not None and self.penalty != "elasticnet":
             raise ValueError("`l1_ratio` needs `penalty: elasticnet`.")
-        if self.features == 0 and (self.has_encoder or not self.covariates):
+        if self.features == 0 and not self.covariates:
             raise ValueError(
-                "`features` is `0`, which leaves the text out. That needs `covariates` and no "
-                "`encoder`. Give such a model its own item under `points`. " + values.NO_COMMAS
+                "`features` is `0`, which leaves the text out, so it needs `covariates`. Give such "
+                f"a model its own item under `points`. {values.NO_COMMAS}"
             )
+        if self.features == 0 and self.has_encoder:
+            raise ValueError("`features` is `0`, which leaves the text out. Set `encoder: none`.")
         return self
 
     def values(self) -> dict[str, Value]:

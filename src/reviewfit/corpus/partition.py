@@ -220,9 +220,8 @@ def _sample_weights(shards: Sequence[RowShard], kept: Bools) -> Floats | None:
     if (invalid := np.flatnonzero(kept & ~(weight >= 0))).size:
         value = written[invalid[0]].as_py()
         raise UserError(
-            f"A sample weight must be a number of 0 or more, but {invalid.size:,} reviews have "
-            f"another `weight`. The first is row {invalid[0] + 1:,}, where it is "
-            f"{f'`{value[:40]}`' if value else 'missing'}."
+            f"A sample weight must be a number of 0 or more, but in row {invalid[0] + 1:,} it is "
+            f"{f'`{value[:40]}`' if value else 'missing'}. Rows with this fault: {invalid.size:,}."
         )
     return None if np.ptp(weight[kept]) == 0 < weight[kept][0] else weight  # equal ones do nothing
 

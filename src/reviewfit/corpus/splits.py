@@ -74,6 +74,11 @@ def split_reviews(
     if weight is not None:
         weightless = np.isin(parts, (TRAIN, VALIDATION)) & (weight[rows] == 0)
         dropped["zero_weight"], parts[weightless] = int(weightless.sum()), NO_PART
+        for value, name in reviews.names.items() if spec.needs_classes else ():
+            if not weight[rows][reviews.stratum[rows] == value].any():
+                raise UserError(
+                    f"Every {name} review has the sample weight 0, but a fit needs some."
+                )
     is_random = kind == "random" and NO_PART not in parts
     if spec.needs_classes or TRAIN not in parts:
         strata = reviews.stratum[rows]
@@ -129,11 +134,11 @@ def assign_inner_folds(
     together = " A review and its copies count as one, and so does a group."
     for value, name in sorted(names.items()) if spec.needs_classes else ():
         if np.unique(folds[strata == value]).size < 2:
-            count = int(np.sum(strata == value))
+            count, remove = int(np.sum(strata == value)), ", or remove them" * (len(names) > 2)
             raise UserError(
                 f"Cross-validation (`{key}`) needs at least two {name} training reviews in "
                 f"different folds. The {y.size:,} training rows have {count:,}, in "
-                f"one fold.{together * (count > 1)} Add {name} reviews."
+                f"one fold.{together * (count > 1)} Add {name} reviews{remove}."
             )
     if np.unique(folds).size < 2:
         raise UserError(

@@ -18,7 +18,9 @@ from reviewfit.io.numbers import has_decimal_comma, parse_numbers
 from reviewfit.io.ratings import NO_CATEGORY
 
 Columns = Mapping[str, pa.Array]  # the values as they were written, by the name of their column
-_IDENTIFIER = "(id|asin)$"  # a column with such a name holds categories, even if they are numbers
+# A column whose name ends in such a word holds categories, even if they are numbers.
+_IDENTIFIER = "((user|customer|product|item|hotel|business|shop)?id|asin)$"
+_FLAG_SPELLINGS = ({"true", "t", "yes", "y", "1"}, {"false", "f", "no", "n", "0"})
 _MISSING = "(missing)"
 
 
@@ -49,7 +51,7 @@ class Covariate:
         )
 
     def describe(self) -> str:
-        return f"{len(self.categories):,} categories" if self.mean is None else "a number"
+        return "numeric" if self.mean is not None else f"categories: {len(self.categories):,}"
 
     @property
     def feature_names(self) -> list[str]:
@@ -58,7 +60,16 @@ class Covariate:
 
     @cached_property
     def _numbers(self) -> dict[str, int]:
-        return {category: number for number, category in enumerate(self.categories)}
+        """Return each category's number. In a column of flags, `yes` and `1` also mean `true`."""
+        numbers = {category: number for number, category in enumerate(self.categories)}
+        if numbers.keys() <= {_MISSING}.union(*_FLAG_SPELLINGS):
+            for spellings in _FLAG_SPELLINGS:
+                for category in sorted(spellings & numbers.keys())[:1]:
+                    numbers = dict.fromkeys(spellings, numbers[category]) | numbers
+        return numbers
+
+    def count_unknown(self, values: pa.Array) -> int:
+        return int(np.sum(self.encode(values)[1] == 0)) if self.mean is None else 0
 
     def encode(self, values: pa.Array) -> tuple[Ints, Floats]:
         """Return each row's one feature, and its value. An unknown category has the value 0."""
@@ -72,7 +83,7 @@ class Covariate:
             raise UserError(
                 f"The covariate `{self.column}` holds numbers, but also "
                 f"`{values.filter(unreadable)[0].as_py()[:40]}`. Correct that value or leave it "
-                f"empty. To fit the column as categories, write `{self.column}{AS_CATEGORY}`."
+                f"empty. For a model that reads it as categories, fit `{self.column}{AS_CATEGORY}`."
             )
         is_flagged = np.isnan(numbers) & bool(self.categories)
         standardised = np.nan_to_num((numbers - self.mean) / self.deviation)

@@ -69,11 +69,6 @@ def detect(file: InputFile, source: Source, joinable: Mapping[str, str]) -> Read
         elif labels.best:
             notes += confirm_choice(labels, "label", preview, file.name)
             roles["label"] = labels.best[0]
-    for role in source.extras:
-        if any(role in table and table[role] == table.get("label") for table in (roles, joined)):
-            raise UserError(
-                f"`{source.key_of(role)}` names `{source.extras[role]}`, which is the label."
-            )
     has_classes = source.classes or preview.classes or source.task == "multiclass"
     if source.labelled and "label" in roles and not has_classes:
         notes += reversal_notes(columns, roles["label"])
@@ -87,6 +82,14 @@ def detect(file: InputFile, source: Source, joinable: Mapping[str, str]) -> Read
     if not text:
         text, text_notes = _choose_text(preview, roles, ids, source.labelled, file.name)
         notes += text_notes
+    for role in source.extras:
+        label = (roles if role in roles else joined).get("label")
+        column = roles.get(role) or joined[role]
+        if column == label or (role in roles and column in text):
+            kind = "label" if column == label else "text"
+            raise UserError(
+                f"`{source.key_of(role)}` names `{source.extras[role]}`, which is the {kind}."
+            )
     escapes = _has_escapes([value for name in text for value in columns[name]], preview)
     if escapes and not preview.escapes:
         notes.append("A backslash and `n` are read as a line break.")

@@ -112,9 +112,14 @@ class Model(ABC):
         return list(self.calibration.classes.names) if self.calibration else []
 
     @property
+    def all_covariates(self) -> dict[str, Covariate]:
+        """Return the covariates by their columns, including those of a blend's members."""
+        return {covariate.column: covariate for covariate in self.covariates}
+
+    @property
     def covariate_columns(self) -> list[str]:
         """Return the columns that the model needs besides the text."""
-        return [covariate.column for covariate in self.covariates]
+        return list(self.all_covariates)
 
     @property
     def log_odds(self) -> bool:
@@ -189,13 +194,11 @@ class Model(ABC):
         return Tokenised(tokenize(texts, dictionary, counted, self.tokenizer), dictionary.words)
 
     def add_covariates(self, outputs: Floats, columns: Columns | None) -> Floats:
-        """Return the model's linear outputs, from the part of them that the text gives."""
+        """Add the covariates' part to the scores or logits that the texts have."""
         if not self.covariates:
             return outputs
-        products = Encoded.of(self.covariates, columns or {}).products(
-            np.array(self.covariate_weights)
-        )
-        return outputs + products.reshape(outputs.shape)
+        encoded = Encoded.of(self.covariates, columns or {})
+        return outputs + encoded.products(np.array(self.covariate_weights)).reshape(outputs.shape)
 
     def interpret(self, outputs: Floats) -> tuple[Floats, Ratings | None]:
         return self.calibration.interpret(outputs) if self.calibration else (outputs, None)
@@ -210,7 +213,7 @@ class Model(ABC):
     def require_ordered(self, feature: str) -> None:
         if self.classes:
             raise UserError(
-                f"{feature} needs a model of ratings, and this one is of `task: multiclass`."
+                f"{feature} needs a model of ratings, and this one predicts unordered classes."
             )
 
     def explain(self, text: str) -> Explanation:
@@ -219,9 +222,7 @@ class Model(ABC):
         For unordered classes, it explains the logit of the predicted class.
         """
         self.require_text_only("`explain`")
-        model = (
-            self.for_class(self.classes.index(self.predict([text])[0])) if self.classes else self
-        )
+        model = self.for_class(int(self.scores([text]).argmax())) if self.classes else self
         return model.explain_score(text)
 
     def save(self, path: str | PathLike[str]) -> None:
@@ -247,9 +248,7 @@ class Model(ABC):
     ) -> "pd.DataFrame":
         """Return a column of probabilities for each unordered class. A Series keeps its index."""
         if not self.classes:
-            raise UserError(
-                "`probabilities` is for `task: multiclass`. Use `prediction` or `ratings`."
-            )
+            raise UserError("`probabilities` needs `task: multiclass`. Use `ratings` instead.")
         return _frame(self.prediction(self.scores(texts, covariates)), texts, self.classes)
 
     def prediction(self, scores: Floats) -> Floats:
@@ -258,6 +257,8 @@ class Model(ABC):
         The probability is calibrated on the validation rows, if the model had any.
         """
         if self.calibration and self.classes:
+            if np.ndim(scores) != 2:
+                raise UserError("For unordered classes, call `probabilities` with the texts.")
             return self.calibration.probabilities(scores)
         if not self.log_odds:
             return np.clip(scores, *self.rating_scale)
@@ -333,6 +334,5 @@ class Model(ABC):
 def _frame(values: Floats, texts: object, columns: Sequence[str]) -> "pd.DataFrame":
     import pandas as pd
 
-    return pd.DataFrame(
-        values, texts.index if isinstance(texts, pd.Series) else None, list(columns)
-    )
+    index = texts.index if isinstance(texts, pd.Series) else None
+    return pd.DataFrame(values, index, list(columns))

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from reviewfit.arrays import Bools, Floats
 from reviewfit.encoder.embedding import EncoderInfo
-from reviewfit.features.covariates import Columns
+from reviewfit.features.covariates import Columns, Covariate
 from reviewfit.model import file
 from reviewfit.model.base import Assessment, Contribution, Explanation, Model
 from reviewfit.model.calibration import Calibration
@@ -39,8 +39,8 @@ class Blend(Model):
         return [encoder for model in self.models for encoder in model.encoders]
 
     @property
-    def covariate_columns(self) -> list[str]:
-        return list(dict.fromkeys(name for m in self.models for name in m.covariate_columns))
+    def all_covariates(self) -> dict[str, Covariate]:
+        return {covariate.column: covariate for m in self.models for covariate in m.covariates}
 
     def for_class(self, number: int) -> "Blend":
         models = [cast(SingleModel, model.for_class(number)) for model in self.models]

@@ -46,7 +46,7 @@ SCORE_METRICS = {
         "average precision, negative class", "in finding negative reviews"
     ),
     "f1": Metric("F1", "harmonic mean of precision and recall, for positive reviews"),
-    "negative_f1": Metric("F1, negative class", "the same, for negative reviews"),
+    "negative_f1": Metric("negative-class F1", "the same, for negative reviews"),
     "log_loss": Metric(
         "log loss", "minus the mean log probability of the true class", lower_is_better=True
     ),

@@ -166,10 +166,7 @@ def calibrate(
     `class_weights` is None for a fit that has neither class weights nor sample weights.
     """
     validated = outputs[partition.validating[partition.held_out]]
-    y, is_usable = (
-        partition.y[partition.validating],
-        bool(validated.size and np.isfinite(outputs).all()),
-    )
+    y, is_usable = partition.y[partition.validating], validated.size and np.isfinite(outputs).all()
     side, plain = np.sign(y - partition.midpoint), Calibration(training_classes(partition))
     if loss == "squared":
         return learn_calibration(partition, outputs)
@@ -202,9 +199,8 @@ def learn_offsets(logits: Floats, classes: Ints) -> list[float]:
     numbers = np.r_[classes, np.arange(n_classes)] * 1.0
     with_prior = np.vstack([logits, np.tile(logits.mean(axis=0), (n_classes, 1))])
     weights = np.r_[np.ones(classes.size), np.full(n_classes, 0.5)]
-    return list(
-        np.ravel(LOSSES["multinomial"].best_intercept(numbers, with_prior, 0.0, weights)).tolist()
-    )
+    offsets = LOSSES["multinomial"].best_intercept(numbers, with_prior, 0.0, weights)
+    return list(map(float, np.ravel(offsets)))
 
 
 def platt_scaling(scores: Floats, positive: Bools) -> Platt:

@@ -146,6 +146,8 @@ def _report(
     data, lambda_ = point.problem.data, point.problem.lambda_
     is_training, calibration = matrices.partition.part == TRAIN, model.calibration
     text = matrices.text_design(is_training) if matrices.covariates else data.design
+    if any(len(covariate.categories) > data.y.size / 2 for covariate in matrices.covariates):
+        flags = [*flags, "many_categories"]
     return FitReport(
         loss=matrices.spec.loss,
         classes=matrices.classes,

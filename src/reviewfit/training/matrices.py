@@ -125,14 +125,11 @@ class Matrices(ABC, Generic[Fitted]):
     @cached_property
     def class_weights(self) -> Floats:
         """Return the weight of each class: negative and positive, or else those of `classes`."""
-        rows, n_classes = (
-            self._rows(TRAIN),
-            2 if LOSSES[self.spec.loss].binary else len(self.classes),
-        )
+        n_classes = 2 if self.spec.loss == "logistic" else len(self.classes)
         if self.spec.class_weight == "none":
             return np.ones(n_classes)
-        weights = None if self.split.weight is None else self.split.weight[rows]
-        totals = np.bincount(self._class_numbers(rows), weights, n_classes)
+        rows = self._rows(TRAIN)
+        totals = np.bincount(self._class_numbers(rows), self._sample_weights(rows), n_classes)
         equal_share = totals.sum() / np.count_nonzero(totals)
         return np.asarray(equal_share / np.where(totals > 0, totals, equal_share))
 
@@ -141,6 +138,9 @@ class Matrices(ABC, Generic[Fitted]):
         if LOSSES[self.spec.loss].binary and not with_neutral:
             rows &= self.split.y != self.split.midpoint
         return rows
+
+    def _sample_weights(self, rows: Bools) -> Floats:
+        return np.ones(rows.sum()) if self.split.weight is None else self.split.weight[rows]
 
     def _class_numbers(self, rows: Bools) -> Ints:
         y, is_binary = self.split.y[rows], LOSSES[self.spec.loss].binary
@@ -151,9 +151,7 @@ class Matrices(ABC, Generic[Fitted]):
         rows, loss, weights = self._rows(part, with_neutral), self.spec.loss, None
         design, numbers = self.design(rows), self._class_numbers(rows)
         if self.is_weighted:
-            weights = self.class_weights[numbers] * (
-                1 if self.split.weight is None else self.split.weight[rows]
-            )
+            weights = self.class_weights[numbers] * self._sample_weights(rows)
         y = self.split.y[rows] if loss == "squared" else numbers.astype(float)
         if loss == "multinomial":
             return SoftmaxData(design, y, loss, len(self.classes), sample_weight=weights)

@@ -37,6 +37,7 @@ NOTES = {
     "path_edge": "`tune` found its best lambda at the end of the widest range that it searches.",
     "all_terms": "There are fewer terms than `features` asks for, so all are used.",
     "all_rows": "There are fewer training rows than `train_size` asks for, so all are used.",
+    "many_categories": "A covariate has a new category for most reviews, so it can add little.",
     "fewer_folds": "There are too few reviews or groups for `inner_folds`, so fewer are used.",
     "scores_as_label": "Its scores were taken to be in the label's units.",
     "scores_as_probability": "Its scores were taken to be probabilities: above 0.5 is positive.",
@@ -147,7 +148,8 @@ def neutral_sentence(run: Run, split: SplitReport) -> list[str]:
     if n_sided == split.sizes.test:
         return []
     return [
-        f"AUC, accuracy, lift and average precision count the {n_sided:,} test reviews that are "
+        f"{'In the first fold, ' * bool(split.rules.folds)}AUC, accuracy, F1, lift and average "
+        f"precision count the {n_sided:,} test reviews that are "
         f"positive or negative; RMSE and the rating metrics count all {split.sizes.test:,}."
     ]
 
@@ -167,6 +169,8 @@ def dataset_cautions(comparison: Comparison, dataset: str, with_lift: bool = Tru
 def _split_cautions(split: SplitReport, best: Run, metric: str) -> Iterator[str]:
     if best.test and metric not in best.test:
         lacking = "a score in log odds" if metric == "rmse" else "this kind of model"
+        if metric == "log_loss":
+            lacking = "a model that predicts ratings"
         if metric in RATING_METRICS:
             lacking = "a model without validation rows"
         yield f"`metric` is {metric}, which {lacking} lacks, so AUC picked the best point."
@@ -208,7 +212,7 @@ def _lift_cautions(best: Run) -> Iterator[str]:
     if count < _MIN_ROWS_FOR_LIFT:
         yield (
             f"The 1% lift is imprecise, because it depends on the hardest 1% of the {side} test "
-            f"reviews, which are only {count:,} in all."
+            f"reviews, and the test set has only {count:,} {side} reviews."
         )
 
 
@@ -218,7 +222,7 @@ def _imbalance_cautions(split: SplitReport) -> Iterator[str]:
         name, count = min(split.accounting.labels.items(), key=lambda item: item[1])
         if count < _IMBALANCED_SHARE * max(split.accounting.labels.values()):
             yield (
-                f"Only {count:,} of the {kept:,} reviews are of the class “{name}”, so a model "
+                f"The class “{name}” has only {count:,} of the {kept:,} reviews, so a model "
                 "will seldom predict it. Judge by the macro F1, and try `class_weight: balanced`."
             )
         return
@@ -253,7 +257,7 @@ def _edge_cautions(best: PointResult, points: Sequence[PointResult]) -> Iterator
         rivals = [point for point in points if _settings_except(key, point) == fixed]
         values = sorted({mean(point, column) or 0.0 for point in rivals})
         best_value = mean(best, column) or 0.0
-        if len(values) < 2 or best.settings.values()[key] == "tune":
+        if len(values) < 2 or best.settings.values()[key] in ("tune", "all"):
             continue
         exhausted = key == "features" and best_value >= best.first.fit.terms_available
         if best_value == values[-1] and not exhausted:

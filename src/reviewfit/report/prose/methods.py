@@ -139,6 +139,13 @@ def _describe_dataset(name: str, dataset: Dataset, split: SplitReport, seed: int
 
 def _describe_blend(comparison: Comparison, point: BlendPoint) -> str:
     fits = [run.fit for point in comparison.points if not point.external for run in point.runs]
+    if comparison.is_multiclass:
+        factors = "equal weights" if point.blend_weights == "equal" else "non-negative weights"
+        return (
+            f"In {comparison.experiment}, the class scores of the best points of "
+            f"{join_words(point.blend)} were added, with {factors}"
+            f"{' that were fitted to the validation rows' * (point.blend_weights == 'learned')}."
+        )
     weights = "with equal weights"
     if any(len(set(fit.blend_weights.values())) > 1 for fit in fits):
         weights = "with weights from a logistic regression with non-negative coefficients"
@@ -203,7 +210,9 @@ def _describe_fits(comparison: Comparison) -> str:
             "rare", "With `rare: bin`, rarer terms counted toward one extra feature.", off="drop"
         ),
         if_set(
-            "features", f"Terms were ranked by {words('selection')}, and {{}} were kept.", off="all"
+            "features",
+            f"Terms were ranked by {words('selection')}, and the number kept was {{}}.",
+            off="all",
         ),
         f"A term's value was {words('tf')}, {words('scaling')}.",
         if_set("row_norm", "Each review's vector was then normalised ({}).", off="none"),
@@ -251,8 +260,8 @@ def _describe_encoder(encoder: EncoderInfo) -> str:
 def _describe_comparisons(comparison: Comparison) -> Iterator[str]:
     if over := splits_phrase(comparison):
         yield (
-            f"All was repeated on {over}. The intervals of the means allow for the overlap between "
-            "training sets, by Nadeau and Bengio's correction."
+            f"Everything was run on {over}. The intervals of the means allow for the overlap "
+            "between training sets, by Nadeau and Bengio's correction."
         )
     if external := dict.fromkeys(str(point.name) for point in comparison.points if point.external):
         names = join_words(external)

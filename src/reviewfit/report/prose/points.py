@@ -139,7 +139,9 @@ def describe_point(point: PointResult) -> str:
     if settings.l1_ratio is not None:
         penalty += f", l1_ratio {settings.l1_ratio:g}"
     inputs = [_describe_features(settings, fit.n_features)] if settings.features else []
-    features = join_words([*inputs, *(f"`{column}`" for column in fit.covariates)])
+    if fit.covariates:
+        inputs.append(f"covariates ({', '.join(f'`{column}`' for column in fit.covariates)})")
+    features = join_words(inputs)
     parts = [f"{KINDS[settings.loss].capitalize()} on {features}"]
     parts += [penalty if fit.lambda_value else "no penalty", f"solver {settings.solver}"]
     parts += ["balanced classes"] * (settings.class_weight == "balanced")

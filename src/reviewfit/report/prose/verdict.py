@@ -198,7 +198,7 @@ def choice_sentence(comparisons: Sequence[Comparison], dataset: str) -> list[str
     if low != high:
         sentences.append(f"These models' test {METRICS[metric]} runs from {low} to {high}.")
     if best.runs[1:]:
-        sentences.append("It goes by the first split alone: the tables have the means over all.")
+        sentences.append("This choice uses only the first split. The tables use all of them.")
     elif split.kind == "random":
         sentences.append("With `resamples: 10`, an experiment's table has the mean of ten splits.")
     return [" ".join(sentences)]

@@ -29,7 +29,7 @@ def total_confusion(point: PointResult) -> tuple[list[str], Ints] | None:
 
 def confusion_note(comparison: Comparison) -> str:
     over = splits_phrase(comparison)
-    return f"Test reviews, by the best model{over and f', summed over {over}'}"
+    return f"The best model's predictions for the test reviews{over and f', summed over {over}'}"
 
 
 def confusion_tables(comparison: Comparison) -> list[Table]:

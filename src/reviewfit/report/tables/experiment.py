@@ -143,9 +143,10 @@ def _wide_table(comparison: Comparison, shown: dict[str, Column]) -> Table:
 
 
 def _value_columns(comparison: Comparison) -> dict[str, Column]:
-    """Return the config's `columns` that hold results, or else the deciding metric."""
+    """Return the config's `columns` that hold results, or else the deciding metric and its test."""
     offered = _offered_columns(comparison)
-    names = [name for name in comparison.columns or () if name in offered] or [comparison.ranked_by]
+    names = [name for name in comparison.columns or () if name in offered]
+    names = names or [comparison.ranked_by, *["difference", "p_value"] * bool(comparison.baseline)]
     shown = {name: offered[name] for name in names}
     return (
         shown if "notes" in shown else shown | {names[0]: _with_marks(shown[names[0]], comparison)}

@@ -46,7 +46,8 @@ def paired_test_name(comparison: Comparison) -> str:
     counts = sorted({min(len(point.runs), 2) for point in comparison.points})
     exact = "an exact paired test (McNemar's, with groups of reviews as units)"
     is_exact = comparison.ranked_by in ("accuracy", "rating_accuracy")
-    tests = {1: exact if is_exact else "a paired bootstrap", 2: "the corrected resampled t-test"}
+    corrected = "a corrected resampled t-test that also uses each split's bootstrap"
+    tests = {1: exact if is_exact else "a paired bootstrap", 2: corrected}
     return " or, over several splits, ".join(tests[count] for count in counts)
 
 
@@ -77,7 +78,7 @@ def legend(comparison: Comparison, shown: Collection[str]) -> Iterator[str]:
         yield f"Δ: the row's {title} minus that of {comparison.baseline}."
     if "p_value" in shown:
         yield (
-            f"p: of the difference in {title} from {comparison.baseline}, by "
+            f"p: the row's {title} is compared with that of {comparison.baseline} by "
             f"{paired_test_name(comparison)}, with Holm's correction."
         )
     if comparison.baseline and any(point.contrast is None for point in points):

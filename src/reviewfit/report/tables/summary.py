@@ -150,11 +150,11 @@ def _best_model_sentences(comparisons: Sequence[Comparison], dataset: str) -> li
     if not saved.runs[1:]:
         return [opening, f"Test {list_scores(source, saved)}."]
     first = list_scores(source, replace(saved, runs=[saved.first], intervals={}))
-    which = "The model file below is from the first of them"
+    which = "The model file below was fitted on the first split"
     if saved is not best:
-        which += (
-            f". It is of another point, which that split's own validation rows chose: "
-            f"{describe_point(saved)}, from {source.experiment}"
+        which = (
+            "The model file below is a different model. It was the best on the first split's "
+            f"validation rows, and is from {source.experiment}: {describe_point(saved)}"
         )
     over = count_splits(len(best.runs), comparison.splits[dataset])
     return [

@@ -13,7 +13,7 @@ from reviewfit.report.tables.notes import synthetic_notes
 from reviewfit.text.marked_words import ENDING_PREFIX, NEGATION_PREFIX
 from reviewfit.text.subwords import CONTINUES
 
-_ACROSS = 6
+_ACROSS, _LINES_ON_A_PAGE = 6, 40
 
 
 def term_columns(comparison: Comparison, models: Iterable[Model]) -> list[str]:
@@ -90,6 +90,9 @@ def term_latex(comparison: Comparison, by_dataset: dict[str, list[Term]], notes:
         for dataset, terms in by_dataset.items()
         for name, of_class in by_class(terms).items()
     }
+    if comparison.is_multiclass and blocks:  # with many classes, each gets fewer rows
+        count = _ACROSS * max(1, _LINES_ON_A_PAGE // len(blocks) - 1)
+        blocks = {name: terms[:count] for name, terms in blocks.items()}
     return latex_grid(blocks, _ACROSS, [*synthetic_notes(comparison), *notes], _sources(comparison))
 
 
