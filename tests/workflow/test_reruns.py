@@ -13,6 +13,7 @@ import pytest
 from studies import (
     COMPUTING,
     computed,
+    jobs_in,
     opinionated,
     reviewfit_here,
     small_study,
@@ -67,21 +68,29 @@ def test_bad_input_gets_a_sentence_and_leaves_the_results(folder, bad, sentence)
     assert {path: path.read_bytes() for path in before} == before
 
 
-def test_after_kill_9_the_study_ends_with_the_same_bits(folder):
-    before = (folder / NUMBERS).read_bytes()
+def kill_during_the_fit(folder):
+    """Kill a run's whole process group as soon as the fit has begun its outputs."""
     for rule in ("count", "fit"):
         shutil.rmtree(folder / "results/nodes" / rule)
     command = snakemake_command(NUMBERS, "--forcerun", "count")
     with subprocess.Popen(
         command, cwd=folder, stderr=subprocess.DEVNULL, start_new_session=True
-    ) as run:  # kill the whole group as soon as the fit has begun its outputs
+    ) as run:
         while run.poll() is None and not any((folder / "results/nodes/fit").glob("*")):
             time.sleep(0.002)
         os.killpg(run.pid, signal.SIGKILL)
     assert run.returncode == -signal.SIGKILL
-    (folder / "results/nodes/count/.e.arrow.12.partial").write_text("as a killed job leaves it")
-    snakemake_here(folder, "--nolock", "--rerun-incomplete", NUMBERS)
-    assert (folder / NUMBERS).read_bytes() == before
+
+
+def test_after_kill_9_the_study_ends_with_the_same_bits(folder):
+    before = (folder / NUMBERS).read_bytes()
+    for _ in range(5):  # on a busy machine, the fit may finish before the signal arrives
+        kill_during_the_fit(folder)
+        (folder / "results/nodes/count/.e.arrow.12.partial").write_text("as a killed job leaves it")
+        printed = snakemake_here(folder, "--nolock", "--rerun-incomplete", NUMBERS)
+        assert (folder / NUMBERS).read_bytes() == before
+        if jobs_in(printed):
+            break
     assert not list(folder.rglob("*.partial"))
 
 

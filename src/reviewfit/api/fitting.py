@@ -191,26 +191,18 @@ def fit(
             check_column(values, argument)
             by_role[role] = strings(list(values))
     columns = {} if covariates is None else covariate_columns(covariates, len(column))
-    by_role |= {
-        COVARIATE + name.removesuffix(AS_CATEGORY): values for name, values in columns.items()
-    }
-    planner = _planner(
-        preset, keys | {"covariates": list(columns)}, seed, validation, groups is not None, column
-    )
+    by_role |= {COVARIATE + name.removesuffix(AS_CATEGORY): columns[name] for name in columns}
+    keys["covariates"] = list(columns)
+    planner = _planner(preset, keys, seed, validation, groups is not None, column)
     (point,), (dataset,) = planner.study.points, planner.study.datasets.values()
     name = getattr(labels, "name", None)
     source = replace(Source.of(dataset), label=name if isinstance(name, str) else None)
     shard = read_columns(column, by_role, source)
-    fitted, reads = (
-        planner.fit(point, 0),
-        [*planner.corpus(point.dataset).reads, *planner.covariates(point)],
-    )
+    fitted = planner.fit(point, 0)
     rows = Batches(shard.stored.schema, shard.stored.table().to_batches(_ROWS_AT_ONCE))
     already_read: Outputs = {"rows": rows, "report": shard.report}
     with threadpool_limits(1, "blas"):  # as in a study, so that sums do not depend on the cores
-        results = _run_in_memory(
-            planner.nodes, {("read", read.name): already_read for read in reads}
-        )
+        results = _run_in_memory(planner.nodes, already_read)
     outputs = results["fit", fitted.name]
     partition = cast(Partition, results["split", planner.split(point.dataset, 0).name]["parts"])
     report = cast(FitResult, outputs["scores"]).report
@@ -232,9 +224,9 @@ class _MemoryStep(Step[Spec]):
         self.outputs[name] = value.collect() if isinstance(value, BatchStream) else value
 
 
-def _run_in_memory(nodes: Nodes, finished: Mapping[NodeKey, Outputs]) -> dict[NodeKey, Outputs]:
-    """Run the nodes that are not yet `finished`, and return the outputs of all nodes."""
-    results = dict(finished)
+def _run_in_memory(nodes: Nodes, already_read: Outputs) -> dict[NodeKey, Outputs]:
+    """Run the nodes other than those that read, and return the outputs of all nodes."""
+    results = {key: already_read for key, node in nodes.items() if node.rule == "read"}
     for key, node in nodes.items():
         if key not in results:
             parents = [results[rule, n] for rule, names in node.parents.items() for n in names]

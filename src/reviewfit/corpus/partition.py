@@ -296,14 +296,12 @@ def _split_report(
 ) -> SplitReport:
     used = np.flatnonzero(split.part != NO_PART)
     values, counts = np.unique(reviews.y[used], return_counts=True)
-    classes = labels.account.classes
+    by_class = dict(zip(labels.account.classes, counts.tolist(), strict=False))
     account = replace(
         labels.account,
         kept=used.size,
         dropped=labels.account.dropped | split.dropped,
-        labels=dict(zip(classes, counts.tolist(), strict=True))
-        if classes
-        else label_bars(values, counts),
+        labels=by_class or label_bars(values, counts),
     )
     # Sample runs of 50 consecutive rows, because scattered rows would each cost a read from disk.
     runs = np.arange(used.size) // 50
@@ -324,7 +322,7 @@ def _split_report(
         lengths=np.bincount((2 * np.log2(np.maximum(lengths, 1))).astype(int)).tolist(),
         rules=spec,
         shard_sizes=[len(shard.tokens) for shard in tokens],
-        sides={} if classes else sides,
+        sides={} if by_class else sides,
         masked=plan.mask,
         text_columns=list(plan.text) if plan.text_named and plan.layout.named else [],
     )

@@ -248,9 +248,8 @@ def _hold_out_validation(random_key: Hashes, strata: Ints, share: float) -> Ints
     the class's smallest group.
     """
     parts = _stratified_group_split(random_key, strata, 0, share)
-    for lacking in (
-        np.setdiff1d([-1, 1], strata[parts == VALIDATION]) if share and -1 in strata else ()
-    ):
+    needed = [-1, 1] if share and -1 in strata else []  # unordered classes need not all be there
+    for lacking in np.setdiff1d(needed, strata[parts == VALIDATION]):
         has_class = np.isin(random_key, random_key[strata == lacking])
         groups, sizes = np.unique(random_key[has_class], return_counts=True)
         if groups.size > 1:
@@ -331,8 +330,7 @@ def _check_classes(
                 fix = _too_few_groups_message(lacking.size, groups, spec)
         needed = every_class(names) if n_needed == len(names) else "two classes"
         raise UserError(
-            f"The {name} rows{f' of fold {fold}' if spec.folds else ''} need "
-            f"{needed}, but hold "
+            f"The {name} rows{f' of fold {fold}' if spec.folds else ''} need {needed}, but hold "
             f"{count_classes(strata[parts == part], names)} reviews (of "
             f"{count_classes(strata, names)} in all). {fix}"
         )
