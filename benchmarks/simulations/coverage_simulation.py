@@ -31,8 +31,8 @@ def coverage(trials, reviews, copies):
             bootstrap(model, groups) for model in _two_models(random, reviews, copies)
         )
         replicates["auc_gap"] = rival["auc"] - replicates["auc"]
-        for name, values in replicates.items():
-            low, high = interval(values)
+        for name in truth:  # the metrics that these scores define
+            low, high = interval(replicates[name])
             covered[name] += low <= truth[name] <= high
     return {name: count / trials for name, count in covered.items()}
 
