@@ -209,10 +209,8 @@ def worst_mistakes(
         mistakes = []
         for rank, row in enumerate(worst_of(margins < 0, margins, 2 * _MISTAKES)):
             true, predicted = int(partition.y[row]), int(scores[row].argmax())
-            pieces, pair = (
-                coloured(model.for_class(predicted), text_of(row)),
-                (names[true], names[predicted]),
-            )
+            pieces = coloured(model.for_class(predicted), text_of(row))
+            pair = names[true], names[predicted]
             # The page groups the mistakes into two columns by `positive`.
             mistakes.append(Mistake(true, bool(rank % 2), scores[row].max(), pieces, pair))
         return mistakes

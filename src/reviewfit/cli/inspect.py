@@ -87,8 +87,8 @@ def _print_rows(batches: list[pa.RecordBatch] | Reading, labels: Labels, with_id
         rows = start + np.flatnonzero(labels.kept[here])
         for row, label, text in zip(rows.tolist(), labels.y[rows].tolist(), texts, strict=True):
             rating = int(label) if label.is_integer() else label
-            shown = classes[int(label)] if classes else None if labels.kind == "unrated" else rating
-            review = {"label": shown, "text": text}
+            shown = classes[int(label)] if classes else rating
+            review = {"label": None if labels.kind == "unrated" else shown, "text": text}
             print(json.dumps({"id": row + 1, **review} if with_ids else review))
         start += len(batch)
 

@@ -54,11 +54,10 @@ def _share(written: str) -> float:
 
 def main(arguments: argparse.Namespace) -> None:
     model = load(arguments.model, arguments.encoder)
-    for option in filter(
-        vars(arguments).get, ("reasons", "themes")
-    ):  # these score single sentences
-        model.require_ordered(f"`--{option}`")
-        model.require_text_only(f"`--{option}`")
+    for option in ("reasons", "themes"):  # these score single sentences
+        if getattr(arguments, option):
+            model.require_ordered(f"`--{option}`")
+            model.require_text_only(f"`--{option}`")
     if is_url(arguments.file):
         raise UserError("`predict` reads local files. Download the file first.")
     inputs = [Path(arguments.model), *(locate(arguments.file) if arguments.file != SAMPLE else [])]

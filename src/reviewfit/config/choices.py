@@ -69,15 +69,6 @@ BASELINE_COLUMNS = (
     *("difference", "difference_interval", "difference_low", "difference_high", "p_value"),
 )
 OTHER_COLUMNS = (
-    *(
-        "name",
-        "point",
-        "n_train",
-        "n_features",
-        "n_nonzero",
-        "lambda_value",
-        "iterations",
-        "status",
-    ),
-    *("weight_norm", "unpenalised_weight_norm", "condition_number", "notes"),
+    *("name", "point", "n_train", "n_features", "n_nonzero", "lambda_value", "iterations"),
+    *("status", "weight_norm", "unpenalised_weight_norm", "condition_number", "notes"),
 )

@@ -80,9 +80,9 @@ def resolve_labels(shards: Sequence[RowShard], spec: LabelSpec) -> Labels:
     counts = np.bincount(index[row_faults == Fault.NONE], minlength=len(ratings))
     numbers = np.array([parse_rating(label).value for label in spellings]) if classes else values
 
-    fixed_scale = (
-        Scale(0.0, len(names) - 1.0, "multiclass") if names else _CLASSES if classes else None
-    )
+    fixed_scale = _CLASSES if classes else None
+    if names:
+        fixed_scale = Scale(0.0, len(names) - 1.0, "multiclass")
     may_be_withheld = -1 in numbers and not spec.rating_scale and "-1" not in classes
     if may_be_withheld and _minus_one_is_withheld(numbers[index], file, part, plans):
         faults[numbers == -1] = Fault.UNRATED

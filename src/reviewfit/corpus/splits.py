@@ -297,7 +297,7 @@ def _check_classes(
     units: Hashes | None,
     spec: SplitSpec,
 ) -> None:
-    """Raise an error if a part lacks a class. Of more than two, only training needs every one.
+    """Raise an error unless the training part has every class, and each other part at least two.
 
     `units` are the groups that were split at random, or None if something else decided the parts.
     """

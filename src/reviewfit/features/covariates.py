@@ -39,11 +39,13 @@ class Covariate:
         """Return the rule for a name under `covariates`. A column of mostly numbers is numeric."""
         column = name.removesuffix(AS_CATEGORY)
         values = columns[column]
+        if name != column or mentions(column, _IDENTIFIER):
+            return cls(column, _categories(values))
         decimal_comma = has_decimal_comma(values)
         numbers, unreadable = parse_numbers(values, decimal_comma)
         known = numbers[~np.isnan(numbers)]
-        if name != column or mentions(column, _IDENTIFIER) or known.size <= unreadable.sum():
-            return cls(column, sorted(set(map(_category, distinct(values)[0].to_pylist()))))
+        if known.size <= unreadable.sum():
+            return cls(column, _categories(values))
         missing, deviation = [_MISSING] * (known.size < numbers.size), float(known.std())
         is_constant = deviation <= 1e-12 * np.abs(known).max()
         return cls(
@@ -97,6 +99,10 @@ def refuse_empty(columns: Columns) -> None:
                 f"The covariate `{name}` is missing for every review. If it is in the joined "
                 "table, check `join.key`."
             )
+
+
+def _categories(values: pa.Array) -> list[str]:
+    return sorted({_category(value) for value in distinct(values)[0].to_pylist()})
 
 
 def _category(value: str) -> str:

@@ -88,7 +88,10 @@ def _standard(columns: ColumnStatistics) -> tuple[Floats, Floats]:
 
 
 def _naive_bayes(columns: ColumnStatistics) -> tuple[Floats, float]:
-    """Return the log-count ratio of two classes. Of more, take each term's two extreme classes."""
+    """Return each term's log-count ratio between two classes.
+
+    With more than two, these are the classes in which the term is most and least frequent.
+    """
     counts = [1 + columns.values.document_frequency(rows) for rows in columns.classes]
     shares = np.array([of_class / of_class.sum() for of_class in counts])
     p, q = shares if len(shares) == 2 else (shares.max(axis=0), shares.min(axis=0))

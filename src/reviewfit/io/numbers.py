@@ -36,6 +36,7 @@ def parse_numbers(values: pa.Array, decimal_comma: bool) -> tuple[Floats, Bools]
         return float(text) if _NUMBER.fullmatch(text) else np.nan
 
     unique, index = distinct(values)
-    numbers = np.array([parse(spelling) for spelling in unique.to_pylist()], float)
-    is_missing = np.array([spelling.casefold() in MISSING for spelling in unique.to_pylist()], bool)
+    spellings = unique.to_pylist()
+    numbers = np.array([parse(spelling) for spelling in spellings], float)
+    is_missing = np.array([spelling.casefold() in MISSING for spelling in spellings], bool)
     return numbers[index], (np.isnan(numbers) & ~is_missing)[index]

@@ -136,18 +136,17 @@ class Blend(Model):
         }
 
 
+def _as_member(model: SingleModel) -> SingleModel:
+    """Return the model with only those parts of its calibration that its scores depend on."""
+    if (calibration := model.calibration) is None:
+        return model
+    return replace(model, calibration=Calibration(calibration.classes, offsets=calibration.offsets))
+
+
 def make_blend(models: list[SingleModel], parts: list[file.BlendPart], intercept: float) -> Blend:
-    """Return a blend. Of its members' calibrations, it keeps only what their scores need."""
     coverages = [model.coverage for model in models if isinstance(model, LinearModel)] or [1.0]
     return Blend(
-        models=[
-            replace(
-                model,
-                calibration=model.calibration
-                and Calibration(model.calibration.classes, offsets=model.calibration.offsets),
-            )
-            for model in models
-        ],
+        models=[_as_member(model) for model in models],
         parts=parts,
         intercept=intercept,
         loss="multinomial" if models[0].classes else "logistic",

@@ -1,4 +1,4 @@
-"""A softmax over unordered classes, or over ratings. Then its score is the expected rating."""
+"""A softmax model of unordered classes or ratings. For ratings, it scores the expected rating."""
 
 from dataclasses import dataclass, fields, replace
 from typing import Self
@@ -54,10 +54,8 @@ class MultinomialModel(LinearModel):
 
     def _gradients(self, logits: Floats) -> Floats:
         """Return the gradient of the expected rating with respect to each row of logits."""
-        p, values = (
-            self.calibration.probabilities(logits),
-            np.array(self.calibration.classes.values),
-        )
+        p = self.calibration.probabilities(logits)
+        values = np.array(self.calibration.classes.values)
         return np.asarray(p * (values - (p @ values)[:, None]))
 
     def _linearise(self, design: SparseDesign) -> tuple[Floats, float]:

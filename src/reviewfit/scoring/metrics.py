@@ -87,12 +87,19 @@ class Rated:
     def agreement(self) -> Agreement:
         return Agreement(self.truth, self.ratings.likely_rating)
 
+    @cached_property
+    def _errors(self) -> tuple[Floats, Floats]:
+        """Return the squared errors of the expected rating, and the errors of the likely one."""
+        squared = (self.y - self.ratings.expected_rating) ** 2
+        return squared, np.abs(self.y - self.ratings.likely_rating)
+
     def weighted(self, weights: Floats) -> dict[str, Floats]:
         """Return each metric for each row of `weights`."""
+        squared, absolute = self._errors
         (accuracy, f1), total = self.agreement.weighted(weights), weights.sum(axis=1)
         return {
-            "rating_rmse": np.sqrt(weights @ (self.y - self.ratings.expected_rating) ** 2 / total),
-            "rating_mae": weights @ np.abs(self.y - self.ratings.likely_rating) / total,
+            "rating_rmse": np.sqrt(weights @ squared / total),
+            "rating_mae": weights @ absolute / total,
             "rating_accuracy": accuracy,
             "rating_f1": f1,
         }
@@ -194,6 +201,11 @@ class Scored:
         return np.where(is_high, self.y > self.midpoint, self.y < self.midpoint) * 1.0
 
     @cached_property
+    def _correct_by_side(self) -> tuple[Floats, Floats]:
+        """Return `correct` for the positive rows alone, and for the negative rows alone."""
+        return self.correct * (self.side > 0), self.correct * (self.side < 0)
+
+    @cached_property
     def decisions(self) -> dict[str, tuple[Bools, Bools]]:
         """Return masks of the counted rows and of the correct rows, for each kind of accuracy."""
         by_metric = {"accuracy": (self.side != 0, self.correct > 0)}
@@ -215,8 +227,7 @@ class Scored:
         squares = (self.y - self.scores) ** 2 * (np.nan if self.logistic else 1)
         roc = self.roc(weights)
         mirrored, n_sided = roc.mirrored(), roc.true[:, -1] + roc.false[:, -1]
-        hits = weights @ (self.correct * (self.side > 0))
-        rejections = weights @ (self.correct * (self.side < 0))
+        hits, rejections = (weights @ correct for correct in self._correct_by_side)
         errors = n_sided - hits - rejections
         with np.errstate(divide="ignore", invalid="ignore"):
             return {

@@ -21,7 +21,7 @@ class Metric:
     meaning: str
     lower_is_better: bool = False
     decimals: int = 3
-    largest: float = 1.0  # possible value, unless lower is better
+    largest: float = 1.0  # the highest value possible. It is ignored if lower is better
 
 
 SCORE_METRICS = {

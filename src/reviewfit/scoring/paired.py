@@ -144,10 +144,8 @@ def interval_over_splits(
         freedom = max(split.independent_rows - 1, 1) if metric in split.intervals else 0
         return Difference(split.values[metric], low, high, (high - low) / (2 * Z), freedom)
 
-    mean, info = (
-        difference_over_splits(list(map(estimate, splits)), test_per_train),
-        METRIC_INFO[metric],
-    )
+    mean = difference_over_splits([estimate(split) for split in splits], test_per_train)
+    info = METRIC_INFO[metric]
     return max(mean.low, 0.0), mean.high if info.lower_is_better else min(mean.high, info.largest)
 
 

@@ -60,11 +60,11 @@ class SoftmaxData(Data):
 
     def gradient(self, scores: Floats) -> Floats:
         slopes = self.loss.slope(self.y, scores)
-        return self.design.rmatmat(self.averaging(slopes)).ravel() * self.varying
+        return self.design.rmatmat(self.scale_by_share(slopes)).ravel() * self.varying
 
     def _curvature(self, scores: Floats) -> SoftmaxCurvature:
         p = softmax(scores)
-        features, weighted = super()._curvature(scores), self.averaging(p)
+        features, weighted = super()._curvature(scores), self.scale_by_share(p)
         classes = (np.diag(weighted.sum(axis=0)) - p.T @ weighted) / features.total
         diagonal = features.diagonal.repeat(self.n_classes) * np.diag(classes).max()
         inherited = vars(replace(features, diagonal=diagonal))

@@ -65,7 +65,7 @@ class Data:
     def total_weight(self) -> float:
         return float(self.y.size if self.sample_weight is None else self.sample_weight.sum())
 
-    def averaging(self, values: Floats) -> Floats:
+    def scale_by_share(self, values: Floats) -> Floats:
         """Return each row's values times its share of the total weight."""
         if self.sample_weight is not None:
             values = (values.T * self.sample_weight).T
@@ -116,7 +116,7 @@ class Data:
 
     def gradient(self, scores: Floats) -> Floats:
         slopes = self.loss.slope(self.y, scores)
-        return self.design.rmatvec(self.averaging(slopes)) * self.varying
+        return self.design.rmatvec(self.scale_by_share(slopes)) * self.varying
 
     def curvature(self, scores: Floats) -> Curvature:
         if self.loss.quadratic or (scores == scores[0]).all():
@@ -124,7 +124,7 @@ class Data:
         return self._curvature(scores)
 
     def _curvature(self, scores: Floats) -> Curvature:
-        return curvature_of(self.design, self.averaging(self.loss.curvature(scores)))
+        return curvature_of(self.design, self.scale_by_share(self.loss.curvature(scores)))
 
 
 @dataclass(frozen=True)

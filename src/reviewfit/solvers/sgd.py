@@ -87,7 +87,7 @@ def _run_epoch(
     shift_dot, shift_norm = column_shift @ point.weights, column_shift**2 @ steps
     state = np.array([point.intercept, rate / curvature.total, shift_dot, shift_norm, 0])
     anchors, logistic = point.scores, data.loss_name == "logistic"
-    sample_weight = data.averaging(np.full(n_samples, float(n_samples)))
+    sample_weight = data.scale_by_share(np.full(n_samples, float(n_samples)))
     chunks = [(b, i) for b in design.blocks for i in range(0, b.starts.size, _ROWS_AT_ONCE)]
     for choice in random.permutation(len(chunks)):
         block, first = chunks[int(choice)]

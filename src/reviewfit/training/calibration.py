@@ -112,12 +112,14 @@ def training_classes(partition: Partition) -> RatingClasses:
     y, names = partition.y[partition.part == TRAIN], partition.classes
     if not names:
         return learn_classes(y, partition.midpoint)
-    values, shares = (
-        np.arange(len(names)) * 1.0,
-        np.bincount(y.astype(int), minlength=len(names)) / y.size,
-    )
+    values = np.arange(len(names), dtype=float)
     return RatingClasses(
-        values.tolist(), shares.tolist(), 0, (values[1:] - 0.5).tolist(), False, names
+        values=values.tolist(),
+        shares=(np.bincount(y.astype(int), minlength=len(names)) / y.size).tolist(),
+        n_negative=0,
+        edges=(values[1:] - 0.5).tolist(),
+        deciles=False,
+        names=names,
     )
 
 
@@ -165,13 +167,15 @@ def calibrate(
 
     `class_weights` is None for a fit that has neither class weights nor sample weights.
     """
-    validated = outputs[partition.validating[partition.held_out]]
-    y, is_usable = partition.y[partition.validating], validated.size and np.isfinite(outputs).all()
-    side, plain = np.sign(y - partition.midpoint), Calibration(training_classes(partition))
     if loss == "squared":
         return learn_calibration(partition, outputs)
+    validated = outputs[partition.validating[partition.held_out]]
+    is_usable = validated.size and np.isfinite(outputs).all()
+    y = partition.y[partition.validating]
+    side = np.sign(y - partition.midpoint)
     # Without validation rows, only the shift that class weights give the logits can be undone.
-    offsets, platt = None if class_weights is None else (-np.log(class_weights)).tolist(), None
+    offsets = None if class_weights is None else (-np.log(class_weights)).tolist()
+    platt = None
     if loss == "logistic":
         log_odds, is_positive = validated[side != 0], side[side != 0] > 0
         if offsets and is_usable:
@@ -181,9 +185,10 @@ def calibrate(
         elif offsets:
             platt = offsets[1] - offsets[0], 1.0
         return replace(learn_calibration(partition, outputs), platt=platt, offsets=offsets)
+    classes = training_classes(partition)
     if offsets and is_usable:
-        offsets = learn_offsets(validated, plain.classes.encode(y))
-    shifted = replace(plain, offsets=offsets)
+        offsets = learn_offsets(validated, classes.encode(y))
+    shifted = Calibration(classes, offsets=offsets)
     if is_usable and (ratings := shifted.interpret(validated)[1]):
         platt = platt_scaling(logit(ratings.p_negative), side < 0)
     calibration = learn_calibration(partition, shifted.interpret(outputs)[0], with_map=False)

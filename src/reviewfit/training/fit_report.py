@@ -151,7 +151,7 @@ class FitResult:
         ratings = self.ratings and self.ratings.take(rows)
         rated = ratings and report.classes.rated(y, ratings)
         scores, midpoint = self.scores[rows], partition.midpoint
-        kind, corrected = Classified if report.classes.names else Scored, report.corrected(scores)
-        return kind(
-            y, scores, midpoint, report.log_odds, rated, report.threshold, corrected
-        ), groups
+        kind = Classified if report.classes.names else Scored
+        corrected = report.corrected(scores)
+        scored = kind(y, scores, midpoint, report.log_odds, rated, report.threshold, corrected)
+        return scored, groups

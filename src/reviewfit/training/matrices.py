@@ -149,10 +149,10 @@ class Matrices(ABC, Generic[Fitted]):
     def data(self, part: int, with_neutral: bool = False) -> Data:
         """Return a part's rows and targets. A binary loss omits neutral reviews by default."""
         rows, loss, weights = self._rows(part, with_neutral), self.spec.loss, None
-        design, numbers = self.design(rows), self._class_numbers(rows)
+        design = self.design(rows)
         if self.is_weighted:
-            weights = self.class_weights[numbers] * self._sample_weights(rows)
-        y = self.split.y[rows] if loss == "squared" else numbers.astype(float)
+            weights = self.class_weights[self._class_numbers(rows)] * self._sample_weights(rows)
+        y = self.split.y[rows] if loss == "squared" else self._class_numbers(rows).astype(float)
         if loss == "multinomial":
             return SoftmaxData(design, y, loss, len(self.classes), sample_weight=weights)
         return Data(design, y, loss, sample_weight=weights)

@@ -150,9 +150,9 @@ def table_columns(deciding: str) -> dict[str, Column]:
         columns |= {
             metric: Column(title, partial(mean_sd_cell, metric)),
             f"val_{metric}": Column(f"validation {title}", partial(mean_sd_cell, f"val_{metric}")),
-            f"{metric}_interval": Column(heading, partial(_interval_ends, metric, slice(2))),
-            f"{metric}_low": Column(f"{title} low", partial(_interval_ends, metric, slice(1))),
-            f"{metric}_high": Column(f"{title} high", partial(_interval_ends, metric, slice(1, 2))),
+            f"{metric}_interval": Column(heading, partial(format_interval, metric)),
+            f"{metric}_low": Column(f"{title} low", partial(_interval_end, metric, 0)),
+            f"{metric}_high": Column(f"{title} high", partial(_interval_end, metric, 1)),
             f"{metric}_sd": Column(f"{title} SD", partial(_deviation, metric)),
         }
     return columns
@@ -170,10 +170,9 @@ def status_cell(point: PointResult) -> str:
     return "; ".join(dict.fromkeys(run.fit.status for run in point.runs if run.fit.status))
 
 
-def _interval_ends(metric: str, ends: slice, point: PointResult) -> str:
-    return "–".join(
-        format_metric(metric, end) for end in list(point.intervals.get(metric, ()))[ends]
-    )
+def _interval_end(metric: str, end: int, point: PointResult) -> str:
+    interval = point.intervals.get(metric)
+    return format_metric(metric, interval[end] if interval else None)
 
 
 def _deviation(metric: str, point: PointResult) -> str:

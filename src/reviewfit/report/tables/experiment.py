@@ -214,11 +214,9 @@ def _named_columns(comparison: Comparison) -> dict[str, Column]:
 def _offered_columns(comparison: Comparison) -> dict[str, Column]:
     notes_column = _with_marks(Column("notes", _rank_cell), comparison)
     offered = columns.table_columns(comparison.ranked_by) | {"notes": notes_column}
-    return (
-        offered | {"f1": replace(offered["f1"], heading="macro F1")}
-        if comparison.is_multiclass
-        else offered
-    )
+    if comparison.is_multiclass:
+        offered["f1"] = replace(offered["f1"], heading="macro F1")
+    return offered
 
 
 def _rank_cell(point: PointResult) -> str:

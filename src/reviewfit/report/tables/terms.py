@@ -83,13 +83,11 @@ def term_table(
 
 def term_latex(comparison: Comparison, by_dataset: dict[str, list[Term]], notes: list[str]) -> str:
     """Return a LaTeX grid of the terms without their weights, strongest first."""
-    blocks = {
-        ": ".join(filter(None, [dataset * (len(by_dataset) > 1), name])): [
-            t.spelling for t in of_class
-        ]
-        for dataset, terms in by_dataset.items()
-        for name, of_class in by_class(terms).items()
-    }
+    blocks = {}
+    for dataset, terms in by_dataset.items():
+        for name, of_class in by_class(terms).items():
+            heading = [dataset, name] if len(by_dataset) > 1 else [name]
+            blocks[": ".join(filter(None, heading))] = [term.spelling for term in of_class]
     if comparison.is_multiclass and blocks:  # with many classes, each gets fewer rows
         count = _ACROSS * max(1, _LINES_ON_A_PAGE // len(blocks) - 1)
         blocks = {name: terms[:count] for name, terms in blocks.items()}

@@ -23,7 +23,12 @@ def run_read(job: Job[ReadSpec]) -> None:
     pa.set_cpu_count(job.threads)
     reading = Reading(_local_source(job), job.spec.shard, job.spec.shards)
     source = job.spec.source
-    fields = WITHOUT_TEXT if source.for_themes else [] if source.covariates else SCHEMA
+    if source.for_themes:
+        fields = list(WITHOUT_TEXT)
+    elif source.covariates:  # this pass reads nothing else
+        fields = []
+    else:
+        fields = list(SCHEMA)
     schema = pa.schema([*((role, pa.large_string()) for role in source.extras), *fields])
 
     def batches() -> Iterator[pa.RecordBatch]:
