@@ -1,5 +1,7 @@
 """Repeated cross-validation, the cut-off date, and tables laid out for a paper."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +10,7 @@ from studies import compute, figure_of, opinionated, stored, write_reviews
 
 from reviewfit.analysis.comparison import Comparison
 from reviewfit.errors import UserError
+from reviewfit.report.tables.experiment import experiment_rows
 from reviewfit.scoring.evaluation import Estimates
 from reviewfit.scoring.paired import interval_over_splits
 
@@ -55,6 +58,16 @@ def test_the_closing_text_leads_with_the_tables_mean_and_interval(repeated):
     scores = f"{best.f1:.3f} ({best.f1_low:.3f}–{best.f1_high:.3f})"
     assert text.partition("Best model")[2].partition("F1 ")[2].startswith(scores)
     assert "Mean over 2 repetitions of 3 folds" in text
+
+
+def test_a_mean_without_an_interval_does_not_borrow_those_of_its_splits(repeated):
+    comparison = Comparison.load(stored(repeated[0], "compare"))
+    point = comparison.points[0]
+    assert all("auc" in run.evaluation.test.intervals for run in point.runs)
+    without_auc = replace(point, intervals={"f1": point.intervals["f1"]})
+    row = experiment_rows(replace(comparison, points=[without_auc]))[1]
+    assert (row["auc_low"], row["auc_high"]) == (None, None)
+    assert (row["f1_low"], row["f1_high"]) == point.intervals["f1"]
 
 
 def test_the_path_figure_counts_the_non_zero_weights(repeated):

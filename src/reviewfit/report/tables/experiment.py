@@ -55,14 +55,15 @@ def experiment_rows(comparison: Comparison) -> list[Row]:
 
 
 def _point_row(comparison: Comparison, point: PointResult) -> Row:
+    intervals = {metric: point.intervals.get(metric, (None, None)) for metric in METRICS}
     return {
         "predictor": "external" if point.external else "model",
         "point": comparison.number_of(point),
         "name": point.name,
         **point.settings.values(),
         **{name: mean(point, name) for name in columns.QUANTITIES},
-        **{f"{metric}_low": low for metric, (low, _) in point.intervals.items()},
-        **{f"{metric}_high": high for metric, (_, high) in point.intervals.items()},
+        **{f"{metric}_low": low for metric, (low, _) in intervals.items()},
+        **{f"{metric}_high": high for metric, (_, high) in intervals.items()},
         **{f"{metric}_sd": sd(point, metric) for metric in METRICS},
         **columns.contrast_columns(point.contrast),
         "status": columns.status_cell(point),
