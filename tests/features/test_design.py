@@ -18,12 +18,10 @@ def test_every_product_is_that_of_the_dense_matrix(weighting, is_dense):
     )
     h[::3] = 0
     class_weights = random.normal(size=(design.n_features, 3))
-    assert design.matmat(class_weights) == pytest.approx(x @ class_weights)
-    assert design.rmatmat(x[:, :3]) == pytest.approx(x.T @ x[:, :3])
+    assert design.matvec(class_weights) == pytest.approx(x @ class_weights)
+    assert design.rmatvec(x[:, :3]) == pytest.approx(x.T @ x[:, :3])
     assert design.rmatvec(h) == pytest.approx(x.T @ h)
-    assert np.concatenate(design.gram_matvec(w, h)) == pytest.approx(
-        np.r_[x @ w, x.T @ (h * (x @ w))]
-    )
+    assert design.gram_matvec(w, h) == pytest.approx(x.T @ (h * (x @ w)))
     assert design.column_squares(h) == pytest.approx(h @ x**2)
     assert design.gram(some, h) == pytest.approx((x.T * h @ x)[np.ix_(some, some)])
 
@@ -31,5 +29,5 @@ def test_every_product_is_that_of_the_dense_matrix(weighting, is_dense):
 def test_threads_do_not_change_a_bit():
     one, three = (design_of(*random_counts(), "length", block=7, threads=n) for n in (1, 3))
     w, h = np.linspace(-1, 1, one.n_features), np.linspace(0.1, 1, one.n_samples)
-    assert np.array_equal(one.gram_matvec(w, h)[1], three.gram_matvec(w, h)[1])
+    assert np.array_equal(one.gram_matvec(w, h), three.gram_matvec(w, h))
     assert np.array_equal(one.rmatvec(h), three.rmatvec(h))

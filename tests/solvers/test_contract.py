@@ -12,7 +12,7 @@ from sklearn.linear_model import Lasso, LinearRegression, LogisticRegression, Ri
 from reviewfit.config.specs import SolverSpec
 from reviewfit.errors import UserError
 from reviewfit.features.design import DenseDesign, Design
-from reviewfit.solvers import dual, penalties, preconditioner, spectrum
+from reviewfit.solvers import penalties, preconditioner, spectrum
 from reviewfit.solvers.losses import LOSSES
 from reviewfit.solvers.multinomial import SoftmaxData
 from reviewfit.solvers.objective import Data, Problem
@@ -117,7 +117,6 @@ def test_exact_needs_no_full_dense_block(monkeypatch, make_design, penalty, lamb
     problem = Problem(data, penalty, lambda_)
     whole = solve(problem, "exact", SolverSpec())
     monkeypatch.setattr(preconditioner, "LARGEST_BLOCK", 20)
-    monkeypatch.setattr(dual, "largest_block", lambda problem: 2048)
     monkeypatch.setattr(preconditioner, "_MAX_GRAM_COST", 0)
     partial = solve(problem, "exact", SolverSpec(max_iterations=30_000))
     assert whole.status == partial.status == "converged"
@@ -260,7 +259,6 @@ def test_a_new_loss_or_penalty_is_refused_until_the_solver_lists_it(solver, monk
 def test_the_protocols_members_are_enough(make_design, monkeypatch):
     """Low limits bring in the sampled preconditioner and Lanczos' method."""
     monkeypatch.setattr(preconditioner, "LARGEST_BLOCK", 8)
-    monkeypatch.setattr(dual, "largest_block", lambda problem: 2048)
     monkeypatch.setattr(preconditioner, "_MAX_GRAM_COST", 0)
     counts, y = random_counts(n_features=20)
 
@@ -282,7 +280,7 @@ def test_the_protocols_members_are_enough(make_design, monkeypatch):
 
 
 @pytest.mark.parametrize("loss", ["squared", "logistic"])
-def test_a_wide_design_without_row_access_is_tuned_and_fitted_without_dual_descent(loss):
+def test_a_wide_dense_design_is_tuned_and_fitted(loss):
     random = np.random.default_rng(0)
     x = random.normal(size=(80, 8)) @ random.normal(size=(8, preconditioner.LARGEST_BLOCK + 1))
     y = (x[:, 0] + 2 * random.normal(size=80) > 0) * 1.0

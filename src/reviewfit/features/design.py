@@ -1,11 +1,10 @@
 """The interface between a design matrix and the solvers, and its implementation for an array."""
 
-from collections.abc import Sequence
-from typing import Protocol, runtime_checkable
+from typing import Protocol
 
 import numpy as np
 
-from reviewfit.arrays import Bools, Floats, Ints
+from reviewfit.arrays import Floats, Ints
 from reviewfit.features.sparse_design import RowBlock, SparseDesign
 
 
@@ -27,19 +26,13 @@ class Design(Protocol):
         """Return the number of stored entries in each row, which measures the cost of a product."""
 
     def matvec(self, weights: Floats) -> Floats:
-        """Return X w."""
+        """Return X w. The weights may have a column for each of several classes."""
 
     def rmatvec(self, values: Floats) -> Floats:
-        """Return Xᵀ r."""
+        """Return Xᵀ r. The values may have a column for each of several classes."""
 
-    def matmat(self, weights: Floats) -> Floats:
-        """Return X W, where W has the shape (features, classes)."""
-
-    def rmatmat(self, values: Floats) -> Floats:
-        """Return Xᵀ R, where R has the shape (samples, classes)."""
-
-    def gram_matvec(self, weights: Floats, row_weights: Floats) -> tuple[Floats, Floats]:
-        """Return X w and Xᵀ H X w, which one pass over the matrix can compute together."""
+    def gram_matvec(self, weights: Floats, row_weights: Floats) -> Floats:
+        """Return Xᵀ H X w, which one pass over the matrix can compute."""
 
     def gram(self, columns: Ints, row_weights: Floats) -> Floats:
         """Return Xᵀ H X for the ascending `columns`. Rows of weight 0 should cost nothing."""
@@ -52,22 +45,6 @@ class Design(Protocol):
 
         The preconditioner samples rows in proportion to it. A poor estimate only slows a fit.
         """
-
-
-@runtime_checkable
-class RowAccess(Protocol):
-    """An optional addition to `Design`: the rows' stored counts, as `SparseDesign` defines them.
-
-    `sgd` requires it, and `exact` uses dual coordinate descent only if a design has it.
-    """
-
-    blocks: Sequence[RowBlock]
-    tf: Floats
-    row_scale: Floats
-    column_scale: Floats
-    shift: tuple[Floats, Floats] | None
-
-    def document_frequency(self, rows: Bools) -> Floats: ...
 
 
 class DenseDesign:
@@ -85,12 +62,8 @@ class DenseDesign:
     def rmatvec(self, values: Floats) -> Floats:
         return self.matrix.T @ values
 
-    matmat = matvec
-    rmatmat = rmatvec
-
-    def gram_matvec(self, weights: Floats, row_weights: Floats) -> tuple[Floats, Floats]:
-        products = self.matvec(weights)
-        return products, self.rmatvec(row_weights * products)
+    def gram_matvec(self, weights: Floats, row_weights: Floats) -> Floats:
+        return self.rmatvec(row_weights * self.matvec(weights))
 
     def gram(self, columns: Ints, row_weights: Floats) -> Floats:
         rows = np.flatnonzero(row_weights)

@@ -83,10 +83,14 @@ class _CountsHeader(Record):
 
 @dataclass(frozen=True)
 class RankedCounts:
-    """Every row's counts of the ranked terms, over all shards."""
+    """Every row's counts of the ranked terms."""
 
     batches: Sequence[pa.RecordBatch]
     n_ranked: int
+
+    @property
+    def n_samples(self) -> int:
+        return sum(map(len, self.batches))
 
     def save(self, path: Path) -> None:
         write_batches(path, COUNTS, self.batches, _CountsHeader(self.n_ranked))

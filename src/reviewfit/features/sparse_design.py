@@ -17,6 +17,8 @@ from reviewfit.text.counts import unpacked
 # do not depend on the number of threads.
 _LANES = 8
 _BLOCKS_PER_LANE = 4
+_ENTRIES_PER_SUM = 40  # each lane has a sum for every column, which pays only with enough entries
+_CACHED_ITEMS = 150_000
 _1, _2, _3, _4, _AHEAD = map(np.uint64, (1, 2, 3, 4, 512))  # unsigned, to be added to indices
 
 # What a kernel reads: a block's columns, counts, starts and stops, and the value of each count.
@@ -61,7 +63,7 @@ def slice_counts(
 
 @dataclass(frozen=True)
 class SparseDesign:
-    """A `Design` with `RowAccess`. features/design.py documents the methods of both.
+    """A `Design` of counts. features/design.py documents the methods of that protocol.
 
     X = diag(row_scale) · tf[counts] · diag(column_scale) − row_shift ⊗ column_shift.
     `shift` is None unless the intercept cannot absorb the last term.
@@ -115,24 +117,19 @@ class SparseDesign:
             product -= np.multiply.outer(self.shift[1], self.shift[0] @ values)
         return product
 
-    matmat = matvec
-    rmatmat = rmatvec
-
-    def gram_matvec(self, weights: Floats, row_weights: Floats) -> tuple[Floats, Floats]:
+    def gram_matvec(self, weights: Floats, row_weights: Floats) -> Floats:
         if self.shift:
-            scores = self.matvec(weights)
-            return scores, self.rmatvec(row_weights * scores)
-        scores, scaled = np.empty(self.n_samples), weights * self.column_scale
+            return self.rmatvec(row_weights * self.matvec(weights))
 
         def sum_lane(blocks: Sequence[RowBlock]) -> Floats:
             pairs = np.zeros((self.n_features, 2))  # each weight and its sum share a cache line
-            pairs[:, 0] = scaled
+            np.multiply(weights, self.column_scale, out=pairs[:, 0])
             for block in blocks:
-                rows = self.row_scale[block.rows], row_weights[block.rows], scores[block.rows]
-                _dot_and_scatter(block.entries(self.tf), *rows, pairs.ravel())
+                factors = row_weights[block.rows] * self.row_scale[block.rows] ** 2
+                _dot_and_scatter(block.entries(self.tf), factors, pairs.ravel())
             return pairs[:, 1]
 
-        return scores, self._sum_lanes(sum_lane) * self.column_scale
+        return self._sum_lanes(sum_lane) * self.column_scale
 
     def column_squares(self, row_weights: Floats) -> Floats:
         squares = self._squared().rmatvec(row_weights)
@@ -178,7 +175,9 @@ class SparseDesign:
         return SparseDesign(self.blocks, *squares, threads=self.threads)
 
     def _sum_lanes(self, sum_lane: Callable[[Sequence[RowBlock]], Floats]) -> Floats:
-        n_lanes = min(_LANES, len(self.blocks) // _BLOCKS_PER_LANE + 1)
+        n_entries = sum(block.columns.size for block in self.blocks)
+        affordable = 2 ** (n_entries // (_ENTRIES_PER_SUM * self.n_features + 1) or 1).bit_length()
+        n_lanes = min(_LANES, affordable, len(self.blocks) // _BLOCKS_PER_LANE + 1)
         lanes = [self.blocks[first::n_lanes] for first in range(n_lanes)]
         return reduce(iadd, threaded_map(sum_lane, lanes, min(self.threads, n_lanes)))
 
@@ -195,6 +194,15 @@ def _stops(columns: Ints, starts: Ints, ends: Ints, n_features: int) -> Ints:
         while ends[row] > starts[row] and columns[ends[row] - np.uint64(1)] >= n_features:
             ends[row] -= np.uint64(1)
     return ends
+
+
+@inlined
+def _prefetch_next_row(entries: Entries, row: int, vector: Floats, stride: np.uint64) -> None:
+    """Start loading the next row's items of a vector that is too long to stay in the cache."""
+    columns, _, starts, stops, _ = entries
+    if vector.size > _CACHED_ITEMS and row + 1 < starts.size:
+        for at in range(starts[row + 1], stops[row + 1]):
+            prefetch(vector, stride * columns[at])
 
 
 @inlined
@@ -235,6 +243,7 @@ def _row_scatter(entries: Entries, row: int, value: float, sums: Floats, stride:
 @kernel
 def _dot(entries: Entries, weights: Floats, out: Floats) -> None:
     for row in range(out.size):
+        _prefetch_next_row(entries, row, weights, _1)
         out[row] = _row_dot(entries, row, weights, _1)
 
 
@@ -242,6 +251,7 @@ def _dot(entries: Entries, weights: Floats, out: Floats) -> None:
 def _scatter(entries: Entries, values: Floats, sums: Floats) -> None:
     for row in range(values.size):
         if values[row]:
+            _prefetch_next_row(entries, row, sums, _1)
             _row_scatter(entries, row, values[row], sums, _1)
 
 
@@ -266,14 +276,13 @@ def _scatter_classes(entries: Entries, values: Floats, sums: Floats) -> None:
 
 
 @kernel
-def _dot_and_scatter(
-    entries: Entries, row_scale: Floats, row_weights: Floats, scores: Floats, pairs: Floats
-) -> None:
+def _dot_and_scatter(entries: Entries, row_weights: Floats, pairs: Floats) -> None:
     """Compute `gram_matvec` for a block. `pairs` interleaves the weights and the output sums."""
     sums = pairs[1:]
-    for row in range(scores.size):
-        scores[row] = row_scale[row] * _row_dot(entries, row, pairs, _2)
-        _row_scatter(entries, row, scores[row] * row_scale[row] * row_weights[row], sums, _2)
+    for row in range(row_weights.size):
+        product = _row_dot(entries, row, pairs, _2)
+        _prefetch_next_row(entries, row, pairs, _2)
+        _row_scatter(entries, row, product * row_weights[row], sums, _2)
 
 
 @kernel

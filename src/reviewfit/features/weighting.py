@@ -10,6 +10,7 @@ from reviewfit.arrays import Bools, Floats, Ints
 from reviewfit.compiled import kernel
 from reviewfit.config.choices import RowNorm, TermFrequency
 from reviewfit.features.sparse_design import Entries, RowBlock, SparseDesign
+from reviewfit.sharded import divide, total
 
 TERM_FREQUENCIES: dict[str, Callable[[Floats], Floats]] = {
     "length": lambda count: count,  # the division by length is a row scale
@@ -47,28 +48,45 @@ class Weighting:
 class ColumnStatistics:
     """Statistics of the training rows' `tf` values, computed when a scaling needs them."""
 
-    values: SparseDesign
+    values: SparseDesign  # it may be `Sharded`
     classes: Sequence[Bools]  # the rows of each: positive and negative, or the unordered classes
+
+    @property
+    def n_samples(self) -> int:
+        return self.classes[0].size
+
+    def frequency_in(self, rows: Bools) -> Floats:
+        """Return how many of these rows contain each term."""
+        return total(SparseDesign.document_frequency, self.values, divide(rows, self.values))
 
     @cached_property
     def document_frequency(self) -> Floats:
-        return self.values.document_frequency(np.ones(self.values.n_samples, bool))
+        return self.frequency_in(np.ones(self.n_samples, bool))
 
     @property
     def raw_idf(self) -> Floats:
-        return self.values.n_samples * _inverse(self.document_frequency)
+        return self.n_samples * _inverse(self.document_frequency)
+
+    @property
+    def sums(self) -> Floats:
+        return np.asarray(total(lambda x: x.rmatvec(np.ones(x.n_samples)), self.values))
 
     @cached_property
     def squares(self) -> Floats:
-        return self.values.column_squares(np.ones(self.values.n_samples))
+        return np.asarray(total(lambda x: x.column_squares(np.ones(x.n_samples)), self.values))
 
     @cached_property
     def extremes(self) -> tuple[Floats, Floats]:
-        values = self.values
-        low, high = np.full(values.n_features, np.inf), np.zeros(values.n_features)
-        for block in values.blocks:
-            _extremes(block.entries(values.tf), values.row_scale[block.rows], low, high)
-        return np.where(self.document_frequency == values.n_samples, low, 0.0), high
+        minus_low, high = total(_signed_extremes, self.values, combine=np.maximum)
+        return np.where(self.document_frequency == self.n_samples, -minus_low, 0.0), high
+
+
+def _signed_extremes(values: SparseDesign) -> tuple[Floats, Floats]:
+    """Return minus the lowest, and the highest, of each column's stored values."""
+    low, high = np.full(values.n_features, np.inf), np.zeros(values.n_features)
+    for block in values.blocks:
+        _extremes(block.entries(values.tf), values.row_scale[block.rows], low, high)
+    return -low, high
 
 
 def _inverse(values: Floats) -> Floats:
@@ -81,9 +99,8 @@ def _minmax(columns: ColumnStatistics) -> tuple[Floats, Floats]:
 
 
 def _standard(columns: ColumnStatistics) -> tuple[Floats, Floats]:
-    n_samples = columns.values.n_samples
-    mean = columns.values.rmatvec(np.ones(n_samples)) / n_samples
-    variance = columns.squares / n_samples - mean**2
+    mean = columns.sums / columns.n_samples
+    variance = columns.squares / columns.n_samples - mean**2
     return _inverse(np.sqrt(np.where(variance > 1e-10 * mean**2, variance, 0.0))), mean
 
 
@@ -92,7 +109,7 @@ def _naive_bayes(columns: ColumnStatistics) -> tuple[Floats, float]:
 
     With more than two, these are the classes in which the term is most and least frequent.
     """
-    counts = [1 + columns.values.document_frequency(rows) for rows in columns.classes]
+    counts = [1 + columns.frequency_in(rows) for rows in columns.classes]
     shares = np.array([of_class / of_class.sum() for of_class in counts])
     p, q = shares if len(shares) == 2 else (shares.max(axis=0), shares.min(axis=0))
     return np.log(p / q), 0.0
@@ -100,7 +117,10 @@ def _naive_bayes(columns: ColumnStatistics) -> tuple[Floats, float]:
 
 # Each function returns the factor and the origin of (x − origin) x factor, for every column.
 SCALINGS: dict[str, Callable[[ColumnStatistics], tuple[Floats, Floats | float]]] = {
-    "none": lambda columns: (np.ones(columns.values.n_features), 0.0),
+    "none": lambda columns: (
+        np.ones(total(lambda x: x.n_features, columns.values, combine=max)),
+        0.0,
+    ),
     "idf": lambda columns: (np.log(np.maximum(columns.raw_idf, 1)), 0.0),
     "idf_raw": lambda columns: (columns.raw_idf, 0.0),
     "l2": lambda columns: (_inverse(np.sqrt(columns.squares)), 0.0),

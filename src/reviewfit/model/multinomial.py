@@ -50,7 +50,7 @@ class MultinomialModel(LinearModel):
         return table, replace(header, class_intercepts=self.class_intercepts.tolist())
 
     def outputs(self, design: SparseDesign) -> Floats:
-        return design.matmat(self.class_weights) + self.class_intercepts
+        return design.matvec(self.class_weights) + self.class_intercepts
 
     def _gradients(self, logits: Floats) -> Floats:
         """Return the gradient of the expected rating with respect to each row of logits."""

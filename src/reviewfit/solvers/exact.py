@@ -2,9 +2,6 @@
 
 An iteration is one product with the Hessian. Least squares and ridge regression need a single
 Newton step. With a sparse penalty, a step stays in one orthant, where the objective is smooth.
-
-A large sparse ridge problem begins with epochs of dual coordinate descent, which often leave
-Newton's method nothing to do. Either way the run ends by the same test of optimality.
 """
 
 from collections.abc import Iterator
@@ -12,35 +9,35 @@ from collections.abc import Iterator
 import numpy as np
 
 from reviewfit.arrays import Bools, Floats
-from reviewfit.solvers import dual
 from reviewfit.solvers.monitor import Monitor
-from reviewfit.solvers.objective import Curvature, Iterate
+from reviewfit.solvers.objective import Curvature, Estimate, Iterate
 from reviewfit.solvers.penalties import norm
 from reviewfit.solvers.preconditioner import Inverse, preconditioner
 
 _MAX_CONJUGATE_STEPS = 50  # in one Newton step, unless the objective is quadratic
+_STALE_CHANGE = 0.25  # the preconditioner is rebuilt after the curvature has changed by this share
 
 
 def minimise(point: Iterate, monitor: Monitor) -> Iterate:
-    problem, data = point.problem, point.problem.data
-    if not point.weights.any() and dual.is_applicable(problem, monitor.settings):
-        point = dual.descend(point, monitor)
-    curvature = invert = None
+    problem = point.problem
+    basis = inverse = None  # `basis` is the curvature that the preconditioner was built from
     damping = 1e-2 if problem.penalty.sparse else 0.0
     while monitor.should_continue(point):
         if problem.penalty.nonsmooth_at_origin and not point.weights.any():
             point = problem.step_from_zero()
             monitor.iterations += 1
             continue
-        if curvature is None or invert is None or not data.loss.quadratic:
-            curvature = data.curvature(point.scores)
-            invert = preconditioner(curvature, problem)
-        free = _free_columns(point) & (curvature.diagonal > 0)
+        curvature = point.curvature
+        is_stale = basis is None or abs(curvature.total / basis.total - 1) > _STALE_CHANGE
+        if basis is None or is_stale or not problem.lambda_:
+            basis, inverse = curvature, None
+        free = _free_columns(point) & (basis.diagonal > 0)
         penalty = problem.penalty.curvature(point.weights, problem.lambda_)
-        damped = penalty + damping * curvature.diagonal
-        steps = _conjugate_steps(point, curvature, damped, free, invert(damped, free))
-        target = _newton_step(point, steps, monitor)
-        point, fraction = _line_search(point, target)
+        damped = penalty + damping * basis.diagonal
+        if inverse is None or not problem.penalty.quadratic:
+            inverse = preconditioner(basis, problem)(damped, free)
+        steps = _conjugate_steps(point, curvature, damped, free, inverse)
+        point, fraction = _line_search(point, _newton_step(point, steps, monitor))
         if problem.penalty.sparse:  # Levenberg-Marquardt: damp less after a full step, else more
             damping = max(damping / 4, 1e-12) if fraction == 1 else min(damping * 4 / fraction, 1e3)
         elif fraction == 0:
@@ -64,18 +61,17 @@ def _free_columns(point: Iterate) -> Bools:
 
 def _conjugate_steps(
     point: Iterate, curvature: Curvature, penalty: Floats, free: Bools, inverse: Inverse
-) -> Iterator[tuple[Floats, Floats, float]]:
-    """Yield the weights, their products and the residual's norm after each conjugate gradient step.
+) -> Iterator[tuple[Floats, Floats]]:
+    """Yield the change in the weights and the residual after each conjugate gradient step.
 
     The letters are the textbook's: residual r, z = M⁻¹ r, direction p, q = H p and rho = r · z.
     H is the loss's Hessian plus diag(penalty).
     """
-    weights, products = point.weights.copy(), point.products.copy()
-    r = -point.subgradient * free
+    change, r = np.zeros(free.size), -point.subgradient * free
     p = inverse(r)
     rho = r @ p
     while rho > 0:
-        xp, q = curvature.multiply(p)
+        q = curvature.multiply(p)
         q += penalty * p
         if point.problem.penalty.nonsmooth_at_origin:  # a norm has no curvature along w
             along = point.weights @ p / (point.weights @ point.weights)
@@ -84,17 +80,17 @@ def _conjugate_steps(
         if (pq := p @ q) <= 0:
             return
         alpha = rho / pq
-        weights = weights + alpha * p
-        products = products + alpha * xp
+        change += alpha * p
         r -= alpha * q
-        yield weights, products, norm(r)
+        yield change, r
         z = inverse(r)
         rho, previous_rho = r @ z, rho
-        p = z + rho / previous_rho * p
+        p *= rho / previous_rho
+        p += z
 
 
 def _newton_step(
-    point: Iterate, steps: Iterator[tuple[Floats, Floats, float]], monitor: Monitor
+    point: Iterate, steps: Iterator[tuple[Floats, Floats]], monitor: Monitor
 ) -> Iterate:
     """Solve the Newton system: fully for a quadratic objective, else roughly (truncated Newton)."""
     problem = point.problem
@@ -102,17 +98,25 @@ def _newton_step(
     needed = 0.9 * monitor.settings.tolerance / point.optimality
     reduction = needed if is_quadratic else max(needed / 2, min(0.1, np.sqrt(point.optimality)))
     goal, first_iteration = reduction * norm(point.subgradient), monitor.iterations
-    weights, products = point.weights, point.products
-    for weights, products, residual in steps:
+    change: Floats = np.zeros(point.weights.size)
+    for change, residual in steps:
         monitor.iterations += 1
-        if residual <= goal or monitor.exhausted:
+        if norm(residual) <= goal or monitor.exhausted:
             break
         if not is_quadratic and monitor.iterations - first_iteration >= _MAX_CONJUGATE_STEPS:
             break
         if is_quadratic and monitor.should_record:
-            monitor.record(problem.at(weights, products))
+            monitor.record(_estimate(point, change, residual))
     monitor.iterations = max(monitor.iterations, first_iteration + 1)
-    return problem.at(weights, products, point.intercept)
+    return problem.at(point.weights + change, guess=point.intercept)
+
+
+def _estimate(start: Iterate, change: Floats, residual: Floats) -> Estimate:
+    """Return a point of a quadratic objective, whose gradient there is minus the residual."""
+    weights = start.weights + change
+    objective = start.objective + float(start.subgradient @ change - residual @ change) / 2
+    loss = max(objective - start.problem.lambda_ * float(weights @ weights), 0.0)
+    return Estimate(weights, start.intercept - start.curvature.means @ change, loss, objective)
 
 
 def _line_search(point: Iterate, target: Iterate) -> tuple[Iterate, float]:

@@ -3,10 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import reduce
+from typing import Any
 
 import numpy as np
 
 from reviewfit.arrays import Floats
+from reviewfit.sharded import total
 
 Intercept = float | Floats  # the multinomial loss has one for each class
 RowWeights = Floats | None  # None gives every row the same weight
@@ -25,26 +27,48 @@ class Loss:
     binary: bool = False  # it fits two classes, as 0 and 1, and its scores are log odds
 
 
-def weighted_mean(values: Floats, weights: RowWeights) -> float:
-    return float(np.average(values, weights=weights))
+def mean_over_rows(function: Callable[..., Any], weights: RowWeights, *arguments: object) -> Any:
+    """Return the weighted mean of `function(*arguments)`, whose last axis is the rows."""
+
+    def sums(weights: RowWeights, *arguments: object) -> tuple[Floats, float]:
+        values = np.asarray(function(*arguments))
+        if weights is None:
+            return values.sum(axis=-1), values.shape[-1]
+        return values @ weights, weights.sum()
+
+    weighted_sum, total_weight = total(sums, weights, *arguments)
+    return weighted_sum / total_weight
 
 
 def sigmoid(scores: Floats) -> Floats:
     return np.asarray(1 / (1 + np.exp(-np.clip(scores, -700, 700))))
 
 
+def _softplus(values: Floats) -> Floats:
+    """Return ln(1 + exp(values)). This is several times faster than `np.logaddexp`."""
+    return np.asarray(np.maximum(values, 0) + np.log1p(np.exp(-np.abs(values))))
+
+
 def _logistic_intercept(
     y: Floats, products: Floats, guess: Intercept, weights: RowWeights
 ) -> float:
     """Solve mean(sigmoid(X w + b)) = mean(y) for b, by Newton's method inside a bracket."""
-    share = weighted_mean(y, weights)
+
+    def extremes(products: Floats) -> tuple[float, float]:
+        return products.max(initial=-np.inf), -products.min(initial=np.inf)
+
+    def derivatives(y: Floats, products: Floats, intercept: float) -> tuple[Floats, Floats]:
+        p = sigmoid(products + intercept)
+        return p - y, p * (1 - p)
+
+    share = mean_over_rows(np.asarray, weights, y)
     log_odds = float(np.log(share / (1 - share)))
-    low, high = log_odds - float(products.max()), log_odds - float(products.min())
+    highest, minus_lowest = map(float, total(extremes, products, combine=max))
+    low, high = log_odds - highest, log_odds + minus_lowest
     intercept = min(max(float(guess), low), high)
     for _ in range(200):
-        p = sigmoid(products + intercept)
-        excess = weighted_mean(p - y, weights)
-        step = excess / max(weighted_mean(p * (1 - p), weights), 1e-300)
+        excess, slope = map(float, mean_over_rows(derivatives, weights, y, products, intercept))
+        step = excess / max(slope, 1e-300)
         if abs(step) < 1e-9:
             return intercept - step
         low, high = (low, intercept) if excess > 0 else (intercept, high)
@@ -80,20 +104,28 @@ def _softmax_intercepts(
     This is Newton's method on the logarithms of the mean probabilities. Far from the solution it
     also tries iterative scaling, which always lowers the loss, with three lengths of either step.
     """
-    row_shares = np.full(y.size, 1 / y.size) if weights is None else weights / weights.sum()
-    shares = np.bincount(y.astype(int), row_shares, products.shape[1])
-    shares = np.maximum(shares, 1e-9)  # an inner fold's training rows may lack a rare rating
-    intercepts = np.zeros(shares.size) + guess
+
+    def moments(
+        y: Floats, products: Floats, intercepts: Intercept, weights: RowWeights
+    ) -> tuple[Any, ...]:
+        p, weights = softmax(products + intercepts), np.ones(y.size) if weights is None else weights
+        return np.bincount(y.astype(int), weights, p.shape[1]), weights @ p, (p.T * weights) @ p
+
+    def losses_at(y: Floats, products: Floats, trials: Floats) -> list[Floats]:
+        return [_cross_entropy(y, products + trial) for trial in trials]
+
+    intercepts: Any = guess
     for _ in range(200):
-        p = softmax(products + intercepts)
-        means = np.maximum(row_shares @ p, 1e-300)
-        if not np.isfinite(gap := np.log(shares / means)).all():
-            break
-        jacobian = np.eye(means.size) - (p.T * row_shares) @ p / means[:, None]
+        sizes, sums, outer = total(moments, y, products, intercepts, weights)
+        # An inner fold's training rows may lack a rare rating.
+        shares, sums = np.maximum(sizes / sizes.sum(), 1e-9), np.maximum(sums, 1e-290)
+        if not np.isfinite(gap := np.log(shares * sizes.sum() / sums)).all():
+            return np.full(gap.size, intercepts)
+        jacobian = np.eye(gap.size) - outer / sums[:, None]
         step = np.linalg.lstsq(jacobian, gap, rcond=1e-12)[0]
         if np.ptp(step) > 0.5 or np.ptp(gap) > 0.5:
             trials = [*(step / 4**n for n in range(3)), *(gap * 4**n for n in range(3))]
-            losses = [row_shares @ _cross_entropy(y, products + intercepts + t) for t in trials]
+            losses = mean_over_rows(losses_at, weights, y, products, intercepts + np.array(trials))
             step = trials[np.argmin(losses)]
         intercepts = intercepts + step
         if np.abs(gap).max() < 1e-6:  # Newton's last step has squared this error
@@ -106,13 +138,15 @@ LOSSES = {
         value=lambda y, scores: (y - scores) ** 2,
         slope=lambda y, scores: 2 * (scores - y),
         curvature=lambda scores: np.full(scores.size, 2.0),
-        best_intercept=lambda y, products, guess, weights: weighted_mean(y - products, weights),
+        best_intercept=lambda y, products, guess, weights: float(
+            mean_over_rows(np.subtract, weights, y, products)
+        ),
         quadratic=True,
     ),
     "logistic": Loss(
-        value=lambda y, scores: np.logaddexp(0, (1 - 2 * y) * scores),
+        value=lambda y, scores: _softplus((1 - 2 * y) * scores),
         slope=lambda y, scores: sigmoid(scores) - y,
-        curvature=lambda scores: np.maximum(sigmoid(scores) * sigmoid(-scores), 1e-30),
+        curvature=lambda scores: 0.25 / np.cosh(np.clip(scores, -70, 70) / 2) ** 2,
         best_intercept=_logistic_intercept,
         binary=True,
     ),

@@ -6,7 +6,7 @@ from typing import Literal
 
 from reviewfit.config.specs import SolverSpec
 from reviewfit.progress import Progress, silent
-from reviewfit.solvers.objective import Data, Iterate
+from reviewfit.solvers.objective import Data, Estimate, Iterate
 
 _EVERY_ITERATION_UNTIL = 10  # later the curve is thinned, as validation costs a pass of its own
 _PATIENCE = 10
@@ -47,7 +47,8 @@ class Monitor:
     iterations: int = 0
     curve: Curve = field(default_factory=Curve)
     # For early stopping: the point with the lowest validation loss so far.
-    _best: Solution | None = None
+    _best: Iterate | Estimate | None = None
+    _best_iteration: int = 0
     _best_loss: float = math.inf
 
     @property
@@ -59,7 +60,7 @@ class Monitor:
     @property
     def exhausted(self) -> bool:
         """Return True if no iterations remain, or the validation loss has long stopped falling."""
-        stalled = self._best is not None and self.iterations > 2 * self._best.iterations + _PATIENCE
+        stalled = self._best is not None and self.iterations > 2 * self._best_iteration + _PATIENCE
         return stalled or self.iterations >= self.limit
 
     def should_continue(self, point: Iterate) -> bool:
@@ -70,7 +71,7 @@ class Monitor:
             return False
         return point.optimality >= self.settings.tolerance
 
-    def record(self, point: Iterate) -> None:
+    def record(self, point: Iterate | Estimate) -> None:
         self.curve.iteration.append(self.iterations)
         self.curve.training.append(point.loss)
         self.curve.objective.append(point.objective)
@@ -78,8 +79,7 @@ class Monitor:
             loss = self.validation.loss_at(point)
             self.curve.validation.append(loss)
             if self.settings.early_stopping and (self._best is None or loss < self._best_loss):
-                self._best = Solution(point, "stopped_early", self.iterations, self.curve)
-                self._best_loss = loss
+                self._best, self._best_iteration, self._best_loss = point, self.iterations, loss
         self.progress(f"iteration {self.iterations}, objective {point.objective:.6g}")
 
     def finish(self, point: Iterate) -> Solution:
@@ -88,8 +88,9 @@ class Monitor:
             point = point.problem.at(point.weights, guess=point.intercept)
         if self.curve.last_iteration < self.iterations:
             self.record(point)
-        if self._best and self._best.iterations < self.iterations:
-            return self._best
+        if self._best and self._best_iteration < self.iterations:
+            point = point.problem.at(self._best.weights, guess=self._best.intercept)
+            return Solution(point, "stopped_early", self._best_iteration, self.curve)
         status: Status
         if not math.isfinite(point.objective):
             status = "diverged"

@@ -4,42 +4,64 @@ The vector has each feature's weights for all classes side by side. The loss doe
 their sum. That sum stays 0, unless a sparse penalty decides it.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from reviewfit.arrays import Floats
+from reviewfit.sharded import each, total
 from reviewfit.solvers.losses import softmax
-from reviewfit.solvers.objective import Curvature, Data
+from reviewfit.solvers.objective import Curvature, Data, transposed_product
 
 
 @dataclass(frozen=True)
 class SoftmaxCurvature(Curvature):
     """The softmax loss's Hessian. A row with probabilities p contributes D = diag(p) − p pᵀ.
 
-    The Hessian is approximately `features` ⊗ `classes`. The inherited fields are those of
-    `features`, except that `diagonal` has an entry for each weight: the largest over the classes.
+    The Hessian is approximately `features` ⊗ `classes`.
     """
 
     probabilities: Floats
-    weighted: Floats  # the probabilities, times each row's share of the total weight
-    features: Curvature  # with the trace of D as each row's weight
-    classes: Floats  # the sum of D over the rows, scaled to the trace 1
+    shares: Floats
 
-    def multiply(self, vector: Floats) -> tuple[Floats, Floats]:
-        products = self.design.matmat(vector.reshape(-1, len(self.classes)))
+    @cached_property
+    def features(self) -> Curvature:
+        """Return the Hessian of the columns, with the trace of D as each row's weight."""
+        return Curvature(self.design, self.row_weights)
+
+    @cached_property
+    def classes(self) -> Floats:
+        """Return the weighted sum of D over the rows, scaled to the trace 1."""
+        sums = total(lambda p, w: np.diag(w @ p) - (p.T * w) @ p, self.probabilities, self.shares)
+        return np.asarray(sums / self.total)
+
+    @cached_property
+    def diagonal(self) -> Floats:
+        """Return an entry for each weight: the largest of its feature's, over the classes."""
+        largest = float(np.diag(self.classes).max())
+        return self.features.diagonal.repeat(len(self.classes)) * largest
+
+    def multiply(self, vector: Floats) -> Floats:
+        weights = vector.reshape(-1, len(self.classes))
+        products = each(lambda x, w: x.matvec(w), self.design, weights)
+        rows = self.probabilities, self.shares, products
         # The intercepts stay optimal as the weights move, and so absorb a part of the change.
-        absorbed = self._intercept_inverse @ self._apply_row_hessians(products).sum(axis=0)
-        return products, self.design.rmatmat(self._apply_row_hessians(products - absorbed)).ravel()
-
-    def _apply_row_hessians(self, changes: Floats) -> Floats:
-        means = np.einsum("ik,ik->i", self.probabilities, changes)
-        return np.asarray(self.weighted * (changes - means[:, None]))
+        sums = total(lambda *rows: _apply_row_hessians(*rows).sum(axis=0), *rows)
+        changes = each(_apply_row_hessians, *rows, self._intercept_inverse @ sums)
+        return transposed_product(self.design, changes).ravel()
 
     @cached_property
     def _intercept_inverse(self) -> Floats:
         return np.asarray(np.linalg.pinv(self.classes * self.total, rcond=1e-12, hermitian=True))
+
+
+def _apply_row_hessians(
+    p: Floats, shares: Floats, products: Floats, absorbed: Floats | float = 0.0
+) -> Floats:
+    changes = products - absorbed
+    means = np.einsum("ik,ik->i", p, changes)
+    return np.asarray(p * shares[:, None] * (changes - means[:, None]))
 
 
 @dataclass(frozen=True)
@@ -50,24 +72,14 @@ class SoftmaxData(Data):
 
     @property
     def n_weights(self) -> int:
-        return self.design.n_features * self.n_classes
+        return self.n_features * self.n_classes
 
     def products(self, weights: Floats) -> Floats:
-        return self.design.matmat(weights.reshape(-1, self.n_classes))
+        return super().products(weights.reshape(-1, self.n_classes))
 
     def classifies_perfectly(self, scores: Floats) -> bool:
-        return bool((scores.argmax(axis=1) == self.y).all())
+        return not total(lambda y, s: np.sum(s.argmax(axis=1) != y), self.y, scores)
 
-    def gradient(self, scores: Floats) -> Floats:
-        slopes = self.loss.slope(self.y, scores)
-        return self.design.rmatmat(self.scale_by_share(slopes)).ravel() * self.varying
-
-    def _curvature(self, scores: Floats) -> SoftmaxCurvature:
-        p = softmax(scores)
-        features, weighted = super()._curvature(scores), self.scale_by_share(p)
-        classes = (np.diag(weighted.sum(axis=0)) - p.T @ weighted) / features.total
-        diagonal = features.diagonal.repeat(self.n_classes) * np.diag(classes).max()
-        inherited = vars(replace(features, diagonal=diagonal))
-        return SoftmaxCurvature(
-            **inherited, probabilities=p, weighted=weighted, features=features, classes=classes
-        )
+    def curvature(self, scores: Floats) -> SoftmaxCurvature:
+        row_weights = super().curvature(scores).row_weights
+        return SoftmaxCurvature(self.design, row_weights, each(softmax, scores), self.shares)

@@ -1,14 +1,18 @@
-"""The objective that every solver minimises: mean loss + lambda x penalty."""
+"""The objective that every solver minimises: mean loss + lambda x penalty.
+
+The design, and every array with an entry for each row, may be `Sharded`.
+"""
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from reviewfit.arrays import Bools, Floats, Ints
-from reviewfit.features.design import Design, RowAccess
-from reviewfit.features.row_access import RowIndex
-from reviewfit.solvers.losses import LOSSES, Intercept, Loss, RowWeights, weighted_mean
+from reviewfit.features.design import Design
+from reviewfit.sharded import each, total
+from reviewfit.solvers.losses import LOSSES, Intercept, Loss, RowWeights
 from reviewfit.solvers.penalties import Penalty, norm, penalty_of
 
 
@@ -18,26 +22,39 @@ class Curvature:
 
     design: Design
     row_weights: Floats
-    total: float  # of the row weights
-    means: Floats  # of the columns, weighted
-    diagonal: Floats  # exactly 0 for a constant column
+    # The preconditioner's columns and their Hessian, by the limit on their number.
+    blocks: dict[int, tuple[Ints, Floats]] = field(default_factory=dict, kw_only=True)
 
-    def multiply(self, vector: Floats) -> tuple[Floats, Floats]:
-        """Return X v, and the Hessian's product with v."""
-        products, gram_product = self.design.gram_matvec(vector, self.row_weights)
-        return products, gram_product - self.total * (self.means @ vector) * self.means
+    @cached_property
+    def total(self) -> float:
+        return float(total(np.sum, self.row_weights))
+
+    @cached_property
+    def means(self) -> Floats:
+        """Return the weighted mean of each column."""
+        return transposed_product(self.design, self.row_weights) / self.total
+
+    @cached_property
+    def diagonal(self) -> Floats:
+        """Return the diagonal, which is exactly 0 for a constant column."""
+        squares = total(lambda x, h: x.column_squares(h), self.design, self.row_weights)
+        diagonal = squares - self.total * self.means**2
+        return np.where(diagonal > 1e-10 * squares, diagonal, 0.0)
+
+    def multiply(self, vector: Floats) -> Floats:
+        product: Floats = total(
+            lambda x, v, h: x.gram_matvec(v, h), self.design, vector, self.row_weights
+        )
+        product -= self.total * (self.means @ vector) * self.means
+        return product
 
     def submatrix(self, columns: Ints) -> Floats:
-        means = self.means[columns]
-        return self.design.gram(columns, self.row_weights) - self.total * np.outer(means, means)
+        gram = total(lambda x, c, h: x.gram(c, h), self.design, columns, self.row_weights)
+        return np.asarray(gram - self.total * np.outer(self.means[columns], self.means[columns]))
 
 
-def curvature_of(design: Design, row_weights: Floats) -> Curvature:
-    total = float(row_weights.sum())
-    means, squares = design.rmatvec(row_weights) / total, design.column_squares(row_weights)
-    diagonal = squares - total * means**2
-    diagonal = np.where(diagonal > 1e-10 * squares, diagonal, 0.0)
-    return Curvature(design, row_weights, total, means, diagonal)
+def transposed_product(design: Design, values: Floats) -> Floats:
+    return np.asarray(total(lambda x, r: x.rmatvec(r), design, values))
 
 
 @dataclass(frozen=True)
@@ -53,57 +70,68 @@ class Data:
     def loss(self) -> Loss:
         return LOSSES[self.loss_name]
 
+    @cached_property
+    def n_samples(self) -> int:
+        return total(len, self.y)
+
+    @cached_property
+    def n_features(self) -> int:
+        return int(total(lambda x: x.n_features, self.design, combine=max))
+
     @property
     def n_weights(self) -> int:
-        return self.design.n_features
-
-    def products(self, weights: Floats) -> Floats:
-        """Return X w."""
-        return self.design.matvec(weights) if weights.any() else np.zeros(self.y.size)
+        return self.n_features
 
     @cached_property
     def total_weight(self) -> float:
-        return float(self.y.size if self.sample_weight is None else self.sample_weight.sum())
+        weights = self.sample_weight
+        return float(self.n_samples if weights is None else total(np.sum, weights))
 
-    def scale_by_share(self, values: Floats) -> Floats:
-        """Return each row's values times its share of the total weight."""
-        if self.sample_weight is not None:
-            values = (values.T * self.sample_weight).T
-        return values / self.total_weight
+    @cached_property
+    def shares(self) -> Floats:
+        """Return each row's share of the total weight."""
+
+        def shares(y: Floats, weights: RowWeights, whole: float) -> Floats:
+            return np.broadcast_to(1 / whole, y.shape) if weights is None else weights / whole
+
+        return each(shares, self.y, self.sample_weight, self.total_weight or 1.0)
+
+    def products(self, weights: Floats) -> Floats:
+        """Return X w."""
+
+        def multiply(design: Design, weights: Floats) -> Floats:
+            shape = design.n_samples, *weights.shape[1:]
+            return design.matvec(weights) if weights.any() else np.zeros(shape)
+
+        return each(multiply, self.design, weights)
+
+    def scores(self, weights: Floats, intercept: Intercept) -> Floats:
+        return each(np.add, self.products(weights), intercept)
 
     def mean_loss(self, scores: Floats) -> float:
-        return weighted_mean(self.loss.value(self.y, scores), self.sample_weight)
+        value = self.loss.value
+        return float(total(lambda y, s, w: np.sum(w * value(y, s)), self.y, scores, self.shares))
 
     def best_intercept(self, products: Floats, guess: Intercept = 0.0) -> Intercept:
         return self.loss.best_intercept(self.y, products, guess, self.sample_weight)
 
-    def loss_at(self, point: "Iterate") -> float:
+    def loss_at(self, point: "Iterate | Estimate") -> float:
         """Return the mean loss on these rows of a point that was fitted to other rows."""
-        return self.mean_loss(self.products(point.weights) + point.intercept)
+        return self.mean_loss(self.scores(point.weights, point.intercept))
 
     def classifies_perfectly(self, scores: Floats) -> bool:
         """Return True if the loss has classes and the scores put every row in the correct one."""
-        return self.loss.binary and bool(((2 * self.y - 1) * scores > 0).all())
+        errors = total(lambda y, s: np.sum(~((2 * y - 1) * s > 0)), self.y, scores)
+        return self.loss.binary and not errors
 
     @cached_property
-    def row_access(self) -> RowAccess:
-        """Return the design, for a solver that has checked that it supports row access."""
-        assert isinstance(self.design, RowAccess)
-        return self.design
-
-    @cached_property
-    def row_index(self) -> RowIndex:
-        return RowIndex.of(self.row_access, self.y)
-
-    @cached_property
-    def null_scores(self) -> Floats:
-        """Return the scores of the null model, which has only an intercept."""
-        zeros = self.products(np.zeros(self.n_weights))
-        return zeros + self.best_intercept(zeros)
+    def null_intercept(self) -> Intercept:
+        """Return the intercept of the null model, whose weights are all 0."""
+        return self.best_intercept(self.products(np.zeros(self.n_weights)))
 
     @cached_property
     def null_curvature(self) -> Curvature:
-        return self._curvature(self.null_scores)
+        return self.curvature(self.scores(np.zeros(self.n_weights), self.null_intercept))
 
     @cached_property
     def varying(self) -> Bools:
@@ -112,19 +140,23 @@ class Data:
 
     @cached_property
     def null_gradient(self) -> Floats:
-        return self.gradient(self.null_scores)
+        return self.gradient(self.scores(np.zeros(self.n_weights), self.null_intercept))
+
+    @cached_property
+    def null_gradient_norm(self) -> float:
+        """Return the norm of `null_gradient`, or 0 if it is only a rounding error."""
+        mean_square = total(lambda y: y @ y, self.y) / self.n_samples
+        rounding = 1e-13 * np.sqrt(self.null_curvature.diagonal.sum() * mean_square)
+        return size if (size := norm(self.null_gradient)) > rounding else 0.0
 
     def gradient(self, scores: Floats) -> Floats:
-        slopes = self.loss.slope(self.y, scores)
-        return self.design.rmatvec(self.scale_by_share(slopes)) * self.varying
+        slope = self.loss.slope
+        slopes = each(lambda y, s, w: (slope(y, s).T * w).T, self.y, scores, self.shares)
+        return transposed_product(self.design, slopes).ravel() * self.varying
 
     def curvature(self, scores: Floats) -> Curvature:
-        if self.loss.quadratic or (scores == scores[0]).all():
-            return self.null_curvature
-        return self._curvature(scores)
-
-    def _curvature(self, scores: Floats) -> Curvature:
-        return curvature_of(self.design, self.scale_by_share(self.loss.curvature(scores)))
+        curvature = self.loss.curvature
+        return Curvature(self.design, each(lambda s, w: w * curvature(s), scores, self.shares))
 
 
 @dataclass(frozen=True)
@@ -139,21 +171,25 @@ class Problem:
         """Return the penalty. With lambda 0 all are equivalent, and ridge is the simplest."""
         return penalty_of(self.penalty_name if self.lambda_ else "ridge", self.l1_ratio)
 
-    def at(
-        self, weights: Floats, products: Floats | None = None, guess: Intercept = 0.0
-    ) -> "Iterate":
-        """Return the point with these weights and their best intercept. Pass X w, if known."""
-        is_exact = products is None
-        if products is None:
-            products = self.data.products(weights)
-        return Iterate(self, weights, products, self.data.best_intercept(products, guess), is_exact)
+    def at(self, weights: Floats, guess: Intercept = 0.0) -> "Iterate":
+        """Return the point with these weights and their best intercept."""
+        products = self.data.products(weights)
+        return Iterate(self, weights, products, self.data.best_intercept(products, guess))
 
     def step_from_zero(self) -> "Iterate":
         """Take a steepest-descent step from w = 0, where `l2norm` is not differentiable."""
         direction = -self.at(np.zeros(self.data.n_weights)).subgradient
-        products, hessian_product = self.data.null_curvature.multiply(direction)
-        step = float(direction @ direction / (direction @ hessian_product))
-        return self.at(step * direction, step * products)
+        curvature = direction @ self.data.null_curvature.multiply(direction)
+        return self.at(float(direction @ direction / curvature) * direction)
+
+
+class Estimate(NamedTuple):
+    """What a loss curve needs of a point, if a solver knows that without a pass over the rows."""
+
+    weights: Floats
+    intercept: Intercept
+    loss: float
+    objective: float
 
 
 @dataclass(frozen=True)
@@ -164,11 +200,17 @@ class Iterate:
     weights: Floats
     products: Floats
     intercept: Intercept
-    has_exact_products: bool  # False if they were updated step by step, with rounding errors
+    has_exact_products: bool = True  # False if they were interpolated, with rounding errors
 
     @property
     def scores(self) -> Floats:
-        return self.products + self.intercept
+        return each(np.add, self.products, self.intercept)
+
+    @property
+    def curvature(self) -> Curvature:
+        data = self.problem.data
+        is_null = data.loss.quadratic or not self.weights.any()
+        return data.null_curvature if is_null else data.curvature(self.scores)
 
     @cached_property
     def loss(self) -> float:
@@ -192,13 +234,16 @@ class Iterate:
     @property
     def optimality(self) -> float:
         """Return ‖subgradient‖ / ‖the loss's gradient at w = 0‖, where 0/0 counts as 0."""
-        data = self.problem.data
-        null_norm = norm(data.null_gradient)
-        rounding = 1e-13 * np.sqrt(data.null_curvature.diagonal.sum() * np.mean(data.y**2))
-        return norm(self.subgradient) / null_norm if null_norm > rounding else 0.0
+        null_norm = self.problem.data.null_gradient_norm
+        return norm(self.subgradient) / null_norm if null_norm else 0.0
 
     def interpolate(self, other: "Iterate", fraction: float) -> "Iterate":
         """Return the point at this fraction of the way to `other`, with no pass over the matrix."""
-        weights = self.weights + fraction * (other.weights - self.weights)
-        products = self.products + fraction * (other.products - self.products)
-        return self.problem.at(weights, products, self.intercept)
+
+        def between(start: Floats, end: Floats) -> Floats:
+            return start + fraction * (end - start)
+
+        products = each(between, self.products, other.products)
+        intercept = self.problem.data.best_intercept(products, self.intercept)
+        weights = between(self.weights, other.weights)
+        return Iterate(self.problem, weights, products, intercept, has_exact_products=False)

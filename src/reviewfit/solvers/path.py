@@ -2,16 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 
 from reviewfit.arrays import Floats
 from reviewfit.config.specs import SolverSpec
-from reviewfit.solvers import dual
 from reviewfit.solvers.objective import Iterate, Problem
 from reviewfit.solvers.penalties import penalty_of
 from reviewfit.solvers.solve import solve
+from reviewfit.solvers.subspace import Subspace, is_applicable
 
 _PER_DECADE = 4  # steps for each factor of 10 in lambda
 _STRIDE = 2  # the search moves by half decades, then tries the best lambda's two neighbours
@@ -30,11 +29,6 @@ class RegularizationPath:
     at_edge: bool  # the best lambda is at the limit of the search
 
 
-class _RoughFit(NamedTuple):
-    weights: Floats
-    descent: dual.DualDescent | None  # if dual descent computed the weights
-
-
 def tune(
     problems: Sequence[Problem],
     solver: str,
@@ -51,7 +45,9 @@ def tune(
     settings = replace(settings, early_stopping=False)
     scores: dict[int, tuple[float, float]] = {}
     nonzero: dict[int, float] = {}
-    warm_starts: dict[int, list[_RoughFit]] = {}  # at the best step and the latest step
+    warm_starts: dict[int, list[Floats]] = {}  # at the best step and the latest step
+    has_subspaces = solver == "exact" and is_applicable(problems[0])
+    subspaces = [Subspace.of(problem.data) for problem in problems if has_subspaces]
 
     def lambda_(step: int) -> float:
         return float(10 ** ((top - step) / _PER_DECADE))
@@ -59,18 +55,21 @@ def tune(
     def best() -> int:
         return max(sorted(scores), key=scores.__getitem__)
 
-    def try_step(step: int) -> None:
+    def fit_folds(step: int) -> list[Iterate]:
+        at_step = [replace(problem, lambda_=lambda_(step)) for problem in problems]
+        if subspaces:
+            return list(map(Subspace.fit, subspaces, at_step))
         nearest = min(warm_starts, key=lambda other: abs(other - step), default=step)
-        starts: Sequence[_RoughFit | None] = warm_starts.get(nearest) or [None] * len(problems)
-        fits = [
-            _fit_roughly(replace(problem, lambda_=lambda_(step)), solver, settings, start)
-            for problem, start in zip(problems, starts, strict=True)
-        ]
-        points = [point for point, _ in fits]
+        starts: Sequence[Floats | None] = warm_starts.get(nearest) or [None] * len(problems)
+        pairs = zip(at_step, starts, strict=True)
+        return [_fit_roughly(problem, solver, settings, start) for problem, start in pairs]
+
+    def try_step(step: int) -> None:
+        points = fit_folds(step)
         is_finite = all(np.isfinite(point.objective) for point in points)
         scores[step] = evaluate(*points) if is_finite else (-np.inf, -np.inf)
         nonzero[step] = float(np.mean([np.count_nonzero(point.weights) for point in points]))
-        warm_starts[step] = [_RoughFit(point.weights, descent) for point, descent in fits]
+        warm_starts[step] = [point.weights for point in points]
         for other in warm_starts.keys() - {step, best()}:
             del warm_starts[other]
 
@@ -99,18 +98,11 @@ def tune(
 
 
 def _fit_roughly(
-    problem: Problem, solver: str, settings: SolverSpec, near: _RoughFit | None
-) -> tuple[Iterate, dual.DualDescent | None]:
-    """Fit by dual descent, which slows as lambda falls. Once it fails, use the solver."""
-    if solver == "exact" and dual.is_applicable(problem, settings) and (not near or near.descent):
-        earlier = near and near.descent
-        descent = earlier.warm_start(problem) if earlier else dual.DualDescent.start(problem)
-        if descent.converge_roughly():
-            return descent.point, descent
-    start = near.weights if near else None
+    problem: Problem, solver: str, settings: SolverSpec, start: Floats | None
+) -> Iterate:
     distance = 0.1 if start is None else problem.at(start).optimality
     tolerance = max(settings.tolerance, _ROUGH_TOLERANCE * min(distance, 0.1))
-    return solve(problem, solver, replace(settings, tolerance=tolerance), start=start).point, None
+    return solve(problem, solver, replace(settings, tolerance=tolerance), start=start).point
 
 
 def _path_start(problem: Problem) -> int:
@@ -118,7 +110,7 @@ def _path_start(problem: Problem) -> int:
     data, penalty = problem.data, penalty_of(problem.penalty_name, problem.l1_ratio)
     gradient, diagonal = data.null_gradient, data.null_curvature.diagonal
     if penalty.dual_norm is None:
-        size = float(diagonal.sum()) / np.sqrt(min(diagonal.size, data.y.size))
+        size = float(diagonal.sum()) / np.sqrt(min(diagonal.size, data.n_samples))
     else:
         size = 0.5 * penalty.dual_norm(gradient)
     return int(np.floor(_PER_DECADE * np.log10(size))) if size > 0 else 0

@@ -7,60 +7,77 @@ import numpy as np
 from scipy.linalg import lapack, null_space
 
 from reviewfit.arrays import Bools, Floats, Ints
+from reviewfit.features.collocations import top_indices
+from reviewfit.features.design import Design
+from reviewfit.sharded import each, total
 from reviewfit.solvers.multinomial import SoftmaxCurvature
 from reviewfit.solvers.objective import Curvature, Problem
 
 LARGEST_BLOCK, _LARGEST_WIDE_BLOCK = 2048, 512
 _MAX_GRAM_COST = 3e8  # multiplications. A costlier block is estimated from a sample of the rows
 _ROWS_PER_COLUMN = 30  # in that sample
+# Terms overlap, as a word does with its bigrams, so many directions have little curvature but the
+# penalty's. A partial block misses those, and does better if it overstates the penalty.
+_PENALTY_EMPHASIS = 3.0
 
 Inverse = Callable[[Floats], Floats]
 
 
-def largest_block(problem: Problem) -> int:
-    """Return the most columns for which the whole Hessian is worth factorising.
-
-    A ridge problem with fewer rows than columns converges in a few cheap passes without that.
-    """
-    design = problem.data.design
-    is_ridge = problem.penalty_name == "ridge" and problem.lambda_ > 0
-    is_wide = design.n_samples < design.n_features
-    return _LARGEST_WIDE_BLOCK if is_ridge and is_wide else LARGEST_BLOCK
-
-
 def preconditioner(curvature: Curvature, problem: Problem) -> Callable[[Floats, Bools], Inverse]:
-    """Return a function of (penalty, free) that inverts Hessian + diag(penalty) on `free`."""
-    limit = largest_block(problem)
+    """Return a function of (penalty, free) that inverts Hessian + diag(penalty) on `free`.
+
+    The result is determined only up to a factor, which does not affect conjugate gradients.
+    """
+    data = problem.data
+    is_ridge = problem.penalty_name == "ridge" and problem.lambda_ > 0
+    # A ridge problem with fewer rows than columns needs only a few cheap passes anyway.
+    is_wide = is_ridge and data.n_samples < data.n_features
+    limit = _LARGEST_WIDE_BLOCK if is_wide else LARGEST_BLOCK
+    features = curvature.features if isinstance(curvature, SoftmaxCurvature) else curvature
+    if limit not in features.blocks:
+        features.blocks[limit] = _dense_block(features, limit)
     if isinstance(curvature, SoftmaxCurvature):
-        block = _dense_block(curvature.features, limit)
-        return partial(_softmax_inverse, *block, curvature, problem.penalty.sparse)
-    return partial(_inverse, *_dense_block(curvature, limit), curvature.diagonal)
+        return partial(_softmax_inverse, *features.blocks[limit], curvature, problem.penalty.sparse)
+    invert = partial(_inverse, *features.blocks[limit], curvature.diagonal)
+    emphasis = _PENALTY_EMPHASIS if is_ridge and data.n_features > limit else 1
+    return lambda penalty, free: invert(emphasis * penalty, free)
 
 
 def _dense_block(curvature: Curvature, limit: int) -> tuple[Ints, Floats]:
     """Return the columns with the most curvature (all, if at most `limit`) and their Hessian."""
-    design = curvature.design
-    row_sizes = design.row_sizes.astype(np.float64)
-    columns = np.flatnonzero(curvature.diagonal)
+    design, row_weights, diagonal = curvature.design, curvature.row_weights, curvature.diagonal
+    n_samples, n_entries, gram_cost, importance = total(_costs, design, row_weights)
+    columns = np.flatnonzero(diagonal)
     if columns.size > limit:  # applying the block should cost much less than a pass
-        size = min(LARGEST_BLOCK // 2, int(np.sqrt(row_sizes.sum()) / 4) + 1)
-        columns = np.sort(np.argsort(-curvature.diagonal, kind="stable")[:size])
+        size = min(LARGEST_BLOCK // 2, int(np.sqrt(n_entries) / 4) + 1)
+        columns = np.sort(top_indices(diagonal, size))
     sample_size = _ROWS_PER_COLUMN * columns.size
-    if row_sizes @ row_sizes <= _MAX_GRAM_COST or design.n_samples <= sample_size:
+    if gram_cost <= _MAX_GRAM_COST or n_samples <= sample_size:
         return columns, curvature.submatrix(columns)
-    # Importance sampling: rows that contribute more are drawn more often, and weighted down.
-    importance = design.row_importance(curvature.row_weights)
-    probability = np.minimum(importance * (sample_size / importance.sum()), 1)
-    drawn = np.random.default_rng(0).random(design.n_samples) < probability
-    weights = np.divide(curvature.row_weights, probability, out=np.zeros(drawn.size), where=drawn)
-    means = design.rmatvec(weights)[columns] / weights.sum()
-    hessian = design.gram(columns, weights) - weights.sum() * np.outer(means, means)
+    sampled = each(_sample_rows, design, row_weights, sample_size / importance)
+    hessian = Curvature(design, sampled).submatrix(columns)
     # Keep the sample's correlations, and the true diagonal.
-    diagonal = curvature.diagonal[columns]
-    ratio = np.sqrt(diagonal / np.maximum(hessian.diagonal(), diagonal / 2))
+    ratio = np.sqrt(diagonal[columns] / np.maximum(hessian.diagonal(), diagonal[columns] / 2))
     hessian *= ratio * ratio[:, None]
-    np.fill_diagonal(hessian, diagonal * 1.001)
+    np.fill_diagonal(hessian, diagonal[columns] * 1.001)
     return columns, hessian
+
+
+def _costs(design: Design, row_weights: Floats) -> tuple[int, float, float, float]:
+    """Return the number of rows, their entries, their pairs of entries, and their importance."""
+    sizes = design.row_sizes.astype(np.float64)
+    return sizes.size, sizes.sum(), float(sizes @ sizes), design.row_importance(row_weights).sum()
+
+
+def _sample_rows(design: Design, row_weights: Floats, rate: float) -> Floats:
+    """Return the weights of a sample, in which important rows are more likely and weighted down.
+
+    A row's random number comes from its content, so the order of the rows does not matter.
+    """
+    probability = np.minimum(design.row_importance(row_weights) * rate, 1)
+    probe = np.random.default_rng(0).uniform(0, 1e6, design.n_features)
+    drawn = (design.matvec(probe) + 0.5) % 1 < probability
+    return np.asarray(np.divide(row_weights, probability, out=np.zeros(drawn.size), where=drawn))
 
 
 def _softmax_inverse(
@@ -101,7 +118,10 @@ def _inverse(
 ) -> Inverse:
     inverse_diagonal = np.divide(1, diagonal + penalty, out=np.zeros(free.size), where=free)
     is_free = free[columns]
-    columns, block = columns[is_free], hessian[np.ix_(is_free, is_free)]
+    columns, block = (
+        columns[is_free],
+        hessian.copy() if is_free.all() else hessian[np.ix_(is_free, is_free)],
+    )
     # The jitter makes a singular block definite, as when two terms always occur together.
     block[np.diag_indices(columns.size)] += penalty[columns] + 1e-8 * diagonal[columns]
     factor, failed = lapack.dpotrf(block.T, overwrite_a=True)

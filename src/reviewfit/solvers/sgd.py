@@ -10,7 +10,7 @@ import numpy as np
 
 from reviewfit.arrays import Floats, Ints
 from reviewfit.compiled import inlined, kernel, prefetch
-from reviewfit.features.sparse_design import Entries
+from reviewfit.features.sparse_design import Entries, SparseDesign
 from reviewfit.solvers.monitor import Monitor
 from reviewfit.solvers.objective import Iterate
 
@@ -28,14 +28,15 @@ _INTERCEPT, _INTERCEPT_STEP, _SHIFT_DOT, _SHIFT_NORM, _PENDING = range(5)
 
 
 def minimise(point: Iterate, monitor: Monitor) -> Iterate:
-    problem, data = point.problem, point.problem.data
+    problem, design = point.problem, point.problem.data.design
+    assert isinstance(design, SparseDesign)
     random = np.random.default_rng(monitor.settings.seed)
-    document_frequency = data.row_access.document_frequency(np.ones(data.y.size, bool))
+    document_frequency = design.document_frequency(np.ones(design.n_samples, bool))
     step_size, previous = _FIRST_STEP_SIZE, None
     while monitor.should_continue(point):
         if problem.penalty.nonsmooth_at_origin and not point.weights.any():
             point = problem.step_from_zero()
-        weights = _run_epoch(point, document_frequency, step_size, random)
+        weights = _run_epoch(point, design, document_frequency, step_size, random)
         trial = problem.at(weights, guess=point.intercept)
         monitor.iterations += 1
         if trial.objective < point.objective * (1 + 1e-14):
@@ -60,11 +61,14 @@ def _extrapolate(origin: Iterate, point: Iterate) -> Iterate:
 
 
 def _run_epoch(
-    point: Iterate, document_frequency: Floats, step_size: float, random: np.random.Generator
+    point: Iterate,
+    design: SparseDesign,
+    document_frequency: Floats,
+    step_size: float,
+    random: np.random.Generator,
 ) -> Floats:
-    problem, data, design = point.problem, point.problem.data, point.problem.data.row_access
+    problem, data, curvature = point.problem, point.problem.data, point.curvature
     n_samples, n_features = data.y.size, data.n_weights
-    curvature = data.curvature(point.scores)
     # `l2norm` is replaced by the ridge penalty that is tangent to it at the epoch's first point.
     ridge = problem.penalty.curvature(point.weights, problem.lambda_)
     free = data.varying & (curvature.diagonal > 0) & (document_frequency > 0)
@@ -87,7 +91,7 @@ def _run_epoch(
     shift_dot, shift_norm = column_shift @ point.weights, column_shift**2 @ steps
     state = np.array([point.intercept, rate / curvature.total, shift_dot, shift_norm, 0])
     anchors, logistic = point.scores, data.loss_name == "logistic"
-    sample_weight = data.scale_by_share(np.full(n_samples, float(n_samples)))
+    sample_weight = data.shares * n_samples
     chunks = [(b, i) for b in design.blocks for i in range(0, b.starts.size, _ROWS_AT_ONCE)]
     for choice in random.permutation(len(chunks)):
         block, first = chunks[int(choice)]

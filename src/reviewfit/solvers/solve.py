@@ -9,7 +9,7 @@ import numpy as np
 from reviewfit.arrays import Floats
 from reviewfit.config.specs import SolverSpec
 from reviewfit.errors import UserError
-from reviewfit.features.design import RowAccess
+from reviewfit.features.sparse_design import SparseDesign
 from reviewfit.progress import Progress, silent
 from reviewfit.solvers import exact, gd, sgd
 from reviewfit.solvers.monitor import Monitor, Solution
@@ -34,7 +34,7 @@ class Solver:
         loss, penalty = problem.data.loss_name, problem.penalty_name
         if (loss, penalty) not in self.pairs:
             return f"`loss: {loss}` with `penalty: {penalty}`"
-        if self.needs_row_access and not isinstance(problem.data.design, RowAccess):
+        if self.needs_row_access and not isinstance(problem.data.design, SparseDesign):
             return "these features, as it needs term counts that it can read one review at a time"
         return None
 

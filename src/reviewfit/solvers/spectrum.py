@@ -8,7 +8,8 @@ from scipy.linalg import eigvalsh_tridiagonal, lapack
 from reviewfit.arrays import Floats
 from reviewfit.features.design import Design
 from reviewfit.record import Record
-from reviewfit.solvers.objective import Data
+from reviewfit.sharded import divide
+from reviewfit.solvers.objective import Data, transposed_product
 from reviewfit.solvers.penalties import norm
 
 _DENSE_FEATURES = 2048
@@ -29,7 +30,7 @@ def has_many_solutions(data: Data) -> bool:
     Above 2,048 columns it detects only the usual causes: too few rows, or proportional columns.
     """
     varying, design = np.flatnonzero(data.varying), data.design
-    if varying.size >= design.n_samples:
+    if varying.size >= data.n_samples:
         return True
     if varying.size < 2:
         return False
@@ -38,8 +39,9 @@ def has_many_solutions(data: Data) -> bool:
         correlations = data.null_curvature.submatrix(varying) / scale / scale[:, None]
         return bool(lapack.dpstrf(correlations, tol=1e-10)[2] < varying.size)
     # Proportional columns have equal scaled products with any vector. Try two random vectors.
-    probes = np.random.default_rng(0).standard_normal((2, design.n_samples))
-    first, second = (np.abs(design.rmatvec(p - p.mean())[varying]) / scale for p in probes)
+    probes = np.random.default_rng(0).standard_normal((2, data.n_samples))
+    sums = (transposed_product(design, divide(probe - probe.mean(), design)) for probe in probes)
+    first, second = (np.abs(values[varying]) / scale for values in sums)
     order = np.argsort(first)
     is_tied = [np.abs(np.diff(v[order])) <= 1e-11 * v[order][1:] for v in (first, second)]
     return bool((is_tied[0] & is_tied[1]).any())

@@ -8,10 +8,12 @@ import numpy as np
 
 from reviewfit.arrays import Bools, Floats
 from reviewfit.config.specs import FitSpec
-from reviewfit.features.design import Design, RowAccess
+from reviewfit.features.design import Design
+from reviewfit.features.sparse_design import SparseDesign
 from reviewfit.io.rows import TEST, TRAIN
 from reviewfit.progress import Progress, silent
 from reviewfit.scoring.metrics import Ratings
+from reviewfit.sharded import gather, total
 from reviewfit.solvers.monitor import Solution, is_separable
 from reviewfit.solvers.objective import Data, Iterate, Problem
 from reviewfit.solvers.penalties import PENALTIES, norm
@@ -146,14 +148,15 @@ def _report(
     data, lambda_ = point.problem.data, point.problem.lambda_
     is_training, calibration = matrices.partition.part == TRAIN, model.calibration
     text = matrices.text_design(is_training) if matrices.covariates else data.design
-    if any(len(covariate.categories) > data.y.size / 2 for covariate in matrices.covariates):
+    row_scales, n_rows = gather(_row_scales, text), total(lambda x: x.n_samples, text)
+    if any(len(covariate.categories) > data.n_samples / 2 for covariate in matrices.covariates):
         flags = [*flags, "many_categories"]
     return FitReport(
         loss=matrices.spec.loss,
         classes=matrices.classes,
         n_train=matrices.partition.report.sizes.train,
         train_size=matrices.spec.rows.size,
-        n_features=text.n_features,
+        n_features=len(matrices.split_weights(solution)[0]),
         n_nonzero=int(np.count_nonzero(point.weights)),
         covariates={covariate.column: covariate.describe() for covariate in matrices.covariates},
         terms_available=matrices.n_terms,
@@ -170,30 +173,29 @@ def _report(
         constant_score=constant_score(matrices.spec.loss, matrices.partition),
         platt=calibration.platt if calibration else None,
         offsets=calibration.offsets if calibration else None,
-        row_scale=_median_row_scale(text),
-        empty_share=float(np.mean(text.row_sizes == 0)),
+        row_scale=float(np.median(row_scales)) if row_scales.size else 1.0,
+        empty_share=(n_rows - row_scales.size) / n_rows,
         curve=solution.curve,
         flags=flags if lambda_ else [*flags, *_unpenalised_flags(matrices, point)],
     )
 
 
-def _median_row_scale(design: Design) -> float:
-    has_terms = design.row_sizes > 0
-    if isinstance(design, RowAccess) and has_terms.any():
-        return float(np.median(design.row_scale[has_terms]))
-    return 1.0
+def _row_scales(design: Design) -> Floats:
+    """Return the scale of each row that has a feature."""
+    scales = design.row_scale if isinstance(design, SparseDesign) else np.ones(design.n_samples)
+    return np.asarray(scales[design.row_sizes > 0])
 
 
 def _unpenalised_flags(matrices: Matrices[Fitted], point: Iterate) -> list[str]:
     data, partition = point.problem.data, matrices.partition
-    side = np.sign(partition.y[partition.part == TRAIN] - partition.midpoint)
-    classes = [side > 0, side < 0] if data.loss.binary else []
+    y = partition.y[partition.part == TRAIN]
+    classes = [y > partition.midpoint, y < partition.midpoint] if data.loss.binary else []
     if data.loss_name == "multinomial":
-        classes = [data.y == number for number in range(len(matrices.classes))]
+        classes = [matrices.classes.encode(y) == number for number in range(len(matrices.classes))]
         data = Data(data.design, data.y, "squared")  # the same columns, each with one weight
     flags = {
         "many_solutions": has_many_solutions(data),
-        "interpolates": data.varying.sum() >= 0.8 * data.y.size,
+        "interpolates": data.varying.sum() >= 0.8 * data.n_samples,
         "separable": is_separable(point),
     }
     if not flags["separable"]:

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Generic, Self, TypedDict, TypeVar
+from typing import Generic, Self, TypedDict, TypeVar, cast
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from reviewfit.io.rows import TRAIN
 from reviewfit.model.base import Model
 from reviewfit.model.calibration import Calibration, RatingClasses
 from reviewfit.model.file import Training
+from reviewfit.sharded import divide, each
 from reviewfit.solvers.losses import LOSSES
 from reviewfit.solvers.monitor import Solution
 from reviewfit.solvers.multinomial import SoftmaxData
@@ -74,8 +75,9 @@ class Matrices(ABC, Generic[Fitted]):
         design = self.text_design(rows)
         if not self.covariates:
             return design
-        assert isinstance(design, SparseDesign)
-        return Encoded.of(self.covariates, self._columns_of(rows)).appended_to(design)
+        features, values, size = Encoded.of(self.covariates, self._columns_of(rows))
+        encoded = each(Encoded, divide(features, design), divide(values, design), size)
+        return each(Encoded.appended_to, encoded, cast(SparseDesign, design))
 
     def _columns_of(self, rows: Bools) -> Columns:
         return {name: values.filter(rows) for name, values in self.columns.items()}
@@ -152,7 +154,9 @@ class Matrices(ABC, Generic[Fitted]):
         design = self.design(rows)
         if self.is_weighted:
             weights = self.class_weights[self._class_numbers(rows)] * self._sample_weights(rows)
+            weights = divide(weights, design)
         y = self.split.y[rows] if loss == "squared" else self._class_numbers(rows).astype(float)
+        y = divide(y, design)
         if loss == "multinomial":
             return SoftmaxData(design, y, loss, len(self.classes), sample_weight=weights)
         return Data(design, y, loss, sample_weight=weights)
@@ -163,7 +167,7 @@ class Matrices(ABC, Generic[Fitted]):
             loss=self.spec.loss,
             rating_scale=split.scale,
             label_kind=split.label_kind,
-            training=Training(problem.data.y.size, problem.lambda_, solution.status),
+            training=Training(problem.data.n_samples, problem.lambda_, solution.status),
             calibration=Calibration(self.classes),
             mask=split.masked,
             text_columns=list(split.text_columns),

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from operator import attrgetter
 from typing import Self
 
 import numpy as np
@@ -17,14 +18,17 @@ from reviewfit.io.rows import TEST, TRAIN, VALIDATION
 from reviewfit.model.file import stemmer_version
 from reviewfit.model.linear import RARE, LinearModel, known_uses
 from reviewfit.model.multinomial import MultinomialModel
+from reviewfit.sharded import divide, each, gather, total
 from reviewfit.solvers.monitor import Solution
 from reviewfit.text.lexicon import spell
 from reviewfit.training.matrices import Matrices
 
+Counts = tuple[list[RowBlock], Ints]  # the result of `slice_counts`
+
 
 @dataclass(frozen=True, kw_only=True)
 class TermMatrices(Matrices[LinearModel]):
-    counts: RankedCounts
+    counts: RankedCounts  # these two may be `Sharded`
     fold_counts: Sequence[RankedCounts] = ()  # for each inner fold
     # What the columns of `counts` mean. Only a fit whose model is saved needs it.
     terms: tuple[RankedTerms, Lexicon] | None = None
@@ -34,26 +38,30 @@ class TermMatrices(Matrices[LinearModel]):
     def binned(self) -> bool:
         return self.spec.rare == "bin" and self.spec.features != 0
 
-    @property
+    @cached_property
     def n_terms(self) -> int:
-        return self.counts.n_ranked if self.spec.features else 0
+        return total(attrgetter("n_ranked"), self.counts, combine=max) if self.spec.features else 0
 
     @property
     def n_features(self) -> int:
         requested, ranked = self.spec.features, self.n_terms
         return (ranked if requested == "all" else min(int(requested), ranked)) + self.binned
 
-    def counts_of(self, rows: Bools) -> tuple[list[RowBlock], Ints]:
-        return slice_counts(self.counts.batches, rows, self.n_features)
+    def counts_of(self, rows: Bools) -> Counts:
+        batches = each(attrgetter("batches"), self.counts)
+        return each(slice_counts, batches, divide(rows, self.counts), self.n_features)
+
+    def _weighted(self, weighting: Weighting, counts: Counts) -> SparseDesign:
+        return each(lambda w, counts, n: w.design(*counts, n), weighting, counts, self.threads)
 
     @cached_property
-    def _training_counts(self) -> tuple[list[RowBlock], Ints]:
+    def _training_counts(self) -> Counts:
         return self.counts_of(self.partition.part == TRAIN)
 
     @cached_property
     def statistics(self) -> ColumnStatistics:
         tf_only = unscaled(self.spec.tf, self.n_features)
-        values = tf_only.design(*self._training_counts, self.threads)
+        values = self._weighted(tf_only, self._training_counts)
         account = self.split.report.accounting
         strata = account.strata(self.split.y[self.partition.part == TRAIN])
         return ColumnStatistics(values, [strata == value for value in account.stratum_names])
@@ -65,24 +73,24 @@ class TermMatrices(Matrices[LinearModel]):
     def text_design(self, rows: Bools) -> SparseDesign:
         all_training = np.array_equal(rows, self.partition.part == TRAIN)
         counts = self._training_counts if all_training else self.counts_of(rows)
-        return self.weighting.design(*counts, self.threads)
+        return self._weighted(self.weighting, counts)
 
     def in_fold(self, fold: int) -> Self:
         counts = self.fold_counts[fold]
         return replace(super().in_fold(fold), counts=counts, fold_counts=(), terms=None)
 
     def lacks_class(self, classes: list[Bools]) -> Bools | bool:
-        absent = [self.statistics.values.document_frequency(rows) == 0 for rows in classes]
+        absent = [self.statistics.frequency_in(rows) == 0 for rows in classes]
         return np.asarray(np.any(absent, axis=0))
 
     def coverage(self) -> float:
         parts = (self.partition.part == part for part in (VALIDATION, TEST, TRAIN))
-        blocks, lengths = self.counts_of(next(rows for rows in parts if rows.any()))
-        uses = known_uses(blocks, lengths, self.n_features, self.binned).sum()
-        return float(uses / max(lengths.sum(), 1))
+        counts = self.counts_of(next(rows for rows in parts if rows.any()))
+        uses, tokens = total(_uses_and_tokens, counts, self.n_features, self.binned)
+        return float(uses / max(tokens, 1))
 
     def text_outputs(self, model: LinearModel, rows: Bools) -> Floats:
-        return model.outputs(self.text_design(rows))
+        return gather(type(model).outputs, model, self.text_design(rows))
 
     def build_model(self, solution: Solution, coverage: float) -> LinearModel:
         assert self.terms is not None
@@ -114,3 +122,7 @@ class TermMatrices(Matrices[LinearModel]):
         if model.loss == "multinomial":
             return MultinomialModel.from_linear(model, weights, np.asarray(point.intercept))
         return model
+
+
+def _uses_and_tokens(counts: Counts, n_features: int, binned: bool) -> tuple[float, int]:
+    return known_uses(*counts, n_features, binned).sum(), counts[1].sum()

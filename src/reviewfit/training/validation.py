@@ -15,6 +15,7 @@ from reviewfit.model.calibration import Calibration
 from reviewfit.progress import Progress
 from reviewfit.scoring.metrics import Classified, Scored
 from reviewfit.scoring.names import DECIDING, METRICS, RATING_METRICS
+from reviewfit.sharded import gather
 from reviewfit.solvers.losses import LOSSES
 from reviewfit.solvers.objective import Data, Iterate, Problem
 from reviewfit.solvers.path import RegularizationPath, tune
@@ -46,7 +47,7 @@ class Validation(Generic[Fitted]):
     def data(self) -> list[Data | None]:
         """The rows that the loss is taken over. For a binary loss, a fold may have none."""
         parts = (fold.data(VALIDATION) for fold in self.folds)
-        return [data if data.y.size else None for data in parts]
+        return [data if data.n_samples else None for data in parts]
 
     @cached_property
     def _with_neutral(self) -> list[Data]:
@@ -60,7 +61,9 @@ class Validation(Generic[Fitted]):
     def outputs(self, points: Sequence[Iterate]) -> Floats:
         """Return the scores, or a multinomial model's logits, in the order of the rows."""
         pairs = zip(self._with_neutral, points, strict=True)
-        outputs = np.concatenate([data.products(p.weights) + p.intercept for data, p in pairs])
+        outputs = np.concatenate(
+            [gather(np.asarray, d.scores(p.weights, p.intercept)) for d, p in pairs]
+        )
         rows = [np.flatnonzero(fold.partition.part == VALIDATION) for fold in self.folds]
         return np.asarray(outputs[np.argsort(np.concatenate(rows))])
 

@@ -1,6 +1,8 @@
 """The stages of workflow/rules/fit.smk, which produce models, scores and metrics."""
 
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
 
 from reviewfit.config.specs import COVARIATE, DesignSpec, ExternalSpec, FitSpec
 from reviewfit.corpus.partition import Partition
@@ -28,12 +30,25 @@ from reviewfit.workflow.stages.job import Job, Step
 
 def run_fit(step: Step[FitSpec]) -> None:
     matrices = _matrices(step, step.spec.design)
-    if isinstance(matrices, TermMatrices):
-        terms = step.load("ranking", RankedTerms.load), step.load("words", Lexicon.load)
-        fold_counts = step.load_all("fold_counts", RankedCounts.load)
-        _fit(step, replace(matrices, terms=terms, fold_counts=fold_counts))
-    else:
-        _fit(step, replace(matrices, needs_row_access=SOLVERS[step.spec.solver].needs_row_access))
+    needs_row_access = SOLVERS[step.spec.solver].needs_row_access
+    if isinstance(matrices, EmbeddingMatrices):
+        return _fit(step, replace(matrices, needs_row_access=needs_row_access))
+    terms = step.load("ranking", RankedTerms.load), step.load("words", Lexicon.load)
+    fold_counts = step.load_all("fold_counts", RankedCounts.load)
+    matrices = replace(matrices, terms=terms, fold_counts=fold_counts)
+    if needs_row_access or not (isinstance(step, Job) and step.dask):
+        return _fit(step, matrices)
+    from reviewfit.cluster import connect  # Dask is optional
+
+    load_counts = partial(_load_counts, n_ranked=matrices.counts.n_ranked)
+    with connect(step.dask, min(step.threads, len(step.files("counts")))) as cluster:
+        counts = cluster.load(load_counts, step.files("counts"))
+        fold_counts = [cluster.load(RankedCounts.load, [f]) for f in step.files("fold_counts")]
+        return _fit(step, replace(matrices, counts=counts, fold_counts=fold_counts, threads=1))
+
+
+def _load_counts(path: Path, n_ranked: int) -> RankedCounts:
+    return RankedCounts(read_table(path).to_batches(), n_ranked)
 
 
 def _fit(step: Step[FitSpec], matrices: Matrices[Fitted]) -> None:

@@ -64,6 +64,7 @@ class Job(Step[Spec]):
     parents: dict[str, list[str]]  # the names of the nodes that the inputs come from, by rule
     paths: "OutputPaths"  # for mentioning other jobs' files
     secrets: dict[str, str] = field(repr=False)  # complete URLs, by their concealed forms
+    dask: str | None = None  # the config's key
 
     def files(self, name: str) -> list[Path]:
         if name not in self.inputs:

@@ -5,7 +5,7 @@ from matrices import design_of, random_counts
 from sklearn.linear_model import LogisticRegression, Ridge
 
 from reviewfit.config.specs import SolverSpec
-from reviewfit.solvers.dual import DualDescent
+from reviewfit.solvers import subspace
 from reviewfit.solvers.objective import Data, Problem
 from reviewfit.solvers.path import tune
 from reviewfit.solvers.solve import solve
@@ -36,17 +36,19 @@ def reference(training):
     ("keys", "lambda_"),
     [(TFIDF, 1e-3), ({"tf": "length"}, 1e-4), ({"tf": "binary", "scaling": "nb"}, 1e-2)],
 )
-def test_epochs_alone_reach_the_optimum(loss, keys, lambda_):
+@pytest.mark.parametrize("most_directions", [6, 32])
+def test_a_subspace_alone_reaches_the_optimum(loss, keys, lambda_, most_directions, monkeypatch):
+    monkeypatch.setattr(subspace, "_MIN_GAIN", 1e-12)
+    monkeypatch.setattr(subspace, "_MOST_DIRECTIONS", most_directions)
     training = problem(loss, lambda_, **keys)
-    descent = DualDescent.start(training)
-    for _ in range(150):
-        descent.run_epoch()
-    assert descent.point.scores == pytest.approx(reference(training), abs=1e-6)
+    space = subspace.Subspace.of(training.data)
+    points = [space.fit(training) for _ in range(5)]
+    assert points[-1].scores == pytest.approx(reference(training), abs=2e-3)
 
 
 @pytest.mark.parametrize("loss", ["squared", "logistic"])
 @pytest.mark.parametrize("lambda_", [1e3, 1e-3, 1e-6])
-def test_exact_proves_its_optimum_whether_epochs_help_or_not(loss, lambda_):
+def test_exact_proves_its_optimum(loss, lambda_):
     training = problem(loss, lambda_, **TFIDF)
     solution = solve(training, "exact", SolverSpec(tolerance=1e-10))
     assert solution.status == "converged"
@@ -56,12 +58,11 @@ def test_exact_proves_its_optimum_whether_epochs_help_or_not(loss, lambda_):
 
 
 @pytest.mark.parametrize("loss", ["squared", "logistic"])
-def test_an_epoch_does_not_depend_on_the_order_or_the_batches_of_the_rows(loss):
+def test_a_rough_fit_does_not_depend_on_the_order_or_the_batches_of_the_rows(loss):
     weights = []
     for rows, block in ((slice(None), 64), (np.argsort(STARS), 200)):
-        descent = DualDescent.start(problem(loss, 1e-3, rows, tf="length", block=block))
-        descent.run_epoch()
-        weights.append(descent.point.weights)
+        training = problem(loss, 1e-3, rows, tf="length", block=block)
+        weights.append(subspace.Subspace.of(training.data).fit(training).weights)
     assert weights[0].any()
     assert weights[0] == pytest.approx(weights[1], abs=1e-12)
 
@@ -88,3 +89,14 @@ def test_stating_the_default_limit_of_iterations_changes_nothing():
     assert stated.iterations == unset.iterations
     assert stated.point.weights.tolist() == unset.point.weights.tolist()
     assert (short.iterations, short.status) == (2, "max_iterations")
+
+
+def test_the_curve_of_a_ridge_fit_has_the_losses_of_its_iterations():
+    """`exact` computes them from the conjugate gradients' recurrences, without the rows."""
+    training, validation = (problem("squared", 1e-3, rows, **TFIDF) for rows in np.s_[:400, 400:])
+    curve = solve(training, "exact", SolverSpec(), validation.data).curve
+    for iteration in (1, 2, 5):
+        point = solve(training, "exact", SolverSpec(max_iterations=iteration)).point
+        recorded = [values[iteration] for values in vars(curve).values()]
+        expected = [iteration, point.loss, point.objective, validation.data.loss_at(point)]
+        assert recorded == pytest.approx(expected, rel=1e-10)
