@@ -98,7 +98,7 @@ def kernel(function: Function) -> Function:
 
     Hot loops index with unsigned integers, which avoids a check for negative indices.
     """
-    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
     with suppress(RuntimeError):  # numba found no folder to write to, so each process compiles
         compiled._cache = _LockedCache(function)
     return cast(Function, compiled)
@@ -112,7 +112,8 @@ def is_cached(compiled: Dispatcher, signature: object) -> bool | None:
 
 def inlined(function: Function) -> Function:
     """Compile a helper to be inlined in hot loops, where a call's reference counting is slow."""
-    return cast(Function, numba.njit(forceinline=True, error_model="numpy")(function))
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}  # only kernels call it
+    return cast(Function, numba.njit(forceinline=True, error_model="numpy", **options)(function))
 
 
 def _prefetch(_: Any, array: Any, index: Any) -> Any:

@@ -1,7 +1,7 @@
 """Arrow files with a record as their header.
 
-A file that is read at random, or by many jobs at once, is uncompressed and memory-mapped. A file
-that is only read sequentially is compressed, and read one batch at a time.
+A file that is read many times is uncompressed and memory-mapped. Any other large file is
+compressed, and read one batch at a time.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -21,6 +21,7 @@ from reviewfit.files import atomic
 from reviewfit.record import Record, damaged
 
 HEADER_KEY = b"reviewfit"
+_SAMPLED_BATCHES = 12  # a compressed batch must be read whole, however few of its rows are needed
 Header = TypeVar("Header", bound=Record)
 
 
@@ -88,10 +89,12 @@ def read_table(path: Path) -> pa.Table:
 class _StoredBatch:
     path: Path
     number: int
+    n_fields: int
 
     def select(self, fields: Sequence[int]) -> pa.RecordBatch:
         """Read the batch through a new memory map, which is released with the batch."""
-        with _open(self.path, fields) as file:
+        # Arrow copies the columns, even of an uncompressed file, unless it is asked for all of them.
+        with _open(self.path, fields if len(fields) < self.n_fields else ()) as file:
             return file.get_batch(self.number)
 
 
@@ -115,7 +118,8 @@ class Batches:
             with _open(path) as file:
                 schema = file.schema
                 header_of(schema, header, path)  # refuses another format version
-                pieces += [_StoredBatch(path, number) for number in range(file.num_record_batches)]
+                numbers = range(file.num_record_batches)
+                pieces += [_StoredBatch(path, number, len(schema)) for number in numbers]
         return cls(schema, pieces)
 
     @classmethod
@@ -160,6 +164,12 @@ class Batches:
         for piece, selected, first in zip(self.pieces, by_batch, self._offsets, strict=False):
             if selected.size:
                 yield piece.select(self._fields).take(selected - first)
+
+    def sample(self, name: str, count: int) -> pa.Array:
+        """Return about `count` values of a column, evenly spread over a few of the batches."""
+        numbers = np.unique(np.linspace(0, len(self.pieces) - 1, _SAMPLED_BATCHES).astype(int))
+        rows = np.concatenate([np.arange(*self._offsets[n : n + 2]) for n in numbers])
+        return self.take(name, rows[:: 1 + rows.size // count])
 
     def take(self, name: str, rows: Ints) -> pa.Array:
         """Return one column at the `rows`, which must be in ascending order."""

@@ -31,12 +31,12 @@ class BatchSets(NamedTuple):
 
 def read_word_sets(shards: Sequence[TokenShard], rows: Ints) -> Iterator[BatchSets]:
     """Yield the word sets of `rows`, batch by batch. Rows are numbered across all shards."""
-    order = np.argsort(rows)
+    order = np.argsort(rows).astype(np.int32)
     ascending, first = rows[order], 0
     for number, shard in enumerate(shards):
         seen = np.zeros(shard.keys.size, bool)
         for batch in shard.tokens:
-            start, stop = np.searchsorted(ascending, [first, first + len(batch)])
+            start, stop = np.searchsorted(ascending, np.array([first, first + len(batch)], rows.dtype))
             if start < stop:
                 batch_rows = ascending[start:stop] - first
                 sets = _distinct_words(*unpack_lists(batch["tokens"]), batch_rows, seen)
@@ -66,7 +66,7 @@ def _gather_sets(
 @kernel
 def _distinct_words(tokens: Ints, offsets: Ints, rows: Ints, seen: Bools) -> tuple[Ints, Ints]:
     """Return each row's distinct words, and offsets. `seen` is all False before and after."""
-    words = np.empty((offsets[rows + 1] - offsets[rows]).sum(), np.uint32)
+    words = np.empty(tokens.size, np.uint32)
     bounds, size = np.zeros(rows.size + 1, np.int64), np.uint64(0)
     for i in range(rows.size):
         for token in tokens[offsets[rows[i]] : offsets[rows[i] + 1]]:
@@ -108,17 +108,16 @@ def find_copies(
     are read sequentially, at most twice.
     """
     firsts, text_of = np.unique(keys[rows], return_index=True, return_inverse=True)[1:]
-    if similarity is None:
-        return text_of
-    return _near_copies(rows[firsts], shards, similarity)[text_of]
+    firsts, text_of = rows[firsts].astype(np.int32), text_of.astype(np.int32)
+    return text_of if similarity is None else _near_copies(firsts, shards, similarity)[text_of]
 
 
 def merge_groupings(first: Ints, second: Ints) -> Ints:
     """Return the finest grouping that splits no group of either argument."""
-    parents = np.arange(first.size)
+    parents = np.arange(first.size, dtype=np.int32)
     for grouping in (first, second):
         _, heads, member_of = np.unique(grouping, return_index=True, return_inverse=True)
-        _union_pairs(parents, np.stack([np.arange(first.size), heads[member_of]], 1))
+        _union_pairs(parents, np.stack([np.arange(first.size), heads[member_of]], 1, dtype=np.int32))
     return _roots(parents)
 
 
@@ -129,7 +128,8 @@ def _near_copies(rows: Ints, shards: Sequence[TokenShard], similarity: float) ->
     fit is searched again later. That search yields no new pairs, because families only grow.
     """
     signatures, sizes = _signatures(shards, rows)
-    candidates, parents = np.flatnonzero(sizes >= _MIN_WORDS), np.arange(rows.size)
+    parents = np.arange(rows.size, dtype=np.int32)
+    candidates = parents[sizes >= _MIN_WORDS]
     scratch = np.empty((_NEIGHBOURS * candidates.size, 2), np.int32)
 
     def search(positions: Ints) -> Ints:
@@ -226,7 +226,9 @@ def _root(parents: Ints, row: int) -> int:
 
 @kernel
 def _roots(parents: Ints) -> Ints:
-    return np.array([_root(parents, row) for row in range(parents.size)])
+    for row in range(parents.size):
+        parents[row] = _root(parents, row)
+    return parents
 
 
 @kernel

@@ -3,6 +3,7 @@
 Every random choice comes from hashes of the seed and the reviews, never from the order of the rows.
 """
 
+import functools
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -132,10 +133,10 @@ def choose_reviews(
     rows: Ints = np.flatnonzero(kept)
     dropped: dict[str, int] = {}
     fix = _CHECK_LABELS if spec.tested else "Check the labels and `rating_scale`."
-    random_key = mix(reviews.row_hashes(kept), spec.seed)
+    random_key = functools.cache(lambda: mix(reviews.row_hashes(kept), spec.seed))
 
     def draw(subset: Ints, count: int) -> Ints:
-        return subset[np.argsort(random_key[subset])[:count]] if count < subset.size else subset
+        return subset[np.argsort(random_key()[subset])[:count]] if count < subset.size else subset
 
     def keep(reason: str, subset: Ints) -> Ints:
         dropped[reason] = dropped.get(reason, 0) + rows.size - subset.size
@@ -161,7 +162,7 @@ def choose_reviews(
         rows = keep("in_no_part", rows[reviews.supplied[rows] != NO_PART])
     if spec.duplicates == "drop":  # keep the earliest, so that no test row has been trained on
         copies = copies_of(rows)
-        order = np.lexsort((random_key[rows], reviews.supplied[rows], reviews.time[rows], copies))
+        order = np.lexsort((random_key()[rows], reviews.supplied[rows], reviews.time[rows], copies))
         rows = keep("copy", rows[order[np.r_[True, np.diff(copies[order]) != 0]]])
         cause = f"`duplicates: drop` left out {dropped['copy']:,} reviews as copies."
         require_classes(f"{cause} {FALSE_COPIES_FIX}")

@@ -162,21 +162,25 @@ def write_model(path: Path, table: pa.Table, header: AnyHeader) -> None:
     sink, schema = pa.BufferOutputStream(), table.schema.with_metadata(metadata)
     with pa.ipc.new_file(sink, schema) as writer:
         writer.write_table(table)
-    blank = sink.getvalue().to_pybytes()
-    checksum = hashlib.sha256(blank).hexdigest()
-    write_durably(path, blank.replace(_checksum_entry(_BLANK_CHECKSUM), _checksum_entry(checksum)))
+    content = bytearray(sink.getvalue())
+    _replace_checksum(content, _BLANK_CHECKSUM, hashlib.sha256(content).hexdigest())
+    write_durably(path, content)
 
 
-def _checksum_entry(checksum: str) -> bytes:
-    return f'"checksum": "{checksum}"'.encode()
+def _replace_checksum(content: bytearray, old: str, new: str) -> None:
+    """Replace the checksum in place. Arrow stores the header twice."""
+    entry, position = f'"checksum": "{old}"'.encode(), -1
+    while (position := content.find(entry, position + 1)) >= 0:
+        content[position : position + len(entry)] = f'"checksum": "{new}"'.encode()
 
 
 def read_model(path: Path) -> tuple[pa.Table, AnyHeader]:
     """Return a file's table and header, checked so that compiled code can safely use them."""
     raw, header_type = _read_bytes(path)
-    if checksum := _CHECKSUM.search(raw):
-        blank = raw.replace(checksum[0], _checksum_entry(_BLANK_CHECKSUM))
-        if hashlib.sha256(blank).hexdigest() != checksum[1].decode():
+    if entry := _CHECKSUM.search(raw):
+        checksum = entry[1].decode()
+        _replace_checksum(raw, checksum, _BLANK_CHECKSUM)
+        if hashlib.sha256(raw).hexdigest() != checksum:
             raise _damaged(path)
     try:
         table = pa.ipc.open_file(pa.BufferReader(raw)).read_all()
@@ -210,7 +214,7 @@ def _check_member(table: pa.Table, header: MemberHeader, path: Path) -> None:
         )
 
 
-def _read_bytes(path: Path) -> tuple[bytes, type[AnyHeader]]:
+def _read_bytes(path: Path) -> tuple[bytearray, type[AnyHeader]]:
     if not path.is_file():
         nearby = [f / path for depth in ("*", "*/*") for f in Path().glob(depth)]
         hint = "Paths in summary.csv start at the study's output folder."
@@ -218,9 +222,8 @@ def _read_bytes(path: Path) -> tuple[bytes, type[AnyHeader]]:
             hint = f"Did you mean {suggestion}?"
         raise UserError(f"There is no model file at {path}. {hint}")
     with path.open("rb") as file:
-        raw = file.read(6)
-        if raw == b"ARROW1":
-            raw += file.read()
+        raw = bytearray(path.stat().st_size if file.peek(6).startswith(b"ARROW1") else 0)
+        file.readinto(raw)
     if not (declared := _VERSION.search(raw)):
         if raw.startswith(b"ARROW1") and not raw.endswith(b"ARROW1"):
             raise _damaged(path)
@@ -231,7 +234,7 @@ def _read_bytes(path: Path) -> tuple[bytes, type[AnyHeader]]:
     ModelHeader.check_version(int(declared[1]), path)
     if int(declared[1]) > 1 and not _CHECKSUM.search(raw):
         raise _damaged(path)
-    return raw, _HEADERS[declared[2]]
+    return raw, _HEADERS[bytes(declared[2])]
 
 
 def _is_consistent(table: pa.Table, header: ModelHeader) -> bool:
@@ -253,7 +256,7 @@ def _is_consistent(table: pa.Table, header: ModelHeader) -> bool:
 
 
 def _are_distinct(terms: pa.LargeStringArray) -> bool:
-    dictionary = Dictionary()  # several times faster than Arrow's count
+    dictionary = Dictionary(len(terms))  # several times faster than Arrow's count
     dictionary.numbers_of(terms)
     return dictionary.size == len(terms)
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from reviewfit.arrays import Hashes
 from reviewfit.record import Record
-from reviewfit.scoring.intervals import MIN_REPLICATES, bootstrap, effective_size, metric_intervals
+from reviewfit.scoring.intervals import MIN_REPLICATES, bootstrap, count_groups, effective_size, metric_intervals
 from reviewfit.scoring.metrics import Classified, Confusion, Rated, Reliability, Scored, reliability
 from reviewfit.scoring.names import DECIDING
 
@@ -71,7 +71,7 @@ class Evaluation(Record):
 def estimate(scored: Scored, groups: Hashes) -> Estimates:
     """Return the metrics, with intervals unless all rows are in one group."""
     values = scored.metrics()
-    if np.unique(groups).size < 2:
+    if count_groups(groups) < 2:
         return Estimates(values)
     replicates = bootstrap(scored, groups)
     group_of_row = np.unique(groups, return_inverse=True)[1]
@@ -93,7 +93,7 @@ def evaluate(
 ) -> Evaluation:
     """Evaluate a model. `groups` and the `constant` baseline belong to the test rows."""
     counts = Evaluation(
-        n_groups=np.unique(groups).size,
+        n_groups=count_groups(groups),
         n_positive=int((test.side > 0).sum()),
         n_negative=int((test.side < 0).sum()),
         constant=constant.metrics(),

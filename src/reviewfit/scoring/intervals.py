@@ -49,6 +49,10 @@ def interval(replicates: Floats) -> tuple[float, float] | None:
     return float(low), float(high)
 
 
+def count_groups(groups: Hashes) -> int:
+    return np.unique(groups, return_counts=True)[0].size  # with counts it sorts, which is faster
+
+
 def effective_size(groups: Hashes) -> float:
     """Return Kish's effective sample size, assuming that the rows of a group score the same."""
     sizes = np.unique(groups, return_counts=True)[1]
@@ -83,7 +87,7 @@ def metric_intervals(
     }
     with_few_errors = set()  # or with few correct decisions
     for name, (counted, correct) in scored.decisions.items():
-        n_rarer = min(np.unique(groups[counted & rows]).size for rows in (correct, ~correct))
+        n_rarer = min(count_groups(groups[counted & rows]) for rows in (correct, ~correct))
         if n_rarer < _MIN_GROUPS_FOR_BOOTSTRAP:
             with_few_errors.add(name)
     for name in sample_sizes.keys() & intervals.keys():

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from reviewfit.arrays import Bools, Floats, Ints
+from reviewfit.compiled import kernel
 
 _MAX_BINS, _ROWS_PER_BIN = 10, 20
 _MIN_PROBABILITY = 1e-12
@@ -156,6 +157,21 @@ class Roc(NamedTuple):
         return np.asarray(np.einsum("ij,ij->i", np.diff(self.true), precision) / self.true[:, -1])
 
 
+@kernel
+def _accumulate(
+    weights: Floats, order: Ints, sides: Floats, ranks: Ints, true: Floats, false: Floats
+) -> None:
+    """Store the weight of the positive and of the negative rows up to each rank."""
+    for draw in range(len(weights)):
+        positives = negatives = 0.0
+        for position in range(order.size):
+            weight = weights[draw, np.uint64(order[position])]
+            positives += weight * (sides[position] > 0)
+            negatives += weight * (sides[position] < 0)
+            rank = np.uint64(ranks[position])
+            true[draw, rank], false[draw, rank] = positives, negatives
+
+
 @dataclass(frozen=True)
 class Scored:
     """Labels with their scores. Two-class metrics ignore neutral labels, at the midpoint."""
@@ -187,12 +203,10 @@ class Scored:
         return np.asarray(losses * (1 if self.logistic else np.nan))
 
     @cached_property
-    def _descending(self) -> tuple[Ints, Floats, Floats, Ints]:
-        """Return the order by score, the sorted masks of both classes, and the ends of ties."""
+    def _descending(self) -> tuple[Ints, Floats, Ints]:
+        """Return the order by score, and in that order the sides and the scores' ranks from 1."""
         order = np.argsort(-self.scores, kind="stable")
-        ends = np.flatnonzero(np.r_[True, np.diff(self.scores[order]) != 0, True])
-        y = self.y[order]
-        return order, (y > self.midpoint) * 1.0, (y < self.midpoint) * 1.0, ends
+        return order, self.side[order], np.cumsum(np.r_[True, np.diff(self.scores[order]) != 0])
 
     @cached_property
     def correct(self) -> Floats:
@@ -215,12 +229,10 @@ class Scored:
         return by_metric
 
     def roc(self, weights: Floats) -> Roc:
-        order, positive, negative, ends = self._descending
-        ordered = weights.take(order, axis=1)
-        counts = np.zeros((2, len(weights), order.size + 1))
-        for sums, members in zip(counts, (positive, negative), strict=True):
-            np.cumsum(ordered * members, axis=1, out=sums[:, 1:])
-        return Roc(*(counts.take(ends, axis=2) if ends.size <= order.size else counts))
+        order, sides, ranks = self._descending
+        true, false = np.zeros((2, len(weights), ranks[-1] + 1))
+        _accumulate(weights, order, sides, ranks, true, false)
+        return Roc(true, false)
 
     def weighted(self, weights: Floats) -> dict[str, Floats]:
         """Return each metric for each row of `weights`, with NaN where it is undefined."""

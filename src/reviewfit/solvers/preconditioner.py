@@ -15,10 +15,10 @@ from reviewfit.solvers.objective import Curvature, Problem
 
 LARGEST_BLOCK, _LARGEST_WIDE_BLOCK = 2048, 512
 _MAX_GRAM_COST = 3e8  # multiplications. A costlier block is estimated from a sample of the rows
-_ROWS_PER_COLUMN = 30  # in that sample
+_ROWS_PER_COLUMN = 100  # in that sample
 # Terms overlap, as a word does with its bigrams, so many directions have little curvature but the
 # penalty's. A partial block misses those, and does better if it overstates the penalty.
-_PENALTY_EMPHASIS = 3.0
+_PENALTY_EMPHASIS = 8.0
 
 Inverse = Callable[[Floats], Floats]
 

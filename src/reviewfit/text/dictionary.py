@@ -20,11 +20,11 @@ class Dictionary:
     its bytes are compared too, so two words never share a number.
     """
 
-    def __init__(self) -> None:
-        self.size = 0
-        self._slots = np.zeros((1 << 12, 2), np.uint64)  # key, number + 1
-        self._keys = np.zeros(1 << 11, np.uint64)
-        self._offsets = np.zeros((1 << 11) + 1, np.int64)
+    def __init__(self, expected_words: int = 2000) -> None:
+        self.size, room = 0, 1 << expected_words.bit_length()
+        self._slots = np.zeros((2 * room, 2), np.uint64)  # key, number + 1
+        self._keys = np.zeros(room, np.uint64)
+        self._offsets = np.zeros(room + 1, np.int64)
         self._letters = np.zeros(1 << 14, np.uint8)
 
     def numbers(self, data: Bytes, starts: Ints, stops: Ints) -> tuple[Ints, Hashes]:

@@ -16,7 +16,6 @@ from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import NamedTuple, Self
 
-import numpy as np
 import regex
 
 from reviewfit.config.choices import Quotes
@@ -101,14 +100,19 @@ class NameMask:
     def of(cls, texts: Sequence[str]) -> Self:
         lexicon = _lexicon()
         common, first_names = lexicon.common | lexicon.stop_words, lexicon.first_names
+        spellings = Counter(_WORD.findall("\n".join(texts)))
         uses, lower, capital, cued, as_thing = (Counter[str]() for _ in range(5))
+        candidates = set()  # the spellings that may be names
+        for spelling, count in spellings.items():
+            uses[word := spelling.casefold()] += count
+            lower[word] += count * spelling.islower()
+            if word not in common and (_is_capitalised(spelling) or word in first_names):
+                candidates.add(spelling)
         for text in texts:
             name_end = -1  # of the last capitalised word that was cued. A surname may follow it
             for match in _WORD.finditer(text):
-                spelling, word, start = match[0], match[0].casefold(), match.start()
-                uses[word] += 1
-                lower[word] += spelling.islower()
-                if word not in common and (_is_capitalised(spelling) or word in first_names):
+                if (spelling := match[0]) in candidates:
+                    word, start = spelling.casefold(), match.start()
                     is_inside = bool(_is_inside_sentence(text, start))
                     capital[word] += _is_capitalised(spelling) and is_inside
                     if _is_cued(text, start) or start == name_end + 1 > 0:
@@ -201,7 +205,7 @@ class Quoter:
     def of(cls, quotes: Quotes, rows: Batches) -> Self:
         if quotes == "full":
             return cls(shows_text=True)
-        sample = rows.take("text", np.arange(0, len(rows), 1 + len(rows) // _SAMPLED_REVIEWS))
+        sample = rows.sample("text", _SAMPLED_REVIEWS)
         texts = [plain(text[:_SAMPLED_CHARACTERS]) for text in sample.drop_null().to_pylist()]
         return cls(quotes == "masked", NameMask.of(texts))
 

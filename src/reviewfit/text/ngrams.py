@@ -65,13 +65,11 @@ class Trie:
 @kernel
 def token_words(tokens: Ints, offsets: Ints, rows: Bools, word_of: Ints) -> Ints:
     """Return each token's word number, or ABSENT outside the marked rows."""
-    words = np.empty(tokens.size, np.int32)
+    words, last = np.empty(tokens.size, np.int32), np.uint64(tokens.size - 1)
     for row in range(rows.size):
-        if rows[row]:
-            for i in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
-                words[i] = word_of[tokens[i] & NUMBER]
-        else:
-            words[offsets[row] : offsets[row + 1]] = ABSENT
+        for i in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
+            prefetch(word_of, tokens[min(i + np.uint64(48), last)] & NUMBER)
+            words[i] = word_of[tokens[i] & NUMBER] if rows[row] else ABSENT
     return words
 
 

@@ -56,6 +56,8 @@ class Hooks:
                 WORKERS.start()
                 compile_missing_kernels(self._workflow.cores)
                 self._check_dates()
+                if plan.study.dask and "fit" in dict(self._rules.scheduled_nodes()):
+                    WORKERS.call("reviewfit.cluster:check", plan.study.dask)
                 WORKERS.end_early_workers()
             self._lock = lock.pop_all()
 

@@ -220,7 +220,10 @@ class StudyRules:
 
     def threads_of(self, rule: str) -> Callable[[Wildcards], int]:
         def threads(wildcards: Wildcards) -> int:
-            return choose_threads(self.node(rule, wildcards), self._jobs_by_rule[rule], self._cores)
+            node = self.node(rule, wildcards)
+            if rule == "fit" and self.config.dask == "local":  # one thread for each Dask worker
+                return min(len(node.parents.get("count", ())), self._cores) or 1
+            return choose_threads(node, self._jobs_by_rule[rule] or 1, self._cores)
 
         return threads
 
@@ -246,7 +249,10 @@ class StudyRules:
 
     @cached_property
     def _jobs_by_rule(self) -> Counter[str]:
-        return Counter(rule for rule, _ in self._schedule.nodes)
+        """Count the jobs of this run. A cluster job sees only the plan, so there all count."""
+        schedule = self._schedule
+        is_known = schedule.is_final and not self._workflow.on_cluster
+        return Counter(rule for rule, _ in (schedule.running() if is_known else schedule.nodes))
 
     @cached_property
     def _cores(self) -> int:
@@ -277,6 +283,7 @@ class StudyRules:
             paths=self.rules.paths,
             threads=threads,
             secrets=self.config.secrets | current_context().secrets,
+            dask=self.config.dask,
         )
 
         def progress(state: str) -> None:

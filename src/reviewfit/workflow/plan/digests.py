@@ -2,10 +2,11 @@
 
 import json
 import os
-import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+
+from zlib_ng import zlib_ng
 
 from reviewfit.files import sha256_of, write_text
 
@@ -15,7 +16,7 @@ def crc32_of(path: Path) -> str:
     checksum = 0
     with path.open("rb") as file:
         while chunk := file.read(1 << 18):
-            checksum = zlib.crc32(chunk, checksum)
+            checksum = zlib_ng.crc32(chunk, checksum)  # many times faster than the standard zlib's
     return f"{checksum:08x}"
 
 

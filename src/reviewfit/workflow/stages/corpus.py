@@ -61,7 +61,7 @@ def run_tokenize(step: Step[TokenSpec]) -> None:
     rows = Batches.joined(step.load_all("rows", Batches.load)).only("text", "counted")
     share, dictionary = rows.share(step.spec.share, step.spec.shares), Dictionary()
     tokens = tokenize_rows(share, dictionary, step.spec.tokenizer, step.progress)
-    step.save("tokens", BatchStream(TOKENS, tokens, compression="lz4"))
+    step.save("tokens", BatchStream(TOKENS, tokens))
     entries = dictionary.entries()
     step.save("dictionary", BatchStream(entries.schema, [entries]))
 
