@@ -182,6 +182,16 @@ def test_the_specs_hold_every_key_so_that_no_two_points_share_a_fit(tmp_path):
     assert len(set(digests)) == len(digests)
 
 
+@pytest.mark.parametrize("address", ["local", "tcp://127.0.0.1:8786"])
+def test_dask_is_kept_in_the_resolved_config_and_changes_no_fit(address):
+    config = {"datasets": SAMPLE, "experiments": {"e": {}}}
+    assert read_study(config).dask is None
+    assert read_study(read_study(config | {"dask": address}).resolved()).dask == address
+    before, after = nodes_of(config), nodes_of(config | {"dask": address})
+    changed = {key[0] for key, node in after.items() if before.get(key) != node}
+    assert changed == {"study", "report", "provenance"}
+
+
 def test_names_follow_the_content_and_the_names_within_a_folder(tmp_path):
     def fits(folder, files, stop_words="a"):
         (tmp_path / folder).mkdir()

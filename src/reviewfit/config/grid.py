@@ -32,6 +32,7 @@ class StudyConfig:
     note: str | None = None
     terms_from: str | None = None
     quotes: Quotes = "masked"
+    dask: str | None = None
     # The full URLs, by the concealed forms that `datasets` contains.
     secrets: dict[str, str] = field(default_factory=dict, repr=False, compare=False)
 
@@ -74,6 +75,7 @@ class StudyConfig:
             "terms_from": self.terms_from,
             "quotes": self.quotes,
             "figures": self.figures.dump(),
+            "dask": self.dask,
             "datasets": {name: dataset.dump() for name, dataset in self.datasets.items()},
             "experiments": {name: e.resolved() for name, e in self.experiments.items()},
         }

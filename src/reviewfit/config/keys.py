@@ -195,6 +195,7 @@ class TopLevel(Section):
     terms_from: Name | None = None
     quotes: choices.Quotes = "masked"
     figures: FigureKeys = FigureKeys.model_construct()
+    dask: Name | None = None  # a scheduler's address, or `local`
     datasets: dict[Name, Dataset] = pydantic.Field(min_length=1)
     experiments: dict[Name, object] = pydantic.Field(default={})
     data: Name | None = None
