@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 READY = $(VENV)/.ready
 
-.PHONY: study setup test test-long quick lint install-check notebook-check bench test-slurm test-s3 pins
+.PHONY: study setup test test-long test-dask quick lint install-check notebook-check bench test-slurm test-s3 pins
 
 # On all cores, or: make CORES=2
 study: $(READY)
@@ -21,15 +21,18 @@ $(READY): requirements.txt pyproject.toml
 
 test: $(READY)
 	$(BIN)/python -m compileall -q src
-	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder -m "not long"
+	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder -m "not long and not dask"
 
 test-long: $(READY)
 	$(BIN)/pytest -m long
 
+test-dask: $(READY)
+	$(BIN)/pytest tests/workflow/test_dask.py
+
 # The fast tests of the library.
 QUICK = config features model scoring solvers text corpus/test_formats.py corpus/test_labels.py corpus/test_splits.py
 quick: $(READY)
-	$(BIN)/pytest -n 2 --dist loadfile -m "not long" $(addprefix tests/,$(QUICK))
+	$(BIN)/pytest -n 2 --dist loadfile -m "not long and not dask" $(addprefix tests/,$(QUICK))
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -98,6 +98,7 @@ def run_stages(config, rules, threads=1):
             paths=paths,
             threads=threads if STAGES[node.rule].threaded else 1,
             secrets={},
+            dask=plan.study.dask,
         )
         receipt = _run_here(job)
         assert not receipt.traceback, receipt.traceback

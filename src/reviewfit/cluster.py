@@ -13,10 +13,9 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property, reduce
 from pathlib import Path
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
-from numpy.typing import NDArray
 
 from reviewfit import __version__
 from reviewfit.errors import UserError
@@ -165,7 +164,7 @@ class _Value(Sharded):
     def call(self, function: Callable[..., object], arguments: tuple[object, ...]) -> Sharded:
         return _Value(self.cluster, self.n_shards, function, arguments)
 
-    def divide(self, values: NDArray[Any]) -> Sharded:
+    def divide(self, values: np.ndarray) -> Sharded:
         return self.call(np.asarray, (_Pieces(np.split(values, np.cumsum(self._sizes)[:-1])),))
 
     @cached_property
@@ -173,7 +172,7 @@ class _Value(Sharded):
         sizes = self.call(lambda value: [value.n_samples], (self,))
         return cast(list[int], sizes.reduce(operator.add))
 
-    def reduce(self, combine: Callable[[Any, Any], object]) -> object:
+    def reduce(self, combine: Callable[..., object]) -> object:
         for _ in range(1 + _MOST_RECOVERIES):
             workers = self.cluster.placement(self.n_shards)
             for result in self.cluster.result(self._combined(combine, workers), workers):
@@ -184,7 +183,7 @@ class _Value(Sharded):
             "Add workers or memory, and start the workers with `--memory-limit 0`."
         )
 
-    def _combined(self, combine: Callable[[Any, Any], object], workers: list[str]) -> Future:
+    def _combined(self, combine: Callable[..., object], workers: list[str]) -> Future:
         """Submit a tree of tasks, whose shape depends only on the number of shards."""
         level = self._futures(workers)
         while len(level) > 1:

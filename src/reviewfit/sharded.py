@@ -10,14 +10,13 @@ A function that is given to them is copied for every shard. Pass anything large 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from operator import add
-from typing import Any, ParamSpec, TypeVar, cast
+from typing import ParamSpec, TypeVar, cast
 
 import numpy as np
-from numpy.typing import NDArray
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
-Array = TypeVar("Array", bound=NDArray[Any])
+Array = TypeVar("Array", bound=np.ndarray)
 
 
 class Sharded(ABC):
@@ -28,12 +27,12 @@ class Sharded(ABC):
         """Call the function for each shard, with that shard's part of any `Sharded` arguments."""
 
     @abstractmethod
-    def reduce(self, combine: Callable[[Any, Any], object]) -> object:
+    def reduce(self, combine: Callable[..., object]) -> object:
         """Combine the shards' values, in an order that does not depend on where they are."""
 
     @abstractmethod
-    def divide(self, values: NDArray[Any]) -> "Sharded":
-        """Give each shard the next `n_samples` of the values, where that is its own attribute."""
+    def divide(self, values: np.ndarray) -> "Sharded":
+        """Shard an array. Each shard gets as many rows as its value's `n_samples` says."""
 
 
 def each(
@@ -45,13 +44,14 @@ def each(
 
 
 def total(
-    function: Callable[..., Result], *arguments: object, combine: Callable[[Any, Any], Any] = add
+    function: Callable[..., Result], *arguments: object, combine: Callable[..., object] = add
 ) -> Result:
     """Return the sum of `function(*arguments)` over the shards. A tuple is summed item by item."""
 
-    def combine_items(first: Any, second: Any) -> object:
-        is_tuple = isinstance(first, tuple)
-        return tuple(map(combine, first, second)) if is_tuple else combine(first, second)
+    def combine_items(first: object, second: object) -> object:
+        if isinstance(first, tuple) and isinstance(second, tuple):
+            return tuple(map(combine, first, second))
+        return combine(first, second)
 
     result = each(function, *arguments)
     return cast(Result, result.reduce(combine_items)) if isinstance(result, Sharded) else result

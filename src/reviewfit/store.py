@@ -93,7 +93,7 @@ class _StoredBatch:
 
     def select(self, fields: Sequence[int]) -> pa.RecordBatch:
         """Read the batch through a new memory map, which is released with the batch."""
-        # Arrow copies the columns, even of an uncompressed file, unless it is asked for all of them.
+        # Arrow copies the columns of even an uncompressed file, unless it is asked for all.
         with _open(self.path, fields if len(fields) < self.n_fields else ()) as file:
             return file.get_batch(self.number)
 

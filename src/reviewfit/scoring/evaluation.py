@@ -6,7 +6,13 @@ import numpy as np
 
 from reviewfit.arrays import Hashes
 from reviewfit.record import Record
-from reviewfit.scoring.intervals import MIN_REPLICATES, bootstrap, count_groups, effective_size, metric_intervals
+from reviewfit.scoring.intervals import (
+    MIN_REPLICATES,
+    bootstrap,
+    count_groups,
+    effective_size,
+    metric_intervals,
+)
 from reviewfit.scoring.metrics import Classified, Confusion, Rated, Reliability, Scored, reliability
 from reviewfit.scoring.names import DECIDING
 

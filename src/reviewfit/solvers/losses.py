@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import reduce
-from typing import Any
 
 import numpy as np
 
@@ -27,7 +26,9 @@ class Loss:
     binary: bool = False  # it fits two classes, as 0 and 1, and its scores are log odds
 
 
-def mean_over_rows(function: Callable[..., Any], weights: RowWeights, *arguments: object) -> Any:
+def mean_over_rows(
+    function: Callable[..., object], weights: RowWeights, *arguments: object
+) -> Floats:
     """Return the weighted mean of `function(*arguments)`, whose last axis is the rows."""
 
     def sums(weights: RowWeights, *arguments: object) -> tuple[Floats, float]:
@@ -37,7 +38,7 @@ def mean_over_rows(function: Callable[..., Any], weights: RowWeights, *arguments
         return values @ weights, weights.sum()
 
     weighted_sum, total_weight = total(sums, weights, *arguments)
-    return weighted_sum / total_weight
+    return np.asarray(weighted_sum / total_weight)
 
 
 def sigmoid(scores: Floats) -> Floats:
@@ -107,14 +108,14 @@ def _softmax_intercepts(
 
     def moments(
         y: Floats, products: Floats, intercepts: Intercept, weights: RowWeights
-    ) -> tuple[Any, ...]:
+    ) -> tuple[np.ndarray, ...]:
         p, weights = softmax(products + intercepts), np.ones(y.size) if weights is None else weights
         return np.bincount(y.astype(int), weights, p.shape[1]), weights @ p, (p.T * weights) @ p
 
     def losses_at(y: Floats, products: Floats, trials: Floats) -> list[Floats]:
         return [_cross_entropy(y, products + trial) for trial in trials]
 
-    intercepts: Any = guess
+    intercepts = np.asarray(guess, float)
     for _ in range(200):
         sizes, sums, outer = total(moments, y, products, intercepts, weights)
         # An inner fold's training rows may lack a rare rating.
