@@ -1,6 +1,5 @@
 """Estimators for scikit-learn that take texts as X. They need the extra `sklearn`."""
 
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, fields, make_dataclass, replace
@@ -28,8 +27,6 @@ except ImportError as error:
 
 Texts = Iterable[str | None]
 Column = ArrayLike | None
-_CLASS_INDEX = re.compile(r"(?:(?<=\d )|(?<=two )|(?<=Add )|(?<=Every ))`(\d+)`")  # in a message
-
 
 # Every experiment key becomes a parameter, except `loss`, which each estimator treats differently.
 # The default None leaves a key to the preset.
@@ -61,7 +58,7 @@ class _ReviewEstimator(_KeyParameters, BaseEstimator):  # type: ignore[misc,vali
 
     @_as_value_error()
     def _fit(
-        self, x: Texts, y: Floats, defaults: Mapping[str, object], **overrides: object
+        self, x: Texts, y: Iterable[object], defaults: Mapping[str, object], **overrides: object
     ) -> None:
         parameters = {field.name: getattr(self, field.name) for field in fields(self)}
         keys = {name: value for name, value in parameters.items() if value is not None}
@@ -145,16 +142,13 @@ class ReviewClassifier(ClassifierMixin, _ReviewEstimator):  # type: ignore[misc]
         classes, numbers = np.unique(labels, return_inverse=True)
         if classes.size < 2:
             raise InputError(f"A classifier needs two or more classes, and y has {classes.size}.")
-        defaults: dict[str, object] = {"task": "multiclass"} if classes.size > 2 else {}
-        names = list(map(str, classes))
-        try:
-            self._fit(
-                X, numbers.astype(float), defaults, groups=groups, sample_weight=sample_weight
-            )
-        except InputError as error:  # the fit knows the classes only by their indices
-            message = _CLASS_INDEX.sub(lambda index: f"`{names[int(index[1])]}`", str(error))
-            raise InputError(message) from None
-        if defaults and (calibration := self.model_.calibration):
+        names, is_multiclass = list(map(str, classes)), classes.size > 2
+        # `fit` would sort bare names in its own way, and merge those that differ only in case.
+        tagged = np.array([f"class {number}: {name}" for number, name in enumerate(names)])
+        targets = tagged[numbers] if is_multiclass else numbers.astype(float)
+        defaults = {"task": "multiclass"} if is_multiclass else {}
+        self._fit(X, targets, defaults, groups=groups, sample_weight=sample_weight)
+        if is_multiclass and (calibration := self.model_.calibration):
             named = replace(calibration, classes=replace(calibration.classes, names=names))
             self.model_ = replace(self.model_, calibration=named)
         self.classes_ = classes

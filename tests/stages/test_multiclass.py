@@ -199,9 +199,9 @@ def test_the_classifier(with_encoder, tiny):
 def test_the_classifier_uses_the_users_names_in_its_errors_and_its_model():
     reviews = labelled(200, [30, 7, -1])
     assert ReviewClassifier().fit(reviews.text, reviews.topic).model_.classes == ["-1", "7", "30"]
-    with pytest.raises(ValueError, match=r"two `99` training reviews.*Add `99` reviews, or remove"):
+    with pytest.raises(ValueError, match=r"two `class 3: 99` training reviews.*Add `class 3: 99`"):
         ReviewClassifier().fit(reviews.text, [99, *reviews.topic[1:]])
-    with pytest.raises(ValueError, match="Every `7` review has the sample weight 0"):
+    with pytest.raises(ValueError, match="Every `class 1: 7` review has the sample weight 0"):
         ReviewClassifier().fit(reviews.text, reviews.topic, sample_weight=(reviews.topic != 7) * 1)
 
 
