@@ -4,12 +4,8 @@ import argparse
 from typing import get_args
 
 from reviewfit.config.choices import FORMATS, DateOrder, Match, Neutral, Period, Quotes, Task
-from reviewfit.config.theme_lists import AUTO, THEME_KEYS
-
-_KEYS = (
-    *("text", "label", "format", "encoding", "rating_scale", "neutral", "positive", "negative"),
-    *("max_malformed", "mask", "unrated", "task", "weight"),
-)
+from reviewfit.config.keys import Dataset
+from reviewfit.config.theme_lists import AUTO
 
 
 def add_dataset_options(parser: argparse.ArgumentParser) -> None:
@@ -76,7 +72,7 @@ def add_model_arguments(parser: argparse.ArgumentParser) -> None:
 
 def dataset_keys(arguments: argparse.Namespace) -> dict[str, object]:
     """Return the options that were given, in the form of a config's dataset keys."""
-    keys = {key: getattr(arguments, key, None) for key in (*_KEYS, *THEME_KEYS, "quotes")}
+    keys = {key: getattr(arguments, key, None) for key in (*Dataset.keys(), "quotes")}
     keys["join"] = arguments.join and dict(zip(("path", "key"), arguments.join, strict=True))
     split = {"time": arguments.time, "date_order": arguments.date_order}
     keys["split"] = {key: value for key, value in split.items() if value} or None

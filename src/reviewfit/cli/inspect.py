@@ -9,7 +9,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
 
 from reviewfit.cli.dataset_options import add_dataset_options, dataset_keys
 from reviewfit.config.keys import Dataset, Join
@@ -41,7 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(arguments: argparse.Namespace) -> None:
     if arguments.ids and not arguments.rows:
         raise UserError("`--ids` goes with `--rows`.")
-    keys = {"path": arguments.path, **dataset_keys(arguments)}
+    keys = dataset_keys(arguments)
     if not arguments.time:
         keys.pop("split", None)
     dataset = validated(Dataset, keys, "", "the options")
@@ -51,10 +50,8 @@ def main(arguments: argparse.Namespace) -> None:
         account = inspection.labels.account
         error = malformed_error(account, dataset.max_malformed)
         if arguments.rows:
-            # The scale is known only after the last row, so a long file is read a second time.
-            first = inspection.first_batch
-            whole = first is not None and len(first) == account.read
-            _print_rows([first] if whole else Reading(source), inspection.labels, arguments.ids)
+            # The scale is known only after the last row, so the file is read a second time.
+            _print_rows(Reading(source), inspection.labels, arguments.ids)
             for note in _notes(account, error):
                 print(note, file=sys.stderr)
         elif arguments.json:
@@ -79,7 +76,7 @@ def _local(location: str, target: Path) -> str:
     return str(target) if pattern is None else f"{target}::{pattern}"
 
 
-def _print_rows(batches: list[pa.RecordBatch] | Reading, labels: Labels, with_ids: bool) -> None:
+def _print_rows(batches: Reading, labels: Labels, with_ids: bool) -> None:
     start, classes = 0, labels.account.classes
     for batch in batches:
         here = slice(start, start + len(batch))
