@@ -82,7 +82,7 @@ def test_spellings_of_one_value_are_one_point():
         ),
         (
             {"experiment": {"points": [{"resamples": 2}]}},
-            "at `experiments.e.points`: `resamples` is not",
+            "at `experiments.e`: `resamples` is not a key in an item of `points`",
         ),
         (
             {"experiment": {"lambda": -1}},
@@ -91,8 +91,8 @@ def test_spellings_of_one_value_are_one_point():
         ({"experiment": {"lambda": float("nan")}}, "must be a number"),
         ({"experiment": {"features": [100, 0]}}, "YAML reads .100,000. as 100 and 0"),
         ({"experiment": {"features": True}}, "must be a whole number"),
-        ({"experiment": {"features": []}}, "`experiments.e.features` is an empty list"),
-        ({"experiment": {"penalty": "lasso"}}, "`l2norm`.*`l1`"),
+        ({"experiment": {"features": []}}, "`experiments.e`: `features` is an empty list"),
+        ({"experiment": {"penalty": "lasso"}}, "one of l2norm, ridge, l1, elasticnet"),
         ({"experiment": {"solver": "sdg"}}, "one of exact, gd, sgd. Did you mean `sgd`"),
         ({"experiment": {"stopwords": False}}, "a file of words, or one of none, english"),
         ({"experiment": {"max_df": 1.0}}, "a share such as `50%`"),

@@ -24,7 +24,7 @@ def split(tmp_path_factory):
 
 
 def result_of(partition, path, unit=None, alone=True, pretrained=False):
-    spec = ExternalSpec(str(path), "d", alone, 1, unit, pretrained)
+    spec = ExternalSpec(str(path), "d", alone, unit, pretrained)
     return external_result(read_scores(str(path)), partition, spec)
 
 

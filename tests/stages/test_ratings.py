@@ -140,10 +140,10 @@ def test_a_blend_has_a_node_for_each_split_and_adds_no_fit():
         ({"blend": ["aa", "b"]}, "names `aa`.*Did you mean"),
         ({"blend": ["a", "c"]}, "names `c`, but the experiments that can be blended are a, b"),
         ({"blend": ["a", "a"]}, "two experiments or more"),
-        ({"blend": ["a", "b"], "features": 5}, "Give `features` to the experiments that it blends"),
+        ({"blend": ["a", "b"], "features": 5}, "`features` is not a key of a blend"),
         ({"blend": ["a", "b"], "resamples": 2}, "a member has only 1"),
         ({"blend": ["a", "b"], "dataset": "other"}, "do not all train on `other`"),
-        ({"blend": ["a", "b"]}, "`blend` in `experiments.c` needs validation rows"),
+        ({"blend": ["a", "b"]}, "`experiments.c`: `blend` needs validation rows"),
     ],
 )
 def test_a_blend_that_cannot_be_made_is_refused(blend, message):

@@ -130,5 +130,6 @@ def test_left_over_files_are_ours_and_not_the_users():
     stale = ["figures/e-path.png", "figures/e-path.svg", "tables/old.csv"]
     make(*stale, "figures/e-roc.png", "figures/e-roc.svg")
     make("figures/logo.png", "figures/logo.svg", "tables/notes.md", "models/old.arrow")
-    make("logs/tables/old.log", text=(RELEASED / "logs/summary.log").read_text())
+    logs = ["logs/tables/old.log", "logs/figures/e-path.log", "logs/figures/e-roc.log"]
+    make(*logs, text=(RELEASED / "logs/summary.log").read_text())
     assert left_over(check()) == {"figures": stale[:2], "tables": stale[2:]}

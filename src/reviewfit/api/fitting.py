@@ -13,7 +13,7 @@ import pyarrow as pa
 from threadpoolctl import threadpool_limits
 
 from reviewfit.compiled import ALL_THREADS
-from reviewfit.config.choices import MetricName
+from reviewfit.config.choices import MetricName, PresetName
 from reviewfit.config.experiments import (
     INNER_FOLDS,
     INNER_FOLDS_UP_TO,
@@ -22,22 +22,13 @@ from reviewfit.config.experiments import (
     presets,
 )
 from reviewfit.config.grid import StudyConfig, check_metric
-from reviewfit.config.keys import (
-    ONE_KIND_OF_VALIDATION,
-    TEXT_KEYS,
-    Dataset,
-    FigureKeys,
-    InnerFolds,
-    Seed,
-    ValidationShare,
-)
+from reviewfit.config.keys import TEXT_KEYS, Dataset, Seed, SplitKeys
 from reviewfit.config.points import GridPoint, Options
-from reviewfit.config.section import Section, validated
+from reviewfit.config.section import check_keys, errors_at
 from reviewfit.config.specs import COVARIATE, Source, SplitSpec
 from reviewfit.config.values import AS_CATEGORY
 from reviewfit.corpus.accounting import Account
 from reviewfit.corpus.partition import Partition
-from reviewfit.errors import UserError, suggestion
 from reviewfit.io.in_memory import check_column, covariate_columns, read_columns, text_column
 from reviewfit.io.records import strings
 from reviewfit.io.sample import sample_csv
@@ -58,7 +49,7 @@ if TYPE_CHECKING:
 
 LABEL_KEYS = ("task", "rating_scale", "neutral", "positive", "negative", "max_malformed", "balance")
 DATASET_KEYS = (*LABEL_KEYS, *TEXT_KEYS)
-_CALL = "the arguments of `fit`"
+_OTHER_KEYS = ("preset", "seed", "metric", "validation", "inner_folds")
 _ROWS_AT_ONCE = 8192
 _INTENDED = ("neutral", "balance", "zero_weight")  # reasons to drop a row that need no warning
 # An input is the parents' output of the same name, except for these.
@@ -67,21 +58,13 @@ _OUTPUT_OF_INPUT = {"reports": "report", "dictionaries": "dictionary", "earlier"
 Outputs = dict[str, object]  # of one node, by name
 
 
-class _Others(Section):
-    seed: Seed
-    validation: ValidationShare | None
-    inner_folds: InnerFolds | None
-    metric: MetricName | None
+class _Arguments(SplitKeys):
+    """The arguments of `fit` that are neither dataset keys nor experiment keys."""
 
-
-@dataclass(kw_only=True)
-class _FitPlanner(Planner):
-    """Plans a fit whose split has no test rows, which a config cannot ask for."""
-
-    rules: SplitSpec
-
-    def split_spec(self, dataset: str, resample: int) -> SplitSpec:
-        return self.rules
+    test: float = 0.0
+    preset: PresetName | None = None
+    seed: Seed = 0
+    metric: MetricName | None = None
 
 
 def plain(value: object) -> object:
@@ -97,47 +80,30 @@ def plain(value: object) -> object:
     return value.tolist() if hasattr(value, "tolist") else value
 
 
-def _planner(
-    preset: str | None,
-    keys: Mapping[str, object],
-    seed: object,
-    validation: object,
-    grouped: bool,
-    texts: pa.LargeStringArray,
-) -> Planner:
+@errors_at("", "the arguments of `fit`")
+def _planner(keys: Mapping[str, object], grouped: bool, texts: pa.LargeStringArray) -> Planner:
     """Check the arguments of `fit`, and return the planner of a study with that one point."""
-    offered = presets(texts.nbytes / 1e6, preset is not None and words_rarely_recur(texts))
-    if preset is not None and preset not in list(offered):
-        raise UserError(
-            f"`preset` must be one of {', '.join(offered)}, or None."
-            + suggestion(str(preset), offered)
-        )
     point_keys = [key for key in GridPoint.model_fields if key != "dataset"]
-    known = [*point_keys, *DATASET_KEYS, "metric", "inner_folds"]
     values = {"lambda_" if key == "lambda" else key: plain(value) for key, value in keys.items()}
-    for key, value in values.items():
-        if key not in known:
-            raise UserError(f"`fit` has no argument `{key}`.{suggestion(key, known)}")
-        if key == "stopwords" and isinstance(value, list):
-            raise UserError("`stopwords` takes a language, or the path of a file of words.")
-        if key in point_keys and key != "covariates" and isinstance(value, list):
-            raise UserError(f"`fit` takes one value for `{key}`. For a grid, use `reviewfit.run`.")
-
+    check_keys(values, [*_OTHER_KEYS, *point_keys, *DATASET_KEYS])
     axes = {key.removesuffix("_"): value for key, value in values.items() if key in point_keys}
-    base = offered[preset].keys if preset else {}
+    for key, value in values.items():
+        if key == "stopwords" and isinstance(value, list):
+            raise ValueError("`stopwords` takes a language, or the path of a file of words.")
+        if key in point_keys and key != "covariates" and isinstance(value, list):
+            raise ValueError(f"give one value for `{key}`. For a grid, use `reviewfit.run`.")
+    arguments = {key: values[key] for key in _OTHER_KEYS if values.get(key) is not None}
+    others = _Arguments.model_validate({"validation": 0, **arguments})
+    if others.preset:
+        axes = presets(texts.nbytes / 1e6, words_rarely_recur(texts))[others.preset].keys | axes
     dataset_keys = {key: value for key, value in values.items() if key in DATASET_KEYS}
-    dataset = validated(Dataset, {"path": "texts", **dataset_keys}, "", _CALL)
-    point = grid_point({"dataset": "texts", **base, **axes}, dataset.task, "", _CALL)
-    rest = {"seed": seed, "validation": validation}
-    rest |= {key: values.get(key) for key in ("metric", "inner_folds")}
-    others = validated(_Others, rest, "", _CALL)
-
+    dataset = Dataset.model_validate({"path": "texts", **dataset_keys})
+    point = grid_point({"dataset": "texts", **axes}, dataset.task)
     check_metric(others.metric, dataset)
-    share, inner_folds = others.validation or 0.0, others.inner_folds or 0
-    if share and inner_folds:
-        raise UserError(ONE_KIND_OF_VALIDATION)
+
+    share, inner_folds = others.validation, others.inner_folds or 0
     if not (share or inner_folds) and point.needs_validation:
-        holds_out = others.validation is None and len(texts) > INNER_FOLDS_UP_TO
+        holds_out = "validation" not in arguments and len(texts) > INNER_FOLDS_UP_TO
         share, inner_folds = (0.1, 0) if holds_out else (0.0, INNER_FOLDS)
     split = replace(
         SplitSpec.of(dataset, others.seed, resample=0),
@@ -148,10 +114,11 @@ def _planner(
         needs_classes=point.loss != "squared" or not dataset.rating_scale,
         duplicates="together" if share or inner_folds else "ignore",  # copies matter only then
     )
-    datasets = {point.dataset: dataset}
     experiments = {"fit": Experiment([point], [None], [None], Options())}
-    study = StudyConfig("", None, split.seed, others.metric, 1, FigureKeys(), datasets, experiments)
-    return _FitPlanner(study, defaultdict(LocationInfo), rules=split)
+    study = StudyConfig.model_construct(
+        seed=others.seed, metric=others.metric, datasets={"texts": dataset}, experiments=experiments
+    )
+    return Planner(study, defaultdict(LocationInfo), fixed_split=split)
 
 
 def fit(
@@ -192,8 +159,8 @@ def fit(
             by_role[role] = strings(list(values))
     columns = {} if covariates is None else covariate_columns(covariates, len(column))
     by_role |= {COVARIATE + name.removesuffix(AS_CATEGORY): columns[name] for name in columns}
-    keys["covariates"] = list(columns)
-    planner = _planner(preset, keys, seed, validation, groups is not None, column)
+    keys |= {"preset": preset, "seed": seed, "validation": validation, "covariates": list(columns)}
+    planner = _planner(keys, groups is not None, column)
     (point,), (dataset,) = planner.study.points, planner.study.datasets.values()
     name = getattr(labels, "name", None)
     source = replace(Source.of(dataset), label=name if isinstance(name, str) else None)

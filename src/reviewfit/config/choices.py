@@ -29,6 +29,7 @@ Duplicates = Literal["together", "drop", "ignore"]
 StopListName = Literal[
     "none", "english", "german", "french", "spanish", "italian", "portuguese", "dutch", "chinese"
 ]
+PresetName = Literal["regression", "tfidf", "nb-logistic", "embedding"]
 Rare = Literal["drop", "bin"]
 SelectionName = Literal["mi", "chi2", "frequency"]
 TermFrequency = Literal["length", "count", "binary", "log"]

@@ -1,9 +1,13 @@
-"""Expand an experiment, as written in the config, into its points. A preset supplies its keys."""
+"""Expand an experiment, as written in the config, into its points. A preset supplies its keys.
+
+A mistake raises a ValueError, to which the caller adds the experiment's name.
+"""
 
 import itertools
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from pydantic import JsonValue
 
@@ -11,10 +15,11 @@ from reviewfit.config import choices
 from reviewfit.config.encoders import ENGLISH
 from reviewfit.config.keys import Dataset
 from reviewfit.config.points import BlendPoint, ExternalPoint, GridPoint, Options, Point
-from reviewfit.config.section import Section, check_keys, validated
-from reviewfit.config.values import Name, as_list, choice_error
-from reviewfit.errors import UserError, suggestion
+from reviewfit.config.section import Section, check_keys
+from reviewfit.config.values import Name, as_list
+from reviewfit.errors import suggestion
 
+_MOST_POINTS = 10_000
 _MEGABYTES_FOR_MIN_DF_1 = 35
 BLENDED = ("tfidf", "nb-logistic")
 EMBEDDING = "embedding"
@@ -22,10 +27,11 @@ EMBEDDING = "embedding"
 INNER_FOLDS, INNER_FOLDS_UP_TO = 5, 5000
 _AXES = ("preset", *GridPoint.keys())
 _EXPERIMENT_KEYS = [*_AXES, *Options.keys(), "points"]
-_BLEND_KEYS = (
+_BLEND_KEYS = [
     *("blend", "blend_weights", "dataset", "resamples"),
     *("test_on", "baseline", "external", "columns", "dataset_columns"),
-)
+]
+_BELONGS = {"name": "in an item of `points`", "inner_folds": "under a dataset's `split`"}
 
 
 @dataclass(frozen=True)
@@ -65,6 +71,11 @@ class Experiment:
     baselines: Sequence[int | None]  # the number of the point that it is compared with
     options: Options
 
+    @cached_property
+    def datasets(self) -> list[str]:
+        """Return the datasets that it trains on."""
+        return list(dict.fromkeys(point.dataset for point in self.points))
+
     @property
     def grid(self) -> list[GridPoint]:
         """Return the points that are fitted to terms or embeddings."""
@@ -77,9 +88,8 @@ class Experiment:
 
     def resolved(self) -> dict[str, JsonValue]:
         if self.options.blend:
-            blended: JsonValue = [point.dataset for point in self.modelled]
             options = {k: v for k, v in self.options.dump().items() if k in _BLEND_KEYS}
-            return {"dataset": blended, **options}
+            return {"dataset": list(self.datasets), **options}
         points = [point.dump() for point in self.grid]
         shared = {k: v for k, v in points[0].items() if all(p[k] == v for p in points)}
         items: list[JsonValue] = []
@@ -89,67 +99,63 @@ class Experiment:
         return {**shared, **self.options.dump(), "points": items}
 
 
-class _Named(Section):
+class _Item(Section):
+    """The keys of an item of `points` that a grid point does not have."""
+
     name: Name | None
+    preset: choices.PresetName | None
 
 
-@dataclass(frozen=True)
-class Grid:
-    """An experiment that is not a blend, before its axes are expanded into points."""
+def grid_experiment(raw: object, datasets: Mapping[str, Dataset]) -> Experiment:
+    """Return an experiment with a point for each combination of its keys' values."""
+    written = _check_axes(raw, _EXPERIMENT_KEYS)
+    options = Options.model_validate(
+        {k: v for k, v in written.items() if k in Options.model_fields}
+    )
+    rated = [name for name, dataset in datasets.items() if not dataset.unrated]
+    shared = {"dataset": rated} | {key: value for key, value in written.items() if key in _AXES}
+    grids = []  # the name and the axes of each item of `points`
+    for raw_item in as_list(written.get("points", {})):
+        keys = shared | _check_axes(raw_item, ["name", *_AXES], "in an item of `points`")
+        name = keys.pop("name", None)
+        for preset in as_list(keys.pop("preset", None)):
+            item = _Item.model_validate({"name": name, "preset": preset})
+            settings = (presets()[item.preset].keys if item.preset else {}) | keys
+            grids.append((item.name, {key: _axis(key, value) for key, value in settings.items()}))
+    check_size(sum(math.prod(map(len, axes.values())) for _, axes in grids))
+    has_elastic_net = any("elasticnet" in axes.get("penalty", ()) for _, axes in grids)
 
-    where: str
-    options: Options
-    items: list[tuple[str | None, dict[str, list[object]]]]  # (name, axes) of each of `points`
+    def point(keys: dict[str, object]) -> GridPoint:
+        if has_elastic_net and keys.get("penalty") != "elasticnet":
+            keys.pop("l1_ratio", None)
+        return grid_point(keys, rated_dataset(str(keys["dataset"]), datasets).task)
 
-    @classmethod
-    def read(cls, name: str, raw: object, datasets: list[str]) -> "Grid":
-        where = f"experiments.{name}"
-        if isinstance(raw, dict) and "name" in raw:
-            raise UserError(f"In the config, `{where}.name` belongs in an item of `points`.")
-        written = _check_axes(raw, _EXPERIMENT_KEYS, where)
-        option_values = {k: v for k, v in written.items() if k in Options.model_fields}
-        options = validated(Options, option_values, where)
-        if options.blend_weights != Options.model_fields["blend_weights"].default:
-            raise UserError(f"In the config, `{where}.blend_weights` needs `blend`.")
-        shared_axes = {key: value for key, value in written.items() if key in _AXES}
-        items = []
-        for raw_item in as_list(written.get("points", {})):
-            item = dict(_check_axes(raw_item, ["name", *_AXES], f"{where}.points"))
-            label = validated(_Named, {"name": item.pop("name", None)}, f"{where}.points").name
-            axes = {"dataset": datasets, **shared_axes, **item}
-            for preset in as_list(axes.pop("preset", None)):
-                settings = _preset_keys(preset, where) | axes
-                items.append((label, {key: _axis(key, values) for key, values in settings.items()}))
-        return cls(where, options, items)
+    named = [
+        (name, point(dict(zip(axes, values, strict=True))))
+        for name, axes in grids
+        for values in itertools.product(*axes.values())
+    ]
+    return _experiment(list(dict.fromkeys(named)), options)
 
-    def size(self, datasets: Mapping[str, Dataset]) -> int:
-        """Return the number of points times their splits. A column of folds counts as one split."""
 
-        def splits(dataset: object) -> int:
-            folds = datasets[str(dataset)].split.folds if str(dataset) in datasets else None
-            return (folds if isinstance(folds, int) else 1) * self.options.resamples
-
-        return sum(
-            sum(map(splits, axes["dataset"]))
-            * math.prod(len(values) for key, values in axes.items() if key != "dataset")
-            for _, axes in self.items
+def check_size(points: int) -> None:
+    if points > _MOST_POINTS:
+        raise ValueError(
+            f"there are {points:,} grid points, and the limit is {_MOST_POINTS:,}. Shorten the "
+            "lists, or name single combinations under `points`."
         )
 
-    def expand(self, datasets: Mapping[str, Dataset]) -> Experiment:
-        has_elastic_net = any("elasticnet" in axes.get("penalty", ()) for _, axes in self.items)
 
-        def point(keys: dict[str, object]) -> GridPoint:
-            if has_elastic_net and keys.get("penalty") != "elasticnet":
-                keys.pop("l1_ratio", None)
-            dataset = datasets.get(str(keys["dataset"]))
-            return grid_point(keys, dataset.task if dataset else "rating", self.where)
-
-        named = [
-            (name, point(dict(zip(axes, values, strict=True))))
-            for name, axes in self.items
-            for values in itertools.product(*axes.values())
-        ]
-        return _experiment(list(dict.fromkeys(named)), self.options, self.where)
+def rated_dataset(name: str, datasets: Mapping[str, Dataset]) -> Dataset:
+    """Return the dataset that an experiment names."""
+    if name not in datasets:
+        raise ValueError(
+            f"it names the dataset `{name}`, but the datasets are {', '.join(datasets)}."
+            + suggestion(name, datasets)
+        )
+    if datasets[name].unrated:
+        raise ValueError(f"it needs labels, and `{name}` is `unrated`.")
+    return datasets[name]
 
 
 def _axis(key: str, written: object) -> list[object]:
@@ -161,103 +167,69 @@ def _axis(key: str, written: object) -> list[object]:
     return [values] if is_one_value else values
 
 
-def grid_point(
-    keys: Mapping[str, object], task: choices.Task, where: str, source: str = "the config"
-) -> GridPoint:
+def grid_point(keys: Mapping[str, object], task: choices.Task) -> GridPoint:
     """Return a validated point. Unordered classes are always fitted with the multinomial loss."""
     if task == "multiclass" and keys.get("loss", "logistic") == "logistic":
         keys = {**keys, "loss": "multinomial"}
-    point = validated(GridPoint, keys, where, source)
+    point = GridPoint.model_validate(keys)
     if task == "multiclass" and point.loss != "multinomial":
-        raise UserError(
-            f"In {source}, `loss: {point.loss}` cannot fit `task: multiclass`. Remove `loss`."
-        )
+        raise ValueError(f"`loss: {point.loss}` cannot fit `task: multiclass`. Remove `loss`.")
     return point
 
 
-def _check_axes(raw: object, known: list[str], where: str) -> dict[str, object]:
-    if isinstance(raw, dict) and "inner_folds" in raw:  # `reviewfit.fit` takes it beside these keys
-        raise UserError(f"In the config, `{where}.inner_folds` belongs under a dataset's `split`.")
-    try:
-        axes = check_keys(raw, known)
-    except ValueError as error:
-        raise UserError(f"In the config, at `{where}`: {error}") from None
-    for key, values in axes.items():
+def _check_axes(raw: object, known: list[str], place: str = "here") -> dict[str, object]:
+    for key, values in raw.items() if isinstance(raw, dict) else ():
+        if key in _BELONGS and key not in known:
+            raise ValueError(f"`{key}` belongs {_BELONGS[key]}.")
         if isinstance(values, list) and not values and key != "covariates":
-            raise UserError(f"In the config, `{where}.{key}` is an empty list.")
-    return axes
+            raise ValueError(f"`{key}` is an empty list.")
+    return check_keys(raw, known, place)
 
 
-def _preset_keys(preset: object, where: str) -> dict[str, object]:
-    """Return the keys that a preset sets. In a config they do not depend on the data."""
-    if preset is None:
-        return {}
-    known = presets()
-    if str(preset) not in known:
-        cause = choice_error(preset, list(known))
-        raise UserError(f"In the config, `{where}.preset` is `{preset}`, but {cause}")
-    return dict(known[str(preset)].keys)
-
-
-def blend_experiment(name: str, raw: object, grids: dict[str, Experiment]) -> Experiment:
+def blend_experiment(name: str, raw: object, grids: Mapping[str, Experiment]) -> Experiment:
     """Return a blend, by default with the datasets and resamples that all its members have."""
-    where = f"experiments.{name}"
-    written = _check_axes(raw, _EXPERIMENT_KEYS, where)
-    for key in written:
-        if key not in _BLEND_KEYS:
-            raise UserError(
-                f"In the config, `{where}` is a blend, which fits no terms of its own. Give "
-                f"`{key}` to the experiments that it blends."
-            )
-    options = validated(Options, {k: v for k, v in written.items() if k != "dataset"}, where)
+    written = _check_axes(raw, _BLEND_KEYS, "of a blend, which fits no terms of its own")
+    options = Options.model_validate({k: v for k, v in written.items() if k != "dataset"})
     names = tuple(dict.fromkeys(options.blend or ()))
     for member in names:
         if member not in grids:
-            raise UserError(
-                f"In the config, `{where}.blend` names `{member}`, but the experiments that can be "
-                f"blended are {', '.join(grids) or 'missing'}.{suggestion(member, grids)}"
+            raise ValueError(
+                f"`blend` names `{member}`, but the experiments that can be blended are "
+                f"{', '.join(grids) or 'missing'}.{suggestion(member, grids)}"
             )
     if len(names) < 2:
-        raise UserError(f"In the config, `{where}.blend` needs two experiments or more.")
-    trained = [[point.dataset for point in grids[name].grid] for name in names]
+        raise ValueError("`blend` needs two experiments or more.")
+    trained = [grids[name].datasets for name in names]
     shared = [dataset for dataset in trained[0] if all(dataset in member for member in trained)]
     datasets = dict.fromkeys(map(str, as_list(written.get("dataset", shared))))
     if not datasets or not datasets.keys() <= set(shared):
         lacking = next((f"`{name}`" for name in datasets if name not in shared), "one dataset")
-        raise UserError(f"In the config, the members of `{where}` do not all train on {lacking}.")
+        raise ValueError(f"its members do not all train on {lacking}.")
     resamples = min(grids[name].options.resamples for name in names)
     if "resamples" not in written:
         options = options.model_copy(update={"resamples": resamples})
     elif options.resamples > resamples:
-        raise UserError(
-            f"In the config, `{where}.resamples` is {options.resamples}, but a member has only "
-            f"{resamples}. Give its members as many."
-        )
+        raise ValueError(f"`resamples` is {options.resamples}, but a member has only {resamples}.")
     points = [
         (name, BlendPoint(dataset=dataset, blend=names, blend_weights=options.blend_weights))
         for dataset in datasets
     ]
-    return _experiment(points, options, where)
+    return _experiment(points, options)
 
 
-def _experiment(
-    modelled: Sequence[tuple[str | None, Point]], options: Options, where: str
-) -> Experiment:
+def _experiment(modelled: Sequence[tuple[str | None, Point]], options: Options) -> Experiment:
     """Return an experiment of the (name, point) pairs in `modelled` and of its external scores."""
     named, datasets = list(modelled), dict.fromkeys(point.dataset for _, point in modelled)
     for name, file in (options.external or {}).items():
         if any(name == point_name for point_name, _ in modelled):
-            raise UserError(
-                f"In the config, `{name}` names both a point and external scores of `{where}`."
-            )
+            raise ValueError(f"`{name}` names both a point and external scores.")
         named += [(name, ExternalPoint(dataset=dataset, external=file)) for dataset in datasets]
-    _check_columns(options, where)
     names, points = zip(*named, strict=True)
-    return Experiment(points, names, _baselines(names, points, options.baseline, where), options)
+    return Experiment(points, names, _baselines(names, points, options.baseline), options)
 
 
 def _baselines(
-    names: Sequence[str | None], points: Sequence[Point], baseline: str | None, where: str
+    names: Sequence[str | None], points: Sequence[Point], baseline: str | None
 ) -> list[int | None]:
     """Return the number of each point's baseline.
 
@@ -271,8 +243,8 @@ def _baselines(
     if not candidates:
         known = list(dict.fromkeys(filter(None, names)))
         advice = f"Its names are {', '.join(known)}." if known else "Give one of its `points` that."
-        raise UserError(
-            f"In the config, `{where}.baseline` is `{baseline}`, but no point has that `name`. "
+        raise ValueError(
+            f"`baseline` is `{baseline}`, but no point has that `name`. "
             f"{advice}{suggestion(baseline, known)}"
         )
     first = rows[candidates[0]]
@@ -282,26 +254,9 @@ def _baselines(
     if None in baselines:
         row = baselines.index(None)
         settings = ", ".join(f"{key} {rows[row].get(key, 'unset')}" for key in axes)
-        raise UserError(
-            f"In the config, `{where}.baseline` is `{baseline}`, but no point of that name has "
-            f"{settings}, as {f'`{names[row]}`' if names[row] else f'point {row}'} does. Give the "
-            "name to one point for each dataset."
+        raise ValueError(
+            f"`baseline` is `{baseline}`, but no point of that name has {settings}, as "
+            f"{f'`{names[row]}`' if names[row] else f'point {row}'} does. Give the name to one "
+            "point for each dataset."
         )
     return baselines
-
-
-def _check_columns(options: Options, where: str) -> None:
-    metrics = [form.format(m) for form in choices.METRIC_COLUMNS for m in choices.TABLE_METRICS]
-    known = [*choices.OTHER_COLUMNS, *choices.BASELINE_COLUMNS, *GridPoint.keys(), *metrics]
-    for column in options.columns or []:
-        if column not in known:
-            raise UserError(
-                f"In the config, `{where}.columns` names `{column}`.{suggestion(column, known)} "
-                "A column is an experiment key; a metric, also with `val_` in front or with "
-                f"`_interval` behind; or one of {', '.join(choices.OTHER_COLUMNS)}, "
-                f"{', '.join(choices.BASELINE_COLUMNS)}."
-            )
-        if column in choices.BASELINE_COLUMNS and not options.baseline:
-            raise UserError(
-                f"In the config, `{where}.columns` names `{column}`, which needs a `baseline`."
-            )

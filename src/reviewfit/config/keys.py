@@ -16,29 +16,22 @@ from reviewfit.paths import SAMPLE, is_literal, is_url
 
 Seed = Annotated[int, whole(0, 2**32 - 1)]
 SampleSize = Annotated[int | str, whole(1, word="all")]
-ValidationShare = Annotated[float, real(lambda x: 0 <= x < 1, "a share from 0 to below 1")]
-InnerFolds = Annotated[int, whole(2, values.MOST_FOLDS)]
-
 Themes = Annotated[ThemeLists | str, pydantic.PlainValidator(parse_themes)]
 DEFAULT_OUTPUT = "results"
 # The dataset keys that `reviewfit.fit` and the estimators accept, apart from those about labels.
 TEXT_KEYS = ("tokenizer", "mask")
-ONE_KIND_OF_VALIDATION = (
-    "`inner_folds` takes the place of validation rows, so it cannot be combined with "
-    "`validation`. Remove one of the two."
-)
 
 
 class SplitKeys(Section):
     test: Annotated[float, real(lambda x: 0 < x < 1, "a share above 0 and below 1")] = 0.1
-    validation: ValidationShare = 0.1
+    validation: Annotated[float, real(lambda x: 0 <= x < 1, "a share from 0 to below 1")] = 0.1
     group: Name | None = None
     time: Name | None = None
     cutoff: values.Date | None = None
     date_order: choices.DateOrder | None = None
     column: Name | None = None
     folds: values.Folds | None = None
-    inner_folds: InnerFolds | None = None
+    inner_folds: Annotated[int, whole(2, values.MOST_FOLDS)] | None = None
 
     @property
     def fold_column(self) -> str | None:
@@ -52,13 +45,15 @@ class SplitKeys(Section):
     @pydantic.model_validator(mode="before")
     @classmethod
     def _default_to_no_validation(cls, raw: object) -> object:
-        has_inner_folds = isinstance(raw, dict) and raw.get("inner_folds") is not None
-        return {"validation": 0, **raw} if isinstance(raw, dict) and has_inner_folds else raw
+        return {"validation": 0, **raw} if isinstance(raw, dict) and raw.get("inner_folds") else raw
 
     @pydantic.model_validator(mode="after")
     def _check_conflicts(self) -> Self:
         if self.inner_folds and self.validation:
-            raise ValueError(ONE_KIND_OF_VALIDATION)
+            raise ValueError(
+                "`inner_folds` takes the place of validation rows, so it cannot be combined with "
+                "`validation`. Remove one of the two."
+            )
         if self.test + self.validation >= 1 and not self.folds:
             raise ValueError("`test` and `validation` together leave no training rows.")
         deciding = [f"`{key}`" for key in ("column", "time", "folds") if getattr(self, key)]
@@ -142,10 +137,8 @@ class Dataset(Section):
 
     @pydantic.model_validator(mode="after")
     def _refuse_unused_keys(self) -> Self:
-        for key in (
-            ("label", "rating_scale", "positive", "negative", "weight") if self.unrated else ()
-        ):
-            if getattr(self, key):
+        for key in ("label", "rating_scale", "positive", "negative", "weight"):
+            if self.unrated and getattr(self, key):
                 raise ValueError(f"`unrated` reads no labels, so it cannot go with `{key}`.")
         for key in ("unrated", "rating_scale", "positive", "negative", "themes"):
             if self.task == "multiclass" and getattr(self, key):
@@ -183,10 +176,16 @@ class FigureKeys(Section):
     width: Annotated[float, real(lambda x: 2.5 <= x <= 20, "from 2.5 to 20 inches")] | None = None
 
 
-class TopLevel(Section):
-    """The top level of a config. Experiments are validated later, by `read_study`."""
+def _output_folder(output: str) -> str:
+    if not is_literal(output):
+        raise ValueError("it must hold no braces and no <name>, which Snakemake would fill in.")
+    return os.path.expanduser(output)
 
-    output: Name = DEFAULT_OUTPUT
+
+class StudyKeys(Section):
+    """The top-level keys that a study keeps as they are."""
+
+    output: Annotated[Name, pydantic.AfterValidator(_output_folder)] = DEFAULT_OUTPUT
     title: Name | None = None
     note: Name | None = None
     seed: Seed = 0
@@ -197,14 +196,12 @@ class TopLevel(Section):
     figures: FigureKeys = FigureKeys.model_construct()
     dask: Name | None = None  # a scheduler's address, or `local`
     datasets: dict[Name, Dataset] = pydantic.Field(min_length=1)
+
+
+class TopLevel(StudyKeys):
+    """The top level of a config. Experiments are validated later, by `read_study`."""
+
     experiments: dict[Name, object] = pydantic.Field(default={})
     data: Name | None = None
     sample: SampleSize | None = None
     extra: object = None  # free for the user's rules
-
-    @pydantic.field_validator("output")
-    @classmethod
-    def _check_output(cls, output: str) -> str:
-        if not is_literal(output):
-            raise ValueError("it must hold no braces and no <name>, which Snakemake would fill in.")
-        return os.path.expanduser(output)

@@ -8,6 +8,7 @@ from reviewfit.config import choices, values
 from reviewfit.config.encoders import NO_ENCODER, parse_encoder
 from reviewfit.config.section import Section
 from reviewfit.config.values import Name, Names, real, whole
+from reviewfit.errors import suggestion
 from reviewfit.paths import SAMPLE, is_url
 
 Value = str | int | float | bool | None  # of one key of a grid point
@@ -61,16 +62,6 @@ class GridPoint(Section):
         if isinstance(raw, dict) and raw.get("penalty") == "elasticnet":
             return {**raw, "l1_ratio": 0.5} if raw.get("l1_ratio") is None else raw
         return raw
-
-    @pydantic.field_validator("penalty", mode="before")
-    @classmethod
-    def _refuse_lasso(cls, penalty: object) -> object:
-        if str(penalty).lower() == "lasso":
-            raise ValueError(
-                "that name is used for two penalties. Write `l2norm` for the norm ‖w‖₂, "
-                "or `l1` for ‖w‖₁, which sets weights to zero."
-            )
-        return penalty
 
     @pydantic.model_validator(mode="after")
     def _check_combinations(self) -> Self:
@@ -170,3 +161,20 @@ class Options(Section):
     external: dict[Name, Annotated[ExternalFile, _PathOrKeys]] | None = None
     columns: Names | None = None
     dataset_columns: bool = False
+
+    @pydantic.model_validator(mode="after")
+    def _check_combinations(self) -> Self:
+        if self.blend_weights != "learned" and not self.blend:
+            raise ValueError("`blend_weights` needs `blend`.")
+        metrics = [form.format(m) for form in choices.METRIC_COLUMNS for m in choices.TABLE_METRICS]
+        others = [*choices.OTHER_COLUMNS, *choices.BASELINE_COLUMNS]
+        for column in self.columns or []:
+            if column not in (known := [*others, *GridPoint.keys(), *metrics]):
+                raise ValueError(
+                    f"`columns` names `{column}`.{suggestion(column, known)} A column is an "
+                    "experiment key; a metric, also with `val_` in front or with `_interval` "
+                    f"behind; or one of {', '.join(others)}."
+                )
+            if column in choices.BASELINE_COLUMNS and not self.baseline:
+                raise ValueError(f"`columns` names `{column}`, which needs a `baseline`.")
+        return self

@@ -125,29 +125,28 @@ class LabelSpec:
 
 
 @dataclass(frozen=True)
-class PoolSpec:
-    """Which reviews are used, and which are copies. Every split of a dataset shares it."""
-
+class _PoolKeys:
     balance: bool = False
     sample: int | str = "all"
     duplicates: choices.Duplicates = "together"
     similarity: float = 0.7
     seed: int = 0
-    supplied_parts: bool = True  # whether a split that comes with the corpus is used
-    tested: bool = True  # whether there are test rows. `reviewfit.fit` has none
-    needs_classes: bool = True
+    needs_classes: bool = True  # False for a regression on a known scale that has no test rows
 
 
 @dataclass(frozen=True)
-class SplitSpec:
-    balance: bool = False
-    sample: int | str = "all"
+class PoolSpec(_PoolKeys):
+    """Which reviews are used, and which are copies. Every split of a dataset shares it."""
+
+    supplied_parts: bool = True  # whether a split that comes with the corpus is used
+    tested: bool = True  # whether there are test rows. `reviewfit.fit` has none
+
+
+@dataclass(frozen=True)
+class SplitSpec(_PoolKeys):
     min_tokens: int = 0
-    duplicates: choices.Duplicates = "together"
-    similarity: float = 0.7
     test: float = 0.1  # 0 only in `reviewfit.fit`, which has no test rows
     validation: float = 0.1
-    seed: int = 0
     resample: int = 0  # with folds, it counts through the folds of each repetition in turn
     by_group: bool = False
     by_time: bool = False
@@ -155,7 +154,6 @@ class SplitSpec:
     fold_names: Sequence[str] = ()  # in order, if a column assigns the folds
     inner_folds: int = 0
     cutoff: str | None = None
-    needs_classes: bool = True  # False for a regression on a known scale that has no test rows
 
     @classmethod
     def of(cls, dataset: Dataset, seed: int, resample: int, fold_names: Sequence[str] = ()) -> Self:
@@ -317,8 +315,7 @@ class ExternalSpec:
     path: str
     dataset: str
     alone: bool  # whether this is the experiment's only dataset
-    resamples: int
-    unit: choices.ScoreUnit | None  # None leaves it to be detected
+    scores: choices.ScoreUnit | None  # their unit. None leaves it to be detected
     pretrained: bool = False
 
 

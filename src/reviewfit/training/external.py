@@ -27,11 +27,15 @@ _IDS_SHOWN = 3
 def external_result(file: ScoreFile, partition: Partition, spec: ExternalSpec) -> FitResult:
     """Convert a file that scores every test row. Validation scores are used only if complete."""
     selected, rules = _select_dataset(file, spec), partition.report.rules
-    unit = spec.unit or detect_unit(file.score[selected], partition.y[partition.part != NO_PART])
+    unit = spec.scores or detect_unit(file.score[selected], partition.y[partition.part != NO_PART])
     if unit == "probability" and (np.abs(file.score[selected] - 0.5) > 0.5).any():
         raise UserError(f"`scores` is `probability`, but {file.name} has some outside 0 to 1.")
     if file.resample is not None:
-        _check_resamples(file, file.resample[selected], spec.resamples)
+        if not np.isfinite(file.resample[selected]).all() or 0 not in file.resample[selected]:
+            raise UserError(
+                f"The column `resample` of {file.name} must hold a number in every row, counted "
+                "from 0 as in splits/."
+            )
         selected &= file.resample == rules.resample
     rows = _find_rows(file.id.filter(selected), partition.id)
     is_test, is_validation = partition.part == TEST, partition.validating
@@ -49,7 +53,7 @@ def external_result(file: ScoreFile, partition: Partition, spec: ExternalSpec) -
     if rules.folds and file.resample is None and not spec.pretrained:
         can_validate = False
     notes = {
-        f"scores_as_{unit}": spec.unit is None,
+        f"scores_as_{unit}": spec.scores is None,
         NO_VALIDATION_SCORES: is_validation.any() and not can_validate,
         "two_scores": np.unique(scores[is_test]).size == 2 < is_test.sum(),
         "reversed": _is_reversed(scores[is_test], partition.y[is_test]),
@@ -90,14 +94,6 @@ def _select_dataset(file: ScoreFile, spec: ExternalSpec) -> Bools:
     if not selected.any():
         raise UserError(f"No row of {file.name} has `{spec.dataset}` in its column `dataset`.")
     return selected.copy()
-
-
-def _check_resamples(file: ScoreFile, resample: Floats, count: int) -> None:
-    if not np.isfinite(resample).all() or 0 not in resample:
-        raise UserError(
-            f"The column `resample` of {file.name} must hold a number in every row, counted from "
-            f"0 as in splits/. Here the last is {count - 1}."
-        )
 
 
 def _parts_by_row(written: pa.Array, rows: Ints, partition: Partition) -> Ints:

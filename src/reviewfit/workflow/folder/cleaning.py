@@ -10,40 +10,34 @@ from reviewfit.config.choices import FIGURE_FORMATS, SolverName
 from reviewfit.config.theme_lists import is_edited
 from reviewfit.workflow.folder.paths import FRAMES, NODE, Plan, names_on_disk
 from reviewfit.workflow.folder.receipts import read_receipt
-from reviewfit.workflow.plan.nodes import DIGEST_LENGTH, FIGURE_KINDS, ends_in_digest, file_label
+from reviewfit.workflow.plan.nodes import DIGEST_LENGTH, ends_in_digest, file_label
 from reviewfit.workflow.plan.survey import locations_read
 from reviewfit.workflow.plan.table import STAGES
 
-_NOT_IN_FIRST_RELEASE = (".pdf", ".parquet", "-positive.tex", "-negative.tex")
-
 
 def left_over(plan: Plan) -> dict[str, list[str]]:
-    """Return the left-over tables, figures and other files for people, by rule."""
+    """Return the left-over tables, figures and other files for people, by rule.
+
+    The user may keep their own files in these folders, so only those with a receipt count.
+    """
     files: dict[str, list[str]] = {}
     for rule in STAGES:
         patterns = _in_every_figure_format(plan.paths.for_people(rule, NODE))
-        for name in sorted({name for pattern in patterns for name in names_on_disk(pattern)}):
+        for name in _logged_names(plan, rule) if patterns else ():
             possible = [pattern.replace(NODE, name) for pattern in patterns]
             planned = plan.paths.for_people(rule, name) if (rule, name) in plan.nodes else []
             unplanned = [path for path in possible if path not in planned and os.path.isfile(path)]
             if rule == "draft":
                 unplanned = _not_needed((p for p in unplanned if not is_edited(Path(p))), plan)
-            # The user may keep their own files in these folders, so reviewfit's need evidence.
-            if unplanned and (
-                read_receipt(plan.paths.log(rule, name))
-                or _is_complete_set(rule, name, possible, unplanned)
-            ):
+            if unplanned:
                 files.setdefault(rule, []).extend(sorted(unplanned))
     return files
 
 
-def _is_complete_set(rule: str, name: str, possible: list[str], existing: list[str]) -> bool:
-    """Return True if the files exist in all the formats that every release writes."""
-    if rule == "figures" and ("-" not in name or name.rpartition("-")[2] not in FIGURE_KINDS):
-        return False
-    expected = {path for path in possible if not path.endswith(_NOT_IN_FIRST_RELEASE)}
-    # A table of themes is a single CSV file, which could be anyone's.
-    return rule != "theme_table" and bool(expected) and expected <= set(existing)
+def _logged_names(plan: Plan, rule: str) -> list[str]:
+    """Return the names of the rule's nodes, of any earlier run, that have a receipt."""
+    names = sorted(names_on_disk(plan.paths.logs[rule]))
+    return [name for name in names if read_receipt(plan.paths.log(rule, name))]
 
 
 def _in_every_figure_format(patterns: list[str]) -> list[str]:
@@ -60,9 +54,8 @@ def unneeded_files(plan: Plan) -> list[Path]:
     files = [Path(file) for of_rule in left_over(plan).values() for file in of_rule]
     files += (nodes / FRAMES).glob("*/reviews.parquet")
     for rule in STAGES:
-        logs = {name: paths.log(rule, name) for name in names_on_disk(paths.logs[rule])}
-        logged = {name for name, log in logs.items() if read_receipt(log)}
-        files += (Path(logs[name]) for name in logged)
+        logged = set(_logged_names(plan, rule))
+        files += (Path(paths.log(rule, name)) for name in logged)
         internal = (nodes / rule).glob("*")
         files += (file for file in internal if file.stem in logged or ends_in_digest(file.stem))
     return list(map(Path, _not_needed(map(str, files), plan)))

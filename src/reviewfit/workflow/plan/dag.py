@@ -11,7 +11,7 @@ from reviewfit.config.specs import EncoderSpec, LabelSpec, Source, ThemeSpec, Vo
 from reviewfit.config.theme_lists import AUTO
 from reviewfit.paths import SAMPLE
 from reviewfit.workflow.plan import specs
-from reviewfit.workflow.plan.nodes import FIGURE_KINDS, STUDY_ROC, Node, Nodes
+from reviewfit.workflow.plan.nodes import STUDY_ROC, Node, Nodes
 from reviewfit.workflow.plan.planner import Planner
 from reviewfit.workflow.plan.survey import Survey, earlier_run_files, late_locations, theme_file
 from reviewfit.workflow.plan.table import STAGES
@@ -23,10 +23,9 @@ def build_dag(
     """Return every node of the study. This reads no file: its arguments describe the data."""
     planner = Planner(study, infos, fold_names or {})
     _hash_data(planner)
-    for experiment in study.experiments.values():
+    for experiment in study.experiments.values():  # a comparison may use another experiment's fits
         for point in experiment.points:
-            for resample, scores in enumerate(planner.scores(point, experiment)):
-                planner.evaluate(scores, point, resample)
+            planner.scores(point, experiment)
     comparisons = {name: _compare(planner, name) for name in study.experiments}
     for name, comparison in comparisons.items():
         _present(planner, name, comparison)
@@ -36,8 +35,9 @@ def build_dag(
     for dataset in study.used_datasets:
         if not study.datasets[dataset].unrated:
             _profile(planner, dataset)
-            splits, size = planner.planned_splits(dataset), planner.corpus(dataset).megabytes
-            planner.add("splits", None, splits, name=dataset, megabytes=size)
+            used = (planner.resamples(e, dataset) for e in study.experiments.values())
+            splits = [planner.split(dataset, n) for n in max(used, key=len, default=[0])]
+            planner.add("splits", None, splits, name=dataset, megabytes=planner.megabytes(dataset))
         if any(point.dataset == dataset for point in study.points):
             _examples(planner, dataset, comparisons)
         downloads = planner.downloads(dataset)
@@ -110,22 +110,18 @@ def _compare(planner: Planner, name: str) -> Node:
             unpenalised = planner.nodes.get(("fit", fit.name))
         if isinstance(point, GridPoint) and experiment.options.condition:
             condition = planner.condition(point, resample)
-        evaluation = planner.evaluate(scores, point, resample)
-        parents.extend(filter(None, [scores, evaluation, unpenalised, condition]))
-        return specs.RunSpec(
-            scores.name,
-            unpenalised.name if unpenalised else None,
-            condition.name if condition else None,
-        )
+        parents.extend(filter(None, [scores, planner.evaluate(scores), unpenalised, condition]))
+        names = (node.name if node else None for node in (unpenalised, condition))
+        return specs.RunSpec(scores.name, *names)
 
     points = []
     for number, point in enumerate(experiment.points):
         runs = [run_spec(point, *run) for run in enumerate(planner.scores(point, experiment))]
         baseline = experiment.baselines[number]
         points.append(specs.PointSpec(point, runs, experiment.names[number], baseline))
-    splits = {point.dataset: planner.split(point.dataset, 0) for point in experiment.points}
+    splits = {dataset: planner.split(dataset, 0) for dataset in experiment.datasets}
     names = {dataset: node.name for dataset, node in splits.items()}
-    metric, options = study.metric_of(experiment.points[0].dataset), experiment.options
+    metric, options = study.metric_of(experiment.datasets[0]), experiment.options
     spec = specs.CompareSpec(name, metric, points, names, options.columns, options.dataset_columns)
     return planner.add(
         "compare", spec, [*parents, *splits.values()], label=name, dataset="", megabytes=0
@@ -160,7 +156,7 @@ def _present(planner: Planner, name: str, comparison: Node) -> None:
         "calibration": has_ratings and not study.is_multiclass(name),
         "transfer": bool(experiment.options.test_on),
     }
-    for kind in (kind for kind in FIGURE_KINDS if is_drawn[kind]):
+    for kind in (kind for kind in is_drawn if is_drawn[kind]):
         transfer = [_transfer(planner, name, comparison)] if kind == "transfer" else []
         spec = specs.FigureSpec(kind, study.figures)
         planner.add("figures", spec, [comparison, *transfer], name=f"{name}-{kind}")
@@ -169,18 +165,14 @@ def _present(planner: Planner, name: str, comparison: Node) -> None:
 
 def _transfer(planner: Planner, name: str, comparison: Node) -> Node:
     experiment = planner.study.experiments[name]
-    trained = [point.dataset for point in experiment.points]
     models = [node for point in experiment.modelled for node in planner.scores(point, experiment)]
     spec, parents = {}, [comparison, *models]
-    for dataset in dict.fromkeys([*trained, *(experiment.options.test_on or [])]):
-        # A dataset that is only tested on is not resampled, because it may come with a fixed split.
-        folds = range(planner.fold_count(dataset) or 1)
-        resamples = planner.resamples(experiment, dataset) if dataset in trained else folds
-        splits = [planner.split(dataset, resample) for resample in resamples]
-        reads = planner.corpus(dataset).reads
-        spec[dataset] = specs.DatasetNodes([n.name for n in splits], [n.name for n in reads])
+    for dataset in dict.fromkeys([*experiment.datasets, *(experiment.options.test_on or [])]):
+        splits = [planner.split(dataset, n) for n in planner.resamples(experiment, dataset)]
+        reads, _ = planner.corpus(dataset)
+        spec[dataset] = ([node.name for node in splits], [node.name for node in reads])
         parents += [*splits, *reads]
-    size = max(planner.corpus(dataset).megabytes for dataset in spec)
+    size = max(map(planner.megabytes, spec))
     return planner.add("transfer", spec, parents, name=name, megabytes=size)
 
 
@@ -206,10 +198,12 @@ def _profile(planner: Planner, dataset: str) -> None:
 
     # For each stop list and stemmer, describe the vocabulary of the most rows and longest n-grams.
     by_size = sorted((point.before_refit() for point in points), key=vocabulary_size)
-    vocabs = {(point.stopwords, point.stem): planner.matrix(point, 0).vocab for point in by_size}
+    vocabs = {
+        (p.stopwords, p.stem): planner.parents(planner.fit(p, 0), "vocab")[0] for p in by_size
+    }
     by_features: dict[tuple[str, int | str], GridPoint] = {}
     for point in points:
-        by_features.setdefault((planner.matrix(point, 0).counts[0].name, point.features), point)
+        by_features.setdefault((planner.fit(point, 0).parents["count"][0], point.features), point)
     fits = {point: planner.fit(point, 0) for point in by_features.values()}
     names = [(point, fit.name) for point, fit in fits.items()]
     spec = specs.ProfileSpec(dataset, names, planner.study.figures)
@@ -218,28 +212,28 @@ def _profile(planner: Planner, dataset: str) -> None:
 
 
 def _examples(planner: Planner, dataset: str, comparisons: dict[str, Node]) -> None:
-    corpus, counts = planner.corpus(dataset), {}
-    parents = [planner.split(dataset, 0), *corpus.reads]
+    (reads, _), counts = planner.corpus(dataset), {}
+    parents = [planner.split(dataset, 0), *reads]
     for name, experiment in planner.study.experiments.items():
         for point in (point for point in experiment.modelled if point.dataset == dataset):
             model = planner.model(point, 0)
-            parents += [comparisons[name], model]
-            if isinstance(point, GridPoint) and not point.has_encoder:
+            parents += [comparisons[name], model, *planner.parents(model, "count")]
+            if "count" in model.parents:
                 counts[model.name] = model.parents["count"]
-                parents += planner.matrix(point, 0).counts
     spec = from_keys(specs.ExamplesSpec, planner.study, dataset=dataset, counts=counts)
-    planner.add("examples", spec, parents, name=dataset, megabytes=corpus.megabytes)
+    planner.add("examples", spec, parents, name=dataset, megabytes=planner.megabytes(dataset))
 
 
 def _themes(planner: Planner, dataset: str) -> None:
     """Add the nodes from a dataset's tokens to its tables of themes. No fit depends on them."""
-    study, keys, corpus = planner.study, planner.study.datasets[dataset], planner.corpus(dataset)
+    study, keys = planner.study, planner.study.datasets[dataset]
+    reads, tokens = planner.corpus(dataset)
     # Shares are of all reviews, so neutral ones are kept and the classes are not balanced.
-    labels, size = replace(LabelSpec.of(keys), neutral="keep"), corpus.megabytes
+    labels, size = replace(LabelSpec.of(keys), neutral="keep"), planner.megabytes(dataset)
     pool = replace(planner.split_spec(dataset, 0).pool, balance=False)
-    reads, chooses = [node.name for node in corpus.reads], keys.theme_encoder == AUTO
-    reviews = specs.ReviewsSpec(labels, reads, study.seed, keys.tokenizer, chooses)
-    parents = [*corpus.reads, *corpus.tokens, planner.copies(dataset, labels, pool)]
+    names, chooses = [node.name for node in reads], keys.theme_encoder == AUTO
+    reviews = specs.ReviewsSpec(labels, names, study.seed, keys.tokenizer, chooses)
+    parents = [*reads, *tokens, planner.copies(dataset, labels, pool)]
     encoder = []
     if keys.theme_encoder not in (AUTO, NO_ENCODER):
         encoder.append(planner.encoder(EncoderSpec.named(keys.theme_encoder, keys.tokenizer)))

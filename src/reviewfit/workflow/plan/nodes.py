@@ -5,10 +5,6 @@ import json
 import re
 from dataclasses import dataclass
 
-FIGURE_KINDS = (
-    *("curves", "roc", "grid", "learning", "path", "resamples", "confusion", "calibration"),
-    "transfer",
-)
 STUDY_ROC = "roc"  # the figure that shows every experiment. Others are named EXPERIMENT-KIND
 MODEL_RULES = ("fit", "blend")  # the rules with the outputs `model` and `scores`
 DIGEST_LENGTH = 12

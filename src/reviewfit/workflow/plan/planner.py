@@ -3,9 +3,11 @@
 A study turns these nodes into Snakemake jobs, and `reviewfit.fit` runs them in memory.
 """
 
+import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from reviewfit.config.choices import Rare
 from reviewfit.config.encoders import short_encoder_name
 from reviewfit.config.experiments import Experiment
 from reviewfit.config.grid import StudyConfig
@@ -22,6 +24,7 @@ from reviewfit.config.specs import (
     SplitSpec,
     TrainingRows,
     VocabSpec,
+    from_keys,
 )
 from reviewfit.paths import is_url, short_name, split_members
 from reviewfit.workflow.plan import specs
@@ -34,35 +37,20 @@ _EMBEDDING_GROWTH = 30  # a fit of embeddings needs as much memory as one of 30 
 _COVARIATE_GROWTH = 3  # a fit with covariates copies the counts, in a wider type
 
 
-@dataclass(frozen=True)
-class CorpusNodes:
-    reads: list[Node]
-    tokens: list[Node]  # one for each shard
-    megabytes: float
-
-
-@dataclass(frozen=True)
-class MatrixNodes:
-    split: Node
-    vocab: Node
-    selection: Node
-    counts: list[Node]  # one for each shard
-    inner_folds: list[Node]
-
-
 @dataclass
 class Planner:
-    """Builds nodes. Each method returns a node, and adds it and its ancestors to `nodes`."""
+    """Builds nodes. A method adds the nodes that it returns, and their ancestors, to `nodes`."""
 
     study: StudyConfig
     infos: Survey
     fold_names: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by dataset
+    fixed_split: SplitSpec | None = None  # for `reviewfit.fit`, whose split has no test rows
     nodes: Nodes = field(default_factory=dict)
-    _corpora: dict[str, CorpusNodes] = field(default_factory=dict)
-    _splits: dict[tuple[str, int], Node] = field(default_factory=dict)
-    _matrices: dict[tuple[object, ...], MatrixNodes] = field(default_factory=dict)
-    _embeddings: dict[tuple[str, EncoderSpec], list[Node]] = field(default_factory=dict)
-    _fits: dict[tuple[GridPoint, int], Node] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        # Points share most of their nodes, and a study may have thousands of points.
+        for method in ("corpus", "split", "_counts", "_embeddings", "fit"):
+            setattr(self, method, functools.cache(getattr(self, method)))
 
     def add(
         self,
@@ -112,16 +100,16 @@ class Planner:
         )
         return self.nodes.setdefault((rule, node.name), node)
 
-    def fold_count(self, dataset: str) -> int:
-        """Return the number of the dataset's folds, or 0 if it has none."""
-        return self.split_spec(dataset, 0).folds
+    def parents(self, node: Node, rule: str) -> list[Node]:
+        return [self.nodes[rule, name] for name in node.parents.get(rule, [])]
 
     def resamples(self, experiment: Experiment, dataset: str) -> range:
-        """Return the numbers of the dataset's splits that the experiment trains on."""
-        return range((self.fold_count(dataset) or 1) * experiment.options.resamples)
+        """Return the numbers of the dataset's splits that the experiment uses.
 
-    def planned_splits(self, dataset: str) -> list[Node]:
-        return [self._splits[key] for key in sorted(self._splits) if key[0] == dataset]
+        A dataset that is only tested on is not resampled, because it may come with a fixed split.
+        """
+        repetitions = experiment.options.resamples if dataset in experiment.datasets else 1
+        return range((self.split_spec(dataset, 0).folds or 1) * repetitions)
 
     def downloads(self, dataset: str) -> dict[str, Node]:
         """Return a node for each of the dataset's locations that is a URL."""
@@ -165,9 +153,11 @@ class Planner:
             for reader in range(sharding.readers)
         ]
 
-    def corpus(self, dataset: str) -> CorpusNodes:
-        if dataset in self._corpora:
-            return self._corpora[dataset]
+    def megabytes(self, dataset: str) -> float:
+        return self._sharding(dataset).megabytes
+
+    def corpus(self, dataset: str) -> tuple[list[Node], list[Node]]:
+        """Return the nodes that read the dataset, and those that tokenise its shards."""
         keys, sharding = self.study.datasets[dataset], self._sharding(dataset)
         reads = self.reads(dataset, Source.of(keys))
 
@@ -181,96 +171,80 @@ class Planner:
                 megabytes=sharding.megabytes / sharding.shards,
             )
 
-        tokens = list(map(tokenize, range(sharding.shards)))
-        return self._corpora.setdefault(dataset, CorpusNodes(reads, tokens, sharding.megabytes))
+        return reads, list(map(tokenize, range(sharding.shards)))
 
     def copies(self, dataset: str, labels: LabelSpec, pool: PoolSpec) -> Node:
-        corpus, spec = self.corpus(dataset), specs.CopiesSpec(labels, pool)
-        parents = [*corpus.reads, *corpus.tokens]
-        return self.add("copies", spec, parents, megabytes=corpus.megabytes)
+        (reads, tokens), size = self.corpus(dataset), self.megabytes(dataset)
+        return self.add("copies", (labels, pool), [*reads, *tokens], megabytes=size)
 
     def split_spec(self, dataset: str, resample: int) -> SplitSpec:
         keys, names = self.study.datasets[dataset], self.fold_names.get(dataset, ())
-        return SplitSpec.of(keys, self.study.seed, resample, names)
+        return self.fixed_split or SplitSpec.of(keys, self.study.seed, resample, names)
 
     def split(self, dataset: str, resample: int) -> Node:
-        if (dataset, resample) not in self._splits:
-            corpus, labels = self.corpus(dataset), LabelSpec.of(self.study.datasets[dataset])
-            spec = specs.PartitionSpec(labels, self.split_spec(dataset, resample))
-            parents = [*corpus.reads, *corpus.tokens, self.copies(dataset, labels, spec.split.pool)]
-            self._splits[dataset, resample] = self.add("split", spec, parents)
-        return self._splits[dataset, resample]
+        labels = LabelSpec.of(self.study.datasets[dataset])
+        (reads, tokens), spec = self.corpus(dataset), self.split_spec(dataset, resample)
+        copies = self.copies(dataset, labels, spec.pool)
+        return self.add("split", (labels, spec), [*reads, *tokens, copies])
 
-    def matrix(self, point: GridPoint, resample: int) -> MatrixNodes:
-        dataset, rows = point.dataset, TrainingRows.of(self._effective(point))
-        wording, ranking = VocabSpec.of(point), SelectionSpec.of(point)
-        key = (dataset, resample, wording, ranking, rows, point.rare)
-        if key in self._matrices:
-            return self._matrices[key]
-        corpus, split = self.corpus(dataset), self.split(dataset, resample)
-        size = corpus.megabytes * (wording.order + _SUBWORDS_AS_ORDERS * wording.subwords)
-        stop_lists = stop_list_files(point.stopwords)
-        terms = specs.TermsSpec(wording, self.study.datasets[dataset].tokenizer, rows)
-        vocab = self.add(
-            "vocab",
-            terms,
-            [split, *corpus.tokens],
-            identity=[wording, rows, content_digest(stop_lists, self.infos)],
-            locations=stop_lists,
-            megabytes=size,
+    def _counts(
+        self,
+        dataset: str,
+        resample: int,
+        terms: specs.TermsSpec,
+        ranking: SelectionSpec,
+        rare: Rare,
+    ) -> list[Node]:
+        """Return the nodes of `vocab`, `selection`, `count` and `inner_fold`, in that order."""
+        (_, tokens), split = self.corpus(dataset), self.split(dataset, resample)
+        wording, stop_lists = terms.vocab, stop_list_files(terms.vocab.stopwords)
+        size = self.megabytes(dataset) * (wording.order + _SUBWORDS_AS_ORDERS * wording.subwords)
+        add = functools.partial(
+            self.add, parents=[split, *tokens], locations=stop_lists, megabytes=size
+        )
+        vocab = add(
+            "vocab", terms, identity=[wording, terms.rows, content_digest(stop_lists, self.infos)]
         )
         selection = self.add("selection", ranking, [vocab])
         counts = [
-            self.add(
-                "count", specs.CountSpec(shard, point.rare, rows), [split, vocab, selection, tokens]
-            )
-            for shard, tokens in enumerate(corpus.tokens)
+            self.add("count", (shard, rare, terms.rows), [split, vocab, selection, node])
+            for shard, node in enumerate(tokens)
         ]
-        folds = [
-            self.add(
-                "inner_fold",
-                specs.InnerFoldSpec(
-                    replace(terms, rows=replace(rows, fold=fold)), ranking, point.rare
-                ),
-                [split, *corpus.tokens],
-                identity=[counts[0].digest, fold],
-                locations=stop_lists,
-                megabytes=size,
-            )
-            for fold in range(self.split_spec(dataset, resample).inner_folds)
-        ]
-        return self._matrices.setdefault(key, MatrixNodes(split, vocab, selection, counts, folds))
+        folds = []
+        for fold in range(self.split_spec(dataset, resample).inner_folds):
+            spec = (replace(terms, rows=replace(terms.rows, fold=fold)), ranking, rare)
+            folds.append(add("inner_fold", spec, identity=[counts[0].digest, fold]))
+        return [vocab, selection, *counts, *folds]
 
     def encoder(self, spec: EncoderSpec) -> Node:
         files = encoder_files(spec.name)
         label, identity = short_encoder_name(spec.name), [spec, content_digest(files, self.infos)]
         return self.add("encoder", spec, [], label=label, identity=identity, locations=files)
 
-    def embeddings(self, point: GridPoint) -> list[Node]:
-        """Return the node of the point's encoder, and then those that store its embeddings.
+    def _embeddings(self, dataset: str, spec: EncoderSpec) -> list[Node]:
+        """Return the node of the encoder, and then those that store its embeddings.
 
         They serve all points and splits of the dataset that use this encoder.
         """
-        dataset, keys = point.dataset, self.study.datasets[point.dataset]
-        spec = EncoderSpec.of(point, keys.tokenizer)
-        if (dataset, spec) in self._embeddings:
-            return self._embeddings[dataset, spec]
-        encoder = self.encoder(spec)
-        corpus, (train_size, splits) = self.corpus(dataset), self._embedded_sample(dataset, spec)
+        keys, encoder = self.study.datasets[dataset], self.encoder(spec)
+        (reads, _), (train_size, splits) = (
+            self.corpus(dataset),
+            self._embedded_sample(dataset, spec),
+        )
         pool = self.copies(dataset, LabelSpec.of(keys), self.split_spec(dataset, 0).pool)
         shards, size = embedding_shards([self.infos[path] for path in keys.path], keys)
         stored = [
             self.add(
                 "embed",
                 specs.EmbedSpec(shard, shards, train_size),
-                [encoder, *corpus.reads, pool, *splits],
+                [encoder, *reads, pool, *splits],
                 label=_shard_label(shard, shards),
                 dataset=dataset,
                 megabytes=size,
             )
             for shard in range(shards)
         ]
-        return self._embeddings.setdefault((dataset, spec), [encoder, *stored])
+        return [encoder, *stored]
 
     def _embedded_sample(self, dataset: str, spec: EncoderSpec) -> tuple[int | str, list[Node]]:
         """Return the largest `train_size` with this encoder and its splits, or "all" and none."""
@@ -284,20 +258,20 @@ class Planner:
             return "all", []
         return max(sizes), [self.split(dataset, resample) for resample in range(resamples)]
 
-    def covariates(self, point: GridPoint) -> list[Node]:
-        source = Source.of_covariates(self.study.datasets[point.dataset], point.covariates)
-        return self.reads(point.dataset, source) if point.covariates else []
-
     def _features(self, point: GridPoint, resample: int) -> tuple[list[Node], float]:
         """Return the nodes that a fit reads, and the size that its resources depend on."""
-        columns = self.covariates(point)
+        dataset, keys = point.dataset, self.study.datasets[point.dataset]
+        split, columns = self.split(dataset, resample), []
+        if point.covariates:
+            columns = self.reads(dataset, Source.of_covariates(keys, point.covariates))
         if point.has_encoder:
-            size = _EMBEDDING_GROWTH * self.corpus(point.dataset).megabytes
-            return [self.split(point.dataset, resample), *self.embeddings(point), *columns], size
-        matrix = self.matrix(point, resample)
-        nodes = [matrix.split, matrix.vocab, matrix.selection, *matrix.counts, *matrix.inner_folds]
-        copies = (1 + len(matrix.inner_folds)) * (_COVARIATE_GROWTH if columns else 1)
-        return nodes + columns, matrix.vocab.megabytes * copies
+            embeddings = self._embeddings(dataset, EncoderSpec.of(point, keys.tokenizer))
+            return [split, *embeddings, *columns], _EMBEDDING_GROWTH * self.megabytes(dataset)
+        terms = specs.TermsSpec(VocabSpec.of(point), keys.tokenizer, TrainingRows.of(point))
+        vocab, *counts = self._counts(dataset, resample, terms, SelectionSpec.of(point), point.rare)
+        copies = 1 + sum(node.rule == "inner_fold" for node in counts)
+        size = vocab.megabytes * copies * (_COVARIATE_GROWTH if columns else 1)
+        return [split, vocab, *counts, *columns], size
 
     def _effective(self, point: GridPoint) -> GridPoint:
         """Return the point without `refit` if inner folds leave no validation rows to add."""
@@ -306,17 +280,13 @@ class Planner:
 
     def fit(self, point: GridPoint, resample: int) -> Node:
         point = self._effective(point)
-        if (point, resample) not in self._fits:
-            parents, size = self._features(point, resample)
-            spec = FitSpec.of(point, self.study.seed, self.study.metric)
-            if point.refit:
-                parents.append(self.fit(point.before_refit(), resample))
-            elif spec.auto_factor:
-                parents.append(self.fit(point.unpenalised(), resample))
-            self._fits[point, resample] = self.add(
-                "fit", spec, parents, label=_model_label(point), megabytes=size
-            )
-        return self._fits[point, resample]
+        parents, size = self._features(point, resample)
+        spec = FitSpec.of(point, self.study.seed, self.study.metric)
+        if point.refit:
+            parents.append(self.fit(point.before_refit(), resample))
+        elif spec.auto_factor:
+            parents.append(self.fit(point.unpenalised(), resample))
+        return self.add("fit", spec, parents, label=_model_label(point), megabytes=size)
 
     def blend(self, point: BlendPoint, resample: int) -> Node:
         members, parents = [], [self.split(point.dataset, resample)]
@@ -324,30 +294,16 @@ class Planner:
             grid = [p for p in self.study.experiments[name].grid if p.dataset == point.dataset]
             fits = [self.fit(member, resample) for member in grid]
             members.append((name, [fit.name for fit in fits]))
-            parents += fits
-            parents += [self.evaluate(fit, p, resample) for fit, p in zip(fits, grid, strict=True)]
+            parents += [*fits, *map(self.evaluate, fits)]
         spec = specs.BlendSpec(members, self.study.metric_of(point.dataset), point.blend_weights)
-        size = parents[1].megabytes
-        return self.add("blend", spec, parents, label=_model_label(point), megabytes=size)
+        return self.add("blend", spec, parents, label="blend", megabytes=parents[1].megabytes)
 
     def external(self, point: ExternalPoint, resample: int, experiment: Experiment) -> Node:
         path, split = point.external.path, self.split(point.dataset, resample)
-        spec = ExternalSpec(
-            path=path,
-            dataset=point.dataset,
-            alone=all(other.dataset == point.dataset for other in experiment.points),
-            resamples=len(self.resamples(experiment, point.dataset)),
-            unit=point.external.scores,
-            pretrained=point.external.pretrained,
-        )
-        return self.add(
-            "external",
-            spec,
-            [split],
-            label=short_name(path),
-            identity=replace(spec, path=content_digest([path], self.infos)),
-            locations=[path],
-        )
+        alone = len(experiment.datasets) == 1
+        spec = from_keys(ExternalSpec, point.external, dataset=point.dataset, alone=alone)
+        identity, label = replace(spec, path=content_digest([path], self.infos)), short_name(path)
+        return self.add("external", spec, [split], label=label, identity=identity, locations=[path])
 
     def model(self, point: GridPoint | BlendPoint, resample: int) -> Node:
         if isinstance(point, BlendPoint):
@@ -361,21 +317,22 @@ class Planner:
             return [self.external(point, resample, experiment) for resample in resamples]
         return [self.model(point, resample) for resample in resamples]
 
-    def evaluate(self, scores: Node, point: Point, resample: int) -> Node:
+    def evaluate(self, scores: Node) -> Node:
         return self.add(
             "evaluate",
             None,
-            [scores, self.split(point.dataset, resample)],
+            [scores, *self.parents(scores, "split")],
             name=scores.name,
-            label=_model_label(point),
-            dataset=point.dataset,
+            label=scores.name.rpartition("-")[0],
+            dataset=scores.dataset,
             megabytes=scores.megabytes,
         )
 
     def condition(self, point: GridPoint, resample: int) -> Node:
+        point = self._effective(point)
         features, size = self._features(point, resample)
         parents = [node for node in features if node.rule not in ("vocab", "inner_fold")]
-        spec = replace(DesignSpec.of(self._effective(point)), loss="squared", class_weight="none")
+        spec = replace(DesignSpec.of(point), loss="squared", class_weight="none")
         return self.add("condition", spec, parents, megabytes=size)
 
 
@@ -383,11 +340,7 @@ def _shard_label(number: int, count: int) -> str:
     return f"{number + 1}of{count}" if count > 1 else ""
 
 
-def _model_label(point: Point) -> str:
-    if isinstance(point, BlendPoint):
-        return "blend"
-    if isinstance(point, ExternalPoint):
-        return short_name(point.external.path)
+def _model_label(point: GridPoint) -> str:
     features = [str(point.features), point.scaling]
     if point.has_encoder:
         features = ["encoder", short_encoder_name(point.encoder)[:40]]

@@ -1,9 +1,12 @@
-"""The settings that nodes pass to their stages. The library's own specs are in config/specs.py."""
+"""The settings that nodes pass to their stages. The library's own specs are in config/specs.py.
+
+A stage that needs only a few of those gets them as a tuple.
+"""
 
 from dataclasses import dataclass
 
 from reviewfit.config import specs
-from reviewfit.config.choices import BlendWeights, Quotes, Rare
+from reviewfit.config.choices import BlendWeights, Quotes
 from reviewfit.config.keys import FigureKeys
 from reviewfit.config.points import GridPoint, Point
 
@@ -43,36 +46,10 @@ class TokenSpec:
 
 
 @dataclass(frozen=True)
-class CopiesSpec:
-    labels: specs.LabelSpec
-    pool: specs.PoolSpec
-
-
-@dataclass(frozen=True)
-class PartitionSpec:
-    labels: specs.LabelSpec
-    split: specs.SplitSpec
-
-
-@dataclass(frozen=True)
 class TermsSpec:
     vocab: specs.VocabSpec
     tokenizer: int  # the stop list must be tokenised in the same way as the reviews
     rows: specs.TrainingRows
-
-
-@dataclass(frozen=True)
-class CountSpec:
-    shard: int
-    rare: Rare
-    rows: specs.TrainingRows
-
-
-@dataclass(frozen=True)
-class InnerFoldSpec:
-    terms: TermsSpec  # its `rows` name the fold
-    selection: specs.SelectionSpec
-    rare: Rare
 
 
 @dataclass(frozen=True)
@@ -114,12 +91,6 @@ class CompareSpec:
     splits: dict[str, str]  # the node of each dataset's first split
     columns: list[str] | None
     dataset_columns: bool
-
-
-@dataclass(frozen=True)
-class DatasetNodes:
-    splits: list[str]
-    reads: list[str]
 
 
 @dataclass(frozen=True)

@@ -98,22 +98,13 @@ def _theme_files_read(study: StudyConfig) -> list[str]:
 
 
 def locations_read(study: StudyConfig) -> list[str]:
-    datasets = [path for name in study.used_datasets for path in study.datasets[name].locations]
-    stop_lists = [path for point in study.points for path in stop_list_files(point.stopwords)]
-    names = {p.encoder for p in study.points} | {
-        study.datasets[n].theme_encoder for n in study.themed
-    }
-    weights = [path for name in names for path in encoder_files(name)]
-    scores = [file.path for file in study.external_files]
-    earlier = [path for name in study.themed for path in earlier_run_files(study, name)]
-    locations = [
-        *datasets,
-        *stop_lists,
-        *sorted(weights),
-        *scores,
-        *_theme_files_read(study),
-        *earlier,
-    ]
+    locations = [path for name in study.used_datasets for path in study.datasets[name].locations]
+    locations += [path for point in study.points for path in stop_list_files(point.stopwords)]
+    names = {point.encoder for point in study.points}
+    names |= {study.datasets[name].theme_encoder for name in study.themed}
+    locations += sorted(path for name in names for path in encoder_files(name))
+    locations += [*(file.path for file in study.external_files), *_theme_files_read(study)]
+    locations += [path for name in study.themed for path in earlier_run_files(study, name)]
     return list(dict.fromkeys(locations))
 
 

@@ -60,7 +60,7 @@ def run_file(
     arguments: list[object] = [list(map(conceal, locations)), str(path), str(path.parent), keys]
     arguments += [encoder, options.runs_jobs]
     config = cast(str, WORKERS.call(f"{__package__}.starter:starter_config", *arguments))
-    study = replace(read_study(yaml.safe_load(config)), secrets=hidden_urls(sources))
+    study = read_study(yaml.safe_load(config)).model_copy(update={"secrets": hidden_urls(sources)})
     if is_small and options.describes_on and not any("data=" in word for word in options.words):
         describe, (dataset,) = "reviewfit.workflow.stages.preview:describe_reading", study.datasets
         result = WORKERS.call(describe, dataset, study.datasets[dataset])

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pyarrow as pa
 
-from reviewfit.config.specs import Source
+from reviewfit.config.specs import LabelSpec, PoolSpec, Source, SplitSpec
 from reviewfit.corpus.partition import partition_rows, pool_rows
 from reviewfit.corpus.pool import ReviewPool
 from reviewfit.io.plan import ReadReport, RowShard
@@ -15,7 +15,7 @@ from reviewfit.paths import split_members
 from reviewfit.store import Batches, BatchStream
 from reviewfit.text.dictionary import Dictionary
 from reviewfit.text.tokens import TOKENS, TokenShard, tokenize_rows
-from reviewfit.workflow.plan.specs import CopiesSpec, PartitionSpec, ReadSpec, TokenSpec
+from reviewfit.workflow.plan.specs import ReadSpec, TokenSpec
 from reviewfit.workflow.stages.job import Job, Step
 
 
@@ -66,14 +66,14 @@ def run_tokenize(step: Step[TokenSpec]) -> None:
     step.save("dictionary", BatchStream(entries.schema, [entries]))
 
 
-def run_copies(step: Step[CopiesSpec]) -> None:
+def run_copies(step: Step[tuple[LabelSpec, PoolSpec]]) -> None:
     rows, tokens = row_shards(step), token_shards(step)
-    step.save("pool", pool_rows(rows, tokens, step.spec.labels, step.spec.pool))
+    step.save("pool", pool_rows(rows, tokens, *step.spec))
 
 
-def run_split(step: Step[PartitionSpec]) -> None:
+def run_split(step: Step[tuple[LabelSpec, SplitSpec]]) -> None:
     rows, tokens, pool = row_shards(step), token_shards(step), step.load("pool", ReviewPool.load)
-    partition = partition_rows(rows, tokens, pool, step.spec.labels, step.spec.split)
+    partition = partition_rows(rows, tokens, pool, *step.spec)
     step.save("parts", partition)
     step.save("report", partition.report)
 

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import pyarrow as pa
 
-from reviewfit.config.specs import SelectionSpec
+from reviewfit.config.choices import Rare
+from reviewfit.config.specs import SelectionSpec, TrainingRows
 from reviewfit.corpus.partition import Partition
 from reviewfit.features.profile import describe
 from reviewfit.features.selection import RankedCounts, RankedTerms, count_terms, select_terms
@@ -12,7 +13,7 @@ from reviewfit.features.training_terms import Lexicon, TrainingTerms, collect_te
 from reviewfit.store import Batches, BatchStream
 from reviewfit.text.counts import COUNTS
 from reviewfit.text.lexicon import wording_of
-from reviewfit.workflow.plan.specs import CountSpec, InnerFoldSpec, TermsSpec
+from reviewfit.workflow.plan.specs import TermsSpec
 from reviewfit.workflow.stages.corpus import token_shards
 from reviewfit.workflow.stages.job import Job, Step
 
@@ -41,25 +42,25 @@ def run_selection(step: Step[SelectionSpec]) -> None:
     step.save("ranking", select_terms(step.load("terms", TrainingTerms.load), step.spec))
 
 
-def run_count(step: Step[CountSpec]) -> None:
-    spec = step.spec
+def run_count(step: Step[tuple[int, Rare, TrainingRows]]) -> None:
+    shard, rare, rows = step.spec
     batches = count_terms(
         step.load("tokens", Batches.load),
-        step.load("words", Lexicon.load).tables[spec.shard],
-        step.load("parts", Partition.load).training_on(spec.rows).used_rows(spec.shard),
+        step.load("words", Lexicon.load).tables[shard],
+        step.load("parts", Partition.load).training_on(rows).used_rows(shard),
         step.load("ranking", RankedTerms.load),
-        spec.rare,
+        rare,
         step.progress,
     )
     step.save("counts", BatchStream(COUNTS, batches))
 
 
-def run_inner_fold(step: Step[InnerFoldSpec]) -> None:
-    spec = step.spec
-    partition = step.load("parts", Partition.load).training_on(spec.terms.rows)
-    terms, lexicon = _collect_terms(step, spec.terms, partition)
-    ranking, batches = select_terms(terms, spec.selection), list[pa.RecordBatch]()
+def run_inner_fold(step: Step[tuple[TermsSpec, SelectionSpec, Rare]]) -> None:
+    spec, selection, rare = step.spec  # `spec.rows` names the fold
+    partition = step.load("parts", Partition.load).training_on(spec.rows)
+    terms, lexicon = _collect_terms(step, spec, partition)
+    ranking, batches = select_terms(terms, selection), list[pa.RecordBatch]()
     for shard, tokens in enumerate(step.load_all("tokens", Batches.load)):
         used = partition.used_rows(shard)
-        batches += count_terms(tokens, lexicon.tables[shard], used, ranking, spec.rare)
+        batches += count_terms(tokens, lexicon.tables[shard], used, ranking, rare)
     step.save("fold_counts", RankedCounts(batches, ranking.header.n_ranked))

@@ -102,14 +102,14 @@ def run_terms(job: Job[int]) -> None:
     job.save("records", TermLists(lists, notes))
 
 
-def run_transfer(job: Job[dict[str, specs.DatasetNodes]]) -> None:
+def run_transfer(job: Job[dict[str, tuple[list[str], list[str]]]]) -> None:
     parts, shards = job.by_node("parts", "split"), job.by_node("rows", "read")
     tested = {
         dataset: SplitRows(
-            [Partition.load(parts[node]) for node in nodes.splits],
-            Batches.load(*(shards[node] for node in nodes.reads)),
+            [Partition.load(parts[node]) for node in splits],
+            Batches.load(*(shards[node] for node in reads)),
         )
-        for dataset, nodes in job.spec.items()
+        for dataset, (splits, reads) in job.spec.items()
     }
     comparison = job.load("comparison", Comparison.load)
     models = job.by_node("models", *MODEL_RULES)
