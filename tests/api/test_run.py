@@ -8,6 +8,7 @@ from studies import compute, contents, opinionated, small_study, write_config, w
 
 import reviewfit
 from reviewfit.api import running
+from reviewfit.api.child import execute
 
 pytestmark = pytest.mark.usefixtures("no_figures")
 
@@ -20,7 +21,7 @@ def in_a_folder(tmp_path, monkeypatch):
 @pytest.fixture
 def in_this_process(monkeypatch):
     """Spare the start of a child process, which the tests without this fixture cover."""
-    monkeypatch.setattr(running, "_in_child_process", lambda request: request.execute())
+    monkeypatch.setattr(running, "_in_child_process", lambda work, cores, _: execute(work, cores))
 
 
 def test_a_frame_gives_a_study_and_the_same_frame_again_runs_nothing(reviews, in_this_process):
@@ -62,6 +63,7 @@ def test_a_dict_and_a_yaml_file_are_one_study(capfd, request):
         (pd.DataFrame({"text": ["Fine."]}), {"label": "x"}, "^The DataFrame has no column `x`"),
         ("gone.csv", {}, "^There is no file at gone.csv"),
         (small_study(), {"cores": 0}, "`cores` is 0"),
+        ("r.csv", {"lable": "x"}, "Did you mean `label`"),
         (["a text"], {}, "use `fit`"),
         (pd.DataFrame([[1, 2]], columns=["a", "a"]), {}, "same name"),
     ],

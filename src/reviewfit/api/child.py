@@ -1,50 +1,40 @@
 """The process in which `reviewfit.run` runs Snakemake.
 
-It reads a pickled Request from standard input, and writes any error's message to the file that its
-argument names.
+It reads the pickled arguments of `execute` from standard input, and writes any error's message to
+the file that its argument names.
 """
 
 import pickle
 import sys
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from reviewfit.config.grid import StudyConfig
 from reviewfit.errors import UserError
 from reviewfit.workflow.engine.workers import WORKERS
 
-
-@dataclass(frozen=True)
-class FileRequest:
-    location: str
-    output: str
-    keys: dict[str, object]  # of the dataset
-    encoder: str | None
+# A study, or the location, output folder, dataset keys and encoder of `run FILE`.
+Work = StudyConfig | tuple[str, str, dict[str, object], str | None]
 
 
-@dataclass(frozen=True)
-class Request:
-    work: StudyConfig | FileRequest
-    cores: int | None
-    progress: bool
+def execute(work: Work, cores: int | None) -> None:
+    WORKERS.start()
+    # `reviewfit.run` imports this module too, and must not load Snakemake.
+    from reviewfit.workflow.engine.launch import run_study, snakemake_options
+    from reviewfit.workflow.quickstart.one_file import run_file
 
-    def execute(self) -> None:
-        WORKERS.start()
-        # `reviewfit.run` imports this module too, and must not load Snakemake.
-        from reviewfit.workflow.engine.launch import run_study, snakemake_options
-        from reviewfit.workflow.quickstart.one_file import run_file
-
-        options = snakemake_options([] if self.cores is None else ["--cores", str(self.cores)])
-        options = replace(options, describes_on="stderr")  # with the progress
-        if isinstance(work := self.work, FileRequest):
-            run_file([work.location], work.output, work.keys, options, work.encoder)
-        else:
-            run_study(work, options)
+    options = snakemake_options([] if cores is None else ["--cores", str(cores)])
+    options = replace(options, describes_on="stderr")  # with the progress
+    if isinstance(work, StudyConfig):
+        run_study(work, options)
+    else:
+        location, output, keys, encoder = work
+        run_file([location], output, keys, options, encoder)
 
 
 if __name__ == "__main__":
     try:
-        pickle.load(sys.stdin.buffer).execute()
+        execute(*pickle.load(sys.stdin.buffer))
     except (UserError, OSError, KeyboardInterrupt) as error:
         Path(sys.argv[1]).write_text(str(error) or "The run was stopped.", encoding="utf-8")
         sys.exit(1)

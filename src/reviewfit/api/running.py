@@ -5,7 +5,7 @@ import pickle
 import subprocess
 import sys
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from os import PathLike, fspath
 from os.path import expanduser
 from pathlib import Path
@@ -14,11 +14,13 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import parquet
 
-from reviewfit.api.child import FileRequest, Request
+from reviewfit.api.child import Work
 from reviewfit.api.fitting import plain
 from reviewfit.api.study import Study, results
-from reviewfit.config.grid import StudyConfig, read_study
+from reviewfit.config.grid import read_study
 from reviewfit.config.keys import DEFAULT_OUTPUT
+from reviewfit.config.section import check_keys, errors_at
+from reviewfit.config.values import as_list
 from reviewfit.config.yaml_file import read_config
 from reviewfit.errors import UserError
 from reviewfit.files import write_durably
@@ -26,95 +28,77 @@ from reviewfit.io.records import strings
 from reviewfit.workflow.engine.workers import python_command, python_environment
 from reviewfit.workflow.folder.paths import FRAMES
 
+_KEYS = (
+    *("text", "label", "task", "weight", "themes", "unrated", "match", "by", "date", "period"),
+    *("date_order", "since", "quotes"),
+)
+
 
 def run(
     source: pd.DataFrame | Mapping[str, object] | str | PathLike[str],
     *,
-    text: str | Sequence[str] | None = None,
-    label: str | None = None,
-    task: str | None = None,
-    weight: str | None = None,
     output: str | PathLike[str] | None = None,
     encoder: str | PathLike[str] | None = None,
     cores: int | None = None,
     progress: bool = True,
-    themes: Mapping[str, Sequence[str]] | str | PathLike[str] | None = None,
-    unrated: bool | None = None,
-    match: str | None = None,
-    by: str | None = None,
-    date: str | None = None,
-    period: str | None = None,
-    date_order: str | None = None,
-    since: str | PathLike[str] | None = None,
-    quotes: str | None = None,
+    **keys: object,
 ) -> Study:
     """Run the parts of a study that are not up to date, and return its results.
 
     source: a config, as a dict or a YAML file; or reviews, as a DataFrame or anything that
         `reviewfit run FILE` takes, for that command's study.
-    text, label: the reviews' columns, if they are not to be detected.
-    task, weight: the dataset keys of these names, such as task="multiclass".
     output: the folder. By default the config's, or "results".
     encoder: a model on the Hugging Face hub, a folder, or "none". By default it is chosen for
         the reviews.
     cores: by default all.
-    themes, unrated, match, by, date, period, date_order, since, quotes: the config keys of these
-        names, if `source` is reviews.
+    keys: if `source` is reviews, the config keys `text`, `label`, `task`, `weight`, `themes`,
+        `unrated`, `match`, `by`, `date`, `period`, `date_order`, `since` and `quotes`.
     """
-    further = {"themes": plain(themes), "by": by, "date": date, "period": period}
-    further |= {"unrated": unrated or None, "match": match, "since": plain(since), "quotes": quotes}
-    further |= {"task": task, "weight": weight}
-    further["split"] = date_order and {"date_order": date_order}
-    further = {key: value for key, value in further.items() if value is not None}
-    folder = None if output is None else expanduser(output)
-    work: StudyConfig | FileRequest
+    with errors_at("", "the arguments of `run`"):
+        check_keys(keys, ["output", "encoder", "cores", "progress", *_KEYS])
+    keys = {key: plain(value) for key, value in keys.items()}
+    keys = {key: value for key, value in keys.items() if value is not None and value is not False}
+    folder = DEFAULT_OUTPUT if output is None else expanduser(output)
     if isinstance(source, str | PathLike) and fspath(source).lower().endswith((".yaml", ".yml")):
         source = read_config(Path(source).expanduser())
     if isinstance(source, Mapping):
-        if text is not None or label is not None or encoder is not None or further:
+        if keys or encoder is not None:
             raise UserError(
                 "`text`, `label`, `encoder` and other dataset keys go with reviews. A config has "
                 "its own keys."
             )
         config = {key: plain(value) for key, value in source.items()}
-        work = read_study({**config, "output": folder} if folder else config)
-    elif isinstance(source, pd.DataFrame | str | PathLike):
-        names = [] if text is None else text if isinstance(text, list | tuple) else [text]
-        texts, named = list(map(str, names)), None if label is None else str(label)
-        folder = folder or DEFAULT_OUTPUT
-        if isinstance(source, pd.DataFrame):
-            others = [str(name) for name in (by, date, weight) if name is not None]
-            needed = (
-                [*texts, *filter(None, [named]), *others] if texts and (named or unrated) else []
-            )
-            location = _save_frame(source, needed, folder)
-        else:
-            location = fspath(source)
-        keys = {"text": texts, "label": named}
-        dataset_keys = {key: value for key, value in keys.items() if value} | further
-        work = FileRequest(
-            location, folder, dataset_keys, None if encoder is None else fspath(encoder)
-        )
-    else:
+        study = read_study({**config, "output": folder} if output else config)
+        _in_child_process(study, cores, progress)
+        return results(study.output)
+    if not isinstance(source, pd.DataFrame | str | PathLike):
         raise UserError(
             "`run` takes a config, a DataFrame or a path. For lists of texts and labels, use `fit`."
         )
+    if date_order := keys.pop("date_order", None):
+        keys["split"] = {"date_order": date_order}
+    is_frame = isinstance(source, pd.DataFrame)
+    location = _save_frame(source, keys, folder) if is_frame else fspath(source)
+    work = (location, folder, keys, None if encoder is None else fspath(encoder))
     try:
-        _in_child_process(Request(work, cores, progress))
+        _in_child_process(work, cores, progress)
     except UserError as error:
-        if isinstance(source, pd.DataFrame):
-            message = str(error).replace(location, "the DataFrame")
-            raise UserError(message[0].upper() + message[1:]) from None
-        raise
-    return results(work.output)
+        if not is_frame:
+            raise
+        message = str(error).replace(location, "the DataFrame")
+        raise UserError(message[0].upper() + message[1:]) from None
+    return results(folder)
 
 
-def _save_frame(frame: pd.DataFrame, needed: list[str], folder: str) -> str:
-    """Save the frame for the jobs to read: only the `needed` columns, if it has them all."""
+def _save_frame(frame: pd.DataFrame, keys: Mapping[str, object], folder: str) -> str:
+    """Save the frame for the jobs to read: only the named columns, if none need be detected."""
     names = list(map(str, frame.columns))
     if len(set(names)) < len(names):
         raise UserError("Two columns of the DataFrame have the same name. Rename or drop one.")
-    kept = needed if needed and set(needed) <= set(names) else names
+    roles = [role for role in ("text", "label", "by", "date", "weight") if role in keys]
+    named = [str(name) for role in roles for name in as_list(keys[role])]
+    is_complete = "text" in keys and ("label" in keys or "unrated" in keys)
+    kept = named if is_complete and set(named) <= set(names) else names
     table = pa.table({name: strings(list(frame.iloc[:, names.index(name)])) for name in kept})
     sink = pa.BufferOutputStream()
     parquet.write_table(table, sink, compression="zstd")
@@ -130,7 +114,7 @@ def _save_frame(frame: pd.DataFrame, needed: list[str], folder: str) -> str:
     return str(path)
 
 
-def _in_child_process(request: Request) -> None:
+def _in_child_process(work: Work, cores: int | None, progress: bool) -> None:
     """Run in a child, because Snakemake takes over the signals, logging and event loop."""
     with (
         tempfile.NamedTemporaryFile() as error_file,
@@ -138,18 +122,18 @@ def _in_child_process(request: Request) -> None:
             [*python_command("reviewfit.api.child"), error_file.name],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
-            stderr=None if request.progress and sys.stderr.isatty() else subprocess.PIPE,
+            stderr=None if progress and sys.stderr.isatty() else subprocess.PIPE,
             env=python_environment(),
         ) as child,
     ):
         assert child.stdin is not None
         last = ""
         try:
-            child.stdin.write(pickle.dumps(request))
+            child.stdin.write(pickle.dumps((work, cores)))
             child.stdin.close()
             for line in child.stderr or []:
                 last = line.decode(errors="replace")
-                if request.progress:
+                if progress:
                     sys.stderr.write(last)
             child.wait()
         finally:

@@ -46,7 +46,6 @@ class Study:
     folder: Path
     summary: pd.DataFrame  # summary.csv
     terms: pd.DataFrame  # every list under terms/, with the columns `experiment` and `sign`
-    metric: str  # by which the best model is chosen
 
     def __repr__(self) -> str:
         if self.summary.empty:
@@ -137,9 +136,9 @@ class Study:
             diverged, refitted = row["status"] == "diverged", str(row.get("refit")) == "True"
             return Candidate(diverged, metrics(row, "val_"), metrics(row, ""), refitted)
 
-        return rows.iloc[
-            best_index([[candidate(row)] for _, row in rows.iterrows()], _metric(rows))
-        ]
+        # Rows that lack the deciding metric, and all rows of release 1.0.0, use the AUC.
+        metric = next((name for name in rows.get("metric", []) if name != "auc"), "auc")
+        return rows.iloc[best_index([[candidate(row)] for _, row in rows.iterrows()], metric)]
 
 
 def results(folder: str | PathLike[str] = DEFAULT_OUTPUT) -> Study:
@@ -161,12 +160,7 @@ def results(folder: str | PathLike[str] = DEFAULT_OUTPUT) -> Study:
     )
     if listed := {key: rows for key, rows in lists.items() if len(rows)}:
         terms = pd.concat(listed, names=["experiment", "sign"]).reset_index(level=[0, 1])
-    return Study(folder, summary, terms.reset_index(drop=True), _metric(summary))
-
-
-def _metric(summary: pd.DataFrame) -> str:
-    """Return the deciding metric. Rows that lack it, and all rows of release 1.0.0, use AUC."""
-    return next((str(name) for name in summary.get("metric", []) if name != "auc"), "auc")
+    return Study(folder, summary, terms.reset_index(drop=True))
 
 
 def _read_csv(path: Path) -> pd.DataFrame:
