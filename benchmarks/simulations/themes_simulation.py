@@ -27,9 +27,8 @@ from planted_reviews import (
 from reviewfit.themes.costs import estimate_costs
 from reviewfit.themes.divisions import Division
 from reviewfit.themes.findings import FINDING_Q
-from reviewfit.themes.periods import compare_periods
+from reviewfit.themes.periods import compare_periods, find_trends
 from reviewfit.themes.proportions import Groupings, renumber
-from reviewfit.themes.trends import find_trends
 
 MOST_FALSE, LEAST_COVERAGE = 0.08, 0.93
 NOTHING_PLANTED = {

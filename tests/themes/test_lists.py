@@ -4,8 +4,7 @@ import pytest
 from reviewfit.config.grid import read_study
 from reviewfit.config.theme_lists import draft_text, is_edited, read_themes
 from reviewfit.errors import UserError
-from reviewfit.themes.clauses import Clauses
-from reviewfit.themes.matching import find_entries
+from reviewfit.themes.clauses import Clauses, find_entries
 
 TEXTS = [
     "NOISY street, thin walls.",

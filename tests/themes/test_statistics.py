@@ -6,17 +6,16 @@ from themes_simulation import rare_cost_coverage
 
 from reviewfit.themes.costs import estimate_costs
 from reviewfit.themes.divisions import Division
-from reviewfit.themes.periods import compare_periods
+from reviewfit.themes.periods import compare_periods, find_trends
 from reviewfit.themes.proportions import (
     DesignEffect,
     Groupings,
     Side,
+    compare_segments,
     overall_share,
     p_values,
     q_values,
 )
-from reviewfit.themes.segments import compare_segments
-from reviewfit.themes.trends import find_trends
 
 SIZE = 3000
 ALONE, ONE_LEVEL = np.arange(SIZE), np.zeros(SIZE, int)

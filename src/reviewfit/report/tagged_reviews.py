@@ -17,9 +17,9 @@ from reviewfit.report.tables.workbook import as_dates
 from reviewfit.text.markup import plain
 from reviewfit.text.names import Quoter
 from reviewfit.themes.analysis import unhappy_reviews
+from reviewfit.themes.clauses import find_entries
 from reviewfit.themes.divisions import Division
 from reviewfit.themes.findings import Quote, ThemeFindings
-from reviewfit.themes.matching import find_entries
 from reviewfit.themes.reviews import ThemeReviews
 from reviewfit.themes.tally import Tally
 

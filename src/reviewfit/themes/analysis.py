@@ -19,13 +19,17 @@ from reviewfit.themes.findings import (
     ThemeFindings,
     Trend,
 )
-from reviewfit.themes.periods import compare_periods
-from reviewfit.themes.proportions import Groupings, overall_share, renumber, sum_by
+from reviewfit.themes.periods import compare_periods, find_trends
+from reviewfit.themes.proportions import (
+    Groupings,
+    compare_segments,
+    overall_share,
+    renumber,
+    sum_by,
+)
 from reviewfit.themes.reviews import ThemeReviews
-from reviewfit.themes.segments import compare_segments
 from reviewfit.themes.tagger import COMPLAINT, PRAISE
 from reviewfit.themes.tally import Tally
-from reviewfit.themes.trends import find_trends
 
 _REVIEWS_FOR_FINER_STRATA = 10_000
 _MOST_LISTED = 5000  # with more segments than this, those too small to test are not listed

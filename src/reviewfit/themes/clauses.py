@@ -1,7 +1,7 @@
-"""The clauses of a batch of reviews, with their tokens and terms."""
+"""The clauses of a batch of reviews, with their terms and the entries of themes that they hold."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import chain
 from typing import NamedTuple, Self
 
@@ -10,14 +10,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
-from reviewfit.arrays import Floats, Hashes, Ints
+from reviewfit.arrays import Bools, Floats, Hashes, Ints
+from reviewfit.config.theme_lists import ThemeLists, entries_of
 from reviewfit.corpus.pool import mix
 from reviewfit.errors import UserError
 from reviewfit.store import unpack_lists
 from reviewfit.text.dictionary import Dictionary
 from reviewfit.text.markup import plain
 from reviewfit.text.sentences import clauses_of
-from reviewfit.text.tokens import NUMBER, tokenize
+from reviewfit.text.tokens import NUMBER, tokenize, words_of
 
 PROS, CONS = -1, 1
 # What people write in a field that they would rather leave empty.
@@ -109,3 +110,46 @@ class Clauses:
         sums = np.zeros(self.review.max(initial=-1) + 1, np.uint64)
         np.add.at(sums, self.review[clause], keys)
         return (mix(sums) % np.uint64(count)).astype(int)[self.review]
+
+
+def find_entries(clauses: Clauses, lists: ThemeLists) -> tuple[Bools, Bools]:
+    """Return which entries each clause holds, and which themes those belong to."""
+    names, entries = list(lists), entries_of(lists)
+    holds = np.zeros((len(clauses), len(entries)), bool, "F")
+    themes = np.zeros((len(clauses), len(lists)), bool, "F")
+    words, _, word, clause = clauses.tokens
+    for number, (theme, entry) in enumerate(entries):
+        first, *rest = _patterns(names[theme], entry, clauses.tokenizer)
+        starts = np.flatnonzero(_matching_words(first, words)[word])
+        for step, pattern in enumerate(rest, 1):
+            starts = starts[starts + step < word.size]
+            follows = _matching_words(pattern, words)[word[starts + step]]
+            starts = starts[follows & (clause[starts + step] == clause[starts])]
+        holds[clause[starts], number] = themes[clause[starts], theme] = True
+    return holds, themes
+
+
+@cache
+def _patterns(theme: str, entry: str, tokenizer: int) -> list[str]:
+    """Tokenise an entry in the same way as a review, but keep each `*` on its token."""
+    patterns, pieces = [], entry.split()
+    tokenised = words_of([piece.strip("*") for piece in pieces], tokenizer)
+    for piece, tokens in zip(pieces, tokenised, strict=True):
+        if tokens:
+            tokens[0] = "*" * piece.startswith("*") + tokens[0]
+            tokens[-1] += "*" * piece.endswith("*")
+        patterns += tokens
+    if not patterns:
+        raise UserError(
+            f"The theme `{theme}` lists `{entry}`, which holds no word. Reviews are matched by "
+            "their words, without punctuation."
+        )
+    return patterns
+
+
+def _matching_words(pattern: str, words: pa.LargeStringArray) -> Bools:
+    if pattern.startswith("*"):
+        test = pc.match_substring if pattern.endswith("*") else pc.ends_with
+    else:
+        test = pc.starts_with if pattern.endswith("*") else pc.equal
+    return np.asarray(test(words, pattern.strip("*")), bool)

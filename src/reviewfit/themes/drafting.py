@@ -26,10 +26,9 @@ from reviewfit.themes.anchors import (
     unit,
 )
 from reviewfit.themes.findings import FEWEST_THEMES
-from reviewfit.themes.naming import candidate_names
 from reviewfit.themes.sample import ClauseSample
 from reviewfit.themes.tagger import COMPLAINT, PRAISE, Tagger
-from reviewfit.themes.vocabulary import ThemeWords, joined, words_in
+from reviewfit.themes.vocabulary import ThemeWords, candidate_names, joined, words_in
 
 _MOST_THEMES = {COMPLAINT: 10, PRAISE: 3}
 _MOST_CLAUSES, _MOST_ENTRIES, _FEWEST_REVIEWS = 2500, 12, 3

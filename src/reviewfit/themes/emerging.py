@@ -18,15 +18,20 @@ from scipy.special import bdtrc
 from reviewfit.arrays import Bools, Floats, Ints
 from reviewfit.corpus.pool import ranks_within
 from reviewfit.themes.anchors import embedded, topical_encoder, unit
-from reviewfit.themes.clauses import Clauses
+from reviewfit.themes.clauses import Clauses, find_entries
 from reviewfit.themes.divisions import Division
 from reviewfit.themes.findings import FINDING_Q, PASSAGES, Emerging, Quote
-from reviewfit.themes.matching import find_entries
-from reviewfit.themes.naming import candidate_names
 from reviewfit.themes.reviews import ThemeReviews
 from reviewfit.themes.tagger import Tagger
 from reviewfit.themes.tally import Tally
-from reviewfit.themes.vocabulary import ThemeWords, indicator_matrix, is_word, joined, words_in
+from reviewfit.themes.vocabulary import (
+    ThemeWords,
+    candidate_names,
+    indicator_matrix,
+    is_word,
+    joined,
+    words_in,
+)
 
 # The most clauses whose terms are tested, and the most that are clustered.
 _SEARCHED, _CLUSTERED = 60_000, 10_000

@@ -32,9 +32,8 @@ from reviewfit.scoring.metrics import Scored
 from reviewfit.solvers.losses import sigmoid
 from reviewfit.themes import anchors
 from reviewfit.themes.anchors import embedded, topical_encoder, unit
-from reviewfit.themes.clauses import Clauses
+from reviewfit.themes.clauses import Clauses, find_entries
 from reviewfit.themes.findings import TaggerHeader
-from reviewfit.themes.matching import find_entries
 from reviewfit.themes.reviews import ThemeReviews
 from reviewfit.themes.sample import ClauseSample, draw_sample
 from reviewfit.themes.tagger import Tagger

@@ -1,4 +1,4 @@
-"""Test whether complaints change between periods, adjusted for review lengths and segments.
+"""Find changes and trends in complaints over time, adjusted for review lengths and segments.
 
 A review complains with probability 1 − exp(−rate). The rate is its period's level times its
 exposure, which is a factor for its length times one for its segment. This model is exact if
@@ -7,16 +7,17 @@ and one segment, it gives the plain shares.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
+from scipy.special import ndtr
 
 from reviewfit.arrays import Bools, Floats, Ints
 from reviewfit.scoring.intervals import wilson
 from reviewfit.themes import proportions
-from reviewfit.themes.findings import FEWEST_REVIEWS
+from reviewfit.themes.divisions import Division
+from reviewfit.themes.findings import FEWEST_REVIEWS, FINDING_Q, Trend
 from reviewfit.themes.proportions import Groupings, Side, ratio, renumber, sum_by
 
 _SMALLEST_SEGMENT = 10  # smaller segments share one factor, as separate factors would fit noise
@@ -24,6 +25,8 @@ _WIDEST_INTERVAL = 0.5  # an adjusted share with a wider interval is not reporte
 _MOST_SWEEPS, _TOLERANCE = 200, 1e-5
 _FEWEST_TO_ADJUST = 20  # complaints in the two periods that are compared
 _EXPOSURE_BINS = 200
+_GROWTH = 1.6  # each run of periods that is tested is about this much longer than the last
+_OPPOSED = 1.645  # a z of this size in a shorter run rules out the opposite trend in a longer one
 
 
 class PeriodShares(NamedTuple):
@@ -37,21 +40,6 @@ class PeriodShares(NamedTuple):
     change_low: Floats
     change_high: Floats
     q: Floats
-
-
-@dataclass(frozen=True)
-class _PeriodContrasts:
-    """The `Contrasts` of each period with the previous one."""
-
-    weight: Floats  # the inverse of each period's total risk
-
-    def sum_of_squares(self, by_group: csr_array) -> Floats:
-        steps = by_group[:, 1:] * self.weight[1:] - by_group[:, :-1] * self.weight[:-1]
-        return np.asarray((steps * steps).sum(axis=0))
-
-    def effective_groups(self, risk: csr_array) -> Floats:
-        shares = risk[:, 1:] * self.weight[1:] ** 2 + risk[:, :-1] * self.weight[:-1] ** 2
-        return ratio(shares.sum(axis=0) ** 2, (shares * shares).sum(axis=0))
 
 
 def compare_periods(
@@ -88,7 +76,7 @@ def _theme_shares(
     contrasts = np.c_[np.diff(identity), from_mean, slope]
     inflation = _variance_inflation(risk, period, strata, segment, contrasts)
     step_inflation, level_inflation, slope_inflation = np.split(inflation, [reviews.size - 1, -1])
-    steps = _PeriodContrasts(ratio(np.ones(reviews.size), period_risk))
+    steps = csr_array(np.diff(np.diag(ratio(np.ones(reviews.size), period_risk))))
     effects = proportions.design_effects(complains, risk, period, groupings, steps)
 
     # Map the ends of a raw share's interval to levels, and those levels to adjusted shares.
@@ -111,7 +99,7 @@ def _theme_shares(
     low = change - np.hypot(later_below, earlier_above)  # Newcombe's interval
     high = change + np.hypot(later_above, earlier_below)
     later, earlier = _sides(level, exposure, period, counts, reviews)
-    p = proportions.p_values(later, earlier, [effect.times(step_inflation) for effect in effects])
+    p = proportions.p_values(later, earlier, effects, step_inflation)
     # A few complaints cannot determine the factors, so the plain shares must differ as well.
     later, earlier = (side._replace(risk=side.reviews) for side in (later, earlier))
     plain_p = proportions.p_values(later, earlier, effects)
@@ -193,3 +181,52 @@ def _sides(
     later_risk = sum_by(period, _probability(exposure * np.r_[0, pooled][period]))[1:]
     earlier_risk = sum_by(period, _probability(exposure * np.r_[pooled, 0][period]))[:-1]
     return Side(counts[1:], reviews[1:], later_risk), Side(counts[:-1], reviews[:-1], earlier_risk)
+
+
+def find_trends(
+    complaints: Bools, periods: Division, strata: Ints, segment: Ints, groupings: Groupings
+) -> list[Trend]:
+    """Return each theme's most recent rise or fall that lasts until the latest period."""
+    block, names = periods.blocks()
+    shares = compare_periods(complaints, block, strata, segment, groupings)
+    trends = []
+    for share, reviews in zip(shares.share.T, shares.effective_reviews.T, strict=True):
+        if (known := np.flatnonzero(~np.isnan(share))).size < 2:
+            trends.append(Trend())
+            continue
+        length, p = _latest_trend(share[known], reviews[known])
+        first, last = known[-length], known[-1]
+        trends.append(Trend(p, names[first], float(share[first]), names[last], float(share[last])))
+    q = proportions.q_values(np.array([trend.q for trend in trends]))
+    return [trend._replace(q=value) for trend, value in zip(trends, q.tolist(), strict=True)]
+
+
+def _latest_trend(share: Floats, reviews: Floats) -> tuple[int, float]:
+    """Return the length of the run that has the latest trend, and its Bonferroni p-value.
+
+    That is the shortest run with a significant slope, extended while the evidence grows.
+    """
+    lengths = np.unique(np.minimum(np.round(2 * _GROWTH ** np.arange(20)), share.size)).astype(int)
+    z = np.array([_slope(share[-length:], reviews[-length:]) for length in lengths])
+    strength = np.abs(z)
+    for number, length in enumerate(lengths):
+        # The latest share must agree with the slope, so that a chart shows the same direction.
+        earlier = np.array([share[-length], np.average(share[-length:], weights=reviews[-length:])])
+        sign = np.sign(z[number])
+        if (sign * (share[-1] - earlier) <= 0).any() or (sign * z[:number] < -_OPPOSED).any():
+            strength[number] = 0
+    p = np.minimum(2 * ndtr(-strength) * lengths.size, 1)
+    if not (p < FINDING_Q).any():
+        return share.size, float(p.min())
+    best = int(np.argmax(p < FINDING_Q))
+    while best + 1 < lengths.size and strength[best + 1] > strength[best]:
+        best += 1
+    return int(lengths[best]), float(p[best])
+
+
+def _slope(share: Floats, reviews: Floats) -> float:
+    """Return the z of the Cochran-Armitage test for a trend, with a continuity correction."""
+    steps, mean = np.arange(share.size), np.average(share, weights=reviews)
+    centred = steps - np.average(steps, weights=reviews)
+    total, variance = (reviews * share) @ centred, mean * (1 - mean) * (reviews @ centred**2)
+    return float((total - np.clip(total, -0.5, 0.5)) / np.sqrt(max(float(variance), 1e-12)))

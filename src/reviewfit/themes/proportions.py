@@ -1,18 +1,20 @@
-"""Tests and intervals for shares of reviews, adjusted for design effects.
+"""Tests and intervals for shares of reviews, overall and by segment, with design effects.
 
 A design effect says how much copies and groups of reviews increase the variance of a comparison.
 """
 
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, eye_array
 from scipy.special import stdtr, xlogy
 
 from reviewfit.arrays import Bools, Floats, Ints
 from reviewfit.scoring.intervals import student, wilson
+from reviewfit.themes.findings import FEWEST_REVIEWS
 
 FEWEST_GROUPS = 1.5  # a smaller effective number is a single group, whose variance is unknown
+_LEAST_OVERLAP = 0.1
 
 
 class Groupings(NamedTuple):
@@ -32,40 +34,37 @@ class DesignEffect(NamedTuple):
     value: Floats
     freedom: Floats  # the degrees of freedom of each variance
 
-    def times(self, factor: Floats) -> "DesignEffect":
-        return DesignEffect(self.value * factor, self.freedom)
-
-
-class Contrasts(Protocol):
-    """Weighted sums of cells (segments or periods). The matrices are groups by cells."""
-
-    def sum_of_squares(self, by_group: csr_array) -> Floats:
-        """Return, for each contrast, the sum over the groups of its square."""
-
-    def effective_groups(self, risk: csr_array) -> Floats:
-        """Return the effective number of groups of each contrast."""
-
 
 def design_effects(
-    complains: Bools, risk: Floats, cell: Ints, groupings: Groupings, contrasts: Contrasts
+    complains: Bools,
+    risk: Floats,
+    cell: Ints,
+    groupings: Groupings,
+    contrasts: csr_array,
+    baseline: Floats | float = 0,
 ) -> list[DesignEffect]:
-    """Return the design effect of each grouping.
+    """Return the design effect of each grouping, for comparisons of cells (segments or periods).
 
-    `risk` is each review's probability of complaining if no cell differed. Copies' residuals are
-    taken from it, so that a review pasted many times is no more evidence than a single one. The
-    user's groups may be few and large, so their residuals are taken within each cell.
+    A comparison weights the cells by a column of `contrasts`, and subtracts the share `baseline` of
+    their total. `risk` is each review's probability of complaining if no cell differed. Copies'
+    residuals are taken from it, so that a review pasted many times is no more evidence than a
+    single one. The user's groups may be few and large, so their residuals are taken within cells.
     """
 
+    def variance(residuals: Floats, groups: Ints) -> Floats:
+        sums, totals = csr_array((residuals, (groups, cell))) @ contrasts, sum_by(groups, residuals)
+        squares = (sums * sums).sum(axis=0) - 2 * baseline * (totals @ sums)
+        return np.asarray(squares + baseline**2 * (totals @ totals))
+
     def variance_ratio(residuals: Floats, groups: Ints) -> Floats:
-        by_row = csr_array((residuals, cell, np.arange(cell.size + 1)))
-        by_group = csr_array((residuals, (groups, cell)))
-        return ratio(contrasts.sum_of_squares(by_group), contrasts.sum_of_squares(by_row))
+        return ratio(variance(residuals, groups), variance(residuals, np.arange(cell.size)))
 
     effect = np.maximum(variance_ratio(complains - risk, groupings.copies), 1)
     effects = [DesignEffect(effect, np.full(effect.size, np.inf))]
     if groupings.groups is not None:
         residuals = complains - risk * ratio(sum_by(cell, complains), sum_by(cell, risk))[cell]
-        count = contrasts.effective_groups(csr_array((risk, (groupings.groups, cell))))
+        weights = csr_array((risk, (groupings.groups, cell))) @ contrasts.power(2)
+        count = ratio(weights.sum(axis=0) ** 2, weights.power(2).sum(axis=0))
         several = count >= FEWEST_GROUPS
         effect = variance_ratio(residuals, groupings.groups) * ratio(count, (count - 1) * several)
         effects.append(DesignEffect(np.maximum(effect, 1), np.where(several, count - 1, np.inf)))
@@ -105,10 +104,12 @@ class Side(NamedTuple):
     risk: Floats  # proportional to the complaints expected if the two sides did not differ
 
 
-def p_values(first: Side, second: Side, effects: list[DesignEffect]) -> Floats:
-    """Return each test's two-sided p-value: the largest that any of the design effects gives."""
+def p_values(
+    first: Side, second: Side, effects: list[DesignEffect], inflation: Floats | float = 1
+) -> Floats:
+    """Return each test's two-sided p-value: the largest that any effect times `inflation` gives."""
     by_effect = [
-        2 * stdtr(freedom, -np.sqrt(_g_statistic(first, second, effect)))
+        2 * stdtr(freedom, -np.sqrt(_g_statistic(first, second, effect * inflation)))
         for effect, freedom in effects
     ]
     return np.asarray(np.max(by_effect, axis=0))
@@ -150,3 +151,43 @@ def overall_share(complains: Bools, groupings: Groupings) -> tuple[float, float,
             effects.append(DesignEffect(np.array([effect]), np.array([count - 1])))
     low, high = wilson(share, complains.size / widest_effect(effects))
     return share.item(), low.item(), high.item()
+
+
+class SegmentShares(NamedTuple):
+    """Shares of reviews that complain. Each array is segments by themes."""
+
+    share: Floats
+    share_low: Floats
+    share_high: Floats
+    expected_share: Floats  # the share among all reviews of the same lengths
+    q: Floats
+
+
+def compare_segments(
+    complaints: Bools, segment: Ints, strata: Ints, groupings: Groupings
+) -> SegmentShares:
+    """Test whether each segment differs from the rest, among reviews of the same stratum."""
+    reviews, stratum_sizes, by_theme = np.bincount(segment) * 1.0, np.bincount(strata), []
+    tested = np.minimum(reviews, segment.size - reviews) >= FEWEST_REVIEWS
+    contrasts = eye_array(reviews.size, format="csr")
+    # The factor of p (1 − p) in the Mantel-Haenszel variance, for each segment and stratum.
+    factors = csr_array((np.ones(segment.size), (segment, strata)))
+    size = stratum_sizes[factors.indices]
+    factors.data *= (size - factors.data) / np.maximum(size - 1, 1)
+    for complains in complaints.T:
+        stratum_share = sum_by(strata, complains) / stratum_sizes
+        risk = stratum_share[strata]
+        inside = Side(sum_by(segment, complains), reviews, sum_by(segment, risk))
+        outside = Side(*(values.sum() - values for values in inside))
+        risk_share, share = inside.risk / (risk.sum() or 1), inside.complaints / reviews
+        effects = design_effects(complains, risk, segment, groupings, contrasts, risk_share)
+        # A segment that dominates its strata largely sets its expected share, so it deviates less.
+        stratified_variance = factors @ (stratum_share * (1 - stratum_share))
+        plain_variance = inside.risk * (1 - risk_share) * (1 - risk.mean())
+        overlap = np.clip(ratio(stratified_variance, plain_variance), _LEAST_OVERLAP, 1)
+        p = p_values(inside, outside, effects, overlap)
+        p[~tested | ~complains.any()] = np.nan
+        low, high = wilson(share, reviews / widest_effect(effects))
+        by_theme.append([share, low, high, inside.risk / reviews, p])
+    shares = SegmentShares(*np.transpose(by_theme, (1, 2, 0)))
+    return shares._replace(q=q_values(shares.q))

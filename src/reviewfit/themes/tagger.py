@@ -12,9 +12,8 @@ from reviewfit.config.theme_lists import ThemeLists, is_praise
 from reviewfit.encoder.embedding import open_encoder
 from reviewfit.store import column, read_with_header, write_table
 from reviewfit.themes.anchors import embedded, sentiment_axes
-from reviewfit.themes.clauses import CONS, PROS, Clauses
+from reviewfit.themes.clauses import CONS, PROS, Clauses, find_entries
 from reviewfit.themes.findings import TaggerHeader
-from reviewfit.themes.matching import find_entries
 
 COMPLAINT, NEUTRAL, PRAISE = -1, 0, 1
 SENTIMENTS = pa.array(["complaint", "neutral", "praise"])
