@@ -1,6 +1,7 @@
 """Synthetic hotel reviews with planted themes, and their analysis without a workflow."""
 
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -129,7 +130,7 @@ def theme_reviews(texts, ratings, groups=None):
     tokens = TokenShard(Batches.of(table), dictionary.words, dictionary.keys)
     labels = LabelSpec([1, 5], unrated=ratings is None)
     pool = pool_rows([shard], [tokens], labels, PoolSpec())
-    return ThemeReviews.of([shard], [tokens], pool, labels, 2)
+    return replace(ThemeReviews.of([shard], [tokens], pool, labels, 2), quoting="full")
 
 
 def tagged(reviews, lists, encoder=None, match="meaning"):

@@ -21,7 +21,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import normalize
 
-from reviewfit.report.page.theme_charts import trend_panels
+from reviewfit.report.page.theme_charts import period_table, trend_panels
 from reviewfit.report.prose import headlines
 from reviewfit.report.prose.themes import theme_notes
 from reviewfit.report.tables.themes import theme_csv
@@ -91,9 +91,7 @@ def test_reviews_that_only_grow_shorter_get_both_verdicts():
     assert (findings.periods["share"][0] > 1.3 * findings.periods["share"][-1]).all()
     assert "falling" in [theme.trend.direction for theme in findings.themes]
     assert "No complaint rose clearly in 2024 (" in said(findings)
-    assert "no clear trend" in [
-        panel.adjusted[0] for panel in trend_panels(findings) if panel.adjusted
-    ]
+    assert not any(theme.adjusted_trend.direction for theme in findings.themes)
     assert not (findings.periods["adjusted_q"] < 0.05).any()
     assert not (findings.segments["q"] < 0.05).any()
 
@@ -112,6 +110,8 @@ def test_a_jump_is_worse_even_if_it_makes_the_reviews_longer(frame):
     findings, row = two_years(frame, 400, 0, 80, " We saw " + "a door and " * 60)
     assert (row.verdict, row.change) == ("worse", pytest.approx(0.2)) and row.q < 1e-10
     assert row.adjusted_verdict != "worse"
+    (cell,) = period_table(findings, findings.periods)[0].cells
+    assert (cell.share, cell.colour) == ("20*", "negative") and "(adjusted: " in cell.detail
     assert "“lift”: 20% in 2024. Up from 0% in 2023. Longer reviews may explain it." in said(
         findings
     )
@@ -126,8 +126,10 @@ def test_a_share_that_doubles_is_never_called_unchanged(frame):
 
 def test_a_trend_is_drawn_only_with_two_periods_and_never_at_nan(frame):
     for years in (["2024"] * 300, ["2023"] * 290 + ["2024"] * 10):
-        assert trend_panels(analysed(frame[:300].assign(year=years))) == []
-    dots = [dot for panel in trend_panels(analysed(frame[:300])) for dot in panel.dots]
+        findings = analysed(frame[:300].assign(year=years))
+        assert trend_panels(findings, findings.periods) == []
+    findings = analysed(frame[:300])
+    dots = [dot for panel in trend_panels(findings, findings.periods) for dot in panel.dots]
     assert dots and np.isfinite([(dot.x, dot.y, *dot.interval) for dot in dots]).all()
 
 
@@ -144,7 +146,7 @@ def test_passages_are_real_complaints(frame, findings):
 def test_the_order_of_the_rows_changes_nothing(frame, findings):
     for one, other in zip(findings.themes, analysed(frame[::-1]).themes, strict=True):
         assert one.stars == pytest.approx(other.stars)
-        assert [quote[:2] for quote in one.quotes] == [quote[:2] for quote in other.quotes]
+        assert one.quotes == other.quotes
 
 
 def negativity(reviews):

@@ -43,10 +43,16 @@ class Division:
     def nearly_unique(self) -> bool:
         return 2 * len(self.names) > self.number.size
 
+    @property
+    def sizes(self) -> Ints:
+        return np.bincount(self.number + 1)[1:]
+
+    def means(self, values: Floats) -> Floats:
+        return np.bincount(self.number + 1, values)[1:] / self.sizes
+
     def blocks(self) -> tuple[Ints, list[str]]:
         """Join small periods into testable blocks. Return each review's block, and the names."""
-        sizes = np.bincount(self.number[self.number >= 0])
-        starts, size = [sizes.size], 0
+        sizes, starts, size = self.sizes, [len(self.names)], 0
         for period in reversed(range(sizes.size)):
             size += sizes[period]
             if size >= FEWEST_REVIEWS and not 0 < sizes[:period].sum() < FEWEST_REVIEWS:

@@ -25,12 +25,12 @@ from reviewfit.themes.anchors import (
     topical_encoder,
     unit,
 )
-from reviewfit.themes.findings import FEWEST_THEMES
 from reviewfit.themes.sample import ClauseSample
 from reviewfit.themes.tagger import COMPLAINT, PRAISE, Tagger
 from reviewfit.themes.vocabulary import ThemeWords, candidate_names, joined, words_in
 
 _MOST_THEMES = {COMPLAINT: 10, PRAISE: 3}
+_FEWEST_THEMES = 6  # a draft keeps this many themes of complaint, even if they are weak
 _MOST_CLAUSES, _MOST_ENTRIES, _FEWEST_REVIEWS = 2500, 12, 3
 _DISTANCE = 0.8  # the largest mean cosine distance at which two clusters are joined
 _SYNONYMS = 0.45  # two clusters become one if their centres have a higher cosine
@@ -69,8 +69,8 @@ def draft_themes(sample: ClauseSample, judge: Tagger, threads: int = 1) -> Theme
         )
         themes = drafter.themes()[:most]
         third = min((theme.weight for theme in themes[:3]), default=0)
-        first = [t for t in themes[:FEWEST_THEMES] if t.weight >= _NEGLIGIBLE * third]
-        later = [t for t in themes[FEWEST_THEMES:] if t.weight >= _WEAK * third and t.name_recurs]
+        first = [t for t in themes[:_FEWEST_THEMES] if t.weight >= _NEGLIGIBLE * third]
+        later = [t for t in themes[_FEWEST_THEMES:] if t.weight >= _WEAK * third and t.name_recurs]
         for _, name, entries, _ in first + later:
             name += PRAISE_SUFFIX * (sign == PRAISE)
             draft[name] = list(dict.fromkeys(draft.get(name, []) + entries))

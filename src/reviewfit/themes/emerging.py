@@ -6,7 +6,6 @@ rose are joined into complaints. Each gets a list of words, by which it is count
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
@@ -20,7 +19,7 @@ from reviewfit.corpus.pool import ranks_within
 from reviewfit.themes.anchors import embedded, topical_encoder, unit
 from reviewfit.themes.clauses import Clauses, find_entries
 from reviewfit.themes.divisions import Division
-from reviewfit.themes.findings import FINDING_Q, PASSAGES, Emerging, Quote
+from reviewfit.themes.findings import FINDING_Q, PASSAGES, Emerging
 from reviewfit.themes.reviews import ThemeReviews
 from reviewfit.themes.tagger import Tagger
 from reviewfit.themes.tally import Tally
@@ -89,16 +88,14 @@ def find_emerging(
             covered |= counted
             name = search.name(rows, entries)
             name += " (new)" * (name in tagger.header.lists)
-            quotes = _quotes(clauses.take(rows), reviews.y)
-            rises.setdefault(
-                name, Emerging(name, entries, names[-1], count, share, earlier, q, quotes)
+            quoted = dict(
+                zip(clauses.texts.take(rows).to_pylist(), clauses.review[rows], strict=True)
             )
+            quotes = reviews.quotes([*quoted.items()][:PASSAGES])
+            latest = np.flatnonzero(holds & is_latest[others.review]).tolist()
+            rise = Emerging(name, entries, names[-1], count, share, earlier, q, quotes, latest)
+            rises.setdefault(name, rise)
     return sorted(rises.values(), key=lambda rise: rise.earlier_share - rise.share)
-
-
-def _quotes(clauses: Clauses, y: Floats) -> list[Quote]:
-    review_of = dict(zip(clauses.texts.to_pylist(), clauses.review.tolist(), strict=True))
-    return [Quote(text, float(y[review]), review) for text, review in review_of.items()][:PASSAGES]
 
 
 def _draw(sides: list[Ints], tally: Tally, most: int) -> _Drawn:
@@ -141,33 +138,32 @@ def _nearest(queries: Floats, vectors: Floats, count: int) -> Ints:
     return np.take_along_axis(nearest, np.argsort(np.take_along_axis(distances, nearest, 1)), 1)
 
 
-@dataclass
 class _Search:
     """The search among some complaints of no theme. `rows` are indices into its clauses."""
 
-    clauses: Clauses
-    is_latest: Bools  # for each review
-    searched: _Drawn
-    clustered: _Drawn
-    tagger: Tagger
-
-    def __post_init__(self) -> None:
-        self._words = ThemeWords.of(self.clauses, np.ones(len(self.clauses), bool), None, 1)
-        self._sample = np.flatnonzero(self.clustered.has_review[self.clauses.review])
-        self._in_latest = self.is_latest[self.clauses.review]
-        self._embeddings: dict[int, Floats] = {}
+    def __init__(
+        self,
+        clauses: Clauses,
+        is_latest: Bools,
+        searched: _Drawn,
+        clustered: _Drawn,
+        tagger: Tagger,
+    ) -> None:
+        self.clauses, self.is_latest, self.tagger = clauses, is_latest, tagger
+        self.searched, self.clustered = searched, clustered
+        self._encoder = topical_encoder(tagger.header.encoder) if tagger.header.encoder else None
+        self._words = ThemeWords.of(clauses, np.ones(len(clauses), bool), None, 1)
+        self._sample = np.flatnonzero(clustered.has_review[clauses.review])
+        self._in_latest = is_latest[clauses.review]
         # The latest clauses are left out of the mean, or it could cancel a dominant new complaint.
         is_earlier = ~self._in_latest[self._sample]
         self._mean = is_earlier @ self._embed(self._sample) / (is_earlier.sum() + 10)
 
     def _embed(self, rows: Ints) -> Floats:
         """Return a vector for each clause. Without an encoder, it marks the words."""
-        if not (encoder := self.tagger.header.encoder):
-            return unit(self._words.holds[rows].toarray())
-        missing = [row for row in rows.tolist() if row not in self._embeddings]
-        texts = self.clauses.texts.take(np.array(missing, int)).to_pylist()
-        self._embeddings |= zip(missing, embedded(topical_encoder(encoder), texts), strict=True)
-        return np.array([self._embeddings[row] for row in rows.tolist()])
+        if self._encoder:
+            return embedded(self._encoder, self.clauses.texts.take(rows).to_pylist())
+        return unit(self._words.holds[rows].toarray())
 
     def _vectors(self, rows: Ints) -> Floats:
         return unit(self._embed(rows) - self._mean)
@@ -239,9 +235,9 @@ class _Search:
 
     def _nearness(self, phrases: list[str], rows: Ints) -> Floats:
         """Return each phrase's cosine to the centre of these clauses, or 1 without an encoder."""
-        if not (encoder := self.tagger.header.encoder):
+        if not self._encoder:
             return np.ones(len(phrases))
-        vectors = unit(embedded(topical_encoder(encoder), phrases) - self._mean)
+        vectors = unit(embedded(self._encoder, phrases) - self._mean)
         return np.asarray(vectors @ unit(self._vectors(rows).mean(axis=0))).clip(0.05)
 
     def entries(self, rows: Ints) -> list[str]:

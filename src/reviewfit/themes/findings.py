@@ -2,26 +2,21 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from reviewfit.arrays import Floats
 from reviewfit.config.choices import Match
 from reviewfit.config.theme_lists import ThemeLists, is_praise, yaml_lines
 from reviewfit.corpus.accounting import Account
 from reviewfit.encoder.embedding import EncoderInfo
 from reviewfit.record import Record
 
-Texts = NDArray[np.str_]
-
 FINDING_Q = 0.05  # a q-value below this is reported as a finding
 FEWEST_REVIEWS = 30  # a smaller segment or period is not tested
-FEWEST_THEMES = 6  # a draft keeps this many themes of complaint, even if they are weak
 PASSAGES = 3
 RUN = "run"  # the unit of the two periods that `since` gives
-_LARGE_CHANGE = 0.1  # a share that doubles or halves by this much is never called unchanged
 
 
 class Interval(NamedTuple):
@@ -33,7 +28,6 @@ class Interval(NamedTuple):
 class Quote(NamedTuple):
     text: str
     label: float
-    review: int  # its index among the reviews whose themes are counted
 
 
 class Trend(NamedTuple):
@@ -84,10 +78,6 @@ class Theme:
         """Return how much the complaints lower the average rating."""
         return -self.complaint_share.value * self.stars.value
 
-    @property
-    def stars_lost_per_100(self) -> float:
-        return 100 * self.cost
-
 
 @dataclass(frozen=True)
 class Emerging:
@@ -101,6 +91,7 @@ class Emerging:
     earlier_share: float  # in all earlier periods together
     q: float
     quotes: list[Quote]
+    clauses: list[int]  # those of that period, as indices into the complaints of no theme
 
     @property
     def yaml(self) -> str:
@@ -117,13 +108,16 @@ class Breakdown:
     steps: list[int]  # as in `Division`
     reviews: list[int]
     ratings: list[float]  # the means
-    # The numeric columns of its CSV file, each as names by themes.
-    fields: dict[str, list[list[float]]]
+    fields: dict[str, list[list[float | str]]]  # columns of its CSV file, each as names by themes
     unit: str = ""  # this and the next are as in `Division`
     cut_off: str = ""
 
-    def __getitem__(self, name: str) -> Floats:
-        return np.array(self.fields[name] or np.zeros((0, 0)), float)
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        return np.array(self.fields[name])
+
+    def is_incomplete(self, period: str) -> bool:
+        """Return True if the period, or the range of periods, ends with an incomplete one."""
+        return bool(self.cut_off) and period.endswith(self.names[-1])
 
     @property
     def compared_with(self) -> dict[str, str]:
@@ -131,28 +125,6 @@ class Breakdown:
         sizes = zip(self.names, self.reviews, strict=True)
         large = [name for name, size in sizes if size >= FEWEST_REVIEWS]
         return dict(zip(large[1:], large, strict=False))
-
-    def verdicts(self, q: Floats, excess: Floats, otherwise: str | Texts) -> Texts:
-        """Return a word for each cell. It is empty if nothing could be compared."""
-        is_small = np.array(self.reviews)[:, None] < FEWEST_REVIEWS
-        finding = np.where(excess > 0, "worse", "better")
-        verdicts = np.where(np.isnan(q), "", np.where(q < FINDING_Q, finding, otherwise))
-        return np.where(is_small, "too_few_reviews", verdicts)
-
-    def segment_verdicts(self, prefix: str = "") -> Texts:
-        """Return the verdicts at equal lengths, or with the prefix `unadjusted_` the plain ones."""
-        excess = self["share"] - self[f"{prefix}expected_share"]
-        return self.verdicts(self[f"{prefix}q"], excess, "no_difference")
-
-    def period_verdicts(self, prefix: str = "") -> Texts:
-        """Return the verdicts on the plain shares, or with the prefix `adjusted_` on those."""
-        names = ("share", "change", "change_low", "change_high", "q")
-        share, change, low, high, q = (self[prefix + name] for name in names)
-        is_large = np.abs(change) >= np.maximum(np.minimum(share, share - change), _LARGE_CHANGE)
-        unproven = np.where(change > 0, "maybe_worse", "maybe_better")
-        return self.verdicts(
-            q, change, np.where(is_large | (low * high > 0), unproven, "no_change")
-        )
 
 
 @dataclass(frozen=True)
@@ -184,7 +156,7 @@ class ThemeFindings(Record):
     notes: list[str] = field(default_factory=list)  # about the segments and periods
     themes: list[Theme] = field(default_factory=list)  # in the order of the lists
     segments: Breakdown | None = None
-    controlled: bool = False  # whether costs and changes are adjusted for the segments
+    adjusted_for: str | None = None  # the column of segments, if costs and changes allow for it
     periods: Breakdown | None = None
     emerging: list[Emerging] = field(default_factory=list)  # the largest rise first
 
@@ -195,11 +167,6 @@ class ThemeFindings(Record):
     @property
     def is_rated(self) -> bool:
         return self.account.kind != "unrated"
-
-    @property
-    def adjusted_for(self) -> str | None:
-        """Return the column of segments, if costs and changes are adjusted for it."""
-        return self.segments.column if self.segments and self.controlled else None
 
     @property
     def has_two_classes(self) -> bool:

@@ -76,8 +76,8 @@ def learn_judge(
     if opened:
         judge = judge_by_encoder(sample, opened)
     else:
-        judge = judge_by_ratings(sample.clauses, sample.leaning <= 0, reviews.copies[sample.origin])
-    sampled = None if sample.is_complete else np.unique(sample.origin).size
+        judge = _judge_by_ratings(sample.clauses, reviews)
+    sampled = None if sample.is_complete else np.unique(sample.clauses.review).size
     header = replace(judge.header, sampled=sampled, hub_unreachable=is_chosen and not encoder)
     return replace(judge, header=header), sample
 
@@ -97,16 +97,17 @@ def judge_by_encoder(sample: ClauseSample, encoder: Encoder) -> Tagger:
     return Tagger(header, weights, terms, scale)
 
 
-def judge_by_ratings(clauses: Clauses, negative: Bools, family: Ints) -> Tagger:
-    """Return a tagger without themes. The arrays describe each clause's review.
+def _judge_by_ratings(clauses: Clauses, reviews: ThemeReviews) -> Tagger:
+    """Return a tagger without themes.
 
     There is a model for each fold, which has seen neither the fold's reviews nor their copies.
     """
-    reviews, first = np.unique(clauses.review, return_index=True)
-    negative, family, fold = negative[first], family[first], clauses.folds(FOLDS)[first]
-    terms, scale = _recurring_terms(clauses, min(5, 1 + reviews.size // 100))
-    matrix = clauses.term_matrix(terms, scale, by_review=True)[reviews]
-    models, scores = np.zeros((FOLDS + 1, terms.size + 1)), np.zeros(reviews.size)
+    rows, first = np.unique(clauses.review, return_index=True)
+    negative, family = reviews.leaning[rows] <= 0, reviews.copies[rows]
+    fold = clauses.folds(FOLDS)[first]
+    terms, scale = _recurring_terms(clauses, min(5, 1 + rows.size // 100))
+    matrix = clauses.term_matrix(terms, scale, by_review=True)[rows]
+    models, scores = np.zeros((FOLDS + 1, terms.size + 1)), np.zeros(rows.size)
     for number, model in enumerate(models[:FOLDS]):
         trains = ~np.isin(family, family[fold == number])
         model[:] = _fit_balanced(matrix[trains], negative[trains], _RATINGS_PENALTY)

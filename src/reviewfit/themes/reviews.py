@@ -1,6 +1,6 @@
 """The reviews of a dataset whose themes are counted."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from reviewfit.arrays import Floats, Hashes, Ints
+from reviewfit.config.choices import Quotes
 from reviewfit.config.specs import LabelSpec
 from reviewfit.corpus.accounting import Account
 from reviewfit.corpus.labels import resolve_labels
@@ -16,7 +17,12 @@ from reviewfit.corpus.partition import review_ids, reviews_of
 from reviewfit.corpus.pool import ReviewPool, mix, ranks_within
 from reviewfit.io.plan import RowShard
 from reviewfit.store import Batches
+from reviewfit.text.markup import plain
+from reviewfit.text.names import Quoter
 from reviewfit.text.tokens import TokenShard
+from reviewfit.themes.findings import Quote
+
+_CONTEXT = 300  # characters on each side of a quote, which help to recognise a name in it
 
 
 @dataclass(frozen=True)
@@ -34,6 +40,7 @@ class ThemeReviews:
     texts: Batches  # of all rows that were read
     tokenizer: int
     fingerprints: Hashes  # of all rows that were read. Rows with equal texts get different ones
+    quoting: Quotes = "masked"
 
     @classmethod
     def of(
@@ -71,3 +78,25 @@ class ThemeReviews:
     def lots(self) -> Floats:
         """Return a random number from 0 to 1 for each review. It depends only on the text."""
         return np.asarray(mix(self.fingerprints[self.rows]) / 2.0**64)
+
+    @cached_property
+    def quoter(self) -> Quoter:
+        return Quoter.of(self.quoting, self.texts)
+
+    def plain_texts(self, reviews: Ints) -> Iterator[str]:
+        """Yield the texts from which the clauses were cut. The `reviews` must be ascending."""
+        for batch in self.texts.only("text").take_batches(self.rows[reviews]):
+            yield from (plain(text, self.tokenizer) for text in batch["text"].to_pylist())
+
+    def quotes(self, clauses: list[tuple[str, int]]) -> list[Quote]:
+        """Return the clauses as the config's key `quotes` allows. Each comes with its review."""
+        if not self.quoter.shows_text:
+            return []
+        reviews = sorted({review for _, review in clauses})
+        texts = dict(zip(reviews, self.plain_texts(np.array(reviews, int)), strict=True))
+        quotes = []
+        for clause, review in clauses:
+            before, _, after = texts[review].partition(clause)
+            pieces = self.quoter.pieces([before[-_CONTEXT:], clause, after[:_CONTEXT]])
+            quotes.append(Quote(pieces[1], float(self.y[review])))
+        return quotes

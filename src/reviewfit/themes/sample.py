@@ -1,6 +1,6 @@
 """The clauses that a tagger learns from: all of a small dataset's, or a sample of a large one's."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
@@ -21,7 +21,7 @@ _ENCODED_WHOLE, _ENCODED_SAMPLE, _SAMPLE_WITHOUT_ENCODER = 1.2e6, 6e5, 2e7
 _COST_OF_A_REVIEW = 30
 _LONGEST_IN_SAMPLE = 3000
 _LOW_RATING_WEIGHT = 3  # a negative review is this many times as likely to be drawn
-_ARRAYS = ("origin", "leaning", "chance", "vectors")
+_ARRAYS = ("leaning", "chance", "vectors")
 
 
 @dataclass(frozen=True)
@@ -34,8 +34,7 @@ class _Header(Record):
 class ClauseSample:
     """Each array has an entry for each clause."""
 
-    clauses: Clauses
-    origin: Ints  # the index of its review among those that the sample was drawn from
+    clauses: Clauses  # their reviews are numbered among all that the sample was drawn from
     leaning: Floats  # its review's rating, scaled from −1 to 1, or 0 if there is none
     chance: Floats  # that its review would be drawn
     vectors: Floats  # without an encoder, this has one column of zeros
@@ -92,6 +91,8 @@ def draw_sample(
         for number, vector in enumerate(encoder.embed(clauses.texts.to_pylist(), threads)):
             vectors[number] = vector
             progress(f"{number:,} of {len(clauses):,} clauses")
-    origin = drawn[clauses.review]
-    chance = np.minimum(cutoff * weights[origin], 1)
-    return ClauseSample(clauses, origin, leaning[origin], chance, vectors, is_complete)
+    review = drawn[clauses.review]
+    chance = np.minimum(cutoff * weights[review], 1)
+    return ClauseSample(
+        replace(clauses, review=review), leaning[review], chance, vectors, is_complete
+    )

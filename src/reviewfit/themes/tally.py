@@ -1,10 +1,9 @@
 """Tag every clause, write the tags to a Parquet file, and count them by review."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import chain, product
+from dataclasses import dataclass, replace
+from itertools import chain, islice, product
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -27,12 +26,6 @@ _CANDIDATES = 40  # the most clauses that a theme keeps from each batch, to quot
 _QUOTABLE_BYTES = 25, 130
 _CONFIRMED = 0.9  # the least negativity at which the encoder confirms a complaint
 _CLEAREST = 2  # a higher score makes a clause no better to quote
-
-
-class _Candidate(NamedTuple):
-    rank: float  # the lowest is quoted first
-    quote: Quote
-    family: int
 
 
 @dataclass(frozen=True)
@@ -59,63 +52,57 @@ def tag_reviews(
     """Write a row for each review, theme and clause to `path`, and return their tally."""
     lists, size = tagger.header.lists, reviews.rows.size
     names = pa.array([*lists, OTHER])
-    mentions, complaints, praise = (np.zeros((size, len(names)), bool, "F") for _ in range(3))
-    counts, matched = np.zeros((3, size), np.int64), []
-    other_texts = []
+    tagged = np.zeros((len(SENTIMENTS), len(names), size), bool)
+    counts, matched, other_texts = np.zeros((3, size), np.int64), [], []
     kinds = product(range(len(lists)), (COMPLAINT, PRAISE))
-    candidates: dict[tuple[int, int], list[_Candidate]] = {kind: [] for kind in kinds}
+    candidates: dict[tuple[int, int], list[pa.Table]] = {kind: [] for kind in kinds}
     types = dict.fromkeys(("theme", "sentiment", "clause"), pa.string())
     schema = pa.schema({"id": reviews.ids.type, **types})
     with atomic(path) as scratch, pq.ParquetWriter(scratch, schema, compression="zstd") as writer:
-        for first, clauses, vectors in _batches(reviews, sample):
-            progress(f"{first:,} of {size:,} reviews")
-            tags, review = tagger.tag(clauses, vectors), first + clauses.review
+        for clauses, vectors in _batches(reviews, sample, progress):
+            tags = tagger.tag(clauses, vectors)
             is_negative = tags.sentiment == COMPLAINT
             is_other = is_negative & ~tags.themes.any(axis=1)
             clause, theme = np.nonzero(np.c_[tags.themes, is_other])
-            row, sentiment = review[clause], tags.sentiment[clause]
-            columns = [reviews.ids.take(row), names.take(theme), SENTIMENTS.take(sentiment + 1)]
+            review, sentiment = clauses.review[clause], tags.sentiment[clause] + 1
+            columns = [reviews.ids.take(review), names.take(theme), SENTIMENTS.take(sentiment)]
             writer.write_batch(pa.record_batch([*columns, clauses.texts.take(clause)], schema))
-            mentions[row, theme] = True
-            for table, sign in (complaints, COMPLAINT), (praise, PRAISE):
-                table[row[sentiment == sign], theme[sentiment == sign]] = True
+            tagged[sentiment, theme, review] = True
             for total, counted in zip(counts, (np.s_[:], is_negative, is_other), strict=True):
-                np.add.at(total, review[counted], 1)
+                np.add.at(total, clauses.review[counted], 1)
             other_texts.append(clauses.texts.filter(is_other))
             matched.append(tags.entries.any(axis=0))
-            for kind, of_kind in candidates.items():
-                of_kind += _quotable(reviews, review, clauses, tags, lists, *kind)
-    by_theme = (table[:, :-1] for table in (mentions, complaints, praise))
-    quotes = {kind: _best_quotes(tagger, kind[1], of_kind) for kind, of_kind in candidates.items()}
+            for kind, tables in candidates.items():
+                tables.append(_quotable(reviews, clauses, tags, lists, *kind))
+    best = [_best_quotes(tagger, sign, tables) for (_, sign), tables in candidates.items()]
+    all_quotes = iter(reviews.quotes([*chain(*best)]))  # in one pass over the texts
+    quotes = dict(zip(candidates, ([*islice(all_quotes, len(b))] for b in best), strict=True))
     review = np.repeat(np.arange(size), counts[2])
     others = Clauses(pa.concat_arrays(other_texts), review, 0 * review, reviews.tokenizer)
-    return Tally(tagger.header, np.any(matched, axis=0), quotes, others, *chain(by_theme, counts))
+    complaints, neutral, praise = tagged[:, :-1].transpose(0, 2, 1)
+    by_review = complaints | neutral | praise, complaints, praise, *counts
+    return Tally(tagger.header, np.any(matched, axis=0), quotes, others, *by_review)
 
 
 def _batches(
-    reviews: ThemeReviews, sample: ClauseSample
-) -> Iterator[tuple[int, Clauses, Floats | None]]:
-    """Yield each batch's first review, its clauses, and their embeddings if those are known."""
+    reviews: ThemeReviews, sample: ClauseSample, progress: Progress
+) -> Iterator[tuple[Clauses, Floats | None]]:
+    """Yield the clauses of each batch of reviews, and their embeddings if those are known."""
     if sample.is_complete:
-        yield 0, sample.clauses, sample.vectors
+        yield sample.clauses, sample.vectors
         return
-    first = 0
+    done = 0
     for batch in reviews.texts.only(*TEXT_COLUMNS).take_batches(reviews.rows):
         for start in range(0, len(batch), _REVIEWS_AT_ONCE):
-            rows = batch.slice(start, _REVIEWS_AT_ONCE)
-            yield first + start, Clauses.of(rows, reviews.tokenizer), None
-        first += len(batch)
+            progress(f"{done + start:,} of {reviews.rows.size:,} reviews")
+            clauses = Clauses.of(batch.slice(start, _REVIEWS_AT_ONCE), reviews.tokenizer)
+            yield replace(clauses, review=done + start + clauses.review), None
+        done += len(batch)
 
 
 def _quotable(
-    reviews: ThemeReviews,
-    review: Ints,
-    clauses: Clauses,
-    tags: Tags,
-    lists: ThemeLists,
-    theme: int,
-    sign: int,
-) -> list[_Candidate]:
+    reviews: ThemeReviews, clauses: Clauses, tags: Tags, lists: ThemeLists, theme: int, sign: int
+) -> pa.Table:
     """Return a theme's best clauses to quote. Chance decides between similar ones.
 
     In order of importance, a good one has the words of the theme's name, agrees with its review's
@@ -123,7 +110,7 @@ def _quotable(
     one theme.
     """
     chosen = np.flatnonzero(tags.themes[:, theme] & (tags.sentiment == sign))
-    review, texts = review[chosen], clauses.texts.take(chosen)
+    review, texts = clauses.review[chosen], clauses.texts.take(chosen)
     size = np.asarray(pc.binary_length(texts))
     rank = mix(reviews.key[review], 3) / 2.0**64 + (tags.themes[chosen].sum(axis=1) > 1)
     rank -= 2 * np.minimum(-sign * tags.score[chosen], _CLEAREST)
@@ -133,26 +120,25 @@ def _quotable(
     rank -= 12 * sign * np.sign(reviews.y[review] - sum(reviews.account.scale) / 2)
     for word in (name := list(lists)[theme].removesuffix(PRAISE_SUFFIX).split()):
         rank -= 24 / len(name) * np.asarray(pc.match_substring(texts, word, ignore_case=True))
-    best, family = np.argsort(rank, kind="stable"), reviews.copies[review]
-    for repeated in (family, np.asarray(texts.dictionary_encode().indices)):
-        best = best[np.sort(np.unique(repeated[best], return_index=True)[1])]
-    best = best[:_CANDIDATES]
-    quotes = map(
-        Quote, texts.take(best).to_pylist(), reviews.y[review[best]].tolist(), review[best].tolist()
+    family = reviews.copies[review]
+    return _best_distinct(
+        pa.table({"rank": rank, "family": family, "text": texts, "review": review})
     )
-    return list(map(_Candidate, rank[best], quotes, family[best]))
 
 
-def _best_quotes(tagger: Tagger, sign: int, candidates: list[_Candidate]) -> list[Quote]:
-    """Return quotes of which no two are equal, or come from copies of one review."""
-    best = sorted(candidates)[:_CANDIDATES]
+def _best_distinct(candidates: pa.Table) -> pa.Table:
+    """Return those of the lowest ranks. No two are equal, or come from copies of one review."""
+    best = candidates.sort_by("rank")
+    for key in ("family", "text"):
+        best = best.take(pc.index_in(pc.unique(best[key]), best[key]))
+    return best[:_CANDIDATES]
+
+
+def _best_quotes(tagger: Tagger, sign: int, candidates: list[pa.Table]) -> list[tuple[str, int]]:
+    """Return the clauses to quote, with their reviews."""
+    best = _best_distinct(pa.concat_tables(candidates))
     if tagger.header.encoder and tagger.header.reads_words:
         # A model of words may misread "not rude", so the clauses that the encoder doubts go last.
-        scores = tagger.negativity_of([candidate.quote.text for candidate in best])
-        is_doubted = -sign * scores < _CONFIRMED
-        best = [best[number] for number in np.argsort(is_doubted, kind="stable")]
-    by_family: dict[int, Quote] = {}
-    for _, quote, family in best:
-        if len(by_family) < PASSAGES and all(quote.text != q.text for q in by_family.values()):
-            by_family.setdefault(family, quote)
-    return list(by_family.values())
+        is_doubted = -sign * tagger.negativity_of(best["text"].to_pylist()) < _CONFIRMED
+        best = best.take(np.argsort(is_doubted, kind="stable"))
+    return [(row["text"], row["review"]) for row in best[:PASSAGES].to_pylist()]

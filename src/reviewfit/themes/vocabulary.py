@@ -82,7 +82,7 @@ class ThemeWords:
             for word, count in counts.most_common()
             if count > 1 and word not in excluded and is_word(word)
         ][:_MOST_WORDS]
-        common = {word for word in words if counts[word] > _COMMON * (clauses.review[-1] + 1)}
+        common = {word for word in words if counts[word] > _COMMON * len(set(clauses.review))}
         vectors: Floats = np.eye(len(words))  # without an encoder, no two words are similar
         if encoder and words:
             vague = embedded(encoder, [*anchors.FILLER, *anchors.VERDICTS], threads)

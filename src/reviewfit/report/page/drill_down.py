@@ -43,12 +43,12 @@ def drill_down_json(tagged: TaggedReviews, most_bytes: int) -> str:
         "by": tagged.segments and tagged.segments.column,
         "workbook": f"themes/{findings.dataset}.xlsx",
         "isRated": findings.is_rated,
-        "hasText": tagged.quoter.shows_text,
+        "hasText": tagged.reviews.quoter.shows_text,
     }
     room = most_bytes - len(_encoded(document))
     order = np.argsort(_priority(tagged, line_tags, segment, period), kind="stable")
     sizes = np.full(size, _BYTES_BESIDE_TEXT)
-    if tagged.quoter.shows_text:
+    if tagged.reviews.quoter.shows_text:
         batches = reviews.texts.only("text").take_batches(reviews.rows)
         lengths = np.concatenate([pc.binary_length(batch["text"]) for batch in batches])
         sizes += np.minimum(lengths, _LONGEST_SHOWN)
@@ -116,7 +116,9 @@ def _records(tagged: TaggedReviews, reviews: Ints, cell: Ints) -> Iterator[list[
     tags, clause_tags = list(tagged.tags), tagged.clause_tags(reviews)
     has_tags = np.transpose([has_tag[reviews] for has_tag in tagged.tags.values()])
     ids, dates = tagged.reviews.ids.take(reviews).to_pylist(), tagged.dates(reviews)
-    for at, (review, text) in enumerate(zip(reviews.tolist(), tagged.texts(reviews), strict=True)):
+    for at, (review, text) in enumerate(
+        zip(reviews.tolist(), tagged.reviews.plain_texts(reviews), strict=True)
+    ):
         numbers = np.flatnonzero(has_tags[at]).tolist()
         marks = {
             clause: marked
@@ -124,7 +126,7 @@ def _records(tagged: TaggedReviews, reviews: Ints, cell: Ints) -> Iterator[list[
             if (marked := [number for number in numbers if tags[number] in names])
         }
         pieces = _pieces(_shortened(text, marks) if len(text) > _LONGEST_SHOWN else text, marks)
-        shown = zip(tagged.quoter.pieces(pieces), pieces, strict=False)
+        shown = zip(tagged.reviews.quoter.pieces(pieces), pieces, strict=False)
         parts = [[new, *marks[old]] if n % 2 else new for n, (new, old) in enumerate(shown)]
         shown_id = mask_text(ids[at]) if "@" in str(ids[at]) else str(ids[at])
         date = f"{dates[at]:%Y-%m-%d}" if dates[at] else ""

@@ -16,6 +16,7 @@ from reviewfit.report.prose.themes import costliest_first, percent, quoted
 from reviewfit.themes.findings import (
     FEWEST_REVIEWS,
     RUN,
+    Breakdown,
     Emerging,
     Quote,
     Theme,
@@ -131,8 +132,8 @@ def _latest_rises(findings: ThemeFindings, verdict: str) -> Iterator[tuple[Theme
         return
     period, earlier = list(periods.compared_with.items())[-1]
     row, share, q = periods.names.index(period), periods["share"], periods["q"]
-    before, adjusted = share[periods.names.index(earlier)], periods.period_verdicts("adjusted_")
-    columns = np.flatnonzero(periods.period_verdicts()[row] == verdict)
+    before, adjusted = share[periods.names.index(earlier)], periods["adjusted_verdict"]
+    columns = np.flatnonzero(periods["verdict"][row] == verdict)
     for column in sorted(columns, key=lambda column: before[column] - share[row, column]):
         rise = Trend(q[row, column], earlier, before[column], period, share[row, column])
         yield findings.themes[column], rise, adjusted[row, column] == "worse"
@@ -188,14 +189,23 @@ def _new_complaint(findings: ThemeFindings, rise: Emerging) -> Headline:
     )
 
 
+def _not_comparable(periods: Breakdown) -> str:
+    if periods.unit == RUN:
+        return (
+            f"Comparing two runs takes {FEWEST_REVIEWS} earlier reviews and as many new ones. "
+            f"There are {periods.reviews[0]:,} earlier and {sum(periods.reviews[1:]):,} new."
+        )
+    if len(periods.names) == 1:
+        return f"All dates fall in one {periods.unit}, {periods.names[0]}, so changes are unknown."
+    return f"No two {periods.unit}s have {FEWEST_REVIEWS} reviews each, so changes are unknown."
+
+
 def nothing_worse_sentences(findings: ThemeFindings) -> list[str]:
     if not (periods := findings.periods):
         cause = "No dates were given" if findings.themes else "No themes were found"
         return [f"{cause}, so changes are unknown."]
-    if len(periods.names) == 1 and periods.unit != RUN:
-        return [f"All reviews are from one {periods.unit}, so changes are unknown."]
     if not periods.compared_with:
-        return [f"There are too few reviews to compare one {periods.unit} with another."]
+        return [_not_comparable(periods)]
     last = list(periods.compared_with)[-1]
     latest, size = phrases.period_phrase(findings, last), periods.reviews[periods.names.index(last)]
     sentences = [f"No complaint rose clearly in {latest} ({phrases.counted(size)})."]
@@ -214,7 +224,7 @@ def segment_lines(findings: ThemeFindings) -> list[Headline]:
     sizes, share = np.array(segments.reviews)[:, None], segments["share"]
     totals = np.array([theme.complaints for theme in findings.themes])
     others = np.maximum(totals - share * sizes, 0) / np.maximum(findings.reviews - sizes, 1)
-    adjusted, plain = (segments.segment_verdicts(kind) for kind in ("", "unadjusted_"))
+    adjusted, plain = segments["verdict"], segments["unadjusted_verdict"]
     stands_out = (plain == "worse") & (share >= _STANDS_OUT * others)
     plain_excess = np.where(stands_out, share - others, 0)
     excess, lines = np.where(adjusted == "worse", plain_excess, 0), []

@@ -9,7 +9,7 @@ import numpy as np
 from reviewfit.report.prose.points import join_words, rating_unit
 from reviewfit.report.prose.reading import drop_reasons, printable
 from reviewfit.report.tables.notes import SYNTHETIC
-from reviewfit.themes.findings import FEWEST_THEMES, Theme, ThemeFindings
+from reviewfit.themes.findings import Theme, ThemeFindings
 
 ASSOCIATION = (
     "The effects on the rating compare similar reviews with and without a complaint. Each is an "
@@ -48,15 +48,11 @@ def cost_text(findings: ThemeFindings, difference: float) -> str:
     return f"{size:.{1 if size >= 0.995 else 2 if size >= 0.01 else 3}f}"
 
 
-def average_phrase(findings: ThemeFindings, rating: float) -> str:
+def reviews_phrase(findings: ThemeFindings, reviews: int, rating: float) -> str:
     low, high = findings.account.scale
     if findings.has_two_classes:
-        return f"{percent((rating - low) / (high - low))} positive"
-    return f"rated {rating:.1f} out of {high:g} on average"
-
-
-def reviews_phrase(findings: ThemeFindings, reviews: int, rating: float) -> str:
-    return counted(reviews) + (f", {average_phrase(findings, rating)}" if findings.is_rated else "")
+        return f"{counted(reviews)}, {percent((rating - low) / (high - low))} positive"
+    return counted(reviews) + f", rated {rating:.1f} out of {high:g} on average" * findings.is_rated
 
 
 def left_out_sentences(findings: ThemeFindings) -> list[str]:
@@ -69,8 +65,7 @@ def period_phrase(findings: ThemeFindings, period: str) -> str:
     """Return a period's name as it follows the word "in"."""
     if period in ("earlier", "new"):
         return f"the {period} reviews"
-    periods = findings.periods
-    is_cut = periods and periods.cut_off and period.endswith(periods.names[-1])
+    is_cut = findings.periods and findings.periods.is_incomplete(period)
     spelled = re.sub(r"(\d+)-(\d\d)", lambda date: f"{month_name[int(date[2])]} {date[1]}", period)
     return re.sub(r"(\d+)-(Q\d)", r"\2 \1", spelled).replace("–", " to ") + " so far" * bool(is_cut)
 
@@ -84,16 +79,11 @@ def incomplete_sentence(findings: ThemeFindings) -> list[str]:
 
 def costliest_first(findings: ThemeFindings) -> dict[int, Theme]:
     """Return the themes of complaint by index. Those without a cost come last, by their share."""
-    lost = [theme.stars_lost_per_100 for theme in findings.themes]
+    lost = [theme.cost for theme in findings.themes]
     order = np.lexsort(-np.array([[theme.complaints for theme in findings.themes], lost])).tolist()
     return {
         index: findings.themes[index] for index in order if not findings.themes[index].is_praise
     }
-
-
-def adjustment(findings: ThemeFindings) -> str:
-    by = f" and `{findings.adjusted_for}`" if findings.adjusted_for else ""
-    return f"Among reviews of the same length{by}"
 
 
 def theme_notes(findings: ThemeFindings) -> list[str]:
@@ -102,6 +92,5 @@ def theme_notes(findings: ThemeFindings) -> list[str]:
 
 def source_sentence(findings: ThemeFindings) -> list[str]:
     if findings.drafted:
-        few = " It is short, as few subjects recur." * (len(findings.themes) < FEWEST_THEMES)
-        return [f"The themes are a draft, made from the reviews.{few} Edit `{findings.source}`."]
+        return [f"The themes are a draft, made from the reviews. Edit `{findings.source}`."]
     return [f"The themes are those of `{findings.source}`."] if findings.source else []

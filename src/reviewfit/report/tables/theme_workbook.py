@@ -26,8 +26,8 @@ class _Entry(NamedTuple):
     costs: tuple[float, float] | None = None  # to a review, and to the average
 
 
-def save_theme_workbook(path: Path, tagged: TaggedReviews, findings: ThemeFindings) -> None:
-    """`findings` have their quotes as they may be shown."""
+def save_theme_workbook(path: Path, tagged: TaggedReviews) -> None:
+    findings = tagged.findings
     size, unit = min(findings.reviews, workbook.SHEET_ROWS - 1), phrases.cost_unit(findings)
     costs = [f"rated lower by ({unit})", f"cost to the average ({unit})"] * findings.is_rated
     header = ["theme", "kind", "reviews", "share", *costs, "lately", "example"]
@@ -82,8 +82,14 @@ def _review_columns(
     for heading, division in ("period", tagged.periods), ("segment", tagged.segments):
         if division:
             yield heading, np.array([*division.names, None], object)[division.number[:size]]
-    if tagged.quoter.shows_text:
-        yield "text", (_fitting(tagged.quoter.pieces([text])[0]) for text in tagged.texts(rows))
+    if tagged.reviews.quoter.shows_text:
+        yield (
+            "text",
+            (
+                _fitting(tagged.reviews.quoter.pieces([text])[0])
+                for text in tagged.reviews.plain_texts(rows)
+            ),
+        )
     for entry in entries:
         yield entry.name, (1 if has_tag else None for has_tag in tagged.tags[entry.tag][:size])
 

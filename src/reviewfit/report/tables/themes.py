@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from reviewfit.report.prose.themes import cost_unit, costliest_first, in_cost_unit, percent
 from reviewfit.report.tables.formats import Row, Table, csv_text
-from reviewfit.themes.findings import PASSAGES, Breakdown, Quote, Texts, Theme, ThemeFindings
+from reviewfit.themes.findings import PASSAGES, Breakdown, Quote, ThemeFindings
 
 PASSAGE_COLUMNS = [f"passage_{number + 1}" for number in range(PASSAGES)]
 THEME_COLUMNS = {  # by the suffix of the file's name
@@ -28,14 +28,7 @@ THEME_COLUMNS = {  # by the suffix of the file's name
         "incomplete",
     ),
     "-emerging": (
-        "theme",
-        "reviews",
-        "share",
-        "earlier_share",
-        "q",
-        "period",
-        "words",
-        "yaml",
+        *("theme", "reviews", "share", "earlier_share", "q", "period", "words", "yaml"),
         *PASSAGE_COLUMNS,
     ),
 }
@@ -43,12 +36,12 @@ THEME_COLUMNS = {  # by the suffix of the file's name
 
 def theme_csv(findings: ThemeFindings, suffix: str) -> str:
     rows = {
-        "": _theme_rows,
-        "-by": _segment_rows,
-        "-periods": _period_rows,
-        "-emerging": _emerging_rows,
-    }[suffix]
-    return csv_text(list(rows(findings)), THEME_COLUMNS[suffix])
+        "": _theme_rows(findings),
+        "-by": _cell_rows(findings, findings.segments),
+        "-periods": _cell_rows(findings, findings.periods),
+        "-emerging": _emerging_rows(findings),
+    }
+    return csv_text(list(rows[suffix]), THEME_COLUMNS[suffix])
 
 
 def costs_table(findings: ThemeFindings) -> Table:
@@ -76,12 +69,16 @@ def costs_table(findings: ThemeFindings) -> Table:
 def _theme_rows(findings: ThemeFindings) -> Iterator[Row]:
     praised = [theme for theme in findings.themes if theme.is_praise]
     for theme in (*costliest_first(findings).values(), *praised):
-        row: Row = {"theme": theme.name, "words": ", ".join(theme.words)}
+        row: Row = {
+            "theme": theme.name,
+            "words": ", ".join(theme.words),
+            "mention_share": theme.mention_share,
+            "complaints": theme.complaints,
+            "praise_share": theme.praises / findings.reviews,
+            "stars_lost_per_100": 100 * theme.cost,
+        }
         for name in ("complaint_share", "stars", "stars_beyond_usual"):
             row[name], row[f"{name}_low"], row[f"{name}_high"] = getattr(theme, name)
-        plain = ("mention_share", "stars_lost_per_100", "complaints")
-        row |= {name: getattr(theme, name) for name in plain}
-        row["praise_share"] = theme.praises / findings.reviews
         for name, trend in ("trend", theme.trend), ("adjusted_trend", theme.adjusted_trend):
             row |= {name: trend.change, f"{name}_q": trend.q}
         row["trend_since"] = theme.trend.start.partition("–")[0]
@@ -98,34 +95,18 @@ def _emerging_rows(findings: ThemeFindings) -> Iterator[Row]:
         yield vars(rise) | texts | _passages(rise.quotes)
 
 
-def _segment_rows(findings: ThemeFindings) -> Iterator[Row]:
-    if segments := findings.segments:
-        verdicts = {
-            f"{kind}verdict": segments.segment_verdicts(kind) for kind in ("", "unadjusted_")
-        }
-        for segment, theme, row in _cells(findings, segments, verdicts):
-            yield row | {"segment": segment, "overall_share": theme.complaint_share.value}
-
-
-def _period_rows(findings: ThemeFindings) -> Iterator[Row]:
-    if periods := findings.periods:
-        verdicts = {f"{kind}verdict": periods.period_verdicts(kind) for kind in ("", "adjusted_")}
-        before, incomplete = periods.compared_with, periods.names[-1] * bool(periods.cut_off)
-        for period, _, row in _cells(findings, periods, verdicts):
-            yield row | {
-                "period": period,
-                "compared_with": before.get(period),
-                "incomplete": period == incomplete,
-            }
-
-
-def _cells(
-    findings: ThemeFindings, breakdown: Breakdown, verdicts: dict[str, Texts]
-) -> Iterator[tuple[str, Theme, Row]]:
-    """Yield the name of each segment or period, with each theme and its values there."""
-    themes = costliest_first(findings)
-    fields = breakdown.fields | {name: words.tolist() for name, words in verdicts.items()}
-    for row, (name, size) in enumerate(zip(breakdown.names, breakdown.reviews, strict=True)):
+def _cell_rows(findings: ThemeFindings, table: Breakdown | None) -> Iterator[Row]:
+    """Yield a row for each segment or period, and each theme. It has the columns of both files."""
+    if not table:
+        return
+    themes, before = costliest_first(findings), table.compared_with
+    for row, (name, size) in enumerate(zip(table.names, table.reviews, strict=True)):
+        common: Row = {"segment": name, "period": name, "reviews": size}
+        common |= {"compared_with": before.get(name), "incomplete": table.is_incomplete(name)}
         for column, theme in themes.items():
-            values = {field: matrix[row][column] for field, matrix in fields.items()}
-            yield name, theme, {"theme": theme.name, "reviews": size, **values}
+            values: Row = {field: matrix[row][column] for field, matrix in table.fields.items()}
+            yield (
+                common
+                | values
+                | {"theme": theme.name, "overall_share": theme.complaint_share.value}
+            )

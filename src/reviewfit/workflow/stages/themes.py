@@ -14,7 +14,6 @@ from reviewfit.report.page.drill_down import PAGE_BYTES, drill_down_json
 from reviewfit.report.tables.theme_workbook import save_theme_workbook
 from reviewfit.report.tagged_reviews import TaggedReviews
 from reviewfit.store import column, read_table, write_table
-from reviewfit.text.names import Quoter
 from reviewfit.themes.analysis import analyse_themes
 from reviewfit.themes.divisions import periods_of, runs_of, segments_of
 from reviewfit.themes.drafting import draft_themes
@@ -45,7 +44,8 @@ def run_draft(job: Job[None]) -> None:
 def run_themes(job: Job[ThemesSpec]) -> None:
     spec, labels = job.spec.themes, job.spec.reviews.labels
     shards = dict(zip(job.parents["read"], row_shards(job), strict=True))
-    reviews = _reviews(job, job.spec.reviews, [shards.pop(node) for node in job.spec.reviews.reads])
+    rows = [shards.pop(node) for node in job.spec.reviews.reads]
+    reviews = replace(_reviews(job, job.spec.reviews, rows), quoting=job.spec.quotes)
     columns = list(shards.values())  # the remaining shards have `by` and `date`
     segments = periods = None
     if spec.by:
@@ -65,16 +65,13 @@ def run_themes(job: Job[ThemesSpec]) -> None:
         job.progress("looking for new complaints")
         emerging = find_emerging(reviews, tally, tagger, latest, spec.copies_are_one)
         findings = replace(findings, emerging=emerging)
-    quoter = Quoter.of(job.spec.quotes, reviews.texts)
-    tagged = TaggedReviews(
-        findings, reviews, tally, job.output("reviews"), segments, periods, latest, quoter
-    )
+    tagged = TaggedReviews(findings, reviews, tally, job.output("reviews"), segments, periods)
     job.save("tagger", tagger)
-    job.save("findings", quoted := tagged.quoted_findings())
+    job.save("findings", findings)
     write_table(job.output("seen"), {"review": np.sort(reviews.fingerprints)})
     write_text(job.output("lists"), drill_down_json(tagged, PAGE_BYTES // job.spec.datasets))
     job.progress("writing the workbook")
-    save_theme_workbook(job.output("workbook"), tagged, quoted)
+    save_theme_workbook(job.output("workbook"), tagged)
 
 
 def _reviews(job: Job[object], spec: ReviewsSpec, rows: list[RowShard]) -> ThemeReviews:
