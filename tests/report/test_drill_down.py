@@ -205,3 +205,12 @@ def test_two_classes_are_shown_as_words_and_not_as_stars(open_report, frame, tmp
     assert page.locator("#reviews li").first.inner_text().startswith("Rated negative")
     sheet = pd.read_excel(tmp_path / "themes/d.xlsx", "Reviews", engine="openpyxl")
     assert sheet.rating.tolist() == classes.tolist()
+
+
+def test_a_very_long_review_is_shortened_in_the_page_and_the_workbook(frame, tmp_path):
+    frame = frame[:200].copy()
+    frame.loc[1, "text"] = "The noise was awful. " + "😡" * 40_000
+    page = (report(frame, tmp_path) / "report.html").read_text()
+    text = pd.read_excel(tmp_path / "themes/d.xlsx", "Reviews", engine="openpyxl").text[0]
+    assert text == frame.text[1][:14_000] + "\n\n… (shortened)"
+    assert '["The noise was awful.",' in page and "… (shortened)" in page

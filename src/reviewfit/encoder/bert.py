@@ -14,7 +14,7 @@ import onnx
 from onnx import helper, numpy_helper
 
 from reviewfit.arrays import Floats, Ints
-from reviewfit.encoder.architecture import BertConfig
+from reviewfit.encoder.hub import BertConfig
 
 _GPU, _CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
 _CONTRIB = "com.microsoft"  # the domain of the operators that ONNX Runtime adds to the standard
@@ -118,12 +118,7 @@ class _Graph:
         scale = np.maximum(np.abs(weight).max(axis=1), np.float32(1e-30)) / _LARGEST_WEIGHT
         rounded = np.round(weight.T / scale).astype(np.int8)
         no_zero_point = ""
-        inputs = [
-            self._constant(rounded),
-            self._constant(scale),
-            no_zero_point,
-            self._constant(bias),
-        ]
+        inputs = [*map(self._constant, (rounded, scale)), no_zero_point, self._constant(bias)]
         return self._apply("DynamicQuantizeMatMul", [values, *inputs], _CONTRIB)
 
     def _parameters(self, module: str) -> list[Floats]:

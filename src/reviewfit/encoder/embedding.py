@@ -20,8 +20,12 @@ from reviewfit.arrays import Bools, Floats, Ints
 from reviewfit.compiled import threaded_map
 from reviewfit.config import encoders
 from reviewfit.config.specs import EncoderSpec
-from reviewfit.encoder.architecture import damaged_file, read_architecture
-from reviewfit.encoder.hub import HubUnreachableError, encoder_folder
+from reviewfit.encoder.hub import (
+    HubUnreachableError,
+    damaged_file,
+    encoder_folder,
+    read_architecture,
+)
 from reviewfit.errors import UserError
 from reviewfit.files import sha256_of
 from reviewfit.record import Record
@@ -142,9 +146,8 @@ class Encoder:
         config = read_architecture(folder / encoders.CONFIG, info.name)
         self._tokenizer = _Tokenizer(folder / encoders.TOKENIZER, info.name)
         try:
-            self._bert = Bert(
-                config, load_file(folder / encoders.WEIGHTS), info.precision == "int8"
-            )
+            tensors = load_file(folder / encoders.WEIGHTS)
+            self._bert = Bert(config, tensors, info.precision == "int8")
         except SafetensorError:
             raise damaged_file(folder / encoders.WEIGHTS, info.name) from None
         except KeyError as error:

@@ -1,4 +1,4 @@
-"""Find an encoder's files: in a folder, in the Hugging Face cache, or else on the hub.
+"""Find an encoder's files in a folder, the Hugging Face cache or the hub, and check its config.
 
 Requests to the hub contain only the names of the model and its files, and never any review.
 """
@@ -9,14 +9,31 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Literal
+
+import pydantic
 
 from reviewfit.config.encoders import CONFIG, FILES, TOKENIZER, WEIGHTS, is_folder
-from reviewfit.encoder.architecture import read_architecture
 from reviewfit.errors import UserError
 
 
 class HubUnreachableError(UserError):
     """The hub gave no answer about the encoder, or refused the connection."""
+
+
+class BertConfig(pydantic.BaseModel, defer_build=True):
+    """The settings of config.json that the network depends on, with BERT's own defaults."""
+
+    model_type: Literal["bert"]
+    hidden_size: pydantic.PositiveInt
+    num_hidden_layers: pydantic.PositiveInt
+    num_attention_heads: pydantic.PositiveInt
+    max_position_embeddings: pydantic.PositiveInt = 512
+    layer_norm_eps: float = 1e-12
+    hidden_act: Literal["gelu"] = "gelu"
+    position_embedding_type: Literal["absolute"] = "absolute"
+    is_decoder: Literal[False] = False
+    auto_map: None = None  # it names code in the model's repository, which is never run
 
 
 def encoder_folder(name: str) -> Path:
@@ -80,14 +97,12 @@ def _download(name: str) -> Path:
         file=sys.stderr,
         flush=True,
     )
-
-    def download(file: str) -> Path:
+    for file in FILES:
         with _explained(name, file):
-            return Path(hf_hub_download(repository, file, revision=revision))
-
-    read_architecture(download(CONFIG), repository)  # refuse a model before its large download
-    download(TOKENIZER)
-    return download(WEIGHTS).parent
+            path = Path(hf_hub_download(repository, file, revision=revision))
+        if file == CONFIG:  # refuse a model before its large download
+            read_architecture(path, repository)
+    return path.parent
 
 
 def _split(name: str) -> tuple[str, str]:
@@ -143,3 +158,27 @@ def _missing_files(name: str, missing: list[str]) -> UserError:
         f"The encoder `{name}` has no {' and no '.join(missing)}. It needs the files {CONFIG}, "
         f"{TOKENIZER} and {WEIGHTS} (the weights).{reason * (WEIGHTS in missing)}"
     )
+
+
+def read_architecture(path: Path, encoder: str) -> BertConfig:
+    try:
+        return BertConfig.model_validate_json(path.read_bytes())
+    except pydantic.ValidationError as failure:
+        error = failure.errors()[0]
+    if not error["loc"]:
+        raise damaged_file(path, encoder)
+    key = error["loc"][0]
+    cause = f"has no `{key}`" if error["type"] == "missing" else f"has `{key}: {error['input']}`"
+    if key == "auto_map":
+        cause = "names custom code, which reviewfit never runs"
+    raise UserError(
+        f"The architecture of the encoder {encoder} is not supported: its {path.name} {cause}. "
+        "Choose a standard BERT model (`model_type: bert`), such as intfloat/e5-small-v2."
+    )
+
+
+def damaged_file(path: Path, encoder: str) -> UserError:
+    fix = "Delete it, and the next run will download it again."
+    if is_folder(encoder):
+        fix = "Replace it with a complete copy."
+    return UserError(f"The encoder's file {path} is damaged or incomplete. {fix}")

@@ -1,16 +1,14 @@
 """A dataset's reviews with their tags, as the page's lists and the workbook show them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from reviewfit.arrays import Bools, Ints
-from reviewfit.config.theme_lists import OTHER
 from reviewfit.report.prose import headlines
 from reviewfit.report.tables.workbook import as_dates
 from reviewfit.themes.analysis import unhappy_reviews
@@ -19,7 +17,7 @@ from reviewfit.themes.findings import ThemeFindings
 from reviewfit.themes.reviews import ThemeReviews
 from reviewfit.themes.tally import Tally
 
-_TAG_PREFIXES = {"complaint": headlines.COMPLAINT, "praise": headlines.PRAISE}
+LONGEST_SHOWN = 14_000  # characters. With its emoji and its masked names, this fits in a cell
 
 
 @dataclass(frozen=True)
@@ -51,6 +49,11 @@ class TaggedReviews:
                 tags[headlines.PRAISE + theme.name] = tally.praise[:, number]
         return tags
 
+    def texts(self, reviews: Ints) -> Iterator[str]:
+        """Yield the texts of the ascending `reviews`, shortened if they are very long."""
+        for text in self.reviews.plain_texts(reviews):
+            yield text[:LONGEST_SHOWN] + "\n\n… (shortened)" * (len(text) > LONGEST_SHOWN)
+
     def rating(self, value: float) -> str | float:
         """Return a label as it is shown. The number of a class could be taken for stars."""
         if not self.findings.has_two_classes:
@@ -60,21 +63,3 @@ class TaggedReviews:
     def dates(self, reviews: Ints) -> list[datetime | None]:
         seconds = self.periods.seconds if self.periods else None
         return as_dates(np.full(reviews.size, np.nan) if seconds is None else seconds[reviews])
-
-    def clause_tags(self, reviews: Ints) -> dict[int, dict[str, list[str]]]:
-        """Return the names of the tags of each tagged clause, by review."""
-        ids, others = self.reviews.ids.take(reviews), self.tally.others
-        table = pq.read_table(self.tags_file, filters=pc.field("id").isin(ids))
-        by_review: dict[int, dict[str, list[str]]] = {review: {} for review in reviews.tolist()}
-        owners = reviews[np.asarray(pc.index_in(table["id"], ids))]
-        for review, row in zip(owners.tolist(), table.to_pylist(), strict=True):
-            tags = by_review[review].setdefault(row["clause"], [])
-            if row["theme"] == OTHER:
-                tags += [headlines.OF_NO_THEME, headlines.UNCOVERED]
-            elif row["sentiment"] in _TAG_PREFIXES:
-                tags.append(_TAG_PREFIXES[row["sentiment"]] + row["theme"])
-        for rise in self.findings.emerging:
-            for row in rise.clauses:
-                if clauses := by_review.get(int(others.review[row])):
-                    clauses[others.texts[row].as_py()].append(headlines.NEW + rise.name)
-        return by_review

@@ -4,23 +4,26 @@ It has the exact count for every combination of filters, and as many reviews as 
 """
 
 import json
+from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 from reviewfit.arrays import Bools, Floats, Ints
+from reviewfit.config.theme_lists import OTHER
 from reviewfit.corpus.pool import ranks_within
 from reviewfit.report.page.theme_charts import MOST_RATINGS, segment_table, shown_segments
-from reviewfit.report.prose.headlines import ALL, COMPLAINT
-from reviewfit.report.tagged_reviews import TaggedReviews
+from reviewfit.report.prose.headlines import ALL, COMPLAINT, NEW, OF_NO_THEME, PRAISE, UNCOVERED
+from reviewfit.report.tagged_reviews import LONGEST_SHOWN, TaggedReviews
 from reviewfit.text.masking import mask_text
 from reviewfit.text.sentences import clauses_of
 
 PAGE_BYTES = 7_000_000  # for all datasets together
 _BYTES_BESIDE_TEXT = 40  # fewer than any review takes
-_LONGEST_SHOWN = 20_000  # characters. Of a longer review, only a clause for each tag is shown
 _RATING_RANGES = 5
+_TAG_PREFIXES = {"complaint": COMPLAINT, "praise": PRAISE}
 _THEME_WEIGHT = 30  # a theme gets this many times as many reviews as one of its cells does
 
 
@@ -51,7 +54,7 @@ def drill_down_json(tagged: TaggedReviews, most_bytes: int) -> str:
     if tagged.reviews.quoter.shows_text:
         batches = reviews.texts.only("text").take_batches(reviews.rows)
         lengths = np.concatenate([pc.binary_length(batch["text"]) for batch in batches])
-        sizes += np.minimum(lengths, _LONGEST_SHOWN)
+        sizes += np.minimum(lengths, LONGEST_SHOWN)
     # Choose by a lower bound of the sizes first, so that few reviews are masked in vain.
     order = order[np.cumsum(sizes[order]) <= room]
     records = dict(zip(np.sort(order), _records(tagged, np.sort(order), cell), strict=True))
@@ -113,30 +116,41 @@ def _priority(
 
 def _records(tagged: TaggedReviews, reviews: Ints, cell: Ints) -> Iterator[list[object]]:
     """Yield each review's id, rating, date, cell, tags and text. A marked clause has its tags."""
-    tags, clause_tags = list(tagged.tags), tagged.clause_tags(reviews)
+    marks = _marks(tagged, reviews)
     has_tags = np.transpose([has_tag[reviews] for has_tag in tagged.tags.values()])
     ids, dates = tagged.reviews.ids.take(reviews).to_pylist(), tagged.dates(reviews)
-    for at, (review, text) in enumerate(
-        zip(reviews.tolist(), tagged.reviews.plain_texts(reviews), strict=True)
-    ):
+    for at, (review, text) in enumerate(zip(reviews.tolist(), tagged.texts(reviews), strict=True)):
         numbers = np.flatnonzero(has_tags[at]).tolist()
-        marks = {
-            clause: marked
-            for clause, names in clause_tags[review].items()
-            if (marked := [number for number in numbers if tags[number] in names])
-        }
-        pieces = _pieces(_shortened(text, marks) if len(text) > _LONGEST_SHOWN else text, marks)
+        pieces = _pieces(text, marks[review])
         shown = zip(tagged.reviews.quoter.pieces(pieces), pieces, strict=False)
-        parts = [[new, *marks[old]] if n % 2 else new for n, (new, old) in enumerate(shown)]
+        parts = [[new, *marks[review][old]] if n % 2 else new for n, (new, old) in enumerate(shown)]
         shown_id = mask_text(ids[at]) if "@" in str(ids[at]) else str(ids[at])
         date = f"{dates[at]:%Y-%m-%d}" if dates[at] else ""
         rating = _rating_text(tagged, tagged.reviews.y[review])
         yield [shown_id, rating, date, int(cell[review]), numbers, parts]
 
 
-def _shortened(text: str, marks: dict[str, list[int]]) -> str:
-    first_clauses = {tag: clause for clause in reversed(marks) for tag in marks[clause]}
-    return "\n\n…\n\n".join([text[:500], *(c for c in marks if c in first_clauses.values()), ""])
+def _marks(tagged: TaggedReviews, reviews: Ints) -> dict[int, dict[str, list[int]]]:
+    """Return, by review, the clauses that gave it a tag, each with the numbers of those tags."""
+    ids, others = tagged.reviews.ids.take(reviews), tagged.tally.others
+    marks = defaultdict[int, dict[str, list[int]]](dict)
+    numbers = {tag: n for n, tag in enumerate(tagged.tags)}
+
+    def mark(review: int, clause: str, tag: str) -> None:
+        if tag in numbers and tagged.tags[tag][review]:
+            marks[review].setdefault(clause, []).append(numbers[tag])
+
+    table = pq.read_table(tagged.tags_file, filters=pc.field("id").isin(ids))
+    for review, row in zip(reviews[pc.index_in(table["id"], ids)], table.to_pylist(), strict=True):
+        if row["theme"] == OTHER:
+            mark(review, row["clause"], OF_NO_THEME)
+            mark(review, row["clause"], UNCOVERED)
+        elif prefix := _TAG_PREFIXES.get(row["sentiment"]):
+            mark(review, row["clause"], prefix + row["theme"])
+    for rise in tagged.findings.emerging:
+        for at in rise.clauses:
+            mark(others.review[at], others.texts[at].as_py(), NEW + rise.name)
+    return marks
 
 
 def _pieces(text: str, marks: dict[str, list[int]]) -> list[str]:

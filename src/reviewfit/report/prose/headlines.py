@@ -195,9 +195,10 @@ def _not_comparable(periods: Breakdown) -> str:
             f"Comparing two runs takes {FEWEST_REVIEWS} earlier reviews and as many new ones. "
             f"There are {periods.reviews[0]:,} earlier and {sum(periods.reviews[1:]):,} new."
         )
+    cause = f"No two {periods.unit}s have {FEWEST_REVIEWS} reviews each"
     if len(periods.names) == 1:
-        return f"All dates fall in one {periods.unit}, {periods.names[0]}, so changes are unknown."
-    return f"No two {periods.unit}s have {FEWEST_REVIEWS} reviews each, so changes are unknown."
+        cause = f"All dates fall in one {periods.unit}, {periods.names[0]}"
+    return f"{cause}, so changes are unknown. Another `period` may help."
 
 
 def nothing_worse_sentences(findings: ThemeFindings) -> list[str]:

@@ -15,7 +15,7 @@ from reviewfit.io.dates import date_style, parse_dates
 
 Cell = str | int | float | datetime | None
 
-SHEET_ROWS, _SHEET_COLUMNS, CELL_CHARACTERS = 1_048_576, 16_384, 32_767  # Excel's limits
+SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS = 1_048_576, 16_384, 32_767  # Excel's limits
 _EXACT_BELOW = 10**15  # Excel rounds a larger number
 _EPOCH = datetime(1970, 1, 1)
 _ROWS_FOR_LAYOUT = 1000
@@ -75,7 +75,7 @@ class Workbook:
                 elif value and sheet.write_string(number, index, str(value)):  # it did not fit
                     raise UserError(
                         f"In row {number:,}, `{header[index][:40]}` does not fit in a workbook, "
-                        f"which holds {_SHEET_COLUMNS:,} columns and {CELL_CHARACTERS:,} "
+                        f"which holds {_SHEET_COLUMNS:,} columns and {_CELL_CHARACTERS:,} "
                         "characters in a cell (most emoji count as two). Write a .csv or .parquet "
                         "file."
                     )

@@ -2,7 +2,6 @@
 // Review text enters the page only as text nodes.
 const dialog = document.getElementById("reviews");
 const PAGE_SIZE = 100;
-const CONTEXT = 140; // characters on each side of a highlighted clause
 const datasets = new Map();
 let data, matches;
 
@@ -80,35 +79,16 @@ function listItem(review) {
     review.date || data.choices.period[period],
     `id ${review.id}`,
   ];
-  const text = Object.assign(element("p", "text"), { dir: "auto", tabIndex: -1 });
-  const item = element("li", "", element("div", "soft", facts.filter(Boolean).join(" · ")), text);
-  text.append(...highlighted(review, !field("search").value.trim()));
-  if (text.textContent.toLowerCase() !== review.text) {
-    const button = item.appendChild(element("button", "opens", "Show the whole review"));
-    button.addEventListener("click", () => {
-      text.replaceChildren(...highlighted(review, false));
-      text.focus();
-      button.remove();
-    });
-  }
-  return item;
+  const text = Object.assign(element("p", "text", ...highlighted(review)), { dir: "auto", tabIndex: -1 });
+  return element("li", "", element("div", "soft", facts.filter(Boolean).join(" · ")), text);
 }
 
-// Return a review's text with the clauses of the chosen tag marked, and perhaps the rest shortened.
-function highlighted(review, shorten) {
+// Return the pieces of a review's text, with the clauses of the chosen tag marked.
+function highlighted(review) {
   const tag = Number(field("tag").value);
   const colour = data.choices.tag[tag].startsWith("Praise") ? "positive" : "negative";
-  const parts = [""];
-  for (const piece of review.pieces) {
-    if (Array.isArray(piece) && piece.includes(tag, 1)) parts.push(element("mark", colour, piece[0]), "");
-    else parts[parts.length - 1] += textOf(piece);
-  }
-  return parts.map((part, at) => {
-    if (!shorten || at % 2 || part.length < 3 * CONTEXT) return part;
-    const start = part.slice(0, parts.length > 1 ? CONTEXT : 2 * CONTEXT).replace(/\s\S*$/, "");
-    const end = part.slice(-CONTEXT).replace(/^\S*\s/, "");
-    return `${at || parts.length === 1 ? start : ""} … ${at < parts.length - 1 ? end : ""}`;
-  });
+  const isMarked = (piece) => Array.isArray(piece) && piece.includes(tag, 1);
+  return review.pieces.map((piece) => (isMarked(piece) ? element("mark", colour, piece[0]) : textOf(piece)));
 }
 
 function load(section) {
