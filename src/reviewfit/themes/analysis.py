@@ -2,10 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
 
 from reviewfit.arrays import Bools, Floats, Ints
 from reviewfit.config.specs import ThemeSpec
@@ -18,6 +16,7 @@ from reviewfit.themes.findings import (
     FINDING_Q,
     Breakdown,
     Interval,
+    Texts,
     Theme,
     ThemeFindings,
     Trend,
@@ -137,7 +136,7 @@ def _length_strata(tokens: Ints, clauses: Ints) -> Ints:
 def _by_segment(
     complaints: Bools, segments: Division, strata: Ints, groupings: Groupings, y: Floats
 ) -> Breakdown:
-    fields: dict[str, NDArray[Any]] = {}
+    fields: dict[str, Floats | Texts] = {}
     for prefix, control in ("unadjusted_", 0 * strata), ("", strata):
         shares = compare_segments(complaints, segments.number, control, groupings)
         verdicts = _verdicts(segments, shares.q, shares.share - shares.expected_share)
@@ -152,7 +151,7 @@ def _by_period(
     y: Floats,
 ) -> Breakdown:
     """Return the table of periods. `controls` has the prefix of each comparison's columns."""
-    fields = {}
+    fields: dict[str, Floats | Texts] = {}
     for prefix, control in controls.items():
         shares = compare_periods(complaints, periods.number, *control)
         share, change = shares.share, shares.change
@@ -170,15 +169,15 @@ def _by_period(
 
 
 def _verdicts(
-    division: Division, q: Floats, excess: Floats, otherwise: ArrayLike = "no_difference"
-) -> NDArray[Any]:
+    division: Division, q: Floats, excess: Floats, otherwise: str | Texts = "no_difference"
+) -> Texts:
     """Return a word for each cell. It is empty if nothing could be compared."""
     conditions = [division.sizes[:, None] < FEWEST_REVIEWS, np.isnan(q), q >= FINDING_Q, excess > 0]
     return np.select(conditions, ["too_few_reviews", "", otherwise, "worse"], "better")
 
 
 def _breakdown(
-    division: Division, y: Floats, fields: dict[str, NDArray[Any]], list_small: bool
+    division: Division, y: Floats, fields: dict[str, Floats | Texts], list_small: bool
 ) -> Breakdown:
     reviews = division.sizes
     list_small &= reviews.size <= _MOST_LISTED

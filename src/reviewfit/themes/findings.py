@@ -2,16 +2,19 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from reviewfit.arrays import Floats
 from reviewfit.config.choices import Match
 from reviewfit.config.theme_lists import ThemeLists, is_praise, yaml_lines
 from reviewfit.corpus.accounting import Account
 from reviewfit.encoder.embedding import EncoderInfo
 from reviewfit.record import Record
+
+Texts = NDArray[np.str_]
 
 FINDING_Q = 0.05  # a q-value below this is reported as a finding
 FEWEST_REVIEWS = 30  # a smaller segment or period is not tested
@@ -112,8 +115,11 @@ class Breakdown:
     unit: str = ""  # this and the next are as in `Division`
     cut_off: str = ""
 
-    def __getitem__(self, name: str) -> NDArray[Any]:
-        return np.array(self.fields[name])
+    def __getitem__(self, name: str) -> Floats:
+        return np.array(self.fields[name], float)
+
+    def verdicts(self, prefix: str = "") -> Texts:
+        return np.array(self.fields[f"{prefix}verdict"], str)
 
     def is_incomplete(self, period: str) -> bool:
         """Return True if the period, or the range of periods, ends with an incomplete one."""

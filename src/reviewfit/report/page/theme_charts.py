@@ -110,7 +110,7 @@ def _heat_rows(
     other: str,
 ) -> list[HeatRow]:
     """Return a heat map. A cell gets an asterisk if the `other` test would change its colour."""
-    shares, verdicts, other_verdicts = table["share"], table["verdict"], table[f"{other}_verdict"]
+    shares, verdicts, other_verdicts = table["share"], table.verdicts(), table.verdicts(f"{other}_")
     themes, heat_rows = costliest_first(findings), []
 
     def cell(at: tuple[int, int], selection: Selection) -> HeatCell:
@@ -135,7 +135,7 @@ def _heat_rows(
 
 def trend_panels(findings: ThemeFindings, periods: Breakdown) -> list[TrendPanel]:
     """Return a chart for each theme that was compared between periods."""
-    panels, verdicts = [], periods["verdict"]
+    panels, verdicts = [], periods.verdicts()
     levels = np.array([periods[name] for name in ("share", "low", "high")])
     for column, theme in costliest_first(findings).items():
         rows = np.flatnonzero(~np.isnan(levels[1, :, column]))

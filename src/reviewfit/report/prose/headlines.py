@@ -132,8 +132,8 @@ def _latest_rises(findings: ThemeFindings, verdict: str) -> Iterator[tuple[Theme
         return
     period, earlier = list(periods.compared_with.items())[-1]
     row, share, q = periods.names.index(period), periods["share"], periods["q"]
-    before, adjusted = share[periods.names.index(earlier)], periods["adjusted_verdict"]
-    columns = np.flatnonzero(periods["verdict"][row] == verdict)
+    before, adjusted = share[periods.names.index(earlier)], periods.verdicts("adjusted_")
+    columns = np.flatnonzero(periods.verdicts()[row] == verdict)
     for column in sorted(columns, key=lambda column: before[column] - share[row, column]):
         rise = Trend(q[row, column], earlier, before[column], period, share[row, column])
         yield findings.themes[column], rise, adjusted[row, column] == "worse"
@@ -225,7 +225,7 @@ def segment_lines(findings: ThemeFindings) -> list[Headline]:
     sizes, share = np.array(segments.reviews)[:, None], segments["share"]
     totals = np.array([theme.complaints for theme in findings.themes])
     others = np.maximum(totals - share * sizes, 0) / np.maximum(findings.reviews - sizes, 1)
-    adjusted, plain = segments["verdict"], segments["unadjusted_verdict"]
+    adjusted, plain = segments.verdicts(), segments.verdicts("unadjusted_")
     stands_out = (plain == "worse") & (share >= _STANDS_OUT * others)
     plain_excess = np.where(stands_out, share - others, 0)
     excess, lines = np.where(adjusted == "worse", plain_excess, 0), []
