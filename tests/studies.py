@@ -36,7 +36,6 @@ from reviewfit.errors import UserError
 from reviewfit.files import write_text
 from reviewfit.io.reading import folds_in
 from reviewfit.report.figures.canvas import save_figure, styled
-from reviewfit.report.figures.kinds import draw
 from reviewfit.workflow.engine import worker
 from reviewfit.workflow.engine.workers import WORKERS
 from reviewfit.workflow.folder.paths import OutputPaths, Plan
@@ -45,6 +44,7 @@ from reviewfit.workflow.plan.digests import DigestCache
 from reviewfit.workflow.plan.survey import find_folds, survey
 from reviewfit.workflow.plan.table import STAGES
 from reviewfit.workflow.stages.job import Job
+from reviewfit.workflow.stages.outputs import EXPERIMENT_FIGURES
 
 ROOT = Path(__file__).resolve().parents[1]
 SAMPLE = {"sample": {"path": "builtin:sample"}}
@@ -200,7 +200,7 @@ def stored(folder, rule, suffix="json"):
 def figure_of(kind, compared):
     """The figure that is drawn from a file of the rule `compare`."""
     with styled():
-        return draw(kind, [Comparison.load(compared)], None, FigureKeys())
+        return EXPERIMENT_FIGURES[kind](Comparison.load(compared), FigureKeys())
 
 
 def write_reviews(path, rows, header=("rating", "text")):

@@ -6,9 +6,10 @@ import pytest
 from studies import compute, opinionated, write_reviews
 
 from reviewfit.analysis.comparison import Comparison, PointResult, overall_best
-from reviewfit.config.points import GridPoint
+from reviewfit.config.points import BlendPoint, GridPoint
 from reviewfit.report.prose.cautions import point_notes
-from reviewfit.report.prose.verdict import spread_sentence
+from reviewfit.report.prose.points import describe_point
+from reviewfit.report.prose.verdict import best_model_sentences
 from reviewfit.report.tables.notes import footnotes, legend, splits_phrase
 from reviewfit.scoring.choice import Candidate
 
@@ -75,7 +76,9 @@ def test_the_constant_is_the_training_mean(tmp_path):
 def test_experiments_are_compared_on_the_first_splits_validation_rows():
     def experiment(*aucs):
         runs = [
-            SimpleNamespace(candidate=Candidate(False, {"auc": validation}, {"auc": test}))
+            SimpleNamespace(
+                fit=None, candidate=Candidate(False, {"auc": validation}, {"auc": test})
+            )
             for validation, test in aucs
         ]
         return Comparison("e", "auc", "auc", [PointResult(GridPoint(dataset="d"), runs)], {})
@@ -114,8 +117,8 @@ def with_accuracy(point, gain, margin):
     return replace(point, runs=list(map(changed, point.runs)))
 
 
-def test_the_legend_says_which_dataset_has_folds_and_why_a_difference_is_missing(mixed):
-    assert splits_phrase(mixed) == "3 folds of folded"
+def test_the_legend_counts_the_folds_and_says_why_a_difference_is_missing(mixed):
+    assert splits_phrase(mixed) == "3 folds"
     assert "A row is compared with odds only if both have a test RMSE." in legend(mixed, ["rmse"])
 
 
@@ -142,5 +145,12 @@ def test_a_mean_over_only_some_splits_is_noted(mixed):
 
 
 def test_a_model_that_is_not_the_tables_best_says_so(mixed):
-    said = [spread_sentence(mixed, point) for point in mixed.points_of("folded")]
-    assert ["another point is better" in str(sentences) for sentences in said] == [True, False]
+    swapped = replace(mixed, points=[replace(point, best=not point.best) for point in mixed.points])
+    said = [" ".join(best_model_sentences([source], "folded")) for source in (mixed, swapped)]
+    assert ["is a different model" in text for text in said] == [False, True]
+
+
+def test_a_blends_description_leaves_out_members_without_weight():
+    fit = SimpleNamespace(blend_weights={"a": 0.7, "b": 0.004, "c": 0.296})
+    blend = PointResult(BlendPoint(dataset="d", blend=("a", "b", "c")), [SimpleNamespace(fit=fit)])
+    assert describe_point(blend) == "A blend of a (weight 0.70) and c (weight 0.30)"

@@ -1,16 +1,17 @@
 """Compare an experiment's points with its best point and with its baseline."""
 
 import math
-from collections import defaultdict
-from collections.abc import Sequence
+import statistics
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import zip_longest
 
-from reviewfit.config.points import ExternalPoint, GridPoint, Point
+from reviewfit.config.points import ExternalPoint, Point
 from reviewfit.corpus.partition import SplitReport
 from reviewfit.record import Record
 from reviewfit.scoring.choice import Candidate, best_index, deciding_metric, winning_shares
-from reviewfit.scoring.evaluation import Estimates, Evaluation
+from reviewfit.scoring.evaluation import Evaluation
 from reviewfit.scoring.paired import (
     Difference,
     difference_over_splits,
@@ -21,13 +22,7 @@ from reviewfit.scoring.paired import (
 from reviewfit.solvers.spectrum import Condition
 from reviewfit.training.fit_report import FitReport
 
-
-@dataclass(frozen=True)
-class Contrast:
-    """The difference between a point and its experiment's baseline."""
-
-    difference: Difference
-    p_value: float | None = None  # after Holm's correction. The baseline itself has none
+_FIT_NUMBERS = ("n_train", "iterations", "n_features", "n_nonzero", "lambda_value", "weight_norm")
 
 
 @dataclass(frozen=True)
@@ -41,11 +36,11 @@ class Run:
     evaluation: Evaluation
     unpenalised_weight_norm: float | None = None
     condition: Condition | None = None
-    # The differences from the best point on the same split. They are None without a bootstrap.
+    # The differences from the best point on the same split, and from the baseline.
     auc_gap: Difference | None = None
     metric_gap: Difference | None = None
-    tied_with_best: bool | None = None
-    contrast: Contrast | None = None
+    contrast: Difference | None = None
+    tied_with_best: bool | None = None  # None without a bootstrap
 
     @property
     def test(self) -> dict[str, float]:
@@ -55,16 +50,27 @@ class Run:
     def candidate(self) -> Candidate:
         return self.fit.candidate(self.evaluation)
 
+    @cached_property
+    def numbers(self) -> dict[str, float | None]:
+        """Return the numbers that tables average over the splits, by column name."""
+        return {
+            **self.test,
+            **{f"val_{metric}": value for metric, value in self.evaluation.validation.items()},
+            **{name: getattr(self.fit, name) for name in _FIT_NUMBERS},
+            "unpenalised_weight_norm": self.unpenalised_weight_norm,
+            "condition_number": self.condition.number if self.condition else None,
+        }
+
 
 @dataclass(frozen=True)
 class PointResult:
     settings: Point
     runs: list[Run]  # one for each resample
+    number: int = 0  # within its experiment: the column `point` of summary.csv
     name: str | None = None
     baseline: int | None = None  # the number of the point that it is compared with
     best: bool = False  # of its dataset, in its experiment
-    is_baseline: bool = False
-    contrast: Contrast | None = None  # over all its runs
+    contrast: Difference | None = None  # over all its runs
     folds: int = 0  # with folds, each series of this many runs tests every row once
     intervals: dict[str, tuple[float, float]] = field(default_factory=dict)  # over all its runs
 
@@ -88,8 +94,28 @@ class PointResult:
         return 2 * sum(bool(run.tied_with_best) for run in self.runs) >= len(self.runs)
 
     @property
+    def status(self) -> str:
+        return "; ".join(dict.fromkeys(run.fit.status for run in self.runs if run.fit.status))
+
+    @property
     def candidates(self) -> list[Candidate]:
         return [run.candidate for run in self.runs]
+
+    def on_first_split(self) -> "PointResult":
+        return replace(self, runs=[self.first], intervals=self.first.evaluation.test.intervals)
+
+    def values(self, column: str) -> list[float]:
+        """Return one of the runs' `numbers`, for each split in which it is finite."""
+        by_split = (run.numbers.get(column) for run in self.runs)
+        return [value for value in by_split if value is not None and math.isfinite(value)]
+
+    def mean(self, column: str) -> float | None:
+        """Return the mean over the splits. For lambda, which varies widely, return the median."""
+        average = statistics.median_low if column == "lambda_value" else statistics.mean
+        return average(values) if (values := self.values(column)) else None
+
+    def sd(self, column: str) -> float | None:
+        return statistics.stdev(values) if len(values := self.values(column)) > 1 else None
 
 
 @dataclass(frozen=True)
@@ -107,23 +133,10 @@ class Comparison(Record):
         return bool(self.points[0].first.fit.classes.names)
 
     @property
-    def resamples(self) -> int:
-        """Return the largest number of splits that any dataset has."""
-        return max(len(point.runs) for point in self.points)
-
-    @property
     def baseline(self) -> str | None:
         """Return the baseline's name, if there is one."""
         number = self.points[0].baseline
         return None if number is None else self.points[number].name
-
-    @cached_property
-    def _numbers(self) -> dict[int, int]:
-        return {id(point): number for number, point in enumerate(self.points)}
-
-    def number_of(self, point: PointResult) -> int:
-        """Return the value of the column `point` in summary.csv and in the predictions."""
-        return self._numbers[id(point)]
 
     def points_of(self, dataset: str) -> list[PointResult]:
         return [point for point in self.points if point.settings.dataset == dataset]
@@ -159,100 +172,92 @@ def compare(
     for dataset in splits:
         rivals = [point for point in modelled if point.settings.dataset == dataset]
         best[dataset] = rivals[best_index([point.candidates for point in rivals], metric)]
-    paired = [_with_gaps(point, best[point.settings.dataset], ranked_by) for point in points]
     if points[0].baseline is not None:
-        paired = _with_contrasts(paired, splits, ranked_by)
-    slim = [_without_replicates(point, ranked_by) for point in paired]
-    results = [_with_intervals(point, splits[point.settings.dataset]) for point in slim]
+        points = _with_contrasts(points, splits, ranked_by)
+    results = [
+        _summarised(point, best[point.settings.dataset], splits[point.settings.dataset], ranked_by)
+        for point in points
+    ]
     return Comparison(experiment, metric, ranked_by, results, splits, columns, dataset_columns)
 
 
-def _with_intervals(point: PointResult, split: SplitReport) -> PointResult:
-    """Return the point with the interval of each metric's mean over its splits."""
-    tests = [run.evaluation.test for run in point.runs]
-    intervals = tests[0].intervals
-    if tests[1:]:
-        metrics = [name for name in tests[0].values if all(name in test.values for test in tests)]
-        ratio = split.sizes.test / split.sizes.train
-        intervals = {name: interval_over_splits(tests, name, ratio) for name in metrics}
-    return replace(point, folds=split.rules.folds, intervals=intervals)
-
-
-def _with_gaps(point: PointResult, best: PointResult, metric: str) -> PointResult:
-    """Return the point with its differences from the best point."""
-    runs = []
-    for run, best_run in zip(point.runs, best.runs, strict=True):
-        pair = run.evaluation.test, best_run.evaluation.test
-        auc_gap, gap = (paired_difference(*pair, name) for name in ("auc", metric))
-        tied = point is best or (gap is not None and gap.may_be_zero)
-        is_tied = tied if auc_gap or gap else None
-        runs.append(replace(run, auc_gap=auc_gap, metric_gap=gap, tied_with_best=is_tied))
-    return replace(point, runs=runs, best=point is best)
+def _differences(point: PointResult, other: PointResult, metric: str) -> list[Difference | None]:
+    """Return the point's test metric minus the other point's, in each split."""
+    pairs = zip(point.runs, other.runs, strict=True)
+    return [paired_difference(a.evaluation.test, b.evaluation.test, metric) for a, b in pairs]
 
 
 def _with_contrasts(
     points: Sequence[PointResult], splits: dict[str, SplitReport], metric: str
 ) -> list[PointResult]:
     """Return the points with their differences from the baseline, in each split and overall."""
-    by_resample = defaultdict[int, dict[int, Difference]](dict)
-    overall = {}
-    for number, point in enumerate(points):
-        differences = []
-        for run, baseline in zip(point.runs, points[point.baseline or 0].runs, strict=True):
-            pair = run.evaluation.test, baseline.evaluation.test
-            if difference := paired_difference(*pair, metric) or _plain_difference(*pair, metric):
-                by_resample[run.resample][number] = difference
-                differences.append(difference)
-        if len(differences) == len(point.runs):
-            sizes = splits[point.settings.dataset].sizes
-            overall[number] = difference_over_splits(differences, sizes.test / sizes.train)
 
-    def corrected(family: dict[int, Difference]) -> dict[int, Contrast]:
-        tested = [n for n in family if family[n].freedom and n != points[n].baseline]
-        adjusted = dict(zip(tested, holm([family[n].p_value for n in tested]), strict=True))
-        return {number: Contrast(family[number], adjusted.get(number)) for number in family}
+    def corrected(family: Sequence[Difference | None]) -> dict[int, Difference]:
+        """Apply Holm's correction to one difference of each point. Baselines are not tested."""
+        by_point = {number: difference for number, difference in enumerate(family) if difference}
+        tested = [n for n in by_point if by_point[n].freedom and n != points[n].baseline]
+        for number, p in zip(tested, holm([by_point[n].p_value for n in tested]), strict=True):
+            by_point[number] = replace(by_point[number], adjusted_p=p)
+        return by_point
 
-    over_all = corrected(overall)
-    within = {resample: corrected(family) for resample, family in by_resample.items()}
+    def over_splits(point: PointResult, row: list[Difference | None]) -> Difference | None:
+        defined, sizes = list(filter(None, row)), splits[point.settings.dataset].sizes
+        return difference_over_splits(defined, sizes.test / sizes.train) if all(row) else None
+
+    rows = [_differences(point, points[point.baseline or 0], metric) for point in points]
+    by_split = [corrected(family) for family in zip_longest(*rows)]
+    overall = corrected(list(map(over_splits, points, rows)))
     return [
         replace(
             point,
-            runs=[replace(r, contrast=within.get(r.resample, {}).get(number)) for r in point.runs],
-            is_baseline=number == point.baseline,
-            contrast=over_all.get(number),
+            runs=[replace(run, contrast=by_split[run.resample].get(number)) for run in point.runs],
+            contrast=overall.get(number),
         )
         for number, point in enumerate(points)
     ]
 
 
-def _plain_difference(first: Estimates, second: Estimates, metric: str) -> Difference | None:
-    """Return the difference without an interval or a test, for test rows that are one group."""
-    if metric not in first.values or metric not in second.values:
-        return None
-    return Difference(first.values[metric] - second.values[metric], math.nan, math.nan, math.nan, 0)
-
-
-def _without_replicates(point: PointResult, metric: str) -> PointResult:
-    """Drop the large bootstrap replicates, except those that `win_shares` reads."""
-    runs = []
-    for run in point.runs:
+def _summarised(
+    point: PointResult, best: PointResult, split: SplitReport, metric: str
+) -> PointResult:
+    """Return the point with its differences from the best point, and its intervals."""
+    runs, is_best = [], point.number == best.number
+    gaps = _differences(point, best, "auc"), _differences(point, best, metric)
+    for run, auc_gap, gap in zip(point.runs, *gaps, strict=True):
+        test = run.evaluation.test
+        tied = (is_best or bool(gap and gap.may_be_zero)) if test.replicates else None
+        # The replicates are large, so keep only those that `win_shares` reads.
         kept = (metric, "auc") if run is point.first else ()
         redrawn = {name: draws for name, draws in run.evaluation.redrawn.items() if name in kept}
-        test = run.evaluation.test.without_replicates()
-        runs.append(replace(run, evaluation=replace(run.evaluation, test=test, redrawn=redrawn)))
-    return replace(point, runs=runs)
+        slim = replace(run.evaluation, test=test.without_replicates(), redrawn=redrawn)
+        runs.append(
+            replace(run, evaluation=slim, auc_gap=auc_gap, metric_gap=gap, tied_with_best=tied)
+        )
+    tests = [run.evaluation.test for run in runs]
+    intervals = tests[0].intervals
+    if tests[1:]:
+        metrics = [name for name in tests[0].values if all(name in test.values for test in tests)]
+        ratio = split.sizes.test / split.sizes.train
+        intervals = {name: interval_over_splits(tests, name, ratio) for name in metrics}
+    return replace(point, runs=runs, best=is_best, folds=split.rules.folds, intervals=intervals)
 
 
-def overall_best(comparisons: Sequence[Comparison], dataset: str) -> StudyPoint:
+def _modelled_points(comparisons: Sequence[Comparison], dataset: str) -> list[StudyPoint]:
+    return [(c, point) for c in comparisons for point in c.points_of(dataset) if not point.external]
+
+
+def overall_best(
+    comparisons: Sequence[Comparison],
+    dataset: str,
+    prefer: Callable[[FitReport], object] = lambda fit: True,
+) -> StudyPoint:
     """Return the comparison that contains a dataset's best point of all, and that point.
 
     Only the first split decides: all experiments share it, and its test rows may be validation rows
-    in the other splits.
+    in the other splits. If `prefer` is true of some fits, only those compete.
     """
-    return _best_on_first_split(_modelled_points(comparisons, dataset))
-
-
-def _best_on_first_split(pairs: Sequence[StudyPoint]) -> StudyPoint:
+    pairs = _modelled_points(comparisons, dataset)
+    pairs = [(source, point) for source, point in pairs if prefer(point.first.fit)] or pairs
     metric = pairs[0][0].metric  # all comparisons of a dataset have the same one
     return pairs[best_index([[point.first.candidate] for _, point in pairs], metric)]
 
@@ -266,43 +271,27 @@ def best_on_average(comparisons: Sequence[Comparison], dataset: str) -> StudyPoi
 
 def best_with_terms(
     comparisons: Sequence[Comparison], dataset: str, experiment: str | None
-) -> StudyPoint | None:
-    """Return the best model that has terms, as `overall_best` does. Prefer one of `experiment`."""
-    modelled = _modelled_points(comparisons, dataset)
-    pairs = [(source, point) for source, point in modelled if point.first.fit.terms_available]
-    pairs = [pair for pair in pairs if pair[0].experiment == experiment] or pairs
-    return _best_on_first_split(pairs) if pairs else None
+) -> StudyPoint:
+    """Return the best model that has terms, if any has. Prefer one of `experiment`."""
+    pairs = _modelled_points(comparisons, dataset)
+    named = [c for c, p in pairs if c.experiment == experiment and p.first.fit.terms_available]
+    return overall_best(named[:1] or comparisons, dataset, lambda fit: fit.terms_available)
 
 
-def best_without_encoder(comparisons: Sequence[Comparison], dataset: str) -> Run | None:
-    modelled = _modelled_points(comparisons, dataset)
-    pairs = [(source, point) for source, point in modelled if not point.first.fit.encoders]
-    return _best_on_first_split(pairs)[1].first if pairs else None
+def win_shares(comparisons: Sequence[Comparison], dataset: str) -> list[tuple[str, float]]:
+    """Return each point's experiment and its share of the validation bootstraps won, best first.
 
-
-def _modelled_points(comparisons: Sequence[Comparison], dataset: str) -> list[StudyPoint]:
-    return [(c, point) for c in comparisons for point in c.points_of(dataset) if not point.external]
-
-
-def win_shares(comparisons: Sequence[Comparison], dataset: str) -> list[tuple[str, Run, float]]:
-    """Return (experiment, first run, share of validation bootstraps won) for each point.
-
-    The list is empty for a large validation set, which is not bootstrapped. A point counts once if
-    it is in several experiments, or appears both with and without `refit`.
+    The list is empty for a large validation set, which is not bootstrapped. Points with the same
+    replicates count once, such as a point and its refit.
     """
-    comparison, best = overall_best(comparisons, dataset)
-    metric = deciding_metric(comparison.metric, [best.first.test])
-    rivals: dict[str, tuple[str, Run]] = {}
-    pairs = _modelled_points([comparison, *comparisons], dataset)
-    refits = [point for _, point in pairs if point.first.fit.refitted]
-    usable_refits = (point.settings for point in refits if not point.first.candidate.diverged)
-    superseded = {point.before_refit() for point in usable_refits if isinstance(point, GridPoint)}
-    for source, point in pairs:
-        run = point.first
-        usable = run.fit.status != "diverged" and metric in run.evaluation.validation
-        if usable and metric in run.evaluation.redrawn and point.settings not in superseded:
-            rivals.setdefault(run.node, (source.experiment, run))
-    if len(rivals) < 2:
-        return []
-    shares = winning_shares([run.evaluation.redrawn[metric] for _, run in rivals.values()], metric)
-    return [(*rival, share) for rival, share in zip(rivals.values(), shares, strict=True)]
+    source, best = overall_best(comparisons, dataset)
+    metric = deciding_metric(source.metric, [best.first.test])
+    rivals: dict[str, tuple[str, list[float]]] = {}
+    for comparison, point in [(source, best), *_modelled_points(comparisons, dataset)]:
+        run, draws = point.first, point.first.evaluation.redrawn.get(metric)
+        if draws and metric in run.evaluation.validation and run.fit.status != "diverged":
+            rivals.setdefault(str(draws), (comparison.experiment, draws))
+        elif point is best:
+            return []
+    experiments, replicates = zip(*rivals.values(), strict=True)
+    return list(zip(experiments, winning_shares(replicates, metric), strict=True))

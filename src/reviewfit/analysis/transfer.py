@@ -1,6 +1,6 @@
 """Evaluate models on the test rows of other datasets."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -24,36 +24,19 @@ from reviewfit.training.fit_report import FitReport
 class TransferResult:
     """The metrics of one split's model on one split's test rows."""
 
-    train: str
-    test: str
     estimates: Estimates
     copies_in_training: int
-    model: str | None
 
 
 @dataclass(frozen=True)
 class Transfer(Record):
-    """An experiment's train-by-test table."""
+    """An experiment's train-by-test table. Each row uses its dataset's best point."""
 
-    experiment: str
-    metric: str
-    results: list[TransferResult]
-    points: dict[str, tuple[int, str]]  # the number and the label of each training set's point
-    columns: list[str] | None = None  # of the experiment's tables
+    cells: dict[str, dict[str, list[TransferResult]]]  # by training dataset, then by test dataset
 
     @property
-    def cells(self) -> dict[tuple[str, str], list[TransferResult]]:
-        """Return the results by (training dataset, test dataset)."""
-        cells: dict[tuple[str, str], list[TransferResult]] = {}
-        for result in self.results:
-            cells.setdefault((result.train, result.test), []).append(result)
-        return cells
-
-    @property
-    def datasets(self) -> tuple[list[str], list[str]]:
-        """Return the names of the training datasets and of the test datasets."""
-        trains, tests = (list(dict.fromkeys(names)) for names in zip(*self.cells, strict=True))
-        return trains, tests
+    def tested_on(self) -> list[str]:
+        return list(next(iter(self.cells.values())))
 
 
 class SplitRows(NamedTuple):
@@ -64,19 +47,16 @@ class SplitRows(NamedTuple):
 
 
 def evaluate_transfer(
-    comparison: Comparison,
-    datasets: Mapping[str, SplitRows],
-    model_of: Callable[[str], Model],
-    labels: Sequence[str],
+    comparison: Comparison, datasets: Mapping[str, SplitRows], model_of: Callable[[str], Model]
 ) -> Transfer:
     """Evaluate the models of each dataset's best point on the test rows of every dataset.
 
     If two datasets have equally many splits, a model is tested on the split with the same number,
     as it must be within its training dataset. Otherwise it is tested on every split.
-    `labels` has an entry for each point of the comparison.
     """
-    results = []
+    cells: dict[str, dict[str, list[TransferResult]]] = {}
     for train, point in comparison.best_points.items():
+        cells[train] = {test: [] for test in datasets}
         for run, split in zip(point.runs, datasets[train].partitions, strict=True):
             model = model_of(run.node)
             if isinstance(point.settings, GridPoint):
@@ -89,12 +69,8 @@ def evaluate_transfer(
                     assessments, keys = _assess_test_rows(model, tested, rows)
                     estimates = _test_metrics(model, run.fit, tested, assessments)
                     copies = int(np.isin(keys, trained.key[trained.part == TRAIN]).sum())
-                    results.append(TransferResult(train, test, estimates, copies, run.model))
-    numbers = {name: comparison.number_of(point) for name, point in comparison.best_points.items()}
-    points = {name: (number, labels[number]) for name, number in numbers.items()}
-    return Transfer(
-        comparison.experiment, comparison.ranked_by, results, points, comparison.columns
-    )
+                    cells[train][test].append(TransferResult(estimates, copies))
+    return Transfer(cells)
 
 
 def _assess_test_rows(

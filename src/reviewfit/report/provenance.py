@@ -5,7 +5,6 @@ import json
 import platform
 import shutil
 import subprocess
-from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.metadata import distributions, version
 from pathlib import Path
@@ -15,7 +14,6 @@ from reviewfit import __version__
 from reviewfit.config.grid import ResolvedConfig
 from reviewfit.corpus.partition import SplitReport
 from reviewfit.record import Record
-from reviewfit.report.tables.profile import Profile
 
 _PACKAGES = "snakemake numpy scipy numba pyarrow pandas matplotlib pystemmer regex"
 _MAX_LISTED_FILES = 100
@@ -59,27 +57,13 @@ class Provenance(LastRun):
     code: CodeVersion
     tables: dict[str, str]  # each table's SHA-256, by its path from the output folder
 
-    @classmethod
-    def of(
-        cls,
-        resolved: ResolvedConfig,
-        checksums: Sequence[Checksums],
-        profiles: Sequence[Profile],
-        tables: dict[str, str],
-    ) -> Self:
-        versions = {"reviewfit": __version__, "python": platform.python_version()}
-        return cls(
-            config=resolved.config,
-            sha256={name: digest for sums in checksums for name, digest in sums.sha256.items()},
-            datasets={profile.dataset: profile.split for profile in profiles},
-            versions=versions | {name: version(name) for name in _PACKAGES.split()},
-            platform=platform.platform(),
-            code=_code_version(),
-            tables=dict(sorted(tables.items())),
-        )
+
+def library_versions() -> dict[str, str]:
+    versions = {"reviewfit": __version__, "python": platform.python_version()}
+    return versions | {name: version(name) for name in _PACKAGES.split()}
 
 
-def _code_version() -> CodeVersion:
+def code_version() -> CodeVersion:
     digest = hashlib.sha256()
     for file in sorted(path for path in _SOURCE_ROOT.rglob("*") if path.suffix in _SOURCE_SUFFIXES):
         name = file.relative_to(_SOURCE_ROOT).as_posix()

@@ -16,9 +16,7 @@ class Metric:
     """How to present and rank the values of a metric."""
 
     title: str
-    # Shown on the page, which fills in the numbers of test reviews: {n_test} for all, {n_sided} for
-    # those that are not neutral. {unit} is the unit of the label, and {correct} says what a hit is.
-    meaning: str
+    meaning: str  # shown on the page
     lower_is_better: bool = False
     decimals: int = 3
     largest: float = 1.0  # the highest value possible. It is ignored if lower is better
@@ -32,9 +30,7 @@ SCORE_METRICS = {
     "lift": Metric(
         "1% lift", "% of positive reviews found, at 1% false alarms", decimals=1, largest=100
     ),
-    "accuracy": Metric(
-        "accuracy", "share of the {n_sided:,} positive or negative reviews put on the right side"
-    ),
+    "accuracy": Metric("accuracy", "share of positive or negative reviews put on the correct side"),
     "average_precision": Metric("average precision", "in finding positive reviews"),
     "negative_lift": Metric(
         "1% lift, negative class",
@@ -53,21 +49,17 @@ SCORE_METRICS = {
 }
 # The metrics of `task: multiclass`.
 CLASS_METRICS = {
-    "accuracy": Metric("accuracy", "share of the {n_test:,} reviews put in the correct class"),
+    "accuracy": Metric("accuracy", "share of reviews put in the correct class"),
     "f1": Metric("macro F1", "mean of the classes' F1, so that a rare class counts in full"),
     "log_loss": SCORE_METRICS["log_loss"],
 }
 # These need predicted ratings, which a model learns from its validation rows.
 RATING_METRICS = {
     "rating_rmse": Metric(
-        "rating RMSE", "typical error of the expected rating, in {unit}", lower_is_better=True
+        "rating RMSE", "typical error of the expected rating", lower_is_better=True
     ),
-    "rating_mae": Metric(
-        "rating MAE", "mean error of the likely rating, in {unit}", lower_is_better=True
-    ),
-    "rating_accuracy": Metric(
-        "rating accuracy", "share of all {n_test:,} reviews whose likely rating is {correct}"
-    ),
+    "rating_mae": Metric("rating MAE", "mean error of the likely rating", lower_is_better=True),
+    "rating_accuracy": Metric("rating accuracy", "share of reviews whose likely rating is correct"),
     "rating_f1": Metric("rating F1", "of the likely rating, with each rating counting alike"),
 }
 METRIC_INFO = SCORE_METRICS | RATING_METRICS

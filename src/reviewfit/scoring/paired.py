@@ -35,6 +35,7 @@ class Difference:
     error: float  # the standard error
     freedom: float  # its degrees of freedom. With 0, there is no test
     exact_p: float | None = None  # replaces Student's t where a metric counts decisions
+    adjusted_p: float | None = None  # after Holm's correction, for a difference from a baseline
 
     @property
     def may_be_zero(self) -> bool:
@@ -56,17 +57,19 @@ class Difference:
 
 
 def paired_difference(first: Estimates, second: Estimates, metric: str) -> Difference | None:
-    """Return `first` minus `second`, or None if either has no replicates of the metric.
+    """Return `first` minus `second`, or None if either lacks the metric.
 
     Both must come from the same test rows, so that their bootstraps made the same draws.
     """
-    if metric not in first.replicates or metric not in second.replicates:
+    if metric not in first.values or metric not in second.values:
         return None
+    value = first.values[metric] - second.values[metric]
+    if metric not in first.replicates:  # the test rows are all in one group
+        return Difference(value, math.nan, math.nan, math.nan, freedom=0)
     replicates = np.subtract(first.replicates[metric], second.replicates[metric])
     defined = replicates[np.isfinite(replicates)]
     low, high = interval(defined) or (0.0, 0.0)
     error = float(defined.std()) if defined.size else 0.0
-    value = first.values[metric] - second.values[metric]
     difference = Difference(value, low, high, error, max(first.independent_rows - 1, 1))
     if first is second or metric not in _BY_DECISIONS:
         return difference

@@ -1,6 +1,6 @@
 """Figures of an experiment's fits: their loss curves, and the search for lambda."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 from matplotlib import ticker
@@ -12,7 +12,6 @@ from reviewfit.arrays import Floats
 from reviewfit.config.keys import FigureKeys
 from reviewfit.report.figures import marks
 from reviewfit.report.figures.canvas import LineStyle, Sheet
-from reviewfit.report.prose.points import step_name
 from reviewfit.report.tables.notes import splits_phrase
 from reviewfit.scoring.names import METRICS
 from reviewfit.training.fit_report import FitReport, TuningPath
@@ -41,10 +40,11 @@ def _series(fit: FitReport) -> dict[str, Floats]:
 def loss_curves(comparison: Comparison, options: FigureKeys) -> Figure:
     points = [point for point in comparison.points if not point.external]
     fits = [run.fit for point in points for run in point.runs]
-    titles = sorted({title for fit in fits for title in _series(fit)} - {_OBJECTIVE}, key=_by_unit)
+    titles = list(dict.fromkeys(t for fit in fits for t in _series(fit) if t != _OBJECTIVE))
     titles += [_OBJECTIVE] * any(fit.lambda_value for fit in fits)
     sheet = marks.sheet_for(comparison, options, len(titles), height=1.85)
-    steps = {step_name(point.settings.values()) for point in points}
+    steps = {"epoch" if p.settings.values()["solver"] == "sgd" else "iteration" for p in points}
+    step = min(steps) if len(steps) == 1 else "iteration; for sgd, epoch"
     longest = max(fit.curve.last_iteration for fit in fits)
     shown = marks.top_points(comparison, marks.label_points(comparison, points), sheet)
     for panels, dataset_points in zip(sheet.panels, shown, strict=True):
@@ -55,18 +55,12 @@ def loss_curves(comparison: Comparison, options: FigureKeys) -> Figure:
                 axes.set_xlim(-0.15, 1.25 * longest)
             else:
                 axes.xaxis.set_major_locator(ticker.MaxNLocator(6, integer=True))
-            step = min(steps) if len(steps) == 1 else "iteration; for sgd, epoch"
             axes.set(xlabel=step, ylabel=title)
             sheet.share(axes, "x", "steps")
-            sheet.share(axes, "y", _by_unit(title)[0])
+            sheet.share(axes, "y", title.partition(" ")[2])  # the unit
     sheet.explain_dots("the saved model")
     sheet.explain_bands(splits_phrase(comparison))
     return sheet.finish()
-
-
-def _by_unit(title: str) -> tuple[str, str]:
-    """Return a sort key that groups the panels' titles by their unit."""
-    return title.partition(" ")[2], title
 
 
 def _draw_losses(sheet: Sheet, axes: Axes, title: str, points: marks.Labelled) -> None:
@@ -82,15 +76,11 @@ def _draw_losses(sheet: Sheet, axes: Axes, title: str, points: marks.Labelled) -
         mean = marks.draw_mean_curve(axes, curves, iterations, style)
         saved_at = [fit.iterations or 0 for fit in fits]
         saved = [values[x.index(at)] for at, (x, values) in zip(saved_at, curves, strict=True)]
-        _draw_dots(axes, saved_at, saved, style)
+        axes.plot(saved_at, saved, "o", color=style["color"], markersize=3)
         starts.append(mean[0])
         lowest = np.fmin.reduce(mean, initial=lowest)
     if starts and axes.get_ylim()[1] > 2 * max(starts):  # a diverged fit must not flatten the rest
         axes.set_ylim(0.9 * lowest, 2 * max(starts))
-
-
-def _draw_dots(axes: Axes, x: Sequence[float], y: list[float], style: LineStyle) -> None:
-    axes.plot(x, y, "o", color=style["color"], markersize=2.5 if x[1:] else 3.5)
 
 
 def tuning_paths(comparison: Comparison, options: FigureKeys) -> Figure:
@@ -109,9 +99,7 @@ def tuning_paths(comparison: Comparison, options: FigureKeys) -> Figure:
             axes.set(xscale="log", xlabel="lambda", ylabel=title)
             sheet.share(axes, "x", "lambda")
             sheet.share(axes, "y", title)
-    sheet.notes.append(
-        "Lines: the search's rough fits. The table has the full fit, which may differ"
-    )
+    sheet.notes.append("Lines: the search's rough fits. The table has the full fit")
     sheet.explain_dots("full fit at the chosen lambda")
     sheet.explain_bands(splits_phrase(comparison))
     return sheet.finish()
@@ -148,4 +136,4 @@ def _draw_path(
     tried = np.unique(np.concatenate([lambdas for lambdas, _ in curves]))
     low, high = max(x[0] for x, _ in curves), min(x[-1] for x, _ in curves)
     marks.draw_mean_curve(axes, curves, tried[(tried >= low) & (tried <= high)], style)
-    _draw_dots(axes, [run.fit.lambda_value for run in runs], final, style)
+    axes.plot([run.fit.lambda_value for run in runs], final, "o", c=style["color"], markersize=3)

@@ -7,16 +7,15 @@ from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.transforms import ScaledTranslation
 
 from reviewfit.analysis.comparison import Comparison, PointResult
 from reviewfit.analysis.transfer import Transfer
 from reviewfit.config.keys import FigureKeys
 from reviewfit.report.figures import marks
 from reviewfit.report.figures.canvas import COLOURS, COLUMN, Sheet, wrap_text
-from reviewfit.report.tables.columns import finite_values, format_mean_sd, mean, sd
+from reviewfit.report.tables.columns import format_mean_sd
 from reviewfit.report.tables.notes import splits_phrase
-from reviewfit.report.tables.transfer import values_of
+from reviewfit.report.tables.transfer import best_labels, values_of
 from reviewfit.scoring.names import DECIDING, METRICS
 
 # A key's column in summary.csv, and the title of its axis.
@@ -26,7 +25,6 @@ _AXES = {
     "train_size": ("n_train", "training reviews"),
 }
 _LABEL_WIDTH = 1.35  # inches, for the row labels of the figure `resamples`
-_DODGE, _WIDEST_DODGE = 2.5, 14  # in points: the shift between neighbouring lines, and in total
 
 
 def grid(comparison: Comparison, options: FigureKeys) -> Figure:
@@ -43,86 +41,68 @@ def grid(comparison: Comparison, options: FigureKeys) -> Figure:
     for index, key in enumerate(keys):
         shown = marks.top_points(comparison, lines[key], sheet, marks.MAX_CURVES // len(keys))
         for panels, points in zip(sheet.panels, shown, strict=True):
-            _draw_lines(sheet, panels[index], points, key, comparison)
+            _draw_lines(sheet, panels[index], points, key, comparison.ranked_by)
             if has_path and key == "lambda":
-                _draw_nonzero(sheet, panels[-1], [pair for pair in points if pair[1].is_sparse])
+                sparse = [(label, point) for label, point in points if point.is_sparse]
+                _draw_lines(sheet, panels[-1], sparse, key, "n_nonzero")
+    _explain_error_bars(sheet, comparison)
     return sheet.finish()
 
 
-def _draw_nonzero(sheet: Sheet, axes: Axes, points: marks.Labelled) -> None:
-    axes.set(xscale="log", xlabel="lambda", ylabel="non-zero weights")
-    for label in dict(points):
-        line = [
-            (mean(p, "lambda_value"), mean(p, "n_nonzero")) for name, p in points if name == label
-        ]
-        axes.plot(*zip(*sorted(line), strict=True), marker="o", **sheet.style(label, marker="o"))
-    sheet.share(axes, "x", "lambda")
-
-
 def learning(comparison: Comparison, options: FigureKeys) -> Figure:
-    """Draw learning curves. External scores are horizontal, as their training size is unknown."""
-    sheet, metric = marks.sheet_for(comparison, options, panels=1, height=2.2), comparison.ranked_by
-    external = [point for point in comparison.points if point.external]
-    lines = _label_lines(comparison, "train_size") + marks.label_points(comparison, external)
-    shown = marks.top_points(comparison, lines, sheet)
+    sheet = marks.sheet_for(comparison, options, panels=1, height=2.2)
+    shown = marks.top_points(comparison, _label_lines(comparison, "train_size"), sheet)
     for (axes,), points in zip(sheet.panels, shown, strict=True):
-        fitted = [(label, point) for label, point in points if not point.external]
-        _draw_lines(sheet, axes, fitted, "train_size", comparison)
-        for label, point in points:
-            if point.external and (level := mean(point, metric)) is not None:
-                axes.axhline(level, **sheet.style(label))
+        _draw_lines(sheet, axes, points, "train_size", comparison.ranked_by)
+    _explain_error_bars(sheet, comparison)
     return sheet.finish()
 
 
 def _label_lines(comparison: Comparison, key: str) -> marks.Labelled:
     """Label the points so that those which differ only in `key` form one line."""
     column, metric = _AXES[key][0], comparison.ranked_by
-    drawn = [p for p in comparison.points if mean(p, column) and mean(p, metric) is not None]
+    drawn = [p for p in comparison.points if p.mean(column) and p.mean(metric) is not None]
     return marks.label_points(comparison, drawn, ignored=(key, "tolerance"))
 
 
-def _draw_lines(
-    sheet: Sheet, axes: Axes, points: marks.Labelled, key: str, comparison: Comparison
-) -> None:
-    """Draw the metric against `key`. Learning curves leave out the validation values."""
-    (column, title), metric = _AXES[key], comparison.ranked_by
-    labels = list(dict.fromkeys(label for label, _ in points))
-    axes.set(xscale="log", xlabel=title, ylabel=f"test {METRICS[metric]}")
-    for index, label in enumerate(labels):
+def _draw_lines(sheet: Sheet, axes: Axes, points: marks.Labelled, key: str, quantity: str) -> None:
+    """Draw a metric or `n_nonzero` against `key`. Learning curves omit the validation values."""
+    column, title = _AXES[key]
+    y_title = f"test {METRICS[quantity]}" if quantity in METRICS else "non-zero weights"
+    axes.set(xscale="log", xlabel=title, ylabel=y_title)
+    for label in dict(points):
         line = [point for name, point in points if name == label]
-        line.sort(key=lambda point: mean(point, column) or 0)
+        line.sort(key=lambda point: point.mean(column) or 0)
         # As a float, a missing number is NaN, which is not drawn.
-        x, test, validation = (
-            np.array([mean(point, name) for point in line], float)
-            for name in (column, metric, f"val_{metric}")
+        x, y, validation = (
+            np.array([point.mean(name) for point in line], float)
+            for name in (column, quantity, f"val_{quantity}")
         )
-        low, high = np.array([_error_bar(point, metric) for point in line]).T
         style = sheet.style(label, marker="o")
-        artists = axes.plot(x, test, marker="o", **style)
-        for bar in zip(x, low, high, strict=True):
-            artists += axes.plot([bar[0]] * 2, bar[1:], color=style["color"], linewidth=0.7)
+        axes.plot(x, y, marker="o", **style)
+        low, high = np.array([_error_bar(point, quantity) for point in line]).T
+        axes.vlines(x, low, high, color=style["color"], linewidth=0.7)
         if key != "train_size" and np.isfinite(validation).any():
-            artists += axes.plot(x, validation, "o", color=style["color"], markerfacecolor="none")
+            axes.plot(x, validation, "o", color=style["color"], markerfacecolor="none")
             sheet.explain_dots("test")
             sheet.explain_dots("validation", fill="none")
-            axes.set_ylabel(METRICS[metric])
-        shift = (index - (len(labels) - 1) / 2) * min(_DODGE, _WIDEST_DODGE / len(labels)) / 72
-        shifted = axes.transData + ScaledTranslation(shift, 0, sheet.figure.dpi_scale_trans)
-        for artist in artists:
-            artist.set_transform(shifted)
+            axes.set_ylabel(METRICS[quantity])
+    sheet.share(axes, "x", key)
+    sheet.share(axes, "y", quantity)
+
+
+def _explain_error_bars(sheet: Sheet, comparison: Comparison) -> None:
     over = splits_phrase(comparison)
     bars = [f"± SD over {over}"] * bool(over)
     bars += ["95% interval"] * any(not point.runs[1:] for point in comparison.points)
     sheet.explain_bars(", else ".join(bars))
-    sheet.share(axes, "x", key)
-    sheet.share(axes, "y", metric)
 
 
 def _error_bar(point: PointResult, metric: str) -> tuple[float, float]:
     """Return the 95% interval for one split, or the mean ± SD for several."""
     if not point.runs[1:]:
         return point.first.evaluation.test.intervals.get(metric, (np.nan, np.nan))
-    centre, spread = mean(point, metric) or 0.0, sd(point, metric) or 0.0
+    centre, spread = point.mean(metric) or 0.0, point.sd(metric) or 0.0
     return centre - spread, centre + spread
 
 
@@ -140,9 +120,9 @@ def resamples(comparison: Comparison, options: FigureKeys) -> Figure:
         labels = [wrap_text(label, _LABEL_WIDTH) for label, _ in shown]
         for axes, metric in zip(panels, metrics, strict=True):
             for row, (_, point) in enumerate(shown):
-                if values := finite_values(point, metric):
+                if values := point.values(metric):
                     axes.plot(values, [row + 0.15] * len(values), ".", color=blue, alpha=0.7)
-                    centre, spread = np.mean(values), sd(point, metric)
+                    centre, spread = np.mean(values), point.sd(metric)
                     axes.errorbar(centre, row - 0.15, xerr=spread, color=orange, marker="D", ms=3)
             axes.set_yticks(range(len(shown)), labels)
             axes.set(xlabel=f"test {METRICS[metric]}", ylim=(len(shown) - 0.5, -0.5))
@@ -155,8 +135,9 @@ def resamples(comparison: Comparison, options: FigureKeys) -> Figure:
 
 
 def heat_map(comparison: Comparison, transfer: Transfer, options: FigureKeys) -> Figure:
-    (trains, tests), metric, cells = transfer.datasets, transfer.metric, transfer.cells
-    values = [[values_of(cells[train, test], metric) for test in tests] for train in trains]
+    metric, tests = comparison.ranked_by, transfer.tested_on
+    trains = [f"{train} ({label})" for train, label in best_labels(comparison).items()]
+    values = [[values_of(cell, metric) for cell in row.values()] for row in transfer.cells.values()]
     means = np.array([[np.mean(cell or np.nan) for cell in row] for row in values])
     signed = DECIDING[metric] * means
     low, high = np.fmin.reduce(signed, axis=None), np.fmax.reduce(signed, axis=None)
@@ -167,10 +148,8 @@ def heat_map(comparison: Comparison, transfer: Transfer, options: FigureKeys) ->
     wide = options.model_copy(update={"width": options.width or max(COLUMN, 1 + 0.55 * len(tests))})
     sheet = Sheet(wide, comparison.experiment, [subject], 1, height=0.8 + 0.5 * len(trains))
     ((axes,),) = sheet.panels
-    marks.draw_heat_map(
-        axes, shades, texts, [f"{train} ({transfer.points[train][1]})" for train in trains], tests
-    )
+    marks.draw_heat_map(axes, shades, texts, trains, tests)
     axes.set(xlabel="tested on", ylabel="trained on")
-    spread = ", mean ± SD over the splits" * any(cell[1:] for cell in cells.values())
+    spread = ", mean ± SD over the splits" * any(cell[1:] for row in values for cell in row)
     sheet.notes.append(f"Test {METRICS[metric]}{spread}. Darker is better")
     return sheet.finish()

@@ -4,24 +4,24 @@ import base64
 import hashlib
 import json
 import re
+from dataclasses import replace
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from reviewfit.analysis.comparison import Comparison, PointResult, Run, overall_best
+from reviewfit.analysis.comparison import Comparison, PointResult, overall_best
 from reviewfit.analysis.examples import Examples
-from reviewfit.analysis.terms import Term, TermLists
+from reviewfit.analysis.terms import TermLists
 from reviewfit.analysis.transfer import Transfer
 from reviewfit.config.grid import StudyConfig
-from reviewfit.corpus.partition import SplitReport
 from reviewfit.report.page import theme_charts
 from reviewfit.report.prose import headlines, verdict
 from reviewfit.report.prose import themes as phrases
-from reviewfit.report.prose.cautions import copies_sentence, neutral_sentence, warnings_for
+from reviewfit.report.prose.cautions import warnings_for
 from reviewfit.report.prose.methods import methods, theme_methods
-from reviewfit.report.prose.points import describe_point, rating_unit
+from reviewfit.report.prose.points import describe_point
 from reviewfit.report.prose.reading import reading_sentence
-from reviewfit.report.tables.columns import format_interval, format_metric
+from reviewfit.report.tables.columns import format_metric, headings, point_cells
 from reviewfit.report.tables.experiment import experiment_table, further_tables
 from reviewfit.report.tables.formats import CHOSEN, Table
 from reviewfit.report.tables.notes import choice_note
@@ -30,11 +30,9 @@ from reviewfit.report.tables.terms import by_class
 from reviewfit.report.tables.themes import costs_table
 from reviewfit.report.tables.transfer import transfer_table
 from reviewfit.scoring.choice import deciding_metric
-from reviewfit.scoring.names import CLASS_METRICS, METRIC_INFO, METRICS, SCORE_METRICS
+from reviewfit.scoring.names import CLASS_METRICS, METRIC_INFO, SCORE_METRICS
 from reviewfit.text.names import NAME
 from reviewfit.themes.findings import ThemeFindings
-
-_Context = dict[str, object]  # the values that one section of a template reads
 
 _SCRIPTS = ("tabs.js", "sort.js", "reviews.js")
 _FIGURE_TITLES = {
@@ -78,8 +76,7 @@ def render_page(
     def without_names(term: str) -> str:
         return re.sub(r"[^\W_]+(?:'t)?", lambda word: NAME if word[0] in names else word[0], term)
 
-    environment.filters.update(prose=_mark_up, data_url=_data_url)
-    environment.filters.update(with_spelling=_with_spelling, without_names=without_names)
+    environment.filters.update(prose=_mark_up, data_url=_data_url, without_names=without_names)
     environment.globals.update(
         charts=theme_charts,
         phrases=phrases,
@@ -89,6 +86,7 @@ def render_page(
         experiment_table=experiment_table,
         further_tables=further_tables,
         by_class=by_class,
+        format_metric=format_metric,
         transfer_table=transfer_table,
         account_table=account_table,
         vocabulary_tables=vocabulary_tables,
@@ -136,63 +134,35 @@ def _sample_sentence(findings: ThemeFindings, review_lists: str) -> list[str]:
     return [sentence] * (held < findings.reviews)
 
 
-def _with_spelling(term: Term) -> str:
-    return term.term if term.spelling == term.term else f"{term.spelling} ({term.term})"
-
-
 def _data_url(svg: bytes) -> str:
     return "data:image/svg+xml;base64," + base64.b64encode(svg).decode()
 
 
 def _best_model_section(
     comparisons: list[Comparison], examples: Examples, terms: dict[str, TermLists]
-) -> _Context:
+) -> dict[str, object]:
     comparison, point = overall_best(comparisons, examples.dataset)
     run, split = point.first, comparison.splits[examples.dataset]
     weights = [abs(term.weight) for of_sign in examples.terms.values() for term in of_sign]
+    has_stars = split.label_kind == "stars"
+    info = METRIC_INFO if has_stars else SCORE_METRICS
+    info = CLASS_METRICS if comparison.is_multiclass else info
+    shown = [name for name in (*_FIRST_METRICS, *info) if name in info and name in run.test]
     return {
         "dataset": examples.dataset,
         "experiment": comparison.experiment,
         "run": run,
         "split": split,
         "examples": examples,
-        "opening": verdict.opening_sentences(comparisons, examples),
-        "description": describe_point(point),
-        "training": verdict.training_sentence(run, split),
-        "reading": reading_sentence(split.accounting),
-        "copies": copies_sentence(split, warned=True),
-        "spread": verdict.spread_sentence(comparison, point),
-        "stars": verdict.stars_sentence(run, split),
-        "counted": neutral_sentence(run, split),
-        "choice": verdict.choice_sentence(comparisons, examples.dataset),
+        "opening": verdict.plain_sentences(run, split),
+        "details": verdict.best_model_sentences(comparisons, examples.dataset),
         "warnings": warnings_for(comparison, point),
         "term_notes": terms[examples.terms_from].notes,
-        "scores": _score_cards(run, split),
+        "metrics": [(name, info[name]) for name in dict.fromkeys(shown)],
+        "cells": point_cells(point.on_first_split()),
         "largest_weight": max(weights, default=1.0),
-        "rivals": _rivals_table(comparisons, examples.dataset, point, split.label_kind == "stars"),
+        "rivals": _rivals_table(comparisons, examples.dataset, point, has_stars),
     }
-
-
-def _score_cards(run: Run, split: SplitReport) -> list[_Context]:
-    offered = METRIC_INFO if split.label_kind == "stars" else SCORE_METRICS
-    offered = CLASS_METRICS if split.accounting.classes else offered
-    placeholders = {
-        "n_sided": run.evaluation.n_sided,
-        "n_test": split.sizes.test,
-        "unit": rating_unit(split.scale),
-        "correct": verdict.correct_phrase(run),
-    }
-    return [
-        {
-            "name": offered[metric].title,
-            "meaning": offered[metric].meaning.format(**placeholders),
-            "value": format_metric(metric, run.test[metric]),
-            "interval": format_interval(metric, run.evaluation.test),
-            "baseline": format_metric(metric, run.evaluation.constant.get(metric)),
-        }
-        for metric in dict.fromkeys([*_FIRST_METRICS, *offered])
-        if metric in offered and metric in run.test
-    ]
 
 
 def _rivals_table(
@@ -200,26 +170,19 @@ def _rivals_table(
 ) -> Table:
     """Return a table of each experiment's best point on the first split, which all share."""
     rivals = [comparison for comparison in comparisons if dataset in comparison.splits]
-    bests = {rival.experiment: overall_best([rival], dataset)[1] for rival in rivals}
     metric = deciding_metric(rivals[0].metric, [winner.first.test])
-    shown = ("auc", "rmse", "accuracy", *["rating_rmse"] * has_stars)
-    others = [
-        other for other in (CLASS_METRICS if rivals[0].is_multiclass else shown) if other != metric
-    ]
-    rows = []
-    for name, point in bests.items():
-        run = point.first
-        validation = format_metric(metric, run.evaluation.validation.get(metric))
-        test, *rest = (format_metric(key, run.test.get(key)) for key in (metric, *others))
-        interval = format_interval(metric, run.evaluation.test)
-        marked = f"{name} {CHOSEN}" if point is winner else name
-        rows.append(
-            [marked, describe_point(point).replace("`", ""), validation, test, interval, *rest]
-        )
-    header = ["experiment", "its best point"]
-    header += [f"validation {METRICS[metric]}", f"test {METRICS[metric]}", "95% interval"]
-    header += [METRICS[other] for other in others]
-    return Table("The best of each experiment", header, rows, [choice_note(rivals[0])])
+    usual = ["auc", "rmse", "accuracy", *["rating_rmse"] * has_stars]
+    others = [m for m in (CLASS_METRICS if rivals[0].is_multiclass else usual) if m != metric]
+    shown, rows = [f"val_{metric}", metric, f"{metric}_interval", *others], []
+    for rival in rivals:
+        point = overall_best([rival], dataset)[1]
+        name = f"{rival.experiment} {CHOSEN}" if point is winner else rival.experiment
+        cells = point_cells(point.on_first_split())
+        rows.append([name, describe_point(point).replace("`", ""), *(cells[key] for key in shown)])
+    judged = replace(rivals[0], ranked_by=metric)
+    header = ["experiment", "its best point", *headings(judged, shown)]
+    note = f"{choice_note(judged)} The other scores are on the test rows."
+    return Table("The best of each experiment", header, rows, [note])
 
 
 def _figures_by_title(experiment: str, figures: dict[str, bytes]) -> dict[str, bytes]:

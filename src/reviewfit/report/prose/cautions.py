@@ -4,12 +4,10 @@ import math
 from collections.abc import Iterator, Sequence
 
 from reviewfit.analysis.comparison import Comparison, PointResult, Run
-from reviewfit.config.points import GridPoint
 from reviewfit.corpus.partition import SplitReport
 from reviewfit.errors import option
 from reviewfit.report.prose.points import KeyValues
-from reviewfit.report.tables.columns import mean
-from reviewfit.scoring.names import DECIDING, METRICS, RATING_METRICS
+from reviewfit.scoring.names import DECIDING, METRICS
 from reviewfit.training.fit_report import NO_VALIDATION_SCORES
 
 _MIN_ROWS_FOR_LIFT = 1000  # 1% of these is ten reviews
@@ -23,13 +21,9 @@ NOTES = {
     "stopped_early": "Stopped early, at the iteration with the best validation loss.",
     "diverged": "Diverged: the weights grow without bound. It wins only if every point diverges.",
     "separable": "The training rows are separable, so without a penalty there is no optimum.",
-    "unbounded_terms": (
-        "Some terms are missing from a class. Unpenalised, their weights depend on `tolerance`."
-    ),
+    "unbounded_terms": "Some terms are missing from a class, so `tolerance` decides their weights.",
     "many_solutions": "The unpenalised problem has many solutions, and this is one of them.",
-    "interpolates": (
-        "With about as many terms as reviews, or more, the unpenalised fit memorises them."
-    ),
+    "interpolates": "With so many terms for its reviews, the unpenalised fit memorises them.",
     "auto_collapsed": (
         "`auto` comes from a fit that memorises its rows, so it collapses toward 0 and does "
         "little. Use `tune` or a fixed lambda."
@@ -69,11 +63,14 @@ USE_A_PRESET = (
 
 def point_notes(point: PointResult) -> list[str]:
     """Return the keys of the NOTES that apply to any of a point's fits, or to its pooled folds."""
-    settings = point.settings
-    features = (
-        settings.features if isinstance(settings, GridPoint) and not settings.has_encoder else "all"
-    )
-    notes = [note for run in point.runs for note in _run_notes(run, features)]
+    notes: list[str] = []
+    features = point.settings.values().get("features")
+    for fit in (run.fit for run in point.runs):
+        notes += [str(fit.status), *fit.flags] if fit.status in NOTES else fit.flags
+        if isinstance(features, int) and features > fit.terms_available and not fit.encoders:
+            notes.append("all_terms")
+        if fit.weight_norm == 0:
+            notes.append("all_zero")
     pooled = point.folds or 1
     for first in range(0, len(point.runs), pooled):
         notes += _constant_notes(point.runs[first : first + pooled])
@@ -81,16 +78,6 @@ def point_notes(point: PointResult) -> list[str]:
     if len(metrics) > 1:
         notes.append("some_splits")
     return list(dict.fromkeys(notes))
-
-
-def _run_notes(run: Run, features: int | str) -> list[str]:
-    applies = {
-        str(run.fit.status): run.fit.status in NOTES,
-        **dict.fromkeys(run.fit.flags, True),
-        "all_terms": isinstance(features, int) and features > run.fit.terms_available,
-        "all_zero": run.fit.weight_norm == 0,
-    }
-    return [note for note in applies if applies[note]]
 
 
 def _constant_notes(runs: Sequence[Run]) -> list[str]:
@@ -118,29 +105,15 @@ def _fails_to_beat_constant(runs: Sequence[Run], metric: str) -> bool:
     return bool(gains) and sum(gains) <= math.hypot(*margins)
 
 
-def copies_sentence(split: SplitReport, warned: bool = False) -> str:
-    """Describe the copies. With `warned`, leave out the leakage that a warning already reports."""
-    kind = "exact or near" if split.near_copies_sought else "exact"
-    if not split.copies:
-        return f"No {kind} copies were found."
-    copies = f"{split.copies:,} reviews are {kind} copies of another"
-    if split.copies == 1:
-        copies = f"1 review is an {kind} copy of another"
-    if split.rules.duplicates == "drop":
-        return f"{copies}, and {'was' if split.copies == 1 else 'were'} dropped."
-    if split.kind == "random" and split.near_copies_sought:
-        return f"{copies}; copies stay on one side of the split."
-    leaked, clause = _leakage(split)
-    return f"{copies}." if warned and leaked else f"{copies}; {clause}."
-
-
-def _leakage(split: SplitReport) -> tuple[int, str]:
-    """Return how many test rows have a copy in training, and a clause that says so."""
-    if split.rules.folds:
-        leaked, kept = split.copies_across_folds, split.accounting.kept
-        return leaked, f"{leaked:,} of the {kept:,} reviews have a copy in another fold"
-    leaked, test = split.test_rows_with_copy_in_training, split.sizes.test
-    return leaked, f"{leaked:,} of the {test:,} test rows have a copy in training"
+def copies_sentence(split: SplitReport) -> str:
+    """Say how many copies were found, and what was done with them."""
+    kind = "Exact or near" if split.near_copies_sought else "Exact"
+    count = f"{kind} copies of another review: {split.copies:,}."
+    if split.copies and split.rules.duplicates == "drop":
+        return f"{count} They were dropped."
+    if split.copies and split.kind == "random" and split.near_copies_sought:
+        return f"{count} Copies stay on one side of the split."
+    return count
 
 
 def neutral_sentence(run: Run, split: SplitReport) -> list[str]:
@@ -154,51 +127,57 @@ def neutral_sentence(run: Run, split: SplitReport) -> list[str]:
     ]
 
 
-def dataset_cautions(comparison: Comparison, dataset: str, with_lift: bool = True) -> list[str]:
-    best = comparison.best_points[dataset]
-    is_unweighted = best.settings.values().get("class_weight") != "balanced"
-    return [
-        *_split_cautions(comparison.splits[dataset], best.first, comparison.metric),
-        *(_lift_cautions(best.first) if with_lift and "lift" in best.first.test else ()),
-        *(_imbalance_cautions(comparison.splits[dataset]) if is_unweighted else ()),
-        *_edge_cautions(best, comparison.points_of(dataset)),
-        *([USE_A_PRESET.format("preset: tfidf")] if OVERFITTED & {*best.first.fit.flags} else []),
-    ]
-
-
-def _split_cautions(split: SplitReport, best: Run, metric: str) -> Iterator[str]:
-    if best.test and metric not in best.test:
-        lacking = "a score in log odds" if metric == "rmse" else "this kind of model"
-        if metric == "log_loss":
-            lacking = "a model that predicts ratings"
-        if metric in RATING_METRICS:
-            lacking = "a model without validation rows"
-        yield f"`metric` is {metric}, which {lacking} lacks, so AUC picked the best point."
+def dataset_cautions(comparison: Comparison, dataset: str) -> Iterator[str]:
+    """Yield the warnings about a dataset, its split and the choice of its best point."""
+    best, split = comparison.best_points[dataset], comparison.splits[dataset]
+    run, metric = best.first, comparison.metric
+    if run.test and metric not in run.test:
+        yield f"`metric` is {metric}, which these models lack, so AUC picked the best point."
         metric = "auc"
     if not split.validates:
         yield (
             f"There are no validation rows, so test {METRICS[metric]} picked the best point, which "
             "flatters it."
         )
-    leaked, clause = _leakage(split)
+    yield from _split_cautions(split, run.evaluation.n_groups)
+    columns = comparison.columns or ([] if comparison.dataset_columns else ["lift"])
+    shows_lift = "lift" in run.test and any("lift" in column for column in columns)
+    fewest = min(run.evaluation.n_negative, run.evaluation.n_positive)
+    if shows_lift and fewest < _MIN_ROWS_FOR_LIFT:
+        yield (
+            f"The 1% lift is imprecise: it needs about {_MIN_ROWS_FOR_LIFT:,} test reviews of each "
+            f"class, and the smaller class has {fewest:,}."
+        )
+    if best.settings.values().get("class_weight") != "balanced":
+        yield from _imbalance_cautions(split)
+    yield from _edge_cautions(best, comparison.points_of(dataset))
+    if OVERFITTED.intersection(run.fit.flags):
+        yield USE_A_PRESET.format("preset: tfidf")
+
+
+def _split_cautions(split: SplitReport, n_groups: int) -> Iterator[str]:
+    leaked, which = split.test_rows_with_copy_in_training, f"{split.sizes.test:,} test rows"
+    if split.rules.folds:
+        leaked, which = split.copies_across_folds, f"{split.accounting.kept:,} reviews"
     if leaked:
-        yield f"{clause}, which flatters the scores. `duplicates: drop` removes them."
+        yield (
+            f"{leaked:,} of the {which} have a copy in training, which flatters the scores. "
+            "`duplicates: drop` removes them."
+        )
     if split.groups_across_folds:
         yield (
             f"The given folds divide the `group` of {split.groups_across_folds:,} reviews, which "
             "flatters the scores. With a number for `folds`, groups stay together."
         )
     if split.giant_group:
-        effect = "so the split's shares are rough"
-        if split.rules.folds:
-            effect = "and is tested in one fold, so the folds differ in size and in kind"
+        effect = "and is tested in one fold" if split.rules.folds else "which stay in one part"
         yield (
             f"One group of copies or related reviews holds {split.largest_group:,} of the "
-            f"{split.accounting.kept:,} rows, {effect}."
+            f"{split.accounting.kept:,} rows, {effect}. That makes the split uneven."
         )
-    if (groups := best.evaluation.n_groups) < _MIN_GROUPS:
-        effect = "so there are no intervals" if groups == 1 else "so the intervals are too narrow"
-        yield f"The test rows hold only {groups} independent review(s) or group(s), {effect}."
+    if n_groups < _MIN_GROUPS:
+        effect = "so there are no intervals" if n_groups == 1 else "so intervals are too narrow"
+        yield f"The test rows hold only {n_groups} independent review(s) or group(s), {effect}."
     if split.giveaway_share >= _GIVEAWAY_SHARE:
         yield (
             f"About {split.giveaway_share:.0%} of the texts spell out their rating "
@@ -206,44 +185,22 @@ def _split_cautions(split: SplitReport, best: Run, metric: str) -> Iterator[str]
         )
 
 
-def _lift_cautions(best: Run) -> Iterator[str]:
-    sides = {"negative": best.evaluation.n_negative, "positive": best.evaluation.n_positive}
-    side, count = min(sides.items(), key=lambda item: item[1])
-    if count < _MIN_ROWS_FOR_LIFT:
-        yield (
-            f"The 1% lift is imprecise, because it depends on the hardest 1% of the {side} test "
-            f"reviews, and the test set has only {count:,} {side} reviews."
-        )
-
-
 def _imbalance_cautions(split: SplitReport) -> Iterator[str]:
-    kept, (low, high) = split.accounting.kept, split.scale
-    if split.accounting.classes:
-        name, count = min(split.accounting.labels.items(), key=lambda item: item[1])
-        if count < _IMBALANCED_SHARE * max(split.accounting.labels.values()):
-            yield (
-                f"The class “{name}” has only {count:,} of the {kept:,} reviews, so a model "
-                "will seldom predict it. Judge by the macro F1, and try `class_weight: balanced`."
-            )
+    kept, labels, (low, high) = split.accounting.kept, split.accounting.labels, split.scale
+    is_multiclass = bool(split.accounting.classes)
+    name, count = min((labels if is_multiclass else split.sides).items(), key=lambda item: item[1])
+    if count >= _IMBALANCED_SHARE * (max(labels.values()) if is_multiclass else kept):
         return
-    side, count = min(split.sides.items(), key=lambda item: item[1])
-    if count >= _IMBALANCED_SHARE * kept:
-        return
-    advice = (
-        "To find them, sort by `p_negative` or use `predict --catch 0.8`, and judge by the average "
-        "precision of the negative class."
-        if side == "negative"
-        else "To find them, sort by `score`, and judge by the average precision."
-    )
-    key, end = ("positive", f"{high:g}") if side == "negative" else ("negative", f"{low:g}")
-    if _BALANCED_SHARE <= split.accounting.labels.get(end, 0) / kept <= 1 - _BALANCED_SHARE:
-        advice += (
-            f" To even out the classes, set {end} against all other ratings: `{option(key, end)}`."
-        )
+    advice = "Judge by the macro F1." if is_multiclass else "Judge by its average precision."
+    if not is_multiclass:
+        key, end = ("positive", f"{high:g}") if name == "negative" else ("negative", f"{low:g}")
+        advice += " To find such reviews, use `predict --catch 0.8`." * (name == "negative")
+        if _BALANCED_SHARE <= labels.get(end, 0) / kept <= 1 - _BALANCED_SHARE:
+            advice += f" To even out the classes, set {end} against the rest: `{option(key, end)}`."
     yield (
-        f"Only {count:,} of the {kept:,} reviews ({count / kept:.1%}) are {side}, so accuracy says "
-        f"little, and a model will seldom call a review {side}. {advice} In a config, try "
-        f"`class_weight: balanced`. Most of all, add {side} reviews."
+        f"Only {count:,} of the {kept:,} reviews ({count / kept:.1%}) are “{name}”, so accuracy "
+        f"says little, and a model will seldom predict that class. {advice} In a config, try "
+        "`class_weight: balanced`. Most of all, add reviews of that class."
     )
 
 
@@ -255,8 +212,8 @@ def _edge_cautions(best: PointResult, points: Sequence[PointResult]) -> Iterator
     ):
         fixed = _settings_except(key, best)
         rivals = [point for point in points if _settings_except(key, point) == fixed]
-        values = sorted({mean(point, column) or 0.0 for point in rivals})
-        best_value = mean(best, column) or 0.0
+        values = sorted({point.mean(column) or 0.0 for point in rivals})
+        best_value = best.mean(column) or 0.0
         if len(values) < 2 or best.settings.values()[key] in ("tune", "all"):
             continue
         exhausted = key == "features" and best_value >= best.first.fit.terms_available
@@ -272,5 +229,4 @@ def _settings_except(key: str, point: PointResult) -> KeyValues:
 
 def warnings_for(comparison: Comparison, point: PointResult) -> list[str]:
     notes = [NOTES[note] for note in point_notes(point) if note not in HARMLESS]
-    shows_lift = any("lift" in column for column in comparison.columns or ["lift"])
-    return [*notes, *dataset_cautions(comparison, point.settings.dataset, shows_lift)]
+    return [*notes, *dataset_cautions(comparison, point.settings.dataset)]

@@ -1,33 +1,19 @@
 """The page's Methods section, written from the resolved config."""
 
-import os
 from collections.abc import Iterator, Sequence
 
 from reviewfit import __version__
 from reviewfit.analysis.comparison import Comparison
-from reviewfit.config.encoders import NO_ENCODER, short_encoder_name
+from reviewfit.config.encoders import NO_ENCODER
 from reviewfit.config.grid import StudyConfig
 from reviewfit.config.keys import Dataset
-from reviewfit.config.points import ENCODER_KEYS, BlendPoint, GridPoint
+from reviewfit.config.points import ENCODER_KEYS, TERM_KEYS, BlendPoint, GridPoint
 from reviewfit.corpus.partition import SplitReport
-from reviewfit.encoder.embedding import EncoderInfo
-from reviewfit.report.prose.cautions import copies_sentence
 from reviewfit.report.prose.points import KeyValues, format_setting, join_words
-from reviewfit.report.tables.notes import paired_test_name, splits_phrase
 from reviewfit.scoring.names import METRICS
 from reviewfit.themes.findings import FINDING_Q, ThemeFindings
 
-# Keys that get no sentence, or only in some cases.
-_UNDESCRIBED = (
-    *("dataset", "phrases", "penalty", "tolerance", "max_iterations", "precondition", "encoder"),
-    *ENCODER_KEYS,
-)
 _WORDS = {
-    "selection": {
-        "mi": "mutual information with the label",
-        "chi2": "the chi-squared statistic",
-        "frequency": "document frequency",
-    },
     "tf": {
         "length": "its count over the review's length",
         "count": "its count",
@@ -55,28 +41,24 @@ _WORDS = {
         "elasticnet": "elastic net penalty",
     },
     "solver": {
-        "exact": "Newton's method, after dual coordinate descent where that applies",
+        "exact": "Newton's method with conjugate gradients",
         "gd": "accelerated gradient descent",
         "sgd": "variance-reduced stochastic gradient descent",
     },
 }
+_DESCRIBED = (*_WORDS, "dataset", "lambda", "covariates", "encoder", *ENCODER_KEYS)
 
 
 def methods(
     config: StudyConfig, comparisons: list[Comparison], splits: dict[str, SplitReport]
 ) -> Iterator[str]:
     for name, split in splits.items():
-        yield _describe_dataset(name, config.datasets[name], split, config.seed)
-    if not comparisons:
-        yield f"The study was run with reviewfit {__version__}."
-        return
+        yield " ".join(_describe_dataset(name, config.datasets[name], split, config.seed))
     for comparison in comparisons:
-        point = comparison.points[0].settings
-        if isinstance(point, BlendPoint):
-            fits = _describe_blend(comparison, point)
+        if isinstance(point := comparison.points[0].settings, BlendPoint):
+            yield _describe_blend(comparison, point)
         else:
-            fits = _describe_fits(comparison)
-        yield " ".join([fits, *_describe_comparisons(comparison)])
+            yield f"{comparison.experiment}: {' '.join(_describe_fits(comparison))}"
     if any(split.validates and not split.accounting.classes for split in splits.values()):
         yield (
             "Ratings came from a multinomial model's own chances, or else from a monotone map of "
@@ -84,193 +66,98 @@ def methods(
             "validation rows. The probabilities of logistic and multinomial models were calibrated "
             "on the same rows by Platt scaling."
         )
-    refitted = any(point.first.fit.refitted for c in comparisons for point in c.points)
-    yield (
-        "Text was stripped of HTML, normalised (NFKC) and case-folded. Vocabularies, scalings and "
-        f"weights were learned from the training rows alone{', but for refits' * refitted}. "
-        "Intervals are 95% percentile intervals "
-        "from a bootstrap of the test rows, in which copies and groups were drawn together; where "
-        "a model made few errors, they were extended to Wilson's interval. The "
-        f"study was run with reviewfit {__version__}."
-    )
+    if comparisons:
+        yield (
+            "Text was stripped of HTML, normalised (NFKC) and case-folded. No test rows were used "
+            "to learn vocabularies, scalings or weights. Intervals are 95% percentile intervals "
+            "from a bootstrap of the test rows, in which copies and groups were drawn together; "
+            "where a model made few errors, they were extended to Wilson's interval. The interval "
+            "of a mean over several splits has Nadeau and Bengio's correction."
+        )
+    yield f"The study was run with reviewfit {__version__}."
 
 
-def _describe_dataset(name: str, dataset: Dataset, split: SplitReport, seed: int) -> str:
-    account, sizes, (low, high) = split.accounting, split.sizes, split.scale
+def _describe_dataset(name: str, dataset: Dataset, split: SplitReport, seed: int) -> Iterator[str]:
+    """Describe how a dataset was split and tokenised. The table of its rows has the counts."""
     how = {
         "random": f"at random (seed {seed})",
         "supplied": "as the corpus prescribes",
-        "time": f"in the order of `{dataset.split.time}`"
-        + (f", testing from {cutoff[:10]} on," if (cutoff := dataset.split.cutoff) else ""),
+        "time": f"in the order of `{dataset.split.time}`",
     }[split.kind]
     if folds := split.rules.folds:
-        column = dataset.split.fold_column
-        made = f"by `{column}` into {folds}" if column else f"{how} into {folds} stratified"
-        how = f"{made} folds, each of which was tested once. The first divided them"
-    group = dataset.split.group if split.kind == "random" else None
-    grouped = f", with reviews of the same `{group}` together" if group else ""
-    midpoint = (low + high) / 2
-    labels = f"Labels run from {low:g} to {high:g}, and those above {midpoint:g} are positive."
-    if dataset.positive or dataset.negative:
-        positive = " or ".join(dataset.positive or ["all others"])
-        negative = " or ".join(dataset.negative or ["all others"])
-        labels = f"The positive class is {positive}, and the negative class {negative}."
-    if account.classes:
-        labels = f"The classes are {join_words(f'“{name}”' for name in account.classes)}."
-    if dataset.weight:
-        labels += f" Fits weighted the rows by `{dataset.weight}`; the metrics count each row once."
-    validation, inner = f", {sizes.validation:,} validation", ""
+        how = f"by `{dataset.split.fold_column}`" if dataset.split.fold_column else how
+        how += f" into {folds} folds"
+    yield f"The {'synthetic ' * split.accounting.synthetic}reviews of {name} were split {how}."
+    if dataset.split.cutoff:
+        yield f"The test rows began on {dataset.split.cutoff[:10]}."
+    if dataset.split.group and split.kind == "random":
+        yield f"Reviews of the same `{dataset.split.group}` stayed together."
     if split.rules.inner_folds:
-        validation = ""
-        inner = (
+        yield (
             f"The training rows were cross-validated in {split.rules.inner_folds} inner folds, "
             "with the terms selected and scaled again in each. Below, validation refers to those "
-            "out-of-fold scores. The saved models were fitted on all folds together. "
+            "out-of-fold scores. The saved models were fitted on all folds together."
         )
-    return (
-        f"Of the {account.read:,} {'synthetic ' if account.synthetic else ''}rows of {name}, "
-        f"{account.kept:,} were kept. {labels} They were split {how} into {sizes.train:,} "
-        f"training{validation} and {sizes.test:,} test rows{grouped}. {inner}"
-        f"Their text was cut into tokens by version {dataset.tokenizer} of reviewfit's tokenizer. "
-        + "E-mail addresses and long numbers were first replaced with placeholders. " * dataset.mask
-        + copies_sentence(split)
-    )
+    for side, labels in (("positive", dataset.positive), ("negative", dataset.negative)):
+        if labels:
+            yield f"The {side} class was {join_words(labels, 'or')}."
+    if dataset.weight:
+        yield f"Fits weighted the rows by `{dataset.weight}`; the metrics count each row once."
+    if dataset.mask:
+        yield "E-mail addresses and long numbers were replaced with placeholders."
+    yield f"Text was cut into tokens by version {dataset.tokenizer} of reviewfit's tokenizer."
 
 
 def _describe_blend(comparison: Comparison, point: BlendPoint) -> str:
-    fits = [run.fit for point in comparison.points if not point.external for run in point.runs]
+    weights = "equal weights"
+    if point.blend_weights == "learned":
+        weights = "non-negative weights that were chosen on the validation rows"
+    opening = f"{comparison.experiment}: The scores of its members' best points were"
     if comparison.is_multiclass:
-        factors = "equal weights" if point.blend_weights == "equal" else "non-negative weights"
-        return (
-            f"In {comparison.experiment}, the class scores of the best points of "
-            f"{join_words(point.blend)} were added, with {factors}"
-            f"{' that were fitted to the validation rows' * (point.blend_weights == 'learned')}."
-        )
-    weights = "with equal weights"
-    if any(len(set(fit.blend_weights.values())) > 1 for fit in fits):
-        weights = "with weights from a logistic regression with non-negative coefficients"
-        weights += ", wherever those fitted clearly better than equal ones" * (len(fits) > 1)
+        return f"{opening} added, with {weights}."
     return (
-        f"In {comparison.experiment}, the scores of the best points of {join_words(point.blend)} "
-        f"were standardised on the validation rows and averaged, {weights}. A logistic fit on "
-        "those rows (Platt scaling) turned the average into log odds."
+        f"{opening} standardised and averaged, with {weights}. A logistic fit on the validation "
+        "rows (Platt scaling) turned the average into log odds."
     )
 
 
-def _describe_fits(comparison: Comparison) -> str:
+def _describe_fits(comparison: Comparison) -> Iterator[str]:
+    """Describe an experiment's features and objective, and list its other settings."""
     points = [point.settings.values() for point in comparison.points if not point.external]
-
-    described = set(_UNDESCRIBED)
-
-    def words(key: str, among: Sequence[KeyValues] = points) -> str:
-        """Return the key's distinct values in words, joined with "or"."""
-        described.add(key)
-        names = [_WORDS.get(key, {}).get(str(p[key])) or format_setting(key, p[key]) for p in among]
-        return join_words(dict.fromkeys(names), "or")
-
-    def if_set(key: str, sentence: str, off: object = False) -> str:
-        """Return the sentence with the key's values, unless the key is `off` in every point."""
-        values, is_set = words(key), any(point[key] != off for point in points)
-        return sentence.format(values) if is_set else ""
-
-    paths = [point.first.fit.path for point in comparison.points if point.first.fit.path]
-    tuned_on = paths and METRICS.get(paths[0].criterion, "loss")  # all paths share it
-    phrases = any(point["phrases"] and point["ngrams"] == 1 for point in points)
-    loss, lambdas = words("loss"), words("lambda")
+    fits = [point.first.fit for point in comparison.points]
+    of_terms = [point for point in points if point["encoder"] == NO_ENCODER]
+    if of_terms:
+        yield f"A term's value was {_in_words('tf', of_terms)}, {_in_words('scaling', of_terms)}."
+    for encoder in dict.fromkeys(encoder for fit in fits for encoder in fit.encoders):
+        prefix = f", with the prefix “{encoder.prefix}”" if encoder.prefix else ""
+        yield (
+            f"With {format_setting('encoder', encoder.name)}, a review was represented by its "
+            f"mean-pooled embedding (in {encoder.precision}, of up to {encoder.max_tokens} tokens "
+            f"from its beginning and end{prefix}), scaled to unit length and centred."
+        )
+    if kinds := {name: kind for fit in fits for name, kind in fit.covariates.items()}:
+        covariates = join_words(f"`{name}` ({kind})" for name, kind in kinds.items())
+        yield f"The covariates were {covariates}. Numbers were standardised."
+    loss = _in_words("loss", points)
     if penalised := [point for point in points if point["lambda"] != 0]:
-        loss += f" plus lambda ({lambdas}) times the weights' {words('penalty', penalised)}"
-    elastic = [point for point in points if point["l1_ratio"] is not None]
-    encoded = [point for point in points if point["encoder"] != NO_ENCODER]
-    used = dict.fromkeys(e for point in comparison.points for e in point.first.fit.encoders)
-    some = " in the points with an encoder" * (len(encoded) < len(points))
-    kinds = {name: kind for p in comparison.points for name, kind in p.first.fit.covariates.items()}
-    covariates = [
-        f"`{name}` ({kind})".replace("{", "{{").replace("}", "}}") for name, kind in kinds.items()
-    ]
-    on_encoders = (
-        f"In {comparison.experiment}, a review was represented{some} by its mean-pooled embedding "
-        f"from {join_words(map(_describe_encoder, used), 'or')}, scaled to unit length and "
-        "centred. Longer reviews kept their beginning and their end."
-    )
-    on_terms = [
-        "Without an encoder, terms were" if encoded else f"In {comparison.experiment}, terms were",
-        if_set("ngrams", "n-grams with n up to {}.", off=1) or "single words.",
-        if_set("phrases", "Collocations ({}) were added by Dunning's likelihood ratio.") * phrases,
-        if_set("stopwords", "Stop words ({}) were removed.", off="none"),
-        if_set("stem", "Words were stemmed ({}).", off="none"),
-        if_set("subwords", "With `subwords`, each word's character n-grams of 2 to 4 were added."),
-        if_set(
-            "negation",
-            "With `negation`, each word between a negation and the end of its clause added a term.",
-        ),
-        if_set("ending", "With `ending`, each of a review's last words ({}) added a term."),
-        if_set("min_df", "A term had to be in at least {} training reviews.", off=1),
-        if_set("max_df", "A term could be in at most {} training reviews.", off="100%"),
-        if_set(
-            "rare", "With `rare: bin`, rarer terms counted toward one extra feature.", off="drop"
-        ),
-        if_set(
-            "features",
-            f"Terms were ranked by {words('selection')}, and the number kept was {{}}.",
-            off="all",
-        ),
-        f"A term's value was {words('tf')}, {words('scaling')}.",
-        if_set("row_norm", "Each review's vector was then normalised ({}).", off="none"),
-    ]
-    sentences = [
-        on_encoders if encoded else "",
-        *(on_terms if len(encoded) < len(points) else []),
-        if_set(
-            "covariates",
-            f"The covariates were {join_words(covariates)}. Numbers were standardised, and "
-            "each category had an indicator.",
-            off="none",
-        ),
-        if_set(
-            "class_weight",
-            "With `class_weight: balanced`, all classes had the same total weight.",
-            off="none",
-        ),
-        f"The mean {loss} was minimised by {words('solver')}.",
-        f"`l1_ratio` was {words('l1_ratio', elastic)}." if elastic else "",
-        f"`tune` chose lambda by validation {tuned_on}." if tuned_on else "",
-        if_set("early_stopping", "Early stopping kept the iteration of least validation loss."),
-        if_set(
-            "train_size", "Training used {} of the training rows, in nested samples.", off="all"
-        ),
-        if_set(
-            "refit",
-            "With `refit`, all was then learned again from the training and validation rows, with "
-            "the lambda and the rating map of the first fit.",
-        )
-        * any(point.first.fit.refitted for point in comparison.points),
-    ]
+        loss += f" plus lambda ({_in_words('lambda', points)})"
+        loss += f" times the weights' {_in_words('penalty', penalised)}"
+    yield f"The mean {loss} was minimised by {_in_words('solver', points)}."
+    if path := next((fit.path for fit in fits if fit.path), None):  # all share their criterion
+        yield f"`tune` chose lambda by validation {METRICS.get(path.criterion, 'loss')}."
+    changed = []
     for key, default in GridPoint.model_validate({"dataset": "any"}).values().items():
-        if key not in described:  # a new key, for which no sentence has been written yet
-            sentences.append(if_set(key, f"`{key}` was {{}}.", off=default))
-    return " ".join(filter(None, sentences))
+        among = of_terms if key in TERM_KEYS else points
+        if key not in _DESCRIBED and any(point[key] != default for point in among):
+            changed.append(f"`{key}` was {_in_words(key, among)}")
+    if changed:
+        yield f"Among the other keys, {join_words(changed)}."
 
 
-def _describe_encoder(encoder: EncoderInfo) -> str:
-    name = short_encoder_name(encoder.name) if os.path.isabs(encoder.name) else encoder.name
-    prefix = f", with the prefix “{encoder.prefix}”" if encoder.prefix else ""
-    return f"{name} (in {encoder.precision}, on up to {encoder.max_tokens} tokens{prefix})"
-
-
-def _describe_comparisons(comparison: Comparison) -> Iterator[str]:
-    if over := splits_phrase(comparison):
-        yield (
-            f"Everything was run on {over}. The intervals of the means allow for the overlap "
-            "between training sets, by Nadeau and Bengio's correction."
-        )
-    if external := dict.fromkeys(str(point.name) for point in comparison.points if point.external):
-        names = join_words(external)
-        yield f"The scores of {names} were made elsewhere, and judged on the same rows."
-    if comparison.baseline:
-        yield (
-            f"Each point's {METRICS[comparison.ranked_by]} was compared with that of "
-            f"{comparison.baseline} by {paired_test_name(comparison)}, with Holm's correction."
-        )
+def _in_words(key: str, points: Sequence[KeyValues]) -> str:
+    """Return the key's distinct values in words, joined with "or"."""
+    names = [_WORDS.get(key, {}).get(str(p[key])) or format_setting(key, p[key]) for p in points]
+    return join_words(dict.fromkeys(filter(None, names)), "or")
 
 
 def theme_methods(findings: ThemeFindings) -> str:

@@ -12,7 +12,7 @@ from reviewfit.model.base import KINDS
 KeyValues = Mapping[str, Value]
 
 _DETAILS = ("tolerance", "precondition", "max_iterations")  # left out of labels if possible
-_UNITS = {"features": "terms", "train_size": "training reviews"}
+_UNITS = {"features": "terms", "train_size": "training reviews", "class_weight": "classes"}
 _NGRAMS = {1: ["unigrams"], 2: ["unigrams", "bigrams"], 3: ["n-grams up to trigrams"]}
 _MAX_STARS = 10
 
@@ -41,11 +41,9 @@ def legend_labels(
     keys = {}
     for name, namesakes in group_by_name(points).items():
         kept = [key for key in varying_settings(namesakes) if key not in ("dataset", *ignored)]
-        for detail in _DETAILS:
-            fewer = [key for key in kept if key != detail]
-            if _count_distinct(namesakes, fewer) == _count_distinct(namesakes, kept):
-                kept = fewer
-        keys[name] = kept
+        fewer = [key for key in kept if key not in _DETAILS]
+        is_enough = _count_distinct(namesakes, fewer) == _count_distinct(namesakes, kept)
+        keys[name] = fewer if is_enough else kept
     parts = ((point.name, label(point.settings.values(), keys[point.name])) for point in points)
     return [", ".join(filter(None, pair)) or experiment for pair in parts]
 
@@ -94,10 +92,6 @@ def label(settings: KeyValues, keys: Iterable[str]) -> str:
             return "no penalty"
         if key in ("class_weight", "covariates") and value == "none":
             return f"no {words}"
-        if key == "class_weight":
-            return f"{value} classes"
-        if key == "features" and settings[key] == 0:
-            return "no terms"
         if key == "l1_ratio" and not value:
             return ""
         if key == "encoder" and value == NO_ENCODER:
@@ -106,15 +100,9 @@ def label(settings: KeyValues, keys: Iterable[str]) -> str:
             return value
         if isinstance(settings[key], bool):
             return words if settings[key] else f"no {words}"
-        if key == "max_iterations" and settings[key]:
-            return f"{value} {step_name(settings)}{'s' * (value != '1')}"
         return f"{value} {_UNITS[key]}" if key in _UNITS else f"{key} {value}"
 
     return ", ".join(filter(None, dict.fromkeys(map(phrase, keys))))
-
-
-def step_name(settings: KeyValues) -> str:
-    return "epoch" if settings["solver"] == "sgd" else "iteration"
 
 
 def count_splits(count: int, split: SplitReport) -> str:
@@ -133,16 +121,16 @@ def describe_point(point: PointResult) -> str:
     if isinstance(settings, ExternalPoint):
         return f"{point.name}, scored elsewhere"
     if isinstance(settings, BlendPoint):
-        members = join_words(f"{name} (weight {w:.2f})" for name, w in fit.blend_weights.items())
-        return f"A blend of the experiments {members}"
+        weights = {name: f"{weight:.2f}" for name, weight in fit.blend_weights.items()}
+        members = [f"{name} (weight {text})" for name, text in weights.items() if float(text)]
+        return f"A blend of {join_words(members)}"
     penalty = f"{settings.penalty} penalty, lambda {format_compact(fit.lambda_value)}"
     if settings.l1_ratio is not None:
         penalty += f", l1_ratio {settings.l1_ratio:g}"
     inputs = [_describe_features(settings, fit.n_features)] if settings.features else []
     if fit.covariates:
         inputs.append(f"covariates ({', '.join(f'`{column}`' for column in fit.covariates)})")
-    features = join_words(inputs)
-    parts = [f"{KINDS[settings.loss].capitalize()} on {features}"]
+    parts = [f"{KINDS[settings.loss].capitalize()} on {join_words(inputs)}"]
     parts += [penalty if fit.lambda_value else "no penalty", f"solver {settings.solver}"]
     parts += ["balanced classes"] * (settings.class_weight == "balanced")
     if isinstance(settings.train_size, int) and "all_rows" not in fit.flags:
@@ -155,9 +143,8 @@ def describe_point(point: PointResult) -> str:
 def _describe_features(settings: GridPoint, count: int | None) -> str:
     if settings.has_encoder:
         return f"the embeddings of {_encoder_label(settings.encoder)} ({count:,} dimensions)"
-    derived = ["subwords"] * settings.subwords + ["negated words"] * settings.negation
-    derived += ["last words"] * bool(settings.ending)
-    terms = join_words([*_NGRAMS[settings.ngrams], *derived])
-    weighting = {"tf": settings.tf, "scaling": settings.scaling, "row_norm": settings.row_norm}
-    weights = [f"{key} {value}" for key, value in weighting.items() if value != "none"]
-    return f"{count:,} {terms} ({', '.join(weights)})"
+    derived = {"subwords": "subwords", "negation": "negated words", "ending": "last words"}
+    values = settings.values()
+    terms = join_words([*_NGRAMS[settings.ngrams], *(derived[k] for k in derived if values[k])])
+    weighting = [key for key in ("tf", "scaling", "row_norm") if values[key] != "none"]
+    return f"{count:,} {terms} ({label(values, weighting)})"

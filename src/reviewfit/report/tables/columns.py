@@ -1,98 +1,37 @@
-"""The columns of tables: each one's exact value for CSV, and its heading and format for display."""
+"""The columns of tables: their exact values for CSV, and their headings and cells for display."""
 
-import math
 import statistics
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Callable, Mapping, Sequence
 
-from reviewfit.analysis.comparison import Contrast, PointResult, Run
+from reviewfit.analysis.comparison import Comparison, PointResult
 from reviewfit.report.prose.points import format_compact, format_setting
 from reviewfit.report.tables.formats import Row
 from reviewfit.scoring.evaluation import Estimates
 from reviewfit.scoring.names import METRIC_INFO, METRICS
 from reviewfit.scoring.paired import Difference
 
-Quantity = Callable[[Run], float | None]
+Cells = dict[str, str]  # of a row for display, by column
 
 CONTRAST = ("difference", "difference_low", "difference_high", "p_value", "p_value_unadjusted")
 
 
-def _metric_quantities(metric: str) -> dict[str, Quantity]:
-    return {
-        metric: lambda run: run.test.get(metric),
-        f"val_{metric}": lambda run: run.evaluation.validation.get(metric),
-        f"{metric}_low": lambda run: run.evaluation.test.intervals.get(metric, (None, None))[0],
-        f"{metric}_high": lambda run: run.evaluation.test.intervals.get(metric, (None, None))[1],
-    }
+def interval_columns(intervals: Mapping[str, tuple[float, float]]) -> Row:
+    row: Row = {}
+    for name, (low, high) in intervals.items():
+        row |= {f"{name}_low": low, f"{name}_high": high}
+    return row
 
 
-# The columns that a table averages over the splits.
-QUANTITIES: dict[str, Quantity] = {
-    "n_train": lambda run: run.fit.n_train,
-    "iterations": lambda run: run.fit.iterations,
-    "n_features": lambda run: run.fit.n_features,
-    "n_nonzero": lambda run: run.fit.n_nonzero,
-    "lambda_value": lambda run: run.fit.lambda_value,
-    "weight_norm": lambda run: run.fit.weight_norm,
-    "unpenalised_weight_norm": lambda run: run.unpenalised_weight_norm,
-    "condition_number": lambda run: run.condition.number if run.condition else None,
-}
-for _metric in METRICS:
-    QUANTITIES |= _metric_quantities(_metric)
-
-
-def finite_values(point: PointResult, column: str) -> list[float]:
-    by_split = map(QUANTITIES[column], point.runs)
-    return [value for value in by_split if value is not None and math.isfinite(value)]
-
-
-def mean(point: PointResult, column: str) -> float | None:
-    """Return the mean over the splits. Lambda spans orders of magnitude, so it gets the median."""
-    if not (values := finite_values(point, column)):
-        return None
-    return statistics.median_low(values) if column == "lambda_value" else statistics.mean(values)
-
-
-def sd(point: PointResult, column: str) -> float | None:
-    values = finite_values(point, column)
-    return statistics.stdev(values) if len(values) > 1 else None
-
-
-def run_columns(run: Run) -> Row:
-    return {
-        **{column: quantity(run) for column, quantity in QUANTITIES.items()},
-        **_gap_columns("auc_gap", run.auc_gap),
-        **_gap_columns("metric_gap", run.metric_gap),
-        **contrast_columns(run.contrast),
-        "status": run.fit.status,
-        "objective": run.fit.objective,
-        "optimality": run.fit.optimality,
-        "empty_share": run.fit.empty_share,
-        "tied_with_best": run.tied_with_best,
-        "model": run.model,
-    }
-
-
-def contrast_columns(contrast: Contrast | None) -> Row:
-    if contrast is None:
+def difference_columns(name: str, difference: Difference | None) -> Row:
+    """Return a difference with its interval and its p-values, as far as it has them."""
+    if difference is None:
         return {}
-    unadjusted = None if contrast.p_value is None else contrast.difference.p_value
-    tests: Row = {"p_value": contrast.p_value, "p_value_unadjusted": unadjusted}
-    return _gap_columns("difference", contrast.difference) | tests
-
-
-def _gap_columns(name: str, gap: Difference | None) -> Row:
-    if gap is None:
-        return {}
-    ends: Row = {f"{name}_low": gap.low, f"{name}_high": gap.high} if gap.freedom else {}
-    return {name: gap.value, **ends}
-
-
-@dataclass(frozen=True)
-class Column:
-    heading: str
-    cell: Callable[[PointResult], str]
+    row: Row = {name: difference.value}
+    if difference.freedom:
+        row |= interval_columns({name: (difference.low, difference.high)})
+    if difference.adjusted_p is not None:
+        row |= {"p_value": difference.adjusted_p, "p_value_unadjusted": difference.p_value}
+    return row
 
 
 def format_metric(metric: str, value: float | None) -> str:
@@ -121,104 +60,64 @@ def format_with_uncertainty(metric: str, splits: Sequence[Estimates]) -> str:
     return f"{text} ({interval})" if interval else text
 
 
-def mean_sd_cell(column: str, point: PointResult) -> str:
-    return format_mean_sd(column.removeprefix("val_"), finite_values(point, column))
+def _count(value: float) -> str:
+    return f"{round(value):,}"
 
 
-def table_columns(deciding: str) -> dict[str, Column]:
-    """Return what `columns` may name, except the experiment keys, `name`, `point` and `notes`."""
-    columns = {
-        "n_train": Column("training reviews", partial(_count, "n_train")),
-        "n_features": Column("terms", _terms),
-        "n_nonzero": Column("non-zero weights", partial(_count, "n_nonzero")),
-        "iterations": Column("iterations", partial(_count, "iterations")),
-        "lambda_value": Column("lambda used", _lambda_used),
-        "weight_norm": Column("‖w‖₂", partial(_magnitude, "weight_norm")),
-        "unpenalised_weight_norm": Column(
-            "‖w‖₂ at 0", partial(_magnitude, "unpenalised_weight_norm")
-        ),
-        "condition_number": Column("condition", _condition),
-        "status": Column("status", status_cell),
-        "difference": Column(f"Δ {METRICS[deciding]}", partial(_signed, "difference")),
-        "difference_low": Column("Δ low", partial(_signed, "difference_low")),
-        "difference_high": Column("Δ high", partial(_signed, "difference_high")),
-        "difference_interval": Column("Δ 95% interval", _difference_interval),
-        "p_value": Column("p", _p_value),
-    }
-    for metric, title in METRICS.items():
-        heading = "95% interval" if metric == deciding else f"{title} 95% interval"
-        columns |= {
-            metric: Column(title, partial(mean_sd_cell, metric)),
-            f"val_{metric}": Column(f"validation {title}", partial(mean_sd_cell, f"val_{metric}")),
-            f"{metric}_interval": Column(heading, partial(format_interval, metric)),
-            f"{metric}_low": Column(f"{title} low", partial(_interval_end, metric, 0)),
-            f"{metric}_high": Column(f"{title} high", partial(_interval_end, metric, 1)),
-            f"{metric}_sd": Column(f"{title} SD", partial(_deviation, metric)),
-        }
-    return columns
+def _magnitude(value: float) -> str:
+    return _count(value) if 100 <= value < 1e7 else format_compact(value)
 
 
-def setting_column(key: str) -> Column:
-    def cell(point: PointResult) -> str:
-        settings = point.settings.values()
-        return format_setting(key, settings[key]) if key in settings else ""
-
-    return Column(key, cell)
-
-
-def status_cell(point: PointResult) -> str:
-    return "; ".join(dict.fromkeys(run.fit.status for run in point.runs if run.fit.status))
-
-
-def _interval_end(metric: str, end: int, point: PointResult) -> str:
-    interval = point.intervals.get(metric)
-    return format_metric(metric, interval[end] if interval else None)
+# The heading and the format of each column that describes a fit.
+_FIT_COLUMNS: dict[str, tuple[str, Callable[[float], str]]] = {
+    "n_train": ("training reviews", _count),
+    "n_features": ("terms", _count),
+    "n_nonzero": ("non-zero weights", _count),
+    "iterations": ("iterations", _count),
+    "lambda_value": ("lambda used", _magnitude),
+    "weight_norm": ("‖w‖₂", _magnitude),
+    "unpenalised_weight_norm": ("‖w‖₂ at 0", _magnitude),
+    "condition_number": ("condition", _magnitude),
+}
 
 
-def _deviation(metric: str, point: PointResult) -> str:
-    return format_metric(metric, sd(point, metric))
+def headings(comparison: Comparison, columns: Sequence[str]) -> list[str]:
+    deciding = comparison.ranked_by
+    titles = {column: heading for column, (heading, _) in _FIT_COLUMNS.items()}
+    for name, title in (METRICS | {"difference": "Δ"}).items():
+        titles |= {name: title, f"val_{name}": f"validation {title}", f"{name}_sd": f"{title} SD"}
+        titles |= {f"{name}_low": f"{title} low", f"{name}_high": f"{title} high"}
+        titles[f"{name}_interval"] = "95% interval" if name == deciding else f"{title} 95% interval"
+    titles |= {"difference": f"Δ {METRICS[deciding]}", "p_value": "p"}
+    if comparison.is_multiclass:
+        titles["f1"] = "macro F1"
+    return [titles.get(column, column) for column in columns]
 
 
-def _count(column: str, point: PointResult) -> str:
-    value = mean(point, column)
-    return "" if value is None else f"{round(value):,}"
-
-
-def _terms(point: PointResult) -> str:
-    """Return the number of terms. An encoder's features are not terms, so its cell is empty."""
-    return _count("n_features", point) if point.first.fit.terms_available else ""
-
-
-def _lambda_used(point: PointResult) -> str:
-    values, median = finite_values(point, "lambda_value"), _magnitude("lambda_value", point)
-    if len(set(values)) < 2:
-        return median
-    return f"{median} ({format_compact(min(values), 2)} to {format_compact(max(values), 2)})"
-
-
-def _condition(point: PointResult) -> str:
-    is_lower_bound = any(run.condition and not run.condition.exact for run in point.runs)
-    return "≥" * is_lower_bound + _magnitude("condition_number", point)
-
-
-def _signed(column: str, point: PointResult) -> str:
-    """Return a difference from the baseline. The baseline's cell is empty."""
-    value = contrast_columns(point.contrast).get(column)
-    return "" if value is None or point.is_baseline else f"{value:+.3f}"
-
-
-def _difference_interval(point: PointResult) -> str:
-    low, high = (_signed(f"difference_{end}", point) for end in ("low", "high"))
-    return f"{low} to {high}" if low else ""
-
-
-def _p_value(point: PointResult) -> str:
-    if point.contrast is None or (p := point.contrast.p_value) is None:
-        return ""
-    return "<0.001" if p < 0.001 else f"{p:.3f}"
-
-
-def _magnitude(column: str, point: PointResult) -> str:
-    if (value := mean(point, column)) is None:
-        return ""
-    return f"{value:,.0f}" if 100 <= value < 1e7 else format_compact(value)
+def point_cells(point: PointResult) -> Cells:
+    """Return the cells of every column that `columns` may name. Empty ones may be missing."""
+    cells = {key: format_setting(key, value) for key, value in point.settings.values().items()}
+    rank = "best" if point.best else "≈ best" if point.tied_with_best else ""
+    cells["notes"] = ", ".join(filter(None, ["external" * point.external, rank]))
+    cells |= {"point": str(point.number), "status": point.status}
+    for metric in METRICS:
+        for column in (metric, f"val_{metric}"):
+            cells[column] = format_mean_sd(metric, point.values(column))
+        for end, value in zip(("low", "high"), point.intervals.get(metric, ()), strict=False):
+            cells[f"{metric}_{end}"] = format_metric(metric, value)
+        cells[f"{metric}_interval"] = format_interval(metric, point)
+        cells[f"{metric}_sd"] = format_metric(metric, point.sd(metric))
+    for column, (_, formatted) in _FIT_COLUMNS.items():
+        cells[column] = "" if (mean := point.mean(column)) is None else formatted(mean)
+    if not point.first.fit.terms_available:  # an encoder's features are not terms
+        cells["n_features"] = ""
+    if any(run.condition and not run.condition.exact for run in point.runs):
+        cells["condition_number"] = "≥" + cells["condition_number"]
+    if point.contrast and point.number != point.baseline:
+        cells["difference"] = f"{point.contrast.value:+.3f}"
+        if (p := point.contrast.adjusted_p) is not None:
+            low, high = f"{point.contrast.low:+.3f}", f"{point.contrast.high:+.3f}"
+            cells |= {"difference_low": low, "difference_high": high}
+            cells["difference_interval"] = f"{low} to {high}"
+            cells["p_value"] = "<0.001" if p < 0.001 else f"{p:.3f}"
+    return cells

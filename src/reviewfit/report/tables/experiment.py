@@ -3,23 +3,22 @@
 import math
 import statistics
 from dataclasses import replace
-from functools import partial
 
 from reviewfit.analysis.comparison import Comparison, PointResult
 from reviewfit.config.points import GridPoint
 from reviewfit.report.prose.cautions import NOTES, point_notes
 from reviewfit.report.prose.points import group_by_name, legend_labels, varying_settings
 from reviewfit.report.tables import columns, notes
-from reviewfit.report.tables.columns import Column, mean, sd
+from reviewfit.report.tables.columns import Cells, format_metric, headings, point_cells
 from reviewfit.report.tables.confusion import confusion_tables
 from reviewfit.report.tables.formats import CHOSEN, Row, Table
 from reviewfit.scoring.names import DECIDING, METRICS, RATING_METRICS
 
-_DEFAULT_METRICS = ("auc", "rmse", "lift", "accuracy")
 _CONSTANT = "constant"
+_LABELS = ("name", "point", *GridPoint.keys())  # the columns that are not results
 
 
-def _constant_metrics(comparison: Comparison, dataset: str) -> dict[str, float | None]:
+def _constant_metrics(comparison: Comparison, dataset: str) -> dict[str, float]:
     """Return the metrics of the constant predictor, for the largest `train_size` in the grid."""
 
     def size(point: PointResult) -> float:
@@ -28,14 +27,9 @@ def _constant_metrics(comparison: Comparison, dataset: str) -> dict[str, float |
 
     points = comparison.points_of(dataset)
     largest = max(map(size, points))
-    runs = [run for point in points if size(point) == largest for run in point.runs]
-    constants = [run.evaluation.constant for run in runs]
-
-    def average(metric: str) -> float | None:
-        values = [constant[metric] for constant in constants if metric in constant]
-        return statistics.mean(values) if values else None
-
-    return {metric: average(metric) for metric in METRICS}
+    constants = [run.evaluation.constant for p in points if size(p) == largest for run in p.runs]
+    values = {metric: [c[metric] for c in constants if metric in c] for metric in METRICS}
+    return {metric: statistics.mean(values[metric]) for metric in METRICS if values[metric]}
 
 
 def experiment_rows(comparison: Comparison) -> list[Row]:
@@ -43,8 +37,8 @@ def experiment_rows(comparison: Comparison) -> list[Row]:
     for dataset in comparison.splits:
         constant = _constant_metrics(comparison, dataset)
         rows.append({"predictor": _CONSTANT, "dataset": dataset, **constant})
-        rows += [_point_row(comparison, point) for point in comparison.points_of(dataset)]
-    suffixes = ["", "_low", "_high", *["_sd"] * (comparison.resamples > 1)]
+        rows += map(_point_row, comparison.points_of(dataset))
+    suffixes = ["", "_low", "_high", *["_sd"] * any(p.runs[1:] for p in comparison.points)]
     header = ["predictor", "point", "name", *varying_settings(comparison.points)]
     header += ["n_train", "n_features", "n_nonzero", "lambda_value"]
     header += [metric + suffix for metric in METRICS for suffix in suffixes]
@@ -54,19 +48,17 @@ def experiment_rows(comparison: Comparison) -> list[Row]:
     return [{name: row.get(name) for name in header} for row in rows]
 
 
-def _point_row(comparison: Comparison, point: PointResult) -> Row:
-    intervals = {metric: point.intervals.get(metric, (None, None)) for metric in METRICS}
+def _point_row(point: PointResult) -> Row:
     return {
         "predictor": "external" if point.external else "model",
-        "point": comparison.number_of(point),
+        "point": point.number,
         "name": point.name,
         **point.settings.values(),
-        **{name: mean(point, name) for name in columns.QUANTITIES},
-        **{f"{metric}_low": low for metric, (low, _) in intervals.items()},
-        **{f"{metric}_high": high for metric, (_, high) in intervals.items()},
-        **{f"{metric}_sd": sd(point, metric) for metric in METRICS},
-        **columns.contrast_columns(point.contrast),
-        "status": columns.status_cell(point),
+        **{name: point.mean(name) for name in {name for run in point.runs for name in run.numbers}},
+        **{f"{metric}_sd": point.sd(metric) for metric in METRICS},
+        **columns.interval_columns(point.intervals),
+        **columns.difference_columns("difference", point.contrast),
+        "status": point.status,
         "best": point.best,
         "tied_with_best": point.tied_with_best,
         "notes": " ".join(NOTES[note].replace("`", "") for note in point_notes(point)),
@@ -76,14 +68,21 @@ def _point_row(comparison: Comparison, point: PointResult) -> Row:
 def experiment_table(comparison: Comparison) -> Table:
     """Return the main table. In one laid out for print, LaTeX hides the notes on the data."""
     if comparison.dataset_columns:
-        shown = _value_columns(comparison)
-        table = _wide_table(comparison, shown)
+        shown = [name for name in comparison.columns or () if name not in _LABELS]
+        tests = ["difference", "p_value"] if comparison.baseline else []
+        shown = shown or [comparison.ranked_by, *tests]
+        marked, layout = shown[0], _wide_table
     else:
-        shown = _named_columns(comparison) if comparison.columns else _default_columns(comparison)
-        table = _table(comparison, comparison.experiment, shown)
+        shown = comparison.columns or _default_columns(comparison)
+        if len(comparison.splits) > 1 and "dataset" not in shown:
+            shown = ["dataset", *shown]
+        marked, layout = "name" if "name" in shown else shown[-1], _long_table
+    cells = _labelled_cells(comparison, shown)
+    _add_marks(comparison, cells, "notes" if "notes" in shown else marked)
+    table = layout(comparison, shown, cells)
     about_table = [*notes.legend(comparison, shown), *notes.footnotes(comparison)]
     about_table += notes.synthetic_notes(comparison)
-    about_data = notes.dataset_notes(comparison, any("lift" in name for name in shown))
+    about_data = notes.dataset_notes(comparison)
     if comparison.columns or comparison.dataset_columns:
         return replace(table, notes=about_table, asides=about_data)
     return replace(table, notes=[*about_table, *about_data])
@@ -91,146 +90,96 @@ def experiment_table(comparison: Comparison) -> Table:
 
 def further_tables(comparison: Comparison) -> list[Table]:
     """Return the table of the rating metrics, or the confusion matrices of unordered classes."""
-    if comparison.columns or all(mean(p, "rating_rmse") is None for p in comparison.points):
+    if comparison.columns or not any(point.values("rating_rmse") for point in comparison.points):
         return confusion_tables(comparison)
-
-    def cell(metric: str, point: PointResult) -> str:
-        return columns.format_with_uncertainty(metric, [run.evaluation.test for run in point.runs])
-
-    scores = {name: Column(METRICS[name], partial(cell, name)) for name in RATING_METRICS}
-    spread = "± the standard deviation" if comparison.resamples > 1 else "with 95% intervals"
+    shown = [*_label_columns(comparison), *RATING_METRICS]
+    cells = _labelled_cells(comparison, shown)
+    for point, row in zip(comparison.points, cells, strict=True):
+        tests = [run.evaluation.test for run in point.runs]
+        row |= {name: columns.format_with_uncertainty(name, tests) for name in RATING_METRICS}
+    spread = "± the standard deviation" if notes.splits_phrase(comparison) else "with 95% intervals"
     note = (
         f"On all test rows, {spread}. RMSE is that of the expected rating; MAE, accuracy and F1 "
         "(the mean over the ratings) are those of the likely one."
     )
-    title = f"{comparison.experiment}: ratings"
-    return [replace(_table(comparison, title, _label_columns(comparison) | scores), notes=[note])]
+    table = _long_table(comparison, shown, cells)
+    return [replace(table, title=f"{comparison.experiment}: ratings", notes=[note])]
 
 
-def _table(comparison: Comparison, title: str, shown: dict[str, Column]) -> Table:
+def _labelled_cells(comparison: Comparison, shown: list[str]) -> list[Cells]:
+    """Return each point's cells. Its `name` includes the settings that vary and are not shown."""
+    labels = legend_labels(comparison.points, comparison.experiment, ignored=shown)
+    pairs = zip(comparison.points, labels, strict=True)
+    return [point_cells(point) | {"name": label} for point, label in pairs]
+
+
+def _add_marks(comparison: Comparison, cells: list[Cells], column: str) -> None:
+    """Add the best point's symbol and the footnotes' letters to a column."""
+    letters = notes.note_letters(comparison)
+    for point, row in zip(comparison.points, cells, strict=True):
+        marks = sorted(f"({letters[note]})" for note in point_notes(point) if note in letters)
+        row[column] = " ".join([row.get(column, ""), *[CHOSEN] * point.best, *marks]).strip()
+
+
+def _constant_cells(comparison: Comparison, dataset: str) -> Cells:
+    metrics = _constant_metrics(comparison, dataset)
+    return {metric: format_metric(metric, value) for metric, value in metrics.items()}
+
+
+def _long_table(comparison: Comparison, shown: list[str], cells: list[Cells]) -> Table:
     """Return a row for each point, after the constant's row if some column can label it."""
-    labels = [name for name in shown if name in ("name", *GridPoint.keys()) and name != "dataset"]
-    rows: list[list[str]] = []
+    labels = [name for name in shown if name in _LABELS and name not in ("point", "dataset")]
+    rows = []
     for dataset in comparison.splits:
         if labels:
-            constant = _constant_metrics(comparison, dataset)
-            row = {name: columns.format_metric(name, value) for name, value in constant.items()}
-            row |= {"dataset": dataset, "name" if "name" in labels else labels[0]: _CONSTANT}
-            rows.append([row.get(name, "") for name in shown])
-        rows += [
-            [column.cell(p) for column in shown.values()] for p in comparison.points_of(dataset)
-        ]
-    return Table(title, [column.heading for column in shown.values()], rows)
+            label = {"dataset": dataset, "name" if "name" in labels else labels[0]: _CONSTANT}
+            rows.append(_constant_cells(comparison, dataset) | label)
+        rows += [row for row in cells if row["dataset"] == dataset]
+    texts = [[row.get(name, "") for name in shown] for row in rows]
+    return Table(comparison.experiment, headings(comparison, shown), texts)
 
 
-def _wide_table(comparison: Comparison, shown: dict[str, Column]) -> Table:
+def _wide_table(comparison: Comparison, shown: list[str], cells: list[Cells]) -> Table:
     """Return a row for each label of a point, with the `shown` columns once for each dataset."""
-    labels = legend_labels(comparison.points, comparison.experiment)
-    by_cell = {
-        (label, p.settings.dataset): p for label, p in zip(labels, comparison.points, strict=True)
-    }
-    header, constants = ["name"], [_CONSTANT]
-    rows = {label: [label] for label in labels}
-    for dataset in comparison.splits:
-        constant = _constant_metrics(comparison, dataset)
-        for name, column in shown.items():
-            header.append(f"{dataset} {column.heading}" if len(shown) > 1 else dataset)
-            constants.append(columns.format_metric(name, constant.get(name)))
-            for label, row in rows.items():
-                row.append(
-                    column.cell(by_cell[label, dataset]) if (label, dataset) in by_cell else ""
-                )
-    return Table(comparison.experiment, header, [constants, *rows.values()])
+    datasets = comparison.splits
+    by_label = [(_CONSTANT, {name: _constant_cells(comparison, name) for name in datasets})]
+    for label in dict.fromkeys(row["name"] for row in cells):
+        by_label.append((label, {row["dataset"]: row for row in cells if row["name"] == label}))
+    rows = [
+        [label, *(row.get(dataset, {}).get(name, "") for dataset in datasets for name in shown)]
+        for label, row in by_label
+    ]
+    titles = [f"{name} {heading}" for name in datasets for heading in headings(comparison, shown)]
+    return Table(comparison.experiment, ["name", *(titles if shown[1:] else datasets)], rows)
 
 
-def _value_columns(comparison: Comparison) -> dict[str, Column]:
-    """Return the config's `columns` that hold results, or else the deciding metric and its test."""
-    offered = _offered_columns(comparison)
-    names = [name for name in comparison.columns or () if name in offered]
-    names = names or [comparison.ranked_by, *["difference", "p_value"] * bool(comparison.baseline)]
-    shown = {name: offered[name] for name in names}
-    return (
-        shown if "notes" in shown else shown | {names[0]: _with_marks(shown[names[0]], comparison)}
-    )
-
-
-def _label_columns(comparison: Comparison) -> dict[str, Column]:
+def _label_columns(comparison: Comparison) -> list[str]:
     """Return the columns that identify a row: its name, and the keys that vary within a name."""
-    groups, several = group_by_name(comparison.points), len(comparison.splits) > 1
-    within_names = {key for group in groups.values() for key in varying_settings(group)}
-    within_names.discard("dataset")
-    keys = [key for key in varying_settings(comparison.points) if key in within_names]
-    shown = {"dataset": columns.setting_column("dataset")} if several else {}
-    if any(groups) or not keys:
-        unnamed = "" if keys else comparison.experiment
-        shown["name"] = Column("name", lambda point: point.name or unnamed)
-    return shown | {key: columns.setting_column(key) for key in keys}
+    groups = group_by_name(comparison.points)
+    varying = {key for group in groups.values() for key in varying_settings(group)} - {"dataset"}
+    keys = [key for key in varying_settings(comparison.points) if key in varying]
+    return ["dataset"] * (len(comparison.splits) > 1) + ["name"] * (any(groups) or not keys) + keys
 
 
-def _default_columns(comparison: Comparison) -> dict[str, Column]:
+def _default_columns(comparison: Comparison) -> list[str]:
     """Return the columns to show if the config names none. Empty columns are left out."""
     points, deciding = comparison.points, comparison.ranked_by
     settings = [point.settings.values() for point in points if not point.external]
     has_all_terms = any("all_terms" in point_notes(point) for point in points)
-    has_stars = any(split.label_kind == "stars" for split in comparison.splits.values())
-    names = []
-    if any(values.get("train_size", "all") != "all" for values in settings):
-        names.append("n_train")
-    if has_all_terms or any(values.get("features", "all") == "all" for values in settings):
-        names.append("n_features")
-    if any(isinstance(values.get("lambda"), str) for values in settings):
-        names.append("lambda_value")
-    if any(point.is_sparse for point in points):
-        names.append("n_nonzero")
-    metrics = [*_DEFAULT_METRICS, *["rating_rmse"] * has_stars]
-    if comparison.is_multiclass or any(v.get("class_weight") == "balanced" for v in settings):
-        metrics += ["f1", "negative_f1", "log_loss"]
-    for metric in (*metrics, deciding):
-        names.append(metric)
-        if metric == deciding:
-            names += [f"{metric}_interval", "difference", "difference_interval", "p_value"]
-    names += ["weight_norm", "unpenalised_weight_norm", "condition_number", "notes"]
-    offered = _offered_columns(comparison)
-    filled = {name: offered[name] for name in names if any(map(offered[name].cell, points))}
-    return _label_columns(comparison) | filled
-
-
-def _named_columns(comparison: Comparison) -> dict[str, Column]:
-    """Return the config's `columns`, adding the dataset and the marks where needed."""
-    labels = legend_labels(comparison.points, comparison.experiment, comparison.columns or ())
-    offered = _offered_columns(comparison) | {
-        "name": Column("name", lambda point: labels[comparison.number_of(point)]),
-        "point": Column("point", lambda point: str(comparison.number_of(point))),
+    is_useful = {
+        "n_train": any(values.get("train_size", "all") != "all" for values in settings),
+        "n_features": has_all_terms or any(v.get("features", "all") == "all" for v in settings),
+        "lambda_value": any(isinstance(values.get("lambda"), str) for values in settings),
+        "n_nonzero": any(point.is_sparse for point in points),
     }
-    names = list(comparison.columns or ())
-    if len(comparison.splits) > 1 and "dataset" not in names:
-        names.insert(0, "dataset")
-    shown = {name: offered.get(name) or columns.setting_column(name) for name in names}
-    if "notes" not in shown:
-        marked = "name" if "name" in shown else names[-1]
-        shown[marked] = _with_marks(shown[marked], comparison)
-    return shown
-
-
-def _offered_columns(comparison: Comparison) -> dict[str, Column]:
-    notes_column = _with_marks(Column("notes", _rank_cell), comparison)
-    offered = columns.table_columns(comparison.ranked_by) | {"notes": notes_column}
-    if comparison.is_multiclass:
-        offered["f1"] = replace(offered["f1"], heading="macro F1")
-    return offered
-
-
-def _rank_cell(point: PointResult) -> str:
-    verdict = "best" if point.best else "≈ best" if point.tied_with_best else ""
-    return ", ".join(filter(None, ["external" * point.external, verdict]))
-
-
-def _with_marks(column: Column, comparison: Comparison) -> Column:
-    """Return the column with the best point's symbol and the footnotes' letters in its cells."""
-    letters = notes.note_letters(comparison)
-
-    def cell(point: PointResult) -> str:
-        marks = sorted(f"({letters[note]})" for note in point_notes(point) if note in letters)
-        return " ".join([column.cell(point), *[CHOSEN] * point.best, *marks]).strip()
-
-    return Column(column.heading, cell)
+    names = [name for name in is_useful if is_useful[name]] + ["auc", "rmse", "lift", "accuracy"]
+    if any(split.label_kind == "stars" for split in comparison.splits.values()):
+        names.append("rating_rmse")
+    if comparison.is_multiclass or any(v.get("class_weight") == "balanced" for v in settings):
+        names += ["f1", "negative_f1", "log_loss"]
+    names += [deciding] * (deciding not in names)
+    after = names.index(deciding) + 1
+    names[after:after] = [f"{deciding}_interval", "difference", "difference_interval", "p_value"]
+    names += ["weight_norm", "unpenalised_weight_norm", "condition_number", "notes"]
+    filled = {name for point in points for name, cell in point_cells(point).items() if cell}
+    return [*_label_columns(comparison), *(name for name in names if name in filled)]

@@ -58,9 +58,7 @@ BINARY_WRITERS = {".parquet": write_parquet, ".xlsx": write_workbook}
 
 def save_splits(path: Path, partitions: Sequence[Partition]) -> None:
     """Save each review's part in each resample. `partitions` has one entry for each resample."""
-    schema = pa.schema(
-        {"id": _id_type(partitions), **_common_columns(partitions), "group": pa.int64()}
-    )
+    schema = pa.schema(_common_columns(partitions) | {"group": pa.int64()})
     groups = np.unique(partitions[0].group, return_inverse=True)[1]
 
     def batches() -> Iterator[pa.RecordBatch]:
@@ -75,11 +73,10 @@ def save_predictions(
     path: Path, partitions: Collection[Partition], runs: Iterable[tuple[int, Partition, FitResult]]
 ) -> None:
     """Save the held-out scores. Each run is a point's number, one of `partitions`, and a fit."""
-    identifiers = {"id": _id_type(partitions), "point": pa.int64()}
     scores = dict.fromkeys(("score", "expected_rating"), pa.float64())
     if names := [name for partition in partitions for name in partition.classes]:
         scores = {"class": pa.string(), **{f"p_{name}": pa.float64() for name in names}}
-    schema = pa.schema(identifiers | _common_columns(partitions) | scores)
+    schema = pa.schema(_common_columns(partitions) | scores).insert(1, pa.field("point", "int64"))
 
     def batches() -> Iterator[pa.RecordBatch]:
         for point, partition, result in runs:
@@ -90,9 +87,8 @@ def save_predictions(
             if partition.classes:
                 columns["class"] = np.take(partition.classes, result.scores.argmax(axis=1))
                 probabilities = softmax(result.report.corrected(result.scores)).T
-                columns.update(
-                    zip((f"p_{name}" for name in partition.classes), probabilities, strict=True)
-                )
+                for name, of_class in zip(partition.classes, probabilities, strict=True):
+                    columns[f"p_{name}"] = of_class
             else:
                 columns["score"] = result.scores[scored]
             if result.ratings:
@@ -104,13 +100,10 @@ def save_predictions(
     _save(path, schema, batches())
 
 
-def _common_columns(partitions: Iterable[Partition]) -> dict[str, pa.DataType]:
-    label = pa.string() if any(partition.classes for partition in partitions) else pa.float64()
-    return {"resample": pa.int64(), "part": pa.string(), "label": label}
-
-
-def _id_type(partitions: Iterable[Partition]) -> pa.DataType:
-    return pa.int64() if all(split.id.type == pa.int64() for split in partitions) else pa.string()
+def _common_columns(partitions: Collection[Partition]) -> dict[str, pa.DataType]:
+    ids = pa.int64() if all(split.id.type == pa.int64() for split in partitions) else pa.string()
+    label = pa.string() if any(split.classes for split in partitions) else pa.float64()
+    return {"id": ids, "resample": pa.int64(), "part": pa.string(), "label": label}
 
 
 def _batch(schema: pa.Schema, partition: Partition, rows: Ints, **extra: object) -> pa.RecordBatch:

@@ -7,7 +7,6 @@ from reviewfit.analysis.comparison import Comparison
 from reviewfit.report.prose import cautions
 from reviewfit.report.prose.cautions import METRIC_OF_NOTE, NOTES, point_notes
 from reviewfit.report.prose.points import count_splits, join_words
-from reviewfit.report.tables.columns import finite_values
 from reviewfit.report.tables.formats import CHOSEN
 from reviewfit.scoring.names import DECIDING, METRICS
 
@@ -29,26 +28,10 @@ def footnotes(comparison: Comparison) -> list[str]:
 
 
 def splits_phrase(comparison: Comparison) -> str:
-    """Return, say, `5 folds` or `5 folds of books`; or nothing if every dataset has one split."""
-    counts: dict[str, list[str]] = {}
-    for dataset, point in comparison.best_points.items():
-        if point.runs[1:]:
-            count = count_splits(len(point.runs), comparison.splits[dataset])
-            counts.setdefault(count, []).append(dataset)
-    phrases = [
-        count if len(datasets) == len(comparison.splits) else f"{count} of {join_words(datasets)}"
-        for count, datasets in counts.items()
-    ]
-    return join_words(phrases, "or")
-
-
-def paired_test_name(comparison: Comparison) -> str:
-    counts = sorted({min(len(point.runs), 2) for point in comparison.points})
-    exact = "an exact paired test (McNemar's, with groups of reviews as units)"
-    is_exact = comparison.ranked_by in ("accuracy", "rating_accuracy")
-    corrected = "a corrected resampled t-test that also uses each split's bootstrap"
-    tests = {1: exact if is_exact else "a paired bootstrap", 2: corrected}
-    return " or, over several splits, ".join(tests[count] for count in counts)
+    """Return, say, `5 folds` or `5 folds or 10 splits`. For single splits, return nothing."""
+    resampled = {name: len(p.runs) for name, p in comparison.best_points.items() if p.runs[1:]}
+    counts = (count_splits(count, comparison.splits[name]) for name, count in resampled.items())
+    return join_words(dict.fromkeys(counts), "or")
 
 
 def choice_note(comparison: Comparison) -> str:
@@ -77,31 +60,33 @@ def legend(comparison: Comparison, shown: Collection[str]) -> Iterator[str]:
     if any(column.startswith("difference") for column in shown):
         yield f"Δ: the row's {title} minus that of {comparison.baseline}."
     if "p_value" in shown:
+        is_exact = comparison.ranked_by in ("accuracy", "rating_accuracy")
+        test = "McNemar's exact test (with groups as units)" if is_exact else "a paired bootstrap"
+        if over:
+            corrected = "a corrected resampled t-test that also uses each split's bootstrap"
+            is_mixed = any(len(point.runs) == 1 for point in points)
+            test = f"{test} or, over several splits, {corrected}" if is_mixed else corrected
         yield (
-            f"p: the row's {title} is compared with that of {comparison.baseline} by "
-            f"{paired_test_name(comparison)}, with Holm's correction."
+            f"p: the row's {title} is compared with that of {comparison.baseline} by {test}, with "
+            "Holm's correction."
         )
     if comparison.baseline and any(point.contrast is None for point in points):
         yield f"A row is compared with {comparison.baseline} only if both have a test {title}."
     ends = ("_interval", "_low", "_high")
     if over and any(name.endswith(ends) and not name.startswith("difference") for name in shown):
         yield "The interval is that of the mean, corrected for the overlap between training sets."
-    lambdas = (set(finite_values(point, "lambda_value")) for point in points)
-    if "lambda_value" in shown and any(len(values) > 1 for values in lambdas):
-        yield f"lambda used: the median and the range over the {over}."
+    if over and "lambda_value" in shown:
+        yield "lambda used: the median over the splits."
     if "unpenalised_weight_norm" in shown:
         yield "‖w‖₂ at 0: that of the same point with lambda 0."
 
 
-def dataset_notes(comparison: Comparison, with_lift: bool) -> list[str]:
+def dataset_notes(comparison: Comparison) -> list[str]:
     """Return the notes on the data. A shared sentence appears once, after the datasets' names."""
     datasets_of: dict[str, list[str]] = {}
     for dataset, split in comparison.splits.items():
-        for sentence in (
-            cautions.copies_sentence(split, warned=True),
-            *cautions.neutral_sentence(comparison.best_points[dataset].first, split),
-            *cautions.dataset_cautions(comparison, dataset, with_lift),
-        ):
+        counted = cautions.neutral_sentence(comparison.best_points[dataset].first, split)
+        for sentence in (*counted, *cautions.dataset_cautions(comparison, dataset)):
             datasets_of.setdefault(sentence, []).append(dataset)
     notes: dict[str, list[str]] = {}
     for sentence, datasets in datasets_of.items():

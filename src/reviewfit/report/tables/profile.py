@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, fields
+from itertools import chain, zip_longest
 
 from reviewfit.config.points import GridPoint
 from reviewfit.config.specs import SelectionSpec, VocabSpec
@@ -81,11 +82,9 @@ def _frequent_terms(vocabulary: VocabularyProfile) -> Table:
     if vocabulary.order > 1:
         lists["bigram", "reviews"] = vocabulary.bigrams
         lists["collocation", "likelihood ratio"] = vocabulary.collocations
-    rows = [[str(rank + 1)] for rank in range(max(map(len, lists.values())))]
-    for terms in lists.values():
-        cells = [[term, f"{value:,.0f}"] for term, value in terms]
-        for rank, row in enumerate(rows):
-            row += cells[rank] if rank < len(cells) else ["", ""]
+    columns = ([(term, f"{value:,.0f}") for term, value in terms] for terms in lists.values())
+    by_rank = zip_longest(*columns, fillvalue=("", ""))
+    rows = [[str(rank), *chain(*pairs)] for rank, pairs in enumerate(by_rank, 1)]
     kinds = zip(vocabulary.distinct, ("words", "bigrams", "trigrams"), strict=False)
     distinct = ", ".join(f"{count:,} distinct {kind}" for count, kind in kinds)
     note = (

@@ -14,6 +14,12 @@ from reviewfit.text.marked_words import ENDING_PREFIX, NEGATION_PREFIX
 from reviewfit.text.subwords import CONTINUES
 
 _ACROSS, _LINES_ON_A_PAGE = 6, 40
+# What the marks in terms mean, by the key that adds such terms.
+_MARKS = {
+    "negation": f"{NEGATION_PREFIX} marks a word after a negation.",
+    "ending": f"{ENDING_PREFIX} marks one of a review's last words.",
+    "subwords": f"A word's weight includes its subwords', and {CONTINUES} marks a part of a word.",
+}
 
 
 def term_columns(comparison: Comparison, models: Iterable[Model]) -> list[str]:
@@ -21,40 +27,17 @@ def term_columns(comparison: Comparison, models: Iterable[Model]) -> list[str]:
     stems = {point.settings.values().get("stem", "none") for point in comparison.points}
     stems |= {member.wording.stem for model in models for member in model.members}
     spelling = ["spelling"] if stems != {"none"} else []  # a stem alone is hard to recognise
-    return [
-        "dataset",
-        *["class"] * comparison.is_multiclass,
-        "rank",
-        *spelling,
-        "term",
-        "weight",
-        "reviews",
-    ]
+    classes = ["class"] if comparison.is_multiclass else []
+    return ["dataset", *classes, "rank", *spelling, "term", "weight", "reviews"]
 
 
 def term_notes(models: Iterable[Model], min_reviews: int) -> list[str]:
-    wordings = [
-        member.wording for model in models for member in model.members if member.weights.size
-    ]
+    wordings = [m.wording for model in models for m in model.members if m.weights.size]
     if not wordings:
-        return [
-            "This model has no terms to list. For those, add an experiment with a model of words."
-        ]
-    notes = []
-    if min_reviews > 1:
-        notes.append(
-            f"Only terms of {min_reviews:,} training reviews or more are listed, where copies of a "
-            "review count once."
-        )
-    if any(wording.negation for wording in wordings):
-        notes.append(f"{NEGATION_PREFIX} marks a word after a negation.")
-    if any(wording.ending for wording in wordings):
-        notes.append(f"{ENDING_PREFIX} marks one of a review's last words.")
-    if any(wording.subwords for wording in wordings):
-        notes.append(
-            f"A word's weight includes its subwords', and {CONTINUES} marks a part of a word."
-        )
-    return notes
+        return ["This model has no terms. To list some, add an experiment with a model of words."]
+    notes = [note for key, note in _MARKS.items() if any(getattr(w, key) for w in wordings)]
+    listed = f"Only terms of at least {min_reviews:,} distinct training reviews are listed."
+    return [listed, *notes] if min_reviews > 1 else notes
 
 
 def term_rows(by_dataset: dict[str, list[Term]]) -> list[Row]:

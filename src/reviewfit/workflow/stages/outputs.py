@@ -21,10 +21,11 @@ from reviewfit.corpus.partition import Partition, SplitReport
 from reviewfit.features.profile import VocabularyProfile
 from reviewfit.files import write_text
 from reviewfit.model.loading import load
+from reviewfit.report.figures.best_points import best_of_each, calibration, confusion, roc
 from reviewfit.report.figures.canvas import save_figure
 from reviewfit.report.figures.corpus import profile_figure
-from reviewfit.report.figures.kinds import draw
-from reviewfit.report.prose.points import legend_labels
+from reviewfit.report.figures.fits import loss_curves, tuning_paths
+from reviewfit.report.figures.scores import grid, heat_map, learning, resamples
 from reviewfit.report.tables import terms as term_tables
 from reviewfit.report.tables.experiment import experiment_rows, experiment_table, further_tables
 from reviewfit.report.tables.exports import save_predictions, save_splits
@@ -41,6 +42,18 @@ from reviewfit.training.fit_report import FitResult
 from reviewfit.workflow.plan import specs
 from reviewfit.workflow.plan.nodes import MODEL_RULES
 from reviewfit.workflow.stages.job import Job
+
+# The function that draws each kind of figure. The kind is the last part of the file's name.
+EXPERIMENT_FIGURES = {
+    "curves": loss_curves,
+    "path": tuning_paths,
+    "roc": roc,
+    "grid": grid,
+    "learning": learning,
+    "resamples": resamples,
+    "confusion": confusion,
+    "calibration": calibration,
+}
 
 
 def run_compare(job: Job[specs.CompareSpec]) -> None:
@@ -66,9 +79,9 @@ def run_compare(job: Job[specs.CompareSpec]) -> None:
         )
 
     points = []
-    for point in spec.points:
+    for number, point in enumerate(spec.points):
         runs = [load_run(resample, nodes) for resample, nodes in enumerate(point.runs)]
-        points.append(PointResult(point.settings, runs, point.name, point.baseline))
+        points.append(PointResult(point.settings, runs, number, point.name, point.baseline))
     reports = job.by_node("splits", "split")
     splits = {dataset: SplitReport.load(reports[node]) for dataset, node in spec.splits.items()}
     job.save(
@@ -113,19 +126,23 @@ def run_transfer(job: Job[dict[str, specs.DatasetNodes]]) -> None:
     }
     comparison = job.load("comparison", Comparison.load)
     models = job.by_node("models", *MODEL_RULES)
-    labels = legend_labels(comparison.points, comparison.experiment)
-    transfer = evaluate_transfer(comparison, tested, lambda node: load(models[node]), labels)
-    table = transfer_table(transfer)
+    transfer = evaluate_transfer(comparison, tested, lambda node: load(models[node]))
+    table = transfer_table(comparison, transfer)
     job.save("records", transfer)
-    write_text(job.output("csv"), csv_text(transfer_rows(transfer)))
+    write_text(job.output("csv"), csv_text(transfer_rows(comparison, transfer)))
     write_text(job.output("md"), markdown(table))
     write_text(job.output("tex"), latex(table))
 
 
 def run_figures(job: Job[specs.FigureSpec]) -> None:
     comparisons = job.load_all("comparisons", Comparison.load)
-    transfer = job.load_optional("transfer", Transfer.load)
-    save_figure(lambda: draw(job.spec.kind, comparisons, transfer, job.spec.style), job.outputs)
+    first, style = comparisons[0], job.spec.style
+    if transfer := job.load_optional("transfer", Transfer.load):
+        save_figure(lambda: heat_map(first, transfer, style), job.outputs)
+    elif comparisons[1:]:
+        save_figure(lambda: best_of_each(comparisons, style), job.outputs)
+    else:
+        save_figure(lambda: EXPERIMENT_FIGURES[job.spec.kind](first, style), job.outputs)
 
 
 def run_splits(job: Job[None]) -> None:
@@ -157,8 +174,7 @@ def run_examples(job: Job[specs.ExamplesSpec]) -> None:
     spec, comparisons = job.spec, job.load_all("comparisons", Comparison.load)
     partition, rows = job.load("parts", Partition.load), Batches.load(*job.files("rows"))
     models, counts = job.by_node("models", *MODEL_RULES), job.by_node("counts", "count")
-    best = overall_best(comparisons, spec.dataset)
-    source, with_terms = best_with_terms(comparisons, spec.dataset, spec.terms_from) or best
+    source, with_terms = best_with_terms(comparisons, spec.dataset, spec.terms_from)
     load_once = functools.cache(load)
 
     def counts_of(fit: str) -> Iterator[pa.RecordBatch]:
@@ -169,7 +185,7 @@ def run_examples(job: Job[specs.ExamplesSpec]) -> None:
     terms, passages = quote_strongest_terms(
         load_once(models[run.node]), partition, rows, list(map(counts_of, fits)), spec.min_reviews
     )
-    node = best[1].first.node
+    node = overall_best(comparisons, spec.dataset)[1].first.node
     scores = FitResult.load(job.by_node("scores", *MODEL_RULES)[node]).scores_by_row(partition)
     mistakes = worst_mistakes(load_once(models[node]), partition, rows, scores)
     examples = Examples(spec.dataset, terms, passages, mistakes, source.experiment)

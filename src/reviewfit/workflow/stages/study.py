@@ -1,6 +1,7 @@
 """The stages of workflow/rules/study.smk, which describe the study as a whole."""
 
 import os
+import platform
 from collections.abc import Callable
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from reviewfit.config.grid import ResolvedConfig, read_study
 from reviewfit.files import sha256_of, write_text
 from reviewfit.paths import locate, split_members
 from reviewfit.report.page.render import render_page
-from reviewfit.report.provenance import Checksums, Provenance
+from reviewfit.report.provenance import Checksums, Provenance, code_version, library_versions
 from reviewfit.report.tables.formats import Row, csv_text
 from reviewfit.report.tables.profile import Profile
 from reviewfit.report.tables.summary import SUMMARY_COLUMNS, closing_text, summary_rows
@@ -38,30 +39,33 @@ def run_checksum(job: Job[ChecksumSpec]) -> None:
     job.save("digests", Checksums.of(location, hashes))
 
 
+def _by_node(
+    job: Job[object], name: str, rule: str, load: Callable[[Path], Value]
+) -> dict[str, Value]:
+    return {node: load(path) for node, path in job.by_node(name, rule).items()}
+
+
 def run_summary(job: Job[str]) -> None:
     folder, page = job.spec, job.paths.of("report", "")["page"]
     comparisons = job.load_all("comparisons", Comparison.load)
-    transfers = job.load_all("transfers", Transfer.load)
+    transfers = _by_node(job, "transfers", "transfer", Transfer.load)
     themes = job.load_all("themes", ThemeFindings.load)
     write_text(job.output("csv"), csv_text(summary_rows(comparisons), SUMMARY_COLUMNS))
     write_text(job.output("text"), closing_text(comparisons, transfers, themes, folder, page))
 
 
 def run_report(job: Job[None]) -> None:
-    def by_node(name: str, rule: str, load: Callable[[Path], Value]) -> dict[str, Value]:
-        return {node: load(path) for node, path in job.by_node(name, rule).items()}
-
     page = render_page(
         config=read_study(job.load("config", ResolvedConfig.load).config),
         comparisons=job.load_all("comparisons", Comparison.load),
         profiles=job.load_all("profiles", Profile.load),
         examples=job.load_all("examples", Examples.load),
-        figures=by_node("figures", "figures", Path.read_bytes),
-        profile_figures=by_node("profile_figures", "profile", Path.read_bytes),
-        transfers=by_node("transfers", "transfer", Transfer.load),
-        terms=by_node("terms", "terms", TermLists.load),
-        themes=by_node("themes", "themes", ThemeFindings.load),
-        review_lists=by_node("lists", "themes", lambda path: path.read_text(encoding="utf-8")),
+        figures=_by_node(job, "figures", "figures", Path.read_bytes),
+        profile_figures=_by_node(job, "profile_figures", "profile", Path.read_bytes),
+        transfers=_by_node(job, "transfers", "transfer", Transfer.load),
+        terms=_by_node(job, "terms", "terms", TermLists.load),
+        themes=_by_node(job, "themes", "themes", ThemeFindings.load),
+        review_lists=_by_node(job, "lists", "themes", lambda path: path.read_text("utf-8")),
     )
     write_text(job.output("page"), page)
 
@@ -74,11 +78,15 @@ def run_provenance(job: Job[list[NodeKey]]) -> None:
         for key, receipt in receipts.items()
         for name, sha256 in receipt.sha256.items()
     }
-    Provenance.of(
-        job.load("config", ResolvedConfig.load),
-        job.load_all("checksums", Checksums.load),
-        job.load_all("profiles", Profile.load),
-        tables,
+    checksums = job.load_all("checksums", Checksums.load)
+    Provenance(
+        config=job.load("config", ResolvedConfig.load).config,
+        sha256={name: digest for sums in checksums for name, digest in sums.sha256.items()},
+        versions=library_versions(),
+        datasets={p.dataset: p.split for p in job.load_all("profiles", Profile.load)},
+        platform=platform.platform(),
+        code=code_version(),
+        tables=dict(sorted(tables.items())),
     ).save(job.output("provenance"), indent=2)
     timings: list[Row] = [
         {
