@@ -31,7 +31,8 @@ except ImportError:
 
 LOCAL = "local"
 _CONNECT_SECONDS, _WORKER_SECONDS, _POLL_SECONDS = 5, 60, 0.5
-_FAN_IN = 4  # how many partial results one task combines
+_FAN_IN = 8  # how many partial results one task combines
+_SHORT_ARRAY = 1000  # items. Sending such an array to every shard is faster than passing it on
 _MOST_RECOVERIES = 3  # for one result
 _SETTINGS = {
     "distributed.admin.large-graph-warning-threshold": "1TB",  # vectors of weights are large
@@ -200,7 +201,7 @@ class _Value(Sharded):
         return self._submitted[1]
 
     def _submit(self, workers: list[str]) -> list[Future]:
-        """Send the arguments that all shards share once, and let the workers pass them on."""
+        """Submit a task for each shard. Large arguments are sent once, and passed on from there."""
         by_shard: dict[int, Sequence[object]] = {}
         shared: list[object] = []
         for position, value in enumerate(self.arguments):
@@ -210,9 +211,16 @@ class _Value(Sharded):
                 by_shard[position] = value.pieces
             shared.append(None if position in by_shard else value)
         submit = self.cluster.submit
-        call = submit(workers[0], _Call(self.function, shared, list(by_shard)).itself)
+        call = _Call(self.function, shared, list(by_shard))
+        if not all(map(_is_small, shared)):
+            call = submit(workers[0], call.itself)
         shards = zip(workers, *by_shard.values(), strict=True)
         return [submit(worker, _Call.run, call, *pieces) for worker, *pieces in shards]
+
+
+def _is_small(value: object) -> bool:
+    is_short_array = isinstance(value, np.ndarray) and value.size <= _SHORT_ARRAY
+    return is_short_array or value is None or np.isscalar(value)
 
 
 @dataclass(frozen=True)

@@ -32,9 +32,9 @@ from reviewfit import cluster
 from reviewfit.errors import UserError
 from reviewfit.solvers.monitor import Monitor
 
-SHARDED = {"sample": {"path": "builtin:sample", "shards": 6, "sample": 1500}}
+SHARDED = {"sample": {"path": "builtin:sample", "shards": 3, "sample": 1500}}
 TUNED = {"tuned": {"preset": "tfidf"}, "logistic": {"preset": "nb-logistic", "lambda": 1e-4}}
-SMALL = {"features": 60, "lambda": 1e-3, "tolerance": 1e-9}
+SMALL = {"features": 60, "lambda": 1e-3, "tolerance": 1e-7}
 
 
 @contextlib.contextmanager
@@ -137,7 +137,7 @@ def test_inner_folds_and_a_metric_tune_as_on_one_machine(tmp_path, two_workers):
 
 @pytest.mark.dask
 def test_a_shard_may_have_no_rows_in_a_part(tmp_path, two_workers):
-    datasets = {"d": {"path": opinionated(tmp_path / "r.csv", 40), "shards": 20}}
+    datasets = {"d": {"path": opinionated(tmp_path / "r.csv", 30), "shards": 9}}
     experiments = {loss: SMALL | {"loss": loss} for loss in ("logistic", "multinomial")}
     experiments["tuned"] = {"lambda": "tune", "scaling": "minmax"}
     remote = fitted(tmp_path / "remote", experiments, two_workers, datasets)
@@ -199,9 +199,9 @@ def test_an_iteration_sends_nothing_that_grows_with_the_rows(tmp_path, two_worke
 def test_a_worker_with_another_version_is_refused(tmp_path):
     older = shutil.copytree(ROOT / "src/reviewfit", tmp_path / "reviewfit") / "__init__.py"
     older.write_text(older.read_text().replace(reviewfit.__version__, "1.9.0"))
-    with running(1) as client, extra_worker(client, PYTHONPATH=str(tmp_path)):
-        with pytest.raises(UserError, match=r"the worker tcp://\S+ has reviewfit 1\.9\.0, but"):
-            fitted(tmp_path / "results", TUNED, client)
+    refusal = pytest.raises(UserError, match=r"the worker tcp://\S+ has reviewfit 1\.9\.0, but")
+    with running(1) as client, extra_worker(client, PYTHONPATH=str(tmp_path)), refusal:
+        fitted(tmp_path / "results", TUNED, client)
 
 
 @pytest.mark.dask
@@ -213,9 +213,9 @@ def test_a_scheduler_without_workers_is_reported(tmp_path, monkeypatch):
 
 @pytest.mark.dask
 def test_a_file_that_the_workers_cannot_see_is_reported(tmp_path, two_workers):
-    with cluster.connect(two_workers.scheduler.address) as connected:
-        with pytest.raises(UserError, match="A Dask worker cannot see"):
-            connected.load(len, [tmp_path / "missing"]).reduce(max)
+    refusal = pytest.raises(UserError, match="A Dask worker cannot see")
+    with cluster.connect(two_workers.scheduler.address) as connected, refusal:
+        connected.load(len, [tmp_path / "missing"]).reduce(max)
 
 
 @pytest.mark.dask

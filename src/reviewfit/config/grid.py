@@ -147,11 +147,16 @@ def _check_top_level(settings: TopLevel) -> None:
         raise ValueError("it needs `experiments`, or a dataset with `themes`.")
     if experiments and all(dataset.unrated for dataset in datasets.values()):
         raise ValueError("its datasets are `unrated`, so remove its `experiments`.")
-    if settings.terms_from and settings.terms_from not in experiments:
-        raise ValueError(
-            f"`terms_from` is `{settings.terms_from}`, but the experiments are "
-            f"{', '.join(experiments)}. Name one of those, or remove `terms_from`."
-        )
+    named = {
+        "terms_from": [settings.terms_from],
+        "figures.experiments": settings.figures.experiments,
+    }
+    for key, names in named.items():
+        if unknown := [name for name in names or [] if name and name not in experiments]:
+            raise ValueError(
+                f"`{key}` names `{unknown[0]}`, but the experiments are "
+                f"{', '.join(experiments)}. Name one of those, or remove `{key}`."
+            )
 
 
 def _check_against_datasets(

@@ -172,6 +172,7 @@ class FigureKeys(Section):
     formats: Annotated[
         list[choices.FigureFormat], pydantic.Field(min_length=1), pydantic.BeforeValidator(as_list)
     ] = pydantic.Field(default=list(choices.FIGURE_FORMATS))
+    experiments: Names | None = None  # those that get figures of their own. None means all
     titles: bool = True
     width: Annotated[float, real(lambda x: 2.5 <= x <= 20, "from 2.5 to 20 inches")] | None = None
 

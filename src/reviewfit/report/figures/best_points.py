@@ -15,6 +15,7 @@ from reviewfit.report.figures.canvas import COLUMN, GREY, short_number
 from reviewfit.report.tables.columns import format_mean_sd
 from reviewfit.report.tables.confusion import confusion_note, total_confusion
 from reviewfit.report.tables.notes import splits_phrase
+from reviewfit.scoring.intervals import wilson
 from reviewfit.scoring.metrics import LIFT_AT
 
 _HEIGHT, _WIDEST, _INSET_END = 2.7, 20.0, 0.05
@@ -55,7 +56,11 @@ def _draw_curves(comparison: Comparison, labelled: marks.Labelled, options: Figu
                 style = sheet.style(label, label if by_dataset[1:] else f"{label} (AUC {auc})")
                 for axes in (main, inset):
                     marks.draw_mean_curve(axes, curves, _RATES, style)
+                inset.plot(
+                    LIFT_AT, LIFT_AT * (point.mean("lift") or 0), "o", c=style["color"], ms=2.5
+                )
         _set_up_axes(main, inset)
+    sheet.explain_dots("at 1%: the lift")
     sheet.explain_bands(splits_phrase(comparison))
     return sheet.finish()
 
@@ -107,10 +112,17 @@ def calibration(comparison: Comparison, options: FigureKeys) -> Figure:
         values = point.first.fit.classes.values
         for axes, ends in ((chances, (0, 1)), (ratings, (values[0], values[-1]))):
             axes.plot(ends, ends, color=GREY, linewidth=0.7)
-        style = sheet.style("test reviews in bins, with a line for each split", marker="o")
+        style = sheet.style(
+            "test reviews in bins" + ", for each split" * bool(checks[1:]), marker="o"
+        )
         for split in checks:
             for axes, bins in ((chances, split.negative), (ratings, split.expected)):
                 axes.plot(bins.predicted, bins.observed, marker="o", lw=0.8, ms=2.5, **style)
+        if not checks[1:]:
+            bins = checks[0].negative
+            low, high = wilson(np.array(bins.observed), np.array(bins.rows))
+            chances.vlines(bins.predicted, low, high, color=style["color"], linewidth=0.7)
+            sheet.explain_bars("95% interval")
         chances.set(xlabel="predicted chance of negative", ylabel="share that is negative")
         ratings.set(xlabel="expected rating", ylabel="mean true rating")
     sheet.explain("right on average", Line2D([], [], color=GREY, linewidth=0.7))

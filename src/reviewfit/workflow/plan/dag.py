@@ -156,6 +156,8 @@ def _present(planner: Planner, name: str, comparison: Node) -> None:
         "calibration": has_ratings and not study.is_multiclass(name),
         "transfer": bool(experiment.options.test_on),
     }
+    if name not in (study.figures.experiments or study.experiments):
+        is_drawn = {"transfer": is_drawn["transfer"]}
     for kind in (kind for kind in is_drawn if is_drawn[kind]):
         transfer = [_transfer(planner, name, comparison)] if kind == "transfer" else []
         spec = specs.FigureSpec(kind, study.figures)

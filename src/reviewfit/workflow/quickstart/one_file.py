@@ -58,7 +58,7 @@ def run_file(
     if options.runs_jobs:
         compile_missing_kernels(options.cores)
     arguments: list[object] = [list(map(conceal, locations)), str(path), str(path.parent), keys]
-    arguments += [encoder, options.runs_jobs]
+    arguments += [encoder, options.runs_jobs, False]
     config = cast(str, WORKERS.call(f"{__package__}.starter:starter_config", *arguments))
     study = read_study(yaml.safe_load(config)).model_copy(update={"secrets": hidden_urls(sources)})
     if is_small and options.describes_on and not any("data=" in word for word in options.words):

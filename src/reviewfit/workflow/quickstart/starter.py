@@ -78,8 +78,10 @@ datasets:
 _SETTINGS = """\
 # metric: rating_rmse  # or auc, ...: tunes and picks by it. Unset, the loss tunes and AUC picks
 min_reviews: {min_reviews}  # a listed term is in at least this many different training reviews
-{terms_from}figures: {{formats: [png, svg]}}  # add pdf for a paper
+{terms_from}figures: {figures}
 """
+_ALL_FIGURES = "{formats: [png, svg]}  # add pdf for a paper"
+_FEW_FIGURES = "{formats: [svg], experiments: [blend]}  # remove this line to draw all figures"
 _MODELS = """\
     duplicates: together  # copies stay on one side of the split; or drop, or ignore
     split: {{test: {share}, {validation}{dates}}}  # add either group: COLUMN or time: COLUMN
@@ -95,12 +97,14 @@ def starter_config(
     keys: Mapping[str, object],
     encoder: str | None = None,
     download: bool = False,
+    all_figures: bool = True,
 ) -> str:
     """Return the text of the config file `name`.
 
     keys: the dataset keys that the user gave, and `quotes`.
     encoder: the one that the user named, or `none`. By default it is chosen for the file.
     download: whether to download the encoder now.
+    all_figures: if False, only the blend gets figures, which saves a small run several seconds.
     """
     if encoder is not None:
         encoder = validated(
@@ -149,7 +153,9 @@ def starter_config(
         experiments=_experiments(measured, needs_subwords, adds_subwords, choice),
     )
     settings = _SETTINGS.format(
-        min_reviews=_min_reviews(preview.rows, megabytes), terms_from=_TERMS_FROM * adds_subwords
+        min_reviews=_min_reviews(preview.rows, megabytes),
+        terms_from=_TERMS_FROM * adds_subwords,
+        figures=_ALL_FIGURES if all_figures else _FEW_FIGURES,
     )
     note = f"note: {_quoted(choice.note)}\n" if choice.note else ""
     return fill(note=note, settings=settings, models=models)
