@@ -3,8 +3,9 @@
 python benchmarks/speed/bench.py [CORPUS] [--only NAME...]
 
 CORPUS is any file that reviewfit reads. The default is ../shared/data/books-full, as JSON lines.
-The comparisons `scikit-learn`, `release`, `counting`, `masking` and `vw` use it. `script` and
-`encoder` need ../shared/data/other/hotels.csv.xz, and `million` makes synthetic reviews.
+The comparisons `scikit-learn`, `rerun`, `counting`, `masking` and `vw` use it. `script` and
+`encoder` need ../shared/data/other/hotels.csv.xz, `million` makes synthetic reviews, and
+`first` times the compiler. scale.py has the benchmark of ten million reviews.
 """
 
 import argparse
@@ -28,17 +29,20 @@ PYTHON = sys.executable
 SHARED = ROOT.parent / "shared/data"
 
 
-def study(folder, corpus, grid, mask=False):
+def study(folder, corpus, grid, mask=False, code=ROOT):
     """Run a study in a folder. Returns its cost, its summary and its timings."""
     dataset = {"path": str(corpus), "duplicates": "ignore", "split": {"test": 0.1, "validation": 0}}
+    if code == ROOT:
+        dataset["mask"] = mask  # the peers and the release do not mask
     folder.mkdir(exist_ok=True)
-    config = {
-        "datasets": {"corpus": {**dataset, "mask": mask}},  # the peers do not mask
-        "experiments": {"ridge": {"penalty": "ridge", **grid}},
-    }
+    experiments = {"ridge": {"penalty": "ridge", **grid}}
+    config = {"datasets": {"corpus": dataset}, "experiments": experiments}
     (folder / "config.yaml").write_text(yaml.safe_dump(config))
     cost = measure(
-        [PYTHON, "-m", "snakemake", "-s", ROOT / "Snakefile", "-j", "2"], cwd=folder, **QUIET
+        [PYTHON, "-m", "snakemake", "-s", code / "Snakefile", "-j", "2"],
+        cwd=folder,
+        env=default_study.environment_of(code),
+        **QUIET,
     )
     return cost, *(pd.read_csv(folder / f"results/{name}.csv") for name in ("summary", "timings"))
 
@@ -48,9 +52,6 @@ def against_scikit_learn(scratch, corpus, rows):
     ours, summary, _ = study(scratch / "ours", corpus, grid)
     print("the six-point grid")
     print_jobs(scratch / "ours", corpus)
-    more = study(
-        scratch / "ours", corpus, {"points": [grid, {"features": FEATURES[-1], "lambda": 3e-7}]}
-    )[0]
     theirs = measure([PYTHON, Path(__file__).with_name("peer.py"), rows, scratch / "peer.json"])
     peer = json.loads((scratch / "peer.json").read_text())
     for name, cost, auc in (
@@ -61,7 +62,15 @@ def against_scikit_learn(scratch, corpus, rows):
     print(f"whole job: {theirs.seconds / ours.seconds:.1f}x faster")
     for name in ("resident_gb", "shared_once_gb"):
         print(f"memory, {name}: {getattr(ours, name):.2f} against {getattr(theirs, name):.2f}")
-    print(f"one more lambda: {more.seconds:.1f} s")
+
+
+def one_more_lambda(scratch, corpus, _):
+    grid = {"features": FEATURES, "lambda": LAMBDAS}
+    larger = {"points": [grid, {"features": FEATURES[-1], "lambda": 3e-7}]}
+    for name, code in default_study.versions(scratch).items():
+        first, second = (study(scratch / "rerun", corpus, g, code=code)[0] for g in (grid, larger))
+        print(f"{name}: six fits {first.seconds:.1f} s, one more lambda {second.seconds:.1f} s")
+        shutil.rmtree(scratch / "rerun")
 
 
 def cost_of_masking(scratch, corpus, _):
@@ -139,12 +148,12 @@ def corpus_and_rows(scratch, named):
 def main():
     on_corpus = {
         "scikit-learn": against_scikit_learn,
-        "release": lambda scratch, corpus, _: default_study.against_the_release(scratch, corpus),
+        "rerun": one_more_lambda,
         "counting": against_count_vectorizer,
         "masking": cost_of_masking,
         "vw": against_vowpal_wabbit,
     }
-    names = ["script", "encoder", "million", *on_corpus]
+    names = ["script", "encoder", "million", "first", *on_corpus]
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("corpus", nargs="?", type=Path)
     parser.add_argument("--only", nargs="+", choices=names, default=names)
@@ -164,6 +173,8 @@ def main():
                 print(f"There is no {hotels}, so the comparison `{peer}` is left out.")
         if "million" in arguments.only:
             default_study.at_a_million(scratch)
+        if "first" in arguments.only:
+            default_study.first_run(scratch)
         if wanted := [peer for peer in on_corpus if peer in arguments.only]:
             corpus, rows = corpus_and_rows(scratch, arguments.corpus)
             for peer in wanted:

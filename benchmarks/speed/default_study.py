@@ -1,5 +1,6 @@
-"""The comparisons of `reviewfit run FILE`: with a script, with release 1.0.0, and with itself."""
+"""The comparisons of `reviewfit run FILE`: with a script, and with release 1.1.0."""
 
+import functools
 import json
 import os
 import shutil
@@ -13,7 +14,7 @@ from meter import QUIET, measure, print_jobs
 HERE = Path(__file__).resolve().parent
 PYTHON = sys.executable
 REVIEWFIT = [PYTHON, "-m", "reviewfit"]
-RELEASE = "e4d8a08"
+RELEASE = "c3243af"  # 1.1.0
 RUNS = {2000: 5, 10_000: 5, 100_000: 1}  # short runs are the noisiest, so a median counts
 
 
@@ -72,37 +73,36 @@ def against_the_script(scratch, hotels):
             subprocess.run([PYTHON, HERE / "one_fit.py", with_parts], check=True)
 
 
-def against_the_release(scratch, corpus):
-    """Each runs the config that its own `init` writes, with single words for terms."""
+@functools.cache
+def versions(scratch):
+    """Return the source folder of this version and of the release, by name."""
     code = scratch / "release"
     subprocess.run(["git", "clone", "--quiet", "--no-checkout", HERE.parents[1], code], check=True)
     subprocess.run(["git", "-C", code, "checkout", "--quiet", RELEASE], check=True)
-    released = {**os.environ, "PYTHONPATH": str(code / "src")}
-    run(scratch / "compiling", "builtin:sample", env=released)
-    results = {}
-    for name, environment in (("reviewfit", None), (RELEASE, released)):
-        (folder := scratch / f"default-{name}").mkdir()
-        unmasked = [] if environment else ["--no-mask", "--encoder=none"]  # like the release
-        measure([*REVIEWFIT, "init", corpus, *unmasked], cwd=folder, env=environment, **QUIET)
-        config = folder / "config.yaml"
-        config.write_text(config.read_text().replace("ngrams: 2", "ngrams: 1"))
-        results[name] = run(folder, "--configfile", config, env=environment)
-        print(f"{name} has {most_terms(folder):,} terms")
-    share = results["reviewfit"][0].seconds / results[RELEASE][0].seconds
-    print(f"the default study with ngrams: 1: {share:.2f} of the release's time")
-    for name, result in results.items():
-        show(name, *result)
-    print_jobs(scratch / "default-reviewfit", corpus)
+    run(scratch / "compiling", "builtin:sample", env=environment_of(code))
+    return {"reviewfit": HERE.parents[1], "1.1.0": code}
+
+
+def environment_of(code):
+    return {**os.environ, "PYTHONPATH": str(code / "src")}
+
+
+def first_run(scratch):
+    """Compare a run that must compile the kernels with the next one."""
+    for name, code in versions(scratch).items():
+        environment = environment_of(code) | {"NUMBA_CACHE_DIR": str(scratch / f"kernels-{name}")}
+        first, second = (run(scratch / "first", "builtin:sample", env=environment) for _ in "12")
+        print(f"{name}: the first run takes {first[0].seconds - second[0].seconds:.1f} s longer")
 
 
 def at_a_million(scratch):
-    costs = []
-    for size in (100_000, 1_000_000):
-        reviews, folder = scratch / "synthetic.jsonl", scratch / f"synthetic{size}"
-        subprocess.run([PYTHON, HERE / "synthetic.py", reviews, str(size)], check=True)
-        cost, auc = run(folder, reviews)
-        print(f"reviewfit run, {size:,} synthetic reviews, {most_terms(folder):,} terms")
-        show("reviewfit", cost, auc)
+    reviews, results = scratch / "synthetic.jsonl", {}
+    subprocess.run([PYTHON, HERE / "synthetic.py", reviews, "1000000"], check=True)
+    for name, code in versions(scratch).items():
+        folder = scratch / "million"
+        results[name] = run(folder, reviews, env=environment_of(code))
+        print(f"reviewfit run, a million synthetic reviews, {most_terms(folder):,} terms")
+        show(name, *results[name])
         print_jobs(folder, reviews)
-        costs.append(cost)
-    print(f"ten times the reviews: {costs[1].seconds / costs[0].seconds:.1f} times the time")
+    share = results["reviewfit"][0].seconds / results["1.1.0"][0].seconds
+    print(f"a million reviews: {share:.2f} of the release's time")

@@ -26,17 +26,21 @@ class Cost(NamedTuple):
     private_gb: float  # the most that any one process held, without mapped files
 
 
-def measure(command, **options):
+def measure(command, watch=lambda: None, **options):
+    """Run a command and return its cost. `watch` is called five times a second."""
     started, resident, once, private, ticks = time.perf_counter(), 0, 0, 0, 0
     with subprocess.Popen(command, **options) as process:
         ended = os.pidfd_open(process.pid)
         while process.poll() is None:
             family, ticks = _family(process.pid), ticks + 1
-            sizes = [_sizes(member.pid, "status") for member in family]
+            sizes = [process_sizes(member.pid, "status") for member in family]
             if ticks % 5 == 0:  # the kernel walks every page for this
-                once = max(once, sum(_sizes(m.pid, "smaps_rollup").get("Pss", 0) for m in family))
+                once = max(
+                    once, sum(process_sizes(m.pid, "smaps_rollup").get("Pss", 0) for m in family)
+                )
             resident = max(resident, sum(size.get("VmRSS", 0) for size in sizes))
             private = max([private, *(size.get("RssAnon", 0) for size in sizes)])
+            watch()
             select.select([ended], [], [], 0.2)  # unlike `wait`, it returns the moment that it ends
         os.close(ended)
     if process.returncode:
@@ -71,7 +75,7 @@ def _family(pid):
     return []
 
 
-def _sizes(pid, file):
+def process_sizes(pid, file):
     with suppress(OSError):
         status = Path(f"/proc/{pid}/{file}").read_text()
         return {name: int(size) for name, size in re.findall(r"(\w+):\s+(\d+) kB", status)}

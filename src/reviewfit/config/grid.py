@@ -151,8 +151,8 @@ def _check_top_level(settings: TopLevel) -> None:
         "terms_from": [settings.terms_from],
         "figures.experiments": settings.figures.experiments,
     }
-    for key, names in named.items():
-        if unknown := [name for name in names or [] if name and name not in experiments]:
+    for key, listed in named.items():
+        if unknown := [name for name in listed or [] if name and name not in experiments]:
             raise ValueError(
                 f"`{key}` names `{unknown[0]}`, but the experiments are "
                 f"{', '.join(experiments)}. Name one of those, or remove `{key}`."

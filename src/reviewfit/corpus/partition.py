@@ -28,7 +28,7 @@ from reviewfit.text.tokens import TokenShard
 
 _ARRAYS = ("part", "y", "group", "family", "key", "lot", "short")
 _WHOLE_NUMBER = r"^(0|-?[1-9][0-9]{0,17})$"  # only spellings that survive conversion to int64
-_GIVEAWAY_SAMPLE = 2000  # about this many texts are searched for stated ratings
+_GIVEAWAY_SAMPLE, _GIVEAWAY_RUNS = 2000, 16  # about this many texts are searched for stated ratings
 _NUMBER_WORDS = "zero one two three four five six seven eight nine ten"
 _STATED_RATING = (
     rf"(?i)(?:^|[^\w./])(?P<rating>10|\d|{_NUMBER_WORDS.replace(' ', '|')})(?:\.0)?"
@@ -214,8 +214,7 @@ def partition_rows(
 def _sample_weights(shards: Sequence[RowShard], kept: Bools) -> Floats | None:
     if "weight" not in shards[0].stored.schema.names:
         return None
-    stored = Batches.joined([shard.stored for shard in shards])
-    written = stored.only("weight").table()["weight"].combine_chunks()
+    written = _read(Batches.joined([shard.stored for shard in shards]), "weight").combine_chunks()
     weight, _ = parse_numbers(written, has_decimal_comma(written))
     if (invalid := np.flatnonzero(kept & ~(weight >= 0))).size:
         value = written[invalid[0]].as_py()
@@ -232,21 +231,31 @@ def reviews_of(
     labels: Labels,
     fold_names: Sequence[str] = (),
 ) -> Reviews:
-    rows = pa.concat_tables([shard.rows for shard in shards])
-    tokenised = pa.concat_tables([shard.tokens.without("tokens").table() for shard in tokens])
-    y, grouped = np.where(labels.kept, labels.y, 0.0), rows["group"].null_count < len(rows)
-    folds = pc.index_in(rows["folds"], pa.array(fold_names, pa.large_string()))
+    """Return the rows' arrays. Those of columns that the dataset lacks take no memory."""
+    rows, tokenised = (
+        Batches.joined([s.stored for s in shards]),
+        Batches.joined([s.tokens for s in tokens]),
+    )
+    y, group, time = labels.y, _read(rows, "group"), np.asarray(_read(rows, "time"))
+    y[~labels.kept] = 0
+    absent, names = np.broadcast_to(-1, y.shape), pa.array(fold_names, pa.large_string())
     return Reviews(
         y=y,
         stratum=labels.account.strata(y),
-        key=column(tokenised, "key"),
-        length=column(tokenised, "length"),
-        group=_group_numbers(rows["group"]) if grouped else np.full(y.size, -1),
-        time=column(rows, "time"),
-        supplied=column(rows, "part"),
-        fold=np.asarray(folds.fill_null(-1)),
+        key=np.asarray(_read(tokenised, "key")),
+        length=np.asarray(_read(tokenised, "length"), np.int32),
+        group=_group_numbers(group) if group.null_count < y.size else absent,
+        time=time if np.isfinite(time).any() else np.broadcast_to(np.nan, y.shape),
+        supplied=np.asarray(_read(rows, "part")),
+        fold=np.asarray(pc.index_in(_read(rows, "folds"), names).fill_null(-1))
+        if fold_names
+        else absent,
         names=labels.account.stratum_names,
     )
+
+
+def _read(rows: Batches, name: str) -> pa.ChunkedArray:
+    return rows.only(name).table()[name]
 
 
 def _group_numbers(names: pa.ChunkedArray) -> Ints:
@@ -265,7 +274,7 @@ def review_ids(shards: Sequence[RowShard], kept: Bools) -> pa.Array:
     name = next(filter(None, ({**plan.roles, **plan.joined}.get("id") for plan in plans)), None)
     if name is None:
         return pa.array(np.arange(1, kept.size + 1))
-    ids = pa.concat_tables([shard.rows for shard in shards])["id"].combine_chunks()
+    ids = _read(Batches.joined([shard.stored for shard in shards]), "id").combine_chunks()
     fix = "Name a column of unique ids, or remove `id` to number the rows."
     if missing := ids.filter(kept).null_count:
         first = np.flatnonzero(kept & np.asarray(ids.is_null()))[0] + 1
@@ -303,9 +312,9 @@ def _split_report(
         dropped=labels.account.dropped | split.dropped,
         labels=by_class or label_bars(values, counts),
     )
-    # Sample runs of 50 consecutive rows, because scattered rows would each cost a read from disk.
-    runs = np.arange(used.size) // 50
-    searched = used[runs % (used.size // _GIVEAWAY_SAMPLE + 1) == 0]
+    # Sample a few runs of consecutive rows, because each run costs the reading of a whole batch.
+    runs = np.array_split(used, _GIVEAWAY_RUNS)
+    searched = np.concatenate([run[: _GIVEAWAY_SAMPLE // _GIVEAWAY_RUNS] for run in runs])
     texts = Batches.joined([shard.stored for shard in shards]).take("text", searched)
     giveaways = giveaway_share(texts, reviews.y[searched]) if labels.kind == "stars" else 0.0
     lengths, strata = reviews.length[used], reviews.stratum[used]
