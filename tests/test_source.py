@@ -24,7 +24,7 @@ def test_any_appears_only_where_a_library_forces_it():
         "arrays.py": "numpy",
         "store.py": "numpy",
         "compiled.py": "numba",
-        "io/streams.py": "the file objects of gzip, bz2, lzma and pyarrow",
+        "io/inputs.py": "the file objects of xopen, tarfile and zipfile",
         "io/formats/json_document.py": "ijson",
     }
     using = {name for name, source in SOURCES.items() if re.search(r"import .*\bAny\b", source)}

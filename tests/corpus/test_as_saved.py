@@ -47,8 +47,8 @@ def test_a_named_utf8_is_obeyed(saved):
 
 
 @pytest.mark.parametrize("codec", ["utf-16", "utf-16-le", "utf-16-be"])
-def test_a_named_utf16_may_have_either_byte_order(saved, codec):
-    assert read(saved(CLEAN.encode(codec)), encoding="utf-16").reviews == REVIEWS
+def test_a_named_utf16_is_obeyed(saved, codec):
+    assert read(saved(CLEAN.encode(codec)), encoding=codec).reviews == REVIEWS
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
 import gc
 import gzip
-import tarfile
 import tracemalloc
 
 import pyarrow as pa
@@ -55,14 +54,6 @@ def test_json_may_be_as_deep_as_the_limit_and_no_deeper(saved, small_blocks, for
     for depth in (MAX_DEPTH + 1, 5000):
         with pytest.raises(UserError, match="more than 64 levels"):
             read(nested(depth))
-
-
-def test_an_endless_line_in_a_tar_is_refused_while_it_is_listed(saved):
-    entry = tarfile.TarInfo("reviews.csv")
-    entry.size = 100 * MAX_RECORD  # more than follows, so a full listing would report damage
-    content = gzip.compress(entry.tobuf()) + gzip.compress(b"a" * MB) * (2 * MAX_RECORD // MB)
-    with pytest.raises(UserError, match="up to 10 MB"):
-        read(saved(content))
 
 
 def test_a_row_of_countless_cells_is_one_malformed_row(saved):

@@ -22,7 +22,6 @@ from reviewfit.io.late_fields import all_fields, usual_fields
 from reviewfit.io.plan import Preview, ReadPlan
 from reviewfit.io.records import PRINTED_LIST, expand_lists
 from reviewfit.io.rows import TEST
-from reviewfit.io.streams import encoding_name
 
 _LINE_BREAK = re.compile(r"\\n(\\n|[A-Z ])|\w[.!?] ?\\n")  # an escaped newline, not `C:\new`
 _RECORDS = re.compile(r"""\[?\s*\{\s*u?["']|\[\]$""")
@@ -93,7 +92,7 @@ def detect(file: InputFile, source: Source, joinable: Mapping[str, str]) -> Read
     escapes = _has_escapes([value for name in text for value in columns[name]], preview)
     if escapes and not preview.escapes:
         notes.append("A backslash and `n` are read as a line break.")
-    encoding = None if format.binary else encoding_name(file.raw, file.codec)
+    encoding = None if format.binary else file.encoding_name
     if encoding and not source.encoding and not file.codec.startswith("utf"):
         notes.append(f"{encoding} is a guess. If letters look wrong, give `--encoding`.")
     return ReadPlan(

@@ -1,15 +1,15 @@
-"""An open input file, which gives a reader its head and then blocks of whole records."""
+"""An open input file, which gives a reader its head and then blocks of whole records, as UTF-8."""
 
+import codecs
 import io
 import mmap
 import re
-import shutil
 import tempfile
-from codecs import BOM_UTF8
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO, TypeVar, cast
 
@@ -17,12 +17,15 @@ import numpy as np
 import pyarrow as pa
 
 from reviewfit.arrays import Bools, Bytes, Ints
+from reviewfit.errors import UserError
 from reviewfit.io.limits import MAX_RECORD, MB, too_long
 from reviewfit.io.path_info import PathInfo
-from reviewfit.io.streams import LENIENT, Buffered, detect_encoding, transcode
 
 HEAD_BYTES, BLOCK_BYTES, _SCAN_BYTES = MB, 2 * MB, MB // 4
 LINE_END = re.compile(rb"\n")
+# UTF-8, in which any byte that UTF-8 does not allow is read as Windows-1252.
+LENIENT = "utf-8 or windows-1252"
+_STRAY = re.compile("[\udc80-\udcff]")  # such a byte, after decoding with `surrogateescape`
 Loaded = TypeVar("Loaded")
 
 
@@ -57,7 +60,7 @@ class LineBlock:
 @dataclass(eq=False)
 class InputFile:
     name: str
-    stream: Buffered
+    stream: IO[bytes]
     encoding: str | None  # the user's setting
     path_info: PathInfo
     path: Path | None = None  # set only if the stream is neither compressed nor in an archive
@@ -71,15 +74,31 @@ class InputFile:
     def __post_init__(self) -> None:
         """Read enough lines for detection into `raw`, and set `complete` if no more follow."""
         size = 1 << 16 if self.path_info.one_review else HEAD_BYTES
-        self.raw = self.stream.read(size)
-        self.complete = len(self.raw) < size or not self.stream.peek(1)
-        while not self.complete and len(self.raw) <= MAX_RECORD and not _has_lines(self.raw):
-            self.raw += self.stream.read(min(len(self.raw), MAX_RECORD + 1 - len(self.raw)))
-            self.complete = not self.stream.peek(1)
+        with catch_damage(self.name):
+            self.raw = self.stream.read(size)
+            while len(self.raw) == size < MAX_RECORD and not _has_lines(self.raw):
+                self.raw += self.stream.read(size)
+                size *= 2
+        self.complete = len(self.raw) < size
 
     @cached_property
     def codec(self) -> str:
-        return detect_encoding(self.raw, self.encoding)
+        if not self.encoding:
+            return _detect_encoding(self.raw)
+        try:
+            "a".encode(self.encoding)
+        except (LookupError, ValueError):
+            problem = f"`{self.encoding}` is not a known `encoding`, such as utf-8 or cp1252."
+            raise UserError(problem) from None
+        return codecs.lookup(self.encoding).name.removesuffix("-sig")
+
+    @property
+    def encoding_name(self) -> str:
+        """Return the encoding's common name. ASCII with stray bytes is called Windows-1252."""
+        if self.codec == LENIENT:
+            windows = self.raw.decode("utf-8", "ignore").isascii() and not self.raw[:-3].isascii()
+            return "windows-1252" if windows else "utf-8"
+        return self.codec.replace("cp125", "windows-125")
 
     @cached_property
     def _ends_lines_with_cr(self) -> bool:
@@ -111,7 +130,8 @@ class InputFile:
 
     def chunks(self, boundary: re.Pattern[bytes] = LINE_END) -> Iterator[bytes]:
         """Yield the text as UTF-8, in pieces that may end anywhere."""
-        for piece, stray in self._transcode(self._bytes(boundary)):
+        raw_chunks = self._span_bytes(self.span, boundary) if self.span else self._all_bytes()
+        for piece, stray in self._transcode(raw_chunks):
             self.stray += stray
             yield piece
 
@@ -131,10 +151,10 @@ class InputFile:
 
     def seekable(self) -> IO[bytes]:
         """Return the bytes as a seekable file, for the formats that have an index."""
-        file = self.path.open("rb") if self.path else tempfile.TemporaryFile()  # noqa: SIM115
-        if not self.path:
-            file.write(self.raw)
-            shutil.copyfileobj(self.stream, file)
+        if self.path:
+            return self.path.open("rb")
+        file = tempfile.TemporaryFile()  # noqa: SIM115
+        file.writelines(self._all_bytes())
         file.seek(0)
         return file
 
@@ -147,23 +167,24 @@ class InputFile:
         for number, (piece, stray) in enumerate(transcode(chunks, self.codec)):
             if self._ends_lines_with_cr:
                 piece = _without_crlf(piece).replace(b"\r", b"\n")
-            yield piece if number else piece.removeprefix(BOM_UTF8), stray
+            yield piece if number else piece.removeprefix(codecs.BOM_UTF8), stray
 
     def _block(self, data: bytes) -> LineBlock:
         block = LineBlock(_without_crlf(data), self.lines + 1)
         self.lines += len(block.offsets) - 1
         return block
 
-    def _bytes(self, boundary: re.Pattern[bytes]) -> Iterator[bytes]:
-        if self.span is None:
-            yield from iter(partial(io.BytesIO(self.raw).read, BLOCK_BYTES), b"")
+    def _all_bytes(self) -> Iterator[bytes]:
+        yield from iter(partial(io.BytesIO(self.raw).read, BLOCK_BYTES), b"")
+        with catch_damage(self.name):
             while chunk := self.stream.read(BLOCK_BYTES):
                 yield chunk + self.stream.readline(1 << 16)  # so that few characters are cut in two
-            return
+
+    def _span_bytes(self, span: tuple[int, int], boundary: re.Pattern[bytes]) -> Iterator[bytes]:
         with self.seekable() as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
             # A shard starts at the first boundary after its offset. The previous shard ends there.
             edge = re.compile(rb"\A|%b|\Z" % boundary.pattern)
-            start, end = (next(edge.finditer(data, offset)).end() for offset in self.span)
+            start, end = (next(edge.finditer(data, offset)).end() for offset in span)
             file.seek(start)
             for offset in range(start, end, BLOCK_BYTES):
                 yield file.read(min(BLOCK_BYTES, end - offset))
@@ -178,3 +199,58 @@ def _without_crlf(data: bytes) -> bytes:
     for _ in range(2):  # a file that was written twice as text has CR CR LF
         data = data.replace(b"\r\n", b"\n") if b"\r" in data else data
     return data
+
+
+def _detect_encoding(head: bytes) -> str:
+    """Return the codec of a file that starts with `head`."""
+    valid = len(head.decode("utf-8", "ignore").encode())
+    beyond_ascii = valid - len(head.decode("ascii", "ignore"))
+    if b"\0" not in head[:1000] and len(head) - valid <= max(beyond_ascii, 5, len(head) / 1000):
+        return LENIENT  # chardet guesses badly for UTF-8 with a few invalid bytes
+    from chardet import EncodingEra, detect
+
+    # chardet mistakes English with curly apostrophes for a Macintosh code page.
+    eras = EncodingEra.ALL & ~EncodingEra.LEGACY_MAC & ~EncodingEra.MAINFRAME
+    detected = detect(head, encoding_era=eras, max_bytes=MB, prefer_superset=True)
+    codec = codecs.lookup(detected["encoding"] or "utf-8").name
+    return LENIENT if codec in ("utf-8", "utf-8-sig", "cp1252") else codec
+
+
+def transcode(chunks: Iterable[bytes], codec: str) -> Iterator[tuple[bytes, int]]:
+    """Yield each chunk as UTF-8, with the number of its characters that were invalid in `codec`."""
+    codec, errors = ("utf-8", "surrogateescape") if codec == LENIENT else (codec, "replace")
+    decoder = codecs.getincrementaldecoder(codec)(errors)
+    for chunk in chain(chunks, [b""]):
+        at_character_start = codec == "utf-8" and not decoder.getstate()[0]
+        if at_character_start and len(chunk) > MB / 16 and _is_utf8(chunk):
+            yield chunk, 0  # several times as fast as decoding and encoding again
+            continue
+        try:
+            text, stray = _STRAY.subn(_decode_stray_byte, decoder.decode(chunk, final=not chunk))
+        except UnicodeError as error:
+            raise UserError(f"The file is not in {codec} ({error}). Check `encoding`.") from None
+        yield text.encode(), text.count("\ufffd") if errors == "replace" else stray
+
+
+def _is_utf8(data: bytes) -> bool:
+    with suppress(pa.ArrowInvalid):
+        return data.isascii() or bool(pa.array([data]).cast(pa.string()))
+    return False
+
+
+def _decode_stray_byte(stray: re.Match[str]) -> str:
+    byte = ord(stray[0]) - 0xDC00
+    return bytes([byte]).decode("cp1252", "ignore") or chr(byte)
+
+
+@contextmanager
+def catch_damage(name: str) -> Iterator[None]:
+    """Turn any error from a decompression or archive library into a UserError."""
+    try:
+        yield
+    except (UserError, MemoryError):
+        raise
+    except Exception as error:
+        if isinstance(error, OSError) and error.errno:
+            raise UserError(f"{name} cannot be read: {error.strerror}.") from None
+        raise UserError(f"{name} is damaged or cut short ({error}). Fetch it again.") from None

@@ -1,23 +1,33 @@
-"""Open the files that one shard of a dataset reads, in order."""
+"""Open the files that one shard of a dataset reads, in order, unpacking them as streams."""
 
 import fnmatch
 import io
 import re
+import tarfile
+import zipfile
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
 from posixpath import dirname
+from typing import IO, Any
+
+from xopen import xopen
 
 from reviewfit.config.specs import Source
 from reviewfit.errors import UserError, suggestion
-from reviewfit.io.input_file import InputFile
-from reviewfit.io.limits import MAX_RECORD, too_long
-from reviewfit.io.path_info import RATED_FILE, PathInfo, describe_paths, files_to_skip
+from reviewfit.io.input_file import InputFile, catch_damage
+from reviewfit.io.limits import MB
+from reviewfit.io.path_info import PathInfo, describe_paths, files_to_skip
 from reviewfit.io.sample import sample_csv
-from reviewfit.io.streams import catch_damage, decompress, is_tar, is_workbook, is_zip, iter_members
 from reviewfit.paths import SAMPLE, locate, split_members
 
 _HIDDEN = re.compile(r"(?<![^/])(?:\.[^/.][^/]*|__MACOSX)")
+# xopen would trust a file's suffix. zstd may start with a skippable frame.
+_COMPRESSION = re.compile(
+    rb"(?P<gz>\x1f\x8b)|(?P<bz2>BZh[1-9])|(?P<xz>\xfd7zXZ)"
+    rb"|(?P<zst>\x28\xb5\x2f\xfd|\x50\x2a\x4d\x18)"
+)
+_WORKBOOKS = ({"xl/workbook.xml"}, {"xl/workbook.bin"}, {"mimetype", "content.xml"})
 
 
 def open_inputs(
@@ -31,7 +41,7 @@ def open_inputs(
     opened = _open_shard(source, shard, shards, skipped)
     for (folder, info), files in groupby(opened, lambda file: (dirname(file.name), file.path_info)):
         if info.one_review:
-            yield InputFile(folder, decompress(io.BytesIO(), folder)[0], None, info, reviews=files)
+            yield InputFile(folder, io.BytesIO(), None, info, reviews=files)
             continue
         for file in files:
             if file.complete and not file.raw.strip(b"\xef\xbb\xbf\xff\xfe\x00 \t\r\n"):
@@ -55,14 +65,14 @@ def _open_shard(
             continue
         file = io.BufferedReader(io.BytesIO(sample_csv())) if name == SAMPLE else path.open("rb")
         with file, catch_damage(name):
-            stream, plain = (file, False) if info.one_review else decompress(file, name)
-            zipped = plain and is_zip(stream.peek()) and not is_workbook(path, name)
+            stream = _decompress(file)
+            zipped = is_zip(file.peek()) and not is_workbook(path)
             if zipped or is_tar(stream.peek()):
                 if span[0] == 0:
                     yield from _open_members(path, pattern, source, info, skipped)
             elif pattern is not None:
                 raise UserError(f"{name} is not a zip or tar archive: remove `::{pattern}`.")
-            elif plain:
+            elif stream is file and not info.one_review:
                 partial_span = None if span == (0, size) else span
                 yield InputFile(name, stream, source.encoding, info, path, partial_span)
             elif span[0] == 0:
@@ -94,17 +104,17 @@ def _open_members(
 ) -> Iterator[InputFile]:
     infos: dict[str, PathInfo] | None = None
     unused: list[str] = []
-    for name, stream in iter_members(path):
+    for name, stream in _iter_members(path):
         if infos is None and _matches(name, pattern):
             # Listing a compressed tar takes an extra pass, which an exact name avoids.
-            names = [name] if name == pattern else list(_list_members(path, pattern))
+            listed = [name] if name == pattern else [name for name, _ in _iter_members(path)]
+            names = [name for name in listed if _matches(name, pattern)]
             unread = files_to_skip(names)
             skipped.update({f"{path}::{name}": reason for name, reason in unread.items()})
             infos = describe_paths([name for name in names if name not in unread], source, archive)
         if infos and name in infos:
             with catch_damage(full_name := f"{path}::{name}"):
-                content = stream if infos[name].one_review else decompress(stream, full_name)[0]
-                yield InputFile(full_name, content, source.encoding, infos[name])
+                yield InputFile(full_name, _decompress(stream), source.encoding, infos[name])
         elif len(unused) < 1000:
             unused.append(name)
     if not infos:
@@ -114,16 +124,52 @@ def _open_members(
         raise UserError(f"The archive {path} has {problem}.{contents}")
 
 
-def _list_members(path: Path, pattern: str | None) -> Iterator[str]:
-    """Yield the matching names. Listing a tar unpacks all of it, so refuse endless lines early."""
-    for name, stream in iter_members(path):
-        if _matches(name, pattern):
-            if isinstance(stream, io.BufferedReader) and not RATED_FILE.search(name):
-                start = InputFile(name, decompress(stream, str(path))[0], None, PathInfo()).raw
-                document = re.match(rb"\W{,99}[\[{<]", start)  # JSON or XML may be one long line
-                if not document and len(start) - max(map(start.rfind, b"\n\r")) > MAX_RECORD / 2:
-                    raise too_long(f"{path}::{name}", start.count(b"\n") + 1)
-            yield name
+def _iter_members(path: Path) -> Iterator[tuple[str, Any]]:
+    """Yield each member's name and stream. Nothing is written to disk, and links are skipped."""
+    with path.open("rb") as file:
+        if is_zip(file.peek()):
+            yield from _zip_members(path)
+            return
+        stream = _decompress(file)
+        with tarfile.open(fileobj=stream, mode="r|") as archive:
+            for entry in filter(tarfile.TarInfo.isfile, archive):
+                yield entry.name.removeprefix("./"), archive.extractfile(entry)
+            # A complete archive ends with an empty header, but tarfile accepts a missing one too.
+            if archive.fileobj.tell() < archive.offset + tarfile.BLOCKSIZE:
+                raise EOFError("the archive has no end mark")
+        while stream.read(MB):  # a checksum is verified only at the end of the stream
+            pass
+
+
+def _zip_members(path: Path) -> Iterator[tuple[str, IO[bytes]]]:
+    with zipfile.ZipFile(path) as archive:
+        try:
+            for name in sorted(name for name in set(archive.namelist()) if not name.endswith("/")):
+                yield name.replace("\\", "/"), archive.open(name)
+        except RuntimeError:
+            raise UserError(f"{path} has a password or an odd method. Unpack it first.") from None
+
+
+def _decompress(stream: Any) -> Any:
+    """Return the stream without any layers of compression, which its first bytes reveal."""
+    if not (compression := _COMPRESSION.match(stream.peek(8))):
+        return stream
+    inner: Any = xopen(stream, "rb", threads=0, format=compression.lastgroup)
+    return _decompress(io.BufferedReader(inner))
+
+
+def is_tar(start: bytes) -> bool:
+    return start[257:263] in (b"ustar\x00", b"ustar ")
+
+
+def is_zip(start: bytes) -> bool:
+    return start.startswith((b"PK\x03\x04", b"PK\x05\x06"))
+
+
+def is_workbook(file: Path | IO[bytes]) -> bool:
+    """Return True if the zip file is a workbook, and not an archive."""
+    with zipfile.ZipFile(file) as archive:
+        return any(required <= set(archive.namelist()) for required in _WORKBOOKS)
 
 
 def _matches(name: str, pattern: str | None) -> bool:

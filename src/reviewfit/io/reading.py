@@ -14,14 +14,13 @@ from reviewfit.io.dates import date_style
 from reviewfit.io.detection import detect
 from reviewfit.io.fields import build_rows, natural_order
 from reviewfit.io.formats.registry import FORMATS, detect_format
-from reviewfit.io.input_file import InputFile
+from reviewfit.io.input_file import LENIENT, InputFile
 from reviewfit.io.inputs import open_inputs
 from reviewfit.io.joining import JoinTable, load_join_table
 from reviewfit.io.limits import MB
 from reviewfit.io.plan import FileReport, ReadReport
 from reviewfit.io.records import PREVIEW_ROWS
 from reviewfit.io.rows import Fault
-from reviewfit.io.streams import LENIENT
 
 _SMALL_BATCH = 8 * MB
 

@@ -14,8 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from reviewfit.arrays import Bools, Ints
-from reviewfit.io.input_file import BLOCK_BYTES
-from reviewfit.io.streams import LENIENT, transcode
+from reviewfit.io.input_file import BLOCK_BYTES, LENIENT, transcode
 
 PREVIEW_ROWS = 5000
 _BATCH_ROWS = 200_000

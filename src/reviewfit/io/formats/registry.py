@@ -20,9 +20,9 @@ from reviewfit.io.formats import (
     xml_records,
 )
 from reviewfit.io.input_file import InputFile
+from reviewfit.io.inputs import is_tar
 from reviewfit.io.plan import Preview, ReadPlan
 from reviewfit.io.records import Records
-from reviewfit.io.streams import is_tar
 
 
 class Reader(Protocol):
@@ -92,6 +92,6 @@ def detect_format(file: InputFile, source: Source) -> Format:
     if start.startswith(b"%PDF-") or controls > max(4, len(start) / 20):
         raise UserError(
             f"{file.name} is not text, nor a workbook, a Parquet or Arrow file, or a zip or tar "
-            "archive. If it is text, set `encoding`, as in `--encoding utf-16`."
+            "archive. If it is text, set `encoding`, as in `--encoding utf-16-le`."
         )
     return format

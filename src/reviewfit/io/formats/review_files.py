@@ -9,7 +9,6 @@ from reviewfit.io.input_file import InputFile
 from reviewfit.io.path_info import RATED_FILE
 from reviewfit.io.plan import Preview, ReadPlan
 from reviewfit.io.records import Entry, Records, to_batches
-from reviewfit.io.streams import catch_damage
 
 
 def recognises(file: InputFile, source: Source) -> bool:
@@ -31,8 +30,8 @@ def _reviews(folder: InputFile) -> Iterator[Entry]:
     for number, file in enumerate(folder.reviews, 1):
         text = file.raw
         if not (file.complete and text.isascii()) or b"\r" in text or b"\0" in text:
-            with catch_damage(file.name):  # a review of over 16 chunks is too long anyway
-                text = b"".join(islice(file.chunks(), 16)).replace(b"\r\n", b"\n")
+            chunks = islice(file.chunks(), 16)  # a review of more chunks is too long anyway
+            text = b"".join(chunks).replace(b"\r\n", b"\n")
         folder.stray += file.stray
         if folder.path_info.rated and (match := RATED_FILE.search(file.name)):
             rating = f"{match[2]}/10" if match[2] != "0" else ""

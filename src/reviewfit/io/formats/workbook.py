@@ -11,11 +11,11 @@ from reviewfit.config.specs import Source
 from reviewfit.errors import UserError
 from reviewfit.io.formats.grid import count_filled, preview_table
 from reviewfit.io.headings import name_score
-from reviewfit.io.input_file import InputFile
+from reviewfit.io.input_file import InputFile, catch_damage
+from reviewfit.io.inputs import is_workbook, is_zip
 from reviewfit.io.limits import MAX_CELLS, MAX_WORKBOOK, MB
 from reviewfit.io.plan import Preview, ReadPlan
 from reviewfit.io.records import PREVIEW_ROWS, Records, to_batches, to_string
-from reviewfit.io.streams import catch_damage, is_workbook, is_zip
 
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet
@@ -68,9 +68,9 @@ def _load_sheets(file: InputFile) -> tuple[dict[str, "CalamineSheet"], set[str]]
 
 
 def _check_size(content: IO[bytes], name: str) -> None:
-    if not is_workbook(content, name):
-        raise UserError(f"{name} is an archive inside another file. Unpack that one first.")
     with catch_damage(name), zipfile.ZipFile(content) as archive:
+        if not is_workbook(content):
+            raise UserError(f"{name} is an archive inside another file. Unpack that one first.")
         if sum(entry.file_size for entry in archive.infolist()) > MAX_WORKBOOK:
             raise UserError(
                 f"The workbook {name} unpacks to more than {MAX_WORKBOOK // MB} MB, which is the "
