@@ -84,7 +84,7 @@ def test_gzip_as_content_encoding_has_either_checksum(serve, tmp_path, checked):
 @pytest.mark.parametrize(("asked", "pause"), [(7, 7), (86400, 300), ("soon", 0)])
 def test_retry_after_is_obeyed(serve, tmp_path, monkeypatch, asked, pause):
     pauses = []
-    monkeypatch.setattr("tenacity.nap.time.sleep", pauses.append)
+    monkeypatch.setattr("reviewfit.io.download.time.sleep", pauses.append)
     download(serve((429, b"", 0, ("Retry-After", asked)), WHOLE), tmp_path / "file", None)
     assert pauses == [pause]
 

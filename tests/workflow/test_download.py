@@ -82,7 +82,7 @@ def test_a_changed_url_gives_new_models_and_an_unreachable_one_keeps_its_copy(tm
         reviewfit_here(tmp_path, "--until", "summary")
         first, models = summary_of(tmp_path / "results"), contents(tmp_path / "results/models")
         assert "up to date" in reviewfit_here(tmp_path, "--until", "summary")
-        assert requests == [("GET", 200), ("HEAD", 200)]
+        assert requests == [("GET", 200), ("GET", 200)]
 
         os.utime(tmp_path / "r.csv", (1e9, 1e9))  # the same content
         printed = snakemake_here(tmp_path, "results/summary.csv")

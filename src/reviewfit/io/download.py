@@ -4,12 +4,13 @@ import gzip
 import hashlib
 import re
 import ssl
+import time
 import zlib
+from contextlib import suppress
 from pathlib import Path
 
 import requests
 import urllib3
-from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_after_attempt
 
 from reviewfit.credentials import conceal, reveal
 from reviewfit.errors import UserError
@@ -18,6 +19,7 @@ from reviewfit.progress import Progress, silent
 
 PAUSES = (1.0, 3.0, 9.0)  # seconds before each further attempt
 _LONGEST_PAUSE = 300  # seconds, however long the server asks for
+_HEADERS = {"Accept-Encoding": "identity"}
 _TIMEOUT = (15, 60)  # seconds to connect, and between bytes
 _CHECK_TIMEOUT = 10  # seconds, when there is a copy to fall back on
 _TEMPORARY_FAILURES = {408, 425, 429, 500, 502, 503, 504}
@@ -35,23 +37,21 @@ def download(
 
     `target` appears only once the whole body has arrived, and matches `sha256` if that is given.
     """
-
-    def pause(state: RetryCallState) -> float:
-        cause, *requested = state.outcome.exception().args  # type: ignore[union-attr]
-        progress(f"{cause}; trying again")
-        return float(min(max([(*PAUSES, 0)[state.attempt_number - 1], *requested]), _LONGEST_PAUSE))
-
-    shown, attempts = conceal(url), len(PAUSES) + 1
-    stop, retry = stop_after_attempt(attempts), retry_if_exception_type(_Interrupted)
-    retrying = Retrying(stop=stop, retry=retry, wait=pause, reraise=True)
+    shown = conceal(url)
     with atomic(target) as scratch:
-        try:
-            digests, validators = retrying(_fetch, url, scratch, progress)
-        except _Interrupted as error:
-            raise UserError(
-                f"{shown} could not be downloaded in {attempts} attempts: {error.args[0]}. Try "
-                "again, or download it yourself and give the file as `path`."
-            ) from None
+        for pause in (*PAUSES, None):
+            try:
+                digests, validators = _fetch(url, scratch, progress)
+                break
+            except _Interrupted as error:
+                cause, *requested_pause = error.args
+            if pause is None:
+                raise UserError(
+                    f"{shown} could not be downloaded in {len(PAUSES) + 1} attempts: {cause}. Try "
+                    "again, or download it yourself and give the file as `path`."
+                )
+            progress(f"{cause}; trying again")
+            time.sleep(min(max([pause, *requested_pause]), _LONGEST_PAUSE))
         if sha256 and sha256.strip().lower() not in digests:
             raise UserError(
                 f"The download of {shown} has the checksum {digests[0]}, but `sha256` says "
@@ -63,30 +63,22 @@ def download(
 def has_changed(url: str, validators: dict[str, str]) -> bool:
     """Return False if the server confirms that the file is the one that `download` fetched.
 
-    Raise a UserError if the server cannot be asked. Some servers refuse HEAD, so GET is tried
-    next. If-Modified-Since is not sent, because it would miss a file replaced by an older one.
+    Raise a UserError if the server cannot be asked. Some servers refuse HEAD, so this sends
+    GET, and reads only the headers of the answer.
     """
     problem = f"{conceal(url)} could not be checked for changes"
     try:
         reveal(url, {})
     except UserError:
         raise UserError(f"{problem}: its password or token is not in the config.") from None
-    headers = {"Accept-Encoding": "identity"}
-    if "ETag" in validators:
-        headers["If-None-Match"] = validators["ETag"]
-    for method in ("HEAD", "GET"):
-        try:
-            with requests.request(
-                method, url, headers=headers, stream=True, timeout=_CHECK_TIMEOUT
-            ) as response:
-                status, current = response.status_code, _validators(response)
-        except requests.RequestException:
-            raise UserError(f"{problem}: the server could not be reached.") from None
-        if status == 304:
-            return False
-        if status == 200 and (current or method == "GET"):
-            return not current or current != validators
-    raise UserError(f"{problem}: the server answered {status} {response.reason}.")
+    try:
+        with requests.get(url, headers=_HEADERS, stream=True, timeout=_CHECK_TIMEOUT) as response:
+            if response.status_code != 200:
+                answer = f"{response.status_code} {response.reason}"
+                raise UserError(f"{problem}: the server answered {answer}.")
+            return not validators or validators != _validators(response)
+    except requests.RequestException:
+        raise UserError(f"{problem}: the server could not be reached.") from None
 
 
 def _validators(response: requests.Response) -> dict[str, str]:
@@ -105,11 +97,16 @@ def _fetch(url: str, scratch: Path, progress: Progress) -> tuple[list[str], dict
     `Content-Encoding: gzip` may describe the file or only the transfer. Such a body is stored as it
     came, and has two checksums: of the compressed and of the decompressed bytes.
     """
-    shown = conceal(url)
-    headers, digests = {"Accept-Encoding": "identity"}, []
+    shown, digests = conceal(url), []
     try:
-        with requests.get(url, headers=headers, stream=True, timeout=_TIMEOUT) as response:
-            _check_status(response, shown)
+        with requests.get(url, headers=_HEADERS, stream=True, timeout=_TIMEOUT) as response:
+            answer = f"the server answered {response.status_code} {response.reason}"
+            if response.status_code in _TEMPORARY_FAILURES:
+                with suppress(urllib3.exceptions.InvalidHeader):
+                    raise _Interrupted(answer, urllib3.Retry().get_retry_after(response.raw) or 0)
+                raise _Interrupted(answer)
+            if response.status_code != 200:
+                raise UserError(f"{shown} could not be downloaded: {answer}. Check `path`.")
             packed = response.headers.get("Content-Encoding", "").lower().endswith("gzip")
             length = response.headers.get("Content-Length", "")
             total = f" of {int(length) / 1e6:,.0f}" if length.isdigit() else ""
@@ -134,14 +131,3 @@ def _fetch(url: str, scratch: Path, progress: Progress) -> tuple[list[str], dict
         sent = "a web page" if start.strip() else "nothing"
         raise UserError(f"{shown} sent {sent}. `path` needs the address of the file itself.")
     return digests, _validators(response)
-
-
-def _check_status(response: requests.Response, shown: str) -> None:
-    answer = f"the server answered {response.status_code} {response.reason}"
-    if response.status_code in _TEMPORARY_FAILURES:
-        try:
-            raise _Interrupted(answer, urllib3.Retry().get_retry_after(response.raw) or 0)
-        except urllib3.exceptions.InvalidHeader:
-            raise _Interrupted(answer) from None
-    if response.status_code != 200:
-        raise UserError(f"{shown} could not be downloaded: {answer}. Check `path`.")
