@@ -187,7 +187,7 @@ def test_apples_feed_as_json(saved, count):
         (WRITERS["json"](REVIEWS)[:-30], "not valid JSON"),
         ('{"rating": 5, "counts": [1, 2]}', 'orient="records"'),
         (WRITERS["xml"](REVIEWS)[:-30], "not well-formed XML"),
-        (WRITERS["parquet"](REVIEWS)[:-30], "not a whole Parquet file"),
+        (WRITERS["parquet"](REVIEWS)[:-30], "damaged or cut short.*Parquet"),
         (WRITERS["xlsx"](REVIEWS)[:-30], "cut short"),
         ("<!DOCTYPE html><html><body>Sign in</body></html>", "web page"),
         (bytes(range(256)) * 9, "not text"),

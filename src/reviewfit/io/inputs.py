@@ -66,7 +66,7 @@ def _open_shard(
         file = io.BufferedReader(io.BytesIO(sample_csv())) if name == SAMPLE else path.open("rb")
         with file, catch_damage(name):
             stream = _decompress(file)
-            zipped = is_zip(file.peek()) and not is_workbook(path)
+            zipped = stream is file and is_zip(file.peek()) and not is_workbook(path)
             if zipped or is_tar(stream.peek()):
                 if span[0] == 0:
                     yield from _open_members(path, pattern, source, info, skipped)

@@ -3,15 +3,14 @@
 import json
 import re
 from collections.abc import Generator, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, suppress
 from itertools import islice
 
 import numpy as np
 import pyarrow as pa
 
 from reviewfit.config.specs import Source
-from reviewfit.errors import UserError
-from reviewfit.io.input_file import BLOCK_BYTES, InputFile
+from reviewfit.io.input_file import BLOCK_BYTES, InputFile, catch_damage
 from reviewfit.io.limits import MB
 from reviewfit.io.plan import Preview, ReadPlan
 from reviewfit.io.records import Records, cast_to_strings
@@ -42,7 +41,7 @@ def preview(file: InputFile, source: Source) -> Preview:
 
 def batches(file: InputFile, plan: ReadPlan) -> Iterator[Records]:
     start = 1
-    with file.load_once(InputFile.seekable), _catch_damage(file):
+    with file.load_once(InputFile.seekable), catch_damage(file.name):
         for table in _tables(file, plan.names):
             columns = _flat_columns(table)
             for name in plan.names:
@@ -56,7 +55,7 @@ def _tables(file: InputFile, names: list[str] | None) -> Generator[pa.Table, Non
     from pyarrow import parquet
 
     (content := file.load_once(InputFile.seekable)).seek(0)
-    with _catch_damage(file):
+    with catch_damage(file.name):
         if file.raw.startswith(b"ARROW1"):
             reader = pa.ipc.open_file(content)
             schema, stored = reader.schema, map(reader.get_batch, range(reader.num_record_batches))
@@ -80,15 +79,6 @@ def _tables(file: InputFile, names: list[str] | None) -> Generator[pa.Table, Non
 
 def _block_rows(rows: int, size: int) -> int:
     return int(np.clip(BLOCK_BYTES * rows // max(size, 1), 1, _MAX_ROWS))
-
-
-@contextmanager
-def _catch_damage(file: InputFile) -> Iterator[None]:
-    try:
-        yield
-    except (pa.ArrowException, OSError, UnicodeError) as error:
-        kind = "Arrow" if file.raw.startswith((b"ARROW1", b"\xff")) else "Parquet"
-        raise UserError(f"{file.name} is not a whole {kind} file: {error}") from None
 
 
 def _flat_columns(table: pa.Table) -> dict[str, pa.Array]:

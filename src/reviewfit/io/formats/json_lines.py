@@ -1,10 +1,10 @@
 """Read JSON lines, decoding only the chosen fields."""
 
+import json
 import re
-from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from typing import TypedDict, TypeVar
+from typing import TypedDict
 
 import msgspec
 import numpy as np
@@ -19,8 +19,8 @@ from reviewfit.io.plan import Preview, ReadPlan
 from reviewfit.io.records import Records, flags, flatten, strings, to_columns
 
 ANY_STRING = re.compile(STRING + rb"|'(?:[^'\\]++|\\.)*+'?")
-_Record = TypeVar("_Record")
-_decode_all = msgspec.json.Decoder(dict[str, object]).decode
+_Object = dict[str, object]
+_decode = msgspec.json.Decoder(_Object).decode
 
 
 def recognises(file: InputFile, source: Source) -> bool:
@@ -31,10 +31,10 @@ def recognises(file: InputFile, source: Source) -> bool:
     if lines[0].startswith(b"[") or not (file.complete or b"\n" in file.head):
         return False
     check_depth(file.head_lines, file.name)
-    records = [record for line in lines if (record := _parse(line, _decode_all))]
+    records = [record for line in lines if (record := _parse(line))]
     if 2 * len(records) < len(lines):
         return False
-    first = (_parse(line, _decode_all) for line in file.head_lines.data.split(b"\n", 200)[:200])
+    first = (_parse(line) for line in file.head_lines.data.split(b"\n", 200)[:200])
     if any(_has_review_list(record, source) for record in first if record):
         return False
     if any(name_score(field_names(record, nested=False), source) >= HAS_TEXT for record in records):
@@ -54,7 +54,7 @@ def _has_review_list(record: Mapping[str, object], source: Source) -> bool:
 
 def preview(file: InputFile, source: Source) -> Preview:
     check_depth(file.head_lines, file.name)
-    records = (_parse(line, _decode_all) for line in file.head_lines.data.split(b"\n"))
+    records = (_parse(line) for line in file.head_lines.data.split(b"\n"))
     return Preview(to_columns((0, flatten(record)) for record in records if record))
 
 
@@ -62,7 +62,7 @@ def batches(file: InputFile, plan: ReadPlan) -> Iterator[Records]:
     # A name such as `review.text` is either one key, or the key `text` inside `review`.
     keys = {name[:n] for name in plan.names for n, mark in enumerate(f"{name}.") if mark == "."}
     schema = TypedDict("schema", dict.fromkeys(keys, object), total=False)  # type: ignore[misc]
-    decoder = msgspec.json.Decoder[dict[str, object] | None](schema)
+    decoder = msgspec.json.Decoder[_Object | None](schema)
     for block in file.blocks():
         check_depth(block, file.name)
         filled, records = np.flatnonzero(np.diff(block.offsets) > 1), []
@@ -79,7 +79,7 @@ def batches(file: InputFile, plan: ReadPlan) -> Iterator[Records]:
         incomplete = {}
         for row in np.flatnonzero(np.any(is_empty, axis=0)).tolist():
             start, end = block.offsets[filled[row] : filled[row] + 2]
-            incomplete[row] = flatten(_parse(block.data[start:end], _decode_all) or {})
+            incomplete[row] = flatten(_parse(block.data[start:end]) or {})
         yield Records(columns, block.line + filled, malformed, incomplete=incomplete)
 
 
@@ -95,19 +95,14 @@ def check_depth(block: LineBlock, name: str) -> None:
             raise too_deep(name, block.line + row)
 
 
-def _parse(line: bytes, decode: Callable[[bytes], _Record]) -> _Record | None:
-    """Decode a line, repairing it if necessary. Return None if it is malformed."""
+def _parse(line: bytes, decode: Callable[[bytes], _Object | None] = _decode) -> _Object | None:
+    """Decode a line, leniently if necessary. Return None if it is malformed."""
     with suppress(ValueError, RecursionError):
         return decode(line)
-    line = line.strip().removeprefix(BOM_UTF8).removesuffix(b",")
     with suppress(ValueError, RecursionError):
-        if line.startswith(b"{"):
-            return decode(ANY_STRING.sub(_escape_controls, repair_json(line)))
+        record = json.loads(repair_json(line.strip().removesuffix(b",")), strict=False)
+        return record if isinstance(record, dict) else None
     return None
-
-
-def _escape_controls(string: re.Match[bytes]) -> bytes:
-    return re.sub(rb"[\0-\x1f]", lambda control: rb"\u%04x" % ord(control[0]), string[0])
 
 
 def _nested_column(values: Mapping[str, list[object]], name: str) -> list[object]:
