@@ -8,7 +8,7 @@ from studies import compute, opinionated, stored
 from reviewfit.config.specs import ExternalSpec
 from reviewfit.corpus.partition import Partition
 from reviewfit.errors import UserError
-from reviewfit.io.score_file import read_scores
+from reviewfit.io.side_tables import read_scores
 from reviewfit.training.external import external_result
 
 

@@ -15,7 +15,7 @@ from reviewfit.config.theme_lists import AUTO
 from reviewfit.errors import UserError
 from reviewfit.files import atomic
 from reviewfit.io.columns import require
-from reviewfit.io.late_fields import all_fields
+from reviewfit.io.detection import all_fields
 from reviewfit.io.plan import Preview
 from reviewfit.io.reading import Reading
 from reviewfit.model.loading import load

@@ -18,7 +18,8 @@ from reviewfit.io.evidence import reversal_notes, share
 from reviewfit.io.formats.registry import detect_format
 from reviewfit.io.headings import TEXTS, WORDS, find_column, is_known, mentions
 from reviewfit.io.input_file import InputFile
-from reviewfit.io.late_fields import all_fields, usual_fields
+from reviewfit.io.inputs import open_inputs
+from reviewfit.io.limits import MAX_COLUMNS
 from reviewfit.io.plan import Preview, ReadPlan
 from reviewfit.io.records import PRINTED_LIST, expand_lists
 from reviewfit.io.rows import TEST
@@ -95,6 +96,7 @@ def detect(file: InputFile, source: Source, joinable: Mapping[str, str]) -> Read
     encoding = None if format.binary else file.encoding_name
     if encoding and not source.encoding and not file.codec.startswith("utf"):
         notes.append(f"{encoding} is a guess. If letters look wrong, give `--encoding`.")
+    needed = [*text[:1], *roles.values()]
     return ReadPlan(
         name=file.name,
         format=preview.format or format.name,
@@ -112,11 +114,33 @@ def detect(file: InputFile, source: Source, joinable: Mapping[str, str]) -> Read
         stars=format.stars,
         escapes=escapes,
         list_columns=[name for name in lists if name in (*text, *roles.values())],
-        usual_fields=usual_fields(columns, [*text[:1], *roles.values()]) if format.keyed else None,
+        usual_fields=_usual_fields(columns, needed) if format.keyed else None,
         dates=date_style(columns[roles["time"]] if "time" in roles else (), source.date_order),
         part=file.path_info.part,
         notes=notes,
     )
+
+
+def all_fields(source: Source, only: str | None = None) -> list[str]:
+    """Return the field names of all files, or of the file `only`, by reading every record."""
+    names: dict[str, object] = {}
+    for file in (file for file in open_inputs(source) if only in (None, file.name)):
+        preview = (format := detect_format(file, source)).preview(file, source)
+        names |= preview.columns
+        # Every record lacks this field, so the reader lists all of them in `incomplete`.
+        plan = ReadPlan(file.name, format.name, preview.layout, roles={"absent": "\ufffe"})
+        for records in format.batches(file, plan) if format.keyed else ():
+            names |= {name: None for fields in records.incomplete.values() for name in fields}
+            if len(names) > MAX_COLUMNS:
+                raise UserError(f"{file.name} has over {MAX_COLUMNS:,} fields, which is the limit.")
+    return list(names)
+
+
+def _usual_fields(columns: Mapping[str, Sequence[str]], needed: Sequence[str]) -> list[str]:
+    """Return the fields that have a value in some record that has all the needed fields."""
+    rows = enumerate(zip(*(columns[name] for name in needed), strict=False))
+    complete = [row for row, values in rows if all(values)]
+    return [name for name, values in columns.items() if any(values[row] for row in complete)]
 
 
 def _refuse_records_in_cells(preview: Preview, file: str) -> None:

@@ -1,7 +1,7 @@
 """Turn a file's columns of strings into rows with a text, label, date, part and fault."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 import pyarrow as pa
@@ -9,14 +9,14 @@ import pyarrow.compute as pc
 
 from reviewfit.arrays import Bools, Ints
 from reviewfit.io.dates import parse_dates
-from reviewfit.io.headings import pros_and_cons
-from reviewfit.io.joining import JoinTable
-from reviewfit.io.late_fields import renamed_field
+from reviewfit.io.evidence import is_prose
+from reviewfit.io.headings import LABELS, TEXTS, WORDS, by_name, mentions, normalise, pros_and_cons
 from reviewfit.io.limits import MAX_REVIEW, too_long
 from reviewfit.io.plan import ReadPlan, ReadReport
-from reviewfit.io.ratings import MISSING
+from reviewfit.io.ratings import MISSING, is_rating
 from reviewfit.io.records import Records, expand_lists, flags, strings
 from reviewfit.io.rows import NO_PART, PARTS, SCHEMA, Fault, id_field
+from reviewfit.io.side_tables import JoinTable
 
 _MAX_EXAMPLES = 5
 _ID_ROLES = ("group", "folds", "id")  # the roles whose values are only identifiers
@@ -46,17 +46,16 @@ def build_rows(
     if length.max(initial=0) > MAX_REVIEW:
         raise too_long(plan.name, int(records.line[length.argmax()]))
 
-    def mark(where: Bools, reason: Fault, spellings: pa.Array | None = None) -> None:
+    def mark(where: Bools | np.bool_, reason: Fault, spellings: pa.Array | None = None) -> None:
         """Record the fault for the selected rows, except those that already have one."""
         fault[marked := where & (fault == Fault.NONE)] = reason
         if spellings is not None and marked.any():
             examples = pc.unique(pc.utf8_slice_codeunits(spellings.filter(marked), 0, 40))
             report.examples.setdefault(reason.reason, examples.to_pylist()[:_MAX_EXAMPLES])
 
-    if records.malformed is not None:
-        mark(records.malformed, Fault.MALFORMED)
+    mark(records.malformed, Fault.MALFORMED)
     if plan.usual_fields is not None and records.incomplete:
-        names = {row: renamed_field(fields, plan) for row, fields in records.incomplete.items()}
+        names = {row: _renamed_field(fields, plan) for row, fields in records.incomplete.items()}
         renamed = pa.array(map(names.get, range(size)), pa.string())
         mark(flags(renamed.is_valid()), Fault.RENAMED_FIELD, renamed)
     if plan.layout.header and plan.layout.named and plan.text:
@@ -116,6 +115,27 @@ def build_rows(
     for number, name in enumerate(plan.ids):
         rows = rows.append_column(id_field(number), records.columns.get(name, nulls))
     return rows
+
+
+def _renamed_field(fields: Mapping[str, str], plan: ReadPlan) -> str | None:
+    """Return an unknown field of the record that seems to replace a needed field that it lacks."""
+    known = {*(plan.usual_fields or ()), *plan.names}
+    missing = {} if any(map(fields.get, plan.text)) else {"text": ""}
+    missing |= {role: name for role, name in plan.roles.items() if not fields.get(name)}
+    for key, value in fields.items():
+        is_new = value.strip() and key not in known
+        if is_new and any(_could_replace(key, value, role, missing[role]) for role in missing):
+            return key
+    return None
+
+
+def _could_replace(key: str, value: str, role: str, name: str) -> bool:
+    if role == "text":
+        is_other = any(mentions(key, WORDS[k]) for k in ("title", "not_text", "answer", "reply"))
+        return not is_other and bool(by_name([key], TEXTS) or is_prose(value))
+    if role == "label":
+        return is_rating(value) and bool(by_name([key], LABELS) or mentions(key, WORDS["label"]))
+    return normalise(name) in normalise(key) or normalise(key) in normalise(name)
 
 
 def _keep_translations(texts: pa.Array, report: ReadReport) -> pa.Array:

@@ -71,7 +71,7 @@ class ReadPlan:
     stars: bool = False  # the format's numeric labels are always stars, never a polarity
     escapes: bool = False  # the texts write newlines as `\n`
     list_columns: Sequence[str] = ()  # the columns whose cells are lists, as Python prints them
-    usual_fields: Sequence[str] | None = None  # if records name their fields: see late_fields.py
+    usual_fields: Sequence[str] | None = None  # those of complete records, if they name them
     dates: DateStyle = field(default_factory=DateStyle)
     part: int = NO_PART
     notes: Sequence[str] = ()

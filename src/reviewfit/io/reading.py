@@ -16,11 +16,11 @@ from reviewfit.io.fields import build_rows, natural_order
 from reviewfit.io.formats.registry import FORMATS, detect_format
 from reviewfit.io.input_file import LENIENT, InputFile
 from reviewfit.io.inputs import open_inputs
-from reviewfit.io.joining import JoinTable, load_join_table
 from reviewfit.io.limits import MB
 from reviewfit.io.plan import FileReport, ReadReport
 from reviewfit.io.records import PREVIEW_ROWS
 from reviewfit.io.rows import Fault
+from reviewfit.io.side_tables import JoinTable, load_join_table
 
 _SMALL_BATCH = 8 * MB
 
@@ -70,7 +70,7 @@ class Reading:
         empty = 0
         for records in FORMATS[plan.format].batches(file, plan):
             rows = build_rows(records, plan, joined, self.report)
-            blank = np.zeros(len(rows), np.bool_) if records.blank is None else records.blank
+            blank = np.broadcast_to(records.blank, len(rows))
             if self.source.labelled or self.source.unrated:
                 empty += int(blank.sum())
                 yield rows.filter(~blank) if blank.any() else rows

@@ -27,8 +27,8 @@ class Records:
 
     columns: Mapping[str, pa.Array]
     line: Ints
-    malformed: Bools | None = None
-    blank: Bools | None = None  # a row of a table in which every cell is empty
+    malformed: Bools | np.bool_ = np.False_  # a scalar applies to every row
+    blank: Bools | np.bool_ = np.False_  # a row of a table in which every cell is empty
     # For each row that lacks a chosen column, all the fields that it does have.
     incomplete: Mapping[int, Mapping[str, str]] = field(default_factory=dict)
 

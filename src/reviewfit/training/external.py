@@ -14,7 +14,7 @@ from reviewfit.errors import UserError
 from reviewfit.io.fields import distinct
 from reviewfit.io.records import flags
 from reviewfit.io.rows import NO_PART, PARTS, TEST, TRAIN
-from reviewfit.io.score_file import ScoreFile
+from reviewfit.io.side_tables import ScoreFile
 from reviewfit.training.calibration import learn_calibration
 from reviewfit.training.fit_report import NO_VALIDATION_SCORES, FitReport, FitResult
 

@@ -7,7 +7,7 @@ from reviewfit.corpus.partition import Partition
 from reviewfit.encoder.embedding import EncoderInfo
 from reviewfit.features.selection import RankedCounts, RankedTerms
 from reviewfit.features.training_terms import Lexicon
-from reviewfit.io.score_file import read_scores
+from reviewfit.io.side_tables import read_scores
 from reviewfit.model.blend import SingleModel
 from reviewfit.model.loading import load
 from reviewfit.scoring.choice import Candidate, best_index
