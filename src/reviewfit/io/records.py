@@ -14,8 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from reviewfit.arrays import Bools, Ints
-from reviewfit.io.input_file import BLOCK_BYTES
-from reviewfit.io.streams import LENIENT, transcode
+from reviewfit.io.input_file import BLOCK_BYTES, LENIENT, transcode
 
 PREVIEW_ROWS = 5000
 _BATCH_ROWS = 200_000
@@ -28,8 +27,8 @@ class Records:
 
     columns: Mapping[str, pa.Array]
     line: Ints
-    malformed: Bools | None = None
-    blank: Bools | None = None  # a row of a table in which every cell is empty
+    malformed: Bools | np.bool_ = np.False_  # a scalar applies to every row
+    blank: Bools | np.bool_ = np.False_  # a row of a table in which every cell is empty
     # For each row that lacks a chosen column, all the fields that it does have.
     incomplete: Mapping[int, Mapping[str, str]] = field(default_factory=dict)
 
