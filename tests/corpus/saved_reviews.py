@@ -44,7 +44,7 @@ class Result:
 def shard(source, index=0, shards=1):
     reading = Reading(source, index, shards)
     rows = pa.Table.from_batches(list(reading), SCHEMA)
-    return RowShard.of(Batches.of(rows), ReadReport.from_json(reading.report.to_json(), None))
+    return RowShard(Batches.of(rows), ReadReport.from_json(reading.report.to_json(), None))
 
 
 def read(*paths, shards=1, rating_scale=None, neutral="drop", max_malformed=1, **settings):

@@ -164,13 +164,13 @@ def _positions(shards: Sequence[RowShard], fault: Bytes, reason: Fault) -> list[
     first_faulty = np.flatnonzero(fault == reason)[:_MAX_EXAMPLES].tolist()
     positions = []
     first_row = lines_before = 0
-    for rows, report, _ in shards:
+    for rows, report in shards:
         line_offsets = []
         for file in report.files:
             line_offsets.append(lines_before if file.continued else 0)
             lines_before = line_offsets[-1] + file.lines
         for row in (row - first_row for row in first_faulty if 0 <= row - first_row < len(rows)):
-            index, line = rows["file"][row].as_py(), rows["line"][row].as_py()
+            index, line = (rows.take(name, np.array([row]))[0].as_py() for name in ("file", "line"))
             plan = report.files[index].plan
             positions.append(Position(plan.unit, line + line_offsets[index], plan.name))
         first_row += len(rows)

@@ -18,7 +18,7 @@ from reviewfit.errors import UserError
 from reviewfit.io.fields import category_key, distinct, natural_order
 from reviewfit.io.headings import LABELS, by_name
 from reviewfit.io.path_info import CLASS_COLUMN
-from reviewfit.io.plan import ReadPlan, RowShard
+from reviewfit.io.plan import ReadPlan, RowShard, all_rows
 from reviewfit.io.ratings import NO_CATEGORY, Rating, classify, parse_rating
 from reviewfit.io.rows import TEST, Fault
 
@@ -51,8 +51,7 @@ def resolve_labels(shards: Sequence[RowShard], spec: LabelSpec) -> Labels:
     plans = [file.plan for shard in shards for file in shard.report.files]
     if not plans:
         raise UserError(f"{', '.join(report.skipped) or 'The dataset'} is empty.")
-    columns = ["label", "fault", "part", "file"]
-    rows = pa.concat_tables(shard.rows.select(columns) for shard in shards)
+    rows = all_rows(shards).only("label", "fault", "part", "file").table()
     row_faults, part, file = (rows[name].to_numpy() for name in ("fault", "part", "file"))
     if spec.unrated:  # every review gets the midpoint of a nominal scale
         account = build_account(shards, row_faults, Scale(-1.0, 1.0, "unrated"), {}, [])
@@ -61,7 +60,7 @@ def resolve_labels(shards: Sequence[RowShard], spec: LabelSpec) -> Labels:
         kept = row_faults == Fault.NONE
         return Labels(np.zeros(kept.size), kept, account.scale, "unrated", account)
     files_before = np.cumsum([0, *(len(shard.report.files) for shard in shards[:-1])])
-    file = file + np.repeat(files_before, [len(shard.rows) for shard in shards])
+    file = file + np.repeat(files_before, [len(shard.stored) for shard in shards])
     classes, notes = [*report.positive, *report.negative], list[str]()
     spellings, index = _distinct_labels(rows["label"].combine_chunks(), file, plans, classes, spec)
     names: list[str] = []

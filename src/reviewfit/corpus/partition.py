@@ -20,7 +20,7 @@ from reviewfit.corpus.scales import LabelKind
 from reviewfit.corpus.splits import Split, SplitFindings, assign_inner_folds, split_reviews
 from reviewfit.errors import UserError
 from reviewfit.io.numbers import has_decimal_comma, parse_numbers
-from reviewfit.io.plan import RowShard
+from reviewfit.io.plan import RowShard, all_rows, read_column
 from reviewfit.io.rows import NO_PART, TEST, TRAIN, VALIDATION
 from reviewfit.record import Record
 from reviewfit.store import Batches, column, read_with_header, write_table
@@ -214,7 +214,7 @@ def partition_rows(
 def _sample_weights(shards: Sequence[RowShard], kept: Bools) -> Floats | None:
     if "weight" not in shards[0].stored.schema.names:
         return None
-    written = _read(Batches.joined([shard.stored for shard in shards]), "weight").combine_chunks()
+    written = read_column(shards, "weight").combine_chunks()
     weight, _ = parse_numbers(written, has_decimal_comma(written))
     if (invalid := np.flatnonzero(kept & ~(weight >= 0))).size:
         value = written[invalid[0]].as_py()
@@ -232,30 +232,23 @@ def reviews_of(
     fold_names: Sequence[str] = (),
 ) -> Reviews:
     """Return the rows' arrays. Those of columns that the dataset lacks take no memory."""
-    rows, tokenised = (
-        Batches.joined([s.stored for s in shards]),
-        Batches.joined([s.tokens for s in tokens]),
-    )
-    y, group, time = labels.y, _read(rows, "group"), np.asarray(_read(rows, "time"))
+    tokenised = Batches.joined([shard.tokens for shard in tokens]).only("key", "length").table()
+    y, group, time = labels.y, read_column(shards, "group"), np.asarray(read_column(shards, "time"))
     y[~labels.kept] = 0
     absent, names = np.broadcast_to(-1, y.shape), pa.array(fold_names, pa.large_string())
     return Reviews(
         y=y,
         stratum=labels.account.strata(y),
-        key=np.asarray(_read(tokenised, "key")),
-        length=np.asarray(_read(tokenised, "length"), np.int32),
+        key=column(tokenised, "key"),
+        length=column(tokenised, "length").astype(np.int32),
         group=_group_numbers(group) if group.null_count < y.size else absent,
         time=time if np.isfinite(time).any() else np.broadcast_to(np.nan, y.shape),
-        supplied=np.asarray(_read(rows, "part")),
-        fold=np.asarray(pc.index_in(_read(rows, "folds"), names).fill_null(-1))
+        supplied=np.asarray(read_column(shards, "part")),
+        fold=np.asarray(pc.index_in(read_column(shards, "folds"), names).fill_null(-1))
         if fold_names
         else absent,
         names=labels.account.stratum_names,
     )
-
-
-def _read(rows: Batches, name: str) -> pa.ChunkedArray:
-    return rows.only(name).table()[name]
 
 
 def _group_numbers(names: pa.ChunkedArray) -> Ints:
@@ -274,7 +267,7 @@ def review_ids(shards: Sequence[RowShard], kept: Bools) -> pa.Array:
     name = next(filter(None, ({**plan.roles, **plan.joined}.get("id") for plan in plans)), None)
     if name is None:
         return pa.array(np.arange(1, kept.size + 1))
-    ids = _read(Batches.joined([shard.stored for shard in shards]), "id").combine_chunks()
+    ids = read_column(shards, "id").combine_chunks()
     fix = "Name a column of unique ids, or remove `id` to number the rows."
     if missing := ids.filter(kept).null_count:
         first = np.flatnonzero(kept & np.asarray(ids.is_null()))[0] + 1
@@ -315,7 +308,7 @@ def _split_report(
     # Sample a few runs of consecutive rows, because each run costs the reading of a whole batch.
     runs = np.array_split(used, _GIVEAWAY_RUNS)
     searched = np.concatenate([run[: _GIVEAWAY_SAMPLE // _GIVEAWAY_RUNS] for run in runs])
-    texts = Batches.joined([shard.stored for shard in shards]).take("text", searched)
+    texts = all_rows(shards).take("text", searched)
     giveaways = giveaway_share(texts, reviews.y[searched]) if labels.kind == "stars" else 0.0
     lengths, strata = reviews.length[used], reviews.stratum[used]
     sides = {"negative": int((strata < 0).sum()), "positive": int((strata > 0).sum())}

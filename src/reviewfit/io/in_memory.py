@@ -31,7 +31,7 @@ def read_columns(
     report = ReadReport(source.positive or (), source.negative or ())
     rows = build_rows(Records(columns, np.arange(1, len(texts) + 1)), plan, None, report)
     report.files.append(FileReport(plan))
-    return RowShard.of(Batches(rows.schema, [rows]), report)
+    return RowShard(Batches(rows.schema, [rows]), report)
 
 
 def check_column(values: object, name: str) -> None:

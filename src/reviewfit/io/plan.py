@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 import pyarrow as pa
 
 from reviewfit.config.specs import COVARIATE
-from reviewfit.io.rows import NO_PART, WITHOUT_TEXT
+from reviewfit.io.rows import NO_PART
 from reviewfit.record import Record
 from reviewfit.store import Batches
 
@@ -117,12 +117,13 @@ class ReadReport(Record):
 
 
 class RowShard(NamedTuple):
-    """The rows of one shard. Their texts stay in `stored` until they are needed."""
-
-    rows: pa.Table  # every column except the text
+    stored: Batches  # a column is read only when it is needed
     report: ReadReport
-    stored: Batches
 
-    @classmethod
-    def of(cls, stored: Batches, report: ReadReport) -> "RowShard":
-        return cls(stored.only(*WITHOUT_TEXT.names).table(), report, stored)
+
+def all_rows(shards: Sequence[RowShard]) -> Batches:
+    return Batches.joined([shard.stored for shard in shards])
+
+
+def read_column(shards: Sequence[RowShard], name: str) -> pa.ChunkedArray:
+    return all_rows(shards).only(name).table()[name]

@@ -5,16 +5,14 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from reviewfit.arrays import Floats, Hashes, Ints
 from reviewfit.config.choices import Period
 from reviewfit.errors import UserError
-from reviewfit.io.plan import RowShard
+from reviewfit.io.plan import RowShard, read_column
 from reviewfit.io.rows import Fault
-from reviewfit.store import column
 from reviewfit.text.lexicon import sorted_distinct
 from reviewfit.themes.findings import FEWEST_REVIEWS, RUN
 
@@ -64,7 +62,7 @@ class Division:
 
 def segments_of(shards: Sequence[RowShard], rows: Ints, by: str) -> Division:
     """Divide the reviews at `rows` into segments. The shards come from `Source.of_segments`."""
-    values = pa.concat_tables(shard.rows for shard in shards)["group"].take(rows)
+    values = read_column(shards, "group").take(rows)
     empty = "(none)"
     while pc.any(pc.equal(values, empty)).as_py():  # a real segment keeps its name
         empty += " (empty)"
@@ -77,8 +75,7 @@ def segments_of(shards: Sequence[RowShard], rows: Ints, by: str) -> Division:
 def periods_of(
     shards: Sequence[RowShard], rows: Ints, date: str, period: Period, max_malformed: float
 ) -> Division:
-    table = pa.concat_tables(shard.rows for shard in shards)
-    seconds, fault = column(table, "time")[rows], column(table, "fault")[rows]
+    seconds, fault = (read_column(shards, name).to_numpy()[rows] for name in ("time", "fault"))
     dated, unreadable = np.isfinite(seconds), int(np.isin(fault, _DATE_FAULTS).sum())
     examples = [
         f"`{value}`"

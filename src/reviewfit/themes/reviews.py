@@ -15,7 +15,7 @@ from reviewfit.corpus.accounting import Account
 from reviewfit.corpus.labels import resolve_labels
 from reviewfit.corpus.partition import review_ids, reviews_of
 from reviewfit.corpus.pool import ReviewPool, mix, ranks_within
-from reviewfit.io.plan import RowShard
+from reviewfit.io.plan import RowShard, all_rows
 from reviewfit.store import Batches
 from reviewfit.text.markup import plain
 from reviewfit.text.names import Quoter
@@ -63,7 +63,7 @@ class ThemeReviews:
             copies=pool.copies,
             group=all_reviews.group[rows],
             account=replace(labels.account, kept=rows.size, dropped=dropped),
-            texts=Batches.joined([shard.stored for shard in shards]),
+            texts=all_rows(shards),
             tokenizer=tokenizer,
             fingerprints=mix(all_reviews.key, ranks_within(all_reviews.key).astype(np.uint64)),
         )

@@ -80,7 +80,7 @@ def run_split(step: Step[tuple[LabelSpec, SplitSpec]]) -> None:
 
 def row_shards(step: Step[object]) -> list[RowShard]:
     reports = step.load_all("reports", ReadReport.load)
-    return list(map(RowShard.of, step.load_all("rows", Batches.load), reports))
+    return list(map(RowShard, step.load_all("rows", Batches.load), reports))
 
 
 def token_shards(step: Step[object]) -> list[TokenShard]:

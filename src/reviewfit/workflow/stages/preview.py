@@ -42,7 +42,7 @@ def inspect_source(source: Source, spec: LabelSpec) -> Inspection:
 def lenient_labels(reading: Reading, batches: list[pa.RecordBatch], spec: LabelSpec) -> Labels:
     """Return the labels of a finished reading's batches, however many rows are malformed."""
     rows = Batches(WITHOUT_TEXT, [batch.select(WITHOUT_TEXT.names) for batch in batches])
-    return resolve_labels([RowShard.of(rows, reading.report)], replace(spec, max_malformed=1))
+    return resolve_labels([RowShard(rows, reading.report)], replace(spec, max_malformed=1))
 
 
 def describe_reading(name: str, dataset: Dataset) -> tuple[str, str | None]:
