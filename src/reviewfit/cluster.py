@@ -22,6 +22,7 @@ from reviewfit.errors import UserError
 from reviewfit.sharded import Result, Sharded
 
 try:
+    import cloudpickle
     import dask.config
     from distributed import Client, Future, KilledWorker, LocalCluster
 except ImportError:
@@ -211,7 +212,7 @@ class _Value(Sharded):
                 by_shard[position] = value.pieces
             shared.append(None if position in by_shard else value)
         submit = self.cluster.submit
-        call = _Call(self.function, shared, list(by_shard))
+        call = _Call(cloudpickle.dumps(self.function), shared, list(by_shard))
         if not all(map(_is_small, shared)):
             call = submit(workers[0], call.itself)
         shards = zip(workers, *by_shard.values(), strict=True)
@@ -227,7 +228,7 @@ def _is_small(value: object) -> bool:
 class _Call:
     """A function with the arguments that all shards share. Each shard's own fill `positions`."""
 
-    function: Callable[..., object]
+    function: bytes  # pickled once, because Dask would do that slowly for every task
     arguments: list[object]
     positions: list[int]
 
@@ -237,6 +238,6 @@ class _Call:
     def run(self, *pieces: object) -> object:
         of_shard = dict(zip(self.positions, pieces, strict=True))
         with np.errstate(over="ignore", invalid="ignore"):  # as in `solve`
-            return self.function(
+            return cloudpickle.loads(self.function)(
                 *(of_shard.get(n, value) for n, value in enumerate(self.arguments))
             )

@@ -9,6 +9,7 @@ A function that is given to them is copied for every shard. Pass anything large 
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import partial
 from operator import add
 from typing import ParamSpec, TypeVar, cast
 
@@ -47,14 +48,16 @@ def total(
     function: Callable[..., Result], *arguments: object, combine: Callable[..., object] = add
 ) -> Result:
     """Return the sum of `function(*arguments)` over the shards. A tuple is summed item by item."""
-
-    def combine_items(first: object, second: object) -> object:
-        if isinstance(first, tuple) and isinstance(second, tuple):
-            return tuple(map(combine, first, second))
-        return combine(first, second)
-
     result = each(function, *arguments)
-    return cast(Result, result.reduce(combine_items)) if isinstance(result, Sharded) else result
+    if isinstance(result, Sharded):
+        return cast(Result, result.reduce(partial(_combine_items, combine)))
+    return result
+
+
+def _combine_items(combine: Callable[..., object], first: object, second: object) -> object:
+    if isinstance(first, tuple) and isinstance(second, tuple):
+        return tuple(map(combine, first, second))
+    return combine(first, second)
 
 
 def gather(function: Callable[..., Array], *arguments: object) -> Array:

@@ -12,6 +12,7 @@ import subprocess
 import sys
 import time
 
+import cloudpickle
 import numpy as np
 import psutil
 import pytest
@@ -176,23 +177,33 @@ def test_a_killed_worker_changes_no_bit(tmp_path, two_workers, monkeypatch, is_r
 def test_an_iteration_sends_nothing_that_grows_with_the_rows(tmp_path, two_workers, monkeypatch):
     """Ten times the rows, with the same terms. One number for each row would be 320 kB more."""
 
-    def bytes_received(dask_worker):
-        return sum(entry["total"] for entry in dask_worker.transfer_incoming_log)
+    sent, totals = [0], []
+    submit, result, record = cluster.Cluster.submit, cluster.Cluster.result, Monitor.record
 
-    received, record = [], Monitor.record
+    def counted(value):
+        sent[0] += len(cloudpickle.dumps(value))
+        return value
+
+    def bytes_from_other_workers(dask_worker):
+        log = dask_worker.transfer_incoming_log
+        return sum(log.pop()["total"] for _ in range(len(log)))
 
     def record_and_count(monitor, point):
         record(monitor, point)
-        received.append(sum(two_workers.run(bytes_received).values()))
+        sent[0] += sum(two_workers.run(bytes_from_other_workers).values())
+        totals.append(sent[0])
 
+    monkeypatch.setattr(cluster.Cluster, "submit", lambda self, *task: submit(self, *counted(task)))
+    monkeypatch.setattr(cluster.Cluster, "result", lambda *arguments: counted(result(*arguments)))
     monkeypatch.setattr(Monitor, "record", record_and_count)
     per_iteration = []
     for size in (5000, 50_000):
         datasets = {"d": {"path": opinionated(tmp_path / f"{size}.csv", size), "shards": 4}}
         experiments = {"e": {"features": 12, "solver": "gd", "max_iterations": 5, "lambda": 1e-3}}
         fitted(tmp_path / str(size), experiments, two_workers, datasets)
-        per_iteration.append((received[-1] - received[-4]) / 3)
-    assert 0 < per_iteration[1] < 1.5 * per_iteration[0] < 50_000
+        per_iteration.append((totals[-1] - totals[-4]) / 3)
+    assert per_iteration[0] > 0
+    assert per_iteration[1] == pytest.approx(per_iteration[0], abs=50_000)
 
 
 @pytest.mark.dask
