@@ -80,7 +80,7 @@ def test_the_kernel_changes_nothing_but_the_speed(texts):
     assert not any(re.search(r"\d{7}", text) for text in masked.to_pylist())
 
 
-def test_a_detail_is_found_wherever_it_lies_among_the_blocks():
+def test_a_detail_is_found_wherever_it_lies_in_a_text():
     details = [*ADDRESSES, *NUMBERS]
     texts = [("a b" * 50)[:size] + f" {one} {'c ' * 50}" for one in details for size in range(130)]
     masked = mask_texts(pa.array(texts, pa.large_string())).to_pylist()

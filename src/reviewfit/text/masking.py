@@ -57,7 +57,7 @@ _MAY_CONTAIN_EMAIL = re.compile(_AT).search
 _MAY_CONTAIN_NUMBER = regex.compile(rf"\d(?:\D{{0,24}}+\d){{{_MIN_DIGITS - 1}}}").search
 _PLAIN_NUMBER = rf"^[A-Za-z]*[0-9]( ?[0-9]){{{_MIN_DIGITS - 1},}} ?$"
 _SPACE_BYTE, _AT_BYTE = b" @"
-_BLOCK_BYTES = 64
+_IS_LETTER = np.array([bytes([byte]).isalpha() for byte in range(256)])
 
 # A span of text can only need masking if the weights of its bytes add up to _MIN_DIGITS or more.
 _WEIGHTS = np.zeros(256, np.uint8)
@@ -115,55 +115,19 @@ def _find_spans(data: Bytes, offsets: Ints, weights: Bytes) -> Ints:
     """
     edges: list[int] = []
     for row in range(offsets.size - 1):
-        done, end = offsets[row], offsets[row + 1]
-        for block in range(done, end, _BLOCK_BYTES):
-            window = data[block : block + _BLOCK_BYTES + _MIN_DIGITS]
-            if window.size == _BLOCK_BYTES + _MIN_DIGITS and not _may_need_masking(window):
-                continue
-            start = max(block, done)
-            while start > done and not _begins_span(data, start):
-                start -= 1
-            while start < min(block + _BLOCK_BYTES, end):
-                done, weight = start + 1, np.int64(weights[data[start]])
-                while done < end and not _begins_span(data, done):
-                    done, weight = done + 1, weight + weights[data[done]]
+        text, stop = data[offsets[row] : offsets[row + 1]], 0
+        for at, byte in enumerate(text):
+            if weights[byte] and at >= stop:
+                start, stop, weight = at, at + 1, np.int64(weights[byte])
+                while stop < text.size and not _begins_span(text, stop):
+                    stop, weight = stop + 1, weight + weights[text[stop]]
                 if weight >= _MIN_DIGITS:
-                    edges.extend((start, done))
-                start = done
+                    while start and not _begins_span(text, start):
+                        start -= 1
+                    edges.extend((offsets[row] + start, offsets[row] + stop))
     return np.array(edges, np.int64).reshape(-1, 2)
 
 
 @inlined
 def _begins_span(data: Bytes, at: int) -> bool:
-    return bool(data[at - 1] == _SPACE_BYTE and _is_letter(data[at]) and data[at - 2] != _AT_BYTE)
-
-
-@inlined
-def _may_need_masking(window: Bytes) -> bool:
-    """Return True if a block has a special byte, or a digit that could begin a long number.
-
-    The window also contains the seven bytes after the block. The loop has no branches, no inner
-    loop and only 8-bit values, so that the processor can test many bytes at once.
-    """
-    hits = np.uint8(0)
-    for at in range(window.size - _MIN_DIGITS):
-        byte = window[at]
-        is_short = _is_letter(window[at + 7]) & (window[at + 6] == np.uint8(_SPACE_BYTE))
-        is_short |= _is_letter(window[at + 1]) | _is_letter(window[at + 2])
-        is_short |= _is_letter(window[at + 3]) | _is_letter(window[at + 4])
-        is_short |= _is_letter(window[at + 5]) | _is_letter(window[at + 6])
-        is_digit = _is_in_range(byte, ord("0"), 10)
-        is_sign = (byte == np.uint8(_AT_BYTE)) | _is_in_range(byte, ord("%"), 2)  # `&` follows `%`
-        is_foreign = byte >= np.uint8(0xD9)  # it may begin a digit of another script
-        hits = np.uint8(hits | np.uint8(is_sign | is_foreign | (is_digit & ~is_short)))
-    return bool(hits)
-
-
-@inlined
-def _is_letter(byte: np.uint8) -> np.bool_:
-    return _is_in_range(np.uint8(byte | np.uint8(32)), ord("a"), 26)
-
-
-@inlined
-def _is_in_range(byte: np.uint8, first: int, count: int) -> np.bool_:
-    return np.uint8(byte - np.uint8(first)) < np.uint8(count)
+    return bool(data[at - 1] == _SPACE_BYTE and _IS_LETTER[data[at]] and data[at - 2] != _AT_BYTE)
