@@ -13,7 +13,7 @@ from reviewfit.text.tokens import character_spans, words_of
 
 
 def through_python(texts):
-    return needs_folding(*string_bytes(pa.array(texts, pa.large_string())), 2).tolist()
+    return needs_folding(*string_bytes(pa.array(texts, pa.large_string()))).tolist()
 
 
 @pytest.mark.parametrize(

@@ -94,31 +94,17 @@ def _unicode_kinds() -> Bytes:
     return kinds
 
 
-def needs_folding(data: Bytes, offsets: Ints, tokenizer: int) -> Bools:
+def needs_folding(data: Bytes, offsets: Ints) -> Bools:
     """Mark the texts that may contain non-ASCII characters, markup, emoticons or web addresses."""
-    marks = _mark_non_plain(data)
-    if tokenizer > 1:
-        _mark_bbcode_and_emoticons(data, marks)
-    return np.asarray(np.logical_or.reduceat(marks, offsets[:-1]))
+    return np.asarray(np.logical_or.reduceat(_mark_non_plain(data), offsets[:-1]))
 
 
 @kernel
 def _mark_non_plain(data: Bytes) -> Bools:
-    """Mark non-ASCII bytes and possible starts of HTML or URLs. No branches, so it vectorises."""
+    """Mark each byte that may need folding. The loops have no branches, so they vectorise."""
     marks, second, third = np.zeros(data.size + 1, np.bool_), data[1:], data[2:]
     for i in range(data.size):
         marks[i] = (data[i] >= 128) | (data[i] == 38) | (data[i] == 60)  # & <
-    for i in range(third.size):
-        scheme = (data[i] == 58) & (second[i] == 47)  # :/
-        www = (np.uint8(data[i] | 32) == 119) & (np.uint8(second[i] | 32) == 119)
-        marks[i] |= scheme | (www & (third[i] == 46))
-    return marks
-
-
-@kernel
-def _mark_bbcode_and_emoticons(data: Bytes, marks: Bools) -> None:
-    """Mark each byte that may start a BBCode tag or an emoticon. No branches, so it vectorises."""
-    second = data[1:]
     for i in range(second.size):
         a, b, lower = data[i], second[i], np.uint8(second[i] | 32)
         eyes = (a == 58) | (a == 59) | (a == 61)  # : ; =
@@ -126,6 +112,10 @@ def _mark_bbcode_and_emoticons(data: Bytes, marks: Bools) -> None:
         bar = (np.uint8(b - 91) < 4) | (b == 124)  # [ \ ] ^ |
         letter = (lower == 100) | (lower == 111) | (lower == 112)  # d o p
         marks[i] |= (eyes & (sign | bar | letter)) | (a == 91) | (a == 94)  # [ ^
+    for i in range(third.size):
+        www = (np.uint8(data[i] | 32) == 119) & (np.uint8(second[i] | 32) == 119)
+        marks[i] |= www & (third[i] == 46)
+    return marks
 
 
 @inlined

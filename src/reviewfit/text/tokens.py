@@ -104,7 +104,7 @@ def character_spans(text: str, tokenizer: int = NEWEST_TOKENIZER) -> list[tuple[
 def _tokenize_prose(
     texts: pa.LargeStringArray, dictionary: Dictionary, tokenizer: int
 ) -> pa.RecordBatch:
-    to_fold = needs_folding(*string_bytes(texts), tokenizer)
+    to_fold = needs_folding(*string_bytes(texts))
     if to_fold.any():
         replacements = [folded(text, tokenizer) for text in texts.filter(to_fold).to_pylist()]
         texts = pc.replace_with_mask(texts, to_fold, pa.array(replacements, pa.large_string()))
