@@ -5,6 +5,8 @@ import sys
 
 import pytest
 
+from reviewfit import compiled
+
 KERNEL = """
 import sys, time
 import numpy as np
@@ -52,26 +54,32 @@ def imported_anew(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
 
+    (package := tmp_path / "package").mkdir()
+
     def load(kernels, helpers):
-        if not (script := tmp_path / "kernels.py").exists():  # numba itself notices a newer one
+        if not (script := package / "kernels.py").exists():  # numba itself notices a newer one
             script.write_text(f"from reviewfit.compiled import kernel\n{kernels}")
-        (tmp_path / "helpers.py").write_text(helpers)
-        for name in ("kernels", "helpers"):
+        (package / "helpers.py").write_text(helpers)
+        (package / "between.py").write_text("from package.helpers import *")
+        for name in ("package", "package.kernels", "package.between", "package.helpers"):
             sys.modules.pop(name, None)
         importlib.invalidate_caches()
-        return importlib.import_module("kernels")
+        compiled._source_digest.cache_clear()
+        return importlib.import_module("package.kernels")
 
     return load
 
 
 def test_a_constant_that_changes_in_another_file_is_not_taken_from_the_cache(imported_anew):
-    source = "from helpers import MASK\n@kernel\ndef masked(value):\n    return value & MASK"
+    source = (
+        "from package.helpers import MASK\n@kernel\ndef masked(value):\n    return value & MASK"
+    )
     for mask in (3, 127):
         assert imported_anew(source, f"MASK = {mask}").masked(255) == mask
 
 
-def test_nor_is_a_function_that_changes_in_another_file(imported_anew):
-    source = "import helpers\n@kernel\ndef calling(value):\n    return helpers.outer(value)"
+def test_nor_is_a_function_that_is_imported_through_a_third_file(imported_anew):
+    source = "from package.between import outer\n@kernel\ndef calling(x):\n    return outer(x)"
     for operator, result, cache_hits in (("+", 13, 0), ("-", 7, 0), ("-", 7, 1)):
         helpers = (
             f"import numba\n@numba.njit\ndef inner(x):\n    return x {operator} 3\n"

@@ -1,30 +1,29 @@
 """Compiled kernels, and the threads that run them."""
 
 import fcntl
+import functools
 import hashlib
+import inspect
+import re
+import sys
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
-from numbers import Number
 from pathlib import Path
-from types import CodeType, FunctionType, ModuleType
 from typing import Any, TypeVar, cast
 
 import numba
-import numpy as np
 from llvmlite import ir
 from numba.core.caching import FunctionCache
 from numba.core.dispatcher import Dispatcher
 from numba.extending import intrinsic
-from numpy.typing import NDArray
 
 Function = TypeVar("Function", bound=Callable[..., object])
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 ALL_THREADS: int = numba.config.NUMBA_NUM_THREADS  # the cores that this process may run on
-_LIBRARIES = {"llvmlite", "numba", "numpy"}  # numba compiles its own versions of their functions
 
 
 class _LockedCache(FunctionCache):  # type: ignore[misc]
@@ -34,10 +33,13 @@ class _LockedCache(FunctionCache):  # type: ignore[misc]
     signature would take the same number, and later calls would run code for the wrong types.
     """
 
+    def __init__(self, function: Callable[..., object]) -> None:
+        super().__init__(function)
+        self._sources = _source_digest(function.__module__)
+
     def _index_key(self, signature: object, codegen: object) -> tuple[object, ...]:
-        """Add a hash of all that the kernel uses, as numba notices edits to its file only."""
-        used = "\n".join(_definitions(self._py_func, set())).encode()
-        return (*super()._index_key(signature, codegen), hashlib.sha256(used).hexdigest())
+        """Add a hash of the imported modules, as numba notices edits to the kernel's file only."""
+        return (*super()._index_key(signature, codegen), self._sources)
 
     def load_overload(self, signature: object, context: object) -> object:
         with self._locked(fcntl.LOCK_SH):
@@ -60,43 +62,20 @@ class _LockedCache(FunctionCache):  # type: ignore[misc]
             yield
 
 
-def _definitions(value: object, seen: set[object]) -> Iterator[str]:
-    """Yield text that changes with a constant, or with a function or anything that it uses."""
-    value = getattr(value, "py_func", None) or getattr(value, "_defn", value)  # numba's wrappers
-    if isinstance(value, FunctionType):
-        if value in seen or value.__module__.partition(".")[0] in _LIBRARIES:
-            return
-        seen.add(value)
-        yield from _definitions((value.__code__, value.__defaults__), seen)
-        yield from _definitions(tuple(_globals_used(value.__code__, value.__globals__)), seen)
-    elif isinstance(value, CodeType):
-        yield f"{value.co_code.hex()} {value.co_names}"
-        yield from _definitions(value.co_consts, seen)
-    elif isinstance(value, tuple | frozenset):
-        for item in value if isinstance(value, tuple) else sorted(value, key=repr):
-            yield from _definitions(item, seen)
-    elif isinstance(value, np.ndarray):
-        yield f"{value.dtype} {value.shape} {value.tobytes().hex()}"
-    elif isinstance(value, Number | np.generic | str | bytes | type | None):
-        yield repr(value)
-
-
-def _globals_used(code: CodeType, namespace: Mapping[str, object]) -> Iterator[object]:
-    """Yield the globals that code uses, including in inner functions and as `module.name`."""
-    for value in (namespace[name] for name in code.co_names if name in namespace):
-        if not isinstance(value, ModuleType):
-            yield value
-        elif value.__name__.partition(".")[0] not in _LIBRARIES:
-            yield from (vars(value).get(name) for name in code.co_names)
-    for inner in code.co_consts:
-        if isinstance(inner, CodeType):
-            yield from _globals_used(inner, namespace)
+@functools.cache
+def _source_digest(module: str) -> str:
+    """Return a hash of the module's source, and of all that it imports from its own package."""
+    source = Path(inspect.getfile(sys.modules[module])).read_text(encoding="utf-8")
+    package = module.partition(".")[0]
+    imported = re.findall(rf"^from ({package}\.[\w.]+) import", source, re.MULTILINE)
+    return hashlib.sha256("".join([source, *map(_source_digest, imported)]).encode()).hexdigest()
 
 
 def kernel(function: Function) -> Function:
     """Compile with numba, cached on disk and releasing the GIL.
 
-    Hot loops index with unsigned integers, which avoids a check for negative indices.
+    Hot loops index with unsigned integers, which avoids a check for negative indices. Import
+    what a kernel uses as `from reviewfit.MODULE import NAME`, so that edits to it are noticed.
     """
     compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
     with suppress(RuntimeError):  # numba found no folder to write to, so each process compiles
@@ -131,20 +110,6 @@ def _prefetch(_: Any, array: Any, index: Any) -> Any:
 # In a kernel, prefetch(array, i) starts loading the array's i-th item, counted as if it were flat.
 # It never faults, so i may be past the end.
 prefetch: Callable[[object, object], None] = intrinsic(_prefetch)
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def _as_pointer(_: Any, address: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.inttoptr(arguments[0], ir.IntType(8).as_pointer())
-
-    return numba.types.voidptr(address), emit
-
-
-@inlined
-def array_at(address: int, size: int, dtype: type[np.generic]) -> NDArray[Any]:
-    """In a kernel, return a view of another array's memory. The caller must keep that alive."""
-    return numba.carray(_as_pointer(address), size, dtype)  # type: ignore[no-any-return]
 
 
 def threaded_map(
