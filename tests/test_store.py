@@ -61,8 +61,8 @@ def test_stretches_of_compressed_files_are_equal_and_lose_no_row(tmp_path, count
     table = pa.table({"text": list(map(str, range(25))), "number": range(25)})
     paths = [tmp_path / name for name in "abc"]
     for path, part in zip(paths, (table[:18], table[:0], table[18:]), strict=True):
-        store.write_batches(path, table.schema, part.to_batches(7), compression="zstd")
-    stored = store.Batches.load(*paths)
+        store.BatchStream(table.schema, part.to_batches(7), compression="zstd").save(path)
+    stored = store.Batches.joined(list(map(store.Batches.load, paths)))
     stretches = [
         [text for batch in stored.share(number, count) for text in batch["text"].to_pylist()]
         for number in range(count)
@@ -70,4 +70,4 @@ def test_stretches_of_compressed_files_are_equal_and_lose_no_row(tmp_path, count
     assert [text for stretch in stretches for text in stretch] == table["text"].to_pylist()
     assert np.ptp(list(map(len, stretches))) <= 1
     assert stored.take("text", np.array([0, 7, 18, 24])).to_pylist() == ["0", "7", "18", "24"]
-    assert stored.without("text").table().to_pydict() == {"number": list(range(25))}
+    assert stored.only("number").table().to_pydict() == {"number": list(range(25))}

@@ -26,16 +26,24 @@ def our_count(chunks):
 
     tokens, dictionaries = zip(*threaded_map(shard, (chunks[::2], chunks[1::2]), 2), strict=True)
     words, maps = merge_dictionaries(dictionaries, Wording())
-    tables = map(WordTable, maps)
-    batches = [(b, table) for rows, table in zip(tokens, tables, strict=True) for b in rows]
+    tables, batches, first = list(map(WordTable, maps)), [], 0
+    for number, shard_tokens in enumerate(tokens):
+        for batch in shard_tokens:
+            batches.append((number, batch, slice(first, first + len(batch))))
+            first += len(batch)
     classes = np.zeros(sum(map(len, chunks)), np.int8)
     represents_family = np.ones(classes.size, bool)
     vocabulary = count_vocabulary(
-        lambda: batches, classes, represents_family, len(words), order=1, threads=2
+        lambda: batches, tables, classes, represents_family, len(words), order=1, threads=2
     )
     terms = next(vocabulary).terms
     counter = TermCounter(terms, len(words), Wording(), binned=False)
-    return list(threaded_map(lambda b: counter.count(*b, np.ones(len(b[0]), bool)), batches, 2))
+
+    def count_batch(item):
+        number, batch, _ = item
+        return counter.count(batch, tables[number], np.ones(len(batch), bool))
+
+    return list(threaded_map(count_batch, batches, 2))
 
 
 def main(source):

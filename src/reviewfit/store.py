@@ -6,7 +6,7 @@ compressed, and read one batch at a time.
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
@@ -30,23 +30,28 @@ class NoHeader(Record):
     """The header of a file that needs only its format version."""
 
 
-def write_batches(
-    path: Path,
-    schema: pa.Schema,
-    batches: Iterable[pa.RecordBatch],
-    header: Record | None = None,
-    compression: Literal["zstd", "lz4"] | None = None,
-) -> None:
-    """Write an Arrow file atomically. zstd gives a smaller file, and lz4 is faster to read."""
-    schema = schema.with_metadata({HEADER_KEY: (header or NoHeader()).to_json()})
-    options = pa.ipc.IpcWriteOptions(compression=compression, use_threads=False)
-    with (
-        atomic(path) as scratch,
-        pa.OSFile(str(scratch), "wb") as sink,
-        pa.ipc.new_file(sink, schema, options=options) as writer,
-    ):
-        for batch in batches:
-            writer.write_batch(batch)
+@dataclass(frozen=True)
+class BatchStream:
+    """Batches that are produced one at a time, and so can be saved or collected only once."""
+
+    schema: pa.Schema
+    batches: Iterable[pa.RecordBatch]
+    header: Record = field(default_factory=NoHeader)
+    compression: Literal["zstd"] | None = None
+
+    def save(self, path: Path) -> None:
+        schema = self.schema.with_metadata({HEADER_KEY: self.header.to_json()})
+        options = pa.ipc.IpcWriteOptions(compression=self.compression, use_threads=False)
+        with (
+            atomic(path) as scratch,
+            pa.OSFile(str(scratch), "wb") as sink,
+            pa.ipc.new_file(sink, schema, options=options) as writer,
+        ):
+            for batch in self.batches:
+                writer.write_batch(batch)
+
+    def collect(self) -> "Batches":
+        return Batches(self.schema, list(self.batches))
 
 
 def batch_of(columns: Mapping[str, NDArray[Any]]) -> pa.RecordBatch:
@@ -56,7 +61,7 @@ def batch_of(columns: Mapping[str, NDArray[Any]]) -> pa.RecordBatch:
 def write_table(path: Path, columns: Mapping[str, object], header: Record | None = None) -> None:
     """Write Arrow or numpy arrays as columns. A 2-D array becomes lists of a fixed size."""
     table = pa.table({name: _as_arrow(values) for name, values in columns.items()}).combine_chunks()
-    write_batches(path, table.schema, table.to_batches(), header)
+    BatchStream(table.schema, table.to_batches(), header or NoHeader()).save(path)
 
 
 @contextmanager
@@ -111,16 +116,11 @@ class Batches:
         return cls(table.schema, table.to_batches())
 
     @classmethod
-    def load(cls, *paths: Path, header: type[Record] = NoHeader) -> Self:
-        """Return the concatenation of files that have the same schema."""
-        pieces = []
-        for path in paths:
-            with _open(path) as file:
-                schema = file.schema
-                header_of(schema, header, path)  # refuses another format version
-                numbers = range(file.num_record_batches)
-                pieces += [_StoredBatch(path, number, len(schema)) for number in numbers]
-        return cls(schema, pieces)
+    def load(cls, path: Path) -> Self:
+        with _open(path) as file:
+            header_of(file.schema, NoHeader, path)  # refuses another format version
+            numbers = range(file.num_record_batches)
+            return cls(file.schema, [_StoredBatch(path, n, len(file.schema)) for n in numbers])
 
     @classmethod
     def joined(cls, tables: Sequence[Self]) -> Self:
@@ -128,9 +128,6 @@ class Batches:
 
     def only(self, *names: str) -> Self:
         return replace(self, excluded=frozenset(self.schema.names) - set(names))
-
-    def without(self, name: str) -> Self:
-        return replace(self, excluded=self.excluded | {name})
 
     @cached_property
     def _fields(self) -> list[int]:
@@ -175,21 +172,6 @@ class Batches:
         """Return one column at the `rows`, which must be in ascending order."""
         taken = [batch[name] for batch in self.only(name).take_batches(rows)]
         return pa.concat_arrays([pa.array([], self.schema.field(name).type), *taken])
-
-
-@dataclass(frozen=True)
-class BatchStream:
-    """Batches that are produced one at a time, and so can be saved or collected only once."""
-
-    schema: pa.Schema
-    batches: Iterable[pa.RecordBatch]
-    compression: Literal["zstd", "lz4"] | None = None
-
-    def save(self, path: Path) -> None:
-        write_batches(path, self.schema, self.batches, compression=self.compression)
-
-    def collect(self) -> Batches:
-        return Batches(self.schema, list(self.batches))
 
 
 def column(table: pa.Table, name: str) -> NDArray[Any]:

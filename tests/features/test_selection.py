@@ -6,8 +6,7 @@ from sklearn.metrics import mutual_info_score
 from reviewfit.config.specs import SelectionSpec
 from reviewfit.errors import UserError
 from reviewfit.features.selection import SCORES, score_terms, select_terms
-from reviewfit.features.training_terms import TrainingTerms
-from reviewfit.features.vocabulary import Vocabulary, label_classes
+from reviewfit.features.vocabulary import TermsHeader, TrainingTerms, Vocabulary, label_classes
 from reviewfit.text.lexicon import Wording
 
 INDEPENDENT = {
@@ -28,7 +27,7 @@ def ranked_terms(counted, selection="mi", least=1, most="100%"):
     """From two chunks, whose terms alternate."""
     whole, class_sizes = counted
     chunks = [whole.take(np.arange(first, len(whole.terms), 2)) for first in (1, 0)]
-    terms = TrainingTerms(lambda: chunks, class_sizes, len(whole.terms), Wording())
+    terms = TrainingTerms(lambda: chunks, TermsHeader(class_sizes, len(whole.terms), Wording()))
     spec = SelectionSpec(ngrams=1, phrases=0, selection=selection, min_df=least, max_df=most)
     ranking = select_terms(terms, spec)
     return ranking.terms[: ranking.header.n_ranked, 0]

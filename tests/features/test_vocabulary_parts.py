@@ -4,7 +4,7 @@ import yaml
 import reviewfit
 from reviewfit.config.experiments import presets
 from reviewfit.config.specs import VocabSpec
-from reviewfit.features import training_terms
+from reviewfit.features import vocabulary
 from reviewfit.features.profile import describe
 from reviewfit.io.sample import sample_rows
 from reviewfit.workflow.quickstart import starter
@@ -18,7 +18,7 @@ def test_the_number_of_parts_changes_no_term_weight_or_profile(monkeypatch, keys
     profiles, sizes, models = [], [], []
 
     def collect(shards, partition, wording, order, *_):
-        terms, lexicon = training_terms.collect_terms(shards, partition, wording, order)
+        terms, lexicon = vocabulary.collect_terms(shards, partition, wording, order)
         spec = VocabSpec("none", "none", order, subwords=False, negation=False, ending=0)
         profiles.append(describe(terms, lexicon.spellings, spec))
         sizes.append([len(part.terms) for part in terms.chunks()][1:])
@@ -26,7 +26,7 @@ def test_the_number_of_parts_changes_no_term_weight_or_profile(monkeypatch, keys
 
     monkeypatch.setattr(features, "collect_terms", collect)
     for parts in (1, 5):
-        monkeypatch.setattr(training_terms, "ngram_chunks", lambda _, parts=parts: parts)
+        monkeypatch.setattr(vocabulary, "ngram_chunks", lambda _, parts=parts: parts)
         models.append(reviewfit.fit(texts, stars, lambda_=1e-3, **keys))
     assert models[0].features().equals(models[1].features())
     assert profiles[0] == profiles[1] and len(profiles[0].collocations) == 40

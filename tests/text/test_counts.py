@@ -36,7 +36,8 @@ def counted(texts, wording, training=None, binned=False):
     words, (table,) = word_tables(stems, [dictionary.words], stem_of, wording)
     classes = np.where(np.arange(len(texts)) < (training or len(texts)), 0, -1)
     sizes = len(words), wording.order
-    chunks = count_vocabulary(lambda: [(batch, table)], classes, classes == 0, *sizes, n_chunks=3)
+    batches = [(0, batch, slice(0, len(texts)))]
+    chunks = count_vocabulary(lambda: batches, [table], classes, classes == 0, *sizes, n_chunks=3)
     vocabulary = concatenate(list(chunks))
     terms = spell(words, vocabulary.terms).to_pylist()
     counter = TermCounter(vocabulary.terms, len(words), wording, binned)

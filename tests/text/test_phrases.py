@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import chi2_contingency
 
-from reviewfit.features.collocations import bigram_margins, likelihood_ratio, top_indices
+from reviewfit.features.selection import bigram_margins, likelihood_ratio, top_indices
 
 
 def test_the_ratio_is_the_g_statistic_of_pairs_seen_more_often_than_chance():

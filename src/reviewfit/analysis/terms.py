@@ -13,8 +13,7 @@ from reviewfit.model.file import FAMILIES
 from reviewfit.model.linear import RARE
 from reviewfit.record import Record
 from reviewfit.store import column
-from reviewfit.text.subwords import subwords_of
-from reviewfit.text.word_table import is_derived
+from reviewfit.text.word_table import is_derived, subwords_of
 
 SHOWN = 30
 SIGNS = {"positive": 1, "negative": -1}

@@ -36,7 +36,7 @@ from reviewfit.model.base import Model
 from reviewfit.progress import printed
 from reviewfit.report.prose.cautions import HARMLESS, NOTES, OVERFITTED, USE_A_PRESET
 from reviewfit.store import Batches, BatchStream
-from reviewfit.text.subwords import words_rarely_recur
+from reviewfit.text.word_table import words_rarely_recur
 from reviewfit.training.fit_report import FitReport, FitResult
 from reviewfit.workflow.plan.nodes import NodeKey, Nodes
 from reviewfit.workflow.plan.planner import Planner

@@ -233,7 +233,7 @@ def reviews_of(
     fold_names: Sequence[str] = (),
 ) -> Reviews:
     rows = pa.concat_tables([shard.rows for shard in shards])
-    tokenised = pa.concat_tables([shard.tokens.without("tokens").table() for shard in tokens])
+    tokenised = pa.concat_tables([shard.tokens.only("length", "key").table() for shard in tokens])
     y, grouped = np.where(labels.kept, labels.y, 0.0), rows["group"].null_count < len(rows)
     folds = pc.index_in(rows["folds"], pa.array(fold_names, pa.large_string()))
     return Reviews(

@@ -1,6 +1,7 @@
 """Summary statistics of a corpus's vocabulary, for the report."""
 
 from dataclasses import dataclass
+from itertools import chain
 from typing import TypeVar
 
 import numpy as np
@@ -8,9 +9,8 @@ import pyarrow as pa
 
 from reviewfit.arrays import Bools
 from reviewfit.config.specs import VocabSpec
-from reviewfit.features.collocations import find_collocations, top_indices
-from reviewfit.features.training_terms import TrainingTerms
-from reviewfit.features.vocabulary import Vocabulary, concatenate
+from reviewfit.features.selection import find_collocations, top_indices
+from reviewfit.features.vocabulary import TrainingTerms, Vocabulary, concatenate
 from reviewfit.record import Record
 from reviewfit.text.lexicon import spell
 from reviewfit.text.word_table import is_derived
@@ -41,8 +41,8 @@ def describe(
     words = next(chunks)
     if spec.subwords or spec.negation or spec.ending:
         words = words.filter(~is_derived(spellings)[words.terms[:, 0]])
-    distinct, bigrams = np.bincount(words.lengths, minlength=spec.order + 1), []
-    for chunk in chunks:
+    distinct, bigrams = np.zeros(spec.order + 1, int), []
+    for chunk in chain([words], chunks):
         distinct += np.bincount(chunk.lengths, minlength=spec.order + 1)
         bigrams.append(_most_frequent(chunk.filter(chunk.lengths == 2)))
 
@@ -50,23 +50,17 @@ def describe(
         pairs = zip(spell(spellings, shown.terms).to_pylist(), values, strict=True)
         return sorted(pairs, key=lambda pair: -pair[1])
 
-    def list_most_frequent(candidates: Vocabulary) -> list[tuple[str, int]]:
-        shown = _most_frequent(candidates)
-        return list_descending(shown, shown.document_frequency.tolist())
-
-    def list_collocations() -> list[tuple[str, float]]:
-        shown, ratios = find_collocations(terms, _TERMS_SHOWN, _is_in_enough_families)
-        return list_descending(shown, ratios.tolist())
-
+    top_words, top_bigrams = _most_frequent(words), _most_frequent(concatenate(bigrams))
+    phrases, ratios = find_collocations(terms, _TERMS_SHOWN, _is_in_enough_families)
     return VocabularyProfile(
         stopwords=spec.stopwords,
         stem=spec.stem,
         order=spec.order,
         distinct=distinct[1:].tolist(),
         rare_share=float((words.document_frequency <= 2).sum() / max(words.uses.size, 1)),
-        words=list_most_frequent(words),
-        bigrams=list_most_frequent(concatenate(bigrams)) if bigrams else [],
-        collocations=list_collocations() if bigrams else [],
+        words=list_descending(top_words, top_words.document_frequency.tolist()),
+        bigrams=list_descending(top_bigrams, top_bigrams.document_frequency.tolist()),
+        collocations=list_descending(phrases, ratios.tolist()),
     )
 
 

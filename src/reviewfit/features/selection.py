@@ -13,26 +13,40 @@ from reviewfit.arrays import Bools, Floats, Ints
 from reviewfit.config.choices import Rare
 from reviewfit.config.specs import SelectionSpec
 from reviewfit.errors import UserError
-from reviewfit.features.collocations import find_collocations, information
-from reviewfit.features.training_terms import TrainingTerms
-from reviewfit.features.vocabulary import Vocabulary, concatenate
+from reviewfit.features.vocabulary import TrainingTerms, Vocabulary, concatenate
 from reviewfit.progress import Progress, silent
 from reviewfit.record import Record
-from reviewfit.store import Batches, column, read_with_header, write_batches, write_table
+from reviewfit.store import Batches, BatchStream, column, read_with_header, write_table
 from reviewfit.text.counts import COUNTS, TermCounter
 from reviewfit.text.lexicon import Wording
 from reviewfit.text.word_table import WordTable
 
-_TERMS_AT_ONCE = 1 << 14
+_TERMS_AT_ONCE = 1 << 14  # few enough to stay in the processor's cache
 
 # A score takes the 2x2 table (term is present) x (label is c) as four numbers of reviews: with
 # both, with the term, with the label, and in total. Floats, since their products overflow integers.
 Score = Callable[[Floats, Floats, float, float], Floats]
 
 
+def _information(both: Floats, first: Floats, second: Floats | float, total: float) -> Floats:
+    """Return Σ O ln(O/E) of 2x2 tables, each given by one cell, its two margins and the total.
+
+    The cells are added in pairs, so that mirrored tables get exactly the same result.
+    """
+
+    def cell(count: Floats, row: Floats, column: Floats | float) -> Floats:
+        ratio = np.divide(count * total, row * column, out=np.ones_like(count), where=count > 0)
+        return np.asarray(count * np.log(ratio))
+
+    rest = total - first
+    present = cell(both, first, second) + cell(first - both, first, total - second)
+    absent = cell(second - both, rest, second) + cell(rest - second + both, rest, total - second)
+    return np.asarray(present + absent)
+
+
 def mutual_information(both: Floats, term: Floats, label: float, total: float) -> Floats:
     """Return the mutual information in nats."""
-    return information(both, term, label, total) / total
+    return _information(both, term, label, total) / total
 
 
 def chi_squared(both: Floats, term: Floats, label: float, total: float) -> Floats:
@@ -93,7 +107,7 @@ class RankedCounts:
         return sum(map(len, self.batches))
 
     def save(self, path: Path) -> None:
-        write_batches(path, COUNTS, self.batches, _CountsHeader(self.n_ranked))
+        BatchStream(COUNTS, self.batches, _CountsHeader(self.n_ranked)).save(path)
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -104,23 +118,23 @@ class RankedCounts:
 def select_terms(terms: TrainingTerms, spec: SelectionSpec) -> RankedTerms:
     """Filter terms by document frequency, and rank them by score. Ties keep code-point order."""
     candidates, too_common = _candidates(terms, spec)
-    scores = score_terms(candidates.by_class, terms.class_sizes, SCORES[spec.selection])
+    scores = score_terms(candidates.by_class, terms.header.class_sizes, SCORES[spec.selection])
     kept = np.flatnonzero(~too_common)
     ranked = kept[np.argsort(-scores[kept], kind="stable")]
     order = np.concatenate([ranked, np.flatnonzero(too_common)])
-    wording = replace(terms.wording, ngrams=spec.ngrams, phrases=spec.phrases)
+    wording = replace(terms.header.wording, ngrams=spec.ngrams, phrases=spec.phrases)
     return RankedTerms(
         candidates.terms.take(order, axis=0),
         candidates.document_frequency[order],
         np.maximum(candidates.families[order], 1),
-        RankingHeader(kept.size, terms.n_words, wording),
+        RankingHeader(kept.size, terms.header.n_words, wording),
     )
 
 
-def score_terms(by_class: Ints, class_sizes: Ints, score: Score) -> Floats:
+def score_terms(by_class: Ints, class_sizes: Sequence[int], score: Score) -> Floats:
     """Return each term's largest score over the label's classes."""
     scores = np.zeros(len(by_class))
-    total = float(class_sizes.sum())
+    total = float(sum(class_sizes))
     for first in range(0, scores.size, _TERMS_AT_ONCE):
         block = by_class[first : first + _TERMS_AT_ONCE].T.astype(np.float64, order="C")
         term, best = block.sum(axis=0), scores[first : first + _TERMS_AT_ONCE]
@@ -131,7 +145,7 @@ def score_terms(by_class: Ints, class_sizes: Ints, score: Score) -> Floats:
 
 def _candidates(terms: TrainingTerms, spec: SelectionSpec) -> tuple[Vocabulary, Bools]:
     """Return the n-grams and phrases that pass `min_df`, and which of them are over `max_df`."""
-    reviews = int(terms.class_sizes.sum())
+    reviews = sum(terms.header.class_sizes)
     min_df, max_df = _as_review_count(spec.min_df, reviews), _as_review_count(spec.max_df, reviews)
     chunks: list[Vocabulary] = []
     extremes: list[int] = []
@@ -140,7 +154,7 @@ def _candidates(terms: TrainingTerms, spec: SelectionSpec) -> tuple[Vocabulary, 
         chunks.append(chunk.filter((df >= min_df) & (chunk.lengths <= spec.ngrams)))
         extremes += [df.min(), df.max()] if df.size else []
     if not extremes:
-        has_stop_list = terms.wording.stopwords
+        has_stop_list = terms.header.wording.stopwords
         cause = "`stopwords` removes every word" if has_stop_list else "they hold no words"
         raise UserError(f"The training reviews give no terms: {cause}.")
 
@@ -164,6 +178,54 @@ def _candidates(terms: TrainingTerms, spec: SelectionSpec) -> tuple[Vocabulary, 
 
 def _as_review_count(limit: int | str, reviews: int) -> float:
     return float(Fraction(limit[:-1]) * reviews / 100 if isinstance(limit, str) else limit)
+
+
+def find_collocations(
+    terms: TrainingTerms, count: int, is_allowed: Callable[[Vocabulary], Bools]
+) -> tuple[Vocabulary, Floats]:
+    """Return the `count` best allowed bigrams in code-point order, and their likelihood ratios."""
+
+    def bigram_chunks() -> Iterator[Vocabulary]:
+        return (chunk.filter(chunk.lengths == 2) for chunk in terms.chunks())
+
+    margins = np.zeros((2, terms.header.n_words))
+    for chunk in bigram_chunks():
+        margins += bigram_margins(chunk.terms[:, :2], chunk.uses, terms.header.n_words)
+
+    def select_best(bigrams: Vocabulary) -> tuple[Vocabulary, Floats]:
+        allowed = bigrams.filter(is_allowed(bigrams))
+        ratios = likelihood_ratio(allowed.terms[:, :2], allowed.uses, margins)
+        best = np.sort(top_indices(ratios, count))
+        return allowed.take(best), ratios[best]
+
+    return select_best(concatenate([select_best(chunk)[0] for chunk in bigram_chunks()]))
+
+
+def bigram_margins(pairs: Ints, uses: Ints, n_words: int) -> Floats:
+    """Return how often each word comes first (row 0) and second (row 1) in these bigrams."""
+    return np.array([np.bincount(words, uses, n_words) for words in pairs.T], np.float64)
+
+
+def likelihood_ratio(pairs: Ints, uses: Ints, margins: Floats) -> Floats:
+    """Return Dunning's G² of each bigram (a, b), or 0 if it is no more frequent than by chance.
+
+    Its table is (first word is a) x (second word is b). `margins` must cover all bigrams.
+    """
+    ratios, total = np.empty(uses.size), float(margins[0].sum())
+    for start in range(0, uses.size, _TERMS_AT_ONCE):
+        block = slice(start, start + _TERMS_AT_ONCE)
+        both = uses[block].astype(np.float64)
+        first, second = margins[0][pairs[block, 0]], margins[1][pairs[block, 1]]
+        above_chance = both * total > first * second
+        ratios[block] = 2 * _information(both, first, second, total) * above_chance
+    return ratios
+
+
+def top_indices(values: Floats, count: int) -> Ints:
+    """Return the indices of the `count` highest positive values. Ties keep their order."""
+    cutoff = np.partition(values, -count)[-count] if values.size > count else 0.0
+    candidates = np.flatnonzero((values >= cutoff) & (values > 0))
+    return candidates[np.argsort(-values[candidates], kind="stable")[:count]]
 
 
 def count_terms(

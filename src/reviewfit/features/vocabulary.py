@@ -6,22 +6,32 @@ read in chunks, and only the selected terms are ever in memory together.
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
 
+from reviewfit import store
 from reviewfit.arrays import Bools, Floats, Ints
 from reviewfit.compiled import kernel, prefetch, threaded_map
-from reviewfit.store import unpack_lists
-from reviewfit.text.lexicon import ABSENT
+from reviewfit.corpus.partition import Partition
+from reviewfit.io.rows import TRAIN
+from reviewfit.progress import Progress, silent
+from reviewfit.record import Record
+from reviewfit.text.lexicon import ABSENT, Wording, merge_dictionaries, prefixed, top_spellings
 from reviewfit.text.ngrams import Trie, token_words
-from reviewfit.text.word_table import Uses, WordTable
+from reviewfit.text.tokens import NUMBER, TokenShard
+from reviewfit.text.word_table import ENDING_PREFIX, NEGATION_PREFIX, Uses, WordTable, word_tables
 
 MOST_CLASSES = 10
 _USES_OF_ONE_CHUNK = 4e6
 # The columns of the tally, which has a row for each trie node.
 _LAST_ROW, _USES, _FAMILIES, _FIRST_CLASS = range(4)
+ShardBatch = tuple[int, pa.RecordBatch, slice]  # a shard's number, tokens, and their rows
 
 
 class Vocabulary(NamedTuple):
@@ -53,6 +63,120 @@ def concatenate(chunks: Sequence[Vocabulary]) -> Vocabulary:
     return whole.take(_argsort_terms(whole.terms)) if len(chunks) > 1 else whole
 
 
+@dataclass(frozen=True)
+class Lexicon:
+    """The words that terms are made of, in code-point order."""
+
+    words: pa.LargeStringArray
+    spellings: pa.LargeStringArray  # for each stem, its most frequent spelling
+    tables: list[WordTable]  # one for each shard's dictionary
+
+    def save(self, path: Path) -> None:
+        """Save the arrays as one row of lists, because they differ in length."""
+        lists = {"words": self.words, "spellings": self.spellings}
+        for name, arrays in zip(WordTable._fields, zip(*self.tables, strict=True), strict=True):
+            lists[name] = store.ragged(np.concatenate(arrays), np.cumsum([0, *map(len, arrays)]))
+        row = {name: store.ragged(values, np.r_[0, len(values)]) for name, values in lists.items()}
+        store.write_table(path, row)
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        words, spellings, *arrays = (lists[0].values for lists in store.read_table(path).columns)
+        shards = zip(*arrays, strict=True)
+        tables = [WordTable(*(array.values.to_numpy() for array in shard)) for shard in shards]
+        return cls(words, spellings, tables)
+
+
+@dataclass(frozen=True)
+class TermsHeader(Record):
+    class_sizes: list[int]
+    n_words: int
+    wording: Wording  # `ngrams` and `phrases` are not set yet
+
+
+@dataclass(frozen=True)
+class TrainingTerms:
+    """The vocabulary of the training rows, with the wording that produced its word numbers."""
+
+    chunks: Callable[[], Iterable[Vocabulary]]  # each call counts or reads them again
+    header: TermsHeader
+
+    def save(self, path: Path) -> None:
+        batches = (store.batch_of(chunk._asdict()) for chunk in self.chunks())
+        first = next(batches)
+        store.BatchStream(first.schema, chain([first], batches), self.header, "zstd").save(path)
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        stored = store.Batches.load(path)
+
+        def read_chunks() -> Iterator[Vocabulary]:
+            for table in map(pa.table, stored):
+                yield Vocabulary(*(store.column(table, name) for name in Vocabulary._fields))
+
+        return cls(read_chunks, store.header_of(stored.schema, TermsHeader, path))
+
+
+def collect_terms(
+    shards: Sequence[TokenShard],
+    partition: Partition,
+    wording: Wording,
+    order: int,
+    threads: int = 1,
+    progress: Progress = silent,
+) -> tuple[TrainingTerms, Lexicon]:
+    """Return the training rows' n-grams of up to `order` words (counted lazily), and the words."""
+    dictionaries = [shard.words for shard in shards]
+    stems, stem_of = merge_dictionaries(dictionaries, wording)
+    words, tables = word_tables(stems, dictionaries, stem_of, wording)
+    training = partition.part == TRAIN
+    classes = np.full(training.size, -1, np.int8)
+    y = partition.y[training]
+    classes[training] = y if partition.classes else label_classes(y)
+
+    tokens = [shard.tokens for shard in shards]
+    lengths = store.column(store.Batches.joined(tokens).only("length").table(), "length")
+    n_chunks = ngram_chunks((order - 1) * int(lengths[training].sum()))
+    batches, families = partial(_shard_batches, tokens, progress), partition.represents_family
+    count_chunks = partial(
+        count_vocabulary, batches, tables, classes, families, len(words), order, n_chunks, threads
+    )
+    header = TermsHeader(np.bincount(classes[training]).tolist(), len(words), wording)
+    spellings = words if wording.stem == "none" else _spellings(words, shards, tables, training)
+    return TrainingTerms(count_chunks, header), Lexicon(words, spellings, tables)
+
+
+def _shard_batches(shards: Sequence[store.Batches], progress: Progress) -> Iterator[ShardBatch]:
+    first = 0
+    for number, shard in enumerate(shards):
+        for batch in shard:
+            progress(f"shard {number + 1} of {len(shards)}")
+            yield number, batch, slice(first, first + len(batch))
+            first += len(batch)
+
+
+def _spellings(
+    words: pa.LargeStringArray,
+    shards: Sequence[TokenShard],
+    tables: Sequence[WordTable],
+    training: Bools,
+) -> pa.LargeStringArray:
+    """Return each stem's most used token in the training rows, or itself if it has no token."""
+    uses = [np.zeros(len(shard.words), np.int64) for shard in shards]
+    for number, batch, rows in _shard_batches([shard.tokens for shard in shards], silent):
+        used, _ = store.unpack_lists(batch["tokens"].filter(training[rows]))
+        uses[number] += np.bincount(used & NUMBER, minlength=uses[number].size)
+    entries = pa.concat_arrays([shard.words for shard in shards])
+    marked = {
+        "": np.concatenate([table.word_of for table in tables]),
+        NEGATION_PREFIX: np.concatenate([table.negated_of for table in tables]),
+        ENDING_PREFIX: np.concatenate([table.last_of for table in tables]),
+    }
+    forms = [prefixed(entries, prefix) for prefix in marked if marked[prefix].size == len(entries)]
+    word_of, all_uses = np.concatenate([*marked.values()]), np.concatenate(uses * len(forms))
+    return top_spellings(words, pa.concat_arrays(forms), word_of, all_uses)
+
+
 def label_classes(y: Floats) -> Ints:
     """Return each label's class: its value's rank, or its decile if there are over ten values."""
     if np.unique(y).size > MOST_CLASSES:
@@ -68,7 +192,8 @@ def ngram_chunks(uses: int) -> int:
 
 
 def count_vocabulary(
-    batches: Callable[[], Iterable[tuple[pa.RecordBatch, WordTable]]],
+    batches: Callable[[], Iterable[ShardBatch]],
+    tables: Sequence[WordTable],
     classes: Ints,
     represents_family: Bools,
     n_words: int,
@@ -78,25 +203,19 @@ def count_vocabulary(
 ) -> Iterator[Vocabulary]:
     """Yield the single words, and then the longer n-grams in chunks. Each takes one pass.
 
-    `batches` yields tokens with their dictionary's table. Rows of class -1 are left out.
+    `tables` has one for each shard. Rows of class -1 are left out.
     """
     n_columns = _FIRST_CLASS + int(classes.max(initial=-1)) + 1
-
-    def batches_with_rows() -> Iterator[tuple[pa.RecordBatch, WordTable, slice]]:
-        first = 0
-        for batch, table in batches():
-            yield batch, table, slice(first, first + len(batch))
-            first += len(batch)
 
     def count(chunk: int | None) -> Vocabulary:
         trie = Trie(n_words)
 
-        def find_uses(item: tuple[pa.RecordBatch, WordTable, slice]) -> tuple[list[Uses], slice]:
-            batch, table, rows = item
-            used = classes[rows] >= 0
+        def find_uses(item: ShardBatch) -> tuple[list[Uses], slice]:
+            shard, batch, rows = item
+            table, used = tables[shard], classes[rows] >= 0
             if chunk is None:
                 return table.uses(trie, batch, used, 1), rows
-            tokens, offsets = unpack_lists(batch["tokens"])
+            tokens, offsets = store.unpack_lists(batch["tokens"])
             words = token_words(tokens, offsets, used, table.word_of)
             levels, bounds = trie.add_chunk(tokens, offsets, words, order, chunk, n_chunks)
             return [Uses(nodes, bounds) for nodes in levels], rows
@@ -104,7 +223,7 @@ def count_vocabulary(
         tally = np.zeros((trie.size, n_columns), np.uint32)
         # Only single words can be looked up in parallel, because longer n-grams modify the trie.
         lookup_threads = threads if chunk is None else 1
-        for kinds, rows in threaded_map(find_uses, batches_with_rows(), lookup_threads):
+        for kinds, rows in threaded_map(find_uses, batches(), lookup_threads):
             if trie.size > len(tally):
                 tally.resize((trie.size * 5 // 4, n_columns), refcheck=False)
             row_classes, representatives = classes[rows], represents_family[rows]

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.linalg import lapack, null_space
 
 from reviewfit.arrays import Bools, Floats, Ints
-from reviewfit.features.collocations import top_indices
 from reviewfit.features.design import Design
+from reviewfit.features.selection import top_indices
 from reviewfit.sharded import each, total
 from reviewfit.solvers.multinomial import SoftmaxCurvature
 from reviewfit.solvers.objective import Curvature, Problem

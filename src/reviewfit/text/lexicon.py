@@ -14,7 +14,6 @@ import Stemmer
 
 from reviewfit.arrays import Ints
 from reviewfit.config.choices import NEWEST_TOKENIZER
-from reviewfit.config.specs import VocabSpec
 from reviewfit.errors import UserError
 from reviewfit.store import string_bytes
 from reviewfit.text.scan import ELIDED
@@ -79,18 +78,6 @@ class Wording:
     def order(self) -> int:
         """Return the largest number of words in a term."""
         return max(self.ngrams, 2 if self.phrases else 1)
-
-
-def wording_of(spec: VocabSpec, tokenizer: int) -> Wording:
-    """Return the wording of a vocabulary. `select_terms` sets `ngrams` and `phrases` later."""
-    return Wording(
-        stopwords=stop_list(spec.stopwords, tokenizer),
-        stem=spec.stem,
-        tokenizer=tokenizer,
-        subwords=spec.subwords,
-        negation=spec.negation,
-        ending=spec.ending,
-    )
 
 
 def stop_list(name: str, tokenizer: int = NEWEST_TOKENIZER) -> list[str]:
@@ -163,6 +150,12 @@ def sorted_distinct(strings: pa.LargeStringArray) -> tuple[pa.LargeStringArray, 
     return strings.take(order[is_new]), indices
 
 
+def merge_sorted(lists: Sequence[pa.LargeStringArray]) -> tuple[pa.LargeStringArray, list[Ints]]:
+    """Return the distinct strings in code-point order, and each list's indices among them."""
+    strings, indices = sorted_distinct(pa.concat_arrays(lists))
+    return strings, np.split(indices, np.cumsum([*map(len, lists)])[:-1])
+
+
 def merge_dictionaries(
     dictionaries: Sequence[pa.LargeStringArray], wording: Wording
 ) -> tuple[pa.LargeStringArray, list[Ints]]:
@@ -170,13 +163,12 @@ def merge_dictionaries(
 
     With words numbered in that order, sorting n-grams by their numbers sorts them by spelling.
     """
-    words, indices = sorted_distinct(pa.concat_arrays(dictionaries))
-    if wording.stem != "none" or wording.stopwords:
-        reduced = reduce_words(words, wording)
-        numbers = np.full(len(words), ABSENT, np.int32)
-        words, numbers[np.asarray(reduced.is_valid())] = sorted_distinct(reduced.drop_null())
-        indices = numbers[indices]
-    return words, np.split(indices, np.cumsum([*map(len, dictionaries)])[:-1])
+    tokens, token_of = merge_sorted(dictionaries)
+    if wording.stem == "none" and not wording.stopwords:
+        return tokens, token_of
+    reduced, word_of = reduce_words(tokens, wording), np.full(len(tokens), ABSENT, np.int32)
+    words, word_of[np.asarray(reduced.is_valid())] = sorted_distinct(reduced.drop_null())
+    return words, [word_of[numbers] for numbers in token_of]
 
 
 def top_spellings(

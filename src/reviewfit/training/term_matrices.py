@@ -12,7 +12,7 @@ import pyarrow as pa
 from reviewfit.arrays import Bools, Floats, Ints
 from reviewfit.features.selection import RankedCounts, RankedTerms
 from reviewfit.features.sparse_design import RowBlock, SparseDesign, slice_counts
-from reviewfit.features.training_terms import Lexicon
+from reviewfit.features.vocabulary import Lexicon
 from reviewfit.features.weighting import ColumnStatistics, Weighting, learn_weighting, unscaled
 from reviewfit.io.rows import TEST, TRAIN, VALIDATION
 from reviewfit.model.file import stemmer_version

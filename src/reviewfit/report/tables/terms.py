@@ -10,8 +10,7 @@ from reviewfit.model.base import Model
 from reviewfit.report.prose.points import count_splits, describe_point
 from reviewfit.report.tables.formats import Row, Table, latex_grid
 from reviewfit.report.tables.notes import synthetic_notes
-from reviewfit.text.marked_words import ENDING_PREFIX, NEGATION_PREFIX
-from reviewfit.text.subwords import CONTINUES
+from reviewfit.text.word_table import CONTINUES, ENDING_PREFIX, NEGATION_PREFIX
 
 _ACROSS, _LINES_ON_A_PAGE = 6, 40
 # What the marks in terms mean, by the key that adds such terms.

@@ -30,7 +30,7 @@ from reviewfit.io.reading import Reading
 from reviewfit.io.rows import TEST
 from reviewfit.paths import SAMPLE, is_url, short_name
 from reviewfit.store import column
-from reviewfit.text.subwords import words_rarely_recur
+from reviewfit.text.word_table import words_rarely_recur
 from reviewfit.workflow.plan.machine import usable_megabytes
 from reviewfit.workflow.plan.survey import measure
 from reviewfit.workflow.quickstart.encoder_choice import (

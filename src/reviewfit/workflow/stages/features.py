@@ -1,7 +1,5 @@
 """The stages of workflow/rules/features.smk, which lead from tokens to counts of ranked terms."""
 
-from dataclasses import replace
-
 import pyarrow as pa
 
 from reviewfit.config.choices import Rare
@@ -9,10 +7,10 @@ from reviewfit.config.specs import SelectionSpec, TrainingRows
 from reviewfit.corpus.partition import Partition
 from reviewfit.features.profile import describe
 from reviewfit.features.selection import RankedCounts, RankedTerms, count_terms, select_terms
-from reviewfit.features.training_terms import Lexicon, TrainingTerms, collect_terms
+from reviewfit.features.vocabulary import Lexicon, TrainingTerms, collect_terms
 from reviewfit.store import Batches, BatchStream
 from reviewfit.text.counts import COUNTS
-from reviewfit.text.lexicon import wording_of
+from reviewfit.text.lexicon import Wording, stop_list
 from reviewfit.workflow.plan.specs import TermsSpec
 from reviewfit.workflow.stages.corpus import token_shards
 from reviewfit.workflow.stages.job import Job, Step
@@ -21,10 +19,17 @@ from reviewfit.workflow.stages.job import Job, Step
 def _collect_terms(
     step: Step[object], spec: TermsSpec, partition: Partition
 ) -> tuple[TrainingTerms, Lexicon]:
-    stopwords = step.load_optional("stopwords", str) or spec.vocab.stopwords
-    wording = wording_of(replace(spec.vocab, stopwords=stopwords), spec.tokenizer)
+    vocab, stop_file = spec.vocab, step.load_optional("stopwords", str)
+    wording = Wording(
+        stopwords=stop_list(stop_file or vocab.stopwords, spec.tokenizer),
+        stem=vocab.stem,
+        tokenizer=spec.tokenizer,
+        subwords=vocab.subwords,
+        negation=vocab.negation,
+        ending=vocab.ending,
+    )
     return collect_terms(
-        token_shards(step), partition, wording, spec.vocab.order, step.threads, step.progress
+        token_shards(step), partition, wording, vocab.order, step.threads, step.progress
     )
 
 

@@ -8,7 +8,7 @@ from reviewfit.config.specs import COVARIATE, DesignSpec, ExternalSpec, FitSpec
 from reviewfit.corpus.partition import Partition
 from reviewfit.encoder.embedding import EncoderInfo
 from reviewfit.features.selection import RankedCounts, RankedTerms
-from reviewfit.features.training_terms import Lexicon
+from reviewfit.features.vocabulary import Lexicon
 from reviewfit.io.score_file import read_scores
 from reviewfit.model.blend import SingleModel
 from reviewfit.model.loading import load
