@@ -51,7 +51,10 @@ def describe(
         return sorted(pairs, key=lambda pair: -pair[1])
 
     top_words, top_bigrams = _most_frequent(words), _most_frequent(concatenate(bigrams))
-    phrases, ratios = find_collocations(terms, _TERMS_SHOWN, _is_in_enough_families)
+    collocations = []
+    if spec.order > 1:
+        phrases, ratios = find_collocations(terms, _TERMS_SHOWN, _is_in_enough_families)
+        collocations = list_descending(phrases, ratios.tolist())
     return VocabularyProfile(
         stopwords=spec.stopwords,
         stem=spec.stem,
@@ -60,7 +63,7 @@ def describe(
         rare_share=float((words.document_frequency <= 2).sum() / max(words.uses.size, 1)),
         words=list_descending(top_words, top_words.document_frequency.tolist()),
         bigrams=list_descending(top_bigrams, top_bigrams.document_frequency.tolist()),
-        collocations=list_descending(phrases, ratios.tolist()),
+        collocations=collocations,
     )
 
 

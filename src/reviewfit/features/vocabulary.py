@@ -14,6 +14,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from reviewfit import store
 from reviewfit.arrays import Bools, Floats, Ints
@@ -22,7 +23,7 @@ from reviewfit.corpus.partition import Partition
 from reviewfit.io.rows import TRAIN
 from reviewfit.progress import Progress, silent
 from reviewfit.record import Record
-from reviewfit.text.lexicon import ABSENT, Wording, merge_dictionaries, prefixed, top_spellings
+from reviewfit.text.lexicon import ABSENT, Wording, merge_dictionaries, prefixed, sorted_distinct
 from reviewfit.text.ngrams import Trie, token_words
 from reviewfit.text.tokens import NUMBER, TokenShard
 from reviewfit.text.word_table import ENDING_PREFIX, NEGATION_PREFIX, Uses, WordTable, word_tables
@@ -167,14 +168,19 @@ def _spellings(
         used, _ = store.unpack_lists(batch["tokens"].filter(training[rows]))
         uses[number] += np.bincount(used & NUMBER, minlength=uses[number].size)
     entries = pa.concat_arrays([shard.words for shard in shards])
-    marked = {
+    word_of = {
         "": np.concatenate([table.word_of for table in tables]),
         NEGATION_PREFIX: np.concatenate([table.negated_of for table in tables]),
         ENDING_PREFIX: np.concatenate([table.last_of for table in tables]),
     }
-    forms = [prefixed(entries, prefix) for prefix in marked if marked[prefix].size == len(entries)]
-    word_of, all_uses = np.concatenate([*marked.values()]), np.concatenate(uses * len(forms))
-    return top_spellings(words, pa.concat_arrays(forms), word_of, all_uses)
+    forms = [prefixed(entries, key) for key in word_of if word_of[key].size == len(entries)]
+    tokens, indices = sorted_distinct(pa.concat_arrays(forms))
+    totals = np.bincount(indices, np.concatenate(uses * len(forms)), len(tokens))
+    token_word = np.empty(len(tokens), np.int32)
+    token_word[indices] = np.concatenate([*word_of.values()])
+    order, numbers = np.lexsort((-totals, token_word)), np.arange(len(words))
+    top_token = order.take(np.searchsorted(token_word[order], numbers), mode="clip")
+    return pc.if_else(token_word[top_token] == numbers, tokens.take(top_token), words)
 
 
 def label_classes(y: Floats) -> Ints:

@@ -171,23 +171,6 @@ def merge_dictionaries(
     return words, [word_of[numbers] for numbers in token_of]
 
 
-def top_spellings(
-    words: pa.LargeStringArray, tokens: pa.LargeStringArray, word_of: Ints, uses: Ints
-) -> pa.LargeStringArray:
-    """Return the most used token of each word, or the word itself if it has no token.
-
-    `word_of` and `uses` have an entry for each of `tokens`, which may contain duplicates.
-    """
-    tokens, indices = sorted_distinct(tokens)
-    totals = np.bincount(indices, uses, len(tokens))
-    token_word = np.empty(len(tokens), np.int32)
-    token_word[indices] = word_of
-    order = np.lexsort((-totals, token_word))
-    numbers = np.arange(len(words))
-    top_token = order.take(np.searchsorted(token_word[order], numbers), mode="clip")
-    return pc.if_else(token_word[top_token] == numbers, tokens.take(top_token), words)
-
-
 def spell(words: pa.LargeStringArray, terms: Ints) -> pa.LargeStringArray:
     """Return terms (rows of word numbers, padded with ABSENT) as words joined by spaces."""
     columns = [words.take(pa.array(numbers, mask=numbers < 0)) for numbers in terms.T.copy()]
