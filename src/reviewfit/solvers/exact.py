@@ -16,11 +16,14 @@ from reviewfit.solvers.preconditioner import Inverse, preconditioner
 
 _MAX_CONJUGATE_STEPS = 50  # in one Newton step, unless the objective is quadratic
 _STALE_CHANGE = 0.25  # the preconditioner is rebuilt after the curvature has changed by this share
+_FEW_FEATURES = 256  # for so few, rebuilding it costs less than the iterations that it saves
 
 
 def minimise(point: Iterate, monitor: Monitor) -> Iterate:
     problem = point.problem
     basis = inverse = None  # `basis` is the curvature that the preconditioner was built from
+    # Without a penalty the Hessian may be nearly singular, so a small change in it matters.
+    always_rebuilds = problem.data.n_features <= _FEW_FEATURES or not problem.lambda_
     damping = 1e-2 if problem.penalty.sparse else 0.0
     while monitor.should_continue(point):
         if problem.penalty.nonsmooth_at_origin and not point.weights.any():
@@ -28,8 +31,7 @@ def minimise(point: Iterate, monitor: Monitor) -> Iterate:
             monitor.iterations += 1
             continue
         curvature = point.curvature
-        is_stale = basis is None or abs(curvature.total / basis.total - 1) > _STALE_CHANGE
-        if basis is None or is_stale or not problem.lambda_:
+        if not basis or always_rebuilds or abs(curvature.total / basis.total - 1) > _STALE_CHANGE:
             basis, inverse = curvature, None
         free = _free_columns(point) & (basis.diagonal > 0)
         penalty = problem.penalty.curvature(point.weights, problem.lambda_)
