@@ -203,6 +203,6 @@ def test_terms_from_chooses_the_terms_that_the_report_shows(tmp_path):
     assert summary.val_auc.idxmax() == 1
     assert (examples.terms_from, sum(map(len, examples.terms.values()))) == ("few", 4)
     with pytest.raises(
-        UserError, match="`terms_from` is `gone`, but the experiments are few, many"
+        UserError, match="`terms_from` names `gone`, but the experiments are few, many"
     ):
         compute(tmp_path, experiments, terms_from="gone")
