@@ -7,6 +7,7 @@ from Python. With --check, as in `make lint`, it only fails if the list is out o
 import contextlib
 import json
 import os
+import pkgutil
 import sys
 import tempfile
 import time
@@ -47,8 +48,9 @@ def called_by_a_study(folder):
     sharding._ONE_SHARD_MEGABYTES = 0
     WORKERS.start = lambda: None
     WORKERS.run = lambda job, progress: worker.run(job)
-    WORKERS.end_early_workers = lambda: None
-    WORKERS.call = lambda name, *arguments: worker._call(name, arguments)
+    WORKERS.call = lambda name, *arguments, **options: pkgutil.resolve_name(name)(
+        *arguments, **options
+    )
     kernels.missing = list  # so that no kernel is compiled before the study calls it
     with contextlib.chdir(folder), contextlib.redirect_stdout(sys.stderr):
         reviews = sample()[["rating", "text"]]

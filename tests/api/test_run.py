@@ -21,7 +21,7 @@ def in_a_folder(tmp_path, monkeypatch):
 @pytest.fixture
 def in_this_process(monkeypatch):
     """Spare the start of a child process, which the tests without this fixture cover."""
-    monkeypatch.setattr(running, "_in_child_process", lambda work, cores, _: execute(work, cores))
+    monkeypatch.setattr(running, "_in_child_process", lambda *arguments: execute(*arguments[:-1]))
 
 
 def test_a_frame_gives_a_study_and_the_same_frame_again_runs_nothing(reviews, in_this_process):

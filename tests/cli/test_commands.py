@@ -38,7 +38,7 @@ def test_run_needs_only_a_file_and_mends_a_truncated_one(tmp_path, monkeypatch, 
         tmp_path / name,
         [(1 + 4 * (n % 2), f"{'good' if n % 2 else 'bad'} w{n} w{n + 1}") for n in range(80)],
     )
-    monkeypatch.setattr("reviewfit.workflow.quickstart.one_file._READ_TWICE_MEGABYTES", 0)
+    monkeypatch.setattr("reviewfit.workflow.quickstart.one_file._DESCRIBED_FIRST_MEGABYTES", 0)
     assert main(["run", name, "--until", "summary"]) == 0
     printed = capfd.readouterr()
     assert printed.out.rstrip().endswith("Report: results/report.html")

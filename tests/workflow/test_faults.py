@@ -27,7 +27,7 @@ from studies import (
 
 from reviewfit.cli.main import main
 from reviewfit.workflow.engine import launch
-from reviewfit.workflow.engine.launch import ErrorLog
+from reviewfit.workflow.engine.invocation import Invocation
 from reviewfit.workflow.engine.workers import WORKERS, Workers
 from reviewfit.workflow.folder.lock import locked
 
@@ -68,8 +68,12 @@ def last_words(run):
     [(signal.SIGKILL, "memory ran out.*-j 1"), (signal.SIGSEGV, "crashed.*delete")],
 )
 def test_a_job_that_dies_is_named_with_the_cause_and_the_cure(folder, monkeypatch, kind, words):
+    def signal_workers():
+        for worker in psutil.Process(WORKERS.start().pid).children():
+            worker.send_signal(kind)
+
     def run_and_kill(job, progress, run=WORKERS.run):
-        threading.Timer(0.3, lambda: next(iter(WORKERS._busy))._process.send_signal(kind)).start()
+        threading.Timer(0.3, signal_workers).start()
         return run(job, progress)
 
     write_config(folder, small_study() | {"experiments": {"e": ENDLESS}})
@@ -178,7 +182,7 @@ def test_an_interrupt_waits_for_a_short_event_loop_to_return(monkeypatch):
         await asyncio.sleep(0.02)
         finished.append(pool.stopped)
 
-    with pytest.raises(KeyboardInterrupt), launch._as_snakemake([], ErrorLog()):
+    with pytest.raises(KeyboardInterrupt), launch._as_snakemake(Invocation(), []):
         asyncio.run(scheduling())
         time.sleep(5)
     assert finished == [True]

@@ -140,7 +140,7 @@ def test_a_job_that_cannot_see_the_data_gets_the_plan_from_the_storage(host, tmp
     (job := tmp_path / "job").mkdir()
     with loaded_workflow(tmp_path, small_study(), **storage) as workflow:
         study = workflow.globals["study"]
-        study._storage.send_plan(study._schedule.infos, study._schedule.nodes)
+        study._schedule._send_plan()
     monkeypatch.setattr(Workflow, "is_main_process", False)
     with loaded_workflow(job, small_study(), **storage) as workflow:
         assert workflow.globals["study"]._schedule.nodes == study._schedule.nodes

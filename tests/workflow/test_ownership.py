@@ -7,8 +7,7 @@ from studies import ROOT, plan_of
 
 from reviewfit.errors import UserError
 from reviewfit.paths import locate, would_read
-from reviewfit.workflow.folder.cleaning import left_over
-from reviewfit.workflow.folder.ownership import refuse_harm
+from reviewfit.workflow.folder.ownership import left_over, refuse_harm
 
 RELEASED = ROOT / "tests/released/1.0.0/study/results"
 

@@ -5,31 +5,21 @@ the file that its argument names.
 """
 
 import pickle
+import pkgutil
 import sys
-from dataclasses import replace
 from pathlib import Path
 
-from reviewfit.config.grid import StudyConfig
 from reviewfit.errors import UserError
 from reviewfit.workflow.engine.workers import WORKERS
 
-# A study, or the location, output folder, dataset keys and encoder of `run FILE`.
-Work = StudyConfig | tuple[str, str, dict[str, object], str | None]
 
+def execute(function: str, arguments: tuple[object, ...], cores: int | None) -> None:
+    WORKERS.start()  # the workers' libraries load on another core while Snakemake is imported
+    from reviewfit.workflow.engine.launch import parse_invocation
 
-def execute(work: Work, cores: int | None) -> None:
-    WORKERS.start()
-    # `reviewfit.run` imports this module too, and must not load Snakemake.
-    from reviewfit.workflow.engine.launch import run_study, snakemake_options
-    from reviewfit.workflow.quickstart.one_file import run_file
-
-    options = snakemake_options([] if cores is None else ["--cores", str(cores)])
-    options = replace(options, describes_on="stderr")  # with the progress
-    if isinstance(work, StudyConfig):
-        run_study(work, options)
-    else:
-        location, output, keys, encoder = work
-        run_file([location], output, keys, options, encoder)
+    invocation = parse_invocation([] if cores is None else ["--cores", str(cores)])
+    invocation.describes_on = "stderr"  # with the progress
+    pkgutil.resolve_name(function)(invocation, *arguments)
 
 
 if __name__ == "__main__":

@@ -14,7 +14,6 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import parquet
 
-from reviewfit.api.child import Work
 from reviewfit.api.fitting import plain
 from reviewfit.api.study import Study, results
 from reviewfit.config.grid import read_study
@@ -69,7 +68,7 @@ def run(
             )
         config = {key: plain(value) for key, value in source.items()}
         study = read_study({**config, "output": folder} if output else config)
-        _in_child_process(study, cores, progress)
+        _in_child_process("reviewfit.workflow.engine.launch:run_study", (study,), cores, progress)
         return results(study.output)
     if not isinstance(source, pd.DataFrame | str | PathLike):
         raise UserError(
@@ -79,9 +78,11 @@ def run(
         keys["split"] = {"date_order": date_order}
     is_frame = isinstance(source, pd.DataFrame)
     location = _save_frame(source, keys, folder) if is_frame else fspath(source)
-    work = (location, folder, keys, None if encoder is None else fspath(encoder))
+    arguments = ([location], folder, keys, None if encoder is None else fspath(encoder))
     try:
-        _in_child_process(work, cores, progress)
+        _in_child_process(
+            "reviewfit.workflow.quickstart.one_file:run_file", arguments, cores, progress
+        )
     except UserError as error:
         if not is_frame:
             raise
@@ -114,7 +115,9 @@ def _save_frame(frame: pd.DataFrame, keys: Mapping[str, object], folder: str) ->
     return str(path)
 
 
-def _in_child_process(work: Work, cores: int | None, progress: bool) -> None:
+def _in_child_process(
+    function: str, arguments: tuple[object, ...], cores: int | None, progress: bool
+) -> None:
     """Run in a child, because Snakemake takes over the signals, logging and event loop."""
     with (
         tempfile.NamedTemporaryFile() as error_file,
@@ -129,7 +132,7 @@ def _in_child_process(work: Work, cores: int | None, progress: bool) -> None:
         assert child.stdin is not None
         last = ""
         try:
-            child.stdin.write(pickle.dumps((work, cores)))
+            child.stdin.write(pickle.dumps((function, arguments, cores)))
             child.stdin.close()
             for line in child.stderr or []:
                 last = line.decode(errors="replace")

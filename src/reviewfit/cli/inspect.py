@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 
 from reviewfit.cli.dataset_options import add_dataset_options, dataset_keys
 from reviewfit.config.keys import Dataset, Join
@@ -19,10 +20,11 @@ from reviewfit.corpus.labels import Labels
 from reviewfit.errors import UserError
 from reviewfit.io.plan import ReadPlan
 from reviewfit.io.reading import Reading
+from reviewfit.io.rows import WITHOUT_TEXT
 from reviewfit.paths import is_url, split_members
 from reviewfit.progress import printed
 from reviewfit.report.prose.reading import choice_lines, count_line, note_lines, printable
-from reviewfit.workflow.stages.preview import Inspection, inspect_source
+from reviewfit.workflow.stages.preview import lenient_labels
 
 _SHOWN_ROWS = 5
 
@@ -46,18 +48,31 @@ def main(arguments: argparse.Namespace) -> None:
     dataset = validated(Dataset, keys, "", "the options")
     with tempfile.TemporaryDirectory() as folder:
         source = _downloaded(Source.of(dataset), Path(folder))
-        inspection = inspect_source(source, LabelSpec.of(dataset))
-        account = inspection.labels.account
+        reading = Reading(source)
+        batches = list(_texts_only_in_first(reading))
+        labels = lenient_labels(reading, batches, LabelSpec.of(dataset))
+        account = labels.account
         error = malformed_error(account, dataset.max_malformed)
         if arguments.rows:
             # The scale is known only after the last row, so the file is read a second time.
-            _print_rows(Reading(source), inspection.labels, arguments.ids)
+            _print_rows(Reading(source), labels, arguments.ids)
             for note in _notes(account, error):
                 print(note, file=sys.stderr)
         elif arguments.json:
             print(json.dumps({**account.to_dict(), "stop": error}, indent=2))
         else:
-            print("\n".join(_report(inspection, error)))
+            print("\n".join(_report(labels, reading.report.files[0].plan, batches)))
+            for note in _notes(account, error):
+                print(f"\n{note}")
+
+
+def _texts_only_in_first(reading: Reading) -> Iterator[pa.RecordBatch]:
+    """Yield all batches. Only the first keeps its texts, so that a large file fits in memory."""
+    progress, count = printed("reading"), 0
+    for number, batch in enumerate(reading):
+        yield batch.select(WITHOUT_TEXT.names) if number else batch
+        count += len(batch)
+        progress(f"{count:,} rows")
 
 
 def _downloaded(source: Source, folder: Path) -> Source:
@@ -90,12 +105,11 @@ def _print_rows(batches: Reading, labels: Labels, with_ids: bool) -> None:
         start += len(batch)
 
 
-def _report(inspection: Inspection, error: str | None) -> Iterator[str]:
-    labels, first, account = inspection.labels, inspection.first_batch, inspection.labels.account
-    files = account.files
+def _report(labels: Labels, plan: ReadPlan, batches: list[pa.RecordBatch]) -> Iterator[str]:
+    account, files = labels.account, labels.account.files
     yield f"files     {', '.join(files[:3])}{f' and {len(files) - 3} more' if files[3:] else ''}"
     yield f"format    {account.format}"
-    if layout := _layout(inspection.plan):
+    if layout := _layout(plan):
         yield f"layout    {layout}"
     if account.encoding:
         yield f"encoding  {account.encoding}"
@@ -105,13 +119,12 @@ def _report(inspection: Inspection, error: str | None) -> Iterator[str]:
     for reason, count in account.dropped.items():
         yield f"  {reason:<17}{count:>9,}  {_first_seen(account, reason)}"
     yield from _histogram(account)
-    if first is not None and labels.kept[: len(first)].any():
+    if batches and labels.kept[: len(first := batches[0])].any():
         yield "\nfirst reviews"
         for row in np.flatnonzero(labels.kept[: len(first)])[:_SHOWN_ROWS]:
             label = "" if labels.kind == "unrated" else f"{labels.y[row]:g}"
             label = printable(account.classes[int(label)], 20) if account.classes else label
             yield f"  {label:>4}  {printable(first['text'][int(row)].as_py(), 88)}"
-    yield from (f"\n{note}" for note in _notes(account, error))
 
 
 def _notes(account: Account, error: str | None) -> Iterator[str]:

@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(arguments: argparse.Namespace) -> None:
     gc.disable()  # everything that is imported is kept, so collecting would only cost time
-    from reviewfit.workflow.engine.launch import run_configfile, snakemake_options
+    from reviewfit.workflow.engine.launch import parse_invocation, run_configfile
     from reviewfit.workflow.quickstart.one_file import run_file
 
     gc.freeze()
@@ -47,11 +47,11 @@ def main(arguments: argparse.Namespace) -> None:
     keys, output = dataset_keys(arguments), arguments.output or DEFAULT_OUTPUT
     if location:
         more = list(takewhile(lambda word: _is_data(word, output), words))
-        options = snakemake_options(words[len(more) :])
-        run_file([location, *more], output, keys, options, arguments.encoder)
+        invocation = parse_invocation(words[len(more) :])
+        run_file(invocation, [location, *more], output, keys, arguments.encoder)
         return
-    options = snakemake_options(words)
-    if options.targets and not arguments.configfile:
+    invocation = parse_invocation(words)
+    if invocation.targets and not arguments.configfile:
         raise UserError("Put FILE before Snakemake's options, or name a study with `--configfile`.")
     if keys.get("themes", AUTO) != AUTO and not arguments.configfile:
         raise UserError("The file of reviews comes first: `reviewfit run FILE --themes [YAML]`.")
@@ -60,14 +60,14 @@ def main(arguments: argparse.Namespace) -> None:
             "`--output`, and options such as `--text` and `--encoder`, go with FILE. A config has "
             "its own keys, of the same names."
         )
-    default = Path(CONFIG) if Path(CONFIG).is_file() else Path(options.directory, CONFIG)
+    default = Path(CONFIG) if Path(CONFIG).is_file() else Path(invocation.directory, CONFIG)
     config, saved = Path(arguments.configfile or default), Path(DEFAULT_OUTPUT, CONFIG)
     if not config.is_file():
         advice = (
             f"use `--configfile {saved}`" if saved.is_file() else "write one with `reviewfit init`"
         )
         raise UserError(f"There is no config at {config}. Name a file of reviews, or {advice}.")
-    run_configfile(config, options)
+    run_configfile(invocation, config)
 
 
 def _is_data(word: str, output: str) -> bool:

@@ -32,23 +32,19 @@ def job_error(error: Exception, job: Job[object]) -> str:
     )
 
 
-def death_error(status: int, job: Job[object]) -> str:
-    """Return the message for a worker that ended in the middle of a job."""
+def death_error(status: int, title: str) -> str:
+    """Return the message for a worker that ended in the middle of its work."""
     if status == -signal.SIGKILL:
         return (
-            f"The job `{job.title}` was killed, most likely by the system because memory ran out. "
-            f"{_LESS_MEMORY}"
+            f"{title} was killed, most likely by the system because memory ran out. {_LESS_MEMORY}"
         )
     if status in (-signal.SIGTERM, -signal.SIGINT, -signal.SIGHUP):
-        return f"The job `{job.title}` was stopped from outside. You can {_KEPT}"
+        return f"{title} was stopped from outside. You can {_KEPT}"
+    cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
     return (
-        f"The job `{job.title}` crashed ({describe_exit(status)}). Run again. If it crashes again, "
-        f"delete {Path(job.paths.folder, 'nodes')} or reinstall reviewfit."
+        f"{title} crashed ({cause}). Run again. If it crashes again, delete nodes/ in the output "
+        "folder or reinstall reviewfit."
     )
-
-
-def describe_exit(status: int) -> str | None:
-    return signal.strsignal(-status) if status < 0 else f"exit status {status}"
 
 
 def system_error(error: OSError) -> str | None:

@@ -13,14 +13,12 @@ from snakemake.logging import logger
 
 from reviewfit.errors import UserError
 from reviewfit.paths import is_url
-from reviewfit.workflow.engine.context import current_context
 from reviewfit.workflow.engine.failures import system_error
-from reviewfit.workflow.engine.internals import DeclaredRules, WorkflowState
+from reviewfit.workflow.engine.invocation import Invocation
 from reviewfit.workflow.engine.schedule import Schedule
-from reviewfit.workflow.engine.storage import Storage
 from reviewfit.workflow.engine.workers import WORKERS, compile_missing_kernels
-from reviewfit.workflow.folder.cleaning import left_over
 from reviewfit.workflow.folder.lock import locked, remove_partial_files
+from reviewfit.workflow.folder.ownership import left_over
 from reviewfit.workflow.folder.receipts import Receipt, read_receipt
 
 
@@ -35,12 +33,9 @@ def as_workflow_error() -> Iterator[None]:
 
 
 class Hooks:
-    def __init__(
-        self, workflow: WorkflowState, rules: DeclaredRules, schedule: Schedule, storage: Storage
-    ) -> None:
+    def __init__(self, schedule: Schedule) -> None:
         self.errors: list[str] = []  # of the jobs that failed in this process
-        self._workflow, self._rules = workflow, rules
-        self._schedule, self._storage = schedule, storage
+        self._schedule, self._workflow = schedule, schedule.workflow
         self._started = time.time()
         self._lock = ExitStack()
 
@@ -51,18 +46,16 @@ class Hooks:
             lock.enter_context(locked(Path(plan.paths.folder)))
             remove_partial_files(plan.paths)
             self._workflow.run_jobs_in_threads()
-            current_context().on_start()
-            if not self._workflow.is_touch:
-                WORKERS.start()
+            Invocation.current.on_start()
+            if not self._workflow.mode.is_touch:
                 compile_missing_kernels(self._workflow.cores)
                 self._check_dates()
-                if plan.study.dask and "fit" in dict(self._rules.scheduled_nodes()):
+                if plan.study.dask and "fit" in dict(self._schedule.rules.scheduled_nodes()):
                     WORKERS.call("reviewfit.cluster:check", plan.study.dask)
-                WORKERS.end_early_workers()
             self._lock = lock.pop_all()
 
     def _check_dates(self) -> None:
-        study = self._schedule.plan.study
+        study = self._schedule.study
         for dataset in (study.datasets[name] for name in study.used_datasets):
             exists_already = not dataset.generated and not any(map(is_url, dataset.locations))
             if exists_already and (dataset.date or dataset.split.time):
@@ -71,11 +64,11 @@ class Hooks:
     def succeed(self) -> None:
         plan = self._schedule.plan
         with self._lock:
-            if self._workflow.is_touch:
+            if self._workflow.mode.is_touch:
                 self._mark_up_to_date()
-        current_context().erase_bar()  # the log's thread may be a few events behind
+        Invocation.current.erase_bar()  # the log's thread may be a few events behind
         summary = plan.paths.of("summary", "")["text"]
-        if self._is_new(summary) and not self._workflow.is_touch:
+        if self._is_new(summary) and not self._workflow.mode.is_touch:
             print("\n" + Path(summary).read_text(encoding="utf-8"), flush=True)
         if stale := left_over(plan):
             lines = [f"  {shlex.join(files)}" for files in stale.values()]
@@ -84,23 +77,23 @@ class Hooks:
 
     def _mark_up_to_date(self) -> None:
         """Give the touched nodes their current fingerprints. Their checksums stay as they were."""
-        paths = self._rules.paths
-        for key in self._rules.scheduled_nodes():
+        paths = self._schedule.rules.paths
+        for key in self._schedule.rules.scheduled_nodes():
             receipt, log = read_receipt(paths.log(*key)), paths.log(*key)
             if receipt or all(map(os.path.exists, paths.of(*key).values())):
                 fingerprint = self._schedule.fingerprints[key]
                 replace(receipt or Receipt(), made_from=fingerprint).save(Path(log))
-                self._storage.send_receipt(log)
+                self._workflow.upload(log)
 
     def fail(self) -> None:
         """Repeat the failed jobs' messages, which Snakemake's own log has pushed off the screen."""
         self._lock.close()
-        logs = self._schedule.plan.logs
-        self._storage.fetch_receipts(logs)
-        receipts = map(read_receipt, filter(self._is_new, logs))
+        self._schedule.fetch_receipts()
+        receipts = map(read_receipt, filter(self._is_new, self._schedule.plan.logs))
         elsewhere = [receipt.error for receipt in receipts if receipt]
         for error in dict.fromkeys(filter(None, [*self.errors, *elsewhere])):
-            logger.error(f"\nError: {error}", extra={"user_error": error})
+            Invocation.current.errors.append(error)
+            logger.error(f"\nError: {error}")
 
     def _is_new(self, path: str) -> bool:
         return os.path.isfile(path) and os.path.getmtime(path) >= self._started

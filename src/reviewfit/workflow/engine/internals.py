@@ -65,6 +65,19 @@ def kept_with(workflow: Workflow, key: str, create: Callable[[], Value]) -> Valu
     return values[key] if key in values else values.setdefault(key, create())
 
 
+class RunMode:
+    """What Snakemake is going to do with the jobs."""
+
+    def __init__(self, workflow: Workflow) -> None:
+        # This is False for commands such as `--summary` and `--dag`, and True even for a dry run.
+        self.executes = workflow.executor_plugin is not None
+        self.is_dry_run = bool(workflow.dryrun)
+        self.is_touch = bool(workflow.touch)
+        self.on_cluster = bool(workflow.non_local_exec or workflow.remote_exec)
+        self.shares_files = SharedFSUsage.INPUT_OUTPUT in workflow.storage_settings.shared_fs_usage
+        self.rerun_triggers = {trigger.name.lower() for trigger in workflow.rerun_triggers}
+
+
 class WorkflowState:
     """The object `workflow` of a Snakefile: how Snakemake was started, and its scheduler."""
 
@@ -82,32 +95,10 @@ class WorkflowState:
         settings = self._workflow.config_settings
         return config_entries(settings.config_args).get(key), settings.config.get(key)
 
-    # Snakemake knows the following only after it has read the Snakefile.
-
-    @property
-    def executes(self) -> bool:
-        """False for commands such as `--summary` and `--dag`, and True even for a dry run."""
-        return self._workflow.executor_plugin is not None
-
-    @property
-    def is_dry_run(self) -> bool:
-        return bool(self._workflow.dryrun)
-
-    @property
-    def is_touch(self) -> bool:
-        return bool(self._workflow.touch)
-
-    @property
-    def on_cluster(self) -> bool:
-        return bool(self._workflow.non_local_exec or self._workflow.remote_exec)
-
-    @property
-    def jobs_share_files(self) -> bool:
-        return SharedFSUsage.INPUT_OUTPUT in self._workflow.storage_settings.shared_fs_usage
-
-    @property
-    def rerun_triggers(self) -> set[str]:
-        return {trigger.name.lower() for trigger in self._workflow.rerun_triggers}
+    @cached_property
+    def mode(self) -> RunMode:
+        """Snakemake knows this only after it has read the Snakefile."""
+        return RunMode(self._workflow)
 
     @property
     def memory_limit(self) -> int | None:
@@ -129,7 +120,20 @@ class WorkflowState:
         os.environ[variable] = value
         self._workflow.register_envvars(variable)
 
-    def storage_object(self, path: str, local_copy: Path) -> "StorageObjectBase":
+    def upload(self, path: str, local_copy: Path | None = None) -> None:
+        """Copy a file to the remote storage, if there is one."""
+        if self.has_remote_storage:
+            self._stored(path, local_copy or Path(path)).store_object()
+
+    def download(self, path: str, local_copy: Path | None = None) -> None:
+        """Copy a file from the remote storage, if it is there. The copy keeps the file's time."""
+        local_copy = local_copy or Path(path)
+        if self.has_remote_storage and (stored := self._stored(path, local_copy)).exists():
+            local_copy.parent.mkdir(parents=True, exist_ok=True)
+            stored.retrieve_object()
+            os.utime(local_copy, (stored.mtime(),) * 2)
+
+    def _stored(self, path: str, local_copy: Path) -> "StorageObjectBase":
         """Return the object in which remote storage would keep an output with this path."""
         prefix = self._workflow.storage_settings.default_storage_prefix
         prefix += "/" if prefix and not prefix.endswith("/") else ""

@@ -11,7 +11,7 @@ from snakemake_interface_logger_plugins.base import LogHandlerBase
 from snakemake_interface_logger_plugins.common import LogEvent
 from tqdm import tqdm
 
-from reviewfit.workflow.engine.context import current_context
+from reviewfit.workflow.engine.invocation import Invocation
 from reviewfit.workflow.plan.nodes import Node
 
 _BAR = "{percentage:3.0f}%|{bar:20}| {n}/{total} {elapsed} {desc}"
@@ -24,7 +24,7 @@ class LogHandler(LogHandlerBase):  # type: ignore[misc]
     writes_to_file = has_filter = has_formatter = needs_rulegraph = False
 
     def __post_init__(self) -> None:
-        self._context = current_context()
+        self._invocation = Invocation.current
         self._running: dict[int, Node] = {}  # by the job's id
         self._finished = ""
         self._described: set[str] = set()
@@ -34,12 +34,12 @@ class LogHandler(LogHandlerBase):  # type: ignore[misc]
         event, fields = getattr(record, "event", None), vars(record)
         if record.levelno >= logging.ERROR or event == LogEvent.WORKFLOW_STARTED:
             return
-        if self._context.full_log:
+        if self._invocation.full_log:
             if (text := self.format(record)) not in ("", "None"):
                 print(text, file=sys.stdout if self.common_settings.stdout else sys.stderr)
         elif event == LogEvent.RUN_INFO and sys.stderr.isatty() and self._bar is None:
             self._bar = tqdm(total=fields["stats"]["total"], bar_format=_BAR, leave=False)
-            self._context.erase_bar = self._bar.close
+            self._invocation.erase_bar = self._bar.close
         elif event == LogEvent.JOB_INFO:
             if node := self._node(fields["rule_name"], fields["wildcards"]):
                 self._running[fields["jobid"]] = node
@@ -47,8 +47,8 @@ class LogHandler(LogHandlerBase):  # type: ignore[misc]
         elif event == LogEvent.JOB_FINISHED:
             node = self._running.pop(fields["job_id"], None)
             self._finished = node.title if node else ""
-            if node and node.rule == "split" and self._context.describes_on:
-                self._print_reading(node, getattr(sys, self._context.describes_on))
+            if node and node.rule == "split" and self._invocation.describes_on:
+                self._print_reading(node, getattr(sys, self._invocation.describes_on))
         elif event == LogEvent.PROGRESS:
             self._step(fields["done"], fields["total"])
         elif "job_progress" in fields and self._bar is not None:
@@ -58,7 +58,7 @@ class LogHandler(LogHandlerBase):  # type: ignore[misc]
 
     def _node(self, rule: str, wildcards: dict[str, str]) -> Node | None:
         """Return the job's node, or None for the rule `all`."""
-        plan = self._context.plan
+        plan = self._invocation.plan
         return plan.nodes.get((rule, wildcards.get("node", ""))) if plan else None
 
     def _print_reading(self, split: Node, stream: TextIO) -> None:
@@ -66,8 +66,8 @@ class LogHandler(LogHandlerBase):  # type: ignore[misc]
         from reviewfit.corpus.accounting import Account
         from reviewfit.report.prose.reading import opening_text
 
-        assert self._context.plan is not None
-        report = Path(self._context.plan.paths.of("split", split.name)["report"])
+        assert self._invocation.plan is not None
+        report = Path(self._invocation.plan.paths.of("split", split.name)["report"])
         if split.dataset not in self._described and report.is_file():  # it may be in remote storage
             self._described.add(split.dataset)
             # `SplitReport.load` would import numba, which takes a second.

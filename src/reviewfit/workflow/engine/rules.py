@@ -14,19 +14,18 @@ from reviewfit.config.choices import FIGURE_FORMATS
 from reviewfit.config.grid import read_study
 from reviewfit.config.values import as_list
 from reviewfit.config.yaml_file import as_written
-from reviewfit.errors import UserError, suggestion
-from reviewfit.workflow.engine.context import current_context
+from reviewfit.errors import UserError
 from reviewfit.workflow.engine.failures import job_error
 from reviewfit.workflow.engine.hooks import Hooks, as_workflow_error
 from reviewfit.workflow.engine.internals import DeclaredRules, IOFile, WorkflowState, kept_with
+from reviewfit.workflow.engine.invocation import Invocation
 from reviewfit.workflow.engine.schedule import READERS, Schedule
-from reviewfit.workflow.engine.storage import Storage
 from reviewfit.workflow.engine.workers import WORKERS
 from reviewfit.workflow.folder.ownership import refuse_harm
 from reviewfit.workflow.folder.paths import CONFIG, NODE, Plan
 from reviewfit.workflow.folder.receipts import Receipt
 from reviewfit.workflow.plan import machine
-from reviewfit.workflow.plan.nodes import MODEL_RULES, Node, Nodes
+from reviewfit.workflow.plan.nodes import MODEL_RULES, Node
 from reviewfit.workflow.plan.table import STAGES, choose_threads, estimate_resources
 from reviewfit.workflow.stages.job import Job
 
@@ -84,9 +83,8 @@ class StudyRules:
         with as_workflow_error():
             self.config = read_study(self._as_typed(config))
         self.folder = Path(self.config.output)
-        self._storage = Storage(self._workflow, self.folder)
         self._ranks_every_ngram = any(p.ngrams > 1 and p.min_df == 1 for p in self.config.points)
-        self._is_prepared = False
+        WORKERS.preloads = self._workflow.is_main_process  # it would not pay for a single job
 
     def _as_typed(self, config: Mapping[str, object]) -> dict[str, object]:
         """Undo Snakemake's parsing, which turns `data=2024_01` into a number, for example."""
@@ -102,51 +100,17 @@ class StudyRules:
         if hasattr(self, "rules"):  # the Snakefile is being read again
             return
         self.rules = DeclaredRules(rules, self._snakemake_workflow, str(self.folder))
-        self._await_hashes = await_hashes
         with as_workflow_error():
-            self._schedule = Schedule(self.config, self._workflow, self.rules, self._storage)
-            self.hooks = Hooks(self._workflow, self.rules, self._schedule, self._storage)
+            self._schedule = Schedule(self.config, self._workflow, self.rules, await_hashes)
+            self.hooks = Hooks(self._schedule)
             if self._workflow.is_main_process:
                 plan = Plan(self.config, self._schedule.nodes, self.rules.default_paths)
-                current_context().plan = plan
+                Invocation.current.plan = plan
                 refuse_harm(plan)
-                current_context().on_planned(plan)
-
-    def nodes(self, final: bool = True) -> Nodes:
-        """Return the study's nodes. Snakemake calls this through the rules as it builds its DAG.
-
-        If the `final` plan needs hashes from the checkpoint, this raises the exception that makes
-        Snakemake run the checkpoint and then ask again.
-        """
-        schedule = self._schedule
-        if not self._is_prepared:
-            self._is_prepared = True
-            self._limit_memory()
-            self.rules.take_over_until(lambda: schedule.is_final or self._shows_first_plan)
-        schedule.running()
-        if final and not schedule.is_final and not self._shows_first_plan:
-            self._await_hashes()
-            schedule.finalise()
-            schedule.running()
-        return schedule.nodes
-
-    @property
-    def _shows_first_plan(self) -> bool:
-        """Before the data exists, a dry run or `--dag` shows all jobs under provisional names."""
-        runs_jobs = self._workflow.executes and not self._workflow.is_dry_run
-        return not runs_jobs and not self._schedule.has_all_hashes
+                Invocation.current.on_planned()
 
     def node(self, rule: str, wildcards: Wildcards) -> Node:
-        key = rule, wildcards.get("node", "")
-        node = self.nodes(final=False).get(key)
-        if node is None or self._schedule.awaits_hashes(node):
-            node = self.nodes().get(key)
-        if node is None:
-            names = [name for other_rule, name in self.nodes() if other_rule == rule]
-            raise UserError(
-                f"This study has no `{rule}` node `{key[1]}`.{suggestion(key[1], names)}"
-            )
-        return node
+        return self._schedule.node(rule, wildcards.get("node", ""))
 
     # Inputs and outputs
 
@@ -199,12 +163,12 @@ class StudyRules:
 
     def targets(self, wildcards: Wildcards) -> list[IOFile]:
         """Return every node's outputs, so that a deleted file is made again."""
-        nodes, outputs = self.nodes(), self.rules.paths.outputs
+        nodes, outputs = self._schedule.final_nodes(), self.rules.paths.outputs
         return [self.rules.file(rule, name, node) for rule, node in nodes for name in outputs[rule]]
 
     def models(self, wildcards: Wildcards) -> list[IOFile]:
         """Return the model of every row of summary.csv. This is an input for the user's rules."""
-        nodes = self.nodes()
+        nodes = self._schedule.final_nodes()
         shown = [key for key in nodes if key[0] in MODEL_RULES and ("evaluate", key[1]) in nodes]
         return [self.rules.file(rule, "model", name) for rule, name in shown]
 
@@ -240,24 +204,17 @@ class StudyRules:
 
         return {name: resource(name) for name in ("mem_mb", "disk_mb", "runtime")}
 
-    def _limit_memory(self) -> None:
-        """On one machine, let Snakemake start only as many jobs as fit in memory."""
-        workflow = self._workflow
-        is_in_charge = workflow.is_main_process and not workflow.is_module
-        if is_in_charge and not workflow.on_cluster and workflow.memory_limit is None:
-            workflow.limit_memory(machine.usable_megabytes())
-
     @cached_property
     def _jobs_by_rule(self) -> Counter[str]:
         """Count the jobs of this run. A cluster job sees only the plan, so there all count."""
         schedule = self._schedule
-        is_known = schedule.is_final and not self._workflow.on_cluster
+        is_known = schedule.is_final and not self._workflow.mode.on_cluster
         return Counter(rule for rule, _ in (schedule.running() if is_known else schedule.nodes))
 
     @cached_property
     def _cores(self) -> int:
         """A cluster job computes its threads again, and must get the number that was requested."""
-        return _CLUSTER_CORES if self._workflow.on_cluster else machine.cores()
+        return _CLUSTER_CORES if self._workflow.mode.on_cluster else machine.cores()
 
     # Jobs
 
@@ -282,7 +239,7 @@ class StudyRules:
             parents=node.parents,
             paths=self.rules.paths,
             threads=threads,
-            secrets=self.config.secrets | current_context().secrets,
+            secrets=schedule.secrets,
             dask=self.config.dask,
         )
 
@@ -290,7 +247,7 @@ class StudyRules:
             logger.info(f"  {node.title}: {state}", extra={"job_progress": True})
 
         if rule == "provenance":
-            self._storage.fetch_receipts(schedule.plan.logs)
+            schedule.fetch_receipts()
         receipt = WORKERS.run(job, progress)
         if rule in READERS and schedule.data_has_changed():
             receipt = Receipt(error=_DATA_CHANGED)
@@ -298,7 +255,7 @@ class StudyRules:
             receipt = replace(receipt, made_from=schedule.fingerprints[key])
         try:
             receipt.save(Path(log[0]))
-            self._storage.send_receipt(str(log[0]))
+            self._workflow.upload(str(log[0]))
         except OSError as error:
             receipt = Receipt(error=receipt.error or job_error(error, job))
         if receipt.error:

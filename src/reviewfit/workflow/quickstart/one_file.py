@@ -3,9 +3,8 @@
 import os
 import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import cast
 
 import yaml
 
@@ -17,32 +16,33 @@ from reviewfit.credentials import conceal, hidden_urls
 from reviewfit.errors import UserError
 from reviewfit.files import write_text
 from reviewfit.paths import SAMPLE, is_url
-from reviewfit.workflow.engine.launch import SnakemakeOptions, run_study
+from reviewfit.workflow.engine.invocation import Invocation
+from reviewfit.workflow.engine.launch import run_study
 from reviewfit.workflow.engine.workers import WORKERS, compile_missing_kernels
 from reviewfit.workflow.folder.lock import locked
 from reviewfit.workflow.folder.ownership import foreign_files_error, is_results_folder
 from reviewfit.workflow.folder.paths import CONFIG
 from reviewfit.workflow.plan.survey import measure
 
-_READ_TWICE_MEGABYTES = 30  # a larger dataset is described only after its `split` job
+_DESCRIBED_FIRST_MEGABYTES = 30  # a larger dataset is described only after its `split` job
 
 
 def run_file(
+    invocation: Invocation,
     locations: Sequence[str],
     output: str,
     keys: Mapping[str, object],
-    options: SnakemakeOptions,
-    encoder: str | None = None,
+    encoder: str | None,
 ) -> None:
     """Run the study. `keys` are the dataset keys that the user gave, and `encoder` the option."""
 
     def from_here(location: str) -> str:
         """Return a path that is still valid after Snakemake has moved to its `--directory`."""
-        if not options.directory or is_url(location) or location == SAMPLE:
+        if not invocation.directory or is_url(location) or location == SAMPLE:
             return location
         return os.path.join(os.getcwd(), os.path.expanduser(location))
 
-    path = Path(from_here(os.path.join(options.directory, os.path.expanduser(output))), CONFIG)
+    path = Path(from_here(os.path.join(invocation.directory, os.path.expanduser(output))), CONFIG)
     locations, keys = list(map(from_here, locations)), dict(keys)
     sources = list(locations)
     if isinstance(join := keys.get("join"), dict):
@@ -54,29 +54,28 @@ def run_file(
         keys["since"] = from_here(since)
     if encoder and is_folder(os.path.expanduser(encoder)):
         encoder = from_here(encoder)
-    is_small = sum(measure(location).megabytes for location in sources) < _READ_TWICE_MEGABYTES
-    if options.runs_jobs:
-        compile_missing_kernels(options.cores)
+    is_small = sum(measure(location).megabytes for location in sources) < _DESCRIBED_FIRST_MEGABYTES
+    describe = None
+    if is_small and invocation.describes_on and not any("data=" in w for w in invocation.words):
+        describe = partial(print, file=getattr(sys, invocation.describes_on), flush=True)
+        invocation.describes_on = None
+    if invocation.runs_jobs:
+        compile_missing_kernels(invocation.cores)
     arguments: list[object] = [list(map(conceal, locations)), str(path), str(path.parent), keys]
-    arguments += [encoder, options.runs_jobs, False]
-    config = cast(str, WORKERS.call(f"{__package__}.starter:starter_config", *arguments))
-    study = read_study(yaml.safe_load(config)).model_copy(update={"secrets": hidden_urls(sources)})
-    if is_small and options.describes_on and not any("data=" in word for word in options.words):
-        describe, (dataset,) = "reviewfit.workflow.stages.preview:describe_reading", study.datasets
-        result = WORKERS.call(describe, dataset, study.datasets[dataset])
-        text, error = cast(tuple[str, str | None], result)
-        print(text, file=getattr(sys, options.describes_on), flush=True)
-        if error:
-            raise UserError(error)
-        options = replace(options, describes_on=None)
+    arguments += [encoder, invocation.runs_jobs, False]
+    config = str(
+        WORKERS.call(f"{__package__}.starter:starter_config", *arguments, progress=describe)
+    )
 
-    def save_config(_: object) -> None:
+    def save_config() -> None:
         if path.exists() and not _is_study_config(path) and not is_results_folder(path.parent):
             raise foreign_files_error([path])
-        if options.runs_jobs:
+        if invocation.runs_jobs:
             _write_config(path, config)
 
-    run_study(study, options, save_config)
+    invocation.on_planned = save_config
+    invocation.secrets |= hidden_urls(sources)
+    run_study(invocation, read_study(yaml.safe_load(config)))
 
 
 def _is_study_config(path: Path) -> bool:

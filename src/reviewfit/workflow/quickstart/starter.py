@@ -24,11 +24,14 @@ from reviewfit.config.points import GridPoint
 from reviewfit.config.section import validated
 from reviewfit.config.specs import LabelSpec, Source
 from reviewfit.config.theme_lists import AUTO
+from reviewfit.corpus.accounting import malformed_error
 from reviewfit.credentials import conceal
 from reviewfit.errors import UserError
 from reviewfit.io.reading import Reading
 from reviewfit.io.rows import TEST
 from reviewfit.paths import SAMPLE, is_url, short_name
+from reviewfit.progress import Progress
+from reviewfit.report.prose.reading import opening_text
 from reviewfit.store import column
 from reviewfit.text.subwords import words_rarely_recur
 from reviewfit.workflow.plan.machine import usable_megabytes
@@ -98,6 +101,7 @@ def starter_config(
     encoder: str | None = None,
     download: bool = False,
     all_figures: bool = True,
+    progress: Progress | None = None,
 ) -> str:
     """Return the text of the config file `name`.
 
@@ -105,6 +109,7 @@ def starter_config(
     encoder: the one that the user named, or `none`. By default it is chosen for the file.
     download: whether to download the encoder now.
     all_figures: if False, only the blend gets figures, which saves a small run several seconds.
+    progress: if given, all rows are read, and it gets a description of how they were read.
     """
     if encoder is not None:
         encoder = validated(
@@ -119,19 +124,19 @@ def starter_config(
     megabytes = sum(info.megabytes for info in infos)
     measured = sum(info.megabytes for info in infos if info.measured)  # a URL's file may be tiny
     share = 0.2 if megabytes < _SMALL_MEGABYTES else 0.1 if megabytes > _LARGE_MEGABYTES else 0.15
-    preview = _preview_texts(dataset)
+    title = re.sub(r"\W+", "-", short_name(conceal(locations[0]))).strip("-") or "reviews"
+    preview = _preview_texts(title, dataset, progress)
     if dataset.themes and (chosen := encoder or choose_theme_encoder(preview, download)):
         keys = {**keys, "theme_encoder": chosen}
     lines = {key: f"# {example:<20}# {remark}" for key, (example, remark) in _UNSET.items()}
     lines |= {key: f"{key}: {_quoted(value)}" for key, value in keys.items()}
-    title = re.sub(r"\W+", "-", short_name(conceal(locations[0]))).strip("-")
     unused = ("label", "neutral") if dataset.unrated else ("split",)
     fill = partial(
         _TEMPLATE.format,
         name=name,
         quotes=_quoted(quotes),
         output=_quoted(output),
-        dataset=_quoted(title or "reviews"),
+        dataset=_quoted(title),
         path=_quoted(list(locations) if locations[1:] else locations[0]),
         keys="\n".join(f"    {line}" for key, line in lines.items() if key not in unused),
     )
@@ -161,25 +166,31 @@ def starter_config(
     return fill(note=note, settings=settings, models=models)
 
 
-def _preview_texts(dataset: Dataset) -> TextPreview:
-    """Read up to about PREVIEW_ROWS rows. If the file cannot be read, the run will report that."""
+def _preview_texts(name: str, dataset: Dataset, describe: Progress | None) -> TextPreview:
+    """Return the first PREVIEW_ROWS rows. Without `describe`, errors are left to the run."""
     unknown = TextPreview(pa.array([], pa.large_string()))
     if any(map(is_url, dataset.locations)):
         return unknown
     rarer_share = 0.5
     try:
         reading = Reading(Source.of(dataset))
-        batches = reading.head(PREVIEW_ROWS)
-        if (rows := sum(map(len, batches))) < PREVIEW_ROWS:
+        batches = list(reading) if describe else reading.head(PREVIEW_ROWS)
+        if (rows := sum(map(len, batches))) < PREVIEW_ROWS or describe:
             labels = lenient_labels(reading, batches, LabelSpec.of(dataset))
             strata = labels.account.strata(labels.y[labels.kept])
             rarest = min(np.sum(strata == value) for value in labels.account.stratum_names)
             rarer_share = rarest / max(strata.size, 1)
     except (UserError, OSError):
+        if describe:
+            raise
         return unknown
+    if describe:
+        describe(opening_text(name, labels.account))
+        if error := malformed_error(labels.account, dataset.max_malformed):
+            raise UserError(error)
     if not batches:
         return unknown
-    table = pa.Table.from_batches(batches)
+    table = pa.Table.from_batches(batches)[:PREVIEW_ROWS]
     counted = column(table, "counted")
     texts = table["text"].filter(~counted).combine_chunks()
     return TextPreview(

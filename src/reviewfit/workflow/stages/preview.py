@@ -1,54 +1,25 @@
-"""Reading a dataset outside any job: for `inspect`, and before a run starts."""
+"""Reading a dataset outside any job: for `inspect`, a starter config, and checking dates."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import pyarrow as pa
 
 from reviewfit.config.keys import Dataset
 from reviewfit.config.specs import LabelSpec, Source
-from reviewfit.corpus.accounting import malformed_error
 from reviewfit.corpus.labels import Labels, resolve_labels
 from reviewfit.errors import UserError
-from reviewfit.io.plan import ReadPlan, RowShard
+from reviewfit.io.plan import RowShard
 from reviewfit.io.reading import Reading
 from reviewfit.io.rows import WITHOUT_TEXT, Fault
-from reviewfit.progress import printed
-from reviewfit.report.prose.reading import opening_text
 from reviewfit.store import Batches
 
 PREVIEW_ROWS = 20_000
-
-
-@dataclass(frozen=True)
-class Inspection:
-    labels: Labels  # every malformed row is dropped, however many there are
-    plan: ReadPlan  # of the first file
-    first_batch: pa.RecordBatch | None  # the only rows whose texts are kept
-
-
-def inspect_source(source: Source, spec: LabelSpec) -> Inspection:
-    """Read all rows of a source, and resolve their labels."""
-    reading, progress = Reading(source), printed("reading")
-    batches, first_batch, count = [], None, 0
-    for batch in reading:
-        first_batch = batch if first_batch is None else first_batch
-        batches.append(batch.select(WITHOUT_TEXT.names))
-        count += len(batch)
-        progress(f"{count:,} rows")
-    labels = lenient_labels(reading, batches, spec)
-    return Inspection(labels, reading.report.files[0].plan, first_batch)
 
 
 def lenient_labels(reading: Reading, batches: list[pa.RecordBatch], spec: LabelSpec) -> Labels:
     """Return the labels of a finished reading's batches, however many rows are malformed."""
     rows = Batches(WITHOUT_TEXT, [batch.select(WITHOUT_TEXT.names) for batch in batches])
     return resolve_labels([RowShard.of(rows, reading.report)], replace(spec, max_malformed=1))
-
-
-def describe_reading(name: str, dataset: Dataset) -> tuple[str, str | None]:
-    """Return a description of how the dataset is read, and any error that would stop a job."""
-    account = inspect_source(Source.of(dataset), LabelSpec.of(dataset)).labels.account
-    return opening_text(name, account), malformed_error(account, dataset.max_malformed)
 
 
 def check_dates(dataset: Dataset) -> None:
