@@ -50,12 +50,12 @@ study.bind(rules, lambda: checkpoints.hash_data.get())
 
 
 onstart:
-    study.hooks.start()
+    study.start()
 
 
 onsuccess:
-    study.hooks.succeed()
+    study.succeed()
 
 
 onerror:
-    study.hooks.fail()
+    study.fail()

@@ -29,7 +29,7 @@ from reviewfit.cli.main import main
 from reviewfit.workflow.engine import launch
 from reviewfit.workflow.engine.invocation import Invocation
 from reviewfit.workflow.engine.workers import WORKERS, Workers
-from reviewfit.workflow.folder.lock import locked
+from reviewfit.workflow.folder.ownership import locked
 
 RUN = [sys.executable, "-m", "reviewfit", "run"]
 ENDLESS = {"solver": "sgd", "tolerance": 1e-300, "max_iterations": 10**9, "lambda": 1e-9}

@@ -21,7 +21,7 @@ from studies import (
 from reviewfit.cli.main import main
 from reviewfit.config.grid import read_study
 from reviewfit.workflow.engine.launch import load_plan
-from reviewfit.workflow.folder.lock import locked, remove_partial_files
+from reviewfit.workflow.folder.ownership import locked, remove_partial_files
 
 pytestmark = pytest.mark.usefixtures("no_figures")
 

@@ -25,7 +25,7 @@ from studies import (
 )
 
 from reviewfit.errors import UserError
-from reviewfit.workflow.folder.lock import locked
+from reviewfit.workflow.folder.ownership import locked
 
 pytestmark = pytest.mark.usefixtures("no_figures")
 

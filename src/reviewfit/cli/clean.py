@@ -16,8 +16,12 @@ from reviewfit.config.yaml_file import read_config
 from reviewfit.errors import UserError
 from reviewfit.report.provenance import Checksums, LastRun
 from reviewfit.workflow.engine.launch import load_plan
-from reviewfit.workflow.folder.lock import locked
-from reviewfit.workflow.folder.ownership import is_results_folder, unneeded_files, unneeded_models
+from reviewfit.workflow.folder.ownership import (
+    is_results_folder,
+    locked,
+    unneeded_files,
+    unneeded_models,
+)
 from reviewfit.workflow.folder.paths import CONFIG, PROVENANCE, Plan
 from reviewfit.workflow.plan.specs import ChecksumSpec
 from reviewfit.workflow.plan.survey import late_locations

@@ -1,11 +1,16 @@
-"""What the Snakefile's rules ask of the plan: each node's inputs and resources, and its job."""
+"""What the Snakefile calls: each node's inputs, resources and job, and the run's hooks."""
 
+import os
+import shlex
+import time
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
+from snakemake.exceptions import WorkflowError
 from snakemake.io import ancient, local
 from snakemake.iocontainers import Namedlist, Wildcards
 from snakemake.logging import logger
@@ -15,15 +20,15 @@ from reviewfit.config.grid import read_study
 from reviewfit.config.values import as_list
 from reviewfit.config.yaml_file import as_written
 from reviewfit.errors import UserError
-from reviewfit.workflow.engine.failures import job_error
-from reviewfit.workflow.engine.hooks import Hooks, as_workflow_error
+from reviewfit.paths import is_url
+from reviewfit.workflow.engine.failures import job_error, system_error
 from reviewfit.workflow.engine.internals import DeclaredRules, IOFile, WorkflowState, kept_with
 from reviewfit.workflow.engine.invocation import Invocation
 from reviewfit.workflow.engine.schedule import READERS, Schedule
-from reviewfit.workflow.engine.workers import WORKERS
-from reviewfit.workflow.folder.ownership import refuse_harm
+from reviewfit.workflow.engine.workers import WORKERS, compile_missing_kernels
+from reviewfit.workflow.folder.ownership import left_over, locked, refuse_harm, remove_partial_files
 from reviewfit.workflow.folder.paths import CONFIG, NODE, Plan
-from reviewfit.workflow.folder.receipts import Receipt
+from reviewfit.workflow.folder.receipts import Receipt, read_receipt
 from reviewfit.workflow.plan import machine
 from reviewfit.workflow.plan.nodes import MODEL_RULES, Node
 from reviewfit.workflow.plan.table import STAGES, choose_threads, estimate_resources
@@ -53,6 +58,16 @@ def study_rules(config: Mapping[str, object], workflow: object) -> "StudyRules":
     return kept_with(workflow, repr(config), lambda: StudyRules(config, workflow))
 
 
+@contextmanager
+def _as_workflow_error() -> Iterator[None]:
+    """Turn the user's errors into a WorkflowError, which Snakemake shows without a traceback."""
+    try:
+        yield
+    except (UserError, OSError) as error:
+        message = system_error(error) if isinstance(error, OSError) else None
+        raise WorkflowError(f"Error: {message or error}") from error
+
+
 @dataclass(eq=False)
 class _ParentFiles:
     """An input function that returns one output of each of a node's parents from some rules."""
@@ -80,10 +95,12 @@ class _ParentFiles:
 class StudyRules:
     def __init__(self, config: Mapping[str, object], workflow: object) -> None:
         self._snakemake_workflow, self._workflow = workflow, WorkflowState(workflow)
-        with as_workflow_error():
+        with _as_workflow_error():
             self.config = read_study(self._as_typed(config))
         self.folder = Path(self.config.output)
         self._ranks_every_ngram = any(p.ngrams > 1 and p.min_df == 1 for p in self.config.points)
+        self._errors: list[str] = []  # of the jobs that failed in this process
+        self._started, self._lock = time.time(), ExitStack()
         WORKERS.preloads = self._workflow.is_main_process  # it would not pay for a single job
 
     def _as_typed(self, config: Mapping[str, object]) -> dict[str, object]:
@@ -100,9 +117,8 @@ class StudyRules:
         if hasattr(self, "rules"):  # the Snakefile is being read again
             return
         self.rules = DeclaredRules(rules, self._snakemake_workflow, str(self.folder))
-        with as_workflow_error():
+        with _as_workflow_error():
             self._schedule = Schedule(self.config, self._workflow, self.rules, await_hashes)
-            self.hooks = Hooks(self._schedule)
             if self._workflow.is_main_process:
                 plan = Plan(self.config, self._schedule.nodes, self.rules.default_paths)
                 Invocation.current.plan = plan
@@ -259,5 +275,65 @@ class StudyRules:
         except OSError as error:
             receipt = Receipt(error=receipt.error or job_error(error, job))
         if receipt.error:
-            self.hooks.errors.append(receipt.error)
+            self._errors.append(receipt.error)
             raise UserError(receipt.error)
+
+    # Hooks
+
+    def start(self) -> None:
+        plan = self._schedule.plan
+        # Snakemake does not call `fail` after an error here, so the lock is kept only on success.
+        with _as_workflow_error(), ExitStack() as lock:
+            lock.enter_context(locked(Path(plan.paths.folder)))
+            remove_partial_files(plan.paths)
+            self._workflow.run_jobs_in_threads()
+            Invocation.current.on_start()
+            if not self._workflow.mode.is_touch:
+                compile_missing_kernels(self._workflow.cores)
+                self._check_dates()
+                if self.config.dask and "fit" in dict(self.rules.scheduled_nodes()):
+                    WORKERS.call("reviewfit.cluster:check", self.config.dask)
+            self._lock = lock.pop_all()
+
+    def _check_dates(self) -> None:
+        for dataset in (self.config.datasets[name] for name in self.config.used_datasets):
+            exists_already = not dataset.generated and not any(map(is_url, dataset.locations))
+            if exists_already and (dataset.date or dataset.split.time):
+                WORKERS.call("reviewfit.workflow.stages.preview:check_dates", dataset)
+
+    def succeed(self) -> None:
+        plan = self._schedule.plan
+        with self._lock:
+            if self._workflow.mode.is_touch:
+                self._mark_up_to_date()
+        Invocation.current.erase_bar()  # the log's thread may be a few events behind
+        summary = plan.paths.of("summary", "")["text"]
+        if self._is_new(summary) and not self._workflow.mode.is_touch:
+            print("\n" + Path(summary).read_text(encoding="utf-8"), flush=True)
+        if stale := left_over(plan):
+            lines = [f"  {shlex.join(files)}" for files in stale.values()]
+            heading = "These are left over from an earlier config. `reviewfit clean` deletes them:"
+            print(heading, *lines, sep="\n", flush=True)
+
+    def _mark_up_to_date(self) -> None:
+        """Give the touched nodes their current fingerprints. Their checksums stay as they were."""
+        paths = self.rules.paths
+        for key in self.rules.scheduled_nodes():
+            receipt, log = read_receipt(paths.log(*key)), paths.log(*key)
+            if receipt or all(map(os.path.exists, paths.of(*key).values())):
+                fingerprint = self._schedule.fingerprints[key]
+                replace(receipt or Receipt(), made_from=fingerprint).save(Path(log))
+                self._workflow.upload(log)
+
+    def fail(self) -> None:
+        """Repeat the failed jobs' messages, which Snakemake's own log has pushed off the screen."""
+        self._lock.close()
+        self._schedule.fetch_receipts()
+        receipts = map(read_receipt, filter(self._is_new, self._schedule.plan.logs))
+        elsewhere = [receipt.error for receipt in receipts if receipt]
+        for error in dict.fromkeys(filter(None, [*self._errors, *elsewhere])):
+            Invocation.current.errors.append(error)
+            logger.error(f"\nError: {error}")
+
+    def _is_new(self, path: str) -> bool:
+        return os.path.isfile(path) and os.path.getmtime(path) >= self._started

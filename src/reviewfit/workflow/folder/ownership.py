@@ -1,21 +1,34 @@
-"""Which files are reviewfit's: those that a study may replace, and those that `clean` may delete.
+"""Who may write to an output folder, and which of its files a run may replace or delete.
 
 A file is left over if reviewfit wrote it, and the study no longer makes it.
 """
 
+import fcntl
+import glob
 import json
 import os
 import re
-from collections.abc import Iterable
-from contextlib import suppress
+import socket
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import get_args
+
+import psutil
 
 from reviewfit.config.choices import FIGURE_FORMATS, SolverName
 from reviewfit.config.theme_lists import is_edited
 from reviewfit.errors import UserError
+from reviewfit.files import PARTIAL_SUFFIX
 from reviewfit.paths import SAMPLE, is_url, split_members, would_read
-from reviewfit.workflow.folder.paths import FRAMES, NODE, PROVENANCE, Plan, names_on_disk
+from reviewfit.workflow.folder.paths import (
+    FRAMES,
+    NODE,
+    PROVENANCE,
+    OutputPaths,
+    Plan,
+    names_on_disk,
+)
 from reviewfit.workflow.folder.receipts import read_receipt
 from reviewfit.workflow.plan.nodes import DIGEST_LENGTH, ends_in_digest, file_label
 from reviewfit.workflow.plan.survey import locations_read
@@ -23,6 +36,44 @@ from reviewfit.workflow.plan.table import STAGES
 
 _ADVICE = "Choose another `output` (`-o` on the command line)"
 _MOST_NAMED = 5
+
+
+@contextmanager
+def locked(output: Path) -> Iterator[None]:
+    """Keep other runs out of the folder. The lock of a run that was killed blocks nobody."""
+    output.mkdir(parents=True, exist_ok=True)
+    with ExitStack() as stack:
+        file = stack.enter_context((output / ".lock").open("a"))
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise UserError(_busy_message(output)) from None
+        except OSError:  # some network file systems do not support flock
+            stack.enter_context(_locked_by_marker(output))
+        yield
+
+
+@contextmanager
+def _locked_by_marker(output: Path) -> Iterator[None]:
+    """Lock the folder by creating a file that names this host and process."""
+    marker, host = output / ".lock-owner", socket.gethostname()
+    with suppress(FileNotFoundError, ValueError):
+        owner_host, owner = marker.read_text().split()
+        if owner_host == host and not psutil.pid_exists(int(owner)):
+            marker.unlink()
+    try:
+        with marker.open("x") as file:
+            file.write(f"{host} {os.getpid()}\n")
+    except FileExistsError:
+        raise UserError(f"{_busy_message(output)} If it has ended, delete {marker}.") from None
+    try:
+        yield
+    finally:
+        marker.unlink(missing_ok=True)
+
+
+def _busy_message(output: Path) -> str:
+    return f"Another run is writing to {output}. Wait for it to end, or choose another `output`."
 
 
 def refuse_harm(plan: Plan) -> None:
@@ -72,6 +123,15 @@ def is_results_folder(folder: Path) -> bool:
             return True
     patterns = (pattern for rule in STAGES for pattern in (f"{rule}.log", f"{rule}/*.log"))
     return any(read_receipt(log) for pattern in patterns for log in (folder / "logs").glob(pattern))
+
+
+def remove_partial_files(paths: OutputPaths) -> None:
+    """Delete the temporary files that `files.atomic` left in jobs that were killed."""
+    outputs = [pattern for by_name in paths.outputs.values() for pattern in by_name.values()]
+    for pattern in map(Path, [*outputs, *paths.logs.values()]):
+        name = glob.escape(pattern.name).replace(NODE, "*")
+        for partial in pattern.parent.glob(f".{name}.[0-9]*{PARTIAL_SUFFIX}"):
+            partial.unlink(missing_ok=True)
 
 
 def left_over(plan: Plan) -> dict[str, list[str]]:

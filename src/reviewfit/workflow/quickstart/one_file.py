@@ -19,8 +19,7 @@ from reviewfit.paths import SAMPLE, is_url
 from reviewfit.workflow.engine.invocation import Invocation
 from reviewfit.workflow.engine.launch import run_study
 from reviewfit.workflow.engine.workers import WORKERS, compile_missing_kernels
-from reviewfit.workflow.folder.lock import locked
-from reviewfit.workflow.folder.ownership import foreign_files_error, is_results_folder
+from reviewfit.workflow.folder.ownership import foreign_files_error, is_results_folder, locked
 from reviewfit.workflow.folder.paths import CONFIG
 from reviewfit.workflow.plan.survey import measure
 
