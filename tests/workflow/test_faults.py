@@ -26,6 +26,7 @@ from studies import (
 )
 
 from reviewfit.cli.main import main
+from reviewfit.errors import UserError
 from reviewfit.workflow.engine import launch
 from reviewfit.workflow.engine.invocation import Invocation
 from reviewfit.workflow.engine.workers import WORKERS, Workers
@@ -91,6 +92,31 @@ def test_a_signal_to_reviewfit_alone_ends_its_jobs_and_frees_the_folder(fitting,
     assert not job.is_running()
     with locked(folder / "results"):
         pass
+
+
+def test_the_jobs_of_a_killed_run_end_too(fitting):
+    run, job = fitting
+    run.kill()
+    job.wait(timeout=30)
+
+
+def test_a_worker_is_reused_until_it_dies_or_the_server_has_loaded_more():
+    workers = Workers()
+    try:
+        while not workers.call("builtins:eval", "'pyarrow.parquet' in __import__('sys').modules"):
+            time.sleep(0.05)
+        time.sleep(0.2)
+        pid = workers.call("os:getpid")
+        assert workers.call("os:getpid") == pid
+        idle = psutil.Process(pid)
+        idle.kill()
+        idle.wait(timeout=30)
+        time.sleep(0.2)  # the server sends the exit status after it has collected the process
+        assert workers.call("os:getpid") != pid
+        with pytest.raises(UserError, match=r"crashed \(exit status 3\)"):
+            workers.call("os:_exit", 3)
+    finally:
+        workers.stop()
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, NoReturn, TypeAlias, TypeVar
 
-from snakemake.common import Rules, parse_key_value_arg
+from snakemake.common import Rules, parse_key_value_arg, parse_uri
 from snakemake.io import _IOFile, strip_wildcard_constraints
 from snakemake.rules import Rule, RuleProxy
 from snakemake.settings.types import SharedFSUsage
@@ -38,6 +38,7 @@ def parse_options(words: list[str]) -> argparse.Namespace:
     def refuse(message: str) -> NoReturn:  # argparse would add pages of usage
         raise UserError(f"Snakemake says: {message}")
 
+    parse_uri(".")  # Snakemake needs its slow imports later. Now, they overlap the fork server's
     parser = get_argument_parser()
     parser.error = refuse
     options: argparse.Namespace = parser.parse_args(words)
