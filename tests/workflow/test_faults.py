@@ -26,10 +26,11 @@ from studies import (
 )
 
 from reviewfit.cli.main import main
+from reviewfit.errors import UserError
 from reviewfit.workflow.engine import launch
-from reviewfit.workflow.engine.launch import ErrorLog
+from reviewfit.workflow.engine.invocation import Invocation
 from reviewfit.workflow.engine.workers import WORKERS, Workers
-from reviewfit.workflow.folder.lock import locked
+from reviewfit.workflow.folder.ownership import locked
 
 RUN = [sys.executable, "-m", "reviewfit", "run"]
 ENDLESS = {"solver": "sgd", "tolerance": 1e-300, "max_iterations": 10**9, "lambda": 1e-9}
@@ -68,8 +69,12 @@ def last_words(run):
     [(signal.SIGKILL, "memory ran out.*-j 1"), (signal.SIGSEGV, "crashed.*delete")],
 )
 def test_a_job_that_dies_is_named_with_the_cause_and_the_cure(folder, monkeypatch, kind, words):
+    def signal_workers():
+        for worker in psutil.Process(WORKERS.start().pid).children():
+            worker.send_signal(kind)
+
     def run_and_kill(job, progress, run=WORKERS.run):
-        threading.Timer(0.3, lambda: next(iter(WORKERS._busy))._process.send_signal(kind)).start()
+        threading.Timer(0.3, signal_workers).start()
         return run(job, progress)
 
     write_config(folder, small_study() | {"experiments": {"e": ENDLESS}})
@@ -87,6 +92,31 @@ def test_a_signal_to_reviewfit_alone_ends_its_jobs_and_frees_the_folder(fitting,
     assert not job.is_running()
     with locked(folder / "results"):
         pass
+
+
+def test_the_jobs_of_a_killed_run_end_too(fitting):
+    run, job = fitting
+    run.kill()
+    job.wait(timeout=30)
+
+
+def test_a_worker_is_reused_until_it_dies_or_the_server_has_loaded_more():
+    workers = Workers()
+    try:
+        while not workers.call("builtins:eval", "'pyarrow.parquet' in __import__('sys').modules"):
+            time.sleep(0.05)
+        time.sleep(0.2)
+        pid = workers.call("os:getpid")
+        assert workers.call("os:getpid") == pid
+        idle = psutil.Process(pid)
+        idle.kill()
+        idle.wait(timeout=30)
+        time.sleep(0.2)  # the server sends the exit status after it has collected the process
+        assert workers.call("os:getpid") != pid
+        with pytest.raises(UserError, match=r"crashed \(exit status 3\)"):
+            workers.call("os:_exit", 3)
+    finally:
+        workers.stop()
 
 
 @pytest.mark.parametrize(
@@ -178,7 +208,7 @@ def test_an_interrupt_waits_for_a_short_event_loop_to_return(monkeypatch):
         await asyncio.sleep(0.02)
         finished.append(pool.stopped)
 
-    with pytest.raises(KeyboardInterrupt), launch._as_snakemake([], ErrorLog()):
+    with pytest.raises(KeyboardInterrupt), launch._as_snakemake(Invocation(), []):
         asyncio.run(scheduling())
         time.sleep(5)
     assert finished == [True]

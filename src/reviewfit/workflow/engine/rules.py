@@ -1,11 +1,16 @@
-"""What the Snakefile's rules ask of the plan: each node's inputs and resources, and its job."""
+"""What the Snakefile calls: each node's inputs, resources and job, and the run's hooks."""
 
+import os
+import shlex
+import time
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
+from snakemake.exceptions import WorkflowError
 from snakemake.io import ancient, local
 from snakemake.iocontainers import Namedlist, Wildcards
 from snakemake.logging import logger
@@ -14,19 +19,18 @@ from reviewfit.config.choices import FIGURE_FORMATS
 from reviewfit.config.grid import read_study
 from reviewfit.config.values import as_list
 from reviewfit.config.yaml_file import as_written
-from reviewfit.errors import UserError, suggestion
-from reviewfit.workflow.engine.context import current_context
-from reviewfit.workflow.engine.failures import job_error
-from reviewfit.workflow.engine.hooks import Hooks, as_workflow_error
+from reviewfit.errors import UserError
+from reviewfit.paths import is_url
+from reviewfit.workflow.engine.failures import job_error, system_error
 from reviewfit.workflow.engine.internals import DeclaredRules, IOFile, WorkflowState, kept_with
+from reviewfit.workflow.engine.invocation import Invocation
 from reviewfit.workflow.engine.schedule import READERS, Schedule
-from reviewfit.workflow.engine.storage import Storage
-from reviewfit.workflow.engine.workers import WORKERS
-from reviewfit.workflow.folder.ownership import refuse_harm
+from reviewfit.workflow.engine.workers import WORKERS, compile_missing_kernels
+from reviewfit.workflow.folder.ownership import left_over, locked, refuse_harm, remove_partial_files
 from reviewfit.workflow.folder.paths import CONFIG, NODE, Plan
-from reviewfit.workflow.folder.receipts import Receipt
+from reviewfit.workflow.folder.receipts import Receipt, read_receipt
 from reviewfit.workflow.plan import machine
-from reviewfit.workflow.plan.nodes import MODEL_RULES, Node, Nodes
+from reviewfit.workflow.plan.nodes import MODEL_RULES, Node
 from reviewfit.workflow.plan.table import STAGES, choose_threads, estimate_resources
 from reviewfit.workflow.stages.job import Job
 
@@ -52,6 +56,16 @@ def default_configfile(config: Mapping[str, object], workflow: object, here: Pat
 def study_rules(config: Mapping[str, object], workflow: object) -> "StudyRules":
     """Return the study. Snakemake reads the Snakefile again for each `use rule ... with:`."""
     return kept_with(workflow, repr(config), lambda: StudyRules(config, workflow))
+
+
+@contextmanager
+def _as_workflow_error() -> Iterator[None]:
+    """Turn the user's errors into a WorkflowError, which Snakemake shows without a traceback."""
+    try:
+        yield
+    except (UserError, OSError) as error:
+        message = system_error(error) if isinstance(error, OSError) else None
+        raise WorkflowError(f"Error: {message or error}") from error
 
 
 @dataclass(eq=False)
@@ -81,12 +95,13 @@ class _ParentFiles:
 class StudyRules:
     def __init__(self, config: Mapping[str, object], workflow: object) -> None:
         self._snakemake_workflow, self._workflow = workflow, WorkflowState(workflow)
-        with as_workflow_error():
+        with _as_workflow_error():
             self.config = read_study(self._as_typed(config))
         self.folder = Path(self.config.output)
-        self._storage = Storage(self._workflow, self.folder)
         self._ranks_every_ngram = any(p.ngrams > 1 and p.min_df == 1 for p in self.config.points)
-        self._is_prepared = False
+        self._errors: list[str] = []  # of the jobs that failed in this process
+        self._started, self._lock = time.time(), ExitStack()
+        WORKERS.preloads = self._workflow.is_main_process  # it would not pay for a single job
 
     def _as_typed(self, config: Mapping[str, object]) -> dict[str, object]:
         """Undo Snakemake's parsing, which turns `data=2024_01` into a number, for example."""
@@ -102,51 +117,16 @@ class StudyRules:
         if hasattr(self, "rules"):  # the Snakefile is being read again
             return
         self.rules = DeclaredRules(rules, self._snakemake_workflow, str(self.folder))
-        self._await_hashes = await_hashes
-        with as_workflow_error():
-            self._schedule = Schedule(self.config, self._workflow, self.rules, self._storage)
-            self.hooks = Hooks(self._workflow, self.rules, self._schedule, self._storage)
+        with _as_workflow_error():
+            self._schedule = Schedule(self.config, self._workflow, self.rules, await_hashes)
             if self._workflow.is_main_process:
                 plan = Plan(self.config, self._schedule.nodes, self.rules.default_paths)
-                current_context().plan = plan
+                Invocation.current.plan = plan
                 refuse_harm(plan)
-                current_context().on_planned(plan)
-
-    def nodes(self, final: bool = True) -> Nodes:
-        """Return the study's nodes. Snakemake calls this through the rules as it builds its DAG.
-
-        If the `final` plan needs hashes from the checkpoint, this raises the exception that makes
-        Snakemake run the checkpoint and then ask again.
-        """
-        schedule = self._schedule
-        if not self._is_prepared:
-            self._is_prepared = True
-            self._limit_memory()
-            self.rules.take_over_until(lambda: schedule.is_final or self._shows_first_plan)
-        schedule.running()
-        if final and not schedule.is_final and not self._shows_first_plan:
-            self._await_hashes()
-            schedule.finalise()
-            schedule.running()
-        return schedule.nodes
-
-    @property
-    def _shows_first_plan(self) -> bool:
-        """Before the data exists, a dry run or `--dag` shows all jobs under provisional names."""
-        runs_jobs = self._workflow.executes and not self._workflow.is_dry_run
-        return not runs_jobs and not self._schedule.has_all_hashes
+                Invocation.current.on_planned()
 
     def node(self, rule: str, wildcards: Wildcards) -> Node:
-        key = rule, wildcards.get("node", "")
-        node = self.nodes(final=False).get(key)
-        if node is None or self._schedule.awaits_hashes(node):
-            node = self.nodes().get(key)
-        if node is None:
-            names = [name for other_rule, name in self.nodes() if other_rule == rule]
-            raise UserError(
-                f"This study has no `{rule}` node `{key[1]}`.{suggestion(key[1], names)}"
-            )
-        return node
+        return self._schedule.node(rule, wildcards.get("node", ""))
 
     # Inputs and outputs
 
@@ -199,12 +179,12 @@ class StudyRules:
 
     def targets(self, wildcards: Wildcards) -> list[IOFile]:
         """Return every node's outputs, so that a deleted file is made again."""
-        nodes, outputs = self.nodes(), self.rules.paths.outputs
+        nodes, outputs = self._schedule.final_nodes(), self.rules.paths.outputs
         return [self.rules.file(rule, name, node) for rule, node in nodes for name in outputs[rule]]
 
     def models(self, wildcards: Wildcards) -> list[IOFile]:
         """Return the model of every row of summary.csv. This is an input for the user's rules."""
-        nodes = self.nodes()
+        nodes = self._schedule.final_nodes()
         shown = [key for key in nodes if key[0] in MODEL_RULES and ("evaluate", key[1]) in nodes]
         return [self.rules.file(rule, "model", name) for rule, name in shown]
 
@@ -240,24 +220,17 @@ class StudyRules:
 
         return {name: resource(name) for name in ("mem_mb", "disk_mb", "runtime")}
 
-    def _limit_memory(self) -> None:
-        """On one machine, let Snakemake start only as many jobs as fit in memory."""
-        workflow = self._workflow
-        is_in_charge = workflow.is_main_process and not workflow.is_module
-        if is_in_charge and not workflow.on_cluster and workflow.memory_limit is None:
-            workflow.limit_memory(machine.usable_megabytes())
-
     @cached_property
     def _jobs_by_rule(self) -> Counter[str]:
         """Count the jobs of this run. A cluster job sees only the plan, so there all count."""
         schedule = self._schedule
-        is_known = schedule.is_final and not self._workflow.on_cluster
+        is_known = schedule.is_final and not self._workflow.mode.on_cluster
         return Counter(rule for rule, _ in (schedule.running() if is_known else schedule.nodes))
 
     @cached_property
     def _cores(self) -> int:
         """A cluster job computes its threads again, and must get the number that was requested."""
-        return _CLUSTER_CORES if self._workflow.on_cluster else machine.cores()
+        return _CLUSTER_CORES if self._workflow.mode.on_cluster else machine.cores()
 
     # Jobs
 
@@ -282,7 +255,7 @@ class StudyRules:
             parents=node.parents,
             paths=self.rules.paths,
             threads=threads,
-            secrets=self.config.secrets | current_context().secrets,
+            secrets=schedule.secrets,
             dask=self.config.dask,
         )
 
@@ -290,7 +263,7 @@ class StudyRules:
             logger.info(f"  {node.title}: {state}", extra={"job_progress": True})
 
         if rule == "provenance":
-            self._storage.fetch_receipts(schedule.plan.logs)
+            schedule.fetch_receipts()
         receipt = WORKERS.run(job, progress)
         if rule in READERS and schedule.data_has_changed():
             receipt = Receipt(error=_DATA_CHANGED)
@@ -298,9 +271,69 @@ class StudyRules:
             receipt = replace(receipt, made_from=schedule.fingerprints[key])
         try:
             receipt.save(Path(log[0]))
-            self._storage.send_receipt(str(log[0]))
+            self._workflow.upload(str(log[0]))
         except OSError as error:
             receipt = Receipt(error=receipt.error or job_error(error, job))
         if receipt.error:
-            self.hooks.errors.append(receipt.error)
+            self._errors.append(receipt.error)
             raise UserError(receipt.error)
+
+    # Hooks
+
+    def start(self) -> None:
+        plan = self._schedule.plan
+        # Snakemake does not call `fail` after an error here, so the lock is kept only on success.
+        with _as_workflow_error(), ExitStack() as lock:
+            lock.enter_context(locked(Path(plan.paths.folder)))
+            remove_partial_files(plan.paths)
+            self._workflow.run_jobs_in_threads()
+            Invocation.current.on_start()
+            if not self._workflow.mode.is_touch:
+                compile_missing_kernels(self._workflow.cores)
+                self._check_dates()
+                if self.config.dask and "fit" in dict(self.rules.scheduled_nodes()):
+                    WORKERS.call("reviewfit.cluster:check", self.config.dask)
+            self._lock = lock.pop_all()
+
+    def _check_dates(self) -> None:
+        for dataset in (self.config.datasets[name] for name in self.config.used_datasets):
+            exists_already = not dataset.generated and not any(map(is_url, dataset.locations))
+            if exists_already and (dataset.date or dataset.split.time):
+                WORKERS.call("reviewfit.workflow.stages.preview:check_dates", dataset)
+
+    def succeed(self) -> None:
+        plan = self._schedule.plan
+        with self._lock:
+            if self._workflow.mode.is_touch:
+                self._mark_up_to_date()
+        Invocation.current.erase_bar()  # the log's thread may be a few events behind
+        summary = plan.paths.of("summary", "")["text"]
+        if self._is_new(summary) and not self._workflow.mode.is_touch:
+            print("\n" + Path(summary).read_text(encoding="utf-8"), flush=True)
+        if stale := left_over(plan):
+            lines = [f"  {shlex.join(files)}" for files in stale.values()]
+            heading = "These are left over from an earlier config. `reviewfit clean` deletes them:"
+            print(heading, *lines, sep="\n", flush=True)
+
+    def _mark_up_to_date(self) -> None:
+        """Give the touched nodes their current fingerprints. Their checksums stay as they were."""
+        paths = self.rules.paths
+        for key in self.rules.scheduled_nodes():
+            receipt, log = read_receipt(paths.log(*key)), paths.log(*key)
+            if receipt or all(map(os.path.exists, paths.of(*key).values())):
+                fingerprint = self._schedule.fingerprints[key]
+                replace(receipt or Receipt(), made_from=fingerprint).save(Path(log))
+                self._workflow.upload(log)
+
+    def fail(self) -> None:
+        """Repeat the failed jobs' messages, which Snakemake's own log has pushed off the screen."""
+        self._lock.close()
+        self._schedule.fetch_receipts()
+        receipts = map(read_receipt, filter(self._is_new, self._schedule.plan.logs))
+        elsewhere = [receipt.error for receipt in receipts if receipt]
+        for error in dict.fromkeys(filter(None, [*self._errors, *elsewhere])):
+            Invocation.current.errors.append(error)
+            logger.error(f"\nError: {error}")
+
+    def _is_new(self, path: str) -> bool:
+        return os.path.isfile(path) and os.path.getmtime(path) >= self._started
