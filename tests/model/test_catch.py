@@ -7,7 +7,7 @@ import pytest
 from scipy.stats import beta, norm
 
 from reviewfit.io.rows import TRAIN, VALIDATION
-from reviewfit.training.calibration import learn_calibration
+from reviewfit.training.calibration import calibrate
 
 
 def learnt(scores, groups):
@@ -18,11 +18,10 @@ def learnt(scores, groups):
         y=np.r_[5.0, np.ones(len(scores) + 1)],
         group=np.r_[0, 0, groups],
         validating=part == VALIDATION,
-        held_out=part == VALIDATION,
         midpoint=3,
         classes=(),
     )
-    return learn_calibration(partition, np.asarray(scores, float), with_map=False)
+    return calibrate(partition, np.asarray(scores, float))
 
 
 @pytest.mark.parametrize("copies", [1, 3, 8])

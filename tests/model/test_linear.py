@@ -127,7 +127,7 @@ def test_a_blend_is_the_mean_of_its_members_best_standardised_scores(study, kind
 def test_a_multinomial_scores_its_expected_rating_and_lists_its_outer_classes(study):
     model, texts = study[1][10], study[2]
     assert model.predict(texts).tolist() == model.ratings(texts).expected_rating.tolist()
-    contrast = (model.class_weights[:, 4] - model.class_weights[:, 0]) * model.weighting.scale
+    contrast = (model.weights[:, 4] - model.weights[:, 0]) * model.weighting.scale
     assert model.table().weight.tolist() == contrast.tolist()
 
 

@@ -44,7 +44,7 @@ def test_a_file_gives_its_scores_however_it_was_saved(split, tmp_path, name):
     partition, rows = split
     SAVED[name](rows, tmp_path / name)
     result = result_of(partition, tmp_path / name)
-    assert result.scores.tolist() == rows.score.tolist()
+    assert result.outputs.tolist() == rows.score.tolist()
     assert result.report.flags == ["scores_as_label"]
 
 
@@ -64,7 +64,7 @@ def test_test_rows_alone_give_no_ratings_and_strange_ids_are_noted(split, tmp_pa
     partition, rows = split
     pd.concat([rows.query("part == 'test'"), rows[:1].assign(id=999)]).to_csv(tmp_path / "s.csv")
     result = result_of(partition, tmp_path / "s.csv", "label")
-    assert result.ratings is None and len(result.report.flags) == 2
+    assert result.interpret()[1] is None and len(result.report.flags) == 2
     assert "unknown_ids" in result.report.flags
 
 
@@ -115,4 +115,4 @@ def test_scores_of_all_rows_need_their_parts_unless_the_model_is_pretrained(spli
     with pytest.raises(UserError, match=r"also scores 160 training rows.*`part`.*pretrained: true"):
         result_of(partition, bare)
     for result in result_of(partition, with_parts), result_of(partition, bare, pretrained=True):
-        assert result.scores.tolist() == rows.score.tolist()
+        assert result.outputs.tolist() == rows.score.tolist()

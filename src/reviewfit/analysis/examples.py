@@ -14,7 +14,8 @@ from reviewfit.analysis.terms import SIGNS, Term, strongest_terms
 from reviewfit.arrays import Bools, Floats
 from reviewfit.corpus.partition import Partition
 from reviewfit.io.rows import TEST, TRAIN
-from reviewfit.model.base import Model, TermModel
+from reviewfit.model.base import Model
+from reviewfit.model.linear import LinearModel
 from reviewfit.record import Record
 from reviewfit.store import Batches, unpack_lists
 from reviewfit.text.markup import fold_case, plain
@@ -53,7 +54,7 @@ def rows_containing(
 
 
 def passages(
-    model: TermModel, rows: Mapping[int, Iterable[int]], texts: pa.LargeStringArray
+    model: LinearModel, rows: Mapping[int, Iterable[int]], texts: pa.LargeStringArray
 ) -> dict[int, list[Passage]]:
     """Return, for each column, up to two passages with its term, from its `rows` of the texts."""
     tokens = model.tokenise(texts)
@@ -177,10 +178,10 @@ def quote_strongest_terms(
 
 
 def _quote_terms(
-    model: TermModel, among: dict[str, Bools], counts: Iterable[pa.RecordBatch], texts: Batches
+    model: LinearModel, among: dict[str, Bools], counts: Iterable[pa.RecordBatch], texts: Batches
 ) -> dict[str, list[Passage]]:
     """Return passages for each term of `among` that the model has, from the rows marked for it."""
-    features = model.terms[: model.weights.size]
+    features = model.terms[: len(model.weights)]
     columns = np.flatnonzero(pc.is_in(features, pa.array(among, features.type)))
     terms = dict(zip(columns.tolist(), features.take(columns).to_pylist(), strict=True))
     rows_of = rows_containing({column: among[term] for column, term in terms.items()}, counts)

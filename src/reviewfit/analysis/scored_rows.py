@@ -109,8 +109,9 @@ class ScoredRows:
             columns += [make(batch) for make in self._text_columns.values()]
             yield pa.record_batch(columns, schema=self.schema)
             self._notes.update(notes[notes != ""])
-            for name, covariate in model.all_covariates.items():
-                self._unknown[name] += covariate.count_unknown(covariates[name].filter(~is_garbled))
+            for covariate in model.covariates:
+                values = covariates[covariate.column].filter(~is_garbled)
+                self._unknown[covariate.column] += covariate.count_unknown(values)
             self._rows += len(batch)
             self._uses += known.sum()
             self._tokens += lengths.sum()

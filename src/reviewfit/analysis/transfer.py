@@ -100,7 +100,7 @@ def _test_metrics(
         rated = model.calibration.classes.rated(partition.y[test], ratings)
     if not model.log_odds and not same_scale:  # align the two midpoints, for the accuracy
         scores += partition.midpoint - sum(model.rating_scale) / 2
-    y, corrected = partition.y[test], fit.corrected(scores)
+    y, corrected = partition.y[test], fit.calibration.unbiased(scores)
     scored = Scored(y, scores, partition.midpoint, model.log_odds, rated, corrected=corrected)
     estimates = estimate(scored, partition.group[test]).without_replicates()
     return estimates if same_scale else estimates.without("rmse")

@@ -6,30 +6,27 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, Protocol, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
 
 from reviewfit.arrays import Bools, Floats, Ints
-from reviewfit.config.choices import LossName
-from reviewfit.corpus.scales import LabelKind
-from reviewfit.encoder.embedding import EncoderInfo
+from reviewfit.encoder.embedding import EncoderInfo, refuse_counts
 from reviewfit.errors import UserError
-from reviewfit.features.covariates import Columns, Covariate, Encoded
+from reviewfit.features.covariates import Columns, Encoded
 from reviewfit.io.in_memory import check_column, covariate_columns, text_column
 from reviewfit.model import file
-from reviewfit.model.calibration import Calibration
 from reviewfit.scoring.metrics import Ratings
-from reviewfit.solvers.losses import LOSSES, sigmoid
+from reviewfit.solvers.losses import LOSSES, Intercept, sigmoid
 from reviewfit.text.dictionary import Dictionary
-from reviewfit.text.lexicon import Wording
 from reviewfit.text.masking import mask_texts
 from reviewfit.text.tokens import tokenize
-from reviewfit.text.word_table import Uses
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from reviewfit.model.linear import LinearModel
 
 _TEXTS_AT_ONCE = 20_000
 KINDS = {
@@ -55,12 +52,6 @@ class Explanation:
     shift: float  # 0, unless `row_norm` follows `standard` or `minmax`, or an encoder gets no text
     terms: list[Contribution]  # the largest first
 
-    @classmethod
-    def of(
-        cls, score: float, intercept: float, shift: float, parts: Iterable[Contribution]
-    ) -> Self:
-        return cls(score, intercept, shift, sorted(parts, key=lambda part: -abs(part.contribution)))
-
 
 class Assessment(NamedTuple):
     scores: Floats  # for unordered classes, logits of the shape (texts, classes)
@@ -73,38 +64,16 @@ class Assessment(NamedTuple):
 class Tokenised(NamedTuple):
     batch: pa.RecordBatch
     words: pa.LargeStringArray
-
-
-class TermModel(Protocol):
-    """A single model with its terms, as `Model.members` returns it. `LinearModel` implements it."""
-
-    @property
-    def wording(self) -> Wording: ...
-
-    @property
-    def terms(self) -> pa.LargeStringArray: ...
-
-    @property
-    def weights(self) -> Floats: ...
-
-    def tokenise(self, texts: pa.LargeStringArray, counted: Bools | None = None) -> Tokenised: ...
-
-    def uses(self, tokens: Tokenised) -> list[Uses]: ...
+    texts: pa.LargeStringArray  # masked, if the model masks them
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Model(ABC):
+class Model(file.ModelFields, ABC):
     """A fitted model. See `predict`, `ratings`, `explain`, `table` and `save`."""
 
-    loss: LossName  # a blend's is logistic, or multinomial for unordered classes
-    rating_scale: tuple[float, float]
-    label_kind: LabelKind
-    coverage: float  # uses of its features per token, in its study's held-out reviews
-    calibration: Calibration | None = None  # a model of format version 1 has none
-    mask: bool = False  # it replaces contact details with placeholders, as in training
-    text_columns: Sequence[str] = ()  # the columns that the user named for training
-    covariates: Sequence[Covariate] = ()
-    covariate_weights: Sequence[list[float]] = ()  # for each of their features, and each output
+    # A feature is a term, a dimension of an embedding, or the score of a blend's member.
+    weights: Floats  # (features,), or (features, classes) for a multinomial fit
+    intercept: Intercept
 
     @property
     def classes(self) -> list[str]:
@@ -112,14 +81,9 @@ class Model(ABC):
         return list(self.calibration.classes.names) if self.calibration else []
 
     @property
-    def all_covariates(self) -> dict[str, Covariate]:
-        """Return the covariates by their columns, including those of a blend's members."""
-        return {covariate.column: covariate for covariate in self.covariates}
-
-    @property
     def covariate_columns(self) -> list[str]:
         """Return the columns that the model needs besides the text."""
-        return list(self.all_covariates)
+        return [covariate.column for covariate in self.covariates]
 
     @property
     def log_odds(self) -> bool:
@@ -127,7 +91,7 @@ class Model(ABC):
         return LOSSES[self.loss].binary
 
     @property
-    def members(self) -> Sequence[TermModel]:
+    def members(self) -> "list[LinearModel]":
         """Return the models that have terms: a blend's members, or else the model itself."""
         return []
 
@@ -136,31 +100,21 @@ class Model(ABC):
         """Return the pretrained encoders that the model needs."""
         return []
 
+    @property
     @abstractmethod
-    def assess(
-        self,
-        texts: pa.LargeStringArray,
-        counted: Bools | None = None,
-        columns: Columns | None = None,
-    ) -> Assessment:
-        """Score the texts. `counted` marks those of the form `term:count term:count`."""
+    def tokenizer(self) -> int: ...
+
+    @abstractmethod
+    def assess_tokens(self, tokens: Tokenised, columns: Columns | None) -> Assessment:
+        """Do the work of `assess`."""
 
     @abstractmethod
     def explain_score(self, text: str) -> Explanation:
-        """Do the work of `explain`, for a model that has one score and no covariates."""
-
-    def for_class(self, number: int) -> "Model":
-        """Return a model whose only score is one class's logit. A subclass selects its weights."""
-        weights = [[row[number]] for row in self.covariate_weights]
-        return replace(self, loss="logistic", calibration=None, covariate_weights=weights)
+        """Return the unsorted parts of `explain`, for a model with one score and no covariates."""
 
     @abstractmethod
     def token_shares(self, text: str) -> Floats:
         """Return each token's contribution. An n-gram's is divided among its words."""
-
-    @abstractmethod
-    def features(self) -> pa.Table:
-        """Return `table` in Arrow, plus `families`: the reviews, with copies counted once."""
 
     @abstractmethod
     def serialise(self) -> tuple[pa.Table, file.AnyHeader]:
@@ -172,26 +126,49 @@ class Model(ABC):
     def __repr__(self) -> str:
         low, high = self.rating_scale
         labels = f"{len(self.classes)} classes" if self.classes else f"labels {low:g} to {high:g}"
-        covariates = "".join(f", with `{column}`" for column in self.covariate_columns)
-        return f"<Model: {self._describe()}{covariates}, {labels}>"
-
-    @property
-    def tokenizer(self) -> int:
-        return self.members[0].wording.tokenizer
+        parts = [self._describe()]
+        if fit := self.training:
+            parts.append(f"lambda {fit.lambda_value:.3g}, {fit.reviews:,} reviews")
+        parts += [f"with `{column}`" for column in self.covariate_columns]
+        return f"<Model: {', '.join(parts)}, {labels}>"
 
     @property
     def has_ratings(self) -> bool:
         has_map = bool(self.calibration and self.calibration.rating_map)
         return has_map or (self.loss == "multinomial" and not self.classes)
 
-    @property
-    def has_diverged(self) -> bool:
-        return not all(np.isfinite(member.weights).all() for member in self.members)
+    def for_class(self, number: int) -> Self:
+        """Return a model whose only score is one class's logit."""
+        return replace(
+            self,
+            loss="logistic",
+            calibration=None,
+            weights=self.weights[:, number].copy(),
+            intercept=float(np.take(self.intercept, number)),
+            covariate_weights=[[row[number]] for row in self.covariate_weights],
+        )
+
+    def features(self) -> pa.Table:
+        """Return `table` in Arrow, plus `families`: the reviews, with copies counted once."""
+        table = file.SCHEMA.empty_table().select(["term", "spelling", "weight", "reviews"])
+        return table.append_column(file.FAMILIES, table["reviews"])
 
     def tokenise(self, texts: pa.LargeStringArray, counted: Bools | None = None) -> Tokenised:
         dictionary = Dictionary()
         texts = mask_texts(texts, counted) if self.mask else texts
-        return Tokenised(tokenize(texts, dictionary, counted, self.tokenizer), dictionary.words)
+        batch = tokenize(texts, dictionary, counted, self.tokenizer)
+        return Tokenised(batch, dictionary.words, texts)
+
+    def assess(
+        self,
+        texts: pa.LargeStringArray,
+        counted: Bools | None = None,
+        columns: Columns | None = None,
+    ) -> Assessment:
+        """Score the texts. `counted` marks those of the form `term:count term:count`."""
+        if self.encoders:
+            refuse_counts(counted)
+        return self.assess_tokens(self.tokenise(texts, counted), columns)
 
     def add_covariates(self, outputs: Floats, columns: Columns | None) -> Floats:
         """Add the covariates' part to the scores or logits that the texts have."""
@@ -223,7 +200,9 @@ class Model(ABC):
         """
         self.require_text_only("`explain`")
         model = self.for_class(int(self.scores([text]).argmax())) if self.classes else self
-        return model.explain_score(text)
+        explanation = model.explain_score(text)
+        explanation.terms.sort(key=lambda part: -abs(part.contribution))
+        return explanation
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write one file, which `reviewfit.load` and `reviewfit predict` open."""
@@ -291,7 +270,7 @@ class Model(ABC):
         """Return why the model has no calibration, worded to follow "as" in a message."""
         if self.calibration is None:
             return "an earlier version of reviewfit fitted it. Fit it again, with validation rows."
-        if self.has_diverged:
+        if not (np.isfinite(self.weights).all() and np.isfinite(self.intercept).all()):
             return "its fit diverged. Fit it again with a penalty, or with another solver."
         return (
             "it was fitted without validation rows, from which that is learned. Fit it again with "
@@ -309,7 +288,8 @@ class Model(ABC):
             tables = {name: self.for_class(n).table() for n, name in enumerate(self.classes)}
             return pd.concat(tables, names=["class"]).reset_index(level=0).reset_index(drop=True)
         table = self.features().drop_columns(file.FAMILIES)
-        names = [name for covariate in self.covariates for name in covariate.feature_names]
+        listed = self.covariates if self.covariate_weights else []  # a blend has no such weights
+        names = [name for covariate in listed for name in covariate.feature_names]
         # As for a term, a multinomial weight is that of the highest rating minus the lowest's.
         weights = [row[-1] - row[0] if row[1:] else row[0] for row in self.covariate_weights]
         added = pa.table([names, names, weights, [None] * len(names)], schema=table.schema)

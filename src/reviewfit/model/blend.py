@@ -2,16 +2,16 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import cast
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
 
-from reviewfit.arrays import Bools, Floats
+from reviewfit.arrays import Floats
 from reviewfit.encoder.embedding import EncoderInfo
-from reviewfit.features.covariates import Columns, Covariate
+from reviewfit.features.covariates import Columns
 from reviewfit.model import file
-from reviewfit.model.base import Assessment, Contribution, Explanation, Model
+from reviewfit.model.base import Assessment, Contribution, Explanation, Model, Tokenised
 from reviewfit.model.calibration import Calibration
 from reviewfit.model.embedding import EmbeddingModel
 from reviewfit.model.linear import LinearModel
@@ -30,6 +30,25 @@ class Blend(Model):
     parts: list[file.BlendPart]  # one for each model
     intercept: float
 
+    @classmethod
+    def of(cls, models: list[SingleModel], parts: list[file.BlendPart], intercept: float) -> Self:
+        """Return the blend, which is not calibrated yet."""
+        coverages = [model.coverage for model in models if isinstance(model, LinearModel)] or [1.0]
+        covariates = {c.column: c for model in models for c in model.covariates}
+        return cls(
+            models=[_as_member(model) for model in models],
+            parts=parts,
+            weights=np.array([part.factor for part in parts]),
+            intercept=intercept,
+            loss="multinomial" if models[0].classes else "logistic",
+            rating_scale=models[0].rating_scale,
+            label_kind=models[0].label_kind,
+            coverage=sum(coverages) / len(coverages),
+            mask=models[0].mask,
+            text_columns=models[0].text_columns,
+            covariates=list(covariates.values()),
+        )
+
     @property
     def members(self) -> list[LinearModel]:
         return [model for model in self.models if isinstance(model, LinearModel)]
@@ -38,21 +57,13 @@ class Blend(Model):
     def encoders(self) -> list[EncoderInfo]:
         return [encoder for model in self.models for encoder in model.encoders]
 
-    @property
-    def all_covariates(self) -> dict[str, Covariate]:
-        return {covariate.column: covariate for m in self.models for covariate in m.covariates}
-
-    def for_class(self, number: int) -> "Blend":
-        models = [cast(SingleModel, model.for_class(number)) for model in self.models]
+    def for_class(self, number: int) -> Self:
+        models = [model.for_class(number) for model in self.models]
         return replace(self, models=models, loss="logistic", calibration=None)
 
     @property
     def tokenizer(self) -> int:
         return self.models[0].tokenizer
-
-    @property
-    def has_diverged(self) -> bool:
-        return any(model.has_diverged for model in self.models)
 
     def _describe(self) -> str:
         return f"blend of {' and '.join(part.experiment for part in self.parts)}"
@@ -60,7 +71,6 @@ class Blend(Model):
     def serialise(self) -> tuple[pa.Table, file.BlendHeader]:
         tables, headers = zip(*(model.serialise() for model in self.models), strict=True)
         return pa.concat_tables(tables, promote_options="default"), file.BlendHeader(
-            kind="blend",
             intercept=self.intercept,
             parts=self.parts,
             members=list(headers),
@@ -69,21 +79,14 @@ class Blend(Model):
         )
 
     def combine(self, member_scores: list[Floats]) -> Floats:
-        pairs = zip(self.parts, member_scores, strict=True)
-        return np.asarray(self.intercept + sum(part.factor * score for part, score in pairs))
+        return np.asarray(self.intercept + sum(map(np.multiply, self.weights, member_scores)))
 
-    def assess(
-        self,
-        texts: pa.LargeStringArray,
-        counted: Bools | None = None,
-        columns: Columns | None = None,
-    ) -> Assessment:
-        tokens = self.tokenise(texts, counted)
+    def assess_tokens(self, tokens: Tokenised, columns: Columns | None) -> Assessment:
         counts = {counter: counter.count(tokens) for counter in set(self._counters.values())}
         assessments = {
             model: model.assess_counts(*counts[self._counters[model]], columns)
             if isinstance(model, LinearModel)
-            else model.assess(texts, counted, columns)
+            else model.assess_tokens(tokens, columns)
             for model in self.models
         }
         scores, ratings = self.interpret(self.combine([assessments[m].scores for m in self.models]))
@@ -103,7 +106,7 @@ class Blend(Model):
                 contribution = total.contribution + part.factor * term.contribution
                 totals[term.term] = total._replace(contribution=contribution)
         score, intercept = self.combine([np.array([e.score, e.intercept]) for e in explanations])
-        return Explanation.of(float(score), float(intercept), shift, totals.values())
+        return Explanation(float(score), float(intercept), shift, list(totals.values()))
 
     def token_shares(self, text: str) -> Floats:
         pairs = zip(self.parts, self.models, strict=True)
@@ -112,7 +115,7 @@ class Blend(Model):
     def features(self) -> pa.Table:
         """Return the terms, weighted by what one use adds to a typical review's log odds."""
         if not self.members:
-            return self.models[0].features()
+            return super().features()
         tables = []
         for part, model in zip(self.parts, self.models, strict=True):
             if not isinstance(model, LinearModel):
@@ -141,18 +144,3 @@ def _as_member(model: SingleModel) -> SingleModel:
     if (calibration := model.calibration) is None:
         return model
     return replace(model, calibration=Calibration(calibration.classes, offsets=calibration.offsets))
-
-
-def make_blend(models: list[SingleModel], parts: list[file.BlendPart], intercept: float) -> Blend:
-    coverages = [model.coverage for model in models if isinstance(model, LinearModel)] or [1.0]
-    return Blend(
-        models=[_as_member(model) for model in models],
-        parts=parts,
-        intercept=intercept,
-        loss="multinomial" if models[0].classes else "logistic",
-        rating_scale=models[0].rating_scale,
-        label_kind=models[0].label_kind,
-        coverage=sum(coverages) / len(coverages),
-        mask=models[0].mask,
-        text_columns=models[0].text_columns,
-    )

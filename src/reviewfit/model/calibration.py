@@ -80,25 +80,24 @@ class Calibration:
         The logits of unordered classes are their scores. The likely rating comes from the logits
         without `offsets`, as the purpose of class weights is to change that decision.
         """
+        if self.rating_map:
+            return outputs, self.classes.ratings(self.rating_map.probabilities(outputs))
         if outputs.ndim == 1 or self.classes.names:
-            return outputs, self.ratings(outputs)
-        ratings = self.classes.ratings(self.probabilities(outputs))
-        ratings = ratings._replace(
-            likely_rating=np.take(self.classes.values, outputs.argmax(axis=1))
-        )
+            return outputs, None
+        expected, _, negative = self.classes.ratings(self.probabilities(outputs))
+        likely = np.take(self.classes.values, outputs.argmax(axis=1))
         if self.platt:
-            ratings = ratings._replace(
-                p_negative=sigmoid(self.corrected(logit(ratings.p_negative)))
-            )
-        return ratings.expected_rating, ratings
+            negative = sigmoid(self.corrected(logit(negative)))
+        return expected, Ratings(expected, likely, negative)
+
+    def unbiased(self, scores: Floats) -> Floats:
+        """Return log odds or logits without the bias that class or sample weights gave them."""
+        if not self.offsets:
+            return scores
+        return np.asarray(scores + (self.offsets if scores.ndim > 1 else np.diff(self.offsets)[0]))
 
     def probabilities(self, logits: Floats) -> Floats:
-        return softmax(logits + np.array(self.offsets or 0.0))
-
-    def ratings(self, scores: Floats) -> Ratings | None:
-        if not self.rating_map:
-            return None
-        return self.classes.ratings(self.rating_map.probabilities(scores))
+        return softmax(self.unbiased(logits))
 
     def corrected(self, log_odds: Floats) -> Floats:
         """Apply Platt scaling to a model's log odds, if it was learned."""

@@ -15,7 +15,7 @@ from dataclasses import dataclass, fields, replace
 from importlib.metadata import version
 from itertools import accumulate
 from pathlib import Path
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -56,63 +56,59 @@ class Training:
     lambda_value: float
     status: str
 
-    def describe(self) -> str:
-        return f"lambda {self.lambda_value:.3g}, {self.reviews:,} reviews"
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ModelFields:
+    """The fields that every model has. Format version 1 stores only the first four."""
+
+    loss: LossName  # a blend's is logistic, or multinomial for unordered classes
+    rating_scale: tuple[float, float]
+    label_kind: LabelKind
+    coverage: float  # uses of its features per token, in its study's held-out reviews
+    training: Training | None = None
+    calibration: Calibration | None = None
+    mask: bool = False  # it replaces contact details with placeholders, as in training
+    text_columns: Sequence[str] = ()  # the columns that the user named for training
+    covariates: Sequence[Covariate] = ()
+    covariate_weights: Sequence[list[float]] = ()  # for each of their features, and each output
+
+    def fields_for(self, target: type, **changes: object) -> dict[str, Any]:
+        """Return the fields that the dataclass `target` also has, with some changes."""
+        return {
+            f.name: vars(self)[f.name] for f in fields(target) if f.name in vars(self)
+        } | changes
 
 
-@dataclass(frozen=True)
-class ModelHeader(Record):
+@dataclass(frozen=True, kw_only=True)
+class Header(Record):
     FORMAT_VERSION: ClassVar[int] = 3
 
-    kind: Literal["model"]
+    kind: str  # it comes first, where `_VERSION` finds it
+    checksum: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelHeader(ModelFields, Header):
+    kind: Literal["model"] = "model"
     features: int
     intercept: float
     wording: Wording
     binned: bool
     tf: TermFrequency
     row_norm: RowNorm
-    loss: LossName
-    rating_scale: tuple[float, float]
-    label_kind: LabelKind
-    coverage: float
-    # Version 1 has none of these.
     stemmer: str | None = None
-    training: Training | None = None
-    calibration: Calibration | None = None
     class_intercepts: list[float] | None = None
-    # Version 3 adds these four.
-    mask: bool = False
-    text_columns: Sequence[str] = ()
-    covariates: Sequence[Covariate] = ()
-    covariate_weights: Sequence[list[float]] = ()
-    checksum: str | None = None
 
 
-@dataclass(frozen=True)
-class EmbeddingHeader(Record):
-    FORMAT_VERSION: ClassVar[int] = ModelHeader.FORMAT_VERSION
-
-    kind: Literal["embedding"]
+@dataclass(frozen=True, kw_only=True)
+class EmbeddingHeader(ModelFields, Header):
+    kind: Literal["embedding"] = "embedding"
     encoder: EncoderInfo
     centre: list[float]
-    weights: list[list[float]]
+    weights: list[list[float]]  # these two have an entry for each output
     intercepts: list[float]
-    loss: LossName
-    rating_scale: tuple[float, float]
-    label_kind: LabelKind
-    coverage: float
-    training: Training
-    calibration: Calibration
-    mask: bool
-    text_columns: Sequence[str]
-    covariates: Sequence[Covariate] = ()
-    covariate_weights: Sequence[list[float]] = ()
-    checksum: str | None = None
 
 
-# A model of embeddings has these fields under the same names. It turns some of them into arrays.
-EMBEDDING_FIELDS = {f.name for f in fields(EmbeddingHeader)} - {"kind", "checksum"}
-EMBEDDING_ARRAYS = {"centre", "weights", "intercepts"}
 MemberHeader = ModelHeader | EmbeddingHeader
 
 
@@ -123,17 +119,14 @@ class BlendPart:
     row_scale: float  # what `tf: length` and `row_norm` multiply a typical training review by
 
 
-@dataclass(frozen=True)
-class BlendHeader(Record):
-    FORMAT_VERSION: ClassVar[int] = ModelHeader.FORMAT_VERSION
-
-    kind: Literal["blend"]
+@dataclass(frozen=True, kw_only=True)
+class BlendHeader(Header):
+    kind: Literal["blend"] = "blend"
     intercept: float
     parts: list[BlendPart]  # these three have an entry for each member
     members: list[MemberHeader]
     rows: list[int]
     calibration: Calibration | None
-    checksum: str | None = None
 
 
 AnyHeader = MemberHeader | BlendHeader
@@ -231,7 +224,7 @@ def _read_bytes(path: Path) -> tuple[bytearray, type[AnyHeader]]:
             f"{path} is not a model. A study saves its models in models/, and in a command the "
             "model comes first."
         )
-    ModelHeader.check_version(int(declared[1]), path)
+    Header.check_version(int(declared[1]), path)
     if int(declared[1]) > 1 and not _CHECKSUM.search(raw):
         raise _damaged(path)
     return raw, _HEADERS[bytes(declared[2])]

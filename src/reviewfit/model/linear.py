@@ -1,14 +1,18 @@
-"""A model whose score is linear in the values of a text's terms."""
+"""A model whose score is linear in the values of a text's terms.
+
+A multinomial model has such a score, or logit, for each class. If the classes are ratings, its
+score is the expected rating.
+"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from reviewfit.arrays import Bools, Floats, Ints
+from reviewfit.arrays import Floats, Ints
 from reviewfit.features.covariates import Columns
 from reviewfit.features.sparse_design import RowBlock, SparseDesign, slice_counts
 from reviewfit.features.weighting import Weighting, unscaled
@@ -20,11 +24,12 @@ from reviewfit.text.lexicon import ABSENT, UNSEEN, Wording, distinct, parse, red
 from reviewfit.text.word_table import Uses, WordTable, word_tables
 
 RARE = "<rare>"
+_INTEGRATION_STEPS = 256
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class LinearModel(Model):
-    """A model with one weight for each feature. The features are the first entries of `terms`.
+    """A model whose features are the first entries of `terms`.
 
     With `binned`, the first feature counts rare terms, and `terms` ends with the terms that are
     neither features nor rare.
@@ -34,61 +39,65 @@ class LinearModel(Model):
     spellings: pa.LargeStringArray
     reviews: Ints  # the training reviews that contain each term
     families: Ints  # the same, with copies counted once
-    weights: Floats
-    intercept: float
     wording: Wording
     binned: bool
     weighting: Weighting
     stemmer: str | None = None  # the version of PyStemmer that made its stems
-    training: file.Training | None = None  # a model of format version 1 has none
 
     @property
     def members(self) -> "list[LinearModel]":
         return [self]
 
     @property
+    def tokenizer(self) -> int:
+        return self.wording.tokenizer
+
+    @property
     def slopes(self) -> Floats:
         """Return the derivative of an empty text's score with respect to each feature."""
-        return self.weights
+        if self.loss != "multinomial":
+            return self.weights
+        return np.asarray(self.weights @ self._gradients(np.array([self.intercept]))[0])
 
     def _describe(self) -> str:
-        text = f"{KINDS[self.loss]} on {self.weights.size:,} terms"
-        return f"{text}, {self.training.describe()}" if self.training else text
+        return f"{KINDS[self.loss]} on {len(self.weights):,} terms"
 
     def serialise(self) -> tuple[pa.Table, file.ModelHeader]:
-        n_unweighted = len(self.terms) - self.weights.size
-        numbers = (self.weights, self.weighting.scale, self.weighting.shift)
+        size, weighting = len(self.weights), self.weighting
+        numbers = (self._contrast(self.weights), weighting.scale, weighting.shift)
         columns = [self.terms, self.spellings, self.reviews]
-        columns += [np.pad(values, (0, n_unweighted)) for values in numbers]
-        table = pa.table(columns, schema=file.SCHEMA)
-        return table.append_column(file.FAMILIES, [self.families]), file.ModelHeader(
-            kind="model",
-            features=self.weights.size,
-            tf=self.weighting.tf,
-            row_norm=self.weighting.row_norm,
-            **{name: getattr(self, name) for name in HEADER_FIELDS},
+        columns += [np.pad(values, (0, len(self.terms) - size)) for values in numbers]
+        table = pa.table(columns, schema=file.SCHEMA).append_column(file.FAMILIES, [self.families])
+        intercept = np.asarray(self.intercept)
+        values = self.fields_for(file.ModelHeader, intercept=float(self._contrast(intercept)))
+        if self.loss == "multinomial":
+            offsets = np.minimum(np.arange(len(table) + 1), size) * intercept.size
+            lists = pa.LargeListArray.from_arrays(offsets, self.weights.ravel())
+            table = table.append_column(file.CLASS_WEIGHTS, lists)
+            values["class_intercepts"] = intercept.tolist()
+        return table, file.ModelHeader(
+            features=size, tf=weighting.tf, row_norm=weighting.row_norm, **values
         )
 
     def features(self) -> pa.Table:
-        size = self.weights.size
+        size, weights = len(self.weights), self._contrast(self.weights) * self.weighting.scale
         names = {"term": self.terms[:size], "spelling": self.spellings[:size]}
-        numbers = {"weight": self.weights * self.weighting.scale, "reviews": self.reviews[:size]}
-        return pa.table(names | numbers | {file.FAMILIES: self.families[:size]})
+        counts = {"reviews": self.reviews[:size], file.FAMILIES: self.families[:size]}
+        return pa.table(names | {"weight": weights} | counts)
 
-    def assess(
-        self,
-        texts: pa.LargeStringArray,
-        counted: Bools | None = None,
-        columns: Columns | None = None,
-    ) -> Assessment:
-        return self.assess_counts(*self.count(self.tokenise(texts, counted)), columns)
+    def _contrast(self, values: Floats) -> Floats:
+        """Return the values or, for a multinomial model, the highest class's minus the lowest's."""
+        return values[..., -1] - values[..., 0] if self.loss == "multinomial" else values
+
+    def assess_tokens(self, tokens: Tokenised, columns: Columns | None) -> Assessment:
+        return self.assess_counts(*self.count(tokens), columns)
 
     def assess_counts(
         self, blocks: Sequence[RowBlock], lengths: Ints, columns: Columns | None
     ) -> Assessment:
         outputs = self.outputs(self.weighting.design(blocks, lengths))
         scores, ratings = self.interpret(self.add_covariates(outputs, columns))
-        known = known_uses(blocks, lengths, self.weights.size, self.binned)
+        known = known_uses(blocks, lengths, len(self.weights), self.binned)
         return Assessment(scores, ratings, known, lengths, (known > 0) | (not self.weights.size))
 
     def explain_score(self, text: str) -> Explanation:
@@ -99,7 +108,7 @@ class LinearModel(Model):
         parts = terms.to_pylist(), spellings.to_pylist(), uses.tolist(), shares.tolist()
         shift = -design.shift[0][0] * (design.shift[1] @ weights) if design.shift else 0.0
         scores, _ = self.interpret(self.outputs(design))
-        return Explanation.of(float(scores[0]), intercept, float(shift), map(Contribution, *parts))
+        return Explanation(float(scores[0]), intercept, float(shift), [*map(Contribution, *parts)])
 
     def token_shares(self, text: str) -> Floats:
         tokens = self.tokenise(text_column([text]))
@@ -117,7 +126,7 @@ class LinearModel(Model):
         """Return the texts' counts of the model's features, and their lengths."""
         table, all_rows = self._word_table(tokens.words), np.ones(len(tokens.batch), bool)
         counts = self._counter[1].count(tokens.batch, table, all_rows)
-        return slice_counts([counts], all_rows, self.weights.size)
+        return slice_counts([counts], all_rows, len(self.weights))
 
     def uses(self, tokens: Tokenised) -> list[Uses]:
         """Return where the texts use each kind of term, with the terms numbered by column."""
@@ -126,7 +135,7 @@ class LinearModel(Model):
 
     def has_same_features(self, other: "LinearModel") -> bool:
         same_rules = (self.wording, self.binned) == (other.wording, other.binned)
-        same_size = self.weights.size == other.weights.size
+        same_size = len(self.weights) == len(other.weights)
         return same_rules and same_size and bool(self.terms.equals(other.terms))
 
     def outputs(self, design: SparseDesign) -> Floats:
@@ -134,8 +143,27 @@ class LinearModel(Model):
         return design.matvec(self.weights) + self.intercept
 
     def _linearise(self, design: SparseDesign) -> tuple[Floats, float]:
-        """Return weights and an intercept that give the score of a design's only row."""
-        return self.weights, self.intercept
+        """Return weights and an intercept that give the score of a design's only row.
+
+        For logits, these are integrated gradients: the mean slope from an empty text to this one.
+        """
+        if self.loss != "multinomial":
+            return self.weights, float(self.intercept)
+        start, end = self.intercept, self.outputs(design)[0]
+        change = end - start
+        midpoints = (np.arange(_INTEGRATION_STEPS) + 0.5) / _INTEGRATION_STEPS
+        slope = self._gradients(start + np.outer(midpoints, change)).mean(axis=0)
+        empty, score = self.interpret(np.array([start, end]))[0]
+        if change.any():  # correct the integration error, so that the contributions add up exactly
+            slope += change * (score - empty - slope @ change) / (change @ change)
+        return self.weights @ slope, float(empty)
+
+    def _gradients(self, logits: Floats) -> Floats:
+        """Return the gradient of the expected rating with respect to each row of logits."""
+        assert self.calibration
+        p = self.calibration.probabilities(logits)
+        values = np.array(self.calibration.classes.values)
+        return np.asarray(p * (values - (p @ values)[:, None]))
 
     @cached_property
     def _counter(self) -> tuple[pa.LargeStringArray, TermCounter]:
@@ -151,10 +179,6 @@ class LinearModel(Model):
         numbers[matches] = np.arange(matches.size)
         numbers[ABSENT] = ABSENT
         return table.renumbered(numbers)
-
-
-# The fields that a model's header stores unchanged, under the same names.
-HEADER_FIELDS = {f.name for f in fields(LinearModel)} & {f.name for f in fields(file.ModelHeader)}
 
 
 def _contributions(design: SparseDesign, weights: Floats) -> tuple[Ints, Ints, Floats]:

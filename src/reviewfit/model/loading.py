@@ -10,10 +10,9 @@ import pyarrow as pa
 from reviewfit.features.weighting import Weighting
 from reviewfit.model import file
 from reviewfit.model.base import Model
-from reviewfit.model.blend import make_blend
+from reviewfit.model.blend import Blend
 from reviewfit.model.embedding import EmbeddingModel
-from reviewfit.model.linear import HEADER_FIELDS, LinearModel
-from reviewfit.model.multinomial import MultinomialModel
+from reviewfit.model.linear import LinearModel
 from reviewfit.store import column
 
 
@@ -32,30 +31,33 @@ def load(path: str | PathLike[str], encoder: str | PathLike[str] | None = None) 
     ]
     if not isinstance(header, file.BlendHeader):
         return models[0]
-    blend = make_blend(models, header.parts, header.intercept)
+    blend = Blend.of(models, header.parts, header.intercept)
     return replace(blend, calibration=header.calibration)
 
 
 def _embedding_model(header: file.EmbeddingHeader, location: str | None) -> EmbeddingModel:
-    values = {name: getattr(header, name) for name in file.EMBEDDING_FIELDS}
-    values |= {name: np.array(values[name]) for name in file.EMBEDDING_ARRAYS}
-    return EmbeddingModel(location=location, **values)
+    weights, intercept = np.array(header.weights).T, np.array(header.intercepts)
+    if header.loss != "multinomial":
+        weights, intercept = weights[:, 0], intercept.item()
+    values = header.fields_for(EmbeddingModel, centre=np.array(header.centre), weights=weights)
+    return EmbeddingModel(intercept=intercept, location=location, **values)
 
 
 def _term_model(table: pa.Table, header: file.ModelHeader) -> LinearModel:
     weights, scale, shift = (
         column(table, name)[: header.features].copy() for name in ("weight", "scale", "shift")
     )
-    model = LinearModel(
+    values = header.fields_for(LinearModel)
+    if header.loss == "multinomial":
+        values["intercept"] = np.array(header.class_intercepts)
+        flat = table[file.CLASS_WEIGHTS].combine_chunks().flatten().to_numpy()
+        weights = flat.reshape(-1, values["intercept"].size)
+    return LinearModel(
         terms=table["term"].combine_chunks(),
         spellings=table["spelling"].combine_chunks(),
         reviews=column(table, "reviews"),
         families=column(table, file.FAMILIES if file.FAMILIES in table.schema.names else "reviews"),
         weights=weights,
         weighting=Weighting(header.tf, header.row_norm, scale, shift),
-        **{name: getattr(header, name) for name in HEADER_FIELDS},
+        **values,
     )
-    if header.loss != "multinomial":
-        return model
-    by_class = table[file.CLASS_WEIGHTS].combine_chunks().flatten().to_numpy()
-    return MultinomialModel.from_linear(model, by_class, np.array(header.class_intercepts))

@@ -25,9 +25,6 @@ class Ratings(NamedTuple):
     likely_rating: Floats  # the mode
     p_negative: Floats  # the probability of a label below the midpoint
 
-    def take(self, rows: Bools) -> "Ratings":
-        return Ratings(*(values[rows] for values in self))
-
 
 @dataclass(frozen=True)
 class Confusion:

@@ -9,23 +9,19 @@ from reviewfit.arrays import Bools, Floats
 from reviewfit.config.choices import BlendWeights
 from reviewfit.config.specs import TrainingRows
 from reviewfit.corpus.partition import Partition
-from reviewfit.model.blend import Blend, SingleModel, make_blend
+from reviewfit.model.blend import Blend, SingleModel
 from reviewfit.model.file import BlendPart
 from reviewfit.solvers.losses import log_softmax
 from reviewfit.solvers.monitor import Status
-from reviewfit.training.calibration import (
-    calibrate,
-    fit_bounded_softmax,
-    learn_calibration,
-    platt_scaling,
-)
-from reviewfit.training.fit_report import FitReport, FitResult
+from reviewfit.training.calibration import calibrate, fit_bounded_softmax, platt_scaling
+from reviewfit.training.fit_report import FitReport, FitResult, constant_score
 
 # Precisions of the normal priors on the coefficients: on their differences, and on their sizes.
 _TOWARD_EQUAL, _TOWARD_ZERO = 0.5, 0.04
 # Learned weights must lower the total log loss by this much, plus this share of it.
 _MIN_GAIN, _MIN_RELATIVE_GAIN = 1.0, 0.01
 _SMALLEST_WEIGHT = 0.005  # a member with less is left out
+_WORST_FIRST: list[Status] = ["diverged", "max_iterations"]
 
 
 @dataclass(frozen=True)
@@ -46,10 +42,11 @@ def fit_blend(
     train_size: int | str = min(sizes) if sizes and split.report.rules.inner_folds else "all"
     partition = split.training_on(TrainingRows(train_size))
     held_out = np.array([m.result.scores_by_row(split)[partition.held_out] for m in members])
-    scores = held_out[:, partition.validating[partition.held_out]]
+    is_validation = partition.validating[partition.held_out]
+    scores = held_out[:, is_validation]
     y, reports = partition.y[partition.validating], [member.result.report for member in members]
     if split.classes:
-        logits = np.array([r.corrected(s) for r, s in zip(reports, scores, strict=True)])
+        logits = np.array([r.calibration.unbiased(s) for r, s in zip(reports, scores, strict=True)])
         factors, intercept = _class_factors(logits, y, kind), 0.0
         weights = factors / factors.sum()
     else:
@@ -60,20 +57,30 @@ def fit_blend(
         BlendPart(member.experiment, factor, member.result.report.row_scale)
         for member, factor in zip(used, factors[kept].tolist(), strict=True)
     ]
-    blend = make_blend([m.model for m in used], parts, intercept)
+    blend = Blend.of([m.model for m in used], parts, intercept)
     blended = blend.combine(list(held_out[kept]))
-    calibration = learn_calibration(partition, blended)
-    if split.classes and any(report.offsets for report in reports):
-        calibration = calibrate(partition, blend.loss, blended, np.ones(len(split.classes)))
-    by_experiment = dict(zip((m.experiment for m in members), weights.tolist(), strict=True))
-    report = replace(
-        _report(blend, used, split),
-        classes=calibration.classes,
+    calibration = calibrate(partition, blended[is_validation])
+    if split.classes and any(report.calibration.offsets for report in reports):
+        equal = np.ones(len(split.classes))
+        calibration = calibrate(partition, blended[is_validation], blend.loss, equal)
+    reports, n_terms = [member.result.report for member in used], len(blend.features())
+    statuses = {report.status for report in reports}
+    report = FitReport(
+        loss=blend.loss,
+        calibration=calibration,
+        constant_score=constant_score(blend.loss, split),
+        n_train=max(report.n_train or 0 for report in reports),
         train_size=train_size,
-        offsets=calibration.offsets,
-        blend_weights=by_experiment,
+        n_features=n_terms,
+        terms_available=n_terms,
+        status=next((status for status in _WORST_FIRST if status in statuses), "converged"),
+        members=[member.node for member in used if member.model.members],
+        blend_weights=dict(zip((m.experiment for m in members), weights.tolist(), strict=True)),
+        encoders=blend.encoders,
+        covariates={covariate.column: covariate.describe() for covariate in blend.covariates},
+        refitted=any(report.refitted for report in reports),
     )
-    result = FitResult(blended, calibration.ratings(blended), report)
+    result = FitResult(np.flatnonzero(partition.held_out), blended, report)
     return replace(blend, calibration=calibration), result
 
 
@@ -138,20 +145,3 @@ def learn_weights(scores: Floats, positive: Bools) -> Floats:
         return equal
     learned[learned < _SMALLEST_WEIGHT * learned.sum()] = 0
     return np.asarray(learned / learned.sum())
-
-
-def _report(blend: Blend, members: Sequence[Member], partition: Partition) -> FitReport:
-    reports, n_terms = [member.result.report for member in members], len(blend.features())
-    statuses = {report.status for report in reports}
-    faults: list[Status] = ["diverged", "max_iterations"]
-    return replace(
-        FitReport.without_solver(blend.loss, partition),
-        n_train=max(report.n_train or 0 for report in reports),
-        n_features=n_terms,
-        terms_available=n_terms,
-        status=next((fault for fault in faults if fault in statuses), "converged"),
-        members=[member.node for member in members if member.model.members],
-        encoders=blend.encoders,
-        covariates={name: kind for report in reports for name, kind in report.covariates.items()},
-        refitted=any(report.refitted for report in reports),
-    )

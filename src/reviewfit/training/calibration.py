@@ -7,7 +7,6 @@ line. It dominates with a hundred rows, and is negligible with a hundred thousan
 """
 
 import math
-from dataclasses import replace
 
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
@@ -144,55 +143,44 @@ def learn_classes(y: Floats, midpoint: float) -> RatingClasses:
     )
 
 
-def learn_calibration(partition: Partition, held_out: Floats, with_map: bool = True) -> Calibration:
-    """Learn from the validation rows' scores in `held_out`, unless any of them is not finite."""
-    classes = training_classes(partition)
-    is_validation = partition.validating
-    y, scores = partition.y[is_validation], held_out[is_validation[partition.held_out]]
-    if partition.classes or not scores.size or not np.isfinite(scores).all():
-        return Calibration(classes)
-    is_negative = y < partition.midpoint
-    negative = np.sort(scores[is_negative])
-    n_kept = min(negative.size, _MAX_NEGATIVE_SCORES)
-    ranks = (np.arange(1, n_kept + 1) * negative.size - 1) // n_kept
-    rating_map = learn_rating_map(scores, y, classes) if with_map else None
-    independent = effective_size(partition.group[is_validation][is_negative])
-    return Calibration(classes, rating_map, negative[ranks].tolist(), negative.size, independent)
-
-
 def calibrate(
-    partition: Partition, loss: LossName, outputs: Floats, class_weights: Floats | None
+    partition: Partition,
+    outputs: Floats,
+    loss: LossName = "squared",
+    class_weights: Floats | None = None,
 ) -> Calibration:
-    """Learn a fit's calibration from its `outputs` for the held-out rows.
+    """Learn a calibration from the validation rows' `outputs`, unless any of them is not finite.
 
     `class_weights` is None for a fit that has neither class weights nor sample weights.
     """
-    if loss == "squared":
-        return learn_calibration(partition, outputs)
-    validated = outputs[partition.validating[partition.held_out]]
-    is_usable = validated.size and np.isfinite(outputs).all()
-    y = partition.y[partition.validating]
-    side = np.sign(y - partition.midpoint)
-    # Without validation rows, only the shift that class weights give the logits can be undone.
-    offsets = None if class_weights is None else (-np.log(class_weights)).tolist()
-    platt = None
+    classes, y = training_classes(partition), partition.y[partition.validating]
+    side, offsets, platt = np.sign(y - partition.midpoint), None, None
+    if class_weights is not None and loss != "squared":
+        offsets = (-np.log(class_weights)).tolist()
+    if not (outputs.size and np.isfinite(outputs).all()):
+        # Without validation rows, only the shift that class weights give the logits can be undone.
+        platt = (offsets[1] - offsets[0], 1.0) if offsets and loss == "logistic" else None
+        return Calibration(classes, platt=platt, offsets=offsets)
+
     if loss == "logistic":
-        log_odds, is_positive = validated[side != 0], side[side != 0] > 0
-        if offsets and is_usable:
+        log_odds, is_positive = outputs[side != 0], side[side != 0] > 0
+        platt = platt_scaling(log_odds, is_positive)
+        if offsets:
             offsets = learn_offsets(np.column_stack([0 * log_odds, log_odds]), is_positive * 1)
-        if is_usable:
-            platt = platt_scaling(log_odds, is_positive)
-        elif offsets:
-            platt = offsets[1] - offsets[0], 1.0
-        return replace(learn_calibration(partition, outputs), platt=platt, offsets=offsets)
-    classes = training_classes(partition)
-    if offsets and is_usable:
-        offsets = learn_offsets(validated, classes.encode(y))
-    shifted = Calibration(classes, offsets=offsets)
-    if is_usable and (ratings := shifted.interpret(validated)[1]):
+    elif offsets:
+        offsets = learn_offsets(outputs, classes.encode(y))
+    if classes.names:
+        return Calibration(classes, offsets=offsets)
+
+    scores, ratings = Calibration(classes, offsets=offsets).interpret(outputs)
+    if ratings:  # of a multinomial model, which needs no rating map
         platt = platt_scaling(logit(ratings.p_negative), side < 0)
-    calibration = learn_calibration(partition, shifted.interpret(outputs)[0], with_map=False)
-    return replace(calibration, platt=platt, offsets=offsets)
+    rating_map = None if ratings else learn_rating_map(scores, y, classes)
+    negative = np.sort(scores[side < 0])
+    n_kept = min(negative.size, _MAX_NEGATIVE_SCORES)
+    kept = negative[(np.arange(1, n_kept + 1) * negative.size - 1) // n_kept].tolist()
+    independent = effective_size(partition.group[partition.validating][side < 0])
+    return Calibration(classes, rating_map, kept, negative.size, independent, platt, offsets)
 
 
 def learn_offsets(logits: Floats, classes: Ints) -> list[float]:

@@ -1,13 +1,11 @@
 """Convert scores that were made elsewhere into a `FitResult`, so that they can be evaluated."""
 
-from dataclasses import replace
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from reviewfit.arrays import Bools, Floats, Ints
-from reviewfit.config.choices import ScoreUnit
+from reviewfit.config.choices import LossName, ScoreUnit
 from reviewfit.config.specs import ExternalSpec
 from reviewfit.corpus.partition import Partition
 from reviewfit.errors import UserError
@@ -15,8 +13,8 @@ from reviewfit.io.fields import distinct
 from reviewfit.io.records import flags
 from reviewfit.io.rows import NO_PART, PARTS, TEST, TRAIN
 from reviewfit.io.score_file import ScoreFile
-from reviewfit.training.calibration import learn_calibration
-from reviewfit.training.fit_report import NO_VALIDATION_SCORES, FitReport, FitResult
+from reviewfit.training.calibration import calibrate
+from reviewfit.training.fit_report import NO_VALIDATION_SCORES, FitReport, FitResult, constant_score
 
 # Scores count as labels if their mean is this near the labels' mean, and their standard deviation
 # is below this limit. Both are in units of the labels' standard deviation.
@@ -59,15 +57,17 @@ def external_result(file: ScoreFile, partition: Partition, spec: ExternalSpec) -
         "reversed": _is_reversed(scores[is_test], partition.y[is_test]),
         "unknown_ids": (rows < 0).any(),
     }
-    if not can_validate:
-        scores[is_validation] = np.nan
-    held_out = scores[partition.held_out]
-    report = replace(
-        FitReport.without_solver("squared" if unit == "label" else "logistic", partition),
+    is_validation = is_validation & can_validate
+    loss: LossName = "squared" if unit == "label" else "logistic"
+    report = FitReport(
+        loss=loss,
+        calibration=calibrate(partition, scores[is_validation]),
+        constant_score=constant_score(loss, partition),
         threshold=0.5 if unit == "probability" else 0.0,
         flags=[note for note, applies in notes.items() if applies],
     )
-    return FitResult(held_out, learn_calibration(partition, held_out).ratings(held_out), report)
+    scored = np.flatnonzero(is_test | is_validation)
+    return FitResult(scored, scores[scored], report)
 
 
 def detect_unit(scores: Floats, y: Floats) -> ScoreUnit:

@@ -7,13 +7,12 @@ from typing import Self
 
 import numpy as np
 
-from reviewfit.arrays import Bools, Floats, Hashes
+from reviewfit.arrays import Bools, Floats, Hashes, Ints
 from reviewfit.config.choices import LossName
-from reviewfit.config.specs import TrainingRows
 from reviewfit.corpus.partition import Partition
 from reviewfit.encoder.embedding import EncoderInfo
 from reviewfit.io.rows import TEST, TRAIN
-from reviewfit.model.calibration import Platt, RatingClasses
+from reviewfit.model.calibration import Calibration, RatingClasses
 from reviewfit.record import Record
 from reviewfit.scoring.choice import Candidate
 from reviewfit.scoring.evaluation import Evaluation, evaluate
@@ -21,7 +20,6 @@ from reviewfit.scoring.metrics import Classified, Ratings, Scored
 from reviewfit.solvers.losses import LOSSES
 from reviewfit.solvers.monitor import Curve, Status
 from reviewfit.store import column, read_with_header, write_table
-from reviewfit.training.calibration import training_classes
 
 NO_VALIDATION_SCORES = "no_validation_scores"  # a flag
 
@@ -48,7 +46,7 @@ class FitReport(Record):
     """How a fit went. For a blend or external scores, a solver's numbers are NaN or None."""
 
     loss: LossName
-    classes: RatingClasses
+    calibration: Calibration
     n_train: int | None = None  # the number of training reviews, including neutral ones
     # With inner folds, only this sample of the training rows has out-of-fold scores.
     train_size: int | str = "all"
@@ -73,22 +71,13 @@ class FitReport(Record):
     flags: list[str] = field(default_factory=list)  # warnings, worded in report/prose/cautions.py
     members: list[str] = field(default_factory=list)  # the nodes of a blend's term models
     blend_weights: dict[str, float] = field(default_factory=dict)  # by experiment, adding up to 1
-    coverage: float = nan  # copied from the model
-    platt: Platt | None = None  # copied from the model, for a refit to reuse
-    offsets: list[float] | None = None  # likewise
+    coverage: float = nan  # copied from the model, for a refit to reuse
     refitted: bool = False  # if True, the validation scores come from the first fit
     threshold: float = 0.0  # a higher score predicts positive, unless scores are labels
 
-    @classmethod
-    def without_solver(cls, loss: LossName, partition: Partition) -> Self:
-        constant = constant_score(loss, partition)
-        return cls(loss=loss, classes=training_classes(partition), constant_score=constant)
-
-    def corrected(self, scores: Floats) -> Floats:
-        """Return log odds or logits without the bias that class or sample weights gave them."""
-        if not self.offsets:
-            return scores
-        return np.asarray(scores + (self.offsets if scores.ndim > 1 else np.diff(self.offsets)[0]))
+    @property
+    def classes(self) -> RatingClasses:
+        return self.calibration.classes
 
     @property
     def log_odds(self) -> bool:
@@ -102,29 +91,28 @@ class FitReport(Record):
 
 @dataclass(frozen=True)
 class FitResult:
-    scores: Floats  # of the validation and test rows, in their order. See `Assessment`
-    ratings: Ratings | None  # of the same rows
+    rows: Ints  # the test rows and the validation rows that were scored, ascending
+    outputs: Floats  # their scores or, for the multinomial loss, their logits
     report: FitReport
 
     def save(self, path: Path) -> None:
-        ratings = self.ratings._asdict() if self.ratings else {}
-        write_table(path, {"score": self.scores, **ratings}, self.report)
+        write_table(path, {"row": self.rows, "output": self.outputs}, self.report)
 
     @classmethod
     def load(cls, path: Path) -> Self:
         table, report = read_with_header(path, FitReport)
-        scores, *ratings = (column(table, name) for name in table.column_names)
-        return cls(scores, Ratings(*ratings) if ratings else None, report)
+        return cls(column(table, "row"), column(table, "output"), report)
 
-    def scored_rows(self, split: Partition) -> Bools:
-        """Mark the rows that `scores` belong to."""
-        return split.training_on(TrainingRows(self.report.train_size)).held_out
+    def interpret(self) -> tuple[Floats, Ratings | None]:
+        """Return the rows' scores and ratings. See `Assessment`."""
+        return self.report.calibration.interpret(self.outputs)
 
     def scores_by_row(self, split: Partition) -> Floats:
         """Return a score for every row that was read, with NaN for those not held out."""
-        scores = np.full((split.part.size, *self.scores.shape[1:]), np.nan)
-        scores[self.scored_rows(split)] = self.scores
-        return scores
+        scores = self.interpret()[0]
+        by_row = np.full((split.part.size, *scores.shape[1:]), np.nan)
+        by_row[self.rows] = scores
+        return by_row
 
     def evaluate(self, partition: Partition) -> Evaluation:
         classes = self.report.classes
@@ -133,25 +121,18 @@ class FitResult:
         if classes.names:
             scores = np.tile(np.log(np.maximum(classes.shares, 1e-9)), (test.y.size, 1))
         constant = replace(test, scores=scores, threshold=0.0, corrected=None)
-        if self.ratings:
+        if test.rated:
             base_rates = classes.ratings(np.tile(classes.shares, (test.y.size, 1)))
             constant = replace(constant, rated=classes.rated(test.y, base_rates))
         return evaluate(test, test_groups, *self._scored(partition, partition.validating), constant)
 
-    def is_scored(self, partition: Partition) -> Bools:
-        """Return a mask of the scored held-out rows. External scores may omit validation rows."""
-        is_test = partition.part[self.scored_rows(partition)] == TEST
-        return np.asarray(is_test | (NO_VALIDATION_SCORES not in self.report.flags))
-
     def _scored(self, partition: Partition, part: Bools) -> tuple[Scored, Hashes]:
         """Return a part's labels with their scores, and its rows' groups."""
-        held_out, report = self.scored_rows(partition), self.report
-        rows = part[held_out] & self.is_scored(partition)
-        y, groups = partition.y[held_out][rows], partition.group[held_out][rows]
-        ratings = self.ratings and self.ratings.take(rows)
+        report, rows = self.report, self.rows[part[self.rows]]
+        scores, ratings = report.calibration.interpret(self.outputs[part[self.rows]])
+        y, midpoint = partition.y[rows], partition.midpoint
         rated = ratings and report.classes.rated(y, ratings)
-        scores, midpoint = self.scores[rows], partition.midpoint
+        corrected = report.calibration.unbiased(scores)
         kind = Classified if report.classes.names else Scored
-        corrected = report.corrected(scores)
         scored = kind(y, scores, midpoint, report.log_odds, rated, report.threshold, corrected)
-        return scored, groups
+        return scored, partition.group[rows]

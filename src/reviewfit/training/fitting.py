@@ -2,37 +2,36 @@
 
 import statistics
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
-from reviewfit.arrays import Bools, Floats
+from reviewfit.arrays import Floats
 from reviewfit.config.specs import FitSpec
 from reviewfit.features.design import Design
 from reviewfit.features.sparse_design import SparseDesign
 from reviewfit.io.rows import TEST, TRAIN
+from reviewfit.model.blend import SingleModel
 from reviewfit.progress import Progress, silent
-from reviewfit.scoring.metrics import Ratings
 from reviewfit.sharded import gather, total
 from reviewfit.solvers.monitor import Solution, is_separable
 from reviewfit.solvers.objective import Data, Iterate, Problem
 from reviewfit.solvers.penalties import PENALTIES, norm
 from reviewfit.solvers.solve import solve
 from reviewfit.solvers.spectrum import has_many_solutions
-from reviewfit.training.calibration import calibrate, learn_calibration
+from reviewfit.training.calibration import calibrate
 from reviewfit.training.fit_report import FitReport, FitResult, TuningPath, constant_score
-from reviewfit.training.matrices import Fitted, Matrices
+from reviewfit.training.matrices import Matrices
 from reviewfit.training.validation import Validation
 
 _INHERITED_FLAGS = ("path_edge", "auto_collapsed", "all_rows")  # a refit keeps these
 
 
 def train(
-    matrices: Matrices[Fitted],
+    matrices: Matrices,
     spec: FitSpec,
     unpenalised: FitReport | None = None,
     progress: Progress = silent,
-) -> tuple[Fitted, FitResult]:
+) -> tuple[SingleModel, FitResult]:
     """Fit a model. `lambda: auto` needs `unpenalised`, the same point's report at lambda 0."""
     partition, validation = matrices.partition, Validation.of(matrices)
     if spec.lambda_ == "tune" or spec.solving.early_stopping:
@@ -66,50 +65,37 @@ def train(
     if search and validation:
         loss = validation.loss(points)
         path = TuningPath(search.lambdas, spec.tune_on, search.scores, loss, search.nonzero)
-    if validation and partition.report.rules.inner_folds:
+    rows, solution = np.flatnonzero(partition.held_out), solutions[0]
+    is_validation = partition.validating[rows]
+    if partition.report.rules.inner_folds:
         if len(folds) < partition.report.rules.inner_folds:
             flags.append("fewer_folds")
         typical = sorted(solutions, key=lambda fit: fit.iterations)[len(solutions) // 2]
-        stop = typical.iterations if typical.status == "stopped_early" else None
-        solution = _solve_again(matrices, spec, lambda_, stop, progress)
-        model = matrices.build_model(solution, coverage)
-        test = matrices.outputs(model, partition.part == TEST)
-        is_test = partition.part[partition.held_out] == TEST
-        outputs = _merged(is_test, test, validation.outputs(points))
-    else:
-        (solution,) = solutions
-        model = matrices.build_model(solution, coverage)
-        outputs = matrices.outputs(model, partition.held_out)
+        solution = _solve_again(matrices, spec, lambda_, typical, progress)
+    model = matrices.build_model(solution, coverage)
+    outputs = matrices.outputs(model, partition.held_out)
+    if validation and partition.report.rules.inner_folds:  # the model was trained on these rows
+        outputs[is_validation] = validation.outputs(points)
     class_weights = matrices.class_weights if matrices.is_weighted else None
-    calibration = calibrate(partition, spec.design.loss, outputs, class_weights)
+    calibration = calibrate(partition, outputs[is_validation], spec.design.loss, class_weights)
     model = replace(model, calibration=calibration)
     report = replace(_report(matrices, model, solution, flags), path=path)
-    return model, FitResult(*calibration.interpret(outputs), report)
+    return model, FitResult(rows, outputs, report)
 
 
 def refit(
-    matrices: Matrices[Fitted], spec: FitSpec, first: FitResult, progress: Progress = silent
-) -> tuple[Fitted, FitResult]:
+    matrices: Matrices, spec: FitSpec, first: FitResult, progress: Progress = silent
+) -> tuple[SingleModel, FitResult]:
     """Fit the training and validation rows together, reusing what `first` learned by validating.
 
     That is its lambda, the iteration at which it stopped early, and its calibration.
     """
-    split, previous = matrices.split, first.report
-    stop = (previous.iterations or 0) if previous.status == "stopped_early" else None
-    solution = _solve_again(matrices, spec, previous.lambda_value, stop, progress)
-
-    first_partition = split.training_on(replace(spec.design.rows, with_validation=False))
-    with_map = spec.design.loss != "multinomial"
-    calibration = learn_calibration(first_partition, first.scores, with_map)
+    previous, is_test = first.report, matrices.split.part == TEST
+    solution = _solve_again(matrices, spec, previous.lambda_value, previous, progress)
     model = matrices.build_model(solution, previous.coverage)
-    calibration = replace(calibration, platt=previous.platt, offsets=previous.offsets)
-    model = replace(model, calibration=calibration)
-
-    is_test = split.part[split.held_out] == TEST
-    scores, ratings = model.interpret(matrices.outputs(model, split.part == TEST))
-    scores = _merged(is_test, scores, first.scores[~is_test])
-    if ratings and first.ratings:
-        ratings = Ratings(*map(partial(_merged, is_test), ratings, first.ratings.take(~is_test)))
+    model = replace(model, calibration=previous.calibration)
+    outputs = first.outputs.copy()
+    outputs[is_test[first.rows]] = matrices.outputs(model, is_test)
     flags = [flag for flag in previous.flags if flag in _INHERITED_FLAGS]
     report = replace(
         _report(matrices, model, solution, flags),
@@ -117,46 +103,45 @@ def refit(
         path=previous.path,
         refitted=True,
     )
-    return model, FitResult(scores, ratings, report)
+    return model, FitResult(first.rows, outputs, report)
 
 
 def _solve_again(
-    matrices: Matrices[Fitted], spec: FitSpec, lambda_: float, stop: int | None, progress: Progress
+    matrices: Matrices,
+    spec: FitSpec,
+    lambda_: float,
+    like: Solution | FitReport,
+    progress: Progress,
 ) -> Solution:
-    """Fit without validation rows. `stop` is the iteration at which earlier fits stopped early."""
-    limit = spec.solving.max_iterations if stop is None else max(stop, 1)
+    """Fit without validation rows. If the fit `like` stopped early, stop at the same iteration."""
+    stops_early = like.status == "stopped_early"
+    limit = (like.iterations or 1) if stops_early else spec.solving.max_iterations
     # Without validation rows `early_stopping` stops nothing, but it keeps the earlier fits' method.
     solving = replace(spec.solving, max_iterations=limit)
     problem = Problem(matrices.training, spec.penalty, lambda_, spec.l1_ratio)
     solution = solve(problem, spec.solver, solving, progress=progress)
-    if stop is not None and solution.status == "max_iterations":
+    if stops_early and solution.status == "max_iterations":
         return replace(solution, status="stopped_early")
     return solution
 
 
-def _merged(is_test: Bools, test: Floats, validation: Floats) -> Floats:
-    """Return the values of the held-out rows, from those of the test and the validation rows."""
-    merged = np.empty((is_test.size, *test.shape[1:]))
-    merged[is_test], merged[~is_test] = test, validation
-    return merged
-
-
 def _report(
-    matrices: Matrices[Fitted], model: Fitted, solution: Solution, flags: list[str]
+    matrices: Matrices, model: SingleModel, solution: Solution, flags: list[str]
 ) -> FitReport:
     point = solution.point
     data, lambda_ = point.problem.data, point.problem.lambda_
-    is_training, calibration = matrices.partition.part == TRAIN, model.calibration
+    is_training = matrices.partition.part == TRAIN
+    assert model.calibration
     text = matrices.text_design(is_training) if matrices.covariates else data.design
     row_scales, n_rows = gather(_row_scales, text), total(lambda x: x.n_samples, text)
     if any(len(covariate.categories) > data.n_samples / 2 for covariate in matrices.covariates):
         flags = [*flags, "many_categories"]
     return FitReport(
         loss=matrices.spec.loss,
-        classes=matrices.classes,
+        calibration=model.calibration,
         n_train=matrices.partition.report.sizes.train,
         train_size=matrices.spec.rows.size,
-        n_features=len(matrices.split_weights(solution)[0]),
+        n_features=len(model.weights),
         n_nonzero=int(np.count_nonzero(point.weights)),
         covariates={covariate.column: covariate.describe() for covariate in matrices.covariates},
         terms_available=matrices.n_terms,
@@ -171,8 +156,6 @@ def _report(
         weight_norm=norm(point.weights),
         penalty_values={name: kind.value(point.weights) for name, kind in PENALTIES.items()},
         constant_score=constant_score(matrices.spec.loss, matrices.partition),
-        platt=calibration.platt if calibration else None,
-        offsets=calibration.offsets if calibration else None,
         row_scale=float(np.median(row_scales)) if row_scales.size else 1.0,
         empty_share=(n_rows - row_scales.size) / n_rows,
         curve=solution.curve,
@@ -186,7 +169,7 @@ def _row_scales(design: Design) -> Floats:
     return np.asarray(scales[design.row_sizes > 0])
 
 
-def _unpenalised_flags(matrices: Matrices[Fitted], point: Iterate) -> list[str]:
+def _unpenalised_flags(matrices: Matrices, point: Iterate) -> list[str]:
     data, partition = point.problem.data, matrices.partition
     y = partition.y[partition.part == TRAIN]
     classes = [y > partition.midpoint, y < partition.midpoint] if data.loss.binary else []

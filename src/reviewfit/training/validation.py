@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Generic, Self
+from typing import Self
 
 import numpy as np
 
@@ -20,23 +20,23 @@ from reviewfit.solvers.losses import LOSSES
 from reviewfit.solvers.objective import Data, Iterate, Problem
 from reviewfit.solvers.path import RegularizationPath, tune
 from reviewfit.training.calibration import learn_offsets, learn_rating_map
-from reviewfit.training.matrices import Fitted, Matrices
+from reviewfit.training.matrices import Matrices
 
 # This relative rise in the loss ends the search. A metric moves in steps, and can always recover.
 _STOP_RISE = 0.01
 
 
 @dataclass(frozen=True)
-class Validation(Generic[Fitted]):
+class Validation:
     """Sets of training and validation rows: one for each inner fold, or else the split's own.
 
     The methods take a fit for each set, and pool the validation rows of all sets.
     """
 
-    folds: Sequence[Matrices[Fitted]]
+    folds: Sequence[Matrices]
 
     @classmethod
-    def of(cls, matrices: Matrices[Fitted]) -> Self | None:
+    def of(cls, matrices: Matrices) -> Self | None:
         report = matrices.partition.report
         if report.rules.inner_folds:
             folds = map(matrices.in_fold, range(report.rules.inner_folds))
@@ -74,9 +74,9 @@ class Validation(Generic[Fitted]):
         y, classes = first.partition.y[is_validation], first.classes
         has_offsets = first.is_weighted and outputs.ndim > 1
         offsets = learn_offsets(outputs, classes.encode(y)) if has_offsets else None
-        scores, ratings = Calibration(classes, offsets=offsets).interpret(outputs)
-        if ratings is None and name in RATING_METRICS:
-            ratings = classes.ratings(learn_rating_map(scores, y, classes).probabilities(scores))
+        needs_map = outputs.ndim == 1 and name in RATING_METRICS
+        rating_map = learn_rating_map(outputs, y, classes) if needs_map else None
+        scores, ratings = Calibration(classes, rating_map, offsets=offsets).interpret(outputs)
         rated, log_odds = ratings and classes.rated(y, ratings), LOSSES[first.spec.loss].binary
         kind = Classified if classes.names else Scored
         values = kind(y, scores, first.partition.midpoint, log_odds, rated).metrics()

@@ -15,7 +15,6 @@ from reviewfit.files import atomic
 from reviewfit.io.rows import NO_PART, TEST, TRAIN, VALIDATION
 from reviewfit.report.tables.formats import NewlineEnded, csv_cell
 from reviewfit.report.tables.workbook import write_workbook
-from reviewfit.solvers.losses import softmax
 from reviewfit.training.fit_report import FitResult
 
 _PARTS = {TRAIN: "train", VALIDATION: "validation", TEST: "test"}
@@ -80,19 +79,18 @@ def save_predictions(
 
     def batches() -> Iterator[pa.RecordBatch]:
         for point, partition, result in runs:
-            scored = result.is_scored(partition)
-            rows = np.flatnonzero(result.scored_rows(partition))[scored]
+            rows, (values, ratings) = result.rows, result.interpret()
             columns = {name: pa.nulls(rows.size) for name in scores}
             columns["point"] = np.full(rows.size, point)
             if partition.classes:
-                columns["class"] = np.take(partition.classes, result.scores.argmax(axis=1))
-                probabilities = softmax(result.report.corrected(result.scores)).T
+                columns["class"] = np.take(partition.classes, values.argmax(axis=1))
+                probabilities = result.report.calibration.probabilities(values).T
                 for name, of_class in zip(partition.classes, probabilities, strict=True):
                     columns[f"p_{name}"] = of_class
             else:
-                columns["score"] = result.scores[scored]
-            if result.ratings:
-                columns["expected_rating"] = result.ratings.expected_rating[scored]
+                columns["score"] = values
+            if ratings:
+                columns["expected_rating"] = ratings.expected_rating
             # Out-of-fold scores of the training rows take the place of validation scores.
             columns["part"] = np.where(partition.validating[rows], "validation", "test")
             yield _batch(schema, partition, rows, **columns)

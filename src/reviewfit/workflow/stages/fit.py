@@ -18,12 +18,10 @@ from reviewfit.solvers.solve import SOLVERS
 from reviewfit.solvers.spectrum import condition_number
 from reviewfit.store import Batches, read_table
 from reviewfit.training.blending import Member, fit_blend
-from reviewfit.training.embedding_matrices import EmbeddingMatrices
 from reviewfit.training.external import external_result
 from reviewfit.training.fit_report import FitResult
 from reviewfit.training.fitting import refit, train
-from reviewfit.training.matrices import Fitted, Matrices
-from reviewfit.training.term_matrices import TermMatrices
+from reviewfit.training.matrices import EmbeddingMatrices, Matrices, TermMatrices
 from reviewfit.workflow.plan.specs import BlendSpec
 from reviewfit.workflow.stages.job import Job, Step
 
@@ -51,7 +49,7 @@ def _load_counts(path: Path, n_ranked: int) -> RankedCounts:
     return RankedCounts(read_table(path).to_batches(), n_ranked)
 
 
-def _fit(step: Step[FitSpec], matrices: Matrices[Fitted]) -> None:
+def _fit(step: Step[FitSpec], matrices: Matrices) -> None:
     # A refit builds on the point's first fit, and `lambda: auto` on its fit without a penalty.
     spec, earlier = step.spec, step.load_optional("earlier", FitResult.load)
     if earlier and spec.design.rows.with_validation:
