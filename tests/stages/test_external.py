@@ -68,13 +68,10 @@ def test_test_rows_alone_give_no_ratings_and_strange_ids_are_noted(split, tmp_pa
     assert "unknown_ids" in result.report.flags
 
 
-@pytest.mark.parametrize(
-    ("change", "note"), [(lambda s: -s, "reversed"), (lambda s: 1 * (s > 3), "two_scores")]
-)
-def test_scores_that_would_be_misjudged_are_noted(split, tmp_path, change, note):
+def test_classes_in_place_of_scores_are_noted(split, tmp_path):
     partition, rows = split
-    rows.assign(score=change(rows.score)).to_csv(tmp_path / "s.csv")
-    assert result_of(partition, tmp_path / "s.csv", "log_odds").report.flags == [note]
+    rows.assign(score=1 * (rows.score > 3)).to_csv(tmp_path / "s.csv")
+    assert result_of(partition, tmp_path / "s.csv", "log_odds").report.flags == ["two_scores"]
 
 
 def without_a_test_score(rows):

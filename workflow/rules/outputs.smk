@@ -55,7 +55,6 @@ rule terms:
         negative_md=OUT / "terms/{node}-negative.md",
         positive_tex=OUT / "terms/{node}-positive.tex",
         negative_tex=OUT / "terms/{node}-negative.tex",
-        records=OUT / "nodes/terms/{node}.json",
     log:
         local(OUT / "logs/terms/{node}.log"),
     localrule: True

@@ -60,7 +60,6 @@ rule report:
         examples=parents(rules.examples.output.examples),
         figures=parents(rules.figures.output.svg),
         transfers=parents(rules.transfer.output.records),
-        terms=parents(rules.terms.output.records),
         themes=parents(rules.themes.output.findings),
         lists=parents(rules.themes.output.lists),
     output:
@@ -83,6 +82,7 @@ rule provenance:
         checksums=parents(rules.checksum.output.digests),
         profiles=parents(rules.profile.output.json),
         tables=parents(rules.tables.output.csv),
+        terms=parents(rules.terms.output.positive_csv),
         splits=parents(rules.splits.output.parquet),
         predictions=parents(rules.predictions.output.parquet),
         themes=parents(rules.theme_table.output.csv),

@@ -3,8 +3,8 @@
 import functools
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import product
-from typing import Self
+from itertools import chain, product
+from typing import Self, cast
 
 import numpy as np
 import pyarrow as pa
@@ -126,6 +126,7 @@ class Mistake:
 class Examples(Record):
     dataset: str
     terms: dict[str, list[Term]]  # by sign, or by unordered class
+    notes: list[str]  # about the terms
     passages: dict[str, list[Passage]]  # by term
     mistakes: list[Mistake]
     terms_from: str  # the experiment whose model has the terms
@@ -133,11 +134,8 @@ class Examples(Record):
 
     def quoted_by(self, quoter: Quoter) -> Self:
         passages = {
-            term: [
-                (before, word, after)
-                for before, word, after in filter(None, map(quoter.pieces, of_term))
-            ]
-            for term, of_term in self.passages.items()
+            term: [cast(Passage, tuple(pieces)) for pieces in map(quoter.pieces, quotes) if pieces]
+            for term, quotes in self.passages.items()
         }
         mistakes = []
         for mistake in self.mistakes if quoter.shows_text else []:
@@ -172,23 +170,16 @@ def quote_strongest_terms(
     rows_for = {term.term: allowed[name] for name in terms for term in terms[name]}
     quoted: dict[str, list[Passage]] = {}
     for member, member_counts in zip(model.members, counts, strict=True):
-        remaining = {term: rows_for[term] for term in rows_for if term not in quoted}
-        quoted |= _quote_terms(member, remaining, member_counts, rows)
+        features = member.terms[: len(member.weights)]
+        remaining = pa.array(rows_for.keys() - quoted.keys(), features.type)
+        columns = np.flatnonzero(pc.is_in(features, remaining))
+        term_of = dict(zip(columns.tolist(), features.take(columns).to_pylist(), strict=True))
+        rows_of = rows_containing({c: rows_for[term] for c, term in term_of.items()}, member_counts)
+        to_read = np.unique(np.fromiter(chain(*rows_of.values()), np.int64))
+        indices = {column: np.searchsorted(to_read, rows_of[column]) for column in rows_of}
+        for column, quotes in passages(member, indices, rows.take("text", to_read)).items():
+            quoted[term_of[column]] = quotes
     return terms, quoted
-
-
-def _quote_terms(
-    model: LinearModel, among: dict[str, Bools], counts: Iterable[pa.RecordBatch], texts: Batches
-) -> dict[str, list[Passage]]:
-    """Return passages for each term of `among` that the model has, from the rows marked for it."""
-    features = model.terms[: len(model.weights)]
-    columns = np.flatnonzero(pc.is_in(features, pa.array(among, features.type)))
-    terms = dict(zip(columns.tolist(), features.take(columns).to_pylist(), strict=True))
-    rows_of = rows_containing({column: among[term] for column, term in terms.items()}, counts)
-    rows = np.unique(np.array([row for column in rows_of for row in rows_of[column]], np.int64))
-    indices = {column: np.searchsorted(rows, rows_of[column]).tolist() for column in rows_of}
-    by_column = passages(model, indices, texts.take("text", rows))
-    return {terms[column]: quoted for column, quoted in by_column.items()}
 
 
 def worst_mistakes(
@@ -196,36 +187,24 @@ def worst_mistakes(
 ) -> list[Mistake]:
     """Return the worst misclassified test reviews of each class, at most one from each group."""
     rows = np.flatnonzero((partition.part == TEST) & _readable(texts))
+    y, scores, names = partition.y[rows], scores[rows], model.classes
+    side = np.sign(y - partition.midpoint)
+    if names:
+        margins = scores[np.arange(rows.size), y.astype(int)] - scores.max(axis=1)
+        wrong, count = [margins < 0], 2 * _MISTAKES
+    else:
+        margins = side * (scores - (0.0 if model.log_odds else partition.midpoint))
+        wrong, count = [(margins < 0) & (side == sign) for sign in (-1, 1)], _MISTAKES
 
-    def worst_of(wrong: Bools, margins: Floats, count: int) -> list[int]:
-        ordered = rows[wrong][np.argsort(margins[wrong], kind="stable")]
-        firsts = np.sort(np.unique(partition.group[ordered], return_index=True)[1])
-        return list(ordered[firsts[:count]])
+    def mistake(index: int) -> Mistake:
+        text, predicted = texts.take("text", rows[[index]])[0].as_py(), int(scores[index].argmax())
+        pieces = coloured(model.for_class(predicted) if names else model, text)
+        pair = (names[int(y[index])], names[predicted]) if names else None
+        return Mistake(float(y[index]), bool(side[index] > 0), scores[index].max(), pieces, pair)
 
-    def text_of(row: int) -> str:
-        return str(texts.take("text", np.array([row]))[0].as_py())
-
-    if names := model.classes:
-        margins = scores[rows, partition.y[rows].astype(int)] - scores[rows].max(axis=1)
-        mistakes = []
-        for rank, row in enumerate(worst_of(margins < 0, margins, 2 * _MISTAKES)):
-            true, predicted = int(partition.y[row]), int(scores[row].argmax())
-            pieces = coloured(model.for_class(predicted), text_of(row))
-            pair = names[true], names[predicted]
-            # The page groups the mistakes into two columns by `positive`.
-            mistakes.append(Mistake(true, bool(rank % 2), scores[row].max(), pieces, pair))
-        return mistakes
     worst: list[int] = []
-    for sign in (-1, 1):
-        margins = sign * (scores[rows] - (0.0 if model.log_odds else partition.midpoint))
-        wrong = (margins < 0) & (sign * (partition.y[rows] - partition.midpoint) > 0)
-        worst += worst_of(wrong, margins, _MISTAKES)
-    return [
-        Mistake(
-            label=float(partition.y[row]),
-            positive=bool(partition.y[row] > partition.midpoint),
-            score=float(scores[row]),
-            pieces=coloured(model, text_of(row)),
-        )
-        for row in worst
-    ]
+    for indices in map(np.flatnonzero, wrong):
+        ordered = indices[np.argsort(margins[indices], kind="stable")]
+        firsts = np.sort(np.unique(partition.group[rows[ordered]], return_index=True)[1])
+        worst += ordered[firsts[:count]].tolist()
+    return list(map(mistake, worst))

@@ -11,7 +11,6 @@ from reviewfit.arrays import Bools, Floats
 from reviewfit.model.base import Contribution, Model
 from reviewfit.model.file import FAMILIES
 from reviewfit.model.linear import RARE
-from reviewfit.record import Record
 from reviewfit.store import column
 from reviewfit.text.subwords import subwords_of
 from reviewfit.text.word_table import is_derived
@@ -29,28 +28,17 @@ class Term:
     class_name: str | None = None  # the unordered class that the weight belongs to
 
 
-@dataclass(frozen=True)
-class TermLists(Record):
-    """The strongest terms of an experiment's best points."""
-
-    lists: dict[str, dict[str, list[Term]]]  # by sign, then by dataset
-    notes: list[str]
-
-
 def strongest_terms(model: Model, min_reviews: int) -> dict[str, list[Term]]:
     """Return the lists by sign, strongest first. `min_reviews` counts a family of copies once.
 
     For unordered classes, each list has the terms of one class after those of another.
     """
     if model.classes:
-        by_class = [
-            strongest_terms(model.for_class(n), min_reviews) for n in range(len(model.classes))
-        ]
-        pairs = list(zip(model.classes, by_class, strict=True))
-        return {
-            sign: [replace(term, class_name=name) for name, lists in pairs for term in lists[sign]]
-            for sign in SIGNS
-        }
+        by_sign: dict[str, list[Term]] = {sign: [] for sign in SIGNS}
+        for number, name in enumerate(model.classes):
+            for side, of_class in strongest_terms(model.for_class(number), min_reviews).items():
+                by_sign[side] += [replace(term, class_name=name) for term in of_class]
+        return by_sign
     features = model.features()
     terms, weights = features["term"].combine_chunks(), column(features, "weight")
     listed = (column(features, FAMILIES) >= min_reviews) & np.asarray(pc.not_equal(terms, RARE))

@@ -12,7 +12,7 @@ from reviewfit.config.points import GridPoint
 from reviewfit.config.specs import TrainingRows
 from reviewfit.corpus.partition import Partition
 from reviewfit.io.rows import TEST, TRAIN
-from reviewfit.model.base import Assessment, Model
+from reviewfit.model.base import Model
 from reviewfit.record import Record
 from reviewfit.scoring.evaluation import Estimates, estimate
 from reviewfit.scoring.metrics import Ratings, Scored
@@ -59,48 +59,40 @@ def evaluate_transfer(
         cells[train] = {test: [] for test in datasets}
         for run, split in zip(point.runs, datasets[train].partitions, strict=True):
             model = model_of(run.node)
+            trained_on = TrainingRows(with_validation=run.fit.refitted)
             if isinstance(point.settings, GridPoint):
-                trained = split.training_on(TrainingRows.of(point.settings))
-            else:
-                trained = split.training_on(TrainingRows(with_validation=run.fit.refitted))
+                trained_on = TrainingRows.of(point.settings)
+            seen = split.key[split.training_on(trained_on).part == TRAIN]
             for test, (partitions, rows) in datasets.items():
                 paired = len(partitions) == len(point.runs)
                 for tested in [partitions[run.resample]] if paired else partitions:
-                    assessments, keys = _assess_test_rows(model, tested, rows)
-                    estimates = _test_metrics(model, run.fit, tested, assessments)
-                    copies = int(np.isin(keys, trained.key[trained.part == TRAIN]).sum())
-                    cells[train][test].append(TransferResult(estimates, copies))
+                    cells[train][test].append(_test(model, run.fit, seen, tested, rows))
     return Transfer(cells)
 
 
-def _assess_test_rows(
-    model: Model, partition: Partition, rows: Batches
-) -> tuple[list[Assessment], Hashes]:
-    """Return the model's output for each batch of test rows, and the keys that identify copies.
+def _test(
+    model: Model, fit: FitReport, seen: Hashes, partition: Partition, rows: Batches
+) -> TransferResult:
+    """Return the test metrics. If the label scales differ, omit RMSE and the rating metrics.
 
-    The keys come from the model's tokens, since the rows' dataset may have other settings.
+    `seen` has the keys of the training rows. Those of the test rows come from the model's tokens,
+    since their dataset may have other settings.
     """
-    assessments, keys = [], []
-    for batch in rows.only("text", "counted").take_batches(np.flatnonzero(partition.part == TEST)):
-        texts, counted = batch["text"], batch["counted"].to_numpy(zero_copy_only=False)
-        assessments.append(model.assess(texts, counted))
-        keys.append(model.tokenise(texts, counted).batch["key"].to_numpy())
-    return assessments, np.concatenate(keys)
-
-
-def _test_metrics(
-    model: Model, fit: FitReport, partition: Partition, pieces: list[Assessment]
-) -> Estimates:
-    """Return the test metrics. If the label scales differ, omit RMSE and the rating metrics."""
-    test = np.flatnonzero(partition.part == TEST)
-    scores, rated = np.concatenate([piece.scores for piece in pieces]), None
+    test, pieces, keys = np.flatnonzero(partition.part == TEST), [], []
+    for batch in rows.only("text", "counted").take_batches(test):
+        tokens = model.tokenise(batch["text"], batch["counted"].to_numpy(zero_copy_only=False))
+        pieces.append(model.assess_tokens(tokens, None))
+        keys.append(tokens.batch["key"].to_numpy())
+    y, scores, rated = partition.y[test], np.concatenate([piece.scores for piece in pieces]), None
     same_scale = model.rating_scale == partition.report.scale
-    if same_scale and model.has_ratings and model.calibration:
-        ratings = Ratings(*np.hstack([np.array(piece.ratings) for piece in pieces]))
-        rated = model.calibration.classes.rated(partition.y[test], ratings)
+    if same_scale and model.has_ratings:
+        rated = fit.classes.rated(y, Ratings(*np.hstack([np.array(p.ratings) for p in pieces])))
     if not model.log_odds and not same_scale:  # align the two midpoints, for the accuracy
         scores += partition.midpoint - sum(model.rating_scale) / 2
-    y, corrected = partition.y[test], fit.calibration.unbiased(scores)
+    corrected = fit.calibration.unbiased(scores)
     scored = Scored(y, scores, partition.midpoint, model.log_odds, rated, corrected=corrected)
     estimates = estimate(scored, partition.group[test]).without_replicates()
-    return estimates if same_scale else estimates.without("rmse")
+    if not same_scale:
+        estimates.values.pop("rmse", None)
+        estimates.intervals.pop("rmse", None)
+    return TransferResult(estimates, int(np.isin(np.concatenate(keys), seen).sum()))

@@ -154,6 +154,8 @@ class Model(file.ModelFields, ABC):
         return table.append_column(file.FAMILIES, table["reviews"])
 
     def tokenise(self, texts: pa.LargeStringArray, counted: Bools | None = None) -> Tokenised:
+        if self.encoders:
+            refuse_counts(counted)
         dictionary = Dictionary()
         texts = mask_texts(texts, counted) if self.mask else texts
         batch = tokenize(texts, dictionary, counted, self.tokenizer)
@@ -166,8 +168,6 @@ class Model(file.ModelFields, ABC):
         columns: Columns | None = None,
     ) -> Assessment:
         """Score the texts. `counted` marks those of the form `term:count term:count`."""
-        if self.encoders:
-            refuse_counts(counted)
         return self.assess_tokens(self.tokenise(texts, counted), columns)
 
     def add_covariates(self, outputs: Floats, columns: Columns | None) -> Floats:

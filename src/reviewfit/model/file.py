@@ -155,30 +155,41 @@ def write_model(path: Path, table: pa.Table, header: AnyHeader) -> None:
     sink, schema = pa.BufferOutputStream(), table.schema.with_metadata(metadata)
     with pa.ipc.new_file(sink, schema) as writer:
         writer.write_table(table)
-    content = bytearray(sink.getvalue())
-    _replace_checksum(content, _BLANK_CHECKSUM, hashlib.sha256(content).hexdigest())
-    write_durably(path, content)
+    content = sink.getvalue().to_pybytes()
+    checksum = hashlib.sha256(content).hexdigest()
+    write_durably(path, _with_checksum(content, _BLANK_CHECKSUM, checksum))
 
 
-def _replace_checksum(content: bytearray, old: str, new: str) -> None:
-    """Replace the checksum in place. Arrow stores the header twice."""
-    entry, position = f'"checksum": "{old}"'.encode(), -1
-    while (position := content.find(entry, position + 1)) >= 0:
-        content[position : position + len(entry)] = f'"checksum": "{new}"'.encode()
+def _with_checksum(content: bytes, old: str, new: str) -> bytes:
+    return content.replace(f'"checksum": "{old}"'.encode(), f'"checksum": "{new}"'.encode())
 
 
 def read_model(path: Path) -> tuple[pa.Table, AnyHeader]:
     """Return a file's table and header, checked so that compiled code can safely use them."""
-    raw, header_type = _read_bytes(path)
-    if entry := _CHECKSUM.search(raw):
-        checksum = entry[1].decode()
-        _replace_checksum(raw, checksum, _BLANK_CHECKSUM)
-        if hashlib.sha256(raw).hexdigest() != checksum:
+    if not path.is_file():
+        raise UserError(
+            f"There is no model file at {path}. Paths in summary.csv start at the study's output "
+            "folder."
+        )
+    with path.open("rb") as file:
+        raw = path.read_bytes() if file.read(6) == b"ARROW1" else b""
+    if not (declared := _VERSION.search(raw)):
+        if raw and not raw.endswith(b"ARROW1"):
+            raise _damaged(path)
+        raise UserError(
+            f"{path} is not a model. A study saves its models in models/, and in a command the "
+            "model comes first."
+        )
+    Header.check_version(int(declared[1]), path)
+    checksum = entry[1].decode() if (entry := _CHECKSUM.search(raw)) else ""
+    if checksum or int(declared[1]) > 1:
+        blanked = _with_checksum(raw, checksum, _BLANK_CHECKSUM)
+        if hashlib.sha256(blanked).hexdigest() != checksum:
             raise _damaged(path)
     try:
         table = pa.ipc.open_file(pa.BufferReader(raw)).read_all()
         table.validate(full=True)
-        header = header_type.from_json(table.schema.metadata[HEADER_KEY], path)
+        header = _HEADERS[declared[2]].from_json(table.schema.metadata[HEADER_KEY], path)
         members = split_members(table, header)
     except (pa.ArrowException, OSError, ValueError, KeyError, TypeError, UserError):
         raise _damaged(path) from None
@@ -207,33 +218,8 @@ def _check_member(table: pa.Table, header: MemberHeader, path: Path) -> None:
         )
 
 
-def _read_bytes(path: Path) -> tuple[bytearray, type[AnyHeader]]:
-    if not path.is_file():
-        nearby = [f / path for depth in ("*", "*/*") for f in Path().glob(depth)]
-        hint = "Paths in summary.csv start at the study's output folder."
-        if suggestion := next(filter(Path.is_file, nearby), None):
-            hint = f"Did you mean {suggestion}?"
-        raise UserError(f"There is no model file at {path}. {hint}")
-    with path.open("rb") as file:
-        raw = bytearray(path.stat().st_size if file.peek(6).startswith(b"ARROW1") else 0)
-        file.readinto(raw)
-    if not (declared := _VERSION.search(raw)):
-        if raw.startswith(b"ARROW1") and not raw.endswith(b"ARROW1"):
-            raise _damaged(path)
-        raise UserError(
-            f"{path} is not a model. A study saves its models in models/, and in a command the "
-            "model comes first."
-        )
-    Header.check_version(int(declared[1]), path)
-    if int(declared[1]) > 1 and not _CHECKSUM.search(raw):
-        raise _damaged(path)
-    return raw, _HEADERS[bytes(declared[2])]
-
-
 def _is_consistent(table: pa.Table, header: ModelHeader) -> bool:
     wording, (low, high) = header.wording, header.rating_scale
-    if header.loss == "multinomial" and not _has_class_weights(table, header):
-        return False
     table = table.select(range(min(table.num_columns, len(SCHEMA))))
     if not table.schema.equals(SCHEMA) or any(values.null_count for values in table.columns):
         return False
@@ -252,13 +238,6 @@ def _are_distinct(terms: pa.LargeStringArray) -> bool:
     dictionary = Dictionary(len(terms))  # several times faster than Arrow's count
     dictionary.numbers_of(terms)
     return dictionary.size == len(terms)
-
-
-def _has_class_weights(table: pa.Table, header: ModelHeader) -> bool:
-    if not (header.calibration and header.class_intercepts and CLASS_WEIGHTS in table.column_names):
-        return False
-    classes, weights = len(header.calibration.classes), pc.list_flatten(table[CLASS_WEIGHTS])
-    return len(header.class_intercepts) == classes and len(weights) == header.features * classes
 
 
 def _damaged(path: Path) -> UserError:

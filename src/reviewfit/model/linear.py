@@ -103,7 +103,11 @@ class LinearModel(Model):
     def explain_score(self, text: str) -> Explanation:
         design = self.weighting.design(*self.count(self.tokenise(text_column([text]))))
         weights, intercept = self._linearise(design)
-        columns, uses, shares = _contributions(design, weights)
+        block = design.blocks[0]
+        entries = slice(int(block.starts[0]), int(block.stops[0]))
+        columns, uses = block.columns[entries], block.counts[entries]
+        values = design.row_scale[0] * design.tf[uses] * design.column_scale[columns]
+        shares = values * weights[columns]
         terms, spellings = self.terms.take(columns), self.spellings.take(columns)
         parts = terms.to_pylist(), spellings.to_pylist(), uses.tolist(), shares.tolist()
         shift = -design.shift[0][0] * (design.shift[1] @ weights) if design.shift else 0.0
@@ -112,14 +116,14 @@ class LinearModel(Model):
 
     def token_shares(self, text: str) -> Floats:
         tokens = self.tokenise(text_column([text]))
-        design = self.weighting.design(*self.count(tokens))
-        columns, counts, shares = _contributions(design, self._linearise(design)[0])
-        per_use = dict(zip(columns.tolist(), (shares / counts).tolist(), strict=True))
+        per_use = {p.term: p.contribution / p.uses for p in self.explain_score(text).terms}
         by_token = np.zeros(len(tokens.batch["tokens"].values))
         for uses in self.uses(tokens):
-            for last, column in zip(uses.last_tokens.tolist(), uses.numbers.tolist(), strict=True):
+            known = uses.numbers >= 0
+            terms = self.terms.take(uses.numbers[known]).to_pylist()
+            for last, term in zip(uses.last_tokens[known].tolist(), terms, strict=True):
                 first = max(last + 1 - uses.words, 0)
-                by_token[first : last + 1] += per_use.get(column, 0.0) / uses.words
+                by_token[first : last + 1] += per_use.get(term, 0.0) / uses.words
         return by_token
 
     def count(self, tokens: Tokenised) -> tuple[list[RowBlock], Ints]:
@@ -179,15 +183,6 @@ class LinearModel(Model):
         numbers[matches] = np.arange(matches.size)
         numbers[ABSENT] = ABSENT
         return table.renumbered(numbers)
-
-
-def _contributions(design: SparseDesign, weights: Floats) -> tuple[Ints, Ints, Floats]:
-    """Return the columns of a one-row design, their counts, and what each adds to the score."""
-    block = design.blocks[0]
-    entries = slice(int(block.starts[0]), int(block.stops[0]))
-    columns, uses = block.columns[entries], block.counts[entries]
-    values = design.row_scale[0] * design.tf[uses] * design.column_scale[columns]
-    return columns, uses, values * weights[columns]
 
 
 def known_uses(blocks: Sequence[RowBlock], lengths: Ints, n_features: int, binned: bool) -> Floats:

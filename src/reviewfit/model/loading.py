@@ -51,7 +51,7 @@ def _term_model(table: pa.Table, header: file.ModelHeader) -> LinearModel:
     if header.loss == "multinomial":
         values["intercept"] = np.array(header.class_intercepts)
         flat = table[file.CLASS_WEIGHTS].combine_chunks().flatten().to_numpy()
-        weights = flat.reshape(-1, values["intercept"].size)
+        weights = flat.reshape(header.features, values["intercept"].size)
     return LinearModel(
         terms=table["term"].combine_chunks(),
         spellings=table["spelling"].combine_chunks(),

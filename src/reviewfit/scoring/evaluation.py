@@ -13,7 +13,7 @@ from reviewfit.scoring.intervals import (
     effective_size,
     metric_intervals,
 )
-from reviewfit.scoring.metrics import Classified, Confusion, Rated, Reliability, Scored, reliability
+from reviewfit.scoring.metrics import Classified, Confusion, Reliability, Scored, reliability
 from reviewfit.scoring.names import DECIDING
 
 # With fewer validation rows than this, in total or in one class, the best point is partly luck.
@@ -35,11 +35,6 @@ class Estimates:
     def without_replicates(self) -> "Estimates":
         """Return a much smaller copy, without the data that only paired tests need."""
         return replace(self, replicates={}, by_group={})
-
-    def without(self, metric: str) -> "Estimates":
-        values = {name: value for name, value in self.values.items() if name != metric}
-        intervals = {name: ends for name, ends in self.intervals.items() if name != metric}
-        return Estimates(values, intervals)
 
 
 @dataclass(frozen=True)
@@ -116,20 +111,15 @@ def evaluate(
     if isinstance(test, Classified):
         return replace(evaluation, confusion=test.agreement.confusion())
     false_rates, true_rates = (rates.round(5).tolist() for rates in test.roc_curve())
-    return replace(
-        evaluation,
-        roc=(false_rates, true_rates),
-        confusion=test.rated.agreement.confusion() if test.rated else None,
-        checks=_rating_checks(test.rated, test.midpoint) if test.rated else None,
-    )
-
-
-def _rating_checks(rated: Rated, midpoint: float) -> RatingChecks:
-    return RatingChecks(
-        negative=reliability(rated.ratings.p_negative, (rated.y < midpoint) * 1.0),
+    evaluation = replace(evaluation, roc=(false_rates, true_rates))
+    if not (rated := test.rated):
+        return evaluation
+    checks = RatingChecks(
+        negative=reliability(rated.ratings.p_negative, (test.side < 0) * 1.0),
         expected=reliability(rated.ratings.expected_rating, rated.y),
         deciles=not np.array_equal(rated.y, rated.truth),
     )
+    return replace(evaluation, confusion=rated.agreement.confusion(), checks=checks)
 
 
 def _validation_replicates(validation: Scored, groups: Hashes) -> dict[str, list[float]]:

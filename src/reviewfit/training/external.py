@@ -37,13 +37,16 @@ def external_result(file: ScoreFile, partition: Partition, spec: ExternalSpec) -
         selected &= file.resample == rules.resample
     rows = _find_rows(file.id.filter(selected), partition.id)
     is_test, is_validation = partition.part == TEST, partition.validating
-    parts = np.full(partition.part.size, TEST)
-    if file.part is not None:
-        parts = _parts_by_row(file.part.filter(selected), rows, partition)
-        _check_parts(file, parts[is_test])
+    parts = _parts_by_row(file, selected, rows, partition)
     scores = _scores_by_row(file, selected, rows, partition)
-    if file.part is None and not spec.pretrained:
-        _refuse_training_scores(file, scores[partition.part == TRAIN])
+    n_training = np.count_nonzero(np.isfinite(scores[partition.part == TRAIN]))
+    if n_training and file.part is None and not spec.pretrained:  # it would match any split
+        raise UserError(
+            f"{file.name} also scores {n_training:,} training rows, so it cannot show whether its "
+            "model was trained on the test rows. Add the column `part` from the splits/ file that "
+            "the model was trained on. If the model has never seen these reviews, write "
+            f"`{{path: {file.name}, pretrained: true}}` under `external`."
+        )
 
     can_validate = np.isfinite(scores[is_validation]).all() and TRAIN not in parts[is_validation]
     # Without `resample`, a review's score is from the fold that tests it, whose model has trained
@@ -54,7 +57,6 @@ def external_result(file: ScoreFile, partition: Partition, spec: ExternalSpec) -
         f"scores_as_{unit}": spec.scores is None,
         NO_VALIDATION_SCORES: is_validation.any() and not can_validate,
         "two_scores": np.unique(scores[is_test]).size == 2 < is_test.sum(),
-        "reversed": _is_reversed(scores[is_test], partition.y[is_test]),
         "unknown_ids": (rows < 0).any(),
     }
     is_validation = is_validation & can_validate
@@ -96,17 +98,17 @@ def _select_dataset(file: ScoreFile, spec: ExternalSpec) -> Bools:
     return selected.copy()
 
 
-def _parts_by_row(written: pa.Array, rows: Ints, partition: Partition) -> Ints:
-    """Return each row's part in the file. Training takes precedence, and then validation."""
-    names, index = distinct(written)
-    declared = np.array([PARTS.get(name.lower(), NO_PART) for name in names.to_pylist()])[index]
+def _parts_by_row(file: ScoreFile, selected: Bools, rows: Ints, partition: Partition) -> Ints:
+    """Return each row's part in the file. Training takes precedence, and then validation.
+
+    Refuse scores from an earlier split, whose model may have learned from the test rows.
+    """
     parts = np.full(partition.part.size, TEST)
-    np.minimum.at(parts, rows[rows >= 0], declared[rows >= 0])
-    return parts
-
-
-def _check_parts(file: ScoreFile, parts_of_test_rows: Ints) -> None:
-    """Refuse scores from an earlier split, whose model may have learned from the test rows."""
+    if file.part is not None:
+        names, index = distinct(file.part.filter(selected))
+        declared = np.array([PARTS.get(name.lower(), NO_PART) for name in names.to_pylist()])[index]
+        np.minimum.at(parts, rows[rows >= 0], declared[rows >= 0])
+    parts_of_test_rows = parts[partition.part == TEST]
     if unknown := np.count_nonzero(parts_of_test_rows == NO_PART):
         raise UserError(
             f"The column `part` of {file.name} must say train, validation or test, as in splits/. "
@@ -117,24 +119,7 @@ def _check_parts(file: ScoreFile, parts_of_test_rows: Ints) -> None:
             f"{file.name} was made on another split: its column `part` has {leaked:,} of today's "
             "test rows as training or validation rows. Train its model again, on today's splits/."
         )
-
-
-def _refuse_training_scores(file: ScoreFile, training_scores: Floats) -> None:
-    """Refuse a file that scores training rows, as it would also match a changed split."""
-    if scored := np.count_nonzero(np.isfinite(training_scores)):
-        raise UserError(
-            f"{file.name} also scores {scored:,} training rows, so it cannot show whether its "
-            "model was trained on the test rows. Add the column `part` from the splits/ file that "
-            "the model was trained on. If the model has never seen these reviews, write "
-            f"`{{path: {file.name}, pretrained: true}}` under `external`."
-        )
-
-
-def _is_reversed(scores: Floats, y: Floats) -> bool:
-    """Return True if the correlation is negative by more than three standard errors."""
-    if not (np.ptp(scores) and np.ptp(y)):
-        return False
-    return bool(np.corrcoef(scores, y)[0, 1] * np.sqrt(y.size) < -3)
+    return parts
 
 
 def _find_rows(file_ids: pa.Array, ids: pa.Array) -> Ints:

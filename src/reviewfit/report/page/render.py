@@ -11,7 +11,6 @@ from markupsafe import Markup, escape
 
 from reviewfit.analysis.comparison import Comparison, PointResult, overall_best
 from reviewfit.analysis.examples import Examples
-from reviewfit.analysis.terms import TermLists
 from reviewfit.analysis.transfer import Transfer
 from reviewfit.config.grid import StudyConfig
 from reviewfit.report.page import theme_charts
@@ -26,7 +25,6 @@ from reviewfit.report.tables.experiment import experiment_table, further_tables
 from reviewfit.report.tables.formats import CHOSEN, Table
 from reviewfit.report.tables.notes import choice_note
 from reviewfit.report.tables.profile import Profile, account_table, vocabulary_tables
-from reviewfit.report.tables.terms import by_class
 from reviewfit.report.tables.themes import costs_table
 from reviewfit.report.tables.transfer import transfer_table
 from reviewfit.scoring.choice import deciding_metric
@@ -59,7 +57,6 @@ def render_page(
     figures: dict[str, bytes],
     profile_figures: dict[str, bytes],
     transfers: dict[str, Transfer],
-    terms: dict[str, TermLists],
     themes: dict[str, ThemeFindings],
     review_lists: dict[str, str],
 ) -> str:
@@ -85,7 +82,6 @@ def render_page(
         costs_table=costs_table,
         experiment_table=experiment_table,
         further_tables=further_tables,
-        by_class=by_class,
         format_metric=format_metric,
         transfer_table=transfer_table,
         account_table=account_table,
@@ -104,10 +100,9 @@ def render_page(
         tables_first=len(comparisons) == 1 or any(c.points[1:] for c in comparisons),
         themes=themes,
         review_lists=review_lists,
-        best_models=[_best_model_section(comparisons, dataset, terms) for dataset in examples],
+        best_models=[_best_model_section(comparisons, dataset) for dataset in examples],
         comparisons=comparisons,
         transfers=transfers,
-        term_lists=terms,
         figures={c.experiment: _figures_by_title(c.experiment, figures) for c in comparisons},
         overview=figures.get("roc"),
         unrated=[reading_sentence(f.account) for f in themes.values() if not f.is_rated],
@@ -138,9 +133,7 @@ def _data_url(svg: bytes) -> str:
     return "data:image/svg+xml;base64," + base64.b64encode(svg).decode()
 
 
-def _best_model_section(
-    comparisons: list[Comparison], examples: Examples, terms: dict[str, TermLists]
-) -> dict[str, object]:
+def _best_model_section(comparisons: list[Comparison], examples: Examples) -> dict[str, object]:
     comparison, point = overall_best(comparisons, examples.dataset)
     run, split = point.first, comparison.splits[examples.dataset]
     weights = [abs(term.weight) for of_sign in examples.terms.values() for term in of_sign]
@@ -157,7 +150,6 @@ def _best_model_section(
         "opening": verdict.plain_sentences(run, split),
         "details": verdict.best_model_sentences(comparisons, examples.dataset),
         "warnings": warnings_for(comparison, point),
-        "term_notes": terms[examples.terms_from].notes,
         "metrics": [(name, info[name]) for name in dict.fromkeys(shown)],
         "cells": point_cells(point.on_first_split()),
         "largest_weight": max(weights, default=1.0),

@@ -42,7 +42,6 @@ NOTES = {
     ),
     "some_splits": "Some of its metrics are missing in some splits, and are means over the others.",
     "two_scores": "Its scores take only two values. Classes in place of scores understate the AUC.",
-    "reversed": "Its scores fall as the label rises. A higher score must mean a better review.",
     "unknown_ids": "Its file also has ids that are not in the dataset. Are the ids the same kind?",
     "all_zero": "Every weight is 0: the model is the constant.",
     "chance": "No better than the constant: the AUC's interval reaches 0.5.",

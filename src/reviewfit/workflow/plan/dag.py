@@ -62,7 +62,7 @@ def _summarise(planner: Planner) -> None:
     planner.add("study", resolved, [], identity=[resolved, list(study.experiments)])
     results = nodes_of("compare", "transfer", "themes")
     planner.add("summary", study.output, results, name="")
-    on_page = nodes_of("study", "profile", "examples", "terms", "figures")
+    on_page = nodes_of("study", "profile", "examples", "figures")
     planner.add("report", None, [*results, *on_page], name="")
     # The provenance records every job's cost, so it waits for the jobs that nothing else waits for.
     awaited = {key for node in planner.nodes.values() for key in node.parent_keys}

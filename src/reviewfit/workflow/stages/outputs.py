@@ -15,7 +15,7 @@ from reviewfit.analysis.comparison import (
     overall_best,
 )
 from reviewfit.analysis.examples import Examples, quote_strongest_terms, worst_mistakes
-from reviewfit.analysis.terms import SIGNS, TermLists, strongest_terms
+from reviewfit.analysis.terms import SIGNS, strongest_terms
 from reviewfit.analysis.transfer import SplitRows, Transfer, evaluate_transfer
 from reviewfit.corpus.partition import Partition, SplitReport
 from reviewfit.features.profile import VocabularyProfile
@@ -112,7 +112,6 @@ def run_terms(job: Job[int]) -> None:
         write_text(job.output(f"{sign}_csv"), csv_text(rows, columns))
         write_text(job.output(f"{sign}_md"), markdown(table))
         write_text(job.output(f"{sign}_tex"), term_tables.term_latex(comparison, by_dataset, notes))
-    job.save("records", TermLists(lists, notes))
 
 
 def run_transfer(job: Job[dict[str, tuple[list[str], list[str]]]]) -> None:
@@ -188,7 +187,8 @@ def run_examples(job: Job[specs.ExamplesSpec]) -> None:
     node = overall_best(comparisons, spec.dataset)[1].first.node
     scores = FitResult.load(job.by_node("scores", *MODEL_RULES)[node]).scores_by_row(partition)
     mistakes = worst_mistakes(load_once(models[node]), partition, rows, scores)
-    examples = Examples(spec.dataset, terms, passages, mistakes, source.experiment)
+    notes = term_tables.term_notes([load_once(models[run.node])], spec.min_reviews)
+    examples = Examples(spec.dataset, terms, notes, passages, mistakes, source.experiment)
     job.save("examples", examples.quoted_by(Quoter.of(spec.quotes, rows)))
 
 

@@ -9,7 +9,6 @@ from pydantic import JsonValue
 
 from reviewfit.analysis.comparison import Comparison
 from reviewfit.analysis.examples import Examples
-from reviewfit.analysis.terms import TermLists
 from reviewfit.analysis.transfer import Transfer
 from reviewfit.config.grid import ResolvedConfig, read_study
 from reviewfit.files import sha256_of, write_text
@@ -63,7 +62,6 @@ def run_report(job: Job[None]) -> None:
         figures=_by_node(job, "figures", "figures", Path.read_bytes),
         profile_figures=_by_node(job, "profile_figures", "profile", Path.read_bytes),
         transfers=_by_node(job, "transfers", "transfer", Transfer.load),
-        terms=_by_node(job, "terms", "terms", TermLists.load),
         themes=_by_node(job, "themes", "themes", ThemeFindings.load),
         review_lists=_by_node(job, "lists", "themes", lambda path: path.read_text("utf-8")),
     )
