@@ -11,7 +11,7 @@ from reviewfit.report.prose.cautions import point_notes
 from reviewfit.report.prose.points import describe_point
 from reviewfit.report.prose.verdict import best_model_sentences
 from reviewfit.report.tables.notes import footnotes, legend, splits_phrase
-from reviewfit.scoring.choice import Candidate
+from reviewfit.scoring.names import Candidate
 
 
 @pytest.fixture(scope="module")

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from reviewfit.scoring.choice import winning_shares
+from reviewfit.analysis.comparison import winning_shares
 from reviewfit.scoring.metrics import Rated, Ratings, reliability
 
 

@@ -7,11 +7,13 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import zip_longest
 
+import numpy as np
+
 from reviewfit.config.points import ExternalPoint, Point
 from reviewfit.corpus.partition import SplitReport
 from reviewfit.record import Record
-from reviewfit.scoring.choice import Candidate, best_index, deciding_metric, winning_shares
 from reviewfit.scoring.evaluation import Evaluation
+from reviewfit.scoring.names import DECIDING, Candidate, best_index, deciding_metric
 from reviewfit.scoring.paired import (
     Difference,
     difference_over_splits,
@@ -295,3 +297,11 @@ def win_shares(comparisons: Sequence[Comparison], dataset: str) -> list[tuple[st
             return []
     experiments, replicates = zip(*rivals.values(), strict=True)
     return list(zip(experiments, winning_shares(replicates, metric), strict=True))
+
+
+def winning_shares(replicates: Sequence[Sequence[float]], metric: str) -> list[float]:
+    """Return the share of the bootstrap draws that each point wins. Tied points share a win."""
+    values = DECIDING[metric] * np.array(replicates)
+    values = values[:, np.isfinite(values).all(axis=0)]
+    wins = values == values.max(axis=0)
+    return list((wins / wins.sum(axis=0)).sum(axis=1) / max(values.shape[1], 1))

@@ -16,8 +16,7 @@ from reviewfit.model.loading import load
 from reviewfit.report.provenance import LastRun
 from reviewfit.report.tables.formats import csv_cell_text
 from reviewfit.report.tables.themes import PASSAGE_COLUMNS, THEME_COLUMNS
-from reviewfit.scoring.choice import Candidate, best_index
-from reviewfit.scoring.names import DECIDING
+from reviewfit.scoring.names import DECIDING, Candidate, best_index
 from reviewfit.workflow.folder.paths import PROVENANCE
 
 _TEXT_COLUMNS = ("experiment", "dataset", "term", "spelling", "theme", "segment", "period")

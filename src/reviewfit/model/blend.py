@@ -12,7 +12,6 @@ from reviewfit.encoder.embedding import EncoderInfo
 from reviewfit.features.covariates import Columns
 from reviewfit.model import file
 from reviewfit.model.base import Assessment, Contribution, Explanation, Model, Tokenised
-from reviewfit.model.calibration import Calibration
 from reviewfit.model.embedding import EmbeddingModel
 from reviewfit.model.linear import LinearModel
 from reviewfit.store import column
@@ -36,7 +35,7 @@ class Blend(Model):
         coverages = [model.coverage for model in models if isinstance(model, LinearModel)] or [1.0]
         covariates = {c.column: c for model in models for c in model.covariates}
         return cls(
-            models=[_as_member(model) for model in models],
+            models=models,
             parts=parts,
             weights=np.array([part.factor for part in parts]),
             intercept=intercept,
@@ -137,10 +136,3 @@ class Blend(Model):
         return {
             model: next(filter(model.has_same_features, self.members)) for model in self.members
         }
-
-
-def _as_member(model: SingleModel) -> SingleModel:
-    """Return the model with only those parts of its calibration that its scores depend on."""
-    if (calibration := model.calibration) is None:
-        return model
-    return replace(model, calibration=Calibration(calibration.classes, offsets=calibration.offsets))

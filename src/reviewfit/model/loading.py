@@ -1,19 +1,35 @@
-"""Load a model from its file."""
+"""Load a model from its file, checked so that compiled code can safely use it."""
 
+import hashlib
+import re
+import warnings
 from dataclasses import replace
+from itertools import accumulate
 from os import PathLike
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+import Stemmer
 
+from reviewfit.config.choices import NEWEST_TOKENIZER
+from reviewfit.errors import UserError
 from reviewfit.features.weighting import Weighting
 from reviewfit.model import file
 from reviewfit.model.base import Model
-from reviewfit.model.blend import Blend
+from reviewfit.model.blend import Blend, SingleModel
 from reviewfit.model.embedding import EmbeddingModel
 from reviewfit.model.linear import LinearModel
-from reviewfit.store import column
+from reviewfit.store import HEADER_KEY, column
+
+_CHECKSUM = re.compile(rb'"checksum": "([0-9a-f]{64})"')
+_VERSION = re.compile(rb'\{"format_version": (\d+), "kind": "(model|blend|embedding)"')
+_HEADERS: dict[bytes, type[file.AnyHeader]] = {
+    b"model": file.ModelHeader,
+    b"embedding": file.EmbeddingHeader,
+    b"blend": file.BlendHeader,
+}
 
 
 def load(path: str | PathLike[str], encoder: str | PathLike[str] | None = None) -> Model:
@@ -21,18 +37,59 @@ def load(path: str | PathLike[str], encoder: str | PathLike[str] | None = None) 
 
     encoder: a folder with a copy of the model's encoder, to use in place of the original.
     """
-    table, header = file.read_model(Path(path).expanduser())
+    model_path = Path(path).expanduser()
     location = None if encoder is None else str(Path(encoder).expanduser().absolute())
-    models = [
-        _term_model(rows, member)
-        if isinstance(member, file.ModelHeader)
-        else _embedding_model(member, location)
-        for rows, member in file.split_members(table, header)
-    ]
+
+    def single(rows: pa.Table, member: file.MemberHeader) -> SingleModel:
+        if isinstance(member, file.ModelHeader):
+            _check_tokenizer(member.wording.tokenizer, model_path)
+            return _term_model(rows, member, model_path)
+        _check_tokenizer(member.encoder.tokenizer, model_path)
+        return _embedding_model(member, location)
+
+    table, header = _read(model_path)
     if not isinstance(header, file.BlendHeader):
-        return models[0]
-    blend = Blend.of(models, header.parts, header.intercept)
-    return replace(blend, calibration=header.calibration)
+        return single(table, header)
+    extents = zip(header.members, header.rows, accumulate(header.rows), strict=True)
+    models = [single(table[end - rows : end], member) for member, rows, end in extents]
+    return replace(Blend.of(models, header.parts, header.intercept), calibration=header.calibration)
+
+
+def _read(path: Path) -> tuple[pa.Table, file.AnyHeader]:
+    if not path.is_file():
+        raise UserError(
+            f"There is no model file at {path}. Paths in summary.csv start at the study's output "
+            "folder."
+        )
+    with path.open("rb") as stream:
+        raw = path.read_bytes() if stream.read(6) == b"ARROW1" else b""
+    if not (declared := _VERSION.search(raw)):
+        if raw and not raw.endswith(b"ARROW1"):
+            raise _damaged(path)
+        raise UserError(
+            f"{path} is not a model. A study saves its models in models/, and in a command the "
+            "model comes first."
+        )
+    file.Header.check_version(int(declared[1]), path)
+    checksum = entry[1].decode() if (entry := _CHECKSUM.search(raw)) else ""
+    if checksum or int(declared[1]) > 1:
+        blanked = file.with_checksum(raw, checksum, file.BLANK_CHECKSUM)
+        if hashlib.sha256(blanked).hexdigest() != checksum:
+            raise _damaged(path)
+    try:
+        table = pa.ipc.open_file(pa.BufferReader(raw)).read_all()
+        table.validate(full=True)
+        return table, _HEADERS[declared[2]].from_json(table.schema.metadata[HEADER_KEY], path)
+    except (pa.ArrowException, OSError, ValueError, KeyError, TypeError, UserError):
+        raise _damaged(path) from None
+
+
+def _check_tokenizer(tokenizer: int, path: Path) -> None:
+    if not 1 <= tokenizer <= NEWEST_TOKENIZER:
+        raise UserError(
+            f"{path} was fitted with tokenizer {tokenizer}, and this reviewfit has "
+            f"the versions 1 to {NEWEST_TOKENIZER}. Upgrade reviewfit to open it."
+        )
 
 
 def _embedding_model(header: file.EmbeddingHeader, location: str | None) -> EmbeddingModel:
@@ -43,7 +100,16 @@ def _embedding_model(header: file.EmbeddingHeader, location: str | None) -> Embe
     return EmbeddingModel(intercept=intercept, location=location, **values)
 
 
-def _term_model(table: pa.Table, header: file.ModelHeader) -> LinearModel:
+def _term_model(table: pa.Table, header: file.ModelHeader, path: Path) -> LinearModel:
+    if not _is_consistent(table, header):
+        raise _damaged(path)
+    if header.stemmer and header.stemmer != (installed := file.stemmer_version(header.wording)):
+        warnings.warn(
+            f"{path} was fitted with PyStemmer {header.stemmer}, and {installed} is installed. "
+            "Words that the two stem differently are scored as unknown or as other words. Install "
+            f"`pystemmer=={header.stemmer}`, or fit the model again.",
+            stacklevel=4,
+        )
     weights, scale, shift = (
         column(table, name)[: header.features].copy() for name in ("weight", "scale", "shift")
     )
@@ -60,4 +126,27 @@ def _term_model(table: pa.Table, header: file.ModelHeader) -> LinearModel:
         weights=weights,
         weighting=Weighting(header.tf, header.row_norm, scale, shift),
         **values,
+    )
+
+
+def _is_consistent(table: pa.Table, header: file.ModelHeader) -> bool:
+    wording, (low, high) = header.wording, header.rating_scale
+    table = table.select(range(min(table.num_columns, len(file.SCHEMA))))
+    if not table.schema.equals(file.SCHEMA) or any(values.null_count for values in table.columns):
+        return False
+    terms = table["term"][int(header.binned) :]
+    sizes = range(1 + header.binned, len(table) + 1) if header.binned else [len(table)]
+    return (
+        header.features in sizes
+        and low < high
+        and wording.ngrams in (1, 2, 3)
+        and wording.stem in ("none", *Stemmer.algorithms())
+        and (pc.max(pc.count_substring(table["term"], " ")).as_py() or 0) < wording.order
+        and len(terms.unique()) == len(terms)
+    )
+
+
+def _damaged(path: Path) -> UserError:
+    return UserError(
+        f"The model {path} is damaged. Copy it again, or delete it and run its study again."
     )

@@ -63,11 +63,6 @@ class Evaluation(Record):
     # The deciding metrics on bootstrap draws of the validation rows, if those are few.
     redrawn: dict[str, list[float]] = field(default_factory=dict)
 
-    @property
-    def n_sided(self) -> int:
-        """Return the number of test rows that are not neutral, which two-class metrics use."""
-        return self.n_positive + self.n_negative
-
 
 def estimate(scored: Scored, groups: Hashes) -> Estimates:
     """Return the metrics, with intervals unless all rows are in one group."""
@@ -123,8 +118,10 @@ def evaluate(
 
 
 def _validation_replicates(validation: Scored, groups: Hashes) -> dict[str, list[float]]:
-    size = validation.y.size
-    if not size or (size >= _FEW_ROWS and validation.n_rarest >= _FEW_IN_CLASS):
+    size, n_rarest = validation.y.size, min(np.sum(validation.side == side) for side in (-1, 1))
+    if isinstance(validation, Classified):
+        n_rarest = np.bincount(validation.y.astype(int), None, validation.scores.shape[1]).min()
+    if not size or (size >= _FEW_ROWS and n_rarest >= _FEW_IN_CLASS):
         return {}
     replicates = bootstrap(validation, groups, MIN_REPLICATES)
     return {name: replicates[name].tolist() for name in DECIDING if name in replicates}

@@ -186,11 +186,6 @@ class Scored:
         """Return 1 for a positive label, -1 for a negative one, and 0 for a neutral one."""
         return np.asarray(np.sign(self.y - self.midpoint))
 
-    @property
-    def n_rarest(self) -> int:
-        """Return the number of rows in the smallest class."""
-        return int(min(np.sum(self.side > 0), np.sum(self.side < 0)))
-
     @cached_property
     def _log_losses(self) -> Floats:
         log_odds = self.scores if self.corrected is None else self.corrected
@@ -206,20 +201,15 @@ class Scored:
         return order, self.side[order], np.cumsum(np.r_[True, np.diff(self.scores[order]) != 0])
 
     @cached_property
-    def correct(self) -> Floats:
-        """Return 1 for each correctly classified row, and 0 for the others and neutral rows."""
-        is_high = self.scores > (self.threshold if self.logistic else self.midpoint)
-        return np.where(is_high, self.y > self.midpoint, self.y < self.midpoint) * 1.0
-
-    @cached_property
     def _correct_by_side(self) -> tuple[Floats, Floats]:
-        """Return `correct` for the positive rows alone, and for the negative rows alone."""
-        return self.correct * (self.side > 0), self.correct * (self.side < 0)
+        """Return 1 for the correctly classified positive rows, and then for the negative ones."""
+        is_high = self.scores > (self.threshold if self.logistic else self.midpoint)
+        return (is_high & (self.side > 0)) * 1.0, (~is_high & (self.side < 0)) * 1.0
 
     @cached_property
     def decisions(self) -> dict[str, tuple[Bools, Bools]]:
         """Return masks of the counted rows and of the correct rows, for each kind of accuracy."""
-        by_metric = {"accuracy": (self.side != 0, self.correct > 0)}
+        by_metric = {"accuracy": (self.side != 0, np.add(*self._correct_by_side) > 0)}
         if self.rated:
             is_correct = self.rated.truth == self.rated.ratings.likely_rating
             by_metric["rating_accuracy"] = np.ones(self.y.size, bool), is_correct
@@ -274,17 +264,13 @@ class Classified(Scored):
     def side(self) -> Floats:
         return np.ones(self.y.size)  # no class is neutral, so every row counts
 
-    @property
-    def n_rarest(self) -> int:
-        return int(np.bincount(self.y.astype(int), minlength=self.scores.shape[1]).min())
-
     @cached_property
     def agreement(self) -> Agreement:
         return Agreement(self.y, self.scores.argmax(axis=1) * 1.0)
 
     @cached_property
-    def correct(self) -> Floats:
-        return np.asarray(self.y == self.agreement.predicted, float)
+    def decisions(self) -> dict[str, tuple[Bools, Bools]]:
+        return {"accuracy": (self.side != 0, self.y == self.agreement.predicted)}
 
     @cached_property
     def _log_losses(self) -> Floats:

@@ -1,11 +1,14 @@
-"""The table of metrics, by column name. Tables, figures and the page all read it.
+"""The table of metrics, by column name, and how they decide which point is the best.
 
 A metric has an entry here, a formula in `Scored.weighted` or `Rated.weighted`, and its name in
 config/choices.py: in `MetricName` if it may decide the best point, or else in `TABLE_METRICS`.
 A deciding metric must be finite for every fit that `lambda: tune` tries, even a constant one.
 """
 
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from math import inf
+from statistics import fmean
 from typing import get_args
 
 from reviewfit.config.choices import TABLE_METRICS, MetricName
@@ -70,3 +73,37 @@ if _unmatched := METRIC_INFO.keys() ^ set(TABLE_METRICS):
 METRICS = {name: metric.title for name, metric in METRIC_INFO.items()}
 # The metrics that the key `metric` may name, each with the sign that makes higher values better.
 DECIDING = {name: -1 if METRIC_INFO[name].lower_is_better else 1 for name in get_args(MetricName)}
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """The results of one point on one split that decide its rank."""
+
+    diverged: bool
+    validation: Mapping[str, float]
+    test: Mapping[str, float]  # decides only where there are no validation rows
+    refitted: bool = False  # refitted with the validation rows; `validation` is the first fit's
+
+
+def ranking_key(splits: Sequence[Candidate], metric: str) -> tuple[float, ...]:
+    """Return a key that is higher for a better point.
+
+    Points rank by the mean of `metric` over the splits, then by AUC, then by accuracy, and then a
+    refitted point comes first. A missing metric ranks lowest, and a diverged point comes last.
+    """
+
+    def mean(name: str) -> float:
+        values = [(split.validation or split.test).get(name) for split in splits]
+        return fmean(-inf if value is None else DECIDING[name] * value for value in values)
+
+    diverged = any(split.diverged for split in splits)
+    return not diverged, mean(metric), mean("auc"), mean("accuracy"), splits[0].refitted
+
+
+def best_index(points: Sequence[Sequence[Candidate]], metric: str) -> int:
+    """Return the index of the first best point. Each point has one candidate for each split."""
+    return max(range(len(points)), key=lambda index: ranking_key(points[index], metric))
+
+
+def deciding_metric(requested: str, results: Iterable[Mapping[str, float]]) -> str:
+    return requested if any(requested in metrics for metrics in results) else "auc"

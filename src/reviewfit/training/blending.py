@@ -11,9 +11,13 @@ from reviewfit.config.specs import TrainingRows
 from reviewfit.corpus.partition import Partition
 from reviewfit.model.blend import Blend, SingleModel
 from reviewfit.model.file import BlendPart
-from reviewfit.solvers.losses import log_softmax
 from reviewfit.solvers.monitor import Status
-from reviewfit.training.calibration import calibrate, fit_bounded_softmax, platt_scaling
+from reviewfit.training.calibration import (
+    calibrate,
+    fit_bounded_softmax,
+    fit_logistic,
+    platt_scaling,
+)
 from reviewfit.training.fit_report import FitReport, FitResult, constant_score
 
 # Precisions of the normal priors on the coefficients: on their differences, and on their sizes.
@@ -127,18 +131,13 @@ def learn_weights(scores: Floats, positive: Bools) -> Floats:
     They come from a logistic regression with non-negative coefficients. But equal weights are kept
     unless those fit clearly worse, because among similar members they predict new rows better.
     """
-    n_members = len(scores)
-    equal = np.full(n_members, 1 / n_members)
-    counts = np.column_stack([~positive, positive]).astype(float)
+    equal = np.full(len(scores), 1 / len(scores))
 
-    def fit(columns: Floats) -> tuple[Floats, float]:
+    def fit(features: Floats) -> tuple[Floats, float]:
         """Return the coefficients without the intercept, and the total log loss."""
-        size = len(columns)
-        basis = np.zeros((positive.size, 2, 1 + size))
-        basis[:, 1] = np.column_stack([np.ones(positive.size), columns.T])
-        lower = np.r_[-np.inf, np.zeros(size)]
-        fitted = fit_bounded_softmax(basis, counts, np.pad(_prior(size), (1, 0)), lower)
-        return fitted[1:], -float((counts * log_softmax(basis @ fitted)).sum())
+        fitted = fit_logistic(features, positive * 1.0, _prior(len(features)), 0.0)
+        log_odds = fitted[0] + fitted[1:] @ features
+        return fitted[1:], np.logaddexp(0, np.where(positive, -log_odds, log_odds)).sum()
 
     (learned, loss), (_, equal_loss) = fit(scores), fit((equal @ scores)[None])
     if equal_loss - loss <= _MIN_GAIN + _MIN_RELATIVE_GAIN * equal_loss:

@@ -64,6 +64,14 @@ def fit_bounded_softmax(basis: Floats, counts: Floats, penalty: Floats, lower: F
     return x
 
 
+def fit_logistic(features: Floats, targets: Floats, penalty: Floats, lowest: float) -> Floats:
+    """Return an intercept, and then a slope of at least `lowest` for each row of `features`."""
+    basis = np.zeros((targets.size, 2, 1 + len(features)))
+    basis[:, 1] = np.column_stack([np.ones(targets.size), features.T])
+    counts, lower = np.column_stack([1 - targets, targets]), [-np.inf, *[lowest] * len(features)]
+    return fit_bounded_softmax(basis, counts, np.pad(penalty, (1, 0)), np.array(lower))
+
+
 def learn_rating_map(scores: Floats, y: Floats, classes: RatingClasses) -> RatingMap:
     """Fit the map to the validation rows' scores and labels."""
     low, centre, high = np.quantile(scores, [0.05, 0.5, 0.95])
@@ -205,8 +213,5 @@ def platt_scaling(scores: Floats, positive: Bools) -> Platt:
     if not np.isfinite(scores).all():
         return math.nan, math.nan
     targets = np.where(positive, 1 - 1 / (positive.sum() + 2), 1 / ((~positive).sum() + 2))
-    basis = np.zeros((scores.size, 2, 2))
-    basis[:, 1] = np.column_stack([np.ones(scores.size), scores])
-    counts, lower = np.column_stack([1 - targets, targets]), np.array([-np.inf, _MIN_SLOPE])
-    intercept, slope = fit_bounded_softmax(basis, counts, np.zeros((2, 2)), lower).tolist()
+    intercept, slope = fit_logistic(scores[None], targets, np.zeros((1, 1)), _MIN_SLOPE).tolist()
     return intercept, slope

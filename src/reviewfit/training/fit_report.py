@@ -14,9 +14,9 @@ from reviewfit.encoder.embedding import EncoderInfo
 from reviewfit.io.rows import TEST, TRAIN
 from reviewfit.model.calibration import Calibration, RatingClasses
 from reviewfit.record import Record
-from reviewfit.scoring.choice import Candidate
 from reviewfit.scoring.evaluation import Evaluation, evaluate
 from reviewfit.scoring.metrics import Classified, Ratings, Scored
+from reviewfit.scoring.names import Candidate
 from reviewfit.solvers.losses import LOSSES
 from reviewfit.solvers.monitor import Curve, Status
 from reviewfit.store import column, read_with_header, write_table

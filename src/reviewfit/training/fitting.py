@@ -1,29 +1,115 @@
 """Train one grid point: choose its lambda, fit and calibrate its model, and report on the fit."""
 
 import statistics
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from reviewfit.arrays import Floats
 from reviewfit.config.specs import FitSpec
+from reviewfit.errors import UserError
 from reviewfit.features.design import Design
 from reviewfit.features.sparse_design import SparseDesign
-from reviewfit.io.rows import TEST, TRAIN
+from reviewfit.io.rows import TEST, TRAIN, VALIDATION
 from reviewfit.model.blend import SingleModel
+from reviewfit.model.calibration import Calibration
 from reviewfit.progress import Progress, silent
+from reviewfit.scoring.metrics import Classified, Scored
+from reviewfit.scoring.names import DECIDING, METRICS, RATING_METRICS
 from reviewfit.sharded import gather, total
 from reviewfit.solvers.monitor import Solution, is_separable
 from reviewfit.solvers.objective import Data, Iterate, Problem
+from reviewfit.solvers.path import RegularizationPath, tune
 from reviewfit.solvers.penalties import PENALTIES, norm
 from reviewfit.solvers.solve import solve
 from reviewfit.solvers.spectrum import has_many_solutions
-from reviewfit.training.calibration import calibrate
+from reviewfit.training.calibration import calibrate, learn_offsets, learn_rating_map
 from reviewfit.training.fit_report import FitReport, FitResult, TuningPath, constant_score
 from reviewfit.training.matrices import Matrices
-from reviewfit.training.validation import Validation
 
 _INHERITED_FLAGS = ("path_edge", "auto_collapsed", "all_rows")  # a refit keeps these
+# This relative rise in the loss ends the search. A metric moves in steps, and can always recover.
+_STOP_RISE = 0.01
+
+
+@dataclass(frozen=True)
+class Validation:
+    """Sets of training and validation rows: one for each inner fold, or else the split's own.
+
+    The methods take a fit for each set, and pool the validation rows of all sets.
+    """
+
+    matrices: Matrices
+
+    @cached_property
+    def folds(self) -> list[Matrices]:
+        folds = map(self.matrices.in_fold, range(self.matrices.partition.report.rules.inner_folds))
+        return [f for f in folds if f.partition.report.sizes.validation] or [self.matrices]
+
+    @cached_property
+    def data(self) -> list[Data | None]:
+        """The rows that the loss is taken over. A set may have none, or only neutral ones."""
+        return [f.data(VALIDATION) if f.rows(VALIDATION).any() else None for f in self.folds]
+
+    @cached_property
+    def _with_neutral(self) -> list[Data]:
+        return [fold.data(VALIDATION, with_neutral=True) for fold in self.folds]
+
+    def loss(self, points: Iterable[Iterate]) -> float:
+        pairs = [(data, point) for data, point in zip(self.data, points, strict=True) if data]
+        losses = [data.loss_at(point) for data, point in pairs]
+        return float(np.average(losses, weights=[data.total_weight for data, _ in pairs]))
+
+    def outputs(self, points: Sequence[Iterate]) -> Floats:
+        """Return the scores, or a multinomial model's logits, in the order of the rows."""
+        pairs = zip(self._with_neutral, points, strict=True)
+        outputs = np.concatenate(
+            [gather(np.asarray, d.scores(p.weights, p.intercept)) for d, p in pairs]
+        )
+        rows = [np.flatnonzero(fold.partition.part == VALIDATION) for fold in self.folds]
+        return np.asarray(outputs[np.argsort(np.concatenate(rows))])
+
+    def metric(self, points: Sequence[Iterate], name: str) -> float:
+        """Return a metric. A new rating map is learned if the metric needs one."""
+        matrices, outputs = self.matrices, self.outputs(points)
+        partition, classes = matrices.partition, matrices.classes
+        y = partition.y[partition.validating]
+        has_offsets = matrices.is_weighted and outputs.ndim > 1
+        offsets = learn_offsets(outputs, classes.encode(y)) if has_offsets else None
+        needs_map = outputs.ndim == 1 and name in RATING_METRICS
+        rating_map = learn_rating_map(outputs, y, classes) if needs_map else None
+        scores, ratings = Calibration(classes, rating_map, offsets=offsets).interpret(outputs)
+        rated, log_odds = ratings and classes.rated(y, ratings), matrices.spec.loss == "logistic"
+        kind = Classified if classes.names else Scored
+        values = kind(y, scores, partition.midpoint, log_odds, rated).metrics()
+        if name not in values:
+            raise UserError(
+                f"`lambda: tune` cannot use `metric: {name}`, which is undefined on the "
+                "validation rows. Choose another `metric`, or give `lambda` a number."
+            )
+        return values[name]
+
+    def choose_lambda(self, spec: FitSpec, progress: Progress) -> RegularizationPath:
+        """Return the path, whose scores are the values of `spec.tune_on`. The loss breaks ties."""
+        problems = [Problem(fold.training, spec.penalty, 0.0, spec.l1_ratio) for fold in self.folds]
+        criterion, by_loss = spec.tune_on, spec.tune_on == "loss"
+        null_fits = (problem.at(np.zeros(problem.data.n_weights)) for problem in problems)
+        # The loss is relative to the null model's, so that the label's unit does not matter.
+        unit = -self.loss(null_fits) if by_loss else DECIDING[criterion]
+
+        def evaluate(*points: Iterate) -> tuple[float, float]:
+            loss, state = self.loss(points), f"lambda {points[0].problem.lambda_:.3g}, validation"
+            if by_loss:
+                progress(f"{state} loss {loss:.5g}")
+                return loss / unit, 0.0
+            value = self.metric(points, criterion)
+            progress(f"{state} {METRICS[criterion]} {value:.4f}")
+            return value / unit, -loss
+
+        path = tune(problems, spec.solver, spec.solving, evaluate, _STOP_RISE if by_loss else None)
+        return replace(path, scores=[score * unit for score in path.scores])
 
 
 def train(
@@ -33,14 +119,14 @@ def train(
     progress: Progress = silent,
 ) -> tuple[SingleModel, FitResult]:
     """Fit a model. `lambda: auto` needs `unpenalised`, the same point's report at lambda 0."""
-    partition, validation = matrices.partition, Validation.of(matrices)
+    partition, validation = matrices.partition, Validation(matrices)
     if spec.lambda_ == "tune" or spec.solving.early_stopping:
         partition.require_validation("`lambda: tune` and `early_stopping` need")
     search, path, flags = None, None, []
     n_requested = spec.design.rows.size
     if isinstance(n_requested, int) and n_requested > partition.report.sizes.train:
         flags.append("all_rows")
-    if validation and spec.lambda_ == "tune":
+    if spec.lambda_ == "tune":
         search = validation.choose_lambda(spec, progress)
         lambda_ = search.best
         if search.at_edge:
@@ -55,26 +141,26 @@ def train(
         lambda_ = float(spec.lambda_)
 
     # A tuned lambda is fitted from zero too, so that naming its value gives the same model.
-    folds, parts = (validation.folds, validation.data) if validation else ([matrices], [None])
+    folds, n_folds = validation.folds, partition.report.rules.inner_folds
     problems = (Problem(fold.training, spec.penalty, lambda_, spec.l1_ratio) for fold in folds)
     solutions = [
         solve(problem, spec.solver, spec.solving, part, progress=progress)
-        for problem, part in zip(problems, parts, strict=True)
+        for problem, part in zip(problems, validation.data, strict=True)
     ]
     points, coverage = [s.point for s in solutions], statistics.fmean(f.coverage() for f in folds)
-    if search and validation:
+    if search:
         loss = validation.loss(points)
         path = TuningPath(search.lambdas, spec.tune_on, search.scores, loss, search.nonzero)
     rows, solution = np.flatnonzero(partition.held_out), solutions[0]
     is_validation = partition.validating[rows]
-    if partition.report.rules.inner_folds:
-        if len(folds) < partition.report.rules.inner_folds:
-            flags.append("fewer_folds")
+    if len(folds) < n_folds:
+        flags.append("fewer_folds")
+    if n_folds:
         typical = sorted(solutions, key=lambda fit: fit.iterations)[len(solutions) // 2]
         solution = _solve_again(matrices, spec, lambda_, typical, progress)
     model = matrices.build_model(solution, coverage)
     outputs = matrices.outputs(model, partition.held_out)
-    if validation and partition.report.rules.inner_folds:  # the model was trained on these rows
+    if n_folds:  # the model was trained on these rows
         outputs[is_validation] = validation.outputs(points)
     class_weights = matrices.class_weights if matrices.is_weighted else None
     calibration = calibrate(partition, outputs[is_validation], spec.design.loss, class_weights)
@@ -170,18 +256,14 @@ def _row_scales(design: Design) -> Floats:
 
 
 def _unpenalised_flags(matrices: Matrices, point: Iterate) -> list[str]:
-    data, partition = point.problem.data, matrices.partition
-    y = partition.y[partition.part == TRAIN]
-    classes = [y > partition.midpoint, y < partition.midpoint] if data.loss.binary else []
+    data = point.problem.data
     if data.loss_name == "multinomial":
-        classes = [matrices.classes.encode(y) == number for number in range(len(matrices.classes))]
         data = Data(data.design, data.y, "squared")  # the same columns, each with one weight
+    separable = is_separable(point)
     flags = {
         "many_solutions": has_many_solutions(data),
         "interpolates": data.varying.sum() >= 0.8 * data.n_samples,
-        "separable": is_separable(point),
+        "separable": separable,
+        "unbounded_terms": not separable and matrices.has_unbounded_terms(data.varying),
     }
-    if not flags["separable"]:
-        lacking = np.atleast_1d(matrices.lacks_class(classes))  # without the covariates
-        flags["unbounded_terms"] = (lacking & data.varying[: lacking.size]).any()
     return [flag for flag, raised in flags.items() if raised]

@@ -113,8 +113,8 @@ class Matrices(ABC):
         """Return the features that are learned without an inner fold, which then validates."""
         return replace(self, spec=replace(self.spec, rows=replace(self.spec.rows, fold=fold)))
 
-    def lacks_class(self, classes: list[Bools]) -> Bools | bool:
-        """Mark the features that never occur in one of these sets of training rows."""
+    def has_unbounded_terms(self, varying: Bools) -> bool:
+        """Return True if the loss has classes, and one of them never uses a `varying` term."""
         return False
 
     @cached_property
@@ -141,12 +141,13 @@ class Matrices(ABC):
         n_classes = 2 if self.spec.loss == "logistic" else len(self.classes)
         if self.spec.class_weight == "none":
             return np.ones(n_classes)
-        rows = self._rows(TRAIN)
+        rows = self.rows(TRAIN)
         totals = np.bincount(self._class_numbers(rows), self._sample_weights(rows), n_classes)
         equal_share = totals.sum() / np.count_nonzero(totals)
         return np.asarray(equal_share / np.where(totals > 0, totals, equal_share))
 
-    def _rows(self, part: int, with_neutral: bool = False) -> Bools:
+    def rows(self, part: int, with_neutral: bool = False) -> Bools:
+        """Mark a part's rows. A binary loss omits neutral reviews by default."""
         rows: Bools = self.partition.part == part
         if LOSSES[self.spec.loss].binary and not with_neutral:
             rows &= self.split.y != self.split.midpoint
@@ -160,8 +161,8 @@ class Matrices(ABC):
         return (y > self.split.midpoint).astype(int) if is_binary else self.classes.encode(y)
 
     def data(self, part: int, with_neutral: bool = False) -> Data:
-        """Return a part's rows and targets. A binary loss omits neutral reviews by default."""
-        rows, loss, weights = self._rows(part, with_neutral), self.spec.loss, None
+        """Return the features and the targets of `rows`."""
+        rows, loss, weights = self.rows(part, with_neutral), self.spec.loss, None
         design = self.design(rows)
         if self.is_weighted:
             weights = self.class_weights[self._class_numbers(rows)] * self._sample_weights(rows)
@@ -228,9 +229,15 @@ class TermMatrices(Matrices):
         counts = self.fold_counts[fold]
         return replace(super().in_fold(fold), counts=counts, fold_counts=(), terms=None)
 
-    def lacks_class(self, classes: list[Bools]) -> Bools | bool:
-        absent = [self.statistics.frequency_in(rows) == 0 for rows in classes]
-        return np.asarray(np.any(absent, axis=0))
+    def has_unbounded_terms(self, varying: Bools) -> bool:
+        if self.spec.loss == "squared":
+            return False
+        training = self.partition.part == TRAIN
+        numbers = np.where(self.rows(TRAIN)[training], self._class_numbers(training), -1)
+        counts = (
+            self.statistics.frequency_in(numbers == k) for k in range(self.class_weights.size)
+        )
+        return any(((count == 0) & varying[: count.size]).any() for count in counts)
 
     def coverage(self) -> float:
         parts = (self.partition.part == part for part in (VALIDATION, TEST, TRAIN))

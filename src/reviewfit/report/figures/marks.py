@@ -12,7 +12,7 @@ from reviewfit.config.keys import FigureKeys
 from reviewfit.corpus.partition import SplitReport
 from reviewfit.report.figures.canvas import COLOURS, LineStyle, Sheet
 from reviewfit.report.prose.points import legend_labels
-from reviewfit.scoring.choice import ranking_key
+from reviewfit.scoring.names import ranking_key
 
 Labelled = list[tuple[str, PointResult]]
 Curve = tuple[Sequence[float] | Floats, Sequence[float] | Floats]

@@ -27,8 +27,7 @@ from reviewfit.report.tables.notes import choice_note
 from reviewfit.report.tables.profile import Profile, account_table, vocabulary_tables
 from reviewfit.report.tables.themes import costs_table
 from reviewfit.report.tables.transfer import transfer_table
-from reviewfit.scoring.choice import deciding_metric
-from reviewfit.scoring.names import CLASS_METRICS, METRIC_INFO, SCORE_METRICS
+from reviewfit.scoring.names import CLASS_METRICS, METRIC_INFO, SCORE_METRICS, deciding_metric
 from reviewfit.text.names import NAME
 from reviewfit.themes.findings import ThemeFindings
 

@@ -116,7 +116,7 @@ def copies_sentence(split: SplitReport) -> str:
 
 
 def neutral_sentence(run: Run, split: SplitReport) -> list[str]:
-    n_sided = run.evaluation.n_sided
+    n_sided = run.evaluation.n_positive + run.evaluation.n_negative
     if n_sided == split.sizes.test:
         return []
     return [

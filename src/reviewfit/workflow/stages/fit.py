@@ -12,8 +12,8 @@ from reviewfit.features.training_terms import Lexicon
 from reviewfit.io.score_file import read_scores
 from reviewfit.model.blend import SingleModel
 from reviewfit.model.loading import load
-from reviewfit.scoring.choice import Candidate, best_index
 from reviewfit.scoring.evaluation import Evaluation
+from reviewfit.scoring.names import Candidate, best_index
 from reviewfit.solvers.solve import SOLVERS
 from reviewfit.solvers.spectrum import condition_number
 from reviewfit.store import Batches, read_table
