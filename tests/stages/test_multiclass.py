@@ -48,7 +48,10 @@ def study(tmp_path_factory):
     datasets = dataset_of(folder, reviews, split={"test": 0.25, "validation": 0.2})
     with without_drawing("plain-confusion"):
         compute(
-            folder / "out", experiments, datasets, ["splits", "predictions", "report", "tables"]
+            folder / "out",
+            experiments,
+            datasets,
+            ["splits", "predictions", "report", "terms", "tables"],
         )
     return folder, reviewfit.results(folder / "out"), reviews
 

@@ -15,6 +15,7 @@ from reviewfit.arrays import Bools, Floats
 from reviewfit.corpus.partition import Partition
 from reviewfit.io.rows import TEST, TRAIN
 from reviewfit.model.base import Model
+from reviewfit.model.blend import term_models
 from reviewfit.model.linear import LinearModel
 from reviewfit.record import Record
 from reviewfit.store import Batches, unpack_lists
@@ -169,7 +170,7 @@ def quote_strongest_terms(
     allowed = {name: training & side for name, side in sides.items()}
     rows_for = {term.term: allowed[name] for name in terms for term in terms[name]}
     quoted: dict[str, list[Passage]] = {}
-    for member, member_counts in zip(model.members, counts, strict=True):
+    for member, member_counts in zip(term_models(model), counts, strict=True):
         features = member.terms[: len(member.weights)]
         remaining = pa.array(rows_for.keys() - quoted.keys(), features.type)
         columns = np.flatnonzero(pc.is_in(features, remaining))

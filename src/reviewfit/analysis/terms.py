@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from reviewfit.arrays import Bools, Floats
 from reviewfit.model.base import Contribution, Model
+from reviewfit.model.blend import term_models
 from reviewfit.model.file import FAMILIES
 from reviewfit.model.linear import RARE
 from reviewfit.store import column
@@ -42,7 +43,7 @@ def strongest_terms(model: Model, min_reviews: int) -> dict[str, list[Term]]:
     features = model.features()
     terms, weights = features["term"].combine_chunks(), column(features, "weight")
     listed = (column(features, FAMILIES) >= min_reviews) & np.asarray(pc.not_equal(terms, RARE))
-    if any(member.wording.subwords for member in model.members):
+    if any(member.wording.subwords for member in term_models(model)):
         weights, listed = _with_subwords(terms, weights, listed)
     lists = {}
     for name, sign in SIGNS.items():

@@ -26,8 +26,6 @@ from reviewfit.text.tokens import tokenize
 if TYPE_CHECKING:
     import pandas as pd
 
-    from reviewfit.model.linear import LinearModel
-
 _TEXTS_AT_ONCE = 20_000
 KINDS = {
     "squared": "linear regression",
@@ -89,11 +87,6 @@ class Model(file.ModelFields, ABC):
     def log_odds(self) -> bool:
         """Return True if a score is the log odds of a positive review, and not a label."""
         return LOSSES[self.loss].binary
-
-    @property
-    def members(self) -> "list[LinearModel]":
-        """Return the models that have terms: a blend's members, or else the model itself."""
-        return []
 
     @property
     def encoders(self) -> list[EncoderInfo]:

@@ -50,7 +50,7 @@ class Blend(Model):
 
     @property
     def members(self) -> list[LinearModel]:
-        return [model for model in self.models if isinstance(model, LinearModel)]
+        return term_models(self)
 
     @property
     def encoders(self) -> list[EncoderInfo]:
@@ -136,3 +136,9 @@ class Blend(Model):
         return {
             model: next(filter(model.has_same_features, self.members)) for model in self.members
         }
+
+
+def term_models(model: Model) -> list[LinearModel]:
+    """Return the models that have terms: a blend's members, or else the model itself."""
+    models = model.models if isinstance(model, Blend) else [model]
+    return [single for single in models if isinstance(single, LinearModel)]

@@ -41,10 +41,12 @@ class EmbeddingModel(Model):
         return f"{KINDS[self.loss]} on {short_encoder_name(self.encoder.name)} embeddings"
 
     def serialise(self) -> tuple[pa.Table, file.EmbeddingHeader]:
-        lists = {"centre": self.centre.tolist(), "weights": self._by_output.tolist()}
-        values = self.fields_for(file.EmbeddingHeader, **lists)
-        intercepts = np.ravel(self.intercept).tolist()
-        return file.SCHEMA.empty_table(), file.EmbeddingHeader(intercepts=intercepts, **values)
+        return file.SCHEMA.empty_table(), self.convert(
+            file.EmbeddingHeader,
+            centre=self.centre.tolist(),
+            weights=self._by_output.tolist(),
+            intercepts=np.ravel(self.intercept).tolist(),
+        )
 
     def assess_tokens(self, tokens: Tokenised, columns: Columns | None) -> Assessment:
         outputs = self.outputs(self._embed(tokens.texts.to_pylist()))

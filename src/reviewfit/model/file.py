@@ -8,11 +8,12 @@ checksum. It is checked on the raw bytes, so Arrow never parses a damaged file.
 """
 
 import hashlib
-from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from importlib.metadata import version
+from inspect import signature
 from pathlib import Path
-from typing import Any, ClassVar, Literal
+from typing import ClassVar, Literal, TypeVar
 
 import pyarrow as pa
 
@@ -41,6 +42,8 @@ FAMILIES = "families"  # an extra column, from format version 3
 CLASS_WEIGHTS = "class_weights"  # an extra column of lists, for the multinomial loss
 BLANK_CHECKSUM = "0" * 64
 
+Target = TypeVar("Target")
+
 
 @dataclass(frozen=True)
 class Training:
@@ -64,11 +67,10 @@ class ModelFields:
     covariates: Sequence[Covariate] = ()
     covariate_weights: Sequence[list[float]] = ()  # for each of their features, and each output
 
-    def fields_for(self, target: type, **changes: object) -> dict[str, Any]:
-        """Return the fields that the dataclass `target` also has, with some changes."""
-        return {
-            f.name: vars(self)[f.name] for f in fields(target) if f.name in vars(self)
-        } | changes
+    def convert(self, target: Callable[..., Target], **others: object) -> Target:
+        """Make a model from a header or the reverse. Fields of the same name are copied."""
+        shared = vars(self).keys() & signature(target).parameters.keys()
+        return target(**{name: getattr(self, name) for name in shared} | others)
 
 
 @dataclass(frozen=True, kw_only=True)

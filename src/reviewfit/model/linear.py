@@ -45,10 +45,6 @@ class LinearModel(Model):
     stemmer: str | None = None  # the version of PyStemmer that made its stems
 
     @property
-    def members(self) -> "list[LinearModel]":
-        return [self]
-
-    @property
     def tokenizer(self) -> int:
         return self.wording.tokenizer
 
@@ -68,15 +64,18 @@ class LinearModel(Model):
         columns = [self.terms, self.spellings, self.reviews]
         columns += [np.pad(values, (0, len(self.terms) - size)) for values in numbers]
         table = pa.table(columns, schema=file.SCHEMA).append_column(file.FAMILIES, [self.families])
-        intercept = np.asarray(self.intercept)
-        values = self.fields_for(file.ModelHeader, intercept=float(self._contrast(intercept)))
-        if self.loss == "multinomial":
+        intercept, is_multinomial = np.asarray(self.intercept), self.loss == "multinomial"
+        if is_multinomial:
             offsets = np.minimum(np.arange(len(table) + 1), size) * intercept.size
             lists = pa.LargeListArray.from_arrays(offsets, self.weights.ravel())
             table = table.append_column(file.CLASS_WEIGHTS, lists)
-            values["class_intercepts"] = intercept.tolist()
-        return table, file.ModelHeader(
-            features=size, tf=weighting.tf, row_norm=weighting.row_norm, **values
+        return table, self.convert(
+            file.ModelHeader,
+            features=size,
+            intercept=float(self._contrast(intercept)),
+            class_intercepts=intercept.tolist() if is_multinomial else None,
+            tf=weighting.tf,
+            row_norm=weighting.row_norm,
         )
 
     def features(self) -> pa.Table:

@@ -96,8 +96,8 @@ def _embedding_model(header: file.EmbeddingHeader, location: str | None) -> Embe
     weights, intercept = np.array(header.weights).T, np.array(header.intercepts)
     if header.loss != "multinomial":
         weights, intercept = weights[:, 0], intercept.item()
-    values = header.fields_for(EmbeddingModel, centre=np.array(header.centre), weights=weights)
-    return EmbeddingModel(intercept=intercept, location=location, **values)
+    arrays = {"centre": np.array(header.centre), "weights": weights, "intercept": intercept}
+    return header.convert(EmbeddingModel, location=location, **arrays)
 
 
 def _term_model(table: pa.Table, header: file.ModelHeader, path: Path) -> LinearModel:
@@ -113,19 +113,18 @@ def _term_model(table: pa.Table, header: file.ModelHeader, path: Path) -> Linear
     weights, scale, shift = (
         column(table, name)[: header.features].copy() for name in ("weight", "scale", "shift")
     )
-    values = header.fields_for(LinearModel)
-    if header.loss == "multinomial":
-        values["intercept"] = np.array(header.class_intercepts)
+    if class_intercepts := header.class_intercepts:
         flat = table[file.CLASS_WEIGHTS].combine_chunks().flatten().to_numpy()
-        weights = flat.reshape(header.features, values["intercept"].size)
-    return LinearModel(
+        weights = flat.reshape(header.features, len(class_intercepts))
+    return header.convert(
+        LinearModel,
         terms=table["term"].combine_chunks(),
         spellings=table["spelling"].combine_chunks(),
         reviews=column(table, "reviews"),
         families=column(table, file.FAMILIES if file.FAMILIES in table.schema.names else "reviews"),
         weights=weights,
+        intercept=np.array(class_intercepts) if class_intercepts else header.intercept,
         weighting=Weighting(header.tf, header.row_norm, scale, shift),
-        **values,
     )
 
 

@@ -78,7 +78,7 @@ def fit_blend(
         n_features=n_terms,
         terms_available=n_terms,
         status=next((status for status in _WORST_FIRST if status in statuses), "converged"),
-        members=[member.node for member in used if member.model.members],
+        members=[member.node for member in used if not member.model.encoders],
         blend_weights=dict(zip((m.experiment for m in members), weights.tolist(), strict=True)),
         encoders=blend.encoders,
         covariates={covariate.column: covariate.describe() for covariate in blend.covariates},

@@ -1,11 +1,11 @@
 """A grid point's features on one split: its design matrices, and the model that uses them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from operator import attrgetter
-from typing import Any, Self, cast
+from typing import Self, cast
 
 import numpy as np
 import pyarrow as pa
@@ -59,8 +59,8 @@ class Matrices(ABC):
         return self.text_design(rows)
 
     @abstractmethod
-    def _model(self, **shared: Any) -> SingleModel:
-        """Return the model, given the fields that all models have."""
+    def _constructor(self) -> Callable[..., SingleModel]:
+        """Return a function that makes the model from the fields that all models have."""
 
     def build_model(self, solution: Solution, coverage: float) -> SingleModel:
         """Return the model with the solution's weights. It is not calibrated yet."""
@@ -69,7 +69,7 @@ class Matrices(ABC):
         n_covariates = sum(len(covariate.feature_names) for covariate in self.covariates)
         weights, covariate_weights = np.split(by_output, [len(by_output) - n_covariates])
         is_multinomial = self.spec.loss == "multinomial"
-        return self._model(
+        return self._constructor()(
             weights=weights if is_multinomial else weights.ravel(),
             intercept=point.intercept if is_multinomial else float(point.intercept),
             loss=self.spec.loss,
@@ -245,7 +245,7 @@ class TermMatrices(Matrices):
         uses, tokens = total(_uses_and_tokens, counts, self.n_features, self.binned)
         return float(uses / max(tokens, 1))
 
-    def _model(self, **shared: Any) -> LinearModel:
+    def _constructor(self) -> Callable[..., LinearModel]:
         assert self.terms is not None
         ranking, lexicon = self.terms
         listed = slice(None) if self.binned else slice(self.n_features)
@@ -257,7 +257,8 @@ class TermMatrices(Matrices):
             terms, spellings = pa.concat_arrays([rare, terms]), pa.concat_arrays([rare, spellings])
             reviews = np.r_[int(self.statistics.document_frequency[0]), reviews]
             families = np.r_[reviews[0], families]  # the bin is never listed
-        return LinearModel(
+        return partial(
+            LinearModel,
             terms=terms,
             spellings=spellings,
             reviews=reviews,
@@ -266,7 +267,6 @@ class TermMatrices(Matrices):
             binned=self.binned,
             weighting=self.weighting,
             stemmer=stemmer_version(ranking.header.wording),
-            **shared,
         )
 
 
@@ -293,5 +293,5 @@ class EmbeddingMatrices(Matrices):
         as_design = with_row_access if self.needs_row_access or self.covariates else DenseDesign
         return as_design(self._model_input(rows) - self.centre)
 
-    def _model(self, **shared: Any) -> EmbeddingModel:
-        return EmbeddingModel(encoder=self.encoder, centre=self.centre, **shared)
+    def _constructor(self) -> Callable[..., EmbeddingModel]:
+        return partial(EmbeddingModel, encoder=self.encoder, centre=self.centre)

@@ -7,6 +7,7 @@ from itertools import groupby
 from reviewfit.analysis.comparison import Comparison
 from reviewfit.analysis.terms import Term
 from reviewfit.model.base import Model
+from reviewfit.model.blend import term_models
 from reviewfit.report.prose.points import count_splits, describe_point
 from reviewfit.report.tables.formats import Row, Table, latex_grid
 from reviewfit.report.tables.notes import synthetic_notes
@@ -25,14 +26,14 @@ _MARKS = {
 def term_columns(comparison: Comparison, models: Iterable[Model]) -> list[str]:
     """Return the column names of the term tables. `models` are those of the best points."""
     stems = {point.settings.values().get("stem", "none") for point in comparison.points}
-    stems |= {member.wording.stem for model in models for member in model.members}
+    stems |= {member.wording.stem for model in models for member in term_models(model)}
     spelling = ["spelling"] if stems != {"none"} else []  # a stem alone is hard to recognise
     classes = ["class"] if comparison.is_multiclass else []
     return ["dataset", *classes, "rank", *spelling, "term", "weight", "reviews"]
 
 
 def term_notes(models: Iterable[Model], min_reviews: int) -> list[str]:
-    wordings = [m.wording for model in models for m in model.members if m.weights.size]
+    wordings = [m.wording for model in models for m in term_models(model) if m.weights.size]
     if not wordings:
         return ["This model has no terms. To list some, add an experiment with a model of words."]
     notes = [note for key, note in _MARKS.items() if any(getattr(w, key) for w in wordings)]
