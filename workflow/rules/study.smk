@@ -82,6 +82,7 @@ rule provenance:
         checksums=parents(rules.checksum.output.digests),
         profiles=parents(rules.profile.output.json),
         tables=parents(rules.tables.output.csv),
+        terms=parents(rules.terms.output.positive_csv),
         splits=parents(rules.splits.output.parquet),
         predictions=parents(rules.predictions.output.parquet),
         themes=parents(rules.theme_table.output.csv),
