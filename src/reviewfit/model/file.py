@@ -8,20 +8,16 @@ checksum. It is checked on the raw bytes, so Arrow never parses a damaged file.
 """
 
 import hashlib
-import re
-import warnings
-from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from importlib.metadata import version
-from itertools import accumulate
+from inspect import signature
 from pathlib import Path
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, TypeVar
 
 import pyarrow as pa
-import pyarrow.compute as pc
-import Stemmer
 
-from reviewfit.config.choices import NEWEST_TOKENIZER, LossName, RowNorm, TermFrequency
+from reviewfit.config.choices import LossName, RowNorm, TermFrequency
 from reviewfit.corpus.scales import LabelKind
 from reviewfit.encoder.embedding import EncoderInfo
 from reviewfit.errors import UserError
@@ -30,7 +26,6 @@ from reviewfit.files import write_durably
 from reviewfit.model.calibration import Calibration
 from reviewfit.record import Record
 from reviewfit.store import HEADER_KEY
-from reviewfit.text.dictionary import Dictionary
 from reviewfit.text.lexicon import Wording
 
 SCHEMA = pa.schema(
@@ -45,9 +40,9 @@ SCHEMA = pa.schema(
 )
 FAMILIES = "families"  # an extra column, from format version 3
 CLASS_WEIGHTS = "class_weights"  # an extra column of lists, for the multinomial loss
-_BLANK_CHECKSUM = "0" * 64
-_CHECKSUM = re.compile(rb'"checksum": "([0-9a-f]{64})"')
-_VERSION = re.compile(rb'\{"format_version": (\d+), "kind": "(model|blend|embedding)"')
+BLANK_CHECKSUM = "0" * 64
+
+Target = TypeVar("Target")
 
 
 @dataclass(frozen=True)
@@ -56,63 +51,58 @@ class Training:
     lambda_value: float
     status: str
 
-    def describe(self) -> str:
-        return f"lambda {self.lambda_value:.3g}, {self.reviews:,} reviews"
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ModelFields:
+    """The fields that every model has. Format version 1 stores only the first four."""
+
+    loss: LossName  # a blend's is logistic, or multinomial for unordered classes
+    rating_scale: tuple[float, float]
+    label_kind: LabelKind
+    coverage: float  # uses of its features per token, in its study's held-out reviews
+    training: Training | None = None
+    calibration: Calibration | None = None
+    mask: bool = False  # it replaces contact details with placeholders, as in training
+    text_columns: Sequence[str] = ()  # the columns that the user named for training
+    covariates: Sequence[Covariate] = ()
+    covariate_weights: Sequence[list[float]] = ()  # for each of their features, and each output
+
+    def convert(self, target: Callable[..., Target], **others: object) -> Target:
+        """Make a model from a header or the reverse. Fields of the same name are copied."""
+        shared = vars(self).keys() & signature(target).parameters.keys()
+        return target(**{name: getattr(self, name) for name in shared} | others)
 
 
-@dataclass(frozen=True)
-class ModelHeader(Record):
+@dataclass(frozen=True, kw_only=True)
+class Header(Record):
     FORMAT_VERSION: ClassVar[int] = 3
 
-    kind: Literal["model"]
+    kind: str  # it comes first, where loading.py finds it in the raw bytes
+    checksum: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelHeader(ModelFields, Header):
+    kind: Literal["model"] = "model"
     features: int
     intercept: float
     wording: Wording
     binned: bool
     tf: TermFrequency
     row_norm: RowNorm
-    loss: LossName
-    rating_scale: tuple[float, float]
-    label_kind: LabelKind
-    coverage: float
-    # Version 1 has none of these.
     stemmer: str | None = None
-    training: Training | None = None
-    calibration: Calibration | None = None
     class_intercepts: list[float] | None = None
-    # Version 3 adds these four.
-    mask: bool = False
-    text_columns: Sequence[str] = ()
-    covariates: Sequence[Covariate] = ()
-    covariate_weights: Sequence[list[float]] = ()
-    checksum: str | None = None
 
 
-@dataclass(frozen=True)
-class EmbeddingHeader(Record):
-    FORMAT_VERSION: ClassVar[int] = ModelHeader.FORMAT_VERSION
-
-    kind: Literal["embedding"]
+@dataclass(frozen=True, kw_only=True)
+class EmbeddingHeader(ModelFields, Header):
+    kind: Literal["embedding"] = "embedding"
     encoder: EncoderInfo
     centre: list[float]
-    weights: list[list[float]]
+    weights: list[list[float]]  # these two have an entry for each output
     intercepts: list[float]
-    loss: LossName
-    rating_scale: tuple[float, float]
-    label_kind: LabelKind
-    coverage: float
-    training: Training
-    calibration: Calibration
-    mask: bool
-    text_columns: Sequence[str]
-    covariates: Sequence[Covariate] = ()
-    covariate_weights: Sequence[list[float]] = ()
-    checksum: str | None = None
 
 
-# A model of embeddings has these fields under the same names. It turns some of them into arrays.
-EMBEDDING_FIELDS = {f.name for f in fields(EmbeddingHeader)} - {"kind", "checksum"}
-EMBEDDING_ARRAYS = {"centre", "weights", "intercepts"}
 MemberHeader = ModelHeader | EmbeddingHeader
 
 
@@ -123,32 +113,17 @@ class BlendPart:
     row_scale: float  # what `tf: length` and `row_norm` multiply a typical training review by
 
 
-@dataclass(frozen=True)
-class BlendHeader(Record):
-    FORMAT_VERSION: ClassVar[int] = ModelHeader.FORMAT_VERSION
-
-    kind: Literal["blend"]
+@dataclass(frozen=True, kw_only=True)
+class BlendHeader(Header):
+    kind: Literal["blend"] = "blend"
     intercept: float
     parts: list[BlendPart]  # these three have an entry for each member
     members: list[MemberHeader]
     rows: list[int]
     calibration: Calibration | None
-    checksum: str | None = None
 
 
 AnyHeader = MemberHeader | BlendHeader
-_HEADERS: dict[bytes, type[AnyHeader]] = {
-    b"model": ModelHeader,
-    b"embedding": EmbeddingHeader,
-    b"blend": BlendHeader,
-}
-
-
-def split_members(table: pa.Table, header: AnyHeader) -> list[tuple[pa.Table, MemberHeader]]:
-    if not isinstance(header, BlendHeader):
-        return [(table, header)]
-    extents = zip(header.members, header.rows, accumulate(header.rows), strict=True)
-    return [(table[end - rows : end], member) for member, rows, end in extents]
 
 
 def stemmer_version(wording: Wording) -> str | None:
@@ -158,117 +133,14 @@ def stemmer_version(wording: Wording) -> str | None:
 def write_model(path: Path, table: pa.Table, header: AnyHeader) -> None:
     if path.is_dir():
         raise UserError(f"{path} is a folder. Name the model's file, such as {path}/model.arrow.")
-    metadata = {HEADER_KEY: replace(header, checksum=_BLANK_CHECKSUM).to_json()}
+    metadata = {HEADER_KEY: replace(header, checksum=BLANK_CHECKSUM).to_json()}
     sink, schema = pa.BufferOutputStream(), table.schema.with_metadata(metadata)
     with pa.ipc.new_file(sink, schema) as writer:
         writer.write_table(table)
-    content = bytearray(sink.getvalue())
-    _replace_checksum(content, _BLANK_CHECKSUM, hashlib.sha256(content).hexdigest())
-    write_durably(path, content)
+    content = sink.getvalue().to_pybytes()
+    checksum = hashlib.sha256(content).hexdigest()
+    write_durably(path, with_checksum(content, BLANK_CHECKSUM, checksum))
 
 
-def _replace_checksum(content: bytearray, old: str, new: str) -> None:
-    """Replace the checksum in place. Arrow stores the header twice."""
-    entry, position = f'"checksum": "{old}"'.encode(), -1
-    while (position := content.find(entry, position + 1)) >= 0:
-        content[position : position + len(entry)] = f'"checksum": "{new}"'.encode()
-
-
-def read_model(path: Path) -> tuple[pa.Table, AnyHeader]:
-    """Return a file's table and header, checked so that compiled code can safely use them."""
-    raw, header_type = _read_bytes(path)
-    if entry := _CHECKSUM.search(raw):
-        checksum = entry[1].decode()
-        _replace_checksum(raw, checksum, _BLANK_CHECKSUM)
-        if hashlib.sha256(raw).hexdigest() != checksum:
-            raise _damaged(path)
-    try:
-        table = pa.ipc.open_file(pa.BufferReader(raw)).read_all()
-        table.validate(full=True)
-        header = header_type.from_json(table.schema.metadata[HEADER_KEY], path)
-        members = split_members(table, header)
-    except (pa.ArrowException, OSError, ValueError, KeyError, TypeError, UserError):
-        raise _damaged(path) from None
-    for rows, member in members:
-        _check_member(rows, member, path)
-    return table, header
-
-
-def _check_member(table: pa.Table, header: MemberHeader, path: Path) -> None:
-    tokenizer = (header.wording if isinstance(header, ModelHeader) else header.encoder).tokenizer
-    if not 1 <= tokenizer <= NEWEST_TOKENIZER:
-        raise UserError(
-            f"{path} was fitted with tokenizer {tokenizer}, and this reviewfit has "
-            f"the versions 1 to {NEWEST_TOKENIZER}. Upgrade reviewfit to open it."
-        )
-    if isinstance(header, EmbeddingHeader):  # no compiled code reads its arrays
-        return
-    if not _is_consistent(table, header):
-        raise _damaged(path)
-    if header.stemmer and header.stemmer != (installed := stemmer_version(header.wording)):
-        warnings.warn(
-            f"{path} was fitted with PyStemmer {header.stemmer}, and {installed} is installed. "
-            "Words that the two stem differently are scored as unknown or as other words. Install "
-            f"`pystemmer=={header.stemmer}`, or fit the model again.",
-            stacklevel=4,
-        )
-
-
-def _read_bytes(path: Path) -> tuple[bytearray, type[AnyHeader]]:
-    if not path.is_file():
-        nearby = [f / path for depth in ("*", "*/*") for f in Path().glob(depth)]
-        hint = "Paths in summary.csv start at the study's output folder."
-        if suggestion := next(filter(Path.is_file, nearby), None):
-            hint = f"Did you mean {suggestion}?"
-        raise UserError(f"There is no model file at {path}. {hint}")
-    with path.open("rb") as file:
-        raw = bytearray(path.stat().st_size if file.peek(6).startswith(b"ARROW1") else 0)
-        file.readinto(raw)
-    if not (declared := _VERSION.search(raw)):
-        if raw.startswith(b"ARROW1") and not raw.endswith(b"ARROW1"):
-            raise _damaged(path)
-        raise UserError(
-            f"{path} is not a model. A study saves its models in models/, and in a command the "
-            "model comes first."
-        )
-    ModelHeader.check_version(int(declared[1]), path)
-    if int(declared[1]) > 1 and not _CHECKSUM.search(raw):
-        raise _damaged(path)
-    return raw, _HEADERS[bytes(declared[2])]
-
-
-def _is_consistent(table: pa.Table, header: ModelHeader) -> bool:
-    wording, (low, high) = header.wording, header.rating_scale
-    if header.loss == "multinomial" and not _has_class_weights(table, header):
-        return False
-    table = table.select(range(min(table.num_columns, len(SCHEMA))))
-    if not table.schema.equals(SCHEMA) or any(values.null_count for values in table.columns):
-        return False
-    sizes = range(1 + header.binned, len(table) + 1) if header.binned else [len(table)]
-    return (
-        header.features in sizes
-        and low < high
-        and wording.ngrams in (1, 2, 3)
-        and wording.stem in ("none", *Stemmer.algorithms())
-        and (pc.max(pc.count_substring(table["term"], " ")).as_py() or 0) < wording.order
-        and _are_distinct(table["term"][int(header.binned) :].combine_chunks())
-    )
-
-
-def _are_distinct(terms: pa.LargeStringArray) -> bool:
-    dictionary = Dictionary(len(terms))  # several times faster than Arrow's count
-    dictionary.numbers_of(terms)
-    return dictionary.size == len(terms)
-
-
-def _has_class_weights(table: pa.Table, header: ModelHeader) -> bool:
-    if not (header.calibration and header.class_intercepts and CLASS_WEIGHTS in table.column_names):
-        return False
-    classes, weights = len(header.calibration.classes), pc.list_flatten(table[CLASS_WEIGHTS])
-    return len(header.class_intercepts) == classes and len(weights) == header.features * classes
-
-
-def _damaged(path: Path) -> UserError:
-    return UserError(
-        f"The model {path} is damaged. Copy it again, or delete it and run its study again."
-    )
+def with_checksum(content: bytes, old: str, new: str) -> bytes:
+    return content.replace(f'"checksum": "{old}"'.encode(), f'"checksum": "{new}"'.encode())

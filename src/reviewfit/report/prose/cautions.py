@@ -42,7 +42,6 @@ NOTES = {
     ),
     "some_splits": "Some of its metrics are missing in some splits, and are means over the others.",
     "two_scores": "Its scores take only two values. Classes in place of scores understate the AUC.",
-    "reversed": "Its scores fall as the label rises. A higher score must mean a better review.",
     "unknown_ids": "Its file also has ids that are not in the dataset. Are the ids the same kind?",
     "all_zero": "Every weight is 0: the model is the constant.",
     "chance": "No better than the constant: the AUC's interval reaches 0.5.",
@@ -117,7 +116,7 @@ def copies_sentence(split: SplitReport) -> str:
 
 
 def neutral_sentence(run: Run, split: SplitReport) -> list[str]:
-    n_sided = run.evaluation.n_sided
+    n_sided = run.evaluation.n_positive + run.evaluation.n_negative
     if n_sided == split.sizes.test:
         return []
     return [
