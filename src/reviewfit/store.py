@@ -20,7 +20,7 @@ from reviewfit.arrays import Bytes, Ints
 from reviewfit.files import atomic
 from reviewfit.record import Record, damaged
 
-HEADER_KEY = b"reviewfit"
+HEADER_KEY, _COMPRESSION_KEY = b"reviewfit", b"compression"
 _SAMPLED_BATCHES = 12  # a compressed batch must be read whole, however few of its rows are needed
 Header = TypeVar("Header", bound=Record)
 
@@ -40,7 +40,8 @@ class BatchStream:
     compression: Literal["zstd"] | None = None
 
     def save(self, path: Path) -> None:
-        schema = self.schema.with_metadata({HEADER_KEY: self.header.to_json()})
+        metadata = {HEADER_KEY: self.header.to_json(), _COMPRESSION_KEY: self.compression or ""}
+        schema = self.schema.with_metadata(metadata)
         options = pa.ipc.IpcWriteOptions(compression=self.compression, use_threads=False)
         with (
             atomic(path) as scratch,
@@ -94,13 +95,14 @@ def read_table(path: Path) -> pa.Table:
 class _StoredBatch:
     path: Path
     number: int
-    n_fields: int
+    is_compressed: bool
 
     def select(self, fields: Sequence[int]) -> pa.RecordBatch:
         """Read the batch through a new memory map, which is released with the batch."""
-        # Arrow copies the columns of even an uncompressed file, unless it is asked for all.
-        with _open(self.path, fields if len(fields) < self.n_fields else ()) as file:
-            return file.get_batch(self.number)
+        # If Arrow is asked for some columns, it copies them even from an uncompressed file.
+        with _open(self.path, fields if self.is_compressed else ()) as file:
+            batch = file.get_batch(self.number)
+        return batch if self.is_compressed else batch.select(fields)
 
 
 @dataclass(frozen=True)
@@ -119,8 +121,9 @@ class Batches:
     def load(cls, path: Path) -> Self:
         with _open(path) as file:
             header_of(file.schema, NoHeader, path)  # refuses another format version
+            is_compressed = bool(file.schema.metadata.get(_COMPRESSION_KEY))
             numbers = range(file.num_record_batches)
-            return cls(file.schema, [_StoredBatch(path, n, len(file.schema)) for n in numbers])
+            return cls(file.schema, [_StoredBatch(path, n, is_compressed) for n in numbers])
 
     @classmethod
     def joined(cls, tables: Sequence[Self]) -> Self:

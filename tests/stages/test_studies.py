@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from studies import compute, write_reviews
+from studies import compute, without_drawing, write_reviews
 from xopen import xopen
 
 import reviewfit
@@ -109,6 +109,22 @@ def test_numbers_depend_on_neither_order_format_shards_threads_nor_other_points(
     assert second[NUMBERS].iloc[0].to_dict() == pytest.approx(
         first[NUMBERS].iloc[0].to_dict(), rel=1e-9
     )
+
+
+def test_every_output_is_made_from_a_file_that_several_jobs_read(tmp_path):
+    lines = (json.dumps({"rating": int(stars), "text": text}) for stars, text in opinions(300))
+    (tmp_path / "r.jsonl").write_text("\n".join(lines))
+    for shards in (1, 3):
+        keys = {"path": str(tmp_path / "r.jsonl"), "shards": shards, "theme_encoder": "none"}
+        datasets = {"d": keys | {"themes": {"plot": ["plot"]}}, "other": keys | {"sample": 200}}
+        experiments = {"e": {"dataset": "d", "test_on": ["other"], "features": 20, **RIDGE}}
+        with without_drawing():
+            compute(tmp_path / str(shards), experiments, datasets, ["provenance"])
+    assert len(list(tmp_path.glob("3/nodes/read/*.arrow"))) == 3
+    for name in ("transfer/e.md", "themes/d.csv", "nodes/examples/d.json"):
+        assert (tmp_path / "3" / name).read_text()[:500] == (tmp_path / "1" / name).read_text()[
+            :500
+        ]
 
 
 def test_auto_is_the_unpenalised_loss_over_its_penalty(tmp_path):

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from scipy.stats import chi2_contingency
 
-from reviewfit.features.selection import bigram_margins, likelihood_ratio, top_indices
+from reviewfit.features.selection import bigram_margins, likelihood_ratio
+from reviewfit.features.vocabulary import Vocabulary
 
 
 def test_the_ratio_is_the_g_statistic_of_pairs_seen_more_often_than_chance():
@@ -16,5 +17,6 @@ def test_the_ratio_is_the_g_statistic_of_pairs_seen_more_often_than_chance():
     uses = table[table > 0]
     ratios = likelihood_ratio(pairs, uses, bigram_margins(pairs, uses, max(table.shape)))
     assert ratios == pytest.approx(expected)
+    top_indices = Vocabulary(pairs, None, None, uses).top_indices
     assert top_indices(ratios, 5).tolist() == np.argsort(expected)[:-6:-1].tolist()
     assert top_indices(ratios, 99).size == np.count_nonzero(expected)

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from reviewfit.arrays import Bools
 from reviewfit.config.specs import VocabSpec
-from reviewfit.features.selection import find_collocations, top_indices
+from reviewfit.features.selection import find_collocations
 from reviewfit.features.vocabulary import TrainingTerms, Vocabulary, concatenate
 from reviewfit.record import Record
 from reviewfit.text.lexicon import spell
@@ -46,30 +46,29 @@ def describe(
         distinct += np.bincount(chunk.lengths, minlength=spec.order + 1)
         bigrams.append(_most_frequent(chunk.filter(chunk.lengths == 2)))
 
-    def list_descending(shown: Vocabulary, values: list[Number]) -> list[tuple[str, Number]]:
-        pairs = zip(spell(spellings, shown.terms).to_pylist(), values, strict=True)
-        return sorted(pairs, key=lambda pair: -pair[1])
+    def spelled(shown: Vocabulary, values: list[Number]) -> list[tuple[str, Number]]:
+        return list(zip(spell(spellings, shown.terms).to_pylist(), values, strict=True))
 
     top_words, top_bigrams = _most_frequent(words), _most_frequent(concatenate(bigrams))
     collocations = []
     if spec.order > 1:
         phrases, ratios = find_collocations(terms, _TERMS_SHOWN, _is_in_enough_families)
-        collocations = list_descending(phrases, ratios.tolist())
+        collocations = spelled(phrases, ratios.tolist())
     return VocabularyProfile(
         stopwords=spec.stopwords,
         stem=spec.stem,
         order=spec.order,
         distinct=distinct[1:].tolist(),
         rare_share=float((words.document_frequency <= 2).sum() / max(words.uses.size, 1)),
-        words=list_descending(top_words, top_words.document_frequency.tolist()),
-        bigrams=list_descending(top_bigrams, top_bigrams.document_frequency.tolist()),
+        words=spelled(top_words, top_words.document_frequency.tolist()),
+        bigrams=spelled(top_bigrams, top_bigrams.document_frequency.tolist()),
         collocations=collocations,
     )
 
 
 def _most_frequent(terms: Vocabulary) -> Vocabulary:
     reviews = terms.document_frequency * _is_in_enough_families(terms)
-    return terms.take(np.sort(top_indices(reviews * 1.0, _TERMS_SHOWN)))
+    return terms.take(terms.top_indices(reviews * 1.0, _TERMS_SHOWN))
 
 
 def _is_in_enough_families(terms: Vocabulary) -> Bools:

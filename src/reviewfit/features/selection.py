@@ -183,7 +183,7 @@ def _as_review_count(limit: int | str, reviews: int) -> float:
 def find_collocations(
     terms: TrainingTerms, count: int, is_allowed: Callable[[Vocabulary], Bools]
 ) -> tuple[Vocabulary, Floats]:
-    """Return the `count` best allowed bigrams in code-point order, and their likelihood ratios."""
+    """Return the `count` best allowed bigrams, the best first, and their likelihood ratios."""
 
     def bigram_chunks() -> Iterator[Vocabulary]:
         return (chunk.filter(chunk.lengths == 2) for chunk in terms.chunks())
@@ -195,7 +195,7 @@ def find_collocations(
     def select_best(bigrams: Vocabulary) -> tuple[Vocabulary, Floats]:
         allowed = bigrams.filter(is_allowed(bigrams))
         ratios = likelihood_ratio(allowed.terms[:, :2], allowed.uses, margins)
-        best = np.sort(top_indices(ratios, count))
+        best = allowed.top_indices(ratios, count)
         return allowed.take(best), ratios[best]
 
     return select_best(concatenate([select_best(chunk)[0] for chunk in bigram_chunks()]))
@@ -219,13 +219,6 @@ def likelihood_ratio(pairs: Ints, uses: Ints, margins: Floats) -> Floats:
         above_chance = both * total > first * second
         ratios[block] = 2 * _information(both, first, second, total) * above_chance
     return ratios
-
-
-def top_indices(values: Floats, count: int) -> Ints:
-    """Return the indices of the `count` highest positive values. Ties keep their order."""
-    cutoff = np.partition(values, -count)[-count] if values.size > count else 0.0
-    candidates = np.flatnonzero((values >= cutoff) & (values > 0))
-    return candidates[np.argsort(-values[candidates], kind="stable")[:count]]
 
 
 def count_terms(

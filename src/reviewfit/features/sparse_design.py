@@ -18,7 +18,7 @@ from reviewfit.text.counts import unpacked
 _LANES = 8
 _BLOCKS_PER_LANE = 4
 _ENTRIES_PER_SUM = 40  # each lane has a sum for every column, which pays only with enough entries
-_CACHED_ITEMS = 150_000
+_CACHED_ITEMS = 500_000
 _1, _2, _3, _4, _AHEAD = map(np.uint64, (1, 2, 3, 4, 512))  # unsigned, to be added to indices
 
 # What a kernel reads: a block's columns, counts, starts and stops, and the value of each count.

@@ -36,7 +36,7 @@ ShardBatch = tuple[int, pa.RecordBatch, slice]  # a shard's number, tokens, and 
 
 
 class Vocabulary(NamedTuple):
-    """Terms in code-point order, with their counts. The field names are the stored columns."""
+    """Terms with their counts. The field names are the stored columns."""
 
     terms: Ints  # (terms, order): word numbers, padded with ABSENT
     by_class: Ints  # (terms, classes): reviews that contain the term
@@ -55,13 +55,19 @@ class Vocabulary(NamedTuple):
         return Vocabulary(*(values.take(indices, axis=0) for values in self))
 
     def filter(self, mask: Bools) -> "Vocabulary":
-        return self.take(np.flatnonzero(mask))
+        return self if mask.all() else self.take(np.flatnonzero(mask))
+
+    def top_indices(self, values: Floats, count: int) -> Ints:
+        """Return where the `count` highest positive values are. Ties are in code-point order."""
+        cutoff = np.partition(values, -count)[-count] if values.size > count else 0.0
+        top = np.flatnonzero((values >= cutoff) & (values > 0))
+        return top[np.lexsort((*self.terms[top].T[::-1], -values[top]))[:count]]
 
 
 def concatenate(chunks: Sequence[Vocabulary]) -> Vocabulary:
     """Return the terms of one or more chunks, in code-point order."""
     whole = Vocabulary(*map(np.concatenate, zip(*chunks, strict=True)))
-    return whole.take(_argsort_terms(whole.terms)) if len(chunks) > 1 else whole
+    return whole.take(np.lexsort(whole.terms.T[::-1]))
 
 
 @dataclass(frozen=True)
@@ -207,7 +213,7 @@ def count_vocabulary(
     n_chunks: int = 1,
     threads: int = 1,
 ) -> Iterator[Vocabulary]:
-    """Yield the single words, and then the longer n-grams in chunks. Each takes one pass.
+    """Yield the single words, and then the longer n-grams in unsorted chunks. Each takes a pass.
 
     `tables` has one for each shard. Rows of class -1 are left out.
     """
@@ -236,24 +242,14 @@ def count_vocabulary(
             for uses in kinds:
                 _tally(uses.numbers, uses.offsets, row_classes, representatives, rows.start, tally)
 
-        terms, seen = trie.terms(order), np.flatnonzero(tally[:, _LAST_ROW])
-        seen = seen[_argsort_terms(terms.take(seen, axis=0))]
-        terms, tally = terms.take(seen, axis=0), tally.take(seen, axis=0)
-        return Vocabulary(terms, tally[:, _FIRST_CLASS:], tally[:, _FAMILIES], tally[:, _USES])
+        nodes = slice(0 if chunk is None else n_words, trie.size)
+        terms, tally = trie.terms(order)[nodes], tally[nodes]
+        counted = Vocabulary(terms, tally[:, _FIRST_CLASS:], tally[:, _FAMILIES], tally[:, _USES])
+        return counted.filter(counted.uses > 0)
 
     yield count(None)
     if order > 1:
         yield from threaded_map(count, range(n_chunks), threads)
-
-
-def _argsort_terms(terms: Ints) -> Ints:
-    """Return the order of the terms by word numbers, using one sort key if the words fit in it."""
-    base, key = int(terms.max(initial=0)) + 2, terms[:, 0].astype(np.int64)
-    for words in terms.T[1:]:
-        if int(key.max(initial=0)) * base >= 1 << 62:
-            return np.lexsort((words, key))
-        key = key * base + words + 1
-    return np.argsort(key)
 
 
 @kernel

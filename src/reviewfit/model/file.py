@@ -8,6 +8,7 @@ checksum. It is checked on the raw bytes, so Arrow never parses a damaged file.
 """
 
 import hashlib
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from importlib.metadata import version
@@ -137,10 +138,12 @@ def write_model(path: Path, table: pa.Table, header: AnyHeader) -> None:
     sink, schema = pa.BufferOutputStream(), table.schema.with_metadata(metadata)
     with pa.ipc.new_file(sink, schema) as writer:
         writer.write_table(table)
-    content = sink.getvalue().to_pybytes()
-    checksum = hashlib.sha256(content).hexdigest()
-    write_durably(path, with_checksum(content, BLANK_CHECKSUM, checksum))
+    content = bytearray(sink.getvalue())
+    replace_checksum(content, BLANK_CHECKSUM, hashlib.sha256(content).hexdigest())
+    write_durably(path, content)
 
 
-def with_checksum(content: bytes, old: str, new: str) -> bytes:
-    return content.replace(f'"checksum": "{old}"'.encode(), f'"checksum": "{new}"'.encode())
+def replace_checksum(content: bytearray, old: str, new: str) -> None:
+    """Replace it in place, as a model can be large. Arrow stores the header twice."""
+    for entry in list(re.finditer(f'"checksum": "({old})"'.encode(), content)):
+        content[entry.start(1) : entry.end(1)] = new.encode()

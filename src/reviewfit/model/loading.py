@@ -22,6 +22,7 @@ from reviewfit.model.blend import Blend, SingleModel
 from reviewfit.model.embedding import EmbeddingModel
 from reviewfit.model.linear import LinearModel
 from reviewfit.store import HEADER_KEY, column
+from reviewfit.text.dictionary import Dictionary
 
 _CHECKSUM = re.compile(rb'"checksum": "([0-9a-f]{64})"')
 _VERSION = re.compile(rb'\{"format_version": (\d+), "kind": "(model|blend|embedding)"')
@@ -62,7 +63,8 @@ def _read(path: Path) -> tuple[pa.Table, file.AnyHeader]:
             "folder."
         )
     with path.open("rb") as stream:
-        raw = path.read_bytes() if stream.read(6) == b"ARROW1" else b""
+        raw = bytearray(path.stat().st_size if stream.peek(6).startswith(b"ARROW1") else 0)
+        stream.readinto(raw)
     if not (declared := _VERSION.search(raw)):
         if raw and not raw.endswith(b"ARROW1"):
             raise _damaged(path)
@@ -73,13 +75,15 @@ def _read(path: Path) -> tuple[pa.Table, file.AnyHeader]:
     file.Header.check_version(int(declared[1]), path)
     checksum = entry[1].decode() if (entry := _CHECKSUM.search(raw)) else ""
     if checksum or int(declared[1]) > 1:
-        blanked = file.with_checksum(raw, checksum, file.BLANK_CHECKSUM)
-        if hashlib.sha256(blanked).hexdigest() != checksum:
+        file.replace_checksum(raw, checksum or file.BLANK_CHECKSUM, file.BLANK_CHECKSUM)
+        if hashlib.sha256(raw).hexdigest() != checksum:
             raise _damaged(path)
     try:
         table = pa.ipc.open_file(pa.BufferReader(raw)).read_all()
         table.validate(full=True)
-        return table, _HEADERS[declared[2]].from_json(table.schema.metadata[HEADER_KEY], path)
+        return table, _HEADERS[bytes(declared[2])].from_json(
+            table.schema.metadata[HEADER_KEY], path
+        )
     except (pa.ArrowException, OSError, ValueError, KeyError, TypeError, UserError):
         raise _damaged(path) from None
 
@@ -133,7 +137,9 @@ def _is_consistent(table: pa.Table, header: file.ModelHeader) -> bool:
     table = table.select(range(min(table.num_columns, len(file.SCHEMA))))
     if not table.schema.equals(file.SCHEMA) or any(values.null_count for values in table.columns):
         return False
-    terms = table["term"][int(header.binned) :]
+    terms = table["term"][int(header.binned) :].combine_chunks()
+    distinct = Dictionary(len(terms))  # several times faster than Arrow's `unique`
+    distinct.numbers_of(terms)
     sizes = range(1 + header.binned, len(table) + 1) if header.binned else [len(table)]
     return (
         header.features in sizes
@@ -141,7 +147,7 @@ def _is_consistent(table: pa.Table, header: file.ModelHeader) -> bool:
         and wording.ngrams in (1, 2, 3)
         and wording.stem in ("none", *Stemmer.algorithms())
         and (pc.max(pc.count_substring(table["term"], " ")).as_py() or 0) < wording.order
-        and len(terms.unique()) == len(terms)
+        and distinct.size == len(terms)
     )
 
 

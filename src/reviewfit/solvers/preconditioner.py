@@ -8,7 +8,6 @@ from scipy.linalg import lapack, null_space
 
 from reviewfit.arrays import Bools, Floats, Ints
 from reviewfit.features.design import Design
-from reviewfit.features.selection import top_indices
 from reviewfit.sharded import each, total
 from reviewfit.solvers.multinomial import SoftmaxCurvature
 from reviewfit.solvers.objective import Curvature, Problem
@@ -49,8 +48,8 @@ def _dense_block(curvature: Curvature, limit: int) -> tuple[Ints, Floats]:
     n_samples, n_entries, gram_cost, importance = total(_costs, design, row_weights)
     columns = np.flatnonzero(diagonal)
     if columns.size > limit:  # applying the block should cost much less than a pass
-        size = min(LARGEST_BLOCK // 2, int(np.sqrt(n_entries) / 4) + 1)
-        columns = np.sort(top_indices(diagonal, size))
+        size = min(LARGEST_BLOCK // 2, int(np.sqrt(n_entries) / 4) + 1, columns.size - 1)
+        columns = np.sort(columns[np.argpartition(-diagonal[columns], size)[:size]])
     sample_size = _ROWS_PER_COLUMN * columns.size
     if gram_cost <= _MAX_GRAM_COST or n_samples <= sample_size:
         return columns, curvature.submatrix(columns)

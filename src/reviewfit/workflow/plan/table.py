@@ -1,7 +1,7 @@
 """The table of stages, and the resources that a job requests according to its row."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from reviewfit.workflow.plan.nodes import Node
 from reviewfit.workflow.plan.specs import TermsSpec
@@ -43,8 +43,8 @@ STAGES = {
     "hash_data": Stage("sources"),
     "read": Stage("corpus", Cost(0.2, 1.2, 0.3)),
     "tokenize": Stage("corpus", Cost(0.5, 1.0, 0.3), costly=True),
-    "copies": Stage("corpus", Cost(1.5, 0.1, 0.2), costly=True),
-    "split": Stage("corpus", Cost(1.0, 0.1, 0.1)),
+    "copies": Stage("corpus", Cost(0.8, 0.1, 0.2), costly=True),
+    "split": Stage("corpus", Cost(0.5, 0.1, 0.1)),
     "vocab": Stage("features", Cost(0.1, 0.5, 0.2, terms=110), costly=True, threaded=True),
     "selection": Stage("features", Cost(0.0, 0.3, 0.1, terms=70, ngrams=2), costly=True),
     "count": Stage("features", Cost(0.05, 1.0, 0.2, terms=70, ngrams=2), costly=True),
@@ -58,7 +58,7 @@ STAGES = {
         threads_from=0,
         progress_seconds=3,
     ),
-    # The memory of a fit includes the counts, which it maps and reads in random order.
+    # The memory of a fit includes the counts, which it maps and reads in every pass.
     "fit": Stage("fit", Cost(1.2, 0.2, 10.0, terms=110, ngrams=2), costly=True, threaded=True),
     "blend": Stage("fit", Cost(0.1, 0.4, 0.1, terms=190), costly=True),
     "external": Stage("fit", Cost(0.5, 0.1, 0.1)),
@@ -92,13 +92,15 @@ _MOST_THREADS = 8
 
 
 def estimate_resources(
-    node: Node, ranks_every_ngram: bool, threads: int = 1, attempt: int = 1
+    node: Node, ranks_every_ngram: bool, threads: int = 1, attempt: int = 1, dask: bool = False
 ) -> dict[str, int]:
     """Return the node's Snakemake resources.
 
     Snakemake does not say why a job failed, so each further attempt doubles the memory and time.
     """
     cost, growth = STAGES[node.rule].cost, 2 ** (attempt - 1)
+    if dask and node.rule == "fit" and "count" in node.parents:
+        cost = replace(cost, memory=0.1)  # the workers have the counts
     # Each thread that counts n-grams has a part of the vocabulary in memory.
     counts_ngrams = isinstance(node.spec, TermsSpec) and node.spec.vocab.order > 1
     for_terms = (threads if counts_ngrams else 1) * cost.terms * math.cbrt(node.megabytes)

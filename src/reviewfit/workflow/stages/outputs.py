@@ -119,7 +119,7 @@ def run_transfer(job: Job[dict[str, tuple[list[str], list[str]]]]) -> None:
     tested = {
         dataset: SplitRows(
             [Partition.load(parts[node]) for node in splits],
-            Batches.load(*(shards[node] for node in reads)),
+            Batches.joined([Batches.load(shards[node]) for node in reads]),
         )
         for dataset, (splits, reads) in job.spec.items()
     }
@@ -171,7 +171,10 @@ def run_profile(job: Job[specs.ProfileSpec]) -> None:
 
 def run_examples(job: Job[specs.ExamplesSpec]) -> None:
     spec, comparisons = job.spec, job.load_all("comparisons", Comparison.load)
-    partition, rows = job.load("parts", Partition.load), Batches.load(*job.files("rows"))
+    partition, rows = (
+        job.load("parts", Partition.load),
+        Batches.joined(job.load_all("rows", Batches.load)),
+    )
     models, counts = job.by_node("models", *MODEL_RULES), job.by_node("counts", "count")
     source, with_terms = best_with_terms(comparisons, spec.dataset, spec.terms_from)
     load_once = functools.cache(load)
