@@ -16,12 +16,7 @@ from reviewfit.config.yaml_file import read_config
 from reviewfit.errors import UserError
 from reviewfit.report.provenance import Checksums, LastRun
 from reviewfit.workflow.engine.launch import load_plan
-from reviewfit.workflow.folder.ownership import (
-    is_results_folder,
-    locked,
-    unneeded_files,
-    unneeded_models,
-)
+from reviewfit.workflow.folder import ownership
 from reviewfit.workflow.folder.paths import CONFIG, PROVENANCE, Plan
 from reviewfit.workflow.plan.specs import ChecksumSpec
 from reviewfit.workflow.plan.survey import late_locations
@@ -42,10 +37,10 @@ def main(arguments: argparse.Namespace) -> None:
     overrides = dict(entry.split("=", 1) for entry in arguments.config)
     folder = arguments.folder and os.path.expanduser(arguments.folder)
     study, source = _study_of_folder(folder, arguments.configfile, overrides)
-    with nullcontext() if arguments.dry_run else locked(Path(study.output)):
+    with nullcontext() if arguments.dry_run else ownership.locked(Path(study.output)):
         plan = load_plan(study)
         _refuse_changed_data(plan)
-        files, models = unneeded_files(plan), unneeded_models(plan)
+        files, models = ownership.unneeded_files(plan), ownership.unneeded_models(plan)
         if arguments.models:
             _refuse_earlier_release(Path(study.output))
             files += models
@@ -86,7 +81,7 @@ def _study_of_folder(
         both = f"Both {' and '.join(map(str, studies))} are configs"
         problem = both if studies else "There is no config"
         raise UserError(f"{problem} for {output}. Name the one to keep with `--configfile`.")
-    if not is_results_folder(output):
+    if not ownership.is_results_folder(output):
         raise UserError(f"{output} holds no results of reviewfit, so nothing is deleted.")
     ((source, study),) = studies.items()
     return study.model_copy(update={"output": str(output)}), source

@@ -20,12 +20,7 @@ from reviewfit.arrays import Bools, Floats, Ints
 from reviewfit.compiled import threaded_map
 from reviewfit.config import encoders
 from reviewfit.config.specs import EncoderSpec
-from reviewfit.encoder.hub import (
-    HubUnreachableError,
-    damaged_file,
-    encoder_folder,
-    read_architecture,
-)
+from reviewfit.encoder import hub
 from reviewfit.errors import UserError
 from reviewfit.files import sha256_of
 from reviewfit.record import Record
@@ -72,14 +67,14 @@ def identify_encoder(spec: EncoderSpec) -> EncoderInfo:
     """Download the encoder if necessary, check that it runs, and describe it."""
     from reviewfit.encoder.bert import has_gpu_provider
 
-    folder, repository = encoder_folder(spec.name), spec.name.partition("@")[0]
+    folder, repository = hub.encoder_folder(spec.name), spec.name.partition("@")[0]
     name = f"{repository}@{folder.name}"
     if encoders.is_folder(spec.name):
         name, repository = os.path.abspath(spec.name), ""
-    config, sha256 = read_architecture(folder / encoders.CONFIG, name), _hashes(folder)
+    config, sha256 = hub.read_architecture(folder / encoders.CONFIG, name), _hashes(folder)
     weights = sha256[encoders.WEIGHTS]
     if any(name == pinned.name and weights != pinned.sha256 for pinned in encoders.PINNED):
-        raise damaged_file(folder / encoders.WEIGHTS, name)
+        raise hub.damaged_file(folder / encoders.WEIGHTS, name)
     is_float = spec.precision == "float32" or (spec.precision == "auto" and has_gpu_provider())
     info = EncoderInfo(
         name=name,
@@ -97,7 +92,7 @@ def identify_encoder(spec: EncoderSpec) -> EncoderInfo:
 def identify_if_reachable(name: str, tokenizer: int) -> EncoderInfo | None:
     try:
         return identify_encoder(EncoderSpec.named(name, tokenizer))
-    except HubUnreachableError:
+    except hub.HubUnreachableError:
         return None
 
 
@@ -126,7 +121,7 @@ class _Tokenizer:
                 tokenizer.no_padding()
                 tokenizer.encode_special_tokens = True
         except Exception:  # older versions raise no more specific type
-            raise damaged_file(path, encoder) from None
+            raise hub.damaged_file(path, encoder) from None
         self._tokenizer, self.vocabulary_size = tokenizer, int(tokenizer.get_vocab_size())
 
     def token_ids(self, text: str, markers: bool = True) -> Ints:
@@ -143,13 +138,13 @@ class Encoder:
         from reviewfit.encoder.bert import Bert
 
         self.info = info
-        config = read_architecture(folder / encoders.CONFIG, info.name)
+        config = hub.read_architecture(folder / encoders.CONFIG, info.name)
         self._tokenizer = _Tokenizer(folder / encoders.TOKENIZER, info.name)
         try:
             tensors = load_file(folder / encoders.WEIGHTS)
             self._bert = Bert(config, tensors, info.precision == "int8")
         except SafetensorError:
-            raise damaged_file(folder / encoders.WEIGHTS, info.name) from None
+            raise hub.damaged_file(folder / encoders.WEIGHTS, info.name) from None
         except KeyError as error:
             raise UserError(
                 f"The weights of the encoder {info.name} are not those of the BERT model that its "
@@ -204,7 +199,7 @@ def open_encoder(info: EncoderInfo, location: str | None) -> Encoder:
             f"The model needs the encoder in the folder {name}, which does not exist. Name its new "
             "place with `--encoder FOLDER`, or in Python with `reviewfit.load(path, encoder=...)`."
         )
-    folder = encoder_folder(name)
+    folder = hub.encoder_folder(name)
     hashes = _hashes(folder)
     if changed := next((file for file in hashes if hashes[file] != info.sha256.get(file)), None):
         raise UserError(

@@ -19,13 +19,7 @@ from reviewfit.arrays import Bools, Floats, Hashes, Ints
 from reviewfit.config.choices import Match
 from reviewfit.config.theme_lists import PRAISE_SUFFIX, ThemeLists, entries_of, is_example
 from reviewfit.corpus.pool import mix
-from reviewfit.encoder.embedding import (
-    Encoder,
-    EncoderInfo,
-    encoder_for,
-    identify_if_reachable,
-    open_encoder,
-)
+from reviewfit.encoder import embedding
 from reviewfit.errors import UserError
 from reviewfit.progress import Progress, silent
 from reviewfit.scoring.metrics import Scored
@@ -50,7 +44,7 @@ _MOST_WEIGHT = 50  # of one clause of a rare theme, relative to a clause outside
 
 def learn_judge(
     reviews: ThemeReviews,
-    encoder: EncoderInfo | str | None,
+    encoder: embedding.EncoderInfo | str | None,
     seed: int = 0,
     threads: int = 1,
     progress: Progress = silent,
@@ -59,7 +53,7 @@ def learn_judge(
     is_chosen, rows = isinstance(encoder, str), reviews.rows
     if isinstance(encoder, str):
         texts = reviews.texts.take("text", rows[:: 1 + rows.size // _LANGUAGE_SAMPLE])
-        encoder = identify_if_reachable(encoder_for(texts), reviews.tokenizer)
+        encoder = embedding.identify_if_reachable(embedding.encoder_for(texts), reviews.tokenizer)
     if not encoder and reviews.account.kind == "unrated":
         cause = "`theme_encoder` or `--encoder` is `none`. Remove that setting"
         if is_chosen:
@@ -68,7 +62,7 @@ def learn_judge(
             f"Reviews without ratings can be judged only by an encoder, but {cause}, or name an "
             "encoder's folder with `--encoder` or `theme_encoder`."
         )
-    opened = open_encoder(encoder, None) if encoder else None
+    opened = embedding.open_encoder(encoder, None) if encoder else None
     lots = mix(reviews.key, seed) / 2.0**64
     sample = draw_sample(
         reviews.texts, rows, reviews.leaning, lots, reviews.tokenizer, opened, threads, progress
@@ -82,7 +76,7 @@ def learn_judge(
     return replace(judge, header=header), sample
 
 
-def judge_by_encoder(sample: ClauseSample, encoder: Encoder) -> Tagger:
+def judge_by_encoder(sample: ClauseSample, encoder: embedding.Encoder) -> Tagger:
     """Return a tagger without themes."""
     weights, intercepts = anchors.sentiment_axes(encoder)
     header = TaggerHeader({}, sample.clauses.tokenizer, encoder.info, False, list(intercepts))
@@ -122,7 +116,7 @@ def with_themes(judge: Tagger, sample: ClauseSample, lists: ThemeLists, match: M
     header = replace(judge.header, lists=lists)
     if not (match == "meaning" and lists and header.encoder):
         return replace(judge, header=header)
-    weights, intercepts = _theme_scores(sample, lists, open_encoder(header.encoder, None))
+    weights, intercepts = _theme_scores(sample, lists, embedding.open_encoder(header.encoder, None))
     if header.reads_words:
         matrix = sample.clauses.term_matrix(judge.terms, judge.scale)
         scores = sample.vectors @ weights + intercepts
@@ -132,7 +126,7 @@ def with_themes(judge: Tagger, sample: ClauseSample, lists: ThemeLists, match: M
 
 
 def _theme_scores(
-    sample: ClauseSample, lists: ThemeLists, encoder: Encoder
+    sample: ClauseSample, lists: ThemeLists, encoder: embedding.Encoder
 ) -> tuple[Floats, Floats]:
     """Return weights and intercepts that give each theme's log odds from an embedding.
 
@@ -166,7 +160,7 @@ def _theme_scores(
     return weights, models[:, -1] - centre @ weights
 
 
-def _are_similar(query: str, texts: list[str], main: Encoder) -> Bools:
+def _are_similar(query: str, texts: list[str], main: embedding.Encoder) -> Bools:
     encoder = topical_encoder(main.info)
     typical = embedded(encoder, anchors.PAIRS + anchors.NEUTRAL).mean(axis=0)
     vectors = unit(embedded(encoder, [query, *texts]) - typical)

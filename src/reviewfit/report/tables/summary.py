@@ -13,12 +13,7 @@ from reviewfit.report.prose.cautions import copies_sentence, warnings_for
 from reviewfit.report.prose.headlines import summary_lines
 from reviewfit.report.prose.reading import drop_reasons, note_lines, printable
 from reviewfit.report.prose.verdict import best_model_sentences
-from reviewfit.report.tables.columns import (
-    CONTRAST,
-    difference_columns,
-    format_metric,
-    interval_columns,
-)
+from reviewfit.report.tables import columns
 from reviewfit.report.tables.experiment import experiment_table
 from reviewfit.report.tables.formats import Row, plain_text
 from reviewfit.report.tables.notes import SYNTHETIC, choice_note, footnotes
@@ -34,7 +29,7 @@ SUMMARY_COLUMNS = (
     *("objective", "optimality", "weight_norm", "empty_share", "condition_number"),
     *(form.format(metric) for metric in METRICS for form in ("{}", "{}_low", "{}_high", "val_{}")),
     *("best", "tied_with_best", "metric", "metric_gap", "metric_gap_low", "metric_gap_high"),
-    *("auc_gap", "auc_gap_low", "auc_gap_high", *CONTRAST, "model"),
+    *("auc_gap", "auc_gap_low", "auc_gap_high", *columns.CONTRAST, "model"),
 )
 _MAX_PRINTED_ROWS, _MAX_CELL_WIDTH = 40, 30
 
@@ -49,10 +44,10 @@ def summary_rows(comparisons: Sequence[Comparison]) -> list[Row]:
             "resamples": len(point.runs),
             **_settings_used(point, run),
             **run.numbers,
-            **interval_columns(run.evaluation.test.intervals),
-            **difference_columns("auc_gap", run.auc_gap),
-            **difference_columns("metric_gap", run.metric_gap),
-            **difference_columns("difference", run.contrast),
+            **columns.interval_columns(run.evaluation.test.intervals),
+            **columns.difference_columns("auc_gap", run.auc_gap),
+            **columns.difference_columns("metric_gap", run.metric_gap),
+            **columns.difference_columns("difference", run.contrast),
             "status": run.fit.status,
             "objective": run.fit.objective,
             "optimality": run.fit.optimality,
@@ -126,7 +121,7 @@ def _best_model_text(comparisons: Sequence[Comparison], dataset: str, folder: st
     words = overall_best(comparisons, dataset, prefer=lambda fit: not fit.encoders)[1].first
     if run.fit.encoders and not words.fit.encoders:
         metric = "accuracy" if comparison.is_multiclass else "auc"
-        score = f"{METRICS[metric]} {format_metric(metric, words.test.get(metric))}"
+        score = f"{METRICS[metric]} {columns.format_metric(metric, words.test.get(metric))}"
         lines.append(
             "It uses an encoder, so it scores only tens of reviews a second. For very large files, "
             f"the best\n    model of words alone is far faster (test {score}): "

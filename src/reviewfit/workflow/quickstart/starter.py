@@ -10,15 +10,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from reviewfit.config import experiments
 from reviewfit.config.encoders import NO_ENCODER
-from reviewfit.config.experiments import (
-    BLENDED,
-    EMBEDDING,
-    INNER_FOLDS,
-    INNER_FOLDS_UP_TO,
-    Preset,
-    presets,
-)
 from reviewfit.config.keys import Dataset
 from reviewfit.config.points import GridPoint
 from reviewfit.config.section import validated
@@ -145,7 +138,7 @@ def starter_config(
     if encoder is None and list(locations) == [SAMPLE]:  # it is a quick demonstration
         encoder = NO_ENCODER
     choice = choose_encoder(preview, share, encoder, download)
-    is_small = preview.is_complete and preview.rows <= INNER_FOLDS_UP_TO
+    is_small = preview.is_complete and preview.rows <= experiments.INNER_FOLDS_UP_TO
     # Out-of-fold scores also spare the encoder from reading validation rows.
     has_inner_folds = is_small or (preview.is_complete and choice.name)
     needs_subwords = words_rarely_recur(preview.texts)
@@ -153,7 +146,9 @@ def starter_config(
     dates = dataset.split.model_dump(include={"time", "date_order"}, exclude_none=True)
     models = _MODELS.format(
         share=choice.test_share,
-        validation=f"inner_folds: {INNER_FOLDS}" if has_inner_folds else f"validation: {share}",
+        validation=f"inner_folds: {experiments.INNER_FOLDS}"
+        if has_inner_folds
+        else f"validation: {share}",
         dates="".join(f", {key}: {_quoted(value)}" for key, value in dates.items()),
         experiments=_experiments(measured, needs_subwords, adds_subwords, choice),
     )
@@ -220,21 +215,21 @@ def _experiments(
         remarks["ngrams"] = (
             "  # 2 scores better, but its counts would not fit in this machine's memory"
         )
-    offered, members = presets(megabytes, subwords, ngrams), list(BLENDED)
-    embedding = offered.pop(EMBEDDING)
+    offered, members = experiments.presets(megabytes, subwords, ngrams), list(experiments.BLENDED)
+    embedding = offered.pop(experiments.EMBEDDING)
     if adds_subwords:
         del remarks["subwords"]
-        offered["subwords"] = Preset(
+        offered["subwords"] = experiments.Preset(
             "tf-idf with parts of words and negations, which help when there are few reviews.",
             offered["tfidf"].keys | {"subwords": True, "negation": True},
         )
         members[members.index("tfidf")] = "subwords"
     if choice.name:
         sample = {"train_size": choice.train_size} if choice.train_size else {}
-        offered[EMBEDDING] = replace(
+        offered[experiments.EMBEDDING] = replace(
             embedding, keys={**embedding.keys, "encoder": _quoted(choice.name), **sample}
         )
-        members.append(EMBEDDING)
+        members.append(experiments.EMBEDDING)
     for name, preset in offered.items():
         values = {key: "true" if value is True else value for key, value in preset.keys.items()}
         keys = [f"    {key}: {value}{remarks.pop(key, '')}\n" for key, value in values.items()]
