@@ -31,7 +31,8 @@ def design_of(counts, y, tf="count", scaling="none", row_norm="none", block=64, 
         lengths = pa.array(lengths_of(counts[first : first + block]))
         batches.append(packed(part.indices.astype("u4"), part.data, part.indptr, lengths))
     sliced = slice_counts(batches, np.ones(len(counts), bool), counts.shape[1])
-    columns = ColumnStatistics(unscaled(tf, counts.shape[1]).design(*sliced), [y > 3, y < 3])
+    width = counts.shape[1]
+    columns = ColumnStatistics(unscaled(tf, width).design(*sliced), [y > 3, y < 3], width)
     return learn_weighting(columns, tf, scaling, row_norm).design(*sliced, threads)
 
 

@@ -9,7 +9,6 @@ from sklearn.preprocessing import StandardScaler
 from studies import compute, stored
 
 import reviewfit
-from reviewfit.analysis.examples import coloured
 from reviewfit.corpus.partition import Partition
 from reviewfit.io.rows import TEST, VALIDATION
 from reviewfit.scoring.metrics import Rated, Ratings, Scored
@@ -92,8 +91,6 @@ def test_contributions_add_up_to_the_score(study, kind):
         total = sum(term.contribution for term in told.terms)
         assert told.score == model.predict([text, "and another text"])[0]
         assert told.intercept + told.shift + total == pytest.approx(told.score)
-        assert sum(share for _, share in coloured(model, text)) == pytest.approx(total)
-    assert "".join(piece for piece, _ in coloured(model, "A Dull plot, no?")) == "A Dull plot, no?"
 
 
 @every_kind

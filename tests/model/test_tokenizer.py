@@ -8,7 +8,7 @@ import pytest
 from studies import ROOT, compute, write_reviews
 
 import reviewfit
-from reviewfit.analysis.examples import coloured, passages
+from reviewfit.analysis.examples import passages
 from reviewfit.config.choices import NEWEST_TOKENIZER
 from reviewfit.sklearn import ReviewClassifier
 
@@ -63,7 +63,6 @@ def test_passages_show_the_terms_as_they_were_written(model):
         [("İyi Mass L'", "Accueil", " :-)) ok")],
         [("İyi Mass L'Accueil ", ":-))", " ok")],
     ]
-    assert max(coloured(model, text), key=lambda piece: piece[1])[0] == ":-))"
 
 
 def test_a_study_transfers_between_versions(tmp_path):

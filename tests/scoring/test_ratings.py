@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from reviewfit.analysis.comparison import winning_shares
 from reviewfit.scoring.metrics import Rated, Ratings, reliability
 
 
@@ -31,8 +30,3 @@ def test_bins_hold_every_row_and_enough_to_judge():
     assert sum(bins.rows) == 300 and min(bins.rows) >= 20 and len(bins.rows) > 2
     assert bins.observed == pytest.approx([2 * mean for mean in bins.predicted])
     assert reliability(np.zeros(3), np.ones(3)).rows == [3]
-
-
-def test_equals_share_a_win_and_an_undefined_draw_is_left_out():
-    redrawn = [[1, 2, 1, np.nan], [1, 1, 2, np.nan], [3, 3, 0, np.nan]]
-    assert winning_shares(redrawn, "rating_rmse") == pytest.approx([1 / 6, 1 / 2, 1 / 3])

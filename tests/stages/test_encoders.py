@@ -14,7 +14,7 @@ from studies import SAMPLE, compute, nodes_of, without_drawing, write_reviews
 from tiny_bert import POSITIONS, reference_embedding, token_ids, write_tiny_bert
 
 import reviewfit
-from reviewfit.analysis.examples import Examples, coloured
+from reviewfit.analysis.examples import Examples
 from reviewfit.cli.main import main
 from reviewfit.io.sample import sample_rows
 from reviewfit.sklearn import ReviewClassifier
@@ -104,8 +104,6 @@ def test_the_sentences_contributions_add_up_to_the_score(study):
             total = sum(part.contribution for part in parts.terms)
             assert parts.score == model.predict([text])[0]
             assert parts.intercept + parts.shift + total == pytest.approx(parts.score)
-            if len(text) in range(9, 2000):
-                assert sum(share for _, share in coloured(model, text)) == pytest.approx(total)
 
 
 def test_a_sentence_counts_by_its_own_score_and_an_unread_one_not_at_all(study):

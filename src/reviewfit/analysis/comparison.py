@@ -7,13 +7,11 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import zip_longest
 
-import numpy as np
-
 from reviewfit.config.points import ExternalPoint, Point
 from reviewfit.corpus.partition import SplitReport
 from reviewfit.record import Record
 from reviewfit.scoring.evaluation import Evaluation
-from reviewfit.scoring.names import DECIDING, Candidate, best_index, deciding_metric
+from reviewfit.scoring.names import Candidate, best_index, deciding_metric
 from reviewfit.scoring.paired import (
     Difference,
     difference_over_splits,
@@ -228,10 +226,7 @@ def _summarised(
     for run, auc_gap, gap in zip(point.runs, *gaps, strict=True):
         test = run.evaluation.test
         tied = (is_best or bool(gap and gap.may_be_zero)) if test.replicates else None
-        # The replicates are large, so keep only those that `win_shares` reads.
-        kept = (metric, "auc") if run is point.first else ()
-        redrawn = {name: draws for name, draws in run.evaluation.redrawn.items() if name in kept}
-        slim = replace(run.evaluation, test=test.without_replicates(), redrawn=redrawn)
+        slim = replace(run.evaluation, test=test.without_replicates())
         runs.append(
             replace(run, evaluation=slim, auc_gap=auc_gap, metric_gap=gap, tied_with_best=tied)
         )
@@ -278,30 +273,3 @@ def best_with_terms(
     pairs = _modelled_points(comparisons, dataset)
     named = [c for c, p in pairs if c.experiment == experiment and p.first.fit.terms_available]
     return overall_best(named[:1] or comparisons, dataset, lambda fit: fit.terms_available)
-
-
-def win_shares(comparisons: Sequence[Comparison], dataset: str) -> list[tuple[str, float]]:
-    """Return each point's experiment and its share of the validation bootstraps won, best first.
-
-    The list is empty for a large validation set, which is not bootstrapped. Points with the same
-    replicates count once, such as a point and its refit.
-    """
-    source, best = overall_best(comparisons, dataset)
-    metric = deciding_metric(source.metric, [best.first.test])
-    rivals: dict[str, tuple[str, list[float]]] = {}
-    for comparison, point in [(source, best), *_modelled_points(comparisons, dataset)]:
-        run, draws = point.first, point.first.evaluation.redrawn.get(metric)
-        if draws and metric in run.evaluation.validation and run.fit.status != "diverged":
-            rivals.setdefault(str(draws), (comparison.experiment, draws))
-        elif point is best:
-            return []
-    experiments, replicates = zip(*rivals.values(), strict=True)
-    return list(zip(experiments, winning_shares(replicates, metric), strict=True))
-
-
-def winning_shares(replicates: Sequence[Sequence[float]], metric: str) -> list[float]:
-    """Return the share of the bootstrap draws that each point wins. Tied points share a win."""
-    values = DECIDING[metric] * np.array(replicates)
-    values = values[:, np.isfinite(values).all(axis=0)]
-    wins = values == values.max(axis=0)
-    return list((wins / wins.sum(axis=0)).sum(axis=1) / max(values.shape[1], 1))

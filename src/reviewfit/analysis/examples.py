@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from reviewfit.analysis.terms import SIGNS, Term, strongest_terms
-from reviewfit.arrays import Bools, Floats
+from reviewfit.arrays import Bools
 from reviewfit.corpus.partition import Partition
 from reviewfit.io.rows import TEST, TRAIN
 from reviewfit.model.base import Model
@@ -23,13 +23,13 @@ from reviewfit.text.markup import fold_case, plain
 from reviewfit.text.masking import EMAIL, NUMBER
 from reviewfit.text.names import Quoter
 from reviewfit.text.tokens import character_spans
+from reviewfit.training.fit_report import FitResult
 
 _CONTEXT = 70  # characters on each side of a term
 _PASSAGES, _CANDIDATES = 2, 3  # one spare candidate, in case two are copies
-_LONGEST_SHOWN = 2500
+_MISTAKES, _LONGEST_SHOWN = 4, 2500  # of each class, and the characters of each
 
 Passage = tuple[str, str, str]  # before, the term, and after
-_MISTAKES = 4  # of each class
 
 
 def rows_containing(
@@ -75,19 +75,6 @@ def passages(
     return by_column
 
 
-def coloured(model: Model, text: str) -> list[tuple[str, float]]:
-    """Split a text into words and the gaps between them, each with its share of the score."""
-    shown, spans = display_text(text, model.tokenizer)
-    pieces: list[tuple[str, float]] = []
-    done = 0
-    for (start, stop), share in zip(spans, model.token_shares(text).tolist(), strict=True):
-        if start > _LONGEST_SHOWN:
-            return [*pieces, (" …", 0.0)]
-        pieces += [(shown[done:start], 0.0), (shown[start:stop], share)]
-        done = stop
-    return [*pieces, (shown[done:][:_LONGEST_SHOWN], 0.0)]
-
-
 def display_text(text: str, tokenizer: int) -> tuple[str, list[tuple[int, int]]]:
     """Return the text to show, and its tokens' spans. It keeps its case, but ß becomes ss."""
     shown = plain(text, tokenizer)
@@ -115,12 +102,8 @@ class Mistake:
     label: float
     positive: bool
     score: float
-    pieces: list[tuple[str, float]]  # the text in pieces, each with its share of the score
+    text: str
     classes: tuple[str, str] | None = None  # the true and the predicted one, if they are unordered
-
-    @property
-    def strongest(self) -> float:
-        return max(abs(share) for _, share in self.pieces) or 1.0
 
 
 @dataclass(frozen=True)
@@ -138,12 +121,8 @@ class Examples(Record):
             term: [cast(Passage, tuple(pieces)) for pieces in map(quoter.pieces, quotes) if pieces]
             for term, quotes in self.passages.items()
         }
-        mistakes = []
-        for mistake in self.mistakes if quoter.shows_text else []:
-            texts, shares = zip(*mistake.pieces, strict=True)
-            mistakes.append(
-                replace(mistake, pieces=list(zip(quoter.pieces(texts), shares, strict=True)))
-            )
+        shown = self.mistakes if quoter.shows_text else []
+        mistakes = [replace(error, text=quoter.pieces([error.text])[0]) for error in shown]
         names = sorted(quoter.mask.people) if quoter.mask else []
         return replace(self, passages=passages, mistakes=mistakes, names=names)
 
@@ -183,25 +162,23 @@ def quote_strongest_terms(
     return terms, quoted
 
 
-def worst_mistakes(
-    model: Model, partition: Partition, texts: Batches, scores: Floats
-) -> list[Mistake]:
+def worst_mistakes(result: FitResult, partition: Partition, texts: Batches) -> list[Mistake]:
     """Return the worst misclassified test reviews of each class, at most one from each group."""
     rows = np.flatnonzero((partition.part == TEST) & _readable(texts))
-    y, scores, names = partition.y[rows], scores[rows], model.classes
+    y, scores, names = partition.y[rows], result.scores_by_row(partition)[rows], partition.classes
     side = np.sign(y - partition.midpoint)
     if names:
         margins = scores[np.arange(rows.size), y.astype(int)] - scores.max(axis=1)
         wrong, count = [margins < 0], 2 * _MISTAKES
     else:
-        margins = side * (scores - (0.0 if model.log_odds else partition.midpoint))
+        margins = side * (scores - (0.0 if result.report.log_odds else partition.midpoint))
         wrong, count = [(margins < 0) & (side == sign) for sign in (-1, 1)], _MISTAKES
 
     def mistake(index: int) -> Mistake:
-        text, predicted = texts.take("text", rows[[index]])[0].as_py(), int(scores[index].argmax())
-        pieces = coloured(model.for_class(predicted) if names else model, text)
-        pair = (names[int(y[index])], names[predicted]) if names else None
-        return Mistake(float(y[index]), bool(side[index] > 0), scores[index].max(), pieces, pair)
+        text = plain(texts.take("text", rows[[index]])[0].as_py())
+        text = text[:_LONGEST_SHOWN] + " …" * (len(text) > _LONGEST_SHOWN)
+        pair = (names[int(y[index])], names[int(scores[index].argmax())]) if names else None
+        return Mistake(float(y[index]), bool(side[index] > 0), scores[index].max(), text, pair)
 
     worst: list[int] = []
     for indices in map(np.flatnonzero, wrong):

@@ -150,10 +150,8 @@ def fit(
     check_column(texts, "texts")
     check_column(labels, "labels")
     column, by_role = text_column(texts), {"label": strings(list(labels))}
-    for role, argument, values in (
-        ("group", "groups", groups),
-        ("weight", "sample_weight", sample_weight),
-    ):
+    optional = {"group": ("groups", groups), "weight": ("sample_weight", sample_weight)}
+    for role, (argument, values) in optional.items():
         if values is not None:
             check_column(values, argument)
             by_role[role] = strings(list(values))

@@ -1,6 +1,7 @@
 """`reviewfit.results`: the results of a finished study, of this or an earlier release."""
 
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
@@ -20,18 +21,8 @@ from reviewfit.scoring.names import DECIDING, Candidate, best_index
 from reviewfit.workflow.folder.paths import PROVENANCE
 
 _TEXT_COLUMNS = ("experiment", "dataset", "term", "spelling", "theme", "segment", "period")
-_OPTIONAL_TEXT = (
-    "name",
-    "class",
-    "blend",
-    "external",
-    "covariates",
-    "compared_with",
-    "trend_since",
-    "words",
-    "yaml",
-    *PASSAGE_COLUMNS,
-)
+_OPTIONAL_TEXT = ("name", "class", "blend", "external", "covariates", "compared_with")
+_OPTIONAL_THEME_TEXT = ("trend_since", "words", "yaml", *PASSAGE_COLUMNS)
 _PREDICTION_COLUMNS = (
     *("experiment", "id", "point", "resample", "part", "label", "score", "expected_rating"),
 )
@@ -164,13 +155,10 @@ def results(folder: str | PathLike[str] = DEFAULT_OUTPUT) -> Study:
 
 def _read_csv(path: Path) -> pd.DataFrame:
     """Read a table without converting its text, because a term may be `null` or `007`."""
+    converters: dict[str, Callable[[str], str | None]] = dict.fromkeys(_TEXT_COLUMNS, csv_cell_text)
+    for name in (*_OPTIONAL_TEXT, *_OPTIONAL_THEME_TEXT):
+        converters[name] = lambda cell: csv_cell_text(cell) or None
     try:
-        return pd.read_csv(
-            path,
-            converters=dict.fromkeys(_TEXT_COLUMNS, csv_cell_text)
-            | dict.fromkeys(_OPTIONAL_TEXT, lambda cell: csv_cell_text(cell) or None),
-            keep_default_na=False,
-            na_values=[""],
-        )
+        return pd.read_csv(path, converters=converters, keep_default_na=False, na_values=[""])
     except ValueError as error:
         raise UserError(f"{path} cannot be read as a table: {error}") from None

@@ -2,23 +2,10 @@
 
 from typing import Literal, get_args
 
-FormatName = Literal[
-    "csv",
-    "tsv",
-    "xlsx",
-    "parquet",
-    "arrow",
-    "jsonl",
-    "python",
-    "json",
-    "multidomain",
-    "counts",
-    "xml",
-    "snap",
-    "fasttext",
-    "aclimdb",
-    "lines",
-]
+_TableFormat = Literal["csv", "tsv", "xlsx", "parquet", "arrow"]
+_RecordFormat = Literal["jsonl", "python", "json", "xml"]
+_CorpusFormat = Literal["multidomain", "counts", "snap", "fasttext", "aclimdb", "lines"]
+FormatName = Literal[_TableFormat, _RecordFormat, _CorpusFormat]
 FORMATS = get_args(FormatName)
 DateOrder = Literal["day_first", "month_first", "year_first"]
 Match = Literal["meaning", "words"]
@@ -42,18 +29,8 @@ Task = Literal["rating", "multiclass"]
 SolverName = Literal["exact", "gd", "sgd"]
 Precision = Literal["auto", "int8", "float32"]
 BlendWeights = Literal["learned", "equal"]
-MetricName = Literal[
-    "auc",
-    "accuracy",
-    "rmse",
-    "rating_rmse",
-    "rating_mae",
-    "rating_accuracy",
-    "rating_f1",
-    "f1",
-    "negative_f1",
-    "log_loss",
-]
+_RatingMetric = Literal["rating_rmse", "rating_mae", "rating_accuracy", "rating_f1"]
+MetricName = Literal["auc", "accuracy", "rmse", _RatingMetric, "f1", "negative_f1", "log_loss"]
 MULTICLASS_METRICS = ("accuracy", "f1", "log_loss")
 NEWEST_TOKENIZER = 2  # the versions of the token rules count from 1
 ScoreUnit = Literal["label", "probability", "log_odds"]
@@ -66,9 +43,7 @@ TABLE_METRICS = (
     *("lift", "average_precision", "negative_lift", "negative_average_precision"),
 )
 METRIC_COLUMNS = ("{}", "val_{}", "{}_interval", "{}_low", "{}_high", "{}_sd")
-BASELINE_COLUMNS = (
-    *("difference", "difference_interval", "difference_low", "difference_high", "p_value"),
-)
+BASELINE_COLUMNS = (*(f"difference{end}" for end in ("", "_interval", "_low", "_high")), "p_value")
 OTHER_COLUMNS = (
     *("name", "point", "n_train", "n_features", "n_nonzero", "lambda_value", "iterations"),
     *("status", "weight_norm", "unpenalised_weight_norm", "condition_number", "notes"),

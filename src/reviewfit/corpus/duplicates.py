@@ -36,9 +36,8 @@ def read_word_sets(shards: Sequence[TokenShard], rows: Ints) -> Iterator[BatchSe
     for number, shard in enumerate(shards):
         seen = np.zeros(shard.keys.size, bool)
         for batch in shard.tokens:
-            start, stop = np.searchsorted(
-                ascending, np.array([first, first + len(batch)], rows.dtype)
-            )
+            bounds = np.array([first, first + len(batch)], rows.dtype)
+            start, stop = np.searchsorted(ascending, bounds)
             if start < stop:
                 batch_rows = ascending[start:stop] - first
                 sets = _distinct_words(*unpack_lists(batch["tokens"]), batch_rows, seen)
@@ -119,9 +118,8 @@ def merge_groupings(first: Ints, second: Ints) -> Ints:
     parents = np.arange(first.size, dtype=np.int32)
     for grouping in (first, second):
         _, heads, member_of = np.unique(grouping, return_index=True, return_inverse=True)
-        _union_pairs(
-            parents, np.stack([np.arange(first.size), heads[member_of]], 1, dtype=np.int32)
-        )
+        pairs = np.stack([np.arange(first.size), heads[member_of]], 1, dtype=np.int32)
+        _union_pairs(parents, pairs)
     return _roots(parents)
 
 

@@ -22,14 +22,7 @@ from reviewfit.io.plan import ReadPlan, RowShard, all_rows
 from reviewfit.io.ratings import NO_CATEGORY, Rating, classify, parse_rating
 from reviewfit.io.rows import TEST, Fault
 
-# A fault of a row's label takes precedence over these.
-_MINOR_FAULTS = (
-    Fault.NONE,
-    Fault.NO_DATE,
-    Fault.NO_FOLD,
-    Fault.UNREADABLE_DATE,
-    Fault.UNKNOWN_SPLIT,
-)
+_SPLIT_FAULTS = (Fault.NO_DATE, Fault.NO_FOLD, Fault.UNREADABLE_DATE, Fault.UNKNOWN_SPLIT)
 _WORDS_BEFORE_NUMBER = re.compile(r"(\W*[^\W\d]\D*)\d").match
 _MAX_UNKNOWN_SHOWN, _MAX_CLASSES = 8, 100
 _CLASSES = Scale(0.0, 1.0, "classes")
@@ -95,7 +88,8 @@ def resolve_labels(shards: Sequence[RowShard], spec: LabelSpec) -> Labels:
         column_notes = [note for note in plans[0].notes if "--label" in note]
         raise UserError(" ".join([str(error), *column_notes])) from None
 
-    overridden = np.isin(row_faults, _MINOR_FAULTS) & (faults[index] != Fault.NONE)
+    # A fault of a row's label takes precedence over one of its date, fold or part.
+    overridden = np.isin(row_faults, (Fault.NONE, *_SPLIT_FAULTS)) & (faults[index] != Fault.NONE)
     row_faults = np.where(overridden, faults[index], row_faults)
     outside = (faults == Fault.NONE) & ((values < scale.low) | (values > scale.high))
     faults[outside] = np.where(values[outside] == 0, Fault.UNRATED, Fault.OUT_OF_SCALE)

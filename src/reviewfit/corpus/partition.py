@@ -194,21 +194,10 @@ def partition_rows(
     weight = _sample_weights(shards, labels.kept)
     split = split_reviews(reviews, labels.kept, pool, spec, weight)
     report = _split_report(labels, reviews, split, spec, shards, tokens)
-    short = reviews.length < spec.min_tokens
-    family = np.full(split.part.size, -1, np.int32)
+    part, y, key, short = split.part, reviews.y, reviews.key, reviews.length < spec.min_tokens
+    family = np.full(part.size, -1, np.int32)
     family[pool.rows] = pool.copies
-    return Partition(
-        split.part,
-        reviews.y,
-        split.group,
-        family,
-        reviews.key,
-        split.lot,
-        short,
-        ids,
-        report,
-        weight,
-    )
+    return Partition(part, y, split.group, family, key, split.lot, short, ids, report, weight)
 
 
 def _sample_weights(shards: Sequence[RowShard], kept: Bools) -> Floats | None:
@@ -236,6 +225,7 @@ def reviews_of(
     y, group, time = labels.y, read_column(shards, "group"), np.asarray(read_column(shards, "time"))
     y[~labels.kept] = 0
     absent, names = np.broadcast_to(-1, y.shape), pa.array(fold_names, pa.large_string())
+    fold = pc.index_in(read_column(shards, "folds"), names).fill_null(-1) if fold_names else absent
     return Reviews(
         y=y,
         stratum=labels.account.strata(y),
@@ -244,9 +234,7 @@ def reviews_of(
         group=_group_numbers(group) if group.null_count < y.size else absent,
         time=time if np.isfinite(time).any() else np.broadcast_to(np.nan, y.shape),
         supplied=np.asarray(read_column(shards, "part")),
-        fold=np.asarray(pc.index_in(read_column(shards, "folds"), names).fill_null(-1))
-        if fold_names
-        else absent,
+        fold=np.asarray(fold),
         names=labels.account.stratum_names,
     )
 

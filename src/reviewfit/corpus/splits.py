@@ -154,9 +154,7 @@ def _stratified_group_folds(random_key: Hashes, y: Floats, strata: Ints, n_folds
     then even out the folds, one rating at a time.
     """
     _, member_of, sizes = np.unique(random_key, return_inverse=True, return_counts=True)
-    counts = np.stack(
-        [np.bincount(member_of, strata == value) for value in np.unique(strata)], axis=1
-    )
+    counts = np.transpose([np.bincount(member_of, strata == value) for value in np.unique(strata)])
     n_classes = counts.shape[1]
     fold_of, load = np.empty(sizes.size, np.int64), np.zeros((n_folds, n_classes))
     large = sizes > max(_LARGE_GROUP * y.size / n_folds, 1)

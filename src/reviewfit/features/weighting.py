@@ -50,6 +50,7 @@ class ColumnStatistics:
 
     values: SparseDesign  # it may be `Sharded`
     classes: Sequence[Bools]  # the rows of each: positive and negative, or the unordered classes
+    n_features: int
 
     @property
     def n_samples(self) -> int:
@@ -117,10 +118,7 @@ def _naive_bayes(columns: ColumnStatistics) -> tuple[Floats, float]:
 
 # Each function returns the factor and the origin of (x − origin) x factor, for every column.
 SCALINGS: dict[str, Callable[[ColumnStatistics], tuple[Floats, Floats | float]]] = {
-    "none": lambda columns: (
-        np.ones(total(lambda x: x.n_features, columns.values, combine=max)),
-        0.0,
-    ),
+    "none": lambda columns: (np.ones(columns.n_features), 0.0),
     "idf": lambda columns: (np.log(np.maximum(columns.raw_idf, 1)), 0.0),
     "idf_raw": lambda columns: (columns.raw_idf, 0.0),
     "l2": lambda columns: (_inverse(np.sqrt(columns.squares)), 0.0),

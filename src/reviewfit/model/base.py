@@ -106,10 +106,6 @@ class Model(file.ModelFields, ABC):
         """Return the unsorted parts of `explain`, for a model with one score and no covariates."""
 
     @abstractmethod
-    def token_shares(self, text: str) -> Floats:
-        """Return each token's contribution. An n-gram's is divided among its words."""
-
-    @abstractmethod
     def serialise(self) -> tuple[pa.Table, file.AnyHeader]:
         """Return the table and the header of the model's file."""
 

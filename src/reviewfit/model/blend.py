@@ -107,10 +107,6 @@ class Blend(Model):
         score, intercept = self.combine([np.array([e.score, e.intercept]) for e in explanations])
         return Explanation(float(score), float(intercept), shift, list(totals.values()))
 
-    def token_shares(self, text: str) -> Floats:
-        pairs = zip(self.parts, self.models, strict=True)
-        return np.asarray(sum(part.factor * model.token_shares(text) for part, model in pairs))
-
     def features(self) -> pa.Table:
         """Return the terms, weighted by what one use adds to a typical review's log odds."""
         if not self.members:

@@ -82,18 +82,6 @@ class EmbeddingModel(Model):
         shift = 0.0 if contributions.any() else score - intercept
         return Explanation(score, intercept, shift, parts)
 
-    def token_shares(self, text: str) -> Floats:
-        parts = self.explain_score(text).terms
-        tokens = self.tokenise(text_column([text, *(part.term for part in parts)]))
-        n_tokens, *lengths = tokens.batch["length"].to_pylist()
-        if not n_tokens or not any(lengths):
-            return np.zeros(n_tokens)
-        # In rare cases, the sentences have more or fewer tokens in all than the whole text.
-        ends = np.cumsum(lengths) * (n_tokens / sum(lengths))
-        sentence = np.searchsorted(ends, np.arange(n_tokens) + 0.5)
-        contributions = np.array([part.contribution for part in parts])
-        return np.asarray(contributions[sentence] / np.bincount(sentence)[sentence])
-
     def _embed(self, texts: list[str]) -> Floats:
         vectors = list(open_encoder(self.encoder, self.location).embed(texts, ALL_THREADS))
         return np.array(vectors).reshape(len(texts), self.centre.size)

@@ -113,18 +113,6 @@ class LinearModel(Model):
         scores, _ = self.interpret(self.outputs(design))
         return Explanation(float(scores[0]), intercept, float(shift), [*map(Contribution, *parts)])
 
-    def token_shares(self, text: str) -> Floats:
-        tokens = self.tokenise(text_column([text]))
-        per_use = {p.term: p.contribution / p.uses for p in self.explain_score(text).terms}
-        by_token = np.zeros(len(tokens.batch["tokens"].values))
-        for uses in self.uses(tokens):
-            known = uses.numbers >= 0
-            terms = self.terms.take(uses.numbers[known]).to_pylist()
-            for last, term in zip(uses.last_tokens[known].tolist(), terms, strict=True):
-                first = max(last + 1 - uses.words, 0)
-                by_token[first : last + 1] += per_use.get(term, 0.0) / uses.words
-        return by_token
-
     def count(self, tokens: Tokenised) -> tuple[list[RowBlock], Ints]:
         """Return the texts' counts of the model's features, and their lengths."""
         table, all_rows = self._word_table(tokens.words), np.ones(len(tokens.batch), bool)

@@ -7,7 +7,6 @@ import numpy as np
 from reviewfit.arrays import Hashes
 from reviewfit.record import Record
 from reviewfit.scoring.intervals import (
-    MIN_REPLICATES,
     bootstrap,
     count_groups,
     effective_size,
@@ -60,8 +59,7 @@ class Evaluation(Record):
     roc: tuple[list[float], list[float]] | None = None  # false- and true-positive rates
     confusion: Confusion | None = None  # of ratings, or of unordered classes
     checks: RatingChecks | None = None
-    # The deciding metrics on bootstrap draws of the validation rows, if those are few.
-    redrawn: dict[str, list[float]] = field(default_factory=dict)
+    few_validation_rows: bool = False
 
 
 def estimate(scored: Scored, groups: Hashes) -> Estimates:
@@ -84,9 +82,7 @@ def estimate(scored: Scored, groups: Hashes) -> Estimates:
     )
 
 
-def evaluate(
-    test: Scored, groups: Hashes, validation: Scored, validation_groups: Hashes, constant: Scored
-) -> Evaluation:
+def evaluate(test: Scored, groups: Hashes, validation: Scored, constant: Scored) -> Evaluation:
     """Evaluate a model. `groups` and the `constant` baseline belong to the test rows."""
     counts = Evaluation(
         n_groups=count_groups(groups),
@@ -101,7 +97,7 @@ def evaluate(
         test=estimate(test, groups),
         validation=validation.metrics() if validation.y.size else {},
         n_validation=validation.y.size,
-        redrawn=_validation_replicates(validation, validation_groups),
+        few_validation_rows=_has_few_rows(validation),
     )
     if isinstance(test, Classified):
         return replace(evaluation, confusion=test.agreement.confusion())
@@ -117,11 +113,7 @@ def evaluate(
     return replace(evaluation, confusion=rated.agreement.confusion(), checks=checks)
 
 
-def _validation_replicates(validation: Scored, groups: Hashes) -> dict[str, list[float]]:
-    size, n_rarest = validation.y.size, min(np.sum(validation.side == side) for side in (-1, 1))
-    if isinstance(validation, Classified):
-        n_rarest = np.bincount(validation.y.astype(int), None, validation.scores.shape[1]).min()
-    if not size or (size >= _FEW_ROWS and n_rarest >= _FEW_IN_CLASS):
-        return {}
-    replicates = bootstrap(validation, groups, MIN_REPLICATES)
-    return {name: replicates[name].tolist() for name in DECIDING if name in replicates}
+def _has_few_rows(validation: Scored) -> bool:
+    classes = validation.y if isinstance(validation, Classified) else validation.side
+    sizes = np.unique(classes[validation.side != 0], return_counts=True)[1]
+    return bool(sizes.size and (validation.y.size < _FEW_ROWS or sizes.min() < _FEW_IN_CLASS))

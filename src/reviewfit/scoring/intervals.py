@@ -21,13 +21,13 @@ Z = NormalDist().inv_cdf((1 + LEVEL) / 2)
 _MIN_GROUPS_FOR_BOOTSTRAP = 5  # groups with the rarer outcome, correct or incorrect
 
 
-def bootstrap(scored: Scored, groups: Hashes, limit: int = MAX_REPLICATES) -> dict[str, Floats]:
+def bootstrap(scored: Scored, groups: Hashes) -> dict[str, Floats]:
     """Return each metric's replicates. Each group is drawn a Poisson(1) number of times.
 
     The draws depend on the groups alone, so two models' replicates on the same rows are paired.
     """
     distinct, group_of_row = np.unique(groups, return_inverse=True)
-    count = min(max(_MAX_DRAWS // groups.size, MIN_REPLICATES), limit)
+    count = min(max(_MAX_DRAWS // groups.size, MIN_REPLICATES), MAX_REPLICATES)
     # A lookup table that turns a uniform 16-bit number into a Poisson count.
     cumulative = np.cumsum([math.exp(-1) / math.factorial(k) for k in range(12)])
     poisson = np.searchsorted(cumulative, (np.arange(1 << 16) + 0.5) / (1 << 16)) * 1.0

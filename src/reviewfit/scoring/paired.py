@@ -15,12 +15,9 @@ from reviewfit.scoring.names import METRIC_INFO
 # On these metrics, two models may differ in only a few reviews. Each maps to the entry of
 # `Estimates.by_group` that shows in which groups they differ.
 _BY_DECISIONS = {
-    "accuracy": "accuracy",
+    **dict.fromkeys(("accuracy", "f1", "negative_f1"), "accuracy"),
+    **dict.fromkeys(("rating_mae", "rating_f1"), "rating_mae"),
     "rating_accuracy": "rating_accuracy",
-    "rating_mae": "rating_mae",
-    "rating_f1": "rating_mae",
-    "f1": "accuracy",
-    "negative_f1": "accuracy",
 }
 _MIN_GROUPS_FOR_BOOTSTRAP = 30  # groups in which the two models differ
 

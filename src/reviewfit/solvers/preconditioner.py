@@ -117,10 +117,8 @@ def _inverse(
 ) -> Inverse:
     inverse_diagonal = np.divide(1, diagonal + penalty, out=np.zeros(free.size), where=free)
     is_free = free[columns]
-    columns, block = (
-        columns[is_free],
-        hessian.copy() if is_free.all() else hessian[np.ix_(is_free, is_free)],
-    )
+    block = hessian.copy() if is_free.all() else hessian[np.ix_(is_free, is_free)]
+    columns = columns[is_free]
     # The jitter makes a singular block definite, as when two terms always occur together.
     block[np.diag_indices(columns.size)] += penalty[columns] + 1e-8 * diagonal[columns]
     factor, failed = lapack.dpotrf(block.T, overwrite_a=True)

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from reviewfit.arrays import Bools, Floats, Hashes, Ints
+from reviewfit.arrays import Bools, Floats, Ints
 from reviewfit.config.choices import LossName
 from reviewfit.corpus.partition import Partition
 from reviewfit.encoder.embedding import EncoderInfo
@@ -116,7 +116,7 @@ class FitResult:
 
     def evaluate(self, partition: Partition) -> Evaluation:
         classes = self.report.classes
-        test, test_groups = self._scored(partition, partition.part == TEST)
+        test = self._scored(partition, partition.part == TEST)
         scores = np.full(test.y.size, self.report.constant_score)
         if classes.names:
             scores = np.tile(np.log(np.maximum(classes.shares, 1e-9)), (test.y.size, 1))
@@ -124,15 +124,15 @@ class FitResult:
         if test.rated:
             base_rates = classes.ratings(np.tile(classes.shares, (test.y.size, 1)))
             constant = replace(constant, rated=classes.rated(test.y, base_rates))
-        return evaluate(test, test_groups, *self._scored(partition, partition.validating), constant)
+        groups = partition.group[partition.part == TEST]
+        return evaluate(test, groups, self._scored(partition, partition.validating), constant)
 
-    def _scored(self, partition: Partition, part: Bools) -> tuple[Scored, Hashes]:
-        """Return a part's labels with their scores, and its rows' groups."""
+    def _scored(self, partition: Partition, part: Bools) -> Scored:
+        """Return a part's labels with their scores."""
         report, rows = self.report, self.rows[part[self.rows]]
         scores, ratings = report.calibration.interpret(self.outputs[part[self.rows]])
         y, midpoint = partition.y[rows], partition.midpoint
         rated = ratings and report.classes.rated(y, ratings)
         corrected = report.calibration.unbiased(scores)
         kind = Classified if report.classes.names else Scored
-        scored = kind(y, scores, midpoint, report.log_odds, rated, report.threshold, corrected)
-        return scored, partition.group[rows]
+        return kind(y, scores, midpoint, report.log_odds, rated, report.threshold, corrected)

@@ -214,7 +214,8 @@ class TermMatrices(Matrices):
         values = self._weighted(tf_only, self._training_counts)
         account = self.split.report.accounting
         strata = account.strata(self.split.y[self.partition.part == TRAIN])
-        return ColumnStatistics(values, [strata == value for value in account.stratum_names])
+        classes = [strata == value for value in account.stratum_names]
+        return ColumnStatistics(values, classes, self.n_features)
 
     @cached_property
     def weighting(self) -> Weighting:

@@ -1,1 +1,1 @@
-"""Drawing a study's figures with matplotlib. kinds.py lists them, and canvas.py styles them."""
+"""Drawing a study's figures with matplotlib. canvas.py has their style."""

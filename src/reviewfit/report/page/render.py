@@ -95,7 +95,6 @@ def render_page(
         has_several_datasets=len(datasets) > 1,
         shows_text=config.quotes != "none",
         note=config.note,
-        uses_encoder=any(point.has_encoder for point in config.points),
         tables_first=len(comparisons) == 1 or any(c.points[1:] for c in comparisons),
         themes=themes,
         review_lists=review_lists,

@@ -1,6 +1,5 @@
 """Sentences about a dataset's best model, for the page and for the closing text."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from reviewfit.analysis.comparison import (
@@ -9,15 +8,12 @@ from reviewfit.analysis.comparison import (
     Run,
     best_on_average,
     overall_best,
-    win_shares,
 )
 from reviewfit.corpus.partition import SplitReport
 from reviewfit.report.prose.cautions import neutral_sentence
 from reviewfit.report.prose.points import count_splits, describe_point, join_words, rating_unit
 from reviewfit.report.tables.columns import format_interval, format_metric
 from reviewfit.scoring.names import CLASS_METRICS, METRIC_INFO
-
-_CERTAIN, _WORTH_NAMING = 0.95, 0.05  # shares of the bootstrap draws that a model wins
 
 
 def plain_sentences(run: Run, split: SplitReport) -> Iterator[str]:
@@ -53,8 +49,12 @@ def best_model_sentences(comparisons: Sequence[Comparison], dataset: str) -> Ite
     yield from neutral_sentence(saved.first, split)
     if split.label_kind == "stars" and "rating_rmse" in saved.first.test:
         yield _stars_sentence(saved.first, split)
-    if (shares := win_shares(comparisons, dataset))[1:]:
-        yield _choice_sentence(shares, saved.first.evaluation.n_validation)
+    has_rivals = sum(len(other.points_of(dataset)) for other in comparisons) > 1
+    if has_rivals and saved.first.evaluation.few_validation_rows:
+        yield (
+            f"The choice is uncertain: it rests on only {saved.first.evaluation.n_validation:,} "
+            "reviews, so a model with similar scores may be just as good."
+        )
 
 
 def _list_scores(comparison: Comparison, point: PointResult) -> str:
@@ -80,21 +80,4 @@ def _stars_sentence(run: Run, split: SplitReport) -> str:
         f"{constant['rating_rmse']:.2f} for the mean rating. Its likely rating is {correct} for "
         f"{test['rating_accuracy']:.0%} of them, against {constant['rating_accuracy']:.0%} for the "
         "most common one."
-    )
-
-
-def _choice_sentence(shares: list[tuple[str, float]], n_validation: int) -> str:
-    """Say how certain the choice of the best model is. `shares` is the result of `win_shares`."""
-    (_, best_share), *rivals = shares
-    by_experiment = defaultdict[str, float](float)
-    for experiment, share in rivals:
-        by_experiment[experiment] += share
-    wins = [f"this model is the best in {best_share:.0%}"]
-    for experiment, share in by_experiment.items():
-        if share >= _WORTH_NAMING:
-            wins.append(f"another from “{experiment}” in {share:.0%}")
-    return (
-        f"The choice is {'clear, although' if best_share >= _CERTAIN else 'uncertain, because'} it "
-        f"rests on only {n_validation:,} reviews. Among bootstrap samples of those reviews, "
-        f"{join_words(wins)}."
     )

@@ -253,14 +253,9 @@ def _themes(planner: Planner, dataset: str) -> None:
         reviews, ThemeSpec.of(dataset, keys, lists, file), study.quotes, len(study.themed)
     )
     identity = [spec, list(lists or ())]  # with the order of the themes
+    earlier = earlier_run_files(study, dataset)
     themes = planner.add(
-        "themes",
-        spec,
-        parents,
-        name=dataset,
-        identity=identity,
-        locations=earlier_run_files(study, dataset),
-        megabytes=size,
+        "themes", spec, parents, name=dataset, identity=identity, locations=earlier, megabytes=size
     )
     has_periods = keys.date or keys.since
     tables = {"": True, "-by": keys.by, "-periods": has_periods, "-emerging": has_periods}

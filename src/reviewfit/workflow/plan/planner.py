@@ -227,10 +227,8 @@ class Planner:
         They serve all points and splits of the dataset that use this encoder.
         """
         keys, encoder = self.study.datasets[dataset], self.encoder(spec)
-        (reads, _), (train_size, splits) = (
-            self.corpus(dataset),
-            self._embedded_sample(dataset, spec),
-        )
+        reads, _ = self.corpus(dataset)
+        train_size, splits = self._embedded_sample(dataset, spec)
         pool = self.copies(dataset, LabelSpec.of(keys), self.split_spec(dataset, 0).pool)
         shards, size = embedding_shards([self.infos[path] for path in keys.path], keys)
         stored = [

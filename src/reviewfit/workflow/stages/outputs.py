@@ -1,6 +1,5 @@
 """The stages of workflow/rules/outputs.smk, which write tables, figures and exports."""
 
-import functools
 import os
 from collections.abc import Iterator
 
@@ -171,26 +170,22 @@ def run_profile(job: Job[specs.ProfileSpec]) -> None:
 
 def run_examples(job: Job[specs.ExamplesSpec]) -> None:
     spec, comparisons = job.spec, job.load_all("comparisons", Comparison.load)
-    partition, rows = (
-        job.load("parts", Partition.load),
-        Batches.joined(job.load_all("rows", Batches.load)),
-    )
+    partition = job.load("parts", Partition.load)
+    rows = Batches.joined(job.load_all("rows", Batches.load))
     models, counts = job.by_node("models", *MODEL_RULES), job.by_node("counts", "count")
     source, with_terms = best_with_terms(comparisons, spec.dataset, spec.terms_from)
-    load_once = functools.cache(load)
+    run = with_terms.first
+    model = load(models[run.node])
 
     def counts_of(fit: str) -> Iterator[pa.RecordBatch]:
         return (batch for shard in spec.counts[fit] for batch in Batches.load(counts[shard]))
 
-    run = with_terms.first
-    fits = [fit for fit in run.fit.members or [run.node] if fit in spec.counts]
-    terms, passages = quote_strongest_terms(
-        load_once(models[run.node]), partition, rows, list(map(counts_of, fits)), spec.min_reviews
-    )
+    by_member = [counts_of(fit) for fit in run.fit.members or [run.node] if fit in spec.counts]
+    terms, passages = quote_strongest_terms(model, partition, rows, by_member, spec.min_reviews)
     node = overall_best(comparisons, spec.dataset)[1].first.node
-    scores = FitResult.load(job.by_node("scores", *MODEL_RULES)[node]).scores_by_row(partition)
-    mistakes = worst_mistakes(load_once(models[node]), partition, rows, scores)
-    notes = term_tables.term_notes([load_once(models[run.node])], spec.min_reviews)
+    result = FitResult.load(job.by_node("scores", *MODEL_RULES)[node])
+    mistakes = worst_mistakes(result, partition, rows)
+    notes = term_tables.term_notes([model], spec.min_reviews)
     examples = Examples(spec.dataset, terms, notes, passages, mistakes, source.experiment)
     job.save("examples", examples.quoted_by(Quoter.of(spec.quotes, rows)))
 

@@ -15,7 +15,7 @@ from reviewfit.files import sha256_of, write_text
 from reviewfit.paths import locate, split_members
 from reviewfit.report.page.render import render_page
 from reviewfit.report.provenance import Checksums, Provenance, code_version, library_versions
-from reviewfit.report.tables.formats import Row, csv_text
+from reviewfit.report.tables.formats import csv_text
 from reviewfit.report.tables.profile import Profile
 from reviewfit.report.tables.summary import SUMMARY_COLUMNS, closing_text, summary_rows
 from reviewfit.themes.findings import ThemeFindings
@@ -86,14 +86,6 @@ def run_provenance(job: Job[list[NodeKey]]) -> None:
         code=code_version(),
         tables=dict(sorted(tables.items())),
     ).save(job.output("provenance"), indent=2)
-    timings: list[Row] = [
-        {
-            "rule": rule,
-            "node": node,
-            "seconds": receipt.seconds,
-            "peak_memory_mb": receipt.peak_memory_mb,
-            "threads": receipt.threads,
-        }
-        for (rule, node), receipt in receipts.items()
-    ]
-    write_text(job.output("timings"), csv_text(timings))
+    timings = [{"rule": key[0], "node": key[1], **vars(cost)} for key, cost in receipts.items()]
+    columns = ("rule", "node", "seconds", "peak_memory_mb", "threads")
+    write_text(job.output("timings"), csv_text(timings, columns))
