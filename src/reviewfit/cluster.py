@@ -26,9 +26,7 @@ try:
     import dask.config
     from distributed import Client, Future, KilledWorker, LocalCluster
 except ImportError:
-    raise UserError(
-        "The config's key `dask` needs Dask. In the clone, run `pip install '.[dask]'`."
-    ) from None
+    raise UserError("The key `dask` needs Dask. In the clone, run `pip install '.[dask]'`.") from None
 
 LOCAL = "local"
 _CONNECT_SECONDS, _WORKER_SECONDS, _POLL_SECONDS = 5, 60, 0.5
@@ -126,9 +124,8 @@ class Cluster:
                     )
                 time.sleep(_POLL_SECONDS)
             self.check_versions()
-            self.placements[n_shards] = [
-                workers[shard * len(workers) // n_shards] for shard in range(n_shards)
-            ]
+            numbers = (shard * len(workers) // n_shards for shard in range(n_shards))
+            self.placements[n_shards] = [workers[number] for number in numbers]
         return self.placements[n_shards]
 
     def submit(self, worker: str, function: Callable[..., object], *arguments: object) -> Future:

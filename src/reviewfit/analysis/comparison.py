@@ -227,9 +227,8 @@ def _summarised(
         test = run.evaluation.test
         tied = (is_best or bool(gap and gap.may_be_zero)) if test.replicates else None
         slim = replace(run.evaluation, test=test.without_replicates())
-        runs.append(
-            replace(run, evaluation=slim, auc_gap=auc_gap, metric_gap=gap, tied_with_best=tied)
-        )
+        run = replace(run, evaluation=slim, tied_with_best=tied)
+        runs.append(replace(run, auc_gap=auc_gap, metric_gap=gap))
     tests = [run.evaluation.test for run in runs]
     intervals = tests[0].intervals
     if tests[1:]:

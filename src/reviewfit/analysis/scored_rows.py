@@ -60,9 +60,8 @@ class ScoredRows:
         self._notes, self._unknown, self._flagged = Counter[str](), Counter[str](), 0
         self._rows, self._uses, self._tokens = 0, 0.0, 0
         clipped = "stars" if model.label_kind == "stars" else "clipped"
-        predictions = dict.fromkeys(
-            ("score", "probability" if model.log_odds else clipped), pa.float64()
-        )
+        second = "probability" if model.log_odds else clipped
+        predictions = dict.fromkeys(("score", second), pa.float64())
         if model.classes:
             predictions = {
                 "class": pa.string(),
@@ -90,9 +89,8 @@ class ScoredRows:
                 name: pc.if_else(is_garbled, None, batch[COVARIATE + name])
                 for name in model.covariate_columns
             }
-            scores, ratings, known, lengths, is_known = model.assess(
-                batch["text"], counted, covariates
-            )
+            assessment = model.assess(batch["text"], counted, covariates)
+            scores, ratings, known, lengths, is_known = assessment
             notes = np.where(is_known, "", "no_known_terms").astype(object)
             for fault in np.unique(faults[faults != Fault.NONE]):
                 notes[faults == fault] = Fault(fault).reason

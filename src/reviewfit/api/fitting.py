@@ -223,7 +223,5 @@ def _warnings(account: Account, report: FitReport) -> list[str]:
     if OVERFITTED.intersection(notes):
         sentences.append(USE_A_PRESET.format('preset="tfidf"'))
     if dropped:
-        sentences.append(
-            f"Of the {account.read:,} rows, these were left out: {', '.join(dropped)}."
-        )
+        sentences.append(f"Of {account.read:,} rows, these were left out: {', '.join(dropped)}.")
     return sentences

@@ -71,18 +71,15 @@ def run(
         _in_child_process("reviewfit.workflow.engine.launch:run_study", (study,), cores, progress)
         return results(study.output)
     if not isinstance(source, pd.DataFrame | str | PathLike):
-        raise UserError(
-            "`run` takes a config, a DataFrame or a path. For lists of texts and labels, use `fit`."
-        )
+        raise UserError("`run` takes a config, a DataFrame or a path. For lists, use `fit`.")
     if date_order := keys.pop("date_order", None):
         keys["split"] = {"date_order": date_order}
     is_frame = isinstance(source, pd.DataFrame)
     location = _save_frame(source, keys, folder) if is_frame else fspath(source)
     arguments = ([location], folder, keys, None if encoder is None else fspath(encoder))
     try:
-        _in_child_process(
-            "reviewfit.workflow.quickstart.one_file:run_file", arguments, cores, progress
-        )
+        function = "reviewfit.workflow.quickstart.one_file:run_file"
+        _in_child_process(function, arguments, cores, progress)
     except UserError as error:
         if not is_frame:
             raise
@@ -104,9 +101,8 @@ def _save_frame(frame: pd.DataFrame, keys: Mapping[str, object], folder: str) ->
     sink = pa.BufferOutputStream()
     parquet.write_table(table, sink, compression="zstd")
     content = sink.getvalue().to_pybytes()
-    path = Path(
-        folder, "nodes", FRAMES, hashlib.sha256(content).hexdigest()[:12], "reviews.parquet"
-    )
+    checksum = hashlib.sha256(content).hexdigest()[:12]
+    path = Path(folder, "nodes", FRAMES, checksum, "reviews.parquet")
     if not path.is_file() or path.stat().st_size != len(content):
         try:
             write_durably(path, content)

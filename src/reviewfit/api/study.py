@@ -23,9 +23,7 @@ from reviewfit.workflow.folder.paths import PROVENANCE
 _TEXT_COLUMNS = ("experiment", "dataset", "term", "spelling", "theme", "segment", "period")
 _OPTIONAL_TEXT = ("name", "class", "blend", "external", "covariates", "compared_with")
 _OPTIONAL_THEME_TEXT = ("trend_since", "words", "yaml", *PASSAGE_COLUMNS)
-_PREDICTION_COLUMNS = (
-    *("experiment", "id", "point", "resample", "part", "label", "score", "expected_rating"),
-)
+_PREDICTION_COLUMNS = ("id", "point", "resample", "part", "label", "score", "expected_rating")
 _SHOWN = ("auc", "accuracy", "rmse", "rating_rmse")
 
 
@@ -64,9 +62,7 @@ class Study:
                 "to write them.",
                 stacklevel=3,
             )
-        tables = {
-            name: pd.read_parquet(file) for name, file in files.items() if name not in lacking
-        }
+        tables = {name: pd.read_parquet(files[name]) for name in names if name not in lacking}
         if not tables:
             return pd.DataFrame(columns=_PREDICTION_COLUMNS)
         return pd.concat(tables, names=["experiment"]).reset_index(level=0).reset_index(drop=True)
@@ -145,9 +141,8 @@ def results(folder: str | PathLike[str] = DEFAULT_OUTPUT) -> Study:
         for sign in SIGNS
         if (path := folder / "terms" / f"{experiment}-{sign}.csv").is_file()
     }
-    terms = pd.DataFrame(
-        columns=["experiment", "sign", "dataset", "rank", "term", "weight", "reviews"]
-    )
+    columns = ["experiment", "sign", "dataset", "rank", "term", "weight", "reviews"]
+    terms = pd.DataFrame(columns=columns)
     if listed := {key: rows for key, rows in lists.items() if len(rows)}:
         terms = pd.concat(listed, names=["experiment", "sign"]).reset_index(level=[0, 1])
     return Study(folder, summary, terms.reset_index(drop=True))

@@ -55,9 +55,7 @@ def add_study_options(parser: argparse.ArgumentParser) -> None:
     add("--by", metavar="COLUMN", help="compare the complaints between its values, such as hotels")
     add("--date", metavar="COLUMN", help="dates, to tell whether complaints rise or fall")
     add("--period", choices=get_args(Period), help="for --date; default: by their span")
-    add(
-        "--since", metavar="FOLDER", help="an earlier run's results, to find what is new since then"
-    )
+    add("--since", metavar="FOLDER", help="an earlier run's results, to find what is new")
     add(
         "--quotes",
         choices=get_args(Quotes),

@@ -27,9 +27,7 @@ def main(arguments: argparse.Namespace) -> None:
     model = load(arguments.model, arguments.encoder)
     text = sys.stdin.read() if arguments.text == "-" else arguments.text
     explanation, (scores, ratings, *_) = model.explain(text), model.assess(text_column([text]))
-    rating = (
-        {name: float(values[0]) for name, values in ratings._asdict().items()} if ratings else {}
-    )
+    rating = {name: float(one[0]) for name, one in ratings._asdict().items()} if ratings else {}
     unit, predicted = ", in log odds" * model.log_odds, {}
     if model.classes:
         predicted = {"class": model.classes[scores.argmax()]}

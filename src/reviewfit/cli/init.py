@@ -29,9 +29,8 @@ rule default:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "data", nargs="*", default=[SAMPLE], metavar="DATA", help="default: the synthetic sample"
-    )
+    about = "default: the synthetic sample"
+    parser.add_argument("data", nargs="*", default=[SAMPLE], metavar="DATA", help=about)
     add_study_options(parser)
 
 

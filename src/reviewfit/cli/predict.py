@@ -67,9 +67,7 @@ def main(arguments: argparse.Namespace) -> None:
         inputs.append(Path(arguments.themes).expanduser())
     target = Path(arguments.output) if arguments.output not in (None, "-") else None
     if target and target.exists() and any(map(target.samefile, inputs)):
-        raise UserError(
-            f"{target} is an input, and would be lost. Write the scores to another file."
-        )
+        raise UserError(f"{target} is an input, and would be lost. Choose another `--output`.")
     options = {key: getattr(arguments, key) for key in ("text", "format", "encoding")}
     ids = list(dict.fromkeys(arguments.id))
     options |= {"mask": model.mask, "trained_on": model.text_columns}

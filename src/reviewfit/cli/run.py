@@ -20,9 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "option, such as -n or --config data=PATH, goes to Snakemake."
     )
     parser.add_argument("--configfile", metavar="F", help=f"a study; default: ./{CONFIG}")
-    parser.add_argument(
-        "-o", "--output", metavar="FOLDER", help=f"for FILE; default: {DEFAULT_OUTPUT}"
-    )
+    parser.add_argument("-o", "--output", metavar="FOLDER", help="for FILE; default: results")
     add_study_options(parser)
 
 
@@ -63,9 +61,7 @@ def main(arguments: argparse.Namespace) -> None:
     default = Path(CONFIG) if Path(CONFIG).is_file() else Path(invocation.directory, CONFIG)
     config, saved = Path(arguments.configfile or default), Path(DEFAULT_OUTPUT, CONFIG)
     if not config.is_file():
-        advice = (
-            f"use `--configfile {saved}`" if saved.is_file() else "write one with `reviewfit init`"
-        )
+        advice = f"use `--configfile {saved}`" if saved.is_file() else "run `reviewfit init`"
         raise UserError(f"There is no config at {config}. Name a file of reviews, or {advice}.")
     run_configfile(invocation, config)
 

@@ -51,9 +51,7 @@ def parse_encoder(value: object) -> str:
         raise ValueError("it must be `none`, a model's name on the Hugging Face hub, or a folder.")
     name = os.path.expanduser(value)
     if is_folder(name) and not os.path.isdir(name):
-        raise ValueError(
-            "there is no such folder, and it cannot be a name on the Hugging Face hub."
-        )
+        raise ValueError("there is no such folder, and it cannot be a name on Hugging Face.")
     return name
 
 

@@ -109,9 +109,7 @@ class _Item(Section):
 def grid_experiment(raw: object, datasets: Mapping[str, Dataset]) -> Experiment:
     """Return an experiment with a point for each combination of its keys' values."""
     written = _check_axes(raw, _EXPERIMENT_KEYS)
-    options = Options.model_validate(
-        {k: v for k, v in written.items() if k in Options.model_fields}
-    )
+    options = Options.model_validate({k: written[k] for k in written if k in Options.model_fields})
     rated = [name for name, dataset in datasets.items() if not dataset.unrated]
     shared = {"dataset": rated} | {key: value for key, value in written.items() if key in _AXES}
     grids = []  # the name and the axes of each item of `points`

@@ -142,9 +142,7 @@ class Dataset(Section):
                 raise ValueError(f"`unrated` reads no labels, so it cannot go with `{key}`.")
         for key in ("unrated", "rating_scale", "positive", "negative", "themes"):
             if self.task == "multiclass" and getattr(self, key):
-                raise ValueError(
-                    f"`task: multiclass` reads unordered classes, so it cannot go with `{key}`."
-                )
+                raise ValueError(f"`task: multiclass` has no order, so it cannot go with `{key}`.")
         if self.split.date_order and not (self.split.time or self.date):
             raise ValueError("`date_order` needs `time` or `date`, the column of dates.")
         if (self.by or self.date or self.since) and not self.themes:

@@ -80,9 +80,8 @@ class GridPoint(Section):
 
     def values(self) -> dict[str, Value]:
         """Return each key's value, by the key's name in a config."""
-        return self.model_dump(warnings=False) | {
-            "covariates": " + ".join(self.covariates) or "none"
-        }
+        covariates = " + ".join(self.covariates) or "none"
+        return self.model_dump(warnings=False) | {"covariates": covariates}
 
     def dump(self) -> dict[str, pydantic.JsonValue]:
         return super().dump() | {"covariates": list(self.covariates) or "none"}

@@ -69,9 +69,8 @@ class Source:
     @classmethod
     def of_segments(cls, dataset: Dataset) -> Self:
         """Return a separate source for `by` and `date`, so that no fit depends on those keys."""
-        plain = replace(
-            cls.of(dataset), column=None, folds=None, id=None, weight=None, for_themes=True
-        )
+        plain = replace(cls.of(dataset), column=None, folds=None, id=None, weight=None)
+        plain = replace(plain, for_themes=True)
         order = dataset.split.date_order
         # The text is not stored, so it needs no masking.
         return replace(plain, group=dataset.by, time=dataset.date, date_order=order, mask=False)

@@ -88,9 +88,7 @@ def _document_frequency(value: object) -> int | str:
         return int(str(value))
     percent = _as_number(value[:-1]) if isinstance(value, str) and value.endswith("%") else None
     if percent is None or not 0 <= percent <= 100:
-        raise ValueError(
-            "it must be a whole number of reviews, 1 or more, or a share such as `50%`."
-        )
+        raise ValueError("it must be a number of reviews, 1 or more, or a share such as `50%`.")
     return f"{percent:.15g}%"
 
 
@@ -114,9 +112,8 @@ def _stop_list(value: object) -> str:
         return str(value)
     if isinstance(value, str | Path) and Path(value).expanduser().is_file():
         return str(Path(value).expanduser())
-    raise ValueError(
-        f"it must be a file of words, or one of {', '.join(names)}.{suggestion(str(value), names)}"
-    )
+    advice = suggestion(str(value), names)
+    raise ValueError(f"it must be a file of words, or one of {', '.join(names)}.{advice}")
 
 
 def _rating_scale(value: object) -> list[float]:

@@ -46,9 +46,8 @@ def read_yaml(path: Path, kind: str) -> object:
         line = error.problem_mark.line + 1 if error.problem_mark else "?"
         is_alias = "alias" in f"{error.context} {error.problem}"
         advice = " Put a word that begins with `*` in quotes." * is_alias
-        raise UserError(
-            f"{path} is not valid YAML: on line {line}, {error.problem}.{advice}"
-        ) from None
+        problem = f"on line {line}, {error.problem}"
+        raise UserError(f"{path} is not valid YAML: {problem}.{advice}") from None
     except yaml.YAMLError:
         raise UserError(f"{path} is not a YAML text file. Save it as UTF-8.") from None
 

@@ -20,9 +20,7 @@ SIDES = {1: "positive", -1: "negative"}
 _MAX_EXAMPLES = 5
 _MAX_BARS = 20
 _READ_AS_WINDOWS = "that UTF-8 does not allow had to be read as Windows-1252"
-RENAMED_FIELD_FIX = (
-    "give the field one name throughout or, for the text, give `--text` for each name"
-)
+RENAMED_FIELD_FIX = "give the field one name throughout, or repeat `--text` for each name of a text"
 _PROBLEMS_AND_FIXES = {
     Fault.MALFORMED: ("do not fit the file's layout", "check `format`"),
     Fault.UNREADABLE_LABEL: ("have a label that is no rating", "check `label` or `positive`"),

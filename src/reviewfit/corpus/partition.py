@@ -34,9 +34,7 @@ _STATED_RATING = (
     rf"(?i)(?:^|[^\w./])(?P<rating>10|\d|{_NUMBER_WORDS.replace(' ', '|')})(?:\.0)?"
     r"(?:[ -]?(?:stars?|sterne?n?)\b|\s?(?:/|out of )\s?(?:5|10|five|ten)\b)"
 )
-_RATING_VALUES = {
-    name: value for value, word in enumerate(_NUMBER_WORDS.split()) for name in (word, str(value))
-}
+_RATING_VALUES = {name: n for n, word in enumerate(_NUMBER_WORDS.split()) for name in (word, str(n))}
 
 
 @dataclass(frozen=True)

@@ -76,9 +76,7 @@ def split_reviews(
         dropped["zero_weight"], parts[weightless] = int(weightless.sum()), NO_PART
         for value, name in reviews.names.items() if spec.needs_classes else ():
             if not weight[rows][reviews.stratum[rows] == value].any():
-                raise UserError(
-                    f"Every {name} review has the sample weight 0, but a fit needs some."
-                )
+                raise UserError(f"A fit needs {name} reviews, but all have the sample weight 0.")
     is_random = kind == "random" and NO_PART not in parts
     if spec.needs_classes or TRAIN not in parts:
         strata = reviews.stratum[rows]
@@ -141,9 +139,7 @@ def assign_inner_folds(
                 f"one fold.{together * (count > 1)} Add {name} reviews{remove}."
             )
     if np.unique(folds).size < 2:
-        raise UserError(
-            f"Cross-validation (`{key}`) needs at least two training reviews.{together}"
-        )
+        raise UserError(f"Cross-validation (`{key}`) needs two training reviews or more.{together}")
     return folds
 
 
@@ -217,9 +213,8 @@ def _assign_parts(
         supplied[supplied == VALIDATION] = TRAIN
     training = supplied == TRAIN
     if training.any() and not (supplied == VALIDATION).any():
-        supplied[training] = _stratified_group_split(
-            random_key[training], strata[training], 0, spec.validation
-        )
+        lots, classes = random_key[training], strata[training]
+        supplied[training] = _stratified_group_split(lots, classes, 0, spec.validation)
     return "supplied", supplied
 
 

@@ -161,9 +161,8 @@ class Encoder:
 
     def embed(self, texts: Iterable[str], threads: int = 1) -> Iterator[Floats]:
         """Yield each text's embedding."""
-        token_ids = (
-            self._tokenizer.token_ids(self.info.prefix + self._shortened(text)) for text in texts
-        )
+        prefixed = (self.info.prefix + self._shortened(text) for text in texts)
+        token_ids = map(self._tokenizer.token_ids, prefixed)
         kept = (ids[self._is_kept(ids.size)].tobytes() for ids in token_ids)
         return threaded_map(self._embed_tokens, kept, threads, pending=4 * threads)
 

@@ -36,9 +36,8 @@ def embed_rows(
         vectors = encoder.embed(texts(), threads)
         for first in range(0, rows.size, _ROWS_AT_ONCE):
             numbers = rows[first : first + _ROWS_AT_ONCE].astype(np.int64)
-            yield batch_of(
-                {"vector": np.stack(list(islice(vectors, numbers.size))), "row": numbers}
-            )
+            matrix = np.stack(list(islice(vectors, numbers.size)))
+            yield batch_of({"vector": matrix, "row": numbers})
 
     vector_type = pa.list_(pa.float32(), encoder.info.dimensions)
     return BatchStream(pa.schema({"vector": vector_type, "row": pa.int64()}), batches())

@@ -48,9 +48,8 @@ class Covariate:
             return cls(column, _categories(values))
         missing, deviation = [_MISSING] * (known.size < numbers.size), float(known.std())
         is_constant = deviation <= 1e-12 * np.abs(known).max()
-        return cls(
-            column, missing, float(known.mean()), 1.0 if is_constant else deviation, decimal_comma
-        )
+        deviation = 1.0 if is_constant else deviation
+        return cls(column, missing, float(known.mean()), deviation, decimal_comma)
 
     def describe(self) -> str:
         return "numeric" if self.mean is not None else f"categories: {len(self.categories):,}"
@@ -125,9 +124,8 @@ class Encoded(NamedTuple):
             )
         features, values = zip(*(c.encode(columns[c.column]) for c in covariates), strict=True)
         firsts = np.cumsum([0, *(len(covariate.feature_names) for covariate in covariates)])
-        return cls(
-            np.column_stack(features) + firsts[:-1], np.column_stack(values), int(firsts[-1])
-        )
+        numbers = np.column_stack(features) + firsts[:-1]
+        return cls(numbers, np.column_stack(values), int(firsts[-1]))
 
     def products(self, weights: Floats) -> Floats:
         """Return the product with weights of the shape (features, outputs)."""
@@ -148,13 +146,11 @@ class Encoded(NamedTuple):
             kept = np.repeat(block.starts.astype(int) - ends + sizes, sizes) + np.arange(ends[-1])
             at, new_columns = ends.repeat(width), design.n_features + self.features[block.rows]
             columns = np.insert(block.columns[kept], at, new_columns.ravel())
-            counts = np.insert(
-                block.counts[kept].astype(np.uint32), at, new_counts[block.rows].ravel()
-            )
+            inserted = new_counts[block.rows].ravel()
+            counts = np.insert(block.counts[kept].astype(np.uint32), at, inserted)
             bounds = np.cumsum(np.r_[0, sizes + width]).astype(np.uint64)
             blocks.append(RowBlock(columns, counts, bounds[:-1], bounds[1:], block.first_row))
         scale = np.r_[design.column_scale, np.ones(self.n_features)]
         shift = design.shift and (design.shift[0], np.pad(design.shift[1], (0, self.n_features)))
-        return replace(
-            design, blocks=blocks, tf=tf, row_scale=row_scale, column_scale=scale, shift=shift
-        )
+        scaled = replace(design, row_scale=row_scale, column_scale=scale, shift=shift)
+        return replace(scaled, blocks=blocks, tf=tf)

@@ -87,9 +87,8 @@ def detect(file: InputFile, source: Source, joinable: Mapping[str, str]) -> Read
         column = roles.get(role) or joined[role]
         if column == label or (role in roles and column in text):
             kind = "label" if column == label else "text"
-            raise UserError(
-                f"`{source.key_of(role)}` names `{source.extras[role]}`, which is the {kind}."
-            )
+            key, name = source.key_of(role), source.extras[role]
+            raise UserError(f"`{key}` names `{name}`, which is the {kind}.")
     escapes = _has_escapes([value for name in text for value in columns[name]], preview)
     if escapes and not preview.escapes:
         notes.append("A backslash and `n` are read as a line break.")

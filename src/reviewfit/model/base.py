@@ -178,9 +178,7 @@ class Model(file.ModelFields, ABC):
 
     def require_ordered(self, feature: str) -> None:
         if self.classes:
-            raise UserError(
-                f"{feature} needs a model of ratings, and this one predicts unordered classes."
-            )
+            raise UserError(f"{feature} needs ratings, but this model predicts unordered classes.")
 
     def explain(self, text: str) -> Explanation:
         """Return what each term adds to the text's score. An encoder's parts are sentences.
@@ -245,9 +243,7 @@ class Model(file.ModelFields, ABC):
         """Return the score that the share `catch` of negative validation rows are at or under."""
         self.require_ordered("Catching negative reviews")
         if not 0 < catch <= 1:
-            raise UserError(
-                f"The share to catch must be above 0 and at most 1, such as 0.8. It is {catch:g}."
-            )
+            raise UserError(f"The share to catch must be above 0 and at most 1, not {catch:g}.")
         if not (self.calibration and self.calibration.negative_scores):
             raise UserError(
                 f"This model cannot tell which score catches {100 * catch:g}% of the negative "

@@ -129,9 +129,7 @@ class Blend(Model):
     @cached_property
     def _counters(self) -> dict[LinearModel, LinearModel]:
         """Return for each member the first with the same features, so that they share counts."""
-        return {
-            model: next(filter(model.has_same_features, self.members)) for model in self.members
-        }
+        return {one: next(filter(one.has_same_features, self.members)) for one in self.members}
 
 
 def term_models(model: Model) -> list[LinearModel]:

@@ -81,9 +81,8 @@ def _read(path: Path) -> tuple[pa.Table, file.AnyHeader]:
     try:
         table = pa.ipc.open_file(pa.BufferReader(raw)).read_all()
         table.validate(full=True)
-        return table, _HEADERS[bytes(declared[2])].from_json(
-            table.schema.metadata[HEADER_KEY], path
-        )
+        kind = _HEADERS[bytes(declared[2])]
+        return table, kind.from_json(table.schema.metadata[HEADER_KEY], path)
     except (pa.ArrowException, OSError, ValueError, KeyError, TypeError, UserError):
         raise _damaged(path) from None
 
@@ -114,9 +113,8 @@ def _term_model(table: pa.Table, header: file.ModelHeader, path: Path) -> Linear
             f"`pystemmer=={header.stemmer}`, or fit the model again.",
             stacklevel=4,
         )
-    weights, scale, shift = (
-        column(table, name)[: header.features].copy() for name in ("weight", "scale", "shift")
-    )
+    names = ("weight", "scale", "shift")
+    weights, scale, shift = (column(table, name)[: header.features].copy() for name in names)
     if class_intercepts := header.class_intercepts:
         flat = table[file.CLASS_WEIGHTS].combine_chunks().flatten().to_numpy()
         weights = flat.reshape(header.features, len(class_intercepts))
@@ -152,6 +150,4 @@ def _is_consistent(table: pa.Table, header: file.ModelHeader) -> bool:
 
 
 def _damaged(path: Path) -> UserError:
-    return UserError(
-        f"The model {path} is damaged. Copy it again, or delete it and run its study again."
-    )
+    return UserError(f"The model {path} is damaged. Copy it again, or delete it and rerun its study.")

@@ -35,9 +35,8 @@ class TaggedReviews:
         tally, size = self.tally, self.reviews.rows.size
         tags = {headlines.ALL: np.ones(size, bool)}
         for rise in self.findings.emerging:
-            tags[headlines.NEW + rise.name] = np.isin(
-                np.arange(size), tally.others.review[rise.clauses]
-            )
+            complaining = tally.others.review[rise.clauses]
+            tags[headlines.NEW + rise.name] = np.isin(np.arange(size), complaining)
         themes = list(enumerate(self.findings.themes))
         for number, theme in themes:
             if not theme.is_praise:

@@ -27,12 +27,8 @@ class Metric:
 
 SCORE_METRICS = {
     "auc": Metric("AUC", "chance that a positive review outscores a negative one"),
-    "rmse": Metric(
-        "RMSE", "typical error of the raw score, in the label's units", lower_is_better=True
-    ),
-    "lift": Metric(
-        "1% lift", "% of positive reviews found, at 1% false alarms", decimals=1, largest=100
-    ),
+    "rmse": Metric("RMSE", "typical error of the raw score", lower_is_better=True),
+    "lift": Metric("1% lift", "% of positive reviews found, at 1% false alarms", is_percent=True),
     "accuracy": Metric("accuracy", "share of positive or negative reviews put on the correct side"),
     "average_precision": Metric("average precision", "in finding positive reviews"),
     "negative_lift": Metric(
@@ -41,14 +37,10 @@ SCORE_METRICS = {
         decimals=1,
         largest=100,
     ),
-    "negative_average_precision": Metric(
-        "average precision, negative class", "in finding negative reviews"
-    ),
+    "negative_average_precision": Metric("average precision, negative class", "for negative reviews"),
     "f1": Metric("F1", "harmonic mean of precision and recall, for positive reviews"),
     "negative_f1": Metric("negative-class F1", "the same, for negative reviews"),
-    "log_loss": Metric(
-        "log loss", "minus the mean log probability of the true class", lower_is_better=True
-    ),
+    "log_loss": Metric("log loss", "mean of −ln(chance of the true class)", lower_is_better=True),
 }
 # The metrics of `task: multiclass`.
 CLASS_METRICS = {
@@ -58,9 +50,7 @@ CLASS_METRICS = {
 }
 # These need predicted ratings, which a model learns from its validation rows.
 RATING_METRICS = {
-    "rating_rmse": Metric(
-        "rating RMSE", "typical error of the expected rating", lower_is_better=True
-    ),
+    "rating_rmse": Metric("rating RMSE", "error of the expected rating", lower_is_better=True),
     "rating_mae": Metric("rating MAE", "mean error of the likely rating", lower_is_better=True),
     "rating_accuracy": Metric("rating accuracy", "share of reviews whose likely rating is correct"),
     "rating_f1": Metric("rating F1", "of the likely rating, with each rating counting alike"),

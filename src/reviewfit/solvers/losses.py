@@ -139,9 +139,7 @@ LOSSES = {
         value=lambda y, scores: (y - scores) ** 2,
         slope=lambda y, scores: 2 * (scores - y),
         curvature=lambda scores: np.full(scores.size, 2.0),
-        best_intercept=lambda y, products, guess, weights: float(
-            mean_over_rows(np.subtract, weights, y, products)
-        ),
+        best_intercept=lambda y, products, _, w: float(mean_over_rows(np.subtract, w, y, products)),
         quadratic=True,
     ),
     "logistic": Loss(

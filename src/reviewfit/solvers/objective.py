@@ -42,9 +42,8 @@ class Curvature:
         return np.where(diagonal > 1e-10 * squares, diagonal, 0.0)
 
     def multiply(self, vector: Floats) -> Floats:
-        product: Floats = total(
-            lambda x, v, h: x.gram_matvec(v, h), self.design, vector, self.row_weights
-        )
+        operands = self.design, vector, self.row_weights
+        product: Floats = total(lambda x, v, h: x.gram_matvec(v, h), *operands)
         product -= self.total * (self.means @ vector) * self.means
         return product
 

@@ -29,18 +29,15 @@ _SAMPLED_REVIEWS, _SAMPLED_CHARACTERS = 3000, 2000
 _PERSON_SHARE, _THING_SHARE = 0.3, 0.2
 
 _LISTS = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
-_ANY = {
-    key: rf"\b(?i:{'|'.join(text.split())})\b".replace("_", " ") for key, text in _LISTS.items()
-}
+_ANY = {key: rf"\b(?i:{'|'.join(_LISTS[key].split())})\b".replace("_", " ") for key in _LISTS}
 _WORD = regex.compile(
     r"(?<!\w)@\p{L}\w{2,}|(?:\p{Lu}['’](?=\p{Lu}))?\p{L}[\p{L}\p{M}]+(?:-\p{Lu}\p{Ll}+)*(?!['’]t)\b"
 )
 _CAPITALISED_WORD = regex.compile(rf"(?=[@\p{{Lu}}])(?<!\p{{L}})(?:{_WORD.pattern})")
 # Each of these is matched at the start of a word.
 _after_title = regex.compile(rf"(?<={_ANY['titles']}\.? (?:\p{{Lu}}\.? )?)").match
-_after_cue = regex.compile(
-    rf"(?<=(?:{_ANY['roles']}|{_ANY['before']})[,:]? \(?| \p{{Lu}}\. )"
-).match
+_CUE = rf"(?:{_ANY['roles']}|{_ANY['before']})[,:]? \(?"
+_after_cue = regex.compile(rf"(?<={_CUE}| \p{{Lu}}\. )").match
 _before_cue = regex.compile(rf"\S+ (?:{_ANY['after']}|\(?(?:the|our|my) {_ANY['roles']})").match
 _is_thing = regex.compile(rf"(?<={_ANY['not_before']} )").match
 _may_be_thing = regex.compile(rf"(?<={_ANY['seldom_before']} )").match

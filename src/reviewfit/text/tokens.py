@@ -117,9 +117,8 @@ def _tokenize_prose(
 
 def _tokenize_counted(texts: pa.LargeStringArray, dictionary: Dictionary) -> pa.RecordBatch:
     """Repeat each term `count` times. Terms with `_` are bigrams, and do not add to the length."""
-    rows = [
-        [pair.rpartition(":") for pair in re.findall("[^ \t]+", text)] for text in texts.to_pylist()
-    ]
+    pairs = (re.findall("[^ \t]+", text) for text in texts.to_pylist())
+    rows = [[pair.rpartition(":") for pair in row] for row in pairs]
     terms = pa.array([term for row in rows for term, _, _ in row], pa.large_string())
     counts = np.array([int(count) for row in rows for _, _, count in row], np.int64)
     numbers, keys = dictionary.numbers_of(terms)

@@ -104,9 +104,8 @@ def analyse_themes(
         )
         for number, (name, words) in enumerate(lists.items())
     ]
-    return replace(
-        findings, themes=themes, doubts=[*_method_notes(tally), *_group_notes(groupings)]
-    )
+    doubts = [*_method_notes(tally), *_group_notes(groupings)]
+    return replace(findings, themes=themes, doubts=doubts)
 
 
 def unhappy_reviews(reviews: ThemeReviews, tally: Tally) -> tuple[Bools, Bools]:
@@ -157,14 +156,11 @@ def _by_period(
         share, change = shares.share, shares.change
         is_large = np.abs(change) >= np.maximum(np.minimum(share, share - change), _LARGE_CHANGE)
         is_likely = is_large | (shares.change_low * shares.change_high > 0)
-        unproven = np.where(
-            is_likely, np.where(change > 0, "maybe_worse", "maybe_better"), "no_change"
-        )
+        maybe = np.where(change > 0, "maybe_worse", "maybe_better")
+        unproven = np.where(is_likely, maybe, "no_change")
         fields[prefix + "verdict"] = _verdicts(periods, shares.q, change, unproven)
         fields |= {prefix + name: values for name, values in shares._asdict().items()}
-    fields["share"] = np.transpose(
-        [periods.means(column) for column in complaints.T]
-    )  # also if small
+    fields["share"] = np.transpose(list(map(periods.means, complaints.T)))  # of small periods too
     return _breakdown(periods, y, fields, list_small=True)
 
 

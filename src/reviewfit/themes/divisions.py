@@ -99,9 +99,8 @@ def periods_of(
     files = (file for shard in shards for file in shard.report.files)
     notes = [note for file in files for note in file.plan.dates.notes]
     if not dated.all():
-        notes.append(
-            f"Reviews without a readable `{date}` ({(~dated).sum():,}{such_as}) are in no period."
-        )
+        undated = f"{(~dated).sum():,}{such_as}"
+        notes.append(f"Reviews without a readable `{date}` ({undated}) are in no period.")
     names = [_period_name(int(step) * _MONTHS[unit], unit) for step in steps]
     notes = list(dict.fromkeys(notes))
     return Division(date, names, steps, number, notes, unit, seconds, _cut_off(days, _MONTHS[unit]))

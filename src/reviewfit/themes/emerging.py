@@ -88,9 +88,8 @@ def find_emerging(
             covered |= counted
             name = search.name(rows, entries)
             name += " (new)" * (name in tagger.header.lists)
-            quoted = dict(
-                zip(clauses.texts.take(rows).to_pylist(), clauses.review[rows], strict=True)
-            )
+            clause_texts = clauses.texts.take(rows).to_pylist()
+            quoted = dict(zip(clause_texts, clauses.review[rows], strict=True))
             quotes = reviews.quotes([*quoted.items()][:PASSAGES])
             latest = np.flatnonzero(holds & is_latest[others.review]).tolist()
             rise = Emerging(name, entries, names[-1], count, share, earlier, q, quotes, latest)

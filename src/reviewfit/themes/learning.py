@@ -64,9 +64,8 @@ def learn_judge(
         )
     opened = embedding.open_encoder(encoder, None) if encoder else None
     lots = mix(reviews.key, seed) / 2.0**64
-    sample = draw_sample(
-        reviews.texts, rows, reviews.leaning, lots, reviews.tokenizer, opened, threads, progress
-    )
+    texts, tokenizer = reviews.texts, reviews.tokenizer
+    sample = draw_sample(texts, rows, reviews.leaning, lots, tokenizer, opened, threads, progress)
     if opened:
         judge = judge_by_encoder(sample, opened)
     else:

@@ -93,6 +93,5 @@ def draw_sample(
             progress(f"{number:,} of {len(clauses):,} clauses")
     review = drawn[clauses.review]
     chance = np.minimum(cutoff * weights[review], 1)
-    return ClauseSample(
-        replace(clauses, review=review), leaning[review], chance, vectors, is_complete
-    )
+    clauses = replace(clauses, review=review)
+    return ClauseSample(clauses, leaning[review], chance, vectors, is_complete)

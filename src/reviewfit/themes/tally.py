@@ -121,9 +121,8 @@ def _quotable(
     for word in (name := list(lists)[theme].removesuffix(PRAISE_SUFFIX).split()):
         rank -= 24 / len(name) * np.asarray(pc.match_substring(texts, word, ignore_case=True))
     family = reviews.copies[review]
-    return _best_distinct(
-        pa.table({"rank": rank, "family": family, "text": texts, "review": review})
-    )
+    candidates = pa.table({"rank": rank, "family": family, "text": texts, "review": review})
+    return _best_distinct(candidates)
 
 
 def _best_distinct(candidates: pa.Table) -> pa.Table:

@@ -116,9 +116,8 @@ def _class_factors(logits: Floats, y: Floats, kind: BlendWeights) -> Floats:
         return equal
     counts = np.eye(n_classes)[y.astype(int)] + 1 / y.size  # smoothed, as Platt's targets are
     factors = fit_bounded_softmax(np.moveaxis(logits, 0, 2), counts, _prior(n_members), 0 * equal)
-    return (
-        np.where(factors < _SMALLEST_WEIGHT * factors.sum(), 0, factors) if factors.any() else equal
-    )
+    is_negligible = factors < _SMALLEST_WEIGHT * factors.sum()
+    return np.where(is_negligible, 0, factors) if factors.any() else equal
 
 
 def _prior(size: int) -> Floats:

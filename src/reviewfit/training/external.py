@@ -142,9 +142,8 @@ def _scores_by_row(file: ScoreFile, selected: Bools, rows: Ints, partition: Part
 
     if (conflicts := np.unique(rows[known][scores[rows[known]] != values[known]])).size:
         fix = "Keep one for each." if split else "If they are for several splits, add `resample`."
-        raise UserError(
-            f"{file.name} has different scores for the same id{split}: {list_ids(conflicts)}. {fix}"
-        )
+        listed = list_ids(conflicts)
+        raise UserError(f"{file.name} has different scores for the same id{split}: {listed}. {fix}")
     if (missing := np.flatnonzero((partition.part == TEST) & np.isnan(scores))).size:
         cause = "Give each test row of this study's splits/ a finite number."
         if (unread := np.isin(rows, missing)).any():

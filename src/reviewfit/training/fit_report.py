@@ -27,9 +27,8 @@ NO_VALIDATION_SCORES = "no_validation_scores"  # a flag
 def constant_score(loss: LossName, partition: Partition) -> float:
     """Return the best score to give every review, with each training row counting once."""
     y, midpoint = partition.y[partition.part == TRAIN], partition.midpoint
-    return float(
-        np.log(np.sum(y > midpoint) / np.sum(y < midpoint)) if LOSSES[loss].binary else y.mean()
-    )
+    is_binary = LOSSES[loss].binary
+    return float(np.log(np.sum(y > midpoint) / np.sum(y < midpoint)) if is_binary else y.mean())
 
 
 @dataclass(frozen=True)

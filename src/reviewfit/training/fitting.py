@@ -65,9 +65,8 @@ class Validation:
     def outputs(self, points: Sequence[Iterate]) -> Floats:
         """Return the scores, or a multinomial model's logits, in the order of the rows."""
         pairs = zip(self._with_neutral, points, strict=True)
-        outputs = np.concatenate(
-            [gather(np.asarray, d.scores(p.weights, p.intercept)) for d, p in pairs]
-        )
+        by_fold = [gather(np.asarray, data.scores(at.weights, at.intercept)) for data, at in pairs]
+        outputs = np.concatenate(by_fold)
         rows = [np.flatnonzero(fold.partition.part == VALIDATION) for fold in self.folds]
         return np.asarray(outputs[np.argsort(np.concatenate(rows))])
 

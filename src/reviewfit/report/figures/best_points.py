@@ -56,9 +56,8 @@ def _draw_curves(comparison: Comparison, labelled: marks.Labelled, options: Figu
                 style = sheet.style(label, label if by_dataset[1:] else f"{label} (AUC {auc})")
                 for axes in (main, inset):
                     marks.draw_mean_curve(axes, curves, _RATES, style)
-                inset.plot(
-                    LIFT_AT, LIFT_AT * (point.mean("lift") or 0), "o", c=style["color"], ms=2.5
-                )
+                caught = LIFT_AT * (point.mean("lift") or 0)
+                inset.plot(LIFT_AT, caught, "o", c=style["color"], ms=2.5)
         _set_up_axes(main, inset)
     sheet.explain_dots("at 1%: the lift")
     sheet.explain_bands(splits_phrase(comparison))
@@ -102,9 +101,8 @@ def _format_count(count: int, rounded: bool) -> str:
 
 def calibration(comparison: Comparison, options: FigureKeys) -> Figure:
     sheet = marks.sheet_for(comparison, options, panels=2, height=2.3)
-    for (chances, ratings), point in zip(
-        sheet.panels, comparison.best_points.values(), strict=True
-    ):
+    best_points = comparison.best_points.values()
+    for (chances, ratings), point in zip(sheet.panels, best_points, strict=True):
         checks = [run.evaluation.checks for run in point.runs if run.evaluation.checks]
         if not checks:
             _write_notice(chances, ratings)
@@ -112,9 +110,7 @@ def calibration(comparison: Comparison, options: FigureKeys) -> Figure:
         values = point.first.fit.classes.values
         for axes, ends in ((chances, (0, 1)), (ratings, (values[0], values[-1]))):
             axes.plot(ends, ends, color=GREY, linewidth=0.7)
-        style = sheet.style(
-            "test reviews in bins" + ", for each split" * bool(checks[1:]), marker="o"
-        )
+        style = sheet.style("test reviews in bins" + ", by split" * bool(checks[1:]), marker="o")
         for split in checks:
             for axes, bins in ((chances, split.negative), (ratings, split.expected)):
                 axes.plot(bins.predicted, bins.observed, marker="o", lw=0.8, ms=2.5, **style)

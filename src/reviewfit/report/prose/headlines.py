@@ -145,9 +145,8 @@ def _share_in(findings: ThemeFindings, share: float, period: str) -> str:
 
 def _rise(findings: ThemeFindings, theme: Theme, rise: Trend, holds: bool) -> Headline:
     """Describe a rise. `holds` is False if it is not significant after adjusting."""
-    mix = (
-        f" or a different mix of `{findings.adjusted_for}` values" if findings.adjusted_for else ""
-    )
+    by = findings.adjusted_for
+    mix = f" or a different mix of `{by}` values" if by else ""
     doubt = "" if holds else f" Longer reviews{mix} may explain it."
     return Headline(
         name=theme.name,

@@ -81,9 +81,7 @@ def costliest_first(findings: ThemeFindings) -> dict[int, Theme]:
     """Return the themes of complaint by index. Those without a cost come last, by their share."""
     lost = [theme.cost for theme in findings.themes]
     order = np.lexsort(-np.array([[theme.complaints for theme in findings.themes], lost])).tolist()
-    return {
-        index: findings.themes[index] for index in order if not findings.themes[index].is_praise
-    }
+    return {n: findings.themes[n] for n in order if not findings.themes[n].is_praise}
 
 
 def theme_notes(findings: ThemeFindings) -> list[str]:

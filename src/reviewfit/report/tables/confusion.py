@@ -17,9 +17,8 @@ def total_confusion(point: PointResult) -> tuple[list[str], Ints] | None:
     if not matrices:
         return None
     classes = point.first.fit.classes
-    values = np.unique(
-        np.concatenate([m.values for m in (matrices[:1] if classes.deciles else matrices)])
-    )
+    counted = matrices[:1] if classes.deciles else matrices
+    values = np.unique(np.concatenate([matrix.values for matrix in counted]))
     counts = np.zeros((values.size, values.size), int)
     for matrix in matrices:
         nearest = np.abs(np.subtract.outer(matrix.values, values)).argmin(axis=1)

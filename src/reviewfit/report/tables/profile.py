@@ -43,9 +43,7 @@ class Profile(Record):
 def empty_shares(fits: Sequence[tuple[GridPoint, FitReport]]) -> list[EmptyShare]:
     """Return the share of empty reviews for each feature set, from one fit of each."""
     keys = [key for key in varying_keys([point.values() for point, _ in fits]) if key in _TERM_KEYS]
-    shares = {
-        (label(point.values(), keys), fit.n_features or 0): fit.empty_share for point, fit in fits
-    }
+    shares = {(label(p.values(), keys), fit.n_features or 0): fit.empty_share for p, fit in fits}
     return sorted(EmptyShare(*features, share) for features, share in shares.items())
 
 

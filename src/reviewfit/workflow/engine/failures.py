@@ -35,9 +35,7 @@ def job_error(error: Exception, job: Job[object]) -> str:
 def death_error(status: int, title: str) -> str:
     """Return the message for a worker that ended in the middle of its work."""
     if status == -signal.SIGKILL:
-        return (
-            f"{title} was killed, most likely by the system because memory ran out. {_LESS_MEMORY}"
-        )
+        return f"{title} was killed, most likely because memory ran out. {_LESS_MEMORY}"
     if status in (-signal.SIGTERM, -signal.SIGINT, -signal.SIGHUP):
         return f"{title} was stopped from outside. You can {_KEPT}"
     cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"

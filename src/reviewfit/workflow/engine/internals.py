@@ -171,9 +171,7 @@ class DeclaredRules:
     def identify(self, output: IOFile) -> tuple[str, str]:
         """Return RULE and NAME for `rules.RULE.output.NAME`."""
         position, outputs = _position(output.rule), RuleProxy(output.rule).output
-        rule = next(
-            name for name, proxy in self._final.items() if _position(proxy.rule) == position
-        )
+        rule = next(name for name in self._final if _position(self._final[name].rule) == position)
         return rule, next(name for name, path in outputs.items() if str(path) == str(output))
 
     def file(self, rule: str, name: str, node: str) -> IOFile:
@@ -214,9 +212,8 @@ class DeclaredRules:
 
         def set_targets() -> None:
             if (rules or files) and (is_planned() or not must_wait):
-                dag.targetjobs = {
-                    job for job in dag.jobs if job.rule.name in rules or files & set(job.output)
-                }
+                named = (job for job in dag.jobs if job.rule.name in rules)
+                dag.targetjobs = {*named, *(job for job in dag.jobs if files & set(job.output))}
                 dag.targetfiles.update(file for job in dag.targetjobs for file in job.output)
 
         dag.untilrules, dag.untilfiles, dag.set_until_jobs = set(), set(), set_targets

@@ -212,9 +212,8 @@ class StudyRules:
             def amount(wildcards: Wildcards, attempt: int) -> int:
                 node, threads = self.node(rule, wildcards), self.threads_of(rule)(wildcards)
                 is_remote = self.config.dask not in (None, "local")
-                estimate = estimate_resources(
-                    node, self._ranks_every_ngram, threads, attempt, is_remote
-                )[name]
+                every_ngram = self._ranks_every_ngram
+                estimate = estimate_resources(node, every_ngram, threads, attempt, is_remote)[name]
                 # A job that asks for more memory than the limit would never start.
                 limit = self._workflow.memory_limit if name == "mem_mb" else None
                 return min(estimate, limit or estimate)

@@ -186,9 +186,8 @@ class Schedule:
         if spec.sha256 or self.is_final or not mode.executes or mode.is_touch:
             return False
         try:
-            return has_changed(
-                self.secrets.get(spec.url, spec.url), receipt.facts.get(spec.url, {})
-            )
+            url = self.secrets.get(spec.url, spec.url)
+            return has_changed(url, receipt.facts.get(spec.url, {}))
         except UserError as error:
             logger.warning(f"{error} The copy that was downloaded earlier is used.")
             return False

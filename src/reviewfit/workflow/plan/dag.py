@@ -93,9 +93,8 @@ def _checksum(
     if location != SAMPLE:
         info, parents = planner.infos[location], [download] if download else []
         spec, size = specs.ChecksumSpec(location, info.sha256), info.megabytes
-        planner.add(
-            "checksum", spec, parents, dataset=dataset, locations=[location], megabytes=size
-        )
+        data = [location]
+        planner.add("checksum", spec, parents, dataset=dataset, locations=data, megabytes=size)
 
 
 def _compare(planner: Planner, name: str) -> Node:
@@ -123,9 +122,8 @@ def _compare(planner: Planner, name: str) -> Node:
     names = {dataset: node.name for dataset, node in splits.items()}
     metric, options = study.metric_of(experiment.datasets[0]), experiment.options
     spec = specs.CompareSpec(name, metric, points, names, options.columns, options.dataset_columns)
-    return planner.add(
-        "compare", spec, [*parents, *splits.values()], label=name, dataset="", megabytes=0
-    )
+    parents += splits.values()
+    return planner.add("compare", spec, parents, label=name, dataset="", megabytes=0)
 
 
 def _present(planner: Planner, name: str, comparison: Node) -> None:
@@ -190,9 +188,8 @@ def _predictions(planner: Planner, name: str) -> None:
 
 
 def _profile(planner: Planner, dataset: str) -> None:
-    points = [
-        p for p in planner.study.points if p.dataset == dataset and not p.has_encoder and p.features
-    ]
+    of_dataset = (point for point in planner.study.points if point.dataset == dataset)
+    points = [point for point in of_dataset if not point.has_encoder and point.features]
 
     def vocabulary_size(point: GridPoint) -> tuple[float, int]:
         rows = math.inf if isinstance(point.train_size, str) else point.train_size
@@ -200,9 +197,8 @@ def _profile(planner: Planner, dataset: str) -> None:
 
     # For each stop list and stemmer, describe the vocabulary of the most rows and longest n-grams.
     by_size = sorted((point.before_refit() for point in points), key=vocabulary_size)
-    vocabs = {
-        (p.stopwords, p.stem): planner.parents(planner.fit(p, 0), "vocab")[0] for p in by_size
-    }
+    fits = {(point.stopwords, point.stem): planner.fit(point, 0) for point in by_size}
+    vocabs = {wording: planner.parents(fit, "vocab")[0] for wording, fit in fits.items()}
     by_features: dict[tuple[str, int | str], GridPoint] = {}
     for point in points:
         by_features.setdefault((planner.fit(point, 0).parents["count"][0], point.features), point)
@@ -249,9 +245,8 @@ def _themes(planner: Planner, dataset: str) -> None:
         parents.append(planner.add("draft", None, [judged], name=dataset, megabytes=size))
     if keys.by or keys.date:
         parents += planner.reads(dataset, Source.of_segments(keys))
-    spec = specs.ThemesSpec(
-        reviews, ThemeSpec.of(dataset, keys, lists, file), study.quotes, len(study.themed)
-    )
+    themes = ThemeSpec.of(dataset, keys, lists, file)
+    spec = specs.ThemesSpec(reviews, themes, study.quotes, len(study.themed))
     identity = [spec, list(lists or ())]  # with the order of the themes
     earlier = earlier_run_files(study, dataset)
     themes = planner.add(

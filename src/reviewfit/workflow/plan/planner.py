@@ -199,12 +199,10 @@ class Planner:
         (_, tokens), split = self.corpus(dataset), self.split(dataset, resample)
         wording, stop_lists = terms.vocab, stop_list_files(terms.vocab.stopwords)
         size = self.megabytes(dataset) * (wording.order + _SUBWORDS_AS_ORDERS * wording.subwords)
-        add = functools.partial(
-            self.add, parents=[split, *tokens], locations=stop_lists, megabytes=size
-        )
-        vocab = add(
-            "vocab", terms, identity=[wording, terms.rows, content_digest(stop_lists, self.infos)]
-        )
+        parents = [split, *tokens]
+        add = functools.partial(self.add, parents=parents, locations=stop_lists, megabytes=size)
+        stop_words = content_digest(stop_lists, self.infos)
+        vocab = add("vocab", terms, identity=[wording, terms.rows, stop_words])
         selection = self.add("selection", ranking, [vocab])
         counts = [
             self.add("count", (shard, rare, terms.rows), [split, vocab, selection, node])

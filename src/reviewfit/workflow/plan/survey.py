@@ -79,9 +79,7 @@ def earlier_run_files(study: StudyConfig, dataset: str) -> list[str]:
         )
     files = sorted(folder.glob("themes/*-seen.arrow"))
     if not files:
-        cause = (
-            "is not the output folder of a run with themes" if folder.exists() else "does not exist"
-        )
+        cause = "is not the output of a run with themes" if folder.exists() else "does not exist"
         raise UserError(
             f"`since` names {since}, which {cause}. Run the earlier reviews with `--themes` and "
             "reviewfit 2.0 or later, and name that run's output folder."
@@ -128,9 +126,7 @@ def survey(
     `late_hashes` is the latest result of the rule `hash_data`. Unless it `is_final`, this run may
     still replace it.
     """
-    infos = {
-        file: LocationInfo(themes=read_themes(Path(file))) for file in _theme_files_read(study)
-    }
+    infos = {path: LocationInfo(themes=read_themes(Path(path))) for path in _theme_files(study)}
     for scores in study.external_files:
         if scores.generated:
             infos[scores.path] = replace(_NOT_MEASURED, input=_path(scores.path), unhashed=True)

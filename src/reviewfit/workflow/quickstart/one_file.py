@@ -62,9 +62,8 @@ def run_file(
         compile_missing_kernels(invocation.cores)
     arguments: list[object] = [list(map(conceal, locations)), str(path), str(path.parent), keys]
     arguments += [encoder, invocation.runs_jobs, False]
-    config = str(
-        WORKERS.call(f"{__package__}.starter:starter_config", *arguments, progress=describe)
-    )
+    function = f"{__package__}.starter:starter_config"
+    config = str(WORKERS.call(function, *arguments, progress=describe))
 
     def save_config() -> None:
         if path.exists() and not _is_study_config(path) and not is_results_folder(path.parent):

@@ -105,9 +105,8 @@ def starter_config(
     progress: if given, all rows are read, and it gets a description of how they were read.
     """
     if encoder is not None:
-        encoder = validated(
-            GridPoint, {"dataset": name, "encoder": encoder}, "", "the options"
-        ).encoder
+        point = {"dataset": name, "encoder": encoder}
+        encoder = validated(GridPoint, point, "", "the options").encoder
     if keys.keys() & {"by", "date", "since", "match", "unrated"}:
         keys = {"themes": AUTO, **keys}
     keys = dict(keys)
@@ -212,9 +211,7 @@ def _experiments(
     remarks, blocks = dict(_REMARKS), []  # a remark is shown only at its key's first use
     ngrams = 2 if _BIGRAM_MEMORY * megabytes <= usable_megabytes() else 1
     if ngrams == 1:
-        remarks["ngrams"] = (
-            "  # 2 scores better, but its counts would not fit in this machine's memory"
-        )
+        remarks["ngrams"] = "  # 2 scores better, but needs more memory than this machine has"
     offered, members = experiments.presets(megabytes, subwords, ngrams), list(experiments.BLENDED)
     embedding = offered.pop(experiments.EMBEDDING)
     if adds_subwords:

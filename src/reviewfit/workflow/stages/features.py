@@ -28,9 +28,8 @@ def _collect_terms(
         negation=vocab.negation,
         ending=vocab.ending,
     )
-    return collect_terms(
-        token_shards(step), partition, wording, vocab.order, step.threads, step.progress
-    )
+    shards = token_shards(step)
+    return collect_terms(shards, partition, wording, vocab.order, step.threads, step.progress)
 
 
 def run_vocab(step: Step[TermsSpec]) -> None:
