@@ -33,14 +33,13 @@ from reviewfit.config.choices import FIGURE_FORMATS
 from reviewfit.config.grid import read_study
 from reviewfit.config.keys import FigureKeys
 from reviewfit.errors import UserError
-from reviewfit.files import write_text
+from reviewfit.files import DigestCache, write_text
 from reviewfit.io.reading import folds_in
 from reviewfit.report.figures.canvas import save_figure, styled
 from reviewfit.workflow.engine import worker
 from reviewfit.workflow.engine.workers import WORKERS
 from reviewfit.workflow.folder.paths import OutputPaths, Plan
 from reviewfit.workflow.plan.dag import build_dag
-from reviewfit.workflow.plan.digests import DigestCache
 from reviewfit.workflow.plan.survey import find_folds, survey
 from reviewfit.workflow.plan.table import STAGES
 from reviewfit.workflow.stages.job import Job

@@ -7,7 +7,7 @@ from collections import Counter
 
 import numpy as np
 
-from reviewfit.scoring.intervals import bootstrap, interval
+from reviewfit.scoring.evaluation import bootstrap, interval
 from reviewfit.scoring.metrics import Scored
 
 

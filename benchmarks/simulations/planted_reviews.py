@@ -20,8 +20,7 @@ from reviewfit.themes.analysis import analyse_themes
 from reviewfit.themes.divisions import Division
 from reviewfit.themes.emerging import find_emerging
 from reviewfit.themes.learning import learn_judge, with_themes
-from reviewfit.themes.reviews import ThemeReviews
-from reviewfit.themes.tally import tag_reviews
+from reviewfit.themes.tally import ThemeReviews, tag_reviews
 
 SUBJECTS = {
     "noise": ["noise", "traffic"],

@@ -26,7 +26,7 @@ try:
     import dask.config
     from distributed import Client, Future, KilledWorker, LocalCluster
 except ImportError:
-    raise UserError("The key `dask` needs Dask. In the clone, run `pip install '.[dask]'`.") from None
+    raise UserError("Dask is not installed. In the clone, run `pip install '.[dask]'`.") from None
 
 LOCAL = "local"
 _CONNECT_SECONDS, _WORKER_SECONDS, _POLL_SECONDS = 5, 60, 0.5

@@ -77,8 +77,8 @@ class _ReviewEstimator(_KeyParameters, BaseEstimator):  # type: ignore[misc,vali
         if not names:
             is_table = getattr(x, "shape", ())[1:] == (1,)
             return list(np.asarray(x, object)[:, 0]) if is_table else x, None
-        is_frame = isinstance(x, pd.DataFrame)
-        if not (is_frame and set(columns) < set(x) and x.shape[1] == len(columns) + 1):
+        width = len(columns) + 1
+        if not (isinstance(x, pd.DataFrame) and set(columns) < set(x) and x.shape[1] == width):
             raise UserError(f"X must be a DataFrame of the texts and {', '.join(columns)}.")
         covariates = zip(names if for_fit else columns, columns, strict=True)
         return x.drop(columns=columns).iloc[:, 0], {name: x[column] for name, column in covariates}

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from inspect import isclass
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, Literal, Self, TypeVar
@@ -16,7 +17,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from reviewfit.arrays import Bytes, Ints
+from reviewfit.arrays import Bytes, Ints, Strings
 from reviewfit.files import atomic
 from reviewfit.record import Record, damaged
 
@@ -85,6 +86,30 @@ def read_with_header(path: Path, kind: type[Header]) -> tuple[pa.Table, Header]:
     """Return the file's table, in the batches that it was written in, and its header."""
     with _open(path) as file:
         return file.read_all(), header_of(file.schema, kind, path)
+
+
+class StoredColumns:
+    """The base of a dataclass that is saved as a table, with its one `Record` as the header."""
+
+    @classmethod
+    def _header_field(cls) -> tuple[str, type[Record]]:
+        classes = ((name, kind) for name, kind in cls.__annotations__.items() if isclass(kind))
+        return next((name, kind) for name, kind in classes if issubclass(kind, Record))
+
+    def save(self, path: Path) -> None:
+        values = {name: getattr(self, name) for name in type(self).__annotations__}
+        header = values.pop(self._header_field()[0])
+        write_table(path, {name: v for name, v in values.items() if v is not None}, header)
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        header_name, kind = cls._header_field()
+        table, header = read_with_header(path, kind)
+        values: dict[str, object] = {header_name: header}
+        for name in table.column_names:
+            is_arrow = cls.__annotations__[name] is pa.Array
+            values[name] = table[name].chunk(0) if is_arrow else column(table, name)
+        return cls(**values)
 
 
 def read_table(path: Path) -> pa.Table:
@@ -201,7 +226,7 @@ def unpack_lists(lists: pa.LargeListArray) -> tuple[NDArray[Any], Ints]:
     return lists.values.to_numpy(), lists.offsets.to_numpy()
 
 
-def string_bytes(strings: pa.LargeStringArray) -> tuple[Bytes, Ints]:
+def string_bytes(strings: Strings) -> tuple[Bytes, Ints]:
     """Return the concatenated UTF-8 bytes of the strings, and each string's offset in them."""
     _, offsets, data = strings.buffers()
     bounds = np.frombuffer(offsets, np.int64)[strings.offset : strings.offset + len(strings) + 1]

@@ -14,9 +14,8 @@ from pyarrow import parquet
 from reviewfit.config.keys import Join
 from reviewfit.config.specs import LabelSpec, Source
 from reviewfit.corpus.labels import Labels, resolve_labels
-from reviewfit.io.plan import ReadReport, RowShard
 from reviewfit.io.reading import Reading
-from reviewfit.io.rows import SCHEMA
+from reviewfit.io.rows import SCHEMA, ReadReport, RowShard
 from reviewfit.store import Batches
 
 REVIEWS = [

@@ -8,7 +8,7 @@ from corpus.saved_reviews import REVIEWS, TEXT_WRITERS, WRITERS, as_parquet, rea
 
 from reviewfit.config.specs import Source
 from reviewfit.errors import UserError
-from reviewfit.io.limits import MAX_COLUMNS, MAX_DEPTH, MAX_RECORD, MAX_REVIEW, MB
+from reviewfit.io.input_file import MAX_COLUMNS, MAX_DEPTH, MAX_RECORD, MAX_REVIEW, MB
 from reviewfit.io.reading import Reading
 
 

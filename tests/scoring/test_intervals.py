@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from coverage_simulation import coverage
 
-from reviewfit.scoring.intervals import bootstrap
+from reviewfit.scoring.evaluation import bootstrap
 from reviewfit.scoring.metrics import Scored
 
 

@@ -5,7 +5,7 @@ from matrices import design_of, random_counts
 from sklearn.linear_model import LogisticRegression, Ridge
 
 from reviewfit.config.specs import SolverSpec
-from reviewfit.solvers import subspace
+from reviewfit.solvers import path
 from reviewfit.solvers.objective import Data, Problem
 from reviewfit.solvers.path import tune
 from reviewfit.solvers.solve import solve
@@ -38,10 +38,10 @@ def reference(training):
 )
 @pytest.mark.parametrize("most_directions", [6, 32])
 def test_a_subspace_alone_reaches_the_optimum(loss, keys, lambda_, most_directions, monkeypatch):
-    monkeypatch.setattr(subspace, "_MIN_GAIN", 1e-12)
-    monkeypatch.setattr(subspace, "_MOST_DIRECTIONS", most_directions)
+    monkeypatch.setattr(path, "_LEAST_FALL", 1e-12)
+    monkeypatch.setattr(path, "_MOST_DIRECTIONS", most_directions)
     training = problem(loss, lambda_, **keys)
-    space = subspace.Subspace.of(training.data)
+    space = path.Subspace.of(training.data)
     points = [space.fit(training) for _ in range(5)]
     assert points[-1].scores == pytest.approx(reference(training), abs=2e-3)
 
@@ -62,7 +62,7 @@ def test_a_rough_fit_does_not_depend_on_the_order_or_the_batches_of_the_rows(los
     weights = []
     for rows, block in ((slice(None), 64), (np.argsort(STARS), 200)):
         training = problem(loss, 1e-3, rows, tf="length", block=block)
-        weights.append(subspace.Subspace.of(training.data).fit(training).weights)
+        weights.append(path.Subspace.of(training.data).fit(training).weights)
     assert weights[0].any()
     assert weights[0] == pytest.approx(weights[1], abs=1e-12)
 

@@ -16,7 +16,7 @@ from studies import compute, nodes_of, without_drawing
 
 import reviewfit
 from reviewfit.cli.main import main
-from reviewfit.io.numbers import has_decimal_comma, parse_numbers
+from reviewfit.io.ratings import has_decimal_comma, parse_numbers
 from reviewfit.sklearn import ReviewRegressor
 
 LAMBDA, COLUMNS = 1e-3, ["price", "shop_id", "verified"]

@@ -24,7 +24,7 @@ from reviewfit.encoder.embedding import encoder_for, identify_encoder
 from reviewfit.errors import UserError
 from reviewfit.io.records import strings
 from reviewfit.io.sample import sample_rows
-from reviewfit.themes import sample
+from reviewfit.themes import clauses
 
 LISTS = {"plot": ["plot", "story"], "ending": []}
 ROWS = [(stars, text, "ab"[n % 2]) for n, (stars, text, *_) in enumerate(sample_rows()[:200])]
@@ -68,8 +68,8 @@ def test_unrated_reviews_need_an_encoder_and_take_part_in_no_experiment(here):
 @pytest.mark.parametrize("is_large", [False, True])
 def test_predict_gives_the_studys_tags(here, tiny, monkeypatch, is_large):
     if is_large:
-        monkeypatch.setattr(sample, "_ENCODED_WHOLE", 20_000)
-        monkeypatch.setattr(sample, "_ENCODED_SAMPLE", 20_000)
+        monkeypatch.setattr(clauses, "_ENCODED_WHOLE", 20_000)
+        monkeypatch.setattr(clauses, "_ENCODED_SAMPLE", 20_000)
         monkeypatch.setattr("reviewfit.themes.tally._REVIEWS_AT_ONCE", 70)
     dataset = {"path": "r.csv", "themes": "t.yaml", "theme_encoder": str(tiny)}
     compute(here / "results", {"e": {}}, {"d": dataset}, ["report", "summary"], cwd=here)

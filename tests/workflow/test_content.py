@@ -23,9 +23,9 @@ from studies import (
 )
 
 from reviewfit import files
+from reviewfit.files import DigestCache
 from reviewfit.workflow.engine import schedule
 from reviewfit.workflow.plan import code
-from reviewfit.workflow.plan.digests import DigestCache
 from reviewfit.workflow.plan.table import STAGES
 
 pytestmark = pytest.mark.usefixtures("no_figures")

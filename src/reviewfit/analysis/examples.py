@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from reviewfit.analysis.terms import SIGNS, Term, strongest_terms
-from reviewfit.arrays import Bools
+from reviewfit.arrays import Bools, Strings
 from reviewfit.corpus.partition import Partition
 from reviewfit.io.rows import TEST, TRAIN
 from reviewfit.model.base import Model
@@ -55,7 +55,7 @@ def rows_containing(
 
 
 def passages(
-    model: LinearModel, rows: Mapping[int, Iterable[int]], texts: pa.LargeStringArray
+    model: LinearModel, rows: Mapping[int, Iterable[int]], texts: Strings
 ) -> dict[int, list[Passage]]:
     """Return, for each column, up to two passages with its term, from its `rows` of the texts."""
     tokens = model.tokenise(texts)

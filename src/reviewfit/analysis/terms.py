@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from reviewfit.arrays import Bools, Floats
+from reviewfit.arrays import Bools, Floats, Strings
 from reviewfit.model.base import Contribution, Model
 from reviewfit.model.blend import term_models
 from reviewfit.model.file import FAMILIES
@@ -54,9 +54,7 @@ def strongest_terms(model: Model, min_reviews: int) -> dict[str, list[Term]]:
     return lists
 
 
-def _with_subwords(
-    terms: pa.LargeStringArray, weights: Floats, listed: Bools
-) -> tuple[Floats, Bools]:
+def _with_subwords(terms: Strings, weights: Floats, listed: Bools) -> tuple[Floats, Bools]:
     """Add the weights of each listed word's subwords to the word, and unlist those subwords.
 
     Otherwise the pieces of a single word could fill a whole list.

@@ -9,9 +9,9 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
-import pyarrow as pa
 from threadpoolctl import threadpool_limits
 
+from reviewfit.arrays import Strings
 from reviewfit.compiled import ALL_THREADS
 from reviewfit.config.choices import MetricName, PresetName
 from reviewfit.config.experiments import (
@@ -24,9 +24,8 @@ from reviewfit.config.experiments import (
 from reviewfit.config.grid import StudyConfig, check_metric
 from reviewfit.config.keys import TEXT_KEYS, Dataset, Seed, SplitKeys
 from reviewfit.config.points import GridPoint, Options
-from reviewfit.config.section import check_keys, errors_at
 from reviewfit.config.specs import COVARIATE, Source, SplitSpec
-from reviewfit.config.values import AS_CATEGORY
+from reviewfit.config.values import AS_CATEGORY, check_keys, errors_at
 from reviewfit.corpus.accounting import Account
 from reviewfit.corpus.partition import Partition
 from reviewfit.io.in_memory import check_column, covariate_columns, read_columns, text_column
@@ -81,7 +80,7 @@ def plain(value: object) -> object:
 
 
 @errors_at("", "the arguments of `fit`")
-def _planner(keys: Mapping[str, object], grouped: bool, texts: pa.LargeStringArray) -> Planner:
+def _planner(keys: Mapping[str, object], grouped: bool, texts: Strings) -> Planner:
     """Check the arguments of `fit`, and return the planner of a study with that one point."""
     point_keys = [key for key in GridPoint.model_fields if key != "dataset"]
     values = {"lambda_" if key == "lambda" else key: plain(value) for key, value in keys.items()}

@@ -18,8 +18,7 @@ from reviewfit.api.fitting import plain
 from reviewfit.api.study import Study, results
 from reviewfit.config.grid import read_study
 from reviewfit.config.keys import DEFAULT_OUTPUT
-from reviewfit.config.section import check_keys, errors_at
-from reviewfit.config.values import as_list
+from reviewfit.config.values import as_list, check_keys, errors_at
 from reviewfit.config.yaml_file import read_config
 from reviewfit.errors import UserError
 from reviewfit.files import write_durably

@@ -64,7 +64,7 @@ class Study:
             )
         tables = {name: pd.read_parquet(files[name]) for name in names if name not in lacking}
         if not tables:
-            return pd.DataFrame(columns=_PREDICTION_COLUMNS)
+            return pd.DataFrame(columns=["experiment", *_PREDICTION_COLUMNS])
         return pd.concat(tables, names=["experiment"]).reset_index(level=0).reset_index(drop=True)
 
     @cached_property

@@ -13,14 +13,13 @@ import pyarrow as pa
 
 from reviewfit.cli.dataset_options import add_dataset_options, dataset_keys
 from reviewfit.config.keys import Dataset, Join
-from reviewfit.config.section import validated
 from reviewfit.config.specs import LabelSpec, Source
+from reviewfit.config.values import validated
 from reviewfit.corpus.accounting import Account, label_bars, malformed_error
 from reviewfit.corpus.labels import Labels
 from reviewfit.errors import UserError
-from reviewfit.io.plan import ReadPlan
 from reviewfit.io.reading import Reading
-from reviewfit.io.rows import WITHOUT_TEXT
+from reviewfit.io.rows import WITHOUT_TEXT, ReadPlan
 from reviewfit.paths import is_url, split_members
 from reviewfit.progress import printed
 from reviewfit.report.prose.reading import choice_lines, count_line, note_lines, printable

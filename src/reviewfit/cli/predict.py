@@ -16,8 +16,8 @@ from reviewfit.errors import UserError
 from reviewfit.files import atomic
 from reviewfit.io.columns import require
 from reviewfit.io.detection import all_fields
-from reviewfit.io.plan import Preview
 from reviewfit.io.reading import Reading
+from reviewfit.io.rows import Preview
 from reviewfit.model.loading import load
 from reviewfit.paths import SAMPLE, is_url, locate
 from reviewfit.progress import printed

@@ -15,8 +15,7 @@ from reviewfit.config import choices
 from reviewfit.config.encoders import ENGLISH
 from reviewfit.config.keys import Dataset
 from reviewfit.config.points import BlendPoint, ExternalPoint, GridPoint, Options, Point
-from reviewfit.config.section import Section, check_keys
-from reviewfit.config.values import Name, as_list
+from reviewfit.config.values import Name, Section, as_list, check_keys
 from reviewfit.errors import suggestion
 
 _MOST_POINTS = 10_000

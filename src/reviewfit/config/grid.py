@@ -16,7 +16,7 @@ from reviewfit.config.experiments import (
 )
 from reviewfit.config.keys import Dataset, StudyKeys, TopLevel
 from reviewfit.config.points import ExternalFile, GridPoint
-from reviewfit.config.section import errors_at, validated
+from reviewfit.config.values import errors_at, validated
 from reviewfit.credentials import conceal, hidden_urls
 from reviewfit.errors import UserError
 from reviewfit.record import Record

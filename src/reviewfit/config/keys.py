@@ -9,9 +9,8 @@ import pydantic
 
 from reviewfit.config import choices, values
 from reviewfit.config.encoders import parse_encoder
-from reviewfit.config.section import Section
 from reviewfit.config.theme_lists import AUTO, ThemeLists, parse_themes
-from reviewfit.config.values import Name, Names, as_list, real, whole
+from reviewfit.config.values import Name, Names, Section, as_list, real, whole
 from reviewfit.paths import SAMPLE, is_literal, is_url
 
 Seed = Annotated[int, whole(0, 2**32 - 1)]

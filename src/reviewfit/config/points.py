@@ -6,8 +6,7 @@ import pydantic
 
 from reviewfit.config import choices, values
 from reviewfit.config.encoders import NO_ENCODER, parse_encoder
-from reviewfit.config.section import Section
-from reviewfit.config.values import Name, Names, real, whole
+from reviewfit.config.values import Name, Names, Section, real, whole
 from reviewfit.errors import suggestion
 from reviewfit.paths import SAMPLE, is_url
 

@@ -70,10 +70,8 @@ class Source:
     def of_segments(cls, dataset: Dataset) -> Self:
         """Return a separate source for `by` and `date`, so that no fit depends on those keys."""
         plain = replace(cls.of(dataset), column=None, folds=None, id=None, weight=None)
-        plain = replace(plain, for_themes=True)
-        order = dataset.split.date_order
-        # The text is not stored, so it needs no masking.
-        return replace(plain, group=dataset.by, time=dataset.date, date_order=order, mask=False)
+        dated = replace(plain, time=dataset.date, date_order=dataset.split.date_order)
+        return replace(dated, group=dataset.by, for_themes=True, mask=False)  # it stores no text
 
     @classmethod
     def of_covariates(cls, dataset: Dataset, covariates: Sequence[str]) -> Self:
@@ -333,6 +331,5 @@ class ThemeSpec:
     @classmethod
     def of(cls, name: str, dataset: Dataset, lists: ThemeLists | None, source: str | None) -> Self:
         grouped = dataset.duplicates != "ignore"
-        return from_keys(
-            cls, dataset, dataset=name, lists=lists, source=source, copies_are_one=grouped
-        )
+        keys = {"dataset": name, "lists": lists, "source": source, "copies_are_one": grouped}
+        return from_keys(cls, dataset, **keys)

@@ -1,21 +1,32 @@
-"""The types of config values. Each validates a value and converts it to one canonical form."""
+"""The types of config values and of their mappings, and the wording of their errors.
+
+Each type validates a value and converts it to one canonical form.
+"""
 
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated, get_args
+from typing import Annotated, TypeVar, get_args
 
+import pydantic
 import Stemmer
 from pydantic import BeforeValidator, Field, PlainValidator
 
 from reviewfit.config.choices import StopListName
-from reviewfit.errors import suggestion
+from reviewfit.errors import UserError, suggestion
 
 MOST_FOLDS = 100
 NO_COMMAS = "Write numbers without commas: YAML reads [100,000] as 100 and 0."
 AS_CATEGORY = ":category"  # ends the name of a covariate whose numbers are codes
+_CAUSES = {  # in place of pydantic's messages
+    "bool_parsing": "it must be true or false.",
+    "bool_type": "it must be true or false.",
+    "dict_type": "it must be a mapping from names to their settings.",
+    "too_short": "it needs at least one entry.",
+}
 
 
 def _as_number(value: object) -> float | None:
@@ -149,3 +160,71 @@ Folds = Annotated[int | str, PlainValidator(_folds)]
 StemmerName = Annotated[str, PlainValidator(_stemmer)]
 StopList = Annotated[str, PlainValidator(_stop_list)]
 RatingScale = Annotated[list[float], PlainValidator(_rating_scale)]
+
+
+def check_keys(raw: object, known: list[str], place: str = "here") -> dict[str, object]:
+    if not isinstance(raw, dict):
+        raise ValueError(f"it must be a mapping, with keys from {', '.join(known)}.")
+    for key in raw:
+        if key not in known:
+            raise ValueError(
+                f"`{key}` is not a key {place}.{suggestion(str(key), known)} "
+                f"The keys are {', '.join(known)}."
+            )
+    return raw
+
+
+class Section(pydantic.BaseModel):
+    """A mapping in the config, which refuses keys that it does not know."""
+
+    model_config = pydantic.ConfigDict(frozen=True, serialize_by_alias=True, defer_build=True)
+
+    @classmethod
+    def keys(cls) -> list[str]:
+        return [field.alias or name for name, field in cls.model_fields.items()]
+
+    @pydantic.model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, raw: object) -> object:
+        return check_keys(raw, cls.keys())
+
+    def dump(self) -> dict[str, pydantic.JsonValue]:
+        return self.model_dump(warnings=False)
+
+
+Kind = TypeVar("Kind", bound=Section)
+
+
+def validated(kind: type[Kind], raw: object, where: str, source: str = "the config") -> Kind:
+    """Return `raw` as a section, or raise a UserError that names its dotted key `where`."""
+    with errors_at(where, source):
+        return kind.model_validate(raw)
+
+
+@contextmanager
+def errors_at(where: str, source: str = "the config") -> Iterator[None]:
+    """Turn a ValueError into a UserError that names the dotted key `where`."""
+    try:
+        yield
+    except pydantic.ValidationError as failure:
+        raise UserError(_describe(failure, where, source)) from None
+    except ValueError as error:
+        raise UserError(_mapping_error(str(error), where, source)) from None
+
+
+def _mapping_error(cause: str, where: str, source: str) -> str:
+    return f"In {source}, at `{where}`: {cause}" if where else f"In {source}: {cause}"
+
+
+def _describe(failure: pydantic.ValidationError, where: str, source: str) -> str:
+    error = failure.errors()[0]
+    where = ".".join(filter(None, [where, *(key for key in error["loc"] if isinstance(key, str))]))
+    if error["type"] == "missing":
+        return f"The config needs the key `{where}`."
+    cause = _CAUSES.get(error["type"], error["msg"].removeprefix("Value error, "))
+    if error["type"] == "literal_error":
+        cause = choice_error(error["input"], re.findall("'(.*?)'", error["ctx"]["expected"]))
+    if isinstance(error["input"], dict) or "://" in str(error["input"]):  # a URL may be secret
+        return _mapping_error(cause, where, source)
+    shown = "empty" if error["input"] is None else f"`{error['input']}`"
+    return f"In {source}, `{where}` is {shown}, but {cause}"

@@ -10,9 +10,8 @@ import numpy as np
 
 from reviewfit.arrays import Bytes, Floats, Ints
 from reviewfit.corpus.scales import Scale
-from reviewfit.io.plan import FileReport, ReadReport, RowShard
 from reviewfit.io.ratings import class_advice
-from reviewfit.io.rows import MALFORMED, NO_PART, Fault
+from reviewfit.io.rows import MALFORMED, NO_PART, Fault, FileReport, ReadReport, RowShard
 from reviewfit.paths import SAMPLE
 from reviewfit.record import Record
 

@@ -18,9 +18,8 @@ from reviewfit.errors import UserError
 from reviewfit.io.fields import category_key, distinct, natural_order
 from reviewfit.io.headings import LABELS, by_name
 from reviewfit.io.path_info import CLASS_COLUMN
-from reviewfit.io.plan import ReadPlan, RowShard, all_rows
 from reviewfit.io.ratings import NO_CATEGORY, Rating, classify, parse_rating
-from reviewfit.io.rows import TEST, Fault
+from reviewfit.io.rows import TEST, Fault, ReadPlan, RowShard, all_rows
 
 _SPLIT_FAULTS = (Fault.NO_DATE, Fault.NO_FOLD, Fault.UNREADABLE_DATE, Fault.UNKNOWN_SPLIT)
 _WORDS_BEFORE_NUMBER = re.compile(r"(\W*[^\W\d]\D*)\d").match

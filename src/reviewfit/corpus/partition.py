@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
-from pathlib import Path
 from typing import Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from reviewfit.arrays import Bools, Floats, Hashes, Ints
+from reviewfit.arrays import Bools, Floats, Hashes, Ints, Strings
 from reviewfit.config.specs import LabelSpec, PoolSpec, SplitSpec, TrainingRows
 from reviewfit.corpus.accounting import Account, label_bars
 from reviewfit.corpus.duplicates import find_copies
@@ -19,22 +18,20 @@ from reviewfit.corpus.pool import ReviewPool, Reviews, choose_reviews, group_min
 from reviewfit.corpus.scales import LabelKind
 from reviewfit.corpus.splits import Split, SplitFindings, assign_inner_folds, split_reviews
 from reviewfit.errors import UserError
-from reviewfit.io.numbers import has_decimal_comma, parse_numbers
-from reviewfit.io.plan import RowShard, all_rows, read_column
-from reviewfit.io.rows import NO_PART, TEST, TRAIN, VALIDATION
+from reviewfit.io.ratings import has_decimal_comma, parse_numbers
+from reviewfit.io.rows import NO_PART, TEST, TRAIN, VALIDATION, RowShard, all_rows, read_column
 from reviewfit.record import Record
-from reviewfit.store import Batches, column, read_with_header, write_table
+from reviewfit.store import Batches, StoredColumns, column
 from reviewfit.text.tokens import TokenShard
 
-_ARRAYS = ("part", "y", "group", "family", "key", "lot", "short")
 _WHOLE_NUMBER = r"^(0|-?[1-9][0-9]{0,17})$"  # only spellings that survive conversion to int64
 _GIVEAWAY_SAMPLE, _GIVEAWAY_RUNS = 2000, 16  # about this many texts are searched for stated ratings
-_NUMBER_WORDS = "zero one two three four five six seven eight nine ten"
+_NUMERALS = "zero one two three four five six seven eight nine ten"
 _STATED_RATING = (
-    rf"(?i)(?:^|[^\w./])(?P<rating>10|\d|{_NUMBER_WORDS.replace(' ', '|')})(?:\.0)?"
+    rf"(?i)(?:^|[^\w./])(?P<rating>10|\d|{_NUMERALS.replace(' ', '|')})(?:\.0)?"
     r"(?:[ -]?(?:stars?|sterne?n?)\b|\s?(?:/|out of )\s?(?:5|10|five|ten)\b)"
 )
-_RATING_VALUES = {name: n for n, word in enumerate(_NUMBER_WORDS.split()) for name in (word, str(n))}
+_RATING_VALUES = {name: n for n, word in enumerate(_NUMERALS.split()) for name in (word, str(n))}
 
 
 @dataclass(frozen=True)
@@ -72,7 +69,7 @@ class SplitReport(SplitFindings, Record):
 
 
 @dataclass(frozen=True)
-class Partition:
+class Partition(StoredColumns):
     """A split of a dataset, as arrays with one entry for each row that was read."""
 
     part: Ints
@@ -156,16 +153,6 @@ class Partition:
         """Mark the rows of one shard that are in any part."""
         first = sum(self.report.shard_sizes[:shard])
         return np.asarray(self.part[first : first + self.report.shard_sizes[shard]] != NO_PART)
-
-    def save(self, path: Path) -> None:
-        names = [*_ARRAYS, "id", *["weight"] * (self.weight is not None)]
-        write_table(path, {name: getattr(self, name) for name in names}, self.report)
-
-    @classmethod
-    def load(cls, path: Path) -> Self:
-        table, report = read_with_header(path, SplitReport)
-        arrays = {name: column(table, name) for name in table.column_names if name != "id"}
-        return cls(**arrays, id=table["id"].chunk(0), report=report)
 
 
 def pool_rows(
@@ -316,7 +303,7 @@ def _split_report(
     )
 
 
-def giveaway_share(texts: pa.LargeStringArray, y: Floats) -> float:
+def giveaway_share(texts: Strings, y: Floats) -> float:
     """Return the share of texts whose first stated rating ("five stars", "8/10") is their label.
 
     A model can read such a rating instead of the opinion.

@@ -1,29 +1,35 @@
-"""Turn texts into embeddings. A text's embedding depends on nothing but the text and the encoder.
+"""Turn texts into embeddings, and store those of a dataset's rows.
 
-The runtime's libraries are imported at their first use, because most models do not need them.
+An embedding depends on nothing but the text and the encoder. The runtime's libraries are imported
+at their first use, because most models do not need them.
 """
 
 import functools
 import os
 import re
+import time
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from tqdm import tqdm
 
-from reviewfit.arrays import Bools, Floats, Ints
+from reviewfit.arrays import Bools, Floats, Ints, Strings
 from reviewfit.compiled import threaded_map
 from reviewfit.config import encoders
 from reviewfit.config.specs import EncoderSpec
 from reviewfit.encoder import hub
 from reviewfit.errors import UserError
 from reviewfit.files import sha256_of
+from reviewfit.progress import Progress, silent
 from reviewfit.record import Record
+from reviewfit.store import Batches, BatchStream, batch_of, column
 from reviewfit.text.markup import plain
 
 _BEGINNING_SHARE = 0.4  # of the tokens that a long text keeps. The others are from its end
@@ -32,6 +38,8 @@ _REMEMBERED = 50_000  # embeddings, for texts that several models score in turn
 _LANGUAGE_TEXTS, _LANGUAGE_CHARACTERS = 500, 100
 # The E5 models were trained with a prefix, and their authors recommend this one for features.
 _E5, _E5_PREFIX = re.compile(r"intfloat/(multilingual-)?e5-"), "query: "
+_ROWS_AT_ONCE = 4096
+_BAR = "|{bar:15}| {n:,} of {total:,} reviews, {remaining} left"
 
 
 @dataclass(frozen=True)
@@ -50,7 +58,7 @@ class EncoderInfo(Record):
         return hash(self.to_json())
 
 
-def encoder_for(texts: pa.LargeStringArray) -> str:
+def encoder_for(texts: Strings) -> str:
     """Return the name of the default encoder for the texts' main language."""
     import py3langid
 
@@ -215,3 +223,39 @@ def refuse_counts(counted: Bools | None) -> None:
             "An encoder needs the reviews' text, but these are lists of `term:count` pairs. Use a "
             "model without an `encoder`."
         )
+
+
+def embed_rows(
+    encoder: Encoder, reviews: Batches, rows: Ints, threads: int = 1, progress: Progress = silent
+) -> BatchStream:
+    """Return the embeddings of the `rows`, which must be in ascending order."""
+
+    def texts() -> Iterator[str]:
+        started, done = time.monotonic(), 0
+        for batch in reviews.only("text", "counted").take_batches(rows):
+            refuse_counts(batch["counted"].to_numpy(zero_copy_only=False))
+            for text in batch["text"].to_pylist():
+                yield text
+                done += 1
+                seconds = time.monotonic() - started
+                progress(tqdm.format_meter(done, rows.size, seconds, bar_format=_BAR))
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        vectors = encoder.embed(texts(), threads)
+        for first in range(0, rows.size, _ROWS_AT_ONCE):
+            numbers = rows[first : first + _ROWS_AT_ONCE].astype(np.int64)
+            matrix = np.stack(list(islice(vectors, numbers.size)))
+            yield batch_of({"vector": matrix, "row": numbers})
+
+    vector_type = pa.list_(pa.float32(), encoder.info.dimensions)
+    return BatchStream(pa.schema({"vector": vector_type, "row": pa.int64()}), batches())
+
+
+def vectors_of(shards: Sequence[Batches], rows: Ints) -> Floats:
+    """Return the stored embeddings of the ascending `rows`, with the shape (rows, dimensions)."""
+    stored = Batches.joined(shards)
+    stored_rows = column(stored.only("row").table(), "row")
+    positions = np.searchsorted(stored_rows, rows)
+    assert np.array_equal(stored_rows[positions], rows)
+    vectors = stored.take("vector", positions)
+    return np.asarray(vectors.flatten()).reshape(rows.size, vectors.type.list_size)

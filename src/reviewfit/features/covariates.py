@@ -14,8 +14,7 @@ from reviewfit.errors import UserError
 from reviewfit.features.sparse_design import RowBlock, SparseDesign
 from reviewfit.io.fields import category_key, distinct
 from reviewfit.io.headings import mentions
-from reviewfit.io.numbers import has_decimal_comma, parse_numbers
-from reviewfit.io.ratings import NO_CATEGORY
+from reviewfit.io.ratings import NO_CATEGORY, has_decimal_comma, parse_numbers
 
 Columns = Mapping[str, pa.Array]  # the values as they were written, by the name of their column
 # A column whose name ends in such a word holds categories, even if they are numbers.

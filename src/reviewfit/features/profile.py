@@ -5,9 +5,8 @@ from itertools import chain
 from typing import TypeVar
 
 import numpy as np
-import pyarrow as pa
 
-from reviewfit.arrays import Bools
+from reviewfit.arrays import Bools, Strings
 from reviewfit.config.specs import VocabSpec
 from reviewfit.features.selection import find_collocations
 from reviewfit.features.vocabulary import TrainingTerms, Vocabulary, concatenate
@@ -34,9 +33,7 @@ class VocabularyProfile(Record):
     collocations: list[tuple[str, float]]  # with their likelihood ratios
 
 
-def describe(
-    terms: TrainingTerms, spellings: pa.LargeStringArray, spec: VocabSpec
-) -> VocabularyProfile:
+def describe(terms: TrainingTerms, spellings: Strings, spec: VocabSpec) -> VocabularyProfile:
     chunks = iter(terms.chunks())
     words = next(chunks)
     if spec.subwords or spec.negation or spec.ending:

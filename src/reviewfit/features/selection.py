@@ -16,7 +16,7 @@ from reviewfit.errors import UserError
 from reviewfit.features.vocabulary import TrainingTerms, Vocabulary, concatenate
 from reviewfit.progress import Progress, silent
 from reviewfit.record import Record
-from reviewfit.store import Batches, BatchStream, column, read_with_header, write_table
+from reviewfit.store import Batches, BatchStream, StoredColumns, read_with_header
 from reviewfit.text.counts import COUNTS, TermCounter
 from reviewfit.text.lexicon import Wording
 from reviewfit.text.word_table import WordTable
@@ -71,23 +71,13 @@ class RankingHeader(Record):
 
 
 @dataclass(frozen=True)
-class RankedTerms:
+class RankedTerms(StoredColumns):
     """The terms by rank, then those over `max_df`. A model with k features uses the first k."""
 
     terms: Ints  # (terms, order): word numbers
     reviews: Ints  # the training reviews that contain each term
     families: Ints  # the same, where a family of copies counts once
     header: RankingHeader
-
-    def save(self, path: Path) -> None:
-        columns = {"term": self.terms, "reviews": self.reviews, "families": self.families}
-        write_table(path, columns, self.header)
-
-    @classmethod
-    def load(cls, path: Path) -> Self:
-        table, header = read_with_header(path, RankingHeader)
-        terms, reviews, families = (column(table, name) for name in ("term", "reviews", "families"))
-        return cls(terms, reviews, families, header)
 
 
 @dataclass(frozen=True)

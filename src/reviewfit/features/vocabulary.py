@@ -17,7 +17,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from reviewfit import store
-from reviewfit.arrays import Bools, Floats, Ints
+from reviewfit.arrays import Bools, Floats, Ints, Strings
 from reviewfit.compiled import kernel, prefetch, threaded_map
 from reviewfit.corpus.partition import Partition
 from reviewfit.io.rows import TRAIN
@@ -74,8 +74,8 @@ def concatenate(chunks: Sequence[Vocabulary]) -> Vocabulary:
 class Lexicon:
     """The words that terms are made of, in code-point order."""
 
-    words: pa.LargeStringArray
-    spellings: pa.LargeStringArray  # for each stem, its most frequent spelling
+    words: Strings
+    spellings: Strings  # for each stem, its most frequent spelling
     tables: list[WordTable]  # one for each shard's dictionary
 
     def save(self, path: Path) -> None:
@@ -163,11 +163,8 @@ def _shard_batches(shards: Sequence[store.Batches], progress: Progress) -> Itera
 
 
 def _spellings(
-    words: pa.LargeStringArray,
-    shards: Sequence[TokenShard],
-    tables: Sequence[WordTable],
-    training: Bools,
-) -> pa.LargeStringArray:
+    words: Strings, shards: Sequence[TokenShard], tables: Sequence[WordTable], training: Bools
+) -> Strings:
     """Return each stem's most used token in the training rows, or itself if it has no token."""
     uses = [np.zeros(len(shard.words), np.int64) for shard in shards]
     for number, batch, rows in _shard_batches([shard.tokens for shard in shards], silent):

@@ -10,8 +10,8 @@ from reviewfit.io import evidence, headings
 from reviewfit.io.evidence import Trend, distinct_share, is_prose, non_missing, share, trends
 from reviewfit.io.headings import LABELS, PAIRS, TEXTS, WORDS, by_name, is_known, mentions
 from reviewfit.io.path_info import CLASS_COLUMN
-from reviewfit.io.plan import Preview
 from reviewfit.io.ratings import class_advice, classify
+from reviewfit.io.rows import Preview
 
 _MAX_SUGGESTIONS = 3
 

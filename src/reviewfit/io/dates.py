@@ -15,8 +15,8 @@ import pyarrow.compute as pc
 from reviewfit.arrays import Floats
 from reviewfit.config.choices import DateOrder
 from reviewfit.errors import UserError
-from reviewfit.io.plan import DateStyle
 from reviewfit.io.records import flags
+from reviewfit.io.rows import DateStyle
 
 _THREE_NUMBERS = re.compile(r"(\d\d?)[-/. ] ?(\d\d?)(?:[-/. ]|[,.] )(\d{4}|\d\d)(?!\d),?(.*)")
 _AROUND_MONTH = re.compile(r"(\d\d?)[-/. ]+([^\W\d]{3,9})[-/., ]+(\d\d)(?![\d:])")  # 24-Mar-05

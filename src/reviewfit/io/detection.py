@@ -17,12 +17,10 @@ from reviewfit.io.dates import date_style
 from reviewfit.io.evidence import reversal_notes, share
 from reviewfit.io.formats.registry import detect_format
 from reviewfit.io.headings import TEXTS, WORDS, find_column, is_known, mentions
-from reviewfit.io.input_file import InputFile
+from reviewfit.io.input_file import MAX_COLUMNS, InputFile
 from reviewfit.io.inputs import open_inputs
-from reviewfit.io.limits import MAX_COLUMNS
-from reviewfit.io.plan import Preview, ReadPlan
 from reviewfit.io.records import PRINTED_LIST, expand_lists
-from reviewfit.io.rows import TEST
+from reviewfit.io.rows import TEST, Preview, ReadPlan
 
 _LINE_BREAK = re.compile(r"\\n(\\n|[A-Z ])|\w[.!?] ?\\n")  # an escaped newline, not `C:\new`
 _RECORDS = re.compile(r"""\[?\s*\{\s*u?["']|\[\]$""")

@@ -11,11 +11,10 @@ from reviewfit.arrays import Bools, Ints
 from reviewfit.io.dates import parse_dates
 from reviewfit.io.evidence import is_prose
 from reviewfit.io.headings import LABELS, TEXTS, WORDS, by_name, mentions, normalise, pros_and_cons
-from reviewfit.io.limits import MAX_REVIEW, too_long
-from reviewfit.io.plan import ReadPlan, ReadReport
+from reviewfit.io.input_file import MAX_REVIEW, too_long
 from reviewfit.io.ratings import MISSING, is_rating
 from reviewfit.io.records import Records, expand_lists, flags, strings
-from reviewfit.io.rows import NO_PART, PARTS, SCHEMA, Fault, id_field
+from reviewfit.io.rows import NO_PART, PARTS, SCHEMA, Fault, ReadPlan, ReadReport, id_field
 from reviewfit.io.side_tables import JoinTable
 
 _MAX_EXAMPLES = 5

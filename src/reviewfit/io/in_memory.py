@@ -5,17 +5,16 @@ from collections.abc import Container, Iterable, Mapping, Set
 import numpy as np
 import pyarrow as pa
 
+from reviewfit.arrays import Strings
 from reviewfit.config.specs import Source
 from reviewfit.errors import UserError
 from reviewfit.io.fields import build_rows
-from reviewfit.io.plan import FileReport, ReadPlan, ReadReport, RowShard
 from reviewfit.io.records import Records, strings
+from reviewfit.io.rows import FileReport, ReadPlan, ReadReport, RowShard
 from reviewfit.store import Batches
 
 
-def read_columns(
-    texts: pa.LargeStringArray, by_role: Mapping[str, pa.Array], source: Source
-) -> RowShard:
+def read_columns(texts: Strings, by_role: Mapping[str, pa.Array], source: Source) -> RowShard:
     """Return the rows. `by_role` has the labels, and any groups, weights or covariates."""
     columns, labels = {"text": texts, **by_role}, by_role["label"]
     for name, values in columns.items():
@@ -57,7 +56,7 @@ def covariate_columns(
     return columns
 
 
-def text_column(texts: Iterable[object]) -> pa.LargeStringArray:
+def text_column(texts: Iterable[object]) -> Strings:
     """Return the texts as an Arrow array, in which None and NaN become empty texts."""
     try:
         return pa.array(list(texts), pa.large_string(), from_pandas=True).fill_null("")

@@ -1,4 +1,7 @@
-"""An open input file, which gives a reader its head and then blocks of whole records, as UTF-8."""
+"""An open input file, which gives a reader its head and then blocks of whole records, as UTF-8.
+
+The limits on sizes ensure that no input takes unbounded memory.
+"""
 
 import codecs
 import io
@@ -18,15 +21,36 @@ import pyarrow as pa
 
 from reviewfit.arrays import Bools, Bytes, Ints
 from reviewfit.errors import UserError
-from reviewfit.io.limits import MAX_RECORD, MB, too_long
 from reviewfit.io.path_info import PathInfo
 
+MB = 1 << 20
+MAX_REVIEW = 10 * MB
+MAX_RECORD = 64 * MB  # room for a review of MAX_REVIEW in which every byte is escaped
+MAX_DEPTH = 64
+MAX_COLUMNS = 16384  # of delimited text; as many as a spreadsheet has
+MAX_WORKBOOK = 1024 * MB  # unpacked; a workbook is held in memory
+MAX_CELLS = 100_000_000
+REVIEW_LIMIT = f"one review may have up to {MAX_REVIEW // MB} MB"
 HEAD_BYTES, BLOCK_BYTES, _SCAN_BYTES = MB, 2 * MB, MB // 4
 LINE_END = re.compile(rb"\n")
 # UTF-8, in which any byte that UTF-8 does not allow is read as Windows-1252.
 LENIENT = "utf-8 or windows-1252"
 _STRAY = re.compile("[\udc80-\udcff]")  # such a byte, after decoding with `surrogateescape`
 Loaded = TypeVar("Loaded")
+
+
+def too_long(name: str, line: int, unit: str = "line") -> UserError:
+    return UserError(
+        f"The record at {unit} {line} of {name} is too long: {REVIEW_LIMIT}. If the file's "
+        "layout was misread, set `format`."
+    )
+
+
+def too_deep(name: str, line: int, unit: str = "line") -> UserError:
+    return UserError(
+        f"The record at {unit} {line} of {name} is nested more than {MAX_DEPTH} levels deep, "
+        "which is the limit."
+    )
 
 
 @dataclass(frozen=True)

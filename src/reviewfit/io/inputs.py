@@ -15,8 +15,7 @@ from xopen import xopen
 
 from reviewfit.config.specs import Source
 from reviewfit.errors import UserError, suggestion
-from reviewfit.io.input_file import InputFile, catch_damage
-from reviewfit.io.limits import MB
+from reviewfit.io.input_file import MB, InputFile, catch_damage
 from reviewfit.io.path_info import PathInfo, describe_paths, files_to_skip
 from reviewfit.io.sample import sample_csv
 from reviewfit.paths import SAMPLE, locate, split_members

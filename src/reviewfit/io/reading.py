@@ -14,12 +14,10 @@ from reviewfit.io.dates import date_style
 from reviewfit.io.detection import detect
 from reviewfit.io.fields import build_rows, natural_order
 from reviewfit.io.formats.registry import FORMATS, detect_format
-from reviewfit.io.input_file import LENIENT, InputFile
+from reviewfit.io.input_file import LENIENT, MB, InputFile
 from reviewfit.io.inputs import open_inputs
-from reviewfit.io.limits import MB
-from reviewfit.io.plan import FileReport, ReadReport
 from reviewfit.io.records import PREVIEW_ROWS
-from reviewfit.io.rows import Fault
+from reviewfit.io.rows import Fault, FileReport, ReadReport
 from reviewfit.io.side_tables import JoinTable, load_join_table
 
 _SMALL_BATCH = 8 * MB

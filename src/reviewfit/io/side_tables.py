@@ -15,8 +15,8 @@ from reviewfit.io.columns import confirm_choice, label_candidates, require
 from reviewfit.io.formats.registry import detect_format
 from reviewfit.io.headings import find_column
 from reviewfit.io.inputs import open_inputs
-from reviewfit.io.plan import Preview, ReadPlan
 from reviewfit.io.records import flags
+from reviewfit.io.rows import Preview, ReadPlan
 
 _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 import numpy as np
 import pyarrow as pa
 
-from reviewfit.arrays import Bools, Floats, Ints
+from reviewfit.arrays import Bools, Floats, Ints, Strings
 from reviewfit.encoder.embedding import EncoderInfo, refuse_counts
 from reviewfit.errors import UserError
 from reviewfit.features.covariates import Columns, Encoded
@@ -61,8 +61,8 @@ class Assessment(NamedTuple):
 
 class Tokenised(NamedTuple):
     batch: pa.RecordBatch
-    words: pa.LargeStringArray
-    texts: pa.LargeStringArray  # masked, if the model masks them
+    words: Strings
+    texts: Strings  # masked, if the model masks them
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -142,7 +142,7 @@ class Model(file.ModelFields, ABC):
         table = file.SCHEMA.empty_table().select(["term", "spelling", "weight", "reviews"])
         return table.append_column(file.FAMILIES, table["reviews"])
 
-    def tokenise(self, texts: pa.LargeStringArray, counted: Bools | None = None) -> Tokenised:
+    def tokenise(self, texts: Strings, counted: Bools | None = None) -> Tokenised:
         if self.encoders:
             refuse_counts(counted)
         dictionary = Dictionary()
@@ -151,10 +151,7 @@ class Model(file.ModelFields, ABC):
         return Tokenised(batch, dictionary.words, texts)
 
     def assess(
-        self,
-        texts: pa.LargeStringArray,
-        counted: Bools | None = None,
-        columns: Columns | None = None,
+        self, texts: Strings, counted: Bools | None = None, columns: Columns | None = None
     ) -> Assessment:
         """Score the texts. `counted` marks those of the form `term:count term:count`."""
         return self.assess_tokens(self.tokenise(texts, counted), columns)

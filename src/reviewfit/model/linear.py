@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from reviewfit.arrays import Floats, Ints
+from reviewfit.arrays import Floats, Ints, Strings
 from reviewfit.features.covariates import Columns
 from reviewfit.features.sparse_design import RowBlock, SparseDesign, slice_counts
 from reviewfit.features.weighting import Weighting, unscaled
@@ -35,8 +35,8 @@ class LinearModel(Model):
     neither features nor rare.
     """
 
-    terms: pa.LargeStringArray
-    spellings: pa.LargeStringArray
+    terms: Strings
+    spellings: Strings
     reviews: Ints  # the training reviews that contain each term
     families: Ints  # the same, with copies counted once
     wording: Wording
@@ -157,11 +157,11 @@ class LinearModel(Model):
         return np.asarray(p * (values - (p @ values)[:, None]))
 
     @cached_property
-    def _counter(self) -> tuple[pa.LargeStringArray, TermCounter]:
+    def _counter(self) -> tuple[Strings, TermCounter]:
         words, terms = parse(self.terms[int(self.binned) :], self.wording.order)
         return words, TermCounter(terms, len(words), self.wording, self.binned)
 
-    def _word_table(self, entries: pa.LargeStringArray) -> WordTable:
+    def _word_table(self, entries: Strings) -> WordTable:
         stems, stem_of = distinct(reduce_words(entries, self.wording))
         words, (table,) = word_tables(stems, [entries], [stem_of], self.wording)
         # Hash the texts' words, not the model's: for one short text they are far fewer.

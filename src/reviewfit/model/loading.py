@@ -150,4 +150,4 @@ def _is_consistent(table: pa.Table, header: file.ModelHeader) -> bool:
 
 
 def _damaged(path: Path) -> UserError:
-    return UserError(f"The model {path} is damaged. Copy it again, or delete it and rerun its study.")
+    return UserError(f"The model {path} is damaged. Copy it again, or run its study again.")

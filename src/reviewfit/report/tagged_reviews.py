@@ -14,8 +14,7 @@ from reviewfit.report.tables.workbook import as_dates
 from reviewfit.themes.analysis import unhappy_reviews
 from reviewfit.themes.divisions import Division
 from reviewfit.themes.findings import ThemeFindings
-from reviewfit.themes.reviews import ThemeReviews
-from reviewfit.themes.tally import Tally
+from reviewfit.themes.tally import Tally, ThemeReviews
 
 LONGEST_SHOWN = 14_000  # characters. With its emoji and its masked names, this fits in a cell
 

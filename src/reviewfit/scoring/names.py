@@ -21,23 +21,21 @@ class Metric:
     title: str
     meaning: str  # shown on the page
     lower_is_better: bool = False
-    decimals: int = 3
     largest: float = 1.0  # the highest value possible. It is ignored if lower is better
 
 
 SCORE_METRICS = {
     "auc": Metric("AUC", "chance that a positive review outscores a negative one"),
     "rmse": Metric("RMSE", "typical error of the raw score", lower_is_better=True),
-    "lift": Metric("1% lift", "% of positive reviews found, at 1% false alarms", is_percent=True),
+    "lift": Metric("1% lift", "% of positive reviews found, at 1% false alarms", largest=100),
     "accuracy": Metric("accuracy", "share of positive or negative reviews put on the correct side"),
     "average_precision": Metric("average precision", "in finding positive reviews"),
     "negative_lift": Metric(
-        "1% lift, negative class",
-        "% of negative reviews found, at 1% false alarms",
-        decimals=1,
-        largest=100,
+        "1% lift, negative class", "% of negative reviews found, at 1% false alarms", largest=100
     ),
-    "negative_average_precision": Metric("average precision, negative class", "for negative reviews"),
+    "negative_average_precision": Metric(
+        "average precision, negative class", "in finding negative reviews"
+    ),
     "f1": Metric("F1", "harmonic mean of precision and recall, for positive reviews"),
     "negative_f1": Metric("negative-class F1", "the same, for negative reviews"),
     "log_loss": Metric("log loss", "mean of −ln(chance of the true class)", lower_is_better=True),

@@ -8,8 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from reviewfit.arrays import Floats, Ints
-from reviewfit.scoring.evaluation import Estimates
-from reviewfit.scoring.intervals import LEVEL, Z, interval, student
+from reviewfit.scoring.evaluation import LEVEL, Estimates, Z, interval, student
 from reviewfit.scoring.names import METRIC_INFO
 
 # On these metrics, two models may differ in only a few reviews. Each maps to the entry of

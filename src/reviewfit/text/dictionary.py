@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
-from reviewfit.arrays import Bytes, Hashes, Ints
+from reviewfit.arrays import Bytes, Hashes, Ints, Strings
 from reviewfit.compiled import inlined, kernel, prefetch
 from reviewfit.store import string_bytes
 
@@ -45,7 +45,7 @@ class Dictionary:
             self._keys = np.resize(self._keys, 2 * self.size)
             self._offsets = np.resize(self._offsets, 2 * self.size + 1)
 
-    def numbers_of(self, words: pa.LargeStringArray) -> tuple[Ints, Hashes]:
+    def numbers_of(self, words: Strings) -> tuple[Ints, Hashes]:
         """Return the number and key of each string, without tokenising it."""
         data, offsets = string_bytes(words)
         bounds = offsets.astype(np.uint32)
@@ -57,7 +57,7 @@ class Dictionary:
         return self._keys[: self.size]
 
     @property
-    def words(self) -> pa.LargeStringArray:
+    def words(self) -> Strings:
         offsets = self._offsets[: self.size + 1]
         buffers = pa.py_buffer(offsets), pa.py_buffer(self._letters[: offsets[-1]])
         return pa.LargeStringArray.from_buffers(self.size, *buffers)

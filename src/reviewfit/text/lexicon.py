@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import Stemmer
 
-from reviewfit.arrays import Ints
+from reviewfit.arrays import Ints, Strings
 from reviewfit.config.choices import NEWEST_TOKENIZER
 from reviewfit.errors import UserError
 from reviewfit.store import string_bytes
@@ -102,7 +102,7 @@ def _read_stop_file(name: str) -> str:
     return "\n".join(line.partition("# ")[0] for line in text.splitlines())
 
 
-def reduce_words(tokens: pa.LargeStringArray, wording: Wording) -> pa.LargeStringArray:
+def reduce_words(tokens: Strings, wording: Wording) -> Strings:
     """Return each token's stem, or null for a stop word."""
     words = tokens
     if wording.stem != "none":
@@ -116,17 +116,17 @@ def reduce_words(tokens: pa.LargeStringArray, wording: Wording) -> pa.LargeStrin
     return words
 
 
-def prefixed(words: pa.LargeStringArray, prefix: str) -> pa.LargeStringArray:
+def prefixed(words: Strings, prefix: str) -> Strings:
     return pc.binary_replace_slice(words, 0, 0, prefix)
 
 
-def distinct(strings: pa.LargeStringArray) -> tuple[pa.LargeStringArray, Ints]:
+def distinct(strings: Strings) -> tuple[Strings, Ints]:
     """Return the distinct strings, and each string's index among them (ABSENT for a null)."""
     encoded = pc.dictionary_encode(strings)
     return encoded.dictionary, encoded.indices.fill_null(ABSENT).to_numpy()
 
 
-def sorted_distinct(strings: pa.LargeStringArray) -> tuple[pa.LargeStringArray, Ints]:
+def sorted_distinct(strings: Strings) -> tuple[Strings, Ints]:
     """Return the distinct strings in code-point order, and each string's index among them.
 
     The first eight bytes are sorted as numbers, which is much faster and orders most strings.
@@ -150,15 +150,15 @@ def sorted_distinct(strings: pa.LargeStringArray) -> tuple[pa.LargeStringArray, 
     return strings.take(order[is_new]), indices
 
 
-def merge_sorted(lists: Sequence[pa.LargeStringArray]) -> tuple[pa.LargeStringArray, list[Ints]]:
+def merge_sorted(lists: Sequence[Strings]) -> tuple[Strings, list[Ints]]:
     """Return the distinct strings in code-point order, and each list's indices among them."""
     strings, indices = sorted_distinct(pa.concat_arrays(lists))
     return strings, np.split(indices, np.cumsum([*map(len, lists)])[:-1])
 
 
 def merge_dictionaries(
-    dictionaries: Sequence[pa.LargeStringArray], wording: Wording
-) -> tuple[pa.LargeStringArray, list[Ints]]:
+    dictionaries: Sequence[Strings], wording: Wording
+) -> tuple[Strings, list[Ints]]:
     """Return all words in code-point order, and for each dictionary its tokens' word numbers.
 
     With words numbered in that order, sorting n-grams by their numbers sorts them by spelling.
@@ -171,13 +171,13 @@ def merge_dictionaries(
     return words, [word_of[numbers] for numbers in token_of]
 
 
-def spell(words: pa.LargeStringArray, terms: Ints) -> pa.LargeStringArray:
+def spell(words: Strings, terms: Ints) -> Strings:
     """Return terms (rows of word numbers, padded with ABSENT) as words joined by spaces."""
     columns = [words.take(pa.array(numbers, mask=numbers < 0)) for numbers in terms.T.copy()]
     return pc.binary_join_element_wise(*columns, pa.scalar(" ", words.type), null_handling="skip")
 
 
-def parse(spelled: pa.LargeStringArray, order: int) -> tuple[pa.LargeStringArray, Ints]:
+def parse(spelled: Strings, order: int) -> tuple[Strings, Ints]:
     """Return the distinct words, and the terms as rows of word numbers. This inverts `spell`."""
     word_lists = pc.split_pattern(spelled, " ")
     words, numbers = distinct(word_lists.flatten())

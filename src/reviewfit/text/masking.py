@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import regex
 
-from reviewfit.arrays import Bools, Bytes, Ints
+from reviewfit.arrays import Bools, Bytes, Ints, Strings
 from reviewfit.compiled import inlined, kernel
 from reviewfit.store import string_bytes
 
@@ -73,7 +73,7 @@ def mask_text(text: str) -> str:
     return str(_NUMBER.sub(NUMBER, text)) if _MAY_CONTAIN_NUMBER(text) else text
 
 
-def mask_texts(texts: pa.LargeStringArray, counted: Bools | None = None) -> pa.LargeStringArray:
+def mask_texts(texts: Strings, counted: Bools | None = None) -> Strings:
     """Return `mask_text` of each text, applying it only to the few spans that may need it.
 
     `counted` marks texts of the form `term:count term:count`.
@@ -94,11 +94,11 @@ def mask_texts(texts: pa.LargeStringArray, counted: Bools | None = None) -> pa.L
     return _string_array(offsets + growth[np.searchsorted(spans[:, 1], offsets, "right")], new_data)
 
 
-def _string_array(offsets: Ints, data: Bytes) -> pa.LargeStringArray:
+def _string_array(offsets: Ints, data: Bytes) -> Strings:
     return pa.LargeStringArray.from_buffers(offsets.size - 1, *map(pa.py_buffer, (offsets, data)))
 
 
-def _mask_spans(spans: pa.LargeStringArray) -> pa.LargeStringArray:
+def _mask_spans(spans: Strings) -> Strings:
     """Return `mask_text` of each span. Spans that are one plain number skip the slow patterns."""
     is_other = pc.invert(pc.match_substring_regex(spans, _PLAIN_NUMBER))
     others = pa.array(map(mask_text, spans.filter(is_other).to_pylist()), spans.type)

@@ -4,11 +4,10 @@ import functools
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from reviewfit.arrays import Bools, Bytes, Hashes, Ints
+from reviewfit.arrays import Bools, Bytes, Hashes, Ints, Strings
 from reviewfit.compiled import inlined, kernel
 from reviewfit.store import string_bytes
 from reviewfit.text.dictionary import load_bytes
@@ -72,7 +71,7 @@ class Spans(NamedTuple):
     offsets: Ints  # the first token of each text
 
 
-def find_tokens(texts: pa.LargeStringArray, tokenizer: int) -> Spans:
+def find_tokens(texts: Strings, tokenizer: int) -> Spans:
     """Return the token positions of texts that are plain ASCII or were folded by `markup`."""
     lowered, offsets = string_bytes(pc.ascii_lower(texts))
     data = np.append(lowered, _PADDING)

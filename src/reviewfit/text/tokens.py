@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from reviewfit.arrays import Bools, Hashes, Ints
+from reviewfit.arrays import Bools, Hashes, Ints, Strings
 from reviewfit.compiled import kernel
 from reviewfit.config.choices import NEWEST_TOKENIZER
 from reviewfit.progress import Progress, silent
@@ -39,7 +39,7 @@ class TokenShard:
     """A shard's TOKENS rows, and the dictionary that numbers their words."""
 
     tokens: Batches
-    words: pa.LargeStringArray
+    words: Strings
     keys: Hashes
 
     @classmethod
@@ -50,7 +50,7 @@ class TokenShard:
 
 
 def tokenize(
-    texts: pa.LargeStringArray,
+    texts: Strings,
     dictionary: Dictionary,
     counted: Bools | None = None,
     tokenizer: int = NEWEST_TOKENIZER,
@@ -101,9 +101,7 @@ def character_spans(text: str, tokenizer: int = NEWEST_TOKENIZER) -> list[tuple[
     return [(start, end_with_filler(text, stop)) for start, stop in zip(starts, stops, strict=True)]
 
 
-def _tokenize_prose(
-    texts: pa.LargeStringArray, dictionary: Dictionary, tokenizer: int
-) -> pa.RecordBatch:
+def _tokenize_prose(texts: Strings, dictionary: Dictionary, tokenizer: int) -> pa.RecordBatch:
     to_fold = needs_folding(*string_bytes(texts))
     if to_fold.any():
         replacements = [folded(text, tokenizer) for text in texts.filter(to_fold).to_pylist()]
@@ -115,7 +113,7 @@ def _tokenize_prose(
     return pa.record_batch([ragged(tokens, spans.offsets), lengths, text_keys], schema=TOKENS)
 
 
-def _tokenize_counted(texts: pa.LargeStringArray, dictionary: Dictionary) -> pa.RecordBatch:
+def _tokenize_counted(texts: Strings, dictionary: Dictionary) -> pa.RecordBatch:
     """Repeat each term `count` times. Terms with `_` are bigrams, and do not add to the length."""
     pairs = (re.findall("[^ \t]+", text) for text in texts.to_pylist())
     rows = [[pair.rpartition(":") for pair in row] for row in pairs]

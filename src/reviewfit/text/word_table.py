@@ -14,7 +14,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from reviewfit.arrays import Bools, Bytes, Ints
+from reviewfit.arrays import Bools, Bytes, Ints, Strings
 from reviewfit.compiled import kernel
 from reviewfit.store import ragged, string_bytes, unpack_lists
 from reviewfit.text.dictionary import Dictionary
@@ -115,11 +115,8 @@ class WordTable(NamedTuple):
 
 
 def word_tables(
-    words: pa.LargeStringArray,
-    dictionaries: Sequence[pa.LargeStringArray],
-    word_of: Sequence[Ints],
-    wording: Wording,
-) -> tuple[pa.LargeStringArray, list[WordTable]]:
+    words: Strings, dictionaries: Sequence[Strings], word_of: Sequence[Ints], wording: Wording
+) -> tuple[Strings, list[WordTable]]:
     """Return the words together with their derived words, and a table for each dictionary.
 
     `word_of` maps each dictionary's entries to `words`. If `words` are in code-point order, so are
@@ -135,7 +132,7 @@ def word_tables(
     plain_of, negated_of, last_of, subword_of = (np.append(n, np.int32(ABSENT)) for n in numbers)
     by_word = ragged(subword_of[subword_numbers], offsets)
 
-    def table_of(entries: pa.LargeStringArray, word: Ints) -> WordTable:
+    def table_of(entries: Strings, word: Ints) -> WordTable:
         table = WordTable(plain_of[word])
         if wording.negation:
             table = table._replace(roles=_token_roles(entries), negated_of=negated_of[word])
@@ -149,13 +146,13 @@ def word_tables(
     return all_words, list(map(table_of, dictionaries, word_of))
 
 
-def is_derived(words: pa.LargeStringArray) -> Bools:
+def is_derived(words: Strings) -> Bools:
     marked = pc.or_(pc.starts_with(words, NEGATION_PREFIX), pc.starts_with(words, ENDING_PREFIX))
     is_subword = pc.or_(pc.starts_with(words, CONTINUES), pc.ends_with(words, CONTINUES))
     return np.asarray(pc.or_(marked, is_subword))
 
 
-def _token_roles(tokens: pa.LargeStringArray) -> Bytes:
+def _token_roles(tokens: Strings) -> Bytes:
     """Return each token's role: a negation, a contrast that ends a clause, or neither."""
 
     def is_listed(listed: str) -> Bools:
@@ -194,7 +191,7 @@ def _last_words(tokens: Ints, offsets: Ints, rows: Bools, length: int, last_of: 
     return words
 
 
-def subwords_of(words: pa.LargeStringArray) -> tuple[pa.LargeStringArray, Ints, Ints]:
+def subwords_of(words: Strings) -> tuple[Strings, Ints, Ints]:
     """Return the distinct subwords, all words' subword numbers, and each word's offset in those.
 
     The subword that covers a whole word is left out, because the word is a term already.
@@ -213,7 +210,7 @@ def subwords_of(words: pa.LargeStringArray) -> tuple[pa.LargeStringArray, Ints, 
     return spelled, numbers.astype(np.int32), offsets
 
 
-def words_rarely_recur(texts: pa.LargeStringArray) -> bool:
+def words_rarely_recur(texts: Strings) -> bool:
     """Return True if most word forms are too rare to learn, as in agglutinative languages.
 
     It measures the share of distinct words in windows of equal length, which does not depend on

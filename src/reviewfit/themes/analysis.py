@@ -29,9 +29,8 @@ from reviewfit.themes.proportions import (
     overall_share,
     renumber,
 )
-from reviewfit.themes.reviews import ThemeReviews
 from reviewfit.themes.tagger import COMPLAINT, PRAISE
-from reviewfit.themes.tally import Tally
+from reviewfit.themes.tally import Tally, ThemeReviews
 
 _REVIEWS_FOR_FINER_STRATA = 10_000
 _MOST_LISTED = 5000  # with more segments than this, those too small to test are not listed

@@ -1,8 +1,9 @@
-"""The clauses of a batch of reviews, with their terms and the entries of themes that they hold."""
+"""The clauses of reviews with their terms, and the sample of them that a tagger learns from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import chain
+from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -10,11 +11,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
-from reviewfit.arrays import Bools, Floats, Hashes, Ints
+from reviewfit.arrays import Bools, Floats, Hashes, Ints, Strings
 from reviewfit.config.theme_lists import ThemeLists, entries_of
 from reviewfit.corpus.pool import mix
+from reviewfit.encoder.embedding import Encoder
 from reviewfit.errors import UserError
-from reviewfit.store import unpack_lists
+from reviewfit.progress import Progress, silent
+from reviewfit.record import Record
+from reviewfit.store import Batches, column, read_with_header, unpack_lists, write_table
 from reviewfit.text.dictionary import Dictionary
 from reviewfit.text.markup import plain
 from reviewfit.text.sentences import clauses_of
@@ -28,10 +32,16 @@ _NO_ANSWER = (
     r"|keine|nichts|rien|aucun|nada|niente|无|没有|없음)\PL*$"
 )
 TEXT_COLUMNS = ("text", "pros", "cons", "counted")
+# Sizes are in bytes of text. Two cores encode about 10,000 bytes a second.
+_ENCODED_WHOLE, _ENCODED_SAMPLE, _SAMPLE_WITHOUT_ENCODER = 1.2e6, 6e5, 2e7
+_COST_OF_A_REVIEW = 30
+_LONGEST_IN_SAMPLE = 3000
+_LOW_RATING_WEIGHT = 3  # a negative review is this many times as likely to be drawn
+_ARRAYS = ("leaning", "chance", "vectors")
 
 
 class ClauseTokens(NamedTuple):
-    words: pa.LargeStringArray
+    words: Strings
     word_keys: Hashes
     word: Ints  # each token's index into `words`
     clause: Ints  # each token's clause
@@ -41,7 +51,7 @@ class ClauseTokens(NamedTuple):
 class Clauses:
     """The distinct clauses of each review. Each array has an entry for each clause."""
 
-    texts: pa.LargeStringArray
+    texts: Strings
     review: Ints  # ascending
     column: Ints  # PROS or CONS if the clause is from such a column, and otherwise 0
     tokenizer: int
@@ -147,9 +157,82 @@ def _patterns(theme: str, entry: str, tokenizer: int) -> list[str]:
     return patterns
 
 
-def _matching_words(pattern: str, words: pa.LargeStringArray) -> Bools:
+def _matching_words(pattern: str, words: Strings) -> Bools:
     if pattern.startswith("*"):
         test = pc.match_substring if pattern.endswith("*") else pc.ends_with
     else:
         test = pc.starts_with if pattern.endswith("*") else pc.equal
     return np.asarray(test(words, pattern.strip("*")), bool)
+
+
+@dataclass(frozen=True)
+class _Header(Record):
+    tokenizer: int
+    is_complete: bool
+
+
+@dataclass(frozen=True)
+class ClauseSample:
+    """Each array has an entry for each clause."""
+
+    clauses: Clauses  # their reviews are numbered among all that the sample was drawn from
+    leaning: Floats  # its review's rating, scaled from −1 to 1, or 0 if there is none
+    chance: Floats  # that its review would be drawn
+    vectors: Floats  # without an encoder, this has one column of zeros
+    is_complete: bool  # these are all the clauses of all the reviews
+
+    def save(self, path: Path) -> None:
+        arrays = {name: getattr(self.clauses, name) for name in ("texts", "review", "column")}
+        arrays |= {name: getattr(self, name) for name in _ARRAYS}
+        write_table(path, arrays, _Header(self.clauses.tokenizer, self.is_complete))
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        table, header = read_with_header(path, _Header)
+        review, side = column(table, "review"), column(table, "column")
+        clauses = Clauses(table["texts"].combine_chunks(), review, side, header.tokenizer)
+        arrays = {name: column(table, name) for name in _ARRAYS}
+        return cls(clauses, **arrays, is_complete=header.is_complete)
+
+
+def draw_sample(
+    texts: Batches,
+    rows: Ints,
+    leaning: Floats,
+    lots: Floats,
+    tokenizer: int,
+    encoder: Encoder | None,
+    threads: int = 1,
+    progress: Progress = silent,
+) -> ClauseSample:
+    """Cut and encode the reviews at `rows`. If they are too many, take a sample.
+
+    `lots` are random numbers from 0 to 1, one for each review. The lowest are drawn first.
+    """
+    lengths = [pc.binary_length(batch["text"]) for batch in texts.only("text").take_batches(rows)]
+    sizes = np.concatenate(lengths) + _COST_OF_A_REVIEW
+    budget = _ENCODED_SAMPLE if encoder else _SAMPLE_WITHOUT_ENCODER
+    is_complete = bool(sizes.sum() <= max(budget, _ENCODED_WHOLE))
+    weights = np.where(leaning < 0, _LOW_RATING_WEIGHT, 1)
+    priority = lots / weights
+    order = np.argsort(priority, kind="stable")
+    fits = is_complete | (np.cumsum(np.minimum(sizes[order], _LONGEST_IN_SAMPLE)) <= budget)
+    drawn = np.sort(order[fits])
+    cutoff = priority[order[~fits]].min(initial=1.0)
+    table = pa.Table.from_batches(texts.only(*TEXT_COLUMNS).take_batches(rows[drawn]))
+    if not is_complete:
+        names = ("text", "pros", "cons")
+        cut = {name: pc.utf8_slice_codeunits(table[name], 0, _LONGEST_IN_SAMPLE) for name in names}
+        table = pa.table({**cut, "counted": table["counted"]})
+    clauses = Clauses.of(table, tokenizer)
+    if not len(clauses):
+        raise UserError("`themes` needs reviews with words, and these have none.")
+    vectors = np.zeros((len(clauses), encoder.info.dimensions if encoder else 1), np.float32)
+    if encoder:
+        for number, vector in enumerate(encoder.embed(clauses.texts.to_pylist(), threads)):
+            vectors[number] = vector
+            progress(f"{number:,} of {len(clauses):,} clauses")
+    review = drawn[clauses.review]
+    chance = np.minimum(cutoff * weights[review], 1)
+    clauses = replace(clauses, review=review)
+    return ClauseSample(clauses, leaning[review], chance, vectors, is_complete)

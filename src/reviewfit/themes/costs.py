@@ -3,7 +3,7 @@
 import numpy as np
 
 from reviewfit.arrays import Bools, Floats, Ints
-from reviewfit.scoring.intervals import student
+from reviewfit.scoring.evaluation import student
 from reviewfit.themes.proportions import FEWEST_GROUPS, Groupings, effective_number, sum_by
 
 FEWEST_COMPLAINTS = 5

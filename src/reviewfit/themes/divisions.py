@@ -11,8 +11,7 @@ from numpy.typing import NDArray
 from reviewfit.arrays import Floats, Hashes, Ints
 from reviewfit.config.choices import Period
 from reviewfit.errors import UserError
-from reviewfit.io.plan import RowShard, read_column
-from reviewfit.io.rows import Fault
+from reviewfit.io.rows import Fault, RowShard, read_column
 from reviewfit.text.lexicon import sorted_distinct
 from reviewfit.themes.findings import FEWEST_REVIEWS, RUN
 

@@ -25,7 +25,7 @@ from reviewfit.themes.anchors import (
     topical_encoder,
     unit,
 )
-from reviewfit.themes.sample import ClauseSample
+from reviewfit.themes.clauses import ClauseSample
 from reviewfit.themes.tagger import COMPLAINT, PRAISE, Tagger
 from reviewfit.themes.vocabulary import ThemeWords, candidate_names, joined, words_in
 

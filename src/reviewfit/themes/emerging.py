@@ -20,9 +20,8 @@ from reviewfit.themes.anchors import embedded, topical_encoder, unit
 from reviewfit.themes.clauses import Clauses, find_entries
 from reviewfit.themes.divisions import Division
 from reviewfit.themes.findings import FINDING_Q, PASSAGES, Emerging
-from reviewfit.themes.reviews import ThemeReviews
 from reviewfit.themes.tagger import Tagger
-from reviewfit.themes.tally import Tally
+from reviewfit.themes.tally import Tally, ThemeReviews
 from reviewfit.themes.vocabulary import (
     ThemeWords,
     candidate_names,

@@ -26,11 +26,10 @@ from reviewfit.scoring.metrics import Scored
 from reviewfit.solvers.losses import sigmoid
 from reviewfit.themes import anchors
 from reviewfit.themes.anchors import embedded, topical_encoder, unit
-from reviewfit.themes.clauses import Clauses, find_entries
+from reviewfit.themes.clauses import Clauses, ClauseSample, draw_sample, find_entries
 from reviewfit.themes.findings import TaggerHeader
-from reviewfit.themes.reviews import ThemeReviews
-from reviewfit.themes.sample import ClauseSample, draw_sample
 from reviewfit.themes.tagger import Tagger
+from reviewfit.themes.tally import ThemeReviews
 
 FOLDS = 5
 _LANGUAGE_SAMPLE = 500

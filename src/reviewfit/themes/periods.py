@@ -14,7 +14,7 @@ from scipy.sparse import csr_array
 from scipy.special import ndtr
 
 from reviewfit.arrays import Bools, Floats, Ints
-from reviewfit.scoring.intervals import wilson
+from reviewfit.scoring.evaluation import wilson
 from reviewfit.themes import proportions
 from reviewfit.themes.divisions import Division
 from reviewfit.themes.findings import FEWEST_REVIEWS, FINDING_Q, Trend

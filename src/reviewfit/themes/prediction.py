@@ -18,9 +18,8 @@ from reviewfit.io.rows import SCHEMA
 from reviewfit.model.base import Model
 from reviewfit.store import Batches
 from reviewfit.themes.anchors import embedded
-from reviewfit.themes.clauses import Clauses
+from reviewfit.themes.clauses import Clauses, draw_sample
 from reviewfit.themes.learning import judge_by_encoder, with_themes
-from reviewfit.themes.sample import draw_sample
 from reviewfit.themes.tagger import COMPLAINT, Tagger, Tags, tags_of
 
 _SUFFIX = "-tagger.arrow"

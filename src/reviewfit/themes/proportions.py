@@ -10,7 +10,7 @@ from scipy.sparse import csr_array, eye_array
 from scipy.special import stdtr, xlogy
 
 from reviewfit.arrays import Bools, Floats, Ints
-from reviewfit.scoring.intervals import student, wilson
+from reviewfit.scoring.evaluation import student, wilson
 from reviewfit.themes.findings import FEWEST_REVIEWS
 
 FEWEST_GROUPS = 1.5  # a smaller effective number is a single group, whose variance is unknown

@@ -1,8 +1,7 @@
 """The tagger, which judges each clause and finds its themes. A study saves it for `predict`."""
 
 from dataclasses import dataclass
-from pathlib import Path
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -10,7 +9,7 @@ import pyarrow as pa
 from reviewfit.arrays import Bools, Floats, Hashes, Ints
 from reviewfit.config.theme_lists import ThemeLists, is_praise
 from reviewfit.encoder.embedding import open_encoder
-from reviewfit.store import column, read_with_header, write_table
+from reviewfit.store import StoredColumns
 from reviewfit.themes.anchors import embedded, sentiment_axes
 from reviewfit.themes.clauses import CONS, PROS, Clauses, find_entries
 from reviewfit.themes.findings import TaggerHeader
@@ -33,7 +32,7 @@ class Tags(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Tagger:
+class Tagger(StoredColumns):
     """Linear scores of a clause: its negativity in each fold, its neutrality, and then its themes.
 
     A tagger without scores for its themes finds them only by their entries.
@@ -43,15 +42,6 @@ class Tagger:
     weights: Floats  # features by scores
     terms: Hashes  # this and the next have an entry for each feature, and serve only for words
     scale: Floats
-
-    def save(self, path: Path) -> None:
-        columns = {"weights": self.weights, "terms": self.terms, "scale": self.scale}
-        write_table(path, columns, self.header)
-
-    @classmethod
-    def load(cls, path: Path) -> Self:
-        table, header = read_with_header(path, TaggerHeader)
-        return cls(header, *(column(table, name) for name in ("weights", "terms", "scale")))
 
     def scores(self, clauses: Clauses, vectors: Floats | None) -> Floats:
         """Return a row of scores for each clause. A tagger of words needs no embeddings."""

@@ -17,7 +17,7 @@ from reviewfit.corpus.partition import Partition
 from reviewfit.features.vocabulary import MOST_CLASSES, label_classes
 from reviewfit.io.rows import TRAIN
 from reviewfit.model.calibration import Calibration, Platt, RatingClasses, RatingMap
-from reviewfit.scoring.intervals import effective_size
+from reviewfit.scoring.evaluation import effective_size
 from reviewfit.scoring.metrics import logit
 from reviewfit.solvers.losses import LOSSES, log_softmax
 

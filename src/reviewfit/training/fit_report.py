@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass, field, replace
 from math import nan
-from pathlib import Path
-from typing import Self
 
 import numpy as np
 
@@ -19,7 +17,7 @@ from reviewfit.scoring.metrics import Classified, Ratings, Scored
 from reviewfit.scoring.names import Candidate
 from reviewfit.solvers.losses import LOSSES
 from reviewfit.solvers.monitor import Curve, Status
-from reviewfit.store import column, read_with_header, write_table
+from reviewfit.store import StoredColumns
 
 NO_VALIDATION_SCORES = "no_validation_scores"  # a flag
 
@@ -89,18 +87,10 @@ class FitReport(Record):
 
 
 @dataclass(frozen=True)
-class FitResult:
+class FitResult(StoredColumns):
     rows: Ints  # the test rows and the validation rows that were scored, ascending
     outputs: Floats  # their scores or, for the multinomial loss, their logits
     report: FitReport
-
-    def save(self, path: Path) -> None:
-        write_table(path, {"row": self.rows, "output": self.outputs}, self.report)
-
-    @classmethod
-    def load(cls, path: Path) -> Self:
-        table, report = read_with_header(path, FitReport)
-        return cls(column(table, "row"), column(table, "output"), report)
 
     def interpret(self) -> tuple[Floats, Ratings | None]:
         """Return the rows' scores and ratings. See `Assessment`."""

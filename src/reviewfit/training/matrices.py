@@ -13,8 +13,7 @@ import pyarrow as pa
 from reviewfit.arrays import Bools, Floats, Ints
 from reviewfit.config.specs import DesignSpec
 from reviewfit.corpus.partition import Partition
-from reviewfit.encoder.embedding import EncoderInfo
-from reviewfit.encoder.vectors import vectors_of
+from reviewfit.encoder.embedding import EncoderInfo, vectors_of
 from reviewfit.features.covariates import Columns, Covariate, Encoded, refuse_empty
 from reviewfit.features.design import DenseDesign, Design, with_row_access
 from reviewfit.features.selection import RankedCounts, RankedTerms
@@ -235,9 +234,7 @@ class TermMatrices(Matrices):
             return False
         training = self.partition.part == TRAIN
         numbers = np.where(self.rows(TRAIN)[training], self._class_numbers(training), -1)
-        counts = (
-            self.statistics.frequency_in(numbers == k) for k in range(self.class_weights.size)
-        )
+        counts = (self.statistics.frequency_in(numbers == k) for k in range(numbers.max() + 1))
         return any(((count == 0) & varying[: count.size]).any() for count in counts)
 
     def coverage(self) -> float:

@@ -10,10 +10,9 @@ import numpy as np
 import pyarrow as pa
 
 from reviewfit.config.specs import Source
-from reviewfit.io.input_file import BLOCK_BYTES, InputFile, catch_damage
-from reviewfit.io.limits import MB
-from reviewfit.io.plan import Preview, ReadPlan
+from reviewfit.io.input_file import BLOCK_BYTES, MB, InputFile, catch_damage
 from reviewfit.io.records import Records, cast_to_strings
+from reviewfit.io.rows import Preview, ReadPlan
 
 _PREVIEW_ROWS, _PROBED_ROWS, _MAX_ROWS = 1000, 16, 16384
 

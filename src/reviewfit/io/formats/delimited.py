@@ -20,12 +20,11 @@ from reviewfit.errors import UserError
 from reviewfit.io.evidence import is_number, share
 from reviewfit.io.formats.grid import Row, count_filled, preview_table, usual_width
 from reviewfit.io.headings import HAS_TEXT, name_score
-from reviewfit.io.input_file import InputFile, LineBlock
-from reviewfit.io.limits import MAX_COLUMNS, MAX_RECORD, REVIEW_LIMIT
+from reviewfit.io.input_file import MAX_COLUMNS, MAX_RECORD, REVIEW_LIMIT, InputFile, LineBlock
 from reviewfit.io.path_info import CLASS_COLUMN
-from reviewfit.io.plan import Layout, Preview, Quoting, ReadPlan
 from reviewfit.io.ratings import is_rating
 from reviewfit.io.records import PREVIEW_ROWS, Entry, Records, flags, to_batches
+from reviewfit.io.rows import Layout, Preview, Quoting, ReadPlan
 
 _NO_DELIMITER = "\x1f"  # for a single column
 _DELIMITERS = "\t;|,"  # a tie goes to the earlier one, which is rarer in prose

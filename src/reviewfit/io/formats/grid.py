@@ -9,9 +9,9 @@ from reviewfit.config.specs import Source
 from reviewfit.errors import UserError
 from reviewfit.io.evidence import is_number, is_prose, non_missing, share
 from reviewfit.io.headings import HAS_BOTH, HAS_TEXT, is_question, name_score
-from reviewfit.io.limits import MAX_COLUMNS
-from reviewfit.io.plan import Layout, Preview
+from reviewfit.io.input_file import MAX_COLUMNS
 from reviewfit.io.ratings import is_rating
+from reviewfit.io.rows import Layout, Preview
 
 Row = Sequence[str]
 _TITLE_ROWS = 30  # how far down a header is looked for

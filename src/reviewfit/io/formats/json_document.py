@@ -11,11 +11,11 @@ from typing import Any
 from reviewfit.config.specs import Source
 from reviewfit.config.values import as_list
 from reviewfit.errors import UserError
+from reviewfit.io import input_file
 from reviewfit.io.headings import HAS_TEXT, name_score
 from reviewfit.io.input_file import InputFile
-from reviewfit.io.limits import MAX_DEPTH, MAX_RECORD, MB, REVIEW_LIMIT, too_deep, too_long
-from reviewfit.io.plan import Layout, Preview, ReadPlan
 from reviewfit.io.records import Entry, Records, flatten, to_batches, to_columns, to_string
+from reviewfit.io.rows import Layout, Preview, ReadPlan
 
 _Event = tuple[str, Any]  # an ijson event: its name, and a value whose type depends on it
 _Path = tuple[str | None, ...]  # the keys that lead to a value, with None for an item of a list
@@ -33,7 +33,7 @@ def recognises(file: InputFile, source: Source) -> bool:
 
 def preview(file: InputFile, source: Source) -> Preview:
     """Preview the objects in the head that look most like reviews."""
-    pieces = (file.head[at : at + MB] for at in range(0, len(file.head), MB))
+    pieces = (file.head[at : at + input_file.MB] for at in range(0, len(file.head), input_file.MB))
     events = islice(_events(pieces, file.name, file.complete), _PREVIEW_EVENTS)
     objects: dict[_Path, list[Mapping[str, object]]] = defaultdict(list)
     for first in events:
@@ -114,8 +114,8 @@ def _events(chunks: Iterable[bytes], name: str, complete: bool = True) -> Iterat
             if chunk is None:
                 parser.close()
             unparsed_bytes = 0 if events else unparsed_bytes + len(chunk or b"")
-            if unparsed_bytes > MAX_RECORD:
-                raise UserError(f"A value in {name} is too long: {REVIEW_LIMIT}.")
+            if unparsed_bytes > input_file.MAX_RECORD:
+                raise UserError(f"A value in {name} is too long: {input_file.REVIEW_LIMIT}.")
             yield from events
             events.clear()
     except (ijson.JSONError, ValueError, ArithmeticError) as error:
@@ -138,9 +138,9 @@ def _build_value(
         builder.event(event, value)
         size += 32 + (len(value) if event == "string" else 0)
         if size > max_size:
-            raise too_long(name, number, "record")
-        if (depth := depth + _DEPTH_CHANGE.get(event, 0)) > MAX_DEPTH:
-            raise too_deep(name, number, "record")
+            raise input_file.too_long(name, number, "record")
+        if (depth := depth + _DEPTH_CHANGE.get(event, 0)) > input_file.MAX_DEPTH:
+            raise input_file.too_deep(name, number, "record")
         if depth == start_depth:
             break
     return builder.value
@@ -157,7 +157,9 @@ def _records(file: InputFile, plan: ReadPlan) -> Iterator[Entry]:
             path[-1] = value
         elif event == "start_map" and (path == home or _shape(path) == _shape(home)):
             remaining = chain([(event, value)], events)
-            fields = flatten(_build_value(remaining, len(path), file.name, MAX_RECORD, number + 1))
+            fields = flatten(
+                _build_value(remaining, len(path), file.name, input_file.MAX_RECORD, number + 1)
+            )
             if path == home or fields.keys() >= (needed or {*plan.names[:1]}):
                 yield (number := number + 1), fields
             else:
@@ -166,8 +168,8 @@ def _records(file: InputFile, plan: ReadPlan) -> Iterator[Entry]:
             if event == "start_map" and path[-1:] == [None] and len(path) >= len(home):
                 skipped += 1
             path.append(None)
-            if len(path) > MAX_DEPTH:
-                raise too_deep(file.name, number + 1, "record")
+            if len(path) > input_file.MAX_DEPTH:
+                raise input_file.too_deep(file.name, number + 1, "record")
         elif event.startswith("end"):
             path.pop()
         elif path == home:

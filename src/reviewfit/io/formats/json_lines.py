@@ -13,10 +13,9 @@ import pyarrow.compute as pc
 from reviewfit.config.specs import Source
 from reviewfit.io.formats.json_document import STRING, field_names, repair_json, walk_objects
 from reviewfit.io.headings import HAS_BOTH, HAS_TEXT, WORDS, mentions, name_score
-from reviewfit.io.input_file import InputFile, LineBlock
-from reviewfit.io.limits import MAX_DEPTH, too_deep
-from reviewfit.io.plan import Preview, ReadPlan
+from reviewfit.io.input_file import MAX_DEPTH, InputFile, LineBlock, too_deep
 from reviewfit.io.records import Records, flags, flatten, strings, to_columns
+from reviewfit.io.rows import Preview, ReadPlan
 
 ANY_STRING = re.compile(STRING + rb"|'(?:[^'\\]++|\\.)*+'?")
 _Object = dict[str, object]

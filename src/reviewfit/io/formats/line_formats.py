@@ -12,10 +12,9 @@ import pyarrow.compute as pc
 from reviewfit.arrays import Ints
 from reviewfit.config.specs import Source
 from reviewfit.io.formats.json_lines import ANY_STRING, check_depth
-from reviewfit.io.input_file import LINE_END, InputFile, LineBlock
-from reviewfit.io.limits import too_long
-from reviewfit.io.plan import Preview, ReadPlan
+from reviewfit.io.input_file import LINE_END, InputFile, LineBlock, too_long
 from reviewfit.io.records import Entry, Records, flags, flatten, list_to_batches, parse_literal
+from reviewfit.io.rows import Preview, ReadPlan
 
 _MAX_STRUCTURE = 1 << 20  # bytes outside strings: a syntax tree takes hundreds of times as many
 _PYTHON_START = rb"""\s*(.*\n\s*)?\{\s*u?'|\s*\{.*?":\s*(True|False|None|').*\n\s*\{"""

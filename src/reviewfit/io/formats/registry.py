@@ -21,8 +21,8 @@ from reviewfit.io.formats import (
 )
 from reviewfit.io.input_file import InputFile
 from reviewfit.io.inputs import is_tar
-from reviewfit.io.plan import Preview, ReadPlan
 from reviewfit.io.records import Records
+from reviewfit.io.rows import Preview, ReadPlan
 
 
 class Reader(Protocol):

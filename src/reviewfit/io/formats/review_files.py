@@ -7,8 +7,8 @@ from posixpath import basename
 from reviewfit.config.specs import Source
 from reviewfit.io.input_file import InputFile
 from reviewfit.io.path_info import RATED_FILE
-from reviewfit.io.plan import Preview, ReadPlan
 from reviewfit.io.records import Entry, Records, to_batches
+from reviewfit.io.rows import Preview, ReadPlan
 
 
 def recognises(file: InputFile, source: Source) -> bool:

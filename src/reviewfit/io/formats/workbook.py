@@ -11,11 +11,10 @@ from reviewfit.config.specs import Source
 from reviewfit.errors import UserError
 from reviewfit.io.formats.grid import count_filled, preview_table
 from reviewfit.io.headings import name_score
-from reviewfit.io.input_file import InputFile, catch_damage
+from reviewfit.io.input_file import MAX_CELLS, MAX_WORKBOOK, MB, InputFile, catch_damage
 from reviewfit.io.inputs import is_workbook, is_zip
-from reviewfit.io.limits import MAX_CELLS, MAX_WORKBOOK, MB
-from reviewfit.io.plan import Preview, ReadPlan
 from reviewfit.io.records import PREVIEW_ROWS, Records, to_batches, to_string
+from reviewfit.io.rows import Preview, ReadPlan
 
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet

@@ -10,10 +10,9 @@ from xml.parsers import expat
 from reviewfit.config.specs import Source
 from reviewfit.errors import UserError
 from reviewfit.io.headings import name_score
-from reviewfit.io.input_file import InputFile
-from reviewfit.io.limits import MAX_DEPTH, MAX_REVIEW, MB, too_deep, too_long
-from reviewfit.io.plan import Layout, Preview, ReadPlan
+from reviewfit.io.input_file import MAX_DEPTH, MAX_REVIEW, MB, InputFile, too_deep, too_long
 from reviewfit.io.records import Records, to_batches, to_columns
+from reviewfit.io.rows import Layout, Preview, ReadPlan
 
 _MAX_ELEMENT = 3 * MAX_REVIEW  # expat scans an unfinished tag again with each piece
 

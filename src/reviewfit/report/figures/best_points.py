@@ -10,12 +10,12 @@ from matplotlib.lines import Line2D
 
 from reviewfit.analysis.comparison import Comparison
 from reviewfit.config.keys import FigureKeys
-from reviewfit.report.figures import marks
+from reviewfit.report.figures import canvas
 from reviewfit.report.figures.canvas import COLUMN, GREY, short_number
 from reviewfit.report.tables.columns import format_mean_sd
-from reviewfit.report.tables.confusion import confusion_note, total_confusion
+from reviewfit.report.tables.experiment import confusion_note, total_confusion
 from reviewfit.report.tables.notes import splits_phrase
-from reviewfit.scoring.intervals import wilson
+from reviewfit.scoring.evaluation import wilson
 from reviewfit.scoring.metrics import LIFT_AT
 
 _HEIGHT, _WIDEST, _INSET_END = 2.7, 20.0, 0.05
@@ -23,13 +23,13 @@ _RATES = np.r_[np.linspace(0, _INSET_END, 50, endpoint=False), np.linspace(_INSE
 
 
 def roc(comparison: Comparison, options: FigureKeys) -> Figure:
-    return _draw_curves(comparison, marks.label_points(comparison, comparison.points), options)
+    return _draw_curves(comparison, canvas.label_points(comparison, comparison.points), options)
 
 
 def best_of_each(comparisons: Sequence[Comparison], options: FigureKeys) -> Figure:
     """Draw each experiment's best point and all external scores, on the splits that they share."""
     splits = {name: split for c in comparisons for name, split in c.splits.items()}
-    labelled: marks.Labelled = []
+    labelled: canvas.Labelled = []
     for dataset in splits:
         points = {
             str(point.name) if point.external else comparison.experiment: point
@@ -44,9 +44,9 @@ def best_of_each(comparisons: Sequence[Comparison], options: FigureKeys) -> Figu
     return _draw_curves(overview, labelled, options)
 
 
-def _draw_curves(comparison: Comparison, labelled: marks.Labelled, options: FigureKeys) -> Figure:
-    sheet = marks.sheet_for(comparison, options, panels=1, height=_HEIGHT)
-    by_dataset = marks.top_points(comparison, labelled, sheet)
+def _draw_curves(comparison: Comparison, labelled: canvas.Labelled, options: FigureKeys) -> Figure:
+    sheet = canvas.sheet_for(comparison, options, panels=1, height=_HEIGHT)
+    by_dataset = canvas.top_points(comparison, labelled, sheet)
     for (main,), points in zip(sheet.panels, by_dataset, strict=True):
         inset = main.inset_axes((0.6, 0.14, 0.37, 0.38))
         for label, point in points:
@@ -55,7 +55,7 @@ def _draw_curves(comparison: Comparison, labelled: marks.Labelled, options: Figu
                 auc = format_mean_sd("auc", point.values("auc"))
                 style = sheet.style(label, label if by_dataset[1:] else f"{label} (AUC {auc})")
                 for axes in (main, inset):
-                    marks.draw_mean_curve(axes, curves, _RATES, style)
+                    canvas.draw_mean_curve(axes, curves, _RATES, style)
                 caught = LIFT_AT * (point.mean("lift") or 0)
                 inset.plot(LIFT_AT, caught, "o", c=style["color"], ms=2.5)
         _set_up_axes(main, inset)
@@ -79,7 +79,7 @@ def confusion(comparison: Comparison, options: FigureKeys) -> Figure:
     side = min(max(COLUMN, 1.2 + 0.3 * n_classes), _WIDEST)  # many classes need a larger figure
     if side > COLUMN:
         options = options.model_copy(update={"width": options.width or side})
-    sheet = marks.sheet_for(comparison, options, panels=1, height=side - 0.8)
+    sheet = canvas.sheet_for(comparison, options, panels=1, height=side - 0.8)
     for (axes,), point in zip(sheet.panels, comparison.best_points.values(), strict=True):
         if not (total := total_confusion(point)):
             _write_notice(axes)
@@ -88,7 +88,7 @@ def confusion(comparison: Comparison, options: FigureKeys) -> Figure:
         shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
         is_crowded = len(names) * len(str(counts.max())) > 26
         texts = [[_format_count(count, is_crowded) for count in row] for row in counts]
-        marks.draw_heat_map(axes, shares, texts, names, names)
+        canvas.draw_heat_map(axes, shares, texts, names, names)
         axes.set_xlabel("predicted class" if n_classes else "likely rating")
         axes.set_ylabel("true class" if n_classes else "true rating")
     sheet.notes.append(f"{confusion_note(comparison)}. Shade: their share of the row")
@@ -100,7 +100,7 @@ def _format_count(count: int, rounded: bool) -> str:
 
 
 def calibration(comparison: Comparison, options: FigureKeys) -> Figure:
-    sheet = marks.sheet_for(comparison, options, panels=2, height=2.3)
+    sheet = canvas.sheet_for(comparison, options, panels=2, height=2.3)
     best_points = comparison.best_points.values()
     for (chances, ratings), point in zip(sheet.panels, best_points, strict=True):
         checks = [run.evaluation.checks for run in point.runs if run.evaluation.checks]

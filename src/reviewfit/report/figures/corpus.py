@@ -5,8 +5,7 @@ from matplotlib import ticker
 from matplotlib.figure import Figure
 
 from reviewfit.config.keys import FigureKeys
-from reviewfit.report.figures.canvas import GREY, Sheet, short_number
-from reviewfit.report.figures.marks import dataset_titles
+from reviewfit.report.figures.canvas import GREY, Sheet, dataset_titles, short_number
 from reviewfit.report.tables.profile import Profile, wording_label
 
 

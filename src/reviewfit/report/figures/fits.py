@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from reviewfit.analysis.comparison import Comparison, PointResult, Run
 from reviewfit.arrays import Floats
 from reviewfit.config.keys import FigureKeys
-from reviewfit.report.figures import marks
+from reviewfit.report.figures import canvas
 from reviewfit.report.figures.canvas import LineStyle, Sheet
 from reviewfit.report.tables.notes import splits_phrase
 from reviewfit.scoring.names import METRICS
@@ -42,11 +42,11 @@ def loss_curves(comparison: Comparison, options: FigureKeys) -> Figure:
     fits = [run.fit for point in points for run in point.runs]
     titles = list(dict.fromkeys(t for fit in fits for t in _series(fit) if t != _OBJECTIVE))
     titles += [_OBJECTIVE] * any(fit.lambda_value for fit in fits)
-    sheet = marks.sheet_for(comparison, options, len(titles), height=1.85)
+    sheet = canvas.sheet_for(comparison, options, len(titles), height=1.85)
     steps = {"epoch" if p.settings.values()["solver"] == "sgd" else "iteration" for p in points}
     step = min(steps) if len(steps) == 1 else "iteration; for sgd, epoch"
     longest = max(fit.curve.last_iteration for fit in fits)
-    shown = marks.top_points(comparison, marks.label_points(comparison, points), sheet)
+    shown = canvas.top_points(comparison, canvas.label_points(comparison, points), sheet)
     for panels, dataset_points in zip(sheet.panels, shown, strict=True):
         for axes, title in zip(panels, titles, strict=True):
             _draw_losses(sheet, axes, title, dataset_points)
@@ -63,7 +63,7 @@ def loss_curves(comparison: Comparison, options: FigureKeys) -> Figure:
     return sheet.finish()
 
 
-def _draw_losses(sheet: Sheet, axes: Axes, title: str, points: marks.Labelled) -> None:
+def _draw_losses(sheet: Sheet, axes: Axes, title: str, points: canvas.Labelled) -> None:
     starts, lowest = [], np.inf
     for label, point in points:
         style, fits = sheet.style(label), [run.fit for run in point.runs]
@@ -73,7 +73,7 @@ def _draw_losses(sheet: Sheet, axes: Axes, title: str, points: marks.Labelled) -
         curves = [(fit.curve.iteration, _series(fit)[title]) for fit in fits]
         # A split that stopped sooner than the others keeps its last value.
         iterations = np.unique(np.concatenate([x for x, _ in curves]))
-        mean = marks.draw_mean_curve(axes, curves, iterations, style)
+        mean = canvas.draw_mean_curve(axes, curves, iterations, style)
         saved_at = [fit.iterations or 0 for fit in fits]
         saved = [values[x.index(at)] for at, (x, values) in zip(saved_at, curves, strict=True)]
         axes.plot(saved_at, saved, "o", color=style["color"], markersize=3)
@@ -87,8 +87,8 @@ def tuning_paths(comparison: Comparison, options: FigureKeys) -> Figure:
     points = [point for point in comparison.points if point.first.fit.path]
     titles = list(dict.fromkeys(map(_criterion_title, points)))
     is_sparse = any(point.is_sparse for point in points)
-    sheet = marks.sheet_for(comparison, options, len(titles) + is_sparse, height=2.2)
-    shown = marks.top_points(comparison, marks.label_points(comparison, points), sheet)
+    sheet = canvas.sheet_for(comparison, options, len(titles) + is_sparse, height=2.2)
+    shown = canvas.top_points(comparison, canvas.label_points(comparison, points), sheet)
     for panels, dataset_points in zip(sheet.panels, shown, strict=True):
         for label, point in dataset_points:
             axes = panels[titles.index(_criterion_title(point))]
@@ -135,5 +135,5 @@ def _draw_path(
         final.append(final_value)
     tried = np.unique(np.concatenate([lambdas for lambdas, _ in curves]))
     low, high = max(x[0] for x, _ in curves), min(x[-1] for x, _ in curves)
-    marks.draw_mean_curve(axes, curves, tried[(tried >= low) & (tried <= high)], style)
+    canvas.draw_mean_curve(axes, curves, tried[(tried >= low) & (tried <= high)], style)
     axes.plot([run.fit.lambda_value for run in runs], final, "o", c=style["color"], markersize=3)

@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 from reviewfit.analysis.comparison import Comparison, PointResult
 from reviewfit.analysis.transfer import Transfer
 from reviewfit.config.keys import FigureKeys
-from reviewfit.report.figures import marks
+from reviewfit.report.figures import canvas
 from reviewfit.report.figures.canvas import COLOURS, COLUMN, Sheet, wrap_text
 from reviewfit.report.tables.columns import format_mean_sd
 from reviewfit.report.tables.notes import splits_phrase
@@ -37,9 +37,9 @@ def grid(comparison: Comparison, options: FigureKeys) -> Figure:
 
     keys = list(filter(varies, lines)) or ["features"]
     has_path = "lambda" in keys and any(point.is_sparse for _, point in lines["lambda"])
-    sheet = marks.sheet_for(comparison, options, len(keys) + has_path, height=2.2)
+    sheet = canvas.sheet_for(comparison, options, len(keys) + has_path, height=2.2)
     for index, key in enumerate(keys):
-        shown = marks.top_points(comparison, lines[key], sheet, marks.MAX_CURVES // len(keys))
+        shown = canvas.top_points(comparison, lines[key], sheet, canvas.MAX_CURVES // len(keys))
         for panels, points in zip(sheet.panels, shown, strict=True):
             _draw_lines(sheet, panels[index], points, key, comparison.ranked_by)
             if has_path and key == "lambda":
@@ -50,22 +50,22 @@ def grid(comparison: Comparison, options: FigureKeys) -> Figure:
 
 
 def learning(comparison: Comparison, options: FigureKeys) -> Figure:
-    sheet = marks.sheet_for(comparison, options, panels=1, height=2.2)
-    shown = marks.top_points(comparison, _label_lines(comparison, "train_size"), sheet)
+    sheet = canvas.sheet_for(comparison, options, panels=1, height=2.2)
+    shown = canvas.top_points(comparison, _label_lines(comparison, "train_size"), sheet)
     for (axes,), points in zip(sheet.panels, shown, strict=True):
         _draw_lines(sheet, axes, points, "train_size", comparison.ranked_by)
     _explain_error_bars(sheet, comparison)
     return sheet.finish()
 
 
-def _label_lines(comparison: Comparison, key: str) -> marks.Labelled:
+def _label_lines(comparison: Comparison, key: str) -> canvas.Labelled:
     """Label the points so that those which differ only in `key` form one line."""
     column, metric = _AXES[key][0], comparison.ranked_by
     drawn = [p for p in comparison.points if p.mean(column) and p.mean(metric) is not None]
-    return marks.label_points(comparison, drawn, ignored=(key, "tolerance"))
+    return canvas.label_points(comparison, drawn, ignored=(key, "tolerance"))
 
 
-def _draw_lines(sheet: Sheet, axes: Axes, points: marks.Labelled, key: str, quantity: str) -> None:
+def _draw_lines(sheet: Sheet, axes: Axes, points: canvas.Labelled, key: str, quantity: str) -> None:
     """Draw a metric or `n_nonzero` against `key`. Learning curves omit the validation values."""
     column, title = _AXES[key]
     y_title = f"test {METRICS[quantity]}" if quantity in METRICS else "non-zero weights"
@@ -107,15 +107,15 @@ def _error_bar(point: PointResult, metric: str) -> tuple[float, float]:
 
 
 def resamples(comparison: Comparison, options: FigureKeys) -> Figure:
-    deciding, points = comparison.ranked_by, marks.label_points(comparison, comparison.points)
+    deciding, points = comparison.ranked_by, canvas.label_points(comparison, comparison.points)
     usual = ("accuracy", "f1") if comparison.is_multiclass else ("auc", "accuracy")
     metrics = list(dict.fromkeys([deciding, *usual]))[:2]
-    rows = min(len({label for label, _ in points}), marks.MAX_CURVES)
+    rows = min(len({label for label, _ in points}), canvas.MAX_CURVES)
     longest = max(len(wrap_text(label, _LABEL_WIDTH).splitlines()) for label, _ in points)
     height = 0.7 + rows * (0.1 + 0.14 * longest)
-    sheet = marks.sheet_for(comparison, options, len(metrics), height)
+    sheet = canvas.sheet_for(comparison, options, len(metrics), height)
     blue, orange = COLOURS[:2]
-    by_dataset = marks.top_points(comparison, points, sheet)
+    by_dataset = canvas.top_points(comparison, points, sheet)
     for panels, shown in zip(sheet.panels, by_dataset, strict=True):
         labels = [wrap_text(label, _LABEL_WIDTH) for label, _ in shown]
         for axes, metric in zip(panels, metrics, strict=True):
@@ -143,12 +143,12 @@ def heat_map(comparison: Comparison, transfer: Transfer, options: FigureKeys) ->
     low, high = np.fmin.reduce(signed, axis=None), np.fmax.reduce(signed, axis=None)
     shades = 0.1 + 0.7 * (signed - low) / (high - low or 1)
     texts = [[format_mean_sd(metric, cell).replace(" ±", "\n±") for cell in row] for row in values]
-    titles = marks.dataset_titles(comparison.splits)
+    titles = canvas.dataset_titles(comparison.splits)
     subject = titles[0] if len(titles) == 1 else "across datasets"
     wide = options.model_copy(update={"width": options.width or max(COLUMN, 1 + 0.55 * len(tests))})
     sheet = Sheet(wide, comparison.experiment, [subject], 1, height=0.8 + 0.5 * len(trains))
     ((axes,),) = sheet.panels
-    marks.draw_heat_map(axes, shades, texts, trains, tests)
+    canvas.draw_heat_map(axes, shades, texts, trains, tests)
     axes.set(xlabel="tested on", ylabel="trained on")
     spread = ", mean ± SD over the splits" * any(cell[1:] for row in values for cell in row)
     sheet.notes.append(f"Test {METRICS[metric]}{spread}. Darker is better")

@@ -28,7 +28,7 @@ from reviewfit.workflow.engine.schedule import READERS, Schedule
 from reviewfit.workflow.engine.workers import WORKERS, compile_missing_kernels
 from reviewfit.workflow.folder.ownership import left_over, locked, refuse_harm, remove_partial_files
 from reviewfit.workflow.folder.paths import CONFIG, NODE, Plan
-from reviewfit.workflow.folder.receipts import Receipt, read_receipt
+from reviewfit.workflow.folder.reruns import Receipt, read_receipt
 from reviewfit.workflow.plan import machine
 from reviewfit.workflow.plan.nodes import MODEL_RULES, Node
 from reviewfit.workflow.plan.table import STAGES, choose_threads, estimate_resources

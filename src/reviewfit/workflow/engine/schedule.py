@@ -20,16 +20,16 @@ from snakemake.logging import logger
 
 from reviewfit.config.grid import StudyConfig
 from reviewfit.errors import UserError, suggestion
+from reviewfit.files import DigestCache
 from reviewfit.workflow.engine.internals import DeclaredRules, WorkflowState
 from reviewfit.workflow.engine.invocation import Invocation
 from reviewfit.workflow.engine.workers import WORKERS
 from reviewfit.workflow.folder import reruns
 from reviewfit.workflow.folder.paths import Plan
-from reviewfit.workflow.folder.receipts import Facts, Receipt, read_receipt
+from reviewfit.workflow.folder.reruns import Facts, Receipt, read_receipt
 from reviewfit.workflow.plan import machine
 from reviewfit.workflow.plan.code import code_versions
 from reviewfit.workflow.plan.dag import build_dag
-from reviewfit.workflow.plan.digests import DigestCache
 from reviewfit.workflow.plan.nodes import DIGEST_LENGTH, Node, NodeKey, Nodes, digest
 from reviewfit.workflow.plan.specs import DownloadSpec
 from reviewfit.workflow.plan.survey import find_folds, late_locations, survey

@@ -30,11 +30,10 @@ from pathlib import Path
 import psutil
 
 from reviewfit.errors import UserError
-from reviewfit.files import sha256_of
+from reviewfit.files import crc32_of, sha256_of
 from reviewfit.progress import Progress, silent, throttled
 from reviewfit.workflow.engine.failures import job_error
-from reviewfit.workflow.folder.receipts import Receipt
-from reviewfit.workflow.plan.digests import crc32_of
+from reviewfit.workflow.folder.reruns import Receipt
 from reviewfit.workflow.plan.table import STAGES
 from reviewfit.workflow.stages.job import Job
 

@@ -20,7 +20,7 @@ from typing import cast
 from reviewfit.errors import UserError
 from reviewfit.progress import Progress
 from reviewfit.workflow.engine.failures import death_error
-from reviewfit.workflow.folder.receipts import Receipt
+from reviewfit.workflow.folder.reruns import Receipt
 from reviewfit.workflow.plan.code import PACKAGE
 from reviewfit.workflow.plan.machine import cores
 from reviewfit.workflow.stages.job import Job

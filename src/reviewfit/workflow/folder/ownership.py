@@ -29,7 +29,7 @@ from reviewfit.workflow.folder.paths import (
     Plan,
     names_on_disk,
 )
-from reviewfit.workflow.folder.receipts import read_receipt
+from reviewfit.workflow.folder.reruns import read_receipt
 from reviewfit.workflow.plan.nodes import DIGEST_LENGTH, ends_in_digest, file_label
 from reviewfit.workflow.plan.survey import locations_read
 from reviewfit.workflow.plan.table import STAGES

@@ -1,22 +1,55 @@
-"""The rule that decides which jobs run.
+"""The jobs' receipts, and the rule that decides from them which jobs run.
 
-A node is up to date if its outputs exist, its receipt has the node's current fingerprint, and its
-internal files match the receipt's checksums. Timestamps play no part. Receipts are in the output
-folder, so the rule gives the same answer from any working folder, and without .snakemake/.
+A receipt is a job's log: what the job cost and was computed from, or why it failed. A node is up to
+date if its outputs exist, its receipt has the node's current fingerprint, and its internal files
+match the receipt's checksums. Timestamps play no part. Receipts are in the output folder, so the
+rule gives the same answer from any working folder, and without .snakemake/.
 """
 
+import json
 import os
 from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 
-from reviewfit.workflow.folder.receipts import Receipt
-from reviewfit.workflow.plan.digests import DigestCache, crc32_of
+from reviewfit.files import DigestCache, crc32_of, write_text
 from reviewfit.workflow.plan.nodes import NodeKey, Nodes, digest
 from reviewfit.workflow.plan.table import STAGES
 
+Facts = dict[str, dict[str, str]]
 # Digests of a node's `data`, `settings` and `code`. They are separate because Snakemake's option
 # `--rerun-triggers` chooses among them.
 Fingerprint = dict[str, str]
+
+
+@dataclass(frozen=True)
+class Receipt:
+    seconds: float | None = None
+    peak_memory_mb: int | None = None
+    threads: int | None = None
+    sizes: dict[str, int] = field(default_factory=dict)  # of the outputs, by name
+    crc32: dict[str, str] = field(default_factory=dict)  # of the internal outputs
+    sha256: dict[str, str] = field(default_factory=dict)  # of the tables, for provenance.json
+    made_from: dict[str, str] = field(default_factory=dict)  # the fingerprint: see reruns.py
+    facts: Facts = field(default_factory=dict)  # what a job found out for the plan, by location
+    error: str | None = None  # a message for the user
+    traceback: str | None = None
+
+    def save(self, path: Path) -> None:
+        entries = {name: value for name, value in asdict(self).items() if value}
+        write_text(path, json.dumps(entries) + "\n")
+
+
+def read_receipt(path: str | Path) -> Receipt | None:
+    """Return None if the file is missing, or if no release of reviewfit wrote it."""
+    try:
+        entries = dict(json.loads(Path(path).read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return None
+    succeeded = "made_from" in entries or entries.keys() >= {"peak_memory_mb", "sizes"}
+    failed = entries and entries.keys() <= {"error", "traceback"}
+    known = entries.keys() & {entry.name for entry in fields(Receipt)}
+    return Receipt(**{name: entries[name] for name in known}) if succeeded or failed else None
 
 
 def compute_fingerprints(nodes: Nodes, versions: Mapping[str, str]) -> dict[NodeKey, Fingerprint]:

@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator
 from importlib import metadata
 from pathlib import Path
 
-from reviewfit.workflow.plan.digests import DigestCache
+from reviewfit.files import DigestCache
 from reviewfit.workflow.plan.nodes import digest
 from reviewfit.workflow.plan.table import STAGES
 

@@ -197,15 +197,15 @@ def _profile(planner: Planner, dataset: str) -> None:
 
     # For each stop list and stemmer, describe the vocabulary of the most rows and longest n-grams.
     by_size = sorted((point.before_refit() for point in points), key=vocabulary_size)
-    fits = {(point.stopwords, point.stem): planner.fit(point, 0) for point in by_size}
-    vocabs = {wording: planner.parents(fit, "vocab")[0] for wording, fit in fits.items()}
+    largest = {(point.stopwords, point.stem): planner.fit(point, 0) for point in by_size}
+    vocabs = [planner.parents(fit, "vocab")[0] for fit in largest.values()]
     by_features: dict[tuple[str, int | str], GridPoint] = {}
     for point in points:
         by_features.setdefault((planner.fit(point, 0).parents["count"][0], point.features), point)
     fits = {point: planner.fit(point, 0) for point in by_features.values()}
     names = [(point, fit.name) for point, fit in fits.items()]
     spec = specs.ProfileSpec(dataset, names, planner.study.figures)
-    parents = [planner.split(dataset, 0), *vocabs.values(), *fits.values()]
+    parents = [planner.split(dataset, 0), *vocabs, *fits.values()]
     planner.add("profile", spec, parents, name=dataset)
 
 
@@ -245,8 +245,8 @@ def _themes(planner: Planner, dataset: str) -> None:
         parents.append(planner.add("draft", None, [judged], name=dataset, megabytes=size))
     if keys.by or keys.date:
         parents += planner.reads(dataset, Source.of_segments(keys))
-    themes = ThemeSpec.of(dataset, keys, lists, file)
-    spec = specs.ThemesSpec(reviews, themes, study.quotes, len(study.themed))
+    settings = ThemeSpec.of(dataset, keys, lists, file)
+    spec = specs.ThemesSpec(reviews, settings, study.quotes, len(study.themed))
     identity = [spec, list(lists or ())]  # with the order of the themes
     earlier = earlier_run_files(study, dataset)
     themes = planner.add(

@@ -14,8 +14,8 @@ from reviewfit.config.grid import StudyConfig
 from reviewfit.config.specs import Source
 from reviewfit.config.theme_lists import AUTO, ThemeLists, is_edited, read_themes
 from reviewfit.errors import UserError
+from reviewfit.files import DigestCache
 from reviewfit.paths import SAMPLE, is_literal, is_url, locate, split_members
-from reviewfit.workflow.plan.digests import DigestCache
 from reviewfit.workflow.plan.nodes import digest
 
 _COMPRESSED = {".gz", ".tgz", ".bz2", ".xz", ".zst", ".zip", ".xlsx", ".parquet"}
@@ -89,7 +89,7 @@ def earlier_run_files(study: StudyConfig, dataset: str) -> list[str]:
     return list(map(str, same or files))
 
 
-def _theme_files_read(study: StudyConfig) -> list[str]:
+def _theme_files(study: StudyConfig) -> list[str]:
     """Once the user has edited a draft, it is an input and is no longer generated."""
     files = ((theme_file(study, name), study.datasets[name].themes) for name in study.themed)
     return [file for file, themes in files if file and (themes != AUTO or is_edited(Path(file)))]
@@ -101,7 +101,7 @@ def locations_read(study: StudyConfig) -> list[str]:
     names = {point.encoder for point in study.points}
     names |= {study.datasets[name].theme_encoder for name in study.themed}
     locations += sorted(path for name in names for path in encoder_files(name))
-    locations += [*(file.path for file in study.external_files), *_theme_files_read(study)]
+    locations += [*(file.path for file in study.external_files), *_theme_files(study)]
     locations += [path for name in study.themed for path in earlier_run_files(study, name)]
     return list(dict.fromkeys(locations))
 

@@ -7,9 +7,9 @@ import sys
 from dataclasses import dataclass
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
+from reviewfit.arrays import Strings
 from reviewfit.config import encoders
 from reviewfit.config.points import GridPoint
 from reviewfit.encoder.embedding import encoder_for
@@ -30,7 +30,7 @@ _MOST_MULTILINGUAL_ROWS = 5000  # with more reviews, the multilingual encoder ad
 class TextPreview:
     """A dataset's first rows. A URL or an unreadable file has none."""
 
-    texts: pa.LargeStringArray  # without empty texts and lists of `term:count` pairs
+    texts: Strings  # without empty texts and lists of `term:count` pairs
     rows: int = 0
     is_complete: bool = False  # these are all the rows
     supplied_test_rows: int = 0

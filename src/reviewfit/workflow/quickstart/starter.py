@@ -14,9 +14,9 @@ from reviewfit.config import experiments
 from reviewfit.config.encoders import NO_ENCODER
 from reviewfit.config.keys import Dataset
 from reviewfit.config.points import GridPoint
-from reviewfit.config.section import validated
 from reviewfit.config.specs import LabelSpec, Source
 from reviewfit.config.theme_lists import AUTO
+from reviewfit.config.values import validated
 from reviewfit.corpus.accounting import malformed_error
 from reviewfit.credentials import conceal
 from reviewfit.errors import UserError
@@ -29,12 +29,8 @@ from reviewfit.store import column
 from reviewfit.text.word_table import words_rarely_recur
 from reviewfit.workflow.plan.machine import usable_megabytes
 from reviewfit.workflow.plan.survey import measure
-from reviewfit.workflow.quickstart.encoder_choice import (
-    EncoderChoice,
-    TextPreview,
-    choose_encoder,
-    choose_theme_encoder,
-)
+from reviewfit.workflow.quickstart import encoder_choice
+from reviewfit.workflow.quickstart.encoder_choice import EncoderChoice, TextPreview
 from reviewfit.workflow.stages.preview import PREVIEW_ROWS, lenient_labels
 
 _SMALL_MEGABYTES, _LARGE_MEGABYTES, _HUGE_MEGABYTES = 0.5, 20, 200
@@ -118,7 +114,9 @@ def starter_config(
     share = 0.2 if megabytes < _SMALL_MEGABYTES else 0.1 if megabytes > _LARGE_MEGABYTES else 0.15
     title = re.sub(r"\W+", "-", short_name(conceal(locations[0]))).strip("-") or "reviews"
     preview = _preview_texts(title, dataset, progress)
-    if dataset.themes and (chosen := encoder or choose_theme_encoder(preview, download)):
+    if dataset.themes and (
+        chosen := encoder or encoder_choice.choose_theme_encoder(preview, download)
+    ):
         keys = {**keys, "theme_encoder": chosen}
     lines = {key: f"# {example:<20}# {remark}" for key, (example, remark) in _UNSET.items()}
     lines |= {key: f"{key}: {_quoted(value)}" for key, value in keys.items()}
@@ -136,7 +134,7 @@ def starter_config(
         return fill(note="", settings="", models="\nexperiments: {}  # a model needs ratings\n")
     if encoder is None and list(locations) == [SAMPLE]:  # it is a quick demonstration
         encoder = NO_ENCODER
-    choice = choose_encoder(preview, share, encoder, download)
+    choice = encoder_choice.choose_encoder(preview, share, encoder, download)
     is_small = preview.is_complete and preview.rows <= experiments.INNER_FOLDS_UP_TO
     # Out-of-fold scores also spare the encoder from reading validation rows.
     has_inner_folds = is_small or (preview.is_complete and choice.name)

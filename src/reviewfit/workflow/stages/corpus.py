@@ -8,9 +8,8 @@ import pyarrow as pa
 from reviewfit.config.specs import LabelSpec, PoolSpec, Source, SplitSpec
 from reviewfit.corpus.partition import partition_rows, pool_rows
 from reviewfit.corpus.pool import ReviewPool
-from reviewfit.io.plan import ReadReport, RowShard
 from reviewfit.io.reading import Reading
-from reviewfit.io.rows import SCHEMA, WITHOUT_TEXT
+from reviewfit.io.rows import SCHEMA, WITHOUT_TEXT, ReadReport, RowShard
 from reviewfit.paths import split_members
 from reviewfit.store import Batches, BatchStream
 from reviewfit.text.dictionary import Dictionary

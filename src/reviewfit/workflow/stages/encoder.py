@@ -5,8 +5,7 @@ import numpy as np
 from reviewfit.config.specs import EncoderSpec, TrainingRows
 from reviewfit.corpus.partition import Partition
 from reviewfit.corpus.pool import ReviewPool
-from reviewfit.encoder.embedding import EncoderInfo, identify_encoder, open_encoder
-from reviewfit.encoder.vectors import embed_rows
+from reviewfit.encoder.embedding import EncoderInfo, embed_rows, identify_encoder, open_encoder
 from reviewfit.io.rows import NO_PART
 from reviewfit.store import Batches
 from reviewfit.workflow.plan.specs import EmbedSpec

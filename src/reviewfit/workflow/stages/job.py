@@ -12,7 +12,7 @@ from reviewfit.progress import Progress, silent
 
 if TYPE_CHECKING:
     from reviewfit.workflow.folder.paths import OutputPaths
-    from reviewfit.workflow.folder.receipts import Facts
+    from reviewfit.workflow.folder.reruns import Facts
 
 Spec = TypeVar("Spec", covariant=True)
 Value = TypeVar("Value")

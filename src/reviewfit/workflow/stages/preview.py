@@ -8,9 +8,8 @@ from reviewfit.config.keys import Dataset
 from reviewfit.config.specs import LabelSpec, Source
 from reviewfit.corpus.labels import Labels, resolve_labels
 from reviewfit.errors import UserError
-from reviewfit.io.plan import RowShard
 from reviewfit.io.reading import Reading
-from reviewfit.io.rows import WITHOUT_TEXT, Fault
+from reviewfit.io.rows import WITHOUT_TEXT, Fault, RowShard
 from reviewfit.store import Batches
 
 PREVIEW_ROWS = 20_000

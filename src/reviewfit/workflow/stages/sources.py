@@ -3,11 +3,10 @@
 import json
 
 from reviewfit.credentials import reveal
-from reviewfit.files import write_text
+from reviewfit.files import DigestCache, write_text
 from reviewfit.io.download import download
 from reviewfit.paths import locate, split_members
-from reviewfit.workflow.folder.receipts import Facts
-from reviewfit.workflow.plan.digests import DigestCache
+from reviewfit.workflow.folder.reruns import Facts
 from reviewfit.workflow.plan.specs import DownloadSpec, HashSpec
 from reviewfit.workflow.stages.job import Job
 

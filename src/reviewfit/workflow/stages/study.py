@@ -19,7 +19,7 @@ from reviewfit.report.tables.formats import csv_text
 from reviewfit.report.tables.profile import Profile
 from reviewfit.report.tables.summary import SUMMARY_COLUMNS, closing_text, summary_rows
 from reviewfit.themes.findings import ThemeFindings
-from reviewfit.workflow.folder.receipts import Receipt, read_receipt
+from reviewfit.workflow.folder.reruns import Receipt, read_receipt
 from reviewfit.workflow.plan.nodes import NodeKey
 from reviewfit.workflow.plan.specs import ChecksumSpec
 from reviewfit.workflow.stages.job import Job, Value

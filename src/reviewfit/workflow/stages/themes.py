@@ -9,20 +9,19 @@ from reviewfit.config.theme_lists import AUTO, draft_text, read_draft
 from reviewfit.corpus.pool import ReviewPool
 from reviewfit.encoder.embedding import EncoderInfo
 from reviewfit.files import write_text
-from reviewfit.io.plan import RowShard
+from reviewfit.io.rows import RowShard
 from reviewfit.report.page.drill_down import PAGE_BYTES, drill_down_json
 from reviewfit.report.tables.theme_workbook import save_theme_workbook
 from reviewfit.report.tagged_reviews import TaggedReviews
 from reviewfit.store import column, read_table, write_table
 from reviewfit.themes.analysis import analyse_themes
+from reviewfit.themes.clauses import ClauseSample
 from reviewfit.themes.divisions import periods_of, runs_of, segments_of
 from reviewfit.themes.drafting import draft_themes
 from reviewfit.themes.emerging import find_emerging
 from reviewfit.themes.learning import learn_judge, with_themes
-from reviewfit.themes.reviews import ThemeReviews
-from reviewfit.themes.sample import ClauseSample
 from reviewfit.themes.tagger import Tagger
-from reviewfit.themes.tally import tag_reviews
+from reviewfit.themes.tally import ThemeReviews, tag_reviews
 from reviewfit.workflow.plan.specs import ReviewsSpec, ThemesSpec
 from reviewfit.workflow.stages.corpus import row_shards, token_shards
 from reviewfit.workflow.stages.job import Job
