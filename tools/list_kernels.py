@@ -32,7 +32,7 @@ def called_by_a_study(folder):
     from reviewfit.cli.main import main
     from reviewfit.workflow.engine import kernels, worker
     from reviewfit.workflow.engine.workers import WORKERS
-    from reviewfit.workflow.plan import sharding
+    from reviewfit.workflow.plan import survey
 
     seconds, compile_for = {}, Dispatcher._compile_for_args
 
@@ -45,7 +45,7 @@ def called_by_a_study(folder):
         return compiled
 
     Dispatcher._compile_for_args = noting
-    sharding._ONE_SHARD_MEGABYTES = 0
+    survey._ONE_SHARD_MEGABYTES = 0
     WORKERS.start = lambda: None
     WORKERS.run = lambda job, progress: worker.run(job)
     WORKERS.call = lambda name, *arguments, **options: pkgutil.resolve_name(name)(

@@ -13,6 +13,7 @@ from reviewfit.config.specs import LabelSpec, PoolSpec, Source, ThemeSpec
 from reviewfit.corpus.partition import pool_rows
 from reviewfit.io.in_memory import read_columns
 from reviewfit.io.records import strings
+from reviewfit.progress import silent
 from reviewfit.store import Batches
 from reviewfit.text.dictionary import Dictionary
 from reviewfit.text.tokens import TokenShard, tokenize_rows
@@ -124,7 +125,7 @@ def theme_reviews(texts, ratings, groups=None):
         read_columns(strings(list(texts)), columns, Source.of(dataset)),
         Dictionary(),
     )
-    batches = tokenize_rows(shard.stored.table().to_batches(1500), dictionary, 2)
+    batches = tokenize_rows(shard.stored.table().to_batches(1500), dictionary, 2, silent)
     table = pa.Table.from_batches(batches)
     tokens = TokenShard(Batches.of(table), dictionary.words, dictionary.keys)
     labels = LabelSpec([1, 5], unrated=ratings is None)
@@ -137,7 +138,7 @@ def tagged(reviews, lists, encoder=None, match="meaning"):
     judge, sample = learn_judge(reviews, encoder)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "tags.parquet")
-        tally = tag_reviews(reviews, with_themes(judge, sample, lists, match), sample, path)
+        tally = tag_reviews(reviews, with_themes(judge, sample, lists, match), sample, path, silent)
         return tally, pd.read_parquet(path)
 
 
@@ -147,7 +148,7 @@ def emerging_finder(texts, ratings, lists, encoder=None):
     judge, sample = learn_judge(reviews, encoder, threads=2)
     tagger = with_themes(judge, sample, lists, "meaning")
     with tempfile.TemporaryDirectory() as folder:
-        tally = tag_reviews(reviews, tagger, sample, Path(folder, "tags.parquet"))
+        tally = tag_reviews(reviews, tagger, sample, Path(folder, "tags.parquet"), silent)
 
     def find(is_latest):
         number = is_latest[reviews.rows].astype(int)

@@ -24,11 +24,10 @@ from planted_reviews import (
     true_share,
 )
 
-from reviewfit.themes.costs import estimate_costs
 from reviewfit.themes.divisions import Division
 from reviewfit.themes.findings import FINDING_Q
 from reviewfit.themes.periods import compare_periods, find_trends
-from reviewfit.themes.proportions import Groupings, renumber
+from reviewfit.themes.proportions import Groupings, estimate_costs, renumber
 
 MOST_FALSE, LEAST_COVERAGE = 0.08, 0.93
 NOTHING_PLANTED = {

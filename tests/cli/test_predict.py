@@ -166,7 +166,7 @@ def test_what_a_workbook_cannot_hold_is_refused_and_not_cut_off(written, monkeyp
         assert "In row 2, `key` does not fit in a workbook" in capsys.readouterr().err
     book = CalamineWorkbook.from_path(written("full.xlsx", ids=["👍" * 16_383]))
     assert book.get_sheet_by_index(0).to_python()[1][0] == "👍" * 16_383
-    monkeypatch.setattr("reviewfit.report.tables.workbook.SHEET_ROWS", 3)
+    monkeypatch.setattr("reviewfit.report.tables.exports.SHEET_ROWS", 3)
     assert not written("s.xlsx", ids=[*"abc"], status=1).exists()
     assert "holds 2 rows" in capsys.readouterr().err
     assert written("s.xlsx", ids=[*"ab"]).exists()

@@ -30,7 +30,9 @@ def split(reviews, kept=None, **rules):
         return np.unique(reviews.key[rows], return_inverse=True)[1]
 
     kept, spec = np.ones(reviews.y.size, bool) if kept is None else kept, SplitSpec(**rules)
-    return split_reviews(reviews, kept, choose_reviews(reviews, kept, spec.pool, copies_of), spec)
+    return split_reviews(
+        reviews, kept, choose_reviews(reviews, kept, spec.pool, copies_of, True), spec
+    )
 
 
 def stay_together(names, part):

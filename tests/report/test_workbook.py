@@ -5,7 +5,7 @@ import openpyxl
 import pyarrow as pa
 import pytest
 
-from reviewfit.report.tables.workbook import write_workbook
+from reviewfit.report.tables.exports import write_workbook
 
 
 def sheet_of(heading, *batches):

@@ -4,7 +4,6 @@ import pytest
 from scipy import optimize, stats
 from themes_simulation import rare_cost_coverage
 
-from reviewfit.themes.costs import estimate_costs
 from reviewfit.themes.divisions import Division
 from reviewfit.themes.periods import compare_periods, find_trends
 from reviewfit.themes.proportions import (
@@ -12,6 +11,7 @@ from reviewfit.themes.proportions import (
     Groupings,
     Side,
     compare_segments,
+    estimate_costs,
     overall_share,
     p_values,
     q_values,

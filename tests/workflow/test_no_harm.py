@@ -78,9 +78,7 @@ def test_housekeeping_spares_a_strangers_lock_and_unfinished_files(tmp_path, mon
     for name in (*theirs, ".summary.csv.12.partial", "figures/.e-roc.png.12.partial"):
         (tmp_path / name).write_text("mine")
     with locked(tmp_path):
-        remove_partial_files(
-            load_plan(read_study(config({"e": {}}, "builtin:sample", output="."))).paths
-        )
+        remove_partial_files(load_plan(read_study(config({"e": {}}, "builtin:sample", output="."))))
     left = {str(path.relative_to(tmp_path)): own[0] for path, own in contents(tmp_path).items()}
     assert left == dict.fromkeys(theirs, b"mine")
 

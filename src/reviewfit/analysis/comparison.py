@@ -159,12 +159,7 @@ StudyPoint = tuple[Comparison, PointResult]  # a point with the comparison that 
 
 
 def compare(
-    experiment: str,
-    points: Sequence[PointResult],
-    splits: dict[str, SplitReport],
-    metric: str,
-    columns: list[str] | None = None,
-    dataset_columns: bool = False,
+    experiment: str, points: Sequence[PointResult], splits: dict[str, SplitReport], metric: str
 ) -> Comparison:
     modelled = [point for point in points if not point.external]
     ranked_by = deciding_metric(metric, (run.test for point in modelled for run in point.runs))
@@ -175,10 +170,10 @@ def compare(
     if points[0].baseline is not None:
         points = _with_contrasts(points, splits, ranked_by)
     results = [
-        _summarised(point, best[point.settings.dataset], splits[point.settings.dataset], ranked_by)
+        _with_gaps(point, best[point.settings.dataset], splits[point.settings.dataset], ranked_by)
         for point in points
     ]
-    return Comparison(experiment, metric, ranked_by, results, splits, columns, dataset_columns)
+    return Comparison(experiment, metric, ranked_by, results, splits)
 
 
 def _differences(point: PointResult, other: PointResult, metric: str) -> list[Difference | None]:
@@ -207,17 +202,14 @@ def _with_contrasts(
     rows = [_differences(point, points[point.baseline or 0], metric) for point in points]
     by_split = [corrected(family) for family in zip_longest(*rows)]
     overall = corrected(list(map(over_splits, points, rows)))
-    return [
-        replace(
-            point,
-            runs=[replace(run, contrast=by_split[run.resample].get(number)) for run in point.runs],
-            contrast=overall.get(number),
-        )
-        for number, point in enumerate(points)
-    ]
+    results = []
+    for number, point in enumerate(points):
+        runs = [replace(run, contrast=by_split[run.resample].get(number)) for run in point.runs]
+        results.append(replace(point, runs=runs, contrast=overall.get(number)))
+    return results
 
 
-def _summarised(
+def _with_gaps(
     point: PointResult, best: PointResult, split: SplitReport, metric: str
 ) -> PointResult:
     """Return the point with its differences from the best point, and its intervals."""
@@ -243,22 +235,20 @@ def _modelled_points(comparisons: Sequence[Comparison], dataset: str) -> list[St
 
 
 def overall_best(
-    comparisons: Sequence[Comparison],
-    dataset: str,
-    prefer: Callable[[FitReport], object] = lambda fit: True,
+    rivals: Sequence[Comparison], dataset: str, prefer: Callable[[FitReport], object] = bool
 ) -> StudyPoint:
     """Return the comparison that contains a dataset's best point of all, and that point.
 
     Only the first split decides: all experiments share it, and its test rows may be validation rows
     in the other splits. If `prefer` is true of some fits, only those compete.
     """
-    pairs = _modelled_points(comparisons, dataset)
+    pairs = _modelled_points(rivals, dataset)
     pairs = [(source, point) for source, point in pairs if prefer(point.first.fit)] or pairs
     metric = pairs[0][0].metric  # all comparisons of a dataset have the same one
     return pairs[best_index([[point.first.candidate] for _, point in pairs], metric)]
 
 
-def best_on_average(comparisons: Sequence[Comparison], dataset: str) -> StudyPoint:
+def best_by_mean(comparisons: Sequence[Comparison], dataset: str) -> StudyPoint:
     """Return the best of the points that the tables mark, among those that have several splits."""
     pairs = [(c, p) for c, p in _modelled_points(comparisons, dataset) if p.best and p.runs[1:]]
     shared = min(len(point.runs) for _, point in pairs)

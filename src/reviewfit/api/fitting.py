@@ -14,13 +14,7 @@ from threadpoolctl import threadpool_limits
 from reviewfit.arrays import Strings
 from reviewfit.compiled import ALL_THREADS
 from reviewfit.config.choices import MetricName, PresetName
-from reviewfit.config.experiments import (
-    INNER_FOLDS,
-    INNER_FOLDS_UP_TO,
-    Experiment,
-    grid_point,
-    presets,
-)
+from reviewfit.config.experiments import FOLDS_UP_TO, INNER_FOLDS, Experiment, grid_point, presets
 from reviewfit.config.grid import StudyConfig, check_metric
 from reviewfit.config.keys import TEXT_KEYS, Dataset, Seed, SplitKeys
 from reviewfit.config.points import GridPoint, Options
@@ -102,17 +96,13 @@ def _planner(keys: Mapping[str, object], grouped: bool, texts: Strings) -> Plann
 
     share, inner_folds = others.validation, others.inner_folds or 0
     if not (share or inner_folds) and point.needs_validation:
-        holds_out = "validation" not in arguments and len(texts) > INNER_FOLDS_UP_TO
+        holds_out = "validation" not in arguments and len(texts) > FOLDS_UP_TO
         share, inner_folds = (0.1, 0) if holds_out else (0.0, INNER_FOLDS)
-    split = replace(
-        SplitSpec.of(dataset, others.seed, resample=0),
-        test=0.0,
-        validation=share,
-        inner_folds=inner_folds,
-        by_group=grouped,
-        needs_classes=point.loss != "squared" or not dataset.rating_scale,
-        duplicates="together" if share or inner_folds else "ignore",  # copies matter only then
-    )
+    split = replace(SplitSpec.of(dataset, others.seed, resample=0), test=0.0, by_group=grouped)
+    needs_classes = point.loss != "squared" or not dataset.rating_scale
+    split = replace(split, validation=share, inner_folds=inner_folds, needs_classes=needs_classes)
+    if not (share or inner_folds):  # copies matter only where rows are held out
+        split = replace(split, duplicates="ignore")
     experiments = {"fit": Experiment([point], [None], [None], Options())}
     study = StudyConfig.model_construct(
         seed=others.seed, metric=others.metric, datasets={"texts": dataset}, experiments=experiments

@@ -57,11 +57,8 @@ class Study:
         names = self.summary["experiment"].unique()
         files = {name: self.folder / "predictions" / f"{name}.parquet" for name in names}
         if lacking := [name for name, file in files.items() if not file.is_file()]:
-            warnings.warn(
-                f"{self.folder} has no predictions of {', '.join(lacking)}. Run the study again "
-                "to write them.",
-                stacklevel=3,
-            )
+            problem = f"{self.folder} has no predictions of {', '.join(lacking)}."
+            warnings.warn(f"{problem} Run the study again to write them.", stacklevel=3)
         tables = {name: pd.read_parquet(files[name]) for name in names if name not in lacking}
         if not tables:
             return pd.DataFrame(columns=["experiment", *_PREDICTION_COLUMNS])

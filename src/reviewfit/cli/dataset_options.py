@@ -25,42 +25,24 @@ def add_dataset_options(parser: argparse.ArgumentParser) -> None:
     add("--time", metavar="COLUMN", help="dates, by which to split: the latest reviews test")
     add("--date-order", choices=get_args(DateOrder), help="for dates like 01/02/24")
     add("--max-malformed", metavar="SHARE", help="of rows that may be unreadable; default: 1%%")
-    add(
-        "--no-mask",
-        dest="mask",
-        action="store_false",
-        default=None,
-        help="keep e-mail addresses and long numbers in the text",
-    )
+    about = "keep e-mail addresses and long numbers in the text"
+    add("--no-mask", dest="mask", action="store_false", default=None, help=about)
 
 
 def add_study_options(parser: argparse.ArgumentParser) -> None:
     """Add the options from which `run FILE` and `init` write a config."""
-    parser.add_argument(
-        "--encoder",
-        metavar="NAME",
-        help="a pretrained encoder on the Hugging Face hub or in a folder, or `none` for words "
-        "alone; default: chosen for the file",
-    )
+    about = "a Hugging Face model, a folder, or `none` for words alone; default: chosen for you"
+    parser.add_argument("--encoder", metavar="NAME", help=about)
     add_dataset_options(parser)
     add = parser.add_argument_group("what reviewers complain of").add_argument
-    add(
-        "--themes",
-        nargs="?",
-        const=AUTO,
-        metavar="YAML",
-        help="count the complaints by theme, drafted from the reviews or listed in a file",
-    )
+    about = "count the complaints by theme, drafted from the reviews or listed in a file"
+    add("--themes", nargs="?", const=AUTO, metavar="YAML", help=about)
     add("--match", choices=get_args(Match), help="how clauses join themes; default: meaning")
     add("--by", metavar="COLUMN", help="compare the complaints between its values, such as hotels")
     add("--date", metavar="COLUMN", help="dates, to tell whether complaints rise or fall")
     add("--period", choices=get_args(Period), help="for --date; default: by their span")
     add("--since", metavar="FOLDER", help="an earlier run's results, to find what is new")
-    add(
-        "--quotes",
-        choices=get_args(Quotes),
-        help="review text in the report; default: names masked",
-    )
+    add("--quotes", choices=get_args(Quotes), help="review text in the report; default: masked")
 
 
 def add_model_arguments(parser: argparse.ArgumentParser) -> None:

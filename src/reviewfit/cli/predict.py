@@ -31,12 +31,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("-o", "--output", metavar="OUT", help="a .csv, .xlsx or .parquet file; default: print CSV")
     add("--id", action="append", default=[], metavar="COLUMN", help="a column to copy; repeatable")
     add("--keep", action="store_true", help="copy every column")
-    add(
-        "--catch",
-        type=_share,
-        metavar="SHARE",
-        help="add `flag`, set to catch this share of negative reviews, such as 0.8",
-    )
+    about = "add `flag`, set to catch this share of negative reviews, such as 0.8"
+    add("--catch", type=_share, metavar="SHARE", help=about)
     add("--reasons", action="store_true", help="add `reason`, each review's most negative sentence")
     add("--themes", metavar="YAML", help="add `themes`: those of this file that it complains of")
     add("--raw", action="store_true", help="in CSV, no apostrophe before text such as =x or -x")
@@ -78,9 +74,8 @@ def main(arguments: argparse.Namespace) -> None:
         from reviewfit.themes.prediction import ThemeColumn  # imported here, as it loads scipy
 
         folder = Path(arguments.model).expanduser().resolve().parent.parent / "themes"
-        themes = ThemeColumn.of(
-            inputs[-1], model, folder, replace(source, ids=()), arguments.encoder
-        )
+        without_ids = replace(source, ids=())
+        themes = ThemeColumn.of(inputs[-1], model, folder, without_ids, arguments.encoder)
     if arguments.keep:
         columns: dict[str, list[str]] = {name: [] for name in all_fields(source)}
         for name in ids:

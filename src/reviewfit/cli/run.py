@@ -44,7 +44,10 @@ def main(arguments: argparse.Namespace) -> None:
         raise UserError(f"{location} looks like a config. Run it with `--configfile {location}`.")
     keys, output = dataset_keys(arguments), arguments.output or DEFAULT_OUTPUT
     if location:
-        more = list(takewhile(lambda word: _is_data(word, output), words))
+        # A later word is another FILE if it exists and is not a target in the output folder.
+        paths, folder = (Path(word).resolve() for word in words), Path(output).resolve()
+        files = takewhile(lambda path: path.exists() and not path.is_relative_to(folder), paths)
+        more = words[: len(list(files))]
         invocation = parse_invocation(words[len(more) :])
         run_file(invocation, [location, *more], output, keys, arguments.encoder)
         return
@@ -64,11 +67,6 @@ def main(arguments: argparse.Namespace) -> None:
         advice = f"use `--configfile {saved}`" if saved.is_file() else "run `reviewfit init`"
         raise UserError(f"There is no config at {config}. Name a file of reviews, or {advice}.")
     run_configfile(invocation, config)
-
-
-def _is_data(word: str, output: str) -> bool:
-    """Return True if a word after the first FILE is another FILE, and not a Snakemake target."""
-    return Path(word).exists() and not Path(word).resolve().is_relative_to(Path(output).resolve())
 
 
 def _is_target(word: str, config: Path) -> bool:

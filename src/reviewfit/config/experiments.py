@@ -23,7 +23,7 @@ _MEGABYTES_FOR_MIN_DF_1 = 35
 BLENDED = ("tfidf", "nb-logistic")
 EMBEDDING = "embedding"
 # `run FILE` and `fit` cross-validate with this many folds, if they get up to this many reviews.
-INNER_FOLDS, INNER_FOLDS_UP_TO = 5, 5000
+INNER_FOLDS, FOLDS_UP_TO = 5, 5000
 _AXES = ("preset", *GridPoint.keys())
 _EXPERIMENT_KEYS = [*_AXES, *Options.keys(), "points"]
 _BLEND_KEYS = [

@@ -154,20 +154,12 @@ class SplitSpec(_PoolKeys):
 
     @classmethod
     def of(cls, dataset: Dataset, seed: int, resample: int, fold_names: Sequence[str] = ()) -> Self:
-        folds = dataset.split.folds if isinstance(dataset.split.folds, int) else len(fold_names)
-        return from_keys(
-            cls,
-            dataset,
-            dataset.split,
-            test=1 / folds if folds else dataset.split.test,
-            seed=seed,
-            resample=resample,
-            by_group=bool(dataset.split.group),
-            by_time=bool(dataset.split.time),
-            folds=folds,
-            fold_names=fold_names,
-            inner_folds=dataset.split.inner_folds or 0,
-        )
+        split = dataset.split
+        folds = split.folds if isinstance(split.folds, int) else len(fold_names)
+        spec = from_keys(cls, dataset, split, seed=seed, resample=resample, fold_names=fold_names)
+        spec = replace(spec, by_group=bool(split.group), by_time=bool(split.time))
+        test = 1 / folds if folds else split.test
+        return replace(spec, test=test, folds=folds, inner_folds=split.inner_folds or 0)
 
     @property
     def fold(self) -> int:
@@ -285,19 +277,14 @@ class FitSpec:
         # Each of these two metrics either is the loss, or is not defined for it.
         is_loss = metric == "log_loss" or (metric == "rmse" and point.loss != "multinomial")
         by_metric = point.lambda_ == "tune" and not is_loss
-        ends: dict[float | None, str] = {0: "ridge", 1: "l1"}  # of the elastic net
+        ends: dict[float | None, choices.PenaltyName] = {0: "ridge", 1: "l1"}  # of the elastic net
         # Without a lambda, the penalty has no effect.
         penalty = ends.get(point.l1_ratio, point.penalty) if point.lambda_ else "ridge"
         precondition = point.precondition or point.solver != "gd"
-        return from_keys(
-            cls,
-            point,
-            design=DesignSpec.of(point),
-            penalty=penalty,
-            l1_ratio=point.l1_ratio if penalty == "elasticnet" else None,
-            solving=from_keys(SolverSpec, point, precondition=precondition, seed=seed),
-            tune_on=metric if metric and by_metric else "loss",
-        )
+        l1_ratio = point.l1_ratio if penalty == "elasticnet" else None
+        solving = from_keys(SolverSpec, point, precondition=precondition, seed=seed)
+        design, tune_on = DesignSpec.of(point), metric if metric and by_metric else "loss"
+        return cls(design, penalty, point.lambda_, point.solver, solving, tune_on, l1_ratio)
 
     @property
     def auto_factor(self) -> float | None:

@@ -203,14 +203,14 @@ def reviews_of(
     shards: Sequence[RowShard],
     tokens: Sequence[TokenShard],
     labels: Labels,
-    fold_names: Sequence[str] = (),
+    folds: Sequence[str] = (),
 ) -> Reviews:
     """Return the rows' arrays. Those of columns that the dataset lacks take no memory."""
     tokenised = Batches.joined([shard.tokens for shard in tokens]).only("key", "length").table()
     y, group, time = labels.y, read_column(shards, "group"), np.asarray(read_column(shards, "time"))
     y[~labels.kept] = 0
-    absent, names = np.broadcast_to(-1, y.shape), pa.array(fold_names, pa.large_string())
-    fold = pc.index_in(read_column(shards, "folds"), names).fill_null(-1) if fold_names else absent
+    absent, names = np.broadcast_to(-1, y.shape), pa.array(folds, pa.large_string())
+    fold = pc.index_in(read_column(shards, "folds"), names).fill_null(-1) if folds else absent
     return Reviews(
         y=y,
         stratum=labels.account.strata(y),
@@ -272,12 +272,8 @@ def _split_report(
     used = np.flatnonzero(split.part != NO_PART)
     values, counts = np.unique(reviews.y[used], return_counts=True)
     by_class = dict(zip(labels.account.classes, counts.tolist(), strict=False))
-    account = replace(
-        labels.account,
-        kept=used.size,
-        dropped=labels.account.dropped | split.dropped,
-        labels=by_class or label_bars(values, counts),
-    )
+    dropped, bars = labels.account.dropped | split.dropped, by_class or label_bars(values, counts)
+    account = replace(labels.account, kept=used.size, dropped=dropped, labels=bars)
     # Sample a few runs of consecutive rows, because each run costs the reading of a whole batch.
     runs = np.array_split(used, _GIVEAWAY_RUNS)
     searched = np.concatenate([run[: _GIVEAWAY_SAMPLE // _GIVEAWAY_RUNS] for run in runs])

@@ -120,15 +120,11 @@ class ReviewPool:
 
 
 def choose_reviews(
-    reviews: Reviews,
-    kept: Bools,
-    spec: PoolSpec,
-    copies_of: Callable[[Ints], Ints],
-    rated: bool = True,
+    reviews: Reviews, kept: Bools, spec: PoolSpec, families: Callable[[Ints], Ints], rated: bool
 ) -> ReviewPool:
     """Return the rows that remain after `duplicates: drop`, `balance` and `sample`.
 
-    `copies_of(rows)` returns the number of each row's family of copies.
+    `families(rows)` returns the number of each row's family of copies.
     """
     rows: Ints = np.flatnonzero(kept)
     dropped: dict[str, int] = {}
@@ -161,7 +157,7 @@ def choose_reviews(
     if spec.supplied_parts and (reviews.supplied[rows] != NO_PART).any():
         rows = keep("in_no_part", rows[reviews.supplied[rows] != NO_PART])
     if spec.duplicates == "drop":  # keep the earliest, so that no test row has been trained on
-        copies = copies_of(rows)
+        copies = families(rows)
         order = np.lexsort((random_key()[rows], reviews.supplied[rows], reviews.time[rows], copies))
         rows = keep("copy", rows[order[np.r_[True, np.diff(copies[order]) != 0]]])
         cause = f"`duplicates: drop` left out {dropped['copy']:,} reviews as copies."
@@ -175,5 +171,5 @@ def choose_reviews(
         rows = keep("sample", draw(rows, spec.sample))
     require_classes(fix)
     # After `drop`, no copies remain.
-    copies = np.arange(rows.size) if spec.duplicates == "drop" else copies_of(rows)
+    copies = np.arange(rows.size) if spec.duplicates == "drop" else families(rows)
     return ReviewPool(rows, copies, dropped)

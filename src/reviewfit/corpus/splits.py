@@ -203,7 +203,7 @@ def _assign_parts(
         else:
             supplied[:] = NO_PART
     if (supplied == NO_PART).all():
-        return "random", _stratified_group_split(random_key, strata, spec.test, spec.validation)
+        return "random", _stratified_split(random_key, strata, spec.test, spec.validation)
     if spec.resample:
         raise UserError(
             "This corpus comes with its own split, which `resamples` cannot redraw. Remove "
@@ -214,7 +214,7 @@ def _assign_parts(
     training = supplied == TRAIN
     if training.any() and not (supplied == VALIDATION).any():
         lots, classes = random_key[training], strata[training]
-        supplied[training] = _stratified_group_split(lots, classes, 0, spec.validation)
+        supplied[training] = _stratified_split(lots, classes, 0, spec.validation)
     return "supplied", supplied
 
 
@@ -240,7 +240,7 @@ def _hold_out_validation(random_key: Hashes, strata: Ints, share: float) -> Ints
     If one giant group dominates a class, validation may get no review of that class. It then takes
     the class's smallest group.
     """
-    parts = _stratified_group_split(random_key, strata, 0, share)
+    parts = _stratified_split(random_key, strata, 0, share)
     needed = [-1, 1] if share and -1 in strata else []  # unordered classes need not all be there
     for lacking in np.setdiff1d(needed, strata[parts == VALIDATION]):
         has_class = np.isin(random_key, random_key[strata == lacking])
@@ -260,9 +260,7 @@ def _parts_by_position(positions: Floats, test: float, validation: float) -> Int
     return np.select(limits, [TEST, VALIDATION], TRAIN).astype(np.int8)
 
 
-def _stratified_group_split(
-    random_key: Hashes, strata: Ints, test: float, validation: float
-) -> Ints:
+def _stratified_split(random_key: Hashes, strata: Ints, test: float, validation: float) -> Ints:
     """Return each row's part, with the same shares in each class. Equal keys stay together."""
     _, member_of, sizes = np.unique(random_key, return_inverse=True, return_counts=True)
     totals = np.bincount(member_of, strata)

@@ -43,11 +43,9 @@ class Bert:
         """Build the network. Tensors that do not fit the config raise a KeyError that names one."""
         weights = {_standard_name(name): tensor for name, tensor in tensors.items()}
         self._words = weights["embeddings.word_embeddings.weight"]
-        self._positions = np.add(
-            weights["embeddings.position_embeddings.weight"],
-            weights["embeddings.token_type_embeddings.weight"][0],
-            dtype=np.float32,
-        )
+        positions = weights["embeddings.position_embeddings.weight"]
+        first_type = weights["embeddings.token_type_embeddings.weight"][0]
+        self._positions = np.add(positions, first_type, dtype=np.float32)
         if self._positions.shape != (config.max_position_embeddings, config.hidden_size):
             raise KeyError("embeddings.position_embeddings.weight")
         self.vocabulary_size = len(self._words)

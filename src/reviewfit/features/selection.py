@@ -113,12 +113,10 @@ def select_terms(terms: TrainingTerms, spec: SelectionSpec) -> RankedTerms:
     ranked = kept[np.argsort(-scores[kept], kind="stable")]
     order = np.concatenate([ranked, np.flatnonzero(too_common)])
     wording = replace(terms.header.wording, ngrams=spec.ngrams, phrases=spec.phrases)
-    return RankedTerms(
-        candidates.terms.take(order, axis=0),
-        candidates.document_frequency[order],
-        np.maximum(candidates.families[order], 1),
-        RankingHeader(kept.size, terms.header.n_words, wording),
-    )
+    header = RankingHeader(kept.size, terms.header.n_words, wording)
+    reviews, families = candidates.document_frequency, np.maximum(candidates.families, 1)
+    words = candidates.terms.take(order, axis=0)
+    return RankedTerms(words, reviews[order], families[order], header)
 
 
 def score_terms(by_class: Ints, class_sizes: Sequence[int], score: Score) -> Floats:

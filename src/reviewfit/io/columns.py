@@ -36,7 +36,7 @@ def require(name: str, key: str, preview: Preview, file: str) -> str:
     raise UserError(f"{file} has no column `{name}`, which `{key}` names. {hint}")
 
 
-def confirm_choice(candidates: Candidates, key: str, preview: Preview, file: str) -> list[str]:
+def confirm(candidates: Candidates, key: str, preview: Preview, file: str) -> list[str]:
     """Return notes on the chosen column. Raise if there is no best candidate, or several."""
     quoted = [f"`{name}`" for name in candidates.best]
     choices = candidates.best if len(quoted) > 1 else candidates.alternatives[:_MAX_SUGGESTIONS]

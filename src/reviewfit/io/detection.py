@@ -6,13 +6,7 @@ from dataclasses import replace
 
 from reviewfit.config.specs import Source
 from reviewfit.errors import UserError, option
-from reviewfit.io.columns import (
-    confirm_choice,
-    label_candidates,
-    no_label_error,
-    require,
-    text_candidates,
-)
+from reviewfit.io.columns import confirm, label_candidates, no_label_error, require, text_candidates
 from reviewfit.io.dates import date_style
 from reviewfit.io.evidence import reversal_notes, share
 from reviewfit.io.formats.registry import detect_format
@@ -65,7 +59,7 @@ def detect(file: InputFile, source: Source, joinable: Mapping[str, str]) -> Read
         elif not (labels.best or is_test):
             raise no_label_error(labels, preview, source.by, file.name)
         elif labels.best:
-            notes += confirm_choice(labels, "label", preview, file.name)
+            notes += confirm(labels, "label", preview, file.name)
             roles["label"] = labels.best[0]
     has_classes = source.classes or preview.classes or source.task == "multiclass"
     if source.labelled and "label" in roles and not has_classes:
@@ -163,7 +157,7 @@ def _choose_text(
     if titles and labelled and not candidates.best:
         note = f"A title such as `{titles[0]}` is read only if `text` names it"
         return [], [f"{file} has no column of review text. {note}: `{option('text', titles[0])}`."]
-    return candidates.best, confirm_choice(candidates, "text", preview, file)
+    return candidates.best, confirm(candidates, "text", preview, file)
 
 
 def _has_escapes(texts: Sequence[str], preview: Preview) -> bool:

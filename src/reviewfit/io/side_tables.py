@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from reviewfit.arrays import Floats
 from reviewfit.config.specs import Source
 from reviewfit.errors import UserError
-from reviewfit.io.columns import confirm_choice, label_candidates, require
+from reviewfit.io.columns import confirm, label_candidates, require
 from reviewfit.io.formats.registry import detect_format
 from reviewfit.io.headings import find_column
 from reviewfit.io.inputs import open_inputs
@@ -62,7 +62,7 @@ def load_join_table(source: Source) -> JoinTable:
 def _join_columns(source: Source, key: str, preview: Preview, file: str) -> dict[str, str | None]:
     names = {role: find_column(name, preview.columns) for role, name in source.roles.items()}
     if source.label is None and (labels := label_candidates(preview, source, guess=False)).best:
-        confirm_choice(labels, "label", preview, file)
+        confirm(labels, "label", preview, file)
         names["label"] = labels.best[0]
     return {"key": require(key, "join.key", preview, file), **names}
 
@@ -75,15 +75,10 @@ def read_scores(location: str) -> ScoreFile:
     if malformed:
         raise UserError(f"The record at {malformed[0]} does not fit the layout of the others.")
     columns = {role: rows[role].combine_chunks().fill_null("") for role in names}
-    return ScoreFile(
-        name=location,
-        id=columns["id"],
-        score=_parse_numbers(columns["score"]),
-        written=columns["score"],
-        resample=_parse_numbers(columns["resample"]) if "resample" in columns else None,
-        dataset=columns.get("dataset"),
-        part=columns.get("part"),
-    )
+    resample = _parse_numbers(columns["resample"]) if "resample" in columns else None
+    written, dataset, part = columns["score"], columns.get("dataset"), columns.get("part")
+    scores = _parse_numbers(written)
+    return ScoreFile(location, columns["id"], scores, written, resample, dataset, part)
 
 
 def _score_columns(preview: Preview, file: str) -> dict[str, str | None]:

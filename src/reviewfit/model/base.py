@@ -128,14 +128,10 @@ class Model(file.ModelFields, ABC):
 
     def for_class(self, number: int) -> Self:
         """Return a model whose only score is one class's logit."""
-        return replace(
-            self,
-            loss="logistic",
-            calibration=None,
-            weights=self.weights[:, number].copy(),
-            intercept=float(np.take(self.intercept, number)),
-            covariate_weights=[[row[number]] for row in self.covariate_weights],
-        )
+        weights, intercept = self.weights[:, number].copy(), float(np.take(self.intercept, number))
+        covariate_weights = [[row[number]] for row in self.covariate_weights]
+        model = replace(self, weights=weights, intercept=intercept, loss="logistic")
+        return replace(model, calibration=None, covariate_weights=covariate_weights)
 
     def features(self) -> pa.Table:
         """Return `table` in Arrow, plus `families`: the reviews, with copies counted once."""
@@ -278,14 +274,12 @@ class Model(file.ModelFields, ABC):
         frame: pd.DataFrame = pa.concat_tables([table, added]).to_pandas()
         return frame
 
-    def _assess_batches(
-        self, texts: Iterable[str | None], covariates: object
-    ) -> Iterator[Assessment]:
+    def _assess_batches(self, texts: Iterable[str | None], table: object) -> Iterator[Assessment]:
         check_column(texts, "texts")
         columns = {}
-        if self.covariate_columns and covariates is not None:
+        if self.covariate_columns and table is not None:
             texts = list(texts)
-            columns = covariate_columns(covariates, len(texts), self.covariate_columns)
+            columns = covariate_columns(table, len(texts), self.covariate_columns)
         remaining = iter(texts)
         while batch := list(islice(remaining, _TEXTS_AT_ONCE)):
             of_batch = {name: values[: len(batch)] for name, values in columns.items()}

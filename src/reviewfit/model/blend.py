@@ -69,13 +69,8 @@ class Blend(Model):
 
     def serialise(self) -> tuple[pa.Table, file.BlendHeader]:
         tables, headers = zip(*(model.serialise() for model in self.models), strict=True)
-        return pa.concat_tables(tables, promote_options="default"), file.BlendHeader(
-            intercept=self.intercept,
-            parts=self.parts,
-            members=list(headers),
-            rows=list(map(len, tables)),
-            calibration=self.calibration,
-        )
+        header = self.convert(file.BlendHeader, members=list(headers), rows=list(map(len, tables)))
+        return pa.concat_tables(tables, promote_options="default"), header
 
     def combine(self, member_scores: list[Floats]) -> Floats:
         return np.asarray(self.intercept + sum(map(np.multiply, self.weights, member_scores)))

@@ -41,12 +41,10 @@ class EmbeddingModel(Model):
         return f"{KINDS[self.loss]} on {short_encoder_name(self.encoder.name)} embeddings"
 
     def serialise(self) -> tuple[pa.Table, file.EmbeddingHeader]:
-        return file.SCHEMA.empty_table(), self.convert(
-            file.EmbeddingHeader,
-            centre=self.centre.tolist(),
-            weights=self._by_output.tolist(),
-            intercepts=np.ravel(self.intercept).tolist(),
-        )
+        arrays = {"centre": self.centre, "weights": self._by_output}
+        arrays["intercepts"] = np.ravel(self.intercept)
+        lists = {name: values.tolist() for name, values in arrays.items()}
+        return file.SCHEMA.empty_table(), self.convert(file.EmbeddingHeader, **lists)
 
     def assess_tokens(self, tokens: Tokenised, columns: Columns | None) -> Assessment:
         outputs = self.outputs(self._embed(tokens.texts.to_pylist()))

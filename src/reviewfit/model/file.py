@@ -30,14 +30,8 @@ from reviewfit.store import HEADER_KEY
 from reviewfit.text.lexicon import Wording
 
 SCHEMA = pa.schema(
-    {
-        "term": pa.large_string(),
-        "spelling": pa.large_string(),
-        "reviews": pa.uint32(),
-        "weight": pa.float64(),
-        "scale": pa.float64(),
-        "shift": pa.float64(),
-    }
+    {"term": pa.large_string(), "spelling": pa.large_string(), "reviews": pa.uint32()}
+    | dict.fromkeys(("weight", "scale", "shift"), pa.float64())
 )
 FAMILIES = "families"  # an extra column, from format version 3
 CLASS_WEIGHTS = "class_weights"  # an extra column of lists, for the multinomial loss

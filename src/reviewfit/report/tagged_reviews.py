@@ -10,7 +10,7 @@ import numpy as np
 
 from reviewfit.arrays import Bools, Ints
 from reviewfit.report.prose import headlines
-from reviewfit.report.tables.workbook import as_dates
+from reviewfit.report.tables.exports import as_dates
 from reviewfit.themes.analysis import unhappy_reviews
 from reviewfit.themes.divisions import Division
 from reviewfit.themes.findings import ThemeFindings

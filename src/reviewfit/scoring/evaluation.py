@@ -178,12 +178,8 @@ def estimate(scored: Scored, groups: Hashes) -> Estimates:
 
 def evaluate(test: Scored, groups: Hashes, validation: Scored, constant: Scored) -> Evaluation:
     """Evaluate a model. `groups` and the `constant` baseline belong to the test rows."""
-    counts = Evaluation(
-        n_groups=count_groups(groups),
-        n_positive=int((test.side > 0).sum()),
-        n_negative=int((test.side < 0).sum()),
-        constant=constant.metrics(),
-    )
+    n_positive, n_negative = int((test.side > 0).sum()), int((test.side < 0).sum())
+    counts = Evaluation(count_groups(groups), n_positive, n_negative, constant.metrics())
     if not (np.isfinite(test.scores).all() and np.isfinite(validation.scores).all()):
         return counts
     evaluation = replace(

@@ -95,9 +95,10 @@ class Rated:
         """Return each metric for each row of `weights`."""
         squared, absolute = self._errors
         (accuracy, f1), total = self.agreement.weighted(weights), weights.sum(axis=1)
+        rmse, mae = np.sqrt(weights @ squared / total), weights @ absolute / total
         return {
-            "rating_rmse": np.sqrt(weights @ squared / total),
-            "rating_mae": weights @ absolute / total,
+            "rating_rmse": rmse,
+            "rating_mae": mae,
             "rating_accuracy": accuracy,
             "rating_f1": f1,
         }

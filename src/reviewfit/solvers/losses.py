@@ -50,25 +50,23 @@ def _softplus(values: Floats) -> Floats:
     return np.asarray(np.maximum(values, 0) + np.log1p(np.exp(-np.abs(values))))
 
 
-def _logistic_intercept(
-    y: Floats, products: Floats, guess: Intercept, weights: RowWeights
-) -> float:
+def _logistic_intercept(y: Floats, scores: Floats, guess: Intercept, weights: RowWeights) -> float:
     """Solve mean(sigmoid(X w + b)) = mean(y) for b, by Newton's method inside a bracket."""
 
-    def extremes(products: Floats) -> tuple[float, float]:
-        return products.max(initial=-np.inf), -products.min(initial=np.inf)
+    def extremes(scores: Floats) -> tuple[float, float]:
+        return scores.max(initial=-np.inf), -scores.min(initial=np.inf)
 
-    def derivatives(y: Floats, products: Floats, intercept: float) -> tuple[Floats, Floats]:
-        p = sigmoid(products + intercept)
+    def derivatives(y: Floats, scores: Floats, intercept: float) -> tuple[Floats, Floats]:
+        p = sigmoid(scores + intercept)
         return p - y, p * (1 - p)
 
     share = mean_over_rows(np.asarray, weights, y)
     log_odds = float(np.log(share / (1 - share)))
-    highest, minus_lowest = map(float, total(extremes, products, combine=max))
+    highest, minus_lowest = map(float, total(extremes, scores, combine=max))
     low, high = log_odds - highest, log_odds + minus_lowest
     intercept = min(max(float(guess), low), high)
     for _ in range(200):
-        excess, slope = map(float, mean_over_rows(derivatives, weights, y, products, intercept))
+        excess, slope = map(float, mean_over_rows(derivatives, weights, y, scores, intercept))
         step = excess / max(slope, 1e-300)
         if abs(step) < 1e-9:
             return intercept - step
@@ -97,9 +95,7 @@ def _softmax_slope(y: Floats, scores: Floats) -> Floats:
     return slopes
 
 
-def _softmax_intercepts(
-    y: Floats, products: Floats, guess: Intercept, weights: RowWeights
-) -> Floats:
+def _softmax_intercepts(y: Floats, logits: Floats, guess: Intercept, weights: RowWeights) -> Floats:
     """Return intercepts that sum to 0 and make each class's mean probability equal its share.
 
     This is Newton's method on the logarithms of the mean probabilities. Far from the solution it
@@ -107,17 +103,17 @@ def _softmax_intercepts(
     """
 
     def moments(
-        y: Floats, products: Floats, intercepts: Intercept, weights: RowWeights
+        y: Floats, logits: Floats, intercepts: Intercept, weights: RowWeights
     ) -> tuple[np.ndarray, ...]:
-        p, weights = softmax(products + intercepts), np.ones(y.size) if weights is None else weights
+        p, weights = softmax(logits + intercepts), np.ones(y.size) if weights is None else weights
         return np.bincount(y.astype(int), weights, p.shape[1]), weights @ p, (p.T * weights) @ p
 
-    def losses_at(y: Floats, products: Floats, trials: Floats) -> list[Floats]:
-        return [_cross_entropy(y, products + trial) for trial in trials]
+    def losses_at(y: Floats, logits: Floats, trials: Floats) -> list[Floats]:
+        return [_cross_entropy(y, logits + trial) for trial in trials]
 
     intercepts = np.asarray(guess, float)
     for _ in range(200):
-        sizes, sums, outer = total(moments, y, products, intercepts, weights)
+        sizes, sums, outer = total(moments, y, logits, intercepts, weights)
         # An inner fold's training rows may lack a rare rating.
         shares, sums = np.maximum(sizes / sizes.sum(), 1e-9), np.maximum(sums, 1e-290)
         if not np.isfinite(gap := np.log(shares * sizes.sum() / sums)).all():
@@ -126,7 +122,7 @@ def _softmax_intercepts(
         step = np.linalg.lstsq(jacobian, gap, rcond=1e-12)[0]
         if np.ptp(step) > 0.5 or np.ptp(gap) > 0.5:
             trials = [*(step / 4**n for n in range(3)), *(gap * 4**n for n in range(3))]
-            losses = mean_over_rows(losses_at, weights, y, products, intercepts + np.array(trials))
+            losses = mean_over_rows(losses_at, weights, y, logits, intercepts + np.array(trials))
             step = trials[np.argmin(losses)]
         intercepts = intercepts + step
         if np.abs(gap).max() < 1e-6:  # Newton's last step has squared this error

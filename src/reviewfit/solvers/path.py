@@ -33,10 +33,6 @@ _MIN_GAIN = 1e-5  # a smaller rise in the score does not extend the search
 _ROUGH_TOLERANCE = 0.02  # a fit on the path ends at this fraction of its first subgradient
 
 
-def is_applicable(problem: Problem) -> bool:
-    return problem.penalty_name == "ridge" and problem.data.loss_name in ("squared", "logistic")
-
-
 @dataclass
 class Subspace:
     data: Data
@@ -152,7 +148,8 @@ def tune(
     scores: dict[int, tuple[float, float]] = {}
     nonzero: dict[int, float] = {}
     warm_starts: dict[int, list[Floats]] = {}  # at the best step and the latest step
-    has_subspaces = solver == "exact" and is_applicable(problems[0])
+    is_ridge, loss = problems[0].penalty_name == "ridge", problems[0].data.loss_name
+    has_subspaces = solver == "exact" and is_ridge and loss in ("squared", "logistic")
     subspaces = [Subspace.of(problem.data) for problem in problems if has_subspaces]
 
     def lambda_(step: int) -> float:
@@ -203,12 +200,10 @@ def tune(
     return RegularizationPath(lambdas, path_scores, counts, lambda_(best()), at_edge)
 
 
-def _fit_roughly(
-    problem: Problem, solver: str, settings: SolverSpec, start: Floats | None
-) -> Iterate:
+def _fit_roughly(problem: Problem, solver: str, spec: SolverSpec, start: Floats | None) -> Iterate:
     distance = 0.1 if start is None else problem.at(start).optimality
-    tolerance = max(settings.tolerance, _ROUGH_TOLERANCE * min(distance, 0.1))
-    return solve(problem, solver, replace(settings, tolerance=tolerance), start=start).point
+    tolerance = max(spec.tolerance, _ROUGH_TOLERANCE * min(distance, 0.1))
+    return solve(problem, solver, replace(spec, tolerance=tolerance), start=start).point
 
 
 def _path_start(problem: Problem) -> int:

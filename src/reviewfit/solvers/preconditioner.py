@@ -81,9 +81,9 @@ def _sample_rows(design: Design, row_weights: Floats, rate: float) -> Floats:
 
 def _softmax_inverse(
     columns: Ints,
-    hessian: Floats,
-    curvature: SoftmaxCurvature,
-    is_sparse: bool,
+    block: Floats,
+    softmax: SoftmaxCurvature,
+    sparse: bool,
     penalty: Floats,
     free: Bools,
 ) -> Inverse:
@@ -91,16 +91,16 @@ def _softmax_inverse(
 
     A sparse penalty frees different columns in each class, so each class is then inverted alone.
     """
-    n_classes, diagonal = len(curvature.classes), curvature.features.diagonal
-    if is_sparse:
-        eigenvalues, directions = np.diag(curvature.classes), np.eye(n_classes)
+    n_classes, diagonal = len(softmax.classes), softmax.features.diagonal
+    if sparse:
+        eigenvalues, directions = np.diag(softmax.classes), np.eye(n_classes)
     else:
         zero_sum = null_space(np.ones((1, n_classes)))
-        eigenvalues, vectors = np.linalg.eigh(zero_sum.T @ curvature.classes @ zero_sum)
+        eigenvalues, vectors = np.linalg.eigh(zero_sum.T @ softmax.classes @ zero_sum)
         directions = (zero_sum @ vectors).T
     eigenvalues = np.maximum(eigenvalues, 1e-12)
     inverses = [
-        _inverse(columns, hessian, diagonal, penalty[k::n_classes] / value, free[k::n_classes])
+        _inverse(columns, block, diagonal, penalty[k::n_classes] / value, free[k::n_classes])
         for k, value in enumerate(eigenvalues)
     ]
 
@@ -113,20 +113,20 @@ def _softmax_inverse(
 
 
 def _inverse(
-    columns: Ints, hessian: Floats, diagonal: Floats, penalty: Floats, free: Bools
+    dense: Ints, hessian: Floats, diagonal: Floats, penalty: Floats, free: Bools
 ) -> Inverse:
     inverse_diagonal = np.divide(1, diagonal + penalty, out=np.zeros(free.size), where=free)
-    is_free = free[columns]
+    is_free = free[dense]
     block = hessian.copy() if is_free.all() else hessian[np.ix_(is_free, is_free)]
-    columns = columns[is_free]
+    dense = dense[is_free]
     # The jitter makes a singular block definite, as when two terms always occur together.
-    block[np.diag_indices(columns.size)] += penalty[columns] + 1e-8 * diagonal[columns]
+    block[np.diag_indices(dense.size)] += penalty[dense] + 1e-8 * diagonal[dense]
     factor, failed = lapack.dpotrf(block.T, overwrite_a=True)
 
     def apply(residual: Floats) -> Floats:
         solved = residual * inverse_diagonal
-        if columns.size and not failed:
-            solved[columns] = lapack.dpotrs(factor, residual[columns])[0]
+        if dense.size and not failed:
+            solved[dense] = lapack.dpotrs(factor, residual[dense])[0]
         return solved
 
     return apply

@@ -85,8 +85,8 @@ def _run_epoch(
     if extras.size:
         extras[:, _SHIFT] = column_shift / scale
     if problem.penalty.sparse:
-        steps = shared_steps * np.abs(scale)
-        extras[:, _THRESHOLD] = steps * problem.lambda_ * problem.penalty.l1_factor
+        scaled_steps = shared_steps * np.abs(scale)
+        extras[:, _THRESHOLD] = scaled_steps * problem.lambda_ * problem.penalty.l1_factor
     shift_dot, shift_norm = column_shift @ point.weights, column_shift**2 @ steps
     state = np.array([point.intercept, rate / curvature.total, shift_dot, shift_norm, 0])
     anchors, logistic = point.scores, data.loss_name == "logistic"

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from reviewfit.arrays import Bools, Hashes, Ints, Strings
 from reviewfit.compiled import kernel
 from reviewfit.config.choices import NEWEST_TOKENIZER
-from reviewfit.progress import Progress, silent
+from reviewfit.progress import Progress
 from reviewfit.store import Batches, ragged, string_bytes, unpack_lists
 from reviewfit.text.dictionary import Dictionary
 from reviewfit.text.markup import end_with_filler, folded
@@ -69,10 +69,7 @@ def tokenize(
 
 
 def tokenize_rows(
-    batches: Iterable[pa.RecordBatch],
-    dictionary: Dictionary,
-    tokenizer: int,
-    progress: Progress = silent,
+    batches: Iterable[pa.RecordBatch], dictionary: Dictionary, tokenizer: int, progress: Progress
 ) -> Iterator[pa.RecordBatch]:
     """Yield TOKENS for batches with the columns `text` and `counted`, extending `dictionary`."""
     done = 0

@@ -80,12 +80,8 @@ class WordTable(NamedTuple):
 
     def renumbered(self, numbers: Ints) -> "WordTable":
         """Return a copy with each word w replaced by numbers[w]. The last item is for ABSENT."""
-        return self._replace(
-            word_of=numbers[self.word_of],
-            negated_of=numbers[self.negated_of],
-            last_of=numbers[self.last_of],
-            subwords=numbers[self.subwords],
-        )
+        names = ("word_of", "negated_of", "last_of", "subwords")
+        return self._replace(**{name: numbers[getattr(self, name)] for name in names})
 
     def uses(self, trie: Trie, batch: pa.RecordBatch, rows: Bools, order: int) -> list[Uses]:
         """Return the uses in the marked rows: of n-grams by length, then of derived words."""
@@ -164,9 +160,7 @@ def _token_roles(tokens: Strings) -> Bytes:
 
 
 @kernel
-def _negated_words(
-    tokens: Ints, offsets: Ints, rows: Bools, roles: Bytes, negated_of: Ints
-) -> Ints:
+def _negated_words(tokens: Ints, offsets: Ints, rows: Bools, roles: Bytes, negated: Ints) -> Ints:
     """Return the NOT_ word of each negated token in the marked rows, and else ABSENT."""
     words = np.full(tokens.size, ABSENT, np.int32)
     for row in range(rows.size):
@@ -176,7 +170,7 @@ def _negated_words(
             if tokens[i] & (NEW_SENTENCE | NEW_CLAUSE) or roles[entry] == _CONTRASTS:
                 is_negated = False
             if is_negated:
-                words[i] = negated_of[entry]
+                words[i] = negated[entry]
             is_negated |= roles[entry] == _NEGATES
     return words
 

@@ -9,7 +9,6 @@ from reviewfit.arrays import Bools, Floats, Ints
 from reviewfit.config.specs import ThemeSpec
 from reviewfit.config.theme_lists import entries_of, is_example, is_praise
 from reviewfit.corpus.splits import group_or_alone
-from reviewfit.themes.costs import FEWEST_COMPLAINTS, estimate_costs
 from reviewfit.themes.divisions import Division
 from reviewfit.themes.findings import (
     FEWEST_REVIEWS,
@@ -23,9 +22,11 @@ from reviewfit.themes.findings import (
 )
 from reviewfit.themes.periods import compare_periods, find_trends
 from reviewfit.themes.proportions import (
+    FEWEST_COMPLAINTS,
     Groupings,
     compare_segments,
     effective_number,
+    estimate_costs,
     overall_share,
     renumber,
 )
@@ -66,7 +67,9 @@ def analyse_themes(
             "complaints. List the themes yourself, as in `noise: [nois*, loud*]`."
         )
         return replace(findings, doubts=[note, *_method_notes(tally)])
-    groupings, strata = _groupings(reviews, spec), _length_strata(reviews.length, tally.clauses)
+    copies = renumber(reviews.copies) if spec.copies_are_one else np.arange(reviews.rows.size)
+    groups = renumber(group_or_alone(reviews.group)) if (reviews.group >= 0).any() else None
+    groupings, strata = Groupings(copies, groups), _length_strata(reviews.length, tally.clauses)
     segment = uniform = np.zeros_like(strata)
     trends = [[Trend()] * len(lists)] * 2
     if segments:
@@ -113,12 +116,6 @@ def unhappy_reviews(reviews: ThemeReviews, tally: Tally) -> tuple[Bools, Bools]:
     return unhappy, unhappy & ~tally.complaints.any(axis=1)
 
 
-def _groupings(reviews: ThemeReviews, spec: ThemeSpec) -> Groupings:
-    copies = renumber(reviews.copies) if spec.copies_are_one else np.arange(reviews.rows.size)
-    groups = renumber(group_or_alone(reviews.group)) if (reviews.group >= 0).any() else None
-    return Groupings(copies, groups)
-
-
 def _length_strata(tokens: Ints, clauses: Ints) -> Ints:
     """Return each review's stratum of similar length, because longer reviews complain of more.
 
@@ -143,14 +140,11 @@ def _by_segment(
 
 
 def _by_period(
-    complaints: Bools,
-    periods: Division,
-    controls: dict[str, tuple[Ints, Ints, Groupings]],
-    y: Floats,
+    complaints: Bools, periods: Division, tests: dict[str, tuple[Ints, Ints, Groupings]], y: Floats
 ) -> Breakdown:
-    """Return the table of periods. `controls` has the prefix of each comparison's columns."""
+    """Return the table of periods. `tests` has the prefix of each comparison's columns."""
     fields: dict[str, Floats | Texts] = {}
-    for prefix, control in controls.items():
+    for prefix, control in tests.items():
         shares = compare_periods(complaints, periods.number, *control)
         share, change = shares.share, shares.change
         is_large = np.abs(change) >= np.maximum(np.minimum(share, share - change), _LARGE_CHANGE)

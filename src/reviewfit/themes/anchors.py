@@ -26,7 +26,7 @@ def embedded(encoder: Encoder, texts: Iterable[str], threads: int = 1) -> Floats
 
 
 @functools.cache
-def topical_encoder(main: EncoderInfo) -> Encoder:
+def topic_encoder(main: EncoderInfo) -> Encoder:
     """Return the best available encoder for comparing subjects."""
     is_english = main.name == ENGLISH.name
     info = identify_if_reachable(TOPICAL.name, main.tokenizer) if is_english else None

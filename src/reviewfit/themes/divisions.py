@@ -76,12 +76,8 @@ def periods_of(
 ) -> Division:
     seconds, fault = (read_column(shards, name).to_numpy()[rows] for name in ("time", "fault"))
     dated, unreadable = np.isfinite(seconds), int(np.isin(fault, _DATE_FAULTS).sum())
-    examples = [
-        f"`{value}`"
-        for shard in shards
-        for fault in _DATE_FAULTS
-        for value in shard.report.examples.get(fault.reason, [])
-    ]
+    reported = (s.report.examples.get(fault.reason, []) for s in shards for fault in _DATE_FAULTS)
+    examples = [f"`{value}`" for values in reported for value in values]
     such_as = f", such as {', '.join(examples[:3])}" if unreadable else ""
     if unreadable > max_malformed * rows.size or not dated.any():
         advice = " To go on without them, raise `max_malformed`." if dated.any() else ""

@@ -16,15 +16,7 @@ from scipy.spatial.distance import squareform
 from reviewfit.arrays import Bools, Floats, Ints
 from reviewfit.config.theme_lists import PRAISE_SUFFIX, ThemeLists
 from reviewfit.encoder.embedding import Encoder, open_encoder
-from reviewfit.themes.anchors import (
-    NEUTRAL,
-    PAIRS,
-    VAGUE,
-    VERDICTS,
-    embedded,
-    topical_encoder,
-    unit,
-)
+from reviewfit.themes.anchors import NEUTRAL, PAIRS, VAGUE, VERDICTS, embedded, topic_encoder, unit
 from reviewfit.themes.clauses import ClauseSample
 from reviewfit.themes.tagger import COMPLAINT, PRAISE, Tagger
 from reviewfit.themes.vocabulary import ThemeWords, candidate_names, joined, words_in
@@ -53,7 +45,7 @@ class _Theme(NamedTuple):
 
 def draft_themes(sample: ClauseSample, judge: Tagger, threads: int = 1) -> ThemeLists:
     """Return theme lists, with the weightiest complaint first."""
-    topical = topical_encoder(judge.header.encoder) if judge.header.encoder else None
+    topical = topic_encoder(judge.header.encoder) if judge.header.encoder else None
     tags, review = judge.tag(sample.clauses, sample.vectors), sample.clauses.review
     vocabulary = ThemeWords.of(sample.clauses, tags.sentiment != 0, topical, threads)
     mean_sentiment = np.bincount(review, tags.sentiment)[review] / np.bincount(review)[review]

@@ -16,7 +16,7 @@ from scipy.special import bdtrc
 
 from reviewfit.arrays import Bools, Floats, Ints
 from reviewfit.corpus.pool import ranks_within
-from reviewfit.themes.anchors import embedded, topical_encoder, unit
+from reviewfit.themes.anchors import embedded, topic_encoder, unit
 from reviewfit.themes.clauses import Clauses, find_entries
 from reviewfit.themes.divisions import Division
 from reviewfit.themes.findings import FINDING_Q, PASSAGES, Emerging
@@ -140,19 +140,14 @@ class _Search:
     """The search among some complaints of no theme. `rows` are indices into its clauses."""
 
     def __init__(
-        self,
-        clauses: Clauses,
-        is_latest: Bools,
-        searched: _Drawn,
-        clustered: _Drawn,
-        tagger: Tagger,
+        self, clauses: Clauses, latest: Bools, searched: _Drawn, clustered: _Drawn, tagger: Tagger
     ) -> None:
-        self.clauses, self.is_latest, self.tagger = clauses, is_latest, tagger
+        self.clauses, self.is_latest, self.tagger = clauses, latest, tagger
         self.searched, self.clustered = searched, clustered
-        self._encoder = topical_encoder(tagger.header.encoder) if tagger.header.encoder else None
+        self._encoder = topic_encoder(tagger.header.encoder) if tagger.header.encoder else None
         self._words = ThemeWords.of(clauses, np.ones(len(clauses), bool), None, 1)
         self._sample = np.flatnonzero(clustered.has_review[clauses.review])
-        self._in_latest = is_latest[clauses.review]
+        self._in_latest = latest[clauses.review]
         # The latest clauses are left out of the mean, or it could cancel a dominant new complaint.
         is_earlier = ~self._in_latest[self._sample]
         self._mean = is_earlier @ self._embed(self._sample) / (is_earlier.sum() + 10)

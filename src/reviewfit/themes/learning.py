@@ -25,7 +25,7 @@ from reviewfit.progress import Progress, silent
 from reviewfit.scoring.metrics import Scored
 from reviewfit.solvers.losses import sigmoid
 from reviewfit.themes import anchors
-from reviewfit.themes.anchors import embedded, topical_encoder, unit
+from reviewfit.themes.anchors import embedded, topic_encoder, unit
 from reviewfit.themes.clauses import Clauses, ClauseSample, draw_sample, find_entries
 from reviewfit.themes.findings import TaggerHeader
 from reviewfit.themes.tagger import Tagger
@@ -63,8 +63,8 @@ def learn_judge(
         )
     opened = embedding.open_encoder(encoder, None) if encoder else None
     lots = mix(reviews.key, seed) / 2.0**64
-    texts, tokenizer = reviews.texts, reviews.tokenizer
-    sample = draw_sample(texts, rows, reviews.leaning, lots, tokenizer, opened, threads, progress)
+    stored, tokenizer = reviews.texts, reviews.tokenizer
+    sample = draw_sample(stored, rows, reviews.leaning, lots, tokenizer, opened, threads, progress)
     if opened:
         judge = judge_by_encoder(sample, opened)
     else:
@@ -159,7 +159,7 @@ def _theme_scores(
 
 
 def _are_similar(query: str, texts: list[str], main: embedding.Encoder) -> Bools:
-    encoder = topical_encoder(main.info)
+    encoder = topic_encoder(main.info)
     typical = embedded(encoder, anchors.PAIRS + anchors.NEUTRAL).mean(axis=0)
     vectors = unit(embedded(encoder, [query, *texts]) - typical)
     return np.asarray(vectors[1:] @ vectors[0] > _SIMILAR)

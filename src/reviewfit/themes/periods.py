@@ -81,7 +81,9 @@ def _theme_shares(
 
     # Map the ends of a raw share's interval to levels, and those levels to adjusted shares.
     scale = np.where(counts > 0, ratio(level, _rate(share)), ratio(reviews, period_exposure))
-    exposures, weights = _bin_exposures(exposure)
+    bins = np.arange(exposure.size) * _EXPOSURE_BINS // exposure.size  # quantiles of the exposure
+    weights = np.bincount(bins) / bins.size
+    exposures = ratio(sum_by(bins, np.sort(exposure)), np.bincount(bins) * 1.0)
 
     def adjusted_share(levels: Floats) -> Floats:
         return np.asarray(_probability(np.outer(levels, exposures)) @ weights)
@@ -141,13 +143,6 @@ def _fit_rates(complains: Bools, period: Ints, controls: Sequence[Ints]) -> tupl
         if np.abs(level - previous).max() < _TOLERANCE:
             break
     return level, exposure
-
-
-def _bin_exposures(exposure: Floats) -> tuple[Floats, Floats]:
-    """Return the mean exposure in each quantile bin, and each bin's share of the reviews."""
-    bins = np.arange(exposure.size) * _EXPOSURE_BINS // exposure.size
-    sizes = np.bincount(bins) * 1.0
-    return ratio(sum_by(bins, np.sort(exposure)), sizes), sizes / bins.size
 
 
 def _variance_inflation(

@@ -22,7 +22,7 @@ from reviewfit.corpus.partition import review_ids, reviews_of
 from reviewfit.corpus.pool import ReviewPool, mix, ranks_within
 from reviewfit.files import atomic
 from reviewfit.io.rows import RowShard, all_rows
-from reviewfit.progress import Progress, silent
+from reviewfit.progress import Progress
 from reviewfit.store import Batches
 from reviewfit.text.markup import plain
 from reviewfit.text.names import Quoter
@@ -131,11 +131,7 @@ class Tally:
 
 
 def tag_reviews(
-    reviews: ThemeReviews,
-    tagger: Tagger,
-    sample: ClauseSample,
-    path: Path,
-    progress: Progress = silent,
+    reviews: ThemeReviews, tagger: Tagger, sample: ClauseSample, path: Path, progress: Progress
 ) -> Tally:
     """Write a row for each review, theme and clause to `path`, and return their tally."""
     lists, size = tagger.header.lists, reviews.rows.size

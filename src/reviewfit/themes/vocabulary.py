@@ -77,11 +77,8 @@ class ThemeWords:
         counts, items = Counter(sorted(word for word, _ in uses)), _item_words(tokens)
         names = _proper_names(texts)
         excluded = {*FUNCTION_WORDS, *anchors.VERDICTS, *items, *names}
-        words = [
-            word
-            for word, count in counts.most_common()
-            if count > 1 and word not in excluded and is_word(word)
-        ][:_MOST_WORDS]
+        recurring = (word for word, count in counts.most_common() if count > 1)
+        words = [word for word in recurring if word not in excluded and is_word(word)][:_MOST_WORDS]
         common = {word for word in words if counts[word] > _COMMON * len(set(clauses.review))}
         vectors: Floats = np.eye(len(words))  # without an encoder, no two words are similar
         if encoder and words:

@@ -33,7 +33,7 @@ _MAX_NEGATIVE_SCORES = 200
 _MIN_SLOPE = 1e-3  # so that scores which do worse than chance are not reversed
 
 
-def fit_bounded_softmax(basis: Floats, counts: Floats, penalty: Floats, lower: Floats) -> Floats:
+def bounded_softmax(basis: Floats, counts: Floats, penalty: Floats, lower: Floats) -> Floats:
     """Return the x ≥ `lower` that minimises xᵀ penalty x / 2 − Σ counts x log softmax(basis x).
 
     `basis` is (rows, classes, parameters) and `counts` (rows, classes). Each of Newton's steps is a
@@ -69,7 +69,7 @@ def fit_logistic(features: Floats, targets: Floats, penalty: Floats, lowest: flo
     basis = np.zeros((targets.size, 2, 1 + len(features)))
     basis[:, 1] = np.column_stack([np.ones(targets.size), features.T])
     counts, lower = np.column_stack([1 - targets, targets]), [-np.inf, *[lowest] * len(features)]
-    return fit_bounded_softmax(basis, counts, np.pad(penalty, (1, 0)), np.array(lower))
+    return bounded_softmax(basis, counts, np.pad(penalty, (1, 0)), np.array(lower))
 
 
 def learn_rating_map(scores: Floats, y: Floats, classes: RatingClasses) -> RatingMap:
@@ -87,7 +87,7 @@ def learn_rating_map(scores: Floats, y: Floats, classes: RatingClasses) -> Ratin
     knots = np.unique(np.quantile(standard, _KNOTS, method="nearest"))
     lower = np.tile(np.r_[-np.inf, np.zeros(knots.size - 1)], len(classes) - 1)
     penalty = _penalty(knots.size - 1, np.diff(classes.values))
-    fitted = fit_bounded_softmax(_basis(bins, knots, len(classes)), counts, penalty, lower)
+    fitted = bounded_softmax(_basis(bins, knots, len(classes)), counts, penalty, lower)
     log_odds = np.diff(_basis(knots, knots, len(classes)) @ fitted).round(_DECIMALS)
     return RatingMap((centre + spread * knots).tolist(), log_odds.T.tolist())
 
@@ -120,14 +120,9 @@ def training_classes(partition: Partition) -> RatingClasses:
     if not names:
         return learn_classes(y, partition.midpoint)
     values = np.arange(len(names), dtype=float)
-    return RatingClasses(
-        values=values.tolist(),
-        shares=(np.bincount(y.astype(int), minlength=len(names)) / y.size).tolist(),
-        n_negative=0,
-        edges=(values[1:] - 0.5).tolist(),
-        deciles=False,
-        names=names,
-    )
+    shares = (np.bincount(y.astype(int), minlength=len(names)) / y.size).tolist()
+    edges = (values[1:] - 0.5).tolist()
+    return RatingClasses(values.tolist(), shares, 0, edges, deciles=False, names=names)
 
 
 def learn_classes(y: Floats, midpoint: float) -> RatingClasses:
@@ -142,29 +137,22 @@ def learn_classes(y: Floats, midpoint: float) -> RatingClasses:
     sizes = np.bincount(class_of, counts)
     values = np.bincount(class_of, counts * labels) / sizes if deciles else labels
     last_in_class = np.flatnonzero(np.diff(class_of))
-    return RatingClasses(
-        values=values.tolist(),
-        shares=(sizes / y.size).tolist(),
-        n_negative=int((values < midpoint).sum()),
-        edges=((labels[last_in_class] + labels[last_in_class + 1]) / 2).tolist(),
-        deciles=deciles,
-    )
+    edges = ((labels[last_in_class] + labels[last_in_class + 1]) / 2).tolist()
+    n_negative = int((values < midpoint).sum())
+    return RatingClasses(values.tolist(), (sizes / y.size).tolist(), n_negative, edges, deciles)
 
 
 def calibrate(
-    partition: Partition,
-    outputs: Floats,
-    loss: LossName = "squared",
-    class_weights: Floats | None = None,
+    split: Partition, outputs: Floats, loss: LossName = "squared", weights: Floats | None = None
 ) -> Calibration:
     """Learn a calibration from the validation rows' `outputs`, unless any of them is not finite.
 
-    `class_weights` is None for a fit that has neither class weights nor sample weights.
+    `weights` are those of the classes, or None for a fit without class or sample weights.
     """
-    classes, y = training_classes(partition), partition.y[partition.validating]
-    side, offsets, platt = np.sign(y - partition.midpoint), None, None
-    if class_weights is not None and loss != "squared":
-        offsets = (-np.log(class_weights)).tolist()
+    classes, y = training_classes(split), split.y[split.validating]
+    side, offsets, platt = np.sign(y - split.midpoint), None, None
+    if weights is not None and loss != "squared":
+        offsets = (-np.log(weights)).tolist()
     if not (outputs.size and np.isfinite(outputs).all()):
         # Without validation rows, only the shift that class weights give the logits can be undone.
         platt = (offsets[1] - offsets[0], 1.0) if offsets and loss == "logistic" else None
@@ -187,7 +175,7 @@ def calibrate(
     negative = np.sort(scores[side < 0])
     n_kept = min(negative.size, _MAX_NEGATIVE_SCORES)
     kept = negative[(np.arange(1, n_kept + 1) * negative.size - 1) // n_kept].tolist()
-    independent = effective_size(partition.group[partition.validating][side < 0])
+    independent = effective_size(split.group[split.validating][side < 0])
     return Calibration(classes, rating_map, kept, negative.size, independent, platt, offsets)
 
 

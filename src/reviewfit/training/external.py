@@ -35,7 +35,10 @@ def external_result(file: ScoreFile, partition: Partition, spec: ExternalSpec) -
                 "from 0 as in splits/."
             )
         selected &= file.resample == rules.resample
-    rows = _find_rows(file.id.filter(selected), partition.id)
+    ids = file.id.filter(selected)
+    if pa.types.is_integer(partition.id.type):  # a table with missing values writes 7 as 7.0
+        ids = pc.replace_substring_regex(ids, r"[.,]0+$", "")
+    rows = np.asarray(pc.index_in(ids, partition.id.cast(ids.type)).fill_null(-1))
     is_test, is_validation = partition.part == TEST, partition.validating
     parts = _parts_by_row(file, selected, rows, partition)
     scores = _scores_by_row(file, selected, rows, partition)
@@ -120,13 +123,6 @@ def _parts_by_row(file: ScoreFile, selected: Bools, rows: Ints, partition: Parti
             "test rows as training or validation rows. Train its model again, on today's splits/."
         )
     return parts
-
-
-def _find_rows(file_ids: pa.Array, ids: pa.Array) -> Ints:
-    """Return the dataset's row for each of the file's ids, or -1 for an unknown id."""
-    if pa.types.is_integer(ids.type):  # a table with missing values writes integers as 7.0
-        file_ids = pc.replace_substring_regex(file_ids, r"[.,]0+$", "")
-    return np.asarray(pc.index_in(file_ids, ids.cast(file_ids.type)).fill_null(-1))
 
 
 def _scores_by_row(file: ScoreFile, selected: Bools, rows: Ints, partition: Partition) -> Floats:

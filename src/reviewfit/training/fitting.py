@@ -112,10 +112,7 @@ class Validation:
 
 
 def train(
-    matrices: Matrices,
-    spec: FitSpec,
-    unpenalised: FitReport | None = None,
-    progress: Progress = silent,
+    matrices: Matrices, spec: FitSpec, unpenalised: FitReport | None, progress: Progress
 ) -> tuple[SingleModel, FitResult]:
     """Fit a model. `lambda: auto` needs `unpenalised`, the same point's report at lambda 0."""
     partition, validation = matrices.partition, Validation(matrices)
@@ -156,7 +153,7 @@ def train(
         flags.append("fewer_folds")
     if n_folds:
         typical = sorted(solutions, key=lambda fit: fit.iterations)[len(solutions) // 2]
-        solution = _solve_again(matrices, spec, lambda_, typical, progress)
+        solution = _solve_again(matrices.training, spec, lambda_, typical, progress)
     model = matrices.build_model(solution, coverage)
     outputs = matrices.outputs(model, partition.held_out)
     if n_folds:  # the model was trained on these rows
@@ -176,44 +173,34 @@ def refit(
     That is its lambda, the iteration at which it stopped early, and its calibration.
     """
     previous, is_test = first.report, matrices.split.part == TEST
-    solution = _solve_again(matrices, spec, previous.lambda_value, previous, progress)
+    solution = _solve_again(matrices.training, spec, previous.lambda_value, previous, progress)
     model = matrices.build_model(solution, previous.coverage)
     model = replace(model, calibration=previous.calibration)
     outputs = first.outputs.copy()
     outputs[is_test[first.rows]] = matrices.outputs(model, is_test)
     flags = [flag for flag in previous.flags if flag in _INHERITED_FLAGS]
-    report = replace(
-        _report(matrices, model, solution, flags),
-        constant_score=previous.constant_score,
-        path=previous.path,
-        refitted=True,
-    )
+    report = replace(_report(matrices, model, solution, flags), refitted=True)
+    report = replace(report, constant_score=previous.constant_score, path=previous.path)
     return model, FitResult(first.rows, outputs, report)
 
 
 def _solve_again(
-    matrices: Matrices,
-    spec: FitSpec,
-    lambda_: float,
-    like: Solution | FitReport,
-    progress: Progress,
+    data: Data, spec: FitSpec, lambda_: float, like: Solution | FitReport, progress: Progress
 ) -> Solution:
     """Fit without validation rows. If the fit `like` stopped early, stop at the same iteration."""
     stops_early = like.status == "stopped_early"
     limit = (like.iterations or 1) if stops_early else spec.solving.max_iterations
     # Without validation rows `early_stopping` stops nothing, but it keeps the earlier fits' method.
     solving = replace(spec.solving, max_iterations=limit)
-    problem = Problem(matrices.training, spec.penalty, lambda_, spec.l1_ratio)
+    problem = Problem(data, spec.penalty, lambda_, spec.l1_ratio)
     solution = solve(problem, spec.solver, solving, progress=progress)
     if stops_early and solution.status == "max_iterations":
         return replace(solution, status="stopped_early")
     return solution
 
 
-def _report(
-    matrices: Matrices, model: SingleModel, solution: Solution, flags: list[str]
-) -> FitReport:
-    point = solution.point
+def _report(matrices: Matrices, model: SingleModel, fit: Solution, flags: list[str]) -> FitReport:
+    point = fit.point
     data, lambda_ = point.problem.data, point.problem.lambda_
     is_training = matrices.partition.part == TRAIN
     assert model.calibration
@@ -233,8 +220,8 @@ def _report(
         encoders=model.encoders,
         coverage=model.coverage,
         lambda_value=lambda_,
-        status=solution.status,
-        iterations=solution.iterations,
+        status=fit.status,
+        iterations=fit.iterations,
         objective=point.objective,
         optimality=point.optimality,
         training_loss=point.loss,
@@ -243,7 +230,7 @@ def _report(
         constant_score=constant_score(matrices.spec.loss, matrices.partition),
         row_scale=float(np.median(row_scales)) if row_scales.size else 1.0,
         empty_share=(n_rows - row_scales.size) / n_rows,
-        curve=solution.curve,
+        curve=fit.curve,
         flags=flags if lambda_ else [*flags, *_unpenalised_flags(matrices, point)],
     )
 

@@ -38,7 +38,7 @@ from reviewfit.training.calibration import training_classes
 Counts = tuple[list[RowBlock], Ints]  # the result of `slice_counts`
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Matrices(ABC):
     split: Partition  # the original split. `partition` adjusts it to the spec's training rows
     spec: DesignSpec

@@ -76,21 +76,14 @@ def _parse_with_arrow(block: LineBlock, plan: ReadPlan) -> _Parsed | None:
     if not (end := int(block.offsets[edges[-1]])):
         return [], 0
     try:
-        table = csv.read_csv(
-            pa.BufferReader(pa.py_buffer(block.data)[:end]),
-            csv.ReadOptions(use_threads=False, block_size=end + 1, column_names=plan.layout.header),
-            csv.ParseOptions(
-                delimiter=delimiter,
-                quote_char=quoted and '"',
-                newlines_in_values=True,
-                ignore_empty_lines=False,
-            ),
-            csv.ConvertOptions(
-                check_utf8=False,
-                column_types=dict.fromkeys(plan.names, pa.large_string()),
-                include_columns=plan.names,
-            ),
-        )
+        reading = csv.ReadOptions(column_names=plan.layout.header, block_size=end + 1)
+        reading.use_threads = False
+        parsing = csv.ParseOptions(delimiter, quote_char=quoted and '"', newlines_in_values=True)
+        parsing.ignore_empty_lines = False
+        texts = dict.fromkeys(plan.names, pa.large_string())
+        types = csv.ConvertOptions(check_utf8=False, column_types=texts, include_columns=plan.names)
+        data = pa.BufferReader(pa.py_buffer(block.data)[:end])
+        table = csv.read_csv(data, reading, parsing, types)
     except pa.ArrowInvalid:
         return None
     if len(table) != len(edges) - 1:

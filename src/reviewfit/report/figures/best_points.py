@@ -87,16 +87,13 @@ def confusion(comparison: Comparison, options: FigureKeys) -> Figure:
         names, counts = total
         shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
         is_crowded = len(names) * len(str(counts.max())) > 26
-        texts = [[_format_count(count, is_crowded) for count in row] for row in counts]
+        as_text = (lambda n: short_number(float(f"{n:.2g}"))) if is_crowded else "{:,}".format
+        texts = [list(map(as_text, row)) for row in counts]
         canvas.draw_heat_map(axes, shares, texts, names, names)
         axes.set_xlabel("predicted class" if n_classes else "likely rating")
         axes.set_ylabel("true class" if n_classes else "true rating")
     sheet.notes.append(f"{confusion_note(comparison)}. Shade: their share of the row")
     return sheet.finish()
-
-
-def _format_count(count: int, rounded: bool) -> str:
-    return short_number(float(f"{count:.2g}")) if rounded else f"{count:,}"
 
 
 def calibration(comparison: Comparison, options: FigureKeys) -> Figure:

@@ -121,16 +121,13 @@ def _nonzero_weights(run: Run, path: TuningPath) -> list[float]:
 
 
 def _draw_path(
-    axes: Axes,
-    runs: list[Run],
-    quantity: Callable[[Run, TuningPath], list[float]],
-    style: LineStyle,
+    axes: Axes, runs: list[Run], curve: Callable[[Run, TuningPath], list[float]], style: LineStyle
 ) -> None:
-    """Draw a `quantity`, which gives its values along the path and then that of the full fit."""
+    """Draw the values that `curve` gives: those along the path, and then that of the full fit."""
     curves, final = [], []
     for run in runs:
         assert run.fit.path is not None
-        *values, final_value = quantity(run, run.fit.path)
+        *values, final_value = curve(run, run.fit.path)
         curves.append((run.fit.path.lambdas[::-1], values[::-1]))
         final.append(final_value)
     tried = np.unique(np.concatenate([lambdas for lambdas, _ in curves]))

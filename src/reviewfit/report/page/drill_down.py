@@ -89,9 +89,7 @@ def _cell_counts(cells: Ints) -> list[int]:
     return list(np.c_[np.diff(occupied, prepend=0), counts].ravel().tolist())
 
 
-def _priority(
-    tagged: TaggedReviews, line_tags: dict[str, str], segment: Ints, period: Ints
-) -> Floats:
+def _priority(tagged: TaggedReviews, lines: dict[str, str], segment: Ints, period: Ints) -> Floats:
     """Return each review's lowest rank in a random order of the reviews behind any one number.
 
     Taking reviews by this rank gives every number on the page some of its reviews. `line_tags`
@@ -109,7 +107,7 @@ def _priority(
         include(has_tag, 0 * segment, _THEME_WEIGHT)
         include(has_tag, period)
         with_cells = in_table if tag.startswith(COMPLAINT) else set()
-        is_shown = [tag in (ALL, line_tags[name]) or name in with_cells for name in line_tags]
+        is_shown = [tag in (ALL, lines[name]) or name in with_cells for name in lines]
         include(has_tag & np.array([*is_shown, False])[segment], segment)
     return np.asarray(priority + tagged.reviews.lots / 1000)
 

@@ -31,6 +31,7 @@ from reviewfit.scoring.names import CLASS_METRICS, METRIC_INFO, SCORE_METRICS, d
 from reviewfit.text.names import NAME
 from reviewfit.themes.findings import ThemeFindings
 
+_SVG_URL = "data:image/svg+xml;base64,"
 _SCRIPTS = ("tabs.js", "sort.js", "reviews.js")
 _FIGURE_TITLES = {
     "roc": "ROC curves",
@@ -60,32 +61,20 @@ def render_page(
     review_lists: dict[str, str],
 ) -> str:
     """Return the HTML. Dicts are keyed by experiment or dataset, `figures` by `EXPERIMENT-KIND`."""
-    environment = Environment(
-        loader=PackageLoader("reviewfit.report.page", "templates"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    loader = PackageLoader("reviewfit.report.page", "templates")
+    environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
+    environment.trim_blocks = environment.lstrip_blocks = True
     names = {name for of_dataset in examples for name in of_dataset.names}
 
     def without_names(term: str) -> str:
         return re.sub(r"[^\W_]+(?:'t)?", lambda word: NAME if word[0] in names else word[0], term)
 
-    environment.filters.update(prose=_mark_up, data_url=_data_url, without_names=without_names)
-    environment.globals.update(
-        charts=theme_charts,
-        phrases=phrases,
-        headlines=headlines,
-        sample_sentence=_sample_sentence,
-        costs_table=costs_table,
-        experiment_table=experiment_table,
-        further_tables=further_tables,
-        format_metric=format_metric,
-        transfer_table=transfer_table,
-        account_table=account_table,
-        vocabulary_tables=vocabulary_tables,
-    )
+    environment.filters.update(prose=_mark_up, without_names=without_names)
+    environment.filters["data_url"] = lambda svg: _SVG_URL + base64.b64encode(svg).decode()
+    environment.globals.update(charts=theme_charts, phrases=phrases, headlines=headlines)
+    tables = [costs_table, experiment_table, further_tables, transfer_table, account_table]
+    for function in [*tables, vocabulary_tables, format_metric, sample_sentence]:
+        environment.globals[function.__name__] = function
     script = "\n".join(environment.get_template(name).render() for name in _SCRIPTS)
     with_themes = [findings for findings in themes.values() if findings.themes]
     splits = {profile.dataset: profile.split for profile in profiles}
@@ -121,14 +110,10 @@ def _mark_up(sentence: str) -> Markup:
     return Markup(re.sub(r"“[^”]*”|`([^`]+)`", as_code, str(escape(sentence))))
 
 
-def _sample_sentence(findings: ThemeFindings, review_lists: str) -> list[str]:
+def sample_sentence(findings: ThemeFindings, review_lists: str) -> list[str]:
     held = len(json.loads(review_lists)["reviews"])
     sentence = f"The numbers count all reviews, but this page can list only a sample of {held:,}."
     return [sentence] * (held < findings.reviews)
-
-
-def _data_url(svg: bytes) -> str:
-    return "data:image/svg+xml;base64," + base64.b64encode(svg).decode()
 
 
 def _best_model_section(comparisons: list[Comparison], examples: Examples) -> dict[str, object]:

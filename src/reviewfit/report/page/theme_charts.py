@@ -103,11 +103,7 @@ def period_table(findings: ThemeFindings, periods: Breakdown) -> list[HeatRow]:
 
 
 def _heat_rows(
-    findings: ThemeFindings,
-    table: Breakdown,
-    rows: dict[str, Selection],
-    baseline: Floats,
-    other: str,
+    findings: ThemeFindings, table: Breakdown, rows: dict[str, Selection], usual: Floats, other: str
 ) -> list[HeatRow]:
     """Return a heat map. A cell gets an asterisk if the `other` test would change its colour."""
     shares, verdicts, other_verdicts = table["share"], table.verdicts(), table.verdicts(f"{other}_")
@@ -118,8 +114,8 @@ def _heat_rows(
         text, colour = f"{100 * shares[at]:.0f}", _COLOURS.get(verdicts[at], "")
         if not verdicts[at]:
             return HeatCell(text, selection)
-        doublings = abs(math.log2(max(shares[at], 1e-9) / max(baseline[at], 1e-9)))
-        detail = f"{percent(shares[at])}, against {percent(max(round(baseline[at], 9), 0))}"
+        doublings = abs(math.log2(max(shares[at], 1e-9) / max(usual[at], 1e-9)))
+        detail = f"{percent(shares[at])}, against {percent(max(round(usual[at], 9), 0))}"
         if colour != _COLOURS.get(other_verdicts[at], ""):
             text += "*"
             detail += f" ({other}: {other_verdicts[at].replace('_', ' ') or 'not comparable'})"
@@ -145,17 +141,11 @@ def trend_panels(findings: ThemeFindings, periods: Breakdown) -> list[TrendPanel
         top = min(math.ceil(115 * shares.max()) / 100, 1) or 0.01
         x = 100 * (steps - steps[0]) / np.ptp(steps)
         y, low, high = np.maximum(100 - 100 * levels[:, rows, column] / top, 0)
-        names = [periods.names[row] for row in rows]
-        dots = [
-            TrendDot(
-                x=x[at],
-                y=y[at],
-                interval=(low[at], high[at]),
-                colour=_COLOURS.get(verdicts[rows[at], column], ""),
-                detail=f"{name}: {percent(shares[at])}",
-                selection=Selection(COMPLAINT + theme.name, period=name),
-            )
-            for at, name in enumerate(names)
-        ]
+        dots = []
+        for at, row in enumerate(rows):
+            name, colour = periods.names[row], _COLOURS.get(verdicts[row, column], "")
+            detail = f"{name}: {percent(shares[at])}"
+            selection = Selection(COMPLAINT + theme.name, period=name)
+            dots.append(TrendDot(x[at], y[at], (low[at], high[at]), colour, detail, selection))
         panels.append(TrendPanel(theme, f"{top:.0%}", dots))
     return panels

@@ -64,16 +64,12 @@ def top_complaints(findings: ThemeFindings) -> list[Headline]:
     """Return the themes with a clear cost, the costliest first, and then the most frequent."""
     themes = [theme for theme in costliest_first(findings).values() if theme.complaints]
     themes.sort(key=lambda theme: -np.inf if theme.has_clear_cost else -theme.complaints)
-    return [
-        Headline(
-            name=theme.name,
-            figure=share_of_reviews(theme.complaints, findings),
-            selection=Selection(COMPLAINT + theme.name),
-            sentence=_cost_sentence(findings, theme),
-            quotes=theme.quotes,
-        )
-        for theme in themes[:_MOST_SHOWN]
-    ]
+    lines = []
+    for theme in themes[:_MOST_SHOWN]:
+        figure, cost = share_of_reviews(theme.complaints, findings), _cost_sentence(findings, theme)
+        selection = Selection(COMPLAINT + theme.name)
+        lines.append(Headline(theme.name, figure, selection, cost, quotes=theme.quotes))
+    return lines
 
 
 def share_of_reviews(reviews: int, findings: ThemeFindings) -> str:
@@ -95,18 +91,13 @@ def top_praise(findings: ThemeFindings) -> list[Headline]:
     if not (praised or findings.drafted):  # a draft's other themes are named after problems
         praised = findings.themes
     often = max(_MIN_PRAISE_SHARE * findings.reviews, _MIN_PRAISE_REVIEWS)
-    praised = [
-        t for t in praised if t.praises >= (1 if t.is_praise else max(often, t.complaints / 2))
-    ]
-    return [
-        Headline(
-            name=theme.name.removesuffix(PRAISE_SUFFIX),
-            figure=share_of_reviews(theme.praises, findings),
-            selection=Selection(PRAISE + theme.name),
-            quotes=theme.praise_quotes,
-        )
-        for theme in sorted(praised, key=lambda theme: -theme.praises)[:_MOST_SHOWN]
-    ]
+    lines = []
+    for theme in sorted(praised, key=lambda theme: -theme.praises):
+        if theme.praises >= (1 if theme.is_praise else max(often, theme.complaints / 2)):
+            name, selection = theme.name.removesuffix(PRAISE_SUFFIX), Selection(PRAISE + theme.name)
+            figure = share_of_reviews(theme.praises, findings)
+            lines.append(Headline(name, figure, selection, quotes=theme.praise_quotes))
+    return lines[:_MOST_SHOWN]
 
 
 def uncovered_sentence(findings: ThemeFindings) -> tuple[str, str, str]:
@@ -116,11 +107,8 @@ def uncovered_sentence(findings: ThemeFindings) -> tuple[str, str, str]:
     if findings.has_two_classes or not findings.is_rated:
         whole = "negative reviews" if findings.is_rated else "reviews with a complaint"
     share = percent(findings.uncovered / max(findings.unhappy, 1))
-    return (
-        f"Of the {findings.unhappy:,} {whole}, ",
-        f"{findings.uncovered:,} ({share})",
-        " fit none of the themes.",
-    )
+    number = f"{findings.uncovered:,} ({share})"
+    return f"Of the {findings.unhappy:,} {whole}, ", number, " fit none of the themes."
 
 
 def _latest_rises(findings: ThemeFindings, verdict: str) -> Iterator[tuple[Theme, Trend, bool]]:
@@ -148,13 +136,10 @@ def _rise(findings: ThemeFindings, theme: Theme, rise: Trend, holds: bool) -> He
     by = findings.adjusted_for
     mix = f" or a different mix of `{by}` values" if by else ""
     doubt = "" if holds else f" Longer reviews{mix} may explain it."
-    return Headline(
-        name=theme.name,
-        figure=_share_in(findings, rise.last, rise.end),
-        selection=Selection(COMPLAINT + theme.name, period=rise.end),
-        sentence=f"Up from {_share_in(findings, rise.first, rise.start)}.{doubt}",
-        size=rise.change,
-    )
+    figure = _share_in(findings, rise.last, rise.end)
+    selection = Selection(COMPLAINT + theme.name, period=rise.end)
+    sentence = f"Up from {_share_in(findings, rise.first, rise.start)}.{doubt}"
+    return Headline(theme.name, figure, selection, sentence, rise.change)
 
 
 def worse_lately(findings: ThemeFindings) -> list[Headline]:
@@ -176,16 +161,11 @@ def worse_lately(findings: ThemeFindings) -> list[Headline]:
 def _new_complaint(findings: ThemeFindings, rise: Emerging) -> Headline:
     # With both `date` and `since`, the new reviews are not one of the periods.
     is_period = findings.periods and rise.period.endswith(findings.periods.names[-1])
-    return Headline(
-        name=rise.name,
-        figure=_share_in(findings, rise.share, rise.period),
-        selection=Selection(NEW + rise.name, period=rise.period if is_period else None),
-        sentence=f"A new complaint in {phrases.counted(rise.reviews)}, "
-        f"up from {percent(rise.earlier_share)} before.",
-        size=rise.share - rise.earlier_share,
-        quotes=rise.quotes,
-        yaml=rise.yaml,
-    )
+    selection = Selection(NEW + rise.name, period=rise.period if is_period else None)
+    figure, size = _share_in(findings, rise.share, rise.period), rise.share - rise.earlier_share
+    reviews, before = phrases.counted(rise.reviews), percent(rise.earlier_share)
+    sentence = f"A new complaint in {reviews}, up from {before} before."
+    return Headline(rise.name, figure, selection, sentence, size, rise.quotes, rise.yaml)
 
 
 def _not_comparable(periods: Breakdown) -> str:

@@ -2,13 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from reviewfit.analysis.comparison import (
-    Comparison,
-    PointResult,
-    Run,
-    best_on_average,
-    overall_best,
-)
+from reviewfit.analysis.comparison import Comparison, PointResult, Run, best_by_mean, overall_best
 from reviewfit.corpus.partition import SplitReport
 from reviewfit.report.prose.cautions import neutral_sentence
 from reviewfit.report.prose.points import count_splits, describe_point, join_words, rating_unit
@@ -32,7 +26,7 @@ def best_model_sentences(comparisons: Sequence[Comparison], dataset: str) -> Ite
     """Name the best model and give its scores. Over several splits, their mean comes first."""
     source, saved = overall_best(comparisons, dataset)
     split = source.splits[dataset]
-    comparison, best = best_on_average(comparisons, dataset) if saved.runs[1:] else (source, saved)
+    comparison, best = best_by_mean(comparisons, dataset) if saved.runs[1:] else (source, saved)
     yield f"Best model for {dataset}, from {comparison.experiment}: {describe_point(best)}."
     if saved.runs[1:]:
         over = count_splits(len(best.runs), split)

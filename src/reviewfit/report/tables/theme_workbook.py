@@ -9,7 +9,7 @@ from reviewfit.config.theme_lists import OTHER
 from reviewfit.files import atomic
 from reviewfit.report.prose import headlines
 from reviewfit.report.prose import themes as phrases
-from reviewfit.report.tables.workbook import SHEET_ROWS, Cell, Workbook
+from reviewfit.report.tables.exports import SHEET_ROWS, Cell, Workbook
 from reviewfit.report.tagged_reviews import TaggedReviews
 from reviewfit.themes.findings import Quote
 

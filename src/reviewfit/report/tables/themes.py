@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from reviewfit.report.prose.themes import cost_unit, costliest_first, in_cost_unit, percent
 from reviewfit.report.tables.formats import Row, Table, csv_text
-from reviewfit.themes.findings import PASSAGES, Breakdown, Quote, ThemeFindings
+from reviewfit.themes.findings import PASSAGES, Breakdown, Emerging, Quote, ThemeFindings
 
 PASSAGE_COLUMNS = [f"passage_{number + 1}" for number in range(PASSAGES)]
 THEME_COLUMNS = {  # by the suffix of the file's name
@@ -35,13 +35,9 @@ THEME_COLUMNS = {  # by the suffix of the file's name
 
 
 def theme_csv(findings: ThemeFindings, suffix: str) -> str:
-    rows = {
-        "": _theme_rows(findings),
-        "-by": _cell_rows(findings, findings.segments),
-        "-periods": _cell_rows(findings, findings.periods),
-        "-emerging": _emerging_rows(findings),
-    }
-    return csv_text(list(rows[suffix]), THEME_COLUMNS[suffix])
+    rows = {"": _theme_rows(findings), "-emerging": map(_emerging_row, findings.emerging)}
+    table = findings.segments if suffix == "-by" else findings.periods
+    return csv_text(list(rows.get(suffix) or _cell_rows(findings, table)), THEME_COLUMNS[suffix])
 
 
 def costs_table(findings: ThemeFindings) -> Table:
@@ -89,10 +85,9 @@ def _passages(quotes: list[Quote]) -> Row:
     return {column: quote.text for column, quote in zip(PASSAGE_COLUMNS, quotes, strict=False)}
 
 
-def _emerging_rows(findings: ThemeFindings) -> Iterator[Row]:
-    for rise in findings.emerging:
-        texts = {"theme": rise.name, "words": ", ".join(rise.words), "yaml": rise.yaml}
-        yield vars(rise) | texts | _passages(rise.quotes)
+def _emerging_row(rise: Emerging) -> Row:
+    texts = {"theme": rise.name, "words": ", ".join(rise.words), "yaml": rise.yaml}
+    return vars(rise) | texts | _passages(rise.quotes)
 
 
 def _cell_rows(findings: ThemeFindings, table: Breakdown | None) -> Iterator[Row]:
@@ -105,8 +100,5 @@ def _cell_rows(findings: ThemeFindings, table: Breakdown | None) -> Iterator[Row
         common |= {"compared_with": before.get(name), "incomplete": table.is_incomplete(name)}
         for column, theme in themes.items():
             values: Row = {field: matrix[row][column] for field, matrix in table.fields.items()}
-            yield (
-                common
-                | values
-                | {"theme": theme.name, "overall_share": theme.complaint_share.value}
-            )
+            overall = theme.complaint_share.value
+            yield common | values | {"theme": theme.name, "overall_share": overall}

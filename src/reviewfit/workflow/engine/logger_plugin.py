@@ -41,7 +41,9 @@ class LogHandler(LogHandlerBase):  # type: ignore[misc]
             self._bar = tqdm(total=fields["stats"]["total"], bar_format=_BAR, leave=False)
             self._invocation.erase_bar = self._bar.close
         elif event == LogEvent.JOB_INFO:
-            if node := self._node(fields["rule_name"], fields["wildcards"]):
+            plan = self._invocation.plan
+            key = fields["rule_name"], fields["wildcards"].get("node", "")
+            if node := plan and plan.nodes.get(key):  # the rule `all` has none
                 self._running[fields["jobid"]] = node
             self._describe(", ".join(node.title for node in self._running.values()))
         elif event == LogEvent.JOB_FINISHED:
@@ -55,11 +57,6 @@ class LogHandler(LogHandlerBase):  # type: ignore[misc]
             self._describe(record.getMessage().strip())
         elif "job_progress" in fields or record.levelno == logging.WARNING:
             tqdm.write(record.getMessage(), file=sys.stderr)
-
-    def _node(self, rule: str, wildcards: dict[str, str]) -> Node | None:
-        """Return the job's node, or None for the rule `all`."""
-        plan = self._invocation.plan
-        return plan.nodes.get((rule, wildcards.get("node", ""))) if plan else None
 
     def _print_reading(self, split: Node, stream: TextIO) -> None:
         """Print how a dataset was read, after the first of its splits."""

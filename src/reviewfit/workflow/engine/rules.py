@@ -151,11 +151,8 @@ class StudyRules:
         return files
 
     def parent_files(self, node: Node, names: list[tuple[str, str]]) -> list[IOFile]:
-        files = [
-            self.rules.file(rule, name, parent)
-            for rule, name in names
-            for parent in node.parents.get(rule, [])
-        ]
+        outputs = ((rule, name, node.parents.get(rule, [])) for rule, name in names)
+        files = [self.rules.file(rule, name, p) for rule, name, parents in outputs for p in parents]
         return self._as_inputs(node, files)
 
     def data_of(self, rule: str) -> InputFunction:
@@ -287,7 +284,7 @@ class StudyRules:
         # Snakemake does not call `fail` after an error here, so the lock is kept only on success.
         with _as_workflow_error(), ExitStack() as lock:
             lock.enter_context(locked(Path(plan.paths.folder)))
-            remove_partial_files(plan.paths)
+            remove_partial_files(plan)
             self._workflow.run_jobs_in_threads()
             Invocation.current.on_start()
             if not self._workflow.mode.is_touch:

@@ -21,21 +21,15 @@ from reviewfit.config.theme_lists import is_edited
 from reviewfit.errors import UserError
 from reviewfit.files import PARTIAL_SUFFIX
 from reviewfit.paths import SAMPLE, is_url, split_members, would_read
-from reviewfit.workflow.folder.paths import (
-    FRAMES,
-    NODE,
-    PROVENANCE,
-    OutputPaths,
-    Plan,
-    names_on_disk,
-)
+from reviewfit.workflow.folder.paths import FRAMES, NODE, PROVENANCE, Plan, names_on_disk
 from reviewfit.workflow.folder.reruns import read_receipt
-from reviewfit.workflow.plan.nodes import DIGEST_LENGTH, ends_in_digest, file_label
+from reviewfit.workflow.plan.nodes import DIGEST_LENGTH, file_label
 from reviewfit.workflow.plan.survey import locations_read
 from reviewfit.workflow.plan.table import STAGES
 
 _ADVICE = "Choose another `output` (`-o` on the command line)"
 _MOST_NAMED = 5
+_DIGEST = re.compile(f"(^|-)[0-9a-f]{{{DIGEST_LENGTH}}}$")  # at the end of a node's name
 
 
 @contextmanager
@@ -125,10 +119,10 @@ def is_results_folder(folder: Path) -> bool:
     return any(read_receipt(log) for pattern in patterns for log in (folder / "logs").glob(pattern))
 
 
-def remove_partial_files(paths: OutputPaths) -> None:
+def remove_partial_files(plan: Plan) -> None:
     """Delete the temporary files that `files.atomic` left in jobs that were killed."""
-    outputs = [pattern for by_name in paths.outputs.values() for pattern in by_name.values()]
-    for pattern in map(Path, [*outputs, *paths.logs.values()]):
+    outputs = [pattern for by_name in plan.paths.outputs.values() for pattern in by_name.values()]
+    for pattern in map(Path, [*outputs, *plan.paths.logs.values()]):
         name = glob.escape(pattern.name).replace(NODE, "*")
         for partial in pattern.parent.glob(f".{name}.[0-9]*{PARTIAL_SUFFIX}"):
             partial.unlink(missing_ok=True)
@@ -176,7 +170,7 @@ def unneeded_files(plan: Plan) -> list[Path]:
         logged = set(_logged_names(plan, rule))
         files += (Path(paths.log(rule, name)) for name in logged)
         internal = (nodes / rule).glob("*")
-        files += (file for file in internal if file.stem in logged or ends_in_digest(file.stem))
+        files += (file for file in internal if file.stem in logged or _DIGEST.search(file.stem))
     return list(map(Path, _not_needed(map(str, files), plan)))
 
 

@@ -67,13 +67,9 @@ def compute_fingerprints(nodes: Nodes, versions: Mapping[str, str]) -> dict[Node
 
 def damaged_files(receipt: Receipt, outputs: Mapping[str, str], cache: DigestCache) -> list[str]:
     """Return the node's outputs that exist but differ from what the job wrote."""
-    return [
-        path
-        for name, path in outputs.items()
-        if name in receipt.crc32
-        and os.path.isfile(path)
-        and cache.of(Path(path), crc32_of) != receipt.crc32[name]
-    ]
+    checked = ((outputs[name], crc32) for name, crc32 in receipt.crc32.items() if name in outputs)
+    existing = ((path, crc32) for path, crc32 in checked if os.path.isfile(path))
+    return [path for path, crc32 in existing if cache.of(Path(path), crc32_of) != crc32]
 
 
 def nodes_to_run(nodes: Nodes, due: set[NodeKey], requested: set[NodeKey]) -> set[NodeKey]:

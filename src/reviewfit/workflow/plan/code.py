@@ -71,11 +71,9 @@ def imported_by(module: str, describe: Callable[[str], list[str]]) -> list[str]:
 def summarise_source(file: Path) -> str:
     """Return the digest of a file's syntax tree and the modules that it imports, with spaces."""
     tree = _WithoutProse().visit(ast.parse(file.read_bytes()))
-    imports = {
-        name
-        for name in _imported_names(tree)
-        if name in LIBRARIES or (name.startswith("reviewfit") and _source_file(name).is_file())
-    }
+    names = set(_imported_names(tree))
+    modules = {name for name in names if name.startswith("reviewfit")}
+    imports = (names & LIBRARIES.keys()) | {m for m in modules if _source_file(m).is_file()}
     return " ".join([hashlib.sha256(ast.dump(tree).encode()).hexdigest(), *sorted(imports)])
 
 

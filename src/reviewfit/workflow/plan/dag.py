@@ -74,12 +74,8 @@ def _hash_data(planner: Planner) -> None:
     """Add the checkpoint that hashes downloads and generated reviews, if the study has any."""
     if not (locations := late_locations(planner.study)):
         return
-    downloads = {
-        url: node
-        for dataset in planner.study.used_datasets
-        for url, node in planner.downloads(dataset).items()
-        if url in locations
-    }
+    by_dataset = map(planner.downloads, planner.study.used_datasets)
+    downloads = {url: nodes[url] for nodes in by_dataset for url in nodes if url in locations}
     generated = [location for location in locations if location not in downloads]
     spec = specs.HashSpec({url: node.name for url, node in downloads.items()}, generated)
     node = planner.add("hash_data", spec, list(downloads.values()), name="", locations=generated)
@@ -87,14 +83,11 @@ def _hash_data(planner: Planner) -> None:
     planner.nodes["hash_data", ""] = replace(node, data_digest="", uses_unhashed_file=True)
 
 
-def _checksum(
-    planner: Planner, location: str, download: Node | None = None, dataset: str = ""
-) -> None:
-    if location != SAMPLE:
-        info, parents = planner.infos[location], [download] if download else []
-        spec, size = specs.ChecksumSpec(location, info.sha256), info.megabytes
-        data = [location]
-        planner.add("checksum", spec, parents, dataset=dataset, locations=data, megabytes=size)
+def _checksum(planner: Planner, path: str, download: Node | None = None, dataset: str = "") -> None:
+    if path != SAMPLE:
+        info, parents = planner.infos[path], [download] if download else []
+        spec, size = specs.ChecksumSpec(path, info.sha256), info.megabytes
+        planner.add("checksum", spec, parents, dataset=dataset, locations=[path], megabytes=size)
 
 
 def _compare(planner: Planner, name: str) -> Node:

@@ -28,11 +28,8 @@ def cores() -> int:
 
 def usable_megabytes() -> int:
     """Return the memory that all jobs of a run may use together."""
-    limits = [
-        int(psutil.virtual_memory().total),
-        _slurm("MEM_PER_NODE") * _SLURM_UNIT,
-        _slurm("MEM_PER_CPU") * _slurm("CPUS_ON_NODE") * _SLURM_UNIT,
-    ]
+    slurm = _slurm("MEM_PER_NODE"), _slurm("MEM_PER_CPU") * _slurm("CPUS_ON_NODE")
+    limits = [int(psutil.virtual_memory().total), *(size * _SLURM_UNIT for size in slurm)]
     for group in _groups("memory"):
         limits += _numbers(group, "memory.max") or _numbers(group, "memory.limit_in_bytes")
     return int(_USABLE_SHARE * min(filter(None, limits)) / 1e6)

@@ -43,7 +43,3 @@ def digest(value: object) -> str:
 def file_label(label: str) -> str:
     """Return the label in a form that is safe in a file's name."""
     return re.sub(r"[^A-Za-z0-9.]+", "-", label).strip("-.")[:80]
-
-
-def ends_in_digest(name: str) -> bool:
-    return bool(re.search(f"(^|-)[0-9a-f]{{{DIGEST_LENGTH}}}$", name))

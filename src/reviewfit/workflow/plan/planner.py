@@ -29,8 +29,14 @@ from reviewfit.config.specs import (
 from reviewfit.paths import is_url, short_name, split_members
 from reviewfit.workflow.plan import specs
 from reviewfit.workflow.plan.nodes import Node, Nodes, digest, file_label
-from reviewfit.workflow.plan.sharding import Sharding, embedding_shards
-from reviewfit.workflow.plan.survey import Survey, content_digest, encoder_files, stop_list_files
+from reviewfit.workflow.plan.survey import (
+    Sharding,
+    Survey,
+    content_digest,
+    embedding_shards,
+    encoder_files,
+    stop_list_files,
+)
 
 _SUBWORDS_AS_ORDERS = 3  # subwords cost about as much as three more lengths of n-gram
 _EMBEDDING_GROWTH = 30  # a fit of embeddings needs as much memory as one of 30 times the text
@@ -116,16 +122,12 @@ class Planner:
         keys = self.study.datasets[dataset]
         urls = list(filter(is_url, keys.locations))
         checksums = dict(zip(urls, keys.sha256 or [], strict=False))
-        return {
-            url: self.add(
-                "download",
-                specs.DownloadSpec(split_members(url)[0], checksums.get(url)),
-                [],
-                label=short_name(url),
-                megabytes=self.infos[url].megabytes,
-            )
-            for url in urls
-        }
+        nodes = {}
+        for url in urls:
+            spec = specs.DownloadSpec(split_members(url)[0], checksums.get(url))
+            size = self.infos[url].megabytes
+            nodes[url] = self.add("download", spec, [], label=short_name(url), megabytes=size)
+        return nodes
 
     def _sharding(self, dataset: str) -> Sharding:
         keys = self.study.datasets[dataset]
@@ -139,19 +141,14 @@ class Planner:
         content = replace(source, path=[content_digest(keys.path, self.infos)], join=None, by=None)
         joined = keys.join and [keys.join.key, content_digest([keys.join.path], self.infos)]
         purpose = "segments " * source.for_themes + "covariates " * bool(source.covariates)
-        return [
-            self.add(
-                "read",
-                specs.ReadSpec(source, urls, declared, reader, sharding.readers),
-                list(downloads.values()),
-                label=(purpose + _shard_label(reader, sharding.readers)).strip(),
-                dataset=dataset,
-                identity=[content, joined, reader, sharding.readers],
-                locations=keys.locations,
-                megabytes=sharding.reader_megabytes,
-            )
-            for reader in range(sharding.readers)
-        ]
+        add = functools.partial(self.add, "read", dataset=dataset, locations=keys.locations)
+        nodes, parents, size = [], list(downloads.values()), sharding.reader_megabytes
+        for reader in range(sharding.readers):
+            spec = specs.ReadSpec(source, urls, declared, reader, sharding.readers)
+            label = (purpose + _shard_label(reader, sharding.readers)).strip()
+            identity = [content, joined, reader, sharding.readers]
+            nodes.append(add(spec, parents, label=label, identity=identity, megabytes=size))
+        return nodes
 
     def megabytes(self, dataset: str) -> float:
         return self._sharding(dataset).megabytes
@@ -160,18 +157,14 @@ class Planner:
         """Return the nodes that read the dataset, and those that tokenise its shards."""
         keys, sharding = self.study.datasets[dataset], self._sharding(dataset)
         reads = self.reads(dataset, Source.of(keys))
-
-        def tokenize(shard: int) -> Node:
+        tokens, size = [], sharding.megabytes / sharding.shards
+        for shard in range(sharding.shards):
             share = (0, 1) if sharding.shard_per_reader else (shard, sharding.shards)
-            return self.add(
-                "tokenize",
-                specs.TokenSpec(keys.tokenizer, *share),
-                [reads[shard]] if sharding.shard_per_reader else reads,
-                label=_shard_label(shard, sharding.shards),
-                megabytes=sharding.megabytes / sharding.shards,
-            )
-
-        return reads, list(map(tokenize, range(sharding.shards)))
+            parents = [reads[shard]] if sharding.shard_per_reader else reads
+            spec = specs.TokenSpec(keys.tokenizer, *share)
+            label = _shard_label(shard, sharding.shards)
+            tokens.append(self.add("tokenize", spec, parents, label=label, megabytes=size))
+        return reads, tokens
 
     def copies(self, dataset: str, labels: LabelSpec, pool: PoolSpec) -> Node:
         (reads, tokens), size = self.corpus(dataset), self.megabytes(dataset)
@@ -188,12 +181,7 @@ class Planner:
         return self.add("split", (labels, spec), [*reads, *tokens, copies])
 
     def _counts(
-        self,
-        dataset: str,
-        resample: int,
-        terms: specs.TermsSpec,
-        ranking: SelectionSpec,
-        rare: Rare,
+        self, dataset: str, resample: int, terms: specs.TermsSpec, select: SelectionSpec, rare: Rare
     ) -> list[Node]:
         """Return the nodes of `vocab`, `selection`, `count` and `inner_fold`, in that order."""
         (_, tokens), split = self.corpus(dataset), self.split(dataset, resample)
@@ -203,14 +191,14 @@ class Planner:
         add = functools.partial(self.add, parents=parents, locations=stop_lists, megabytes=size)
         stop_words = content_digest(stop_lists, self.infos)
         vocab = add("vocab", terms, identity=[wording, terms.rows, stop_words])
-        selection = self.add("selection", ranking, [vocab])
+        selection = self.add("selection", select, [vocab])
         counts = [
             self.add("count", (shard, rare, terms.rows), [split, vocab, selection, node])
             for shard, node in enumerate(tokens)
         ]
         folds = []
         for fold in range(self.split_spec(dataset, resample).inner_folds):
-            spec = (replace(terms, rows=replace(terms.rows, fold=fold)), ranking, rare)
+            spec = (replace(terms, rows=replace(terms.rows, fold=fold)), select, rare)
             folds.append(add("inner_fold", spec, identity=[counts[0].digest, fold]))
         return [vocab, selection, *counts, *folds]
 
@@ -229,18 +217,12 @@ class Planner:
         train_size, splits = self._embedded_sample(dataset, spec)
         pool = self.copies(dataset, LabelSpec.of(keys), self.split_spec(dataset, 0).pool)
         shards, size = embedding_shards([self.infos[path] for path in keys.path], keys)
-        stored = [
-            self.add(
-                "embed",
-                specs.EmbedSpec(shard, shards, train_size),
-                [encoder, *reads, pool, *splits],
-                label=_shard_label(shard, shards),
-                dataset=dataset,
-                megabytes=size,
-            )
-            for shard in range(shards)
-        ]
-        return [encoder, *stored]
+        nodes, parents = [encoder], [encoder, *reads, pool, *splits]
+        for shard in range(shards):
+            rows, label = specs.EmbedSpec(shard, shards, train_size), _shard_label(shard, shards)
+            node = self.add("embed", rows, parents, label=label, dataset=dataset, megabytes=size)
+            nodes.append(node)
+        return nodes
 
     def _embedded_sample(self, dataset: str, spec: EncoderSpec) -> tuple[int | str, list[Node]]:
         """Return the largest `train_size` with this encoder and its splits, or "all" and none."""
@@ -314,15 +296,9 @@ class Planner:
         return [self.model(point, resample) for resample in resamples]
 
     def evaluate(self, scores: Node) -> Node:
-        return self.add(
-            "evaluate",
-            None,
-            [scores, *self.parents(scores, "split")],
-            name=scores.name,
-            label=scores.name.rpartition("-")[0],
-            dataset=scores.dataset,
-            megabytes=scores.megabytes,
-        )
+        parents, label = [scores, *self.parents(scores, "split")], scores.name.rpartition("-")[0]
+        add = functools.partial(self.add, dataset=scores.dataset, megabytes=scores.megabytes)
+        return add("evaluate", None, parents, name=scores.name, label=label)
 
     def condition(self, point: GridPoint, resample: int) -> Node:
         point = self._effective(point)

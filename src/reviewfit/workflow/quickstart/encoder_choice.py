@@ -74,7 +74,7 @@ def choose_encoder(
     return choice
 
 
-def choose_theme_encoder(preview: TextPreview, download: bool) -> str | None:
+def for_themes(preview: TextPreview, download: bool) -> str | None:
     """Return the encoder to name in the config, so that themes are redone once it is available."""
     name = encoder_for(preview.texts) if len(preview.texts) else None
     return name if name and is_available(name, download) else None

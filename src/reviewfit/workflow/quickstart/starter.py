@@ -76,7 +76,7 @@ _ALL_FIGURES = "{formats: [png, svg]}  # add pdf for a paper"
 _FEW_FIGURES = "{formats: [svg], experiments: [blend]}  # remove this line to draw all figures"
 _MODELS = """\
     duplicates: together  # copies stay on one side of the split; or drop, or ignore
-    split: {{test: {share}, {validation}{dates}}}  # add either group: COLUMN or time: COLUMN
+    split: {{{split}}}  # add either group: COLUMN or time: COLUMN
 
 experiments:
 {experiments}"""
@@ -114,9 +114,7 @@ def starter_config(
     share = 0.2 if megabytes < _SMALL_MEGABYTES else 0.1 if megabytes > _LARGE_MEGABYTES else 0.15
     title = re.sub(r"\W+", "-", short_name(conceal(locations[0]))).strip("-") or "reviews"
     preview = _preview_texts(title, dataset, progress)
-    if dataset.themes and (
-        chosen := encoder or encoder_choice.choose_theme_encoder(preview, download)
-    ):
+    if dataset.themes and (chosen := encoder or encoder_choice.for_themes(preview, download)):
         keys = {**keys, "theme_encoder": chosen}
     lines = {key: f"# {example:<20}# {remark}" for key, (example, remark) in _UNSET.items()}
     lines |= {key: f"{key}: {_quoted(value)}" for key, value in keys.items()}
@@ -135,20 +133,17 @@ def starter_config(
     if encoder is None and list(locations) == [SAMPLE]:  # it is a quick demonstration
         encoder = NO_ENCODER
     choice = encoder_choice.choose_encoder(preview, share, encoder, download)
-    is_small = preview.is_complete and preview.rows <= experiments.INNER_FOLDS_UP_TO
+    is_small = preview.is_complete and preview.rows <= experiments.FOLDS_UP_TO
     # Out-of-fold scores also spare the encoder from reading validation rows.
     has_inner_folds = is_small or (preview.is_complete and choice.name)
     needs_subwords = words_rarely_recur(preview.texts)
     adds_subwords = is_small and not (needs_subwords or preview.has_counts)
     dates = dataset.split.model_dump(include={"time", "date_order"}, exclude_none=True)
-    models = _MODELS.format(
-        share=choice.test_share,
-        validation=f"inner_folds: {experiments.INNER_FOLDS}"
-        if has_inner_folds
-        else f"validation: {share}",
-        dates="".join(f", {key}: {_quoted(value)}" for key, value in dates.items()),
-        experiments=_experiments(measured, needs_subwords, adds_subwords, choice),
-    )
+    folds = f"inner_folds: {experiments.INNER_FOLDS}"
+    split = [f"test: {choice.test_share}", folds if has_inner_folds else f"validation: {share}"]
+    split += [f"{key}: {_quoted(value)}" for key, value in dates.items()]
+    blocks = _experiments(measured, needs_subwords, adds_subwords, choice)
+    models = _MODELS.format(split=", ".join(split), experiments=blocks)
     settings = _SETTINGS.format(
         min_reviews=_min_reviews(preview.rows, megabytes),
         terms_from=_TERMS_FROM * adds_subwords,
@@ -202,15 +197,13 @@ def _min_reviews(rows: int, megabytes: float) -> int:
     return next((least for bound, least in _MIN_REVIEWS if rows < bound), beyond)
 
 
-def _experiments(
-    megabytes: float, subwords: bool, adds_subwords: bool, choice: EncoderChoice
-) -> str:
+def _experiments(size_mb: float, subwords: bool, adds_subwords: bool, choice: EncoderChoice) -> str:
     """Return the experiments. `subwords` is for the presets, and `adds_subwords` adds a model."""
     remarks, blocks = dict(_REMARKS), []  # a remark is shown only at its key's first use
-    ngrams = 2 if _BIGRAM_MEMORY * megabytes <= usable_megabytes() else 1
+    ngrams = 2 if _BIGRAM_MEMORY * size_mb <= usable_megabytes() else 1
     if ngrams == 1:
         remarks["ngrams"] = "  # 2 scores better, but needs more memory than this machine has"
-    offered, members = experiments.presets(megabytes, subwords, ngrams), list(experiments.BLENDED)
+    offered, members = experiments.presets(size_mb, subwords, ngrams), list(experiments.BLENDED)
     embedding = offered.pop(experiments.EMBEDDING)
     if adds_subwords:
         del remarks["subwords"]

@@ -3,7 +3,7 @@
 import pyarrow as pa
 
 from reviewfit.config.choices import Rare
-from reviewfit.config.specs import SelectionSpec, TrainingRows
+from reviewfit.config.specs import SelectionSpec, TrainingRows, from_keys
 from reviewfit.corpus.partition import Partition
 from reviewfit.features.profile import describe
 from reviewfit.features.selection import RankedCounts, RankedTerms, count_terms, select_terms
@@ -20,14 +20,8 @@ def _collect_terms(
     step: Step[object], spec: TermsSpec, partition: Partition
 ) -> tuple[TrainingTerms, Lexicon]:
     vocab, stop_file = spec.vocab, step.load_optional("stopwords", str)
-    wording = Wording(
-        stopwords=stop_list(stop_file or vocab.stopwords, spec.tokenizer),
-        stem=vocab.stem,
-        tokenizer=spec.tokenizer,
-        subwords=vocab.subwords,
-        negation=vocab.negation,
-        ending=vocab.ending,
-    )
+    stopwords = stop_list(stop_file or vocab.stopwords, spec.tokenizer)
+    wording = from_keys(Wording, vocab, stopwords=stopwords, tokenizer=spec.tokenizer)
     shards = token_shards(step)
     return collect_terms(shards, partition, wording, vocab.order, step.threads, step.progress)
 
@@ -48,14 +42,10 @@ def run_selection(step: Step[SelectionSpec]) -> None:
 
 def run_count(step: Step[tuple[int, Rare, TrainingRows]]) -> None:
     shard, rare, rows = step.spec
-    batches = count_terms(
-        step.load("tokens", Batches.load),
-        step.load("words", Lexicon.load).tables[shard],
-        step.load("parts", Partition.load).training_on(rows).used_rows(shard),
-        step.load("ranking", RankedTerms.load),
-        rare,
-        step.progress,
-    )
+    tokens, ranking = step.load("tokens", Batches.load), step.load("ranking", RankedTerms.load)
+    table = step.load("words", Lexicon.load).tables[shard]
+    used = step.load("parts", Partition.load).training_on(rows).used_rows(shard)
+    batches = count_terms(tokens, table, used, ranking, rare, step.progress)
     step.save("counts", BatchStream(COUNTS, batches))
 
 

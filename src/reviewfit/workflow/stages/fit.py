@@ -1,8 +1,6 @@
 """The stages of workflow/rules/fit.smk, which produce models, scores and metrics."""
 
 from dataclasses import replace
-from functools import partial
-from pathlib import Path
 
 from reviewfit.config.specs import COVARIATE, DesignSpec, ExternalSpec, FitSpec
 from reviewfit.corpus.partition import Partition
@@ -38,15 +36,11 @@ def run_fit(step: Step[FitSpec]) -> None:
         return _fit(step, matrices)
     from reviewfit.cluster import connect  # Dask is optional
 
-    load_counts = partial(_load_counts, n_ranked=matrices.counts.n_ranked)
-    with connect(step.dask, min(step.threads, len(step.files("counts")))) as cluster:
-        counts = cluster.load(load_counts, step.files("counts"))
+    files, n_ranked = step.files("counts"), matrices.counts.n_ranked
+    with connect(step.dask, min(step.threads, len(files))) as cluster:
+        counts = cluster.load(lambda f: RankedCounts(read_table(f).to_batches(), n_ranked), files)
         fold_counts = [cluster.load(RankedCounts.load, [f]) for f in step.files("fold_counts")]
         return _fit(step, replace(matrices, counts=counts, fold_counts=fold_counts, threads=1))
-
-
-def _load_counts(path: Path, n_ranked: int) -> RankedCounts:
-    return RankedCounts(read_table(path).to_batches(), n_ranked)
 
 
 def _fit(step: Step[FitSpec], matrices: Matrices) -> None:
@@ -68,16 +62,12 @@ def _matrices(step: Step[object], spec: DesignSpec) -> TermMatrices | EmbeddingM
         columns = {role.removeprefix(COVARIATE): table[role].combine_chunks() for role in roles}
     if encoder := step.load_optional("encoder", EncoderInfo.load):
         shards = step.load_all("embeddings", Batches.load)
-        return EmbeddingMatrices(
-            split=split, spec=spec, columns=columns, encoder=encoder, shards=shards
-        )
+        return EmbeddingMatrices(split, spec, columns, encoder=encoder, shards=shards)
     # Each shard is mapped into memory whole, so that all fits share one copy of the counts.
     shards = step.load_all("counts", lambda path: Batches.of(read_table(path)))
     n_ranked = step.load("ranking", RankedTerms.load).header.n_ranked
     counts = RankedCounts(list(Batches.joined(shards)), n_ranked)
-    return TermMatrices(
-        split=split, spec=spec, columns=columns, counts=counts, threads=step.threads
-    )
+    return TermMatrices(split, spec, columns, counts=counts, threads=step.threads)
 
 
 def run_blend(job: Job[BlendSpec]) -> None:

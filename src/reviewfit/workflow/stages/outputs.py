@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 
 import pyarrow as pa
 
@@ -67,15 +68,9 @@ def run_compare(job: Job[specs.CompareSpec]) -> None:
 
     def load_run(resample: int, nodes: specs.RunSpec) -> Run:
         unpenalised = fits[nodes.unpenalised].weight_norm if nodes.unpenalised else None
-        return Run(
-            resample=resample,
-            node=nodes.fit,
-            model=models.get(nodes.fit),
-            fit=fits[nodes.fit],
-            evaluation=Evaluation.load(results[nodes.fit]),
-            unpenalised_weight_norm=unpenalised,
-            condition=Condition.load(conditions[nodes.condition]) if nodes.condition else None,
-        )
+        condition = Condition.load(conditions[nodes.condition]) if nodes.condition else None
+        node, evaluation = nodes.fit, Evaluation.load(results[nodes.fit])
+        return Run(resample, node, models.get(node), fits[node], evaluation, unpenalised, condition)
 
     points = []
     for number, point in enumerate(spec.points):
@@ -83,10 +78,9 @@ def run_compare(job: Job[specs.CompareSpec]) -> None:
         points.append(PointResult(point.settings, runs, number, point.name, point.baseline))
     reports = job.by_node("splits", "split")
     splits = {dataset: SplitReport.load(reports[node]) for dataset, node in spec.splits.items()}
-    job.save(
-        "comparison",
-        compare(spec.experiment, points, splits, spec.metric, spec.columns, spec.dataset_columns),
-    )
+    comparison = compare(spec.experiment, points, splits, spec.metric)
+    layout = replace(comparison, columns=spec.columns, dataset_columns=spec.dataset_columns)
+    job.save("comparison", layout)
 
 
 def run_tables(job: Job[None]) -> None:
@@ -115,13 +109,10 @@ def run_terms(job: Job[int]) -> None:
 
 def run_transfer(job: Job[dict[str, tuple[list[str], list[str]]]]) -> None:
     parts, shards = job.by_node("parts", "split"), job.by_node("rows", "read")
-    tested = {
-        dataset: SplitRows(
-            [Partition.load(parts[node]) for node in splits],
-            Batches.joined([Batches.load(shards[node]) for node in reads]),
-        )
-        for dataset, (splits, reads) in job.spec.items()
-    }
+    tested = {}
+    for dataset, (splits, reads) in job.spec.items():
+        rows = Batches.joined([Batches.load(shards[node]) for node in reads])
+        tested[dataset] = SplitRows([Partition.load(parts[node]) for node in splits], rows)
     comparison = job.load("comparison", Comparison.load)
     models = job.by_node("models", *MODEL_RULES)
     transfer = evaluate_transfer(comparison, tested, lambda node: load(models[node]))
@@ -157,12 +148,9 @@ def run_predictions(job: Job[list[tuple[int, str, str]]]) -> None:
 def run_profile(job: Job[specs.ProfileSpec]) -> None:
     scores = job.by_node("scores", "fit")
     fits = [(point, FitResult.load(scores[node]).report) for point, node in job.spec.fits]
-    profile = Profile(
-        dataset=job.spec.dataset,
-        split=job.load("split", SplitReport.load),
-        vocabularies=job.load_all("vocabularies", VocabularyProfile.load),
-        empty=empty_shares(fits),
-    )
+    split = job.load("split", SplitReport.load)
+    vocabularies = job.load_all("vocabularies", VocabularyProfile.load)
+    profile = Profile(job.spec.dataset, split, vocabularies, empty_shares(fits))
     profile.save(job.output("json"), indent=1)
     write_text(job.output("md"), profile_markdown(profile))
     save_figure(lambda: profile_figure(profile, job.spec.style), job.outputs)
