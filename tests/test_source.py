@@ -43,3 +43,7 @@ def test_no_modules_import_each_other_even_for_type_checking():
     imports = {module: graph.find_modules_directly_imported_by(module) for module in graph.modules}
     del imports["reviewfit"]  # it imports the public names lazily
     assert len(list(graphlib.TopologicalSorter(imports).static_order())) == len(graph.modules)
+
+
+def test_the_source_is_within_its_limit_of_lines():
+    assert sum(text.count("\n") for text in SOURCES.values()) <= 30_000

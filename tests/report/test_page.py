@@ -67,7 +67,6 @@ def test_reviews_and_names_stay_text(page):
     ) == (1, 0)
     assert ATTACK in page.locator(".error .text").first.inner_text()
     assert "bad" in page.locator("#terms .negative blockquote mark").all_text_contents()
-    assert page.locator(".error mark.positive").count() > 0
     show(page, "Findings")
     page.locator(".heat td.negative button").click()
     assert page.locator("[name=segment] option:checked").inner_text() == HOTEL

@@ -15,10 +15,11 @@ from reviewfit.corpus import scales
 from reviewfit.corpus.accounting import Account, build_account, malformed_error
 from reviewfit.corpus.scales import FileLabels, LabelKind, Scale, ScaleHints
 from reviewfit.errors import UserError
-from reviewfit.io.fields import category_key, distinct, natural_order
+from reviewfit.io.fields import category_key, natural_order
 from reviewfit.io.headings import LABELS, by_name
 from reviewfit.io.path_info import CLASS_COLUMN
 from reviewfit.io.ratings import NO_CATEGORY, Rating, classify, parse_rating
+from reviewfit.io.records import distinct
 from reviewfit.io.rows import TEST, Fault, ReadPlan, RowShard, all_rows
 
 _SPLIT_FAULTS = (Fault.NO_DATE, Fault.NO_FOLD, Fault.UNREADABLE_DATE, Fault.UNKNOWN_SPLIT)

@@ -147,7 +147,7 @@ def _explained(name: str, file: str = "") -> Iterator[None]:
 
 
 def _incomplete_download(repository: str, cause: str) -> UserError:
-    return UserError(f"The download of {repository} is incomplete ({cause}). Run again to retry.")
+    return UserError(f"The download of the encoder {repository} is incomplete ({cause}). Retry.")
 
 
 def _missing_files(name: str, missing: list[str]) -> UserError:

@@ -12,9 +12,10 @@ from reviewfit.arrays import Floats, Ints
 from reviewfit.config.values import AS_CATEGORY
 from reviewfit.errors import UserError
 from reviewfit.features.sparse_design import RowBlock, SparseDesign
-from reviewfit.io.fields import category_key, distinct
+from reviewfit.io.fields import category_key
 from reviewfit.io.headings import mentions
 from reviewfit.io.ratings import NO_CATEGORY, has_decimal_comma, parse_numbers
+from reviewfit.io.records import distinct
 
 Columns = Mapping[str, pa.Array]  # the values as they were written, by the name of their column
 # A column whose name ends in such a word holds categories, even if they are numbers.

@@ -7,13 +7,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from reviewfit.arrays import Bools, Ints
+from reviewfit.arrays import Bools
 from reviewfit.io.dates import parse_dates
 from reviewfit.io.evidence import is_prose
 from reviewfit.io.headings import LABELS, TEXTS, WORDS, by_name, mentions, normalise, pros_and_cons
 from reviewfit.io.input_file import MAX_REVIEW, too_long
 from reviewfit.io.ratings import MISSING, is_rating
-from reviewfit.io.records import Records, expand_lists, flags, strings
+from reviewfit.io.records import Records, distinct, expand_lists, flags, strings
 from reviewfit.io.rows import NO_PART, PARTS, SCHEMA, Fault, ReadPlan, ReadReport, id_field
 from reviewfit.io.side_tables import JoinTable
 
@@ -155,12 +155,6 @@ def _join_texts(columns: list[pa.Array], escapes: bool) -> pa.Array:
     if escapes:
         text = pc.replace_substring(pc.replace_substring(text, "\\n", "\n"), '\\"', '"')
     return pc.utf8_trim_whitespace(text)
-
-
-def distinct(values: pa.Array) -> tuple[pa.Array, Ints]:
-    """Return the distinct trimmed values, and each row's index into them."""
-    encoded = pc.utf8_trim_whitespace(values.fill_null("")).dictionary_encode()
-    return encoded.dictionary, encoded.indices.to_numpy()
 
 
 def natural_order(names: Iterable[str]) -> list[str]:

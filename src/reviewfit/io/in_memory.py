@@ -52,7 +52,7 @@ def covariate_columns(
             check_column(values, str(name))
             columns[str(name)] = column = strings(list(values))
             if len(column) != size:
-                raise UserError(f"There are {size:,} texts but {len(column):,} values of `{name}`.")
+                raise UserError(f"Got {size:,} texts, but {len(column):,} values of `{name}`.")
     return columns
 
 
@@ -61,4 +61,4 @@ def text_column(texts: Iterable[object]) -> Strings:
     try:
         return pa.array(list(texts), pa.large_string(), from_pandas=True).fill_null("")
     except (pa.ArrowException, UnicodeError) as error:
-        raise UserError(f"Every text must be a valid Unicode string, or None: {error}.") from None
+        raise UserError(f"A text must be a string of valid Unicode, or None: {error}.") from None

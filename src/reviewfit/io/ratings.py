@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from reviewfit.arrays import Bools, Floats
 from reviewfit.errors import option
-from reviewfit.io.fields import distinct
+from reviewfit.io.records import distinct
 from reviewfit.io.rows import Fault
 
 MISSING = {"", "-", "--", "?", "na", "n/a", "#n/a", "nan", "null", "none", "\\n", "unrated"}

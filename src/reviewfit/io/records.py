@@ -142,3 +142,9 @@ def list_to_batches(records: list[Entry], names: Sequence[str] | None) -> Iterat
 def flags(array: pa.Array) -> Bools:
     """Convert an Arrow boolean array to numpy, with False for null."""
     return np.asarray(array.fill_null(False).to_numpy(zero_copy_only=False), np.bool_)
+
+
+def distinct(values: pa.Array) -> tuple[pa.Array, Ints]:
+    """Return the distinct trimmed values, and each row's index into them."""
+    encoded = pc.utf8_trim_whitespace(values.fill_null("")).dictionary_encode()
+    return encoded.dictionary, encoded.indices.to_numpy()

@@ -171,7 +171,7 @@ class Model(file.ModelFields, ABC):
 
     def require_ordered(self, feature: str) -> None:
         if self.classes:
-            raise UserError(f"{feature} needs ratings, but this model predicts unordered classes.")
+            raise UserError(f"{feature} needs a model of ratings, not of unordered classes.")
 
     def explain(self, text: str) -> Explanation:
         """Return what each term adds to the text's score. An encoder's parts are sentences.

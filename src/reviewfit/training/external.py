@@ -9,8 +9,7 @@ from reviewfit.config.choices import LossName, ScoreUnit
 from reviewfit.config.specs import ExternalSpec
 from reviewfit.corpus.partition import Partition
 from reviewfit.errors import UserError
-from reviewfit.io.fields import distinct
-from reviewfit.io.records import flags
+from reviewfit.io.records import distinct, flags
 from reviewfit.io.rows import NO_PART, PARTS, TEST, TRAIN
 from reviewfit.io.side_tables import ScoreFile
 from reviewfit.training.calibration import calibrate

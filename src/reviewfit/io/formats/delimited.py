@@ -78,8 +78,8 @@ def _parse_with_arrow(block: LineBlock, plan: ReadPlan) -> _Parsed | None:
     try:
         reading = csv.ReadOptions(column_names=plan.layout.header, block_size=end + 1)
         reading.use_threads = False
-        parsing = csv.ParseOptions(delimiter, quote_char=quoted and '"', newlines_in_values=True)
-        parsing.ignore_empty_lines = False
+        parsing = csv.ParseOptions(delimiter=delimiter, quote_char=quoted and '"')
+        parsing.newlines_in_values, parsing.ignore_empty_lines = True, False
         texts = dict.fromkeys(plan.names, pa.large_string())
         types = csv.ConvertOptions(check_utf8=False, column_types=texts, include_columns=plan.names)
         data = pa.BufferReader(pa.py_buffer(block.data)[:end])

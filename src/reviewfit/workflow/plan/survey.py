@@ -84,7 +84,8 @@ def earlier_run_files(study: StudyConfig, dataset: str) -> list[str]:
         )
     files = sorted(folder.glob("themes/*-seen.arrow"))
     if not files:
-        cause = "is not the output of a run with themes" if folder.exists() else "does not exist"
+        is_other = "is not the output folder of a run with themes"
+        cause = is_other if folder.exists() else "does not exist"
         raise UserError(
             f"`since` names {since}, which {cause}. Run the earlier reviews with `--themes` and "
             "reviewfit 2.0 or later, and name that run's output folder."
