@@ -76,7 +76,8 @@ def split_reviews(
         dropped["zero_weight"], parts[weightless] = int(weightless.sum()), NO_PART
         for value, name in reviews.names.items() if spec.needs_classes else ():
             if not weight[rows][reviews.stratum[rows] == value].any():
-                raise UserError(f"Every {name} review has the sample weight 0, so none counts.")
+                fix = "A fit needs some with a higher weight."
+                raise UserError(f"Every {name} review has the sample weight 0. {fix}")
     is_random = kind == "random" and NO_PART not in parts
     if spec.needs_classes or TRAIN not in parts:
         strata = reviews.stratum[rows]

@@ -146,8 +146,8 @@ def _explained(name: str, file: str = "") -> Iterator[None]:
         logger.setLevel(level)
 
 
-def _incomplete_download(repository: str, cause: str) -> UserError:
-    return UserError(f"The download of the encoder {repository} is incomplete ({cause}). Retry.")
+def _incomplete_download(name: str, cause: str) -> UserError:
+    return UserError(f"The download of the encoder {name} is incomplete ({cause}). Run again.")
 
 
 def _missing_files(name: str, missing: list[str]) -> UserError:

@@ -52,7 +52,8 @@ def covariate_columns(
             check_column(values, str(name))
             columns[str(name)] = column = strings(list(values))
             if len(column) != size:
-                raise UserError(f"Got {size:,} texts, but {len(column):,} values of `{name}`.")
+                count = len(column)
+                raise UserError(f"There are {size:,} texts, but {count:,} values of `{name}`.")
     return columns
 
 

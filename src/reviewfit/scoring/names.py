@@ -38,7 +38,7 @@ SCORE_METRICS = {
     ),
     "f1": Metric("F1", "harmonic mean of precision and recall, for positive reviews"),
     "negative_f1": Metric("negative-class F1", "the same, for negative reviews"),
-    "log_loss": Metric("log loss", "mean of −ln(chance of the true class)", lower_is_better=True),
+    "log_loss": Metric("log loss", "error of the predicted probabilities", lower_is_better=True),
 }
 # The metrics of `task: multiclass`.
 CLASS_METRICS = {
