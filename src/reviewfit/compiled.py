@@ -90,8 +90,8 @@ def is_cached(compiled: Dispatcher, signature: object) -> bool | None:
 
 
 def inlined(function: Function) -> Function:
-    """Compile a helper to be inlined in hot loops, where a call's reference counting is slow."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}  # only kernels call it
+    """Compile a helper for kernels. It skips slow reference counting, so it cannot make arrays."""
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
     return cast(Function, numba.njit(forceinline=True, error_model="numpy", **options)(function))
 
 

@@ -224,22 +224,6 @@ def _row_dot(entries: Entries, row: int, weights: Floats, stride: np.uint64) -> 
     return (a + b) + (c + d)
 
 
-@inlined
-def _row_scatter(entries: Entries, row: int, value: float, sums: Floats, stride: np.uint64) -> None:
-    """Add `value` times a row to `sums`. Its columns are distinct, so four updates can overlap."""
-    columns, counts, starts, stops, tf = entries
-    at, stop = starts[row], stops[row]
-    while at + _3 < stop:
-        i, j = stride * columns[at], stride * columns[at + _1]
-        k, m = stride * columns[at + _2], stride * columns[at + _3]
-        a, b = sums[i] + value * tf[counts[at]], sums[j] + value * tf[counts[at + _1]]
-        c, d = sums[k] + value * tf[counts[at + _2]], sums[m] + value * tf[counts[at + _3]]
-        sums[i], sums[j], sums[k], sums[m] = a, b, c, d
-        at += _4
-    for rest in range(at, stop):
-        sums[stride * columns[rest]] += value * tf[counts[rest]]
-
-
 @kernel
 def _dot(entries: Entries, weights: Floats, out: Floats) -> None:
     for row in range(out.size):
@@ -249,10 +233,13 @@ def _dot(entries: Entries, weights: Floats, out: Floats) -> None:
 
 @kernel
 def _scatter(entries: Entries, values: Floats, sums: Floats) -> None:
-    for row in range(values.size):
-        if values[row]:
+    columns, counts, starts, stops, tf = entries
+    for row, value in enumerate(values):
+        if value:
             _prefetch_next_row(entries, row, sums, _1)
-            _row_scatter(entries, row, values[row], sums, _1)
+            for at in range(starts[row], stops[row]):
+                prefetch(columns, at + _AHEAD)
+                sums[columns[at]] += value * tf[counts[at]]
 
 
 @kernel
@@ -278,11 +265,12 @@ def _scatter_classes(entries: Entries, values: Floats, sums: Floats) -> None:
 @kernel
 def _dot_and_scatter(entries: Entries, row_weights: Floats, pairs: Floats) -> None:
     """Compute `gram_matvec` for a block. `pairs` interleaves the weights and the output sums."""
-    sums = pairs[1:]
+    columns, counts, starts, stops, tf = entries
     for row in range(row_weights.size):
-        product = _row_dot(entries, row, pairs, _2)
+        value = row_weights[row] * _row_dot(entries, row, pairs, _2)
         _prefetch_next_row(entries, row, pairs, _2)
-        _row_scatter(entries, row, product * row_weights[row], sums, _2)
+        for at in range(starts[row], stops[row]):
+            pairs[_2 * columns[at] + _1] += value * tf[counts[at]]
 
 
 @kernel
@@ -297,6 +285,6 @@ def _gram(entries: Entries, row_weights: Floats, indices: Ints, lower: Floats) -
                     positions[size], values[size] = indices[columns[at]], tf[counts[at]]
                     size += 1
             for i in range(size):
-                lower_row, value = lower[positions[i]], row_weights[row] * values[i]
-                for j in range(i + 1):
-                    lower_row[positions[j]] += value * values[j]
+                position, value = positions[i], row_weights[row] * values[i]
+                for j in range(np.uint64(i + 1)):
+                    lower[position, positions[j]] += value * values[j]
