@@ -174,8 +174,11 @@ class _Value(Sharded):
     def reduce(self, combine: Callable[..., object]) -> object:
         for _ in range(1 + _MOST_RECOVERIES):
             workers = self.cluster.placement(self.n_shards)
-            for result in self.cluster.result(self._combined(combine, workers), workers):
-                return result
+            future = self._combined(combine, workers)
+            results = self.cluster.result(future, workers)
+            future.release()  # or the worker would keep it until the garbage collector runs here
+            if results:
+                return results[0]
             self.cluster.placements.clear()
         raise UserError(
             "The Dask workers keep dying during a fit, most likely because their memory runs out. "

@@ -6,7 +6,6 @@ from studies import COMPUTING, SAMPLE, nodes_of
 from reviewfit.config.grid import read_study
 from reviewfit.config.keys import Dataset, SplitKeys
 from reviewfit.config.points import GridPoint
-from reviewfit.config.theme_lists import THEME_KEYS
 from reviewfit.workflow.plan.dag import build_dag
 from reviewfit.workflow.plan.survey import measure
 from reviewfit.workflow.plan.table import estimate_resources
@@ -167,7 +166,8 @@ def test_the_specs_hold_every_key_so_that_no_two_points_share_a_fit(tmp_path):
 
     (tmp_path / "r.csv").write_text("x")
     assert {*POINT, *WITH_ENCODER, "dataset", "l1_ratio"} == set(GridPoint.keys())
-    assert {*DATASET, "split", "generated", "unrated", *THEME_KEYS} == set(Dataset.keys())
+    theme_keys = ("themes", "match", "theme_encoder", "by", "date", "period", "since")
+    assert {*DATASET, "split", "generated", "unrated", *theme_keys} == set(Dataset.keys())
     assert {*SPLIT, "date_order", "cutoff"} == set(SplitKeys.keys())
     digests = [fit(), fit(seed=1), fit(metric="auc")]
     digests += [fit(point=[item]) for item in POINT.items()]

@@ -4,6 +4,7 @@
 """
 
 import contextlib
+import gc
 import os
 import shutil
 import signal
@@ -204,6 +205,27 @@ def test_an_iteration_sends_nothing_that_grows_with_the_rows(tmp_path, two_worke
         per_iteration.append((totals[-1] - totals[-4]) / 3)
     assert per_iteration[0] > 0
     assert per_iteration[1] == pytest.approx(per_iteration[0], abs=50_000)
+
+
+@pytest.mark.dask
+def test_a_worker_forgets_a_sum_once_it_is_fetched(tmp_path, two_workers):
+    """A slow result is awaited with timeouts, whose tracebacks last until garbage is collected."""
+
+    def slow_length(path):
+        time.sleep(3 * cluster._POLL_SECONDS)
+        return len(path.name)
+
+    def sums_held():
+        return [key for key in two_workers.who_has() if key.startswith("reduce")]
+
+    with cluster.connect(two_workers.scheduler.address) as connected, contextlib.ExitStack() as end:
+        gc.disable()
+        end.callback(gc.enable)
+        assert connected.load(slow_length, [tmp_path] * 2).reduce(max) == len(tmp_path.name)
+        deadline = time.monotonic() + 10
+        while sums_held() and time.monotonic() < deadline:
+            time.sleep(0.1)
+        assert not sums_held()
 
 
 @pytest.mark.dask

@@ -235,7 +235,7 @@ def _modelled_points(comparisons: Sequence[Comparison], dataset: str) -> list[St
 
 
 def overall_best(
-    rivals: Sequence[Comparison], dataset: str, prefer: Callable[[FitReport], object] = bool
+    rivals: Sequence[Comparison], dataset: str, prefer: Callable[[FitReport], object] | None = None
 ) -> StudyPoint:
     """Return the comparison that contains a dataset's best point of all, and that point.
 
@@ -243,7 +243,8 @@ def overall_best(
     in the other splits. If `prefer` is true of some fits, only those compete.
     """
     pairs = _modelled_points(rivals, dataset)
-    pairs = [(source, point) for source, point in pairs if prefer(point.first.fit)] or pairs
+    if prefer:
+        pairs = [(source, point) for source, point in pairs if prefer(point.first.fit)] or pairs
     metric = pairs[0][0].metric  # all comparisons of a dataset have the same one
     return pairs[best_index([[point.first.candidate] for _, point in pairs], metric)]
 

@@ -14,7 +14,6 @@ from reviewfit.errors import UserError
 ThemeLists = dict[str, list[str]]  # each theme's words and phrases
 
 AUTO = "auto"
-THEME_KEYS = ("themes", "match", "theme_encoder", "by", "date", "period", "since")
 PRAISE_SUFFIX = " (praise)"
 OTHER = "(other)"  # the theme of a complaint that belongs to no theme
 _EXAMPLE = "`noise: [nois*, loud*, thin walls]`"

@@ -74,7 +74,7 @@ class Subspace:
             if size > 0.1:
                 break
         self.directions[len(basis)] = direction
-        products = self.data.products(direction.astype(float))
+        products = self.data.products(direction)
         self.products.append(each(lambda values: values.astype(np.float32), products))
         self.coordinates = np.append(self.coordinates, coordinate)
         return True

@@ -12,7 +12,12 @@ from reviewfit.corpus.partition import Partition
 from reviewfit.model.blend import Blend, SingleModel
 from reviewfit.model.file import BlendPart
 from reviewfit.solvers.monitor import Status
-from reviewfit.training.calibration import bounded_softmax, calibrate, fit_logistic, platt_scaling
+from reviewfit.training.calibration import (
+    calibrate,
+    fit_bounded_softmax,
+    fit_logistic,
+    platt_scaling,
+)
 from reviewfit.training.fit_report import FitReport, FitResult, constant_score
 
 # Precisions of the normal priors on the coefficients: on their differences, and on their sizes.
@@ -110,7 +115,7 @@ def _class_factors(logits: Floats, y: Floats, kind: BlendWeights) -> Floats:
     if kind == "equal" or not np.isfinite(logits).all():
         return equal
     counts = np.eye(n_classes)[y.astype(int)] + 1 / y.size  # smoothed, as Platt's targets are
-    factors = bounded_softmax(np.moveaxis(logits, 0, 2), counts, _prior(n_members), 0 * equal)
+    factors = fit_bounded_softmax(np.moveaxis(logits, 0, 2), counts, _prior(n_members), 0 * equal)
     is_negligible = factors < _SMALLEST_WEIGHT * factors.sum()
     return np.where(is_negligible, 0, factors) if factors.any() else equal
 

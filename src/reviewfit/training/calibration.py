@@ -33,7 +33,7 @@ _MAX_NEGATIVE_SCORES = 200
 _MIN_SLOPE = 1e-3  # so that scores which do worse than chance are not reversed
 
 
-def bounded_softmax(basis: Floats, counts: Floats, penalty: Floats, lower: Floats) -> Floats:
+def fit_bounded_softmax(basis: Floats, counts: Floats, penalty: Floats, lower: Floats) -> Floats:
     """Return the x ≥ `lower` that minimises xᵀ penalty x / 2 − Σ counts x log softmax(basis x).
 
     `basis` is (rows, classes, parameters) and `counts` (rows, classes). Each of Newton's steps is a
@@ -69,7 +69,7 @@ def fit_logistic(features: Floats, targets: Floats, penalty: Floats, lowest: flo
     basis = np.zeros((targets.size, 2, 1 + len(features)))
     basis[:, 1] = np.column_stack([np.ones(targets.size), features.T])
     counts, lower = np.column_stack([1 - targets, targets]), [-np.inf, *[lowest] * len(features)]
-    return bounded_softmax(basis, counts, np.pad(penalty, (1, 0)), np.array(lower))
+    return fit_bounded_softmax(basis, counts, np.pad(penalty, (1, 0)), np.array(lower))
 
 
 def learn_rating_map(scores: Floats, y: Floats, classes: RatingClasses) -> RatingMap:
@@ -87,7 +87,7 @@ def learn_rating_map(scores: Floats, y: Floats, classes: RatingClasses) -> Ratin
     knots = np.unique(np.quantile(standard, _KNOTS, method="nearest"))
     lower = np.tile(np.r_[-np.inf, np.zeros(knots.size - 1)], len(classes) - 1)
     penalty = _penalty(knots.size - 1, np.diff(classes.values))
-    fitted = bounded_softmax(_basis(bins, knots, len(classes)), counts, penalty, lower)
+    fitted = fit_bounded_softmax(_basis(bins, knots, len(classes)), counts, penalty, lower)
     log_odds = np.diff(_basis(knots, knots, len(classes)) @ fitted).round(_DECIMALS)
     return RatingMap((centre + spread * knots).tolist(), log_odds.T.tolist())
 

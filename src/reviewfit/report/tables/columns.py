@@ -37,7 +37,8 @@ def difference_columns(name: str, difference: Difference | None) -> Row:
 def format_metric(metric: str, value: float | None) -> str:
     if value is None:
         return ""
-    decimals = 1 if METRIC_INFO[metric].largest == 100 else 3
+    is_percentage = METRIC_INFO[metric].largest == 100
+    decimals = 1 if is_percentage else 3
     return f"{value:.2g}" if abs(value) >= 1e5 else f"{value:.{decimals}f}"
 
 
