@@ -15,7 +15,7 @@ from reviewfit.config.grid import ResolvedConfig
 from reviewfit.corpus.partition import SplitReport
 from reviewfit.record import Record
 
-_PACKAGES = "snakemake numpy scipy numba pyarrow pandas matplotlib pystemmer regex"
+_PACKAGES = "snakemake numpy scipy numba pyarrow pandas matplotlib pystemmer regex onnxruntime"
 _MAX_LISTED_FILES = 100
 _SOURCE_ROOT = Path(__file__).resolve().parents[1]
 _SOURCE_SUFFIXES = {".py", ".html", ".css", ".js", ".toml"}
