@@ -6,7 +6,6 @@ is computed, and is submitted again after the lost shards have been given to oth
 """
 
 import logging
-import operator
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -19,12 +18,13 @@ import numpy as np
 
 from reviewfit import __version__
 from reviewfit.errors import UserError
-from reviewfit.sharded import Result, Sharded
+from reviewfit.sharded import Result, Sharded, total
 
 try:
     import cloudpickle
     import dask.config
     from distributed import Client, Future, KilledWorker, LocalCluster
+    from distributed.comm import CommClosedError
 except ImportError:
     raise UserError("Dask is not installed. In the clone, run `pip install '.[dask]'`.") from None
 
@@ -42,6 +42,7 @@ _SETTINGS = {
 @contextmanager
 def connect(address: str, workers: int = 1) -> Iterator["Cluster"]:
     """Connect to a scheduler. For the address `local`, start that many workers on loopback."""
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # we report its errors
     with ExitStack() as stack:
         stack.enter_context(dask.config.set(_SETTINGS))
         target = stack.enter_context(_local_cluster(workers)) if address == LOCAL else address
@@ -49,12 +50,20 @@ def connect(address: str, workers: int = 1) -> Iterator["Cluster"]:
             client = stack.enter_context(Client(target, timeout=_CONNECT_SECONDS))
         except (OSError, ValueError, RuntimeError) as error:
             raise UserError(
-                f"No Dask scheduler can be reached at {address}, which the key `dask` names. Check "
-                f"the address, and that `dask scheduler` is running there. Dask says: {error}"
+                f"No Dask scheduler can be reached at {address} ({error}). The key `dask` must be "
+                "`local`, or the address of a running scheduler, such as tcp://HOST:8786."
             ) from None
         cluster = Cluster(client)
         cluster.check_versions()
-        yield cluster
+        try:
+            yield cluster
+        except Exception as error:  # its type depends on what the client was doing
+            if client.status == "running" and not isinstance(error, CommClosedError):
+                raise
+            raise UserError(
+                f"The connection to the Dask scheduler at {address} was lost. Start the scheduler "
+                "and its workers, and run again. Finished jobs are kept."
+            ) from None
 
 
 def check(address: str) -> None:
@@ -92,7 +101,7 @@ class Cluster:
                 )
             return load(file)
 
-        paths = _Pieces([file.absolute() for file in files])
+        paths = _Pieces(map(Path.absolute, files))
         return cast(Result, _Value(self, len(files), load_on_worker, (paths,)))
 
     def check_versions(self) -> None:
@@ -119,8 +128,8 @@ class Cluster:
             while not (workers := sorted(self.client.nthreads())):
                 if time.monotonic() > deadline:
                     raise UserError(
-                        f"The Dask scheduler has had no worker for {_WORKER_SECONDS} seconds. "
-                        f"Start some with `dask worker {self.client.scheduler.address}`."
+                        f"The Dask scheduler has had no worker for {_WORKER_SECONDS} seconds. Run "
+                        f"`dask worker {self.client.scheduler.address} --memory-limit 0`."
                     )
                 time.sleep(_POLL_SECONDS)
             self.check_versions()
@@ -143,11 +152,8 @@ class Cluster:
                     return []
 
 
-@dataclass(frozen=True)
-class _Pieces:
+class _Pieces(list[object]):
     """An argument that is sent from here, with a piece for each shard."""
-
-    pieces: Sequence[object]
 
 
 @dataclass(eq=False)
@@ -168,8 +174,7 @@ class _Value(Sharded):
 
     @cached_property
     def _sizes(self) -> list[int]:
-        sizes = self.call(lambda value: [value.n_samples], (self,))
-        return cast(list[int], sizes.reduce(operator.add))
+        return total(lambda value: [value.n_samples], self)
 
     def reduce(self, combine: Callable[..., object]) -> object:
         for _ in range(1 + _MOST_RECOVERIES):
@@ -209,7 +214,7 @@ class _Value(Sharded):
             if isinstance(value, _Value):
                 by_shard[position] = value._futures(workers)
             elif isinstance(value, _Pieces):
-                by_shard[position] = value.pieces
+                by_shard[position] = value
             shared.append(None if position in by_shard else value)
         submit = self.cluster.submit
         call = _Call(cloudpickle.dumps(self.function), shared, list(by_shard))

@@ -146,7 +146,12 @@ def test_more_terms_than_reviews_are_noted(tmp_path):
     grid = {"features": 10**6, "lambda": [0, "auto"]}
     compute(tmp_path / "out", {"e": grid}, dataset(tmp_path, noise(150, 900)), rules=["tables"])
     table = (tmp_path / "out/tables/e.md").read_text()
-    for note in ("many solutions", "memorises them", "collapses toward 0", "all are used"):
+    for note in (
+        "many solutions",
+        "memorises them",
+        "too small to have much effect",
+        "all are used",
+    ):
         assert note in table
 
 

@@ -91,11 +91,13 @@ def assert_identical(first, second):
     assert [list(weights) for weights in first[1]] == [list(weights) for weights in second[1]]
 
 
-def test_the_workers_fit_and_tune_as_one_machine_does(tmp_path, two_workers):
-    before = len(two_workers.get_task_stream())
+def test_the_workers_fit_and_tune_as_one_machine_does(tmp_path, two_workers, monkeypatch):
+    before, states = len(two_workers.get_task_stream()), []
+    monkeypatch.setattr("reviewfit.workflow.engine.worker.throttled", lambda *_: states.append)
     remote = fitted(tmp_path / "remote", TUNED, two_workers)
     tasks = two_workers.get_task_stream()[before:]
     assert {task["worker"] for task in tasks} == set(two_workers.nthreads())
+    assert any(state.endswith(", busy Dask workers: 2") for state in states)
     assert_same_fits(remote, fitted(tmp_path / "local", TUNED), 1e-4)
 
 
@@ -235,6 +237,32 @@ def test_a_worker_with_another_version_is_refused(tmp_path):
     refusal = pytest.raises(UserError, match=r"the worker tcp://\S+ has reviewfit 1\.9\.0, but")
     with running(1) as client, extra_worker(client, PYTHONPATH=str(tmp_path)), refusal:
         fitted(tmp_path / "results", TUNED, client)
+
+
+@pytest.mark.dask
+@pytest.mark.parametrize("seconds_until_next_call", [0, 8])
+def test_a_scheduler_that_dies_during_a_fit_is_reported(
+    tmp_path, monkeypatch, seconds_until_next_call
+):
+    file, record = tmp_path / "scheduler.json", Monitor.record
+    options = ["--host=127.0.0.1", "--port=0", "--dashboard-address=127.0.0.1:0"]
+    command = [sys.executable, "-m", "distributed.cli.dask_scheduler", *options]
+    process = subprocess.Popen([*command, f"--scheduler-file={file}"], stderr=subprocess.DEVNULL)
+
+    def kill_and_record(monitor, point):
+        process.kill()
+        time.sleep(seconds_until_next_call)
+        record(monitor, point)
+
+    monkeypatch.setattr(Monitor, "record", kill_and_record)
+    refusal = pytest.raises(UserError, match=r"connection to the Dask scheduler at \S+ was lost")
+    try:
+        client = Client(scheduler_file=str(file), set_as_default=False)
+        with client, extra_worker(client), refusal:
+            fitted(tmp_path / "results", {"e": SMALL | {"solver": "gd"}}, client)
+    finally:
+        process.kill()
+        process.wait()
 
 
 @pytest.mark.dask

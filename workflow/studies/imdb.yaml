@@ -10,7 +10,7 @@ datasets:
     split: {validation: 0.1} # of the training half
 
 experiments:
-  # Positive or negative. Each row changes one thing in the row above.
+  # Positive or negative. Each row builds on the row above.
   features:
     loss: logistic
     penalty: ridge

@@ -62,8 +62,7 @@ def passages(
     offsets, by_column = unpack_lists(tokens.batch["tokens"])[1], {}
     kinds = [(uses, uses.last_tokens) for uses in model.uses(tokens)]
     # A very long review contains most of the terms, and is prepared only once.
-    tokenizer = model.wording.tokenizer
-    displayed = functools.cache(lambda row: display_text(texts[row].as_py(), tokenizer))
+    displayed = functools.cache(lambda row: display_text(texts[row].as_py(), model.tokenizer))
     for column, column_rows in rows.items():
         quoted = []
         for row, (uses, last_tokens) in product(column_rows, kinds):

@@ -42,7 +42,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         parser.error(f"unrecognized arguments: {' '.join(arguments.options)}")
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = _show_warning
+            warnings.showwarning = lambda text, *_, **__: print(f"Warning: {text}", file=sys.stderr)
             arguments.main(arguments)
         return 0
     except BrokenPipeError:  # a program such as `head` has stopped reading the output
@@ -54,7 +54,3 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("\nInterrupted. Finished work is kept.", file=sys.stderr)
         return 130
-
-
-def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
-    print(f"Warning: {message}", file=sys.stderr)

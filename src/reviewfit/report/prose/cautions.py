@@ -25,8 +25,8 @@ NOTES = {
     "many_solutions": "The unpenalised problem has many solutions, and this is one of them.",
     "interpolates": "With so many terms for its reviews, the unpenalised fit memorises them.",
     "auto_collapsed": (
-        "`auto` comes from a fit that memorises its rows, so it collapses toward 0 and does "
-        "little. Use `tune` or a fixed lambda."
+        "The lambda `auto` is too small to have much effect, because it is computed from a fit "
+        "that memorises its reviews. Use `tune` or a fixed lambda."
     ),
     "path_edge": "`tune` found its best lambda at the end of the widest range that it searches.",
     "all_terms": "There are fewer terms than `features` asks for, so all are used.",

@@ -74,7 +74,7 @@ def incomplete_sentence(findings: ThemeFindings) -> list[str]:
     periods = findings.periods
     if not (periods and periods.cut_off):
         return []
-    return [f"The last {periods.unit} is incomplete: the last review is dated {periods.cut_off}."]
+    return [f"The reviews end on {periods.cut_off}, so that {periods.unit} is incomplete."]
 
 
 def costliest_first(findings: ThemeFindings) -> dict[int, Theme]:

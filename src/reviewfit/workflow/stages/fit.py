@@ -40,7 +40,10 @@ def run_fit(step: Step[FitSpec]) -> None:
     with connect(step.dask, min(step.threads, len(files))) as cluster:
         counts = cluster.load(lambda f: RankedCounts(read_table(f).to_batches(), n_ranked), files)
         fold_counts = [cluster.load(RankedCounts.load, [f]) for f in step.files("fold_counts")]
-        return _fit(step, replace(matrices, counts=counts, fold_counts=fold_counts, threads=1))
+        busy = f"busy Dask workers: {len(set(cluster.placement(len(files))))}"
+        on_workers = replace(step, progress=lambda state: step.progress(f"{state}, {busy}"))
+        sharded = replace(matrices, counts=counts, fold_counts=fold_counts, threads=1)
+        return _fit(on_workers, sharded)
 
 
 def _fit(step: Step[FitSpec], matrices: Matrices) -> None:
