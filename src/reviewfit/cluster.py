@@ -216,12 +216,11 @@ class _Value(Sharded):
             elif isinstance(value, _Pieces):
                 by_shard[position] = value
             shared.append(None if position in by_shard else value)
-        submit = self.cluster.submit
         call = _Call(cloudpickle.dumps(self.function), shared, list(by_shard))
         if not all(map(_is_small, shared)):
-            call = submit(workers[0], call.itself)
+            call = self.cluster.submit(workers[0], call.itself)
         shards = zip(workers, *by_shard.values(), strict=True)
-        return [submit(worker, _Call.run, call, *pieces) for worker, *pieces in shards]
+        return [self.cluster.submit(worker, _Call.run, call, *pieces) for worker, *pieces in shards]
 
 
 def _is_small(value: object) -> bool:

@@ -13,8 +13,8 @@ from reviewfit.arrays import Bools, Floats, Ints
 from reviewfit.compiled import inlined, kernel, prefetch, threaded_map
 from reviewfit.text.counts import unpacked
 
-# Blocks are divided among a fixed number of lanes, whose sums are added in order. Results therefore
-# do not depend on the number of threads.
+# Consecutive blocks form a fixed number of lanes, whose sums are added in order. Results therefore
+# do not depend on the number of threads, and each lane reads its part of the files in sequence.
 _LANES = 8
 _BLOCKS_PER_LANE = 4
 _ENTRIES_PER_SUM = 40  # each lane has a sum for every column, which pays only with enough entries
@@ -96,7 +96,8 @@ class SparseDesign:
         def multiply_block(block: RowBlock) -> None:
             dot(block.entries(self.tf), scaled, product[block.rows])
 
-        list(threaded_map(multiply_block, self.blocks, min(self.threads, len(self.blocks))))
+        # Other passes go forward, so the last blocks are the likeliest to be in the page cache.
+        list(threaded_map(multiply_block, self.blocks[::-1], min(self.threads, len(self.blocks))))
         product *= _per_row(self.row_scale, product)
         if self.shift:
             product -= np.multiply.outer(self.shift[0], self.shift[1] @ weights)
@@ -175,10 +176,10 @@ class SparseDesign:
         return SparseDesign(self.blocks, *squares, threads=self.threads)
 
     def _sum_lanes(self, sum_lane: Callable[[Sequence[RowBlock]], Floats]) -> Floats:
-        n_entries = sum(block.columns.size for block in self.blocks)
+        n, n_entries = len(self.blocks), sum(block.columns.size for block in self.blocks)
         affordable = 2 ** (n_entries // (_ENTRIES_PER_SUM * self.n_features + 1) or 1).bit_length()
-        n_lanes = min(_LANES, affordable, len(self.blocks) // _BLOCKS_PER_LANE + 1)
-        lanes = [self.blocks[first::n_lanes] for first in range(n_lanes)]
+        n_lanes = min(_LANES, affordable, n // _BLOCKS_PER_LANE + 1)
+        lanes = [self.blocks[n * k // n_lanes : n * (k + 1) // n_lanes] for k in range(n_lanes)]
         return reduce(iadd, threaded_map(sum_lane, lanes, min(self.threads, n_lanes)))
 
 
