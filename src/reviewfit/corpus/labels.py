@@ -78,7 +78,7 @@ def resolve_labels(shards: Sequence[RowShard], spec: LabelSpec) -> Labels:
     may_be_withheld = -1 in numbers and not spec.rating_scale and "-1" not in classes
     if may_be_withheld and _minus_one_is_withheld(numbers[index], file, part, plans):
         faults[numbers == -1] = Fault.UNRATED
-        notes.append("In this data, -1 marks reviews without a label, so it is read as no label.")
+        notes.append("Rows with the label -1 are treated as having no label.")
     if len(plans) > 1 and not (fixed_scale or spec.rating_scale):
         numeric = (row_faults == Fault.NONE) & ((faults == Fault.NONE) & ~worded)[index]
         scales.refuse_mixed_scales(_labels_by_file(ratings, index[numeric], file[numeric], plans))

@@ -74,7 +74,7 @@ def incomplete_sentence(findings: ThemeFindings) -> list[str]:
     periods = findings.periods
     if not (periods and periods.cut_off):
         return []
-    return [f"The reviews end on {periods.cut_off}, so that {periods.unit} is incomplete."]
+    return [f"The reviews end on {periods.cut_off}, before the end of that {periods.unit}."]
 
 
 def costliest_first(findings: ThemeFindings) -> dict[int, Theme]:
